@@ -1,0 +1,96 @@
+# make              build the commands into build/bin
+# make setup GOAL   first install the Debian or Ubuntu packages that GOAL needs
+# make demo         profile an example program
+# make test         run the tests; TESTS=tests/fold.bats runs only those named
+# make bench        measure speed beside the peers; BENCHES=record runs only those named
+# make lint         check format, static analysis, shell scripts and man pages
+# make fuzz         fuzz each parser for FUZZ_SECONDS
+
+VERSION := 1.0.0
+BUILD ?= build
+
+ifneq ($(filter setup,$(MAKECMDGOALS)),)
+
+# What the machine has is probed while this file is read, so the other goals need a second reading.
+LATER_GOALS := $(filter-out setup,$(MAKECMDGOALS))
+.PHONY: setup after-setup $(LATER_GOALS)
+setup:
+	@.ci/setup $(LATER_GOALS)
+$(LATER_GOALS): after-setup
+	@:
+after-setup: setup
+	@$(MAKE) --no-print-directory $(LATER_GOALS)
+
+else
+
+.PHONY: all clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+MAKEFLAGS += --no-builtin-rules
+all:
+
+# CFLAGS, CPPFLAGS, LDFLAGS and LDLIBS are the user's; what the code needs is added beside them.
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
+	-Wmissing-prototypes -Wwrite-strings -Wundef -Wvla $(if $(WERROR),-Werror)
+OWN_CPPFLAGS = -D_GNU_SOURCE -DPROFPIPE_VERSION='"$(VERSION)"' -Ilibcommon -Icmd $(DWARF_CPPFLAGS)
+OWN_CFLAGS := -std=gnu11 -pthread $(WARNINGS)
+COMPILE = $(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(CFLAGS)
+LINK = $(CC) $(OWN_CFLAGS) $(CFLAGS) $(LDFLAGS)
+LIBS = -lzstd -lz -lm $(LDLIBS)
+
+include libcommon/elf/rules.mk
+
+objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(1)))
+# cmd/prof-record/target holds code that runs inside other programs, and has its own rules.
+sources_of = $(filter-out cmd/prof-record/target/%,$(wildcard cmd/$(1)/*.c cmd/$(1)/*/*.c))
+
+COMMANDS := $(patsubst cmd/%/main.c,%,$(wildcard cmd/*/main.c))
+PROGRAMS := $(COMMANDS:%=$(BUILD)/bin/%)
+LIBCOMMON := $(BUILD)/obj/libcommon.a
+
+all: $(PROGRAMS)
+
+$(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/obj/prerequisites
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c -o $@ $<
+
+$(LIBCOMMON): $(call objects_of,$(wildcard libcommon/*/*.c))
+	rm -f $@ && $(AR) rcs $@ $^
+
+# All of a command but its main(), so that unit tests and fuzzers can link it too.
+$(BUILD)/obj/prof-%.a: $$(call objects_of,$$(filter-out $$(MAIN),$$(call sources_of,prof-$$*)))
+	@mkdir -p $(@D)
+	rm -f $@ && $(AR) rcs $@ $^
+MAIN := %/main.c
+
+$(BUILD)/bin/%: $(BUILD)/obj/cmd/%/main.o $(BUILD)/obj/%.a $(LIBCOMMON)
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(COMMAND_LIBS) $(LIBS)
+
+$(BUILD)/bin/prof-record $(BUILD)/bin/prof-symbolize: COMMAND_LIBS = $(DWARF_LIBS)
+
+# A missing library is named by its Debian package, before the compiler can say something obscure.
+has_header = printf '\#include <%s>\n' $(1) | $(COMPILE) -E -x c - >/dev/null 2>&1
+REQUIRED := stdio.h:build-essential zstd.h:libzstd-dev zlib.h:zlib1g-dev \
+	libiberty/demangle.h:libiberty-dev libdwarf.h:libdwarf-dev
+
+$(BUILD)/obj/prerequisites:
+	@missing=; for pair in $(REQUIRED); do \
+		$(call has_header,"$${pair%:*}") || missing="$$missing $${pair#*:}"; \
+	done; \
+	if [ -n "$$missing" ]; then \
+		echo "Missing packages:$$missing" >&2; \
+		echo "Install them, or on Debian and Ubuntu run: make setup" >&2; \
+		exit 1; \
+	fi
+	@mkdir -p $(@D) && touch $@
+
+clean:
+	rm -rf $(BUILD)
+
+include $(wildcard cmd/*/rules.mk cmd/*/*/rules.mk examples/rules.mk tests/rules.mk)
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
+
+endif

@@ -1,0 +1,3 @@
+# Where libdwarf is. DWARF_CPPFLAGS and DWARF_LIBS may be set to choose another copy.
+DWARF_CPPFLAGS ?= -isystem /usr/include/libdwarf
+DWARF_LIBS ?= -ldwarf -liberty

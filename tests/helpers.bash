@@ -1,0 +1,79 @@
+# Loaded by every bats file. Each test runs in an empty folder, with the commands on its PATH.
+
+bats_require_minimum_version 1.5.0
+export BATS_LIB_PATH=${BATS_LIB_PATH:-}:/usr/lib/bats:/usr/lib:/usr/local/lib
+bats_load_library bats-support
+bats_load_library bats-assert
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+export ROOT BUILD=${BUILD:-$ROOT/build}
+export FIXTURES=$ROOT/tests/fixtures SAMPLES=$ROOT/../shared/samples
+export PATH=$BUILD/bin:$BUILD/tests/tools:$PATH
+export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-300}
+unset DEBUGINFOD_URLS MAKEFLAGS MAKELEVEL MFLAGS
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	export XDG_CACHE_HOME=$BATS_TEST_TMPDIR/cache
+	STARTED=()
+}
+
+teardown() {
+	local pid
+	for pid in "${STARTED[@]}"; do
+		kill -KILL "$pid" 2>/dev/null && wait "$pid" 2>/dev/null
+	done
+	return 0
+}
+
+# start COMMAND...: runs it in the background until the test ends, and sets PID.
+start() {
+	"$@" 3>&- &
+	PID=$!
+	STARTED+=("$PID")
+}
+
+# lacking REASON: skips for want of a package. CI installs them all, so there it fails.
+lacking() {
+	[[ -z ${CI:-} ]] || fail "$1"
+	skip "$1"
+}
+
+# need PROGRAM...
+need() {
+	local program
+	for program; do
+		command -v "$program" >/dev/null || lacking "$program is not installed"
+	done
+}
+
+need_samples() {
+	[[ -d $SAMPLES ]] || skip "the public sample files are not in ../shared/samples"
+}
+
+# wait_until COMMAND...: polls for up to a minute.
+wait_until() {
+	local deadline=$((SECONDS + 60))
+	until "$@"; do
+		((SECONDS < deadline)) || fail "still false after a minute: $*" || return
+		sleep 0.02
+	done
+}
+
+# assert_between VALUE LOW HIGH
+assert_between() {
+	awk -v value="$1" -v low="$2" -v high="$3" \
+		'BEGIN { exit !(value != "" && value + 0 >= low && value + 0 <= high) }' ||
+		fail "'$1' is not between $2 and $3"
+}
+
+# folded_count FILE [RE]: the samples on the lines of folded stacks that match.
+folded_count() {
+	PATTERN=${2:-} awk '$0 ~ ENVIRON["PATTERN"] { sum += $NF } END { printf "%.0f\n", sum }' "$1"
+}
+
+# folded_share FILE RE [OF]: those as a percentage of all samples, or of those that match OF.
+folded_share() {
+	awk -v part="$(folded_count "$1" "$2")" -v whole="$(folded_count "$1" "${3:-}")" \
+		'BEGIN { if (whole) printf "%.2f\n", 100 * part / whole }'
+}

@@ -1,0 +1,63 @@
+.PHONY: test test-programs bench lint lint-format lint-shell lint-man lint-tidy format fuzz fuzzers
+
+# A program in a folder named after a command, as tests/unit/prof-diff/, links that command's code.
+command_archive = $(patsubst %,$(BUILD)/obj/%.a,$(filter prof-%,$(notdir $(patsubst %/,%,$(dir $(1))))))
+programs_in = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)/*.c $(1)/prof-*/*.c))
+
+# tests/tools holds programs that the tests and benchmarks run, built on libcommon.
+TEST_PROGRAMS := $(call programs_in,tests/unit) $(call programs_in,tests/tools)
+FUZZERS := $(call programs_in,tests/fuzz)
+
+$(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $$(call command_archive,$$*) $(LIBCOMMON)
+	@mkdir -p $(@D)
+	$(LINK) $(DRIVER) -o $@ $^ $(DWARF_LIBS) $(LIBS)
+
+$(BUILD)/obj/tests/%.o: OWN_CPPFLAGS += -Itests
+
+test-programs: all $(TEST_PROGRAMS)
+
+test: test-programs
+	@BUILD=$(abspath $(BUILD)) tests/run $(TESTS)
+
+bench: test-programs
+	@BUILD=$(abspath $(BUILD)) tests/bench/run $(BENCHES)
+
+SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_SECONDS ?= 600
+
+$(FUZZERS): DRIVER := -fsanitize=fuzzer
+
+fuzzers:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=clang \
+		CFLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link' $(FUZZERS:$(BUILD)/%=$(BUILD)/fuzz/%)
+
+fuzz: test-programs fuzzers
+	@BUILD=$(abspath $(BUILD)) tests/fuzz/run $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+PROJECT_FILES = $(shell find .ci cmd libcommon tests examples -type f)
+C_FILES = $(filter %.c %.h %.cc,$(PROJECT_FILES))
+SHELL_FILES = $(sort $(filter %.bats %.bash %.sh,$(PROJECT_FILES)) \
+	$(shell grep -lIE '^#!.*\b(ba)?sh$$' $(PROJECT_FILES)))
+
+lint: lint-format lint-shell lint-man lint-tidy
+
+format:
+	@clang-format -i $(C_FILES)
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-shell:
+	@shellcheck --external-sources $(SHELL_FILES)
+
+lint-man:
+	@mandoc -Tlint -Wwarning man/*
+
+# Each file leaves a stamp, so a second run checks only what has changed.
+lint-tidy: $$(patsubst %,$(BUILD)/tidy/%.ok,$$(filter %.c %.cc,$$(C_FILES)))
+
+$(BUILD)/tidy/%.ok: % .clang-tidy
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(OWN_CPPFLAGS) -Itests $(TIDY_FLAGS) \
+		$(if $(filter %.c,$<),-std=gnu11) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@touch $@
