@@ -1,0 +1,24 @@
+/* Many small allocations with one lifetime. A zeroed arena is empty. */
+#pragma once
+
+#include <stddef.h>
+
+struct arena {
+	struct arena_block *newest;
+	size_t used; /* bytes taken from the newest block */
+	size_t size; /* bytes held in all blocks */
+};
+
+/* Frees everything and leaves the arena empty, ready for use. */
+void arena_deinit(struct arena *arena);
+
+/* Returns `count` zeroed elements, aligned for pointers and 64-bit numbers. */
+void *arena_allocate(struct arena *arena, size_t count, size_t size)
+	__attribute__((returns_nonnull));
+
+void *arena_copy(struct arena *arena, const void *bytes, size_t size)
+	__attribute__((returns_nonnull));
+
+/* Copies `length` bytes and terminates them. */
+char *arena_copy_text(struct arena *arena, const char *text, size_t length)
+	__attribute__((returns_nonnull));

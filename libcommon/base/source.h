@@ -1,0 +1,52 @@
+/*
+ * Input bytes from a file, a pipe or memory, seen through a window, with gzip and zstd undone.
+ * Reading never waits for more than was asked for, so a live pipe can be followed.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/cursor.h"
+#include "base/error.h"
+
+enum {
+	/* Past the first SOURCE_FREE_BYTES, data may expand this many times and no more. */
+	SOURCE_MAX_RATIO = 1000,
+	SOURCE_FREE_BYTES = 64 << 20,
+};
+
+struct source;
+
+/* Opens `path`, or standard input for "-". */
+MUST_CHECK struct error *source_open(const char *path, struct source **result);
+
+/* Reads `bytes`, which must outlive the source. */
+struct source *source_over(const char *name, const void *bytes, size_t size);
+
+void source_destroy(struct source *source);
+DEFINE_AUTO(source);
+
+/* The path, or "standard input". Errors from reading do not repeat it. */
+const char *source_name(const struct source *source);
+
+/*
+ * Call where a piece of content may begin: at the start, and after the end of a piece. Leaves
+ * compressed data that has ended, and enters compressed data that begins here.
+ */
+MUST_CHECK struct error *source_begin_piece(struct source *source);
+
+/*
+ * Sets `window` to all the unread bytes at hand, which are at least `wanted` unless the content
+ * ends first. The window is valid until the next source_peek() or source_begin_piece().
+ */
+MUST_CHECK struct error *source_peek(struct source *source, size_t wanted, struct cursor *window);
+
+/* Marks the first `size` bytes of the window as read. */
+void source_consume(struct source *source, size_t size);
+
+/* The offset of the first unread byte, counted in decompressed bytes if source_is_compressed(). */
+uint64_t source_offset(const struct source *source);
+bool source_is_compressed(const struct source *source);
+
+/* Whether the content has ended in the middle of compressed data. */
+bool source_is_cut(const struct source *source);
