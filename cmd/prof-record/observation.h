@@ -1,0 +1,139 @@
+/*
+ * What a source has seen of a target, on its way through the queue.
+ *
+ * An observation is one block of memory: whatever its pointers lead to was attached behind it, and
+ * goes with it in free(). Ids are those of the recorder's pid namespace.
+ */
+#pragma once
+
+#include "stream/model.h"
+#include "unwind/registers.h"
+
+enum observation_type {
+	OBSERVED_FORK,	  /* a new thread, or if pid != parent.pid a copy of the parent's process */
+	OBSERVED_EXEC,	  /* all mappings and other threads are gone, and the thread is `comm` */
+	OBSERVED_COMM,	  /* a thread's name; also introduces a thread that was there before */
+	OBSERVED_MAPPING, /* executable memory, in place of whatever was there */
+	OBSERVED_EXIT,	  /* of one thread; a process ends with its last */
+	OBSERVED_SAMPLE,
+	OBSERVED_SWEEP, /* threads that are still where their last repeatable sample saw them */
+	OBSERVED_GAP,	/* time without a stack */
+	OBSERVED_LABEL, /* holds for the thread from now on */
+	OBSERVED_REGION_BEGIN,
+	OBSERVED_REGION_END,
+};
+
+struct observed_parent {
+	int32_t pid;
+	int32_t tid;
+};
+
+struct observed_mapping {
+	uint64_t start;
+	uint64_t size;
+	uint64_t file_offset;
+	/* As the kernel spells it: "[vdso]", "/lib/x.so (deleted)"; "" for anonymous memory. */
+	const char *path;
+	/* The file is known by its build id, or if that is empty by device and inode. */
+	const uint8_t *build_id;
+	size_t build_id_size;
+	uint64_t device; /* as in st_dev */
+	uint64_t inode;
+};
+
+/* Bytes of a thread's stack. */
+struct stack_copy {
+	uint64_t address; /* of the first, in the target */
+	const uint8_t *bytes;
+	size_t size;
+};
+
+struct script_frame {
+	const char *function;
+	const char *file; /* or NULL */
+	uint32_t line;
+	uint32_t start_line;
+	enum frame_kind kind; /* FRAME_SCRIPT or FRAME_MARKER */
+};
+
+enum observed_flag {
+	OBSERVED_32_BIT = 1 << 0,     /* the registers are those of a 32-bit program */
+	OBSERVED_REPEATABLE = 1 << 1, /* later sweeps may refer to this sample */
+	OBSERVED_SCRIPT = 1 << 2,     /* the stack is `script_frames` alone */
+	OBSERVED_SCRIPT_CUT = 1 << 3, /* and those do not reach the root */
+};
+
+struct observed_sample {
+	struct registers registers; /* of user code; some or all may be unknown */
+	struct stack_copy stack;    /* from the stack pointer up, at the time of the sample */
+	/* Read later from live memory; overlaps `stack`, so that the two can be compared. */
+	struct stack_copy continuation;
+	const uint64_t *kernel_addresses; /* leaf first; all but the first are return addresses */
+	size_t kernel_depth;
+	const struct script_frame *script_frames; /* leaf first */
+	size_t script_depth;
+	uint64_t weight;     /* nanoseconds */
+	const char *syscall; /* static text, or NULL */
+	enum thread_state state;
+	unsigned flags;
+};
+
+struct observed_sweep {
+	const int32_t *tids; /* all in the observation's process */
+	size_t count;
+	uint64_t weight; /* of each */
+};
+
+enum gap_cause {
+	GAP_LOST,      /* samples were taken and dropped */
+	GAP_KERNEL,    /* system time that may not be sampled */
+	GAP_UNSAMPLED, /* any other time that was measured but not sampled */
+};
+
+/* The observation's pid and tid are UNKNOWN_ID if the time is nobody's in particular. */
+struct observed_gap {
+	enum gap_cause cause;
+	uint64_t weight;
+};
+
+struct observation {
+	enum observation_type type;
+	int32_t pid;
+	int32_t tid;
+	int64_t time; /* as clock_now() tells it */
+	size_t size;  /* of the block, as far as it is in use */
+	union {
+		struct observed_parent parent; /* FORK */
+		const char *comm;	       /* EXEC, COMM */
+		struct observed_mapping mapping;
+		struct observed_sample sample;
+		struct observed_sweep sweep;
+		struct observed_gap gap;
+		struct label label; /* a NULL value removes the key */
+		const char *region; /* REGION_BEGIN */
+	};
+};
+
+/* What an attachment of `size` bytes takes of an observation's room. */
+static inline size_t observation_room(size_t size)
+{
+	return (size + 7) & ~(size_t)7;
+}
+
+/* A zeroed observation, with `room` for attachments: the sum of their observation_room(). */
+struct observation *observation_create(enum observation_type type, int64_t time, int32_t pid,
+				       int32_t tid, size_t room);
+
+/* Copies `size` bytes into the room, or leaves them unset if `bytes` is NULL, and returns them. */
+void *observation_attach(struct observation *observation, const void *bytes, size_t size);
+
+/* An EXEC, COMM or REGION_BEGIN with a copy of `name`. */
+struct observation *observation_of_name(enum observation_type type, int64_t time, int32_t pid,
+					int32_t tid, const char *name);
+
+/* A MAPPING with a deep copy of `mapping`. */
+struct observation *observation_of_mapping(int64_t time, int32_t pid, int32_t tid,
+					   const struct observed_mapping *mapping);
+
+struct observation *observation_of_gap(int64_t time, int32_t pid, int32_t tid, enum gap_cause cause,
+				       uint64_t weight);
