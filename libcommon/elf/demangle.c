@@ -1,0 +1,54 @@
+#include "elf/demangle.h"
+
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#include <stdbool.h>
+
+#include "base/buffer.h"
+
+struct attempt {
+	struct buffer text;
+	sigjmp_buf abandon;
+};
+
+/* A short name can stand for an astronomically long one. These demanglers hold no heap memory. */
+static void collect(const char *piece, size_t size, void *context)
+{
+	struct attempt *attempt = context;
+
+	if (attempt->text.size + size > DEMANGLE_MAX_OUTPUT)
+		siglongjmp(attempt->abandon, 1);
+	buffer_add(&attempt->text, piece, size);
+}
+
+/* Rust goes first, because its older names are valid C++ names too. */
+static bool run_demanglers(struct attempt *attempt, const char *name)
+{
+	if (sigsetjmp(attempt->abandon, 0))
+		return false;
+	if (rust_demangle_callback(name, DMGL_NO_OPTS, collect, attempt))
+		return true;
+	attempt->text.size = 0;
+	/* libiberty's own limit refuses every name over 1,024 bytes, and real ones are longer. */
+	return cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
+					  collect, attempt);
+}
+
+char *demangle(const char *name)
+{
+	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
+		return NULL;
+	size_t length = strcspn(name, "@");
+
+	if (length > DEMANGLE_MAX_INPUT)
+		return NULL;
+	AUTO_FREE char *stem = text_format("%.*s", (int)length, name);
+	struct attempt attempt = { 0 };
+
+	if (!run_demanglers(&attempt, stem) || !attempt.text.size) {
+		buffer_deinit(&attempt.text);
+		return NULL;
+	}
+	buffer_add_text(&attempt.text, name + length);
+	return buffer_take_text(&attempt.text);
+}

@@ -1,0 +1,111 @@
+/* Finding sections and loading their content, compressed or not. */
+#include <zlib.h>
+#include <zstd.h>
+
+#include "elf/headers.h"
+
+/* ELFCOMPRESS_ZSTD, which older C libraries do not define. */
+enum { COMPRESSED_BY_ZSTD = 2 };
+
+/* The older GNU convention: .zdebug_info is .debug_info, compressed. */
+static bool has_compressed_name(const struct elf_section *section)
+{
+	return strncmp(section->name, ".zdebug_", strlen(".zdebug_")) == 0;
+}
+
+bool elf_section_is_compressed(const struct elf_section *section)
+{
+	return (section->flags & SHF_COMPRESSED) || has_compressed_name(section);
+}
+
+struct elf_section *elf_find_section(const struct elf_file *elf, const char *name)
+{
+	for (size_t i = 0; i < elf->section_count; i++) {
+		struct elf_section *section = &elf->sections[i];
+
+		if (section->type == SHT_NOBITS || !section->size)
+			continue;
+		if (has_compressed_name(section) ? strcmp(section->name + 2, name + 1) == 0 :
+						   strcmp(section->name, name) == 0)
+			return section;
+	}
+	return NULL;
+}
+
+/* Returns the method, and leaves `packed` at the compressed bytes. */
+static uint32_t read_compression_header(const struct elf_file *elf,
+					const struct elf_section *section, struct cursor *packed,
+					uint64_t *size)
+{
+	if (!(section->flags & SHF_COMPRESSED)) {
+		cursor_bytes(packed, strlen("ZLIB"));
+		*size = __builtin_bswap64(cursor_u64(packed));
+		return ELFCOMPRESS_ZLIB;
+	}
+	uint32_t method = (uint32_t)cursor_fixed(packed, elf->word_size);
+
+	*size = cursor_fixed(packed, elf->word_size);
+	cursor_fixed(packed, elf->word_size); /* alignment */
+	return method;
+}
+
+static bool unpack(uint32_t method, struct cursor packed, uint8_t *content, size_t size)
+{
+	uLongf produced = size;
+
+	if (method == COMPRESSED_BY_ZSTD)
+		return ZSTD_decompress(content, size, packed.next, cursor_left(&packed)) == size;
+	return method == ELFCOMPRESS_ZLIB &&
+	       uncompress(content, &produced, packed.next, cursor_left(&packed)) == Z_OK &&
+	       produced == size;
+}
+
+static struct error *inflate_section(const struct elf_file *elf, struct elf_section *section)
+{
+	AUTO_FREE uint8_t *bytes = NULL;
+	AUTO_FREE uint8_t *content = NULL;
+	uint64_t size;
+
+	TRY(elf_read_block(elf, section->offset, section->size, &bytes));
+	struct cursor packed = cursor_over(bytes, section->size);
+	uint32_t method = read_compression_header(elf, section, &packed, &size);
+
+	if (size > ELF_FREE_INFLATED_SIZE && size / ELF_MAX_INFLATION > section->size)
+		return error_create("%s: section %s would expand more than %d times", elf->name,
+				    section->name, ELF_MAX_INFLATION);
+	TRY(elf_allocate_block(elf, size, &content));
+	if (packed.failed || !unpack(method, packed, content, size))
+		return error_create("%s: compressed section %s is damaged", elf->name,
+				    section->name);
+	section->content = TAKE(content);
+	section->content_size = size;
+	return NULL;
+}
+
+struct error *elf_section_load(struct elf_file *elf, struct elf_section *section,
+			       struct cursor *content)
+{
+	*content = cursor_over(NULL, 0);
+	if (!section || section->type == SHT_NOBITS)
+		return NULL;
+	if (!section->content && elf_section_is_compressed(section))
+		TRY(inflate_section(elf, section));
+	if (!section->content) {
+		TRY(elf_read_block(elf, section->offset, section->size, &section->content));
+		section->content_size = section->size;
+	}
+	*content = cursor_over(section->content, section->content_size);
+	return NULL;
+}
+
+const char *elf_debuglink(struct elf_file *elf, uint32_t *checksum)
+{
+	struct cursor link;
+	AUTO(error) unreadable =
+		elf_section_load(elf, elf_find_section(elf, ".gnu_debuglink"), &link);
+	const char *name = cursor_string(&link);
+
+	cursor_bytes(&link, -cursor_offset(&link) & 3);
+	*checksum = cursor_u32(&link);
+	return link.failed || !*name ? NULL : name;
+}

@@ -1,0 +1,58 @@
+#include "elf/symbol_name.h"
+
+#include <elf.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+/* Whether `text` starts with ".WORD", for a word that compilers add to their copies of functions.
+ */
+static bool starts_with_copy_suffix(const char *text)
+{
+	static const char *const words[] = {
+		"cold",	      "part", "isra",	"constprop",   "lto_priv",
+		"localalias", "llvm", "__uniq", "specialized", "__part",
+	};
+	size_t length = strcspn(text + 1, ".@");
+
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		if (strlen(words[i]) == length && memcmp(text + 1, words[i], length) == 0)
+			return true;
+	return false;
+}
+
+size_t symbol_name_stem(const char *name)
+{
+	size_t length = 0;
+
+	while (name[length]) {
+		length += 1 + strcspn(name + length + 1, ".@");
+		if (name[length] != '.' || starts_with_copy_suffix(name + length))
+			break;
+	}
+	return length;
+}
+
+/* Lower is better. Each test matters more than all those after it. */
+static uint64_t demerits(const struct alias *alias)
+{
+	const char *version = strchr(alias->name, '@');
+	size_t underscores = strspn(alias->name, "_");
+	uint64_t score = alias->type == STT_NOTYPE;
+
+	/* An indirect function shares its address with its resolver, and is what callers name. */
+	score = score << 1 | (alias->type != STT_GNU_IFUNC);
+	score = score << 1 | (alias->binding == STB_LOCAL);
+	score = score << 2 | (underscores < 3 ? underscores : 3);
+	score = score << 1 | (alias->obsolete || (version && version[1] != '@'));
+	score = score << 1 | (alias->binding == STB_WEAK);
+	return score << 32 | (uint32_t)symbol_name_stem(alias->name);
+}
+
+bool alias_is_better(const struct alias *alias, const struct alias *other)
+{
+	uint64_t own = demerits(alias);
+	uint64_t others = demerits(other);
+
+	return own != others ? own < others : strcmp(alias->name, other->name) < 0;
+}
