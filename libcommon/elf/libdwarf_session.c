@@ -41,7 +41,7 @@ static int describe_section(void *object, section_index index, access_section *d
 {
 	const struct libdwarf_session *session = object;
 
-	if (index == 0 || index >= session->count)
+	if (index >= session->count)
 		return DW_DLV_NO_ENTRY;
 	*description = (access_section){
 		.SECTION_FIELD(name) = session->sections[index].name,
@@ -107,7 +107,7 @@ struct error *libdwarf_session_open(const struct memory_section *sections, size_
 	assert(count <= LIBDWARF_MAX_SECTIONS);
 	session->interface = (access_interface){ session, &methods };
 	session->word_size = word_size;
-	session->count = 1;
+	session->sections[session->count++].name = "";
 	for (size_t i = 0; i < count; i++)
 		if (sections[i].size)
 			session->sections[session->count++] = sections[i];
