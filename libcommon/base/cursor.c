@@ -34,6 +34,13 @@ struct cursor cursor_slice(struct cursor *cursor, uint64_t size)
 	return slice;
 }
 
+bool cursor_could_begin(struct cursor cursor, const void *magic, size_t size)
+{
+	size_t left = cursor_left(&cursor);
+
+	return left > 0 && memcmp(cursor.next, magic, left < size ? left : size) == 0;
+}
+
 void cursor_seek(struct cursor *cursor, uint64_t offset)
 {
 	if (cursor->failed || offset > (uint64_t)(cursor->end - cursor->start))

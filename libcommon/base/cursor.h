@@ -125,5 +125,8 @@ const char *cursor_string(struct cursor *cursor);
 /* Steps over `size` bytes and returns a cursor on them; both fail if there are fewer. */
 struct cursor cursor_slice(struct cursor *cursor, uint64_t size);
 
+/* Whether there are unread bytes and they agree with `magic` as far as both go. */
+bool cursor_could_begin(struct cursor cursor, const void *magic, size_t size);
+
 /* Moves to `offset` from the start. A cursor that has failed stays at its end. */
 void cursor_seek(struct cursor *cursor, uint64_t offset);

@@ -15,12 +15,15 @@ enum {
 	SOURCE_FREE_BYTES = 64 << 20,
 };
 
+#define DAMAGE_REMEDY \
+	"Get an intact copy, or save what precedes the damage: prof-decode FILE >saved.samples"
+
 struct source;
 
 /* Opens `path`, or standard input for "-". */
 MUST_CHECK struct error *source_open(const char *path, struct source **result);
 
-/* Reads `bytes`, which must outlive the source. */
+/* Reads a copy of `bytes`. */
 struct source *source_over(const char *name, const void *bytes, size_t size);
 
 void source_destroy(struct source *source);

@@ -27,6 +27,9 @@ enum {
 	MAX_LABELS = 64,
 };
 
+/* No time or origin lies further from zero, so the sum or difference of two always fits. */
+#define MAX_TIME (INT64_MAX / 2)
+
 /* The names of frames that are not functions. */
 #define MARKER_TRUNCATED "[truncated]"
 #define MARKER_LOST "[lost]"
@@ -183,6 +186,17 @@ static inline bool totals_add(struct totals *totals, const struct sample *sample
 	}
 	return !__builtin_add_overflow(totals->samples, sample->count, &totals->samples) &&
 	       !__builtin_add_overflow(totals->weight, sample->weight, &totals->weight);
+}
+
+/* The error for when totals_add() has returned false. */
+MUST_CHECK NEVER_NULL struct error *totals_overflow(void);
+
+/* The sum of two times, held within MAX_TIME. */
+static inline int64_t time_add(int64_t first, int64_t second)
+{
+	int64_t sum = first + second;
+
+	return sum > MAX_TIME ? MAX_TIME : sum < -MAX_TIME ? -MAX_TIME : sum;
 }
 
 /* How many functions the frame shows: 1, and one more for each that was inlined. */

@@ -1,0 +1,163 @@
+#include "formats/input.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+struct input {
+	struct reader reader;
+	struct inputs *inputs;
+	struct record_observer *observer;
+	size_t opened;	       /* how many of the inputs */
+	struct source *source; /* NULL between files */
+	struct reader *piece;  /* reads the current segment; NULL between segments */
+	struct header header;  /* the current one, on the time line */
+	/* The recording that the time line belongs to, and its clock when the line began. */
+	uint64_t recording_id;
+	int64_t clock_origin;
+};
+
+/* Sets `*more` to whether the source has another piece. */
+static struct error *find_piece(struct source *source, bool *more)
+{
+	struct cursor window;
+
+	TRY(source_begin_piece(source));
+	TRY(source_peek(source, 1, &window));
+	*more = cursor_left(&window) > 0;
+	return NULL;
+}
+
+static struct error *open_first_piece(struct input *input)
+{
+	bool more;
+
+	TRY(find_piece(input->source, &more));
+	if (!more && !source_is_cut(input->source))
+		return error_advise(error_create("the input is empty"),
+				    "Check that the command that was to write it succeeded.");
+	input->piece = stream_reader_create(input->source, input->observer);
+	return NULL;
+}
+
+static struct error *open_next_file(struct input *input)
+{
+	const char *path = input->inputs->count ? input->inputs->paths[input->opened] : "-";
+
+	if (input->inputs->count == 0 && isatty(STDIN_FILENO))
+		return error_advise(error_create("no input: standard input is a terminal"),
+				    "Name a file, or pipe a profile in.");
+	input->opened++;
+	TRY(source_open(path, &input->source));
+	return open_first_piece(input);
+}
+
+/* After a segment, the file may end or another may follow. */
+static struct error *open_next_piece(struct input *input)
+{
+	struct cursor window;
+
+	TRY(source_peek(input->source, STREAM_MAGIC_SIZE, &window));
+	if (cursor_left(&window) == 0)
+		source_destroy(TAKE(input->source));
+	else if (stream_recognize(window))
+		input->piece = stream_reader_create(input->source, input->observer);
+	else
+		return error_advise(error_create("damaged at offset %" PRIu64
+						 ": what follows the profile is no stream",
+						 source_offset(input->source)),
+				    DAMAGE_REMEDY);
+	return NULL;
+}
+
+static void begin_segment(struct input *input, struct event *event)
+{
+	struct header *header = &input->header;
+
+	*header = *event->header;
+	if (!header->recording_id || header->recording_id != input->recording_id ||
+	    header->clock_origin < input->clock_origin) {
+		input->recording_id = header->recording_id;
+		input->clock_origin = header->clock_origin;
+	}
+	header->start = time_add(header->clock_origin, -input->clock_origin);
+	event->header = header;
+}
+
+/* Looks past the segment first: only the end of its compressed frame proves it whole. */
+static struct error *end_segment(struct input *input, struct segment_end *end)
+{
+	bool more;
+
+	TRY(find_piece(input->source, &more));
+	end->time = time_add(end->time, input->header.start);
+	end->partial |= !more && source_is_cut(input->source);
+	if (end->partial && !input->inputs->partial)
+		input->inputs->partial = error_advise(
+			error_create(
+				"%s is partial: it ends early, and only what is whole was used",
+				source_name(input->source)),
+			"If its recorder was killed or a copy cut short, record or copy it again.");
+	return NULL;
+}
+
+static struct error *place_on_time_line(struct input *input, struct event *event)
+{
+	if (event->type == EVENT_SAMPLE && input->header.timed)
+		event->sample.time = time_add(event->sample.time, input->header.start);
+	else if (event->type == EVENT_FLUSH)
+		event->horizon = time_add(event->horizon, input->header.start);
+	else if (event->type == EVENT_BEGIN)
+		begin_segment(input, event);
+	else if (event->type == EVENT_END)
+		return end_segment(input, &event->end);
+	return NULL;
+}
+
+static struct error *read_event(struct input *input, struct event *event)
+{
+	for (;;) {
+		if (input->piece) {
+			TRY(reader_next(input->piece, event));
+			if (event->type != EVENT_DONE)
+				return place_on_time_line(input, event);
+			reader_destroy(TAKE(input->piece));
+		} else if (input->source) {
+			TRY(open_next_piece(input));
+		} else if (input->opened == 0 || input->opened < input->inputs->count) {
+			TRY(open_next_file(input));
+		} else {
+			event->type = EVENT_DONE;
+			return NULL;
+		}
+	}
+}
+
+static struct error *next_event(struct reader *base, struct event *event)
+{
+	struct input *input = CONTAINER_OF(base, struct input, reader);
+	struct error *error = read_event(input, event);
+
+	if (error && input->source)
+		return error_wrap(error, "%s", source_name(input->source));
+	return error;
+}
+
+static void destroy(struct reader *base)
+{
+	struct input *input = CONTAINER_OF(base, struct input, reader);
+
+	reader_destroy(input->piece);
+	source_destroy(input->source);
+	free(input);
+}
+
+struct reader *input_open(struct inputs *inputs, struct record_observer *observer)
+{
+	struct input *input = memory_allocate(1, sizeof(*input));
+
+	input->reader = (struct reader){ next_event, destroy };
+	input->inputs = inputs;
+	input->observer = observer;
+	return &input->reader;
+}

@@ -1,0 +1,38 @@
+/* What a segment has defined so far, as its reader knows it. A zeroed set is empty. */
+#pragma once
+
+#include "stream/catalog.h"
+#include "stream/fields.h"
+
+/* Objects of one type, in the order of their ids. */
+struct id_list {
+	const void **items;
+	size_t count;
+	size_t capacity;
+};
+
+struct definitions {
+	struct catalog catalog;
+	struct header header;
+	struct id_list strings;
+	struct id_list modules;
+	struct id_list frames;
+	struct id_list threads;
+	struct id_list labels;
+	size_t cost; /* towards MAX_DEFINITIONS_COST */
+};
+
+void definitions_deinit(struct definitions *definitions);
+
+/* Reads a record of a type from RECORD_HEADER to RECORD_LABELS. */
+MUST_CHECK struct error *definitions_read(struct definitions *definitions, enum record_type type,
+					  struct fields *fields);
+
+/* Reads an id that may be 0, and returns its object or NULL. */
+static inline const void *field_optional(struct fields *fields, const char *name,
+					 const struct id_list *list)
+{
+	uint64_t id = field_uint(fields, name, list->count);
+
+	return id ? list->items[id - 1] : NULL;
+}
