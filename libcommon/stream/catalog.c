@@ -141,7 +141,7 @@ static const char *name_frame(struct catalog *catalog, const struct frame *frame
 	else
 		snprintf(name, sizeof(name), module[0] == '[' ? "%.*s" : "[%.*s]", NAME_MAX,
 			 module);
-	return catalog_text(catalog, name);
+	return catalog_text_from(catalog, name, strlen(name));
 }
 
 const struct frame *catalog_frame(struct catalog *catalog, const struct frame *draft)
