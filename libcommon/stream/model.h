@@ -38,6 +38,12 @@ enum {
 #define MARKER_GC "[gc]"
 #define MARKER_OTHER_THREAD "[other thread]"
 
+/* The one line of folded stacks, with a count of 0, that marks them as partial. */
+#define MARKER_PARTIAL "[partial]"
+
+/* The back end of a profile that was read from folded stacks. */
+#define BACKEND_FOLDED "folded"
+
 /* The units that mean something to the commands. Any other, such as "cycles", is only a name. */
 #define UNIT_NANOSECONDS "nanoseconds"
 #define UNIT_SAMPLES "samples"

@@ -1,0 +1,98 @@
+/*
+ * Samples added up: a call tree of locations, and for each distinct stack its count and weight.
+ * Memory follows the distinct stacks, not the samples.
+ *
+ * Everything here belongs to the profile, and is read-only to its users. Each list is in order of
+ * first appearance, and an object's `index` is its place there, so a user keeps its own facts in
+ * a plain array.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/inputs.h"
+#include "stream/catalog.h"
+#include "stream/event.h"
+
+/* What, besides their frames, keeps samples apart. What is left out reads as unknown. */
+enum profile_detail {
+	PROFILE_COMM = 1 << 0,
+	PROFILE_PID = 1 << 1,
+	PROFILE_TID = 1 << 2, /* implies PROFILE_PID */
+	PROFILE_LABELS = 1 << 3,
+	PROFILE_STATE = 1 << 4, /* and the system call */
+};
+
+/* All code of one name in modules of one path, inlined or not. */
+struct function {
+	size_t index;
+	const char *name;
+	const struct module *module; /* or NULL */
+	enum frame_kind kind;
+};
+
+/* A distinct frame. */
+struct location {
+	size_t index;
+	const struct frame *frame;
+	size_t function_count;
+	const struct function *functions[]; /* innermost first, as frame_function() has them */
+};
+
+/* A location reached by one path from a root. A caller's index is lower than its callees'. */
+struct call {
+	size_t index;
+	const struct call *caller; /* NULL for a root */
+	const struct location *location;
+};
+
+struct stack {
+	const struct call *leaf; /* NULL for samples without frames */
+	const struct thread *thread;
+	const struct label_set *labels;
+	const char *syscall;
+	enum thread_state state;
+	unsigned flags; /* enum sample_flag */
+	uint64_t count;
+	uint64_t weight;
+};
+
+#define PROFILE_LIST(type) \
+	struct { \
+		type *items; \
+		size_t count; \
+		size_t capacity; \
+	}
+
+struct profile {
+	/* That of the first segment with samples; `rate` and `period` are 0 if segments differ. */
+	struct header header;
+	struct totals totals;
+	int64_t duration; /* of all segments together */
+	bool partial;
+	PROFILE_LIST(struct stack) stacks;
+	PROFILE_LIST(const struct call *) calls;
+	PROFILE_LIST(const struct location *) locations;
+	PROFILE_LIST(const struct function *) functions;
+	struct profile_builder *builder;
+};
+
+/* `detail` is a set of enum profile_detail. */
+struct profile *profile_create(unsigned detail);
+void profile_destroy(struct profile *profile);
+DEFINE_AUTO(profile);
+
+/* Adds one event of a reader. Samples in unlike units are an error. */
+MUST_CHECK struct error *profile_add(struct profile *profile, const struct event *event);
+
+/* Adds all of the inputs. */
+MUST_CHECK struct error *profile_read_inputs(struct profile *profile, struct inputs *inputs);
+
+/* Fills `path`, which has room for MAX_STACK_DEPTH, root first. Returns the depth. */
+size_t stack_path(const struct stack *stack, const struct location **path);
+
+/*
+ * Appends what is known of a stack's thread, not escaped: "comm", "comm-pid" or "comm-pid/tid". A
+ * pid that several recordings use is followed by "@host#N", N counting the recordings from 1.
+ */
+void profile_describe_thread(const struct profile *profile, const struct thread *thread,
+			     struct buffer *text);

@@ -1,0 +1,77 @@
+#include "profile/threads.h"
+
+#include <inttypes.h>
+
+#include "base/hash.h"
+#include "profile/profile.h"
+
+#define SEVERAL UINT64_MAX
+
+void thread_index_deinit(struct thread_index *index)
+{
+	table_deinit(&index->reduced);
+	table_deinit(&index->recordings);
+	table_deinit(&index->pid_recordings);
+}
+
+void thread_index_begin_segment(struct thread_index *index)
+{
+	table_deinit(&index->reduced);
+}
+
+static uint64_t recording_key(const struct thread *thread)
+{
+	return hash_text(thread->recording_id, thread->host);
+}
+
+/* Text that gives one number for a thread gives its tid, which then has to stand for the pid. */
+static uint64_t pid_key(const struct thread *thread)
+{
+	return (uint64_t)(thread->pid != UNKNOWN_ID ? thread->pid : thread->tid);
+}
+
+static void note_recording(struct thread_index *index, const struct thread *thread)
+{
+	uint64_t number = table_get_number(&index->recordings, recording_key(thread));
+
+	if (!number) {
+		number = index->recordings.count + 1;
+		table_put_number(&index->recordings, recording_key(thread), number);
+	}
+	uint64_t other = table_get_number(&index->pid_recordings, pid_key(thread));
+	table_put_number(&index->pid_recordings, pid_key(thread),
+			 other && other != number ? SEVERAL : number);
+}
+
+const struct thread *thread_index_add(struct thread_index *index, struct catalog *catalog,
+				      const struct thread *thread)
+{
+	struct thread draft = { .pid = UNKNOWN_ID, .tid = UNKNOWN_ID };
+
+	if (index->detail & (PROFILE_PID | PROFILE_TID)) {
+		draft = *thread;
+		if (!(index->detail & PROFILE_TID) && draft.pid != UNKNOWN_ID)
+			draft.tid = UNKNOWN_ID;
+		note_recording(index, &draft);
+	}
+	draft.comm = index->detail & PROFILE_COMM ? thread->comm : NULL;
+
+	const struct thread *reduced = catalog_thread(catalog, &draft);
+	table_put(&index->reduced, thread->fingerprint, reduced);
+	return reduced;
+}
+
+void thread_index_describe(const struct thread_index *index, const struct thread *thread,
+			   struct buffer *text)
+{
+	if (thread->comm)
+		buffer_add_text(text, thread->comm);
+	if (thread->pid == UNKNOWN_ID && thread->tid == UNKNOWN_ID)
+		return;
+	buffer_printf(text, "%s%" PRIu64, thread->comm ? "-" : "", pid_key(thread));
+	if (thread->pid != UNKNOWN_ID && thread->tid != UNKNOWN_ID)
+		buffer_printf(text, "/%" PRId32, thread->tid);
+	if (table_get_number(&index->pid_recordings, pid_key(thread)) == SEVERAL)
+		buffer_printf(text, "@%s#%" PRIu64, thread->host ? thread->host : "",
+			      table_get_number(&index->recordings, recording_key(thread)));
+}
