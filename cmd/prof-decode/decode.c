@@ -1,0 +1,74 @@
+#include "decode.h"
+
+#include "formats/input.h"
+#include "stream/ordered.h"
+#include "stream/writer.h"
+
+struct record_lister {
+	struct record_observer observer;
+	struct output *output;
+	bool has_listed;
+};
+
+struct error *decode_to_stream(struct inputs *inputs, struct output *output)
+{
+	AUTO(reader) reader = ordered_reader_create(input_open(inputs, NULL));
+	AUTO(stream_writer) writer = stream_writer_create(&output->sink, STREAM_PLAIN);
+	struct event event;
+
+	do {
+		TRY(reader_next(reader, &event));
+		TRY(stream_write(writer, &event));
+	} while (event.type != EVENT_DONE);
+	return NULL;
+}
+
+/* Reading may wait after a FLUSH or an END, so what has been printed goes out first. */
+static struct error *keep_up(struct output *output, const struct event *event)
+{
+	return event->type == EVENT_SAMPLE ? output_drain(output) : output_flush(output);
+}
+
+struct error *decode_to_text(struct inputs *inputs, event_printer *print, struct output *output)
+{
+	AUTO(reader) reader = ordered_reader_create(input_open(inputs, NULL));
+	const struct header *header = NULL;
+	struct event event;
+
+	do {
+		TRY(reader_next(reader, &event));
+		if (event.type == EVENT_BEGIN)
+			header = event.header;
+		print(&output->buffer, header, &event);
+		TRY(keep_up(output, &event));
+	} while (event.type != EVENT_DONE);
+	return NULL;
+}
+
+static struct error *list_record(struct record_observer *observer, const struct record_view *record)
+{
+	struct record_lister *lister = CONTAINER_OF(observer, struct record_lister, observer);
+
+	lister->has_listed = true;
+	print_record(&lister->output->buffer, record);
+	return output_drain(lister->output);
+}
+
+struct error *decode_to_records(struct inputs *inputs, struct output *output)
+{
+	struct record_lister lister = { { list_record }, output, false };
+	AUTO(reader) reader = input_open(inputs, &lister.observer);
+	struct event event;
+
+	do {
+		TRY(reader_next(reader, &event));
+		if (event.type == EVENT_SAMPLE && !lister.has_listed)
+			return error_advise(
+				error_create("cannot list records: the input is no stream"),
+				"Leave --records out, to convert it to one.");
+		if (event.type == EVENT_END)
+			lister.has_listed = false;
+		TRY(keep_up(output, &event));
+	} while (event.type != EVENT_DONE);
+	return NULL;
+}

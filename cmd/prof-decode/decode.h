@@ -1,0 +1,16 @@
+/* The three ways from inputs to output. Each keeps up with a recording that is still coming in. */
+#pragma once
+
+#include "base/inputs.h"
+#include "base/output.h"
+#include "printers.h"
+
+/* A plain stream, in time order. */
+MUST_CHECK struct error *decode_to_stream(struct inputs *inputs, struct output *output);
+
+/* What `print` makes of each event, in time order. */
+MUST_CHECK struct error *decode_to_text(struct inputs *inputs, event_printer *print,
+					struct output *output);
+
+/* A line for each record, as they stand. */
+MUST_CHECK struct error *decode_to_records(struct inputs *inputs, struct output *output);

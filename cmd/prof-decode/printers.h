@@ -1,0 +1,15 @@
+/* The text forms of prof-decode. Each appends whole lines. */
+#pragma once
+
+#include "base/buffer.h"
+#include "stream/event.h"
+#include "stream/reader.h"
+
+/* Prints what its form shows of an event. `header` is that of the event's segment. */
+typedef void event_printer(struct buffer *text, const struct header *header,
+			   const struct event *event);
+
+event_printer print_as_perf_script;
+event_printer print_as_json;
+
+void print_record(struct buffer *text, const struct record_view *record);
