@@ -57,12 +57,12 @@ $(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/obj/prerequisites
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
 $(LIBCOMMON): $(call objects_of,$(wildcard libcommon/*/*.c))
-	rm -f $@ && $(AR) rcs $@ $^
+	@rm -f $@ && $(AR) rcs $@ $^
 
 # All of a command but its main(), so that unit tests and fuzzers can link it too.
 $(BUILD)/obj/prof-%.a: $$(call objects_of,$$(filter-out $$(MAIN),$$(call sources_of,prof-$$*)))
 	@mkdir -p $(@D)
-	rm -f $@ && $(AR) rcs $@ $^
+	@rm -f $@ && $(AR) rcs $@ $^
 MAIN := %/main.c
 
 $(BUILD)/bin/%: $(BUILD)/obj/cmd/%/main.o $(BUILD)/obj/%.a $(LIBCOMMON)
