@@ -65,3 +65,17 @@ struct observation *observation_of_gap(int64_t time, int32_t pid, int32_t tid, e
 	observation->gap = (struct observed_gap){ .cause = cause, .weight = weight };
 	return observation;
 }
+
+uint64_t observation_weight(const struct observation *observation)
+{
+	switch (observation->type) {
+	case OBSERVED_SAMPLE:
+		return observation->sample.weight;
+	case OBSERVED_SWEEP:
+		return observation->sweep.weight * observation->sweep.count;
+	case OBSERVED_GAP:
+		return observation->gap.weight;
+	default:
+		return 0;
+	}
+}

@@ -57,10 +57,9 @@ struct script_frame {
 };
 
 enum observed_flag {
-	OBSERVED_32_BIT = 1 << 0,     /* the registers are those of a 32-bit program */
-	OBSERVED_REPEATABLE = 1 << 1, /* later sweeps may refer to this sample */
-	OBSERVED_SCRIPT = 1 << 2,     /* the stack is `script_frames` alone */
-	OBSERVED_SCRIPT_CUT = 1 << 3, /* and those do not reach the root */
+	OBSERVED_REPEATABLE = 1 << 0, /* later sweeps may refer to this sample */
+	OBSERVED_SCRIPT = 1 << 1,     /* the stack is `script_frames` alone */
+	OBSERVED_SCRIPT_CUT = 1 << 2, /* and those do not reach the root */
 };
 
 struct observed_sample {
@@ -137,3 +136,6 @@ struct observation *observation_of_mapping(int64_t time, int32_t pid, int32_t ti
 
 struct observation *observation_of_gap(int64_t time, int32_t pid, int32_t tid, enum gap_cause cause,
 				       uint64_t weight);
+
+/* All the time that a SAMPLE, SWEEP or GAP stands for; 0 for the others. */
+uint64_t observation_weight(const struct observation *observation);

@@ -1,0 +1,38 @@
+/* A command to record from its first instruction: forked, held while sources attach, then let go.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct launch;
+
+/*
+ * Call before the recorder changes its signals or limits, so that the command has the caller's.
+ * If the stream at `output_path` shares standard output, the command gets standard error instead.
+ */
+MUST_CHECK struct error *launch_prepare(char **command, const char *output_path,
+					struct launch **result);
+
+/* Does not wait. A command that was never released does not run. */
+void launch_destroy(struct launch *launch);
+DEFINE_AUTO(launch);
+
+int32_t launch_pid(const struct launch *launch);
+
+/* Becomes readable when the command ends; negative where the kernel has no such descriptor. */
+int launch_descriptor(const struct launch *launch);
+
+/* Lets the command run, and returns once it has been executed. */
+MUST_CHECK struct error *launch_release(struct launch *launch);
+
+/* Whether the command was released, and has not ended yet. */
+bool launch_is_running(const struct launch *launch);
+
+/*
+ * Waits for the command, and returns the status for the recorder, whose own is `status`: as with
+ * env(1), 126 or 127 if the command could not be run, else `status` unless 0, else the command's.
+ */
+int launch_finish(struct launch *launch, int status);

@@ -1,0 +1,176 @@
+#include "prof-record/procfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+enum { READ_SIZE = 4096 };
+
+void id_list_deinit(struct id_list *list)
+{
+	free(list->items);
+	*list = (struct id_list){ 0 };
+}
+
+bool procfs_read(struct buffer *text, const char *format, ...)
+{
+	va_list arguments;
+
+	text->size = 0;
+	va_start(arguments, format);
+	buffer_vprintf(text, format, arguments);
+	va_end(arguments);
+
+	AUTO_CLOSE int descriptor = open(buffer_text(text), O_RDONLY | O_CLOEXEC);
+	ssize_t size = -1;
+	text->size = 0;
+	while (descriptor >= 0 &&
+	       (size = read(descriptor, buffer_room(text, READ_SIZE), READ_SIZE)) > 0)
+		text->size += (size_t)size;
+	return size == 0;
+}
+
+static void list_numbered_entries(const char *path, struct id_list *ids)
+{
+	DIR *folder = opendir(path);
+
+	ids->count = 0;
+	if (!folder)
+		return;
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		int32_t id = (int32_t)strtol(entry->d_name, NULL, 10);
+
+		if (id > 0)
+			*PUSH(ids) = id;
+	}
+	closedir(folder);
+}
+
+void procfs_list_processes(struct id_list *pids)
+{
+	list_numbered_entries("/proc", pids);
+}
+
+void procfs_list_threads(int32_t pid, struct id_list *tids)
+{
+	AUTO_FREE char *path = text_format("/proc/%d/task", pid);
+
+	list_numbered_entries(path, tids);
+}
+
+bool procfs_read_status(int32_t pid, int32_t tid, struct task_status *status)
+{
+	SCOPED(buffer) text = { 0 };
+
+	if (!procfs_read(&text, "/proc/%d/task/%d/stat", pid, tid))
+		return false;
+
+	/* The name may hold anything, parentheses too, but nothing after it does. */
+	const char *before = strchr(buffer_text(&text), '(');
+	const char *after = before ? strrchr(before, ')') : NULL;
+	if (!after || strlen(after) < strlen(") S 1"))
+		return false;
+
+	size_t length = (size_t)(after - before - 1);
+	*status = (struct task_status){ .state = after[2],
+					.parent = (int32_t)strtol(after + 3, NULL, 10) };
+	memcpy(status->comm, before + 1,
+	       length < sizeof(status->comm) ? length : sizeof(status->comm) - 1);
+	return true;
+}
+
+int64_t procfs_read_field(int32_t id, const char *name)
+{
+	SCOPED(buffer) text = { 0 };
+	AUTO_FREE char *heading = text_format("\n%s:", name);
+
+	if (!procfs_read(&text, "/proc/%d/status", id))
+		return -1;
+
+	const char *line = strstr(buffer_text(&text), heading);
+	return line ? strtoll(line + strlen(heading), NULL, 10) : -1;
+}
+
+static bool is_live(int32_t pid, int32_t tid)
+{
+	struct task_status status;
+
+	return procfs_read_status(pid, tid, &status) && status.state != 'Z' && status.state != 'X';
+}
+
+int32_t procfs_live_thread(int32_t pid)
+{
+	SCOPED(id_list) tids = { 0 };
+
+	if (is_live(pid, pid))
+		return pid;
+	procfs_list_threads(pid, &tids);
+	for (size_t i = 0; i < tids.count; i++)
+		if (is_live(pid, tids.items[i]))
+			return tids.items[i];
+	return 0;
+}
+
+void procfs_observe_thread(int32_t pid, int32_t tid, int64_t time, struct lane *lane)
+{
+	struct task_status status;
+
+	if (procfs_read_status(pid, tid, &status))
+		lane_push(lane, observation_of_name(OBSERVED_COMM, time, pid, tid, status.comm));
+}
+
+/* Reads a number, and the one character that must follow it. */
+static uint64_t read_number(struct cursor *line, int base, char separator)
+{
+	char *end = NULL;
+	uint64_t number = cursor_left(line) ? strtoull((const char *)line->next, &end, base) : 0;
+
+	if (end)
+		cursor_bytes(line, (uint64_t)(end - (const char *)line->next));
+	if (cursor_u8(line) != (uint8_t)separator)
+		cursor_fail(line);
+	return number;
+}
+
+bool procfs_parse_mapping(const char *line, struct observed_mapping *mapping)
+{
+	struct cursor fields = cursor_over(line, strlen(line));
+	uint64_t start = read_number(&fields, 16, '-');
+	uint64_t end = read_number(&fields, 16, ' ');
+	const uint8_t *permissions = cursor_bytes(&fields, strlen("r-xp "));
+	uint64_t file_offset = read_number(&fields, 16, ' ');
+	unsigned major = (unsigned)read_number(&fields, 16, ':');
+	unsigned minor = (unsigned)read_number(&fields, 16, ' ');
+	uint64_t inode = read_number(&fields, 10, ' ');
+	const char *rest = (const char *)fields.next;
+
+	*mapping = (struct observed_mapping){
+		.start = start,
+		.size = end - start,
+		.file_offset = file_offset,
+		.path = rest + strspn(rest, " "),
+		.device = makedev(major, minor),
+		.inode = inode,
+	};
+	return !fields.failed && start < end && permissions[2] == 'x';
+}
+
+bool procfs_observe_mappings(int32_t pid, int64_t time, struct lane *lane)
+{
+	SCOPED(buffer) text = { 0 };
+	/* A leader that has ended before its threads shows no mappings. */
+	int32_t tid = procfs_live_thread(pid);
+
+	if (!procfs_read(&text, "/proc/%d/task/%d/maps", pid, tid))
+		return false;
+	for (char *rest = buffer_text(&text); rest;) {
+		struct observed_mapping mapping;
+
+		if (procfs_parse_mapping(strsep(&rest, "\n"), &mapping))
+			lane_push(lane, observation_of_mapping(time, pid, tid, &mapping));
+	}
+	return true;
+}

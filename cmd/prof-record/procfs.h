@@ -1,0 +1,47 @@
+/*
+ * What /proc says of processes. They come and go while it is read, so a failure is routine: it
+ * shows as false or as an empty result, with errno set.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "prof-record/queue.h"
+
+struct id_list {
+	int32_t *items;
+	size_t count;
+	size_t capacity;
+};
+
+void id_list_deinit(struct id_list *list);
+
+/* The start of a task's `stat` file. */
+struct task_status {
+	char comm[64];
+	char state; /* as ps(1) shows it */
+	int32_t parent;
+};
+
+/* Replaces the contents of `text` with those of the file whose path `format` spells. */
+bool procfs_read(struct buffer *text, const char *format, ...) PRINTF_LIKE(2);
+
+/* These replace the contents of the list. */
+void procfs_list_processes(struct id_list *pids);
+void procfs_list_threads(int32_t pid, struct id_list *tids);
+
+bool procfs_read_status(int32_t pid, int32_t tid, struct task_status *status);
+
+/* The first number of a line of /proc/ID/status, such as "Tgid" or "Uid"; -1 if there is none. */
+int64_t procfs_read_field(int32_t id, const char *name);
+
+/* A thread of the process that has not ended, its leader if possible; 0 if there is none. */
+int32_t procfs_live_thread(int32_t pid);
+
+/* Pushes the thread's name, as a COMM at `time`. */
+void procfs_observe_thread(int32_t pid, int32_t tid, int64_t time, struct lane *lane);
+
+/* Pushes a MAPPING at `time` for each executable one of the process. */
+bool procfs_observe_mappings(int32_t pid, int64_t time, struct lane *lane);
+
+/* Parses a line of `maps`, to which the path then points. False unless it is executable memory. */
+bool procfs_parse_mapping(const char *line, struct observed_mapping *mapping);
