@@ -1,0 +1,81 @@
+#!/usr/bin/env bats
+# What every command has in common, and the build.
+
+load helpers
+
+each_command() {
+	local folder
+	for folder in "$ROOT"/cmd/prof-*; do
+		basename "$folder"
+	done
+}
+
+# The options that --help lists, but for those that profpipe(7) describes once for all.
+own_options() {
+	"$1" --help | sed -nE 's/^  (-., |    )--([a-z-]+).*/\2/p' |
+		grep -vxE 'help|version|quiet|output|from|event'
+}
+
+@test "every command answers --help and --version" {
+	for command in $(each_command); do
+		run -0 "$command" --help
+		assert_line --index 0 --regexp "^usage: $command "
+		assert_output --partial '-q, --quiet'
+		assert_output --partial '-o, --output'
+		run -0 "$command" --version
+		assert_output --regexp "^$command \\(profpipe\\) [0-9]+\\.[0-9]+\\.[0-9]+\$"
+	done
+}
+
+@test "every command refuses an unknown option and points to --help" {
+	for command in $(each_command); do
+		run -2 "$command" --no-such-option
+		assert_line --index 0 "$command: unknown option --no-such-option"
+		assert_line --index 1 "  See '$command --help'."
+	done
+}
+
+@test "an option without its value, or with a bad one, is named" {
+	run -2 prof-fold -o
+	assert_line 'prof-fold: -o needs a value'
+	run -2 prof-fold --lines=3
+	assert_line 'prof-fold: --lines takes no value'
+	run -2 prof-fold --from xml
+	assert_line --partial "bad --from: 'xml' is not one of"
+}
+
+@test "every option is in its command's man page" {
+	for command in $(each_command); do
+		for option in $(own_options "$command"); do
+			grep -qE "Fl -$option( |\$)" "$ROOT/man/$command.1" ||
+				fail "$command.1 lacks --$option"
+		done
+	done
+}
+
+@test "includes point only to the left" {
+	local -A allowed=([base]=base [stream]='base|stream' [formats]='base|stream|formats'
+		[profile]='base|stream|formats|profile' [elf]='base|elf'
+		[unwind]='base|elf|unwind' [symbols]='base|elf|symbols')
+	for folder in "$ROOT"/libcommon/*/; do
+		run -1 grep -rnP "#include \"(?!(${allowed[$(basename "$folder")]})/)" "$folder"
+	done
+}
+
+@test "only the recorder and the symbolizer link libdwarf" {
+	for command in $(each_command); do
+		run -0 readelf --dynamic "$BUILD/bin/$command"
+		case $command in
+		prof-record | prof-symbolize) assert_output --partial libdwarf ;;
+		*) refute_output --partial libdwarf ;;
+		esac
+	done
+}
+
+@test "make names a missing package" {
+	mkdir hidden
+	echo '#error not installed' >hidden/zstd.h
+	run -2 make -C "$ROOT" BUILD="$PWD/build" CPPFLAGS="-I$PWD/hidden"
+	assert_line 'Missing packages: libzstd-dev'
+	assert_line --partial 'make setup'
+}
