@@ -78,6 +78,14 @@ static inline uint64_t cursor_fixed(struct cursor *cursor, size_t size)
 	return value;
 }
 
+/* A signed integer of 1 to 8 bytes. */
+static inline int64_t cursor_signed(struct cursor *cursor, size_t size)
+{
+	uint64_t sign = UINT64_C(1) << ((8 * size - 1) & 63);
+
+	return (int64_t)((cursor_fixed(cursor, size) ^ sign) - sign);
+}
+
 static inline uint8_t cursor_u8(struct cursor *cursor)
 {
 	return (uint8_t)cursor_fixed(cursor, 1);
