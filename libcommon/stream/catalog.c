@@ -80,19 +80,18 @@ const struct module *catalog_module(struct catalog *catalog, const struct module
 }
 
 /* Clears what the flags say is not there, and keeps the outer functions of too deep an inlining. */
-static struct frame normalized(struct frame frame)
+static void normalize(struct frame *frame)
 {
-	if (!(frame.flags & FRAME_HAS_ADDRESS)) {
-		frame.flags &= FRAME_INLINED;
-		frame.address = 0;
+	if (!(frame->flags & FRAME_HAS_ADDRESS)) {
+		frame->flags &= FRAME_INLINED;
+		frame->address = 0;
 	}
-	if (!(frame.flags & FRAME_HAS_START))
-		frame.function_start = 0;
-	if (frame.symbol_count > MAX_INLINE_DEPTH) {
-		frame.symbols += frame.symbol_count - MAX_INLINE_DEPTH;
-		frame.symbol_count = MAX_INLINE_DEPTH;
+	if (!(frame->flags & FRAME_HAS_START))
+		frame->function_start = 0;
+	if (frame->symbol_count > MAX_INLINE_DEPTH) {
+		frame->symbols += frame->symbol_count - MAX_INLINE_DEPTH;
+		frame->symbol_count = MAX_INLINE_DEPTH;
 	}
-	return frame;
 }
 
 static uint64_t hash_frame(const struct frame *frame)
@@ -146,8 +145,9 @@ static const char *name_frame(struct catalog *catalog, const struct frame *frame
 
 const struct frame *catalog_frame(struct catalog *catalog, const struct frame *draft)
 {
-	struct frame frame = normalized(*draft);
+	struct frame frame = *draft;
 
+	normalize(&frame);
 	frame.fingerprint = hash_frame(&frame);
 	const struct frame *known = table_get(&catalog->objects, frame.fingerprint);
 	if (known)
