@@ -8,7 +8,9 @@ programs_in = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)/*.c $(1)/prof-*/*.c))
 TEST_PROGRAMS := $(call programs_in,tests/unit) $(call programs_in,tests/tools)
 FUZZERS := $(call programs_in,tests/fuzz)
 
-$(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $$(call command_archive,$$*) $(LIBCOMMON)
+TEST_SUPPORT := $(call objects_of,$(wildcard tests/support/*.c))
+
+$(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(TEST_SUPPORT) $$(call command_archive,$$*) $(LIBCOMMON)
 	@mkdir -p $(@D)
 	$(LINK) $(DRIVER) -o $@ $^ $(DWARF_LIBS) $(LIBS)
 

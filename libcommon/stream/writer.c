@@ -296,3 +296,15 @@ const struct totals *stream_writer_totals(const struct stream_writer *writer)
 {
 	return &writer->totals;
 }
+
+struct error *stream_write_all(struct reader *reader, struct sink *sink, enum stream_layout layout)
+{
+	AUTO(stream_writer) writer = stream_writer_create(sink, layout);
+	struct event event;
+
+	do {
+		TRY(reader_next(reader, &event));
+		TRY(stream_write(writer, &event));
+	} while (event.type != EVENT_DONE);
+	return NULL;
+}

@@ -37,3 +37,7 @@ MUST_CHECK struct error *stream_write(struct stream_writer *writer, const struct
 
 /* The totals of all the samples written, over all segments. */
 const struct totals *stream_writer_totals(const struct stream_writer *writer);
+
+/* Writes all that `reader` yields, as it comes. */
+MUST_CHECK struct error *stream_write_all(struct reader *reader, struct sink *sink,
+					  enum stream_layout layout);
