@@ -1,6 +1,8 @@
 /* How x86-64 numbers its registers and calls its functions, from the System V psABI. */
 #pragma once
 
+#include <elf.h>
+
 #ifndef __x86_64__
 #error "profpipe records on x86-64 only"
 #endif
@@ -32,6 +34,7 @@ enum {
 };
 
 enum {
+	NATIVE_MACHINE = EM_X86_64,
 	/* The registers that a call leaves as they were, a bit for each. */
 	REGISTERS_PRESERVED = 1 << X86_RBX | 1 << X86_RBP | 1 << X86_R12 | 1 << X86_R13 |
 			      1 << X86_R14 | 1 << X86_R15,

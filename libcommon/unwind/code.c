@@ -1,0 +1,54 @@
+#include "unwind/code.h"
+
+#include <stdlib.h>
+
+enum { CODE_PAGE_SIZE = 4096 };
+
+struct code_page {
+	size_t size;
+	uint8_t bytes[CODE_PAGE_SIZE + CODE_LOOKAHEAD];
+};
+
+void code_deinit(struct code *code)
+{
+	TABLE_FOR_EACH(entry, &code->pages)
+		free(entry->pointer);
+	table_deinit(&code->pages);
+}
+
+/* `start` counts from the beginning of the segment. A page that cannot be read is empty. */
+static struct code_page *read_page(const struct elf_file *elf, const struct elf_segment *segment,
+				   uint64_t start)
+{
+	struct code_page *page = memory_allocate(1, sizeof(*page));
+	uint64_t left = segment->file_size - start;
+	size_t size = left < sizeof(page->bytes) ? left : sizeof(page->bytes);
+	AUTO(error) error = elf_read(elf, segment->offset + start, size, page->bytes);
+
+	page->size = error ? 0 : size;
+	return page;
+}
+
+struct cursor code_at(struct code *code, uint64_t address)
+{
+	const struct elf_segment *segment = elf_segment_at(code->elf, address);
+
+	if (!segment || !(segment->flags & PF_X))
+		return cursor_over(NULL, 0);
+	uint64_t within = (address - segment->address) % CODE_PAGE_SIZE;
+	struct code_page *page = table_get(&code->pages, address - within);
+
+	if (!page) {
+		page = read_page(code->elf, segment, address - within - segment->address);
+		table_put(&code->pages, address - within, page);
+	}
+	struct cursor cursor = cursor_over(page->bytes, page->size);
+
+	cursor_bytes(&cursor, within);
+	return cursor;
+}
+
+size_t code_size(const struct code *code)
+{
+	return code->pages.count * sizeof(struct code_page);
+}

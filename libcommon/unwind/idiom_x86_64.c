@@ -1,0 +1,141 @@
+#include "unwind/idiom.h"
+
+#include <ucontext.h>
+
+#include "unwind/instruction.h"
+
+enum { MAX_ENTRY_INSTRUCTIONS = 32, MAX_EXIT_INSTRUCTIONS = 8, MAX_ALIGNMENT = 16 };
+
+/* mov $SYS_rt_sigreturn, %rax; syscall */
+#define SIGRETURN "\x48\xc7\xc0\x0f\0\0\0\x0f\x05"
+enum { SIGRETURN_MOVE_SIZE = 7 };
+
+#define BEGINS_WITH(code, address, bytes) begins_with(code, address, bytes, sizeof(bytes) - 1)
+
+static bool begins_with(struct code *code, uint64_t address, const char *expected, size_t size)
+{
+	struct cursor cursor = code_at(code, address);
+	const uint8_t *bytes = cursor_bytes(&cursor, size);
+
+	return bytes && memcmp(bytes, expected, size) == 0;
+}
+
+const struct unwind_rule *idiom_frame_pointer(void)
+{
+	static const struct unwind_rule rule = {
+		.cfa = { .kind = RECIPE_VALUE, .base = X86_RBP, .offset = 16 },
+		.count = 7,
+		.recipes = {
+			{ .number = X86_RIP, .kind = RECIPE_SAVED, .base = BASE_CFA, .offset = -8 },
+			{ .number = X86_RBP, .kind = RECIPE_SAVED, .base = BASE_CFA, .offset = -16 },
+			/* There is no telling whether the function has changed these. */
+			{ .number = X86_RBX },
+			{ .number = X86_R12 },
+			{ .number = X86_R13 },
+			{ .number = X86_R14 },
+			{ .number = X86_R15 },
+		},
+	};
+
+	return &rule;
+}
+
+/* When a handler has returned, the stack pointer is at the ucontext_t that the kernel saved. */
+static void make_signal_rule(struct unwind_rule *rule)
+{
+	static const uint8_t context_indexes[REGISTER_COUNT] = {
+		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+		REG_R9,	 REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
+	};
+
+	*rule = (struct unwind_rule){ .kind = RULE_SIGNAL };
+	for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+		size_t offset = offsetof(ucontext_t, uc_mcontext.gregs) +
+				context_indexes[number] * sizeof(greg_t);
+		struct recipe recipe = recipe_saved(X86_RSP, (int32_t)offset);
+
+		if (number == X86_RSP)
+			rule->cfa = recipe;
+		else
+			rule_add(rule, number, recipe);
+	}
+}
+
+/* glibc's __start_context begins: mov %rbx, %rsp; mov (%rsp), %rdi; test %rdi, %rdi */
+static bool is_context_start(struct code *code, uint64_t address)
+{
+	static const char marker[] = "\xf3\x0f\x1e\xfa"; /* endbr64 */
+
+	if (BEGINS_WITH(code, address, marker))
+		address += sizeof(marker) - 1;
+	return BEGINS_WITH(code, address, "\x48\x89\xdc\x48\x8b\x3c\x24\x48\x85\xff");
+}
+
+/* A goroutine returns into the middle of runtime.goexit: nop; call; nop; int3 */
+static bool is_goroutine_exit(struct code *code, uint64_t address)
+{
+	return BEGINS_WITH(code, address - 1, "\x90\xe8") &&
+	       BEGINS_WITH(code, address + 5, "\x90\xcc");
+}
+
+bool idiom_trampoline(struct code *code, uint64_t address, struct unwind_rule *rule)
+{
+	if (BEGINS_WITH(code, address, SIGRETURN) ||
+	    BEGINS_WITH(code, address - SIGRETURN_MOVE_SIZE, SIGRETURN)) {
+		make_signal_rule(rule);
+		return true;
+	}
+	*rule = (struct unwind_rule){ .kind = RULE_ROOT };
+	return is_context_start(code, address) || is_goroutine_exit(code, address);
+}
+
+/* Whether it calls what comes right after it, as musl's _start does _start_c. */
+static bool calls_successor(const struct instruction *instruction)
+{
+	return instruction->operation == OPERATION_CALL && instruction->source == OPERAND_OTHER &&
+	       instruction->offset >= 0 && instruction->offset < MAX_ALIGNMENT;
+}
+
+/*
+ * An entry point is a straight run that realigns the stack and never returns. That tells it from
+ * the ordinary function that some linkers give as the entry of a library.
+ */
+static bool is_in_entry(struct code *code, uint64_t address)
+{
+	uint64_t place = code->elf->entry;
+	bool realigns = false;
+
+	for (int i = 0; i < MAX_ENTRY_INSTRUCTIONS && address >= code->elf->entry; i++) {
+		struct instruction instruction = instruction_decode(code, place);
+
+		if (instruction.operation == OPERATION_BRANCH ||
+		    instruction.operation == OPERATION_RETURN)
+			return false;
+		realigns |=
+			instruction.operation == OPERATION_MOVE && instruction.target == X86_RSP;
+		place = instruction.next;
+		if (!instruction_falls_through(&instruction) || calls_successor(&instruction))
+			return realigns && address < place;
+	}
+	return false;
+}
+
+/* What clone() does in the new thread once its function is done: a system call, then a trap. */
+static bool ends_thread(struct code *code, uint64_t address)
+{
+	for (int i = 0; i < MAX_EXIT_INSTRUCTIONS; i++) {
+		struct instruction instruction = instruction_decode(code, address);
+
+		if (instruction.operation == OPERATION_SYSTEM_CALL)
+			return BEGINS_WITH(code, instruction.next, "\xf4");
+		if (instruction.operation > OPERATION_MOVE)
+			return false;
+		address = instruction.next;
+	}
+	return false;
+}
+
+bool idiom_is_root(struct code *code, uint64_t address, bool in_call)
+{
+	return is_in_entry(code, address - in_call) || (in_call && ends_thread(code, address));
+}

@@ -1,0 +1,88 @@
+#include "unwind/rule.h"
+
+#include "base/hash.h"
+#include "unwind/expression.h"
+
+static uint64_t hash_recipe(uint64_t hash, const struct recipe *recipe)
+{
+	uint64_t fields = (uint64_t)recipe->expression_size << 24 | (uint64_t)recipe->base << 16 |
+			  (uint64_t)recipe->number << 8 | recipe->kind;
+
+	return hash_number(hash_number(hash, fields), (uintptr_t)recipe->expression);
+}
+
+uint64_t rule_hash(const struct unwind_rule *rule)
+{
+	uint64_t hash = hash_recipe(rule->kind, &rule->cfa);
+
+	for (unsigned i = 0; i < rule->count; i++)
+		hash = hash_recipe(hash, &rule->recipes[i]);
+	return hash;
+}
+
+/* The value, or the address of the saved value. `cfa` is NULL while that is being worked out. */
+static inline bool locate(const struct recipe *recipe, const struct registers *frame,
+			  struct stack *stack, const uint64_t *cfa, uint64_t *result)
+{
+	if (recipe->kind == RECIPE_UNKNOWN)
+		return false;
+	if (recipe->kind >= RECIPE_EXPRESSION_VALUE)
+		return expression_evaluate(cursor_over(recipe->expression, recipe->expression_size),
+					   frame, stack, cfa, result);
+	if (recipe->base == BASE_CFA && cfa)
+		*result = *cfa;
+	else if (registers_have(frame, recipe->base))
+		*result = frame->values[recipe->base];
+	else
+		return false;
+	*result += (uint64_t)recipe->offset;
+	return true;
+}
+
+static inline bool is_in_memory(const struct recipe *recipe)
+{
+	return recipe->kind == RECIPE_SAVED || recipe->kind == RECIPE_EXPRESSION_SAVED;
+}
+
+/*
+ * Compilers leave a register marked as saved until the return. Once it has been popped, its slot
+ * is just below the stack pointer, where no copy reaches, and the register itself is right.
+ */
+static inline bool was_popped(const struct recipe *recipe, const struct registers *frame,
+			      uint64_t address)
+{
+	return recipe->number != REGISTER_PC && registers_sp(frame) - address - 1 < STACK_RED_ZONE;
+}
+
+static inline void recover(const struct recipe *recipe, const struct registers *frame,
+			   struct stack *stack, uint64_t cfa, struct registers *caller)
+{
+	uint64_t value;
+	bool found = locate(recipe, frame, stack, &cfa, &value);
+
+	if (found && is_in_memory(recipe)) {
+		if (was_popped(recipe, frame, value))
+			return;
+		found = stack_read(stack, value, sizeof(value), &value);
+	}
+	if (found)
+		registers_set(caller, recipe->number, value);
+	else
+		registers_forget(caller, recipe->number);
+}
+
+bool rule_apply(const struct unwind_rule *rule, const struct registers *frame, struct stack *stack,
+		struct registers *caller)
+{
+	uint64_t cfa;
+
+	if (!locate(&rule->cfa, frame, stack, NULL, &cfa) ||
+	    (is_in_memory(&rule->cfa) && !stack_read(stack, cfa, sizeof(cfa), &cfa)))
+		return false;
+	*caller = *frame;
+	caller->known &= REGISTERS_PRESERVED;
+	registers_set(caller, REGISTER_SP, cfa);
+	for (unsigned i = 0; i < rule->count; i++)
+		recover(&rule->recipes[i], frame, stack, cfa, caller);
+	return registers_have(caller, REGISTER_PC) && registers_have(caller, REGISTER_SP);
+}

@@ -1,0 +1,155 @@
+#include "unwind/sites.h"
+
+#include <stdlib.h>
+
+#include "base/arena.h"
+#include "unwind/cfi_index.h"
+#include "unwind/cfi_row.h"
+#include "unwind/idiom.h"
+#include "unwind/instruction.h"
+#include "unwind/trace.h"
+
+enum answer { NOT_ASKED, NO, YES };
+
+struct site_table {
+	struct cfi_index *index;
+	struct code code;
+	struct arena arena;
+	struct table sites[2]; /* by address; return addresses are in the second */
+	struct table rules;    /* by hash: many sites share few rules */
+};
+
+struct site_table *site_table_create(struct elf_file *elf)
+{
+	struct site_table *table = memory_allocate(1, sizeof(*table));
+
+	table->index = cfi_index_create(elf);
+	table->code.elf = elf;
+	return table;
+}
+
+void site_table_destroy(struct site_table *table)
+{
+	if (!table)
+		return;
+	site_table_clear(table);
+	cfi_index_destroy(table->index);
+	free(table);
+}
+
+void site_table_clear(struct site_table *table)
+{
+	code_deinit(&table->code);
+	arena_deinit(&table->arena);
+	table_deinit(&table->sites[0]);
+	table_deinit(&table->sites[1]);
+	table_deinit(&table->rules);
+}
+
+size_t site_table_size(const struct site_table *table)
+{
+	size_t entries = table->sites[0].capacity + table->sites[1].capacity;
+
+	return table->arena.size + code_size(&table->code) + entries * sizeof(struct table_entry);
+}
+
+static const struct unwind_rule *share_rule(struct site_table *table,
+					    const struct unwind_rule *draft)
+{
+	uint64_t hash = rule_hash(draft);
+	const struct unwind_rule *rule = table_get(&table->rules, hash);
+
+	if (!rule) {
+		rule = arena_copy(&table->arena, draft, sizeof(*draft));
+		table_put(&table->rules, hash, rule);
+	}
+	return rule;
+}
+
+static enum rule_source find_rule(struct site_table *table, struct site *site,
+				  struct unwind_rule *rule)
+{
+	uint64_t within = site->address - site->in_call;
+	struct fde fde;
+	bool described = cfi_index_find(table->index, within, &fde);
+
+	if (described) {
+		site->function_start = fde.start;
+		if (cfi_row_rule(&fde, within, rule))
+			return RULE_FROM_CFI;
+	}
+	if (idiom_trampoline(&table->code, site->address, rule)) {
+		site->planted = true;
+		return RULE_FROM_IDIOM;
+	}
+	if (idiom_is_root(&table->code, site->address, site->in_call)) {
+		*rule = (struct unwind_rule){ .kind = RULE_ROOT };
+		return RULE_FROM_IDIOM;
+	}
+	return trace_rule(&table->code, site->address, site->in_call, rule) ? RULE_FROM_CODE :
+									      RULE_FROM_NOWHERE;
+}
+
+/* A trampoline begins at its address, whatever comes before that. */
+static void mark_planted(struct site_table *table, struct site *site)
+{
+	struct fde fde;
+
+	site->planted = true;
+	site->in_call = false;
+	site->function_start = cfi_index_find(table->index, site->address, &fde) ? fde.start : 0;
+}
+
+static struct site *create_site(struct site_table *table, uint64_t address, bool is_return_address)
+{
+	struct site *site = arena_allocate(&table->arena, 1, sizeof(*site));
+	struct unwind_rule rule;
+
+	site->address = address;
+	site->in_call = is_return_address;
+	site->source = (uint8_t)find_rule(table, site, &rule);
+	if (site->source == RULE_FROM_NOWHERE)
+		return site;
+	site->rule = share_rule(table, &rule);
+	if (site->planted || rule.kind == RULE_SIGNAL)
+		mark_planted(table, site);
+	return site;
+}
+
+struct site *site_table_find(struct site_table *table, uint64_t address, bool is_return_address)
+{
+	struct site *site = table_get(&table->sites[is_return_address], address);
+
+	if (!site) {
+		site = create_site(table, address, is_return_address);
+		table_put(&table->sites[is_return_address], address, site);
+	}
+	return site;
+}
+
+bool site_takes_returns(struct site_table *table, struct site *site)
+{
+	if (site->planted || (site->rule && site->rule->kind == RULE_ROOT))
+		return true;
+	if (site->follows_call == NOT_ASKED)
+		site->follows_call =
+			instruction_follows_call(&table->code, site->address) ? YES : NO;
+	return site->follows_call == YES;
+}
+
+static bool measure_frame(struct site_table *table, struct site *site)
+{
+	struct fde fde;
+
+	return cfi_index_find(table->index, site->address - site->in_call, &fde) &&
+	       trace_frame_size(&table->code, fde.start, fde.size, site->address,
+				&site->frame_size);
+}
+
+bool site_frame_size(struct site_table *table, struct site *site, int32_t *frame_size)
+{
+	if (site->has_frame_size == NOT_ASKED)
+		site->has_frame_size = measure_frame(table, site) ? YES : NO;
+	*frame_size = site->frame_size;
+	return site->has_frame_size == YES;
+}

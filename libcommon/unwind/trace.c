@@ -1,0 +1,224 @@
+#include "unwind/trace.h"
+
+#include <stdlib.h>
+
+#include "unwind/path.h"
+
+enum {
+	RETURN_BUDGET = 4096, /* instructions */
+	FUNCTION_BUDGET = 65536,
+	ENTRY_SEARCH_SIZE = 8192, /* how far back a function may begin */
+	ENTRY_CANDIDATES = 32,
+};
+
+/* Visits each instruction between `low` and `high` once, by the path with the fewest turns. */
+struct search {
+	struct code *code;
+	uint64_t low;
+	uint64_t high;
+	unsigned budget;
+	struct {
+		struct path *items;
+		size_t count;
+		size_t capacity;
+	} waiting;
+	size_t taken;	      /* of those */
+	struct table visited; /* from an instruction's address to the next one's */
+	bool on_path;
+	struct path path;		/* about to execute... */
+	struct instruction instruction; /* ...this */
+};
+
+static void search_deinit(struct search *search)
+{
+	free(search->waiting.items);
+	table_deinit(&search->visited);
+}
+
+static void search_add(struct search *search, const struct path *path, uint64_t address)
+{
+	struct path *added = PUSH(&search->waiting);
+
+	*added = *path;
+	added->address = address;
+}
+
+static void execute(struct search *search)
+{
+	const struct instruction *instruction = &search->instruction;
+	enum operation operation = instruction->operation;
+
+	path_execute(&search->path, instruction);
+	if (operation == OPERATION_BRANCH || operation == OPERATION_JUMP)
+		search_add(search, &search->path, instruction_destination(instruction));
+	/* What follows a call waits its turn: a path without calls cannot be led astray by one. */
+	if (operation == OPERATION_CALL)
+		search_add(search, &search->path, instruction->next);
+	search->on_path = operation != OPERATION_CALL && instruction_falls_through(instruction);
+}
+
+static bool is_unvisited(const struct search *search, uint64_t address)
+{
+	return address >= search->low && address < search->high &&
+	       !table_get_number(&search->visited, address);
+}
+
+/* Moves to another instruction. Returns false when there is none, or the budget is spent. */
+static bool search_next(struct search *search)
+{
+	if (search->on_path)
+		execute(search);
+	while (!search->on_path || !is_unvisited(search, search->path.address)) {
+		search->on_path = search->taken < search->waiting.count;
+		if (!search->on_path)
+			return false;
+		search->path = search->waiting.items[search->taken++];
+	}
+	if (!search->budget)
+		return false;
+	search->budget--;
+	search->instruction = instruction_decode(search->code, search->path.address);
+	table_put_number(&search->visited, search->path.address, search->instruction.next);
+	return true;
+}
+
+static bool trace_to_return(struct code *code, uint64_t address, bool in_call,
+			    struct unwind_rule *rule)
+{
+	SCOPED(search) search = { .code = code, .high = UINT64_MAX, .budget = RETURN_BUDGET };
+	struct path path = path_begin(address);
+
+	if (in_call)
+		path.call_sp = path.registers[REGISTER_SP];
+	search_add(&search, &path, address);
+	while (search_next(&search))
+		if (search.instruction.operation == OPERATION_RETURN &&
+		    path_rule_from_return(&search.path, rule))
+			return true;
+	return false;
+}
+
+/* What the paths from the entry of a function show. */
+struct survey {
+	uint64_t goal;
+	bool arrived;
+	struct path arrival;
+	bool has_switch;
+	struct path at_switch;
+	bool frame_varies;
+};
+
+static void survey_instruction(struct survey *survey, const struct search *search)
+{
+	const struct path *path = &search->path;
+	struct term sp = path->registers[REGISTER_SP];
+
+	survey->frame_varies |= sp.kind != RECIPE_VALUE;
+	if (path->address == survey->goal) {
+		survey->arrived = true;
+		survey->arrival = *path;
+	}
+	/* With the frame taken down, a computed jump is a tail call. */
+	if (search->instruction.operation == OPERATION_COMPUTED_JUMP && sp.offset != 0) {
+		survey->has_switch = true;
+		survey->at_switch = *path;
+	}
+}
+
+/* Moves `address` to the next code that no jump was seen to reach: a case of a switch. */
+static bool find_case(const struct search *search, uint64_t *address)
+{
+	while (*address < search->high) {
+		struct instruction instruction = instruction_decode(search->code, *address);
+
+		if (is_unvisited(search, *address) && instruction.operation != OPERATION_PADDING)
+			return true;
+		*address = instruction.next;
+	}
+	return false;
+}
+
+static void survey_function(struct code *code, uint64_t start, uint64_t end, struct survey *survey)
+{
+	SCOPED(search) search = { .code = code, .low = start, .high = end };
+	struct path path = path_begin(start);
+	uint64_t address = start;
+
+	search.budget = FUNCTION_BUDGET;
+	do {
+		search_add(&search, survey->has_switch ? &survey->at_switch : &path, address);
+		while (search_next(&search))
+			survey_instruction(survey, &search);
+	} while (search.budget && survey->has_switch && find_case(&search, &address));
+	survey->frame_varies |= !search.budget;
+}
+
+/*
+ * Decodes the code before `address` in a line, which falls into step within a few instructions.
+ * Keeps the last places where a function could begin in the ring `entries`, and counts them all.
+ */
+static size_t find_entries(struct code *code, uint64_t address, uint64_t entries[ENTRY_CANDIDATES])
+{
+	uint64_t place = address < ENTRY_SEARCH_SIZE ? 0 : address - ENTRY_SEARCH_SIZE;
+	bool after_end = true;
+	bool after_call = false;
+	size_t count = 0;
+
+	while (place < address) {
+		struct instruction instruction = instruction_decode(code, place);
+		enum operation operation = instruction.operation;
+
+		if (operation != OPERATION_PADDING) {
+			if (operation != OPERATION_TRAP &&
+			    (after_end || (after_call && operation == OPERATION_PUSH)))
+				entries[count++ % ENTRY_CANDIDATES] = place;
+			after_end = !instruction_falls_through(&instruction);
+			after_call = operation == OPERATION_CALL;
+		}
+		place = instruction.next;
+	}
+	return count;
+}
+
+/* For functions that never return. The nearest entry from which a whole frame is built counts. */
+static bool trace_from_entry(struct code *code, uint64_t address, struct unwind_rule *rule)
+{
+	uint64_t entries[ENTRY_CANDIDATES];
+	size_t count = find_entries(code, address, entries);
+
+	for (size_t back = 1; back <= count && back <= ENTRY_CANDIDATES; back++) {
+		struct survey survey = { .goal = address };
+
+		survey_function(code, entries[(count - back) % ENTRY_CANDIDATES], address + 1,
+				&survey);
+		if (survey.arrived && path_rule_from_entry(&survey.arrival, rule))
+			return true;
+	}
+	return false;
+}
+
+bool trace_rule(struct code *code, uint64_t address, bool in_call, struct unwind_rule *rule)
+{
+	return trace_to_return(code, address, in_call, rule) ||
+	       trace_from_entry(code, address, rule);
+}
+
+bool trace_frame_size(struct code *code, uint64_t start, uint64_t size, uint64_t address,
+		      int32_t *frame_size)
+{
+	struct survey survey = { .goal = address };
+
+	if (size > UINT64_C(8) * FUNCTION_BUDGET)
+		return false;
+	/* A last call that never returns has its return address just past the function. */
+	survey_function(code, start, start + size + (address == start + size), &survey);
+	struct term sp = survey.arrival.registers[REGISTER_SP];
+	struct term fp = survey.arrival.registers[REGISTER_FP];
+
+	if (!survey.arrived || survey.frame_varies || fp.kind != RECIPE_VALUE ||
+	    fp.base != REGISTER_SP || sp.base != REGISTER_SP || fp.offset >= 0 ||
+	    fp.offset < sp.offset)
+		return false;
+	*frame_size = fp.offset - sp.offset;
+	return true;
+}

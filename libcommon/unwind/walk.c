@@ -1,0 +1,171 @@
+#include "unwind/walk.h"
+
+#include "unwind/idiom.h"
+
+/* How many frames a C library puts beneath main() or a thread's function. */
+enum { MAX_STARTUP_FRAMES = 3 };
+
+struct walker {
+	struct walk *walk;
+	struct code_map *map;
+	struct stack *stack;
+	struct registers registers; /* of the last frame */
+};
+
+static struct walked_frame *last_frame(const struct walker *walker)
+{
+	return &walker->walk->frames[walker->walk->depth - 1];
+}
+
+static bool describe_frame(struct code_map *map, const struct registers *registers, bool in_call,
+			   struct walked_frame *frame)
+{
+	frame->pc = registers_pc(registers);
+	frame->sp = registers_sp(registers);
+	frame->site = NULL;
+	frame->in_call = in_call;
+	/* A call that never returns may be the last instruction of a mapping. */
+	if (!map->locate(map, frame->pc - in_call, &frame->place))
+		return false;
+	frame->place.address += in_call;
+	if (frame->place.table) {
+		frame->site = site_table_find(frame->place.table, frame->place.address, in_call);
+		frame->in_call = frame->site->in_call;
+	}
+	return true;
+}
+
+/* A caller is higher up the stack. Only a leaf can have its return address elsewhere. */
+static bool is_progress(const struct walked_frame *frame, const struct registers *caller)
+{
+	return registers_sp(caller) > frame->sp ||
+	       (registers_sp(caller) == frame->sp && !frame->in_call);
+}
+
+/* Adds the caller that `rule` leads to. Unless the rule is `certain`, the caller is checked. */
+static bool step_by(struct walker *walker, const struct unwind_rule *rule, bool certain)
+{
+	struct walked_frame *frame = last_frame(walker);
+	struct walked_frame *next = frame + 1;
+	bool in_call = rule->kind == RULE_CALL;
+	struct registers caller;
+
+	if (!rule_apply(rule, &walker->registers, walker->stack, &caller) ||
+	    (in_call && !is_progress(frame, &caller)) ||
+	    !describe_frame(walker->map, &caller, in_call, next))
+		return false;
+	if (!certain && next->site && !site_takes_returns(next->place.table, next->site))
+		return false;
+	walker->registers = caller;
+	walker->walk->depth++;
+	return true;
+}
+
+static bool step_by_frame_pointer(struct walker *walker)
+{
+	const struct registers *registers = &walker->registers;
+
+	return registers_have(registers, REGISTER_FP) &&
+	       registers->values[REGISTER_FP] >= registers_sp(registers) &&
+	       registers->values[REGISTER_FP] % sizeof(uint64_t) == 0 &&
+	       step_by(walker, idiom_frame_pointer(), false);
+}
+
+static bool keeps_frame_pointer(const struct unwind_rule *rule)
+{
+	return rule->cfa.kind == RECIPE_VALUE && rule->cfa.base == REGISTER_FP;
+}
+
+/* The kernel does not show a blocked thread's frame pointer, but the prologue tells where it is. */
+static bool recover_frame_pointer(struct walker *walker)
+{
+	const struct walked_frame *frame = last_frame(walker);
+	int32_t frame_size;
+
+	if (!site_frame_size(frame->place.table, frame->site, &frame_size))
+		return false;
+	registers_set(&walker->registers, REGISTER_FP, frame->sp + (uint64_t)frame_size);
+	return true;
+}
+
+static bool step_by_any_method(struct walker *walker)
+{
+	const struct site *site = last_frame(walker)->site;
+
+	if (!site || !site->rule)
+		return step_by_frame_pointer(walker);
+	if (keeps_frame_pointer(site->rule) && !registers_have(&walker->registers, REGISTER_FP))
+		return recover_frame_pointer(walker) && step_by(walker, site->rule, false);
+	if (site->source != RULE_FROM_CODE)
+		return step_by(walker, site->rule, true);
+	return step_by(walker, site->rule, false) ||
+	       (!walker->stack->missed && step_by_frame_pointer(walker));
+}
+
+static bool is_at_root(const struct walker *walker)
+{
+	const struct site *site = last_frame(walker)->site;
+
+	return site && site->rule && site->rule->kind == RULE_ROOT;
+}
+
+/*
+ * Whether the last frame is in a call, and known to keep no frame pointer. Following the chain
+ * from there would silently drop its caller.
+ */
+static bool breaks_chain(const struct walker *walker)
+{
+	const struct walked_frame *frame = last_frame(walker);
+
+	return frame->in_call && frame->site && frame->site->source == RULE_FROM_CFI &&
+	       !keeps_frame_pointer(frame->site->rule);
+}
+
+/* Walks until there are `limit` frames, or with `chain_only` to where frame pointers end. */
+static enum walk_end walk_on(struct walker *walker, size_t limit, bool chain_only)
+{
+	while (!is_at_root(walker)) {
+		if (chain_only && breaks_chain(walker))
+			return WALK_OUT_OF_RULES;
+		if (walker->walk->depth >= limit)
+			return WALK_TOO_DEEP;
+		walker->stack->missed = 0;
+		if (!step_by_any_method(walker))
+			return walker->stack->missed ? WALK_OUT_OF_STACK : WALK_OUT_OF_RULES;
+	}
+	return WALK_AT_ROOT;
+}
+
+/* C libraries are built without frame pointers, so a whole chain ends just short of the root. */
+static bool cross_startup_frames(struct walker *walker)
+{
+	struct walk *walk = walker->walk;
+	size_t depth = walk->depth;
+	const struct site *callee = depth > 1 ? walk->frames[depth - 2].site : NULL;
+
+	if (depth < 2 || depth + MAX_STARTUP_FRAMES > walk->capacity ||
+	    (callee && callee->source == RULE_FROM_CFI && !keeps_frame_pointer(callee->rule)))
+		return false;
+	if (walk_on(walker, depth + MAX_STARTUP_FRAMES - 1, false) == WALK_AT_ROOT)
+		return true;
+	walk->depth = depth;
+	return false;
+}
+
+void walk_stack(struct walk *walk, struct code_map *map, const struct registers *registers,
+		struct stack *stack)
+{
+	struct walker walker = { walk, map, stack, *registers };
+	bool chain_only = walk->method == UNWIND_FRAME_POINTERS;
+
+	walk->depth = 0;
+	walk->end = WALK_NO_START;
+	if (!registers_have(registers, REGISTER_PC) || !registers_have(registers, REGISTER_SP) ||
+	    !describe_frame(map, registers, false, &walk->frames[0]))
+		return;
+	walk->depth = 1;
+	walk->end = registers->foreign ? WALK_OUT_OF_RULES :
+					 walk_on(&walker, walk->capacity, chain_only);
+	if (chain_only && walk->end == WALK_OUT_OF_RULES && cross_startup_frames(&walker))
+		walk->end = WALK_AT_ROOT;
+}
