@@ -8,6 +8,7 @@
 
 #include "stream/model.h"
 #include "unwind/registers.h"
+#include "unwind/stack.h"
 
 enum observation_type {
 	OBSERVED_FORK,	  /* a new thread, or if pid != parent.pid a copy of the parent's process */
@@ -39,13 +40,6 @@ struct observed_mapping {
 	size_t build_id_size;
 	uint64_t device; /* as in st_dev */
 	uint64_t inode;
-};
-
-/* Bytes of a thread's stack. */
-struct stack_copy {
-	uint64_t address; /* of the first, in the target */
-	const uint8_t *bytes;
-	size_t size;
 };
 
 struct script_frame {

@@ -7,8 +7,7 @@
 #pragma once
 
 #include "prof-record/observation.h"
-
-enum unwind_method { UNWIND_AUTO, UNWIND_FRAME_POINTERS }; /* the words of --unwind */
+#include "unwind/walk.h"
 
 struct model_options {
 	enum unwind_method method;

@@ -1,0 +1,90 @@
+#include "prof-record/process/kernel.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "elf/symbol_name.h"
+
+/* Sizes are not listed. This keeps the last function of a module from claiming all that follows. */
+enum { MAX_FUNCTION_SIZE = 64 << 10 };
+
+void kernel_symbols_deinit(struct kernel_symbols *symbols)
+{
+	range_map_deinit(&symbols->functions);
+	buffer_deinit(&symbols->names);
+	table_deinit(&symbols->frames);
+}
+
+/* A line is "ADDRESS TYPE NAME", and perhaps a tab and a module. Hidden addresses are 0. */
+static void add_line(struct kernel_symbols *symbols, char *line)
+{
+	uint64_t address = strtoull(strsep(&line, " "), NULL, 16);
+	const char *type = strsep(&line, " ");
+	const char *name = strsep(&line, "\t\n");
+
+	/* The padding before each function has a symbol of its own. */
+	if (!address || !name || !strpbrk(type, "tTwW") || strncmp(name, "__pfx_", 6) == 0)
+		return;
+	range_map_add(&symbols->functions, address, address + MAX_FUNCTION_SIZE,
+		      symbols->names.size);
+	buffer_add(&symbols->names, name, symbol_name_stem(name));
+	buffer_add_byte(&symbols->names, '\0');
+}
+
+static void load(struct kernel_symbols *symbols)
+{
+	FILE *list = fopen("/proc/kallsyms", "re");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+
+	symbols->is_loaded = true;
+	if (!list)
+		return;
+	while (getline(&line, &capacity, list) > 0)
+		add_line(symbols, line);
+	fclose(list);
+	/* A search finds the last that starts at or before an address, so they may overlap. */
+	range_map_sort(&symbols->functions);
+}
+
+static const struct frame *make_frame(const struct kernel_symbols *symbols, uint64_t address,
+				      struct catalog *catalog)
+{
+	const struct range *function = range_map_find(&symbols->functions, address);
+	struct symbol symbol = { 0 };
+	struct frame frame = {
+		.module = catalog_module(catalog, &(struct module){ .path = "[kernel.kallsyms]" }),
+		.kind = FRAME_KERNEL,
+		.symbols = &symbol,
+	};
+
+	if (function) {
+		symbol.function = (const char *)symbols->names.bytes + function->value;
+		frame.symbol_count = 1;
+	}
+	return catalog_frame(catalog, &frame);
+}
+
+const struct frame *kernel_frame(struct kernel_symbols *symbols, uint64_t address,
+				 struct catalog *catalog)
+{
+	const struct frame *frame = table_get(&symbols->frames, address);
+
+	if (frame)
+		return frame;
+	if (!symbols->is_loaded)
+		load(symbols);
+	frame = make_frame(symbols, address, catalog);
+	table_put(&symbols->frames, address, frame);
+	return frame;
+}
+
+void kernel_symbols_forget(struct kernel_symbols *symbols)
+{
+	table_deinit(&symbols->frames);
+}
+
+bool kernel_frame_discards_stack(const struct frame *frame)
+{
+	return strcmp(frame->name, "do_exit") == 0 || strcmp(frame->name, "bprm_execve") == 0;
+}

@@ -1,0 +1,32 @@
+/*
+ * Finds the file behind a mapping. The target controls its paths and may have changed them since,
+ * so no path is believed: a file counts only if it has the build id or the inode that was mapped.
+ */
+#pragma once
+
+#include "elf/file.h"
+#include "prof-record/observation.h"
+
+#define VDSO_PATH "[vdso]"
+
+/* Whether the mapping is of a file or of the vdso, rather than of memory that the target fills. */
+bool mapping_has_file(const struct observed_mapping *mapping);
+
+/* The mapping's path without the kernel's note that it was deleted. The caller frees it. */
+char *mapping_plain_path(const struct observed_mapping *mapping);
+
+/* `tid` is a thread that has, or had, the mapping. */
+MUST_CHECK struct error *mapped_file_open(int32_t tid, const struct observed_mapping *mapping,
+					  struct elf_file **result);
+
+/* Whether the file has been written to since it was opened. */
+bool mapped_file_has_changed(const struct elf_file *elf);
+
+/* Whether the file's name leads to it, for the recorder and so for a symbolizer beside it. */
+bool mapped_file_is_reachable(const struct elf_file *elf);
+
+/*
+ * An O_PATH descriptor of `path` as thread `tid` sees it, or with a `tid` of 0 as the recorder
+ * does. No symbolic link is followed. Returns -1 and sets errno on failure.
+ */
+int open_in_root_of(int32_t tid, const char *path);
