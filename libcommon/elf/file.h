@@ -9,6 +9,7 @@
 
 #include <elf.h>
 
+#include "base/buffer.h"
 #include "base/cursor.h"
 #include "base/error.h"
 
@@ -108,8 +109,13 @@ struct elf_section *elf_find_section(const struct elf_file *elf, const char *nam
 MUST_CHECK struct error *elf_section_load(struct elf_file *elf, struct elf_section *section,
 					  struct cursor *content);
 
-/* Whether elf_section_load() has to inflate it. */
-bool elf_section_is_compressed(const struct elf_section *section);
+/*
+ * Sets `piece` to `size` bytes of the section from `offset`, or fewer where it ends. A large
+ * section is not loaded for that: the piece is then read into `storage`, replacing what was there.
+ */
+MUST_CHECK struct error *elf_section_read(struct elf_file *elf, struct elf_section *section,
+					  uint64_t offset, uint64_t size, struct buffer *storage,
+					  struct cursor *piece);
 
 /* The file name in .gnu_debuglink, or NULL. `checksum` is set to that file's CRC-32. */
 const char *elf_debuglink(struct elf_file *elf, uint32_t *checksum);

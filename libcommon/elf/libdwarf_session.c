@@ -79,10 +79,15 @@ static Dwarf_Unsigned get_section_count(void *object)
 }
 
 #if LIBDWARF_IS_NUMBERED
-/* libdwarf takes this as a bound on sizes and offsets, and there is no file to measure. */
-static Dwarf_Unsigned get_file_size(UNUSED void *object)
+/* libdwarf checks sizes against this, and sizes a hash table by it. */
+static Dwarf_Unsigned get_file_size(void *object)
 {
-	return INT64_MAX;
+	const struct libdwarf_session *session = object;
+	Dwarf_Unsigned size = 4096;
+
+	for (size_t i = 0; i < session->count; i++)
+		size += session->sections[i].size;
+	return size;
 }
 #endif
 

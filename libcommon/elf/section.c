@@ -7,13 +7,16 @@
 /* ELFCOMPRESS_ZSTD, which older C libraries do not define. */
 enum { COMPRESSED_BY_ZSTD = 2 };
 
+/* Up to this size, loading a section costs no more than reading a few pieces of it. */
+enum { SMALL_SECTION_SIZE = 256 << 10 };
+
 /* The older GNU convention: .zdebug_info is .debug_info, compressed. */
 static bool has_compressed_name(const struct elf_section *section)
 {
 	return strncmp(section->name, ".zdebug_", strlen(".zdebug_")) == 0;
 }
 
-bool elf_section_is_compressed(const struct elf_section *section)
+static bool is_compressed(const struct elf_section *section)
 {
 	return (section->flags & SHF_COMPRESSED) || has_compressed_name(section);
 }
@@ -88,13 +91,42 @@ struct error *elf_section_load(struct elf_file *elf, struct elf_section *section
 	*content = cursor_over(NULL, 0);
 	if (!section || section->type == SHT_NOBITS)
 		return NULL;
-	if (!section->content && elf_section_is_compressed(section))
+	if (!section->content && is_compressed(section))
 		TRY(inflate_section(elf, section));
 	if (!section->content) {
 		TRY(elf_read_block(elf, section->offset, section->size, &section->content));
 		section->content_size = section->size;
 	}
 	*content = cursor_over(section->content, section->content_size);
+	return NULL;
+}
+
+static uint64_t clipped_size(uint64_t offset, uint64_t size, uint64_t end)
+{
+	if (offset > end)
+		return 0;
+	return size < end - offset ? size : end - offset;
+}
+
+struct error *elf_section_read(struct elf_file *elf, struct elf_section *section, uint64_t offset,
+			       uint64_t size, struct buffer *storage, struct cursor *piece)
+{
+	struct cursor whole;
+
+	if (!section || section->content || section->size <= SMALL_SECTION_SIZE ||
+	    is_compressed(section)) {
+		TRY(elf_section_load(elf, section, &whole));
+		size = clipped_size(offset, size, cursor_left(&whole));
+		cursor_seek(&whole, offset);
+		*piece = cursor_slice(&whole, size);
+		return NULL;
+	}
+	size = clipped_size(offset, size, section->size);
+	buffer_deinit(storage);
+	if (size)
+		TRY(elf_read_block(elf, section->offset + offset, size, &storage->bytes));
+	storage->size = storage->capacity = size;
+	*piece = cursor_over(storage->bytes, size);
 	return NULL;
 }
 

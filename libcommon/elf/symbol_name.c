@@ -33,6 +33,13 @@ size_t symbol_name_stem(const char *name)
 	return length;
 }
 
+size_t go_symbol_name_stem(const char *name)
+{
+	const char *suffix = strrchr(name, '.');
+
+	return suffix && strcmp(suffix, ".abi0") == 0 ? (size_t)(suffix - name) : strlen(name);
+}
+
 /* Lower is better. Each test matters more than all those after it. */
 static uint64_t demerits(const struct alias *alias)
 {

@@ -20,3 +20,6 @@ bool alias_is_better(const struct alias *alias, const struct alias *other);
 
 /* The length of `name` without its version, and without suffixes such as .cold or .isra.0. */
 size_t symbol_name_stem(const char *name);
+
+/* The same for Go, whose names are full of dots and have only the suffix .abi0. */
+size_t go_symbol_name_stem(const char *name);

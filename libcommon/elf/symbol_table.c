@@ -13,7 +13,6 @@ enum { VERSION_HIDDEN = 0x8000 }; /* in .gnu.version: kept only for old programs
 struct function {
 	struct elf_symbol symbol;
 	struct alias alias;
-	bool sized;   /* else it reaches to the next symbol or the end of its section */
 	bool is_stub; /* of the PLT */
 };
 
@@ -66,16 +65,17 @@ static struct error *add_symbols(struct symbol_table *table, struct elf_file *el
 		struct symbol_entry entry = symbol_entries_get(&symbols, i);
 		const struct elf_section *section = code_section(elf, &entry);
 		struct function function = {
-			.symbol = { .start = entry.value, .size = entry.size },
+			.symbol = { .start = entry.value,
+				    .size = entry.size,
+				    .sized = entry.size != 0 },
 			.alias = { entry.name, entry.binding, entry.type,
 				   cursor_u16(&versions) & VERSION_HIDDEN },
-			.sized = entry.size != 0,
 		};
 
 		if (!section)
 			continue;
 		/* .dynsym leaves functions out, so there the next symbol is no bound. */
-		if (!function.sized)
+		if (!function.symbol.sized)
 			function.symbol.size =
 				dynamic ? 1 : section->address + section->size - entry.value;
 		add_function(table, &function);
@@ -85,9 +85,10 @@ static struct error *add_symbols(struct symbol_table *table, struct elf_file *el
 
 static void merge_alias(struct function *kept, const struct function *other)
 {
-	if (other->sized != kept->sized ? other->sized : other->symbol.size > kept->symbol.size) {
+	if (other->symbol.sized != kept->symbol.sized ? other->symbol.sized :
+							other->symbol.size > kept->symbol.size) {
 		kept->symbol.size = other->symbol.size;
-		kept->sized = other->sized;
+		kept->symbol.sized = other->symbol.sized;
 	}
 	if (alias_is_better(&other->alias, &kept->alias))
 		kept->alias = other->alias;
@@ -108,12 +109,12 @@ static void settle_functions(struct symbol_table *table)
 
 		while (++next < count && map->items[next].start == range.start)
 			merge_alias(function, &table->functions.items[map->items[next].value]);
-		if (!function->sized && range.start < covered_to)
+		if (!function->symbol.sized && range.start < covered_to)
 			continue;
 		range.end = range.start + function->symbol.size;
-		if (!function->sized && next < count && map->items[next].start < range.end)
+		if (!function->symbol.sized && next < count && map->items[next].start < range.end)
 			range.end = map->items[next].start;
-		if (function->sized && range.end > covered_to)
+		if (function->symbol.sized && range.end > covered_to)
 			covered_to = range.end;
 		function->symbol.size = range.end - range.start;
 		map->items[map->count++] = range;
@@ -144,7 +145,7 @@ static void add_stubs(struct symbol_table *table, struct elf_file *elf)
 	for (size_t i = 0; i < stubs.count; i++) {
 		const struct plt_stub *stub = &stubs.items[i];
 		struct function function = {
-			.symbol = { .start = stub->address, .size = stub->size },
+			.symbol = { .start = stub->address, .size = stub->size, .sized = true },
 			.alias.name = stub->target,
 			.is_stub = true,
 		};
@@ -188,7 +189,7 @@ void symbol_table_destroy(struct symbol_table *table)
 static const char *plain_name(struct symbol_table *table, const struct function *function)
 {
 	const char *name = function->alias.name;
-	size_t length = table->is_go ? strlen(name) : symbol_name_stem(name);
+	size_t length = table->is_go ? go_symbol_name_stem(name) : symbol_name_stem(name);
 	const char *suffix = function->is_stub ? PLT_SUFFIX : "";
 
 	if (!name[length] && !*suffix)

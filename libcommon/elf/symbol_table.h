@@ -12,7 +12,8 @@
 struct elf_symbol {
 	const char *name; /* as linked, so perhaps mangled; valid as long as the table */
 	uint64_t start;
-	uint64_t size; /* up to the next symbol, if the file gives none */
+	uint64_t size;
+	bool sized; /* else `size` is only the distance to the next symbol */
 };
 
 struct symbol_table;
