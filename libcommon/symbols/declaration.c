@@ -1,0 +1,99 @@
+#include "symbols/declaration.h"
+
+#include "base/hash.h"
+
+/* Compilers need three at most: from a copy to its origin, to that of LTO, to the class member. */
+enum { MAX_REFERENCES = 16 };
+
+static const struct declaration unknown;
+
+void declarations_deinit(struct declarations *declarations)
+{
+	table_deinit(&declarations->by_entry);
+	arena_deinit(&declarations->arena);
+}
+
+/* Leaves `*unit` NULL if there is no reference, or if it leads to a file that is not at hand. */
+static struct error *resolve(struct value reference, struct unit **unit, uint64_t *offset)
+{
+	struct dwarf_file *file = (*unit)->file;
+
+	*offset = reference.number;
+	if (reference.kind == VALUE_UNIT_REFERENCE)
+		return NULL;
+	*unit = NULL;
+	if (reference.kind == VALUE_SUPPLEMENT_REFERENCE)
+		file = file->supplement;
+	else if (reference.kind != VALUE_FILE_REFERENCE)
+		file = NULL;
+	if (file) {
+		TRY(unit_around(file, reference.number, unit));
+		*offset -= (*unit)->offset;
+	}
+	return NULL;
+}
+
+/* Lays what the entry says itself over what `declaration` has inherited. */
+static struct error *read_own_attributes(struct arena *arena, const struct entry *entry,
+					 struct declaration *declaration)
+{
+	SCOPED(buffer) name = { 0 };
+	struct value value;
+
+	TRY(entry_read(entry, DW_AT_decl_line, &value));
+	if (value.kind == VALUE_NUMBER)
+		declaration->line = (uint32_t)value.number;
+	TRY(entry_read_either(entry, DW_AT_linkage_name, DW_AT_MIPS_linkage_name, &value));
+	if (value.kind != VALUE_ABSENT)
+		declaration->is_linkage_name = true;
+	else if (!declaration->is_linkage_name)
+		TRY(entry_read(entry, DW_AT_name, &value));
+	TRY(unit_read_string(entry->unit, value, &name));
+	if (name.size)
+		declaration->name = arena_copy_text(arena, buffer_text(&name), name.size);
+	return NULL;
+}
+
+static struct error *read_declaration(struct declarations *declarations, const struct entry *entry,
+				      unsigned depth, const struct declaration **result);
+
+static struct error *inherit(struct declarations *declarations, const struct entry *entry,
+			     unsigned depth, const struct declaration **result)
+{
+	SCOPED(entry) origin = { 0 };
+	struct unit *unit = entry->unit;
+	struct value reference;
+	uint64_t offset;
+
+	TRY(entry_read_either(entry, DW_AT_abstract_origin, DW_AT_specification, &reference));
+	TRY(resolve(reference, &unit, &offset));
+	uint64_t key = hash_number(hash_number(0, (uintptr_t)unit), offset);
+
+	*result = unit ? table_get(&declarations->by_entry, key) : &unknown;
+	if (*result)
+		return NULL;
+	if (depth == MAX_REFERENCES)
+		return dwarf_file_damaged(unit->file, SECTION_INFO);
+	TRY(entry_open(unit, offset, &origin));
+	TRY(read_declaration(declarations, &origin, depth + 1, result));
+	table_put(&declarations->by_entry, key, *result);
+	return NULL;
+}
+
+static struct error *read_declaration(struct declarations *declarations, const struct entry *entry,
+				      unsigned depth, const struct declaration **result)
+{
+	TRY(inherit(declarations, entry, depth, result));
+	if (entry->tag == DW_TAG_inlined_subroutine && *result != &unknown)
+		return NULL;
+	struct declaration *own = arena_copy(&declarations->arena, *result, sizeof(*own));
+
+	*result = own;
+	return read_own_attributes(&declarations->arena, entry, own);
+}
+
+struct error *declarations_find(struct declarations *declarations, const struct entry *entry,
+				const struct declaration **declaration)
+{
+	return read_declaration(declarations, entry, 0, declaration);
+}

@@ -1,0 +1,23 @@
+/* Turns the addresses of one binary into places in the source, from whatever describes it. */
+#pragma once
+
+#include "symbols/place.h"
+#include "symbols/search.h"
+
+struct resolver;
+
+/* Finds the binary's files. This cannot fail: without them, nothing is known of any address. */
+struct resolver *resolver_create(const struct binary_identity *identity,
+				 const struct search_paths *paths);
+
+void resolver_destroy(struct resolver *resolver);
+DEFINE_AUTO(resolver);
+
+/* What is known of a link-time address. The places last until the next call, their texts longer. */
+struct location resolver_find(struct resolver *resolver, uint64_t address);
+
+/* Whether DWARF was found for the binary. */
+bool resolver_has_dwarf(const struct resolver *resolver);
+
+/* The first reason so far why answers are poorer than they might be, or NULL. */
+const struct error *resolver_problem(const struct resolver *resolver);

@@ -1,0 +1,32 @@
+/*
+ * The functions of a unit, and the calls inlined into them, as a tree by address. Each level is
+ * read when an address first leads there.
+ */
+#pragma once
+
+#include "symbols/code_ranges.h"
+
+/* How far below an entry the search for the scopes in it has gone. */
+enum scope_search {
+	SEARCHED_NOTHING,
+	SEARCHED_USUAL_PLACES, /* through namespaces and blocks */
+	SEARCHED_EVERYWHERE,   /* in a unit: through types and functions too */
+};
+
+/* A unit, a function or an inlined call. A zeroed scope stands for a unit. */
+struct scope {
+	uint64_t entry_offset; /* in the unit */
+	enum scope_search search;
+	struct range_map inner_ranges; /* to indexes of `inner`; it belongs to the arena */
+	struct scope *inner;
+
+	/* Left for whoever reads the entry. */
+	const struct declaration *declaration;
+	uint32_t call_file;
+	uint32_t call_line;
+};
+
+/* Sets `inner` to the scope directly in `outer` that holds `address`, or to NULL. */
+MUST_CHECK struct error *scope_find_inner(struct scope *outer, struct unit *unit,
+					  struct code_bounds bounds, uint64_t address,
+					  struct arena *arena, struct scope **inner);

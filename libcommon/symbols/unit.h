@@ -1,0 +1,73 @@
+/*
+ * One unit of .debug_info.
+ *
+ * libdwarf is shown each unit alone, as if it were the whole section. So only the units in use are
+ * read and held, and its search for the unit of an entry, which is linear, has nothing to search.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "elf/libdwarf_session.h"
+#include "symbols/dwarf_file.h"
+#include "symbols/form.h"
+
+struct unit {
+	struct dwarf_file *file;
+	uint64_t offset;
+	struct encoding encoding;
+	uint8_t type;	      /* DW_UT_ */
+	uint64_t root_offset; /* in the unit, of its first entry */
+	uint64_t split_id;    /* joins a skeleton and its split unit */
+
+	/* Where the unit's parts of other sections begin. */
+	uint64_t abbrev_base;
+	uint64_t address_base;
+	uint64_t ranges_base;
+	uint64_t string_offsets_base;
+	uint64_t base_address; /* for range lists */
+	bool bases_known;
+	struct unit *skeleton; /* of a split unit, else NULL */
+
+	/* Set while the unit is open. */
+	struct libdwarf_session *session;
+	struct cursor bytes;
+	struct buffer storage;
+	uint64_t last_use;
+};
+
+struct unit_list {
+	struct unit **items;
+	size_t count;
+	size_t capacity;
+};
+
+/* Owns the units of several files, and bounds what the open ones hold. A zeroed pool is empty. */
+struct unit_pool {
+	struct arena arena;
+	struct unit_list open;
+	size_t held_bytes;
+	uint64_t clock;
+};
+
+void unit_pool_deinit(struct unit_pool *pool);
+
+/* Closes the units that have been idle longest, if too much is held. No entry may be open. */
+void unit_pool_trim(struct unit_pool *pool);
+
+/* The unit that begins at `offset`. Nothing is read, and nothing known of it, until it is opened.
+ */
+struct unit *unit_at(struct dwarf_file *file, uint64_t offset);
+
+/* The unit that holds `offset`. */
+MUST_CHECK struct error *unit_around(struct dwarf_file *file, uint64_t offset, struct unit **unit);
+
+/* Reads the unit and its header, unless it is open. */
+MUST_CHECK struct error *unit_open(struct unit *unit);
+
+/* Appends the string that `value` stands for, if it stands for one that is at hand. */
+MUST_CHECK struct error *unit_read_string(const struct unit *unit, struct value value,
+					  struct buffer *text);
+
+/* The address that `value` is, or is the index of. */
+MUST_CHECK struct error *unit_read_address(const struct unit *unit, struct value value,
+					   uint64_t *address);
