@@ -1,0 +1,93 @@
+/*
+ * Samples are held back until the next flush, so that their new frames can be looked up together.
+ * The writer would deliver them no sooner.
+ */
+#include "filter.h"
+
+#include <stdlib.h>
+
+#include "formats/input.h"
+#include "stream/writer.h"
+
+enum {
+	MAX_HELD_SAMPLES = 1 << 14,
+	MAX_HELD_FRAMES = 1 << 18,
+	MAX_WAITING_FRAMES = 1 << 12,
+	MAX_CATALOG_SIZE = 32 << 20,
+};
+
+struct batch {
+	struct {
+		struct sample *items;
+		size_t count;
+		size_t capacity;
+	} samples;
+	struct frame_list frames; /* of all the samples, one stack after another */
+};
+
+static void batch_deinit(struct batch *batch)
+{
+	free(batch->samples.items);
+	free(batch->frames.items);
+}
+
+static void hold(struct batch *batch, struct namer *namer, const struct sample *sample)
+{
+	struct frame_list *frames = &batch->frames;
+
+	*PUSH(&batch->samples) = *sample;
+	RESERVE(frames->items, frames->capacity, frames->count + sample->depth + 1);
+	for (size_t i = 0; i < sample->depth; i++) {
+		namer_expect(namer, sample->frames[i]);
+		frames->items[frames->count++] = sample->frames[i];
+	}
+}
+
+static bool is_worth_holding(const struct batch *batch, const struct namer *namer)
+{
+	return namer->waiting.count > 0 && namer->waiting.count < MAX_WAITING_FRAMES &&
+	       batch->samples.count < MAX_HELD_SAMPLES && batch->frames.count < MAX_HELD_FRAMES;
+}
+
+static struct error *release(struct batch *batch, struct namer *namer, struct stream_writer *writer)
+{
+	const struct frame **stack = batch->frames.items;
+
+	namer_look_up(namer);
+	for (size_t i = 0; i < batch->frames.count; i++)
+		stack[i] = namer_get(namer, stack[i]);
+	for (size_t i = 0; i < batch->samples.count; i++) {
+		struct event event = { .type = EVENT_SAMPLE, .sample = batch->samples.items[i] };
+
+		event.sample.frames = stack;
+		stack += event.sample.depth;
+		TRY(stream_write(writer, &event));
+	}
+	batch->samples.count = batch->frames.count = 0;
+	return NULL;
+}
+
+struct error *symbolize_stream(struct inputs *inputs, struct namer *namer, struct output *output,
+			       struct totals *totals)
+{
+	AUTO(reader) reader = input_open(inputs, NULL);
+	AUTO(stream_writer) writer = stream_writer_create(&output->sink, STREAM_AS_GIVEN);
+	SCOPED(batch) batch = { 0 };
+	struct event event;
+
+	do {
+		TRY(reader_next(reader, &event));
+		if (event.type == EVENT_SAMPLE) {
+			hold(&batch, namer, &event.sample);
+			if (is_worth_holding(&batch, namer))
+				continue;
+		}
+		TRY(release(&batch, namer, writer));
+		if (event.type != EVENT_SAMPLE)
+			TRY(stream_write(writer, &event));
+		if (event.type == EVENT_END || namer->catalog.arena.size > MAX_CATALOG_SIZE)
+			namer_forget(namer);
+	} while (event.type != EVENT_DONE);
+	*totals = *stream_writer_totals(writer);
+	return NULL;
+}

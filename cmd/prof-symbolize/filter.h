@@ -1,0 +1,10 @@
+/* The stream filter: every event passes in its order, and samples get named frames. */
+#pragma once
+
+#include "base/inputs.h"
+#include "base/output.h"
+#include "namer.h"
+
+/* Sets `totals` to those of the samples that were written. */
+MUST_CHECK struct error *symbolize_stream(struct inputs *inputs, struct namer *namer,
+					  struct output *output, struct totals *totals);

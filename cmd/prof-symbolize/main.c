@@ -1,0 +1,57 @@
+#include "addresses.h"
+#include "base/cli.h"
+#include "filter.h"
+
+struct symbolize_options {
+	struct search_paths paths;
+	bool no_inline;
+	const char *exe;
+};
+
+#define FIELD(name) offsetof(struct symbolize_options, name)
+
+static const struct option_spec symbolize_option_specs[] = {
+	{ "debug-dir", 0, "DIR", option_list, FIELD(paths.debug_folders),
+	  .help = "look for debug files in DIR too; may be repeated" },
+	{ "sysroot", 0, "DIR", option_text, FIELD(paths.sysroot),
+	  .help = "look for recorded paths under DIR first" },
+	{ "no-inline", 0, NULL, option_flag, FIELD(no_inline),
+	  .help = "leave out functions that were inlined" },
+	{ "exe", 'e', "FILE", option_text, FIELD(exe),
+	  .help = "read addresses in FILE, and answer as addr2line -a -f -i -C" },
+	{ 0 },
+};
+
+static const struct command symbolize_command = {
+	.name = "prof-symbolize",
+	.usage = "[OPTION]... [FILE]...\n--exe FILE [OPTION]... [ADDRESS]...",
+	.summary = "Add function names, files, lines and inlined frames to a stream.",
+	.options = symbolize_option_specs,
+	.options_size = sizeof(struct symbolize_options),
+	.output = OPENS_OWN_OUTPUT,
+	.reads_profiles = true,
+};
+
+static struct error *filter(struct cli *cli, struct symbolizer *symbolizer, bool keeps_inlined)
+{
+	SCOPED(summary) summary = { 0 };
+	SCOPED(namer) namer = { symbolizer, &summary, .keeps_inlined = keeps_inlined };
+
+	TRY(symbolize_stream(&cli->inputs, &namer, cli->output, &summary.totals));
+	if (!cli->quiet)
+		summary_print(&summary);
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	struct symbolize_options options;
+	struct cli cli = cli_parse(&symbolize_command, argc, argv, &options);
+
+	cli_open_output(&cli, options.exe ? 0 : OUTPUT_BINARY | OUTPUT_PRIVATE);
+	AUTO(symbolizer) symbolizer = symbolizer_create(&options.paths);
+	const struct address_job job = { options.exe, !options.no_inline, symbolizer, cli.output };
+
+	return cli_finish(&cli, options.exe ? symbolize_addresses(&job, &cli.inputs) :
+					      filter(&cli, symbolizer, !options.no_inline));
+}

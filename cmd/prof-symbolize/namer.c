@@ -1,0 +1,144 @@
+#include "namer.h"
+
+#include <stdlib.h>
+
+_Static_assert((int)MAX_PLACES <= (int)MAX_INLINE_DEPTH, "a frame must hold any location");
+
+void namer_forget(struct namer *namer)
+{
+	table_deinit(&namer->named);
+	catalog_deinit(&namer->catalog);
+}
+
+void namer_deinit(struct namer *namer)
+{
+	namer_forget(namer);
+	free(namer->waiting.items);
+}
+
+/* Counts the names and files that the frame has. */
+static size_t facts_of(const struct frame *frame)
+{
+	size_t facts = 0;
+
+	for (size_t i = 0; i < frame->symbol_count; i++)
+		facts += (size_t)(frame->symbols[i].function != NULL) +
+			 (frame->symbols[i].file != NULL);
+	return facts;
+}
+
+static bool has_gaps(const struct frame *frame)
+{
+	return facts_of(frame) < 2 * frame_function_count(frame);
+}
+
+/* Imported text gives only a module's path, and that proves nothing about the file there now. */
+static bool can_look_up(const struct frame *frame)
+{
+	return frame->kind == FRAME_NATIVE && frame->module &&
+	       (frame->flags & (FRAME_HAS_ADDRESS | FRAME_INLINED)) == FRAME_HAS_ADDRESS &&
+	       (frame->module->build_id_size || frame->module->file_size);
+}
+
+static struct frame without_unwanted(const struct namer *namer, struct frame frame)
+{
+	if (!namer->keeps_inlined && frame.symbol_count > 1) {
+		frame.symbols += frame.symbol_count - 1;
+		frame.symbol_count = 1;
+	}
+	return frame;
+}
+
+static void settle(struct namer *namer, const struct frame *frame, const struct frame *best)
+{
+	struct frame draft = without_unwanted(namer, *best);
+
+	if (best != frame || draft.symbol_count != frame->symbol_count)
+		best = catalog_frame(&namer->catalog, &draft);
+	table_put(&namer->named, frame->fingerprint, best);
+}
+
+void namer_expect(struct namer *namer, const struct frame *frame)
+{
+	if (namer_get(namer, frame))
+		return;
+	settle(namer, frame, frame);
+	if (has_gaps(frame) && can_look_up(frame))
+		*PUSH(&namer->waiting) = frame;
+}
+
+/* What the frame already has is replaced only by more. */
+static void apply(struct namer *namer, const struct frame *frame, const struct location *location)
+{
+	struct symbol symbols[MAX_PLACES];
+	struct frame draft = *frame;
+
+	for (size_t i = 0; i < location->count; i++) {
+		const struct place *place = &location->places[i];
+
+		symbols[i] = (struct symbol){ place->function, place->linkage_name, place->file,
+					      place->line, place->start_line };
+	}
+	draft.symbols = symbols;
+	draft.symbol_count = (uint32_t)location->count;
+	if (location->count && frame->symbol_count && !symbols[location->count - 1].function) {
+		const struct symbol *known = &frame->symbols[frame->symbol_count - 1];
+
+		symbols[location->count - 1].function = known->function;
+		symbols[location->count - 1].linkage_name = known->linkage_name;
+	}
+	if (location->function_start && !(frame->flags & FRAME_HAS_START)) {
+		draft.function_start = location->function_start;
+		draft.flags |= FRAME_HAS_START;
+	}
+	if (facts_of(&draft) > facts_of(frame))
+		settle(namer, frame, &draft);
+}
+
+static void look_up_in_module(struct namer *namer, const struct frame *const *frames, size_t count)
+{
+	const struct module *module = frames[0]->module;
+	AUTO_FREE uint64_t *addresses = memory_allocate(count, sizeof(*addresses));
+	const struct question question = {
+		.binary = { module->path, module->build_id, module->build_id_size,
+			    module->file_size, module->file_time },
+		.addresses = addresses,
+		.count = count,
+	};
+	SCOPED(answer) answer = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		addresses[i] = frame_lookup_address(frames[i]);
+	symbolizer_ask(namer->symbolizer, &question, &answer);
+	for (size_t i = 0; i < count; i++) {
+		apply(namer, frames[i], &answer.locations[i]);
+		summary_add_frame(namer->summary, namer_get(namer, frames[i]), &answer);
+	}
+}
+
+static int compare_by_module_and_address(const void *left, const void *right)
+{
+	const struct frame *first = *(const struct frame *const *)left;
+	const struct frame *second = *(const struct frame *const *)right;
+
+	if (first->module->fingerprint != second->module->fingerprint)
+		return first->module->fingerprint < second->module->fingerprint ? -1 : 1;
+	return (first->address > second->address) - (first->address < second->address);
+}
+
+void namer_look_up(struct namer *namer)
+{
+	const struct frame **frames = namer->waiting.items;
+	size_t count = namer->waiting.count;
+
+	if (!count)
+		return;
+	qsort(frames, count, sizeof(*frames), compare_by_module_and_address);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count &&
+		       frames[end]->module->fingerprint == frames[first]->module->fingerprint)
+			end++;
+		look_up_in_module(namer, frames + first, end - first);
+	}
+	namer->waiting.count = 0;
+}

@@ -1,0 +1,100 @@
+/* Reads dpkg's lists of files directly: dpkg-query takes longer than the symbolizing did. */
+#include "packages.h"
+
+#include <glob.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+
+#define LISTS "/var/lib/dpkg/info/"
+
+void packages_deinit(struct packages *packages)
+{
+	table_deinit(&packages->by_path);
+	arena_deinit(&packages->arena);
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* A package may list /lib/x for what is mapped as /usr/lib/x. */
+static uint64_t key_of(const char *path)
+{
+	return hash_text(0, starts_with(path, "/usr/") ? path + strlen("/usr") : path);
+}
+
+void packages_want(struct packages *packages, const char *path)
+{
+	bool is_packaged = starts_with(path, "/lib") || starts_with(path, "/bin/") ||
+			   starts_with(path, "/sbin/") ||
+			   (starts_with(path, "/usr/") && !starts_with(path, "/usr/local/"));
+
+	if (is_packaged && !table_get(&packages->by_path, key_of(path))) {
+		table_put(&packages->by_path, key_of(path), "");
+		packages->unfound++;
+	}
+}
+
+/* The C library and Python keep to the convention from before -dbgsym. */
+static char *name_debug_package(const char *list)
+{
+	const char *file = list + strlen(LISTS);
+	AUTO_FREE char *name = text_format("%.*s", (int)(strlen(file) - strlen(".list")), file);
+	const char *python = starts_with(name, "lib") ? name + strlen("lib") : name;
+
+	name[strcspn(name, ":")] = '\0'; /* the architecture */
+	if (strcmp(name, "libc6") == 0)
+		return text_copy("libc6-dbg");
+	if (starts_with(python, "python3."))
+		return text_format("%.*s-dbg", (int)strcspn(python, "-"), python);
+	return text_format("%s-dbgsym", name);
+}
+
+static void search_list(struct packages *packages, const char *list)
+{
+	FILE *file = fopen(list, "re");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+
+	if (!file)
+		return;
+	for (ssize_t length; (length = getline(&line, &capacity, file)) > 0;) {
+		line[length - 1] = '\0';
+		if (starts_with(line, "/usr/share/"))
+			continue;
+		const char *known = table_get(&packages->by_path, key_of(line));
+
+		if (!known || *known)
+			continue;
+		AUTO_FREE char *name = name_debug_package(list);
+
+		table_put(&packages->by_path, key_of(line),
+			  arena_copy_text(&packages->arena, name, strlen(name)));
+		packages->unfound--;
+	}
+	fclose(file);
+}
+
+void packages_search(struct packages *packages)
+{
+	glob_t lists;
+
+	if (!packages->unfound || glob(LISTS "*.list", GLOB_NOSORT, NULL, &lists) != 0)
+		return;
+	for (size_t i = 0; i < lists.gl_pathc && packages->unfound; i++)
+		search_list(packages, lists.gl_pathv[i]);
+	globfree(&lists);
+}
+
+const char *packages_debug_package(const struct packages *packages, const char *path)
+{
+	const char *name = table_get(&packages->by_path, key_of(path));
+
+	return name && *name ? name : NULL;
+}
