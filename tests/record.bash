@@ -1,0 +1,75 @@
+# Shared by the tests of prof-record.
+
+# build_programs: leaves `app` and `scenes` in a folder that is then on PATH. For setup_file.
+build_programs() {
+	cc -O2 -g -o "$BATS_FILE_TMPDIR/app" "$ROOT/examples/workload.c"
+	cc -O2 -g -pthread -o "$BATS_FILE_TMPDIR/scenes" "$FIXTURES/record/scenes.c" -ldl
+	export PATH=$BATS_FILE_TMPDIR:$PATH
+}
+
+# to_folded FILE [OPTION]...: symbolizes and folds a recording into out.folded.
+to_folded() {
+	local recording=$1
+	shift
+	prof-symbolize -q -o symbolized.samples "$recording" &&
+		prof-fold -o out.folded "$@" symbolized.samples
+}
+
+# profile ARGUMENT...: records with those arguments into out.samples, out.folded and summary.
+profile() {
+	prof-record -o out.samples "$@" 2>summary || fail "status $?: $(<summary)"
+	to_folded out.samples
+}
+
+# attach ARGUMENT...: records into out.samples in the background, and sets RECORDER once it has begun.
+attach() {
+	rm -f out.samples
+	start prof-record -o out.samples "$@" 2>summary
+	RECORDER=$PID
+	wait_until test -s out.samples
+}
+
+# finish: waits for that recorder to succeed, and leaves out.folded.
+finish() {
+	wait "$RECORDER" || fail "status $?: $(<summary)"
+	to_folded out.samples
+}
+
+# has_samples FILE COUNT: whether a recording, finished or not, has at least so many.
+has_samples() {
+	prof-fold "$1" >so-far.folded 2>/dev/null || true
+	(($(folded_count so-far.folded) >= $2))
+}
+
+# assert_count RE EXPECTED [PERCENT]: the samples of out.folded that match, within 10% or PERCENT.
+assert_count() {
+	local slack=$(($2 * ${3:-10} / 100))
+	assert_between "$(folded_count out.folded "$1")" $(($2 - slack)) $(($2 + slack)) ||
+		fail "for '$1' in: $(sort -t' ' -k2nr out.folded | head -20)"
+}
+
+# assert_rooted: at least 99% of the stacks in out.folded are whole.
+assert_rooted() {
+	local stacks cut
+	stacks=$(($(folded_count out.folded) - $(folded_count out.folded '\[(kernel|unsampled|lost)\] [0-9]+$')))
+	cut=$(folded_count out.folded '\[truncated\]')
+	((stacks >= 100 && cut * 100 <= stacks)) ||
+		fail "$cut of $stacks are cut: $(grep -F '[truncated]' out.folded | head)"
+}
+
+# become_ordinary: from here on, `ordinary COMMAND...` runs without privileges, in a folder that it
+# may write and that holds the programs.
+become_ordinary() {
+	ORDINARY=()
+	cp "$BUILD/bin/prof-record" "$BATS_FILE_TMPDIR"/{app,scenes} .
+	((EUID == 0)) || return 0
+	need setpriv
+	chmod a+rwx .
+	chmod a+x "$BATS_RUN_TMPDIR"
+	ORDINARY=(setpriv --reuid 65534 --regid 65534 --clear-groups)
+	ordinary test -x "$PWD/app" || skip "the temporary folder is closed to other users"
+}
+
+ordinary() {
+	"${ORDINARY[@]}" "$@"
+}
