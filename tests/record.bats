@@ -32,10 +32,9 @@ setup_file() {
 	local limit
 	for limit in --duration=100ms --max-samples=5; do
 		rm -f closed
-		{
-			prof-record -q "$limit" -- sh -c 'until [ -e closed ]; do :; done; exit 7' || echo $? >status
-		} > >(prof-fold >out.folded && touch closed)
-		assert_equal "$(<status)" 7
+		prof-record -q "$limit" -- timeout 60 sh -c 'until [ -e closed ]; do :; done; exit 7' |
+			{ prof-fold >out.folded && touch closed; }
+		assert_equal "${PIPESTATUS[*]}" '7 0'
 	done
 }
 

@@ -18,7 +18,7 @@ static const struct option_spec specs[] = {
 	{ "unwind", 0, "auto|fp", option_choice, FIELD(unwind),
 	  .help = "fp follows frame pointers only", .fallback = "auto" },
 	{ "stack-size", 0, "BYTES", option_count, FIELD(stack_size),
-	  .help = "how much stack the kernel copies for a sample", .fallback = "32768",
+	  .help = "how much stack the kernel copies for a sample", .fallback = "49152",
 	  .minimum = 512, .maximum = 65528 },
 	{ "label", 0, "KEY=VALUE", option_list, FIELD(labels),
 	  .help = "put this label on every sample; may be repeated" },

@@ -1,0 +1,22 @@
+#include "prof-record/session.h"
+#include "prof-record/signals.h"
+
+int main(int argc, char **argv)
+{
+	struct record_options options;
+	struct cli cli = record_options_parse(argc, argv, &options);
+	AUTO(launch) launch = NULL;
+	AUTO(signal_watch) signals = NULL;
+	struct error *error = NULL;
+
+	if (options.command)
+		error = launch_prepare(options.command, cli.output_path, &launch);
+	if (!error)
+		error = signal_watch_create(&signals);
+	if (!error)
+		error = session_run(&options, &cli, launch, signal_watch_descriptor(signals));
+
+	/* The stream is closed first, so that its reader need not wait for the command. */
+	int status = cli_finish(&cli, error);
+	return launch ? launch_finish(launch, status) : status;
+}
