@@ -48,5 +48,7 @@ int main(int argc, char **argv)
 		error = decode_to_text(&cli.inputs, print_as_perf_script, cli.output);
 	else
 		error = decode_to_stream(&cli.inputs, cli.output);
+	if (error) /* what precedes damage is worth having */
+		error = error_first(error, output_flush(cli.output));
 	return cli_finish(&cli, error);
 }

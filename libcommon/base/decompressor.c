@@ -52,8 +52,7 @@ void decompressor_destroy(struct decompressor *decompressor)
 	free(decompressor);
 }
 
-/* Gives zstd no more than it asks for, one block, so that damage costs none of the blocks before.
- */
+/* Gives zstd no more than it asks for, one block, so that damage costs no earlier block. */
 static struct error *step_zstd(struct decompressor *decompressor, struct cursor *input,
 			       struct buffer *output, bool *finished)
 {

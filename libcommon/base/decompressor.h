@@ -9,8 +9,7 @@ enum compression { COMPRESSION_NONE, COMPRESSION_GZIP, COMPRESSION_ZSTD };
 
 enum { COMPRESSION_MAGIC_SIZE = 4 };
 
-/* What `start` begins. With fewer than COMPRESSION_MAGIC_SIZE bytes, what it is the beginning of.
- */
+/* What `start` begins. With fewer than COMPRESSION_MAGIC_SIZE bytes, what it could begin. */
 enum compression compression_recognize(struct cursor start);
 
 struct decompressor;

@@ -25,7 +25,7 @@ struct layer {
 
 struct source {
 	char *name;
-	int descriptor; /* -1 for bytes in memory */
+	int descriptor;
 	struct layer layers[MAX_LAYERS];
 	size_t top;
 	uint64_t expanded; /* bytes that decompression has made */
@@ -53,15 +53,6 @@ static void layer_deinit(struct layer *layer)
 	*layer = (struct layer){ 0 };
 }
 
-static struct source *source_create(const char *name, int descriptor)
-{
-	struct source *source = memory_allocate(1, sizeof(*source));
-
-	source->name = text_copy(name);
-	source->descriptor = descriptor;
-	return source;
-}
-
 struct error *source_open(const char *path, struct source **result)
 {
 	bool standard = !strcmp(path, "-");
@@ -69,17 +60,11 @@ struct error *source_open(const char *path, struct source **result)
 
 	if (descriptor < 0)
 		return error_system(errno, "cannot open %s", path);
-	*result = source_create(standard ? "standard input" : path, descriptor);
+	struct source *source = memory_allocate(1, sizeof(*source));
+	source->name = text_copy(standard ? "standard input" : path);
+	source->descriptor = descriptor;
+	*result = source;
 	return NULL;
-}
-
-struct source *source_over(const char *name, const void *bytes, size_t size)
-{
-	struct source *source = source_create(name, -1);
-
-	buffer_add(&source->layers[0].held, bytes, size);
-	source->layers[0].ended = true;
-	return source;
 }
 
 void source_destroy(struct source *source)

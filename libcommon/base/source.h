@@ -1,5 +1,5 @@
 /*
- * Input bytes from a file, a pipe or memory, seen through a window, with gzip and zstd undone.
+ * Input bytes from a file or a pipe, seen through a window, with gzip and zstd undone.
  * Reading never waits for more than was asked for, so a live pipe can be followed.
  */
 #pragma once
@@ -22,9 +22,6 @@ struct source;
 
 /* Opens `path`, or standard input for "-". */
 MUST_CHECK struct error *source_open(const char *path, struct source **result);
-
-/* Reads a copy of `bytes`. */
-struct source *source_over(const char *name, const void *bytes, size_t size);
 
 void source_destroy(struct source *source);
 DEFINE_AUTO(source);

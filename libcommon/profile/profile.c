@@ -202,9 +202,8 @@ struct error *profile_add(struct profile *profile, const struct event *event)
 	return NULL;
 }
 
-struct error *profile_read_inputs(struct profile *profile, struct inputs *inputs)
+struct error *profile_read(struct profile *profile, struct reader *reader)
 {
-	AUTO(reader) reader = input_open(inputs, NULL);
 	struct event event;
 
 	do {
@@ -212,6 +211,13 @@ struct error *profile_read_inputs(struct profile *profile, struct inputs *inputs
 		TRY(profile_add(profile, &event));
 	} while (event.type != EVENT_DONE);
 	return NULL;
+}
+
+struct error *profile_read_inputs(struct profile *profile, struct inputs *inputs)
+{
+	AUTO(reader) reader = input_open(inputs, NULL);
+
+	return profile_read(profile, reader);
 }
 
 size_t stack_path(const struct stack *stack, const struct location **path)

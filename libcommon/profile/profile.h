@@ -84,7 +84,8 @@ DEFINE_AUTO(profile);
 /* Adds one event of a reader. Samples in unlike units are an error. */
 MUST_CHECK struct error *profile_add(struct profile *profile, const struct event *event);
 
-/* Adds all of the inputs. */
+/* These add all that a reader yields, and all of the inputs. */
+MUST_CHECK struct error *profile_read(struct profile *profile, struct reader *reader);
 MUST_CHECK struct error *profile_read_inputs(struct profile *profile, struct inputs *inputs);
 
 /* Fills `path`, which has room for MAX_STACK_DEPTH, root first. Returns the depth. */

@@ -2,6 +2,7 @@
 
 #include <zlib.h>
 
+#include "base/source.h"
 #include "stream/format.h"
 
 /* A block that has grown this large is closed without waiting for the caller's next flush. */
@@ -26,13 +27,12 @@ void block_writer_deinit(struct block_writer *writer)
 	error_destroy(writer->failure);
 }
 
-static struct error *compress_block(struct block_writer *writer, ZSTD_EndDirective directive)
+static struct error *compress_more(struct block_writer *writer, ZSTD_inBuffer in,
+				   ZSTD_EndDirective directive)
 {
-	ZSTD_inBuffer in = { writer->block.bytes, writer->block.size, 0 };
 	size_t room = ZSTD_CStreamOutSize();
 	size_t pending;
 
-	writer->compressed.size = 0;
 	do {
 		ZSTD_outBuffer out = { buffer_room(&writer->compressed, room), room, 0 };
 
@@ -41,6 +41,25 @@ static struct error *compress_block(struct block_writer *writer, ZSTD_EndDirecti
 			return error_create("cannot compress: %s", ZSTD_getErrorName(pending));
 		writer->compressed.size += out.pos;
 	} while (pending > 0);
+	return NULL;
+}
+
+/* Idle threads can compress past the ratio that readers accept. A skippable frame makes it up. */
+static struct error *compress_block(struct block_writer *writer, ZSTD_EndDirective directive)
+{
+	struct buffer *compressed = &writer->compressed;
+	size_t least = writer->block.size / SOURCE_MAX_RATIO + 1;
+
+	compressed->size = 0;
+	TRY(compress_more(writer, (ZSTD_inBuffer){ writer->block.bytes, writer->block.size, 0 },
+			  directive));
+	if (compressed->size >= least)
+		return NULL;
+	TRY(compress_more(writer, (ZSTD_inBuffer){ 0 }, ZSTD_e_end));
+	buffer_add_fixed(compressed, ZSTD_MAGIC_SKIPPABLE_START, sizeof(uint32_t));
+	buffer_add_fixed(compressed, least, sizeof(uint32_t));
+	memset(buffer_room(compressed, least), 0, least);
+	compressed->size += least;
 	return NULL;
 }
 

@@ -20,9 +20,9 @@ struct ordered_reader {
 	struct reader reader;
 	struct reader *inner;
 	bool timed;
+	/* The first `due` are sorted, to be yielded from `next` on. */
 	struct {
-		struct held_sample
-			*items; /* the first `due` are sorted, to be yielded from `next` */
+		struct held_sample *items;
 		size_t count;
 		size_t capacity;
 	} held;
@@ -32,6 +32,7 @@ struct ordered_reader {
 	uint64_t arrivals;
 	int64_t horizon;       /* the latest that was acted on */
 	struct event deferred; /* follows the due samples; EVENT_DONE if nothing does */
+	struct error *failure; /* of `inner`; follows all the samples that came before it */
 };
 
 static size_t stack_size(size_t depth)
@@ -137,7 +138,7 @@ static struct error *next_event(struct reader *base, struct event *event)
 {
 	struct ordered_reader *reader = CONTAINER_OF(base, struct ordered_reader, reader);
 
-	do {
+	for (;;) {
 		if (reader->next < reader->due) {
 			event->type = EVENT_SAMPLE;
 			event->sample = reader->held.items[reader->next++].sample;
@@ -145,14 +146,19 @@ static struct error *next_event(struct reader *base, struct event *event)
 		}
 		drop_first(reader, reader->due);
 		reader->next = reader->due = 0;
+		if (reader->failure)
+			return TAKE(reader->failure);
 		if (reader->deferred.type != EVENT_DONE) {
 			*event = reader->deferred;
 			reader->deferred.type = EVENT_DONE;
 			return NULL;
 		}
-		TRY(reader_next(reader->inner, event));
-	} while (!take(reader, event));
-	return NULL;
+		reader->failure = reader_next(reader->inner, event);
+		if (reader->failure)
+			release(reader, INT64_MAX, reader->held.count);
+		else if (take(reader, event))
+			return NULL;
+	}
 }
 
 static void destroy(struct reader *base)
@@ -161,6 +167,7 @@ static void destroy(struct reader *base)
 
 	drop_first(reader, reader->held.count);
 	free(reader->held.items);
+	error_destroy(reader->failure);
 	reader_destroy(reader->inner);
 	free(reader);
 }

@@ -274,8 +274,7 @@ struct error *stream_write(struct stream_writer *writer, const struct event *eve
 	case EVENT_FLUSH:
 		close_all_runs(writer);
 		block_writer_flush(&writer->blocks, from_horizon_on(writer, event->horizon));
-		/* Sooner than a sample would force it, since only here does a cut keep time order.
-		 */
+		/* Sooner than a sample would force it: only here does a cut keep time order. */
 		renew_segment(writer, 2);
 		break;
 	case EVENT_FOREIGN:
@@ -303,7 +302,14 @@ struct error *stream_write_all(struct reader *reader, struct sink *sink, enum st
 	struct event event;
 
 	do {
-		TRY(reader_next(reader, &event));
+		struct error *error = reader_next(reader, &event);
+
+		if (error) {
+			close_all_runs(writer);
+			if (writer->blocks.block.size > 0)
+				block_writer_flush(&writer->blocks, writer->blocks.horizon);
+			return error;
+		}
 		TRY(stream_write(writer, &event));
 	} while (event.type != EVENT_DONE);
 	return NULL;

@@ -11,8 +11,7 @@
 #include "stream/event.h"
 
 enum stream_layout {
-	/* Compressed; each thread's samples gather into runs. For samples that come in time order.
-	 */
+	/* Compressed; each thread's samples gather into runs. For samples in time order. */
 	STREAM_GATHERED,
 	/* Compressed; samples keep their order. A stream's runs pass through as they are. */
 	STREAM_AS_GIVEN,
@@ -38,6 +37,6 @@ MUST_CHECK struct error *stream_write(struct stream_writer *writer, const struct
 /* The totals of all the samples written, over all segments. */
 const struct totals *stream_writer_totals(const struct stream_writer *writer);
 
-/* Writes all that `reader` yields, as it comes. */
+/* Writes all that `reader` yields, as it comes. If it fails, that is a partial stream. */
 MUST_CHECK struct error *stream_write_all(struct reader *reader, struct sink *sink,
 					  enum stream_layout layout);
