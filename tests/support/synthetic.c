@@ -101,9 +101,10 @@ static struct symbol make_symbol(struct synthetic *synthetic, const char *stem, 
 }
 
 /* Turns half of the functions into something other than a plain one with a name. */
-static void vary_frame(struct frame *frame, uint64_t function, const struct symbol *with_inlined)
+static void vary_frame(struct catalog *catalog, struct frame *frame, uint64_t function,
+		       const struct symbol *with_inlined)
 {
-	static const struct module kernel = { .fingerprint = 1, .path = "[kernel.kallsyms]" };
+	static const struct module kernel = { .path = "[kernel.kallsyms]" };
 
 	switch (function % 10) {
 	case 1:
@@ -115,7 +116,7 @@ static void vary_frame(struct frame *frame, uint64_t function, const struct symb
 		break;
 	case 5:
 		frame->kind = FRAME_KERNEL;
-		frame->module = &kernel;
+		frame->module = catalog_module(catalog, &kernel);
 		frame->address |= 0xffffffff80000000;
 		frame->function_start |= 0xffffffff80000000;
 		break;
@@ -155,7 +156,7 @@ static const struct frame *make_frame(struct synthetic *synthetic, uint64_t func
 	};
 
 	if (synthetic->options.mixed)
-		vary_frame(&draft, function, symbols);
+		vary_frame(&synthetic->catalog, &draft, function, symbols);
 	frame = catalog_frame(&synthetic->catalog, &draft);
 	table_put(&synthetic->frames, key, frame);
 	return frame;
