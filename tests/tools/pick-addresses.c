@@ -11,6 +11,7 @@ struct options {
 	uint64_t seed;
 	const char *section;
 	bool stream;
+	bool open_ended;
 };
 
 #define FIELD(name) offsetof(struct options, name)
@@ -21,6 +22,7 @@ static const struct option_spec option_specs[] = {
 	{ "section", 0, "NAME", option_text, FIELD(section), .help = "to pick from", ".text" },
 	{ "stream", 0, NULL, option_flag, FIELD(stream),
 	  .help = "write a stream with a sample at each, and no symbols" },
+	{ "open-ended", 0, NULL, option_flag, FIELD(open_ended), .help = "only flush the stream" },
 	{ 0 },
 };
 
@@ -83,12 +85,16 @@ static struct error *pick(const struct cli *cli, const struct options *options)
 {
 	AUTO(stream_writer) writer = stream_writer_create(&cli->output->sink, STREAM_AS_GIVEN);
 	const struct header header = { .unit = UNIT_SAMPLES, .period = 1 };
+	const struct event flush = { EVENT_FLUSH, .horizon = 1 };
+	const struct event end = { .type = EVENT_END };
 
 	if (options->stream)
 		TRY(stream_write(writer, &(struct event){ EVENT_BEGIN, .header = &header }));
 	for (size_t i = 0; i < cli->inputs.count; i++)
 		TRY(pick_in(cli->inputs.paths[i], options, cli->output, writer));
-	return options->stream ? stream_write(writer, &(struct event){ .type = EVENT_END }) : NULL;
+	if (!options->stream)
+		return NULL;
+	return stream_write(writer, options->open_ended ? &flush : &end);
 }
 
 int main(int argc, char **argv)
