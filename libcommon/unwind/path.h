@@ -10,6 +10,7 @@ enum { PATH_MAX_SLOTS = 12 };
 struct term {
 	uint8_t kind; /* RECIPE_UNKNOWN, RECIPE_VALUE or RECIPE_SAVED */
 	uint8_t base;
+	int8_t addend; /* to a value that was loaded */
 	int32_t offset;
 };
 
@@ -24,18 +25,20 @@ struct path {
 	struct term registers[REGISTER_PC];
 	struct slot slots[PATH_MAX_SLOTS];
 	size_t slot_count;
-	struct term call_sp; /* the stack pointer at the last call */
+	/* The stack pointer where the path last may have run on into another function. */
+	struct term doubtful_sp;
+	bool is_leaving; /* the last change to the stack pointer released some stack */
 };
 
 static inline struct term term_value(unsigned base, int32_t offset)
 {
-	return (struct term){ RECIPE_VALUE, (uint8_t)base, offset };
+	return (struct term){ .kind = RECIPE_VALUE, .base = (uint8_t)base, .offset = offset };
 }
 
 static inline bool term_equal(struct term first, struct term second)
 {
 	return first.kind == second.kind && first.base == second.base &&
-	       first.offset == second.offset;
+	       first.addend == second.addend && first.offset == second.offset;
 }
 
 struct path path_begin(uint64_t address);
@@ -45,6 +48,9 @@ void path_execute(struct path *path, const struct instruction *instruction);
 
 /* The rule for the start of a path that has come to a return. */
 bool path_rule_from_return(const struct path *path, struct unwind_rule *rule);
+
+/* Whether the stack is as it must be for a call, if the path began at the entry of a function. */
+bool path_may_call(const struct path *path);
 
 /* The rule for the end of a path that began at the entry of a function. */
 bool path_rule_from_entry(const struct path *path, struct unwind_rule *rule);

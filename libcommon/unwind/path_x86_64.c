@@ -4,7 +4,7 @@
  */
 #include "unwind/path.h"
 
-enum { WORD = 8, MAX_OFFSET = 1 << 30 };
+enum { WORD = 8, CALL_ALIGNMENT = 16, MAX_OFFSET = 1 << 30 };
 
 static const struct term unknown = { .kind = RECIPE_UNKNOWN };
 
@@ -29,6 +29,10 @@ static struct term get(const struct path *path, unsigned operand, int32_t offset
 
 	if (offset == 0)
 		return term;
+	if (term.kind == RECIPE_SAVED && !term.addend && offset == (int8_t)offset) {
+		term.addend = (int8_t)offset;
+		return term;
+	}
 	if (term.kind != RECIPE_VALUE || sum < -MAX_OFFSET || sum > MAX_OFFSET)
 		return unknown;
 	return term_value(term.base, (int32_t)sum);
@@ -36,6 +40,11 @@ static struct term get(const struct path *path, unsigned operand, int32_t offset
 
 static void set(struct path *path, unsigned operand, struct term term)
 {
+	const struct term *sp = &path->registers[X86_RSP];
+
+	if (operand == X86_RSP)
+		path->is_leaving = term.kind == RECIPE_VALUE && term.base == sp->base &&
+				   term.offset > sp->offset;
 	if (operand < REGISTER_PC)
 		path->registers[operand] = term;
 }
@@ -58,7 +67,9 @@ static struct term load(const struct path *path, struct term address)
 	/* Below the stack pointer there was nothing yet. */
 	if (address.kind != RECIPE_VALUE || (address.base == X86_RSP && address.offset < 0))
 		return unknown;
-	return (struct term){ RECIPE_SAVED, address.base, address.offset };
+	return (struct term){ .kind = RECIPE_SAVED,
+			      .base = address.base,
+			      .offset = address.offset };
 }
 
 /* Only what a caller could want back is worth a slot. */
@@ -92,7 +103,8 @@ static void pop(struct path *path, unsigned target)
 
 static void call(struct path *path)
 {
-	path->call_sp = path->registers[X86_RSP];
+	path->doubtful_sp = path->registers[X86_RSP];
+	path->is_leaving = false;
 	for (unsigned number = 0; number < REGISTER_PC; number++)
 		if (number != X86_RSP && !is_preserved(number))
 			path->registers[number] = unknown;
@@ -127,6 +139,9 @@ void path_execute(struct path *path, const struct instruction *instruction)
 	case OPERATION_CALL:
 		call(path);
 		break;
+	case OPERATION_COMPUTED_JUMP:
+		path->doubtful_sp = path->registers[X86_RSP];
+		break;
 	default:
 		break;
 	}
@@ -142,31 +157,39 @@ static bool left_its_function(const struct path *path)
 
 	if (sp.base == X86_RSP && sp.offset < 0)
 		return true;
-	return path->call_sp.kind == RECIPE_VALUE && path->call_sp.base == sp.base &&
-	       sp.offset <= path->call_sp.offset;
+	return path->doubtful_sp.kind == RECIPE_VALUE && path->doubtful_sp.base == sp.base &&
+	       sp.offset <= path->doubtful_sp.offset;
 }
 
-static void begin_rule(struct unwind_rule *rule, unsigned base, int32_t return_address_offset)
+static void begin_rule(struct unwind_rule *rule, struct recipe cfa)
 {
-	*rule = (struct unwind_rule){ .cfa = recipe_value(base, return_address_offset + WORD) };
+	*rule = (struct unwind_rule){ .cfa = cfa };
 	rule_add(rule, X86_RIP, recipe_saved(BASE_CFA, -WORD));
+}
+
+static struct recipe recipe_of(struct term term)
+{
+	return (struct recipe){ .kind = term.addend ? RECIPE_UNKNOWN : term.kind,
+				.base = term.base,
+				.offset = term.offset };
 }
 
 bool path_rule_from_return(const struct path *path, struct unwind_rule *rule)
 {
-	struct term sp = path->registers[X86_RSP];
+	struct term cfa = path->registers[X86_RSP];
 
-	if (sp.kind != RECIPE_VALUE || left_its_function(path))
+	if (cfa.kind == RECIPE_SAVED && cfa.addend == -WORD) /* a realigned frame */
+		cfa.addend = 0;
+	else if (cfa.kind == RECIPE_VALUE && !left_its_function(path))
+		cfa.offset += WORD;
+	else
 		return false;
-	begin_rule(rule, sp.base, sp.offset);
+	begin_rule(rule, recipe_of(cfa));
 	for (unsigned number = 0; number < REGISTER_PC; number++) {
 		struct term term = path->registers[number];
 
 		if (is_preserved(number) && !term_equal(term, term_value(number, 0)))
-			rule_add(rule, number,
-				 (struct recipe){ .kind = term.kind,
-						  .base = term.base,
-						  .offset = term.offset });
+			rule_add(rule, number, recipe_of(term));
 	}
 	return true;
 }
@@ -182,17 +205,28 @@ static void add_saved_register(const struct path *path, unsigned number, struct 
 	}
 }
 
+static bool has_frame_pointer(const struct path *path)
+{
+	return term_equal(path->registers[X86_RBP], term_value(X86_RSP, -WORD));
+}
+
+bool path_may_call(const struct path *path)
+{
+	struct term sp = path->registers[X86_RSP];
+
+	if (sp.kind != RECIPE_VALUE)
+		return has_frame_pointer(path);
+	return sp.base == X86_RSP && -sp.offset % CALL_ALIGNMENT == WORD;
+}
+
 bool path_rule_from_entry(const struct path *path, struct unwind_rule *rule)
 {
 	struct term sp = path->registers[X86_RSP];
-	struct term fp = path->registers[X86_RBP];
 
-	/* The stack is aligned to 16 bytes at calls. A path that began elsewhere gets this wrong.
-	 */
-	if (sp.kind == RECIPE_VALUE && sp.base == X86_RSP && -sp.offset % 16 == WORD)
-		begin_rule(rule, X86_RSP, -sp.offset);
-	else if (sp.kind == RECIPE_UNKNOWN && term_equal(fp, term_value(X86_RSP, -WORD)))
-		begin_rule(rule, X86_RBP, WORD);
+	if (sp.kind == RECIPE_VALUE && sp.base == X86_RSP && sp.offset <= 0)
+		begin_rule(rule, recipe_value(X86_RSP, WORD - sp.offset));
+	else if (has_frame_pointer(path))
+		begin_rule(rule, recipe_value(X86_RBP, 2 * WORD));
 	else
 		return false;
 	for (unsigned number = 0; number < REGISTER_PC; number++)

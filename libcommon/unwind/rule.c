@@ -45,13 +45,20 @@ static inline bool is_in_memory(const struct recipe *recipe)
 }
 
 /*
- * Compilers leave a register marked as saved until the return. Once it has been popped, its slot
- * is just below the stack pointer, where no copy reaches, and the register itself is right.
+ * Compilers leave a register marked as saved until the return, though once it has been popped the
+ * register itself is right. Its slot is then just below the stack pointer, where no copy reaches.
+ * gcc finds the slot of a realigned frame's pointer through itself, which then leads out of the
+ * frame.
  */
 static inline bool was_popped(const struct recipe *recipe, const struct registers *frame,
-			      uint64_t address)
+			      uint64_t cfa, uint64_t address)
 {
-	return recipe->number != REGISTER_PC && registers_sp(frame) - address - 1 < STACK_RED_ZONE;
+	uint64_t sp = registers_sp(frame);
+
+	if (recipe->kind == RECIPE_EXPRESSION_SAVED && recipe->number == REGISTER_FP &&
+	    address == frame->values[REGISTER_FP])
+		return address - sp >= cfa - sp;
+	return recipe->number != REGISTER_PC && sp - address - 1 < STACK_RED_ZONE;
 }
 
 static inline void recover(const struct recipe *recipe, const struct registers *frame,
@@ -61,7 +68,7 @@ static inline void recover(const struct recipe *recipe, const struct registers *
 	bool found = locate(recipe, frame, stack, &cfa, &value);
 
 	if (found && is_in_memory(recipe)) {
-		if (was_popped(recipe, frame, value))
+		if (was_popped(recipe, frame, cfa, value))
 			return;
 		found = stack_read(stack, value, sizeof(value), &value);
 	}

@@ -9,6 +9,7 @@ enum {
 	FUNCTION_BUDGET = 65536,
 	ENTRY_SEARCH_SIZE = 8192, /* how far back a function may begin */
 	ENTRY_CANDIDATES = 32,
+	BODY_SEARCH_SIZE = 2048, /* how far ahead it is followed */
 };
 
 /* Visits each instruction between `low` and `high` once, by the path with the fewest turns. */
@@ -82,19 +83,60 @@ static bool search_next(struct search *search)
 	return true;
 }
 
+/* Padding after a call is more often the end of a function than the start of a loop. */
+static bool is_dead_end(const struct search *search)
+{
+	return search->instruction.operation == OPERATION_PADDING &&
+	       instruction_follows_call(search->code, search->path.address);
+}
+
+static bool is_exit(const struct search *search)
+{
+	enum operation operation = search->instruction.operation;
+
+	return operation == OPERATION_RETURN ||
+	       (operation == OPERATION_COMPUTED_JUMP && search->path.is_leaving);
+}
+
+/*
+ * Whether the path leaves, or sets up a frame, with no call made and the frame pointer untouched.
+ * That one is then the caller's, and to follow it would leave the caller out.
+ */
+static bool shows_no_frame(const struct search *search)
+{
+	const struct instruction *instruction = &search->instruction;
+	const struct path *path = &search->path;
+	bool sets_up = instruction->operation == OPERATION_MOVE &&
+		       instruction->target == REGISTER_FP && instruction->source == REGISTER_SP;
+
+	return (sets_up || is_exit(search) || instruction->operation == OPERATION_COMPUTED_JUMP) &&
+	       path->doubtful_sp.kind == RECIPE_UNKNOWN &&
+	       term_equal(path->registers[REGISTER_FP], term_value(REGISTER_FP, 0));
+}
+
+/* Failing a return, sets `frameless` to the first path that shows no frame, if any does. */
 static bool trace_to_return(struct code *code, uint64_t address, bool in_call,
-			    struct unwind_rule *rule)
+			    struct unwind_rule *rule, struct path *frameless)
 {
 	SCOPED(search) search = { .code = code, .high = UINT64_MAX, .budget = RETURN_BUDGET };
-	struct path path = path_begin(address);
+	struct path start = path_begin(address);
 
 	if (in_call)
-		path.call_sp = path.registers[REGISTER_SP];
-	search_add(&search, &path, address);
-	while (search_next(&search))
-		if (search.instruction.operation == OPERATION_RETURN &&
-		    path_rule_from_return(&search.path, rule))
+		start.doubtful_sp = start.registers[REGISTER_SP];
+	search_add(&search, &start, address);
+	while (search_next(&search)) {
+		if (is_exit(&search) && path_rule_from_return(&search.path, rule))
 			return true;
+		if (!frameless->address && shows_no_frame(&search))
+			*frameless = search.path;
+		if (is_dead_end(&search))
+			search.on_path = false;
+		/* What follows a switch is usually one of its cases. */
+		if (search.instruction.operation == OPERATION_COMPUTED_JUMP && !is_exit(&search)) {
+			execute(&search);
+			search_add(&search, &search.path, search.path.address);
+		}
+	}
 	return false;
 }
 
@@ -106,6 +148,8 @@ struct survey {
 	bool has_switch;
 	struct path at_switch;
 	bool frame_varies;
+	bool has_called;
+	bool first_call_is_sound;
 };
 
 static void survey_instruction(struct survey *survey, const struct search *search)
@@ -117,6 +161,10 @@ static void survey_instruction(struct survey *survey, const struct search *searc
 	if (path->address == survey->goal) {
 		survey->arrived = true;
 		survey->arrival = *path;
+	}
+	if (search->instruction.operation == OPERATION_CALL && !survey->has_called) {
+		survey->has_called = true;
+		survey->first_call_is_sound = path_may_call(path);
 	}
 	/* With the frame taken down, a computed jump is a tail call. */
 	if (search->instruction.operation == OPERATION_COMPUTED_JUMP && sp.offset != 0) {
@@ -164,10 +212,16 @@ static size_t find_entries(struct code *code, uint64_t address, uint64_t entries
 	bool after_call = false;
 	size_t count = 0;
 
-	while (place < address) {
+	while (place <= address) {
 		struct instruction instruction = instruction_decode(code, place);
 		enum operation operation = instruction.operation;
+		struct cursor bytes = code_at(code, place);
 
+		/* Linkers fill the gaps between sections with zeros. */
+		if (after_end && cursor_u8(&bytes) == 0) {
+			place++;
+			continue;
+		}
 		if (operation != OPERATION_PADDING) {
 			if (operation != OPERATION_TRAP &&
 			    (after_end || (after_call && operation == OPERATION_PUSH)))
@@ -180,18 +234,24 @@ static size_t find_entries(struct code *code, uint64_t address, uint64_t entries
 	return count;
 }
 
-/* For functions that never return. The nearest entry from which a whole frame is built counts. */
-static bool trace_from_entry(struct code *code, uint64_t address, struct unwind_rule *rule)
+/*
+ * For functions that never return. A path that begins anywhere but at an entry has the stack out of
+ * alignment at its calls, so the nearest start that gets this right counts.
+ */
+static bool trace_from_entry(struct code *code, uint64_t address, bool in_call,
+			     struct unwind_rule *rule)
 {
 	uint64_t entries[ENTRY_CANDIDATES];
-	size_t count = find_entries(code, address, entries);
+	size_t count = find_entries(code, address - in_call, entries);
+	uint64_t end = address + BODY_SEARCH_SIZE;
 
 	for (size_t back = 1; back <= count && back <= ENTRY_CANDIDATES; back++) {
 		struct survey survey = { .goal = address };
 
-		survey_function(code, entries[(count - back) % ENTRY_CANDIDATES], address + 1,
-				&survey);
-		if (survey.arrived && path_rule_from_entry(&survey.arrival, rule))
+		survey_function(code, entries[(count - back) % ENTRY_CANDIDATES], end, &survey);
+		if (survey.arrived &&
+		    (in_call ? path_may_call(&survey.arrival) : survey.first_call_is_sound) &&
+		    path_rule_from_entry(&survey.arrival, rule))
 			return true;
 	}
 	return false;
@@ -199,8 +259,14 @@ static bool trace_from_entry(struct code *code, uint64_t address, struct unwind_
 
 bool trace_rule(struct code *code, uint64_t address, bool in_call, struct unwind_rule *rule)
 {
-	return trace_to_return(code, address, in_call, rule) ||
-	       trace_from_entry(code, address, rule);
+	struct path frameless = { 0 };
+
+	if (trace_to_return(code, address, in_call, rule, &frameless) ||
+	    trace_from_entry(code, address, in_call, rule))
+		return true;
+	if (frameless.address && !path_rule_from_return(&frameless, rule))
+		*rule = (struct unwind_rule){ .cfa.kind = RECIPE_UNKNOWN };
+	return frameless.address;
 }
 
 bool trace_frame_size(struct code *code, uint64_t start, uint64_t size, uint64_t address,

@@ -12,7 +12,8 @@
 
 /*
  * Follows the code from `address` to a return, or failing that from the start of its function to
- * `address`. `in_call` tells that `address` is a return address.
+ * `address`. `in_call` tells that `address` is a return address. Where not even the frame pointer
+ * would lead to the caller, the rule is one that always fails.
  */
 bool trace_rule(struct code *code, uint64_t address, bool in_call, struct unwind_rule *rule);
 

@@ -96,10 +96,7 @@ static bool step_by_any_method(struct walker *walker)
 		return step_by_frame_pointer(walker);
 	if (keeps_frame_pointer(site->rule) && !registers_have(&walker->registers, REGISTER_FP))
 		return recover_frame_pointer(walker) && step_by(walker, site->rule, false);
-	if (site->source != RULE_FROM_CODE)
-		return step_by(walker, site->rule, true);
-	return step_by(walker, site->rule, false) ||
-	       (!walker->stack->missed && step_by_frame_pointer(walker));
+	return step_by(walker, site->rule, site->source != RULE_FROM_CODE);
 }
 
 static bool is_at_root(const struct walker *walker)
