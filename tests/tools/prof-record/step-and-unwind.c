@@ -1,0 +1,182 @@
+/*
+ * step-and-unwind all|sp-and-pc PROGRAM [ARGUMENT]...
+ *
+ * Runs a program one instruction at a time and unwinds it after each. The judge is a shadow stack
+ * of the calls that were seen to happen, which owes nothing to the unwinder. Prints the stacks that
+ * are cut or wrong, then how many were whole, cut and wrong.
+ */
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "prof-record/process/model.h"
+#include "prof-record/procfs.h"
+
+enum { MAX_STEPS = 400000, MAX_CALLS = 512, COPY_SIZE = 65536, PAGE_MASK_BITS = 0xfff };
+
+struct call {
+	uint64_t return_address;
+	uint64_t slot; /* it is over once the stack pointer is above this */
+};
+
+struct stepper {
+	pid_t pid;
+	bool sp_and_pc_only;
+	struct process_model *model;
+	struct user_regs_struct now;
+	struct call calls[MAX_CALLS];
+	size_t depth;
+	unsigned whole;
+	unsigned cut;
+	unsigned wrong;
+};
+
+static size_t read_memory(const struct stepper *stepper, uint64_t address, void *bytes, size_t size)
+{
+	struct iovec local = { bytes, size };
+	struct iovec remote = { (void *)address, size };
+	ssize_t count = process_vm_readv(stepper->pid, &local, 1, &remote, 1, 0);
+
+	return count < 0 ? 0 : (size_t)count;
+}
+
+static void observe_mappings(const struct stepper *stepper)
+{
+	SCOPED(buffer) text = { 0 };
+	struct observation observation = { .type = OBSERVED_MAPPING,
+					   .pid = stepper->pid,
+					   .tid = stepper->pid };
+
+	procfs_read(&text, "/proc/%d/maps", stepper->pid);
+	for (char *rest = buffer_text(&text); rest;)
+		if (procfs_parse_mapping(strsep(&rest, "\n"), &observation.mapping))
+			process_model_apply(stepper->model, &observation);
+}
+
+static void push_call(struct stepper *stepper, uint64_t return_address, uint64_t slot)
+{
+	if (stepper->depth == MAX_CALLS)
+		abort();
+	stepper->calls[stepper->depth++] = (struct call){ return_address, slot };
+}
+
+static void follow_step(struct stepper *stepper, bool entered_handler)
+{
+	struct user_regs_struct before = stepper->now;
+	const struct user_regs_struct *now = &stepper->now;
+	uint64_t top = 0;
+
+	ptrace(PTRACE_GETREGS, stepper->pid, NULL, &stepper->now);
+	read_memory(stepper, now->rsp, &top, sizeof(top));
+	if (entered_handler) {
+		push_call(stepper, before.rip, now->rsp + 8);
+		push_call(stepper, top, now->rsp);
+	} else if (now->rsp == before.rsp - 8 && top - before.rip - 2 < 14) {
+		push_call(stepper, top, now->rsp);
+	}
+	while (stepper->depth && stepper->calls[stepper->depth - 1].slot < now->rsp)
+		stepper->depth--;
+	if (now->orig_rax != UINT64_MAX)
+		observe_mappings(stepper);
+}
+
+/* Frames have link-time addresses, which agree with run-time ones within the page. */
+static bool agrees(const struct stepper *stepper, const struct sample *sample)
+{
+	bool is_cut = sample->flags & SAMPLE_TRUNCATED;
+	size_t count = sample->depth - is_cut;
+
+	if (is_cut ? count > stepper->depth + 1 : count != stepper->depth + 1)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		uint64_t truth =
+			i ? stepper->calls[stepper->depth - i].return_address : stepper->now.rip;
+
+		if ((sample->frames[sample->depth - 1 - i]->address ^ truth) & PAGE_MASK_BITS)
+			return false;
+	}
+	return true;
+}
+
+static void print_stack(const char *verdict, const struct sample *sample)
+{
+	printf("%s:", verdict);
+	for (size_t i = sample->depth; i--;)
+		if (sample->frames[i]->module)
+			printf(" %s@%" PRIx64, module_name(sample->frames[i]->module),
+			       sample->frames[i]->address);
+	putchar('\n');
+}
+
+static void judge(struct stepper *stepper)
+{
+	static uint8_t copy[COPY_SIZE];
+	const struct user_regs_struct *now = &stepper->now;
+	struct observation observation = {
+		.type = OBSERVED_SAMPLE,
+		.pid = stepper->pid,
+		.tid = stepper->pid,
+		.sample.registers = stepper->sp_and_pc_only ?
+					    registers_from_sp_and_pc(now->rsp, now->rip) :
+					    registers_from_ptrace(now, sizeof(*now)),
+		.sample.stack = { now->rsp, copy, read_memory(stepper, now->rsp, copy, COPY_SIZE) },
+	};
+	struct sample sample = { 0 };
+
+	process_model_resolve(stepper->model, &observation, &sample);
+	if (!agrees(stepper, &sample)) {
+		stepper->wrong++;
+		print_stack("wrong", &sample);
+	} else if (sample.flags & SAMPLE_TRUNCATED) {
+		stepper->cut++;
+		print_stack("cut", &sample);
+	} else {
+		stepper->whole++;
+	}
+}
+
+/* Returns whether the program ran to a good end. */
+static bool step_through(struct stepper *stepper)
+{
+	int status = 0;
+	int delivered = 0;
+
+	waitpid(stepper->pid, &status, 0);
+	observe_mappings(stepper);
+	for (int steps = 0; WIFSTOPPED(status) && steps < MAX_STEPS; steps++) {
+		follow_step(stepper, delivered != 0);
+		judge(stepper);
+		delivered = WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status);
+		ptrace(PTRACE_SINGLESTEP, stepper->pid, NULL, (void *)(intptr_t)delivered);
+		waitpid(stepper->pid, &status, 0);
+	}
+	if (WIFSTOPPED(status))
+		kill(stepper->pid, SIGKILL);
+	return status == 0;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 3)
+		return 2;
+
+	AUTO(process_model) model = process_model_create(&(struct model_options){ 0 });
+	struct stepper stepper = { .pid = fork(),
+				   .sp_and_pc_only = strcmp(argv[1], "sp-and-pc") == 0,
+				   .model = model };
+
+	if (stepper.pid == 0) {
+		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
+		execv(argv[2], argv + 2);
+		_exit(127);
+	}
+
+	bool succeeded = stepper.pid > 0 && step_through(&stepper);
+	printf("%u %u %u\n", stepper.whole, stepper.cut, stepper.wrong);
+	return succeeded ? 0 : 1;
+}
