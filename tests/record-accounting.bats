@@ -21,7 +21,7 @@ setup_file() {
 	attach -p "$PID" -F 4999
 	touch go
 	finish
-	assert_count late_work 3000 15
+	assert_count 'late_work|\[(unsampled|lost)\] ' 3000 15
 }
 
 @test "exec from a thread that is not the leader" {

@@ -1,9 +1,12 @@
 #include "prof-record/session.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "prof-record/recording.h"
 
 static bool is_readable(int descriptor)
@@ -20,6 +23,27 @@ static void raise_descriptor_limit(void)
 		limit.rlim_cur = limit.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &limit);
 	}
+}
+
+/*
+ * The kernel's buffers last a few milliseconds, and a busy target has many threads ahead of the
+ * recorder's. Root may go before them; anyone may ask for short turns, which come sooner.
+ * A priority that the caller chose stands. Threads started later inherit all this.
+ */
+static void ask_for_prompt_turns(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t slice, deadline, period;
+	} attributes = { .size = sizeof(attributes), .slice = 100 * MICROSECOND };
+
+	if (sched_getscheduler(0) != SCHED_OTHER || getpriority(PRIO_PROCESS, 0) != 0)
+		return;
+	syscall(SYS_sched_setattr, 0, &attributes, 0);
+	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
 }
 
 static struct error *choose_targets(const struct record_options *options,
@@ -50,6 +74,7 @@ struct error *session_run(const struct record_options *options, struct cli *cli,
 	AUTO(recording) recording = NULL;
 
 	raise_descriptor_limit();
+	ask_for_prompt_turns();
 	TRY(choose_targets(options, launch, &targets));
 	TRY(recording_open(options, &targets, &recording));
 	/* Only now, so that a refusal leaves an earlier recording as it was. */

@@ -8,9 +8,8 @@ PERF=(perf record -q -N --no-bpf-event -e task-clock -F 999 --call-graph dwarf)
 
 # while_working RECORDER...: measures the recorder alone, attached to 4 seconds of work.
 while_working() {
-	"${WORK[@]}" 4 &
-	measure "$@" -p $!
-	wait
+	# No child of this shell, which would count its time.
+	measure "$@" -p "$("${WORK[@]}" 4 >/dev/null & echo $!)"
 }
 
 count() {
@@ -28,9 +27,8 @@ row "recording, bytes a sample" "$(calculate "$(stat -c %s ours.samples) / $samp
 row "recorder CPU, µs a sample" "$(calculate "1e6 * $CPU / $samples")" \
 	"$(calculate "1e6 * $perf_cpu / $perf_samples")" "perf record -z" "ratio <= 0.5"
 row "samples lost, to a file" "$(prof-fold ours.samples | count '[lost]')" - - "ours == 0"
-row "samples lost, through the pipeline" \
-	"$(prof-record -q -- "${WORK[@]}" 2 | prof-symbolize -q --no-cache | prof-fold | count '[lost]')" \
-	- - "ours == 0"
+prof-record -q -- "${WORK[@]}" 2 | prof-symbolize -q --no-cache | prof-fold >piped.folded
+row "samples lost, through the pipeline" "$(count '[lost]' <piped.folded)" - - "ours == 0"
 
 measure perf script -i perf.data --inline
 perf_wall=$WALL
