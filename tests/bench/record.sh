@@ -29,6 +29,9 @@ row "recorder CPU, µs a sample" "$(calculate "1e6 * $CPU / $samples")" \
 row "samples lost, to a file" "$(prof-fold ours.samples | count '[lost]')" - - "ours == 0"
 prof-record -q -- "${WORK[@]}" 2 | prof-symbolize -q --no-cache | prof-fold >piped.folded
 row "samples lost, through the pipeline" "$(count '[lost]' <piped.folded)" - - "ours == 0"
+cc -O2 -pthread -o scenes "$FIXTURES/record/scenes.c" -ldl
+prof-record -q -- ./scenes stampede | prof-fold >crowded.folded
+row "samples lost, 64 busy threads" "$(count '[lost]' <crowded.folded)" - - "ours == 0"
 
 measure perf script -i perf.data --inline
 perf_wall=$WALL
