@@ -1,0 +1,54 @@
+/* An ELF file's call frame information and code, unwound from places all over its code. */
+#include "unwind/walk.h"
+
+enum { PLACES = 24, MAX_FRAMES = 8, SP = 0x7000 };
+
+struct one_file {
+	struct code_map map;
+	struct site_table *table;
+};
+
+static bool locate(struct code_map *map, uint64_t pc, struct code_place *place)
+{
+	*place = (struct code_place){ .table = CONTAINER_OF(map, struct one_file, map)->table,
+				      .address = pc,
+				      .has_address = true };
+	return true;
+}
+
+static void walk_from(struct one_file *file, const struct elf_segment *segment, uint64_t index)
+{
+	uint64_t words[PLACES];
+	struct walked_frame frames[MAX_FRAMES];
+	struct walk walk = { .method = index % 3 ? UNWIND_AUTO : UNWIND_FRAME_POINTERS,
+			     .frames = frames,
+			     .capacity = MAX_FRAMES };
+	struct stack stack = { .copies = { { SP, (const uint8_t *)words, sizeof(words) } },
+			       .count = 1 };
+
+	for (uint64_t i = 0; i < PLACES; i++)
+		words[i] = segment->address + segment->file_size / PLACES * i;
+
+	struct registers registers = registers_from_sp_and_pc(SP, words[index]);
+	if (index % 2)
+		registers_set(&registers, REGISTER_FP, SP + 16);
+	walk_stack(&walk, &file->map, &registers, &stack);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	AUTO(elf_file) elf = NULL;
+	AUTO(error) error = elf_file_from_memory(bytes, size, "input", &elf);
+	const struct elf_segment *segment = error ? NULL : elf_segment_at(elf, elf->entry);
+
+	if (!segment)
+		return 0;
+
+	AUTO(site_table) table = site_table_create(elf);
+	struct one_file file = { { locate }, table };
+	for (uint64_t index = 0; index < PLACES; index++)
+		walk_from(&file, segment, index);
+	return 0;
+}

@@ -1,0 +1,174 @@
+#include <malloc.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "prof-record/process/address_space.h"
+#include "prof-record/process/model.h"
+#include "unit/check.h"
+
+enum { PAGE = 4096, PARENT = 5000001, CHILD, THREAD }; /* ids above any that the kernel gives */
+
+static void apply(struct process_model *model, struct observation *observation)
+{
+	process_model_apply(model, observation);
+	free(observation);
+}
+
+static void fork_from(struct process_model *model, int64_t time, int32_t pid, int32_t tid)
+{
+	struct observation *fork = observation_create(OBSERVED_FORK, time, pid, tid, 0);
+
+	fork->parent = (struct observed_parent){ PARENT, PARENT };
+	apply(model, fork);
+}
+
+static void map(struct process_model *model, int64_t time, int32_t pid, const char *path)
+{
+	struct observed_mapping mapping = { .start = PAGE, .size = PAGE, .path = path, .inode = 1 };
+
+	apply(model, observation_of_mapping(time, pid, pid, &mapping));
+}
+
+static struct sample resolve(struct process_model *model, int64_t time, int32_t pid, int32_t tid,
+			     unsigned flags)
+{
+	struct observation observation = {
+		.type = OBSERVED_SAMPLE,
+		.time = time,
+		.pid = pid,
+		.tid = tid,
+		.sample = { .registers = registers_from_sp_and_pc(0, PAGE),
+			    .state = STATE_BLOCKED,
+			    .syscall = "read",
+			    .flags = flags },
+	};
+	struct sample sample = { 0 };
+
+	process_model_resolve(model, &observation, &sample);
+	return sample;
+}
+
+static const char *leaf(struct process_model *model, int32_t pid, int32_t tid)
+{
+	struct sample sample = resolve(model, 0, pid, tid, 0);
+
+	return sample.frames[sample.depth - 1]->name;
+}
+
+static struct process_model *model_of_parent(void)
+{
+	struct process_model *model = process_model_create(&(struct model_options){ 0 });
+
+	apply(model, observation_of_name(OBSERVED_COMM, 0, PARENT, PARENT, "parent"));
+	map(model, 0, PARENT, "/nowhere/first");
+	return model;
+}
+
+TEST(an_address_space_agrees_with_a_table_of_pages)
+{
+	enum { PAGES = 40, BINARIES = 3 };
+	struct binary binaries[BINARIES] = { 0 };
+	struct region pages[PAGES] = { 0 };
+	struct address_space space = { 0 };
+	unsigned seed = 1;
+
+	for (int round = 0; round < 3000; round++) {
+		uint64_t start = (unsigned)rand_r(&seed) % (PAGES - 8);
+		unsigned choice = (unsigned)rand_r(&seed) % (BINARIES + 1);
+		struct region region = { start, start + (unsigned)rand_r(&seed) % 8,
+					 (unsigned)rand_r(&seed) % 2,
+					 choice < BINARIES ? &binaries[choice] : NULL };
+
+		address_space_map(&space, region);
+		for (uint64_t page = region.start; page < region.end; page++)
+			pages[page] = region;
+		for (uint64_t page = 0; page < PAGES; page++) {
+			const struct region *found = address_space_find(&space, page);
+
+			CHECK_EQUAL(found != NULL, pages[page].end != 0);
+			CHECK(!found || found->binary == pages[page].binary);
+			CHECK(!found || !found->binary ||
+			      found->file_origin == pages[page].file_origin);
+		}
+	}
+	address_space_deinit(&space);
+	for (int i = 0; i < BINARIES; i++)
+		CHECK_EQUAL(binaries[i].users, 0);
+}
+
+TEST(a_thread_shares_its_mappings_and_a_child_copies_them)
+{
+	AUTO(process_model) model = model_of_parent();
+
+	fork_from(model, 0, CHILD, CHILD);
+	fork_from(model, 0, PARENT, THREAD);
+	map(model, 0, PARENT, "/nowhere/second");
+	CHECK_TEXT(leaf(model, CHILD, CHILD), "[first]");
+	CHECK_TEXT(leaf(model, PARENT, THREAD), "[second]");
+	CHECK_TEXT(process_model_thread(model, CHILD, CHILD)->comm, "parent");
+}
+
+TEST(an_exec_leaves_no_mapping)
+{
+	AUTO(process_model) model = model_of_parent();
+
+	apply(model, observation_of_name(OBSERVED_EXEC, 0, PARENT, PARENT, "other"));
+	CHECK_TEXT(leaf(model, PARENT, PARENT), MARKER_TRUNCATED);
+	CHECK_TEXT(process_model_thread(model, PARENT, PARENT)->comm, "other");
+}
+
+TEST(a_process_outlives_its_leader)
+{
+	AUTO(process_model) model = model_of_parent();
+
+	fork_from(model, 0, PARENT, THREAD);
+	apply(model, observation_create(OBSERVED_EXIT, 0, PARENT, PARENT, 0));
+	CHECK_TEXT(process_model_thread(model, PARENT, PARENT)->comm, "parent");
+	resolve(model, 5 * SECOND, PARENT, THREAD, 0);
+	CHECK(!process_model_thread(model, PARENT, PARENT)->comm);
+	CHECK_TEXT(leaf(model, PARENT, THREAD), "[first]");
+}
+
+TEST(only_a_repeatable_sample_is_repeated)
+{
+	AUTO(process_model) model = model_of_parent();
+	struct sample sample = { 0 };
+
+	resolve(model, 0, PARENT, PARENT, 0);
+	CHECK(!process_model_repeat(model, PARENT, &sample));
+	resolve(model, 0, PARENT, PARENT, OBSERVED_REPEATABLE);
+	map(model, 0, PARENT, "/nowhere/second");
+	resolve(model, 0, PARENT, PARENT, 0);
+	CHECK(process_model_repeat(model, PARENT, &sample));
+	CHECK_EQUAL(sample.depth, 2);
+	CHECK_TEXT(sample.frames[1]->name, "[first]");
+	CHECK_TEXT(sample.syscall, "read");
+	CHECK_EQUAL(sample.flags, SAMPLE_TRUNCATED);
+}
+
+/* Every other process ends without a word, as when the news of it is lost. */
+TEST(memory_stays_flat_while_processes_come_and_go)
+{
+	enum { PROCESSES = 100000, LIMIT = 40 << 20 };
+	AUTO(process_model) model = model_of_parent();
+	char path[600];
+	int32_t own = getpid();
+	int64_t time = clock_now();
+	struct sample sample = { 0 };
+
+	fork_from(model, time, own, own);
+	resolve(model, time, own, own, OBSERVED_REPEATABLE);
+	for (int32_t pid = THREAD; pid < THREAD + PROCESSES; pid++) {
+		time += 10 * MILLISECOND;
+		snprintf(path, sizeof(path), "/nowhere/%0500d", pid);
+		fork_from(model, time, pid, pid);
+		map(model, time, pid, path);
+		resolve(model, time, pid, pid, OBSERVED_REPEATABLE);
+		if (pid % 2)
+			apply(model, observation_create(OBSERVED_EXIT, time, pid, pid, 0));
+		if (pid % 1000 == 0)
+			CHECK(mallinfo2().uordblks + mallinfo2().hblkhd < LIMIT);
+	}
+	CHECK(process_model_repeat(model, own, &sample));
+	CHECK_TEXT(sample.frames[1]->name, "[first]");
+}
