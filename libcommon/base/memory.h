@@ -15,7 +15,7 @@
 	((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
 /* `AUTO(thing) name = ...` declares a `struct thing *` that is destroyed with its scope. */
-#define AUTO(type) __attribute__((cleanup(type##_destroy_at_exit))) struct type *
+#define AUTO(type) __attribute__((cleanup(type##_destroy_at_exit), unused)) struct type *
 
 /* Follows the prototype of thing_destroy(), which must accept NULL, to enable AUTO(thing). */
 #define DEFINE_AUTO(type) \
