@@ -4,6 +4,15 @@
 
 #define FIELD(name) offsetof(struct record_options, name)
 
+static struct error *option_language(const struct option_spec *spec, const char *text, void *field)
+{
+	enum script_language *language = field;
+
+	TRY(option_choice(spec, text, language));
+	*language += LANGUAGE_RUBY;
+	return NULL;
+}
+
 static const struct option_spec specs[] = {
 	{ "pid", 'p', "PID[,PID]", option_list, FIELD(pids),
 	  .help = "record these processes, with their threads and children" },
@@ -15,13 +24,29 @@ static const struct option_spec specs[] = {
 	  .help = "stop after this long, as in 10, 500ms or 5m" },
 	{ "max-samples", 0, "N", option_count, FIELD(max_samples),
 	  .help = "stop after this many samples", .minimum = 1 },
+	{ "mode", 0, "cpu|wall", option_choice, FIELD(mode),
+	  .help = "wall samples threads that wait, too", .fallback = "cpu" },
+	{ "backend", 0, "auto|perf|ptrace", option_choice, FIELD(backend),
+	  .help = "how to sample; auto uses ptrace where perf is denied", .fallback = "auto" },
 	{ "unwind", 0, "auto|fp", option_choice, FIELD(unwind),
 	  .help = "fp follows frame pointers only", .fallback = "auto" },
 	{ "stack-size", 0, "BYTES", option_count, FIELD(stack_size),
 	  .help = "how much stack the kernel copies for a sample", .fallback = "49152",
 	  .minimum = 512, .maximum = 65528 },
+	{ "deep", 0, NULL, option_flag, FIELD(deep),
+	  .help = "go on past that copy, in the target's live memory" },
 	{ "label", 0, "KEY=VALUE", option_list, FIELD(labels),
 	  .help = "put this label on every sample; may be repeated" },
+	{ "regions-only", 0, NULL, option_flag, FIELD(regions_only),
+	  .help = "keep only samples inside the regions that the program marks" },
+	{ "lang", 0, "ruby|perl", option_language, FIELD(language),
+	  .help = "sample the script's stacks, not the interpreter's" },
+	{ "trigger", 0, "DIR", option_text, FIELD(trigger),
+	  .help = "record from each 'touch DIR/start' to 'touch DIR/stop', into DIR" },
+	{ "rotate", 0, "DURATION", option_duration, FIELD(rotation),
+	  .help = "begin a new file this often, in the folder that -o names" },
+	{ "keep", 0, "N", option_count, FIELD(keep),
+	  .help = "with --rotate or --trigger, remove all but the newest N files", .minimum = 1 },
 	{ 0 },
 };
 

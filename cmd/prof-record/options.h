@@ -4,16 +4,28 @@
 #include "base/cli.h"
 #include "prof-record/process/model.h"
 
+enum record_mode { RECORD_CPU, RECORD_WALL };
+enum record_backend { BACKEND_AUTO, BACKEND_PERF, BACKEND_PTRACE };
+enum script_language { LANGUAGE_NONE, LANGUAGE_RUBY, LANGUAGE_PERL };
+
 struct record_options {
 	struct text_list pids; /* each a list with commas */
 	struct text_list names;
 	uint64_t rate;
 	int64_t duration;     /* 0 for no limit */
 	uint64_t max_samples; /* 0 for no limit */
+	enum record_mode mode;
+	enum record_backend backend;
 	enum unwind_method unwind;
+	bool deep;
 	uint64_t stack_size;
 	struct text_list labels; /* each KEY=VALUE */
-	char **command;		 /* to launch, or NULL */
+	bool regions_only;
+	enum script_language language;
+	const char *trigger; /* a folder, or NULL */
+	int64_t rotation;    /* how long each file is; 0 for one file */
+	uint64_t keep;	     /* how many files; 0 for all */
+	char **command;	     /* to launch, or NULL */
 };
 
 /* Exits after --help, --version or bad usage. The options last until cli_finish(). */

@@ -52,7 +52,7 @@ static struct header make_header(struct transcript *transcript, const char *back
 	struct header header = {
 		.rate = transcript->options->rate,
 		.period = (uint64_t)record_period(transcript->options),
-		.mode = MODE_CPU,
+		.mode = transcript->options->mode == RECORD_WALL ? MODE_WALL : MODE_CPU,
 		.timed = true,
 		.unit = UNIT_NANOSECONDS,
 		.clock = "monotonic",
@@ -303,7 +303,7 @@ void transcript_summarize(const struct transcript *transcript)
 	if (unsampled)
 		buffer_printf(&line, ", %" PRIu64 " as " MARKER_UNSAMPLED, unsampled);
 	cli_notice("%s", buffer_text(&line));
-	if (!totals->samples)
+	if (!totals->samples && transcript->options->mode == RECORD_CPU)
 		cli_notice("the target hardly ran on a CPU; --mode wall shows where it waits");
 	if (totals->lost)
 		cli_notice("the recorder or its reader fell behind; a lower rate (-F) loses less");
