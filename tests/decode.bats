@@ -91,7 +91,7 @@ worker 7 100/101 5000.001500:    1000000 wall-clock:
 	start bash -c 'exec prof-decode --json pipe >out.json'
 	exec {writer}>pipe
 	synthesize --samples 260 | head -c -20 >&"$writer"
-	wait_until bash -c '[[ $(wc -l <out.json) == 250 ]]'
+	wait_until grep -qsE '^\{"time_ns":249[0-9]{6},' out.json
 	exec {writer}>&-
 	wait "$PID" || status=$?
 	assert_equal "$status" 3

@@ -77,7 +77,7 @@ while time.process_time() < 0.3: pass'
 @test "a stream without samples is valid" {
 	synthesize --samples 0 -o none.samples
 	for command in prof-fold 'prof-decode --text' 'prof-decode --json'; do
-		run -0 $command none.samples
+		run -0 bash -c "$command none.samples"
 		assert_output ''
 	done
 	prof-decode none.samples | prof-decode --records >records
@@ -189,7 +189,7 @@ while time.process_time() < 0.3: pass'
 @test "a full disk is an error with a remedy" {
 	synthesize -o a.samples
 	for command in prof-fold prof-decode 'prof-decode --'{text,json,records}; do
-		run -2 $command a.samples -o /dev/full
+		run -2 bash -c "$command a.samples -o /dev/full"
 		assert_output --regexp "^prof-[a-z]+: cannot write /dev/full: No space left on device
   Free some space"
 	done

@@ -124,7 +124,10 @@ struct error *block_reader_next(struct block_reader *reader, struct record *reco
 	if (cursor_left(block) == 0)
 		TRY(load_block(reader));
 	record->offset = reader->block_offset + cursor_offset(block);
-	record->type = cursor_u8(block);
+	const uint8_t *type = cursor_bytes(block, 1);
+	record->type = type ? *type : 0;
+	if (!type)
+		return NULL;
 	uint64_t size = cursor_uleb(block);
 	size_t trailer = closes_block(record->type) ? CHECKSUM_SIZE : 0;
 	record->payload = cursor_slice(block, size - trailer);

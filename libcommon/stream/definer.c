@@ -56,7 +56,7 @@ static void write_definition(struct definer *definer, enum record_type type, con
 		definer->blocks->failure = error_create(
 			"cannot write a sample: its names pass the limit of %d MiB for a segment",
 			MAX_DEFINITIONS_COST >> 20);
-	block_writer_add(definer->blocks, type, payload, size);
+	block_writer_add(definer->blocks, (uint8_t)type, payload, size);
 }
 
 static uint32_t known_id(const struct definer *definer, uint64_t fingerprint)
