@@ -102,9 +102,10 @@ void summary_print(struct summary *summary)
 	struct module_report **reports = summary->reports.items;
 	SCOPED(packages) packages = { 0 };
 
-	cli_notice("%" PRIu64 " samples, %" PRIu64 " lost, %" PRIu64 " truncated, %" PRIu64
+	cli_notice("%" PRIu64 " sample%s, %" PRIu64 " lost, %" PRIu64 " truncated, %" PRIu64
 		   " stitched",
-		   totals->samples, totals->lost, totals->truncated, totals->stitched);
+		   totals->samples, totals->samples == 1 ? "" : "s", totals->lost,
+		   totals->truncated, totals->stitched);
 	if (!summary->reports.count)
 		return;
 	qsort(reports, summary->reports.count, sizeof(*reports), compare_worst_first);
