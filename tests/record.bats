@@ -256,3 +256,10 @@ setup_file() {
 	profile -p "$PID" -d 1
 	assert_between "$(prof-decode --records out.samples | grep -ciw flush)" 4 8
 }
+
+@test "a command that the kernel hides from its user is named as the cause" {
+	become_ordinary
+	chmod 111 app
+	run -0 ordinary ./prof-record -o out.samples -- ./app 0.5
+	assert_line --partial 'only root can record it'
+}

@@ -10,7 +10,9 @@ int main(int argc, char **argv)
 	struct error *error = NULL;
 
 	if (options.command)
-		error = launch_prepare(options.command, cli.output_path, &launch);
+		error = launch_prepare(options.command,
+				       options.trigger ? options.trigger : cli.output_path,
+				       &launch);
 	if (!error)
 		error = signal_watch_create(&signals);
 	if (!error)

@@ -86,6 +86,18 @@ static void check_labels(const struct text_list *labels)
 	}
 }
 
+static void check_destination(const struct record_options *options, const char *path)
+{
+	if (options->trigger && path)
+		cli_refuse("-o cannot go with --trigger, which records into its own folder");
+	if (options->rotation && !options->trigger && (!path || strcmp(path, "-") == 0))
+		cli_refuse("--rotate needs a folder: give -o DIR");
+	if (options->rotation && options->rotation < 100 * MILLISECOND)
+		cli_refuse("--rotate must be at least 100ms");
+	if (options->keep && !options->rotation && !options->trigger)
+		cli_refuse("--keep needs --rotate or --trigger");
+}
+
 struct cli record_options_parse(int argc, char **argv, struct record_options *options)
 {
 	struct cli cli = cli_parse(&record_command, argc, argv, options);
@@ -93,6 +105,7 @@ struct cli record_options_parse(int argc, char **argv, struct record_options *op
 	options->command = cli.inputs.count ? cli.inputs.paths : NULL;
 	check_targets(options);
 	check_labels(&options->labels);
+	check_destination(options, cli.output_path);
 	return cli;
 }
 

@@ -1,6 +1,5 @@
 #include "prof-record/recording.h"
 
-#include <poll.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -11,20 +10,28 @@
 /* With a step's delay on top, that is still more than four times a second. */
 #define FLUSH_INTERVAL (175 * MILLISECOND)
 
-enum { MAX_AWAITED = 4 };
-
 struct recording {
 	const struct record_options *options;
 	struct queue *queue;
 	struct source_set *sources;
 	struct transcript *transcript;
-	int64_t end; /* as far as it is known */
+	struct sink *sink;
+	int64_t horizon;  /* up to when the queue has been emptied */
+	int64_t boundary; /* of the stream that is being written */
+	int64_t limit;	  /* of -d */
+	int64_t end;	  /* that, until an earlier end is known */
 	int64_t next_flush;
 };
 
 static int64_t earlier(int64_t first, int64_t second)
 {
 	return first < second ? first : second;
+}
+
+/* A `length` of 0 stands for no limit. */
+static int64_t deadline(int64_t start, int64_t length)
+{
+	return length && length < INT64_MAX - start ? start + length : INT64_MAX;
 }
 
 static void add_words(struct buffer *text, const char *const *words, size_t count)
@@ -81,21 +88,23 @@ void recording_destroy(struct recording *recording)
 struct error *recording_start(struct recording *recording, struct sink *sink)
 {
 	int64_t now = clock_now();
-	int64_t duration = recording->options->duration;
 
-	if (!duration || __builtin_add_overflow(now, duration, &recording->end))
-		recording->end = INT64_MAX;
+	recording->sink = sink;
+	recording->horizon = now;
+	recording->end = recording->limit = deadline(now, recording->options->duration);
 	recording->next_flush = now + FLUSH_INTERVAL;
 	TRY(source_set_start(recording->sources));
-	return transcript_begin(recording->transcript, sink, now);
+	return recording_begin_stream(recording);
 }
 
-static struct error *flush_if_due(struct recording *recording, int64_t now, int64_t horizon)
+static struct error *flush_if_due(struct recording *recording, int64_t horizon)
 {
+	int64_t now = clock_now();
+
 	if (now < recording->next_flush)
 		return NULL;
 	recording->next_flush = now + FLUSH_INTERVAL;
-	return transcript_flush(recording->transcript, earlier(horizon, now));
+	return transcript_flush(recording->transcript, horizon);
 }
 
 /* Records what the queue holds up to `horizon`. */
@@ -112,35 +121,55 @@ static struct error *catch_up(struct recording *recording, int64_t horizon)
 		if (observation->time > recording->end)
 			continue;
 		TRY(transcript_add(recording->transcript, observation));
-		TRY(flush_if_due(recording, clock_now(), observation->time));
+		TRY(flush_if_due(recording, observation->time));
 	}
 }
 
-static void await_work(const struct recording *recording, const int *descriptors, size_t count)
+int recording_descriptor(const struct recording *recording)
 {
-	struct pollfd awaited[1 + MAX_AWAITED] = { { queue_descriptor(recording->queue), POLLIN,
-						     0 } };
-	int64_t wait = earlier(recording->end - clock_now(), STEP_TIME);
-
-	for (size_t i = 0; i < count; i++)
-		awaited[1 + i] = (struct pollfd){ descriptors[i], POLLIN, 0 };
-	if (wait > 0)
-		ppoll(awaited, 1 + count, &(struct timespec){ .tv_nsec = wait }, NULL);
+	return queue_descriptor(recording->queue);
 }
 
-struct error *recording_step(struct recording *recording, const int *descriptors, size_t count)
+int recording_patience(const struct recording *recording)
 {
-	await_work(recording, descriptors, count);
+	int64_t wait = earlier(recording->end - clock_now(), STEP_TIME);
 
-	int64_t horizon = earlier(queue_horizon(recording->queue), recording->end);
-	TRY(catch_up(recording, horizon));
-	return flush_if_due(recording, clock_now(), horizon);
+	return wait > 0 ? (int)((wait + MILLISECOND - 1) / MILLISECOND) : 0;
+}
+
+struct error *recording_step(struct recording *recording)
+{
+	int64_t horizon = earlier(queue_horizon(recording->queue), clock_now());
+
+	recording->horizon = earlier(horizon, earlier(recording->boundary, recording->end));
+	TRY(catch_up(recording, recording->horizon));
+	return flush_if_due(recording, recording->horizon);
+}
+
+bool recording_is_at_boundary(const struct recording *recording)
+{
+	return recording->horizon == recording->boundary;
+}
+
+struct error *recording_end_stream(struct recording *recording)
+{
+	return transcript_end(recording->transcript, recording->horizon);
+}
+
+struct error *recording_begin_stream(struct recording *recording)
+{
+	recording->boundary = deadline(recording->horizon, recording->options->rotation);
+	return transcript_begin(recording->transcript, recording->sink, recording->horizon);
+}
+
+bool recording_has_reached_limit(const struct recording *recording)
+{
+	return clock_now() >= recording->limit || transcript_is_full(recording->transcript);
 }
 
 bool recording_is_over(const struct recording *recording)
 {
-	return clock_now() >= recording->end || transcript_is_full(recording->transcript) ||
-	       source_set_is_done(recording->sources);
+	return recording_has_reached_limit(recording) || source_set_is_done(recording->sources);
 }
 
 struct error *recording_finish(struct recording *recording)

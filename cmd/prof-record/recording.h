@@ -23,14 +23,25 @@ DEFINE_AUTO(recording);
 /* Starts the clock, the sources and the stream. `sink` must outlive the recording. */
 MUST_CHECK struct error *recording_start(struct recording *recording, struct sink *sink);
 
-/*
- * Waits a moment, or until one of the `count` descriptors is readable, and then records what has
- * come. There may be up to 4; negative ones are ignored.
- */
-MUST_CHECK struct error *recording_step(struct recording *recording, const int *descriptors,
-					size_t count);
+/* The next step is due when this descriptor is readable, or after so many milliseconds. */
+int recording_descriptor(const struct recording *recording);
+int recording_patience(const struct recording *recording);
 
-/* Whether it has reached a limit of the options, or has no target left. */
+/* Records what has come, up to the next boundary between the files of --rotate. */
+MUST_CHECK struct error *recording_step(struct recording *recording);
+
+/*
+ * At a boundary the caller ends the stream, after which the sink has all of it, and begins the
+ * next on the same sink. The sources go on meanwhile.
+ */
+bool recording_is_at_boundary(const struct recording *recording);
+MUST_CHECK struct error *recording_end_stream(struct recording *recording);
+MUST_CHECK struct error *recording_begin_stream(struct recording *recording);
+
+/* Whether -d or --max-samples is met. */
+bool recording_has_reached_limit(const struct recording *recording);
+
+/* Whether that is so, or it has no target left. */
 bool recording_is_over(const struct recording *recording);
 
 /* Stops the sources, records the rest, and waits until the sink has the whole stream. */

@@ -1,91 +1,228 @@
 #include "prof-record/session.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <poll.h>
-#include <sched.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/clock.h"
+#include "prof-record/archive.h"
 #include "prof-record/recording.h"
+#include "prof-record/resources.h"
+#include "prof-record/trigger.h"
 
-static bool is_readable(int descriptor)
+/* How soon a waiting recorder notices that its targets, or its folder, are gone. */
+enum { STANDBY_CHECK_MILLISECONDS = 250 };
+
+struct session {
+	const struct record_options *options;
+	struct launch *launch; /* or NULL */
+	int interrupt;
+	struct targets targets;
+	/* These are NULL unless the options call for them. */
+	struct folder *folder;
+	struct archive *archive;
+	struct trigger *trigger;
+};
+
+static void session_deinit(struct session *session)
 {
-	return poll(&(struct pollfd){ .fd = descriptor, .events = POLLIN }, 1, 0) > 0;
+	trigger_destroy(session->trigger);
+	archive_destroy(session->archive);
+	folder_destroy(session->folder);
+	targets_deinit(&session->targets);
 }
 
-/* Sources need descriptors for each thread, and perf events for each CPU as well. */
-static void raise_descriptor_limit(void)
+static struct error *choose_targets(struct session *session)
 {
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
-/*
- * The kernel's buffers last a few milliseconds, and a busy target has many threads ahead of the
- * recorder's. Root may go before them; anyone may ask for short turns, which come sooner.
- * A priority that the caller chose stands. Threads started later inherit all this.
- */
-static void ask_for_prompt_turns(void)
-{
-	struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		int32_t nice;
-		uint32_t priority;
-		uint64_t slice, deadline, period;
-	} attributes = { .size = sizeof(attributes), .slice = 100 * MICROSECOND };
-
-	if (sched_getscheduler(0) != SCHED_OTHER || getpriority(PRIO_PROCESS, 0) != 0)
-		return;
-	syscall(SYS_sched_setattr, 0, &attributes, 0);
-	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
-}
-
-static struct error *choose_targets(const struct record_options *options,
-				    const struct launch *launch, struct targets *targets)
-{
-	if (!launch)
-		return targets_find(options, targets);
-	*PUSH(&targets->pids) = launch_pid(launch);
-	targets->required = 1;
-	targets->held = true;
+	if (!session->launch)
+		return targets_find(session->options, &session->targets);
+	*PUSH(&session->targets.pids) = launch_pid(session->launch);
+	session->targets.required = 1;
+	session->targets.held = true;
 	return NULL;
 }
 
-static struct error *follow(struct recording *recording, struct launch *launch, int interrupt)
+static struct error *open_archive(struct session *session, const char *path)
 {
-	const int awaited[] = { interrupt, launch ? launch_descriptor(launch) : -1 };
+	TRY(folder_open(path, &session->folder));
+	if (session->options->trigger || session->options->keep)
+		TRY(folder_claim(session->folder));
+	session->archive = archive_create(session->folder, session->options->keep);
+	return NULL;
+}
 
-	while (!recording_is_over(recording) && !is_readable(interrupt) &&
-	       (!launch || launch_is_running(launch)))
-		TRY(recording_step(recording, awaited, COUNT_OF(awaited)));
-	return recording_finish(recording);
+/* Waits for up to so long, or until there is news of a signal, the command or the trigger. */
+static void await_news(const struct session *session, int queue, int milliseconds)
+{
+	struct pollfd awaited[] = {
+		{ queue, POLLIN, 0 },
+		{ session->interrupt, POLLIN, 0 },
+		{ session->launch ? launch_descriptor(session->launch) : -1, POLLIN, 0 },
+		{ session->trigger ? trigger_descriptor(session->trigger) : -1, POLLIN, 0 },
+	};
+
+	poll(awaited, COUNT_OF(awaited), milliseconds);
+}
+
+static bool is_ending(const struct session *session)
+{
+	return poll(&(struct pollfd){ session->interrupt, POLLIN, 0 }, 1, 0) > 0 ||
+	       (session->launch && !launch_is_running(session->launch));
+}
+
+static bool is_asked_to_stop(const struct session *session)
+{
+	enum trigger_request request = REQUEST_NONE;
+
+	while (session->trigger && (request = trigger_next(session->trigger)) == REQUEST_START)
+		trigger_log(session->trigger, "start ignored: already recording");
+	return request == REQUEST_STOP;
+}
+
+static struct error *complete_file(const struct session *session)
+{
+	TRY(archive_complete_file(session->archive));
+	if (session->trigger)
+		trigger_log(session->trigger, "wrote %s", archive_file_name(session->archive));
+	return NULL;
+}
+
+static struct error *rotate(const struct session *session, struct recording *recording)
+{
+	TRY(recording_end_stream(recording));
+	TRY(complete_file(session));
+	TRY(archive_begin_file(session->archive));
+	return recording_begin_stream(recording);
+}
+
+/* Takes a recording that has been started to its end. */
+static struct error *follow(const struct session *session, struct recording *recording)
+{
+	while (!recording_is_over(recording) && !is_ending(session) && !is_asked_to_stop(session)) {
+		if (recording_is_at_boundary(recording))
+			TRY(rotate(session, recording));
+		await_news(session, recording_descriptor(recording), recording_patience(recording));
+		TRY(recording_step(recording));
+	}
+	TRY(recording_finish(recording));
+	return session->archive ? complete_file(session) : NULL;
+}
+
+static struct error *open_destination(struct session *session, struct cli *cli, struct sink **sink)
+{
+	if (session->options->rotation) {
+		TRY(open_archive(session, cli->output_path));
+		*sink = archive_sink(session->archive);
+		return archive_begin_file(session->archive);
+	}
+	TRY(output_open(cli->output_path, OUTPUT_BINARY | OUTPUT_PRIVATE | OUTPUT_IN_PLACE,
+			&cli->output));
+	*sink = &cli->output->sink;
+	return NULL;
+}
+
+/* Whether the command still runs, but has become something that this user may not look into. */
+static bool has_escaped(const struct launch *launch)
+{
+	SCOPED(buffer) maps = { 0 };
+
+	return launch_is_running(launch) &&
+	       !procfs_read(&maps, "/proc/%d/maps", launch_pid(launch)) && errno == EACCES;
+}
+
+static struct error *record_once(struct session *session, struct cli *cli)
+{
+	const struct record_options *options = session->options;
+	AUTO(recording) recording = NULL;
+	struct sink *sink = NULL;
+
+	TRY(recording_open(options, &session->targets, &recording));
+	/* Only now, so that a refusal leaves an earlier recording as it was. */
+	TRY(open_destination(session, cli, &sink));
+	TRY(recording_start(recording, sink));
+	if (session->launch)
+		TRY(launch_release(session->launch));
+	else if (!options->duration && !options->max_samples && isatty(STDERR_FILENO))
+		cli_notice("recording; press Ctrl-C to finish");
+	TRY(follow(session, recording));
+	recording_summarize(recording);
+	if (session->launch && has_escaped(session->launch))
+		cli_notice("the command is set-user-ID or unreadable; only root can record it");
+	return NULL;
+}
+
+static struct error *record_on_request(struct session *session)
+{
+	SCOPED(targets) targets = { 0 };
+	AUTO(recording) recording = NULL;
+
+	TRY(targets_find_again(session->options, &session->targets, &targets));
+	TRY(recording_open(session->options, &targets, &recording));
+	TRY(archive_begin_file(session->archive));
+	TRY(recording_start(recording, archive_sink(session->archive)));
+	trigger_log(session->trigger, "started %s", archive_file_name(session->archive));
+	trigger_show_recording(session->trigger, true);
+	TRY(follow(session, recording));
+
+	const struct totals *totals = recording_totals(recording);
+	trigger_log(session->trigger,
+		    "stopped%s: %" PRIu64 " samples, %" PRIu64 " lost, %" PRIu64 " truncated",
+		    recording_has_reached_limit(recording) ? " at the limit" : "", totals->samples,
+		    totals->lost, totals->truncated);
+	recording_summarize(recording);
+	return NULL;
+}
+
+/* Attaches and lets go, so that a refusal comes now and not when the recording is needed. */
+static struct error *rehearse(const struct session *session)
+{
+	AUTO(recording) recording = NULL;
+
+	return recording_open(session->options, &session->targets, &recording);
+}
+
+static void answer(struct session *session, enum trigger_request request)
+{
+	struct error *error = request == REQUEST_START ? record_on_request(session) : NULL;
+
+	if (request == REQUEST_STOP)
+		trigger_log(session->trigger, "stop ignored: not recording");
+	/* The next recording may fare better: a service comes back, or a disk is cleared. */
+	if (error)
+		trigger_report(session->trigger, error);
+	trigger_show_recording(session->trigger, false);
+}
+
+static struct error *stand_by(struct session *session)
+{
+	const char *path = session->options->trigger;
+
+	TRY(rehearse(session));
+	TRY(open_archive(session, path));
+	TRY(trigger_open(session->folder, &session->trigger));
+	if (session->launch)
+		TRY(launch_release(session->launch));
+	trigger_log(session->trigger, "waiting; touch %s/start to record, and %s/stop to finish",
+		    path, path);
+	while (!is_ending(session) && targets_may_return(session->options, &session->targets)) {
+		enum trigger_request request = trigger_next(session->trigger);
+
+		if (request != REQUEST_NONE)
+			answer(session, request);
+		else
+			await_news(session, -1, STANDBY_CHECK_MILLISECONDS);
+		TRY(trigger_check(session->trigger));
+	}
+	trigger_log(session->trigger, "no longer waiting");
+	return NULL;
 }
 
 struct error *session_run(const struct record_options *options, struct cli *cli,
 			  struct launch *launch, int interrupt)
 {
-	SCOPED(targets) targets = { 0 };
-	AUTO(recording) recording = NULL;
+	SCOPED(session) session = { .options = options, .launch = launch, .interrupt = interrupt };
 
-	raise_descriptor_limit();
-	ask_for_prompt_turns();
-	TRY(choose_targets(options, launch, &targets));
-	TRY(recording_open(options, &targets, &recording));
-	/* Only now, so that a refusal leaves an earlier recording as it was. */
-	TRY(output_open(cli->output_path, OUTPUT_BINARY | OUTPUT_PRIVATE | OUTPUT_IN_PLACE,
-			&cli->output));
-	TRY(recording_start(recording, &cli->output->sink));
-	if (launch)
-		TRY(launch_release(launch));
-	else if (!options->duration && !options->max_samples && isatty(STDERR_FILENO))
-		cli_notice("recording; press Ctrl-C to finish");
-	TRY(follow(recording, launch, interrupt));
-	recording_summarize(recording);
-	return NULL;
+	resources_claim();
+	TRY(choose_targets(&session));
+	return options->trigger ? stand_by(&session) : record_once(&session, cli);
 }

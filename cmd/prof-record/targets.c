@@ -106,6 +106,30 @@ struct error *targets_find(const struct record_options *options, struct targets 
 	return NULL;
 }
 
+struct error *targets_find_again(const struct record_options *options,
+				 const struct targets *earlier, struct targets *targets)
+{
+	AUTO(error) absence = NULL;
+
+	for (size_t i = 0; i < earlier->required; i++)
+		*PUSH(&targets->pids) = earlier->pids.items[i];
+	targets->required = earlier->required;
+	for (size_t i = 0; i < options->names.count; i++)
+		absence = error_first(absence, add_named(&targets->pids, options->names.items[i]));
+	return targets->pids.count ? NULL : TAKE(absence);
+}
+
+bool targets_may_return(const struct record_options *options, struct targets *targets)
+{
+	size_t live = 0;
+
+	for (size_t i = 0; i < targets->required; i++)
+		if (procfs_live_thread(targets->pids.items[i]))
+			targets->pids.items[live++] = targets->pids.items[i];
+	targets->pids.count = targets->required = live;
+	return live || options->names.count;
+}
+
 /* Notes the parent of every process, but for this one and for those in `known`. */
 static void read_parents(const struct table *known, struct table *parents)
 {

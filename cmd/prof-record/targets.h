@@ -16,5 +16,12 @@ void targets_deinit(struct targets *targets);
 MUST_CHECK struct error *targets_find(const struct record_options *options,
 				      struct targets *targets);
 
+/* Finds them anew: those that `earlier` has by number, and those that have the names now. */
+MUST_CHECK struct error *targets_find_again(const struct record_options *options,
+					    const struct targets *earlier, struct targets *targets);
+
+/* Forgets those that have ended. Returns whether targets_find_again() could ever find any. */
+bool targets_may_return(const struct record_options *options, struct targets *targets);
+
 /* Appends the descendants of `pids` that are not among them, each after its parent. */
 void targets_add_descendants(struct id_list *pids);

@@ -1,0 +1,46 @@
+#include "prof-record/resources.h"
+
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+/* Sources need descriptors for each thread, and perf events for each CPU as well. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+/*
+ * The kernel's buffers last a few milliseconds, and a busy target has many threads ahead of the
+ * recorder's. Root may go before them; anyone may ask for short turns, which come sooner.
+ * A priority that the caller chose stands. Threads started later inherit all this.
+ */
+static void ask_for_prompt_turns(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t slice, deadline, period;
+	} attributes = { .size = sizeof(attributes), .slice = 100 * MICROSECOND };
+
+	if (sched_getscheduler(0) != SCHED_OTHER || getpriority(PRIO_PROCESS, 0) != 0)
+		return;
+	syscall(SYS_sched_setattr, 0, &attributes, 0);
+	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
+}
+
+void resources_claim(void)
+{
+	raise_descriptor_limit();
+	ask_for_prompt_turns();
+}
