@@ -237,3 +237,8 @@ void profile_describe_thread(const struct profile *profile, const struct thread 
 {
 	thread_index_describe(&profile->builder->threads, thread, text);
 }
+
+uint64_t profile_recording_number(const struct profile *profile, const struct thread *thread)
+{
+	return thread_index_recording(&profile->builder->threads, thread);
+}

@@ -97,3 +97,6 @@ size_t stack_path(const struct stack *stack, const struct location **path);
  */
 void profile_describe_thread(const struct profile *profile, const struct thread *thread,
 			     struct buffer *text);
+
+/* That N, or 0 if the thread's pid is in only one recording. */
+uint64_t profile_recording_number(const struct profile *profile, const struct thread *thread);

@@ -61,6 +61,14 @@ const struct thread *thread_index_add(struct thread_index *index, struct catalog
 	return reduced;
 }
 
+uint64_t thread_index_recording(const struct thread_index *index, const struct thread *thread)
+{
+	if ((thread->pid == UNKNOWN_ID && thread->tid == UNKNOWN_ID) ||
+	    table_get_number(&index->pid_recordings, pid_key(thread)) != SEVERAL)
+		return 0;
+	return table_get_number(&index->recordings, recording_key(thread));
+}
+
 void thread_index_describe(const struct thread_index *index, const struct thread *thread,
 			   struct buffer *text)
 {
@@ -71,7 +79,7 @@ void thread_index_describe(const struct thread_index *index, const struct thread
 	buffer_printf(text, "%s%" PRIu64, thread->comm ? "-" : "", pid_key(thread));
 	if (thread->pid != UNKNOWN_ID && thread->tid != UNKNOWN_ID)
 		buffer_printf(text, "/%" PRId32, thread->tid);
-	if (table_get_number(&index->pid_recordings, pid_key(thread)) == SEVERAL)
-		buffer_printf(text, "@%s#%" PRIu64, thread->host ? thread->host : "",
-			      table_get_number(&index->recordings, recording_key(thread)));
+	uint64_t recording = thread_index_recording(index, thread);
+	if (recording)
+		buffer_printf(text, "@%s#%" PRIu64, thread->host ? thread->host : "", recording);
 }

@@ -28,5 +28,6 @@ static inline const struct thread *thread_index_reduce(struct thread_index *inde
 	return reduced ? reduced : thread_index_add(index, catalog, thread);
 }
 
+uint64_t thread_index_recording(const struct thread_index *index, const struct thread *thread);
 void thread_index_describe(const struct thread_index *index, const struct thread *thread,
 			   struct buffer *text);

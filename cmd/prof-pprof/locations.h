@@ -1,0 +1,24 @@
+/* pprof's locations, with their mappings and functions, each defined when it is first needed. */
+#pragma once
+
+#include "message.h"
+#include "profile/profile.h"
+
+struct locations {
+	struct buffer fields; /* of the profile; the user may write them out at any time */
+	struct buffer lines;
+	struct strings *strings;
+	uint64_t *ids; /* by the index of a location that stands alone */
+	uint64_t count;
+	struct table joined_ids; /* by the hash of the frames */
+	struct table mapping_ids;
+	struct table function_ids;
+};
+
+void locations_init(struct locations *locations, const struct profile *profile,
+		    struct strings *strings);
+void locations_deinit(struct locations *locations);
+
+/* Appends the ids of the locations from `leaf` to the root, packed. */
+void locations_add_ids(struct locations *locations, const struct call *leaf,
+		       struct buffer *message);

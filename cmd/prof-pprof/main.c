@@ -1,0 +1,22 @@
+#include "base/cli.h"
+#include "pprof.h"
+
+static const struct command pprof_command = {
+	.name = "prof-pprof",
+	.usage = "[OPTION]... [FILE]...",
+	.summary = "Write a profile for pprof and the tools that read its format.",
+	.output = WRITES_BINARY,
+	.reads_profiles = true,
+};
+
+int main(int argc, char **argv)
+{
+	struct cli cli = cli_parse(&pprof_command, argc, argv, NULL);
+
+	AUTO(profile) profile =
+		profile_create(PROFILE_COMM | PROFILE_TID | PROFILE_LABELS | PROFILE_STATE);
+	struct error *error = profile_read_inputs(profile, &cli.inputs);
+	if (!error)
+		error = write_pprof(profile, cli.output);
+	return cli_finish(&cli, error);
+}
