@@ -54,12 +54,17 @@ enum observed_flag {
 	OBSERVED_REPEATABLE = 1 << 0, /* later sweeps may refer to this sample */
 	OBSERVED_SCRIPT = 1 << 1,     /* the stack is `script_frames` alone */
 	OBSERVED_SCRIPT_CUT = 1 << 2, /* and those do not reach the root */
+	OBSERVED_STILL = 1 << 3, /* the thread did not run between `stack` and `continuation` */
 };
 
 struct observed_sample {
 	struct registers registers; /* of user code; some or all may be unknown */
 	struct stack_copy stack;    /* from the stack pointer up, at the time of the sample */
-	/* Read later from live memory; overlaps `stack`, so that the two can be compared. */
+	/*
+	 * More stack, read later unless OBSERVED_STILL. Either it overlaps the end of `stack`, so
+	 * that the two can be compared, or it is the stack that a handler on an alternate one
+	 * interrupted.
+	 */
 	struct stack_copy continuation;
 	const uint64_t *kernel_addresses; /* leaf first; all but the first are return addresses */
 	size_t kernel_depth;

@@ -1,6 +1,7 @@
 /* Frames that the ABI, the kernel or a runtime lays out, with no call frame information. */
 #pragma once
 
+#include "base/buffer.h"
 #include "unwind/code.h"
 #include "unwind/rule.h"
 
@@ -15,3 +16,19 @@ bool idiom_trampoline(struct code *code, uint64_t address, struct unwind_rule *r
 
 /* Whether a program or a thread starts with this code. `in_call` marks a return address. */
 bool idiom_is_root(struct code *code, uint64_t address, bool in_call);
+
+/* Whether the code that leads up to `address` has just moved to another stack. */
+bool idiom_switches_stacks(struct code *code, uint64_t address);
+
+/*
+ * OpenSSL's SHA-2 lets its stack pointer slide down an aligned block, and keeps the old one just
+ * below it, where no copy reaches. If the function at `start` is of that kind, this appends a DWARF
+ * expression that finds the canonical frame address from the slot where its prologue put it.
+ */
+bool idiom_sliding_frame(struct code *code, uint64_t start, struct buffer *expression);
+
+/*
+ * If `sp` is on an alternate signal stack, the stack pointer that the signal interrupted; else 0.
+ * This is a hint of what else to copy, found by a search. No frame rests on it.
+ */
+uint64_t idiom_interrupted_stack(const struct stack_copy *copy, uint64_t sp);

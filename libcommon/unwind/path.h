@@ -27,6 +27,8 @@ struct path {
 	size_t slot_count;
 	/* The stack pointer where the path last may have run on into another function. */
 	struct term doubtful_sp;
+	struct term pushed; /* the value, if the last change to the stack pointer was a push */
+	bool has_pushed;
 	bool is_leaving; /* the last change to the stack pointer released some stack */
 };
 

@@ -42,9 +42,11 @@ static void set(struct path *path, unsigned operand, struct term term)
 {
 	const struct term *sp = &path->registers[X86_RSP];
 
-	if (operand == X86_RSP)
+	if (operand == X86_RSP) {
+		path->has_pushed = false;
 		path->is_leaving = term.kind == RECIPE_VALUE && term.base == sp->base &&
 				   term.offset > sp->offset;
+	}
 	if (operand < REGISTER_PC)
 		path->registers[operand] = term;
 }
@@ -91,6 +93,8 @@ static void push(struct path *path, unsigned source)
 
 	set(path, X86_RSP, get(path, X86_RSP, -WORD));
 	store(path, get(path, X86_RSP, 0), value);
+	path->has_pushed = true;
+	path->pushed = value;
 }
 
 static void pop(struct path *path, unsigned target)
@@ -174,15 +178,29 @@ static struct recipe recipe_of(struct term term)
 				.offset = term.offset };
 }
 
+static struct term find_cfa(const struct path *path)
+{
+	struct term sp = path->registers[X86_RSP];
+
+	/* A function that drops its caller's arguments takes the return address along. */
+	if (path->has_pushed)
+		return path->pushed.kind == RECIPE_SAVED ?
+			       term_value(path->pushed.base, path->pushed.offset + WORD) :
+			       unknown;
+	/* One that has realigned its frame keeps the old stack pointer in it. */
+	if (sp.kind == RECIPE_SAVED)
+		return sp.addend == -WORD ? (struct term){ .kind = sp.kind,
+							   .base = sp.base,
+							   .offset = sp.offset } :
+					    unknown;
+	return left_its_function(path) ? unknown : get(path, X86_RSP, WORD);
+}
+
 bool path_rule_from_return(const struct path *path, struct unwind_rule *rule)
 {
-	struct term cfa = path->registers[X86_RSP];
+	struct term cfa = find_cfa(path);
 
-	if (cfa.kind == RECIPE_SAVED && cfa.addend == -WORD) /* a realigned frame */
-		cfa.addend = 0;
-	else if (cfa.kind == RECIPE_VALUE && !left_its_function(path))
-		cfa.offset += WORD;
-	else
+	if (cfa.kind == RECIPE_UNKNOWN)
 		return false;
 	begin_rule(rule, recipe_of(cfa));
 	for (unsigned number = 0; number < REGISTER_PC; number++) {

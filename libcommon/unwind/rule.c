@@ -87,7 +87,7 @@ bool rule_apply(const struct unwind_rule *rule, const struct registers *frame, s
 	    (is_in_memory(&rule->cfa) && !stack_read(stack, cfa, sizeof(cfa), &cfa)))
 		return false;
 	*caller = *frame;
-	caller->known &= REGISTERS_PRESERVED;
+	registers_forget(caller, REGISTER_PC);
 	registers_set(caller, REGISTER_SP, cfa);
 	for (unsigned i = 0; i < rule->count; i++)
 		recover(&rule->recipes[i], frame, stack, cfa, caller);

@@ -33,7 +33,10 @@ enum rule_kind {
 	RULE_ROOT,   /* there is no caller */
 };
 
-/* Preserved registers without a recipe keep their values, and the others become unknown. */
+/*
+ * Registers without a recipe keep their values. That is wrong for those that a call may change, but
+ * a caller's rule uses one only where it knows better, as hand-written assembly does.
+ */
 struct unwind_rule {
 	enum rule_kind kind;
 	unsigned count;

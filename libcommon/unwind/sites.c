@@ -1,5 +1,6 @@
 #include "unwind/sites.h"
 
+#include <dwarf.h>
 #include <stdlib.h>
 
 #include "base/arena.h"
@@ -14,6 +15,7 @@ enum answer { NOT_ASKED, NO, YES };
 struct site_table {
 	struct cfi_index *index;
 	struct code code;
+	bool is_go;
 	struct arena arena;
 	struct table sites[2]; /* by address; return addresses are in the second */
 	struct table rules;    /* by hash: many sites share few rules */
@@ -25,6 +27,7 @@ struct site_table *site_table_create(struct elf_file *elf)
 
 	table->index = cfi_index_create(elf);
 	table->code.elf = elf;
+	table->is_go = elf_find_section(elf, ".go.buildinfo");
 	return table;
 }
 
@@ -66,6 +69,39 @@ static const struct unwind_rule *share_rule(struct site_table *table,
 	return rule;
 }
 
+static bool is_in_red_zone(const struct recipe *cfa)
+{
+	struct cursor code = cursor_over(cfa->expression, cfa->expression_size);
+
+	return cursor_u8(&code) == DW_OP_breg0 + REGISTER_SP && cursor_sleb(&code) < 0;
+}
+
+static bool find_described_rule(struct site_table *table, const struct fde *fde, uint64_t address,
+				struct unwind_rule *rule)
+{
+	SCOPED(buffer) expression = { 0 };
+
+	if (!cfi_row_rule(fde, address, rule))
+		return false;
+	if (is_in_red_zone(&rule->cfa) &&
+	    idiom_sliding_frame(&table->code, fde->start, &expression)) {
+		rule->cfa.expression = arena_copy(&table->arena, expression.bytes, expression.size);
+		rule->cfa.expression_size = (uint32_t)expression.size;
+	}
+	return true;
+}
+
+static bool find_idiom(struct site_table *table, struct site *site, struct unwind_rule *rule)
+{
+	site->planted = idiom_trampoline(&table->code, site->address, rule);
+	if (site->planted)
+		return true;
+	*rule = (struct unwind_rule){ .kind = RULE_ROOT };
+	return idiom_is_root(&table->code, site->address, site->in_call) ||
+	       (table->is_go && site->in_call &&
+		idiom_switches_stacks(&table->code, site->address));
+}
+
 static enum rule_source find_rule(struct site_table *table, struct site *site,
 				  struct unwind_rule *rule)
 {
@@ -73,19 +109,12 @@ static enum rule_source find_rule(struct site_table *table, struct site *site,
 	struct fde fde;
 	bool described = cfi_index_find(table->index, within, &fde);
 
-	if (described) {
-		site->function_start = fde.start;
-		if (cfi_row_rule(&fde, within, rule))
-			return RULE_FROM_CFI;
-	}
-	if (idiom_trampoline(&table->code, site->address, rule)) {
-		site->planted = true;
+	site->function_start = described ? fde.start : 0;
+	/* Go's call frame information does not tell where its stacks begin. */
+	if ((table->is_go || !described) && find_idiom(table, site, rule))
 		return RULE_FROM_IDIOM;
-	}
-	if (idiom_is_root(&table->code, site->address, site->in_call)) {
-		*rule = (struct unwind_rule){ .kind = RULE_ROOT };
-		return RULE_FROM_IDIOM;
-	}
+	if (described && find_described_rule(table, &fde, within, rule))
+		return RULE_FROM_CFI;
 	return trace_rule(&table->code, site->address, site->in_call, rule) ? RULE_FROM_CODE :
 									      RULE_FROM_NOWHERE;
 }

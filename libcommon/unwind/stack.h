@@ -19,27 +19,43 @@ static inline struct cursor stack_copy_at(const struct stack_copy *copy, uint64_
 	return cursor;
 }
 
-enum { STACK_MAX_COPIES = 3 };
-
+/* Set the two copies, of which the second may be empty, and zero the rest. */
 struct stack {
-	struct stack_copy copies[STACK_MAX_COPIES]; /* where they overlap, the first counts */
-	size_t count;
-	unsigned used;	 /* set by reading: a bit for each copy that was read */
-	uint64_t missed; /* set by reading: the last address that no copy held, or 0 */
+	struct stack_copy first; /* where they overlap, this one counts */
+	struct stack_copy second;
+
+	/* Set by reading. */
+	bool needed_second;
+	unsigned agreements; /* reads that both copies held */
+	unsigned disagreements;
+	uint64_t missed; /* the last address that neither held, or 0 */
 };
 
-/* Reads an integer of up to 8 bytes. Returns false if no copy holds it. */
+static inline bool stack_copy_read(const struct stack_copy *copy, uint64_t address, size_t size,
+				   uint64_t *value)
+{
+	struct cursor cursor = stack_copy_at(copy, address);
+
+	*value = cursor_fixed(&cursor, size);
+	return !cursor.failed;
+}
+
+/* Reads an integer of up to 8 bytes. Returns false if neither copy holds it. */
 static inline bool stack_read(struct stack *stack, uint64_t address, size_t size, uint64_t *value)
 {
-	for (size_t i = 0; i < stack->count; i++) {
-		struct cursor cursor = stack_copy_at(&stack->copies[i], address);
+	uint64_t other = 0;
+	bool in_first = stack_copy_read(&stack->first, address, size, value);
+	bool in_second =
+		stack->second.size && stack_copy_read(&stack->second, address, size, &other);
 
-		*value = cursor_fixed(&cursor, size);
-		if (!cursor.failed) {
-			stack->used |= 1U << i;
-			return true;
-		}
+	if (in_first && in_second) {
+		stack->agreements += *value == other;
+		stack->disagreements += *value != other;
+	} else if (in_second) {
+		stack->needed_second = true;
+		*value = other;
+	} else if (!in_first) {
+		stack->missed = address;
 	}
-	stack->missed = address;
-	return false;
+	return in_first || in_second;
 }

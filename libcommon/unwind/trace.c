@@ -212,7 +212,7 @@ static size_t find_entries(struct code *code, uint64_t address, uint64_t entries
 	bool after_call = false;
 	size_t count = 0;
 
-	while (place <= address) {
+	for (int left = ENTRY_SEARCH_SIZE; left >= 0 && place <= address; left--) {
 		struct instruction instruction = instruction_decode(code, place);
 		enum operation operation = instruction.operation;
 		struct cursor bytes = code_at(code, place);

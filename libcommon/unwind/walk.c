@@ -54,7 +54,7 @@ static bool step_by(struct walker *walker, const struct unwind_rule *rule, bool 
 	    (in_call && !is_progress(frame, &caller)) ||
 	    !describe_frame(walker->map, &caller, in_call, next))
 		return false;
-	if (!certain && next->site && !site_takes_returns(next->place.table, next->site))
+	if (in_call && !certain && next->site && !site_takes_returns(next->place.table, next->site))
 		return false;
 	walker->registers = caller;
 	walker->walk->depth++;
@@ -96,7 +96,8 @@ static bool step_by_any_method(struct walker *walker)
 		return step_by_frame_pointer(walker);
 	if (keeps_frame_pointer(site->rule) && !registers_have(&walker->registers, REGISTER_FP))
 		return recover_frame_pointer(walker) && step_by(walker, site->rule, false);
-	return step_by(walker, site->rule, site->source != RULE_FROM_CODE);
+	return step_by(walker, site->rule,
+		       site->source != RULE_FROM_CODE && !walker->stack->needed_second);
 }
 
 static bool is_at_root(const struct walker *walker)

@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	struct cfi_section section = { cursor_over(bytes, size), 0x2000, size % 2 };
-	struct stack stack = { .copies = { { SP, bytes, size } }, .count = 1 };
+	struct stack stack = { .first = { SP, bytes, size } };
 	struct registers registers = registers_from_sp_and_pc(SP, 0x1000);
 	uint64_t offset = 0;
 	uint64_t result = 0;

@@ -23,8 +23,7 @@ static void walk_from(struct one_file *file, const struct elf_segment *segment, 
 	struct walk walk = { .method = index % 3 ? UNWIND_AUTO : UNWIND_FRAME_POINTERS,
 			     .frames = frames,
 			     .capacity = MAX_FRAMES };
-	struct stack stack = { .copies = { { SP, (const uint8_t *)words, sizeof(words) } },
-			       .count = 1 };
+	struct stack stack = { .first = { SP, (const uint8_t *)words, sizeof(words) } };
 
 	for (uint64_t i = 0; i < PLACES; i++)
 		words[i] = segment->address + segment->file_size / PLACES * i;

@@ -19,7 +19,9 @@ void cut_tally_deinit(struct cut_tally *tally)
 static char *explain(enum cut_reason reason, const struct binary *binary)
 {
 	static const char *const explanations[] = {
-		[CUT_BY_COPY] = "where the kernel's copy of the stack ends",
+		[CUT_BY_COPY] = "where the kernel's copy of the stack ends; --deep reads on",
+		[CUT_BY_LIVE_STACK] =
+			"because the rest had changed by the time it was read, or was out of reach",
 		[CUT_BY_DEPTH] = "at the limit of 16,000 frames",
 		[CUT_BY_FOREIGN_CODE] = "to one frame: only 64-bit x86 programs can be unwound",
 		[CUT_BY_UNKNOWN_CODE] = "because the thread was not in any code known to be mapped",

@@ -20,6 +20,7 @@ struct cut_tally {
 enum cut_reason {
 	CUT_NONE,
 	CUT_BY_COPY,
+	CUT_BY_LIVE_STACK,
 	CUT_BY_DEPTH,
 	CUT_BY_FOREIGN_CODE,
 	CUT_BY_UNKNOWN_CODE,

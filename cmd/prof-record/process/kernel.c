@@ -18,13 +18,17 @@ void kernel_symbols_deinit(struct kernel_symbols *symbols)
 /* A line is "ADDRESS TYPE NAME", and perhaps a tab and a module. Hidden addresses are 0. */
 static void add_line(struct kernel_symbols *symbols, char *line)
 {
-	uint64_t address = strtoull(strsep(&line, " "), NULL, 16);
-	const char *type = strsep(&line, " ");
-	const char *name = strsep(&line, "\t\n");
+	char *type = strchr(line, ' ');
+
+	if (!type || !type[1] || !strchr("tTwW", type[1]) || type[2] != ' ')
+		return;
 
 	/* The padding before each function has a symbol of its own. */
-	if (!address || !name || !strpbrk(type, "tTwW") || strncmp(name, "__pfx_", 6) == 0)
+	char *name = type + strlen(" T ");
+	uint64_t address = strncmp(name, "__pfx_", 6) == 0 ? 0 : strtoull(line, NULL, 16);
+	if (!address)
 		return;
+	name[strcspn(name, "\t\n")] = '\0';
 	range_map_add(&symbols->functions, address, address + MAX_FUNCTION_SIZE,
 		      symbols->names.size);
 	buffer_add(&symbols->names, name, symbol_name_stem(name));
@@ -36,10 +40,13 @@ static void load(struct kernel_symbols *symbols)
 	FILE *list = fopen("/proc/kallsyms", "re");
 	AUTO_FREE char *line = NULL;
 	size_t capacity = 0;
+	char block[64 << 10];
 
 	symbols->is_loaded = true;
 	if (!list)
 		return;
+	/* The size that /proc suggests would take thousands of reads. */
+	setvbuf(list, block, _IOFBF, sizeof(block));
 	while (getline(&line, &capacity, list) > 0)
 		add_line(symbols, line);
 	fclose(list);

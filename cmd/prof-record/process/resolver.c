@@ -139,25 +139,51 @@ static enum cut_reason diagnose(const struct walk *walk, const struct observed_s
 	if (binary && binary->failure)
 		return CUT_BY_MISSING_FILE;
 	if (walk->end == WALK_OUT_OF_STACK)
-		return CUT_BY_COPY;
+		return seen->continuation.size || seen->state != STATE_RUNNING ? CUT_BY_LIVE_STACK :
+										 CUT_BY_COPY;
 	if (!binary)
 		return CUT_BY_GENERATED_CODE;
 	return walk->method == UNWIND_FRAME_POINTERS ? CUT_BY_CHAIN : CUT_BY_MISSING_RULE;
 }
 
+/* Where no frame lies in both copies, as within one large array, all their bytes must agree. */
+static bool copies_agree(const struct stack *stack)
+{
+	struct cursor overlap = stack_copy_at(&stack->first, stack->second.address);
+	size_t size = cursor_left(&overlap);
+
+	if (stack->agreements || stack->disagreements)
+		return !stack->disagreements;
+	return size <= stack->second.size && memcmp(overlap.next, stack->second.bytes, size) == 0;
+}
+
+/* Returns whether the walk rests on memory that was read after the sample. */
+static bool walk_task(struct walk *walk, const struct task *task,
+		      const struct observed_sample *seen)
+{
+	struct task_code code = { .map.locate = locate, .task = task };
+	struct stack stack = { .first = seen->stack, .second = seen->continuation };
+
+	walk_stack(walk, &code.map, &seen->registers, &stack);
+	if (!stack.needed_second || (seen->flags & OBSERVED_STILL))
+		return false;
+	if (walk->end != WALK_OUT_OF_RULES && copies_agree(&stack))
+		return true;
+	walk_stack(walk, &code.map, &seen->registers, &(struct stack){ .first = seen->stack });
+	return false;
+}
+
 static unsigned add_user_frames(struct stack_resolver *resolver, const struct task *task,
 				const struct observed_sample *seen)
 {
-	struct task_code code = { .map.locate = locate, .task = task };
-	struct stack stack = { .copies = { seen->stack }, .count = 1 };
 	struct walk *walk = &resolver->walk;
+	unsigned flags = walk_task(walk, task, seen) ? SAMPLE_STITCHED : 0;
 
-	walk_stack(walk, &code.map, &seen->registers, &stack);
 	if (walk->end != WALK_AT_ROOT && has_discarded_user_stack(resolver, seen))
 		return 0;
 	cut_tally_add(&resolver->cuts, diagnose(walk, seen), outermost_binary(walk));
-
-	unsigned flags = walk->end == WALK_AT_ROOT ? 0 : mark_truncated(resolver);
+	if (walk->end != WALK_AT_ROOT)
+		flags |= mark_truncated(resolver);
 	for (size_t i = walk->depth; i--;) {
 		const struct walked_frame *walked = &walk->frames[i];
 		struct binary *binary = walked->place.owner;
