@@ -1,0 +1,72 @@
+#include "captions.h"
+
+#include <stdlib.h>
+
+#include "base/escape.h"
+#include "base/hash.h"
+
+void captions_deinit(struct captions *captions)
+{
+	free(captions->items);
+	stable_names_destroy(captions->stable_names);
+	table_deinit(&captions->numbers);
+	catalog_deinit(&captions->texts);
+	buffer_deinit(&captions->scratch);
+}
+
+/* Equal texts give equal pointers. */
+static const char *printable(struct captions *captions, const char *text)
+{
+	if (!text)
+		return NULL;
+	captions->scratch.size = 0;
+	escape_printable(&captions->scratch, text);
+	return catalog_text(&captions->texts, buffer_text(&captions->scratch));
+}
+
+uint32_t captions_add(struct captions *captions, const char *name, enum box_kind kind,
+		      const char *module)
+{
+	bool stable = captions->stable_names;
+	const struct caption draft = {
+		.name = printable(captions,
+				  stable ? stable_name(captions->stable_names, name) : name),
+		.module = printable(captions, module),
+		.kind = kind,
+		.number = (uint32_t)captions->count,
+	};
+	uint64_t key = hash_text(stable ? 0 : kind, draft.name);
+	uint64_t known = table_get_number(&captions->numbers, key);
+
+	if (!known) {
+		*PUSH(captions) = draft;
+		table_put_number(&captions->numbers, key, captions->count);
+		return draft.number;
+	}
+	struct caption *caption = &captions->items[known - 1];
+	if (caption->module != draft.module)
+		caption->module = NULL;
+	if (caption->kind > kind)
+		caption->kind = kind;
+	return caption->number;
+}
+
+static int compare_captions(const void *first, const void *second)
+{
+	const struct caption *left = first;
+	const struct caption *right = second;
+	int order = strcmp(left->name, right->name);
+
+	return order ? order : (int)left->kind - (int)right->kind;
+}
+
+uint32_t *captions_sort(struct captions *captions)
+{
+	uint32_t *indexes = memory_allocate(captions->count, sizeof(*indexes));
+
+	if (captions->count > 1)
+		qsort(captions->items, captions->count, sizeof(*captions->items), compare_captions);
+	for (uint32_t i = 0; i < captions->count; i++)
+		indexes[captions->items[i].number] = i;
+	return indexes;
+}

@@ -1,0 +1,50 @@
+/* What boxes are called: each distinct name and kind once, under a number. */
+#pragma once
+
+#include "base/buffer.h"
+#include "profile/stable_name.h"
+#include "stream/catalog.h"
+
+enum box_kind {
+	KIND_USER,
+	KIND_INLINED,
+	KIND_KERNEL,
+	KIND_JIT,
+	KIND_SCRIPT,
+	KIND_BLOCKED,
+	KIND_RUNNABLE,
+	KIND_MARKER,
+	KIND_THREAD,
+	KIND_COUNT,
+};
+
+struct caption {
+	const char *name;   /* printable */
+	const char *module; /* printable; NULL unless all that have the name agree on it */
+	enum box_kind kind;
+	uint32_t number; /* as captions_add() gave it */
+};
+
+/* A zeroed set is empty. */
+struct captions {
+	struct caption *items;
+	size_t count;
+	size_t capacity;
+	/* If set, names are made stable, and kinds do not keep them apart. Owned. */
+	struct stable_names *stable_names;
+	struct table numbers; /* plus one */
+	struct catalog texts;
+	struct buffer scratch;
+};
+
+void captions_deinit(struct captions *captions);
+
+/* Returns the caption's number. `module` may be NULL. */
+uint32_t captions_add(struct captions *captions, const char *name, enum box_kind kind,
+		      const char *module);
+
+/*
+ * Puts the captions in the order of their names, after which none can be added. Returns the new
+ * index of each by its number, in an array that the caller frees.
+ */
+uint32_t *captions_sort(struct captions *captions);

@@ -1,0 +1,221 @@
+#include "graph.h"
+
+#include <stdlib.h>
+
+/* Turns the stacks of one profile into towers. */
+struct builder {
+	struct graph *graph;
+	const struct profile *profile;
+	struct arena arena;
+	const uint32_t **location_captions; /* by index; innermost first */
+	PROFILE_LIST(uint32_t) path;	    /* leaf first */
+	struct buffer text;
+};
+
+static void builder_deinit(struct builder *builder)
+{
+	arena_deinit(&builder->arena);
+	free(builder->path.items);
+	buffer_deinit(&builder->text);
+}
+
+static enum box_kind kind_of(const struct frame *frame, size_t index)
+{
+	static const enum box_kind kinds[] = {
+		[FRAME_NATIVE] = KIND_USER,   [FRAME_KERNEL] = KIND_KERNEL, [FRAME_JIT] = KIND_JIT,
+		[FRAME_SCRIPT] = KIND_SCRIPT, [FRAME_MARKER] = KIND_MARKER,
+	};
+
+	if (frame->kind == FRAME_MARKER && !strcmp(frame->name, MARKER_KERNEL))
+		return KIND_KERNEL;
+	return frame_function_is_inlined(frame, index) ? KIND_INLINED : kinds[frame->kind];
+}
+
+static const uint32_t *caption_location(struct builder *builder, const struct location *location)
+{
+	const struct frame *frame = location->frame;
+	uint32_t *numbers =
+		arena_allocate(&builder->arena, location->function_count, sizeof(*numbers));
+
+	for (size_t i = 0; i < location->function_count; i++)
+		numbers[i] = captions_add(&builder->graph->captions, location->functions[i]->name,
+					  kind_of(frame, i),
+					  frame->module ? module_name(frame->module) : NULL);
+	return numbers;
+}
+
+/* Adds a box that is no frame. It is called what has been put in `text`. */
+static void push_text(struct builder *builder, enum box_kind kind)
+{
+	uint32_t number =
+		captions_add(&builder->graph->captions, buffer_text(&builder->text), kind, NULL);
+
+	*PUSH(&builder->path) = number;
+	builder->text.size = 0;
+}
+
+static void push_state(struct builder *builder, const struct stack *stack)
+{
+	if (stack->state != STATE_BLOCKED && stack->state != STATE_RUNNABLE)
+		return;
+	buffer_printf(&builder->text, "[%s%s%s]", thread_state_name(stack->state),
+		      stack->syscall ? " in " : "", stack->syscall ? stack->syscall : "");
+	push_text(builder, stack->state == STATE_BLOCKED ? KIND_BLOCKED : KIND_RUNNABLE);
+}
+
+static void trace_path(struct builder *builder, const struct stack *stack)
+{
+	builder->path.count = 0;
+	push_state(builder, stack);
+	for (const struct call *call = stack->leaf; call; call = call->caller) {
+		const struct location *location = call->location;
+
+		for (size_t i = 0; i < location->function_count; i++)
+			*PUSH(&builder->path) = builder->location_captions[location->index][i];
+	}
+	profile_describe_thread(builder->profile, stack->thread, &builder->text);
+	if (builder->text.size > 0) {
+		push_text(builder, KIND_THREAD);
+	} else if (builder->path.count == 0) {
+		buffer_add_text(&builder->text, "[unknown]");
+		push_text(builder, KIND_MARKER);
+	}
+}
+
+static void add_tower(struct builder *builder, const struct stack *stack)
+{
+	struct graph *graph = builder->graph;
+
+	trace_path(builder, stack);
+	size_t height = builder->path.count;
+	struct tower tower = {
+		.captions = arena_allocate(&graph->arena, height, sizeof(*tower.captions)),
+		.height = (uint32_t)height,
+	};
+
+	for (size_t i = 0; i < height; i++)
+		tower.captions[graph->options->reverse ? i : height - 1 - i] =
+			builder->path.items[i];
+	if (builder->profile == graph->base) {
+		tower.measures.base = stack->weight;
+	} else {
+		tower.measures.count = stack->count;
+		tower.measures.weight = stack->weight;
+		tower.measures.blocked = stack->state == STATE_BLOCKED ? stack->weight : 0;
+	}
+	*PUSH(&graph->towers) = tower;
+}
+
+static void add_profile(struct graph *graph, const struct profile *profile)
+{
+	SCOPED(builder) builder = { .graph = graph, .profile = profile };
+
+	builder.location_captions = arena_allocate(&builder.arena, profile->locations.count,
+						   sizeof(*builder.location_captions));
+	for (size_t i = 0; i < profile->locations.count; i++)
+		builder.location_captions[i] =
+			caption_location(&builder, profile->locations.items[i]);
+	for (size_t i = 0; i < profile->stacks.count; i++)
+		add_tower(&builder, &profile->stacks.items[i]);
+}
+
+static uint32_t count_shared(const struct tower *left, const struct tower *right)
+{
+	uint32_t limit = left->height < right->height ? left->height : right->height;
+	uint32_t shared = 0;
+
+	while (shared < limit && left->captions[shared] == right->captions[shared])
+		shared++;
+	return shared;
+}
+
+/* A tower stands after those that continue it, so a function's own time is on its right. */
+static int compare_towers(const void *first, const void *second)
+{
+	const struct tower *left = first;
+	const struct tower *right = second;
+	uint32_t shared = count_shared(left, right);
+
+	if (shared == left->height || shared == right->height)
+		return (left->height < right->height) - (left->height > right->height);
+	return left->captions[shared] < right->captions[shared] ? -1 : 1;
+}
+
+static void sort_towers(struct graph *graph)
+{
+	AUTO_FREE uint32_t *indexes = captions_sort(&graph->captions);
+	struct tower *towers = graph->towers.items;
+
+	for (size_t i = 0; i < graph->towers.count; i++)
+		for (size_t row = 0; row < towers[i].height; row++)
+			towers[i].captions[row] = indexes[towers[i].captions[row]];
+	if (graph->towers.count > 1)
+		qsort(towers, graph->towers.count, sizeof(*towers), compare_towers);
+}
+
+static struct measures measures_add(struct measures left, struct measures right)
+{
+	return (struct measures){ left.count + right.count, left.weight + right.weight,
+				  left.blocked + right.blocked, left.base + right.base };
+}
+
+/* Stacks that differ only in what is not drawn, such as addresses, become one tower. */
+static void merge_towers(struct graph *graph)
+{
+	struct tower *towers = graph->towers.items;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < graph->towers.count; i++) {
+		struct tower tower = towers[i];
+		struct tower *last = kept ? &towers[kept - 1] : NULL;
+
+		tower.shared = last ? count_shared(last, &tower) : 0;
+		if (last && tower.shared == last->height)
+			last->measures = measures_add(last->measures, tower.measures);
+		else
+			towers[kept++] = tower;
+	}
+	graph->towers.count = kept;
+}
+
+void graph_init(struct graph *graph, const struct profile *profile, const struct profile *base,
+		const struct flame_options *options)
+{
+	*graph = (struct graph){ options, profile, base, .base_scale = 1 };
+	if (base) {
+		graph->captions.stable_names = stable_names_create();
+		add_profile(graph, base);
+		if (options->share && base->totals.weight > 0 && profile->totals.weight > 0)
+			graph->base_scale =
+				(double)profile->totals.weight / (double)base->totals.weight;
+	}
+	add_profile(graph, profile);
+	sort_towers(graph);
+	merge_towers(graph);
+	graph->sums = arena_allocate(&graph->arena, graph->towers.count + 1, sizeof(*graph->sums));
+	for (size_t i = 0; i < graph->towers.count; i++)
+		graph->sums[i + 1] = measures_add(graph->sums[i], graph->towers.items[i].measures);
+}
+
+void graph_deinit(struct graph *graph)
+{
+	captions_deinit(&graph->captions);
+	free(graph->towers.items);
+	arena_deinit(&graph->arena);
+}
+
+struct measures graph_measure(const struct graph *graph, size_t first, size_t end)
+{
+	const struct measures *before = &graph->sums[first];
+	const struct measures *after = &graph->sums[end];
+
+	return (struct measures){ after->count - before->count, after->weight - before->weight,
+				  after->blocked - before->blocked, after->base - before->base };
+}
+
+double graph_breadth(const struct graph *graph, size_t first, size_t end)
+{
+	struct measures measures = graph_measure(graph, first, end);
+
+	return (double)measures.weight + graph->base_scale * (double)measures.base;
+}

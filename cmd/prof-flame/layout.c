@@ -1,0 +1,118 @@
+#include "layout.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+
+/* The narrowest box grows with the number placed, which bounds that number whatever the input. */
+static double narrowest_width(size_t placed)
+{
+	return fmin(1 + pow((double)placed / 2000, 2), 128);
+}
+
+static void place_crowd(struct layout *layout, const struct graph *graph, struct box crowd)
+{
+	if (graph_breadth(graph, crowd.first, crowd.end) * layout->scale >= 1)
+		*PUSH(layout) = crowd;
+}
+
+static void place_children(struct layout *layout, const struct graph *graph, struct box parent,
+			   double narrowest)
+{
+	const struct tower *towers = graph->towers.items;
+	struct box crowd = { parent.first, parent.first, parent.row + 1, true };
+
+	while (crowd.end < parent.end && towers[crowd.end].height > parent.row) {
+		struct box child = { crowd.end, crowd.end + 1, crowd.row, false };
+
+		while (child.end < parent.end && towers[child.end].shared > parent.row)
+			child.end++;
+		if (graph_breadth(graph, child.first, child.end) * layout->scale >= narrowest) {
+			place_crowd(layout, graph, crowd);
+			*PUSH(layout) = child;
+			crowd.first = child.end;
+		}
+		crowd.end = child.end;
+	}
+	place_crowd(layout, graph, crowd);
+}
+
+void layout_init(struct layout *layout, const struct graph *graph, double width)
+{
+	double breadth = graph_breadth(graph, 0, graph->towers.count);
+
+	*layout = (struct layout){ 0 };
+	if (breadth <= 0)
+		return;
+	layout->scale = width / breadth;
+	*PUSH(layout) = (struct box){ .end = graph->towers.count };
+	for (size_t next = 0; next < layout->count;) {
+		size_t placed = layout->count;
+
+		for (; next < placed; next++)
+			if (!layout->items[next].crowd)
+				place_children(layout, graph, layout->items[next],
+					       narrowest_width(placed));
+	}
+}
+
+void layout_deinit(struct layout *layout)
+{
+	free(layout->items);
+}
+
+const struct caption *box_caption(const struct graph *graph, const struct box *box)
+{
+	static const struct caption root = { .name = "all", .kind = KIND_THREAD };
+	static const struct caption crowd = { .name = "narrow frames", .kind = KIND_MARKER };
+
+	if (box->row == 0)
+		return &root;
+	if (box->crowd)
+		return &crowd;
+	return &graph->captions.items[graph->towers.items[box->first].captions[box->row - 1]];
+}
+
+static const char *change_paint(double before, double after)
+{
+	static const char *const paints[2][3] = { { "less1", "less2", "less3" },
+						  { "more1", "more2", "more3" } };
+
+	if (before <= 0 || after <= 0)
+		return after > 0 ? "new" : "gone";
+	double factor = fmax(after / before, before / after);
+	return factor < 1.05 ? "same" : paints[after > before][(factor >= 1.25) + (factor >= 2)];
+}
+
+const char *box_paint(const struct graph *graph, const struct box *box)
+{
+	struct measures measures = graph_measure(graph, box->first, box->end);
+	enum box_kind kind = box_caption(graph, box)->kind;
+
+	if (box->crowd)
+		return "crowd";
+	if (graph->base)
+		return change_paint(graph->base_scale * (double)measures.base,
+				    (double)measures.weight);
+	return kind_paint(measures.blocked == measures.weight && kind < KIND_MARKER ? KIND_BLOCKED :
+										      kind);
+}
+
+const char *kind_paint(enum box_kind kind)
+{
+	static const char *const paints[KIND_COUNT] = {
+		[KIND_USER] = "user",	      [KIND_INLINED] = "inlined",
+		[KIND_KERNEL] = "kernel",     [KIND_JIT] = "jit",
+		[KIND_SCRIPT] = "script",     [KIND_BLOCKED] = "blocked",
+		[KIND_RUNNABLE] = "runnable", [KIND_MARKER] = "marker",
+		[KIND_THREAD] = "thread",
+	};
+
+	return paints[kind];
+}
+
+unsigned caption_shade(const struct caption *caption)
+{
+	return (unsigned)(hash_text(0, caption->name) % 4);
+}

@@ -1,0 +1,1 @@
+$(BUILD)/obj/cmd/prof-flame/svg.o: $(wildcard cmd/prof-flame/browser/*)

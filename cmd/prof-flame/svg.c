@@ -1,0 +1,277 @@
+#include "svg.h"
+
+#include "base/embed.h"
+#include "base/escape.h"
+#include "base/quantity.h"
+#include "data.h"
+#include "layout.h"
+#include "profile/summary.h"
+
+EMBED_TEXT(flame_style, "cmd/prof-flame/browser/flame.css");
+EMBED_TEXT(flame_graph_script, "cmd/prof-flame/browser/graph.js");
+EMBED_TEXT(flame_words_script, "cmd/prof-flame/browser/words.js");
+EMBED_TEXT(flame_page_script, "cmd/prof-flame/browser/page.js");
+
+/* In pixels. browser/page.js has the same. */
+enum { WIDTH = 1200, MARGIN = 12, ROW_HEIGHT = 18, TEXT_INSET = 3 };
+#define COLUMN_WIDTH 6.63
+
+enum { LINE_HEIGHT = 19, TITLE_COLUMNS = 80 };
+
+struct painter {
+	const struct graph *graph;
+	struct layout layout;
+	struct buffer *svg;
+	struct buffer text; /* what is about to be escaped */
+	int top;	    /* how much of the height the heading has taken */
+};
+
+static void painter_deinit(struct painter *painter)
+{
+	layout_deinit(&painter->layout);
+	buffer_deinit(&painter->text);
+}
+
+static void put_text(struct painter *painter)
+{
+	escape_markup(painter->svg, buffer_text(&painter->text));
+	painter->text.size = 0;
+}
+
+/* `name` is UTF-8. Characters from U+3000 on are taken to be two columns wide. */
+static void put_fitted(struct painter *painter, const char *name, int columns)
+{
+	size_t kept = 0; /* what leaves room for an ellipsis */
+	int used = 0;
+
+	for (size_t i = 0; name[i] && used <= columns; i++) {
+		uint8_t byte = (uint8_t)name[i];
+
+		if ((byte & 0xc0) == 0x80)
+			continue;
+		if (used < columns)
+			kept = i;
+		used += byte >= 0xe3 ? 2 : 1;
+	}
+	if (used <= columns)
+		buffer_add_text(&painter->text, name);
+	else
+		buffer_printf(&painter->text, "%.*s…", (int)kept, name);
+	put_text(painter);
+}
+
+static void put_title(struct painter *painter)
+{
+	const struct graph *graph = painter->graph;
+	const char *command = graph->profile->header.command;
+	SCOPED(buffer) title = { 0 };
+
+	if (graph->options->title) {
+		escape_markup(painter->svg, graph->options->title);
+		return;
+	}
+	escape_printable(&title, command ? command : "Flame graph");
+	put_fitted(painter, buffer_text(&title), TITLE_COLUMNS);
+}
+
+static void put_line(struct painter *painter, const char *class)
+{
+	painter->top += LINE_HEIGHT;
+	buffer_printf(painter->svg, "<text class=\"%s\" x=\"%d\" y=\"%d\">", class, MARGIN,
+		      painter->top);
+	put_text(painter);
+	buffer_add_text(painter->svg, "</text>\n");
+}
+
+static void put_summary(struct painter *painter)
+{
+	const struct graph *graph = painter->graph;
+
+	if (graph->base) {
+		buffer_add_text(&painter->text, "Before: ");
+		profile_describe_totals(graph->base, &painter->text);
+		buffer_add_text(&painter->text, " · After: ");
+	}
+	profile_describe_totals(graph->profile, &painter->text);
+	if (graph->options->share)
+		buffer_add_text(&painter->text, " · shares compared");
+	if (graph->options->reverse)
+		buffer_add_text(&painter->text, " · leaves on top, their callers below");
+	put_line(painter, "summary");
+}
+
+static void put_gaps(struct painter *painter, const struct profile *profile, const char *lead)
+{
+	buffer_add_text(&painter->text, lead);
+	profile_describe_gaps(profile, &painter->text);
+	if (painter->text.size > strlen(lead))
+		put_line(painter, "gaps");
+	painter->text.size = 0;
+}
+
+/* Returns where the next key goes. */
+static double put_key(struct painter *painter, double x, const char *paint, const char *words)
+{
+	buffer_printf(painter->svg,
+		      "<rect class=\"%s\" x=\"%.0f\" y=\"%d\" width=\"11\" height=\"11\" rx=\"2\"/>"
+		      "<text x=\"%.0f\" y=\"%d\">%s</text>\n",
+		      paint, x, painter->top - 10, x + 15, painter->top, words);
+	return x + 30 + COLUMN_WIDTH * (double)strlen(words);
+}
+
+static double put_change_keys(struct painter *painter, double x)
+{
+	static const char *const keys[][2] = {
+		{ "gone", "gone" },  { "less3", "-50%" },  { "less2", "-20%" },
+		{ "less1", "-5%" },  { "same", "same" },   { "more1", "+5%" },
+		{ "more2", "+25%" }, { "more3", "+100%" }, { "new", "new" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(keys); i++)
+		x = put_key(painter, x, keys[i][0], keys[i][1]);
+	return x;
+}
+
+static double put_kind_keys(struct painter *painter, double x)
+{
+	static const char *const words[KIND_COUNT] = {
+		[KIND_JIT] = "JIT",
+		[KIND_RUNNABLE] = "waiting for a CPU",
+		[KIND_MARKER] = "not a function",
+	};
+	const struct captions *captions = &painter->graph->captions;
+	bool present[KIND_COUNT] = { 0 };
+
+	for (size_t i = 0; i < captions->count; i++)
+		present[captions->items[i].kind] = true;
+	for (enum box_kind kind = 0; kind < KIND_COUNT; kind++)
+		if (present[kind])
+			x = put_key(painter, x, kind_paint(kind),
+				    words[kind] ? words[kind] : kind_paint(kind));
+	return x;
+}
+
+static void put_legend(struct painter *painter)
+{
+	painter->top += LINE_HEIGHT + 2;
+	buffer_add_text(painter->svg, "<g id=\"legend\">\n");
+	double x = painter->graph->base ? put_change_keys(painter, MARGIN) :
+					  put_kind_keys(painter, MARGIN);
+	for (size_t i = 0; i < painter->layout.count; i++) {
+		if (painter->layout.items[i].crowd) {
+			put_key(painter, x, "crowd", "narrow frames");
+			break;
+		}
+	}
+	buffer_add_text(painter->svg, "</g>\n");
+}
+
+static void put_heading(struct painter *painter)
+{
+	const struct graph *graph = painter->graph;
+
+	painter->top = 27;
+	buffer_printf(painter->svg, "<g id=\"heading\">\n<text id=\"title\" x=\"%d\" y=\"%d\">",
+		      MARGIN, painter->top);
+	put_title(painter);
+	buffer_add_text(painter->svg, "</text>\n");
+	put_summary(painter);
+	if (graph->base)
+		put_gaps(painter, graph->base, "⚠ Before: ");
+	put_gaps(painter, graph->profile, graph->base ? "⚠ After: " : "⚠ ");
+	put_legend(painter);
+	buffer_add_text(painter->svg, "</g>\n");
+	painter->top += MARGIN;
+}
+
+static void put_tooltip(struct painter *painter, const struct box *box)
+{
+	const struct graph *graph = painter->graph;
+	const struct profile *profile = graph->profile;
+	struct measures measures = graph_measure(graph, box->first, box->end);
+	struct buffer *text = &painter->text;
+
+	buffer_printf(text, "%s (", box_caption(graph, box)->name);
+	if (graph->base) {
+		quantity_add_weight(text, (double)measures.base, graph->base->header.unit);
+		buffer_add_text(text, " → ");
+	} else if (profile_is_weighted(profile)) {
+		quantity_add_weight(text, (double)measures.count, UNIT_SAMPLES);
+		buffer_add_text(text, ", ");
+	}
+	quantity_add_weight(text, (double)measures.weight, profile->header.unit);
+	buffer_add_text(text, ", ");
+	quantity_add_share(text, (double)measures.weight, (double)profile->totals.weight);
+	buffer_add_byte(text, ')');
+	put_text(painter);
+}
+
+static void put_box(struct painter *painter, const struct box *box)
+{
+	const struct graph *graph = painter->graph;
+	const struct caption *caption = box_caption(graph, box);
+	double x = MARGIN + painter->layout.scale * graph_breadth(graph, 0, box->first);
+	double width = painter->layout.scale * graph_breadth(graph, box->first, box->end);
+	int row = (int)box->row;
+	int y = ROW_HEIGHT * (graph->options->reverse ? row : -1 - row);
+	int columns = (int)((width - 2 * TEXT_INSET) / COLUMN_WIDTH);
+
+	buffer_printf(painter->svg,
+		      "<rect class=\"%s s%u\" x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\">"
+		      "<title>",
+		      box_paint(graph, box), caption_shade(caption), x, y,
+		      width - (width > 4 ? 1 : 0.2), ROW_HEIGHT - 1);
+	put_tooltip(painter, box);
+	buffer_add_text(painter->svg, "</title></rect>");
+	if (columns >= 3 && !box->crowd) {
+		buffer_printf(painter->svg, "<text x=\"%.0f\" y=\"%d\">", x + TEXT_INSET, y + 12);
+		put_fitted(painter, caption->name, columns);
+		buffer_add_text(painter->svg, "</text>");
+	}
+	buffer_add_byte(painter->svg, '\n');
+}
+
+/* Returns the height of the picture. */
+static int put_picture(struct painter *painter)
+{
+	const struct layout *layout = &painter->layout;
+	int rows = layout->count ? (int)layout->items[layout->count - 1].row + 1 : 1;
+
+	put_heading(painter);
+	int bottom = painter->top + rows * ROW_HEIGHT;
+	buffer_printf(painter->svg,
+		      "<g id=\"boxes\" data-top=\"%d\" transform=\"translate(0 %d)\">\n",
+		      painter->top, painter->graph->options->reverse ? painter->top : bottom);
+	for (size_t i = 0; i < layout->count; i++)
+		put_box(painter, &layout->items[i]);
+	buffer_add_text(painter->svg, "</g>\n");
+	if (layout->count == 0) {
+		buffer_add_text(&painter->text, "There is nothing to draw.");
+		put_line(painter, "summary");
+	}
+	return bottom + MARGIN;
+}
+
+struct error *write_svg(const struct graph *graph, struct output *output)
+{
+	SCOPED(buffer) picture = { 0 };
+	SCOPED(painter) painter = { .graph = graph, .svg = &picture };
+	struct buffer *svg = &output->buffer;
+
+	layout_init(&painter.layout, graph, WIDTH - 2 * MARGIN);
+	int height = put_picture(&painter);
+	buffer_printf(svg,
+		      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		      "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
+		      "viewBox=\"0 0 %d %d\">\n<title>",
+		      WIDTH, height, WIDTH, height);
+	painter.svg = svg;
+	put_title(&painter);
+	buffer_printf(svg, "</title>\n<style><![CDATA[\n%s]]></style>\n", flame_style);
+	buffer_add_text(svg, "<rect class=\"paper\" width=\"100%\" height=\"100%\"/>\n");
+	buffer_add(svg, picture.bytes, picture.size);
+	TRY(write_data(graph, output));
+	buffer_printf(svg, "<script><![CDATA[\n'use strict';\n%s%s%s]]></script>\n</svg>\n",
+		      flame_graph_script, flame_words_script, flame_page_script);
+	return NULL;
+}
