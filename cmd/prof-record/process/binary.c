@@ -30,13 +30,19 @@ static bool is_vdso(const struct binary *binary)
 	return strcmp(binary->origin->mapping.path, VDSO_PATH) == 0;
 }
 
+static void check_reach(struct binary *binary)
+{
+	if ((binary->flags & MODULE_UNREACHABLE) || is_vdso(binary) ||
+	    (binary->elf && mapped_file_is_reachable(binary->elf)))
+		return;
+	binary->flags |= MODULE_UNREACHABLE;
+}
+
 void binary_open(struct binary *binary, int32_t tid)
 {
 	if (binary->elf || binary->failure)
 		return;
 	binary->failure = mapped_file_open(tid, &binary->origin->mapping, &binary->elf);
-	if (!is_vdso(binary) && (binary->failure || !mapped_file_is_reachable(binary->elf)))
-		binary->flags |= MODULE_UNREACHABLE;
 	if (binary->elf && binary->elf->machine == NATIVE_MACHINE &&
 	    binary->elf->word_size == sizeof(uint64_t))
 		binary->sites = site_table_create(binary->elf);
@@ -113,7 +119,9 @@ static const struct frame *make_frame(struct binary *binary, const struct walked
 	frame.function_start = walked->site ? walked->site->function_start : 0;
 	frame.flags = FRAME_HAS_ADDRESS | (walked->in_call ? FRAME_RETURN_ADDRESS : 0) |
 		      (frame.function_start ? FRAME_HAS_START : 0);
-	if (!find_name(binary, frame_lookup_address(&frame), &found))
+	/* A symbol without a size ends, at the latest, where another function is known to begin. */
+	if (!find_name(binary, frame_lookup_address(&frame), &found) ||
+	    (!found.sized && frame.function_start > found.start))
 		return catalog_frame(catalog, &frame);
 
 	AUTO_FREE char *demangled = demangle(found.name);
@@ -130,8 +138,10 @@ const struct frame *binary_frame(struct binary *binary, const struct walked_fram
 {
 	if (walked->site && walked->site->note)
 		return walked->site->note;
-	if (!binary->module)
+	if (!binary->module) {
+		check_reach(binary);
 		binary->module = make_module(binary, catalog);
+	}
 
 	const struct frame *frame = make_frame(binary, walked, catalog);
 	if (walked->site)
@@ -149,4 +159,13 @@ void binary_forget(struct binary *binary)
 	if (binary->sites)
 		site_table_clear(binary->sites);
 	binary->module = NULL;
+}
+
+void binary_review(struct binary *binary)
+{
+	if (!binary->module)
+		return;
+	check_reach(binary);
+	if (binary->module->flags != binary->flags)
+		binary_forget(binary);
 }

@@ -41,3 +41,6 @@ size_t binary_cache_size(const struct binary *binary);
 
 /* Drops the sites, and all that came from the catalog. */
 void binary_forget(struct binary *binary);
+
+/* If the file has been deleted or replaced meanwhile, its frames have names from now on. */
+void binary_review(struct binary *binary);

@@ -61,6 +61,7 @@ void binary_set_prune(struct binary_set *set)
 
 		if (binary->users || !binary->was_idle) {
 			binary->was_idle = !binary->users;
+			binary_review(binary);
 			table_put(&set->all, entry->key, binary);
 			continue;
 		}

@@ -14,7 +14,7 @@ void binary_set_deinit(struct binary_set *set);
 struct binary *binary_set_find(struct binary_set *set, const struct observation *mapping,
 			       unsigned flags);
 
-/* Destroys the binaries that have had no user since the last call. */
+/* Destroys the binaries that have had no user since the last call, and reviews the others. */
 void binary_set_prune(struct binary_set *set);
 
 /* binary_cache_size() and binary_forget(), for all. */

@@ -30,6 +30,11 @@ bool mapping_has_file(const struct observed_mapping *mapping)
 	       !begins_with(path, "/SYSV");
 }
 
+bool mapping_is_memory_file(const struct observed_mapping *mapping)
+{
+	return begins_with(mapping->path, "/memfd:");
+}
+
 char *mapping_plain_path(const struct observed_mapping *mapping)
 {
 	char *path = text_copy(mapping->path);

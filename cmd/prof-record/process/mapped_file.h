@@ -12,6 +12,9 @@
 /* Whether the mapping is of a file or of the vdso, rather than of memory that the target fills. */
 bool mapping_has_file(const struct observed_mapping *mapping);
 
+/* Whether its file was made by memfd_create(2). */
+bool mapping_is_memory_file(const struct observed_mapping *mapping);
+
 /* The mapping's path without the kernel's note that it was deleted. The caller frees it. */
 char *mapping_plain_path(const struct observed_mapping *mapping);
 

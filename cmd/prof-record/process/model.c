@@ -54,6 +54,8 @@ static void drop_caches(struct process_model *model)
 		struct frame_list *frames = &task->last_frames;
 
 		task->thread = NULL;
+		if (task->process->jit)
+			jit_names_forget(task->process->jit);
 		for (size_t i = 0; i < frames->count; i++)
 			frames->items[i] = catalog_frame(&model->catalog, frames->items[i]);
 	}
@@ -75,7 +77,8 @@ static void tidy(struct process_model *model, int64_t time)
 static void add_mapping(struct process_model *model, const struct observation *observation)
 {
 	const struct observed_mapping *mapping = &observation->mapping;
-	struct address_space *space = &task_table_enter(&model->tasks, observation)->process->space;
+	const struct task *task = task_table_enter(&model->tasks, observation);
+	struct address_space *space = &task->process->space;
 	struct region region = { mapping->start, mapping->start + mapping->size,
 				 mapping->start - mapping->file_offset, NULL };
 
@@ -83,6 +86,12 @@ static void add_mapping(struct process_model *model, const struct observation *o
 	if (mapping_has_file(mapping))
 		region.binary = binary_set_find(&model->binaries, observation,
 						space->count ? 0 : MODULE_MAIN);
+	/* Some runtimes map what they generate twice, from a file that exists only in memory. */
+	if (region.binary && region.binary->failure && mapping_is_memory_file(mapping))
+		region.binary = NULL;
+	if (!region.binary &&
+	    mapping->path[0] != '[') /* open its map while the process and the map are there */
+		task_jit_names(task, observation->time);
 	address_space_map(space, region);
 }
 
@@ -173,5 +182,5 @@ bool process_model_repeat(struct process_model *model, int32_t tid, struct sampl
 void process_model_summarize(const struct process_model *model,
 			     void (*notice)(const char *format, ...) PRINTF_LIKE(1))
 {
-	cut_tally_summarize(&model->resolver.cuts, notice);
+	shortfalls_summarize(&model->resolver.shortfalls, notice);
 }

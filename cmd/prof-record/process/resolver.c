@@ -27,7 +27,7 @@ void stack_resolver_deinit(struct stack_resolver *resolver)
 	free(resolver->walk.frames);
 	free(resolver->frames.items);
 	kernel_symbols_deinit(&resolver->kernel);
-	cut_tally_deinit(&resolver->cuts);
+	shortfalls_deinit(&resolver->shortfalls);
 }
 
 static bool locate(struct code_map *map, uint64_t pc, struct code_place *place)
@@ -109,16 +109,6 @@ static bool has_discarded_user_stack(struct stack_resolver *resolver,
 	return false;
 }
 
-static const struct frame *generated_frame(struct stack_resolver *resolver)
-{
-	struct frame frame = {
-		.module = catalog_module(resolver->catalog, &(struct module){ .path = "[jit]" }),
-		.kind = FRAME_JIT,
-	};
-
-	return catalog_frame(resolver->catalog, &frame);
-}
-
 static const struct binary *outermost_binary(const struct walk *walk)
 {
 	return walk->depth ? walk->frames[walk->depth - 1].place.owner : NULL;
@@ -173,24 +163,41 @@ static bool walk_task(struct walk *walk, const struct task *task,
 	return false;
 }
 
-static unsigned add_user_frames(struct stack_resolver *resolver, const struct task *task,
-				const struct observed_sample *seen)
+static void add_walked_frames(struct stack_resolver *resolver, const struct task *task,
+			      int64_t time)
 {
+	struct catalog *catalog = resolver->catalog;
+	bool lacks_name = false;
+
+	for (size_t i = resolver->walk.depth; i--;) {
+		const struct walked_frame *walked = &resolver->walk.frames[i];
+		struct binary *binary = walked->place.owner;
+		const struct frame *frame =
+			binary ? binary_frame(binary, walked, catalog) :
+				 jit_names_frame(task_jit_names(task, time),
+						 walked->pc - walked->in_call, catalog);
+
+		lacks_name |= !frame;
+		add_frame(resolver, frame ? frame : jit_frame(NULL, catalog));
+	}
+	if (lacks_name)
+		shortfalls_add_nameless(&resolver->shortfalls,
+					jit_names_refusal(task->process->jit));
+}
+
+static unsigned add_user_frames(struct stack_resolver *resolver, const struct task *task,
+				const struct observation *observation)
+{
+	const struct observed_sample *seen = &observation->sample;
 	struct walk *walk = &resolver->walk;
 	unsigned flags = walk_task(walk, task, seen) ? SAMPLE_STITCHED : 0;
 
 	if (walk->end != WALK_AT_ROOT && has_discarded_user_stack(resolver, seen))
 		return 0;
-	cut_tally_add(&resolver->cuts, diagnose(walk, seen), outermost_binary(walk));
+	shortfalls_add_stack(&resolver->shortfalls, diagnose(walk, seen), outermost_binary(walk));
 	if (walk->end != WALK_AT_ROOT)
 		flags |= mark_truncated(resolver);
-	for (size_t i = walk->depth; i--;) {
-		const struct walked_frame *walked = &walk->frames[i];
-		struct binary *binary = walked->place.owner;
-
-		add_frame(resolver, binary ? binary_frame(binary, walked, resolver->catalog) :
-					     generated_frame(resolver));
-	}
+	add_walked_frames(resolver, task, observation->time);
 	return flags;
 }
 
@@ -203,7 +210,7 @@ void stack_resolver_run(struct stack_resolver *resolver, const struct task *task
 	if (seen->flags & OBSERVED_SCRIPT) {
 		sample->flags = add_script_frames(resolver, seen);
 	} else {
-		sample->flags = add_user_frames(resolver, task, seen);
+		sample->flags = add_user_frames(resolver, task, observation);
 		add_kernel_frames(resolver, seen);
 	}
 	sample->frames = resolver->frames.items;

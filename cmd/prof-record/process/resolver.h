@@ -1,15 +1,15 @@
 /* Turns what a source saw of a thread into frames: user code, then the kernel; or a script. */
 #pragma once
 
-#include "prof-record/process/cuts.h"
 #include "prof-record/process/kernel.h"
+#include "prof-record/process/shortfalls.h"
 #include "prof-record/process/tasks.h"
 
 struct stack_resolver {
 	struct catalog *catalog;
 	struct walk walk;
 	struct kernel_symbols kernel;
-	struct cut_tally cuts;
+	struct shortfalls shortfalls;
 	struct frame_list frames; /* of the last sample */
 };
 

@@ -12,6 +12,22 @@
 /* News of an exit can be lost, so the kernel is asked about each thread this often. */
 #define ROLL_CALL_INTERVAL (10 * SECOND)
 
+struct jit_names *task_jit_names(const struct task *task, int64_t time)
+{
+	struct process *process = task->process;
+
+	if (!process->jit)
+		process->jit = jit_names_create(process->pid, task->tid);
+	jit_names_update(process->jit, time);
+	return process->jit;
+}
+
+static void forget_code(struct process *process)
+{
+	address_space_deinit(&process->space);
+	jit_names_destroy(TAKE(process->jit));
+}
+
 static struct process *enter_process(struct task_table *table, int32_t pid)
 {
 	struct process *process = table_get(&table->processes, (uint32_t)pid);
@@ -34,7 +50,7 @@ static void destroy_task(struct task_table *table, struct task *task)
 	if (--process->task_count)
 		return;
 	table_remove(&table->processes, (uint32_t)process->pid);
-	address_space_deinit(&process->space);
+	forget_code(process);
 	free(process);
 }
 
@@ -80,8 +96,10 @@ static void inherit(struct task_table *table, struct task *task, struct observed
 
 	if (creator && creator != task)
 		rename_task(task, creator->comm);
-	if (original && original != task->process)
+	if (original && original != task->process) {
+		forget_code(task->process);
 		address_space_copy(&task->process->space, &original->space);
+	}
 }
 
 void task_table_apply(struct task_table *table, const struct observation *observation)
@@ -93,7 +111,7 @@ void task_table_apply(struct task_table *table, const struct observation *observ
 	if (observation->type == OBSERVED_FORK)
 		inherit(table, task, observation->parent);
 	if (observation->type == OBSERVED_EXEC)
-		address_space_deinit(&task->process->space);
+		forget_code(task->process);
 	if (observation->type == OBSERVED_EXEC || observation->type == OBSERVED_COMM)
 		rename_task(task, observation->comm);
 }

@@ -2,11 +2,13 @@
 #pragma once
 
 #include "prof-record/process/address_space.h"
+#include "prof-record/process/jit.h"
 
 struct process {
 	int32_t pid;
 	size_t task_count;
 	struct address_space space;
+	struct jit_names *jit; /* see task_jit_names() */
 };
 
 struct frame_list {
@@ -33,6 +35,9 @@ struct task_table {
 	struct table tasks;	/* by tid */
 	struct table processes; /* by pid */
 };
+
+/* The names of the code that the task's process generates, as of `time` at least. */
+struct jit_names *task_jit_names(const struct task *task, int64_t time);
 
 void task_table_deinit(struct task_table *table);
 

@@ -1,4 +1,4 @@
-#include "prof-record/process/cuts.h"
+#include "prof-record/process/shortfalls.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -8,12 +8,14 @@
 enum {
 	MAX_CAUSES_TOLD = 5,
 	RARE = 200, /* a cause that cuts fewer than one stack in so many is not worth a line */
+	RARE_WITHOUT_NAME = 20,
 };
 
-void cut_tally_deinit(struct cut_tally *tally)
+void shortfalls_deinit(struct shortfalls *tally)
 {
 	for (size_t i = 0; i < tally->cause_count; i++)
 		free(tally->causes[i].explanation);
+	free(tally->map_refusal);
 }
 
 static char *explain(enum cut_reason reason, const struct binary *binary)
@@ -23,7 +25,9 @@ static char *explain(enum cut_reason reason, const struct binary *binary)
 		[CUT_BY_LIVE_STACK] =
 			"because the rest had changed by the time it was read, or was out of reach",
 		[CUT_BY_DEPTH] = "at the limit of 16,000 frames",
-		[CUT_BY_FOREIGN_CODE] = "to one frame: only 64-bit x86 programs can be unwound",
+		[CUT_BY_FOREIGN_CODE] =
+			"to one frame: a 32-bit or foreign program cannot be unwound; "
+			"build it for x86-64",
 		[CUT_BY_UNKNOWN_CODE] = "because the thread was not in any code known to be mapped",
 		[CUT_BY_GENERATED_CODE] =
 			"in generated code; have the runtime keep frame pointers, "
@@ -43,7 +47,7 @@ static char *explain(enum cut_reason reason, const struct binary *binary)
 }
 
 /* With no room left, a new cause takes the place of the rarest. */
-static struct cut_cause *make_room(struct cut_tally *tally)
+static struct cut_cause *make_room(struct shortfalls *tally)
 {
 	struct cut_cause *rarest = &tally->causes[0];
 
@@ -56,7 +60,8 @@ static struct cut_cause *make_room(struct cut_tally *tally)
 	return rarest;
 }
 
-void cut_tally_add(struct cut_tally *tally, enum cut_reason reason, const struct binary *binary)
+void shortfalls_add_stack(struct shortfalls *tally, enum cut_reason reason,
+			  const struct binary *binary)
 {
 	tally->stacks++;
 	if (reason == CUT_NONE)
@@ -73,6 +78,13 @@ void cut_tally_add(struct cut_tally *tally, enum cut_reason reason, const struct
 	*make_room(tally) = (struct cut_cause){ key, 1, explain(reason, binary) };
 }
 
+void shortfalls_add_nameless(struct shortfalls *tally, const struct error *refusal)
+{
+	tally->nameless++;
+	if (refusal && !tally->map_refusal)
+		tally->map_refusal = text_copy(refusal->message);
+}
+
 static int compare_counts(const void *first, const void *second)
 {
 	const struct cut_cause *left = first;
@@ -81,10 +93,10 @@ static int compare_counts(const void *first, const void *second)
 	return (left->count < right->count) - (left->count > right->count);
 }
 
-void cut_tally_summarize(const struct cut_tally *tally,
-			 void (*notice)(const char *format, ...) PRINTF_LIKE(1))
+void shortfalls_summarize(const struct shortfalls *tally,
+			  void (*notice)(const char *format, ...) PRINTF_LIKE(1))
 {
-	struct cut_tally sorted = *tally;
+	struct shortfalls sorted = *tally;
 
 	qsort(sorted.causes, sorted.cause_count, sizeof(*sorted.causes), compare_counts);
 	for (size_t i = 0; i < sorted.cause_count && i < MAX_CAUSES_TOLD; i++) {
@@ -94,4 +106,11 @@ void cut_tally_summarize(const struct cut_tally *tally,
 			notice("%" PRIu64 " %s cut %s", cause->count,
 			       cause->count == 1 ? "stack was" : "stacks were", cause->explanation);
 	}
+	if (tally->map_refusal)
+		notice("generated code has no names: did not use %s", tally->map_refusal);
+	else if (tally->nameless * RARE_WITHOUT_NAME > tally->stacks)
+		notice("%" PRIu64
+		       " stacks have generated code without a name; have the runtime write a perf "
+		       "map, with node --perf-basic-prof or jcmd PID Compiler.perfmap",
+		       tally->nameless);
 }

@@ -1,0 +1,46 @@
+/* What stacks have lacked, a root or names, for the closing summary. A zeroed tally is empty. */
+#pragma once
+
+#include "prof-record/process/binary.h"
+
+enum { CUT_MAX_CAUSES = 64 };
+
+struct cut_cause {
+	uint64_t key;
+	uint64_t count;
+	char *explanation;
+};
+
+struct shortfalls {
+	uint64_t stacks; /* whole or not */
+	struct cut_cause causes[CUT_MAX_CAUSES];
+	size_t cause_count;
+	uint64_t nameless; /* stacks with generated code that has no name */
+	char *map_refusal; /* the first reason for not using a perf map */
+};
+
+enum cut_reason {
+	CUT_NONE,
+	CUT_BY_COPY,
+	CUT_BY_LIVE_STACK,
+	CUT_BY_DEPTH,
+	CUT_BY_FOREIGN_CODE,
+	CUT_BY_UNKNOWN_CODE,
+	CUT_BY_GENERATED_CODE,
+	CUT_BY_CHAIN,
+	CUT_BY_MISSING_FILE, /* these two concern a binary */
+	CUT_BY_MISSING_RULE,
+};
+
+void shortfalls_deinit(struct shortfalls *tally);
+
+/* Counts a stack. `binary` is that of its outermost frame, or NULL. */
+void shortfalls_add_stack(struct shortfalls *tally, enum cut_reason reason,
+			  const struct binary *binary);
+
+/* Counts a stack with generated code that has no name. `refusal` may be NULL. */
+void shortfalls_add_nameless(struct shortfalls *tally, const struct error *refusal);
+
+/* Tells the commonest causes, each with its remedy. */
+void shortfalls_summarize(const struct shortfalls *tally,
+			  void (*notice)(const char *format, ...) PRINTF_LIKE(1));
