@@ -23,13 +23,14 @@ static void print_event_line(struct buffer *text, const struct header *header,
 
 	if (time < 0)
 		time = 0;
-	if (thread->comm)
-		escape_printable(text, thread->comm);
-	else
-		buffer_printf(text, ":%" PRId32, thread->tid);
+	escape_printable(text, thread->comm ? thread->comm : "[unknown]");
 	buffer_printf(text, " %" PRId32 "/%" PRId32 " %" PRId64 ".%06" PRId64 ": %10" PRIu64 " ",
 		      thread->pid, thread->tid, time / SECOND, time % SECOND / MICROSECOND, weight);
+	size_t event_start = text->size;
 	escape_printable(text, event_name(header));
+	for (size_t i = event_start; i < text->size; i++)
+		if (text->bytes[i] == ' ')
+			text->bytes[i] = '_';
 	buffer_add_text(text, ":\n");
 }
 
@@ -40,6 +41,8 @@ static void print_module(struct buffer *text, const struct frame *frame, int32_t
 		buffer_add_text(text, "[kernel.kallsyms]");
 	else if (frame->kind == FRAME_JIT)
 		buffer_printf(text, "/tmp/perf-%" PRId32 ".map", pid < 0 ? 0 : pid);
+	else if (frame->module && !strcmp(frame->module->path, "[vdso]"))
+		buffer_add_text(text, "linux-vdso.so.1"); /* or they would take it for the kernel */
 	else
 		escape_printable(text, frame->module ? frame->module->path : "[unknown]");
 }

@@ -17,6 +17,7 @@ struct line {
 struct folder {
 	const struct profile *profile;
 	struct fold_options options;
+	bool was_folded; /* what came as folded stacks goes out as it came */
 	struct arena arena;
 	const char **location_texts; /* by index */
 	const struct location **path;
@@ -108,7 +109,8 @@ static void spell_stack(struct folder *folder, const struct stack *stack)
 	for (size_t i = 0; i < depth; i++)
 		buffer_add_text(&folder->text, folder->location_texts[folder->path[i]->index]);
 	folder->text.size--;
-	disambiguate(&folder->text);
+	if (!folder->was_folded)
+		disambiguate(&folder->text);
 }
 
 static void add_line(struct folder *folder, const char *text, size_t size, uint64_t value)
@@ -170,8 +172,8 @@ struct error *write_folded(const struct profile *profile, const struct fold_opti
 	SCOPED(folder) folder = { .profile = profile, .options = *options };
 	const char *backend = profile->header.backend;
 
-	/* Marks that came with folded stacks go out with them again. */
-	folder.options.annotate |= backend && !strcmp(backend, BACKEND_FOLDED);
+	folder.was_folded = backend && !strcmp(backend, BACKEND_FOLDED);
+	folder.options.annotate |= folder.was_folded;
 	folder.location_texts = arena_allocate(&folder.arena, profile->locations.count,
 					       sizeof(*folder.location_texts));
 	folder.path = arena_allocate(&folder.arena, MAX_STACK_DEPTH, sizeof(*folder.path));

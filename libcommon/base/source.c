@@ -24,7 +24,7 @@ struct layer {
 };
 
 struct source {
-	char *name;
+	char *path;
 	int descriptor;
 	struct layer layers[MAX_LAYERS];
 	size_t top;
@@ -61,7 +61,7 @@ struct error *source_open(const char *path, struct source **result)
 	if (descriptor < 0)
 		return error_system(errno, "cannot open %s", path);
 	struct source *source = memory_allocate(1, sizeof(*source));
-	source->name = text_copy(standard ? "standard input" : path);
+	source->path = text_copy(path);
 	source->descriptor = descriptor;
 	*result = source;
 	return NULL;
@@ -75,7 +75,7 @@ void source_destroy(struct source *source)
 		close(source->descriptor);
 	for (size_t i = 0; i <= source->top; i++)
 		layer_deinit(&source->layers[i]);
-	free(source->name);
+	free(source->path);
 	free(source);
 }
 
@@ -194,9 +194,14 @@ void source_consume(struct source *source, size_t size)
 	consume(&source->layers[source->top], size);
 }
 
+const char *source_path(const struct source *source)
+{
+	return source->path;
+}
+
 const char *source_name(const struct source *source)
 {
-	return source->name;
+	return strcmp(source->path, "-") != 0 ? source->path : "standard input";
 }
 
 uint64_t source_offset(const struct source *source)

@@ -26,7 +26,8 @@ MUST_CHECK struct error *source_open(const char *path, struct source **result);
 void source_destroy(struct source *source);
 DEFINE_AUTO(source);
 
-/* The path, or "standard input". Errors from reading do not repeat it. */
+/* The path as it was given; and for messages, where "-" is "standard input". */
+const char *source_path(const struct source *source);
 const char *source_name(const struct source *source);
 
 /*

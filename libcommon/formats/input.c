@@ -4,14 +4,19 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "formats/importer.h"
+#include "formats/recognize.h"
+
 struct input {
 	struct reader reader;
 	struct inputs *inputs;
 	struct record_observer *observer;
-	size_t opened;	       /* how many of the inputs */
-	struct source *source; /* NULL between files */
-	struct reader *piece;  /* reads the current segment; NULL between segments */
-	struct header header;  /* the current one, on the time line */
+	size_t next; /* which of the inputs to open */
+	size_t end;
+	struct source *source;	  /* NULL between files */
+	enum input_format format; /* of the latest piece */
+	struct reader *piece;	  /* reads a segment, or a whole import; NULL between them */
+	struct header header;	  /* the current one, on the time line */
 	/* The recording that the time line belongs to, and its clock when the line began. */
 	uint64_t recording_id;
 	int64_t clock_origin;
@@ -28,40 +33,57 @@ static struct error *find_piece(struct source *source, bool *more)
 	return NULL;
 }
 
-static struct error *open_first_piece(struct input *input)
+static struct error *open_piece(struct input *input)
 {
-	bool more;
+	const struct import_request request = { input->source, input->inputs, input->next };
 
-	TRY(find_piece(input->source, &more));
-	if (!more && !source_is_cut(input->source))
-		return error_advise(error_create("the input is empty"),
-				    "Check that the command that was to write it succeeded.");
-	input->piece = stream_reader_create(input->source, input->observer);
+	input->format = input->inputs->format;
+	if (input->format == FROM_AUTO)
+		TRY(format_recognize(input->source, &input->format));
+	if (input->format == FROM_FOLDED)
+		input->piece = folded_reader_create(&request);
+	else if (input->format == FROM_PERF)
+		input->piece = perf_script_reader_create(&request);
+	else if (input->format == FROM_PPROF)
+		input->piece = pprof_reader_create(&request);
+	else
+		input->piece = stream_reader_create(input->source, input->observer);
 	return NULL;
 }
 
 static struct error *open_next_file(struct input *input)
 {
-	const char *path = input->inputs->count ? input->inputs->paths[input->opened] : "-";
+	const struct inputs *inputs = input->inputs;
+	bool more;
 
-	if (input->inputs->count == 0 && isatty(STDIN_FILENO))
+	if (inputs->count == 0 && isatty(STDIN_FILENO))
 		return error_advise(error_create("no input: standard input is a terminal"),
 				    "Name a file, or pipe a profile in.");
-	input->opened++;
-	TRY(source_open(path, &input->source));
-	return open_first_piece(input);
+	TRY(source_open(inputs->count ? inputs->paths[input->next] : "-", &input->source));
+	input->next++;
+	TRY(find_piece(input->source, &more));
+	if (!more && !source_is_cut(input->source))
+		return input_is_empty();
+	TRY(open_piece(input));
+	if (inputs->event && inputs->notice &&
+	    (input->format == FROM_STREAM || input->format == FROM_FOLDED))
+		inputs->notice("%s: --event is ignored, since there is only one",
+			       source_name(input->source));
+	return NULL;
 }
 
-/* After a segment, the file may end or another may follow. */
+/* Only a stream can follow a stream. Another import can follow one whose compression has ended. */
 static struct error *open_next_piece(struct input *input)
 {
 	struct cursor window;
+	bool more;
 
+	TRY(find_piece(input->source, &more));
 	TRY(source_peek(input->source, STREAM_MAGIC_SIZE, &window));
-	if (cursor_left(&window) == 0)
+	if (!more)
 		source_destroy(TAKE(input->source));
-	else if (stream_recognize(window))
-		input->piece = stream_reader_create(input->source, input->observer);
+	else if (input->format != FROM_STREAM || stream_recognize(window))
+		return open_piece(input);
 	else
 		return error_advise(error_create("damaged at offset %" PRIu64
 						 ": what follows the profile is no stream",
@@ -87,9 +109,10 @@ static void begin_segment(struct input *input, struct event *event)
 /* Looks past the segment first: only the end of its compressed frame proves it whole. */
 static struct error *end_segment(struct input *input, struct segment_end *end)
 {
-	bool more;
+	bool more = true;
 
-	TRY(find_piece(input->source, &more));
+	if (input->format == FROM_STREAM)
+		TRY(find_piece(input->source, &more));
 	end->time = time_add(end->time, input->header.start);
 	end->partial |= !more && source_is_cut(input->source);
 	if (end->partial && !input->inputs->partial)
@@ -124,7 +147,7 @@ static struct error *read_event(struct input *input, struct event *event)
 			reader_destroy(TAKE(input->piece));
 		} else if (input->source) {
 			TRY(open_next_piece(input));
-		} else if (input->opened == 0 || input->opened < input->inputs->count) {
+		} else if (input->next < input->end) {
 			TRY(open_next_file(input));
 		} else {
 			event->type = EVENT_DONE;
@@ -152,12 +175,23 @@ static void destroy(struct reader *base)
 	free(input);
 }
 
-struct reader *input_open(struct inputs *inputs, struct record_observer *observer)
+static struct reader *open_range(struct inputs *inputs, size_t first, size_t end,
+				 struct record_observer *observer)
 {
 	struct input *input = memory_allocate(1, sizeof(*input));
 
-	input->reader = (struct reader){ next_event, destroy };
-	input->inputs = inputs;
-	input->observer = observer;
+	*input = (struct input){
+		{ next_event, destroy }, inputs, observer, .next = first, .end = end
+	};
 	return &input->reader;
+}
+
+struct reader *input_open(struct inputs *inputs, struct record_observer *observer)
+{
+	return open_range(inputs, 0, inputs->count ? inputs->count : 1, observer);
+}
+
+struct reader *input_open_one(struct inputs *inputs, size_t index)
+{
+	return open_range(inputs, index, index + 1, NULL);
 }

@@ -13,3 +13,6 @@
  * `observer`, which may be NULL, is shown the records of inputs that are streams.
  */
 struct reader *input_open(struct inputs *inputs, struct record_observer *observer);
+
+/* The same for only one of the inputs. */
+struct reader *input_open_one(struct inputs *inputs, size_t index);

@@ -28,9 +28,9 @@ struct ordered_reader {
 	} held;
 	size_t next;
 	size_t due;
+	size_t left_over; /* how many stayed after the latest sorting */
 	size_t held_bytes;
 	uint64_t arrivals;
-	int64_t horizon;       /* the latest that was acted on */
 	struct event deferred; /* follows the due samples; EVENT_DONE if nothing does */
 	struct error *failure; /* of `inner`; follows all the samples that came before it */
 };
@@ -105,15 +105,14 @@ static void release(struct ordered_reader *reader, int64_t horizon, size_t limit
 		      compare_held);
 	while (reader->due < limit && reader->held.items[reader->due].sample.time < horizon)
 		reader->due++;
+	reader->left_over = reader->held.count - reader->due;
 }
 
 /* Returns whether the event is to be yielded at once. */
 static bool take(struct ordered_reader *reader, const struct event *event)
 {
-	if (event->type == EVENT_BEGIN) {
+	if (event->type == EVENT_BEGIN)
 		reader->timed = event->header->timed;
-		reader->horizon = INT64_MIN;
-	}
 	if (!reader->timed)
 		return true;
 	if (event->type == EVENT_SAMPLE) {
@@ -124,8 +123,11 @@ static bool take(struct ordered_reader *reader, const struct event *event)
 	}
 	if (event->type == EVENT_END) {
 		release(reader, INT64_MAX, reader->held.count);
-	} else if (event->type == EVENT_FLUSH && event->horizon > reader->horizon) {
-		reader->horizon = event->horizon;
+	} else if (event->type == EVENT_FLUSH) {
+		/* Sorting the same samples for each of many small steps would take quadratic time.
+		 */
+		if (reader->held.count < reader->left_over + reader->left_over / 8)
+			return false;
 		release(reader, event->horizon, reader->held.count);
 	} else {
 		return true;

@@ -1,0 +1,81 @@
+/*
+ * What the readers of other tools' formats share. A format parses one sample at a time; this makes
+ * events of them, and begins a fresh segment whenever the catalog has grown large.
+ */
+#pragma once
+
+#include "base/inputs.h"
+#include "base/source.h"
+#include "stream/catalog.h"
+#include "stream/event.h"
+
+struct import_request {
+	struct source *source; /* must outlive the reader */
+	const struct inputs *inputs;
+	size_t position; /* among the inputs, so that copies of a file are different recordings */
+};
+
+/* Each reads all of the source. */
+struct reader *folded_reader_create(const struct import_request *request);
+struct reader *perf_script_reader_create(const struct import_request *request);
+struct reader *pprof_reader_create(const struct import_request *request);
+
+struct importer;
+
+struct import_format {
+	size_t size; /* of the format's own struct, which begins with its importer */
+	/* Fills in the sample and its thread and frames, or leaves `*found` false at the end. */
+	struct error *(*read_sample)(struct importer *importer, bool *found);
+	void (*deinit)(struct importer *importer); /* may be NULL */
+};
+
+struct importer {
+	struct reader reader;
+	const struct import_format *format;
+	struct import_request request;
+	enum {
+		IMPORT_START,
+		IMPORT_BEGIN,
+		IMPORT_HELD,
+		IMPORT_READ,
+		IMPORT_END,
+		IMPORT_DONE
+	} stage;
+	int64_t latest_time;
+
+	/* For the format to set, by the time that it has read its first sample. */
+	struct header header;
+	struct catalog header_texts;
+
+	/* For the format to set, by the time that it ends. */
+	int64_t duration; /* if the samples have no times */
+	bool partial;
+
+	/* For the format to keep frames in. Both may be emptied between samples. */
+	struct catalog catalog;
+	struct table cache;
+
+	/* Reset before each sample. Its time is on the input's own clock. */
+	struct sample sample;
+	struct thread thread; /* a draft; `recording_id` tells apart recordings within the input */
+	const struct frame *frames[MAX_STACK_DEPTH]; /* root first, once the sample is read */
+};
+
+struct reader *importer_create(const struct import_format *format,
+			       const struct import_request *request);
+
+/* Appends a frame to the sample, unless that passes a limit. */
+MUST_CHECK struct error *importer_add_frame(struct importer *importer, const struct frame *frame);
+
+/* For formats that list the leaf first. */
+void importer_reverse_frames(struct importer *importer);
+
+/* Puts `text` in the catalog, unless it is too long. Empty text gives NULL. */
+MUST_CHECK struct error *importer_keep_text(struct importer *importer, struct cursor text,
+					    const char **kept);
+
+/* What the name of a module, as perf and pprof give it, says of its code. */
+enum frame_kind frame_kind_of_module(const char *path);
+
+/* Tells the user something about this input. */
+void importer_notice(const struct importer *importer, const char *format, ...) PRINTF_LIKE(2);

@@ -1,0 +1,43 @@
+/* The kinds of line that `perf script` prints, taken apart. Parts that are missing are empty. */
+#pragma once
+
+#include "formats/text.h"
+
+/* COMM PID/TID [CPU] SECONDS: PERIOD EVENT: REST */
+struct perf_event_line {
+	struct cursor comm;
+	int32_t pid; /* or UNKNOWN_ID */
+	int32_t tid; /* or UNKNOWN_ID */
+	bool has_time;
+	bool has_period;
+	int64_t time;
+	uint64_t period;
+	struct cursor event; /* with its modifiers */
+	struct cursor rest;  /* the one frame of a sample without a call chain, or other details */
+};
+
+/* SYMBOL+0xOFFSET (MODULE), as it follows the address of a frame. */
+struct perf_frame_text {
+	struct cursor symbol; /* empty if perf did not know it */
+	struct cursor module; /* likewise */
+	bool inlined;
+};
+
+/* "  FILE:LINE (inlined)", which follows a frame if the field srcline was asked for. */
+struct perf_source_line {
+	struct cursor file;
+	uint32_t line;
+	bool inlined;
+};
+
+/* These return whether the line is of that kind. A thread's name and id alone are an event line. */
+bool perf_parse_event_line(struct cursor line, struct perf_event_line *parts);
+bool perf_parse_source_line(struct cursor line, struct perf_source_line *parts);
+
+/* Takes the address off a frame's line, or returns false if there is none. */
+bool perf_take_address(struct cursor *line, uint64_t *address);
+
+struct perf_frame_text perf_parse_frame_text(struct cursor text);
+
+/* "cycles" for "cycles:ppp". */
+struct cursor perf_event_without_modifiers(struct cursor event);

@@ -1,0 +1,280 @@
+/*
+ * The text of `perf script`. A sample is an event line and the frame lines up to the next one;
+ * blank lines and indentation mean little, since they do not survive copying and pasting.
+ */
+#include <inttypes.h>
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "formats/perf_stack.h"
+
+#define FIELDS_REMEDY \
+	"Give it the whole output of: perf script -F comm,pid,tid,time,period,event,ip,sym,dso"
+
+enum { MAX_LISTED_EVENTS = 8 };
+
+struct perf_reader {
+	struct importer importer;
+	struct line_reader lines;
+	struct perf_stack stack;
+
+	/* The event line that was read last, and has not been used. */
+	struct perf_event_line next;
+	enum { NEXT_NONE, NEXT_SAMPLE, NEXT_MAYBE_COMMENT } next_kind;
+	uint64_t next_count;
+
+	/* What frame lines do. A frame on the event line gives way to them. */
+	enum { FRAMES_STRAY, FRAMES_SKIP, FRAMES_REPLACE, FRAMES_ADD } frames;
+
+	bool has_layout; /* `timed` and `named` hold, from the first event line on */
+	bool timed;
+	bool named;
+
+	const char *event; /* the one that is taken; NULL before the first sample */
+	bool has_period;
+	const char *other_events[MAX_LISTED_EVENTS];
+	size_t other_count;
+};
+
+static const char *keep_header_text(struct perf_reader *reader, struct cursor text)
+{
+	return catalog_text_from(&reader->importer.header_texts, (const char *)text.next,
+				 cursor_left(&text));
+}
+
+static struct error *read_comment(struct perf_reader *reader, struct cursor line)
+{
+	struct header *header = &reader->importer.header;
+	uint64_t count;
+
+	TRY(text_check(line));
+	if (text_is(line, "# " MARKER_PARTIAL))
+		reader->importer.partial = true;
+	else if (text_take_prefix(&line, "# samples: ") && text_to_decimal(line, &count))
+		reader->next_count = count;
+	else if (!reader->event && !header->host && text_take_prefix(&line, "# hostname : "))
+		header->host = keep_header_text(reader, line);
+	else if (!reader->event && !header->command && text_take_prefix(&line, "# cmdline : "))
+		header->command = keep_header_text(reader, line);
+	else if (perf_parse_event_line(line, &reader->next) && reader->next.has_time &&
+		 reader->next.tid != UNKNOWN_ID)
+		reader->next_kind = NEXT_MAYBE_COMMENT; /* a thread's name can begin with # too */
+	return NULL;
+}
+
+static struct error *read_frame(struct perf_reader *reader, uint64_t address, struct cursor text)
+{
+	if (reader->frames == FRAMES_STRAY)
+		return error_advise(error_create("a frame comes before any sample"), FIELDS_REMEDY);
+	if (reader->frames == FRAMES_SKIP)
+		return NULL;
+	if (reader->frames == FRAMES_REPLACE)
+		reader->importer.sample.depth = 0;
+	reader->frames = FRAMES_ADD;
+	return perf_stack_add(&reader->stack, address, text);
+}
+
+/* So much is optional that only the likeness of a file's event lines tells them from noise. */
+static struct error *accept_event_line(struct perf_reader *reader, struct cursor line)
+{
+	bool named = !text_is_empty(reader->next.event);
+
+	if (reader->has_layout &&
+	    (reader->timed != reader->next.has_time || reader->named != named))
+		return error_advise(
+			error_create("it lacks the fields of the samples before it, or has others"),
+			"Remove the line, or give the outputs of different commands as separate files.");
+	reader->has_layout = true;
+	reader->timed = reader->next.has_time;
+	reader->named = named;
+	reader->next_kind = NEXT_SAMPLE;
+	return text_check(line);
+}
+
+static struct error *read_line(struct perf_reader *reader, struct cursor line)
+{
+	struct cursor text = line;
+	uint64_t address;
+	bool has_address = perf_take_address(&text, &address);
+	struct perf_source_line place;
+
+	if (has_address && text_begins(line, "\t"))
+		return read_frame(reader, address, text);
+	if (text_begins(line, "#"))
+		return read_comment(reader, line);
+	bool is_event = perf_parse_event_line(line, &reader->next);
+	if (is_event && (reader->next.has_time || !text_is_empty(reader->next.event)))
+		return accept_event_line(reader, line);
+	if (has_address && (text_begins(line, " ") || text_ends(line, ")")))
+		return read_frame(reader, address, text);
+	if (reader->frames != FRAMES_STRAY && perf_parse_source_line(line, &place))
+		return reader->importer.sample.depth ? perf_stack_locate(&reader->stack, &place) :
+						       NULL;
+	if (is_event)
+		return accept_event_line(reader, line);
+	TRY(text_check(line));
+	return error_advise(error_create("it is neither a sample nor a frame of perf script"),
+			    FIELDS_REMEDY);
+}
+
+static struct error *read_to_next_event(struct perf_reader *reader)
+{
+	struct cursor line;
+
+	for (reader->next_kind = NEXT_NONE; reader->next_kind == NEXT_NONE;) {
+		TRY(line_reader_next(&reader->lines, &line));
+		if (text_is_empty(line))
+			break;
+		TRY(read_line(reader, line));
+	}
+	return NULL;
+}
+
+static void note_other_event(struct perf_reader *reader, struct cursor event)
+{
+	for (size_t i = 0; i < reader->other_count; i++)
+		if (text_is(event, reader->other_events[i]))
+			return;
+	if (reader->other_count < MAX_LISTED_EVENTS && !text_is_empty(event) &&
+	    cursor_left(&event) <= MAX_TEXT_SIZE)
+		reader->other_events[reader->other_count++] = keep_header_text(reader, event);
+}
+
+static bool is_wanted(struct perf_reader *reader, struct cursor event)
+{
+	const char *asked = reader->importer.request.inputs->event;
+	bool wanted;
+
+	if (text_begins(event, "PERF_RECORD_"))
+		return false;
+	if (reader->event)
+		wanted = text_is(event, reader->event);
+	else
+		wanted = !asked || text_is_empty(event) || text_is(event, asked) ||
+			 text_is(perf_event_without_modifiers(event), asked);
+	if (!wanted && reader->next_kind == NEXT_SAMPLE)
+		note_other_event(reader, event);
+	return wanted;
+}
+
+/* The first sample settles what the profile measures. */
+static void choose_event(struct perf_reader *reader, const char *event, bool has_period)
+{
+	struct header *header = &reader->importer.header;
+	const struct sample *first = &reader->importer.sample;
+	struct cursor whole = text_over(event);
+	struct cursor name = perf_event_without_modifiers(whole);
+
+	reader->event = event ? keep_header_text(reader, whole) : "";
+	reader->has_period = has_period;
+	header->timed = reader->timed;
+	header->event = text_is(name, UNIT_SAMPLES) ? NULL : keep_header_text(reader, name);
+	if (text_is(name, "cpu-clock") || text_is(name, "task-clock"))
+		header->mode = MODE_CPU;
+	else if (text_is(name, "wall-clock"))
+		header->mode = MODE_WALL;
+	if (!has_period || !header->event) {
+		header->period = 1;
+	} else if (header->mode == MODE_UNKNOWN) {
+		header->unit = header->event;
+	} else {
+		header->unit = UNIT_NANOSECONDS;
+		header->period = first->count ? first->weight / first->count : 0;
+		header->rate = header->period ? (SECOND + header->period / 2) / header->period : 0;
+	}
+}
+
+static struct error *begin_sample(struct perf_reader *reader, uint64_t count)
+{
+	struct importer *importer = &reader->importer;
+	struct perf_event_line *line = &reader->next;
+	uint64_t address;
+
+	if (reader->event && reader->has_period != line->has_period)
+		return error_advise(error_create("only some samples of its event have a period"),
+				    FIELDS_REMEDY);
+	importer->sample.time = line->time;
+	importer->sample.count = count;
+	importer->sample.weight = line->has_period ? line->period : count;
+	importer->thread = (struct thread){ .pid = line->pid, .tid = line->tid };
+	if (!text_is(line->comm, "[unknown]"))
+		TRY(importer_keep_text(importer, line->comm, &importer->thread.comm));
+	reader->frames = FRAMES_REPLACE;
+	if (perf_take_address(&line->rest, &address) && !text_is_empty(line->rest))
+		return perf_stack_add(&reader->stack, address, line->rest);
+	return NULL;
+}
+
+/* Reads the sample whose event line is `next`, and the event line after it. */
+static struct error *read_next(struct perf_reader *reader, bool *found)
+{
+	struct importer *importer = &reader->importer;
+	bool may_be_comment = reader->next_kind == NEXT_MAYBE_COMMENT;
+	bool has_period = reader->next.has_period;
+	uint64_t count = reader->next_count;
+	const char *event = NULL;
+
+	reader->next_count = 1;
+	reader->frames = FRAMES_SKIP;
+	importer->sample.depth = 0;
+	if (!is_wanted(reader, reader->next.event))
+		return read_to_next_event(reader);
+	if (!reader->event)
+		TRY(importer_keep_text(importer, reader->next.event, &event));
+	TRY(begin_sample(reader, count));
+	TRY(read_to_next_event(reader));
+	if (may_be_comment && reader->frames != FRAMES_ADD)
+		return NULL;
+	if (reader->next_kind == NEXT_NONE && source_is_cut(importer->request.source))
+		return NULL; /* its root may be missing */
+	reader->timed |= may_be_comment && !reader->has_layout;
+	if (!reader->event)
+		choose_event(reader, event, has_period);
+	perf_stack_finish(&reader->stack);
+	*found = true;
+	return NULL;
+}
+
+static struct error *report_events(const struct perf_reader *reader)
+{
+	const char *asked = reader->importer.request.inputs->event;
+	SCOPED(buffer) others = { 0 };
+
+	for (size_t i = 0; i < reader->other_count; i++)
+		buffer_printf(&others, "%s%s", i ? ", " : "", reader->other_events[i]);
+	if (reader->other_count == 0)
+		return NULL;
+	if (!reader->event && asked)
+		return error_advise(error_create("it has no event '%s'", asked),
+				    "Give --event one of: %s", buffer_text(&others));
+	if (reader->event && !asked)
+		importer_notice(&reader->importer, "taking the event %s; --event can choose: %s",
+				reader->event, buffer_text(&others));
+	return NULL;
+}
+
+static struct error *read_sample(struct importer *importer, bool *found)
+{
+	struct perf_reader *reader = CONTAINER_OF(importer, struct perf_reader, importer);
+	struct error *error = reader->lines.number == 0 ? read_to_next_event(reader) : NULL;
+
+	while (!error && !*found && reader->next_kind != NEXT_NONE)
+		error = read_next(reader, found);
+	if (error)
+		return error_wrap(error, "line %" PRIu64, reader->lines.number);
+	return *found ? NULL : report_events(reader);
+}
+
+struct reader *perf_script_reader_create(const struct import_request *request)
+{
+	static const struct import_format format = { sizeof(struct perf_reader), read_sample,
+						     NULL };
+	struct reader *base = importer_create(&format, request);
+	struct perf_reader *reader = CONTAINER_OF(base, struct perf_reader, importer.reader);
+
+	reader->importer.header.backend = "perf script";
+	reader->lines.source = request->source;
+	reader->stack.importer = &reader->importer;
+	reader->next_count = 1;
+	return base;
+}

@@ -1,0 +1,102 @@
+#include "formats/perf_stack.h"
+
+#include "base/hash.h"
+
+enum { LINE_SEED, JOINED_SEED };
+
+static struct error *make_frame(struct importer *importer, struct cursor text,
+				const struct frame **frame)
+{
+	struct perf_frame_text parts = perf_parse_frame_text(text);
+	struct symbol symbol = { 0 };
+	struct module module = { 0 };
+	struct frame draft = { .symbols = &symbol,
+			       .symbol_count = 1,
+			       .flags = parts.inlined ? FRAME_INLINED : 0 };
+
+	TRY(text_check(text));
+	TRY(importer_keep_text(importer, parts.symbol, &symbol.function));
+	TRY(importer_keep_text(importer, parts.module, &module.path));
+	if (module.path) {
+		draft.module = catalog_module(&importer->catalog, &module);
+		draft.kind = (uint8_t)frame_kind_of_module(module.path);
+		if (!strcmp(module.path, "[vdso]")) /* as the other readers of this text have it */
+			draft.kind = FRAME_KERNEL;
+	} else if (symbol.function && is_marker_name(symbol.function)) {
+		draft.kind = FRAME_MARKER;
+	}
+	*frame = catalog_frame(&importer->catalog, &draft);
+	return NULL;
+}
+
+struct error *perf_stack_add(struct perf_stack *stack, uint64_t address, struct cursor text)
+{
+	struct importer *importer = stack->importer;
+	uint64_t key = hash_bytes(LINE_SEED, text.next, cursor_left(&text));
+	const struct frame *frame = table_get(&importer->cache, key);
+
+	if (!frame) {
+		TRY(make_frame(importer, text, &frame));
+		table_put(&importer->cache, key, frame);
+	}
+	TRY(importer_add_frame(importer, frame));
+	stack->addresses[importer->sample.depth - 1] = address;
+	return NULL;
+}
+
+struct error *perf_stack_locate(struct perf_stack *stack, const struct perf_source_line *place)
+{
+	struct importer *importer = stack->importer;
+	struct frame draft = *importer->frames[--importer->sample.depth];
+	struct symbol symbol = { .function = draft.symbols[0].function, .line = place->line };
+
+	TRY(text_check(place->file));
+	TRY(importer_keep_text(importer, place->file, &symbol.file));
+	draft.symbols = &symbol;
+	draft.flags |= place->inlined ? FRAME_INLINED : 0;
+	return importer_add_frame(importer, catalog_frame(&importer->catalog, &draft));
+}
+
+/* The last of the frames, with the functions of the others inlined into it. */
+static const struct frame *join(struct importer *importer, const struct frame *const *frames,
+				size_t count)
+{
+	uint64_t key = JOINED_SEED;
+
+	for (size_t i = 0; i < count; i++)
+		key = hash_chain(key, frames[i]->fingerprint);
+	const struct frame *joined = table_get(&importer->cache, key);
+	if (joined)
+		return joined;
+
+	AUTO_FREE struct symbol *symbols = memory_allocate(count, sizeof(*symbols));
+	struct frame draft = *frames[count - 1];
+	for (size_t i = 0; i < count; i++)
+		symbols[i] = frames[i]->symbols[0];
+	draft.symbols = symbols;
+	draft.symbol_count = (uint32_t)count;
+	joined = catalog_frame(&importer->catalog, &draft);
+	table_put(&importer->cache, key, joined);
+	return joined;
+}
+
+void perf_stack_finish(struct perf_stack *stack)
+{
+	struct importer *importer = stack->importer;
+	const struct frame **frames = importer->frames;
+	size_t depth = importer->sample.depth;
+	size_t kept = 0;
+
+	for (size_t first = 0, last = 0; last < depth; last++) {
+		size_t count = last + 1 - first;
+
+		if ((frames[last]->flags & FRAME_INLINED) && last + 1 < depth &&
+		    count < MAX_INLINE_DEPTH &&
+		    stack->addresses[last + 1] == stack->addresses[last])
+			continue;
+		frames[kept++] = count > 1 ? join(importer, frames + first, count) : frames[last];
+		first = last + 1;
+	}
+	importer->sample.depth = kept;
+	importer_reverse_frames(importer);
+}

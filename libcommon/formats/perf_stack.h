@@ -1,0 +1,26 @@
+/*
+ * Builds a sample's stack from the frame lines of `perf script`.
+ *
+ * Addresses are not kept: nothing in the text says whether they are those of the run, of the link
+ * or of the file. They only show which inlined functions belong to which frame.
+ */
+#pragma once
+
+#include "formats/importer.h"
+#include "formats/perf_line.h"
+
+struct perf_stack {
+	struct importer *importer;
+	uint64_t addresses[MAX_STACK_DEPTH]; /* of the importer's frames */
+};
+
+/* Adds the next frame, from the leaf on. `text` is what follows the address. */
+MUST_CHECK struct error *perf_stack_add(struct perf_stack *stack, uint64_t address,
+					struct cursor text);
+
+/* Gives the latest frame, of which there must be one, its place in the source. */
+MUST_CHECK struct error *perf_stack_locate(struct perf_stack *stack,
+					   const struct perf_source_line *place);
+
+/* Joins inlined functions to their frames, and puts the root first. */
+void perf_stack_finish(struct perf_stack *stack);

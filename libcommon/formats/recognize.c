@@ -1,0 +1,123 @@
+#include "formats/recognize.h"
+
+#include <errno.h>
+
+#include "formats/perf_line.h"
+#include "formats/protobuf.h"
+#include "stream/model.h"
+#include "stream/reader.h"
+
+/* Enough for the header that perf prints on a large machine. */
+enum { LOOK_AHEAD = 1 << 20, BINARY_LOOK_AHEAD = 4096, LAST_PPROF_FIELD = 31 };
+
+#define FORMATS_REMEDY \
+	"Give it a stream, folded stacks, the text of perf script or a pprof profile."
+
+struct error *input_is_empty(void)
+{
+	struct error *error = error_create("the input is empty");
+
+	error->code = ENODATA;
+	return error_advise(error, "Check that the command that was to write it succeeded.");
+}
+
+/* Text has no bytes as low as the tags and lengths of a profile. */
+static bool has_binary_bytes(struct cursor start)
+{
+	while (cursor_left(&start) > 0)
+		if (cursor_u8(&start) < '\t')
+			return true;
+	return false;
+}
+
+/* pprof has no magic number, but its first few fields must make sense. */
+static bool begins_as_pprof(struct cursor window)
+{
+	struct protobuf_field field;
+
+	for (int i = 0; i < 3; i++) {
+		if (!protobuf_next(&window, &field) || field.number > LAST_PPROF_FIELD)
+			return false;
+		if (field.type != WIRE_BYTES &&
+		    (field.type != WIRE_VARINT || field.number <= PPROF_STRING))
+			return false;
+	}
+	return true;
+}
+
+/* The next line that is neither blank nor a comment, or empty text. */
+static struct cursor take_content(struct cursor *text)
+{
+	while (!text_is_empty(*text)) {
+		struct cursor line = text_take_line(text);
+
+		if (!text_is_empty(line) && !text_begins(line, "#"))
+			return line;
+	}
+	return *text;
+}
+
+static bool ends_in_count(struct cursor line)
+{
+	return text_consists_of(text_take_last_word(&line), "0123456789.eE+-");
+}
+
+static bool is_frame_line(struct cursor line)
+{
+	uint64_t address;
+
+	return (text_begins(line, "\t") || text_begins(line, " ")) &&
+	       perf_take_address(&line, &address) && !ends_in_count(line);
+}
+
+/* What is not plainly perf's is left to the reader of folded stacks, which names the bad line. */
+static enum input_format recognize_text(struct cursor text)
+{
+	struct cursor first = take_content(&text);
+	struct cursor second = take_content(&text);
+	struct perf_event_line line;
+
+	if (text_is_empty(first) || is_frame_line(first) || is_frame_line(second))
+		return FROM_PERF;
+	if (!perf_parse_event_line(first, &line))
+		return FROM_FOLDED;
+	if (ends_in_count(first))
+		return line.has_time && line.tid != UNKNOWN_ID ? FROM_PERF : FROM_FOLDED;
+	return FROM_PERF;
+}
+
+static struct error *refuse_binary(const struct source *source, struct cursor window)
+{
+	if (text_begins(window, "PERFILE2") || text_begins(window, "2ELIFREP"))
+		return error_advise(error_create("this is perf's own binary format"),
+				    "Convert it, and pipe that in: perf script -i %s",
+				    source_path(source));
+	if (text_begins(window, "\xff\xfe") || text_begins(window, "\xfe\xff"))
+		return error_advise(error_create("this is UTF-16 text"),
+				    "Convert it, and pipe that in: iconv -f UTF-16 -t UTF-8 FILE");
+	return error_advise(
+		error_create(
+			"not a profile: binary data of an unknown kind, or damaged at offset 0"),
+		FORMATS_REMEDY);
+}
+
+struct error *format_recognize(struct source *source, enum input_format *format)
+{
+	struct cursor window;
+
+	*format = FROM_STREAM;
+	TRY(source_peek(source, STREAM_MAGIC_SIZE, &window));
+	if (stream_recognize(window) || (text_is_empty(window) && source_is_cut(source)))
+		return NULL;
+	TRY(source_peek(source, LOOK_AHEAD, &window));
+	size_t size = cursor_left(&window);
+	if (has_binary_bytes(cursor_over(window.next,
+					 size < BINARY_LOOK_AHEAD ? size : BINARY_LOOK_AHEAD))) {
+		*format = FROM_PPROF;
+		return begins_as_pprof(window) ? NULL : refuse_binary(source, window);
+	}
+	*format = recognize_text(window);
+	text_take_prefix(&window, "\xef\xbb\xbf");
+	text_trim(&window);
+	return text_is_empty(window) && size < LOOK_AHEAD ? input_is_empty() : NULL;
+}

@@ -1,0 +1,192 @@
+#include "formats/text.h"
+
+static bool is_space(uint8_t byte)
+{
+	return byte == ' ' || (byte >= '\t' && byte <= '\r');
+}
+
+static void trim_end(struct cursor *text)
+{
+	while (text->end > text->next && is_space(text->end[-1]))
+		text->end--;
+}
+
+static void trim_start(struct cursor *text)
+{
+	const uint8_t *next = text->next;
+
+	while (next < text->end && is_space(*next))
+		next++;
+	text->next = next;
+}
+
+static struct cursor between(const uint8_t *start, const uint8_t *end)
+{
+	return (struct cursor){ .start = start, .next = start, .end = end };
+}
+
+/* Files joined by cat(1) have their marks on later lines too. */
+static void tidy_line(struct cursor *line)
+{
+	text_take_prefix(line, "\xef\xbb\xbf");
+	trim_end(line);
+}
+
+struct cursor text_take_line(struct cursor *text)
+{
+	struct cursor line = text_take_until(text, '\n');
+
+	tidy_line(&line);
+	return line;
+}
+
+/* Reads on until the window has a whole line, or all that there is. */
+static struct error *refill(struct line_reader *reader)
+{
+	struct cursor *window = &reader->window;
+
+	source_consume(reader->source, cursor_offset(window));
+	for (size_t searched = cursor_left(window);; searched = cursor_left(window)) {
+		TRY(source_peek(reader->source, searched + 1, window));
+		if (cursor_left(window) == searched) {
+			if (source_is_cut(reader->source))
+				cursor_bytes(window, searched);
+			return NULL;
+		}
+		const uint8_t *newline =
+			memchr(window->next + searched, '\n', cursor_left(window) - searched);
+		if ((newline ? newline : window->end) - window->next > MAX_LINE_SIZE)
+			return error_advise(error_create("it passes the limit of %d MiB for a line",
+							 MAX_LINE_SIZE >> 20),
+					    "Check that the file is a profile.");
+		if (newline)
+			return NULL;
+	}
+}
+
+struct error *line_reader_next(struct line_reader *reader, struct cursor *line)
+{
+	struct cursor *window = &reader->window;
+
+	do {
+		const uint8_t *newline = text_is_empty(*window) ?
+						 NULL :
+						 memchr(window->next, '\n', cursor_left(window));
+
+		reader->number++;
+		if (newline) {
+			*line = between(window->next, newline);
+			window->next = newline + 1;
+			tidy_line(line);
+			continue;
+		}
+		TRY(refill(reader));
+		if (text_is_empty(*window)) {
+			source_consume(reader->source, cursor_offset(window));
+			*line = *window = cursor_over(NULL, 0);
+			return NULL;
+		}
+		*line = text_take_line(window);
+	} while (text_is_empty(*line));
+	return NULL;
+}
+
+struct error *text_check(struct cursor text)
+{
+	if (memchr(text.next, '\0', cursor_left(&text)))
+		return error_advise(error_create("it has a zero byte, so it is no text"),
+				    "Give files of different formats as separate arguments.");
+	if (memchr(text.next, '\r', cursor_left(&text)))
+		return error_advise(
+			error_create("it has a carriage return in the middle"),
+			"If that ends the file's lines, convert it: tr '\\r' '\\n' <FILE");
+	return NULL;
+}
+
+void text_trim(struct cursor *text)
+{
+	trim_start(text);
+	trim_end(text);
+}
+
+struct cursor text_take_word(struct cursor *text)
+{
+	trim_start(text);
+	const uint8_t *start = text->next;
+	const uint8_t *end = start;
+
+	while (end < text->end && !is_space(*end))
+		end++;
+	text->next = end;
+	trim_start(text);
+	return between(start, end);
+}
+
+struct cursor text_take_last_word(struct cursor *text)
+{
+	trim_end(text);
+	const uint8_t *end = text->end;
+	const uint8_t *start = end;
+
+	while (start > text->next && !is_space(start[-1]))
+		start--;
+	text->end = start;
+	trim_end(text);
+	return between(start, end);
+}
+
+struct cursor text_take_until(struct cursor *text, char separator)
+{
+	const uint8_t *found = memchr(text->next, separator, cursor_left(text));
+	struct cursor taken = between(text->next, found ? found : text->end);
+
+	text->next = found ? found + 1 : text->end;
+	return taken;
+}
+
+struct cursor text_take_after_last(struct cursor *text, char separator)
+{
+	const uint8_t *found = memrchr(text->next, separator, cursor_left(text));
+	struct cursor taken = between(found ? found + 1 : text->next, text->end);
+
+	text->end = found ? found : text->next;
+	return taken;
+}
+
+bool text_consists_of(struct cursor text, const char *set)
+{
+	for (const uint8_t *next = text.next; next < text.end; next++)
+		if (!*next || !strchr(set, *next))
+			return false;
+	return !text_is_empty(text);
+}
+
+bool text_to_decimal(struct cursor text, uint64_t *number)
+{
+	uint64_t value = 0;
+
+	for (const uint8_t *next = text.next; next < text.end; next++)
+		if (*next < '0' || *next > '9' || __builtin_mul_overflow(value, 10, &value) ||
+		    __builtin_add_overflow(value, *next - '0', &value))
+			return false;
+	*number = value;
+	return !text_is_empty(text);
+}
+
+bool text_to_hex(struct cursor text, uint64_t *number)
+{
+	/* One more than each digit's value. Addresses are random, so a table beats any branch. */
+	static const uint8_t digits[256] = {
+		['0'] = 1, 2,  3,  4,  5,  6,	       7,  8,  9,  10, ['A'] = 11,
+		12,	   13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16,
+	};
+	uint64_t value = 0;
+
+	for (const uint8_t *next = text.next; next < text.end; next++) {
+		if (!digits[*next])
+			return false;
+		value = value << 4 | (digits[*next] - 1U);
+	}
+	*number = value;
+	return !text_is_empty(text) && cursor_left(&text) <= 2 * sizeof(value);
+}
