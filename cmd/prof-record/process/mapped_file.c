@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "prof-record/process/memory_image.h"
 
 #define DELETED_NOTE " (deleted)"
 
@@ -90,7 +91,7 @@ static bool has_inode(int descriptor, uint64_t inode)
 static bool is_mapped_file(const struct elf_file *elf, const struct observed_mapping *mapping)
 {
 	if (!mapping->build_id_size)
-		return has_inode(elf->descriptor, mapping->inode);
+		return elf->image || has_inode(elf->descriptor, mapping->inode);
 	return elf->build_id_size == mapping->build_id_size &&
 	       memcmp(elf->build_id, mapping->build_id, elf->build_id_size) == 0;
 }
@@ -109,6 +110,19 @@ static struct error *open_by_route(enum route route, int32_t tid,
 		return error_create("%s has been replaced", path);
 	*result = TAKE(elf);
 	return NULL;
+}
+
+static bool open_from_memory(int32_t tid, const struct observed_mapping *mapping,
+			     struct elf_file **result)
+{
+	AUTO_FREE char *path = mapping_plain_path(mapping);
+	AUTO(elf_file) elf = NULL;
+	AUTO(error) error = memory_image_open(tid, mapping, path, &elf);
+
+	if (error || !is_mapped_file(elf, mapping))
+		return false;
+	*result = TAKE(elf);
+	return true;
 }
 
 /* The kernel gives every 64-bit process the same one, and puts the others below 4 GiB. */
@@ -135,8 +149,10 @@ struct error *mapped_file_open(int32_t tid, const struct observed_mapping *mappi
 		error_destroy(error);
 		error = open_by_route(route, tid, mapping, result);
 		if (!error)
-			break;
+			return NULL;
 	}
+	if (!mapping_is_memory_file(mapping) && open_from_memory(tid, mapping, result))
+		return NULL;
 	return TAKE(error);
 }
 
