@@ -56,9 +56,9 @@ static struct error *answer_all(struct dialogue *dialogue)
 	AUTO_FREE uint64_t *addresses = memory_allocate(count, sizeof(*addresses));
 	AUTO_FREE size_t *ranks = memory_allocate(count, sizeof(*ranks));
 	const struct question question = {
-		{ elf->name, elf->build_id, elf->build_id_size, elf->size, elf->time },
-		addresses,
-		count,
+		.binary = { elf->name, elf->build_id, elf->build_id_size, elf->size, elf->time },
+		.addresses = addresses,
+		.count = count,
 	};
 	SCOPED(answer) answer = { 0 };
 

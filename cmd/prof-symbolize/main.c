@@ -1,3 +1,6 @@
+#include <errno.h>
+#include <unistd.h>
+
 #include "addresses.h"
 #include "base/cli.h"
 #include "filter.h"
@@ -5,6 +8,7 @@
 struct symbolize_options {
 	struct search_paths paths;
 	bool no_inline;
+	bool no_cache;
 	const char *exe;
 };
 
@@ -17,6 +21,8 @@ static const struct option_spec symbolize_option_specs[] = {
 	  .help = "look for recorded paths under DIR first" },
 	{ "no-inline", 0, NULL, option_flag, FIELD(no_inline),
 	  .help = "leave out functions that were inlined" },
+	{ "no-cache", 0, NULL, option_flag, FIELD(no_cache),
+	  .help = "neither read nor write the cache" },
 	{ "exe", 'e', "FILE", option_text, FIELD(exe),
 	  .help = "read addresses in FILE, and answer as addr2line -a -f -i -C" },
 	{ 0 },
@@ -31,6 +37,23 @@ static const struct command symbolize_command = {
 	.output = OPENS_OWN_OUTPUT,
 	.reads_profiles = true,
 };
+
+/* Only a warning: stopping here would lose a recording that is being piped in. */
+static void check_folder(const char *option, const char *path)
+{
+	AUTO_FREE char *inside = text_format("%s/.", path);
+
+	if (access(inside, X_OK) != 0)
+		cli_notice("warning: %s %s: %s", option, path, strerror(errno));
+}
+
+static void check_folders(const struct search_paths *paths)
+{
+	for (size_t i = 0; i < paths->debug_folders.count; i++)
+		check_folder("--debug-dir", paths->debug_folders.items[i]);
+	if (paths->sysroot)
+		check_folder("--sysroot", paths->sysroot);
+}
 
 static struct error *filter(struct cli *cli, struct symbolizer *symbolizer, bool keeps_inlined)
 {
@@ -48,8 +71,9 @@ int main(int argc, char **argv)
 	struct symbolize_options options;
 	struct cli cli = cli_parse(&symbolize_command, argc, argv, &options);
 
+	check_folders(&options.paths);
 	cli_open_output(&cli, options.exe ? 0 : OUTPUT_BINARY | OUTPUT_PRIVATE);
-	AUTO(symbolizer) symbolizer = symbolizer_create(&options.paths);
+	AUTO(symbolizer) symbolizer = symbolizer_create(&options.paths, !options.no_cache);
 	const struct address_job job = { options.exe, !options.no_inline, symbolizer, cli.output };
 
 	return cli_finish(&cli, options.exe ? symbolize_addresses(&job, &cli.inputs) :

@@ -74,7 +74,9 @@ static int compare_worst_first(const void *left, const void *right)
 static struct error *describe(const struct module_report *report)
 {
 	if (report->problem)
-		return error_create("warning: %s lacks symbols: %s", report->path, report->problem);
+		return error_create("warning: %s lacks %s: %s", report->path,
+				    report->unnamed_frames ? "symbols" : "debug information",
+				    report->problem);
 	if (!report->unnamed_frames)
 		return error_create("%s has names, but no lines or inlined frames", report->path);
 	return error_create("%s lacks symbols: no name for %" PRIu64 " of its %" PRIu64 " frames",
@@ -85,11 +87,17 @@ static void print_report(const struct module_report *report, const char *package
 {
 	struct error *lack = describe(report);
 
-	if (report->problem)
+	if (report->problem && !package)
 		lack = error_advise(lack, "Give --debug-dir or --sysroot a folder that has sound "
 					  "files of the recorded build.");
+	else if (report->problem)
+		lack = error_advise(
+			lack,
+			"Install %s for the recorded build, or give --debug-dir or --sysroot.",
+			package);
 	else if (package)
-		lack = error_advise(lack, "Install %s, or set DEBUGINFOD_URLS.", package);
+		lack = error_advise(lack, "Install %s%s.", package,
+				    getenv("DEBUGINFOD_URLS") ? "" : ", or set DEBUGINFOD_URLS");
 	else
 		lack = error_advise(lack, "Build it with -g and do not strip it, or install its "
 					  "debug file, or point --debug-dir to that.");

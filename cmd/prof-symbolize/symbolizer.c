@@ -1,83 +1,105 @@
 #include "symbolizer.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-#include "base/hash.h"
-#include "symbols/resolver.h"
+#include "base/table.h"
+#include "worker.h"
 
-enum { MAX_OPEN_BINARIES = 64 };
-
-struct open_binary {
-	uint64_t key;
-	struct resolver *resolver;
-};
+/* A worker's first death may be the late effect of another file, so a binary gets a second try. */
+enum { DEATHS_TO_DROP_DWARF = 2, DEATHS_TO_GIVE_UP = 3 };
 
 struct symbolizer {
 	const struct search_paths *paths;
-	struct open_binary open[MAX_OPEN_BINARIES]; /* the latest used comes first */
+	bool uses_cache;
+	pid_t worker; /* or 0 */
+	int socket;
+	struct table deaths; /* of workers, by the subject that they were asked about */
 };
 
-void answer_deinit(struct answer *answer)
-{
-	arena_deinit(&answer->arena);
-}
-
-struct symbolizer *symbolizer_create(const struct search_paths *paths)
+struct symbolizer *symbolizer_create(const struct search_paths *paths, bool uses_cache)
 {
 	struct symbolizer *symbolizer = memory_allocate(1, sizeof(*symbolizer));
 
 	symbolizer->paths = paths;
+	symbolizer->uses_cache = uses_cache;
 	return symbolizer;
+}
+
+static struct error *start_worker(struct symbolizer *symbolizer)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0)
+		return error_system(errno, "cannot start a process to read it");
+	pid_t child = fork();
+
+	if (child == 0)
+		worker_run(ends[1], symbolizer->paths, symbolizer->uses_cache);
+	int code = errno;
+
+	close(ends[1]);
+	if (child < 0) {
+		close(ends[0]);
+		return error_system(code, "cannot start a process to read it");
+	}
+	symbolizer->worker = child;
+	symbolizer->socket = ends[0];
+	return NULL;
+}
+
+static void end_worker(struct symbolizer *symbolizer)
+{
+	close(symbolizer->socket);
+	TEMP_FAILURE_RETRY(waitpid(symbolizer->worker, NULL, 0));
+	symbolizer->worker = 0;
 }
 
 void symbolizer_destroy(struct symbolizer *symbolizer)
 {
-	for (size_t i = 0; symbolizer && i < MAX_OPEN_BINARIES; i++)
-		resolver_destroy(symbolizer->open[i].resolver);
+	if (!symbolizer)
+		return;
+	if (symbolizer->worker)
+		end_worker(symbolizer);
+	table_deinit(&symbolizer->deaths);
 	free(symbolizer);
 }
 
-static uint64_t hash_identity(const struct binary_identity *binary)
+/* An error may come with an answer, from the symbol tables alone. */
+static struct error *ask_workers(struct symbolizer *symbolizer, struct question question,
+				 struct answer *answer)
 {
-	uint64_t hash = hash_number(binary->size, (uint64_t)binary->time);
+	uint64_t subject = question_subject(&question);
+	uint64_t deaths = table_get_number(&symbolizer->deaths, subject);
 
-	return hash_bytes(hash_text(hash, binary->path), binary->build_id, binary->build_id_size);
-}
-
-static struct resolver *resolver_for(struct symbolizer *symbolizer,
-				     const struct binary_identity *binary)
-{
-	struct open_binary *open = symbolizer->open;
-	uint64_t key = hash_identity(binary);
-	size_t index = 0;
-
-	while (index < MAX_OPEN_BINARIES - 1 && open[index].resolver && open[index].key != key)
-		index++;
-	struct open_binary found = open[index];
-
-	if (!found.resolver || found.key != key) {
-		resolver_destroy(found.resolver);
-		found = (struct open_binary){ key, resolver_create(binary, symbolizer->paths) };
+	while (deaths < DEATHS_TO_GIVE_UP) {
+		if (!symbolizer->worker)
+			TRY(start_worker(symbolizer));
+		if (deaths >= DEATHS_TO_DROP_DWARF)
+			question.sources = USE_SYMBOL_TABLES;
+		if (question_send(symbolizer->socket, &question) &&
+		    answer_receive(symbolizer->socket, question.count, answer))
+			break;
+		end_worker(symbolizer);
+		answer->locations = NULL;
+		table_put_number(&symbolizer->deaths, subject, ++deaths);
 	}
-	memmove(open + 1, open, index * sizeof(*open));
-	open[0] = found;
-	return found.resolver;
+	if (deaths < DEATHS_TO_DROP_DWARF)
+		return NULL;
+	return error_create("its debug information is damaged or too large: reading it crashed");
 }
 
 void symbolizer_ask(struct symbolizer *symbolizer, const struct question *question,
 		    struct answer *answer)
 {
-	struct resolver *resolver = resolver_for(symbolizer, &question->binary);
+	AUTO(error) error = ask_workers(symbolizer, *question, answer);
+	struct arena *arena = &answer->arena;
 
-	answer->locations =
-		arena_allocate(&answer->arena, question->count, sizeof(struct location));
-	for (size_t i = 0; i < question->count; i++) {
-		struct location *location = &answer->locations[i];
-
-		*location = resolver_find(resolver, question->addresses[i]);
-		location->places = arena_copy(&answer->arena, location->places,
-					      location->count * sizeof(struct place));
-	}
-	answer->has_dwarf = resolver_has_dwarf(resolver);
-	answer->problem = resolver_problem(resolver) ? resolver_problem(resolver)->message : NULL;
+	if (error)
+		answer->problem = arena_copy_text(arena, error->message, strlen(error->message));
+	if (!answer->locations)
+		answer->locations = arena_allocate(arena, question->count, sizeof(struct location));
 }

@@ -92,6 +92,12 @@ void elf_file_destroy(struct elf_file *elf)
 	free(elf);
 }
 
+void elf_file_close(struct elf_file *elf)
+{
+	descriptor_close_at_exit(&elf->descriptor);
+	elf->descriptor = -1;
+}
+
 static struct error *check_extent(const struct elf_file *elf, uint64_t offset, uint64_t size)
 {
 	if (offset > elf->size || size > elf->size - offset)

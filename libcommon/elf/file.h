@@ -81,6 +81,9 @@ MUST_CHECK struct error *elf_file_from_memory(const void *bytes, size_t size, co
 void elf_file_destroy(struct elf_file *elf);
 DEFINE_AUTO(elf_file);
 
+/* Gives the descriptor back. What has been loaded stays, and nothing more can be read. */
+void elf_file_close(struct elf_file *elf);
+
 /* Copies out exactly `size` bytes from file offset `offset`. */
 MUST_CHECK struct error *elf_read(const struct elf_file *elf, uint64_t offset, size_t size,
 				  void *destination);

@@ -5,10 +5,11 @@
 #include "symbols/declaration.h"
 #include "symbols/line_table.h"
 #include "symbols/scope.h"
+#include "symbols/split.h"
 
 /* A unit that has code. */
 struct compilation {
-	struct unit *unit;
+	struct unit *unit; /* that has the entries */
 	struct line_table *lines;
 	struct scope scope;
 	bool damaged;
@@ -21,6 +22,7 @@ struct debug_info {
 	struct unit_pool pool;
 	struct dwarf_file file;
 	struct dwarf_file supplement;
+	struct split_files split_files;
 	struct code_bounds bounds;
 	enum coverage coverage;
 	struct range_map addresses; /* to the offsets of units */
@@ -35,7 +37,8 @@ bool has_debug_info(const struct elf_file *elf)
 	return elf_find_section(elf, ".debug_info") != NULL;
 }
 
-struct debug_info *debug_info_create(struct elf_file *elf, struct elf_file *supplement)
+struct debug_info *debug_info_create(struct elf_file *elf, struct elf_file *supplement,
+				     const char *binary_path, const struct search_paths *paths)
 {
 	struct debug_info *info = memory_allocate(1, sizeof(*info));
 
@@ -44,6 +47,7 @@ struct debug_info *debug_info_create(struct elf_file *elf, struct elf_file *supp
 		dwarf_file_init(&info->supplement, supplement, "", &info->pool);
 		info->file.supplement = &info->supplement;
 	}
+	info->split_files = (struct split_files){ .paths = paths, .binary_path = binary_path };
 	info->bounds = code_bounds_of(elf);
 	/* Every entry and attribute is released here, so libdwarf need not keep a list of them. */
 	dwarf_set_de_alloc_flag(false);
@@ -57,6 +61,7 @@ void debug_info_destroy(struct debug_info *info)
 	TABLE_FOR_EACH(item, &info->compilations)
 		line_table_destroy(((struct compilation *)item->pointer)->lines);
 	unit_pool_deinit(&info->pool);
+	split_files_deinit(&info->split_files);
 	dwarf_file_deinit(&info->file);
 	dwarf_file_deinit(&info->supplement);
 	range_map_deinit(&info->addresses);
@@ -171,8 +176,6 @@ static void reverse(struct place_list *places)
 static struct error *find_in(struct debug_info *info, struct compilation *compilation,
 			     uint64_t address, struct place_list *places)
 {
-	if (!compilation->lines)
-		TRY(line_table_create(compilation->unit, info->bounds, &compilation->lines));
 	TRY(add_functions(info, compilation, address, places));
 	reverse(places);
 	if (!places->count)
@@ -183,26 +186,37 @@ static struct error *find_in(struct debug_info *info, struct compilation *compil
 	return NULL;
 }
 
+/* Without its split unit, a skeleton still has the lines. */
+static struct error *open_compilation(struct debug_info *info, struct compilation *compilation)
+{
+	compilation->damaged = true;
+	TRY(line_table_create(compilation->unit, info->bounds, &compilation->lines));
+	compilation->damaged = false;
+	return split_files_find(&info->split_files, compilation->unit, &compilation->unit);
+}
+
 struct error *debug_info_find(struct debug_info *info, uint64_t address, struct place_list *places)
 {
 	const struct range *range = range_map_find(&info->addresses, address);
-	struct error *coverage_error = NULL;
+	struct error *problem = NULL;
 
 	places->count = 0;
 	while (!range && info->coverage < COVERS_ALL && code_bounds_hold(info->bounds, address)) {
-		coverage_error = error_first(coverage_error, cover_more(info));
+		problem = error_first(problem, cover_more(info));
 		range = range_map_find(&info->addresses, address);
 	}
 	struct compilation *compilation = range ? compilation_at(info, range->value) : NULL;
 
+	if (compilation && !compilation->lines && !compilation->damaged)
+		problem = error_first(problem, open_compilation(info, compilation));
 	if (!compilation || compilation->damaged)
-		return coverage_error;
-	struct error *error = find_in(info, compilation, address, places);
+		return problem;
+	struct error *damage = find_in(info, compilation, address, places);
 
 	unit_pool_trim(&info->pool);
-	if (error) {
+	if (damage) {
 		compilation->damaged = true;
 		places->count = 0;
 	}
-	return error_first(coverage_error, error);
+	return error_first(problem, damage);
 }

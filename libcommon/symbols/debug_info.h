@@ -2,6 +2,7 @@
 #pragma once
 
 #include "elf/file.h"
+#include "symbols/candidates.h"
 #include "symbols/place.h"
 
 struct debug_info;
@@ -9,16 +10,20 @@ struct debug_info;
 /* Whether the file has DWARF of its own. */
 bool has_debug_info(const struct elf_file *elf);
 
-/* `supplement`, which may be NULL, is the file that dwz has made `elf` share. Both must outlive it.
+/*
+ * `supplement`, which may be NULL, is the file that dwz has made `elf` share. The last two
+ * arguments lead to the files of split DWARF. All four must outlive the result.
  */
-struct debug_info *debug_info_create(struct elf_file *elf, struct elf_file *supplement);
+struct debug_info *debug_info_create(struct elf_file *elf, struct elf_file *supplement,
+				     const char *binary_path, const struct search_paths *paths);
 
 void debug_info_destroy(struct debug_info *info);
 DEFINE_AUTO(debug_info);
 
 /*
  * Sets `places` to those of a link-time address, innermost first. Functions are named as they were
- * linked. Texts are valid as long as `info`. After an error, other units can still be asked about.
+ * linked. Texts are valid as long as `info`. An error may come with places, and other units can
+ * still be asked about.
  */
 MUST_CHECK struct error *debug_info_find(struct debug_info *info, uint64_t address,
 					 struct place_list *places);

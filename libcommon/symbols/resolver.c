@@ -7,10 +7,13 @@
 #include "base/table.h"
 #include "elf/demangle.h"
 #include "elf/symbol_table.h"
+#include "symbols/cache.h"
 #include "symbols/debug_info.h"
 
 struct resolver {
+	char *path;
 	struct binary_files files;
+	struct cache *cache;	       /* or NULL */
 	struct debug_info *debug_info; /* or NULL */
 	struct symbol_table *symbols;  /* NULL until it is needed */
 	struct table demangled;	       /* by the hash of the mangled name */
@@ -19,28 +22,41 @@ struct resolver {
 };
 
 struct resolver *resolver_create(const struct binary_identity *identity,
-				 const struct search_paths *paths)
+				 const struct resolver_context *context,
+				 enum resolver_sources sources)
 {
 	struct resolver *resolver = memory_allocate(1, sizeof(*resolver));
+	struct binary_files *files = &resolver->files;
 
-	binary_files_find(&resolver->files, identity, paths);
-	struct elf_file *dwarf = binary_files_dwarf(&resolver->files);
-
-	if (dwarf)
-		resolver->debug_info = debug_info_create(dwarf, resolver->files.supplement);
+	resolver->path = text_copy(identity->path);
+	binary_files_find(files, identity, context->paths, context->servers);
+	if (sources == USE_SYMBOL_TABLES || !binary_files_dwarf(files))
+		return resolver;
+	resolver->debug_info = debug_info_create(binary_files_dwarf(files), files->supplement,
+						 resolver->path, context->paths);
+	if (context->cache_folder)
+		resolver->cache = cache_open(context->cache_folder, files);
 	return resolver;
+}
+
+void resolver_save(const struct resolver *resolver)
+{
+	if (resolver->cache && !resolver->files.problem)
+		cache_save(resolver->cache);
 }
 
 void resolver_destroy(struct resolver *resolver)
 {
 	if (!resolver)
 		return;
+	cache_destroy(resolver->cache);
 	debug_info_destroy(resolver->debug_info);
 	symbol_table_destroy(resolver->symbols);
 	binary_files_deinit(&resolver->files);
 	table_deinit(&resolver->demangled);
 	arena_deinit(&resolver->arena);
 	free(resolver->places.items);
+	free(resolver->path);
 	free(resolver);
 }
 
@@ -106,7 +122,7 @@ static void demangle_place(struct resolver *resolver, struct place *place)
 	place->function = known;
 }
 
-struct location resolver_find(struct resolver *resolver, uint64_t address)
+static struct location look_up(struct resolver *resolver, uint64_t address)
 {
 	struct place_list *places = &resolver->places;
 
@@ -118,6 +134,16 @@ struct location resolver_find(struct resolver *resolver, uint64_t address)
 	for (size_t i = 0; i < places->count; i++)
 		demangle_place(resolver, &places->items[i]);
 	return (struct location){ places->items, places->count, start };
+}
+
+struct location resolver_find(struct resolver *resolver, uint64_t address)
+{
+	const struct location *known = resolver->cache ? cache_get(resolver->cache, address) : NULL;
+	struct location location = known ? *known : look_up(resolver, address);
+
+	if (resolver->cache && !known && !resolver->files.problem)
+		cache_put(resolver->cache, address, &location);
+	return location;
 }
 
 bool resolver_has_dwarf(const struct resolver *resolver)

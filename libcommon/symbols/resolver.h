@@ -4,11 +4,24 @@
 #include "symbols/place.h"
 #include "symbols/search.h"
 
+/* What the resolvers of a run share. It must outlive them. */
+struct resolver_context {
+	const struct search_paths *paths;
+	struct debuginfod *servers; /* or NULL */
+	const char *cache_folder;   /* or NULL */
+};
+
+enum resolver_sources { USE_ALL_SOURCES, USE_SYMBOL_TABLES };
+
 struct resolver;
 
 /* Finds the binary's files. This cannot fail: without them, nothing is known of any address. */
 struct resolver *resolver_create(const struct binary_identity *identity,
-				 const struct search_paths *paths);
+				 const struct resolver_context *context,
+				 enum resolver_sources sources);
+
+/* Puts what has been found in the cache, unless there was a problem. */
+void resolver_save(const struct resolver *resolver);
 
 void resolver_destroy(struct resolver *resolver);
 DEFINE_AUTO(resolver);

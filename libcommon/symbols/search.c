@@ -8,13 +8,6 @@
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 
-/* Paths to try, in order. */
-struct candidates {
-	char **items;
-	size_t count;
-	size_t capacity;
-};
-
 /* What tells the right file. */
 struct proof {
 	struct binary_identity identity;
@@ -24,32 +17,10 @@ struct proof {
 
 struct search {
 	const struct search_paths *paths;
-	const char *sysroot;	   /* or "" */
-	struct candidates folders; /* of debug files */
+	struct debuginfod *servers; /* or NULL */
+	struct candidates folders;  /* of debug files */
 	struct error *problem;
 };
-
-static void candidates_deinit(struct candidates *candidates)
-{
-	while (candidates->count)
-		free(candidates->items[--candidates->count]);
-	free(candidates->items);
-}
-
-#define PROPOSE(candidates, ...) (*PUSH(candidates) = text_format(__VA_ARGS__))
-
-static const char *last_component(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
-/* With its closing slash, or "". */
-static char *folder_of(const char *path)
-{
-	return text_format("%.*s", (int)(last_component(path) - path), path);
-}
 
 static struct error *check_checksum(const struct elf_file *elf, uint32_t expected)
 {
@@ -68,13 +39,38 @@ static struct error *check_checksum(const struct elf_file *elf, uint32_t expecte
 	return NULL;
 }
 
-static struct error *check_proof(const struct elf_file *elf, const struct proof *proof)
+/* Reads .gnu_debugaltlink, or .debug_sup, which is its form in DWARF 5. */
+static bool read_supplement_link(struct elf_file *elf, struct binary_identity *link)
+{
+	struct elf_section *standard = elf_find_section(elf, ".debug_sup");
+	struct cursor content;
+	AUTO(error) unreadable = elf_section_load(
+		elf, standard ? standard : elf_find_section(elf, ".gnu_debugaltlink"), &content);
+
+	cursor_bytes(&content, standard ? 3 : 0); /* a version, and which end of the link this is */
+	link->path = cursor_string(&content);
+	link->build_id_size = standard ? cursor_uleb(&content) : cursor_left(&content);
+	link->build_id = cursor_bytes(&content, link->build_id_size);
+	return !content.failed && link->build_id_size;
+}
+
+/* A supplement in the standard form has no note. It repeats the link to it, without the name. */
+static bool has_build_id(struct elf_file *elf, const struct binary_identity *wanted)
+{
+	struct binary_identity own = { "", elf->build_id, elf->build_id_size, 0, 0 };
+
+	if (!own.build_id_size && (!read_supplement_link(elf, &own) || *own.path))
+		return false;
+	return own.build_id_size == wanted->build_id_size &&
+	       memcmp(own.build_id, wanted->build_id, own.build_id_size) == 0;
+}
+
+static struct error *check_proof(struct elf_file *elf, const struct proof *proof)
 {
 	const struct binary_identity *wanted = &proof->identity;
 
 	if (wanted->build_id_size) {
-		if (elf->build_id_size != wanted->build_id_size ||
-		    memcmp(elf->build_id, wanted->build_id, wanted->build_id_size) != 0)
+		if (!has_build_id(elf, wanted))
 			return error_create("%s is from another build: its build id differs",
 					    elf->name);
 		return NULL;
@@ -98,7 +94,7 @@ static struct elf_file *try_path(struct search *search, const char *path, const 
 		error = elf->section_damage ? TAKE(elf->section_damage) : check_proof(elf, proof);
 	if (!error)
 		return TAKE(elf);
-	if (error->code == ENOENT || error->code == ENOTDIR)
+	if (is_absence(error))
 		error_destroy(error);
 	else
 		search->problem = error_first(search->problem, error);
@@ -114,20 +110,62 @@ static int richness(const struct elf_file *elf)
 	return elf_find_section(elf, ".symtab") ? 2 : 1;
 }
 
-/* The first candidate that is proven and has DWARF, or else the richest that is proven. */
-static struct elf_file *choose(struct search *search, const struct candidates *candidates,
-			       const struct proof *proof)
+static bool is_ideal(const struct elf_file *elf)
+{
+	return elf && has_debug_info(elf);
+}
+
+/* Leaves in `best` the first proven file that has DWARF, or else the richest that is proven. */
+static void choose(struct search *search, const struct candidates *candidates,
+		   const struct proof *proof, struct elf_file **best)
+{
+	for (size_t i = 0; i < candidates->count && !is_ideal(*best); i++) {
+		AUTO(elf_file) elf = try_path(search, candidates->items[i], proof);
+
+		if (richness(elf) > richness(*best)) {
+			elf_file_destroy(*best);
+			*best = TAKE(elf);
+		}
+	}
+}
+
+static void choose_from_servers(struct search *search, enum artifact artifact,
+				const struct proof *proof, struct elf_file **best)
+{
+	const struct binary_identity *wanted = &proof->identity;
+	AUTO_FREE char *path = NULL;
+
+	if (!search->servers || !wanted->build_id_size || is_ideal(*best))
+		return;
+	search->problem = error_first(search->problem,
+				      debuginfod_fetch(search->servers, artifact, wanted->build_id,
+						       wanted->build_id_size, &path));
+	choose(search, &(struct candidates){ &path, .count = path != NULL }, proof, best);
+}
+
+/* A build id proves a file under any name. That the others in a folder differ is no problem. */
+static void choose_from_given_folders(const struct search *search, const struct proof *proof,
+				      struct elf_file **best)
+{
+	SCOPED(candidates) candidates = { 0 };
+	struct search aside = { 0 };
+
+	if (!proof->identity.build_id_size || is_ideal(*best))
+		return;
+	propose_all_given_files(&candidates, search->paths);
+	choose(&aside, &candidates, proof, best);
+	error_destroy(aside.problem);
+}
+
+static struct elf_file *choose_debug_file(struct search *search,
+					  const struct candidates *candidates,
+					  const struct proof *proof)
 {
 	struct elf_file *best = NULL;
 
-	for (size_t i = 0; i < candidates->count && !(best && has_debug_info(best)); i++) {
-		AUTO(elf_file) elf = try_path(search, candidates->items[i], proof);
-
-		if (richness(elf) > richness(best)) {
-			elf_file_destroy(best);
-			best = TAKE(elf);
-		}
-	}
+	choose(search, candidates, proof, &best);
+	choose_from_given_folders(search, proof, &best);
+	choose_from_servers(search, ARTIFACT_DEBUG_FILE, proof, &best);
 	return best;
 }
 
@@ -148,16 +186,22 @@ static void propose_by_build_id(const struct search *search, const struct binary
 
 static struct elf_file *find_binary(struct search *search, const struct binary_identity *identity)
 {
-	SCOPED(candidates) candidates = { 0 };
+	SCOPED(candidates) recorded = { 0 };
+	SCOPED(candidates) copies = { 0 };
+	const struct proof proof = { .identity = *identity };
+	struct elf_file *best = NULL;
 
 	if (identity->path[0] == '[')
 		return NULL;
-	if (*search->sysroot)
-		PROPOSE(&candidates, "%s/%s", search->sysroot,
-			identity->path + (identity->path[0] == '/'));
-	PROPOSE(&candidates, "%s", identity->path);
-	propose_by_build_id(search, identity, "", &candidates);
-	return choose(search, &candidates, &(struct proof){ .identity = *identity });
+	propose_recorded(&recorded, search->paths, identity->path);
+	propose_by_build_id(search, identity, "", &copies);
+	propose_in_given_folders(&copies, search->paths, last_component(identity->path));
+	choose(search, &recorded, &proof, &best);
+	if (!best)
+		choose(search, &copies, &proof, &best);
+	if (!best)
+		choose_from_servers(search, ARTIFACT_EXECUTABLE, &proof, &best);
+	return best;
 }
 
 /* The places in which gdb looks for the file that a binary links to, and the folders themselves. */
@@ -165,10 +209,11 @@ static void propose_by_name(const struct search *search, const char *binary_path
 			    struct candidates *candidates)
 {
 	AUTO_FREE char *folder = folder_of(binary_path);
+	const char *sysroot = search->paths->sysroot;
 
-	if (*search->sysroot) {
-		PROPOSE(candidates, "%s/%s%s", search->sysroot, folder, name);
-		PROPOSE(candidates, "%s/%s.debug/%s", search->sysroot, folder, name);
+	if (sysroot) {
+		PROPOSE(candidates, "%s/%s%s", sysroot, folder, name);
+		PROPOSE(candidates, "%s/%s.debug/%s", sysroot, folder, name);
 	}
 	if (strcmp(name, last_component(binary_path)) != 0)
 		PROPOSE(candidates, "%s%s", folder, name);
@@ -199,22 +244,7 @@ static struct elf_file *find_debug_file(struct search *search,
 
 		propose_by_name(search, identity->path, usual, &candidates);
 	}
-	return choose(search, &candidates, &proof);
-}
-
-/* Reads .gnu_debugaltlink, or .debug_sup, which is its form in DWARF 5. */
-static bool read_supplement_link(struct elf_file *elf, struct binary_identity *link)
-{
-	struct elf_section *standard = elf_find_section(elf, ".debug_sup");
-	struct cursor content;
-	AUTO(error) unreadable = elf_section_load(
-		elf, standard ? standard : elf_find_section(elf, ".gnu_debugaltlink"), &content);
-
-	cursor_bytes(&content, standard ? 3 : 0); /* a version, and which end of the link this is */
-	link->path = cursor_string(&content);
-	link->build_id_size = standard ? cursor_uleb(&content) : cursor_left(&content);
-	link->build_id = cursor_bytes(&content, link->build_id_size);
-	return !content.failed && link->build_id_size;
+	return choose_debug_file(search, &candidates, &proof);
 }
 
 static struct elf_file *find_supplement(struct search *search, struct elf_file *elf)
@@ -228,12 +258,16 @@ static struct elf_file *find_supplement(struct search *search, struct elf_file *
 	AUTO_FREE char *real_path = realpath(elf->name, NULL);
 	AUTO_FREE char *folder = folder_of(real_path ? real_path : elf->name);
 
-	if (path[0] == '/' && *search->sysroot)
-		PROPOSE(&candidates, "%s%s", search->sysroot, path);
-	PROPOSE(&candidates, "%s%s", path[0] == '/' ? "" : folder, path);
+	if (path[0] == '/')
+		propose_recorded(&candidates, search->paths, path);
+	else
+		PROPOSE(&candidates, "%s%s", folder, path);
+	if (strncmp(path, SYSTEM_DEBUG_FOLDER "/", sizeof(SYSTEM_DEBUG_FOLDER)) == 0)
+		propose_in_given_folders(&candidates, search->paths,
+					 path + sizeof(SYSTEM_DEBUG_FOLDER));
 	PROPOSE(&candidates, "%s%s", folder, last_component(path));
 	propose_by_build_id(search, &proof.identity, ".debug", &candidates);
-	struct elf_file *found = choose(search, &candidates, &proof);
+	struct elf_file *found = choose_debug_file(search, &candidates, &proof);
 
 	if (!found && !search->problem)
 		search->problem = error_create("%s needs %s, which is missing", elf->name, path);
@@ -246,15 +280,13 @@ static void list_debug_folders(struct search *search)
 
 	for (size_t i = 0; i < given->count; i++)
 		PROPOSE(&search->folders, "%s", given->items[i]);
-	if (*search->sysroot)
-		PROPOSE(&search->folders, "%s" SYSTEM_DEBUG_FOLDER, search->sysroot);
-	PROPOSE(&search->folders, SYSTEM_DEBUG_FOLDER);
+	propose_recorded(&search->folders, search->paths, SYSTEM_DEBUG_FOLDER);
 }
 
 void binary_files_find(struct binary_files *files, const struct binary_identity *identity,
-		       const struct search_paths *paths)
+		       const struct search_paths *paths, struct debuginfod *servers)
 {
-	struct search search = { .paths = paths, .sysroot = paths->sysroot ? paths->sysroot : "" };
+	struct search search = { .paths = paths, .servers = servers };
 
 	list_debug_folders(&search);
 	*files = (struct binary_files){ .binary = find_binary(&search, identity) };

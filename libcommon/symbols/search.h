@@ -1,8 +1,9 @@
 /* Finds the files that describe a binary, and proves that they are the right ones. */
 #pragma once
 
-#include "base/options.h"
 #include "elf/file.h"
+#include "symbols/candidates.h"
+#include "symbols/debuginfod.h"
 
 /* What a recording knows of a binary. */
 struct binary_identity {
@@ -14,12 +15,6 @@ struct binary_identity {
 	int64_t time;
 };
 
-/* Where to look, before the usual places. A zeroed one adds nothing. */
-struct search_paths {
-	struct text_list debug_folders;
-	const char *sysroot;
-};
-
 /* Each is NULL if it was not found. */
 struct binary_files {
 	struct elf_file *binary;
@@ -28,8 +23,9 @@ struct binary_files {
 	struct error *problem;	     /* the first reason why a file that matters was not used */
 };
 
+/* `servers` may be NULL. */
 void binary_files_find(struct binary_files *files, const struct binary_identity *identity,
-		       const struct search_paths *paths);
+		       const struct search_paths *paths, struct debuginfod *servers);
 void binary_files_deinit(struct binary_files *files);
 
 /* The one of the files that has the DWARF, or NULL. */

@@ -1,0 +1,124 @@
+/* A message is its size, in eight bytes, and that many more. */
+#include "question.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+
+#include "base/hash.h"
+#include "symbols/location_code.h"
+
+enum { MAX_MESSAGE_SIZE = 1 << 30 };
+
+void answer_deinit(struct answer *answer)
+{
+	arena_deinit(&answer->arena);
+}
+
+uint64_t question_subject(const struct question *question)
+{
+	const struct binary_identity *binary = &question->binary;
+	uint64_t hash = hash_number(binary->size, (uint64_t)binary->time);
+
+	return hash_bytes(hash_text(hash, binary->path), binary->build_id, binary->build_id_size);
+}
+
+enum direction { SENDING, RECEIVING };
+
+static bool transfer(int socket, enum direction direction, void *bytes, size_t size)
+{
+	for (uint8_t *next = bytes; size;) {
+		ssize_t count = direction == SENDING ? send(socket, next, size, MSG_NOSIGNAL) :
+						       recv(socket, next, size, 0);
+
+		if (count < 0 && errno == EINTR)
+			continue;
+		if (count <= 0)
+			return false;
+		next += count;
+		size -= (size_t)count;
+	}
+	return true;
+}
+
+static bool send_message(int socket, const struct buffer *message)
+{
+	uint64_t size = message->size;
+
+	return transfer(socket, SENDING, &size, sizeof(size)) &&
+	       transfer(socket, SENDING, message->bytes, size);
+}
+
+/* Without a message the cursor is empty, and so fails on use. */
+static struct cursor receive_message(int socket, struct arena *arena)
+{
+	uint64_t size;
+
+	if (!transfer(socket, RECEIVING, &size, sizeof(size)) || size > MAX_MESSAGE_SIZE)
+		return cursor_over(NULL, 0);
+	void *bytes = arena_allocate(arena, size, 1);
+
+	return cursor_over(transfer(socket, RECEIVING, bytes, size) ? bytes : NULL, size);
+}
+
+static void add_string(struct buffer *message, const char *text)
+{
+	buffer_add(message, text, strlen(text) + 1);
+}
+
+bool question_send(int socket, const struct question *question)
+{
+	const struct binary_identity *binary = &question->binary;
+	SCOPED(buffer) message = { 0 };
+
+	add_string(&message, binary->path);
+	buffer_add_uleb(&message, binary->build_id_size);
+	buffer_add(&message, binary->build_id, binary->build_id_size);
+	buffer_add_uleb(&message, binary->size);
+	buffer_add_uleb(&message, (uint64_t)binary->time);
+	buffer_add_uleb(&message, question->sources);
+	buffer_add(&message, question->addresses, question->count * sizeof(uint64_t));
+	return send_message(socket, &message);
+}
+
+bool question_receive(int socket, struct arena *arena, struct question *question)
+{
+	struct binary_identity *binary = &question->binary;
+	struct cursor message = receive_message(socket, arena);
+
+	binary->path = cursor_string(&message);
+	binary->build_id_size = cursor_uleb(&message);
+	binary->build_id = cursor_bytes(&message, binary->build_id_size);
+	binary->size = cursor_uleb(&message);
+	binary->time = (int64_t)cursor_uleb(&message);
+	question->sources = (enum resolver_sources)cursor_uleb(&message);
+	question->count = cursor_left(&message) / sizeof(uint64_t);
+	question->addresses = arena_copy(arena, message.next, cursor_left(&message));
+	return !message.failed;
+}
+
+bool answer_send(int socket, const struct answer *answer, size_t count)
+{
+	SCOPED(location_encoder) encoder = { 0 };
+	SCOPED(buffer) message = { 0 };
+
+	buffer_add_byte(&message, answer->has_dwarf);
+	add_string(&message, answer->problem ? answer->problem : "");
+	for (size_t i = 0; i < count; i++)
+		location_encode(&encoder, &answer->locations[i], &message);
+	return send_message(socket, &message);
+}
+
+bool answer_receive(int socket, size_t count, struct answer *answer)
+{
+	SCOPED(location_decoder) decoder = { 0 };
+	struct cursor message = receive_message(socket, &answer->arena);
+
+	answer->has_dwarf = cursor_u8(&message);
+	const char *problem = cursor_string(&message);
+
+	answer->problem = *problem ? problem : NULL;
+	answer->locations = arena_allocate(&answer->arena, count, sizeof(*answer->locations));
+	for (size_t i = 0; i < count; i++)
+		answer->locations[i] = location_decode(&decoder, &message, &answer->arena);
+	return !message.failed;
+}

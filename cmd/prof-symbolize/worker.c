@@ -1,0 +1,109 @@
+#include "worker.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "base/interrupt.h"
+#include "question.h"
+#include "symbols/cache_folder.h"
+
+enum { MAX_OPEN_BINARIES = 64, MAX_CPU_SECONDS_A_QUESTION = 120 };
+
+struct open_binary {
+	uint64_t subject;
+	struct resolver *resolver;
+};
+
+struct worker {
+	struct resolver_context context;
+	struct open_binary open[MAX_OPEN_BINARIES]; /* the latest used comes first */
+};
+
+static struct resolver *resolver_for(struct worker *worker, const struct question *question)
+{
+	struct open_binary *open = worker->open;
+	uint64_t subject = question_subject(question);
+	size_t index = 0;
+
+	while (index < MAX_OPEN_BINARIES - 1 && open[index].resolver &&
+	       open[index].subject != subject)
+		index++;
+	struct resolver *resolver = open[index].resolver;
+
+	if (resolver && open[index].subject != subject) {
+		resolver_save(resolver);
+		resolver_destroy(TAKE(resolver));
+	}
+	if (!resolver)
+		resolver = resolver_create(&question->binary, &worker->context, question->sources);
+	memmove(open + 1, open, index * sizeof(*open));
+	open[0] = (struct open_binary){ subject, resolver };
+	return resolver;
+}
+
+/* A damaged file could keep libdwarf going round for ever. SIGPROF then ends the process. */
+static void limit_time(void)
+{
+	const struct itimerval limit = { .it_value.tv_sec = MAX_CPU_SECONDS_A_QUESTION };
+
+	setitimer(ITIMER_PROF, &limit, NULL);
+}
+
+static bool answer_one(struct worker *worker, int socket)
+{
+	SCOPED(answer) answer = { 0 };
+	struct question question;
+
+	if (!question_receive(socket, &answer.arena, &question))
+		return false;
+	struct resolver *resolver = resolver_for(worker, &question);
+
+	limit_time();
+	answer.locations = arena_allocate(&answer.arena, question.count, sizeof(struct location));
+	for (size_t i = 0; i < question.count; i++) {
+		struct location *location = &answer.locations[i];
+
+		*location = resolver_find(resolver, question.addresses[i]);
+		location->places = arena_copy(&answer.arena, location->places,
+					      location->count * sizeof(struct place));
+	}
+	answer.has_dwarf = resolver_has_dwarf(resolver);
+	answer.problem = resolver_problem(resolver) ? resolver_problem(resolver)->message : NULL;
+	return answer_send(socket, &answer, question.count);
+}
+
+/* The parent's output, its pipes and Ctrl-C are its own business. The socket becomes descriptor 0.
+ */
+static void part_from_parent(int socket)
+{
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	signal(SIGINT, SIG_IGN);
+	signal(SIGPROF, SIG_DFL);
+	interrupt_set_draft(NULL);
+	memory_on_exhaustion(abort);
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
+	dup2(socket, STDIN_FILENO);
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+	closefrom(STDERR_FILENO + 1);
+}
+
+void worker_run(int socket, const struct search_paths *paths, bool uses_cache)
+{
+	part_from_parent(socket);
+	struct worker worker = {
+		.context = { paths, debuginfod_create(),
+			     uses_cache ? cache_folder_prepare() : NULL },
+	};
+
+	while (answer_one(&worker, STDIN_FILENO))
+		continue;
+	for (size_t i = 0; i < MAX_OPEN_BINARIES && worker.open[i].resolver; i++)
+		resolver_save(worker.open[i].resolver);
+	debuginfod_destroy(worker.context.servers);
+	/* Freeing the resolvers piece by piece would only keep the user waiting. */
+	_exit(EXIT_SUCCESS);
+}

@@ -1,0 +1,26 @@
+/*
+ * The locations that earlier runs found in one binary, in a file named after its build id.
+ *
+ * They are used only if they were made by this very program from these very files. So the cache
+ * gives what reading the files would, and a debug file that is installed later takes effect.
+ */
+#pragma once
+
+#include "symbols/place.h"
+#include "symbols/search.h"
+
+struct cache;
+
+/* Returns NULL if there is no build id, or no DWARF to be spared. `folder` must outlive it. */
+struct cache *cache_open(const char *folder, const struct binary_files *files);
+
+void cache_destroy(struct cache *cache);
+
+/* Returns NULL if the address is not known. */
+const struct location *cache_get(const struct cache *cache, uint64_t address);
+
+/* The places are copied, but not their texts, which must last until the cache is saved. */
+void cache_put(struct cache *cache, uint64_t address, const struct location *location);
+
+/* Writes the file, if anything is new. Of runs that do so at once, the last wins. */
+void cache_save(const struct cache *cache);
