@@ -67,3 +67,13 @@ address_of() {
 function_at() {
 	prof-symbolize --no-inline --exe "$1" "$2" | sed -n 2p
 }
+
+# answers BINARY [OPTION]...: for those in the file "addresses", warnings included.
+answers() {
+	prof-symbolize --exe "$@" <addresses 2>&1
+}
+
+# assert_same_answers BINARY [OPTION]...: as are in the file "expected".
+assert_same_answers() {
+	answers "$@" | diff expected - >differences || fail "$(head differences)"
+}

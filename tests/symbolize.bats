@@ -126,7 +126,7 @@ load symbolize
 }
 
 @test "C++ names are demangled, with and without DWARF" {
-	c++ -O1 -g -o shapes "$FIXTURES/symbols/shapes.cc"
+	c++ -O1 -g -o shapes "$FIXTURES"/symbols/*.cc
 	objcopy --strip-debug --remove-section .note.gnu.build-id shapes bare
 	for binary in shapes bare; do
 		run -0 stacks <(pick-addresses --stream --count 2000 "$PWD/$binary")
