@@ -54,6 +54,14 @@ check_tour() {
 	grep -q '\.debug_frame' <(readelf --sections tour)
 }
 
+# What is cut here lies under alloca(), whose size no prologue tells.
+@test "every instruction from the stack pointer and the program counter alone" {
+	cc -O0 -static -o tour "$FIXTURES/unwind/tour.c"
+	check_steps sp-and-pc 95 ./tour
+	cc -O2 -static -fno-omit-frame-pointer -fstack-clash-protection -o tour "$FIXTURES/unwind/tour.c"
+	check_steps sp-and-pc 95 ./tour
+}
+
 @test "python's stack has the addresses that eu-stack finds" {
 	need /usr/bin/python3 eu-stack jq
 	start /usr/bin/python3 -c '

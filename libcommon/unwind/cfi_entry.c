@@ -133,7 +133,8 @@ static bool read_cie(const struct cfi_section *section, uint64_t offset, struct 
 			return false;
 	if (version != 1 && version != 3 && version != 4)
 		return false;
-	if (version == 4 && (cursor_u8(cie) != sizeof(uint64_t) || cursor_u8(cie) != 0))
+	/* A byte for the size of an address, and one for that of a segment selector. */
+	if (version == 4 && cursor_u16(cie) != sizeof(uint64_t))
 		return false;
 	fde->code_alignment = cursor_uleb(cie);
 	fde->data_alignment = cursor_sleb(cie);

@@ -7,6 +7,7 @@
 enum { WORD = 8, CALL_ALIGNMENT = 16, MAX_OFFSET = 1 << 30 };
 
 static const struct term unknown = { .kind = RECIPE_UNKNOWN };
+static const struct term saved_frame_pointer = { .kind = RECIPE_SAVED, .base = X86_RBP };
 
 static bool is_preserved(unsigned number)
 {
@@ -193,7 +194,12 @@ static struct term find_cfa(const struct path *path)
 							   .base = sp.base,
 							   .offset = sp.offset } :
 					    unknown;
-	return left_its_function(path) ? unknown : get(path, X86_RSP, WORD);
+	if (left_its_function(path))
+		return unknown;
+	/* The frame pointer is the safer guide, where a callee may take arguments off the stack. */
+	if (sp.base == X86_RSP && term_equal(path->registers[X86_RBP], saved_frame_pointer))
+		return term_value(X86_RBP, 2 * WORD);
+	return get(path, X86_RSP, WORD);
 }
 
 bool path_rule_from_return(const struct path *path, struct unwind_rule *rule)

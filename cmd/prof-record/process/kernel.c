@@ -40,12 +40,12 @@ static void load(struct kernel_symbols *symbols)
 	FILE *list = fopen("/proc/kallsyms", "re");
 	AUTO_FREE char *line = NULL;
 	size_t capacity = 0;
-	char block[64 << 10];
+	char block[4096];
 
 	symbols->is_loaded = true;
 	if (!list)
 		return;
-	/* The size that /proc suggests would take thousands of reads. */
+	/* The kernel gives a page at a time, though it suggests a quarter of that. */
 	setvbuf(list, block, _IOFBF, sizeof(block));
 	while (getline(&line, &capacity, list) > 0)
 		add_line(symbols, line);

@@ -16,10 +16,10 @@ static void add_piece(struct buffer *image, int memory, const struct observed_ma
 		return;
 
 	size_t end = piece->file_offset + piece->size;
-	if (end > image->size) {
-		memset(buffer_room(image, end - image->size), 0, end - image->size);
-		image->size = end;
-	}
+	size_t growth = end > image->size ? end - image->size : 0;
+
+	memset(buffer_room(image, growth), 0, growth);
+	image->size += growth;
 	if (pread(memory, image->bytes + piece->file_offset, piece->size, (off_t)piece->start) < 0)
 		memset(image->bytes + piece->file_offset, 0, piece->size);
 }

@@ -94,7 +94,7 @@ static void add_kernel_frames(struct stack_resolver *resolver, const struct obse
 	while (depth--) {
 		const struct frame *frame = kernel_frame_at(resolver, seen, depth);
 
-		if (frame != previous || frame->symbol_count)
+		if (frame->symbol_count || frame != previous)
 			add_frame(resolver, frame);
 		previous = frame;
 	}
