@@ -1,0 +1,31 @@
+/*
+ * What each site costs by itself, and what each of its calls costs.
+ *
+ * Readers take a routine's inclusive cost to be the sum of the calls to it. So only a stack's first
+ * call of a routine is charged, and the calls by which it recurs are free.
+ */
+#pragma once
+
+#include "columns.h"
+#include "profile/costs.h"
+#include "sites.h"
+
+/* What one column of threads has spent on one thing at one site. */
+struct charge {
+	const struct site *site;
+	const struct routine *callee; /* NULL for the site's own cost */
+	struct cost cost;
+	uint64_t calls; /* the samples in which the call was seen, charged or not */
+	uint32_t column;
+};
+
+/* Sorted by routine, then by site, then by callee, with the site's own cost first. */
+struct charges {
+	struct charge *items;
+	size_t count;
+	size_t capacity;
+};
+
+void charges_init(struct charges *charges, const struct profile *profile, const struct sites *sites,
+		  const struct columns *columns);
+void charges_deinit(struct charges *charges);

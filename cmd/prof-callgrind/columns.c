@@ -1,0 +1,54 @@
+#include "columns.h"
+
+#include <stdlib.h>
+
+static int compare_columns(const void *left, const void *right)
+{
+	const struct column *first = left, *second = right;
+
+	if (first->weight != second->weight)
+		return first->weight > second->weight ? -1 : 1;
+	return (first->thread->tid > second->thread->tid) -
+	       (first->thread->tid < second->thread->tid);
+}
+
+static void weigh_threads(struct columns *columns, const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		const struct stack *stack = &profile->stacks.items[i];
+
+		if (!columns_find(columns, stack->thread)) {
+			*PUSH(&columns->list) = (struct column){ stack->thread, 0 };
+			table_put_number(&columns->numbers, stack->thread->fingerprint,
+					 columns->list.count);
+		}
+		columns->list.items[columns_find(columns, stack->thread) - 1].weight +=
+			stack->weight;
+	}
+}
+
+void columns_init(struct columns *columns, const struct profile *profile)
+{
+	*columns = (struct columns){ 0 };
+	weigh_threads(columns, profile);
+
+	struct column *items = columns->list.items;
+	size_t count = columns->list.count;
+	if (count > 1)
+		qsort(items, count, sizeof(*items), compare_columns);
+	for (size_t i = 0; i < count; i++)
+		table_put_number(&columns->numbers, items[i].thread->fingerprint,
+				 i < MAX_THREAD_COLUMNS ? i + 1 : MAX_THREAD_COLUMNS);
+	if (count <= MAX_THREAD_COLUMNS)
+		return;
+	items[MAX_THREAD_COLUMNS - 1].thread = NULL;
+	for (size_t i = MAX_THREAD_COLUMNS; i < count; i++)
+		items[MAX_THREAD_COLUMNS - 1].weight += items[i].weight;
+	columns->list.count = MAX_THREAD_COLUMNS;
+}
+
+void columns_deinit(struct columns *columns)
+{
+	free(columns->list.items);
+	table_deinit(&columns->numbers);
+}
