@@ -1,0 +1,62 @@
+/* The order of rows. Equal costs go by name, so that equal profiles read alike. */
+#include <stdlib.h>
+
+#include "ranking.h"
+
+static int compare_numbers(uint64_t first, uint64_t second)
+{
+	return (first > second) - (first < second);
+}
+
+/* What is unknown comes last. */
+static int compare_texts(const char *first, const char *second)
+{
+	return first && second ? strcmp(first, second) : !first - !second;
+}
+
+static int compare_subjects(const void *left, const void *right)
+{
+	const struct subject *first = &(*(const struct row *const *)left)->subject;
+	const struct subject *second = &(*(const struct row *const *)right)->subject;
+	int order = compare_texts(first->function, second->function);
+
+	if (!order)
+		order = compare_texts(first->module, second->module);
+	if (!order)
+		order = compare_texts(first->file, second->file);
+	if (!order)
+		order = compare_numbers(first->line, second->line);
+	return order ? order : compare_texts(first->thread_name, second->thread_name);
+}
+
+static int compare_costs(const void *left, const void *right, void *ordering)
+{
+	const struct tally *first = &(*(const struct row *const *)left)->tally;
+	const struct tally *second = &(*(const struct row *const *)right)->tally;
+	int self = compare_numbers(second->self.weight, first->self.weight);
+	int total = compare_numbers(second->total.weight, first->total.weight);
+
+	if (total && (!self || *(const enum ordering *)ordering == SORT_TOTAL))
+		return total;
+	return self ? self : compare_subjects(left, right);
+}
+
+static void sort_by_cost(struct rows *rows, enum ordering ordering)
+{
+	if (rows->count > 1)
+		qsort_r(rows->items, rows->count, sizeof(*rows->items), compare_costs, &ordering);
+}
+
+void ranking_sort(struct ranking *ranking, enum ordering ordering)
+{
+	sort_by_cost(&ranking->rows, ordering);
+	for (size_t i = 0; i < ranking->rows.count; i++) {
+		struct row *row = ranking->rows.items[i];
+
+		sort_by_cost(&row->callers, SORT_TOTAL);
+		sort_by_cost(&row->callees, SORT_TOTAL);
+		if (row->lines.count > 1)
+			qsort(row->lines.items, row->lines.count, sizeof(*row->lines.items),
+			      compare_subjects);
+	}
+}

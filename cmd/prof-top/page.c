@@ -1,0 +1,192 @@
+#include "page.h"
+
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "base/quantity.h"
+#include "profile/summary.h"
+
+enum { SHARE_WIDTH = sizeof("100.0%") - 1, GAP = 2, NARROWEST_TO_CUT = 60 };
+
+#define CUT_MARK "..."
+
+size_t text_width(const char *text)
+{
+	size_t width = 0;
+
+	for (; *text; text++)
+		width += !continues_character(*text);
+	return width;
+}
+
+/* The heading names the unit, so only one that changes with the size is repeated. */
+static const char *spell_amount(struct page *page, uint64_t weight)
+{
+	const char *unit = page->profile->header.unit;
+	bool scales = !strcmp(unit, UNIT_NANOSECONDS) || !strcmp(unit, "bytes");
+
+	page->scratch.size = 0;
+	if (!profile_is_weighted(page->profile)) {
+		quantity_add_count(&page->scratch, weight);
+	} else {
+		quantity_add_weight(&page->scratch, (double)weight, scales ? unit : "");
+		page->scratch.size -= !scales;
+	}
+	return buffer_text(&page->scratch);
+}
+
+static int widest_amount(struct page *page)
+{
+	uint64_t whole = page->profile->totals.weight;
+	size_t widest = strlen(spell_amount(page, whole));
+
+	for (uint64_t part = whole; part > 0; part /= 2) {
+		size_t width = strlen(spell_amount(page, part));
+
+		widest = width > widest ? width : widest;
+	}
+	return (int)widest;
+}
+
+void page_init(struct page *page, const struct profile *profile, struct output *output)
+{
+	const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+	struct winsize size = { 0 };
+
+	*page = (struct page){ .output = output, .profile = profile };
+	page->amount_width = widest_amount(page);
+	if (ioctl(output->descriptor, TIOCGWINSZ, &size) != 0)
+		return;
+	page->width = size.ws_col >= NARROWEST_TO_CUT ? size.ws_col : 0;
+	page->height = size.ws_row;
+	page->coloured = !(no_colour && *no_colour) && terminal && strcmp(terminal, "dumb") != 0;
+}
+
+void page_deinit(struct page *page)
+{
+	buffer_deinit(&page->scratch);
+}
+
+/* Shortens the text that ends the output, from `start` on, to what the line has room for. */
+static void cut_to_fit(struct page *page, size_t start)
+{
+	struct buffer *text = &page->output->buffer;
+
+	while (text->size > start && page->column + strlen(CUT_MARK) > page->width)
+		page->column -= !continues_character((char)text->bytes[--text->size]);
+	if (page->column + strlen(CUT_MARK) <= page->width)
+		buffer_add_text(text, CUT_MARK);
+	page->full = true;
+}
+
+void page_add(struct page *page, enum style style, const char *text)
+{
+	static const char *const codes[] = {
+		[STYLE_STRONG] = "\033[1m",
+		[STYLE_FAINT] = "\033[2m",
+		[STYLE_WARM] = "\033[33m",
+		[STYLE_HOT] = "\033[1;31m",
+	};
+	struct buffer *line = &page->output->buffer;
+	bool styled = page->coloured && style != STYLE_PLAIN;
+
+	if (page->full || !*text)
+		return;
+	if (styled)
+		buffer_add_text(line, codes[style]);
+	size_t start = line->size, first_column = page->column - page->owed;
+	buffer_printf(line, "%*s", (int)page->owed, "");
+	page->owed = 0;
+	escape_printable(line, text);
+	page->column = first_column + text_width(buffer_text(line) + start);
+	if (page->width && page->column > page->width)
+		cut_to_fit(page, start);
+	if (styled)
+		buffer_add_text(line, "\033[m");
+}
+
+void page_printf(struct page *page, enum style style, const char *format, ...)
+{
+	SCOPED(buffer) text = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	buffer_vprintf(&text, format, arguments);
+	va_end(arguments);
+	page_add(page, style, buffer_text(&text));
+}
+
+void page_move(struct page *page, size_t column, size_t at_least)
+{
+	size_t step = column > page->column + at_least ? column - page->column : at_least;
+
+	page->column += step;
+	page->owed += step;
+}
+
+static enum style heat_of(uint64_t weight, uint64_t whole)
+{
+	double share = (double)weight / (double)whole;
+
+	return share >= 0.1 ? STYLE_HOT : share >= 0.02 ? STYLE_WARM : STYLE_PLAIN;
+}
+
+static int cost_width(const struct page *page)
+{
+	return SHARE_WIDTH + 1 + page->amount_width;
+}
+
+void page_add_cost(struct page *page, struct cost cost)
+{
+	uint64_t whole = page->profile->totals.weight;
+	size_t end = page->column + (size_t)cost_width(page);
+
+	if (cost.weight > 0) {
+		page->scratch.size = 0;
+		quantity_add_share(&page->scratch, (double)cost.weight, (double)whole);
+		page_printf(page, heat_of(cost.weight, whole), "%*s", SHARE_WIDTH,
+			    buffer_text(&page->scratch));
+		page_printf(page, STYLE_PLAIN, " %*s", page->amount_width,
+			    spell_amount(page, cost.weight));
+	}
+	page_move(page, end + GAP, 1);
+}
+
+void page_add_cost_title(struct page *page, const char *title)
+{
+	size_t end = page->column + (size_t)cost_width(page);
+
+	page_printf(page, STYLE_STRONG, "%*s", SHARE_WIDTH, title);
+	page_move(page, end + GAP, 1);
+}
+
+void page_add_tally(struct page *page, const struct tally *tally)
+{
+	page_add_cost(page, tally->self);
+	page_add_cost(page, tally->total);
+}
+
+void page_add_tally_titles(struct page *page)
+{
+	page_add_cost_title(page, "self");
+	page_add_cost_title(page, "total");
+}
+
+void page_end_line(struct page *page)
+{
+	buffer_add_byte(&page->output->buffer, '\n');
+	page->column = page->owed = 0;
+	page->full = false;
+}
+
+void page_add_message(struct page *page, enum style style, const char *text)
+{
+	size_t width = page->width;
+
+	page->width = 0;
+	page_add(page, style, text);
+	page_end_line(page);
+	page->width = width;
+}

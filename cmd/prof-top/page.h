@@ -1,0 +1,51 @@
+/* Lines of costs and names. On a terminal they are coloured, and cut at its edge. */
+#pragma once
+
+#include "base/output.h"
+#include "profile/costs.h"
+
+enum style { STYLE_PLAIN, STYLE_STRONG, STYLE_FAINT, STYLE_WARM, STYLE_HOT };
+
+struct page {
+	struct output *output;
+	const struct profile *profile;
+	size_t width;  /* of the terminal, or 0 */
+	size_t height; /* likewise */
+	bool coloured;
+	size_t column; /* where the line has got to */
+	size_t owed;   /* spaces that are written only if more follows them */
+	bool full;     /* the line has been cut */
+	int amount_width;
+	struct buffer scratch;
+};
+
+void page_init(struct page *page, const struct profile *profile, struct output *output);
+void page_deinit(struct page *page);
+
+/* Adds any text, made printable. */
+void page_add(struct page *page, enum style style, const char *text);
+void page_printf(struct page *page, enum style style, const char *format, ...) PRINTF_LIKE(3);
+
+/* Moves right to `column`, or by `at_least` spaces if that is further. */
+void page_move(struct page *page, size_t column, size_t at_least);
+
+/* A share of the profile and an amount, always of one width; and the title above them. */
+void page_add_cost(struct page *page, struct cost cost);
+void page_add_cost_title(struct page *page, const char *title);
+
+/* The same for self and total. */
+void page_add_tally(struct page *page, const struct tally *tally);
+void page_add_tally_titles(struct page *page);
+
+void page_end_line(struct page *page);
+
+/* Adds a line of its own, which is never cut. */
+void page_add_message(struct page *page, enum style style, const char *text);
+
+static inline bool continues_character(char byte)
+{
+	return (byte & 0xc0) == 0x80;
+}
+
+/* How many characters UTF-8 text has. */
+size_t text_width(const char *text);
