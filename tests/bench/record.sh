@@ -4,36 +4,58 @@
 source "$(dirname "$0")/common.bash"
 
 WORK=(/usr/bin/python3 "$FIXTURES/record/mixed.py")
-PERF=(perf record -q -N --no-bpf-event -e task-clock -F 999 --call-graph dwarf)
-
-# while_working RECORDER...: measures the recorder alone, attached to 4 seconds of work.
-while_working() {
-	# No child of this shell, which would count its time.
-	measure "$@" -p "$("${WORK[@]}" 4 >/dev/null & echo $!)"
-}
+PERF=(perf record -q -N --no-bpf-event -e task-clock -F 999 --call-graph dwarf -z)
 
 count() {
 	awk -v pattern="${1:-}" 'index($0, pattern) || !pattern { sum += $NF } END { print sum + 0 }'
 }
 
-while_working "${PERF[@]}" -z -o perf.data
-perf_cpu=$CPU
-perf_samples=$(perf script -i perf.data -G -F tid | wc -l)
-while_working prof-record -o ours.samples
-samples=$(prof-fold ours.samples | count)
+# measure_apart NAME COMMAND...: leaves its CPU time and peak memory in NAME/cost.
+measure_apart() {
+	local SCRATCH=$SCRATCH/$1
+	shift
+	mkdir -p "$SCRATCH"
+	measure "$@"
+	echo "$CPU $PEAK" >"$SCRATCH/cost"
+}
 
-row "recording, bytes a sample" "$(calculate "$(stat -c %s ours.samples) / $samples")" \
-	"$(calculate "$(stat -c %s perf.data) / $perf_samples")" "perf record -z" "ratio <= 0.1"
-row "recorder CPU, µs a sample" "$(calculate "1e6 * $CPU / $samples")" \
-	"$(calculate "1e6 * $perf_cpu / $perf_samples")" "perf record -z" "ratio <= 0.5"
-row "samples lost, to a file" "$(prof-fold ours.samples | count '[lost]')" - - "ours == 0"
+# compare SECONDS: both recorders attach to one run of that much work. Sets PEAK to ours.
+compare() {
+	local target peer ours cpu samples perf_cpu perf_samples
+	target=$("${WORK[@]}" "$1" >/dev/null & echo $!)
+	measure_apart perf "${PERF[@]}" -o "$1.data" -p "$target" &
+	peer=$!
+	measure_apart ours prof-record -o "$1.samples" -p "$target" &
+	ours=$!
+	wait "$peer"
+	wait "$ours"
+	read -r perf_cpu _ <perf/cost
+	read -r cpu PEAK <ours/cost
+	perf_samples=$(perf script -i "$1.data" -G -F tid | wc -l)
+	prof-fold "$1.samples" >ours.folded
+	samples=$(count <ours.folded)
+
+	row "$1 s recording, bytes a sample" "$(calculate "$(stat -c %s "$1.samples") / $samples")" \
+		"$(calculate "$(stat -c %s "$1.data") / $perf_samples")" "perf record -z" "ratio <= 0.1"
+	row "$1 s recording, recorder CPU, µs a sample" "$(calculate "1e6 * $cpu / $samples")" \
+		"$(calculate "1e6 * $perf_cpu / $perf_samples")" "perf record -z" "ratio <= 0.5"
+	row "$1 s recording, samples lost" "$(count '[lost]' <ours.folded)" - - "ours == 0"
+}
+
+compare 4
+short_peak=$PEAK
+compare 40
+row "40 s recording, recorder memory, MB" "$PEAK" "$short_peak" "ours for 4 s" "ratio <= 1.2"
+row "recorder memory, MB" "$PEAK" - - "ours < 64"
+
 prof-record -q -- "${WORK[@]}" 2 | prof-symbolize -q --no-cache | prof-fold >piped.folded
 row "samples lost, through the pipeline" "$(count '[lost]' <piped.folded)" - - "ours == 0"
+
 cc -O2 -pthread -o scenes "$FIXTURES/record/scenes.c" -ldl
 prof-record -q -- ./scenes stampede | prof-fold >crowded.folded
 row "samples lost, 64 busy threads" "$(count '[lost]' <crowded.folded)" - - "ours == 0"
 
-measure perf script -i perf.data --inline
+measure perf script -i 4.data --inline
 perf_wall=$WALL
-measure_best 3 bash -c 'prof-symbolize -q --no-cache ours.samples | prof-fold'
-row "recording to folded stacks, s" "$WALL" "$perf_wall" "perf script --inline" "ratio <= 0.1"
+measure_best 3 bash -c 'prof-symbolize -q --no-cache 4.samples | prof-fold'
+row "4 s recording to folded stacks, s" "$WALL" "$perf_wall" "perf script --inline" "ratio <= 0.1"
