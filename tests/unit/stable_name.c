@@ -1,6 +1,6 @@
 #include "profile/stable_name.h"
 
-#include "unit/check.h"
+#include "check.h"
 
 TEST(stable_names_drop_what_builds_change)
 {

@@ -1,0 +1,134 @@
+#include "prof-diff/budget.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "prof-diff/evidence.h"
+
+/* A limit that is worth fewer samples than this could be kept by chance. */
+enum { MIN_SAMPLES_IN_LIMIT = 10 };
+
+static struct error *parse_limit(const char *text, struct budget *budget)
+{
+	unsigned char last = *text ? (unsigned char)text[strlen(text) - 1] : 0;
+	int64_t nanoseconds;
+
+	budget->share = last == '%';
+	if (budget->share) {
+		TRY(option_percent(NULL, text, &budget->limit));
+		budget->limit /= 100;
+	} else if (isalpha(last)) {
+		TRY(parse_duration(text, &nanoseconds));
+		budget->limit = (double)nanoseconds;
+	} else {
+		return error_create("the limit needs a unit, as in 5%% or 200ms");
+	}
+	return NULL;
+}
+
+static struct error *parse_budget(const char *text, struct budget *budget)
+{
+	const char *equals = strrchr(text, '=');
+
+	if (!equals)
+		return error_create("it is not RE=LIMIT");
+	budget->text = text;
+	budget->expression = text_format("%.*s", (int)(equals - text), text);
+	TRY(pattern_init(&budget->pattern, budget->expression));
+	return parse_limit(equals + 1, budget);
+}
+
+struct error *budgets_parse(const struct text_list *texts, struct budgets *budgets)
+{
+	budgets->items = memory_allocate(texts->count, sizeof(*budgets->items));
+	budgets->count = texts->count;
+	for (size_t i = 0; i < texts->count; i++)
+		TRY(error_wrap(parse_budget(texts->items[i], &budgets->items[i]),
+			       "bad --budget '%s'", texts->items[i]));
+	return NULL;
+}
+
+void budgets_deinit(struct budgets *budgets)
+{
+	for (size_t i = 0; i < budgets->count; i++) {
+		pattern_deinit(&budgets->items[i].pattern);
+		free(budgets->items[i].expression);
+	}
+	free(budgets->items);
+}
+
+bool budgets_need_time(const struct budgets *budgets)
+{
+	for (size_t i = 0; i < budgets->count; i++)
+		if (!budgets->items[i].share)
+			return true;
+	return false;
+}
+
+/* For each run, what the stacks weigh that have a matching function anywhere. */
+static double *measure(const struct study *study, const struct budget *budget)
+{
+	AUTO_FREE bool *matches = memory_allocate(study->functions.count, sizeof(*matches));
+	AUTO_FREE bool *covered = memory_allocate(study->nodes.count, sizeof(*covered));
+	double *series = memory_allocate(study->runs.count, sizeof(*series));
+
+	for (size_t i = 1; i < study->functions.count; i++)
+		matches[i] = pattern_matches(&budget->pattern, study->functions.items[i]);
+	for (size_t i = 1; i < study->nodes.count; i++)
+		covered[i] = matches[study->nodes.items[i].function] ||
+			     covered[study->nodes.items[i].caller];
+	for (size_t i = 0; i < study->runs.count; i++) {
+		const struct run *run = &study->runs.items[i];
+
+		for (size_t cost = 0; cost < run->costs.count; cost++)
+			if (covered[run->costs.items[cost].node])
+				series[i] += run->costs.items[cost].weight;
+		series[i] /= budget->share ? run->weight : 1;
+	}
+	return series;
+}
+
+/* How many times the samples it would take to tell; 1 or less if there are enough. */
+static double shortfall(const struct budget_check *check, double worth, size_t runs)
+{
+	double excess = check->estimate.means[NEW] - check->limit;
+
+	if (excess > 0)
+		return pow(check->estimate.margin / excess, 2);
+	return check->limit > 0 ? MIN_SAMPLES_IN_LIMIT * worth / (check->limit * (double)runs) : 0;
+}
+
+static void check_budget(const struct budget *budget, size_t tests, struct result *result)
+{
+	const struct study *study = result->study;
+	const struct method method = { .shares = budget->share, .noise = result->method->noise };
+	AUTO_FREE double *series = measure(study, budget);
+	struct budget_check *check = PUSH(&result->budgets);
+
+	*check = (struct budget_check){ budget->text, budget->share, budget->limit,
+					estimate_level(study, &method, series, tests),
+					VERDICT_PASS };
+	double factor = shortfall(check, sample_worth(study, &method, NEW), study->run_counts[NEW]);
+	if (factor > 1) {
+		AUTO_FREE char *purpose = text_format(" to judge the budget %s", budget->text);
+
+		check->verdict = VERDICT_INCONCLUSIVE;
+		ask_for_samples(result, NEW, factor * study_samples(study, NEW), purpose);
+	} else if (check->estimate.means[NEW] > budget->limit) {
+		check->verdict = VERDICT_REGRESSION;
+	}
+	if (check->estimate.means[NEW] == 0)
+		result_note(result, "No sampled function matches the budget %s.", budget->text);
+}
+
+struct error *budgets_check(const struct budgets *budgets, struct result *result)
+{
+	if (budgets_need_time(budgets) && strcmp(result->unit, UNIT_NANOSECONDS) != 0)
+		return error_advise(error_create("a budget is a time, but the profile measures %s",
+						 result->unit),
+				    "Give the limit as a percentage.");
+	for (size_t i = 0; i < budgets->count; i++)
+		check_budget(&budgets->items[i], budgets->count, result);
+	return NULL;
+}

@@ -1,0 +1,27 @@
+/* Limits on the new side that need no base: "functions that match RE stay under LIMIT". */
+#pragma once
+
+#include "base/options.h"
+#include "prof-diff/result.h"
+
+struct budget {
+	const char *text;
+	char *expression;
+	struct pattern pattern;
+	bool share; /* whether `limit` is a fraction of the total, or nanoseconds */
+	double limit;
+};
+
+struct budgets {
+	struct budget *items;
+	size_t count;
+};
+
+/* Each of `texts` is RE=LIMIT, and must outlive the budgets. */
+MUST_CHECK struct error *budgets_parse(const struct text_list *texts, struct budgets *budgets);
+void budgets_deinit(struct budgets *budgets);
+
+bool budgets_need_time(const struct budgets *budgets);
+
+/* Adds a check for each budget to the result. The new side must have runs. */
+MUST_CHECK struct error *budgets_check(const struct budgets *budgets, struct result *result);

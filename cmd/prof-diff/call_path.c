@@ -1,0 +1,74 @@
+/*
+ * Climbs from all of the function's nodes at once, at each step to the caller that holds the most
+ * of the change. Single stacks have too few samples to choose among.
+ */
+#include "prof-diff/call_path.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct climber {
+	size_t node;
+	double change; /* above zero in the direction of the function's change */
+};
+
+struct climb {
+	const struct node *nodes;
+	PROFILE_LIST(struct climber) climbers;
+	double *changes; /* by function; all zero between steps */
+};
+
+static void climb_deinit(struct climb *climb)
+{
+	free(climb->climbers.items);
+	free(climb->changes);
+}
+
+static size_t function_of(const struct climb *climb, size_t climber)
+{
+	return climb->nodes[climb->climbers.items[climber].node].function;
+}
+
+/* Returns the caller that was chosen. Those who came to another drop out. */
+static size_t climb_one_step(struct climb *climb)
+{
+	struct climber *climbers = climb->climbers.items;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < climb->climbers.count; i++) {
+		climbers[i].node = climb->nodes[climbers[i].node].caller;
+		climb->changes[function_of(climb, i)] += climbers[i].change;
+	}
+	size_t best = function_of(climb, 0);
+	for (size_t i = 1; i < climb->climbers.count; i++)
+		if (climb->changes[function_of(climb, i)] > climb->changes[best])
+			best = function_of(climb, i);
+	for (size_t i = 0; i < climb->climbers.count; i++) {
+		climb->changes[function_of(climb, i)] = 0;
+		if (function_of(climb, i) == best)
+			climbers[kept++] = climbers[i];
+	}
+	climb->climbers.count = kept;
+	return best;
+}
+
+void trace_call_path(const struct tally *tally, struct arena *arena, struct change *change)
+{
+	const struct study *study = tally->study;
+	double direction = copysign(1, estimated_change(&change->estimate));
+	PROFILE_LIST(size_t) callers = { 0 };
+	SCOPED(climb) climb = { .nodes = study->nodes.items };
+
+	climb.changes = memory_allocate(study->functions.count, sizeof(*climb.changes));
+	for (size_t i = 0; i < study->nodes.count; i++)
+		if (climb.nodes[i].function == change->function &&
+		    node_counts_for(&climb.nodes[i], change->metric))
+			*PUSH(&climb.climbers) =
+				(struct climber){ i, direction * node_change(tally, i,
+									     change->metric) };
+	for (size_t caller; climb.climbers.count && (caller = climb_one_step(&climb)) != ROOT;)
+		*PUSH(&callers) = caller;
+	change->callers = arena_copy(arena, callers.items, callers.count * sizeof(size_t));
+	change->caller_count = callers.count;
+	free(callers.items);
+}

@@ -1,0 +1,195 @@
+/*
+ * Own times are judged first, then inclusive times from the leaves up. The change in the stacks
+ * of each finding is explained by it, and a caller is blamed only for what is left unexplained.
+ */
+#include "prof-diff/compare.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "prof-diff/call_path.h"
+#include "prof-diff/moves.h"
+
+struct comparison {
+	struct result *result;
+	const struct tally *tally;
+	struct arena arena;
+	double (*moved)[METRICS]; /* by function */
+	double *explained;	  /* by function: of its inclusive change */
+	bool *claimed;		  /* by node: whether its own time is explained */
+};
+
+/* A function whose inclusive time is tested. */
+struct candidate {
+	size_t function;
+	double weight;
+	size_t first_node;
+};
+
+static void comparison_deinit(struct comparison *comparison)
+{
+	arena_deinit(&comparison->arena);
+}
+
+/* What `difference` amounts to, as the change of what was estimated. */
+static enum finding classify(const struct method *method, const struct estimate *estimate,
+			     double difference)
+{
+	if (fabs(difference) <= fmax(estimate->margin, method->threshold * estimate->means[BASE]))
+		return FINDING_NONE;
+	return difference > 0 ? FINDING_SLOWER : FINDING_FASTER;
+}
+
+/* A change counts if it stands both whole and without each of its excuses. */
+static struct change judge(const struct comparison *comparison, size_t function, enum metric metric)
+{
+	const struct method *method = comparison->tally->method;
+	struct estimate estimate = tally_estimate(comparison->tally, function, metric);
+	double whole = estimated_change(&estimate);
+	double explained = metric == INCLUSIVE ? comparison->explained[function] : 0;
+	double moved = comparison->moved[function][metric];
+	enum finding finding = classify(method, &estimate, whole);
+
+	if (classify(method, &estimate, whole - moved) != finding ||
+	    classify(method, &estimate, whole - explained) != finding ||
+	    classify(method, &estimate, whole - moved - explained) != finding)
+		finding = FINDING_NONE;
+	return (struct change){ function, metric, finding, estimate, NULL, 0 };
+}
+
+static void explain_stacks(struct comparison *comparison, const struct change *change)
+{
+	const struct study *study = comparison->tally->study;
+	const struct node *nodes = study->nodes.items;
+	AUTO_FREE bool *covered = memory_allocate(study->nodes.count, sizeof(*covered));
+	AUTO_FREE double *below = memory_allocate(study->nodes.count, sizeof(*below));
+
+	for (size_t i = 1; i < study->nodes.count; i++) {
+		covered[i] = nodes[i].function == change->function ||
+			     (change->metric == INCLUSIVE && covered[nodes[i].caller]);
+		if (covered[i] && !comparison->claimed[i])
+			below[i] = node_change(comparison->tally, i, SELF);
+		comparison->claimed[i] |= covered[i];
+	}
+	for (size_t i = study->nodes.count; i-- > 1;) {
+		below[nodes[i].caller] += below[i];
+		if (nodes[i].outermost)
+			comparison->explained[nodes[i].function] += below[i];
+	}
+}
+
+static void report(struct comparison *comparison, struct change change)
+{
+	if (change.finding == FINDING_NONE)
+		return;
+	if (change.finding == FINDING_SLOWER || change.finding == FINDING_FASTER)
+		explain_stacks(comparison, &change);
+	trace_call_path(comparison->tally, &comparison->result->arena, &change);
+	*PUSH(&comparison->result->changes) = change;
+}
+
+/* Samples that were lost or not taken belong to the total, but say nothing of any function. */
+static bool is_judged(const struct tally *tally, size_t function, enum metric metric)
+{
+	const char *name = tally->study->functions.items[function];
+
+	return tally_is_tested(tally, function, metric) && strcmp(name, MARKER_LOST) != 0 &&
+	       strcmp(name, MARKER_UNSAMPLED) != 0 && strcmp(name, MARKER_TRUNCATED) != 0;
+}
+
+static void judge_own_times(struct comparison *comparison)
+{
+	const struct tally *tally = comparison->tally;
+
+	for (size_t function = 1; function < tally->study->functions.count; function++) {
+		const double *means = tally->means[function][INCLUSIVE];
+
+		if (!is_judged(tally, function, SELF))
+			continue;
+		struct change change = judge(comparison, function, SELF);
+		if (change.finding == FINDING_NONE && tally_is_one_sided(tally, means))
+			change.finding = means[NEW] > 0 ? FINDING_NEW : FINDING_VANISHED;
+		report(comparison, change);
+	}
+}
+
+/* A callee weighs no more than its caller, and its node comes later. */
+static int compare_candidates(const void *left, const void *right)
+{
+	const struct candidate *first = left;
+	const struct candidate *second = right;
+
+	if (fabs(first->weight - second->weight) > 1e-9 * first->weight)
+		return first->weight < second->weight ? -1 : 1;
+	return first->first_node > second->first_node ? -1 : 1;
+}
+
+static void judge_inclusive_times(struct comparison *comparison)
+{
+	const struct tally *tally = comparison->tally;
+	const struct study *study = tally->study;
+	AUTO_FREE bool *seen = memory_allocate(study->functions.count, sizeof(*seen));
+	AUTO_FREE struct candidate *candidates =
+		memory_allocate(study->functions.count, sizeof(*candidates));
+	size_t count = 0;
+
+	for (size_t i = 1; i < study->nodes.count; i++) {
+		size_t function = study->nodes.items[i].function;
+		const double *means = tally->means[function][INCLUSIVE];
+
+		if (!seen[function] && is_judged(tally, function, INCLUSIVE))
+			candidates[count++] =
+				(struct candidate){ function, means[BASE] + means[NEW], i };
+		seen[function] = true;
+	}
+	qsort(candidates, count, sizeof(*candidates), compare_candidates);
+	for (size_t i = 0; i < count; i++)
+		report(comparison, judge(comparison, candidates[i].function, INCLUSIVE));
+}
+
+/* The total is listed among the changes only if no function is to blame for it. */
+static void judge_total(struct comparison *comparison)
+{
+	struct result *result = comparison->result;
+
+	result->total = judge(comparison, ROOT, INCLUSIVE);
+	for (size_t i = 0; i < result->changes.count; i++)
+		if (result->changes.items[i].finding == result->total.finding)
+			return;
+	report(comparison, result->total);
+}
+
+/* By finding, and then the largest first. */
+static int compare_changes(const void *left, const void *right)
+{
+	const struct change *first = left;
+	const struct change *second = right;
+	double excess = fabs(estimated_change(&first->estimate)) -
+			fabs(estimated_change(&second->estimate));
+
+	if (first->finding != second->finding)
+		return first->finding < second->finding ? -1 : 1;
+	if (excess != 0)
+		return excess > 0 ? -1 : 1;
+	return first->function < second->function ? -1 : 1;
+}
+
+void compare_sides(struct result *result)
+{
+	const struct study *study = result->study;
+	AUTO(tally) tally = tally_create(study, result->method);
+	SCOPED(comparison) comparison = { .result = result, .tally = tally };
+	struct arena *arena = &comparison.arena;
+
+	comparison.moved = arena_allocate(arena, study->functions.count, sizeof(*comparison.moved));
+	comparison.explained = arena_allocate(arena, study->functions.count, sizeof(double));
+	comparison.claimed = arena_allocate(arena, study->nodes.count, sizeof(bool));
+	find_moves(tally, comparison.moved);
+	judge_own_times(&comparison);
+	judge_inclusive_times(&comparison);
+	judge_total(&comparison);
+	if (result->changes.count > 1)
+		qsort(result->changes.items, result->changes.count, sizeof(struct change),
+		      compare_changes);
+	result->compared = true;
+}

@@ -1,0 +1,121 @@
+#include "prof-diff/estimate.h"
+
+#include <math.h>
+
+#include "prof-diff/student.h"
+
+/* Of one side's mean. */
+struct uncertainty {
+	double variance;
+	double freedom;
+};
+
+static double square(double value)
+{
+	return value * value;
+}
+
+double series_mean(const struct study *study, const double *series, enum side side)
+{
+	double sum = 0;
+
+	for (size_t i = 0; i < study->runs.count; i++)
+		if (study->runs.items[i].side == side)
+			sum += series[i];
+	return sum / (double)study->run_counts[side];
+}
+
+double sample_worth(const struct study *study, const struct method *method, enum side side)
+{
+	double sum = 0;
+
+	for (size_t i = 0; i < study->runs.count; i++) {
+		const struct run *run = &study->runs.items[i];
+
+		if (run->side == side)
+			sum += (method->shares ? 1 : run->weight) / fmax(run->samples, 1);
+	}
+	return sum / (double)study->run_counts[side];
+}
+
+/* Of one run, for each unit of a sample's worth: Poisson's for weights, binomial for shares. */
+static double sampling_variance(const struct method *method, double level)
+{
+	return method->shares ? level * fabs(1 - level) : level;
+}
+
+/*
+ * `expected` is what the side's mean would be if nothing had changed. A side that happened to get
+ * few samples would otherwise seem the more certain for it.
+ */
+static struct uncertainty side_uncertainty(const struct study *study, const struct method *method,
+					   const double *series, enum side side, double expected)
+{
+	double runs = (double)study->run_counts[side];
+	double mean = series_mean(study, series, side);
+	double sampling =
+		sample_worth(study, method, side) *
+		fmax(sampling_variance(method, mean), sampling_variance(method, expected));
+	double assumed = sampling + square(method->noise * mean);
+	double squares = 0;
+
+	if (study->run_counts[side] == 1)
+		return (struct uncertainty){ assumed, STUDENT_MAX_FREEDOM };
+	for (size_t i = 0; i < study->runs.count; i++)
+		if (study->runs.items[i].side == side)
+			squares += square(series[i] - mean);
+
+	double missing = fmax(ENOUGH_RUNS - runs, 0);
+	double freedom = runs - 1 + missing;
+	double variance = (squares + missing * assumed) / freedom;
+	return (struct uncertainty){ fmax(variance, sampling) / runs, freedom };
+}
+
+/* Of a difference, with the degrees of freedom of Welch and Satterthwaite. */
+static struct uncertainty combine(struct uncertainty first, struct uncertainty second)
+{
+	double variance = first.variance + second.variance;
+	double spread =
+		square(first.variance) / first.freedom + square(second.variance) / second.freedom;
+
+	return (struct uncertainty){ variance, spread > 0 ? square(variance) / spread : 1 };
+}
+
+static double margin_of(struct uncertainty uncertainty, size_t tests)
+{
+	unsigned freedom = (unsigned)fmin(uncertainty.freedom + 1e-6, STUDENT_MAX_FREEDOM);
+
+	return sqrt(uncertainty.variance) *
+	       student_critical(freedom, FALSE_ALARM_RATE / (double)tests);
+}
+
+struct estimate estimate_change(const struct study *study, const struct method *method,
+				const double *series, size_t tests)
+{
+	struct estimate estimate;
+	double seen = 0;
+	double exposure = 0;
+
+	for (enum side side = BASE; side < SIDES; side++) {
+		double density =
+			(double)study->run_counts[side] / sample_worth(study, method, side);
+
+		estimate.means[side] = series_mean(study, series, side);
+		seen += density * estimate.means[side];
+		exposure += density;
+	}
+	estimate.margin =
+		margin_of(combine(side_uncertainty(study, method, series, BASE, seen / exposure),
+				  side_uncertainty(study, method, series, NEW, seen / exposure)),
+			  tests);
+	return estimate;
+}
+
+struct estimate estimate_level(const struct study *study, const struct method *method,
+			       const double *series, size_t tests)
+{
+	return (struct estimate){
+		.means[NEW] = series_mean(study, series, NEW),
+		.margin = margin_of(side_uncertainty(study, method, series, NEW, 0), tests),
+	};
+}

@@ -1,0 +1,87 @@
+#include "prof-diff/evidence.h"
+
+#include <math.h>
+
+/* With fewer on a side, the tests' approximations do not hold. */
+enum { MIN_SAMPLES = 100 };
+
+/* A gate whose interval for the total is wider than this, each way, could miss a doubling. */
+#define MAX_MARGIN 0.5
+
+/* Below this threshold no more samples are asked for. */
+#define FINEST_THRESHOLD 0.01
+
+static const char *const side_names[] = { "base", "new" };
+
+void ask_for_samples(struct result *result, enum side side, double needed, const char *purpose)
+{
+	double samples = study_samples(result->study, side);
+	double factor = needed / fmax(samples, 1);
+
+	result_doubt(result,
+		     "The %s side has %.0f samples and needs %.0f%s: record %.1f times as much, "
+		     "by longer runs, more runs or a higher rate.",
+		     side_names[side], samples, ceil(needed), purpose, ceil(10 * factor) / 10);
+}
+
+/*
+ * Enough that the sampling error of the total is within the threshold. A new side that is faster
+ * has fewer samples for that very reason, so it is judged by what it would have had.
+ */
+static double needed_samples(const struct result *result, enum side side)
+{
+	const double *totals = result->total.estimate.means;
+	double threshold = fmax(result->method->threshold, FINEST_THRESHOLD);
+	double speedup = result->compared && side == NEW ? fmax(totals[BASE] / totals[NEW], 1) : 1;
+
+	if (result->study->run_counts[BASE] == 0)
+		return MIN_SAMPLES;
+	return fmax(round(1 / (threshold * threshold) / speedup), MIN_SAMPLES);
+}
+
+static void weigh_side(struct result *result, enum side side)
+{
+	size_t runs = result->study->run_counts[side];
+	double samples = study_samples(result->study, side);
+	double needed = needed_samples(result, side);
+
+	if (runs > 0 && samples < needed) {
+		ask_for_samples(result, side, needed, "");
+		result->unsound |= samples < MIN_SAMPLES;
+	}
+}
+
+static void note_assumed_noise(struct result *result)
+{
+	const size_t *counts = result->study->run_counts;
+	size_t fewest = counts[BASE] && counts[BASE] < counts[NEW] ? counts[BASE] : counts[NEW];
+
+	if (fewest > 0 && fewest < ENOUGH_RUNS)
+		result_note(
+			result,
+			"With %zu run%s a side, a run-to-run noise of %g%% is assumed (--noise); "
+			"%d runs a side measure it.",
+			fewest, fewest == 1 ? "" : "s", 100 * result->method->noise, ENOUGH_RUNS);
+}
+
+static void weigh_margin(struct result *result)
+{
+	const struct estimate *total = &result->total.estimate;
+	double margin = total->margin / total->means[BASE];
+	double allowed = fmax(MAX_MARGIN, result->method->threshold);
+
+	if (margin > allowed && result->total.finding == FINDING_NONE)
+		result_doubt(result,
+			     "The runs vary so much that the total is known only to within %.0f%%: "
+			     "record %.0f times as many, or use a quieter machine.",
+			     100 * margin, ceil(margin * margin / (allowed * allowed)));
+}
+
+void weigh_evidence(struct result *result)
+{
+	weigh_side(result, BASE);
+	weigh_side(result, NEW);
+	if (result->compared && result->doubts.count == 0 && !result->method->shares)
+		weigh_margin(result);
+	note_assumed_noise(result);
+}

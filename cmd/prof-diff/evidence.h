@@ -1,0 +1,11 @@
+/* Whether there was enough data for a pass to mean something, and if not, how much more it takes.
+ */
+#pragma once
+
+#include "prof-diff/result.h"
+
+/* Adds the doubts and notes. Call it after compare_sides(), if there are two sides. */
+void weigh_evidence(struct result *result);
+
+/* Adds a doubt that says how many samples the side needs. `purpose` may be empty. */
+void ask_for_samples(struct result *result, enum side side, double needed, const char *purpose);

@@ -1,0 +1,56 @@
+#include "base/cli.h"
+#include "prof-diff/gate.h"
+
+#define FIELD(name) offsetof(struct gate_options, name)
+
+static const struct option_spec gate_option_specs[] = {
+	{ "threshold", 0, "PCT", option_percent, FIELD(threshold),
+	  .help = "the least slowdown that counts, relative to the base", .fallback = "5" },
+	{ "floor", 0, "PCT", option_percent, FIELD(floor),
+	  .help = "leave out functions below this share of the total", .fallback = "1" },
+	{ "noise", 0, "PCT", option_percent, FIELD(noise),
+	  .help = "the run-to-run noise to assume when there are few runs", .fallback = "3" },
+	{ "share", 0, NULL, option_flag, FIELD(share),
+	  .help = "compare shares of the total, not times" },
+	{ "rate", 0, "HZ", option_count, FIELD(rate),
+	  .help = "the sampling rate of input that has no times", .minimum = 1,
+	  .maximum = 1000000000 },
+	{ "budget", 0, "RE=LIMIT", option_list, FIELD(budgets),
+	  .help = "functions that match must stay under LIMIT, as 5% or 200ms" },
+	{ "format", 0, "text|markdown|json|junit", option_choice, FIELD(format),
+	  .help = "how to write the result", .fallback = "text" },
+	{ 0 },
+};
+
+static const struct command diff_command = {
+	.name = "prof-diff",
+	.usage = "[OPTION]... BASE NEW\n"
+		 "[OPTION]... --budget RE=LIMIT [NEW]",
+	.summary = "Fail if NEW is slower than BASE. Each is a profile, or a folder of runs.",
+	.options = gate_option_specs,
+	.options_size = sizeof(struct gate_options),
+	.output = WRITES_TEXT,
+	.reads_profiles = true,
+};
+
+static const int statuses[] = {
+	[VERDICT_PASS] = EXIT_DONE,
+	[VERDICT_REGRESSION] = EXIT_REGRESSION,
+	[VERDICT_INCONCLUSIVE] = EXIT_PARTIAL,
+};
+
+int main(int argc, char **argv)
+{
+	struct gate_options options;
+	struct cli cli = cli_parse(&diff_command, argc, argv, &options);
+	enum verdict verdict = VERDICT_INCONCLUSIVE;
+
+	if (cli.inputs.count > SIDES)
+		cli_refuse("more than BASE and NEW: put the runs of each side in a folder");
+	if (cli.inputs.count < SIDES && options.budgets.count == 0)
+		cli_refuse("nothing to compare: give BASE and NEW, or --budget");
+
+	int status =
+		cli_finish(&cli, gate_run(&options, &cli.inputs, &cli.output->buffer, &verdict));
+	return status == EXIT_DONE ? statuses[verdict] : status;
+}

@@ -1,0 +1,48 @@
+/* What the gate has found, ready to be written in any format. A zeroed result is empty. */
+#pragma once
+
+#include "base/error.h"
+#include "prof-diff/estimate.h"
+
+enum verdict { VERDICT_PASS, VERDICT_REGRESSION, VERDICT_INCONCLUSIVE };
+
+/* In the order that they are listed. The last three raise no alarm, nor does FINDING_FASTER. */
+enum finding { FINDING_SLOWER, FINDING_FASTER, FINDING_NEW, FINDING_VANISHED, FINDING_NONE };
+
+struct change {
+	size_t function; /* ROOT for the total */
+	enum metric metric;
+	enum finding finding;
+	struct estimate estimate;
+	const size_t *callers; /* functions, nearest first, along which most of the change lies */
+	size_t caller_count;
+};
+
+struct budget_check {
+	const char *text; /* as it was given */
+	bool share;	  /* whether the limit and the estimate are shares, or weights */
+	double limit;
+	struct estimate estimate;
+	enum verdict verdict;
+};
+
+struct result {
+	const struct study *study;
+	const struct method *method;
+	const char *unit; /* of weights */
+	bool compared;	  /* whether there are `total` and `changes` */
+	struct change total;
+	PROFILE_LIST(struct change) changes;
+	PROFILE_LIST(struct budget_check) budgets;
+	PROFILE_LIST(const char *) doubts; /* why it cannot be a pass, each with what is needed */
+	PROFILE_LIST(const char *) notes;
+	bool unsound; /* a doubt so grave that it cannot be a regression either */
+	struct arena arena;
+};
+
+void result_deinit(struct result *result);
+
+void result_doubt(struct result *result, const char *format, ...) PRINTF_LIKE(2);
+void result_note(struct result *result, const char *format, ...) PRINTF_LIKE(2);
+
+enum verdict result_verdict(const struct result *result);

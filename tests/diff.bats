@@ -1,0 +1,328 @@
+#!/usr/bin/env bats
+# prof-diff. Its error rates are in unit/prof-diff/simulation.c.
+
+load helpers
+
+# profile FILE LINE...
+profile() {
+	printf '%s\n' "${@:2}" >"$1"
+}
+
+# A base of 10,000 samples, and a new side in which only the lines given differ.
+sides() {
+	local usual=('main;run;parse 3000' 'main;run;evaluate 5000' 'main;print 2000')
+	profile base "${usual[@]}"
+	printf '%s\n' "${usual[@]}" "$@" |
+		awk '{ count = $NF; sub(/ [0-9]+$/, ""); line[$0] = count }
+			END { for (stack in line) if (line[stack]) print stack, line[stack] }' >new
+}
+
+# gate STATUS ARGUMENT...: leaves the JSON in result, and a line for each change in $output.
+gate() {
+	run "-$1" prof-diff --format json -o result "${@:2}"
+	run -0 jq -r '.changes[] | "\(.finding) \(.metric) \(.path | join(";"))"' result
+}
+
+# runs FOLDER COUNT...: a run for each, in which parse has that many samples.
+runs() {
+	local count number=0
+	mkdir "$1"
+	for count in "${@:2}"; do
+		profile "$1/$((++number))" "main;parse $count" 'main;print 20000'
+	done
+}
+
+# record FILE RATE SECONDS: the example program, whose CPU time is the same under any load.
+record() {
+	[[ -e app ]] || cc -O2 -g -o app "$ROOT/examples/workload.c"
+	prof-record -q -F "$2" -- ./app "$3" | prof-symbolize -q -o "$1"
+}
+
+@test "the same profile passes, and the assumed noise is stated" {
+	sides
+	run -0 prof-diff --rate 1000 base new
+	assert_line --index 0 'pass: no significant change'
+	assert_line --partial 'a run-to-run noise of 3% is assumed'
+}
+
+@test "a slowdown is blamed on its function and path, and on no ancestor" {
+	sides 'main;run;parse 6000'
+	gate 1 --rate 1000 base new
+	assert_output 'slower self main;run;parse'
+	run -0 jq -c '[.verdict, (.changes[0] | .function, .base, .new, .percent, .low < 100, .high > 100)]' result
+	assert_output '["regression","parse",3000000000,6000000000,100,true,true]'
+	assert_equal "$(jq .total.percent result)" 30
+}
+
+@test "of a function's callers, the one that brought the change is named" {
+	profile base 'main;load;copy 3000' 'main;save;copy 500' 'main;idle 5000'
+	profile new 'main;load;copy 3000' 'main;save;copy 2500' 'main;idle 5000'
+	gate 1 --rate 1000 base new
+	assert_output 'slower self main;save;copy'
+}
+
+@test "a slowdown spread over many small functions is blamed on their caller" {
+	{ printf 'main;run;check;rule%d 20\n' {1..100} && echo 'main;run;work 8000'; } >base
+	{ printf 'main;run;check;rule%d 40\n' {1..100} && echo 'main;run;work 8000'; } >new
+	gate 1 --rate 1000 base new
+	assert_output 'slower inclusive main;run;check'
+}
+
+@test "a slowdown is found beside a speed-up that hides it in the total" {
+	sides 'main;run;parse 5000' 'main;run;evaluate 3000'
+	gate 1 --rate 1000 base new
+	assert_output $'slower self main;run;parse\nfaster self main;run;evaluate'
+}
+
+@test "recursion is counted once" {
+	profile base 'main;even;odd;even;odd 4000' 'main;rest 6000'
+	profile new 'main;even;odd;even;odd 8000' 'main;rest 6000'
+	gate 1 --rate 1000 --budget 'even=9s' base new
+	assert_output 'slower self main;even;odd;even;odd'
+	assert_equal "$(jq '.budgets[0].value' result)" 8000000000
+}
+
+@test "new and vanished functions show" {
+	sides 'main;run;validate 1500' 'main;print 0'
+	gate 1 --rate 1000 base new
+	assert_output $'slower self main;run;validate\nfaster self main;print'
+	assert_equal "$(jq -c '[.changes[].percent]' result)" '[null,-100]'
+}
+
+@test "a renamed function shows, and raises no alarm unless it is slower too" {
+	sides 'main;print 0' 'main;show 2000'
+	gate 0 --rate 1000 base new
+	assert_output $'new self main;show\nvanished self main;print'
+	sides 'main;print 0' 'main;show 4000'
+	gate 1 --rate 1000 base new
+	assert_line --index 0 'slower self main;show'
+}
+
+@test "suffixes, hashes, addresses and line numbers raise no alarm" {
+	profile base 'main;parse.isra.0 3000' 'main;app::run::h0123456789abcdef 3000' \
+		'main;zip;libz.so+0x100 1000' 'main;emit (a.c:10) 3000'
+	profile new 'main;parse 2000' 'main;parse;parse.cold 1000' 'main;emit (a.c:12) 3000' \
+		'main;app::run::hfedcba9876543210 3000' 'main;zip;libz.so+0x180 1000'
+	gate 0 --rate 1000 base new
+	refute_output
+}
+
+@test "changed inlining raises no alarm, either way" {
+	profile base 'main;run 500' 'main;run;step 2000' 'main;run;step;add 1000' \
+		'main;run;step;copy 1500' 'main;setup;step 500' 'main;setup;step;add 500' 'main;rest 4000'
+	profile new 'main;run 3500' 'main;run;copy 1500' \
+		'main;setup;step 500' 'main;setup;step;add 500' 'main;rest 4000'
+	gate 0 --rate 1000 base new
+	refute_output --partial slower
+	gate 0 --rate 1000 new base
+	refute_output --partial slower
+}
+
+@test "changed inlining and a renamed program hide no slowdown" {
+	profile base 'old;run 1000' 'old;run;step 2000' 'old;parse 3000' 'old;rest 40000'
+	profile new 'app;run 5000' 'app;parse 4500' 'app;rest 40000'
+	gate 1 --rate 1000 base new
+	assert_line --index 0 'slower self app;run'
+	assert_line --index 1 'slower self app;parse'
+}
+
+@test "--threshold, --floor and --noise each move the line" {
+	sides 'main;run;parse 3900'
+	gate 1 --rate 1000 base new
+	gate 0 --rate 1000 --threshold 35 base new
+	gate 0 --rate 1000 --floor 40 base new
+	gate 0 --rate 1000 --noise 10 base new
+}
+
+@test "several runs are judged by how they vary" {
+	runs steady 10000 10100 9900 10050 9950
+	runs slower 11000 11100 10900 11050 10950
+	runs erratic 8000 14000 9000 13000 11000
+	touch steady/.hidden
+	gate 1 --rate 1000 steady slower
+	assert_output 'slower self main;parse'
+	assert_equal "$(jq -c '[.runs, .notes]' result)" '[{"base":5,"new":5},[]]'
+	gate 0 --rate 1000 steady erratic
+}
+
+@test "a doubling fails with any number of runs" {
+	mkdir base new
+	for run in 1 2 3 4 5; do
+		profile "base/$run" "main;parse $((300 + 9 * run))" 'main;print 200'
+		profile "new/$run" "main;parse $((640 - 9 * run))" 'main;print 400'
+		gate 1 --rate 1000 base new
+	done
+}
+
+@test "runs that vary wildly are inconclusive" {
+	runs base 10000 90000 20000 80000 50000
+	runs new 90000 20000 150000 30000 70000
+	run -3 prof-diff --rate 1000 base new
+	assert_line --regexp 'known only to within [0-9]+%: record [0-9]+ times as many'
+}
+
+@test "--share compares shares, and needs no rate" {
+	sides 'main;run;parse 6000' 'main;run;evaluate 10000' 'main;print 4000'
+	gate 0 --share base new
+	gate 1 --rate 1000 base new
+	sides 'main;run;parse 5000' 'main;run;evaluate 3000'
+	gate 1 --share base new
+	assert_equal "$(jq -c '[.unit, .changes[0].base, .changes[0].new]' result)" '["percent",30,50]'
+}
+
+@test "folded stacks need --rate or --share" {
+	sides
+	run -2 prof-diff base new
+	assert_line 'prof-diff: base: it holds numbers of samples, and no times'
+	assert_line --partial 'with --rate, or compare with --share'
+}
+
+@test "too few samples are inconclusive, with how many more are needed" {
+	profile few 'main;parse 200'
+	run -3 prof-diff --rate 1000 few few
+	assert_line --partial 'The base side has 200 samples and needs 400: record 2.0 times as much'
+	profile handful 'main;parse 3'
+	profile plenty 'main;parse 3000'
+	gate 3 --rate 1000 plenty handful
+	gate 3 --rate 1000 handful plenty
+	assert_equal "$(jq -r .verdict result)" inconclusive
+}
+
+@test "a speed-up is not short of samples for being one" {
+	profile base 'main;parse 1000'
+	profile new 'main;parse 150'
+	run -0 prof-diff --rate 1000 base new
+	assert_line --index 0 'pass: the total is faster, 1 function is faster'
+}
+
+@test "an empty, partial or lossy run is inconclusive on either side" {
+	synthesize --samples 5000 >whole
+	synthesize --samples 5000 --partial >partial
+	synthesize --samples 0 >sampleless
+	profile lossy 'main;parse 5000' '[lost] 5000'
+	touch empty
+	mkdir folder
+	for bad in partial sampleless lossy empty folder; do
+		run -3 prof-diff --rate 999 whole $bad
+		assert_line --index 1 --regexp "^$bad (is partial|has no samples|lost 50%|holds no run)"
+		run -3 prof-diff --rate 999 $bad whole
+	done
+}
+
+@test "CPU time against wall time, and profiles without symbols, are refused" {
+	synthesize --samples 5000 >cpu
+	synthesize --samples 5000 --wall >wall
+	run -2 prof-diff cpu wall
+	assert_line --regexp '^prof-diff: wall: cannot be compared with cpu: .*cpu time and wall time'
+	cc -O2 -o app "$ROOT/examples/workload.c"
+	prof-record -q -o raw -- ./app 0.2
+	run -2 prof-diff raw raw
+	assert_line --regexp '^prof-diff: raw: it has no symbols for (9.|100)% of its stacks'
+	strip app
+	prof-record -q -- ./app 0.2 | prof-symbolize -q -o stripped
+	run -2 prof-diff stripped stripped
+	assert_line --partial 'do not strip'
+}
+
+@test "budgets need no base" {
+	sides
+	run -0 prof-diff --budget '^(parse|print)$=55%' new
+	assert_line --index 0 'pass: 1 budget is kept'
+	run -1 prof-diff --budget 'run=70%' <new
+	assert_line --regexp '^exceeded .* 80\.0% +budget +run=70%$'
+	run -0 prof-diff --rate 10000 --budget 'parse=400ms' new
+	run -1 prof-diff --rate 10000 --budget 'parse=200ms' --budget 'print=1s' base new
+	assert_line --index 0 'regression: 1 budget is exceeded, 1 budget is kept'
+	run -0 prof-diff --budget 'prase=5%' new
+	assert_line 'No sampled function matches the budget prase=5%.'
+}
+
+@test "a budget that the samples cannot settle is inconclusive" {
+	profile new 'main;parse 12' 'main;rest 188'
+	run -3 prof-diff --budget 'parse=5%' new
+	assert_line --regexp 'has 200 samples and needs [0-9]{4} to judge the budget parse=5%'
+	run -3 prof-diff --budget 'print=1%' new
+	assert_line --partial 'needs 1000 to judge'
+}
+
+@test "bad usage is refused" {
+	sides
+	run -2 prof-diff base
+	assert_line --partial 'give BASE and NEW, or --budget'
+	run -2 prof-diff base new new
+	assert_line --partial 'in a folder'
+	run -2 prof-diff --share base missing
+	assert_line --partial 'missing: No such file'
+	for budget in parse 'parse=5' '(=5%' 'parse=x%'; do
+		run -2 prof-diff --budget "$budget" new
+		assert_line --partial "bad --budget '$budget': "
+	done
+	run -2 prof-diff --budget 'parse=1s' new
+	assert_line --partial --rate
+}
+
+@test "every format gives the effect and its interval" {
+	need xmllint
+	sides 'main;run;parse 6000'
+	gate 1 --rate 1000 base new
+	interval=$(jq -r '.changes[0] | "\(.low) \(.high)"' result |
+		awk '{ printf "%+.1f%% to %+.1f%%", $1, $2 }')
+	for format in text markdown junit; do
+		run -1 prof-diff --rate 1000 --format $format -o $format base new
+		run -0 grep -F -e "$interval" $format
+		assert_line --index 0 --regexp '\+100\.0%'
+	done
+	assert_equal "$(xmllint --xpath 'string(//testcase[failure][last()]/@name)' junit)" 'parse (self)'
+	assert_equal "$(xmllint --xpath '//testsuite/@failures = count(//failure)' junit)" true
+	run -3 prof-diff --rate 1000 --format junit -o junit base /dev/null
+	assert_equal "$(xmllint --xpath 'count(//error)' junit)" 1
+}
+
+@test "hostile names stay text in every format" {
+	need xmllint cmark-gfm
+	name=$'<b x="\'">&|`` *a* [l](u) \e[31m\xff'
+	sides "main;$name 4000"
+	for format in text markdown json junit; do
+		run -1 prof-diff --rate 1000 --budget '<i>|_x_=1%' --format $format -o $format base new
+		run -1 grep -aP '[^\x20-\x7e]' $format
+	done
+	shown='<b x="'\''">&|`` *a* [l](u) \x1b[31m\xff'
+	assert_equal "$(xmllint --xpath 'string(//testcase[2]/@name)' junit)" "$shown (self)"
+	assert_equal "$(jq -r '.changes[0].function[:12]' json)" "${shown:0:12}"
+	{ echo '<page>' && cmark-gfm --unsafe -e table markdown && echo '</page>'; } >html
+	assert_equal "$(xmllint --xpath 'string(//tbody/tr[2]/td[7])' html)" "$shown"
+	assert_equal "$(xmllint --xpath 'count(//b | //i | //a | //em)' html)" 0
+}
+
+@test "real recordings: twice as slow fails, and twice as fast passes and is reported" {
+	record once 1999 0.5
+	record twice 1999 1
+	gate 1 once twice
+	assert_between "$(jq .total.percent result)" 85 115
+	gate 0 twice once
+	assert_line --regexp '^faster self .*;compute$'
+	prof-pprof -o once.pb.gz once
+	prof-decode --text -o twice.txt twice
+	gate 1 once.pb.gz twice.txt
+}
+
+@test "real recordings: the same work at 99 Hz and at 999 Hz passes" {
+	record slow 99 4.5
+	record fast 999 4.5
+	gate 0 slow fast
+	gate 0 fast slow
+	assert_between "$(jq .total.percent result)" -3 3
+}
+
+@test "the example script gates two builds and leaves a differential flame graph" {
+	need xmllint
+	cc -O2 -g -o old "$FIXTURES/diff/job.c"
+	cc -O2 -g -DCHECKSUM_PASSES=400 -o new "$FIXTURES/diff/job.c"
+	RUNS=5 RATE=1999 run -1 "$ROOT/examples/gate.sh" gate ./old ./new
+	assert_line --regexp '^slower .* self +checksum$'
+	run -0 xmllint --noout gate/diff.svg gate/diff.xml
+	run -0 grep -l checksum gate/diff.{svg,xml,md}
+	assert_equal "${#lines[@]}" 3
+	run -2 "$ROOT/examples/gate.sh" failing ./old false
+	assert_line --partial 'run 1 failed: false'
+}
