@@ -1,10 +1,13 @@
-# make              build the commands into build/bin
-# make setup GOAL   first install the Debian or Ubuntu packages that GOAL needs
-# make demo         profile an example program
-# make test         run the tests; TESTS=tests/fold.bats runs only those named
-# make bench        measure speed beside the peers; BENCHES=record runs only those named
-# make lint         check format, static analysis, shell scripts and man pages
-# make fuzz         fuzz each parser for FUZZ_SECONDS
+# make                  build the commands into build/bin
+# make setup GOAL       first install the Debian or Ubuntu packages that GOAL needs
+# make demo             profile an example program
+# make install          into PREFIX (/usr/local), below DESTDIR; make uninstall undoes it
+# make dist, deb        pack the source, or a Debian package, into build/
+# make test             run the tests; TESTS=tests/fold.bats runs only those named
+# make test-sanitized   the same under AddressSanitizer and UBSan
+# make bench            measure speed beside the peers; BENCHES=record runs only those named
+# make lint             check format, static analysis, shell scripts and man pages
+# make fuzz             fuzz each parser for FUZZ_SECONDS
 
 VERSION := 1.0.0
 BUILD ?= build
@@ -94,6 +97,7 @@ clean:
 	rm -rf $(BUILD)
 
 include $(wildcard cmd/*/rules.mk cmd/*/*/rules.mk examples/rules.mk tests/rules.mk)
+include .packaging/rules.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 endif

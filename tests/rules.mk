@@ -1,4 +1,4 @@
-.PHONY: test test-programs bench lint lint-format lint-shell lint-man lint-tidy format fuzz fuzzers
+.PHONY: test test-programs test-sanitized bench lint lint-format lint-shell lint-man lint-tidy format fuzz fuzzers
 
 # A program in a folder named after a command, as tests/unit/prof-diff/, links that command's code.
 command_archive = $(patsubst %,$(BUILD)/obj/%.a,$(filter prof-%,$(notdir $(patsubst %/,%,$(dir $(1))))))
@@ -16,16 +16,23 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(TEST_SUPPORT) $$(call command_archive
 
 $(BUILD)/obj/tests/%.o: OWN_CPPFLAGS += -Itests
 
+ALL_TESTS := $(sort $(wildcard tests/unit/*.c tests/unit/prof-*/*.c)) $(sort $(wildcard tests/*.bats))
+
 test-programs: all $(TEST_PROGRAMS)
 
 test: test-programs
-	@BUILD=$(abspath $(BUILD)) tests/run $(TESTS)
+	@BUILD=$(abspath $(BUILD)) tests/run $(or $(TESTS),$(ALL_TESTS))
 
 bench: test-programs
 	@BUILD=$(abspath $(BUILD)) tests/bench/run $(BENCHES)
 
 SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_SECONDS ?= 600
+
+# The tests of packaging make builds of their own, so there is nothing for them to show here.
+test-sanitized:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZERS)' test \
+		TESTS='$(or $(TESTS),$(filter-out tests/packaging.bats,$(ALL_TESTS)))'
 
 $(FUZZERS): DRIVER := -fsanitize=fuzzer
 
@@ -36,7 +43,7 @@ fuzzers:
 fuzz: test-programs fuzzers
 	@BUILD=$(abspath $(BUILD)) tests/fuzz/run $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
-PROJECT_FILES = $(shell find .ci cmd libcommon tests examples -type f)
+PROJECT_FILES = $(shell find .ci .packaging cmd libcommon tests examples -type f)
 C_FILES = $(filter %.c %.h %.cc,$(PROJECT_FILES))
 SHELL_FILES = $(sort $(filter %.bats %.bash %.sh,$(PROJECT_FILES)) \
 	$(shell grep -lIE '^#!.*\b(ba)?sh$$' $(PROJECT_FILES)))

@@ -56,9 +56,10 @@ static inline const uint8_t *cursor_bytes(struct cursor *cursor, uint64_t size)
 /* Copies `size` bytes out, or zeroes if there are fewer. */
 static inline void cursor_copy(struct cursor *cursor, size_t size, void *destination)
 {
+	bool fits = size <= cursor_left(cursor);
 	const uint8_t *bytes = cursor_bytes(cursor, size);
 
-	if (bytes)
+	if (fits)
 		memcpy(destination, bytes, size);
 	else
 		memset(destination, 0, size);
