@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* With less than this waiting, the taker's own clock is soon enough. */
-enum { WAKING_SIZE = QUEUE_LIMIT / 16 };
+enum { WAKING_SIZE = QUEUE_LIMIT / 8 };
 
 struct lane {
 	struct queue *queue;
@@ -31,6 +31,7 @@ struct queue {
 	} heap;
 	uint64_t arrivals;
 	size_t size;	       /* of all the observations held */
+	size_t mappings;       /* among them: their files must be opened before they can vanish */
 	uint64_t dropped_time; /* for which there was not even room to say whose it was */
 	int descriptor;
 };
@@ -90,6 +91,7 @@ static void insert(struct queue *queue, struct observation *observation)
 		queue->heap.items[index] = queue->heap.items[(index - 1) / 2];
 	queue->heap.items[index] = place;
 	queue->size += observation->size;
+	queue->mappings += observation->type == OBSERVED_MAPPING;
 }
 
 static struct observation *remove_first(struct queue *queue)
@@ -108,6 +110,7 @@ static struct observation *remove_first(struct queue *queue)
 	}
 	places[index] = places[count];
 	queue->size -= first->size;
+	queue->mappings -= first->type == OBSERVED_MAPPING;
 	return first;
 }
 
@@ -149,7 +152,7 @@ void lane_advance(struct lane *lane, int64_t time)
 	pthread_mutex_lock(&queue->lock);
 	if (time > lane->horizon)
 		lane->horizon = time;
-	bool wakes = queue->size > WAKING_SIZE || time == INT64_MAX;
+	bool wakes = queue->size > WAKING_SIZE || queue->mappings || time == INT64_MAX;
 	pthread_mutex_unlock(&queue->lock);
 	if (wakes)
 		eventfd_write(queue->descriptor, 1);

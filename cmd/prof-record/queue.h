@@ -27,7 +27,7 @@ void lane_push(struct lane *lane, struct observation *observation);
 /* Promises that nothing earlier than `time` will follow. INT64_MAX closes the lane. */
 void lane_advance(struct lane *lane, int64_t time);
 
-/* Becomes readable when much is waiting, or when a lane closes. */
+/* Becomes readable when a mapping or much else is waiting, or when a lane closes. */
 int queue_descriptor(const struct queue *queue);
 
 /* The time that all lanes have reached. Resets the descriptor. */

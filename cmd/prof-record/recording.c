@@ -6,9 +6,10 @@
 #include "prof-record/source_set.h"
 #include "prof-record/transcript.h"
 
-#define STEP_TIME (50 * MILLISECOND)
-/* With a step's delay on top, that is still more than four times a second. */
-#define FLUSH_INTERVAL (175 * MILLISECOND)
+/* Samples are unwound only this often, too: waking up with cold caches costs more than they do. */
+#define FLUSH_INTERVAL (200 * MILLISECOND)
+/* How often to look whether the sources have passed a boundary that the clock has. */
+#define BOUNDARY_WAIT (20 * MILLISECOND)
 
 struct recording {
 	const struct record_options *options;
@@ -132,7 +133,9 @@ int recording_descriptor(const struct recording *recording)
 
 int recording_patience(const struct recording *recording)
 {
-	int64_t wait = earlier(recording->end - clock_now(), STEP_TIME);
+	int64_t now = clock_now();
+	int64_t to_boundary = recording->boundary > now ? recording->boundary - now : BOUNDARY_WAIT;
+	int64_t wait = earlier(earlier(recording->end, recording->next_flush) - now, to_boundary);
 
 	return wait > 0 ? (int)((wait + MILLISECOND - 1) / MILLISECOND) : 0;
 }

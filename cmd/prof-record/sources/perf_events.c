@@ -104,7 +104,7 @@ static bool map_ring(struct perf_cpu *cpu, size_t size)
 		.use_clockid = true,
 		.clockid = CLOCK_MONOTONIC,
 		.watermark = true,
-		.wakeup_watermark = (uint32_t)(size / 4),
+		.wakeup_watermark = (uint32_t)(size / 3),
 	};
 
 	cpu->ring_descriptor = open_event(&owner, 0, cpu->number);

@@ -10,7 +10,7 @@
 #include "prof-record/targets.h"
 
 /* A source advances its lane at least this often, for nothing is written until all have. */
-#define SOURCE_TICK_MILLISECONDS 25
+#define SOURCE_TICK_MILLISECONDS 50
 
 /* All of this outlives the source. */
 struct source_setup {
