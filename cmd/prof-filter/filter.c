@@ -1,0 +1,59 @@
+#include "filter.h"
+
+#include <stdlib.h>
+
+struct filter {
+	struct reader reader;
+	struct reader *inner;
+	const struct selection *selection;
+	struct filter_tally *tally;
+	bool timed;
+	struct trimmer trimmer;
+};
+
+static struct error *next_event(struct reader *reader, struct event *event)
+{
+	struct filter *filter = CONTAINER_OF(reader, struct filter, reader);
+
+	for (;;) {
+		TRY(reader_next(filter->inner, event));
+		if (event->type == EVENT_BEGIN) {
+			filter->timed = event->header->timed;
+			trimmer_deinit(&filter->trimmer);
+		}
+		if (event->type != EVENT_SAMPLE)
+			return NULL;
+		if (filter->selection->time.given && !filter->timed)
+			return error_advise(
+				error_create("cannot select by time: the samples have none"),
+				"Leave --time out, or give it a stream or the text of perf script.");
+		if (selection_takes(filter->selection, &event->sample) &&
+		    trimmer_apply(&filter->trimmer, &event->sample)) {
+			filter->tally->kept_any = true;
+			return NULL;
+		}
+		filter->tally->dropped_any = true;
+	}
+}
+
+static void destroy(struct reader *reader)
+{
+	struct filter *filter = CONTAINER_OF(reader, struct filter, reader);
+
+	trimmer_deinit(&filter->trimmer);
+	reader_destroy(filter->inner);
+	free(filter);
+}
+
+struct reader *filter_create(struct reader *inner, const struct filter_options *options,
+			     struct filter_tally *tally)
+{
+	struct filter *filter = memory_allocate(1, sizeof(*filter));
+
+	filter->reader = (struct reader){ next_event, destroy };
+	filter->inner = inner;
+	filter->selection = &options->selection;
+	filter->tally = tally;
+	filter->trimmer.patterns = &options->patterns;
+	return &filter->reader;
+}
