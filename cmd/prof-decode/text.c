@@ -15,6 +15,17 @@ static const char *event_name(const struct header *header)
 	return header->mode == MODE_WALL ? "wall-clock" : "task-clock";
 }
 
+/* Readers would take a line that begins with # for a comment, and a space for an event's end. */
+static void print_name(struct buffer *text, const char *name, uint8_t awkward, bool anywhere)
+{
+	size_t start = text->size;
+
+	escape_printable(text, name);
+	for (size_t i = start; i < (anywhere ? text->size : start + 1); i++)
+		if (text->bytes[i] == awkward)
+			text->bytes[i] = '_';
+}
+
 static void print_event_line(struct buffer *text, const struct header *header,
 			     const struct sample *sample, uint64_t weight)
 {
@@ -23,14 +34,10 @@ static void print_event_line(struct buffer *text, const struct header *header,
 
 	if (time < 0)
 		time = 0;
-	escape_printable(text, thread->comm ? thread->comm : "[unknown]");
+	print_name(text, thread->comm ? thread->comm : "[unknown]", '#', false);
 	buffer_printf(text, " %" PRId32 "/%" PRId32 " %" PRId64 ".%06" PRId64 ": %10" PRIu64 " ",
 		      thread->pid, thread->tid, time / SECOND, time % SECOND / MICROSECOND, weight);
-	size_t event_start = text->size;
-	escape_printable(text, event_name(header));
-	for (size_t i = event_start; i < text->size; i++)
-		if (text->bytes[i] == ' ')
-			text->bytes[i] = '_';
+	print_name(text, event_name(header), ' ', true);
 	buffer_add_text(text, ":\n");
 }
 

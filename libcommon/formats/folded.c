@@ -8,6 +8,8 @@
 #include "formats/importer.h"
 #include "formats/text.h"
 
+#define LINE_REMEDY "Each line must be like 'main;parse 12', or begin with #."
+
 struct folded_reader {
 	struct importer importer;
 	struct line_reader lines;
@@ -25,8 +27,7 @@ static struct error *parse_fraction(struct folded_reader *reader, struct cursor 
 	double value = strtod(text, &end);
 
 	if (*end || !text_consists_of(word, "0123456789.eE+-"))
-		return error_advise(error_create("it does not end in a count"),
-				    "Each line must be like 'main;parse 12', or begin with #.");
+		return error_advise(error_create("it does not end in a count"), LINE_REMEDY);
 	if (value < 0 || value >= 0x1p63)
 		return error_advise(error_create("its count is negative or too large"),
 				    "Counts must be from 0 to 2^64 - 1.");
@@ -82,12 +83,16 @@ static bool ends_in_number(struct cursor stack)
 static struct error *parse_line(struct folded_reader *reader, struct cursor line, bool *found)
 {
 	struct sample *sample = &reader->importer.sample;
+	bool indented = text_begins(line, " "); /* " 12" is how other tools write an empty stack */
 
+	text_trim(&line);
 	if (text_begins(line, "#"))
 		return text_check(line);
 	struct cursor count = text_take_last_word(&line);
 	if (!text_to_decimal(count, &sample->count))
 		TRY(parse_fraction(reader, count, &sample->count));
+	if (text_is_empty(line) && !indented)
+		return error_advise(error_create("it has a count but no stack"), LINE_REMEDY);
 	if (sample->count == 0 && text_is(line, MARKER_PARTIAL)) {
 		reader->importer.partial = true;
 		return NULL;
@@ -107,7 +112,6 @@ static struct error *find_sample(struct folded_reader *reader, bool *found)
 		TRY(line_reader_next(&reader->lines, &line));
 		if (text_is_empty(line))
 			break;
-		text_trim(&line);
 		TRY(parse_line(reader, line, found));
 	}
 	return NULL;

@@ -116,7 +116,7 @@ bool perf_parse_event_line(struct cursor line, struct perf_event_line *parts)
 			parse_after_time(rest, parts);
 			return true;
 		}
-		if (parse_before_event(before, parts)) {
+		if (parse_before_event(before, parts) || text_is_empty(rest)) {
 			text_take_suffix(&word, ":");
 			parts->event = word;
 			parts->rest = rest;

@@ -110,7 +110,9 @@ static struct error *read_line(struct perf_reader *reader, struct cursor line)
 	if (reader->frames != FRAMES_STRAY && perf_parse_source_line(line, &place))
 		return reader->importer.sample.depth ? perf_stack_locate(&reader->stack, &place) :
 						       NULL;
-	if (is_event)
+	/* A thread's name alone could be anything, so frames must follow the first. */
+	if (is_event || (reader->has_layout ? !reader->timed && !reader->named :
+					      text_begins(reader->lines.window, "\t")))
 		return accept_event_line(reader, line);
 	TRY(text_check(line));
 	return error_advise(error_create("it is neither a sample nor a frame of perf script"),
