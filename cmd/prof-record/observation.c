@@ -57,6 +57,18 @@ struct observation *observation_of_mapping(int64_t time, int32_t pid, int32_t ti
 	return observation;
 }
 
+struct observation *observation_of_sweep(int64_t time, int32_t pid,
+					 const struct observed_sweep *sweep)
+{
+	size_t size = sweep->count * sizeof(*sweep->tids);
+	struct observation *observation =
+		observation_create(OBSERVED_SWEEP, time, pid, UNKNOWN_ID, observation_room(size));
+
+	observation->sweep = *sweep;
+	observation->sweep.tids = observation_attach(observation, sweep->tids, size);
+	return observation;
+}
+
 struct observation *observation_of_gap(int64_t time, int32_t pid, int32_t tid, enum gap_cause cause,
 				       uint64_t weight)
 {

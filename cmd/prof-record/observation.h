@@ -79,7 +79,8 @@ struct observed_sample {
 struct observed_sweep {
 	const int32_t *tids; /* all in the observation's process */
 	size_t count;
-	uint64_t weight; /* of each */
+	uint64_t weight;  /* of each */
+	bool is_runnable; /* they waited for a CPU instead, at or near that place */
 };
 
 enum gap_cause {
@@ -92,6 +93,7 @@ enum gap_cause {
 struct observed_gap {
 	enum gap_cause cause;
 	uint64_t weight;
+	enum thread_state state; /* running, unless it says otherwise */
 };
 
 struct observation {
@@ -132,6 +134,10 @@ struct observation *observation_of_name(enum observation_type type, int64_t time
 /* A MAPPING with a deep copy of `mapping`. */
 struct observation *observation_of_mapping(int64_t time, int32_t pid, int32_t tid,
 					   const struct observed_mapping *mapping);
+
+/* A SWEEP with a deep copy of `sweep`. */
+struct observation *observation_of_sweep(int64_t time, int32_t pid,
+					 const struct observed_sweep *sweep);
 
 struct observation *observation_of_gap(int64_t time, int32_t pid, int32_t tid, enum gap_cause cause,
 				       uint64_t weight);

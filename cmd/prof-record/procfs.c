@@ -7,7 +7,22 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-enum { READ_SIZE = 4096 };
+#include "base/clock.h"
+#include "base/hash.h"
+
+enum { READ_SIZE = 4096, PF_FORKNOEXEC = 0x40 };
+
+/* The fields of `stat`, as proc(5) numbers them. */
+enum {
+	STAT_PARENT = 4,
+	STAT_FLAGS = 9,
+	STAT_MINOR_FAULTS = 10,
+	STAT_MAJOR_FAULTS = 12,
+	STAT_CHILDREN_USER_TIME = 16,
+	STAT_CHILDREN_SYSTEM_TIME = 17,
+	STAT_CODE_END = 27,
+	STAT_STACK_START = 28,
+};
 
 void id_list_deinit(struct id_list *list)
 {
@@ -61,6 +76,25 @@ void procfs_list_threads(int32_t pid, struct id_list *tids)
 	list_numbered_entries(path, tids);
 }
 
+static struct task_status parse_numbers(char *text)
+{
+	uint64_t fields[STAT_STACK_START + 1] = { 0 };
+
+	for (size_t i = STAT_PARENT; i < COUNT_OF(fields); i++)
+		fields[i] = strtoull(text, &text, 10);
+
+	uint64_t ticks = fields[STAT_CHILDREN_USER_TIME] + fields[STAT_CHILDREN_SYSTEM_TIME];
+	return (struct task_status){
+		.parent = (int32_t)fields[STAT_PARENT],
+		.is_fresh_fork = fields[STAT_FLAGS] & PF_FORKNOEXEC,
+		.faults = fields[STAT_MINOR_FAULTS] + fields[STAT_MAJOR_FAULTS],
+		.children_time = (int64_t)ticks * (SECOND / sysconf(_SC_CLK_TCK)),
+		.image = fields[STAT_STACK_START] ?
+				 hash_number(fields[STAT_STACK_START], fields[STAT_CODE_END]) :
+				 0,
+	};
+}
+
 bool procfs_read_status(int32_t pid, int32_t tid, struct task_status *status)
 {
 	SCOPED(buffer) text = { 0 };
@@ -70,13 +104,13 @@ bool procfs_read_status(int32_t pid, int32_t tid, struct task_status *status)
 
 	/* The name may hold anything, parentheses too, but nothing after it does. */
 	const char *before = strchr(buffer_text(&text), '(');
-	const char *after = before ? strrchr(before, ')') : NULL;
+	char *after = before ? strrchr(before, ')') : NULL;
 	if (!after || strlen(after) < strlen(") S 1"))
 		return false;
 
 	size_t length = (size_t)(after - before - 1);
-	*status = (struct task_status){ .state = after[2],
-					.parent = (int32_t)strtol(after + 3, NULL, 10) };
+	*status = parse_numbers(after + 3);
+	status->state = after[2];
 	memcpy(status->comm, before + 1,
 	       length < sizeof(status->comm) ? length : sizeof(status->comm) - 1);
 	return true;

@@ -15,11 +15,15 @@ struct id_list {
 
 void id_list_deinit(struct id_list *list);
 
-/* The start of a task's `stat` file. */
+/* What a task's `stat` file says. */
 struct task_status {
 	char comm[64];
 	char state; /* as ps(1) shows it */
 	int32_t parent;
+	bool is_fresh_fork;    /* it has not called exec since it was forked */
+	uint64_t faults;       /* of pages */
+	int64_t children_time; /* CPU time of the children that its process has reaped */
+	uint64_t image;	       /* changes with exec; 0 if it has no memory, or that is off limits */
 };
 
 /* Replaces the contents of `text` with those of the file whose path `format` spells. */

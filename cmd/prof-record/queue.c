@@ -133,16 +133,18 @@ static struct observation *shed(struct queue *queue, struct observation *observa
 	return observation_of_gap(dropped->time, dropped->pid, dropped->tid, GAP_LOST, weight);
 }
 
-void lane_push(struct lane *lane, struct observation *observation)
+bool lane_push(struct lane *lane, struct observation *observation)
 {
 	struct queue *queue = lane->queue;
 
 	pthread_mutex_lock(&queue->lock);
-	if (queue->size > QUEUE_LIMIT)
+	bool has_room = queue->size <= QUEUE_LIMIT;
+	if (!has_room)
 		observation = shed(queue, observation);
 	if (observation)
 		insert(queue, observation);
 	pthread_mutex_unlock(&queue->lock);
+	return has_room;
 }
 
 void lane_advance(struct lane *lane, int64_t time)

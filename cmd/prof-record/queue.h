@@ -21,8 +21,8 @@ DEFINE_AUTO(queue);
 /* A new lane, which the queue owns. It holds everything back until it is first advanced. */
 struct lane *queue_add_lane(struct queue *queue);
 
-/* Takes the observation over. Those of equal time keep their order. */
-void lane_push(struct lane *lane, struct observation *observation);
+/* Takes the observation over. Those of equal time keep their order. False if the queue is full. */
+bool lane_push(struct lane *lane, struct observation *observation);
 
 /* Promises that nothing earlier than `time` will follow. INT64_MAX closes the lane. */
 void lane_advance(struct lane *lane, int64_t time);

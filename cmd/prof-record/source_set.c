@@ -6,6 +6,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "prof-record/sources/perf_events.h"
 #include "prof-record/thread.h"
 
 enum { MAX_SOURCES = 4 };
@@ -48,6 +49,36 @@ static struct error *add_source(struct source_set *set, const char *name, source
 	return error;
 }
 
+static struct error *add_ptrace(struct source_set *set, const struct error *perf_denial)
+{
+	static const char warning[] = "ptrace, which halts running threads and can disturb them";
+	struct error *error = add_source(set, "ptrace", ptrace_source_open);
+
+	if (error && perf_denial)
+		return error_wrap(error_advise(error, "%s For perf events: %s", error->remedy,
+					       perf_denial->remedy),
+				  "%s; and with ptrace", perf_denial->message);
+	if (error)
+		return error;
+	if (perf_denial)
+		cli_notice("%s; using %s", perf_denial->message, warning);
+	else
+		cli_notice("using %s", warning);
+	return NULL;
+}
+
+static struct error *add_backend(struct source_set *set)
+{
+	const struct record_options *options = set->options;
+	AUTO(error) denial = options->backend == BACKEND_AUTO ? perf_events_check(options) : NULL;
+
+	if (denial || options->backend == BACKEND_PTRACE)
+		return add_ptrace(set, denial);
+	TRY(add_source(set, "perf", perf_source_open));
+	return options->mode == RECORD_WALL ? add_source(set, "off-cpu", off_cpu_source_open) :
+					      NULL;
+}
+
 struct error *source_set_open(const struct record_options *options, const struct targets *targets,
 			      struct queue *queue, struct source_set **result)
 {
@@ -61,7 +92,7 @@ struct error *source_set_open(const struct record_options *options, const struct
 	set->targets = targets;
 	set->queue = queue;
 	set->stop = stop;
-	TRY(add_source(set, "perf", perf_source_open));
+	TRY(add_backend(set));
 	*result = TAKE(set);
 	return NULL;
 }

@@ -160,7 +160,7 @@ static struct error *add_gap(struct transcript *transcript, int32_t pid, int32_t
 				       .depth = 1,
 				       .count = count,
 				       .weight = count * period,
-				       .state = STATE_RUNNING,
+				       .state = gap.state ? gap.state : STATE_RUNNING,
 				       .flags = gap.cause == GAP_LOST ? SAMPLE_LOST :
 									SAMPLE_ESTIMATED,
 			       } };
@@ -198,15 +198,22 @@ static struct error *add_sweep(struct transcript *transcript, const struct obser
 {
 	const struct observed_sweep *sweep = &observation->sweep;
 	const struct event blank = weighed_sample(transcript, sweep->weight);
+	const struct observed_gap gap = { GAP_UNSAMPLED, sweep->weight,
+					  sweep->is_runnable ? STATE_RUNNABLE : STATE_BLOCKED };
 
 	for (size_t i = 0; i < sweep->count; i++) {
 		struct event event = blank;
 
-		if (process_model_repeat(transcript->model, sweep->tids[i], &event.sample))
-			TRY(write_sample(transcript, &event));
-		else
-			TRY(add_gap(transcript, observation->pid, sweep->tids[i],
-				    (struct observed_gap){ GAP_LOST, sweep->weight }));
+		if (!process_model_repeat(transcript->model, sweep->tids[i], &event.sample)) {
+			TRY(add_gap(transcript, observation->pid, sweep->tids[i], gap));
+			continue;
+		}
+		if (sweep->is_runnable) {
+			event.sample.state = STATE_RUNNABLE;
+			event.sample.syscall = NULL;
+			event.sample.flags |= SAMPLE_ESTIMATED;
+		}
+		TRY(write_sample(transcript, &event));
 	}
 	return NULL;
 }

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/table.h"
+#include "prof-record/denial.h"
 #include "prof-record/sources/perf_events.h"
 #include "prof-record/sources/perf_ledger.h"
 #include "prof-record/sources/source.h"
@@ -75,8 +76,12 @@ static void take_record(struct perf_source *perf, size_t cpu, const struct perf_
 		refresh_description(perf, record);
 
 	struct observation *observation = perf_record_observe(record, (uint64_t)perf->period);
-	if (observation)
-		lane_push(perf->setup->lane, observation);
+	if (!observation)
+		return;
+	/* Time spent waiting for a CPU is shown where the thread last was. */
+	if (observation->type == OBSERVED_SAMPLE && perf->setup->options->mode == RECORD_WALL)
+		observation->sample.flags |= OBSERVED_REPEATABLE;
+	lane_push(perf->setup->lane, observation);
 }
 
 /* Takes a ring's records from before `time`. */
@@ -170,10 +175,10 @@ static struct error *attach_process(struct perf_source *perf, int32_t pid, struc
 
 static struct error *explain(struct error *error, int32_t pid)
 {
-	if (error->code == EACCES || error->code == EPERM)
-		error = error_advise(error,
-				     "Record as the user that the process runs as, or as root.");
-	return error_wrap(error, "cannot record process %d", pid);
+	if (error->code != EACCES && error->code != EPERM)
+		return error_wrap(error, "cannot record process %d", pid);
+	error_destroy(error);
+	return denial_of_process(pid, ACCESS_SAMPLE);
 }
 
 /* A process that is off limits is left out, unless it was asked for by number. */

@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "prof-record/denial.h"
 #include "prof-record/sources/perf_record.h"
 
 enum {
@@ -66,8 +67,15 @@ static struct error *negotiate(struct perf_event_attr *attributes)
 		else if ((errno == EACCES || errno == EPERM) && !attributes->exclude_kernel)
 			attributes->exclude_kernel = attributes->exclude_callchain_kernel = true;
 		else
-			return error_system(errno, "cannot use perf events");
+			return denial_of_perf_events(errno);
 	}
+}
+
+struct error *perf_events_check(const struct record_options *options)
+{
+	struct perf_event_attr attributes = sampling_attributes(options);
+
+	return negotiate(&attributes);
 }
 
 static struct error *list_cpus(struct perf_events *events)

@@ -22,6 +22,9 @@ struct perf_events {
 	size_t cpu_count;
 };
 
+/* Says why perf events cannot be used at all, if so. */
+MUST_CHECK struct error *perf_events_check(const struct record_options *options);
+
 /*
  * Finds out what the kernel permits, and maps the rings. If `held`, events will start at their
  * thread's next exec. Call perf_events_deinit() even after an error.

@@ -35,3 +35,9 @@ typedef struct error *source_opener(const struct source_setup *setup,
 
 /* Samples threads while they are on a CPU, and follows their mappings, forks and execs. */
 source_opener perf_source_open;
+
+/* Adds the time that threads spend off the CPU to that, without stopping them. */
+source_opener off_cpu_source_open;
+
+/* Does the work of the first, and in wall mode of both, by halting the threads that run. */
+source_opener ptrace_source_open;

@@ -1,0 +1,121 @@
+#include "prof-record/sources/layout.h"
+
+#include <stdlib.h>
+#include <sys/uio.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+
+enum {
+	MAX_STACK_SIZE = 8 << 20,
+	/* A coroutine's stack lies in a heap, and nothing tells where it ends. */
+	MAX_HEAP_STACK_SIZE = 128 << 10,
+	REST_PER_READING = 10,
+};
+
+void layout_deinit(struct layout *layout)
+{
+	free(layout->ranges.items);
+	table_deinit(&layout->announced);
+	*layout = (struct layout){ .pid = layout->pid, .lane = layout->lane };
+}
+
+static int compare_with_range(const void *key, const void *element)
+{
+	uint64_t address = *(const uint64_t *)key;
+	const struct memory_range *range = element;
+
+	return (address >= range->end) - (address < range->start);
+}
+
+static const struct memory_range *find_range(const struct layout *layout, uint64_t address)
+{
+	if (!layout->ranges.count)
+		return NULL;
+	return bsearch(&address, layout->ranges.items, layout->ranges.count,
+		       sizeof(struct memory_range), compare_with_range);
+}
+
+static void read_ranges(struct layout *layout, char *text, int32_t tid, int64_t time)
+{
+	SCOPED(table) known = layout->announced;
+	uint64_t guard_end = 0;
+
+	layout->announced = (struct table){ 0 };
+	layout->ranges.count = 0;
+	for (const char *line; (line = strsep(&text, "\n")) && *line;) {
+		struct observed_mapping mapping;
+		bool is_code = procfs_parse_mapping(line, &mapping);
+		uint64_t end = mapping.start + mapping.size;
+
+		*PUSH(&layout->ranges) = (struct memory_range){
+			.start = mapping.start,
+			.end = end,
+			.is_stack = mapping.start == guard_end || !strcmp(mapping.path, "[stack]"),
+		};
+		guard_end = strstr(line, " ---p ") ? end : 0;
+		if (!is_code || !layout->lane)
+			continue;
+
+		uint64_t key = hash_text(0, line);
+		table_put_number(&layout->announced, key, true);
+		if (!table_get_number(&known, key))
+			lane_push(layout->lane,
+				  observation_of_mapping(time, layout->pid, tid, &mapping));
+	}
+}
+
+static void read_layout(struct layout *layout, int32_t tid, int64_t time)
+{
+	SCOPED(buffer) text = { 0 };
+	int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+
+	if (!procfs_read(&text, "/proc/%d/task/%d/maps", layout->pid, tid) || !text.size)
+		return;
+	read_ranges(layout, buffer_text(&text), tid, time);
+	layout->is_stale = false;
+	layout->rests_until =
+		time + REST_PER_READING * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
+}
+
+void layout_cover(struct layout *layout, int32_t tid, uint64_t address, int64_t time)
+{
+	if (address && !find_range(layout, address))
+		read_layout(layout, tid, time);
+}
+
+void layout_refresh(struct layout *layout, int32_t tid, uint64_t address, int64_t time)
+{
+	if (layout->is_stale && time >= layout->rests_until)
+		read_layout(layout, tid, time);
+	else
+		layout_cover(layout, tid, address, time);
+}
+
+struct stack_copy layout_copy_stack(const struct layout *layout, int32_t tid, uint64_t sp,
+				    uint64_t top, struct buffer *space)
+{
+	const struct memory_range *range = find_range(layout, sp);
+
+	if (!range)
+		return (struct stack_copy){ .address = sp };
+
+	uint64_t start = sp - range->start < STACK_RED_ZONE ? range->start : sp - STACK_RED_ZONE;
+	size_t size = (top > sp && top < range->end ? top : range->end) - start;
+	size_t limit = range->is_stack ? MAX_STACK_SIZE : MAX_HEAP_STACK_SIZE;
+	if (size > limit)
+		size = limit;
+
+	struct iovec here = { buffer_room(space, size), size };
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is the target's */
+	struct iovec there = { (void *)(uintptr_t)start, size };
+	ssize_t copied = process_vm_readv(tid, &here, 1, &there, 1, 0);
+	return (struct stack_copy){ start, here.iov_base, copied > 0 ? (size_t)copied : 0 };
+}
+
+bool layout_is_narrow(const struct layout *layout)
+{
+	size_t count = layout->ranges.count;
+
+	return count && layout->ranges.items[count - 1].start <= UINT32_MAX;
+}

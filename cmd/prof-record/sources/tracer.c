@@ -1,0 +1,210 @@
+#include "prof-record/sources/tracer.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/ptrace.h>
+#include <sys/signalfd.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/table.h"
+#include "prof-record/procfs.h"
+#include "prof-record/sources/syscalls.h"
+
+/*
+ * A report is only looked at. Taking it would take the signal that goes with it, which would then
+ * be lost if the recorder were killed.
+ */
+#define PEEK (WNOHANG | WNOWAIT | __WALL | __WNOTHREAD)
+
+#define NUDGE_INTERVAL (5 * MILLISECOND)
+
+struct tracer {
+	struct table awaited; /* from tid to pid */
+	int descriptor;
+	timer_t nudge;
+};
+
+static long trace(enum __ptrace_request request, int32_t tid, uintptr_t address, uintptr_t data)
+{
+	return ptrace(request, tid, address, data);
+}
+
+/* Whether an awaited thread has ended, or is no longer traced under this id. */
+static bool is_gone(int32_t tid)
+{
+	siginfo_t report = { 0 };
+
+	return waitid(P_PID, (id_t)tid, &report, WEXITED | PEEK) != 0 ||
+	       (report.si_pid && report.si_code != CLD_TRAPPED);
+}
+
+static void reap(int32_t tid)
+{
+	waitpid(tid, NULL, WNOHANG | __WALL | __WNOTHREAD);
+}
+
+/*
+ * Seizing waits for an exec in the same process to finish, and that exec waits until the tracer has
+ * reaped the threads that it killed. This handler breaks the circle.
+ */
+static void on_nudge(int number UNUSED, siginfo_t *details, void *context UNUSED)
+{
+	if (details->si_code != SI_TIMER)
+		return;
+
+	const struct tracer *tracer = details->si_value.sival_ptr;
+	int saved = errno;
+	TABLE_FOR_EACH(entry, &tracer->awaited)
+		if (entry->key != entry->number && is_gone((int32_t)entry->key))
+			reap((int32_t)entry->key);
+	errno = saved;
+}
+
+static bool create_nudge(struct tracer *tracer)
+{
+	struct sigaction action = { .sa_sigaction = on_nudge, .sa_flags = SA_SIGINFO | SA_RESTART };
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
+				  .sigev_signo = SIGRTMIN,
+				  .sigev_value.sival_ptr = tracer,
+				  ._sigev_un._tid = gettid() };
+	sigset_t just_that;
+
+	sigemptyset(&just_that);
+	sigaddset(&just_that, SIGRTMIN);
+	sigaction(SIGRTMIN, &action, NULL);
+	pthread_sigmask(SIG_UNBLOCK, &just_that, NULL);
+	return timer_create(CLOCK_MONOTONIC, &event, &tracer->nudge) == 0;
+}
+
+static void nudge_every(const struct tracer *tracer, int64_t interval)
+{
+	struct itimerspec times = { .it_interval.tv_nsec = interval, .it_value.tv_nsec = interval };
+
+	if (tracer_is_busy(tracer))
+		timer_settime(tracer->nudge, 0, &times, NULL);
+}
+
+struct error *tracer_create(struct tracer **result)
+{
+	AUTO_FREE struct tracer *tracer = memory_allocate(1, sizeof(*tracer));
+	sigset_t child_signal;
+
+	/* If it came ignored, halts would go unannounced. */
+	signal(SIGCHLD, SIG_DFL);
+	sigemptyset(&child_signal);
+	sigaddset(&child_signal, SIGCHLD);
+	tracer->descriptor = signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (tracer->descriptor < 0)
+		return error_system(errno, "cannot make a signal descriptor");
+	if (!create_nudge(tracer)) {
+		struct error *error = error_system(errno, "cannot make a timer");
+
+		close(tracer->descriptor);
+		return error;
+	}
+	*result = TAKE(tracer);
+	return NULL;
+}
+
+void tracer_destroy(struct tracer *tracer)
+{
+	if (!tracer)
+		return;
+	timer_delete(tracer->nudge);
+	close(tracer->descriptor);
+	table_deinit(&tracer->awaited);
+	free(tracer);
+}
+
+int tracer_descriptor(const struct tracer *tracer)
+{
+	return tracer->descriptor;
+}
+
+bool tracer_interrupt(struct tracer *tracer, int32_t pid, int32_t tid)
+{
+	nudge_every(tracer, NUDGE_INTERVAL);
+	bool seized = trace(PTRACE_SEIZE, tid, 0, 0) == 0;
+	nudge_every(tracer, 0);
+	if (!seized)
+		return false;
+	table_put_number(&tracer->awaited, (uint32_t)tid, (uint32_t)pid);
+	/* If it has just called exec, it goes by its leader's id. */
+	if (trace(PTRACE_INTERRUPT, tid, 0, 0) != 0)
+		trace(PTRACE_INTERRUPT, pid, 0, 0);
+	return true;
+}
+
+bool tracer_awaits(const struct tracer *tracer, int32_t tid)
+{
+	return table_get_number(&tracer->awaited, (uint32_t)tid);
+}
+
+bool tracer_is_busy(const struct tracer *tracer)
+{
+	return tracer->awaited.count;
+}
+
+bool tracer_find_halt(struct halt *halt)
+{
+	struct user_regs_struct set = { 0 };
+	struct iovec place = { &set, sizeof(set) };
+	siginfo_t report = { 0 };
+
+	if (waitid(P_ALL, 0, &report, WSTOPPED | PEEK) != 0 || !report.si_pid)
+		return false;
+
+	bool is_event = report.si_status >> 8 == PTRACE_EVENT_STOP;
+	*halt = (struct halt){ .tid = report.si_pid, .signal = is_event ? 0 : report.si_status };
+	if (trace(PTRACE_GETREGSET, halt->tid, NT_PRSTATUS, (uintptr_t)&place) != 0)
+		return true;
+	halt->registers = registers_from_ptrace(&set, place.iov_len);
+	if (halt->registers.foreign)
+		return true;
+	halt->thread_pointer = thread_pointer(&set);
+	/* It was running when it was chosen, so a call that starts over loses next to no time. */
+	if (syscall_arrange_restart(&set))
+		trace(PTRACE_SETREGSET, halt->tid, NT_PRSTATUS, (uintptr_t)&place);
+	return true;
+}
+
+void tracer_release(struct tracer *tracer, const struct halt *halt)
+{
+	/* This fails if the thread has been killed meanwhile. Then it is still to be reaped. */
+	if (trace(PTRACE_DETACH, halt->tid, 0, (uintptr_t)halt->signal) == 0)
+		table_remove(&tracer->awaited, (uint32_t)halt->tid);
+	else if (!tracer_awaits(tracer, halt->tid))
+		table_put_number(&tracer->awaited, (uint32_t)halt->tid, (uint32_t)halt->tid);
+}
+
+/* Reaping a command that the recorder launched would throw its status away. */
+static bool is_own_child(int32_t pid, int32_t tid)
+{
+	struct task_status status;
+
+	return pid == tid && procfs_read_status(pid, tid, &status) && status.parent == getpid();
+}
+
+void tracer_tidy(struct tracer *tracer)
+{
+	SCOPED(id_list) gone = { 0 };
+	struct signalfd_siginfo details;
+
+	while (read(tracer->descriptor, &details, sizeof(details)) > 0)
+		continue;
+	TABLE_FOR_EACH(entry, &tracer->awaited)
+		if (is_gone((int32_t)entry->key))
+			*PUSH(&gone) = (int32_t)entry->key;
+	for (size_t i = 0; i < gone.count; i++) {
+		int32_t tid = gone.items[i];
+
+		if (!is_own_child((int32_t)table_get_number(&tracer->awaited, (uint32_t)tid), tid))
+			reap(tid);
+		table_remove(&tracer->awaited, (uint32_t)tid);
+	}
+}
