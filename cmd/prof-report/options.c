@@ -1,0 +1,103 @@
+#include "options.h"
+
+#define DEFAULT_FOLDER "profile-report"
+
+static struct error *option_passed_on(const struct option_spec *spec, const char *text, void *field)
+{
+	if (spec->argument)
+		arguments_add(field, "--%s=%s", spec->name, text);
+	else
+		arguments_add(field, "--%s", spec->name);
+	return NULL;
+}
+
+#define FIELD(name) offsetof(struct report_options, name)
+#define TARGET option_passed_on, FIELD(targets)
+#define RECORDER option_passed_on, FIELD(for_recorder)
+#define SYMBOLIZER option_passed_on, FIELD(for_symbolizer)
+
+static const struct option_spec specs[] = {
+	{ "title", 0, "TEXT", option_text, FIELD(title), .help = "head the report with this" },
+	{ "archive", 0, NULL, option_flag, FIELD(archive), .help = "pack it into DIR.tar.gz too" },
+	{ "open", 0, NULL, option_flag, FIELD(open), .help = "show it in a browser" },
+	{ "kcachegrind", 0, NULL, option_flag, FIELD(kcachegrind),
+	  .help = "show it in KCachegrind instead" },
+	{ "pid", 'p', "PID[,PID]", TARGET, .help = "record these processes" },
+	{ "name", 'n', "NAME", TARGET, .help = "record every process of this name" },
+	{ "rate", 'F', "HZ", RECORDER, .help = "samples a second" },
+	{ "duration", 'd', "DURATION", RECORDER, .help = "stop recording after this long" },
+	{ "max-samples", 0, "N", RECORDER, .help = "stop recording after this many samples" },
+	{ "mode", 0, "cpu|wall", RECORDER, .help = "as in prof-record" },
+	{ "backend", 0, "NAME", RECORDER, .help = "as in prof-record" },
+	{ "unwind", 0, "auto|fp", RECORDER, .help = "as in prof-record" },
+	{ "stack-size", 0, "BYTES", RECORDER, .help = "as in prof-record" },
+	{ "deep", 0, NULL, RECORDER, .help = "as in prof-record" },
+	{ "label", 0, "KEY=VALUE", RECORDER, .help = "as in prof-record" },
+	{ "regions-only", 0, NULL, RECORDER, .help = "as in prof-record" },
+	{ "lang", 0, "ruby|perl", RECORDER, .help = "as in prof-record" },
+	{ "debug-dir", 0, "DIR", SYMBOLIZER, .help = "as in prof-symbolize" },
+	{ "sysroot", 0, "DIR", SYMBOLIZER, .help = "as in prof-symbolize" },
+	{ "no-inline", 0, NULL, SYMBOLIZER, .help = "as in prof-symbolize" },
+	{ "no-cache", 0, NULL, SYMBOLIZER, .help = "as in prof-symbolize" },
+	{ "from", 0, "FORMAT", SYMBOLIZER, .help = "as in prof-symbolize" },
+	{ "event", 0, "NAME", SYMBOLIZER, .help = "as in prof-symbolize" },
+	{ 0 },
+};
+
+static const struct command report_command = {
+	.name = "prof-report",
+	.usage = "[OPTION]... -- COMMAND [ARGUMENT]...\n"
+		 "[OPTION]... -p PID[,PID]\n"
+		 "[OPTION]... -n NAME\n"
+		 "[OPTION]... [FILE]...",
+	.summary = "Record a program, or take recordings, and leave a folder to browse.",
+	.options = specs,
+	.options_size = sizeof(struct report_options),
+	.output = OPENS_OWN_OUTPUT,
+	.output_help = "the report's folder (default " DEFAULT_FOLDER ")",
+};
+
+/* What follows "--" is a command, and any other operand is a file. Gives NULL without "--". */
+static char **find_command(char **argv)
+{
+	while (*argv && strcmp(*argv, "--") != 0)
+		argv++;
+	return *argv ? argv + 1 : NULL;
+}
+
+static void check_options(const struct report_options *options, char **operands)
+{
+	if (options->command && operands[0] && operands != options->command)
+		cli_refuse("cannot both read %s and launch a command", operands[0]);
+	if (options->command && !options->command[0])
+		cli_refuse("no command follows --");
+	if (options->targets.count && !options->command && operands[0])
+		cli_refuse("cannot both attach to a process and read %s", operands[0]);
+	if (options->inputs && options->for_recorder.count)
+		cli_refuse("%s is for recording: give -p PID, -n NAME or -- COMMAND",
+			   options->for_recorder.items[0]);
+	if (!strcmp(options->folder, "-"))
+		cli_refuse("a report is a folder, and cannot go to standard output");
+}
+
+struct cli report_options_parse(int argc, char **argv, struct report_options *options)
+{
+	struct command command = report_command;
+	char **launched = find_command(argv);
+
+	command.options_end_at_operand = launched;
+	struct cli cli = cli_parse(&command, argc, argv, options);
+	options->command = launched;
+	options->inputs = launched || options->targets.count ? NULL : cli.inputs.paths;
+	options->folder = cli.output_path ? cli.output_path : DEFAULT_FOLDER;
+	options->quiet = cli.quiet;
+	check_options(options, cli.inputs.paths);
+	return cli;
+}
+
+void report_options_deinit(struct report_options *options)
+{
+	arguments_deinit(&options->targets);
+	arguments_deinit(&options->for_recorder);
+	arguments_deinit(&options->for_symbolizer);
+}

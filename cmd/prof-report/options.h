@@ -1,0 +1,24 @@
+#pragma once
+
+#include "arguments.h"
+#include "base/cli.h"
+
+struct report_options {
+	/* What is passed on, as it is to be spelled there. */
+	struct arguments targets;
+	struct arguments for_recorder;
+	struct arguments for_symbolizer;
+
+	char **command; /* or NULL; ends with NULL, as `inputs` does */
+	char **inputs;	/* NULL if there is something to record */
+	const char *folder;
+	const char *title;
+	bool archive;
+	bool open;
+	bool kcachegrind;
+	bool quiet;
+};
+
+/* Exits after bad usage. The values of options that are passed on are judged by their takers. */
+struct cli report_options_parse(int argc, char **argv, struct report_options *options);
+void report_options_deinit(struct report_options *options);

@@ -1,0 +1,207 @@
+#include "report.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "delivery.h"
+#include "formats/input.h"
+#include "index.h"
+
+#define RECORDING_FILE "recording.samples"
+
+enum { EXIT_NOT_FOUND = 127 };
+
+struct report {
+	const struct report_options *options;
+	struct runner *runner;
+	struct folder folder;
+	const char *recording; /* the paths of the stream, before and after symbolizing */
+	const char *stream;
+	int status;
+	bool abandoned; /* a command has failed, and said why */
+};
+
+static void report_deinit(struct report *report)
+{
+	folder_deinit(&report->folder);
+}
+
+/* Runs the recorder or the symbolizer. Gives its status, which is `trouble` if it crashed. */
+static struct error *attend(struct report *report, const struct arguments *arguments, int trouble,
+			    int *status)
+{
+	TRY(runner_attend(report->runner, arguments, status));
+	if (*status < 0) {
+		cli_report(error_create("%s failed: %s", basename(arguments->items[0]),
+					strsignal(-*status)));
+		*status = trouble;
+	}
+	return NULL;
+}
+
+static void begin_arguments(struct arguments *arguments, const struct report *report,
+			    const char *command, const char *output)
+{
+	arguments_init(arguments, command);
+	arguments_add(arguments, "--output=%s", output);
+	if (report->options->quiet)
+		arguments_add(arguments, "--quiet");
+}
+
+static bool has_samples(const char *path)
+{
+	struct inputs inputs = { .paths = (char **)&path, .count = 1 };
+	AUTO(reader) reader = input_open(&inputs, NULL);
+	struct event event = { 0 };
+	AUTO(error) error = NULL;
+
+	while (!error && event.type != EVENT_SAMPLE && event.type != EVENT_DONE)
+		error = reader_next(reader, &event);
+	error_destroy(inputs.partial);
+	return !error && event.type == EVENT_SAMPLE;
+}
+
+/* A command may exit with any status, so only the recording tells whether the recorder failed. */
+static struct error *record(struct report *report)
+{
+	const struct report_options *options = report->options;
+	int trouble = options->command ? EXIT_LAUNCHER_TROUBLE : EXIT_TROUBLE;
+	SCOPED(arguments) arguments;
+
+	report->recording = folder_scratch(&report->folder, RECORDING_FILE);
+	begin_arguments(&arguments, report, "prof-record", report->recording);
+	arguments_extend(&arguments, options->targets.items);
+	arguments_extend(&arguments, options->for_recorder.items);
+	if (options->command)
+		arguments_add(&arguments, "--");
+	arguments_extend(&arguments, options->command);
+
+	struct error *error = attend(report, &arguments, trouble, &report->status);
+	if (has_samples(report->recording))
+		report->folder.spared = RECORDING_FILE;
+	else
+		report->abandoned = report->status >= trouble && report->status <= EXIT_NOT_FOUND;
+	return error;
+}
+
+static struct error *symbolize(struct report *report)
+{
+	const struct report_options *options = report->options;
+	SCOPED(arguments) arguments;
+	int status = EXIT_DONE;
+
+	report->stream = folder_add(&report->folder, STREAM_FILE);
+	begin_arguments(&arguments, report, "prof-symbolize", report->stream);
+	arguments_extend(&arguments, options->for_symbolizer.items);
+	arguments_extend(&arguments, options->inputs);
+	if (report->recording)
+		arguments_add(&arguments, "%s", report->recording);
+	TRY(attend(report, &arguments, EXIT_TROUBLE, &status));
+	report->abandoned = status != EXIT_DONE && status != EXIT_PARTIAL;
+	if (report->abandoned)
+		report->status = EXIT_TROUBLE;
+	else if (!options->command && report->status == EXIT_DONE)
+		report->status = status;
+	return NULL;
+}
+
+/* `options` ends with NULL. */
+static struct error *convert(struct report *report, const char *command, const char *const *options,
+			     const char *input, const char *output)
+{
+	SCOPED(arguments) arguments;
+
+	begin_arguments(&arguments, report, command, output);
+	arguments_extend(&arguments, (char *const *)options);
+	arguments_add(&arguments, "%s", input);
+	return runner_employ(report->runner, &arguments, STDOUT_FILENO);
+}
+
+static struct error *convert_whole(struct report *report, bool by_process)
+{
+	static const struct {
+		const char *file;
+		const char *command;
+		const char *options[3];
+	} conversions[] = {
+		{ FOLDED_FILE, "prof-fold", { NULL } },
+		{ CALLGRIND_FILE, "prof-callgrind", { NULL } },
+		{ PPROF_FILE, "prof-pprof", { NULL } },
+		{ FLAME_FILE, "prof-flame", { "--title=Flame graph" } },
+		{ REVERSE_FILE, "prof-flame", { "--title=Callers", "--reverse" } },
+		{ BY_PROCESS_FILE, "prof-flame", { "--title=By process", "--by-pid" } },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(conversions); i++)
+		if (by_process || strcmp(conversions[i].file, BY_PROCESS_FILE) != 0)
+			TRY(convert(report, conversions[i].command, conversions[i].options,
+				    report->stream,
+				    folder_add(&report->folder, conversions[i].file)));
+	return NULL;
+}
+
+static struct error *draw_process(struct report *report, const struct process *process)
+{
+	AUTO_FREE char *file = text_format(PROCESS_FILE, process->pid);
+	AUTO_FREE char *pid = text_format("--pid=%d", process->pid);
+	AUTO_FREE char *title = text_format("--title=Process %d", process->pid);
+	const char *selected = folder_scratch(&report->folder, "process.samples");
+	const char *const filter_options[] = { pid, NULL };
+	const char *const flame_options[] = { title, process->shares_pid ? "--by-pid" : NULL,
+					      NULL };
+
+	if (access(folder_scratch(&report->folder, file), F_OK) == 0)
+		return NULL; /* for another process of that pid */
+	TRY(convert(report, "prof-filter", filter_options, report->stream, selected));
+	return convert(report, "prof-flame", flame_options, selected,
+		       folder_add(&report->folder, file));
+}
+
+static struct error *write_views(struct report *report)
+{
+	AUTO(profile) profile = profile_create(PROFILE_COMM | PROFILE_TID);
+	struct inputs inputs = { .paths = (char **)&report->stream, .count = 1 };
+	SCOPED(processes) processes = { 0 };
+	const struct index_contents contents = { profile, &processes, report->options->title,
+						 report->options->command ? report->status : 0 };
+
+	struct error *error = profile_read_inputs(profile, &inputs);
+	error_destroy(inputs.partial); /* the symbolizer has warned of it */
+	TRY(error);
+	processes_init(&processes, profile);
+	TRY(convert_whole(report, processes.count > 1));
+	for (size_t i = 0; i < processes.count; i++)
+		if (processes.items[i].has_graph)
+			TRY(draw_process(report, &processes.items[i]));
+	return write_index(&contents, folder_add(&report->folder, INDEX_FILE));
+}
+
+static struct error *fill_folder(struct report *report)
+{
+	if (!report->options->inputs)
+		TRY(record(report));
+	if (!report->abandoned)
+		TRY(symbolize(report));
+	if (report->abandoned)
+		return NULL;
+	TRY(write_views(report));
+	TRY(folder_publish(&report->folder));
+	report->folder.spared = NULL;
+	return NULL;
+}
+
+struct error *make_report(const struct report_options *options, struct runner *runner, int *status)
+{
+	SCOPED(report) report = { options, .runner = runner };
+
+	TRY(folder_open(&report.folder, options->folder));
+	struct error *error = fill_folder(&report);
+	*status = report.status;
+	if (report.folder.spared)
+		cli_report(error_advise(error_create("the recording is kept"),
+					"For a report of it, run: prof-report -o %s %s",
+					options->folder, report.recording));
+	if (error || report.abandoned)
+		return error;
+	return deliver_report(&report.folder, options, runner);
+}

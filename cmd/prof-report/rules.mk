@@ -1,0 +1,1 @@
+$(BUILD)/obj/cmd/prof-report/index.o: $(wildcard cmd/prof-report/browser/*)

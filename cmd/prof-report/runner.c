@@ -1,0 +1,183 @@
+#include "runner.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/cli.h"
+#include "base/clock.h"
+
+/* timeout(1) and sudo(8) deliver one request twice, to the process and to its group. */
+#define ECHO_TIME (100 * MILLISECOND)
+
+enum { MAX_COMPLAINT_SIZE = 1024 };
+
+void runner_init(struct runner *runner)
+{
+	struct sigaction hangup;
+
+	*runner = (struct runner){ 0 };
+	sigemptyset(&runner->awaited);
+	sigaddset(&runner->awaited, SIGINT);
+	sigaddset(&runner->awaited, SIGTERM);
+	sigaddset(&runner->awaited, SIGCHLD);
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaddset(&runner->awaited, SIGHUP);
+	signal(SIGCHLD, SIG_DFL); /* if it came ignored, no child would have a status */
+	sigprocmask(SIG_BLOCK, &runner->awaited, &runner->original_mask);
+}
+
+void runner_finish(const struct runner *runner)
+{
+	sigset_t fatal;
+
+	if (!runner->fatal_signal)
+		return;
+	sigemptyset(&fatal);
+	sigaddset(&fatal, runner->fatal_signal);
+	signal(runner->fatal_signal, SIG_DFL);
+	raise(runner->fatal_signal);
+	sigprocmask(SIG_UNBLOCK, &fatal, NULL);
+}
+
+static struct error *stop(struct runner *runner, int number)
+{
+	struct error *error = error_create("stopped before the report was made");
+
+	runner->fatal_signal = number;
+	error->code = EINTR;
+	return error;
+}
+
+/* Returns only in the parent. The child's errno comes through `pipe` if it cannot be run. */
+static pid_t fork_program(const struct runner *runner, char **argv, int output, int messages,
+			  int pipe)
+{
+	pid_t pid = fork();
+
+	if (pid != 0)
+		return pid;
+	prctl(PR_SET_PDEATHSIG, SIGTERM); /* or a recorder would go on for ever */
+	dup2(output, STDOUT_FILENO);
+	dup2(messages, STDERR_FILENO);
+	sigprocmask(SIG_SETMASK, &runner->original_mask, NULL);
+	execvp(argv[0], argv);
+	int code = errno;
+	_exit(write(pipe, &code, sizeof(code)) < 0);
+}
+
+static struct error *start(const struct runner *runner, char **argv, int output, int messages,
+			   pid_t *pid)
+{
+	int ends[2];
+	int code = 0;
+
+	if (pipe2(ends, O_CLOEXEC) != 0)
+		return error_system(errno, "cannot run %s", argv[0]);
+	*pid = fork_program(runner, argv, output, messages, ends[1]);
+	if (*pid < 0)
+		code = errno;
+	close(ends[1]);
+	if (read(ends[0], &code, sizeof(code)) > 0)
+		waitpid(*pid, NULL, 0);
+	close(ends[0]);
+	if (code == ENOENT)
+		return error_advise(error_system(code, "cannot run %s", argv[0]), "Install it.");
+	return code ? error_system(code, "cannot run %s", argv[0]) : NULL;
+}
+
+/* Waits for a signal. Returns whether it is a new request to stop. */
+static bool await_request(struct runner *runner, siginfo_t *signal)
+{
+	if (sigwaitinfo(&runner->awaited, signal) < 0 || signal->si_signo == SIGCHLD ||
+	    clock_now() - runner->signal_time < ECHO_TIME)
+		return false;
+	runner->signal_time = clock_now();
+	return true;
+}
+
+static int status_of(int outcome)
+{
+	return WIFSIGNALED(outcome) ? -WTERMSIG(outcome) : WEXITSTATUS(outcome);
+}
+
+struct error *runner_attend(struct runner *runner, const struct arguments *arguments, int *status)
+{
+	siginfo_t signal;
+	int outcome = 0;
+	pid_t pid = 0;
+
+	TRY(start(runner, arguments->items, STDOUT_FILENO, STDERR_FILENO, &pid));
+	while (waitpid(pid, &outcome, WNOHANG) == 0) {
+		/* What the terminal sends has reached the child already. */
+		if (await_request(runner, &signal) &&
+		    (signal.si_code != SI_KERNEL || signal.si_signo != SIGINT))
+			kill(pid, signal.si_signo);
+	}
+	*status = status_of(outcome);
+	return *status < 0 && sigismember(&runner->awaited, -*status) ? stop(runner, -*status) :
+									NULL;
+}
+
+/* Our commands say what failed on one line, and what to do about it on the next. */
+static struct error *complaint_of(const char *program, int status, int messages)
+{
+	char text[MAX_COMPLAINT_SIZE] = "";
+	char *rest = text;
+
+	if (status < 0)
+		return error_create("%s failed: %s", basename(program), strsignal(-status));
+	if (pread(messages, text, sizeof(text) - 1, 0) <= 0)
+		return error_create("%s failed with status %d", basename(program), status);
+	struct error *error = error_create("%s", strsep(&rest, "\n"));
+	const char *remedy = strsep(&rest, "\n");
+	return remedy && *remedy ? error_advise(error, "%s", remedy + strspn(remedy, " ")) : error;
+}
+
+struct error *runner_employ(struct runner *runner, const struct arguments *arguments, int output)
+{
+	AUTO_CLOSE int messages = memfd_create("messages", MFD_CLOEXEC);
+	siginfo_t signal;
+	int outcome = 0;
+	pid_t pid = 0;
+
+	TRY(start(runner, arguments->items, output, messages, &pid));
+	while (waitpid(pid, &outcome, WNOHANG) == 0) {
+		if (await_request(runner, &signal)) {
+			kill(pid, SIGKILL);
+			waitpid(pid, NULL, 0);
+			return stop(runner, signal.si_signo);
+		}
+	}
+	int status = status_of(outcome);
+	if (status < 0 && sigismember(&runner->awaited, -status))
+		return stop(runner, -status);
+	if (status != EXIT_DONE && status != EXIT_PARTIAL)
+		return complaint_of(arguments->items[0], status, messages);
+	return NULL;
+}
+
+struct error *runner_detach(const struct runner *runner, const char *program, const char *path)
+{
+	char *argv[] = { (char *)program, (char *)path, NULL };
+	posix_spawn_file_actions_t actions;
+	posix_spawnattr_t attributes;
+
+	posix_spawn_file_actions_init(&actions);
+	for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+		posix_spawn_file_actions_addopen(&actions, descriptor, "/dev/null", O_RDWR, 0);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &runner->original_mask);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+	int code = posix_spawnp(NULL, program, &actions, &attributes, argv, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	posix_spawnattr_destroy(&attributes);
+	if (!code)
+		return NULL;
+	return error_advise(error_system(code, "cannot run %s", program),
+			    "Install it, or open %s yourself.", path);
+}
