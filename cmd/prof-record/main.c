@@ -1,3 +1,4 @@
+#include "prof-record/channel/invitation.h"
 #include "prof-record/session.h"
 #include "prof-record/signals.h"
 
@@ -7,9 +8,9 @@ int main(int argc, char **argv)
 	struct cli cli = record_options_parse(argc, argv, &options);
 	AUTO(launch) launch = NULL;
 	AUTO(signal_watch) signals = NULL;
-	struct error *error = NULL;
+	struct error *error = invitation_issue(&options);
 
-	if (options.command)
+	if (!error && options.command)
 		error = launch_prepare(options.command,
 				       options.trigger ? options.trigger : cli.output_path,
 				       &launch);

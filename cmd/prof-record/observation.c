@@ -33,12 +33,8 @@ struct observation *observation_of_name(enum observation_type type, int64_t time
 	size_t size = strlen(name) + 1;
 	struct observation *observation =
 		observation_create(type, time, pid, tid, observation_room(size));
-	const char *copy = observation_attach(observation, name, size);
 
-	if (type == OBSERVED_REGION_BEGIN)
-		observation->region = copy;
-	else
-		observation->comm = copy;
+	observation->comm = observation_attach(observation, name, size);
 	return observation;
 }
 
@@ -66,6 +62,18 @@ struct observation *observation_of_sweep(int64_t time, int32_t pid,
 
 	observation->sweep = *sweep;
 	observation->sweep.tids = observation_attach(observation, sweep->tids, size);
+	return observation;
+}
+
+struct observation *observation_of_labels(int64_t time, int32_t pid, int32_t tid,
+					  const struct observed_labels *labels)
+{
+	struct observation *observation =
+		observation_create(OBSERVED_LABELS, time, pid, tid, observation_room(labels->size));
+
+	observation->labels = *labels;
+	observation->labels.records =
+		observation_attach(observation, labels->records, labels->size);
 	return observation;
 }
 

@@ -17,11 +17,9 @@ enum observation_type {
 	OBSERVED_MAPPING, /* executable memory, in place of whatever was there */
 	OBSERVED_EXIT,	  /* of one thread; a process ends with its last */
 	OBSERVED_SAMPLE,
-	OBSERVED_SWEEP, /* threads that are still where their last repeatable sample saw them */
-	OBSERVED_GAP,	/* time without a stack */
-	OBSERVED_LABEL, /* holds for the thread from now on */
-	OBSERVED_REGION_BEGIN,
-	OBSERVED_REGION_END,
+	OBSERVED_SWEEP,	 /* threads that are still where their last repeatable sample saw them */
+	OBSERVED_GAP,	 /* time without a stack */
+	OBSERVED_LABELS, /* in place of all that the same channel has said of the thread */
 };
 
 struct observed_parent {
@@ -96,6 +94,14 @@ struct observed_gap {
 	enum thread_state state; /* running, unless it says otherwise */
 };
 
+/* Labels can change far more often than samples are taken, so they travel as they were logged. */
+struct observed_labels {
+	uint64_t channel;
+	int64_t clock_offset;	/* how far the times in the records are ahead */
+	const uint8_t *records; /* see channel/record.h; none if the thread has no labels now */
+	size_t size;
+};
+
 struct observation {
 	enum observation_type type;
 	int32_t pid;
@@ -109,8 +115,7 @@ struct observation {
 		struct observed_sample sample;
 		struct observed_sweep sweep;
 		struct observed_gap gap;
-		struct label label; /* a NULL value removes the key */
-		const char *region; /* REGION_BEGIN */
+		struct observed_labels labels;
 	};
 };
 
@@ -127,7 +132,7 @@ struct observation *observation_create(enum observation_type type, int64_t time,
 /* Copies `size` bytes into the room, or leaves them unset if `bytes` is NULL, and returns them. */
 void *observation_attach(struct observation *observation, const void *bytes, size_t size);
 
-/* An EXEC, COMM or REGION_BEGIN with a copy of `name`. */
+/* An EXEC or COMM with a copy of `name`. */
 struct observation *observation_of_name(enum observation_type type, int64_t time, int32_t pid,
 					int32_t tid, const char *name);
 
@@ -138,6 +143,10 @@ struct observation *observation_of_mapping(int64_t time, int32_t pid, int32_t ti
 /* A SWEEP with a deep copy of `sweep`. */
 struct observation *observation_of_sweep(int64_t time, int32_t pid,
 					 const struct observed_sweep *sweep);
+
+/* A LABELS with a deep copy of `labels`. */
+struct observation *observation_of_labels(int64_t time, int32_t pid, int32_t tid,
+					  const struct observed_labels *labels);
 
 struct observation *observation_of_gap(int64_t time, int32_t pid, int32_t tid, enum gap_cause cause,
 				       uint64_t weight);

@@ -26,6 +26,7 @@ struct record_options {
 	int64_t rotation;    /* how long each file is; 0 for one file */
 	uint64_t keep;	     /* how many files; 0 for all */
 	char **command;	     /* to launch, or NULL */
+	char invitation[32]; /* see channel/invitation.h */
 };
 
 /* Exits after --help, --version or bad usage. The options last until cli_finish(). */

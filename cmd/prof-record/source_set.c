@@ -92,7 +92,9 @@ struct error *source_set_open(const struct record_options *options, const struct
 	set->targets = targets;
 	set->queue = queue;
 	set->stop = stop;
-	TRY(add_backend(set));
+	if (!options->language)
+		TRY(add_backend(set));
+	TRY(add_source(set, "channel", channel_source_open));
 	*result = TAKE(set);
 	return NULL;
 }

@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "prof-record/channel/label_table.h"
 #include "prof-record/spool.h"
 #include "stream/catalog.h"
 #include "stream/writer.h"
@@ -22,7 +23,7 @@ struct transcript {
 	struct process_model *model;
 	struct catalog catalog;
 	struct header header;
-	const struct label_set *labels;
+	struct label_table *labels;
 	struct gap_account gaps[GAP_UNSAMPLED + 1];
 	struct totals totals;
 	struct spool *spool;
@@ -79,7 +80,8 @@ struct transcript *transcript_create(const struct record_options *options, const
 
 	transcript->options = options;
 	transcript->header = make_header(transcript, backend, subject);
-	transcript->labels = parse_labels(&transcript->catalog, &options->labels);
+	transcript->labels =
+		label_table_create(parse_labels(&transcript->catalog, &options->labels));
 	for (size_t cause = 0; cause < COUNT_OF(markers); cause++)
 		transcript->gaps[cause].marker =
 			catalog_named_frame(&transcript->catalog, FRAME_MARKER, markers[cause]);
@@ -98,6 +100,7 @@ void transcript_destroy(struct transcript *transcript)
 	stream_writer_destroy(transcript->writer);
 	spool_destroy(transcript->spool);
 	process_model_destroy(transcript->model);
+	label_table_destroy(transcript->labels);
 	catalog_deinit(&transcript->catalog);
 	free(transcript);
 }
@@ -129,7 +132,13 @@ static struct error *write_sample(struct transcript *transcript, struct event *e
 {
 	struct sample *sample = &event->sample;
 	uint64_t limit = transcript->options->max_samples;
+	struct thread_labels labels =
+		label_table_find(transcript->labels, sample->thread, transcript->reached);
 
+	/* What was lost may have been inside a region. */
+	if (transcript->options->regions_only && !labels.is_in_region &&
+	    !(sample->flags & SAMPLE_LOST))
+		sample->count = 0;
 	if (limit && sample->count > limit - transcript->totals.samples) {
 		sample->count = limit - transcript->totals.samples;
 		sample->weight = sample->count * transcript->header.period;
@@ -138,7 +147,7 @@ static struct error *write_sample(struct transcript *transcript, struct event *e
 		return NULL;
 	event->type = EVENT_SAMPLE;
 	sample->time = transcript->reached - transcript->header.clock_origin;
-	sample->labels = transcript->labels;
+	sample->labels = labels.set;
 	totals_add(&transcript->totals, sample);
 	return stream_write(transcript->writer, event);
 }
@@ -253,6 +262,7 @@ struct error *transcript_add(struct transcript *transcript, const struct observa
 	if (observation_weight(observation))
 		return add_time(transcript, observation);
 	process_model_apply(transcript->model, observation);
+	label_table_apply(transcript->labels, observation);
 	return NULL;
 }
 
@@ -310,7 +320,9 @@ void transcript_summarize(const struct transcript *transcript)
 	if (unsampled)
 		buffer_printf(&line, ", %" PRIu64 " as " MARKER_UNSAMPLED, unsampled);
 	cli_notice("%s", buffer_text(&line));
-	if (!totals->samples && transcript->options->mode == RECORD_CPU)
+	if (!totals->samples && transcript->options->regions_only)
+		cli_notice("no sample fell inside a region; profpipe(3) tells how to mark them");
+	else if (!totals->samples && transcript->options->mode == RECORD_CPU)
 		cli_notice("the target hardly ran on a CPU; --mode wall shows where it waits");
 	if (totals->lost)
 		cli_notice("the recorder or its reader fell behind; a lower rate (-F) loses less");

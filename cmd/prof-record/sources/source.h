@@ -41,3 +41,6 @@ source_opener off_cpu_source_open;
 
 /* Does the work of the first, and in wall mode of both, by halting the threads that run. */
 source_opener ptrace_source_open;
+
+/* Hears the labels and regions that targets set and, with --lang, the stacks of their scripts. */
+source_opener channel_source_open;
