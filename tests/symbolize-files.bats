@@ -197,15 +197,15 @@ with_crashing_libdwarf() {
 
 # Samples in two modules: "app", for the test to spoil, and "sound".
 two_modules() {
-	cc -O2 -g "$@" -o app "$NESTED"
+	cc -O2 -g -o app "$NESTED"
 	cc -O2 -g -DSEED=2 -o sound "$NESTED"
 	pick-addresses --stream --count 1 --section probe "$PWD"/{app,sound} >both.samples
 }
 
-# assert_survives [OPTION]...: both samples come through, and the sound module has all its names.
+# assert_survives: both samples come through, and the sound module has all its names.
 assert_survives() {
-	run -0 stacks "$@" both.samples
-	assert_equal "$(folded_count <(echo "$output"))" 2
+	run -0 stacks both.samples
+	assert_equal "$(folded_count <(prof-fold symbolized.samples))" 2
 	assert_output --partial "inner (nested.c:$(line_of 'in inner'))"
 }
 

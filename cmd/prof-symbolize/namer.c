@@ -104,6 +104,7 @@ static void look_up_in_module(struct namer *namer, const struct frame *const *fr
 			    module->file_size, module->file_time },
 		.addresses = addresses,
 		.count = count,
+		.wants_linkage_names = true,
 	};
 	SCOPED(answer) answer = { 0 };
 

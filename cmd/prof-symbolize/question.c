@@ -1,4 +1,7 @@
-/* A message is its size, in eight bytes, and that many more. */
+/*
+ * A message is its size, in eight bytes, and that many more. An answer is any number of messages
+ * with locations, and then one that says how the binary has fared.
+ */
 #include "question.h"
 
 #include <errno.h>
@@ -7,7 +10,7 @@
 #include "base/hash.h"
 #include "symbols/location_code.h"
 
-enum { MAX_MESSAGE_SIZE = 1 << 30 };
+enum { FULL_MESSAGE_SIZE = 256 << 10, MAX_MESSAGE_SIZE = 256 << 20 };
 
 void answer_deinit(struct answer *answer)
 {
@@ -75,6 +78,7 @@ bool question_send(int socket, const struct question *question)
 	buffer_add(&message, binary->build_id, binary->build_id_size);
 	buffer_add_uleb(&message, binary->size);
 	buffer_add_uleb(&message, (uint64_t)binary->time);
+	buffer_add_byte(&message, question->wants_linkage_names);
 	buffer_add_uleb(&message, question->sources);
 	buffer_add(&message, question->addresses, question->count * sizeof(uint64_t));
 	return send_message(socket, &message);
@@ -90,35 +94,62 @@ bool question_receive(int socket, struct arena *arena, struct question *question
 	binary->build_id = cursor_bytes(&message, binary->build_id_size);
 	binary->size = cursor_uleb(&message);
 	binary->time = (int64_t)cursor_uleb(&message);
+	question->wants_linkage_names = cursor_u8(&message);
 	question->sources = (enum resolver_sources)cursor_uleb(&message);
 	question->count = cursor_left(&message) / sizeof(uint64_t);
 	question->addresses = arena_copy(arena, message.next, cursor_left(&message));
 	return !message.failed;
 }
 
-bool answer_send(int socket, const struct answer *answer, size_t count)
+static bool send_locations(int socket, struct resolver *resolver, const struct question *question)
 {
-	SCOPED(location_encoder) encoder = { 0 };
+	SCOPED(location_encoder) encoder = { .omits_linkage_names =
+						     !question->wants_linkage_names };
 	SCOPED(buffer) message = { 0 };
 
-	buffer_add_byte(&message, answer->has_dwarf);
-	add_string(&message, answer->problem ? answer->problem : "");
-	for (size_t i = 0; i < count; i++)
-		location_encode(&encoder, &answer->locations[i], &message);
+	for (size_t i = 0; i < question->count; i++) {
+		struct location location = resolver_find(resolver, question->addresses[i]);
+
+		location_encode(&encoder, &location, &message);
+		if (message.size < FULL_MESSAGE_SIZE && i + 1 < question->count)
+			continue;
+		if (!send_message(socket, &message))
+			return false;
+		message.size = 0;
+	}
+	return true;
+}
+
+bool answer_send(int socket, struct resolver *resolver, const struct question *question)
+{
+	SCOPED(buffer) message = { 0 };
+
+	if (!send_locations(socket, resolver, question))
+		return false;
+	const struct error *problem = resolver_problem(resolver);
+
+	buffer_add_byte(&message, resolver_has_dwarf(resolver));
+	add_string(&message, problem ? problem->message : "");
 	return send_message(socket, &message);
 }
 
 bool answer_receive(int socket, size_t count, struct answer *answer)
 {
 	SCOPED(location_decoder) decoder = { 0 };
-	struct cursor message = receive_message(socket, &answer->arena);
+	struct cursor message = cursor_over(NULL, 0);
 
+	answer->locations = arena_allocate(&answer->arena, count, sizeof(*answer->locations));
+	for (size_t i = 0; i < count; i++) {
+		if (!cursor_left(&message))
+			message = receive_message(socket, &answer->arena);
+		answer->locations[i] = location_decode(&decoder, &message, &answer->arena);
+		if (message.failed)
+			return false;
+	}
+	message = receive_message(socket, &answer->arena);
 	answer->has_dwarf = cursor_u8(&message);
 	const char *problem = cursor_string(&message);
 
 	answer->problem = *problem ? problem : NULL;
-	answer->locations = arena_allocate(&answer->arena, count, sizeof(*answer->locations));
-	for (size_t i = 0; i < count; i++)
-		answer->locations[i] = location_decode(&decoder, &message, &answer->arena);
 	return !message.failed;
 }

@@ -8,6 +8,7 @@ struct question {
 	struct binary_identity binary;
 	const uint64_t *addresses; /* link-time; in rising order they are found fastest */
 	size_t count;
+	bool wants_linkage_names;
 	enum resolver_sources sources;
 };
 
@@ -23,8 +24,11 @@ void answer_deinit(struct answer *answer);
 /* Equal for questions about the same file. */
 uint64_t question_subject(const struct question *question);
 
-/* These return false if the other side has gone. What is received belongs to the arena. */
+/*
+ * These return false if the other side has gone. What is received belongs to the arena. An answer
+ * is sent while it is being found, since that of a C++ program can run to many megabytes.
+ */
 bool question_send(int socket, const struct question *question);
 bool question_receive(int socket, struct arena *arena, struct question *question);
-bool answer_send(int socket, const struct answer *answer, size_t count);
+bool answer_send(int socket, struct resolver *resolver, const struct question *question);
 bool answer_receive(int socket, size_t count, struct answer *answer);

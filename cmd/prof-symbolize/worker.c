@@ -55,25 +55,15 @@ static void limit_time(void)
 
 static bool answer_one(struct worker *worker, int socket)
 {
-	SCOPED(answer) answer = { 0 };
+	SCOPED(arena) arena = { 0 };
 	struct question question;
 
-	if (!question_receive(socket, &answer.arena, &question))
+	if (!question_receive(socket, &arena, &question))
 		return false;
 	struct resolver *resolver = resolver_for(worker, &question);
 
 	limit_time();
-	answer.locations = arena_allocate(&answer.arena, question.count, sizeof(struct location));
-	for (size_t i = 0; i < question.count; i++) {
-		struct location *location = &answer.locations[i];
-
-		*location = resolver_find(resolver, question.addresses[i]);
-		location->places = arena_copy(&answer.arena, location->places,
-					      location->count * sizeof(struct place));
-	}
-	answer.has_dwarf = resolver_has_dwarf(resolver);
-	answer.problem = resolver_problem(resolver) ? resolver_problem(resolver)->message : NULL;
-	return answer_send(socket, &answer, question.count);
+	return answer_send(socket, resolver, &question);
 }
 
 /* The parent's output, its pipes and Ctrl-C are its own business. The socket becomes descriptor 0.

@@ -137,8 +137,8 @@ static struct error *find_list(const struct unit *unit, enum section_id section,
 	return NULL;
 }
 
-static struct error *collect_list(struct range_collector *collector, const struct unit *unit,
-				  struct value attribute, uint64_t value)
+struct error *collect_range_list(struct range_collector *collector, const struct unit *unit,
+				 struct value attribute, uint64_t value)
 {
 	enum section_id section = unit->encoding.version < 5 ? SECTION_RANGES : SECTION_RNGLISTS;
 	struct range_list list = {
@@ -175,7 +175,7 @@ struct error *collect_entry_ranges(struct range_collector *collector, const stru
 		TRY(entry_read(entry, DW_AT_ranges, &list));
 		if (list.kind == VALUE_ABSENT)
 			return NULL;
-		return collect_list(collector, entry->unit, list, value);
+		return collect_range_list(collector, entry->unit, list, value);
 	}
 	TRY(entry_read(entry, DW_AT_low_pc, &low));
 	TRY(unit_read_address(entry->unit, low, &start));

@@ -37,6 +37,11 @@ struct range_collector {
 MUST_CHECK struct error *collect_entry_ranges(struct range_collector *collector,
 					      const struct entry *entry, uint64_t value);
 
+/* The same for the list that `attribute`, a DW_AT_ranges in the unit, leads to. */
+MUST_CHECK struct error *collect_range_list(struct range_collector *collector,
+					    const struct unit *unit, struct value attribute,
+					    uint64_t value);
+
 /*
  * Adds what .debug_aranges lists, each range with the offset of its unit, and marks those offsets
  * in `units`. Compilers may leave any unit out, and clang leaves out all.

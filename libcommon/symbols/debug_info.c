@@ -189,10 +189,19 @@ static struct error *find_in(struct debug_info *info, struct compilation *compil
 /* Without its split unit, a skeleton still has the lines. */
 static struct error *open_compilation(struct debug_info *info, struct compilation *compilation)
 {
+	struct unit *unit = compilation->unit;
+	SCOPED(entry) root = { 0 };
+	const char *directory;
+	struct value value;
+
 	compilation->damaged = true;
-	TRY(line_table_create(compilation->unit, info->bounds, &compilation->lines));
+	TRY(entry_open_root(unit, &root));
+	TRY(entry_read(&root, DW_AT_comp_dir, &value));
+	TRY(unit_read_string(unit, value, &info->arena, &directory));
+	TRY(entry_read(&root, DW_AT_stmt_list, &value));
+	TRY(line_table_create(unit, value, directory, info->bounds, &compilation->lines));
 	compilation->damaged = false;
-	return split_files_find(&info->split_files, compilation->unit, &compilation->unit);
+	return split_files_find(&info->split_files, unit, &compilation->unit);
 }
 
 struct error *debug_info_find(struct debug_info *info, uint64_t address, struct place_list *places)

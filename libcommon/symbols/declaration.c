@@ -37,7 +37,7 @@ static struct error *resolve(struct value reference, struct unit **unit, uint64_
 static struct error *read_own_attributes(struct arena *arena, const struct entry *entry,
 					 struct declaration *declaration)
 {
-	SCOPED(buffer) name = { 0 };
+	const char *name;
 	struct value value;
 
 	TRY(entry_read(entry, DW_AT_decl_line, &value));
@@ -48,9 +48,9 @@ static struct error *read_own_attributes(struct arena *arena, const struct entry
 		declaration->is_linkage_name = true;
 	else if (!declaration->is_linkage_name)
 		TRY(entry_read(entry, DW_AT_name, &value));
-	TRY(unit_read_string(entry->unit, value, &name));
-	if (name.size)
-		declaration->name = arena_copy_text(arena, buffer_text(&name), name.size);
+	TRY(unit_read_string(entry->unit, value, arena, &name));
+	if (*name)
+		declaration->name = name;
 	return NULL;
 }
 

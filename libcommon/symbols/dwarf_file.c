@@ -2,7 +2,7 @@
 
 #include "symbols/form.h"
 
-enum { LONGEST_LENGTH_FIELD = 12, USUAL_STRING_SIZE = 512, MAX_STRING_SIZE = 64 << 10 };
+enum { LONGEST_LENGTH_FIELD = 12, USUAL_STRING_SIZE = 512, MAX_STRING_SIZE = 128 << 10 };
 
 static const char *const section_names[SECTION_COUNT] = {
 	[SECTION_ABBREV] = ".debug_abbrev",   [SECTION_ADDR] = ".debug_addr",
@@ -74,24 +74,30 @@ struct error *dwarf_file_read_table(struct dwarf_file *file, enum section_id sec
 }
 
 struct error *dwarf_file_read_string(struct dwarf_file *file, enum section_id section,
-				     uint64_t offset, struct buffer *text)
+				     uint64_t offset, struct arena *arena, const char **text)
 {
 	SCOPED(buffer) storage = { 0 };
 
-	for (size_t done = 0; done < MAX_STRING_SIZE; done += USUAL_STRING_SIZE) {
+	for (size_t size = USUAL_STRING_SIZE;; size *= 4) {
 		struct cursor piece;
 
-		TRY(elf_section_read(file->elf, file->sections[section], offset + done,
-				     USUAL_STRING_SIZE, &storage, &piece));
+		TRY(elf_section_read(file->elf, file->sections[section], offset, size, &storage,
+				     &piece));
+		const char *start = (const char *)piece.next;
+
 		if (!cursor_left(&piece))
 			return dwarf_file_damaged(file, section);
-		size_t length = strnlen((const char *)piece.next, cursor_left(&piece));
+		if (!storage.size) {
+			*text = start;
+			return NULL;
+		}
+		size_t length = strnlen(start, storage.size);
 
-		buffer_add(text, piece.next, length);
-		if (length < cursor_left(&piece))
-			break;
+		if (length < size || size >= MAX_STRING_SIZE) {
+			*text = arena_copy_text(arena, start, length);
+			return NULL;
+		}
 	}
-	return NULL;
 }
 
 struct error *dwarf_file_list_units(struct dwarf_file *file, uint64_t offset)

@@ -1,6 +1,7 @@
 /* The DWARF sections of one ELF file, read as they are needed, and the units in them. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/table.h"
 #include "elf/file.h"
 #include "elf/ranges.h"
@@ -47,9 +48,10 @@ MUST_CHECK struct error *dwarf_file_read_table(struct dwarf_file *file, enum sec
 					       uint64_t offset, struct buffer *storage,
 					       struct cursor *table);
 
-/* Appends the string at `offset`, or its first 64 KiB. */
+/* The string at `offset`, in place if the section is loaded and else copied into `arena`. */
 MUST_CHECK struct error *dwarf_file_read_string(struct dwarf_file *file, enum section_id section,
-						uint64_t offset, struct buffer *text);
+						uint64_t offset, struct arena *arena,
+						const char **text);
 
 /* Extends `extents` until it holds `offset` or has all the units. */
 MUST_CHECK struct error *dwarf_file_list_units(struct dwarf_file *file, uint64_t offset);

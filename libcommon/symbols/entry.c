@@ -6,32 +6,22 @@ static struct error *failed(const struct unit *unit, Dwarf_Error failure)
 			  unit->file->elf->name);
 }
 
-/* Completes an entry after the call that gave its handle. */
-static struct error *describe(struct entry *entry, int status, Dwarf_Error failure)
-{
-	Dwarf_Off offset = 0;
-
-	if (status != DW_DLV_OK)
-		entry->handle = NULL;
-	if (status == DW_DLV_OK)
-		status = dwarf_tag(entry->handle, &entry->tag, &failure);
-	if (status == DW_DLV_OK)
-		status = dwarf_dieoffset(entry->handle, &offset, &failure);
-	entry->offset = offset;
-	return status == DW_DLV_ERROR ? failed(entry->unit, failure) : NULL;
-}
-
 static struct error *find_entry(struct unit *unit, uint64_t offset, struct entry *entry)
 {
 	Dwarf_Error failure = NULL;
+	int status = DW_DLV_NO_ENTRY;
 
 	*entry = (struct entry){ .unit = unit };
-	if (offset >= unit->root_offset && offset < cursor_left(&unit->bytes)) {
-		int status = dwarf_offdie_b(libdwarf_handle(unit->session), offset, true,
-					    &entry->handle, &failure);
-		TRY(describe(entry, status, failure));
-	}
-	return entry->handle ? NULL : dwarf_file_damaged(unit->file, SECTION_INFO);
+	if (offset >= unit->root_offset && offset < cursor_left(&unit->bytes))
+		status = dwarf_offdie_b(libdwarf_handle(unit->session), offset, true,
+					&entry->handle, &failure);
+	if (status == DW_DLV_OK)
+		status = dwarf_tag(entry->handle, &entry->tag, &failure);
+	else
+		entry->handle = NULL;
+	if (status == DW_DLV_ERROR)
+		return failed(unit, failure);
+	return status == DW_DLV_OK ? NULL : dwarf_file_damaged(unit->file, SECTION_INFO);
 }
 
 /* The other entries of a unit cannot be understood without these attributes of its root. */
@@ -75,26 +65,6 @@ void entry_deinit(struct entry *entry)
 {
 	if (entry->handle)
 		dwarf_dealloc_die(TAKE(entry->handle));
-}
-
-struct error *entry_first_child(const struct entry *parent, struct entry *child)
-{
-	Dwarf_Error failure = NULL;
-
-	*child = (struct entry){ .unit = parent->unit };
-	int status = dwarf_child(parent->handle, &child->handle, &failure);
-
-	return describe(child, status, failure);
-}
-
-struct error *entry_to_sibling(struct entry *entry)
-{
-	SCOPED(entry) previous = *entry;
-	Dwarf_Error failure = NULL;
-	int status = dwarf_siblingof_b(libdwarf_handle(entry->unit->session), previous.handle, true,
-				       &entry->handle, &failure);
-
-	return describe(entry, status, failure);
 }
 
 static int decode(const struct entry *entry, Dwarf_Attribute attribute, struct value *value,

@@ -6,7 +6,6 @@
 struct entry {
 	struct unit *unit;
 	Dwarf_Die handle; /* NULL for no entry */
-	uint64_t offset;  /* in the unit */
 	uint16_t tag;	  /* DW_TAG_ */
 };
 
@@ -17,10 +16,6 @@ MUST_CHECK struct error *entry_open(struct unit *unit, uint64_t offset, struct e
 MUST_CHECK struct error *entry_open_root(struct unit *unit, struct entry *entry);
 
 void entry_deinit(struct entry *entry);
-
-/* These leave `handle` NULL if there is no such entry. */
-MUST_CHECK struct error *entry_first_child(const struct entry *parent, struct entry *child);
-MUST_CHECK struct error *entry_to_sibling(struct entry *entry);
 
 /* An attribute that the entry lacks is VALUE_ABSENT, with the number 0. */
 MUST_CHECK struct error *entry_read(const struct entry *entry, uint16_t attribute,

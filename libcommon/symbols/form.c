@@ -29,7 +29,12 @@ static const struct form_layout layouts[] = {
 	[DW_FORM_data4] = { VALUE_NUMBER, 4, false },
 	[DW_FORM_data8] = { VALUE_NUMBER, 8, false },
 	[DW_FORM_data16] = { VALUE_OTHER, 16, false },
+	[DW_FORM_exprloc] = { VALUE_OTHER, WIDTH_ULEB, true },
+	[DW_FORM_flag] = { VALUE_OTHER, 1, false },
+	[DW_FORM_flag_present] = { VALUE_OTHER, 0, false },
+	[DW_FORM_implicit_const] = { VALUE_OTHER, 0, false },
 	[DW_FORM_line_strp] = { VALUE_LINE_STRING, WIDTH_OFFSET, false },
+	[DW_FORM_loclistx] = { VALUE_OTHER, WIDTH_ULEB, false },
 	[DW_FORM_ref1] = { VALUE_UNIT_REFERENCE, 1, false },
 	[DW_FORM_ref2] = { VALUE_UNIT_REFERENCE, 2, false },
 	[DW_FORM_ref4] = { VALUE_UNIT_REFERENCE, 4, false },
@@ -91,6 +96,8 @@ static uint64_t read_number(struct cursor *cursor, uint8_t width, const struct e
 
 struct value form_read(struct cursor *cursor, uint64_t form, const struct encoding *encoding)
 {
+	if (form == DW_FORM_indirect)
+		form = cursor_uleb(cursor);
 	if (form == DW_FORM_string)
 		return (struct value){ .kind = VALUE_TEXT, .text = cursor_string(cursor) };
 	struct form_layout layout = layout_of(form, encoding);
@@ -101,6 +108,16 @@ struct value form_read(struct cursor *cursor, uint64_t form, const struct encodi
 	if (layout.is_block)
 		cursor_bytes(cursor, number);
 	return (struct value){ .kind = layout.kind, .number = number };
+}
+
+bool form_has_fixed_size(uint64_t form, const struct encoding *encoding, uint32_t *size)
+{
+	struct form_layout layout = layout_of(form, encoding);
+
+	*size = layout.width == WIDTH_OFFSET  ? encoding->offset_size :
+		layout.width == WIDTH_ADDRESS ? encoding->address_size :
+						layout.width;
+	return layout.kind != VALUE_ABSENT && !layout.is_block && *size < WIDTH_ULEB;
 }
 
 uint64_t form_read_length(struct cursor *cursor, struct encoding *encoding)

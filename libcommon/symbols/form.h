@@ -40,5 +40,8 @@ struct value {
 /* Reads one value. A form that is not known fails the cursor. */
 struct value form_read(struct cursor *cursor, uint64_t form, const struct encoding *encoding);
 
+/* Whether all values of the form have one size, to which `size` is then set. */
+bool form_has_fixed_size(uint64_t form, const struct encoding *encoding, uint32_t *size);
+
 /* Reads the length that begins a unit or a table, and tells 32-bit DWARF from 64-bit by it. */
 uint64_t form_read_length(struct cursor *cursor, struct encoding *encoding);

@@ -96,16 +96,16 @@ void line_header_deinit(struct line_header *header)
 /* An absolute component replaces the path so far. */
 static struct error *descend(const struct unit *unit, struct value component, struct buffer *path)
 {
-	SCOPED(buffer) text = { 0 };
+	const char *text;
 
-	TRY(unit_read_string(unit, component, &text));
-	if (!text.size)
+	TRY(unit_read_string(unit, component, &unit->file->pool->arena, &text));
+	if (!*text)
 		return NULL;
-	if (text.bytes[0] == '/')
+	if (text[0] == '/')
 		path->size = 0;
 	if (path->size && path->bytes[path->size - 1] != '/')
 		buffer_add_byte(path, '/');
-	buffer_add(path, text.bytes, text.size);
+	buffer_add_text(path, text);
 	return NULL;
 }
 

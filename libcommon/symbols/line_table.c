@@ -25,7 +25,7 @@ struct checkpoint {
 
 struct line_table {
 	struct unit *unit;
-	struct buffer directory; /* of the compilation */
+	const char *directory; /* of the compilation */
 	struct buffer storage;
 	struct line_header header;
 	struct {
@@ -157,21 +157,16 @@ static bool index_program(struct line_table *table, struct code_bounds bounds)
 	return !program.failed;
 }
 
-struct error *line_table_create(struct unit *unit, struct code_bounds bounds,
-				struct line_table **result)
+struct error *line_table_create(struct unit *unit, struct value offset, const char *directory,
+				struct code_bounds bounds, struct line_table **result)
 {
 	AUTO(line_table) table = memory_allocate(1, sizeof(*table));
-	SCOPED(entry) root = { 0 };
-	struct value value;
 	struct cursor bytes;
 
 	table->unit = unit;
-	TRY(entry_open_root(unit, &root));
-	TRY(entry_read(&root, DW_AT_comp_dir, &value));
-	TRY(unit_read_string(unit, value, &table->directory));
-	TRY(entry_read(&root, DW_AT_stmt_list, &value));
-	if (value.kind != VALUE_ABSENT) {
-		TRY(dwarf_file_read_table(unit->file, SECTION_LINE, value.number, &table->storage,
+	table->directory = directory;
+	if (offset.kind != VALUE_ABSENT) {
+		TRY(dwarf_file_read_table(unit->file, SECTION_LINE, offset.number, &table->storage,
 					  &bytes));
 		if (!line_header_init(&table->header, bytes) || !index_program(table, bounds))
 			return dwarf_file_damaged(unit->file, SECTION_LINE);
@@ -186,7 +181,6 @@ void line_table_destroy(struct line_table *table)
 		return;
 	line_header_deinit(&table->header);
 	range_map_deinit(&table->stretches);
-	buffer_deinit(&table->directory);
 	buffer_deinit(&table->storage);
 	arena_deinit(&table->paths);
 	free(table->checkpoints.items);
@@ -223,8 +217,8 @@ struct error *line_table_path(struct line_table *table, uint64_t index, const ch
 	struct path_entry *file = &table->header.files.items[index];
 
 	if (!file->path) {
-		TRY(line_header_read_path(&table->header, table->unit,
-					  buffer_text(&table->directory), index, &text));
+		TRY(line_header_read_path(&table->header, table->unit, table->directory, index,
+					  &text));
 		if (text.size)
 			file->path = arena_copy_text(&table->paths, buffer_text(&text), text.size);
 	}

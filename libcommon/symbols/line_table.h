@@ -11,8 +11,12 @@
 
 struct line_table;
 
-/* A unit without a line table gives an empty one. */
-MUST_CHECK struct error *line_table_create(struct unit *unit, struct code_bounds bounds,
+/*
+ * Reads the table that the unit's DW_AT_stmt_list, `offset`, leads to; an absent one gives an empty
+ * table. `directory` is where the unit was compiled, and must outlive the table.
+ */
+MUST_CHECK struct error *line_table_create(struct unit *unit, struct value offset,
+					   const char *directory, struct code_bounds bounds,
 					   struct line_table **result);
 
 void line_table_destroy(struct line_table *table);

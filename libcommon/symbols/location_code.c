@@ -50,7 +50,8 @@ void location_encode(struct location_encoder *encoder, const struct location *lo
 		const struct place *place = &location->places[i];
 
 		encode_text(encoder, place->function, bytes);
-		encode_text(encoder, place->linkage_name, bytes);
+		encode_text(encoder, encoder->omits_linkage_names ? NULL : place->linkage_name,
+			    bytes);
 		encode_text(encoder, place->file, bytes);
 		buffer_add_uleb(bytes, place->line);
 		buffer_add_uleb(bytes, place->start_line);

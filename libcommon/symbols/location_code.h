@@ -8,8 +8,9 @@
 #include "base/table.h"
 #include "symbols/place.h"
 
-/* Both begin zeroed, and a decoder must be given what one encoder made, in the same order. */
+/* Their tables begin zeroed. A decoder must be given what one encoder made, in the same order. */
 struct location_encoder {
+	bool omits_linkage_names;
 	struct table text_numbers; /* by pointer, so texts must stay where they are meanwhile */
 };
 

@@ -6,19 +6,11 @@
 
 #include "symbols/code_ranges.h"
 
-/* How far below an entry the search for the scopes in it has gone. */
-enum scope_search {
-	SEARCHED_NOTHING,
-	SEARCHED_USUAL_PLACES, /* through namespaces and blocks */
-	SEARCHED_EVERYWHERE,   /* in a unit: through types and functions too */
-};
-
 /* A unit, a function or an inlined call. A zeroed scope stands for a unit. */
 struct scope {
-	uint64_t entry_offset; /* in the unit */
-	enum scope_search search;
+	uint64_t entry_offset;	       /* in the unit */
 	struct range_map inner_ranges; /* to indexes of `inner`; it belongs to the arena */
-	struct scope *inner;
+	struct scope *inner;	       /* NULL until they have been read */
 
 	/* Left for whoever reads the entry. */
 	const struct declaration *declaration;

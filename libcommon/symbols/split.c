@@ -15,15 +15,9 @@ struct skeleton {
 	struct unit *unit;
 	uint64_t id;
 	uint64_t ranges_base; /* before DWARF 5 */
-	struct buffer name;
-	struct buffer folder; /* of the compilation */
+	const char *name;
+	const char *folder; /* of the compilation */
 };
-
-static void skeleton_deinit(struct skeleton *skeleton)
-{
-	buffer_deinit(&skeleton->name);
-	buffer_deinit(&skeleton->folder);
-}
 
 void split_files_deinit(struct split_files *files)
 {
@@ -46,9 +40,10 @@ static struct error *read_split_id(const struct entry *root, uint64_t *id)
 	return NULL;
 }
 
-/* Leaves the name empty if the unit is no skeleton. */
+/* Leaves the name NULL if the unit is no skeleton. */
 static struct error *read_skeleton(struct skeleton *skeleton)
 {
+	struct arena *arena = &skeleton->unit->file->pool->arena;
 	SCOPED(entry) root = { 0 };
 	struct value value;
 
@@ -56,9 +51,9 @@ static struct error *read_skeleton(struct skeleton *skeleton)
 	TRY(entry_read_either(&root, DW_AT_dwo_name, DW_AT_GNU_dwo_name, &value));
 	if (value.kind == VALUE_ABSENT)
 		return NULL;
-	TRY(unit_read_string(skeleton->unit, value, &skeleton->name));
+	TRY(unit_read_string(skeleton->unit, value, arena, &skeleton->name));
 	TRY(entry_read(&root, DW_AT_comp_dir, &value));
-	TRY(unit_read_string(skeleton->unit, value, &skeleton->folder));
+	TRY(unit_read_string(skeleton->unit, value, arena, &skeleton->folder));
 	TRY(entry_read(&root, DW_AT_GNU_ranges_base, &value));
 	skeleton->ranges_base = value.number;
 	return read_split_id(&root, &skeleton->id);
@@ -182,15 +177,15 @@ static struct error *try_object(struct split_files *files, const char *path,
 	return error;
 }
 
-static struct error *try_objects(struct split_files *files, struct skeleton *skeleton,
+static struct error *try_objects(struct split_files *files, const struct skeleton *skeleton,
 				 struct unit **full)
 {
 	SCOPED(candidates) candidates = { 0 };
-	const char *name = buffer_text(&skeleton->name);
+	const char *name = skeleton->name;
 	AUTO_FREE char *beside = folder_of(skeleton->unit->file->elf->name);
-	AUTO_FREE char *path = name[0] == '/' || !skeleton->folder.size ?
+	AUTO_FREE char *path = name[0] == '/' || !*skeleton->folder ?
 				       text_copy(name) :
-				       text_format("%s/%s", buffer_text(&skeleton->folder), name);
+				       text_format("%s/%s", skeleton->folder, name);
 	AUTO(error) problem = NULL;
 
 	propose_recorded(&candidates, files->paths, path);
@@ -211,12 +206,12 @@ static struct error *try_objects(struct split_files *files, struct skeleton *ske
 
 struct error *split_files_find(struct split_files *files, struct unit *unit, struct unit **full)
 {
-	SCOPED(skeleton) skeleton = { .unit = unit };
+	struct skeleton skeleton = { .unit = unit };
 	struct unit *found = NULL;
 
 	*full = unit;
 	TRY(read_skeleton(&skeleton));
-	if (!skeleton.name.size)
+	if (!skeleton.name)
 		return NULL;
 	AUTO(error) problem = try_package(files, &skeleton, &found);
 

@@ -13,6 +13,7 @@ static void close_unit(struct unit *unit)
 	unit->file->pool->held_bytes -= unit->storage.size + SESSION_BYTES;
 	libdwarf_session_destroy(TAKE(unit->session));
 	buffer_deinit(&unit->storage);
+	skimmer_deinit(&unit->skimmer);
 }
 
 void unit_pool_deinit(struct unit_pool *pool)
@@ -76,10 +77,10 @@ static bool read_header(struct unit *unit)
 	if (encoding->version >= 5) {
 		unit->type = cursor_u8(&header);
 		encoding->address_size = cursor_u8(&header);
-		cursor_bytes(&header, encoding->offset_size); /* where its abbreviations are */
+		unit->abbrev_offset = cursor_fixed(&header, encoding->offset_size);
 	} else {
 		unit->type = DW_UT_compile;
-		cursor_bytes(&header, encoding->offset_size);
+		unit->abbrev_offset = cursor_fixed(&header, encoding->offset_size);
 		encoding->address_size = cursor_u8(&header);
 	}
 	if (unit->type == DW_UT_skeleton || unit->type == DW_UT_split_compile)
@@ -131,6 +132,25 @@ struct error *unit_open(struct unit *unit)
 	return NULL;
 }
 
+struct error *unit_list_scopes(struct unit *unit, uint64_t offset, struct offset_list *offsets)
+{
+	TRY(unit_open(unit));
+	struct cursor entries = unit->bytes;
+	struct cursor abbreviations;
+
+	TRY(dwarf_file_seek(unit->file, SECTION_ABBREV, unit->abbrev_base + unit->abbrev_offset,
+			    &abbreviations));
+	if (!unit->skimmer.shapes.count &&
+	    !skimmer_init(&unit->skimmer, abbreviations, &unit->encoding)) {
+		skimmer_deinit(&unit->skimmer);
+		return dwarf_file_damaged(unit->file, SECTION_ABBREV);
+	}
+	cursor_seek(&entries, offset ? offset : unit->root_offset);
+	if (!skimmer_list_scopes(&unit->skimmer, entries, offsets))
+		return dwarf_file_damaged(unit->file, SECTION_INFO);
+	return NULL;
+}
+
 static struct error *read_table_entry(struct dwarf_file *file, enum section_id section,
 				      uint64_t offset, uint8_t size, uint64_t *entry)
 {
@@ -141,29 +161,31 @@ static struct error *read_table_entry(struct dwarf_file *file, enum section_id s
 	return table.failed ? dwarf_file_damaged(file, section) : NULL;
 }
 
-struct error *unit_read_string(const struct unit *unit, struct value value, struct buffer *text)
+struct error *unit_read_string(const struct unit *unit, struct value value, struct arena *arena,
+			       const char **text)
 {
 	struct dwarf_file *file = unit->file;
 	uint8_t size = unit->encoding.offset_size;
 	uint64_t offset = value.number;
 
+	*text = "";
 	switch (value.kind) {
 	case VALUE_TEXT:
-		buffer_add_text(text, value.text);
+		*text = arena_copy_text(arena, value.text, strlen(value.text));
 		return NULL;
 	case VALUE_STRING_INDEX:
 		TRY(read_table_entry(file, SECTION_STR_OFFSETS,
 				     unit->string_offsets_base + value.number * size, size,
 				     &offset));
-		return dwarf_file_read_string(file, SECTION_STR, offset, text);
+		return dwarf_file_read_string(file, SECTION_STR, offset, arena, text);
 	case VALUE_STRING:
-		return dwarf_file_read_string(file, SECTION_STR, offset, text);
+		return dwarf_file_read_string(file, SECTION_STR, offset, arena, text);
 	case VALUE_LINE_STRING:
-		return dwarf_file_read_string(file, SECTION_LINE_STR, offset, text);
+		return dwarf_file_read_string(file, SECTION_LINE_STR, offset, arena, text);
 	case VALUE_SUPPLEMENT_STRING:
 		if (!file->supplement)
 			return NULL;
-		return dwarf_file_read_string(file->supplement, SECTION_STR, offset, text);
+		return dwarf_file_read_string(file->supplement, SECTION_STR, offset, arena, text);
 	default:
 		return NULL;
 	}

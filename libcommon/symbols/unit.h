@@ -6,18 +6,18 @@
  */
 #pragma once
 
-#include "base/arena.h"
 #include "elf/libdwarf_session.h"
 #include "symbols/dwarf_file.h"
-#include "symbols/form.h"
+#include "symbols/skimmer.h"
 
 struct unit {
 	struct dwarf_file *file;
 	uint64_t offset;
 	struct encoding encoding;
-	uint8_t type;	      /* DW_UT_ */
-	uint64_t root_offset; /* in the unit, of its first entry */
-	uint64_t split_id;    /* joins a skeleton and its split unit */
+	uint8_t type;		/* DW_UT_ */
+	uint64_t abbrev_offset; /* from `abbrev_base` */
+	uint64_t root_offset;	/* in the unit, of its first entry */
+	uint64_t split_id;	/* joins a skeleton and its split unit */
 
 	/* Where the unit's parts of other sections begin. */
 	uint64_t abbrev_base;
@@ -31,6 +31,7 @@ struct unit {
 	/* Set while the unit is open. */
 	struct libdwarf_session *session;
 	struct cursor bytes;
+	struct skimmer skimmer; /* empty until it is needed */
 	struct buffer storage;
 	uint64_t last_use;
 };
@@ -64,9 +65,16 @@ MUST_CHECK struct error *unit_around(struct dwarf_file *file, uint64_t offset, s
 /* Reads the unit and its header, unless it is open. */
 MUST_CHECK struct error *unit_open(struct unit *unit);
 
-/* Appends the string that `value` stands for, if it stands for one that is at hand. */
+/* As skimmer_list_scopes(), below the entry at `offset`, or below the root for 0. */
+MUST_CHECK struct error *unit_list_scopes(struct unit *unit, uint64_t offset,
+					  struct offset_list *offsets);
+
+/*
+ * The string that `value` stands for, or "" if none is at hand. It is valid as long as the unit's
+ * file and `arena`.
+ */
 MUST_CHECK struct error *unit_read_string(const struct unit *unit, struct value value,
-					  struct buffer *text);
+					  struct arena *arena, const char **text);
 
 /* The address that `value` is, or is the index of. */
 MUST_CHECK struct error *unit_read_address(const struct unit *unit, struct value value,

@@ -60,13 +60,22 @@ static struct error *write_sample(struct stream_writer *writer, const struct elf
 	return stream_write(writer, &(struct event){ EVENT_SAMPLE, .sample = sample });
 }
 
+/* Unlike elf_find_section(), this finds the sections that a debug file has left empty. */
+static const struct elf_section *find_code(const struct elf_file *elf, const char *name)
+{
+	for (size_t i = 0; i < elf->section_count; i++)
+		if (elf->sections[i].size && strcmp(elf->sections[i].name, name) == 0)
+			return &elf->sections[i];
+	return NULL;
+}
+
 static struct error *pick_in(const char *path, const struct options *options, struct output *output,
 			     struct stream_writer *writer)
 {
 	AUTO(elf_file) elf = NULL;
 
 	TRY(elf_file_open(path, &elf));
-	const struct elf_section *code = elf_find_section(elf, options->section);
+	const struct elf_section *code = find_code(elf, options->section);
 
 	if (!code)
 		return error_create("%s has no section %s", path, options->section);

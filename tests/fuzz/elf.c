@@ -1,0 +1,44 @@
+/* The ELF loader, with compressed sections, symbol tables, the PLT and the demangler. */
+#include <stdlib.h>
+
+#include "elf/demangle.h"
+#include "elf/symbol_table.h"
+
+enum { MAX_SECTIONS = 48, LOOKUPS = 16 };
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+static void look_up_in(struct symbol_table *table, const struct elf_section *section)
+{
+	struct elf_symbol symbol;
+
+	for (uint64_t i = 0; i < LOOKUPS; i++) {
+		uint64_t address = section->address + section->size / LOOKUPS * i;
+
+		if (!symbol_table_find(table, address, &symbol))
+			continue;
+		if (address - symbol.start >= symbol.size)
+			abort();
+		free(demangle(symbol.name));
+	}
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	AUTO(elf_file) elf = NULL;
+	AUTO(symbol_table) table = NULL;
+	struct cursor content;
+	uint32_t checksum;
+
+	error_destroy(elf_file_from_memory(bytes, size, "input", &elf));
+	if (!elf)
+		return 0;
+	elf_debuglink(elf, &checksum);
+	error_destroy(symbol_table_create(elf, NULL, &table));
+	for (size_t i = 0; i < elf->section_count && i < MAX_SECTIONS; i++) {
+		error_destroy(elf_section_load(elf, &elf->sections[i], &content));
+		if (table)
+			look_up_in(table, &elf->sections[i]);
+	}
+	return 0;
+}
