@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/table.h"
+#include "prof-record/sources/teardown.h"
 
 /* One thread on one CPU, which has a timer of its own. */
 struct timer_account {
@@ -13,7 +14,8 @@ struct timer_account {
 struct thread_account {
 	int32_t pid;
 	int32_t tid;
-	int64_t exit_time; /* or 0 */
+	int64_t exit_time;   /* or 0 */
+	int64_t recent_time; /* since the last settlement */
 	bool changed;
 	struct timer_account timers[];
 };
@@ -40,6 +42,7 @@ struct perf_ledger {
 	 * timers, so that one is overpaid by what the other lacks. Gaps never exceed this sum.
 	 */
 	int64_t unpaid;
+	struct teardowns teardowns;
 	size_t cpu_count;
 	struct cpu_account cpus[];
 };
@@ -66,6 +69,7 @@ void perf_ledger_destroy(struct perf_ledger *ledger)
 	TABLE_FOR_EACH(entry, &ledger->threads)
 		free(entry->pointer);
 	table_deinit(&ledger->threads);
+	teardowns_deinit(&ledger->teardowns);
 	free(ledger->changed.items);
 	free(ledger);
 }
@@ -103,6 +107,7 @@ static void advance(struct perf_ledger *ledger, size_t cpu, int64_t time)
 		return;
 	if (account->running) {
 		charge(ledger, account->running, cpu, time - account->since);
+		account->running->recent_time += time - account->since;
 		account->total += time - account->since;
 	}
 	account->since = time;
@@ -165,6 +170,8 @@ void perf_ledger_reconcile(struct perf_ledger *ledger, size_t cpu, int64_t total
 		lane_push(ledger->lane, observation_of_gap(time, UNKNOWN_ID, UNKNOWN_ID, GAP_LOST,
 							   (uint64_t)missing));
 	*account = (struct cpu_account){ .since = time, .total = total, .cause = GAP_LOST };
+	/* Whose time that was is not known, so it would be found missing a second time. */
+	teardowns_deinit(&ledger->teardowns);
 }
 
 /* Pushes as much of `amount` as is unpaid over all threads, and returns how much that is. */
@@ -217,6 +224,9 @@ static void forget_thread(struct perf_ledger *ledger, struct thread_account *thr
 
 static void settle_thread(struct perf_ledger *ledger, struct thread_account *thread, int64_t time)
 {
+	teardowns_count(&ledger->teardowns, thread->pid, thread->recent_time,
+			thread->exit_time && thread->tid != thread->pid);
+	thread->recent_time = 0;
 	thread->changed = false;
 	if (!thread->exit_time) {
 		settle_missed_ticks(ledger, thread, time);
@@ -235,6 +245,7 @@ void perf_ledger_settle(struct perf_ledger *ledger, int64_t time)
 	for (size_t i = 0; i < ledger->changed.count; i++)
 		settle_thread(ledger, ledger->changed.items[i], time);
 	ledger->changed.count = 0;
+	teardowns_settle(&ledger->teardowns, time, ledger->cpu_count, ledger->lane);
 	for (size_t cpu = 0; cpu < ledger->cpu_count; cpu++)
 		ledger->cpus[cpu].cause = ledger->usual_cause;
 }
