@@ -260,7 +260,10 @@ static bool trace_from_entry(struct code *code, uint64_t address, bool in_call,
 bool trace_rule(struct code *code, uint64_t address, bool in_call, struct unwind_rule *rule)
 {
 	struct path frameless = { 0 };
+	struct cursor bytes = code_at(code, address - in_call);
 
+	if (!cursor_left(&bytes))
+		return false;
 	if (trace_to_return(code, address, in_call, rule, &frameless) ||
 	    trace_from_entry(code, address, in_call, rule))
 		return true;

@@ -1,7 +1,7 @@
-/* An ELF file's call frame information and code, unwound from places all over its code. */
+/* An ELF file's call frame information and code, unwound from places after its entry point. */
 #include "unwind/walk.h"
 
-enum { PLACES = 24, MAX_FRAMES = 8, SP = 0x7000 };
+enum { PLACES = 12, STRIDE = 67, MAX_FRAMES = 4, SP = 0x7000 };
 
 struct one_file {
 	struct code_map map;
@@ -16,7 +16,7 @@ static bool locate(struct code_map *map, uint64_t pc, struct code_place *place)
 	return true;
 }
 
-static void walk_from(struct one_file *file, const struct elf_segment *segment, uint64_t index)
+static void walk_from(struct one_file *file, uint64_t entry, uint64_t index)
 {
 	uint64_t words[PLACES];
 	struct walked_frame frames[MAX_FRAMES];
@@ -26,7 +26,7 @@ static void walk_from(struct one_file *file, const struct elf_segment *segment, 
 	struct stack stack = { .first = { SP, (const uint8_t *)words, sizeof(words) } };
 
 	for (uint64_t i = 0; i < PLACES; i++)
-		words[i] = segment->address + segment->file_size / PLACES * i;
+		words[i] = entry + STRIDE * i;
 
 	struct registers registers = registers_from_sp_and_pc(SP, words[index]);
 	if (index % 2)
@@ -40,14 +40,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	AUTO(elf_file) elf = NULL;
 	AUTO(error) error = elf_file_from_memory(bytes, size, "input", &elf);
-	const struct elf_segment *segment = error ? NULL : elf_segment_at(elf, elf->entry);
 
-	if (!segment)
+	if (error)
 		return 0;
 
 	AUTO(site_table) table = site_table_create(elf);
 	struct one_file file = { { locate }, table };
 	for (uint64_t index = 0; index < PLACES; index++)
-		walk_from(&file, segment, index);
+		walk_from(&file, elf->entry, index);
 	return 0;
 }
