@@ -158,7 +158,7 @@ static void reduce_row(const struct excerpt *excerpt, const Dwarf_Regtable3 *row
 }
 
 static bool read_row(Dwarf_Debug handle, const struct excerpt *excerpt, uint64_t address,
-		     struct unwind_rule *rule)
+		     struct unwind_rule *rule, uint64_t *start)
 {
 	Dwarf_Regtable_Entry3 columns[ROW_CAPACITY];
 	Dwarf_Regtable3 row = { .rt3_reg_table_size = REGISTER_COUNT, .rt3_rules = columns };
@@ -180,10 +180,12 @@ static bool read_row(Dwarf_Debug handle, const struct excerpt *excerpt, uint64_t
 	}
 	if (status == DW_DLV_ERROR)
 		dwarf_dealloc_error(handle, failure);
+	*start = row_start;
 	return status == DW_DLV_OK;
 }
 
-bool cfi_row_rule(const struct fde *fde, uint64_t address, struct unwind_rule *rule)
+bool cfi_row_rule(const struct fde *fde, uint64_t address, struct unwind_rule *rule,
+		  uint64_t *row_start)
 {
 	SCOPED(excerpt) excerpt = { 0 };
 	AUTO(libdwarf_session) session = NULL;
@@ -197,5 +199,5 @@ bool cfi_row_rule(const struct fde *fde, uint64_t address, struct unwind_rule *r
 					  0 };
 	AUTO(error) error = libdwarf_session_open(&section, 1, sizeof(uint64_t), &session);
 
-	return !error && read_row(libdwarf_handle(session), &excerpt, address, rule);
+	return !error && read_row(libdwarf_handle(session), &excerpt, address, rule, row_start);
 }

@@ -6,6 +6,8 @@
 
 /*
  * `address` must be one that the FDE describes. The rule's expressions point into the FDE's
- * instructions. Returns false if those are damaged or make no sense on this machine.
+ * instructions. It holds from `row_start` on. Returns false if the instructions are damaged or make
+ * no sense on this machine.
  */
-bool cfi_row_rule(const struct fde *fde, uint64_t address, struct unwind_rule *rule);
+bool cfi_row_rule(const struct fde *fde, uint64_t address, struct unwind_rule *rule,
+		  uint64_t *row_start);

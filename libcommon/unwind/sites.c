@@ -12,12 +12,21 @@
 
 enum answer { NOT_ASKED, NO, YES };
 
+/* A stretch of a function in which one rule is known to hold. */
+struct row {
+	uint64_t first;
+	uint64_t last;
+	const struct unwind_rule *rule;
+	struct row *next; /* of the same function */
+};
+
 struct site_table {
 	struct cfi_index *index;
 	struct code code;
 	bool is_go;
 	struct arena arena;
 	struct table sites[2]; /* by address; return addresses are in the second */
+	struct table rows;     /* by the start of their function */
 	struct table rules;    /* by hash: many sites share few rules */
 };
 
@@ -46,12 +55,13 @@ void site_table_clear(struct site_table *table)
 	arena_deinit(&table->arena);
 	table_deinit(&table->sites[0]);
 	table_deinit(&table->sites[1]);
+	table_deinit(&table->rows);
 	table_deinit(&table->rules);
 }
 
 size_t site_table_size(const struct site_table *table)
 {
-	size_t entries = table->sites[0].capacity + table->sites[1].capacity;
+	size_t entries = table->sites[0].capacity + table->sites[1].capacity + table->rows.capacity;
 
 	return table->arena.size + code_size(&table->code) + entries * sizeof(struct table_entry);
 }
@@ -76,19 +86,42 @@ static bool is_in_red_zone(const struct recipe *cfa)
 	return cursor_u8(&code) == DW_OP_breg0 + REGISTER_SP && cursor_sleb(&code) < 0;
 }
 
-static bool find_described_rule(struct site_table *table, const struct fde *fde, uint64_t address,
-				struct unwind_rule *rule)
+static const struct unwind_rule *share_cfi_rule(struct site_table *table, const struct fde *fde,
+						struct unwind_rule *rule)
 {
 	SCOPED(buffer) expression = { 0 };
 
-	if (!cfi_row_rule(fde, address, rule))
-		return false;
 	if (is_in_red_zone(&rule->cfa) &&
 	    idiom_sliding_frame(&table->code, fde->start, &expression)) {
 		rule->cfa.expression = arena_copy(&table->arena, expression.bytes, expression.size);
 		rule->cfa.expression_size = (uint32_t)expression.size;
 	}
-	return true;
+	return share_rule(table, rule);
+}
+
+/* Most of a function's body is one row, so libdwarf is seldom asked twice. */
+static const struct unwind_rule *find_cfi_rule(struct site_table *table, const struct fde *fde,
+					       uint64_t address)
+{
+	struct row *rows = table_get(&table->rows, fde->start);
+	struct unwind_rule rule;
+	uint64_t first = 0;
+
+	for (const struct row *row = rows; row; row = row->next)
+		if (row->first <= address && address <= row->last)
+			return row->rule;
+	if (!cfi_row_rule(fde, address, &rule, &first))
+		return NULL;
+	if (!rows || rows->first != first) {
+		struct row row = { .first = first,
+				   .rule = share_cfi_rule(table, fde, &rule),
+				   .next = rows };
+
+		rows = arena_copy(&table->arena, &row, sizeof(row));
+		table_put(&table->rows, fde->start, rows);
+	}
+	rows->last = address;
+	return rows->rule;
 }
 
 static bool find_idiom(struct site_table *table, struct site *site, struct unwind_rule *rule)
@@ -102,21 +135,27 @@ static bool find_idiom(struct site_table *table, struct site *site, struct unwin
 		idiom_switches_stacks(&table->code, site->address));
 }
 
-static enum rule_source find_rule(struct site_table *table, struct site *site,
-				  struct unwind_rule *rule)
+/* Sets the site's rule, if there is one. */
+static enum rule_source find_rule(struct site_table *table, struct site *site)
 {
 	uint64_t within = site->address - site->in_call;
+	struct unwind_rule rule;
 	struct fde fde;
 	bool described = cfi_index_find(table->index, within, &fde);
 
 	site->function_start = described ? fde.start : 0;
 	/* Go's call frame information does not tell where its stacks begin. */
-	if ((table->is_go || !described) && find_idiom(table, site, rule))
+	if ((table->is_go || !described) && find_idiom(table, site, &rule)) {
+		site->rule = share_rule(table, &rule);
 		return RULE_FROM_IDIOM;
-	if (described && find_described_rule(table, &fde, within, rule))
+	}
+	site->rule = described ? find_cfi_rule(table, &fde, within) : NULL;
+	if (site->rule)
 		return RULE_FROM_CFI;
-	return trace_rule(&table->code, site->address, site->in_call, rule) ? RULE_FROM_CODE :
-									      RULE_FROM_NOWHERE;
+	if (!trace_rule(&table->code, site->address, site->in_call, &rule))
+		return RULE_FROM_NOWHERE;
+	site->rule = share_rule(table, &rule);
+	return RULE_FROM_CODE;
 }
 
 /* A trampoline begins at its address, whatever comes before that. */
@@ -132,15 +171,11 @@ static void mark_planted(struct site_table *table, struct site *site)
 static struct site *create_site(struct site_table *table, uint64_t address, bool is_return_address)
 {
 	struct site *site = arena_allocate(&table->arena, 1, sizeof(*site));
-	struct unwind_rule rule;
 
 	site->address = address;
 	site->in_call = is_return_address;
-	site->source = (uint8_t)find_rule(table, site, &rule);
-	if (site->source == RULE_FROM_NOWHERE)
-		return site;
-	site->rule = share_rule(table, &rule);
-	if (site->planted || rule.kind == RULE_SIGNAL)
+	site->source = (uint8_t)find_rule(table, site);
+	if (site->planted || (site->rule && site->rule->kind == RULE_SIGNAL))
 		mark_planted(table, site);
 	return site;
 }

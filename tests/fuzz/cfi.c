@@ -22,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		struct registers caller;
 
 		if (cfi_read_fde(&section, offset, &fde) && fde.size &&
-		    cfi_row_rule(&fde, fde.start + fde.size / 2, &rule))
+		    cfi_row_rule(&fde, fde.start + fde.size / 2, &rule, &result))
 			rule_apply(&rule, &registers, &stack, &caller);
 	}
 	return 0;

@@ -16,23 +16,22 @@ void kernel_symbols_deinit(struct kernel_symbols *symbols)
 }
 
 /* A line is "ADDRESS TYPE NAME", and perhaps a tab and a module. Hidden addresses are 0. */
-static void add_line(struct kernel_symbols *symbols, char *line)
+static void add_line(struct kernel_symbols *symbols, const char *line, size_t size)
 {
-	char *type = strchr(line, ' ');
-
-	if (!type || !type[1] || !strchr("tTwW", type[1]) || type[2] != ' ')
-		return;
+	enum { ADDRESS_SIZE = 16, TYPE_OFFSET = 17, NAME_OFFSET = 19 };
+	uint64_t address = 0;
 
 	/* The padding before each function has a symbol of its own. */
-	char *name = type + strlen(" T ");
-	uint64_t address = strncmp(name, "__pfx_", 6) == 0 ? 0 : strtoull(line, NULL, 16);
+	if (size <= NAME_OFFSET || !strchr("tTwW", line[TYPE_OFFSET]) ||
+	    strncmp(line + NAME_OFFSET, "__pfx_", 6) == 0)
+		return;
+	for (size_t i = 0; i < ADDRESS_SIZE; i++)
+		address = address << 4 | (uint64_t)(line[i] - (line[i] < 'a' ? '0' : 'a' - 10));
 	if (!address)
 		return;
-	name[strcspn(name, "\t\n")] = '\0';
 	range_map_add(&symbols->functions, address, address + MAX_FUNCTION_SIZE,
 		      symbols->names.size);
-	buffer_add(&symbols->names, name, symbol_name_stem(name));
-	buffer_add_byte(&symbols->names, '\0');
+	buffer_add(&symbols->names, line + NAME_OFFSET, size - NAME_OFFSET);
 }
 
 static void load(struct kernel_symbols *symbols)
@@ -47,9 +46,10 @@ static void load(struct kernel_symbols *symbols)
 		return;
 	/* The kernel gives a page at a time, though it suggests a quarter of that. */
 	setvbuf(list, block, _IOFBF, sizeof(block));
-	while (getline(&line, &capacity, list) > 0)
-		add_line(symbols, line);
+	for (ssize_t size; (size = getline(&line, &capacity, list)) > 0;)
+		add_line(symbols, line, (size_t)size);
 	fclose(list);
+	buffer_add_byte(&symbols->names, '\0');
 	/* A search finds the last that starts at or before an address, so they may overlap. */
 	range_map_sort(&symbols->functions);
 }
@@ -66,7 +66,11 @@ static const struct frame *make_frame(const struct kernel_symbols *symbols, uint
 	};
 
 	if (function) {
-		symbol.function = (const char *)symbols->names.bytes + function->value;
+		const char *rest = (const char *)symbols->names.bytes + function->value;
+		const char *name = catalog_text_from(catalog, rest, strcspn(rest, "\t\n"));
+
+		symbol.function =
+			name ? catalog_text_from(catalog, name, symbol_name_stem(name)) : NULL;
 		frame.symbol_count = 1;
 	}
 	return catalog_frame(catalog, &frame);

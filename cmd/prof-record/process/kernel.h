@@ -12,8 +12,8 @@
 struct kernel_symbols {
 	bool is_loaded;
 	struct range_map functions; /* to the offset of the name */
-	struct buffer names;
-	struct table frames; /* by address */
+	struct buffer names;	    /* each as the rest of its line */
+	struct table frames;	    /* by address */
 };
 
 void kernel_symbols_deinit(struct kernel_symbols *symbols);

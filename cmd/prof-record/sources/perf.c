@@ -9,6 +9,7 @@
 #include "prof-record/sources/perf_events.h"
 #include "prof-record/sources/perf_ledger.h"
 #include "prof-record/sources/source.h"
+#include "prof-record/sources/stitcher.h"
 
 /* A record is stamped before it is written, and its CPU may be held up in between. */
 #define COMMIT_DELAY (5 * MILLISECOND)
@@ -27,6 +28,7 @@ struct perf_source {
 	const struct source_setup *setup;
 	struct perf_events events;
 	struct perf_ledger *ledger;
+	struct stitcher stitcher;
 	int64_t period;
 	bool has_overflowed;
 	struct table described; /* tids that were described since the last overflow */
@@ -81,6 +83,8 @@ static void take_record(struct perf_source *perf, size_t cpu, const struct perf_
 	/* Time spent waiting for a CPU is shown where the thread last was. */
 	if (observation->type == OBSERVED_SAMPLE && perf->setup->options->mode == RECORD_WALL)
 		observation->sample.flags |= OBSERVED_REPEATABLE;
+	if (perf->setup->options->deep)
+		observation = stitcher_extend(&perf->stitcher, observation);
 	lane_push(perf->setup->lane, observation);
 }
 
@@ -239,6 +243,7 @@ static void destroy(struct observation_source *source)
 
 	perf_events_deinit(&perf->events);
 	perf_ledger_destroy(perf->ledger);
+	stitcher_deinit(&perf->stitcher);
 	table_deinit(&perf->described);
 	free(perf);
 }

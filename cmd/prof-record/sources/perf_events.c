@@ -101,7 +101,7 @@ static struct error *list_cpus(struct perf_events *events)
 }
 
 /* The ring belongs to an idle event on the recorder, and so outlasts any thread of the target. */
-static bool map_ring(struct perf_cpu *cpu, size_t size)
+static bool map_ring(struct perf_cpu *cpu, size_t size, size_t waking_size)
 {
 	const struct perf_event_attr owner = {
 		.size = sizeof(owner),
@@ -112,7 +112,7 @@ static bool map_ring(struct perf_cpu *cpu, size_t size)
 		.use_clockid = true,
 		.clockid = CLOCK_MONOTONIC,
 		.watermark = true,
-		.wakeup_watermark = (uint32_t)(size / 3),
+		.wakeup_watermark = (uint32_t)waking_size,
 	};
 
 	cpu->ring_descriptor = open_event(&owner, 0, cpu->number);
@@ -132,9 +132,12 @@ static void unmap_rings(struct perf_events *events)
 /* Returns errno, or 0. */
 static int map_rings_of_size(struct perf_events *events, size_t size)
 {
+	size_t waking_size =
+		events->wakes_for_each_sample ? events->attributes.sample_stack_user : size / 3;
+
 	unmap_rings(events);
 	for (size_t i = 0; i < events->cpu_count; i++)
-		if (!map_ring(&events->cpus[i], size))
+		if (!map_ring(&events->cpus[i], size, waking_size))
 			return errno;
 	return 0;
 }
@@ -162,7 +165,8 @@ static struct error *map_rings(struct perf_events *events, uint64_t rate)
 struct error *perf_events_init(struct perf_events *events, const struct record_options *options,
 			       bool held)
 {
-	*events = (struct perf_events){ .attributes = sampling_attributes(options) };
+	*events = (struct perf_events){ .attributes = sampling_attributes(options),
+					.wakes_for_each_sample = options->deep };
 	TRY(list_cpus(events));
 	TRY(negotiate(&events->attributes));
 	events->attributes.disabled = events->attributes.enable_on_exec = held;

@@ -20,6 +20,7 @@ struct perf_events {
 	struct perf_event_attr attributes;
 	struct perf_cpu *cpus;
 	size_t cpu_count;
+	bool wakes_for_each_sample;
 };
 
 /* Says why perf events cannot be used at all, if so. */
