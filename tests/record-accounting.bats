@@ -49,17 +49,7 @@ setup_file() {
 }
 
 @test "a target that exits during the attach gives a whole stream or a clear refusal" {
-	local life
-	for life in 0 0.001 0.002 0.003 0.004 0.006 0.008 0.012 0.02; do
-		start sleep "$life"
-		run prof-record -o out.samples -p "$PID"
-		if ((status == 0)); then
-			prof-fold out.samples
-		else
-			assert_failure 2
-			assert_line --index 0 --regexp 'no such process|has exited'
-		fi
-	done
+	check_brief_lives
 }
 
 # check_overflow SCENE OPTION...: the recorder is held still for all of the target's work.

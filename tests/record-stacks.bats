@@ -12,9 +12,7 @@ setup_file() {
 check_split() {
 	"$@" -g -o split "$ROOT/examples/workload.c"
 	profile -- ./split 1
-	assert_between "$(folded_share out.folded '^split;_start;.*;main;parse[; ]')" 57 63
-	assert_between "$(folded_share out.folded '^split;_start;.*;main;evaluate[; ]')" 27 33
-	assert_between "$(folded_share out.folded '^split;_start;.*;main;print[; ]')" 7 13
+	assert_split
 	assert_count . 999 5
 }
 
@@ -92,8 +90,7 @@ check_split() {
 }
 
 @test "a library that takes the place of another has its own names" {
-	cc -O2 -g -shared -fPIC -Dplugin_work=first_work -o first.so "$FIXTURES/record/plugin.c"
-	cc -O2 -g -shared -fPIC -Dplugin_work=second_work -o second.so "$FIXTURES/record/plugin.c"
+	build_plugins
 	profile -- scenes plugins
 	assert_count ';main;plugins;run;first_work' 200
 	assert_count ';main;plugins;run;second_work' 200

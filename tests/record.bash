@@ -7,6 +7,12 @@ build_programs() {
 	export PATH=$BATS_FILE_TMPDIR:$PATH
 }
 
+# build_plugins: the libraries that `scenes plugins` loads.
+build_plugins() {
+	cc -O2 -g -shared -fPIC -Dplugin_work=first_work -o first.so "$FIXTURES/record/plugin.c"
+	cc -O2 -g -shared -fPIC -Dplugin_work=second_work -o second.so "$FIXTURES/record/plugin.c"
+}
+
 # to_folded FILE [OPTION]...: symbolizes and folds a recording into out.folded.
 to_folded() {
 	local recording=$1
@@ -55,6 +61,29 @@ assert_rooted() {
 	cut=$(folded_count out.folded '\[truncated\]')
 	((stacks >= 100 && cut * 100 <= stacks)) ||
 		fail "$cut of $stacks are cut: $(grep -F '[truncated]' out.folded | head)"
+}
+
+# assert_split: out.folded shows the 60/30/10% of examples/workload.c.
+assert_split() {
+	assert_between "$(folded_share out.folded '^[^;]*;_start;.*;main;parse[; ]')" 57 63
+	assert_between "$(folded_share out.folded '^[^;]*;_start;.*;main;evaluate[; ]')" 27 33
+	assert_between "$(folded_share out.folded '^[^;]*;_start;.*;main;print[; ]')" 7 13
+}
+
+# check_brief_lives [OPTION]...: attaches to processes that end meanwhile.
+# shellcheck disable=SC2154
+check_brief_lives() {
+	local life
+	for life in 0 0.001 0.002 0.003 0.004 0.006 0.008 0.012 0.02; do
+		start sleep "$life"
+		run prof-record "$@" -o out.samples -p "$PID"
+		if ((status == 0)); then
+			prof-fold out.samples
+		else
+			assert_failure 2
+			assert_line --regexp 'no such process|has exited'
+		fi
+	done
 }
 
 # become_ordinary: from here on, `ordinary COMMAND...` runs without privileges, in a folder that it

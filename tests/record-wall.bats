@@ -1,0 +1,130 @@
+#!/usr/bin/env bats
+# prof-record --mode wall, on both back ends.
+# shellcheck disable=SC2016
+
+load helpers
+load record
+
+setup_file() {
+	build_programs
+	cc -O2 -g -pthread -o "$BATS_FILE_TMPDIR/waits" "$FIXTURES/record/waits.c"
+	cc -O2 -g -pthread -fno-omit-frame-pointer -o "$BATS_FILE_TMPDIR/waits-fp" "$FIXTURES/record/waits.c"
+	cc -O0 -g -pthread -o "$BATS_FILE_TMPDIR/waits-O0" "$FIXTURES/record/waits.c"
+}
+
+# A busy machine makes sleeps longer, so the judge is the program's own clock, in the file "truth".
+assert_duty() {
+	local rested
+	rested=$(<truth)
+	assert_between "$(folded_share out.folded ';_start;.*;main;duty;rest;')" $((rested - 3)) $((rested + 3))
+	assert_between "$(folded_share out.folded ';_start;.*;main;duty;compute')" $((97 - rested)) $((103 - rested))
+}
+
+# check_duty BACKEND PROGRAM
+check_duty() {
+	profile --mode wall --backend "$1" -- "$2" duty >truth
+	assert_duty
+}
+
+@test "70% blocked and 30% computing: perf" {
+	check_duty perf waits
+}
+
+@test "70% blocked and 30% computing: perf, with frame pointers" {
+	check_duty perf waits-fp
+	check_duty perf waits-O0
+}
+
+@test "70% blocked and 30% computing: ptrace" {
+	check_duty ptrace waits
+}
+
+@test "70% blocked and 30% computing: ptrace, with frame pointers" {
+	check_duty ptrace waits-fp
+	check_duty ptrace waits-O0
+}
+
+@test "70% blocked and 30% computing: without privileges" {
+	become_ordinary
+	cp "$BATS_FILE_TMPDIR/waits" .
+	for backend in perf ptrace; do
+		ordinary ./prof-record --mode wall --backend $backend -o out.samples -- ./waits duty >truth
+		to_folded out.samples
+		assert_duty
+	done
+}
+
+# check_sleepers BACKEND
+check_sleepers() {
+	need jq
+	profile --mode wall --backend "$1" -- waits sleepers >interrupted
+	assert_equal "$(<interrupted)" 0
+	run -0 jq -rs 'map(select(.state == "blocked" and .syscall and .comm != "waits"))
+		| group_by(.comm)[] | group_by(.syscall) | max_by(length)[0] | "\(.comm) \(.syscall)"' \
+		<(prof-decode --json out.samples)
+	assert_output $'epoll epoll_wait\nnanosleep clock_nanosleep\npoll poll\nrecv recvfrom\nsigtimedwait rt_sigtimedwait'
+	assert_count . 9000
+}
+
+@test "blocked threads name their call and see no EINTR: perf" {
+	check_sleepers perf
+}
+
+@test "blocked threads name their call and see no EINTR: ptrace" {
+	check_sleepers ptrace
+}
+
+@test "threads that wait for a CPU count too" {
+	local backend cpu
+	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+	for backend in perf ptrace; do
+		profile --mode wall --backend $backend -- taskset -c "$cpu" waits compete
+		assert_count 'start_thread;compute_for_a_second' 4000
+		prof-filter --state runnable symbolized.samples | prof-fold >out.folded
+		assert_between "$(folded_count out.folded compute_for_a_second)" 2700 4200
+	done
+}
+
+@test "a thousand idle threads each have their stack, in under a byte a sample" {
+	start waits idle
+	wait_until test -e ready
+	local backend
+	for backend in perf ptrace; do
+		profile --mode wall --backend $backend -F 99 -d 2 -p "$PID"
+		prof-fold --weight symbolized.samples >weights.folded
+		assert_between "$(folded_count weights.folded ';idle;[^;]*pause')" 1.7e12 2.02e12
+		assert_between "$(stat -c %s out.samples)" 1 "$(folded_count out.folded)"
+		assert_equal "$(prof-fold --by-tid out.samples | cut -d';' -f1 | sort -u | wc -l)" 1000
+	done
+}
+
+@test "more threads than descriptors can still be recorded with ptrace" {
+	start waits idle
+	wait_until test -e ready
+	(ulimit -n 64 && profile --mode wall --backend ptrace -F 19 -d 1 -p "$PID")
+	assert_equal "$(prof-fold --by-tid out.samples | cut -d';' -f1 | sort -u | wc -l)" 1000
+	assert_rooted
+}
+
+@test "a stopped target is seen where it stands, and stays stopped" {
+	start app 60
+	wait_until grep -q libc "/proc/$PID/maps"
+	kill -STOP "$PID"
+	local backend
+	for backend in perf ptrace; do
+		profile --mode wall --backend $backend -d 1 -p "$PID"
+		assert_count '^app;_start;' 1000 25
+		grep -q '^State:.T' "/proc/$PID/status"
+	done
+}
+
+@test "children, execs and vfork have their elapsed time once" {
+	local backend
+	for backend in perf ptrace; do
+		profile --mode wall --backend $backend -- sh -c 'sleep 0.5; sh -c "exec sleep 0.5"'
+		assert_count '^sleep;.*nanosleep' 1000 15
+		profile --mode wall --backend $backend -- scenes vfork
+		prof-filter --state running symbolized.samples | prof-fold >out.folded
+		assert_count . "$(<cpu)" 20
+	done
+}
