@@ -155,7 +155,7 @@ static struct error *search_object(struct dwarf_file *file, const struct skeleto
 	for (size_t i = 0; i < file->elf->section_count; i++)
 		if (strcmp(file->elf->sections[i].name, ".debug_info.dwo") == 0)
 			file->sections[SECTION_INFO] = &file->elf->sections[i];
-	for (size_t id = 0; id < SECTION_COUNT; id++)
+	for (enum section_id id = 0; id < SECTION_COUNT; id++)
 		TRY(dwarf_file_seek(file, id, 0, &content));
 	TRY(dwarf_file_list_units(file, UINT64_MAX));
 	for (size_t i = 0; i < file->extents.count && !*full; i++) {
