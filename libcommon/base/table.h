@@ -40,6 +40,13 @@ static inline struct table_entry *table_probe(const struct table *table, uint64_
 	return &table->entries[index];
 }
 
+/* Announces a lookup of `key`, so that it need not wait for memory when it comes. */
+static inline void table_prefetch(const struct table *table, uint64_t key)
+{
+	if (table->count)
+		__builtin_prefetch(&table->entries[table_home(table, key)]);
+}
+
 static inline void *table_get(const struct table *table, uint64_t key)
 {
 	return table->count ? table_probe(table, key)->pointer : NULL;

@@ -1,6 +1,12 @@
 /*
- * A stack is known by the chained hash of its frames' fingerprints, so a sample costs one lookup
- * however deep it is. The tree is touched only for a stack that is new.
+ * A stack is known by the chained hash of its frames' fingerprints, and the tree is touched only
+ * for one that is new. Even so, most of the time would go in waiting for memory. Two things avoid
+ * that:
+ *
+ * - Within a segment a frame stays where it is, so a stack that comes again is recognized by the
+ *   addresses of its frames, without a look at any.
+ * - That lookup, and the addition after it, are each announced to the processor and done one sample
+ *   later.
  */
 #include "profile/profile.h"
 
@@ -10,16 +16,35 @@
 #include "formats/input.h"
 #include "profile/threads.h"
 
+/* A sample whose stack has not been looked up yet. */
+struct arrival {
+	/* Its texts and labels are still the reader's. It has no thread if no sample waits. */
+	struct stack stack;
+	uint64_t detail_hash; /* of all but the frames */
+	uint64_t key;	      /* in `seen` */
+	size_t depth;
+	const struct frame *frames[MAX_STACK_DEPTH];
+};
+
+/* What has not been added to its stack yet. */
+struct addition {
+	uint64_t number; /* the index, plus one; 0 if none waits */
+	uint64_t count;
+	uint64_t weight;
+};
+
 struct profile_builder {
 	struct catalog catalog;
 	struct thread_index threads;
 	struct table functions;
 	struct table locations;		/* by the frame's fingerprint */
-	struct table calls;		/* by the hash of the path */
+	struct table branches;		/* calls, by their caller and location */
 	struct table stacks;		/* the index, plus one */
+	struct table seen;		/* the same, by addresses that hold for this segment */
 	const struct header *unchecked; /* the segment's header, until its first sample */
 	int64_t segment_start;
-	uint64_t path_hashes[MAX_STACK_DEPTH];
+	struct addition addition;
+	struct arrival arrival;
 };
 
 struct profile *profile_create(unsigned detail)
@@ -41,8 +66,9 @@ void profile_destroy(struct profile *profile)
 	thread_index_deinit(&builder->threads);
 	table_deinit(&builder->functions);
 	table_deinit(&builder->locations);
-	table_deinit(&builder->calls);
+	table_deinit(&builder->branches);
 	table_deinit(&builder->stacks);
+	table_deinit(&builder->seen);
 	free(builder);
 	free(profile->stacks.items);
 	free(profile->calls.items);
@@ -88,25 +114,31 @@ static const struct location *find_location(struct profile *profile, const struc
 	return location;
 }
 
-/* Climbs from the leaf to the deepest call that the tree has, and adds the rest below it. */
-static const struct call *find_leaf(struct profile *profile, const struct sample *sample)
+/*
+ * The calls of a new stack are made one after another, so most follow their caller in the list.
+ * Only the others, at most one for each stack, need a place in the table.
+ */
+static const struct call *find_call(struct profile *profile, const struct call *caller,
+				    const struct location *location)
 {
 	struct profile_builder *builder = profile->builder;
-	const struct call *caller = NULL;
-	size_t known = sample->depth;
+	size_t next = caller ? caller->index + 1 : 0;
+	uint64_t key = hash_number(next, (uintptr_t)location);
 
-	while (known > 0 && !(caller = table_get(&builder->calls, builder->path_hashes[known - 1])))
-		known--;
-	for (size_t i = known; i < sample->depth; i++) {
-		struct call *call = arena_allocate(&builder->catalog.arena, 1, sizeof(*call));
+	if (next < profile->calls.count) {
+		const struct call *known = profile->calls.items[next];
 
-		*call = (struct call){ profile->calls.count, caller,
-				       find_location(profile, sample->frames[i]) };
-		*PUSH(&profile->calls) = call;
-		table_put(&builder->calls, builder->path_hashes[i], call);
-		caller = call;
+		if (known->caller != caller || known->location != location)
+			known = table_get(&builder->branches, key);
+		if (known)
+			return known;
 	}
-	return caller;
+	struct call *call = arena_allocate(&builder->catalog.arena, 1, sizeof(*call));
+	*call = (struct call){ profile->calls.count, caller, location };
+	*PUSH(&profile->calls) = call;
+	if (call->index != next)
+		table_put(&builder->branches, key, call);
+	return call;
 }
 
 /* The sample's stack but for its frames, with only the detail that the profile keeps. */
@@ -115,6 +147,8 @@ static struct stack draft_stack(struct profile_builder *builder, const struct sa
 	struct stack stack = {
 		.thread = thread_index_reduce(&builder->threads, &builder->catalog, sample->thread),
 		.flags = sample->flags,
+		.count = sample->count,
+		.weight = sample->weight,
 	};
 
 	if (builder->threads.detail & PROFILE_LABELS)
@@ -126,32 +160,93 @@ static struct stack draft_stack(struct profile_builder *builder, const struct sa
 	return stack;
 }
 
-static struct stack *find_stack(struct profile *profile, const struct sample *sample)
+static uint64_t hash_detail(const struct stack *stack)
+{
+	uint64_t hash =
+		hash_number(stack->thread->fingerprint, (uint64_t)stack->flags << 8 | stack->state);
+
+	if (stack->labels)
+		hash = hash_chain(hash, stack->labels->fingerprint);
+	return stack->syscall ? hash_text(hash, stack->syscall) : hash;
+}
+
+/* One wide multiplication takes in two addresses. */
+static uint64_t hash_addresses(uint64_t hash, const struct frame *const *frames, size_t depth)
+{
+	for (size_t i = 0; i + 1 < depth; i += 2) {
+		unsigned __int128 product = (unsigned __int128)((uintptr_t)frames[i] ^ hash) *
+					    ((uintptr_t)frames[i + 1] ^ 0x9e3779b97f4a7c15);
+
+		hash = (uint64_t)product ^ (uint64_t)(product >> 64);
+	}
+	return hash_number(hash, depth % 2 ? (uintptr_t)frames[depth - 1] : 0);
+}
+
+static void receive_sample(struct profile_builder *builder, const struct sample *sample)
+{
+	struct arrival *arrival = &builder->arrival;
+
+	arrival->stack = draft_stack(builder, sample);
+	arrival->detail_hash = hash_detail(&arrival->stack);
+	arrival->key = hash_addresses(arrival->detail_hash, sample->frames, sample->depth);
+	table_prefetch(&builder->seen, arrival->key);
+	arrival->depth = sample->depth;
+	if (sample->depth > 0)
+		memcpy(arrival->frames, sample->frames, sample->depth * sizeof(*sample->frames));
+}
+
+/* Returns its index, plus one. A stack that is new has no samples yet. */
+static uint64_t find_stack(struct profile *profile, const struct arrival *arrival)
 {
 	struct profile_builder *builder = profile->builder;
-	struct stack stack = draft_stack(builder, sample);
+	struct stack stack = arrival->stack;
 	uint64_t key = 0;
 
-	for (size_t i = 0; i < sample->depth; i++)
-		key = builder->path_hashes[i] = hash_chain(key, sample->frames[i]->fingerprint);
-	key = hash_number(hash_chain(key, stack.thread->fingerprint),
-			  (uint64_t)stack.flags << 8 | stack.state);
-	if (stack.labels)
-		key = hash_chain(key, stack.labels->fingerprint);
-	if (stack.syscall)
-		key = hash_text(key, stack.syscall);
+	for (size_t i = 0; i < arrival->depth; i++) {
+		key = hash_chain(key, arrival->frames[i]->fingerprint);
+		table_prefetch(&builder->locations, arrival->frames[i]->fingerprint);
+	}
+	key = hash_chain(key, arrival->detail_hash);
 
 	uint64_t number = table_get_number(&builder->stacks, key);
 	if (number)
-		return &profile->stacks.items[number - 1];
-	stack.leaf = find_leaf(profile, sample);
+		return number;
+	stack.count = stack.weight = 0;
+	for (size_t i = 0; i < arrival->depth; i++)
+		stack.leaf =
+			find_call(profile, stack.leaf, find_location(profile, arrival->frames[i]));
 	stack.syscall = catalog_text(&builder->catalog, stack.syscall);
 	if (stack.labels)
 		stack.labels = catalog_labels(&builder->catalog, stack.labels->labels,
 					      stack.labels->count);
 	*PUSH(&profile->stacks) = stack;
 	table_put_number(&builder->stacks, key, profile->stacks.count);
-	return &profile->stacks.items[profile->stacks.count - 1];
+	return profile->stacks.count;
+}
+
+/* Does the addition that waits, and turns the arrival into the next. */
+static void advance(struct profile *profile)
+{
+	struct profile_builder *builder = profile->builder;
+	struct arrival *arrival = &builder->arrival;
+	uint64_t number = builder->addition.number;
+
+	if (number) {
+		profile->stacks.items[number - 1].count += builder->addition.count;
+		profile->stacks.items[number - 1].weight += builder->addition.weight;
+		builder->addition.number = 0;
+	}
+	if (!arrival->stack.thread)
+		return;
+	number = table_get_number(&builder->seen, arrival->key);
+	if (!number) {
+		number = find_stack(profile, arrival);
+		table_put_number(&builder->seen, arrival->key, number);
+	}
+	__builtin_prefetch(&profile->stacks.items[number - 1].count);
+	builder->addition =
+		(struct addition){ number, arrival->stack.count, arrival->stack.weight };
+	arrival->stack.thread = NULL;
 }
 
 /* Waits for a segment's first sample: one without any is alike with everything. */
@@ -175,10 +270,8 @@ static struct error *add_sample(struct profile *profile, const struct sample *sa
 		TRY(admit_segment(profile, TAKE(profile->builder->unchecked)));
 	if (!totals_add(&profile->totals, sample))
 		return totals_overflow();
-
-	struct stack *stack = find_stack(profile, sample);
-	stack->count += sample->count;
-	stack->weight += sample->weight;
+	advance(profile);
+	receive_sample(profile->builder, sample);
 	return NULL;
 }
 
@@ -195,6 +288,9 @@ struct error *profile_add(struct profile *profile, const struct event *event)
 		builder->segment_start = event->header->start;
 		thread_index_begin_segment(&builder->threads);
 	} else if (event->type == EVENT_END) {
+		while (builder->arrival.stack.thread || builder->addition.number)
+			advance(profile);
+		table_deinit(&builder->seen);
 		profile->duration = time_add(profile->duration,
 					     time_add(event->end.time, -builder->segment_start));
 		profile->partial |= event->end.partial;

@@ -81,7 +81,10 @@ struct profile *profile_create(unsigned detail);
 void profile_destroy(struct profile *profile);
 DEFINE_AUTO(profile);
 
-/* Adds one event of a reader. Samples in unlike units are an error. */
+/*
+ * Adds one event of a reader. Samples in unlike units are an error. The lists are complete only
+ * after a segment's END.
+ */
 MUST_CHECK struct error *profile_add(struct profile *profile, const struct event *event);
 
 /* These add all that a reader yields, and all of the inputs. */

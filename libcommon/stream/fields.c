@@ -24,6 +24,23 @@ void field_describe(struct fields *fields, const char *name, const char *format,
 	va_end(arguments);
 }
 
+void field_ids(struct fields *fields, const char *name, size_t count, uint32_t *ids, size_t length)
+{
+	struct cursor cursor = fields->cursor; /* a copy can stay in registers */
+	size_t done = 0;
+
+	for (; done < length && !fields->description; done++) {
+		uint64_t id = cursor_uleb(&cursor);
+
+		if (id == 0 || id > count)
+			break;
+		ids[done] = (uint32_t)id;
+		fields->cursor.next = cursor.next;
+	}
+	for (; done < length; done++)
+		ids[done] = field_id(fields, name, count);
+}
+
 uint64_t field_address(struct fields *fields, const char *name)
 {
 	uint64_t address = field_take(fields, name, UINT64_MAX);

@@ -60,6 +60,9 @@ static inline uint32_t field_id(struct fields *fields, const char *name, size_t 
 	return id;
 }
 
+/* As field_id() `length` times over, and faster. */
+void field_ids(struct fields *fields, const char *name, size_t count, uint32_t *ids, size_t length);
+
 /* A uint that is described in hexadecimal. */
 uint64_t field_address(struct fields *fields, const char *name);
 

@@ -41,8 +41,8 @@ static struct error *read_stack(struct run_decoder *decoder, struct thread_posit
 
 	if (depth > position->deepest)
 		TRY(deepen(decoder, position, depth));
-	for (size_t i = kept; i < depth; i++)
-		position->stack[i] = field_id(fields, "frame", frames->count);
+	if (depth > kept)
+		field_ids(fields, "frame", frames->count, position->stack + kept, depth - kept);
 	if (fields->bad_field)
 		return fields_finish(fields);
 	position->depth = depth;
