@@ -37,6 +37,7 @@ class Page {
 		this.heading = /** @type {SVGGElement} */ (document.querySelector('#heading'));
 		this.top = Number(this.boxes.dataset.top);
 		this.height = 0;
+		this.windowHeight = innerHeight;
 
 		// The heading stays in sight, so it goes in front of the boxes, on paper of its own.
 		this.svg.append(this.heading);
@@ -64,7 +65,7 @@ class Page {
 		this.input.addEventListener('input', () => this.go(this.focus, this.input.value));
 		this.resetButton.addEventListener('click', () => this.go(this.graph.root, ''));
 		addEventListener('keydown', event => this.press(event));
-		addEventListener('resize', () => this.draw());
+		addEventListener('resize', () => this.fitWindow());
 		addEventListener('scroll', () => this.pinHeading());
 		addEventListener('hashchange', () => location.hash === this.fragment || this.followAddress());
 	}
@@ -156,6 +157,14 @@ class Page {
 		this.pinHeading();
 		if (parent !== window)
 			parent.postMessage({flameHeight: this.height}, '*');
+	}
+
+	/** A graph that stands on its root keeps the root in sight when the window gets lower. */
+	fitWindow() {
+		if (!this.graph.settings.reverse)
+			scrollBy(0, Math.max(0, this.windowHeight - innerHeight));
+		this.windowHeight = innerHeight;
+		this.draw();
 	}
 
 	pinHeading() {
