@@ -99,7 +99,7 @@ static struct error *symbolize(struct report *report)
 	TRY(attend(report, &arguments, EXIT_TROUBLE, &status));
 	report->abandoned = status != EXIT_DONE && status != EXIT_PARTIAL;
 	if (report->abandoned)
-		report->status = EXIT_TROUBLE;
+		report->status = options->command ? EXIT_LAUNCHER_TROUBLE : EXIT_TROUBLE;
 	else if (!options->command && report->status == EXIT_DONE)
 		report->status = status;
 	return NULL;
