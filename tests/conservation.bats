@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Every filter conserves weight, over seeded recordings of many shapes.
+# shellcheck disable=SC2317
 
 load helpers
 

@@ -12,14 +12,14 @@ undisturbed() {
 }
 
 for rate in 99 999 9999; do
-	rm -f alone ours perf
+	rm -f alone ours peer
 	# In turns, so that a change in the machine's mood falls on all three.
 	for _ in 1 2 3 4 5; do
 		./interruptions >>alone
 		prof-record -q -F "$rate" --stack-size "$STACK" -o /dev/null -- ./interruptions >>ours
 		perf record -q -N --no-bpf-event -e task-clock -F "$rate" --call-graph "dwarf,$STACK" \
-			-o /dev/null -- ./interruptions >>perf
+			-o /dev/null -- ./interruptions >>peer
 	done
 	row "target slowdown at $rate Hz, %" "$(calculate "$(undisturbed <ours) - $(undisturbed <alone)")" \
-		"$(calculate "$(undisturbed <perf) - $(undisturbed <alone)")" "perf record" "ratio <= 1.1"
+		"$(calculate "$(undisturbed <peer) - $(undisturbed <alone)")" "perf record" "ratio <= 1.1"
 done
