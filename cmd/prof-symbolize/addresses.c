@@ -27,13 +27,15 @@ static void print_place(struct buffer *text, const struct place *place)
 	escape_printable(text, place->function ? place->function : "??");
 	buffer_add_byte(text, '\n');
 	escape_printable(text, place->file ? place->file : "??");
-	if (!place->line)
+	if (!place->line) {
 		buffer_add_text(text, ":?\n");
-	else if (!place->discriminator)
-		buffer_printf(text, ":%" PRIu32 "\n", place->line);
-	else
-		buffer_printf(text, ":%" PRIu32 " (discriminator %" PRIu32 ")\n", place->line,
-			      place->discriminator);
+		return;
+	}
+	buffer_add_byte(text, ':');
+	buffer_add_digits(text, place->line, 10, 1);
+	if (place->discriminator)
+		buffer_printf(text, " (discriminator %" PRIu32 ")", place->discriminator);
+	buffer_add_byte(text, '\n');
 }
 
 static void print_location(const struct dialogue *dialogue, uint64_t address,
@@ -41,7 +43,9 @@ static void print_location(const struct dialogue *dialogue, uint64_t address,
 {
 	struct buffer *text = &dialogue->job->output->buffer;
 
-	buffer_printf(text, "0x%0*" PRIx64 "\n", 2 * dialogue->elf->word_size, address);
+	buffer_add_text(text, "0x");
+	buffer_add_digits(text, address, 16, (size_t)2 * dialogue->elf->word_size);
+	buffer_add_byte(text, '\n');
 	if (!location->count)
 		buffer_add_text(text, "??\n??:0\n");
 	for (size_t i = 0; i < location->count; i++)

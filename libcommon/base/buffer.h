@@ -47,6 +47,18 @@ static inline void buffer_add_uleb(struct buffer *buffer, uint64_t value)
 	buffer->size = (size_t)(next - buffer->bytes);
 }
 
+/* At least `width` digits, for where numbers come in millions and printf() would be the cost. */
+static inline void buffer_add_digits(struct buffer *buffer, uint64_t number, unsigned base,
+				     size_t width)
+{
+	char digits[64];
+	size_t count = 0;
+
+	for (; (number || count < width) && count < sizeof(digits); number /= base)
+		digits[sizeof(digits) - ++count] = "0123456789abcdef"[number % base];
+	buffer_add(buffer, digits + sizeof(digits) - count, count);
+}
+
 /* The low `size` bytes of `value`, least significant first. */
 void buffer_add_fixed(struct buffer *buffer, uint64_t value, size_t size);
 
