@@ -2,10 +2,8 @@
 
 #include <sched.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include "base/clock.h"
+#include "prof-record/short_turns.h"
 
 /* Sources need descriptors for each thread, and perf events for each CPU as well. */
 static void raise_descriptor_limit(void)
@@ -25,17 +23,9 @@ static void raise_descriptor_limit(void)
  */
 static void ask_for_prompt_turns(void)
 {
-	struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		int32_t nice;
-		uint32_t priority;
-		uint64_t slice, deadline, period;
-	} attributes = { .size = sizeof(attributes), .slice = 100 * MICROSECOND };
-
 	if (sched_getscheduler(0) != SCHED_OTHER || getpriority(PRIO_PROCESS, 0) != 0)
 		return;
-	syscall(SYS_sched_setattr, 0, &attributes, 0);
+	ask_for_short_turns();
 	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
 }
 

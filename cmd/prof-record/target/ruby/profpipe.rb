@@ -1,0 +1,34 @@
+# frozen_string_literal: true
+
+# Lets prof-record sample this program. See profpipe-ruby(3).
+module Profpipe
+  # Profiles the program while the block runs, and leaves a report in the folder.
+  #: [T] (String | Pathname, ?rate: Integer, ?mode: Symbol | String) { () -> T } -> T
+  def self.run(folder, rate: 999, mode: :cpu)
+    has_begun = begin_scope(File.expand_path(folder), rate.to_s, mode.to_s)
+    yield
+  ensure
+    end_scope if has_begun
+  end
+
+  begin
+    require_relative "#{RUBY_ENGINE}-#{RUBY_VERSION[/\d+\.\d+/]}/sampler.so"
+  rescue LoadError => error
+    # RUBYOPT reaches every Ruby that the program starts, and those of other versions must run too.
+    FAILURE = error.message
+    private_constant :FAILURE
+
+    #: (Object, Object?) -> nil
+    def self.label(_key, _value); end
+
+    #: [T] (Object) { () -> T } -> T
+    def self.region(_name)
+      yield
+    end
+
+    #: (String, String, String) -> nil
+    private_class_method def self.begin_scope(_folder, _rate, _mode)
+      warn "profpipe: cannot load the sampler: #{FAILURE}"
+    end
+  end
+end

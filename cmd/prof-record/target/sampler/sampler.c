@@ -1,0 +1,444 @@
+#include "prof-record/target/sampler/sampler.h"
+
+#include <linux/close_range.h>
+#include <linux/futex.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "prof-record/short_turns.h"
+#include "prof-record/target/profpipe.h"
+
+#define LOAD(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
+#define STORE(word, value) __atomic_store_n(&(word), (value), __ATOMIC_RELEASE)
+
+#define MIN_PERIOD (50 * MICROSECOND)
+#define SECOND_LOOK_DELAY (20 * MICROSECOND)
+/* The time of a parked thread is gathered for this long, since its sample is always the same. */
+#define REPEAT_INTERVAL (20 * MILLISECOND)
+
+/* Recursive, for a walk can start the garbage collector, which calls back. */
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+static struct {
+	const struct interpreter_hooks *hooks;
+	pthread_key_t thread_end;
+	atomic_bool is_stopped;
+	struct profpipe_channel *channel; /* NULL until the process has a ticker */
+	atomic_size_t thread_count;
+	struct sampled_thread threads[PROFPIPE_MAX_SLOTS];
+} sampler;
+
+static struct {
+	atomic_bool is_on;
+	uint32_t owner;
+	uint32_t serial;
+	struct tick tick;
+	int64_t ticked_at;
+	int64_t leftover; /* CPU time of threads that have ended, less than a period */
+} recording;
+
+static __thread struct sampled_thread *current;
+
+#define FOR_EACH_THREAD(thread) \
+	for (struct sampled_thread * (thread) = sampler.threads; \
+	     (thread) < sampler.threads + sampler.thread_count; (thread)++) \
+		if ((thread)->handle.context)
+
+bool sampler_is_recording(void)
+{
+	return recording.is_on && LOAD(sampler.channel->sampling.lease) &&
+	       LOAD(sampler.channel->sampling.owner) == recording.owner;
+}
+
+void sampler_synchronize(void)
+{
+	pthread_mutex_lock(&lock);
+	pthread_mutex_unlock(&lock);
+}
+
+static void send_record(const struct sampled_thread *thread, uint32_t flags, uint32_t periods)
+{
+	struct profpipe_channel *channel = sampler.channel;
+
+	if (!periods || !sampler_is_recording())
+		return;
+	recording.serial += periods;
+
+	const struct script_stack *stack = &thread->stack;
+	struct profpipe_record record = { (uint32_t)(sizeof(periods) + stack->size),
+					  thread->sheet.tid, recording.serial,
+					  flags | (stack->is_cut ? SCRIPT_SAMPLE_CUT : 0),
+					  clock_now() };
+	const struct iovec parts[] = { { &record, sizeof(record) },
+				       { &periods, sizeof(periods) },
+				       { stack->frames, stack->size } };
+	uint32_t head = channel->sampling.head;
+
+	for (size_t i = 0; i < sizeof(parts) / sizeof(*parts) && parts[i].iov_len; i++)
+		profpipe_append(channel->samples, sizeof(channel->samples), &head,
+				parts[i].iov_base, (uint32_t)parts[i].iov_len);
+	STORE(channel->sampling.head, head);
+}
+
+/* A recording may end before the thread's next safe point, and should know what it has missed. */
+static void publish_backlog(struct sampled_thread *thread)
+{
+	uint32_t periods = timesheet_total(&thread->sheet);
+
+	thread->is_due = periods;
+	if (!recording.tick.counts_wall_time && thread->sheet.unassigned > 0)
+		periods += (uint32_t)(thread->sheet.unassigned / recording.tick.period);
+	STORE(thread->slot->unsampled, periods);
+}
+
+/* Sends the thread's stack once for each thing that it has done. */
+static void send_samples(struct sampled_thread *thread)
+{
+	static const uint32_t flags[ACTIVITY_COUNT] = {
+		[ACTIVITY_RUNNING] = SCRIPT_SAMPLE_RUNNING,
+		[ACTIVITY_COLLECTING] = SCRIPT_SAMPLE_RUNNING | SCRIPT_SAMPLE_COLLECTING,
+		[ACTIVITY_BLOCKED] = SCRIPT_SAMPLE_BLOCKED,
+		[ACTIVITY_AWAITING_LOCK] = SCRIPT_SAMPLE_BLOCKED | SCRIPT_SAMPLE_AWAITS_LOCK,
+	};
+
+	for (int activity = 0; activity < ACTIVITY_COUNT; activity++) {
+		bool awaited_lock = activity == ACTIVITY_BLOCKED && thread->stack.awaits_lock;
+
+		send_record(thread, flags[awaited_lock ? ACTIVITY_AWAITING_LOCK : activity],
+			    thread->sheet.periods[activity]);
+		thread->sheet.periods[activity] = 0;
+	}
+	thread->sent_at = recording.ticked_at;
+	publish_backlog(thread);
+}
+
+/* Threads that live less than a period are never sampled, but their time is still counted. */
+static void send_leftover(struct sampled_thread *thread)
+{
+	const struct timesheet *sheet = &thread->sheet;
+	int64_t cpu_time = clock_read(sheet->clock);
+
+	recording.leftover += sheet->unassigned + (cpu_time ? cpu_time - sheet->cpu_time : 0);
+	if (recording.tick.counts_wall_time || recording.leftover < 0)
+		return;
+	send_record(thread, SCRIPT_SAMPLE_RUNNING,
+		    (uint32_t)(recording.leftover / recording.tick.period));
+	recording.leftover %= recording.tick.period;
+}
+
+static void retire(struct sampled_thread *thread)
+{
+	if (thread->handle.context && sampler_is_recording()) {
+		if (!thread->is_parked)
+			script_stack_clear(&thread->stack);
+		send_samples(thread);
+		script_stack_clear(&thread->stack);
+		send_leftover(thread);
+	}
+	if (thread->slot)
+		STORE(thread->slot->unsampled, 0);
+	script_stack_deinit(&thread->stack);
+	thread->handle = (struct thread_handle){ 0 };
+	thread->is_due = thread->awaits_lock = thread->is_parked = false;
+}
+
+static void tick_thread(struct sampled_thread *thread)
+{
+	int64_t cpu_time = clock_read(thread->sheet.clock);
+	bool has_run = cpu_time != thread->sheet.cpu_time;
+
+	if (thread->is_parked &&
+	    (has_run || recording.ticked_at - thread->sent_at >= REPEAT_INTERVAL))
+		send_samples(thread);
+	thread->is_parked &= !has_run;
+	timesheet_tick(&thread->sheet, &recording.tick, cpu_time, thread->awaits_lock);
+	publish_backlog(thread);
+}
+
+void sampler_stop(bool has_failed)
+{
+	pthread_mutex_lock(&lock);
+	FOR_EACH_THREAD(thread)
+		if (thread->is_parked && !has_failed)
+			send_samples(thread);
+	sampler.is_stopped = true;
+	recording.is_on = false;
+	if (has_failed && sampler.channel)
+		STORE(sampler.channel->sampling.has_failed, true);
+	pthread_mutex_unlock(&lock);
+}
+
+/* Returns when the next tick is due. */
+static int64_t tick_threads(int64_t now)
+{
+	struct tick *tick = &recording.tick;
+	bool needs_second_look = false;
+
+	tick->count = (uint32_t)((now - recording.ticked_at) / tick->period);
+	tick->is_collecting = sampler.hooks->is_collecting && sampler.hooks->is_collecting();
+	recording.ticked_at += tick->count * tick->period;
+	FOR_EACH_THREAD(thread) {
+		if (tick->count || thread->sheet.needs_second_look)
+			tick_thread(thread);
+		needs_second_look |= thread->sheet.needs_second_look;
+	}
+	/* Last, so that those who answer at once need not wait for the lock. */
+	FOR_EACH_THREAD(thread)
+		if (thread->is_due && !thread->is_parked)
+			sampler.hooks->request(thread->handle);
+	return needs_second_look ? clock_now() + SECOND_LOOK_DELAY :
+				   recording.ticked_at + tick->period;
+}
+
+static void begin_recording(const struct profpipe_sampling *sampling, int64_t now)
+{
+	uint32_t owner = LOAD(sampling->owner);
+	int64_t period = LOAD(sampling->period);
+
+	if (owner != recording.owner)
+		recording.serial = 0;
+	recording.owner = owner;
+	recording.tick = (struct tick){ .period = period > MIN_PERIOD ? period : MIN_PERIOD,
+					.counts_wall_time = LOAD(sampling->counts_wall_time) };
+	recording.ticked_at = now;
+	recording.leftover = 0;
+	FOR_EACH_THREAD(thread) {
+		timesheet_reset(&thread->sheet);
+		thread->is_parked = false;
+		publish_backlog(thread);
+	}
+	recording.is_on = true;
+}
+
+/* Returns when the next tick is due, or 0 if there is no recorder. */
+static int64_t serve_recorder(struct profpipe_sampling *sampling)
+{
+	int64_t now = clock_now();
+
+	if (sampler.is_stopped || !profpipe_lease_holds(&sampling->lease, now)) {
+		recording.is_on = false;
+		return 0;
+	}
+	if (sampler_is_recording())
+		return tick_threads(now);
+	begin_recording(sampling, now);
+	return now + recording.tick.period;
+}
+
+static void *run_ticker(void *argument)
+{
+	struct profpipe_sampling *sampling = argument;
+
+	pthread_setname_np(pthread_self(), PROFPIPE_CHANNEL_NAME);
+	/* With descriptors of its own, it never takes a number that the program counts on. */
+	syscall(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE);
+	/* On a shared CPU it would else run only once the program sleeps, and never see it work. */
+	ask_for_short_turns();
+	while (!sampler.is_stopped) {
+		pthread_mutex_lock(&lock);
+		int64_t next = serve_recorder(sampling);
+		pthread_mutex_unlock(&lock);
+
+		if (next)
+			clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
+					&(struct timespec){ next / SECOND, next % SECOND }, NULL);
+		else
+			syscall(SYS_futex, &sampling->lease, FUTEX_WAIT, 0, NULL);
+	}
+	return NULL;
+}
+
+static void start_ticker(struct profpipe_process *process)
+{
+	sigset_t all;
+	sigset_t original;
+	pthread_t ticker;
+
+	sampler.channel = process->channel;
+	/* The program's signals are not for the ticker to take. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &original);
+	if (pthread_create(&ticker, NULL, run_ticker, &sampler.channel->sampling) == 0)
+		pthread_detach(ticker);
+	else
+		sampler_stop(true);
+	pthread_sigmask(SIG_SETMASK, &original, NULL);
+	STORE(sampler.channel->sampling.language, sampler.hooks->language);
+	/* The recorder has looked once already, and would be slow to look again. */
+	profpipe_announce(&process->inherited, process->descriptor);
+}
+
+static struct sampled_thread *take_thread(void)
+{
+	for (size_t i = 0; i < PROFPIPE_MAX_SLOTS; i++) {
+		struct sampled_thread *thread = &sampler.threads[i];
+
+		if (thread->is_taken)
+			continue;
+		thread->is_taken = true;
+		if (i >= sampler.thread_count)
+			sampler.thread_count = i + 1;
+		pthread_setspecific(sampler.thread_end, thread);
+		return thread;
+	}
+	return NULL;
+}
+
+struct sampled_thread *sampler_enter(struct thread_handle handle)
+{
+	if (sampler.is_stopped)
+		return NULL;
+	profpipe1_join();
+	if (!profpipe1_thread.slot)
+		return NULL;
+	pthread_mutex_lock(&lock);
+	if (!current)
+		current = take_thread();
+	if (current) {
+		retire(current);
+		timesheet_init(&current->sheet);
+		current->slot = profpipe1_thread.slot;
+		current->handle = handle;
+	}
+	if (!sampler.channel)
+		start_ticker(&profpipe1_process);
+	pthread_mutex_unlock(&lock);
+	return current;
+}
+
+void sampler_leave(const void *context)
+{
+	pthread_mutex_lock(&lock);
+	FOR_EACH_THREAD(thread)
+		if (thread->handle.context == context)
+			retire(thread);
+	pthread_mutex_unlock(&lock);
+}
+
+struct sampled_thread *sampler_current(void)
+{
+	if (!current || !current->handle.context || sampler.is_stopped)
+		return NULL;
+	return current->slot ? current : sampler_enter(current->handle);
+}
+
+static void settle(struct sampled_thread *thread)
+{
+	if (!thread->is_due || !sampler_is_recording())
+		return;
+	if (!thread->is_parked) {
+		script_stack_clear(&thread->stack);
+		sampler.hooks->walk(thread->handle, &thread->stack);
+		thread->is_parked = clock_read(thread->sheet.clock) == thread->sheet.cpu_time;
+	}
+	if (thread->stack.has_failed) {
+		sampler_stop(true);
+	} else if (thread->stack.depth || thread == current) {
+		send_samples(thread);
+	} else {
+		timesheet_reset(&thread->sheet);
+		retire(thread);
+	}
+}
+
+void sampler_settle(void)
+{
+	struct sampled_thread *thread = sampler_current();
+
+	if (!thread || !thread->is_due || !recording.is_on)
+		return;
+	pthread_mutex_lock(&lock);
+	settle(thread);
+	pthread_mutex_unlock(&lock);
+}
+
+void sampler_settle_all(void)
+{
+	pthread_mutex_lock(&lock);
+	FOR_EACH_THREAD(thread)
+		if (!thread->is_parked)
+			settle(thread);
+	pthread_mutex_unlock(&lock);
+}
+
+void sampler_visit_objects(void (*visit)(uintptr_t object))
+{
+	FOR_EACH_THREAD(thread)
+		visit(LOAD(thread->handle.object));
+}
+
+static void at_thread_end(void *argument)
+{
+	struct sampled_thread *thread = argument;
+
+	pthread_mutex_lock(&lock);
+	retire(thread);
+	thread->slot = NULL;
+	thread->is_taken = false;
+	current = NULL;
+	pthread_mutex_unlock(&lock);
+}
+
+static void before_fork(void)
+{
+	pthread_mutex_lock(&lock);
+}
+
+static void after_fork_in_parent(void)
+{
+	pthread_mutex_unlock(&lock);
+}
+
+/* Many children only call exec, so the rest is left for their first safe point. */
+static void after_fork_in_child(void)
+{
+	lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+	recording.is_on = false;
+	recording.owner = 0;
+	sampler.channel = NULL;
+	for (size_t i = 0; i < sampler.thread_count; i++) {
+		struct sampled_thread *thread = &sampler.threads[i];
+
+		thread->slot = NULL;
+		thread->is_taken = thread == current;
+		if (thread != current)
+			retire(thread);
+	}
+	if (current && current->handle.context && !sampler.is_stopped)
+		sampler.hooks->request(current->handle);
+}
+
+void sampler_init(const struct interpreter_hooks *hooks)
+{
+	sampler.hooks = hooks;
+	/* First, so that a child has dropped the old channel by the time our handlers run. */
+	profpipe1_join();
+	sampler.is_stopped = pthread_key_create(&sampler.thread_end, at_thread_end) ||
+			     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+void sampler_label(const char *key, const char *value)
+{
+	sampler_settle();
+	profpipe_label(key, value);
+}
+
+void sampler_region_begin(const char *name)
+{
+	sampler_settle();
+	profpipe_region_begin(name);
+}
+
+void sampler_region_end(void)
+{
+	sampler_settle();
+	profpipe_region_end();
+}
+
+void sampler_clear_labels(void)
+{
+	profpipe1_thread.regions_left_out = 0;
+	profpipe1_thread.labels.record.size = 0;
+	profpipe_changed(&profpipe1_thread);
+}

@@ -1,0 +1,127 @@
+#include "prof-record/target/sampler/timesheet.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+void timesheet_init(struct timesheet *sheet)
+{
+	sheet->tid = gettid();
+	pthread_getcpuclockid(pthread_self(), &sheet->clock);
+	timesheet_reset(sheet);
+}
+
+void timesheet_reset(struct timesheet *sheet)
+{
+	*sheet = (struct timesheet){ .tid = sheet->tid,
+				     .clock = sheet->clock,
+				     .cpu_time = clock_read(sheet->clock) };
+}
+
+struct thread_status {
+	bool wants_cpu; /* false only if the kernel says that it sleeps */
+	uint64_t sleeps;
+};
+
+static struct thread_status read_status(int32_t tid)
+{
+	static const char state_field[] = "\nState:\t";
+	static const char sleeps_field[] = "\nvoluntary_ctxt_switches:";
+	char text[8192];
+
+	snprintf(text, sizeof(text), "/proc/self/task/%d/status", tid);
+
+	int file = open(text, O_RDONLY | O_CLOEXEC);
+	if (file < 0)
+		return (struct thread_status){ .wants_cpu = true };
+
+	ssize_t size = read(file, text, sizeof(text) - 1);
+	close(file);
+	text[size > 0 ? size : 0] = '\0';
+
+	const char *state = strstr(text, state_field);
+	const char *sleeps = strstr(text, sleeps_field);
+	return (struct thread_status){
+		.wants_cpu = !state || state[strlen(state_field)] == 'R',
+		.sleeps = sleeps ? strtoull(sleeps + strlen(sleeps_field), NULL, 10) : 0,
+	};
+}
+
+/* If so, there is no need to ask the kernel. */
+static bool was_busy(const struct tick *tick, int64_t spent)
+{
+	return tick->count && spent >= tick->count * tick->period / 16 * 15;
+}
+
+/* Takes whole periods out of the unassigned time, so that jitter does not make them uneven. */
+static uint32_t assign_cpu_time(struct timesheet *sheet, const struct tick *tick)
+{
+	int64_t count = (sheet->unassigned + tick->period / 2) / tick->period;
+
+	if (tick->counts_wall_time && count > tick->count)
+		count = tick->count;
+	sheet->unassigned -= count * tick->period;
+	return (uint32_t)count;
+}
+
+/*
+ * CPU time waits for a moment when the thread is at work, or the sleeps between bursts would be
+ * blamed. One that wants a CPU may still be inside its sleep, unless it has run since that ended.
+ */
+static uint32_t count_cpu_time(struct timesheet *sheet, const struct tick *tick, int64_t spent)
+{
+	sheet->needs_second_look = false;
+	if (sheet->unassigned < tick->period / 2 || !spent)
+		return 0;
+	if (was_busy(tick, spent))
+		return assign_cpu_time(sheet, tick);
+
+	struct thread_status status = read_status(sheet->tid);
+	bool has_slept = status.sleeps != sheet->sleeps || !sheet->wanted_cpu;
+
+	sheet->sleeps = status.sleeps;
+	sheet->wanted_cpu = status.wants_cpu;
+	sheet->needs_second_look = status.wants_cpu && has_slept && tick->count;
+	return status.wants_cpu && !has_slept ? assign_cpu_time(sheet, tick) : 0;
+}
+
+/* Enters the periods of waiting, and returns the rest. */
+static uint32_t count_wall_time(struct timesheet *sheet, const struct tick *tick, int64_t spent,
+				bool awaits_lock)
+{
+	sheet->wanted_cpu = was_busy(tick, spent) ||
+			    ((spent || sheet->wanted_cpu) && read_status(sheet->tid).wants_cpu);
+
+	uint32_t running = sheet->wanted_cpu ? assign_cpu_time(sheet, tick) : 0;
+	enum activity sleep = awaits_lock ? ACTIVITY_AWAITING_LOCK : ACTIVITY_BLOCKED;
+	sheet->periods[sheet->wanted_cpu ? ACTIVITY_RUNNABLE : sleep] += tick->count - running;
+	return running;
+}
+
+void timesheet_tick(struct timesheet *sheet, const struct tick *tick, int64_t cpu_time,
+		    bool awaits_lock)
+{
+	int64_t spent = cpu_time > sheet->cpu_time ? cpu_time - sheet->cpu_time : 0;
+
+	sheet->cpu_time = cpu_time;
+	sheet->unassigned += spent;
+
+	uint32_t running = tick->counts_wall_time ?
+				   count_wall_time(sheet, tick, spent, awaits_lock) :
+				   count_cpu_time(sheet, tick, spent);
+	sheet->periods[tick->is_collecting ? ACTIVITY_COLLECTING : ACTIVITY_RUNNING] += running;
+}
+
+uint32_t timesheet_total(const struct timesheet *sheet)
+{
+	uint32_t total = 0;
+
+	for (int activity = 0; activity < ACTIVITY_COUNT; activity++)
+		total += sheet->periods[activity];
+	return total;
+}

@@ -1,0 +1,46 @@
+/* How one thread has spent the time since it was last sampled, as seen from another thread. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
+
+enum activity {
+	ACTIVITY_RUNNING,
+	ACTIVITY_COLLECTING,
+	ACTIVITY_RUNNABLE,
+	ACTIVITY_BLOCKED,
+	ACTIVITY_AWAITING_LOCK,
+	ACTIVITY_COUNT
+};
+
+struct timesheet {
+	int32_t tid;
+	clockid_t clock;
+	int64_t cpu_time;   /* at the last tick */
+	int64_t unassigned; /* CPU time that is not yet among the periods; may be negative */
+	uint64_t sleeps;    /* this and the next are as of the last look at the thread */
+	bool wanted_cpu;
+	bool needs_second_look; /* in a moment, by a tick that may have a count of 0 */
+	uint32_t periods[ACTIVITY_COUNT];
+};
+
+struct tick {
+	int64_t period;
+	uint32_t count; /* of periods since the last one */
+	bool counts_wall_time;
+	bool is_collecting;
+};
+
+/* For the calling thread. */
+void timesheet_init(struct timesheet *sheet);
+
+/* Forgets all time up to now. */
+void timesheet_reset(struct timesheet *sheet);
+
+/* Enters the time since the last tick. `cpu_time` is what the sheet's clock says now. */
+void timesheet_tick(struct timesheet *sheet, const struct tick *tick, int64_t cpu_time,
+		    bool awaits_lock);
+
+/* The periods of all activities. */
+uint32_t timesheet_total(const struct timesheet *sheet);

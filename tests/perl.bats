@@ -1,0 +1,83 @@
+#!/usr/bin/env bats
+# prof-record --lang perl.
+
+load helpers
+load record
+load script
+
+export SCRIPT_LANGUAGE=perl SCENES=$FIXTURES/channel/scenes.pl
+export LOADER=("PERL5LIB=$BUILD/lib/profpipe/perl" PERL5OPT=-MProfpipe)
+
+setup_file() {
+	need "$SCRIPT_LANGUAGE"
+	[[ -d $BUILD/lib/profpipe/$SCRIPT_LANGUAGE ]] || lacking "the interpreter's headers are not installed"
+}
+
+@test "a split of 60, 30 and 10% comes out, with files and lines" {
+	check_split
+}
+
+@test "output, status, signals and sleeps are as without it, and only wall mode shows the sleep" {
+	check_undisturbed
+}
+
+@test "short bursts of work are not blamed on the sleeps between them" {
+	check_bursts
+}
+
+@test "four forked workers merge into one report" {
+	check_workers
+}
+
+@test "a trigger records the workers of a service, time after time" {
+	check_trigger
+}
+
+@test "it rests without a recorder, serves one at a time, and outlives one that is killed" {
+	check_killed_recorder
+}
+
+@test "attaching to a program without the sampler says how to load it" {
+	check_missing_sampler
+}
+
+@test "regions and labels" {
+	check_regions
+}
+
+@test "each thread has its own stacks and labels" {
+	check_threads
+}
+
+@test "deep stacks are whole, or say that they are cut" {
+	check_depth
+}
+
+@test "a program profiles a scope of its own" {
+	check_scope
+}
+
+@test "the program goes on when the sampler cannot work" {
+	check_failures
+}
+
+@test "stacks go through sort blocks, evals, anonymous subs and destructors, and alarms ring" {
+	play -- contexts
+	assert_equal "$(<said)" alarm
+	assert_count '^perl;\(main\);main::contexts;main::sixty;main::burn ' 60 30
+	assert_count ';main::contexts;\(eval\);main::thirty;main::burn ' 30 40
+	assert_count ';main::contexts;main::__ANON__:[0-9]+;main::sixty;main::burn ' 60 30
+	assert_count ';main::contexts;Doomed::DESTROY;main::ten;main::burn ' 50 30
+}
+
+@test "threads that never call the sampler are sampled too" {
+	play -- quiet_threads
+	assert_count 'sixty;' 60 30
+	assert_count 'thirty;' 30 40
+}
+
+@test "a sampler that cannot start its thread switches itself off, and says so" {
+	run -0 prof-record --lang perl -o out.samples -- \
+		bash -c 'ulimit -s 8000000 -v 4000000; exec "$@"' - perl "$SCENES" regions
+	assert_output --partial 'a sampler switched itself off'
+}
