@@ -57,21 +57,46 @@ static void charge_stack(struct ledger *ledger, const struct stack *stack, uint3
 	cost_add(&find_charge(ledger, caller, NULL, column)->cost, stack_cost(stack));
 }
 
-static size_t callee_rank(const struct charge *charge)
+static size_t callee_rank(const struct charge *charge, UNUSED const struct sites *sites)
 {
 	return charge->callee ? charge->callee->index + 1 : 0;
 }
 
-static int compare_charges(const void *left, const void *right)
+static size_t site_rank(const struct charge *charge, const struct sites *sites)
 {
-	const struct charge *first = left, *second = right;
+	return (size_t)(charge->site - sites->items);
+}
 
-	if (first->site->routine != second->site->routine)
-		return first->site->routine->index < second->site->routine->index ? -1 : 1;
-	if (first->site != second->site)
-		return first->site < second->site ? -1 : 1;
-	return (callee_rank(first) > callee_rank(second)) -
-	       (callee_rank(first) < callee_rank(second));
+static size_t routine_rank(const struct charge *charge, UNUSED const struct sites *sites)
+{
+	return charge->site->routine->index;
+}
+
+/* A counting sort, which keeps the order of equals. No rank is above the number of sites. */
+static void sort_by(struct charges *charges, struct charge **spare, const struct sites *sites,
+		    size_t (*rank)(const struct charge *charge, const struct sites *sites))
+{
+	AUTO_FREE size_t *places = memory_allocate(sites->count + 2, sizeof(*places));
+	struct charge *unsorted = charges->items;
+
+	for (size_t i = 0; i < charges->count; i++)
+		places[rank(&unsorted[i], sites) + 1]++;
+	for (size_t i = 1; i <= sites->count; i++)
+		places[i] += places[i - 1];
+	for (size_t i = 0; i < charges->count; i++)
+		(*spare)[places[rank(&unsorted[i], sites)]++] = unsorted[i];
+	charges->items = *spare;
+	*spare = unsorted;
+}
+
+static void sort_charges(struct charges *charges, const struct sites *sites)
+{
+	AUTO_FREE struct charge *spare = memory_allocate(charges->count, sizeof(*spare));
+
+	sort_by(charges, &spare, sites, callee_rank);
+	sort_by(charges, &spare, sites, site_rank);
+	sort_by(charges, &spare, sites, routine_rank);
+	charges->capacity = charges->count;
 }
 
 void charges_init(struct charges *charges, const struct profile *profile, const struct sites *sites,
@@ -90,8 +115,7 @@ void charges_init(struct charges *charges, const struct profile *profile, const 
 
 		charge_stack(&ledger, stack, columns_find(columns, stack->thread));
 	}
-	if (charges->count > 1)
-		qsort(charges->items, charges->count, sizeof(*charges->items), compare_charges);
+	sort_charges(charges, sites);
 }
 
 void charges_deinit(struct charges *charges)
