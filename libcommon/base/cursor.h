@@ -110,8 +110,16 @@ static inline uint64_t cursor_u64(struct cursor *cursor)
 /* Unsigned LEB128. Fails on a value that does not fit 64 bits or takes over 10 bytes. */
 static inline uint64_t cursor_uleb(struct cursor *cursor)
 {
+	const uint8_t *bytes = cursor->next;
 	uint64_t value = 0;
 
+	/* Nearly all take one byte or two. */
+	if (cursor_left(cursor) >= 2 && bytes[0] < 0x80)
+		return *cursor->next++;
+	if (cursor_left(cursor) >= 2 && bytes[1] < 0x80) {
+		cursor->next += 2;
+		return (bytes[0] & 0x7fU) | (uint64_t)bytes[1] << 7;
+	}
 	for (unsigned shift = 0; cursor->next < cursor->end; shift += 7) {
 		uint8_t byte = *cursor->next++;
 
