@@ -190,7 +190,14 @@ static void add_totals(struct printer *printer, const char *key, const struct pr
 
 struct error *write_callgrind(const struct profile *profile, bool by_thread, struct output *output)
 {
-	SCOPED(printer) printer = { &output->buffer, .weighted = profile_is_weighted(profile) };
+	static const struct routine no_routine;
+	static const struct site no_site;
+	SCOPED(printer) printer = {
+		.text = &output->buffer,
+		.weighted = profile_is_weighted(profile),
+		.routine = &no_routine,
+		.site = &no_site,
+	};
 	SCOPED(columns) columns = { 0 };
 	SCOPED(sites) sites = { 0 };
 	SCOPED(charges) charges = { 0 };
