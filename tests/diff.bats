@@ -209,6 +209,43 @@ record() {
 	done
 }
 
+@test "a large growth that is not significant is inconclusive, and a small one is noted" {
+	mkdir base new
+	for count in 800 1200 1000 900 1100; do
+		profile "base/$count" "main;parse $count"
+		profile "new/$count" "main;parse $((count * 13 / 10))"
+	done
+	run -3 prof-diff --rate 1000 base new
+	assert_line --regexp 'known only to within [0-9]+%: record 2 times as many'
+	profile more 'main;parse 1100'
+	run -0 prof-diff --rate 1000 base/1000 more
+	assert_line --regexp '^The total is 10% higher, which may be chance: [2-9] times as many runs'
+}
+
+@test "time without whole stacks rules out a pass, but not a regression" {
+	profile base 'main;parse 5000'
+	for marker in '[unsampled]' '[truncated];parse'; do
+		profile hidden 'main;parse 2500' "$marker 2500"
+		run -3 prof-diff --rate 1000 base hidden
+		assert_line --regexp '^hidden has 50% of its (time|stacks) '
+		run -3 prof-diff --budget 'main=60%' hidden
+		profile hidden 'main;parse 5000' "$marker 5000"
+		run -1 prof-diff --rate 1000 base hidden
+	done
+}
+
+@test "runs that show system time in different ways are inconclusive, if it matters" {
+	profile root 'main;parse 5000' 'main;read;sys_read_[k] 5000'
+	profile user 'main;parse 5000' '[kernel] 5000'
+	run -3 prof-diff --rate 1000 root user
+	assert_line --partial 'root and user show system time in different ways'
+	profile user 'main;parse 15000' '[kernel] 5000'
+	run -1 prof-diff --rate 1000 root user
+	profile root 'main;parse 5000' 'main;read;sys_read_[k] 20'
+	profile user 'main;parse 5000' '[kernel] 20'
+	run -0 prof-diff --rate 1000 root user
+}
+
 @test "CPU time against wall time, and profiles without symbols, are refused" {
 	synthesize --samples 5000 >cpu
 	synthesize --samples 5000 --wall >wall

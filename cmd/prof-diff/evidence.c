@@ -8,6 +8,9 @@ enum { MIN_SAMPLES = 100 };
 /* A gate whose interval for the total is wider than this, each way, could miss a doubling. */
 #define MAX_MARGIN 0.5
 
+/* A total that seems to have grown by more than this never passes as chance. */
+#define MAX_GROWTH 0.25
+
 /* Below this threshold no more samples are asked for. */
 #define FINEST_THRESHOLD 0.01
 
@@ -67,14 +70,24 @@ static void note_assumed_noise(struct result *result)
 static void weigh_margin(struct result *result)
 {
 	const struct estimate *total = &result->total.estimate;
+	double threshold = result->method->threshold;
 	double margin = total->margin / total->means[BASE];
-	double allowed = fmax(MAX_MARGIN, result->method->threshold);
+	double growth = fmax(estimated_change(total) / total->means[BASE], 0);
+	double allowed =
+		growth > fmax(MAX_GROWTH, threshold) ? growth : fmax(MAX_MARGIN, threshold);
 
-	if (margin > allowed && result->total.finding == FINDING_NONE)
+	if (result->total.finding != FINDING_NONE)
+		return;
+	if (margin > allowed)
 		result_doubt(result,
 			     "The runs vary so much that the total is known only to within %.0f%%: "
 			     "record %.0f times as many, or use a quieter machine.",
-			     100 * margin, ceil(margin * margin / (allowed * allowed)));
+			     100 * margin, ceil(pow(margin / allowed, 2)));
+	else if (growth > threshold && result->changes.count == 0)
+		result_note(result,
+			    "The total is %.0f%% higher, which may be chance: "
+			    "%.0f times as many runs would tell.",
+			    100 * growth, ceil(pow(margin / growth, 2)));
 }
 
 void weigh_evidence(struct result *result)

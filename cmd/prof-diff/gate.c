@@ -37,6 +37,7 @@ struct error *gate_run(const struct gate_options *options, const struct inputs *
 	TRY(load_sides(&loader));
 	if (study->run_counts[BASE] && study->run_counts[NEW])
 		compare_sides(&result);
+	soundness_conclude(&loader.soundness, &result);
 	weigh_evidence(&result);
 	if (study->run_counts[NEW])
 		TRY(budgets_check(&budgets, &result));

@@ -7,9 +7,6 @@
 
 #include "base/clock.h"
 
-/* Past this share of lost samples, the functions of a run seem faster than they were. */
-#define MAX_LOST_SHARE 0.1
-
 /* Where a call of a profile stands in the study, and how many frames lead to it. */
 struct placement {
 	size_t node;
@@ -112,22 +109,6 @@ static struct error *admit_unit(struct loader *loader, const char *path, struct 
 	return NULL;
 }
 
-static void doubt_run(struct result *result, const char *path, const struct profile *profile)
-{
-	double lost = (double)profile->totals.lost / (double)profile->totals.samples;
-
-	if (profile->partial)
-		result_doubt(result, "%s is partial: record it again, to its end.", path);
-	else if (profile->totals.weight == 0)
-		result_doubt(result, "%s has no samples: record it again, and for longer.", path);
-	else if (lost > MAX_LOST_SHARE)
-		result_doubt(result, "%s lost %.0f%% of its samples: record it at a lower rate.",
-			     path, 100 * lost);
-	else
-		return;
-	result->unsound = true;
-}
-
 static struct error *load_run(struct loader *loader, enum side side, const char *path)
 {
 	AUTO_FREE char *operand = text_copy(path);
@@ -143,7 +124,7 @@ static struct error *load_run(struct loader *loader, enum side side, const char 
 		return TAKE(error);
 	if (!strcmp(path, "-"))
 		path = "standard input";
-	doubt_run(loader->result, path, profile);
+	soundness_add_run(&loader->soundness, loader->result, path, profile);
 	if (profile->totals.weight == 0)
 		return NULL;
 	TRY(error_wrap(admit_unit(loader, path, profile->header, &scale), "%s", path));

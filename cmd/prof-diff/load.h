@@ -1,7 +1,7 @@
 /* Reads runs into a study, and refuses those that cannot be compared. */
 #pragma once
 
-#include "prof-diff/result.h"
+#include "prof-diff/soundness.h"
 #include "profile/stable_name.h"
 
 struct loader {
@@ -15,6 +15,7 @@ struct loader {
 	struct catalog catalog;
 	struct header first; /* what the first run with samples measures */
 	const char *first_path;
+	struct soundness soundness;
 };
 
 void loader_deinit(struct loader *loader);
