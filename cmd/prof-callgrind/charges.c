@@ -9,21 +9,26 @@ struct ledger {
 	const struct sites *sites;
 	struct table numbers;	      /* of the charges, from 1 */
 	const struct stack **entered; /* by routine: the last stack that has called it */
-	const struct location **path;
+	PROFILE_LIST(const struct site *) path;
 };
 
 static void ledger_deinit(struct ledger *ledger)
 {
 	table_deinit(&ledger->numbers);
 	free(ledger->entered);
-	free(ledger->path);
+	free(ledger->path.items);
+}
+
+static uint64_t charge_key(const struct site *site, const struct routine *callee, uint32_t column)
+{
+	return hash_number(hash_number((uintptr_t)site, (uintptr_t)callee), column);
 }
 
 static struct charge *find_charge(struct ledger *ledger, const struct site *site,
 				  const struct routine *callee, uint32_t column)
 {
 	struct charges *charges = ledger->charges;
-	uint64_t key = hash_number(hash_number((uintptr_t)site, (uintptr_t)callee), column);
+	uint64_t key = charge_key(site, callee, column);
 	uint64_t number = table_get_number(&ledger->numbers, key);
 
 	if (!number) {
@@ -34,27 +39,36 @@ static struct charge *find_charge(struct ledger *ledger, const struct site *site
 	return &charges->items[number - 1];
 }
 
-static void charge_stack(struct ledger *ledger, const struct stack *stack, uint32_t column)
+/* Lists the stack's sites from its leaf to the one that calls every root. */
+static void trace_sites(struct ledger *ledger, const struct stack *stack)
 {
 	const struct sites *sites = ledger->sites;
-	const struct site *caller = &sites->items[0];
-	size_t depth = stack_path(stack, ledger->path);
 
-	for (size_t i = 0; i < depth; i++) {
-		const struct site *first = &sites->items[sites->firsts[ledger->path[i]->index]];
+	ledger->path.count = 0;
+	for (const struct call *call = stack->leaf; call; call = call->caller)
+		for (size_t i = 0; i < call->location->function_count; i++)
+			*PUSH(&ledger->path) =
+				&sites->items[sites->firsts[call->location->index] + i];
+	*PUSH(&ledger->path) = &sites->items[0];
+}
 
-		for (size_t j = ledger->path[i]->function_count; j-- > 0;) {
-			const struct routine *callee = first[j].routine;
-			struct charge *charge = find_charge(ledger, caller, callee, column);
+static void charge_stack(struct ledger *ledger, const struct stack *stack, uint32_t column)
+{
+	trace_sites(ledger, stack);
+	const struct site **path = ledger->path.items;
 
-			charge->calls += stack->count;
-			if (ledger->entered[callee->index] != stack)
-				cost_add(&charge->cost, stack_cost(stack));
-			ledger->entered[callee->index] = stack;
-			caller = &first[j];
-		}
+	for (size_t i = ledger->path.count - 1; i > 0; i--)
+		table_prefetch(&ledger->numbers, charge_key(path[i], path[i - 1]->routine, column));
+	for (size_t i = ledger->path.count - 1; i > 0; i--) {
+		const struct routine *callee = path[i - 1]->routine;
+		struct charge *charge = find_charge(ledger, path[i], callee, column);
+
+		charge->calls += stack->count;
+		if (ledger->entered[callee->index] != stack)
+			cost_add(&charge->cost, stack_cost(stack));
+		ledger->entered[callee->index] = stack;
 	}
-	cost_add(&find_charge(ledger, caller, NULL, column)->cost, stack_cost(stack));
+	cost_add(&find_charge(ledger, path[0], NULL, column)->cost, stack_cost(stack));
 }
 
 static size_t callee_rank(const struct charge *charge, UNUSED const struct sites *sites)
@@ -106,7 +120,6 @@ void charges_init(struct charges *charges, const struct profile *profile, const 
 		.charges = charges,
 		.sites = sites,
 		.entered = memory_allocate(sites->routine_count, sizeof(*ledger.entered)),
-		.path = memory_allocate(MAX_STACK_DEPTH, sizeof(*ledger.path)),
 	};
 
 	*charges = (struct charges){ 0 };
