@@ -37,6 +37,21 @@ is_in_state() {
 	assert_equal "$(<interrupted)" 0
 }
 
+@test "large reads of zeros and of random bytes stay whole, and are sampled" {
+	local device
+	for device in zero:300 urandom:20; do
+		profile --backend ptrace -- dd if="/dev/${device%:*}" of=/dev/null bs=4M count="${device#*:}"
+		assert_regex "$(<summary)" "${device#*:}\+0 records in"
+	done
+	assert_between "$(folded_share out.folded ';read')" 20 100
+}
+
+@test "threads that wake each other on one CPU are not charged at the call that does it" {
+	profile --backend ptrace -- taskset -c "$(first_cpu)" scenes relay
+	assert_between "$(folded_share out.folded 'take_turn [0-9]+$' take_turn)" 80 100
+	assert_count take_turn 1000 25
+}
+
 @test "a target that is stopped during the recording stays so, and goes on when told" {
 	start app 60
 	local target=$PID
@@ -121,6 +136,20 @@ is_in_state() {
 @test "a library that takes the place of another has its own names" {
 	build_plugins
 	profile --backend ptrace -- scenes plugins
+	assert_count first_work 200 15
+	assert_count second_work 200 15
+}
+
+@test "so has a library that is overwritten and loaded again" {
+	build_plugins
+	cp first.so plugin.so
+	start prof-record -q --backend ptrace -o out.samples -- scenes overwritten-plugin
+	wait_until test -e ready
+	wait_until has_samples out.samples 170
+	cp second.so plugin.so
+	touch go
+	wait "$PID"
+	prof-symbolize -q --debug-dir . out.samples | prof-fold >out.folded
 	assert_count first_work 200 15
 	assert_count second_work 200 15
 }

@@ -92,8 +92,16 @@ check_split() {
 @test "a library that takes the place of another has its own names" {
 	build_plugins
 	profile -- scenes plugins
-	assert_count ';main;plugins;run;first_work' 200
-	assert_count ';main;plugins;run;second_work' 200
+	assert_count ';main;plugins;run_plugin;run;first_work' 200
+	assert_count ';main;plugins;run_plugin;run;second_work' 200
+}
+
+@test "no caller is invented while an exception is thrown" {
+	need g++
+	g++ -O2 -g -o throws "$FIXTURES/record/throws.cc"
+	profile -F 9999 -- ./throws
+	assert_between "$(folded_share out.folded ';_start;.*;main;catcher\(\);thrower\(\)' thrower)" 95 100
+	assert_equal "$(folded_count out.folded '\[truncated\];.*;(main|catcher\(\));_Unwind')" 0
 }
 
 @test "stacks pass through a signal frame" {

@@ -75,10 +75,9 @@ check_sleepers() {
 }
 
 @test "threads that wait for a CPU count too" {
-	local backend cpu
-	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
+	local backend
 	for backend in perf ptrace; do
-		profile --mode wall --backend $backend -- taskset -c "$cpu" waits compete
+		profile --mode wall --backend $backend -- taskset -c "$(first_cpu)" waits compete
 		assert_count 'start_thread;compute_for_a_second' 4000
 		prof-filter --state runnable symbolized.samples | prof-fold >out.folded
 		assert_between "$(folded_count out.folded compute_for_a_second)" 2700 4200
@@ -104,6 +103,14 @@ check_sleepers() {
 	(ulimit -n 64 && profile --mode wall --backend ptrace -F 19 -d 1 -p "$PID")
 	assert_equal "$(prof-fold --by-tid out.samples | cut -d';' -f1 | sort -u | wc -l)" 1000
 	assert_rooted
+}
+
+@test "a blocked stack that is cut at a frame of variable size says so" {
+	profile --mode wall -- waits variable-frame
+	if grep -q 'truncated.*rest_under_array' out.folded; then
+		assert_regex "$(<summary)" 'cut at a frame of variable size'
+	fi
+	assert_count '(\[truncated\]|;main);rest_under_array;rest;' 300 25
 }
 
 @test "a stopped target is seen where it stands, and stays stopped" {

@@ -13,6 +13,11 @@ build_plugins() {
 	cc -O2 -g -shared -fPIC -Dplugin_work=second_work -o second.so "$FIXTURES/record/plugin.c"
 }
 
+# first_cpu: of those that the test may run on.
+first_cpu() {
+	awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status
+}
+
 # to_folded FILE [OPTION]...: symbolizes and folds a recording into out.folded.
 to_folded() {
 	local recording=$1

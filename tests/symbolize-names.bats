@@ -55,6 +55,13 @@ names() {
 	assert_output "$(head -n 7 expected)"
 }
 
+@test "--exe accepts addr2line's own arguments" {
+	build_probed app
+	address=$(address_of app outer)
+	run -0 prof-symbolize -a -f -i -C -e app "$address"
+	assert_output "$(addr2line -a -f -i -C -e app "$address")"
+}
+
 @test "--exe answers each line before it is given the next" {
 	cc -O2 -g -o app "$NESTED"
 	coproc SYMBOLIZER { exec prof-symbolize --no-inline --exe app 3>&-; }

@@ -67,9 +67,11 @@ static const char *spell_value(struct writer *writer, double value, bool share)
 /* The interval of the new side's value. */
 static const char *spell_range(struct writer *writer, const struct estimate *estimate, bool share)
 {
-	add_value(writer, estimate->means[NEW] - estimate->margin, share);
+	double high = estimate->means[NEW] + estimate->margin;
+
+	add_value(writer, fmax(estimate->means[NEW] - estimate->margin, 0), share);
 	buffer_add_text(&writer->text, " to ");
-	return spell_value(writer, estimate->means[NEW] + estimate->margin, share);
+	return spell_value(writer, share ? fmin(high, 1) : high, share);
 }
 
 static void spell_effect(struct writer *writer, const struct estimate *estimate, struct row *row)

@@ -53,6 +53,7 @@ enum observed_flag {
 	OBSERVED_SCRIPT = 1 << 1,     /* the stack is `script_frames` alone */
 	OBSERVED_SCRIPT_CUT = 1 << 2, /* and those do not reach the root */
 	OBSERVED_STILL = 1 << 3, /* the thread did not run between `stack` and `continuation` */
+	OBSERVED_DEEP = 1 << 4,	 /* a continuation was looked for */
 };
 
 struct observed_sample {

@@ -18,6 +18,7 @@ enum {
 	STAT_FLAGS = 9,
 	STAT_MINOR_FAULTS = 10,
 	STAT_MAJOR_FAULTS = 12,
+	STAT_SYSTEM_TIME = 15,
 	STAT_CHILDREN_USER_TIME = 16,
 	STAT_CHILDREN_SYSTEM_TIME = 17,
 	STAT_CODE_END = 27,
@@ -83,12 +84,14 @@ static struct task_status parse_numbers(char *text)
 	for (size_t i = STAT_PARENT; i < COUNT_OF(fields); i++)
 		fields[i] = strtoull(text, &text, 10);
 
+	int64_t tick = SECOND / sysconf(_SC_CLK_TCK);
 	uint64_t ticks = fields[STAT_CHILDREN_USER_TIME] + fields[STAT_CHILDREN_SYSTEM_TIME];
 	return (struct task_status){
 		.parent = (int32_t)fields[STAT_PARENT],
 		.is_fresh_fork = fields[STAT_FLAGS] & PF_FORKNOEXEC,
 		.faults = fields[STAT_MINOR_FAULTS] + fields[STAT_MAJOR_FAULTS],
-		.children_time = (int64_t)ticks * (SECOND / sysconf(_SC_CLK_TCK)),
+		.system_time = (int64_t)fields[STAT_SYSTEM_TIME] * tick,
+		.children_time = (int64_t)ticks * tick,
 		.image = fields[STAT_STACK_START] ?
 				 hash_number(fields[STAT_STACK_START], fields[STAT_CODE_END]) :
 				 0,

@@ -20,8 +20,9 @@ struct task_status {
 	char comm[64];
 	char state; /* as ps(1) shows it */
 	int32_t parent;
-	bool is_fresh_fork;    /* it has not called exec since it was forked */
-	uint64_t faults;       /* of pages */
+	bool is_fresh_fork; /* it has not called exec since it was forked */
+	uint64_t faults;    /* of pages */
+	int64_t system_time;
 	int64_t children_time; /* CPU time of the children that its process has reaped */
 	uint64_t image;	       /* changes with exec; 0 if it has no memory, or that is off limits */
 };

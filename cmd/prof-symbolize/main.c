@@ -10,9 +10,11 @@ struct symbolize_options {
 	bool no_inline;
 	bool no_cache;
 	const char *exe;
+	bool implied;
 };
 
 #define FIELD(name) offsetof(struct symbolize_options, name)
+#define IMPLIED "accepted for callers of addr2line; --exe implies it"
 
 static const struct option_spec symbolize_option_specs[] = {
 	{ "debug-dir", 0, "DIR", option_list, FIELD(paths.debug_folders),
@@ -25,6 +27,10 @@ static const struct option_spec symbolize_option_specs[] = {
 	  .help = "neither read nor write the cache" },
 	{ "exe", 'e', "FILE", option_text, FIELD(exe),
 	  .help = "read addresses in FILE, and answer as addr2line -a -f -i -C" },
+	{ "addresses", 'a', NULL, option_flag, FIELD(implied), .help = IMPLIED },
+	{ "functions", 'f', NULL, option_flag, FIELD(implied), .help = IMPLIED },
+	{ "inlines", 'i', NULL, option_flag, FIELD(implied), .help = IMPLIED },
+	{ "demangle", 'C', NULL, option_flag, FIELD(implied), .help = IMPLIED },
 	{ 0 },
 };
 

@@ -119,6 +119,18 @@ static bool breaks_chain(const struct walker *walker)
 	       !keeps_frame_pointer(frame->site->rule);
 }
 
+static enum walk_end explain_halt(const struct walker *walker)
+{
+	const struct site *site = last_frame(walker)->site;
+
+	if (walker->stack->missed)
+		return WALK_OUT_OF_STACK;
+	if (site && site->rule && keeps_frame_pointer(site->rule) &&
+	    !registers_have(&walker->registers, REGISTER_FP))
+		return WALK_NO_FRAME_POINTER;
+	return WALK_OUT_OF_RULES;
+}
+
 /* Walks until there are `limit` frames, or with `chain_only` to where frame pointers end. */
 static enum walk_end walk_on(struct walker *walker, size_t limit, bool chain_only)
 {
@@ -129,7 +141,7 @@ static enum walk_end walk_on(struct walker *walker, size_t limit, bool chain_onl
 			return WALK_TOO_DEEP;
 		walker->stack->missed = 0;
 		if (!step_by_any_method(walker))
-			return walker->stack->missed ? WALK_OUT_OF_STACK : WALK_OUT_OF_RULES;
+			return explain_halt(walker);
 	}
 	return WALK_AT_ROOT;
 }
@@ -150,6 +162,23 @@ static bool cross_startup_frames(struct walker *walker)
 	return false;
 }
 
+/*
+ * Call frame information is trusted while it leads on. If it does not lead to the root, it may have
+ * gone wrong some frames earlier, as it does for a moment while an exception is thrown.
+ */
+static void drop_false_callers(struct walk *walk)
+{
+	for (size_t i = 1; i < walk->depth; i++) {
+		const struct walked_frame *frame = &walk->frames[i];
+
+		if (frame->in_call && frame->site &&
+		    !site_takes_returns(frame->place.table, frame->site)) {
+			walk->depth = i;
+			walk->end = WALK_OUT_OF_RULES;
+		}
+	}
+}
+
 void walk_stack(struct walk *walk, struct code_map *map, const struct registers *registers,
 		struct stack *stack)
 {
@@ -166,4 +195,6 @@ void walk_stack(struct walk *walk, struct code_map *map, const struct registers 
 					 walk_on(&walker, walk->capacity, chain_only);
 	if (chain_only && walk->end == WALK_OUT_OF_RULES && cross_startup_frames(&walker))
 		walk->end = WALK_AT_ROOT;
+	if (walk->end != WALK_AT_ROOT)
+		drop_false_callers(walk);
 }

@@ -33,8 +33,9 @@ struct walked_frame {
 
 enum walk_end {
 	WALK_AT_ROOT,
-	WALK_OUT_OF_STACK, /* the next frame is beyond what was copied */
-	WALK_OUT_OF_RULES, /* no method leads on from the last frame */
+	WALK_OUT_OF_STACK,     /* the next frame is beyond what was copied */
+	WALK_OUT_OF_RULES,     /* no method leads on from the last frame */
+	WALK_NO_FRAME_POINTER, /* the last frame needs it, and its prologue does not tell it */
 	WALK_TOO_DEEP,
 	WALK_NO_START, /* the registers are unknown, or do not point at code */
 };

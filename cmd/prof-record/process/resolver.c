@@ -126,11 +126,13 @@ static enum cut_reason diagnose(const struct walk *walk, const struct observed_s
 		return CUT_BY_UNKNOWN_CODE;
 	if (walk->end == WALK_TOO_DEEP)
 		return CUT_BY_DEPTH;
+	if (walk->end == WALK_NO_FRAME_POINTER)
+		return CUT_BY_VARIABLE_FRAME;
 	if (binary && binary->failure)
 		return CUT_BY_MISSING_FILE;
 	if (walk->end == WALK_OUT_OF_STACK)
-		return seen->continuation.size || seen->state != STATE_RUNNING ? CUT_BY_LIVE_STACK :
-										 CUT_BY_COPY;
+		return seen->flags & (OBSERVED_STILL | OBSERVED_DEEP) ? CUT_BY_LIVE_STACK :
+									CUT_BY_COPY;
 	if (!binary)
 		return CUT_BY_GENERATED_CODE;
 	return walk->method == UNWIND_FRAME_POINTERS ? CUT_BY_CHAIN : CUT_BY_MISSING_RULE;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/hash.h"
 
@@ -34,11 +35,14 @@ static char *explain(enum cut_reason reason, const struct binary *binary)
 			"as java -XX:+PreserveFramePointer does",
 		[CUT_BY_CHAIN] = "where frame pointers end; leave out --unwind fp, or build with "
 				 "-fno-omit-frame-pointer",
+		[CUT_BY_VARIABLE_FRAME] = "at a frame of variable size, which cannot be measured "
+					  "while its thread is blocked",
 	};
 
 	if (reason == CUT_BY_MISSING_FILE)
-		return text_format("for want of a file (%s); record as root, or restart the target",
-				   binary->failure->message);
+		return text_format("for want of a file (%s); %s", binary->failure->message,
+				   geteuid() ? "record as root, or restart the target" :
+					       "keep it in place while recording");
 	if (reason == CUT_BY_MISSING_RULE)
 		return text_format("in %s, where call frame information is missing or wrong; build "
 				   "it with -fasynchronous-unwind-tables",

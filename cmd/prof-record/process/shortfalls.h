@@ -28,6 +28,7 @@ enum cut_reason {
 	CUT_BY_UNKNOWN_CODE,
 	CUT_BY_GENERATED_CODE,
 	CUT_BY_CHAIN,
+	CUT_BY_VARIABLE_FRAME,
 	CUT_BY_MISSING_FILE, /* these two concern a binary */
 	CUT_BY_MISSING_RULE,
 };

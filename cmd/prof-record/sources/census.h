@@ -26,6 +26,8 @@ struct watched_thread {
 	int64_t sampled_at;
 	int64_t interrupted_at;
 	int64_t turns_when_interrupted;
+	int64_t spared_until;	   /* by its own CPU time */
+	int64_t system_time_shown; /* by samples at system calls, or from before the recording */
 };
 
 /* CPU time by the kernel's count, and how much of it is in the stream or in a thread's account. */

@@ -1,6 +1,8 @@
 #include "prof-record/sources/layout.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 
 #include "base/clock.h"
@@ -36,6 +38,18 @@ static const struct memory_range *find_range(const struct layout *layout, uint64
 		       sizeof(struct memory_range), compare_with_range);
 }
 
+/* A library that was overwritten and loaded again has the same line as before. */
+static uint64_t identify_code(const char *line, int32_t tid, const char *path)
+{
+	AUTO_FREE char *reached = text_format("/proc/%d/root%s", tid, path);
+	struct statx file = { 0 };
+
+	if (path[0] == '/')
+		statx(AT_FDCWD, reached, AT_STATX_DONT_SYNC, STATX_MTIME, &file);
+	return hash_number(hash_text((uint64_t)file.stx_mtime.tv_sec, line),
+			   file.stx_mtime.tv_nsec);
+}
+
 static void read_ranges(struct layout *layout, char *text, int32_t tid, int64_t time)
 {
 	SCOPED(table) known = layout->announced;
@@ -57,7 +71,7 @@ static void read_ranges(struct layout *layout, char *text, int32_t tid, int64_t 
 		if (!is_code || !layout->lane)
 			continue;
 
-		uint64_t key = hash_text(0, line);
+		uint64_t key = identify_code(line, tid, mapping.path);
 		table_put_number(&layout->announced, key, true);
 		if (!table_get_number(&known, key))
 			lane_push(layout->lane,

@@ -73,8 +73,11 @@ static struct stack_copy read_continuation(struct stitcher *stitcher,
 struct observation *stitcher_extend(struct stitcher *stitcher, struct observation *observation)
 {
 	note_change(stitcher, observation);
+	if (observation->type != OBSERVED_SAMPLE)
+		return observation;
+	observation->sample.flags |= OBSERVED_DEEP;
 	/* An empty copy leaves nothing to compare. */
-	if (observation->type != OBSERVED_SAMPLE || !observation->sample.stack.size)
+	if (!observation->sample.stack.size)
 		return observation;
 
 	struct observed_sample sample = observation->sample;

@@ -2,10 +2,13 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <linux/major.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/ptrace.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,6 +25,9 @@
 #define PEEK (WNOHANG | WNOWAIT | __WALL | __WNOTHREAD)
 
 #define NUDGE_INTERVAL (5 * MILLISECOND)
+
+/* Several times what the kernel takes to make a random byte. */
+enum { NANOSECONDS_A_BYTE = 20, MAX_READ_SIZE = INT32_MAX };
 
 struct tracer {
 	struct table awaited; /* from tid to pid */
@@ -150,6 +156,37 @@ bool tracer_is_busy(const struct tracer *tracer)
 	return tracer->awaited.count;
 }
 
+/* Whether it is one like /dev/zero or /dev/urandom, of which nothing is lost by reading again. */
+static bool is_endless_device(int32_t tid, int descriptor)
+{
+	enum { ZERO = 5, FULL = 7, RANDOM = 8, URANDOM = 9 };
+	AUTO_FREE char *path = text_format("/proc/%d/fd/%d", tid, descriptor);
+	struct statx file;
+
+	if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE, &file) != 0 ||
+	    !S_ISCHR(file.stx_mode) || file.stx_rdev_major != MEM_MAJOR)
+		return false;
+	return file.stx_rdev_minor == ZERO || file.stx_rdev_minor == FULL ||
+	       file.stx_rdev_minor == RANDOM || file.stx_rdev_minor == URANDOM;
+}
+
+/* Hides the halt from a call that it has broken off. Returns whether the registers have changed. */
+static bool mend_call(struct halt *halt, struct user_regs_struct *set)
+{
+	struct short_read cut;
+
+	/* It was running when it was chosen, so a call that starts over loses next to no time. */
+	if (syscall_arrange_restart(set))
+		return true;
+	/* These are never short otherwise, and programs such as dd(1) count on that. */
+	if (!syscall_find_short_read(set, &cut) || cut.size > MAX_READ_SIZE ||
+	    (cut.descriptor >= 0 && !is_endless_device(halt->tid, cut.descriptor)))
+		return false;
+	syscall_arrange_repeat(set);
+	halt->respite = (int64_t)cut.size * NANOSECONDS_A_BYTE;
+	return true;
+}
+
 bool tracer_find_halt(struct halt *halt)
 {
 	struct user_regs_struct set = { 0 };
@@ -167,8 +204,8 @@ bool tracer_find_halt(struct halt *halt)
 	if (halt->registers.foreign)
 		return true;
 	halt->thread_pointer = thread_pointer(&set);
-	/* It was running when it was chosen, so a call that starts over loses next to no time. */
-	if (syscall_arrange_restart(&set))
+	halt->is_after_syscall = syscall_is_returning(&set);
+	if (mend_call(halt, &set))
 		trace(PTRACE_SETREGSET, halt->tid, NT_PRSTATUS, (uintptr_t)&place);
 	return true;
 }

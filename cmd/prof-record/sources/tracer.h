@@ -17,6 +17,8 @@ struct halt {
 	int signal; /* that it was about to get, or 0 */
 	struct registers registers;
 	uint64_t thread_pointer;
+	bool is_after_syscall;
+	int64_t respite; /* the CPU time for which it must now be left alone, to repeat a call */
 };
 
 /* SIGCHLD must be blocked in every thread. */

@@ -171,6 +171,7 @@ static void interrupt(struct visitor *visitor, struct watched_thread *thread)
 {
 	/* One that has not run since it was last at rest has nothing new to show. */
 	if (schedule_equals(&thread->account.schedule, &thread->at_rest) ||
+	    thread->account.schedule.ran < thread->spared_until ||
 	    tracer_awaits(visitor->tracer, thread->probe.tid))
 		return;
 	thread->turns_when_interrupted = thread->account.schedule.turns;
@@ -222,6 +223,8 @@ static bool examine(struct visitor *visitor, struct watched_thread *thread,
 	reading->wants_cpu = thread->status.state == 'R';
 	if (lives && thread->phase == THREAD_PARKED && !has_stirred && !reading->wants_cpu)
 		return true;
+	if (thread->phase == THREAD_OLD)
+		thread->system_time_shown = thread->status.system_time;
 	if (thread->phase == THREAD_OLD || process->is_held)
 		time_account_restart(&thread->account, reading);
 	else if (lives)
@@ -276,6 +279,20 @@ bool visit_thread(struct visitor *visitor, struct watched_thread *thread)
 	return examine(visitor, thread, &reading, has_stirred);
 }
 
+/*
+ * A thread that waits for a CPU is mostly found just after the call that woke it, or that woke
+ * another. Such samples count only up to the system time that the kernel has measured.
+ */
+static bool is_fair_sample(struct watched_thread *thread, const struct halt *halt, bool was_on_cpu)
+{
+	if (!halt->is_after_syscall)
+		return true;
+	if (!was_on_cpu && thread->system_time_shown >= thread->status.system_time)
+		return false;
+	thread->system_time_shown += thread->account.on_cpu > 0 ? thread->account.on_cpu : 0;
+	return true;
+}
+
 /* The thread is held only while its stack is copied. */
 static void sample_halted(struct visitor *visitor, struct watched_thread *thread,
 			  const struct halt *halt)
@@ -296,6 +313,7 @@ static void sample_halted(struct visitor *visitor, struct watched_thread *thread
 
 	enter(thread, &reading);
 	thread->at_rest = reading.schedule;
+	thread->spared_until = reading.schedule.ran + halt->respite;
 	bool was_on_cpu = reading.schedule.turns == thread->turns_when_interrupted;
 	if (visitor->counts_waiting)
 		time_account_excuse(&thread->account,
@@ -303,7 +321,7 @@ static void sample_halted(struct visitor *visitor, struct watched_thread *thread
 					    (was_on_cpu ? thread->interrupted_at : reading.began));
 	/* After an exec it is not known which program the stack belongs to. */
 	catch_up(visitor, thread, reading.began);
-	if (process->image != image)
+	if (process->image != image || !is_fair_sample(thread, halt, was_on_cpu))
 		return;
 	layout_refresh(&process->layout, halt->tid, registers_pc(&halt->registers), reading.began);
 	push_sample(visitor, thread, sample, reading.began);
