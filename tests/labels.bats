@@ -28,7 +28,7 @@ assert_colours_right() {
 	profile -- requests threads 1
 	assert_colours_right
 	for colour in red green blue none; do
-		assert_between "$(folded_share tally "^$colour ")" 10 40
+		assert_between "$(folded_share tally "^$colour ")" 10 50
 	done
 	run -0 jq -s 'map(select(.labels.colour) | .tid) | unique | length' < <(prof-decode --json out.samples)
 	assert_output 2

@@ -23,10 +23,10 @@ assert_split() {
 	assert_between "$(folded_share out.folded 'ten;' 'split;')" 5 15
 }
 
-# labelled_share KEY=VALUE RE: the percentage of the samples with that label whose stacks match.
+# labelled_share KEY=VALUE RE: the percentage of the work with that label whose stacks match.
 labelled_share() {
 	prof-filter --label "$1" out.samples | prof-fold >labelled.folded
-	folded_share labelled.folded "$2"
+	folded_share labelled.folded "$2" '(sixty|thirty|ten);'
 }
 
 # assert_line_is_hot COMMENT FUNCTION: most samples in the function are on the line with the comment.
@@ -148,8 +148,8 @@ check_threads() {
 	play -- threads
 	assert_count 'sixty;' 480
 	assert_count 'thirty;' 240
-	assert_between "$(labelled_share job=sixty 'sixty;')" 97 100
-	assert_between "$(labelled_share job=thirty 'thirty;')" 97 100
+	assert_between "$(labelled_share job=sixty 'sixty;')" 99 100
+	assert_between "$(labelled_share job=thirty 'thirty;')" 99 100
 }
 
 check_depth() {

@@ -136,7 +136,7 @@ static void push_copied_labels(struct channel_reader *reader, struct slot_reader
 	}
 }
 
-/* For labels that were set while nothing was logged. If they are changing, the log will tell. */
+/* For labels that the log lacks. If they are changing, it will have them. */
 static void push_current_labels(struct channel_reader *reader, const struct profpipe_slot *shared,
 				struct slot_reader *slot, int64_t now)
 {
@@ -151,10 +151,9 @@ static void push_current_labels(struct channel_reader *reader, const struct prof
 	if (LOAD(shared->serial) != serial || LOAD(shared->head) != slot->position ||
 	    labels.record.size > sizeof(labels.text))
 		return;
-	labels.record.time = 0;
 	reader->copy.size = 0;
 	buffer_add(&reader->copy, &labels, sizeof(labels.record) + labels.record.size);
-	push_copied_labels(reader, slot, now);
+	push_copied_labels(reader, slot, labels.record.time ? 0 : now);
 }
 
 static void drain_slot(struct channel_reader *reader, size_t index, bool was_logged, int64_t now)

@@ -213,13 +213,10 @@ static inline void profpipe_publish(struct profpipe_thread *thread)
 	record->serial = __atomic_load_n(&slot->serial, __ATOMIC_RELAXED) + 2;
 	__atomic_store_n(&slot->serial, record->serial - 1, __ATOMIC_RELAXED);
 	__atomic_thread_fence(__ATOMIC_RELEASE);
+	record->time = __atomic_load_n(lease, __ATOMIC_RELAXED) ? profpipe_now() : 0;
 	memcpy(&slot->current, &thread->labels, size);
-	if (__atomic_load_n(lease, __ATOMIC_RELAXED)) {
-		record->time = profpipe_now();
-		if (profpipe_lease_holds(lease, record->time))
-			profpipe_append(slot->ring, sizeof(slot->ring), &slot->head,
-					&thread->labels, size);
-	}
+	if (record->time && profpipe_lease_holds(lease, record->time))
+		profpipe_append(slot->ring, sizeof(slot->ring), &slot->head, &thread->labels, size);
 	__atomic_store_n(&slot->serial, record->serial, __ATOMIC_RELEASE);
 }
 
