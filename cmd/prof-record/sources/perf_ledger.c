@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/table.h"
-#include "prof-record/sources/teardown.h"
+#include "prof-record/sources/process_clocks.h"
 
 /* One thread on one CPU, which has a timer of its own. */
 struct timer_account {
@@ -42,7 +42,7 @@ struct perf_ledger {
 	 * timers, so that one is overpaid by what the other lacks. Gaps never exceed this sum.
 	 */
 	int64_t unpaid;
-	struct teardowns teardowns;
+	struct process_clocks clocks;
 	size_t cpu_count;
 	struct cpu_account cpus[];
 };
@@ -69,7 +69,7 @@ void perf_ledger_destroy(struct perf_ledger *ledger)
 	TABLE_FOR_EACH(entry, &ledger->threads)
 		free(entry->pointer);
 	table_deinit(&ledger->threads);
-	teardowns_deinit(&ledger->teardowns);
+	process_clocks_deinit(&ledger->clocks);
 	free(ledger->changed.items);
 	free(ledger);
 }
@@ -171,7 +171,7 @@ void perf_ledger_reconcile(struct perf_ledger *ledger, size_t cpu, int64_t total
 							   (uint64_t)missing));
 	*account = (struct cpu_account){ .since = time, .total = total, .cause = GAP_LOST };
 	/* Whose time that was is not known, so it would be found missing a second time. */
-	teardowns_deinit(&ledger->teardowns);
+	process_clocks_deinit(&ledger->clocks);
 }
 
 /* Pushes as much of `amount` as is unpaid over all threads, and returns how much that is. */
@@ -196,10 +196,12 @@ static void settle_missed_ticks(struct perf_ledger *ledger, struct thread_accoun
 
 	for (size_t cpu = 0; cpu < ledger->cpu_count; cpu++) {
 		struct timer_account *timer = &thread->timers[cpu];
-		int64_t missed = (timer->unpaid - grace) / ledger->period;
+		int64_t missed = (timer->unpaid - grace) / ledger->period * ledger->period;
+		int64_t stolen = process_clocks_take_stolen(&ledger->clocks, thread->pid, missed);
 
-		timer->unpaid -= write_off(ledger, thread, time, ledger->cpus[cpu].cause,
-					   missed * ledger->period);
+		ledger->unpaid -= stolen;
+		timer->unpaid -= stolen + write_off(ledger, thread, time, ledger->cpus[cpu].cause,
+						    missed - stolen);
 	}
 }
 
@@ -224,8 +226,6 @@ static void forget_thread(struct perf_ledger *ledger, struct thread_account *thr
 
 static void settle_thread(struct perf_ledger *ledger, struct thread_account *thread, int64_t time)
 {
-	teardowns_count(&ledger->teardowns, thread->pid, thread->recent_time,
-			thread->exit_time && thread->tid != thread->pid);
 	thread->recent_time = 0;
 	thread->changed = false;
 	if (!thread->exit_time) {
@@ -242,10 +242,18 @@ void perf_ledger_settle(struct perf_ledger *ledger, int64_t time)
 {
 	for (size_t cpu = 0; cpu < ledger->cpu_count; cpu++)
 		advance(ledger, cpu, time);
+	for (size_t i = 0; i < ledger->changed.count; i++) {
+		const struct thread_account *thread = ledger->changed.items[i];
+
+		process_clocks_count(&ledger->clocks,
+				     (struct thread_activity){
+					     thread->pid, thread->recent_time,
+					     thread->exit_time && thread->tid != thread->pid });
+	}
+	process_clocks_settle(&ledger->clocks, time, ledger->cpu_count, ledger->lane);
 	for (size_t i = 0; i < ledger->changed.count; i++)
 		settle_thread(ledger, ledger->changed.items[i], time);
 	ledger->changed.count = 0;
-	teardowns_settle(&ledger->teardowns, time, ledger->cpu_count, ledger->lane);
 	for (size_t cpu = 0; cpu < ledger->cpu_count; cpu++)
 		ledger->cpus[cpu].cause = ledger->usual_cause;
 }
