@@ -33,18 +33,6 @@ static void printer_deinit(struct printer *printer)
 	table_deinit(&printer->routines);
 }
 
-/* Most of the file is numbers, and printf would take most of the time. */
-static inline void add_digits(struct buffer *text, uint64_t number, unsigned base)
-{
-	char digits[20];
-	size_t first = sizeof(digits);
-
-	do
-		digits[--first] = "0123456789abcdef"[number % base];
-	while (number /= base);
-	buffer_add(text, digits + first, sizeof(digits) - first);
-}
-
 static void add_name(struct printer *printer, const char *key, struct table *numbers,
 		     const void *identity, const char *name)
 {
@@ -53,7 +41,7 @@ static void add_name(struct printer *printer, const char *key, struct table *num
 
 	buffer_add_text(text, key);
 	buffer_add_text(text, "=(");
-	add_digits(text, known ? known : numbers->count + 1, 10);
+	buffer_add_digits(text, known ? known : numbers->count + 1, 10, 1);
 	buffer_add_byte(text, ')');
 	if (!known) {
 		table_put_number(numbers, (uintptr_t)identity, numbers->count + 1);
@@ -83,13 +71,13 @@ static void add_routine(struct printer *printer, const char *key, const struct r
 static void add_number(struct printer *printer, uint64_t number)
 {
 	buffer_add_byte(printer->text, ' ');
-	add_digits(printer->text, number, 10);
+	buffer_add_digits(printer->text, number, 10, 1);
 }
 
 static void add_position(struct printer *printer, uint64_t address, uint32_t line)
 {
 	buffer_add_text(printer->text, "0x");
-	add_digits(printer->text, address, 16);
+	buffer_add_digits(printer->text, address, 16, 1);
 	add_number(printer, line);
 }
 
@@ -130,7 +118,7 @@ static void add_call(struct printer *printer, const struct routine *callee, uint
 		add_file(printer, "cfi", callee->file);
 	add_routine(printer, "cfn", callee);
 	buffer_add_text(printer->text, "calls=");
-	add_digits(printer->text, calls ? calls : 1, 10);
+	buffer_add_digits(printer->text, calls ? calls : 1, 10, 1);
 	buffer_add_byte(printer->text, ' ');
 	add_position(printer, callee->address, callee->line);
 	buffer_add_byte(printer->text, '\n');

@@ -9,18 +9,10 @@ enum { ELEMENT_SIZE = 1 << 20 };
 
 typedef void row_writer(struct buffer *json, const struct graph *graph, size_t index);
 
-/* There are millions of these, and printf() would take most of the command's time. */
-static void add_number(struct buffer *json, char before, uint64_t number)
+static void add_number(struct buffer *json, uint8_t before, uint64_t number)
 {
-	char digits[sizeof(",18446744073709551615")];
-	char *end = digits + sizeof(digits);
-	char *first = end;
-
-	do
-		*--first = (char)('0' + number % 10);
-	while (number /= 10);
-	*--first = before;
-	buffer_add(json, first, (size_t)(end - first));
+	buffer_add_byte(json, before);
+	buffer_add_digits(json, number, 10, 1);
 }
 
 static void add_settings(struct buffer *json, const struct graph *graph, UNUSED size_t index)

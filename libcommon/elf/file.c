@@ -143,12 +143,16 @@ struct error *elf_read_block(const struct elf_file *elf, uint64_t offset, uint64
 			     uint8_t **block)
 {
 	TRY(check_extent(elf, offset, size));
-	AUTO_FREE uint8_t *bytes = NULL;
+	uint8_t *bytes = NULL;
+	struct error *error = elf_allocate_block(elf, size, &bytes);
 
-	TRY(elf_allocate_block(elf, size, &bytes));
-	TRY(elf_read(elf, offset, size, bytes));
-	*block = TAKE(bytes);
-	return NULL;
+	if (bytes)
+		error = elf_read(elf, offset, size, bytes);
+	if (error)
+		free(bytes);
+	else
+		*block = bytes;
+	return error;
 }
 
 /* One outsized file must not end the program, so this does not use memory_allocate(). */

@@ -150,7 +150,9 @@ static int64_t time_or_unknown(uint64_t value)
 struct error *pprof_read_header(struct pprof_index *index, struct pprof_columns *columns)
 {
 	struct importer *importer = index->importer;
-	struct description description = { .period_type = { "", "" } };
+	struct description description = { .types = { [0 ... PPROF_MAX_SAMPLE_TYPES - 1] = { "",
+											     "" } },
+					   .period_type = { "", "" } };
 
 	TRY(describe(index, &description));
 	TRY(choose_type(index, &description, &columns->weight));
