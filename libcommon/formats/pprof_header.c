@@ -1,5 +1,7 @@
 #include "formats/pprof_header.h"
 
+#include <assert.h>
+
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "formats/text.h"
@@ -150,13 +152,12 @@ static int64_t time_or_unknown(uint64_t value)
 struct error *pprof_read_header(struct pprof_index *index, struct pprof_columns *columns)
 {
 	struct importer *importer = index->importer;
-	struct description description = { .types = { [0 ... PPROF_MAX_SAMPLE_TYPES - 1] = { "",
-											     "" } },
-					   .period_type = { "", "" } };
+	struct description description = { .period_type = { "", "" } };
 
 	TRY(describe(index, &description));
 	TRY(choose_type(index, &description, &columns->weight));
 	const struct value_type *type = &description.types[columns->weight];
+	assert(type->name && type->unit);
 	uint64_t scale = nanoseconds_in(type->unit);
 
 	columns->count = description.type_count;
