@@ -89,6 +89,7 @@ static size_t find_type(const struct description *description, const char *name)
 {
 	size_t i = 0;
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): counted types have names */
 	while (i < description->type_count && !(name && !strcmp(description->types[i].name, name)))
 		i++;
 	return i;
