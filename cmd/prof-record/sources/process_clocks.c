@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "prof-record/sources/time_account.h"
+#include "base/clock.h"
 
 /* A process is forgotten when it has not run for this long. */
 #define MEMORY_SPAN (2 * SECOND)
@@ -38,6 +38,14 @@ void process_clocks_count(struct process_clocks *clocks, struct thread_activity 
 	process->thread_ended |= activity.has_ended;
 }
 
+static int64_t scheduler_tick(void)
+{
+	struct timespec tick = { 0 };
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	return tick.tv_nsec;
+}
+
 /* Returns the time that the events have missed. */
 static int64_t compare(struct process_clock *process, int64_t used, int64_t time, size_t cpu_count)
 {
@@ -45,8 +53,8 @@ static int64_t compare(struct process_clock *process, int64_t used, int64_t time
 	int64_t running = (int64_t)(process->active_threads < cpu_count ? process->active_threads :
 									  cpu_count);
 
-	/* The clock lags for each thread that is on a CPU, but by no more than this. */
-	if (-gain > running * SCHEDULE_LAG)
+	/* The clock lags by up to a tick for each thread that is on a CPU. */
+	if (-gain > running * scheduler_tick())
 		process->stolen = -gain;
 	else
 		process->unshown += gain;

@@ -34,5 +34,5 @@ TEST(time_that_the_clock_does_not_show_is_stolen_once)
 
 TEST(the_lag_of_the_clock_is_not_taken_for_theft)
 {
-	CHECK(stolen_of(9 * MILLISECOND) == 0);
+	CHECK(stolen_of(900 * MICROSECOND) == 0);
 }
