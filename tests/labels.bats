@@ -48,6 +48,15 @@ assert_colours_right() {
 	assert_colours_right
 }
 
+@test "root gets those of another user's program, with thread ids and a clock of its own" {
+	local contained=(unshare --pid --fork --time --monotonic 5000)
+	"${contained[@]}" true || skip "this user may not make namespaces"
+	become_ordinary
+	cp "$BATS_FILE_TMPDIR/requests" .
+	profile -- "${contained[@]}" "${ORDINARY[@]}" ./requests threads 0.3
+	assert_colours_right
+}
+
 @test "attaching finds labels that change, time after time" {
 	start requests threads 60
 	wait_until grep -q memfd:profpipe "/proc/$PID/maps"

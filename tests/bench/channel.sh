@@ -62,10 +62,10 @@ compare() {
 
 compare ruby "$SCRIPTS/steady.rb" alone sampled stackprof
 row "Ruby slowdown at 99 Hz on one CPU, %" "$(median <sampled.1)" - - "ours < 2"
-row "Ruby time at 99 Hz, all threads, % of unprofiled" "$(calculate "100 + $(median <sampled.1)")" \
-	"$(calculate "100 + $(median <stackprof.1)")" stackprof "ratio <= 1"
-row "Ruby time at 99 Hz, the script's thread, % of unprofiled" "$(calculate "100 + $(median <sampled.2)")" \
-	"$(calculate "100 + $(median <stackprof.2)")" stackprof "ratio <= 1"
+row "Ruby, CPU time added to the script's thread, %" "$(median <sampled.2)" \
+	"$(median <stackprof.2)" stackprof "ours <= peer"
+row "Ruby, CPU time added to all threads, %" "$(median <sampled.1)" \
+	"$(median <stackprof.1)" stackprof "ours <= peer"
 
 compare perl "$SCRIPTS/steady.pl" alone sampled
 row "Perl slowdown at 99 Hz on one CPU, %" "$(median <sampled.1)" - - "ours < 2"
