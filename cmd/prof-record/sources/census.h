@@ -46,8 +46,9 @@ struct watched_process {
 	} threads;
 	struct layout layout;
 	uint64_t image; /* see task_status */
-	bool is_old;	/* was there before the recording, and has not been looked at */
-	bool is_held;	/* is a command that has not been executed yet */
+	int64_t image_seen_at;
+	bool is_old;  /* was there before the recording, and has not been looked at */
+	bool is_held; /* is a command that has not been executed yet */
 	bool has_stirred;
 	struct cpu_total own;
 	struct cpu_total children; /* those that it has reaped */

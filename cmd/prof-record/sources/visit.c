@@ -112,16 +112,22 @@ static bool catch_up(struct visitor *visitor, struct watched_thread *thread, int
 		return false;
 
 	bool has_executed = status.image && status.image != process->image;
+	int64_t changed_at = time;
 	if (has_executed) {
+		/* As early as it can have been, for the new program may have set labels already. */
+		changed_at = process->image_seen_at > visitor->horizon ? process->image_seen_at :
+									 visitor->horizon;
 		process->image = status.image;
 		layout_deinit(&process->layout);
 	}
 	if (visitor->tracer && (has_executed || strcmp(status.comm, thread->status.comm) != 0))
 		lane_push(visitor->lane,
-			  observation_of_name(has_executed ? OBSERVED_EXEC : OBSERVED_COMM, time,
-					      process->pid, thread->probe.tid, status.comm));
+			  observation_of_name(has_executed ? OBSERVED_EXEC : OBSERVED_COMM,
+					      changed_at, process->pid, thread->probe.tid,
+					      status.comm));
 	/* No new code runs without a page fault, even where it takes the place of old code. */
 	process->layout.is_stale |= visitor->tracer && status.faults != thread->status.faults;
+	process->image_seen_at = time;
 	process->is_held &= status.is_fresh_fork;
 	process->parent = status.parent;
 	process->children.used = status.children_time;
