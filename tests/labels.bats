@@ -34,6 +34,11 @@ assert_colours_right() {
 	assert_output 2
 }
 
+@test "in wall mode, a wait for a CPU has the labels of the stack that it is shown at" {
+	profile --mode wall -- taskset -c "$(first_cpu)" requests threads 0.5
+	assert_colours_right
+}
+
 @test "an ordinary user gets them too, by launch and by attaching" {
 	become_ordinary
 	cp "$BATS_FILE_TMPDIR/requests" .

@@ -97,3 +97,26 @@ setup_file() {
 	assert_equal "$(<said)" 300000
 	grep -q 'a sampler switched itself off' summary
 }
+
+@test "brief threads that take turns on one thread of the system keep their own names" {
+	profile --lang ruby -- ruby -e 'def a = 600_000.times {}
+		def b = 600_000.times {}
+		(%w[a b] * 8).each { |name| Thread.new { Thread.current.name = name; send name }.join }'
+	assert_between "$(folded_share out.folded '^a;.*#a;|^b;.*#b;' '#[ab];')" 95 100
+}
+
+@test "a scope works in an at_exit block, and raises no SIGCHLD" {
+	run -0 ruby -I"$BUILD/lib/profpipe/ruby" -e 'trap("CHLD") { puts "signalled" }
+		def work = 3_000_000.times {}
+		at_exit { Profpipe.run("report") { work } }
+		require "profpipe"'
+	refute_output
+	assert_between "$(folded_count report/profile.folded '#work;')" 10 1e6
+}
+
+@test "a scope says that it leaves out threads that are older than the sampler" {
+	run -0 ruby -I"$BUILD/lib/profpipe/ruby" -e 'Thread.new { loop {} }
+		require "profpipe"
+		Profpipe.run("report") {}'
+	assert_output --partial 'are left out'
+}

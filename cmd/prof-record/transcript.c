@@ -128,12 +128,13 @@ static int64_t reach(struct transcript *transcript, int64_t time)
 	return transcript->reached - transcript->header.clock_origin;
 }
 
-static struct error *write_sample(struct transcript *transcript, struct event *event)
+static struct error *write_sample(struct transcript *transcript, struct event *event,
+				  enum label_use use)
 {
 	struct sample *sample = &event->sample;
 	uint64_t limit = transcript->options->max_samples;
 	struct thread_labels labels =
-		label_table_find(transcript->labels, sample->thread, transcript->reached);
+		label_table_find(transcript->labels, sample->thread, transcript->reached, use);
 
 	/* What was lost may have been inside a region. */
 	if (transcript->options->regions_only && !labels.is_in_region &&
@@ -173,7 +174,7 @@ static struct error *add_gap(struct transcript *transcript, int32_t pid, int32_t
 				       .flags = gap.cause == GAP_LOST ? SAMPLE_LOST :
 									SAMPLE_ESTIMATED,
 			       } };
-	TRY(write_sample(transcript, &event));
+	TRY(write_sample(transcript, &event, LABELS_NOW));
 	account->count += event.sample.count;
 	return NULL;
 }
@@ -200,7 +201,9 @@ static struct error *add_sample(struct transcript *transcript,
 	struct event event = weighed_sample(transcript, observation->sample.weight);
 
 	process_model_resolve(transcript->model, observation, &event.sample);
-	return write_sample(transcript, &event);
+	return write_sample(transcript, &event,
+			    observation->sample.flags & OBSERVED_REPEATABLE ? LABELS_NOW_TO_KEEP :
+									      LABELS_NOW);
 }
 
 static struct error *add_sweep(struct transcript *transcript, const struct observation *observation)
@@ -222,7 +225,8 @@ static struct error *add_sweep(struct transcript *transcript, const struct obser
 			event.sample.syscall = NULL;
 			event.sample.flags |= SAMPLE_ESTIMATED;
 		}
-		TRY(write_sample(transcript, &event));
+		TRY(write_sample(transcript, &event,
+				 sweep->is_runnable ? LABELS_AS_KEPT : LABELS_NOW));
 	}
 	return NULL;
 }
@@ -322,6 +326,8 @@ void transcript_summarize(const struct transcript *transcript)
 	cli_notice("%s", buffer_text(&line));
 	if (!totals->samples && transcript->options->regions_only)
 		cli_notice("no sample fell inside a region; profpipe(3) tells how to mark them");
+	else if (!totals->samples && transcript->options->language)
+		cli_notice("no script was seen at work; --lang leaves other programs out");
 	else if (!totals->samples && transcript->options->mode == RECORD_CPU)
 		cli_notice("the target hardly ran on a CPU; --mode wall shows where it waits");
 	if (totals->lost)

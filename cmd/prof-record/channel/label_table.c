@@ -22,7 +22,9 @@ struct label_log {
 struct label_table {
 	const struct label_set *common;
 	struct table logs; /* the first of each thread, by key_of() */
+	struct table kept; /* buffers of text, likewise */
 	struct catalog catalog;
+	struct buffer text;
 	struct buffer path;
 	struct {
 		struct label *items;
@@ -53,13 +55,30 @@ static void destroy_logs(struct label_log *log)
 	}
 }
 
+static void destroy_text(struct buffer *text)
+{
+	if (text)
+		buffer_deinit(text);
+	free(text);
+}
+
+static void forget_kept(struct label_table *table, uint64_t key)
+{
+	destroy_text(table_get(&table->kept, key));
+	table_remove(&table->kept, key);
+}
+
 void label_table_destroy(struct label_table *table)
 {
 	if (!table)
 		return;
 	TABLE_FOR_EACH(entry, &table->logs)
 		destroy_logs(entry->pointer);
+	TABLE_FOR_EACH(entry, &table->kept)
+		destroy_text(entry->pointer);
 	table_deinit(&table->logs);
+	table_deinit(&table->kept);
+	buffer_deinit(&table->text);
 	catalog_deinit(&table->catalog);
 	buffer_deinit(&table->path);
 	free(table->draft.items);
@@ -96,10 +115,12 @@ static void replace_log(struct label_table *table, uint64_t key,
 		log->next = *link;
 		*link = log;
 	}
-	if (first)
+	if (first) {
 		table_put(&table->logs, key, first);
-	else
+	} else {
 		table_remove(&table->logs, key);
+		forget_kept(table, key);
+	}
 }
 
 static void forget_process(struct label_table *table, int32_t pid)
@@ -108,10 +129,12 @@ static void forget_process(struct label_table *table, int32_t pid)
 
 	table->logs = (struct table){ 0 };
 	TABLE_FOR_EACH(entry, &before) {
-		if (entry->key >> 32 == (uint32_t)pid)
+		if (entry->key >> 32 == (uint32_t)pid) {
 			destroy_logs(entry->pointer);
-		else
+			forget_kept(table, entry->key);
+		} else {
 			table_put(&table->logs, entry->key, entry->pointer);
+		}
 	}
 }
 
@@ -136,8 +159,10 @@ static void advance(struct label_log *log, int64_t time)
 }
 
 /* Drafts the labels of `text`, and adds its regions to the path. Returns the innermost region. */
-static const char *draft_text(struct label_table *table, struct cursor text, const char *region)
+static const char *draft_text(struct label_table *table, struct cursor text)
 {
+	const char *region = NULL;
+
 	while (cursor_left(&text)) {
 		const char *key = cursor_string(&text);
 		const char *value = cursor_string(&text);
@@ -161,23 +186,15 @@ static void draft_common(struct label_table *table)
 		*PUSH(&table->draft) = table->common->labels[i];
 }
 
-struct thread_labels label_table_find(struct label_table *table, const struct thread *thread,
-				      int64_t time)
+static struct thread_labels labels_of_text(struct label_table *table, const struct buffer *text)
 {
-	struct label_log *log = table_get(&table->logs, key_of(thread->pid, thread->tid));
-	const char *region = NULL;
-
-	if (!log)
-		return (struct thread_labels){ .set = table->common };
 	if (table->catalog.arena.size > MAX_CATALOG_SIZE)
 		catalog_deinit(&table->catalog);
 	table->draft.count = table->path.size = 0;
 	/* First so that there is room for them, and last so that a target cannot change them. */
 	draft_common(table);
-	for (; log; log = log->next) {
-		advance(log, time);
-		region = draft_text(table, log->current, region);
-	}
+
+	const char *region = draft_text(table, cursor_over(text->bytes, text->size));
 	if (region)
 		*PUSH(&table->draft) = (struct label){ LABEL_REGION, region };
 	if (region && table->path.size > strlen(region))
@@ -188,4 +205,33 @@ struct thread_labels label_table_find(struct label_table *table, const struct th
 		.set = catalog_labels(&table->catalog, table->draft.items, table->draft.count),
 		.is_in_region = region != NULL,
 	};
+}
+
+/* Where the thread's text is put together. */
+static struct buffer *text_for(struct label_table *table, uint64_t key, enum label_use use)
+{
+	if (use == LABELS_NOW)
+		return &table->text;
+	if (!table_get(&table->kept, key))
+		table_put(&table->kept, key, memory_allocate(1, sizeof(struct buffer)));
+	return table_get(&table->kept, key);
+}
+
+struct thread_labels label_table_find(struct label_table *table, const struct thread *thread,
+				      int64_t time, enum label_use use)
+{
+	uint64_t key = key_of(thread->pid, thread->tid);
+	struct label_log *log = table_get(&table->logs, key);
+
+	if (!log)
+		return (struct thread_labels){ .set = table->common };
+
+	struct buffer *text = text_for(table, key, use);
+	if (use == LABELS_AS_KEPT)
+		return labels_of_text(table, text);
+	for (text->size = 0; log; log = log->next) {
+		advance(log, time);
+		buffer_add(text, log->current.next, cursor_left(&log->current));
+	}
+	return labels_of_text(table, text);
 }

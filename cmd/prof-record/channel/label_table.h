@@ -21,6 +21,12 @@ struct thread_labels {
 	bool is_in_region;
 };
 
+enum label_use {
+	LABELS_NOW,
+	LABELS_NOW_TO_KEEP, /* for a stack that may be repeated after the thread has run on */
+	LABELS_AS_KEPT,	    /* for such a repetition */
+};
+
 /* `time` must not go back. */
 struct thread_labels label_table_find(struct label_table *table, const struct thread *thread,
-				      int64_t time);
+				      int64_t time, enum label_use use);

@@ -10,9 +10,6 @@
 #include "prof-record/channel/thread_ids.h"
 #include "prof-record/target/script_protocol.h"
 
-#define LOAD(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
-#define STORE(word, value) __atomic_store_n(&(word), (value), __ATOMIC_RELEASE)
-
 enum { SEARCHES_A_DRAIN = 2 * PROFPIPE_MAX_SLOTS };
 
 struct ring {
@@ -225,9 +222,12 @@ static void push_sample(struct channel_reader *reader, const struct channel_reco
 	observation->tid = tid ? tid : reader->origin.pid;
 	if (observation->type == OBSERVED_GAP)
 		observation->gap.weight = weigh(reader, periods, now);
-	else
+	if (observation->type == OBSERVED_SAMPLE)
 		observation->sample.weight = weigh(reader, periods, now);
-	lane_push(reader->listener->lane, observation);
+	if (observation->type == OBSERVED_COMM && !tid)
+		free(observation);
+	else
+		lane_push(reader->listener->lane, observation);
 }
 
 static void drain_samples(struct channel_reader *reader)

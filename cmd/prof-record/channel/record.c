@@ -59,6 +59,8 @@ struct observation *channel_record_observe(const struct channel_record *record, 
 	size_t depth = 0;
 
 	*periods = cursor_u32(&body);
+	if (record->flags & SCRIPT_THREAD_NAME)
+		return observation_of_name(OBSERVED_COMM, 0, 0, 0, cursor_string(&body));
 	if (!count_frames(body, &depth) || !*periods)
 		return NULL;
 	if (!depth) {

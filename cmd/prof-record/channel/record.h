@@ -16,7 +16,7 @@ struct channel_record {
 bool channel_record_read(struct cursor *records, struct channel_record *record);
 
 /*
- * The SAMPLE that a sampler's record describes, or the GAP if it has no frames, without time, ids
- * or weight; NULL if it is malformed. `periods` is set to how many it stands for.
+ * The SAMPLE that a sampler's record describes, the GAP if it has no frames, or the COMM; without
+ * time, ids or weight. NULL if it is malformed. `periods` is set to how many it stands for.
  */
 struct observation *channel_record_observe(const struct channel_record *record, uint32_t *periods);

@@ -190,7 +190,7 @@ static struct error *run(struct observation_source *source, int stop)
 	struct channel_source *channels = CONTAINER_OF(source, struct channel_source, source);
 	struct pollfd awaited[] = { { stop, POLLIN, 0 }, { channels->listening, POLLIN, 0 } };
 
-	while (!awaited[0].revents && (channels->pids.count || !source->backend)) {
+	while (!awaited[0].revents && (channels->pids.count || !channels->listener.language)) {
 		bool searches = clock_now() >= channels->next_search;
 
 		if (searches)
@@ -221,7 +221,8 @@ static void summarize(const struct observation_source *source)
 	if (listener->has_met_rival)
 		cli_notice("a sampler was working for another recorder; it serves one at a time");
 	if (listener->has_met_failure)
-		cli_notice("a sampler switched itself off after an error; restart its process");
+		cli_notice("a sampler switched itself off; profpipe-%s(3) tells what makes it",
+			   source->backend);
 	if (listener->language && !listener->has_met_sampler)
 		cli_notice("the command loaded no %s sampler; see profpipe-%s(3)", source->backend,
 			   source->backend);

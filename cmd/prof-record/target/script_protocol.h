@@ -3,6 +3,10 @@
 
 #include <stdint.h>
 
+/* For the words of a channel, which the other process reads and writes at the same time. */
+#define LOAD(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
+#define STORE(word, value) __atomic_store_n(&(word), (value), __ATOMIC_RELEASE)
+
 enum sampled_language { SAMPLED_RUBY = 1, SAMPLED_PERL = 2 };
 
 /* The flags of a sample's record. A thread that neither ran nor was blocked waited for its turn. */
@@ -12,6 +16,7 @@ enum {
 	SCRIPT_SAMPLE_CUT = 1 << 2,	    /* the frames do not reach the root */
 	SCRIPT_SAMPLE_COLLECTING = 1 << 3,  /* garbage */
 	SCRIPT_SAMPLE_AWAITS_LOCK = 1 << 4, /* of the interpreter */
+	SCRIPT_THREAD_NAME = 1 << 5, /* no sample: 0 periods, then the thread's name and NUL */
 };
 
 enum { MAX_SCRIPT_DEPTH = 4096 };

@@ -50,7 +50,7 @@ static void consume(struct queue *queue)
 
 		label_table_apply(labels, next);
 		label_table_find(labels, process_model_thread(model, next->pid, next->tid),
-				 next->time);
+				 next->time, (enum label_use)(next->size % (LABELS_AS_KEPT + 1)));
 		if (next->type == OBSERVED_SAMPLE)
 			process_model_resolve(model, next, &sample);
 	}

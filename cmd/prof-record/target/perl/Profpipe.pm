@@ -17,11 +17,25 @@ if (defined $failure) {
     *_begin_scope = sub { warn "profpipe: cannot load the sampler: $failure"; return };
 }
 
+# References to the names of the open regions, outermost first.
+my @regions;
+
+# Guards need not end innermost first, so the regions inside this one are ended and begun again.
+sub _leave {
+    my ($region) = @_;
+    my ($index) = grep { $regions[$_] == $region } 0 .. $#regions or return;
+    _end_region() for $index .. $#regions;
+    splice @regions, $index, 1;
+    _begin_region($$_) for @regions[$index .. $#regions];
+    return;
+}
+
 # Returns a guard. The region lasts as long as that does.
 sub region {
     my ($name) = @_;
     _begin_region($name);
-    return bless [\&_end_region], 'Profpipe::Guard';
+    push @regions, \$name;
+    return bless [sub { _leave(\$name) }], 'Profpipe::Guard';
 }
 
 # Returns a guard. The program is profiled as long as that lasts, and a report left in the folder.

@@ -91,7 +91,11 @@ static void on_signal_flag(pTHX)
 
 LOOK_BEFORE(nextstate)
 LOOK_BEFORE(leavesub)
+LOOK_BEFORE(leavesublv)
+LOOK_BEFORE(leaveeval)
 LOOK_BEFORE(return_op)
+LOOK_BEFORE(die_op)
+LOOK_BEFORE(exit_op)
 
 /* Perl's fork clears the flag in the child, so this one cannot wait for a safe point to resume. */
 static void after_fork_in_child(void)
@@ -125,6 +129,10 @@ static void set_up_process(void)
 	next_signal_hook = PL_signalhook;
 	original_nextstate = replace_operation(OP_NEXTSTATE, look_before_nextstate);
 	original_leavesub = replace_operation(OP_LEAVESUB, look_before_leavesub);
+	original_leavesublv = replace_operation(OP_LEAVESUBLV, look_before_leavesublv);
+	original_leaveeval = replace_operation(OP_LEAVEEVAL, look_before_leaveeval);
+	original_die_op = replace_operation(OP_DIE, look_before_die_op);
+	original_exit_op = replace_operation(OP_EXIT, look_before_exit_op);
 	original_return_op = replace_operation(OP_RETURN, look_before_return_op);
 }
 

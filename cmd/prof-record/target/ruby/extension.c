@@ -44,11 +44,19 @@ static void on_thread_event(rb_event_flag_t event, VALUE data, VALUE self, ID me
 }
 
 /* The ticker must not call into an interpreter that is being taken apart. */
-static void at_end(VALUE unused)
+static VALUE at_end(RB_BLOCK_CALL_FUNC_ARGLIST(object, unused))
+{
+	(void)object, (void)unused, (void)argc, (void)argv, (void)blockarg;
+	at_safe_point(NULL);
+	sampler_stop(false);
+	return Qnil;
+}
+
+/* The last moment at which the other threads have their stacks. */
+static void before_end(VALUE unused)
 {
 	(void)unused;
 	at_safe_point(NULL);
-	sampler_stop(false);
 }
 
 static void mark(void *unused)
@@ -154,8 +162,9 @@ void Init_sampler(void)
 
 	sampler_init(&hooks);
 	rb_gc_register_mark_object(TypedData_Wrap_Struct(0, &roots, &hooks));
-	/* Registered before the program's at_exit blocks, it runs after them. */
-	rb_set_end_proc(at_end, Qnil);
+	rb_set_end_proc(before_end, Qnil);
+	/* A finalizer runs after all at_exit blocks, in which test frameworks do their work. */
+	rb_define_finalizer(module, rb_proc_new(at_end, Qnil));
 
 	bool is_supported = vm_init(at_safe_point);
 	vm_enter();

@@ -2,10 +2,17 @@
 
 # Lets prof-record sample this program. See profpipe-ruby(3).
 module Profpipe
+  # The sampler meets other threads as they begin, so it has missed these.
+  OLDER_THREADS = Thread.list - [Thread.current]
+  private_constant :OLDER_THREADS
+
   # Profiles the program while the block runs, and leaves a report in the folder.
   #: [T] (String | Pathname, ?rate: Integer, ?mode: Symbol | String) { () -> T } -> T
   def self.run(folder, rate: 999, mode: :cpu)
     has_begun = begin_scope(File.expand_path(folder), rate.to_s, mode.to_s)
+    if has_begun && OLDER_THREADS.any? { _1.status == "run" && _1 != Thread.current }
+      warn "profpipe: threads that began before `require \"profpipe\"` are left out"
+    end
     yield
   ensure
     end_scope if has_begun

@@ -1,16 +1,19 @@
+/*
+ * One lock guards all the state here. The ticker holds it while it enters each thread's time on
+ * that thread's sheet, which makes the thread due; an interpreter's thread holds it while it walks
+ * and sends. A thread that has not run since its walk is parked, and the ticker sends for it.
+ */
 #include "prof-record/target/sampler/sampler.h"
 
 #include <linux/close_range.h>
 #include <linux/futex.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "prof-record/short_turns.h"
 #include "prof-record/target/profpipe.h"
-
-#define LOAD(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
-#define STORE(word, value) __atomic_store_n(&(word), (value), __ATOMIC_RELEASE)
 
 #define MIN_PERIOD (50 * MICROSECOND)
 #define SECOND_LOOK_DELAY (20 * MICROSECOND)
@@ -51,34 +54,57 @@ bool sampler_is_recording(void)
 	       LOAD(sampler.channel->sampling.owner) == recording.owner;
 }
 
+bool sampler_is_stopped(void)
+{
+	return sampler.is_stopped;
+}
+
 void sampler_synchronize(void)
 {
 	pthread_mutex_lock(&lock);
 	pthread_mutex_unlock(&lock);
 }
 
-static void send_record(const struct sampled_thread *thread, uint32_t flags, uint32_t periods)
+static void send_body(const struct sampled_thread *thread, uint32_t flags, uint32_t periods,
+		      struct iovec body)
 {
 	struct profpipe_channel *channel = sampler.channel;
 
-	if (!periods || !sampler_is_recording())
-		return;
 	recording.serial += periods;
 
-	const struct script_stack *stack = &thread->stack;
-	struct profpipe_record record = { (uint32_t)(sizeof(periods) + stack->size),
-					  thread->sheet.tid, recording.serial,
-					  flags | (stack->is_cut ? SCRIPT_SAMPLE_CUT : 0),
-					  clock_now() };
+	struct profpipe_record record = { (uint32_t)(sizeof(periods) + body.iov_len),
+					  thread->sheet.tid, recording.serial, flags, clock_now() };
 	const struct iovec parts[] = { { &record, sizeof(record) },
 				       { &periods, sizeof(periods) },
-				       { stack->frames, stack->size } };
+				       body };
 	uint32_t head = channel->sampling.head;
 
 	for (size_t i = 0; i < sizeof(parts) / sizeof(*parts) && parts[i].iov_len; i++)
 		profpipe_append(channel->samples, sizeof(channel->samples), &head,
 				parts[i].iov_base, (uint32_t)parts[i].iov_len);
 	STORE(channel->sampling.head, head);
+}
+
+static void send_record(const struct sampled_thread *thread, uint32_t flags, uint32_t periods)
+{
+	const struct script_stack *stack = &thread->stack;
+
+	if (periods && sampler_is_recording())
+		send_body(thread, flags | (stack->is_cut ? SCRIPT_SAMPLE_CUT : 0), periods,
+			  (struct iovec){ stack->frames, stack->size });
+}
+
+/* The recorder reads names too, but only now and then, and brief threads share one of the system.
+ */
+static void send_own_name(void)
+{
+	char name[sizeof(current->name)] = { 0 };
+
+	prctl(PR_GET_NAME, name);
+	if (strcmp(name, current->name) == 0)
+		return;
+	memcpy(current->name, name, sizeof(name));
+	send_body(current, SCRIPT_THREAD_NAME, 0, (struct iovec){ name, strlen(name) + 1 });
 }
 
 /* A recording may end before the thread's next safe point, and should know what it has missed. */
@@ -140,6 +166,7 @@ static void retire(struct sampled_thread *thread)
 		STORE(thread->slot->unsampled, 0);
 	script_stack_deinit(&thread->stack);
 	thread->handle = (struct thread_handle){ 0 };
+	thread->name[0] = '\0';
 	thread->is_due = thread->awaits_lock = thread->is_parked = false;
 }
 
@@ -206,6 +233,7 @@ static void begin_recording(const struct profpipe_sampling *sampling, int64_t no
 	FOR_EACH_THREAD(thread) {
 		timesheet_reset(&thread->sheet);
 		thread->is_parked = false;
+		thread->name[0] = '\0';
 		publish_backlog(thread);
 	}
 	recording.is_on = true;
@@ -327,6 +355,8 @@ static void settle(struct sampled_thread *thread)
 {
 	if (!thread->is_due || !sampler_is_recording())
 		return;
+	if (thread == current)
+		send_own_name();
 	if (!thread->is_parked) {
 		script_stack_clear(&thread->stack);
 		sampler.hooks->walk(thread->handle, &thread->stack);

@@ -27,6 +27,7 @@ struct sampled_thread {
 	bool is_taken;
 	bool is_parked; /* it has not run since `stack` was walked, so the ticker can repeat that */
 	int64_t sent_at;
+	char name[16]; /* as last sent */
 	struct profpipe_slot *slot;
 	struct timesheet sheet;
 	struct script_stack stack;
@@ -69,6 +70,7 @@ void sampler_synchronize(void);
 
 /* For good. After a failure, recorders tell their users of it. */
 void sampler_stop(bool has_failed);
+bool sampler_is_stopped(void);
 
 /* Whether samples are being taken for a recorder. */
 bool sampler_is_recording(void);

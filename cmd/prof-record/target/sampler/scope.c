@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -16,10 +18,6 @@
 #include "prof-record/target/sampler/sampler.h"
 
 #define SAMPLER_FOLDER "/lib/profpipe/"
-
-/* The shell leaves at once, so that a program that waits for all its children finds none of ours.
- */
-#define DETACH "\"$@\" </dev/null & echo $!"
 
 static char program[PATH_MAX] = "prof-report";
 
@@ -42,13 +40,19 @@ __attribute__((constructor)) static void find_program(void)
 			 path);
 }
 
-/* Runs the shell to its end, out of reach of the terminal's signals. Returns an error number. */
-static int run_shell(const char *const *arguments, int output)
+struct errand {
+	const char *const *arguments;
+	int output;
+	int code; /* an error number */
+};
+
+/* Starts the reporter out of reach of the terminal's signals. Runs in the go-between. */
+static int run_errand(void *argument)
 {
+	struct errand *errand = argument;
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	sigset_t signals;
-	pid_t shell = 0;
 
 	posix_spawn_file_actions_init(&actions);
 	posix_spawnattr_init(&attributes);
@@ -58,44 +62,57 @@ static int run_shell(const char *const *arguments, int output)
 	posix_spawnattr_setsigmask(&attributes, &signals);
 	sigfillset(&signals);
 	posix_spawnattr_setsigdefault(&attributes, &signals);
-
-	int code = posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-	if (!code)
-		code = posix_spawn(&shell, arguments[0], &actions, &attributes,
-				   (char *const *)arguments, environ);
-	while (!code && waitpid(shell, NULL, 0) < 0 && errno == EINTR)
-		continue;
+	posix_spawn_file_actions_adddup2(&actions, errand->output, STDOUT_FILENO);
+	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+	errand->code = posix_spawnp(&scope.reporter, program, &actions, &attributes,
+				    (char *const *)errand->arguments, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
-	return code;
+	return 0;
+}
+
+/*
+ * The program must get no SIGCHLD, and find no child of ours when it waits. So the reporter's
+ * parent is a go-between that ends at once, and that is made without a signal for its end.
+ */
+static void send_go_between(struct errand *errand)
+{
+	static _Alignas(16) char stack[64 << 10];
+	sigset_t all;
+	sigset_t original;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &original);
+
+	pid_t go_between = clone(run_errand, stack + sizeof(stack), CLONE_VM | CLONE_VFORK, errand);
+	if (go_between < 0)
+		errand->code = errno;
+	else
+		waitpid(go_between, NULL, __WALL);
+	pthread_sigmask(SIG_SETMASK, &original, NULL);
 }
 
 /* Returns an error number. */
 static int start_reporter(const struct scope_request *request)
 {
 	char pid[16];
-	char answer[16] = { 0 };
 	int ends[2];
-	const char *const arguments[] = {
-		"/bin/sh", "-c",	  DETACH,   "profpipe",	       program,	   "--quiet",
-		"--pid",   pid,		  "--lang", request->language, "--output", request->folder,
-		"--rate",  request->rate, "--mode", request->mode,     NULL
-	};
+	const char *const arguments[] = { program,  "--quiet",	       "--pid",	   pid,
+					  "--lang", request->language, "--output", request->folder,
+					  "--rate", request->rate,     "--mode",   request->mode,
+					  NULL };
 
 	snprintf(pid, sizeof(pid), "%d", getpid());
 	if (pipe2(ends, O_CLOEXEC))
 		return errno;
 
-	int code = run_shell(arguments, ends[1]);
+	struct errand errand = { arguments, ends[1], ECHILD };
+	send_go_between(&errand);
 	close(ends[1]);
 	scope.output = ends[0];
-	scope.reporter = read(scope.output, answer, sizeof(answer) - 1) > 0 ?
-				 (pid_t)strtol(answer, NULL, 10) :
-				 0;
-	if (scope.reporter > 0)
-		return 0;
-	close(scope.output);
-	return code ? code : ECHILD;
+	if (errand.code)
+		close(scope.output);
+	return errand.code;
 }
 
 static bool has_reporter_ended(int milliseconds)
@@ -107,6 +124,11 @@ bool scope_begin(const struct scope_request *request)
 {
 	enum { PATIENCE_MILLISECONDS = 30000 };
 
+	if (sampler_is_stopped()) {
+		dprintf(STDERR_FILENO,
+			"profpipe: no report is made: the sampler has switched itself off\n");
+		return false;
+	}
 	if (sampler_is_recording() || atomic_exchange(&scope.owner, getpid()) == getpid())
 		return false;
 
@@ -117,7 +139,7 @@ bool scope_begin(const struct scope_request *request)
 		return false;
 	}
 	for (int waited = 0; waited < PATIENCE_MILLISECONDS && !has_reporter_ended(1); waited++)
-		if (sampler_is_recording())
+		if (sampler_is_recording() || sampler_is_stopped())
 			return true;
 	scope_end();
 	return false;
