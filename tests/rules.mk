@@ -59,8 +59,10 @@ lint-format:
 lint-shell:
 	@shellcheck --external-sources $(SHELL_FILES)
 
+# Whether the pages that ours refer to are installed is no matter of ours.
 lint-man:
 	@mandoc -Tlint -Wwarning man/*
+	@! mandoc -Tlint man/* 2>/dev/null | grep -v 'referenced manual not found'
 
 # Each file leaves a stamp, so a second run checks only what has changed.
 lint-tidy: $$(patsubst %,$(BUILD)/tidy/%.ok,$$(filter %.c %.cc,$$(C_FILES)))
