@@ -76,6 +76,10 @@ assert_colours_right() {
 	assert_colours_right
 	profile --mode wall -- requests steady 0.5
 	assert_colours_right
+	start requests steady 60 >said
+	wait_until test -s said
+	profile --backend ptrace --max-samples 300 -p "$PID"
+	assert_colours_right
 }
 
 @test "regions nest" {

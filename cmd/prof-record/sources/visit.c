@@ -111,13 +111,12 @@ static bool catch_up(struct visitor *visitor, struct watched_thread *thread, int
 	if (!procfs_read_status(process->pid, thread->probe.tid, &status))
 		return false;
 
-	bool has_executed = status.image && status.image != process->image;
+	bool has_executed = status.image && process->image && status.image != process->image;
 	int64_t changed_at = time;
 	if (has_executed) {
 		/* As early as it can have been, for the new program may have set labels already. */
 		changed_at = process->image_seen_at > visitor->horizon ? process->image_seen_at :
 									 visitor->horizon;
-		process->image = status.image;
 		layout_deinit(&process->layout);
 	}
 	if (visitor->tracer && (has_executed || strcmp(status.comm, thread->status.comm) != 0))
@@ -127,6 +126,7 @@ static bool catch_up(struct visitor *visitor, struct watched_thread *thread, int
 					      status.comm));
 	/* No new code runs without a page fault, even where it takes the place of old code. */
 	process->layout.is_stale |= visitor->tracer && status.faults != thread->status.faults;
+	process->image = status.image ? status.image : process->image;
 	process->image_seen_at = time;
 	process->is_held &= status.is_fresh_fork;
 	process->parent = status.parent;
