@@ -175,7 +175,8 @@ is_in_state() {
 }
 
 @test "where seccomp denies both, each is named with its remedy" {
-	run -125 deny perf_event_open,ptrace prof-record -o out.samples -- app 1
+	# The leak checker needs ptrace too.
+	ASAN_OPTIONS=detect_leaks=0 run -125 deny perf_event_open,ptrace prof-record -o out.samples -- app 1
 	assert_line --index 0 --regexp 'seccomp filter denies perf_event_open.*seccomp filter denies ptrace'
 	assert_line --index 1 --regexp 'SYS_PTRACE.*PERFMON'
 	assert [ ! -e out.samples ]

@@ -42,7 +42,8 @@ check_split() {
 	play -- split 15
 	assert_split
 	assert_count 'split;' 1500
-	assert_line_is_hot 'the hot line' burn
+	play -- count_up
+	assert_line_is_hot 'the hot line' count_up
 }
 
 check_undisturbed() {
@@ -65,9 +66,7 @@ check_undisturbed() {
 }
 
 check_bursts() {
-	local cpu
-	cpu=$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)
-	taskset -p -c "$cpu" "$BASHPID"
+	taskset -p -c "$(first_cpu)" "$BASHPID"
 	play -- bursts
 	assert_between "$(folded_share out.folded 'burn' 'bursts')" 75 100
 }
