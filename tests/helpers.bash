@@ -10,6 +10,7 @@ export ROOT BUILD=${BUILD:-$ROOT/build}
 export FIXTURES=$ROOT/tests/fixtures SAMPLES=$ROOT/../shared/samples
 export PATH=$BUILD/bin:$BUILD/tests/tools:$PATH
 export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-300}
+export CCACHE_DISABLE=1 # some tests are about the compiler's own work
 unset DEBUGINFOD_URLS MAKEFLAGS MAKELEVEL MFLAGS
 
 setup() {

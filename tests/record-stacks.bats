@@ -66,7 +66,7 @@ check_split() {
 }
 
 @test "the stacks of a parallel make reach the root" {
-	CCACHE_DISABLE=1 profile -- make -s -j2 -C "$ROOT" BUILD="$PWD/build" CC=cc CFLAGS='-O2 -g' "$PWD/build/bin/prof-fold"
+	profile -- make -s -j2 -C "$ROOT" BUILD="$PWD/build" CC=cc CFLAGS='-O2 -g' "$PWD/build/bin/prof-fold"
 	assert_rooted
 	assert_between "$(folded_share out.folded '^cc1;')" 50 100
 }

@@ -67,7 +67,7 @@ static struct error *add_run(struct loader *loader, enum side side, const struct
 
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
-		struct placement placement = { ROOT };
+		struct placement placement = { .node = ROOT };
 
 		if (stack->leaf)
 			placement = placements[stack->leaf->index];

@@ -166,8 +166,11 @@ static struct capture idle_recording(size_t thread_count, int64_t sweeps)
 		threads[i] = catalog_thread(&catalog, &(struct thread){ .tid = (int32_t)i });
 	CHECK_OK(stream_write(writer, &(struct event){ EVENT_BEGIN, .header = &header }));
 	for (int64_t time = 0; time < sweeps * 10 * MILLISECOND; time += 10 * MILLISECOND) {
-		struct event event = { EVENT_SAMPLE,
-				       .sample = { NULL, &frame, 1, time, 1, 10 * MILLISECOND } };
+		struct event event = { EVENT_SAMPLE, .sample = { .frames = &frame,
+								 .depth = 1,
+								 .time = time,
+								 .count = 1,
+								 .weight = 10 * MILLISECOND } };
 
 		if (time % (250 * MILLISECOND) == 0)
 			CHECK_OK(stream_write(writer,
