@@ -73,7 +73,8 @@ assert_whole() {
 	rm "/tmp/perf-$(<pid).map"
 	to_folded out.samples
 	assert_whole 95
-	assert_between "$(folded_share out.folded 'node::Start.*JsonParse.*revive .*fibonacci ' fibonacci)" 80 100
+	# V8 may leave revive() to its interpreter, and then does not name it.
+	assert_between "$(folded_share out.folded 'node::Start.*JsonParse.*(revive |InterpreterEntry).*fibonacci ' fibonacci)" 80 100
 	assert_between "$(folded_share out.folded 'fibonacci [^;]*busy.js')" 10 100
 	assert_between "$(folded_share out.folded '\[jit\]')" 0 1
 }
