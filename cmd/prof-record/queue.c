@@ -13,6 +13,7 @@ struct lane {
 	struct queue *queue;
 	struct lane *next;
 	int64_t horizon;
+	bool stands_aside;
 };
 
 struct place {
@@ -152,12 +153,20 @@ void lane_advance(struct lane *lane, int64_t time)
 	struct queue *queue = lane->queue;
 
 	pthread_mutex_lock(&queue->lock);
+	lane->stands_aside = false;
 	if (time > lane->horizon)
 		lane->horizon = time;
 	bool wakes = queue->size > WAKING_SIZE || queue->mappings || time == INT64_MAX;
 	pthread_mutex_unlock(&queue->lock);
 	if (wakes)
 		eventfd_write(queue->descriptor, 1);
+}
+
+void lane_stand_aside(struct lane *lane)
+{
+	pthread_mutex_lock(&lane->queue->lock);
+	lane->stands_aside = true;
+	pthread_mutex_unlock(&lane->queue->lock);
 }
 
 int queue_descriptor(const struct queue *queue)
@@ -173,7 +182,7 @@ int64_t queue_horizon(struct queue *queue)
 	eventfd_read(queue->descriptor, &wakings);
 	pthread_mutex_lock(&queue->lock);
 	for (const struct lane *lane = queue->lanes; lane; lane = lane->next)
-		if (lane->horizon < horizon)
+		if (lane->horizon < horizon && !lane->stands_aside)
 			horizon = lane->horizon;
 	pthread_mutex_unlock(&queue->lock);
 	return horizon;

@@ -27,6 +27,9 @@ bool lane_push(struct lane *lane, struct observation *observation);
 /* Promises that nothing earlier than `time` will follow. INT64_MAX closes the lane. */
 void lane_advance(struct lane *lane, int64_t time);
 
+/* For a source that has nothing to say: the lane holds nothing back until it is next advanced. */
+void lane_stand_aside(struct lane *lane);
+
 /* Becomes readable when a mapping or much else is waiting, or when a lane closes. */
 int queue_descriptor(const struct queue *queue);
 

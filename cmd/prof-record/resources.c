@@ -1,5 +1,6 @@
 #include "prof-record/resources.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <sys/resource.h>
 
@@ -29,8 +30,17 @@ static void ask_for_prompt_turns(void)
 	setpriority(PRIO_PROCESS, 0, PRIO_MIN);
 }
 
+/* The queue fills and empties five times a second, and must not fault its pages in anew each time.
+ */
+static void keep_freed_memory(void)
+{
+	mallopt(M_TRIM_THRESHOLD, 8 << 20);
+	mallopt(M_MMAP_THRESHOLD, 256 << 10);
+}
+
 void resources_claim(void)
 {
+	keep_freed_memory();
 	raise_descriptor_limit();
 	ask_for_prompt_turns();
 }

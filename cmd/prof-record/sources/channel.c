@@ -185,6 +185,21 @@ static void detach_all(struct channel_source *channels)
 		detach(channels, channels->attachments.count - 1);
 }
 
+/* Returns for how many milliseconds. Most targets have no channel, and should cost next to nothing.
+ */
+static int prepare_to_rest(struct channel_source *channels)
+{
+	int64_t now = clock_now();
+
+	if (channels->attachments.count || channels->listener.language)
+		return now < channels->hasty_until ? HASTY_TICK_MILLISECONDS :
+						     SOURCE_TICK_MILLISECONDS;
+	lane_stand_aside(channels->setup->lane);
+	return channels->next_search > now ?
+		       (int)((channels->next_search - now) / MILLISECOND) + 1 :
+		       0;
+}
+
 static struct error *run(struct observation_source *source, int stop)
 {
 	struct channel_source *channels = CONTAINER_OF(source, struct channel_source, source);
@@ -196,10 +211,8 @@ static struct error *run(struct observation_source *source, int stop)
 		if (searches)
 			search(channels);
 		drain(channels, searches);
-
-		int tick = clock_now() < channels->hasty_until ? HASTY_TICK_MILLISECONDS :
-								 SOURCE_TICK_MILLISECONDS;
-		if (poll(awaited, COUNT_OF(awaited), tick) < 0 && errno != EINTR)
+		if (poll(awaited, COUNT_OF(awaited), prepare_to_rest(channels)) < 0 &&
+		    errno != EINTR)
 			return error_system(errno, "cannot wait for the targets' labels");
 	}
 	drain(channels, false);
