@@ -144,11 +144,6 @@ bool perf_parse_source_line(struct cursor line, struct perf_source_line *parts)
 	return true;
 }
 
-bool perf_take_address(struct cursor *line, uint64_t *address)
-{
-	return text_to_hex(text_take_word(line), address);
-}
-
 /* Where the parenthesis opens that closes at the end of `text`, or NULL. */
 static const uint8_t *find_opening(struct cursor text)
 {

@@ -34,9 +34,6 @@ struct perf_source_line {
 bool perf_parse_event_line(struct cursor line, struct perf_event_line *parts);
 bool perf_parse_source_line(struct cursor line, struct perf_source_line *parts);
 
-/* Takes the address off a frame's line, or returns false if there is none. */
-bool perf_take_address(struct cursor *line, uint64_t *address);
-
 struct perf_frame_text perf_parse_frame_text(struct cursor text);
 
 /* "cycles" for "cycles:ppp". */

@@ -95,7 +95,7 @@ static struct error *read_line(struct perf_reader *reader, struct cursor line)
 {
 	struct cursor text = line;
 	uint64_t address;
-	bool has_address = perf_take_address(&text, &address);
+	bool has_address = text_take_hex(&text, &address);
 	struct perf_source_line place;
 
 	if (has_address && text_begins(line, "\t"))
@@ -202,7 +202,7 @@ static struct error *begin_sample(struct perf_reader *reader, uint64_t count)
 	if (!text_is(line->comm, "[unknown]"))
 		TRY(importer_keep_text(importer, line->comm, &importer->thread.comm));
 	reader->frames = FRAMES_REPLACE;
-	if (perf_take_address(&line->rest, &address) && !text_is_empty(line->rest))
+	if (text_take_hex(&line->rest, &address) && !text_is_empty(line->rest))
 		return perf_stack_add(&reader->stack, address, line->rest);
 	return NULL;
 }

@@ -67,7 +67,7 @@ static bool is_frame_line(struct cursor line)
 	uint64_t address;
 
 	return (text_begins(line, "\t") || text_begins(line, " ")) &&
-	       perf_take_address(&line, &address) && !ends_in_count(line);
+	       text_take_hex(&line, &address) && !ends_in_count(line);
 }
 
 /* What is not plainly perf's is left to the reader of folded stacks, which names the bad line. */

@@ -173,20 +173,34 @@ bool text_to_decimal(struct cursor text, uint64_t *number)
 	return !text_is_empty(text);
 }
 
-bool text_to_hex(struct cursor text, uint64_t *number)
+bool text_take_hex(struct cursor *text, uint64_t *number)
 {
 	/* One more than each digit's value. Addresses are random, so a table beats any branch. */
 	static const uint8_t digits[256] = {
 		['0'] = 1, 2,  3,  4,  5,  6,	       7,  8,  9,  10, ['A'] = 11,
 		12,	   13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16,
 	};
+	struct cursor rest = *text;
 	uint64_t value = 0;
 
-	for (const uint8_t *next = text.next; next < text.end; next++) {
-		if (!digits[*next])
-			return false;
-		value = value << 4 | (digits[*next] - 1U);
-	}
+	/* perf pads its addresses. */
+	text_take_prefix(&rest, "\t        ");
+	trim_start(&rest);
+	const uint8_t *start = rest.next;
+
+	for (; rest.next < rest.end && digits[*rest.next]; rest.next++)
+		value = value << 4 | (digits[*rest.next] - 1U);
+	if (rest.next == start || rest.next - start > 2 * (ptrdiff_t)sizeof(value) ||
+	    (rest.next < rest.end && !is_space(*rest.next)))
+		return false;
+	trim_start(&rest);
+	text->next = rest.next;
 	*number = value;
-	return !text_is_empty(text) && cursor_left(&text) <= 2 * sizeof(value);
+	return true;
+}
+
+bool text_to_hex(struct cursor text, uint64_t *number)
+{
+	return !text_is_empty(text) && !is_space(*text.next) && text_take_hex(&text, number) &&
+	       text_is_empty(text);
 }

@@ -79,6 +79,9 @@ struct cursor text_take_after_last(struct cursor *text, char separator);
 /* Whether the text is not empty and has only bytes of `set`. */
 bool text_consists_of(struct cursor text, const char *set);
 
+/* Removes the first word if it is a hexadecimal number that fits, as text_take_word() would. */
+bool text_take_hex(struct cursor *text, uint64_t *number);
+
 /* Whether the whole text is a number that fits. There is no sign or prefix. */
 bool text_to_decimal(struct cursor text, uint64_t *number);
 bool text_to_hex(struct cursor text, uint64_t *number);

@@ -170,25 +170,14 @@ static uint64_t hash_detail(const struct stack *stack)
 	return stack->syscall ? hash_text(hash, stack->syscall) : hash;
 }
 
-/* One wide multiplication takes in two addresses. */
-static uint64_t hash_addresses(uint64_t hash, const struct frame *const *frames, size_t depth)
-{
-	for (size_t i = 0; i + 1 < depth; i += 2) {
-		unsigned __int128 product = (unsigned __int128)((uintptr_t)frames[i] ^ hash) *
-					    ((uintptr_t)frames[i + 1] ^ 0x9e3779b97f4a7c15);
-
-		hash = (uint64_t)product ^ (uint64_t)(product >> 64);
-	}
-	return hash_number(hash, depth % 2 ? (uintptr_t)frames[depth - 1] : 0);
-}
-
 static void receive_sample(struct profile_builder *builder, const struct sample *sample)
 {
 	struct arrival *arrival = &builder->arrival;
 
 	arrival->stack = draft_stack(builder, sample);
 	arrival->detail_hash = hash_detail(&arrival->stack);
-	arrival->key = hash_addresses(arrival->detail_hash, sample->frames, sample->depth);
+	arrival->key = hash_bytes(arrival->detail_hash, sample->frames,
+				  sample->depth * sizeof(*sample->frames));
 	table_prefetch(&builder->seen, arrival->key);
 	arrival->depth = sample->depth;
 	if (sample->depth > 0)
