@@ -21,3 +21,11 @@ static inline int64_t clock_now(void)
 {
 	return clock_read(CLOCK_MONOTONIC);
 }
+
+/* The CPU time of all the threads that a process has had; 0 if it has gone. */
+static inline int64_t clock_cpu_time_of(int32_t pid)
+{
+	clockid_t clock;
+
+	return clock_getcpuclockid(pid, &clock) == 0 ? clock_read(clock) : 0;
+}

@@ -29,8 +29,7 @@ struct poller {
 
 static void read_cpu_time(struct watched_process *process)
 {
-	clockid_t clock;
-	int64_t used = clock_getcpuclockid(process->pid, &clock) == 0 ? clock_read(clock) : 0;
+	int64_t used = clock_cpu_time_of(process->pid);
 
 	if (used)
 		process->own.used = used;

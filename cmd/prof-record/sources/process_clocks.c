@@ -69,8 +69,7 @@ static int64_t compare(struct process_clock *process, int64_t used, int64_t time
 
 static int64_t settle(struct process_clock *process, int32_t pid, int64_t time, size_t cpu_count)
 {
-	clockid_t clock;
-	int64_t used = clock_getcpuclockid(pid, &clock) == 0 ? clock_read(clock) : 0;
+	int64_t used = clock_cpu_time_of(pid);
 	int64_t missed = used && process->read_time ? compare(process, used, time, cpu_count) : 0;
 
 	*process = (struct process_clock){ used ? time : 0, used, process->unshown,
