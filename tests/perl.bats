@@ -25,6 +25,10 @@ setup_file() {
 	check_bursts
 }
 
+@test "time that a late sampler has missed is not blamed on the stack that it sees next" {
+	check_late_sampler
+}
+
 @test "four forked workers merge into one report" {
 	check_workers
 }

@@ -67,8 +67,24 @@ check_undisturbed() {
 
 check_bursts() {
 	taskset -p -c "$(first_cpu)" "$BASHPID"
-	play -- bursts
+	play -- bursts 300
 	assert_between "$(folded_share out.folded 'burn' 'bursts')" 75 100
+}
+
+# One look stands for 108 of the 1,000 periods that the sampler misses.
+check_late_sampler() {
+	local late=(env LD_PRELOAD=./oversleep.so "$SCRIPT_LANGUAGE" "$SCENES")
+	cc -shared -fPIC -o oversleep.so "$FIXTURES/channel/oversleep.c"
+	profile --lang "$SCRIPT_LANGUAGE" -- "${late[@]}" split 30
+	assert_count 'split;|\[unsampled\]' 3000
+	assert_between "$(folded_count out.folded '\[unsampled\]')" 150 950
+	assert_between "$(folded_count out.folded 'split;')" 2000 2850
+
+	profile --lang "$SCRIPT_LANGUAGE" --mode wall -- "${late[@]}" bursts 500
+	assert_between "$(folded_count out.folded '\[unsampled\]')" 750 1000
+
+	profile --lang "$SCRIPT_LANGUAGE" --mode wall -- "${late[@]}" nap 2
+	assert_count '[#:]nap[; ]' 2000
 }
 
 check_workers() {

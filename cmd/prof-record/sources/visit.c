@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "prof-record/backlog.h"
 #include "prof-record/sources/syscalls.h"
 #include "unwind/idiom.h"
 
@@ -11,10 +12,6 @@
  */
 #define LIGHT_SLEEP SECOND
 
-/* One look at a stack says little about more time than this, and a few periods. */
-#define MAX_BACKLOG (100 * MILLISECOND)
-enum { MAX_PERIODS_A_SAMPLE = 8 };
-
 /* How far up a stack the frame of a signal handler is looked for. */
 enum { MAX_HANDLER_STACK = 64 << 10 };
 
@@ -22,7 +19,7 @@ static int64_t max_weight(const struct visitor *visitor)
 {
 	int64_t period = visitor->census.period;
 
-	return (MAX_BACKLOG / period + MAX_PERIODS_A_SAMPLE) * period;
+	return max_periods_a_look(period) * period;
 }
 
 static void push_gap(struct visitor *visitor, const struct watched_thread *thread,

@@ -94,6 +94,12 @@ static void send_record(const struct sampled_thread *thread, uint32_t flags, uin
 			  (struct iovec){ stack->frames, stack->size });
 }
 
+static void send_unsampled(const struct sampled_thread *thread, uint32_t flags, uint32_t periods)
+{
+	if (periods && sampler_is_recording())
+		send_body(thread, flags, periods, (struct iovec){ 0 });
+}
+
 /* The recorder reads names too, but only now and then, and brief threads share one of the system.
  */
 static void send_own_name(void)
@@ -127,14 +133,17 @@ static void send_samples(struct sampled_thread *thread)
 		[ACTIVITY_BLOCKED] = SCRIPT_SAMPLE_BLOCKED,
 		[ACTIVITY_AWAITING_LOCK] = SCRIPT_SAMPLE_BLOCKED | SCRIPT_SAMPLE_AWAITS_LOCK,
 	};
+	uint32_t *periods = thread->sheet.periods;
 
-	for (int activity = 0; activity < ACTIVITY_COUNT; activity++) {
+	send_unsampled(thread, SCRIPT_SAMPLE_RUNNING, periods[ACTIVITY_RUNNING_UNSEEN]);
+	send_unsampled(thread, SCRIPT_SAMPLE_BLOCKED, periods[ACTIVITY_WAITING_UNSEEN]);
+	for (int activity = 0; activity < ACTIVITY_RUNNING_UNSEEN; activity++) {
 		bool awaited_lock = activity == ACTIVITY_BLOCKED && thread->stack.awaits_lock;
 
 		send_record(thread, flags[awaited_lock ? ACTIVITY_AWAITING_LOCK : activity],
-			    thread->sheet.periods[activity]);
-		thread->sheet.periods[activity] = 0;
+			    periods[activity]);
 	}
+	memset(periods, 0, sizeof(thread->sheet.periods));
 	thread->sent_at = recording.ticked_at;
 	publish_backlog(thread);
 }
@@ -148,8 +157,8 @@ static void send_leftover(struct sampled_thread *thread)
 	recording.leftover += sheet->unassigned + (cpu_time ? cpu_time - sheet->cpu_time : 0);
 	if (recording.tick.counts_wall_time || recording.leftover < 0)
 		return;
-	send_record(thread, SCRIPT_SAMPLE_RUNNING,
-		    (uint32_t)(recording.leftover / recording.tick.period));
+	send_unsampled(thread, SCRIPT_SAMPLE_RUNNING,
+		       (uint32_t)(recording.leftover / recording.tick.period));
 	recording.leftover %= recording.tick.period;
 }
 
@@ -159,7 +168,6 @@ static void retire(struct sampled_thread *thread)
 		if (!thread->is_parked)
 			script_stack_clear(&thread->stack);
 		send_samples(thread);
-		script_stack_clear(&thread->stack);
 		send_leftover(thread);
 	}
 	if (thread->slot)

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "prof-record/backlog.h"
 
 void timesheet_init(struct timesheet *sheet)
 {
@@ -90,6 +91,18 @@ static uint32_t count_cpu_time(struct timesheet *sheet, const struct tick *tick,
 	return status.wants_cpu && !has_slept ? assign_cpu_time(sheet, tick) : 0;
 }
 
+/* Of `count` periods, enters those that one look cannot stand for as `unseen`. Returns the rest. */
+static uint32_t set_aside(struct timesheet *sheet, const struct tick *tick, enum activity unseen,
+			  uint32_t count)
+{
+	uint32_t limit = (uint32_t)max_periods_a_look(tick->period);
+
+	if (count <= limit)
+		return count;
+	sheet->periods[unseen] += count - limit;
+	return limit;
+}
+
 /* Enters the periods of waiting, and returns the rest. */
 static uint32_t count_wall_time(struct timesheet *sheet, const struct tick *tick, int64_t spent,
 				bool awaits_lock)
@@ -98,8 +111,12 @@ static uint32_t count_wall_time(struct timesheet *sheet, const struct tick *tick
 			    ((spent || sheet->wanted_cpu) && read_status(sheet->tid).wants_cpu);
 
 	uint32_t running = sheet->wanted_cpu ? assign_cpu_time(sheet, tick) : 0;
+	uint32_t waiting = tick->count - running;
 	enum activity sleep = awaits_lock ? ACTIVITY_AWAITING_LOCK : ACTIVITY_BLOCKED;
-	sheet->periods[sheet->wanted_cpu ? ACTIVITY_RUNNABLE : sleep] += tick->count - running;
+
+	/* A thread that has not run was in one place all along, however late the tick. */
+	sheet->periods[sheet->wanted_cpu ? ACTIVITY_RUNNABLE : sleep] +=
+		spent ? set_aside(sheet, tick, ACTIVITY_WAITING_UNSEEN, waiting) : waiting;
 	return running;
 }
 
@@ -114,7 +131,8 @@ void timesheet_tick(struct timesheet *sheet, const struct tick *tick, int64_t cp
 	uint32_t running = tick->counts_wall_time ?
 				   count_wall_time(sheet, tick, spent, awaits_lock) :
 				   count_cpu_time(sheet, tick, spent);
-	sheet->periods[tick->is_collecting ? ACTIVITY_COLLECTING : ACTIVITY_RUNNING] += running;
+	sheet->periods[tick->is_collecting ? ACTIVITY_COLLECTING : ACTIVITY_RUNNING] +=
+		set_aside(sheet, tick, ACTIVITY_RUNNING_UNSEEN, running);
 }
 
 uint32_t timesheet_total(const struct timesheet *sheet)
