@@ -53,8 +53,9 @@ setup_file() {
 }
 
 # check_overflow SCENE OPTION...: the recorder is held still for all of the target's work.
+# Each CPU has a ring of its own, so the target keeps to one.
 check_overflow() {
-	start scenes "$1"
+	start taskset -c "$(first_cpu)" scenes "$1"
 	shift
 	wait_until test -e ready
 	attach -p "$PID" "$@"

@@ -48,7 +48,7 @@ setup_file() {
 @test "--unwind fp follows frame pointers, and says where there are none" {
 	cc -O2 -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer -fno-asynchronous-unwind-tables \
 		-o framed "$ROOT/examples/workload.c"
-	profile --unwind fp -- ./framed 0.3
+	profile --unwind fp -- ./framed 1
 	assert_between "$(folded_share out.folded 'main;parse')" 55 65
 	profile --unwind fp -- app 0.3
 	assert_between "$(folded_share out.folded '^app;\[truncated\]')" 90 100
