@@ -60,6 +60,18 @@ assert_descents() {
 	assert_between "$(sort -n right | sed -n 2p)" 98 100
 }
 
+@test "ptrace completes 1,000 frames on 256 KB, and stitches none" {
+	profile --backend ptrace -F 499 -- stacks deep
+	assert_descents ';_start;.*;main;.*first_root;' 1000 499
+	refute_regex "$(<summary)" stitched
+}
+
+@test "ptrace gives no sample the wrong one of two roots" {
+	profile --backend ptrace -F 499 -- stacks turns
+	assert_equal "$(folded_count out.folded 'first_root.*second_leaf|second_root.*first_leaf')" 0
+	assert_between "$(folded_share out.folded 'first_root.*first_leaf|second_root.*second_leaf' _leaf)" 99 100
+}
+
 @test "a handler on an alternate stack is cut at the code that it interrupted, but with --deep" {
 	profile -- stacks alternate
 	assert_count '^stacks;\[truncated\];[^;]*;[^;]*;on_signal;second_leaf' 500
