@@ -105,12 +105,24 @@ void census_prune_threads(struct census *census, struct watched_process *process
 	process->threads.count = kept;
 }
 
-static void bequeath(const struct census *census, const struct watched_process *process)
+static bool has_ended(const struct watched_process *process)
+{
+	for (size_t i = 0; i < process->threads.count; i++)
+		if (process->threads.items[i]->phase < THREAD_ZOMBIE)
+			return false;
+	return true;
+}
+
+/* A parent that is reaping a child has its time a moment before the child has gone. */
+static void bequeath(const struct census *census, struct watched_process *process)
 {
 	struct watched_process *parent = table_get(&census->by_pid, (uint32_t)process->parent);
+	int64_t counted = process->own.counted + process->children.counted;
 
-	if (parent)
-		parent->children.counted += process->own.counted + process->children.counted;
+	if (!parent)
+		return;
+	parent->children.counted += counted - process->bequeathed;
+	process->bequeathed = counted;
 }
 
 void census_prune_processes(struct census *census)
@@ -120,7 +132,7 @@ void census_prune_processes(struct census *census)
 
 	/* Children first, for their parents may have gone too. */
 	for (size_t i = census->processes.count; i--;)
-		if (!processes[i]->threads.count)
+		if (has_ended(processes[i]))
 			bequeath(census, processes[i]);
 	for (size_t i = 0; i < census->processes.count; i++) {
 		if (processes[i]->threads.count) {

@@ -52,6 +52,7 @@ struct watched_process {
 	bool has_stirred;
 	struct cpu_total own;
 	struct cpu_total children; /* those that it has reaped */
+	int64_t bequeathed;	   /* how much of both is counted in its parent's `children` */
 };
 
 /* Zeroed, with the first two fields set, it is empty. */

@@ -126,7 +126,8 @@ static bool catch_up(struct visitor *visitor, struct watched_thread *thread, int
 	process->image = status.image ? status.image : process->image;
 	process->image_seen_at = time;
 	process->is_held &= status.is_fresh_fork;
-	process->parent = status.parent;
+	/* One that is being reaped shows none. */
+	process->parent = status.parent ? status.parent : process->parent;
 	process->children.used = status.children_time;
 	thread->status = status;
 	return status.state != 'Z' && status.state != 'X';
