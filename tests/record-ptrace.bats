@@ -104,6 +104,16 @@ is_in_state() {
 	assert_count . "$(<cpu)"
 }
 
+# On a crowded CPU the exec takes several rounds, so the thread is seized in the middle of it.
+@test "a thread that is seized during its exec is sampled afterwards" {
+	taskset -p -c "$(first_cpu)" "$BASHPID"
+	start app 60
+	for _ in 1 2 3 4 5; do
+		profile --backend ptrace -F 4999 -- scenes exec-from-thread
+		assert_count ';_start;.*exec_work' 1000 15
+	done
+}
+
 @test "a process whose leader has ended" {
 	start scenes zombie-leader
 	wait_until grep -q ') Z' "/proc/$PID/stat"

@@ -197,6 +197,9 @@ static struct error *run(struct observation_source *source, int stop)
 			go_round(poller, now);
 		else if (now - visitor->horizon < SOURCE_TICK_MILLISECONDS * MILLISECOND)
 			continue;
+		/* A thread that calls exec may have taken the id of one just found dead. */
+		if (!poller->has_live_thread)
+			go_round(poller, clock_now());
 		visitor->horizon = now;
 		lane_advance(visitor->lane, now);
 	}

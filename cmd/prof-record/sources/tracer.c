@@ -137,7 +137,8 @@ bool tracer_interrupt(struct tracer *tracer, int32_t pid, int32_t tid)
 	nudge_every(tracer, NUDGE_INTERVAL);
 	bool seized = trace(PTRACE_SEIZE, tid, 0, 0) == 0;
 	nudge_every(tracer, 0);
-	if (!seized)
+	/* One that was seized during an exec may have run on, still traced, under this new id. */
+	if (!seized && trace(PTRACE_INTERRUPT, tid, 0, 0) != 0)
 		return false;
 	table_put_number(&tracer->awaited, (uint32_t)tid, (uint32_t)pid);
 	/* If it has just called exec, it goes by its leader's id. */
