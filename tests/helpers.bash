@@ -8,34 +8,16 @@ bats_load_library bats-assert
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export ROOT BUILD=${BUILD:-$ROOT/build}
 export FIXTURES=$ROOT/tests/fixtures SAMPLES=$ROOT/../shared/samples
+export JUDGES=${JUDGES:-$ROOT/build/judges} # where the scripts in .ci/judges install
 export PATH=$BUILD/bin:$BUILD/tests/tools:$PATH
 export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-300}
 export CCACHE_DISABLE=1 # some tests are about the compiler's own work
 unset DEBUGINFOD_URLS MAKEFLAGS MAKELEVEL MFLAGS
 
-# stolen_time: the milliseconds for which a hypervisor has kept this machine's CPUs waiting.
-stolen_time() {
-	local fields
-	read -ra fields </proc/stat
-	echo $((fields[8] * 1000 / $(getconf CLK_TCK)))
-}
-
-# The tests of sampling count milliseconds, and one that lost tens of them has not measured the
-# product. Only then is a failure shown and the test run again, twice at most, with the same bounds.
-# shellcheck disable=SC2034
-repeat_if_stalled() {
-	local stolen=$(($(stolen_time) - STOLEN_BEFORE))
-	((stolen >= 30 && ${BATS_TEST_TRY_NUMBER:-3} < 3)) || return 0
-	BATS_TEST_RETRIES=2
-	echo "# again, since the hypervisor took $stolen ms: $BATS_TEST_DESCRIPTION" >&3
-	sed 's/^/#   /' "$BATS_OUT" >&3
-}
-
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	export XDG_CACHE_HOME=$BATS_TEST_TMPDIR/cache
 	STARTED=()
-	STOLEN_BEFORE=$(stolen_time)
 }
 
 teardown() {
@@ -43,7 +25,7 @@ teardown() {
 	for pid in "${STARTED[@]}"; do
 		kill -KILL "$pid" 2>/dev/null && wait "$pid" 2>/dev/null
 	done
-	[[ -n $BATS_TEST_COMPLETED ]] || repeat_if_stalled
+	return 0
 }
 
 # start COMMAND...: runs it in the background until the test ends, and sets PID.
