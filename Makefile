@@ -50,44 +50,51 @@ include libcommon/elf/rules.mk
 
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(1)))
 # cmd/prof-record/target holds code that runs inside other programs, and has its own rules.
-sources_of = $(filter-out cmd/prof-record/target/%,$(wildcard cmd/$(1)/*.c cmd/$(1)/*/*.c))
+sources_in = $(filter-out cmd/prof-record/target/%,$(wildcard $(1)/*.c $(1)/*/*.c $(1)/*/*/*.c))
+has_header = printf '\#include <%s>\n' $(1) | $(COMPILE) -E -x c - >/dev/null 2>&1
+# Of the words HEADER:PACKAGE, the Debian packages whose header the compiler cannot find.
+missing_packages = $(shell for pair in $(1); do \
+	$(call has_header,"$${pair%:*}") || echo "$${pair#*:}"; done)
 
-COMMANDS := $(patsubst cmd/%/main.c,%,$(wildcard cmd/*/main.c))
+# cmd/prof-NAME/needs.mk names the libraries that only that command links: prof-NAME_LIBS has the
+# flags, and prof-NAME_NEEDS has HEADER:PACKAGE for each one without which it is left out.
+include $(wildcard cmd/*/needs.mk)
+ALL_COMMANDS := $(patsubst cmd/%/main.c,%,$(wildcard cmd/*/main.c))
+$(foreach name,$(ALL_COMMANDS),$(if $($(name)_NEEDS), \
+	$(eval $(name)_MISSING := $(call missing_packages,$($(name)_NEEDS)))))
+LEFT_OUT := $(foreach name,$(ALL_COMMANDS),$(if $($(name)_MISSING),$(name)))
+COMMANDS := $(filter-out $(LEFT_OUT),$(ALL_COMMANDS))
 PROGRAMS := $(COMMANDS:%=$(BUILD)/bin/%)
 LIBCOMMON := $(BUILD)/obj/libcommon.a
 
 all: $(PROGRAMS)
+	@$(foreach name,$(LEFT_OUT),echo "$(name) is left out: it needs $($(name)_MISSING)" >&2;) :
 
 $(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/obj/prerequisites
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
-$(LIBCOMMON): $(call objects_of,$(wildcard libcommon/*/*.c))
+$(LIBCOMMON): $(call objects_of,$(call sources_in,libcommon))
 	@rm -f $@ && $(AR) rcs $@ $^
 
 # All of a command but its main(), so that unit tests and fuzzers can link it too.
-$(BUILD)/obj/prof-%.a: $$(call objects_of,$$(filter-out $$(MAIN),$$(call sources_of,prof-$$*)))
+$(BUILD)/obj/prof-%.a: $$(call objects_of,$$(filter-out $$(MAIN),$$(call sources_in,cmd/prof-$$*)))
 	@mkdir -p $(@D)
 	@rm -f $@ && $(AR) rcs $@ $^
 MAIN := %/main.c
 
 $(BUILD)/bin/%: $(BUILD)/obj/cmd/%/main.o $(BUILD)/obj/%.a $(LIBCOMMON)
 	@mkdir -p $(@D)
-	$(LINK) -o $@ $^ $(COMMAND_LIBS) $(LIBS)
-
-$(BUILD)/bin/prof-record $(BUILD)/bin/prof-symbolize: COMMAND_LIBS = $(DWARF_LIBS)
+	$(LINK) -o $@ $^ $($*_LIBS) $(LIBS)
 
 # A missing library is named by its Debian package, before the compiler can say something obscure.
-has_header = printf '\#include <%s>\n' $(1) | $(COMPILE) -E -x c - >/dev/null 2>&1
-REQUIRED := stdio.h:build-essential zstd.h:libzstd-dev zlib.h:zlib1g-dev \
+REQUIRED := stdio.h:build-essential zstd.h:libzstd-dev zlib.h:zlib1g-dev lzma.h:liblzma-dev \
 	libiberty/demangle.h:libiberty-dev libdwarf.h:libdwarf-dev
 
 $(BUILD)/obj/prerequisites:
-	@missing=; for pair in $(REQUIRED); do \
-		$(call has_header,"$${pair%:*}") || missing="$$missing $${pair#*:}"; \
-	done; \
+	@missing='$(call missing_packages,$(REQUIRED))'; \
 	if [ -n "$$missing" ]; then \
-		echo "Missing packages:$$missing" >&2; \
+		echo "Missing packages: $$missing" >&2; \
 		echo "Install them, or on Debian and Ubuntu run: make setup" >&2; \
 		exit 1; \
 	fi
@@ -96,7 +103,8 @@ $(BUILD)/obj/prerequisites:
 clean:
 	rm -rf $(BUILD)
 
-include $(wildcard cmd/*/rules.mk cmd/*/*/rules.mk examples/rules.mk tests/rules.mk)
+include $(wildcard libcommon/*/*/rules.mk cmd/*/rules.mk cmd/*/*/rules.mk)
+include $(wildcard examples/rules.mk tests/rules.mk tests/*/rules.mk)
 include .packaging/rules.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 

@@ -56,17 +56,20 @@ own_options() {
 @test "includes point only to the left" {
 	local -A allowed=([base]=base [stream]='base|stream' [formats]='base|stream|formats'
 		[profile]='base|stream|formats|profile' [elf]='base|elf'
-		[unwind]='base|elf|unwind' [symbols]='base|elf|symbols')
+		[symbols]='base|elf|symbols' [arch]='base|elf|arch' [unwind]='base|elf|arch|unwind'
+		[runtimes]='base|elf|arch|unwind|runtimes'
+		[process]='base|stream|elf|arch|unwind|runtimes|process'
+		[perf]='base|stream|elf|arch|unwind|runtimes|process|perf')
 	for folder in "$ROOT"/libcommon/*/; do
 		run -1 grep -rnP "#include \"(?!(${allowed[$(basename "$folder")]})/)" "$folder"
 	done
 }
 
-@test "only the recorder and the symbolizer link libdwarf" {
+@test "only the commands that unwind or symbolize link libdwarf" {
 	for command in $(each_command); do
 		run -0 readelf --dynamic "$BUILD/bin/$command"
 		case $command in
-		prof-record | prof-symbolize) assert_output --partial libdwarf ;;
+		prof-record | prof-import | prof-symbolize) assert_output --partial libdwarf ;;
 		*) refute_output --partial libdwarf ;;
 		esac
 	done

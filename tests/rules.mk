@@ -1,8 +1,9 @@
 .PHONY: test test-programs test-sanitized bench lint lint-format lint-shell lint-man lint-tidy format fuzz fuzzers
 
 # A program in a folder named after a command, as tests/unit/prof-diff/, links that command's code.
-command_archive = $(patsubst %,$(BUILD)/obj/%.a,$(filter prof-%,$(notdir $(patsubst %/,%,$(dir $(1))))))
-programs_in = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)/*.c $(1)/prof-*/*.c))
+command_of = $(filter prof-%,$(notdir $(patsubst %/,%,$(dir $(1)))))
+command_archive = $(patsubst %,$(BUILD)/obj/%.a,$(call command_of,$(1)))
+programs_in = $(patsubst %.c,$(BUILD)/%,$(wildcard $(1)/*.c $(COMMANDS:%=$(1)/%/*.c)))
 
 # tests/tools holds programs that the tests and benchmarks run, built on libcommon.
 TEST_PROGRAMS := $(call programs_in,tests/unit) $(call programs_in,tests/tools)
@@ -12,7 +13,7 @@ TEST_SUPPORT := $(call objects_of,$(wildcard tests/support/*.c))
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(TEST_SUPPORT) $$(call command_archive,$$*) $(LIBCOMMON)
 	@mkdir -p $(@D)
-	$(LINK) $(DRIVER) -o $@ $^ $(DWARF_LIBS) $(LIBS)
+	$(LINK) $(DRIVER) -o $@ $^ $($(call command_of,$*)_LIBS) $(ELF_LIBS) $(LIBS)
 
 $(BUILD)/obj/tests/%.o: OWN_CPPFLAGS += -Itests
 
@@ -29,10 +30,12 @@ bench: test-programs
 SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_SECONDS ?= 600
 
-# The tests of packaging make builds of their own, so there is nothing for them to show here.
+# These make builds of their own, or only repeat other tests on more versions or in a browser.
+UNSANITIZED := tests/packaging.bats tests/guest-%.bats tests/versions-%.bats tests/browser-%.bats
+
 test-sanitized:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZERS)' test \
-		TESTS='$(or $(TESTS),$(filter-out tests/packaging.bats,$(ALL_TESTS)))'
+		TESTS='$(or $(TESTS),$(filter-out $(UNSANITIZED),$(ALL_TESTS)))'
 
 $(FUZZERS): DRIVER := -fsanitize=fuzzer
 

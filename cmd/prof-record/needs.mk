@@ -1,0 +1,1 @@
+prof-record_LIBS = $(ELF_LIBS)

@@ -1,0 +1,1 @@
+prof-symbolize_LIBS = $(ELF_LIBS)
