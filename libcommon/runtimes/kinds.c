@@ -1,0 +1,5 @@
+#include "runtimes/runtime.h"
+
+const struct runtime_kind *const runtime_kinds[] = {
+	NULL,
+};

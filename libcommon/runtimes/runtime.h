@@ -1,0 +1,135 @@
+/*
+ * Reads the frames of an interpreter or a virtual machine from outside its process.
+ *
+ * A sample passes a runtime up to three times, and each kind uses the steps that it needs:
+ *
+ *   capture  while the thread cannot move, for what will not be there later;
+ *   step     within the native walk of the copied stack, for frames that only it can cross;
+ *   place    after the walk, to say which native frame runs each captured frame.
+ *
+ * Capturing and walking happen on different threads of the recorder. Each opens a runtime of its
+ * own, so a runtime needs no lock, and only the frames pass from one to the other.
+ */
+#pragma once
+
+#include "runtimes/image.h"
+#include "runtimes/memory.h"
+#include "unwind/walk.h"
+
+enum { MAX_RUNTIME_DEPTH = 4096, MAX_RUNTIME_TEXT = 4096 };
+
+/* One call of a function of the program. */
+struct runtime_frame {
+	/* These stay valid until the runtime is next given an empty stack. */
+	const char *function; /* qualified, as "Class.method" */
+	const char *file;     /* or NULL */
+	uint32_t line;	      /* 0 if unknown */
+	uint32_t start_line;
+	/*
+	 * An address on the machine stack, within the native frame that runs this one: from its
+	 * stack pointer up to, but not including, its caller's. A kind that has place() may keep
+	 * something else here until then.
+	 */
+	uint64_t stack_address;
+	bool is_marker; /* `function` is a name in brackets, such as "[gc]" */
+};
+
+/* Leaf first. A zeroed stack is empty. */
+struct runtime_stack {
+	struct runtime_frame *items;
+	size_t count;
+	size_t capacity;
+	bool is_truncated; /* there are more frames towards the root, which could not be read */
+};
+
+void runtime_stack_deinit(struct runtime_stack *stack);
+
+/* Adds a caller. At MAX_RUNTIME_DEPTH it marks the stack as truncated and returns false. */
+bool runtime_stack_add(struct runtime_stack *stack, const struct runtime_frame *frame);
+
+/* The thread of a sample. */
+struct runtime_thread {
+	int32_t tid;			   /* in the target's own pid namespace */
+	const struct registers *registers; /* a blocked thread shows only sp and pc */
+};
+
+enum runtime_step {
+	RUNTIME_STEP_DECLINED, /* an ordinary native frame: the unwinder goes on by itself */
+	RUNTIME_STEP_TAKEN,    /* `caller` is set */
+	RUNTIME_STEP_STUCK,    /* the runtime's frame, but its caller cannot be found */
+};
+
+/* The frame that a walk has reached. */
+struct runtime_position {
+	const struct runtime_thread *thread;
+	const struct registers *registers; /* of this frame */
+	bool in_call;			   /* its pc is a return address */
+	struct stack *stack;		   /* as copied at the sample */
+};
+
+/* The head of each kind's own structure. runtime_open() fills it in. */
+struct runtime {
+	const struct runtime_kind *kind;
+	struct target_memory *memory; /* its user refreshes it between samples */
+	uint16_t machine;	      /* EM_ */
+	struct address_range image;
+};
+
+/* Any function after destroy() may be NULL. */
+struct runtime_kind {
+	const char *name;	  /* the word of --lang */
+	const char *library;	  /* how the name of its shared library begins, as "libpython" */
+	const char *symbol;	  /* that library defines it, or an executable with it built in */
+	const char *launch_name;  /* a variable for the environment of a launched command, */
+	const char *launch_value; /* and a word to add to it; or NULL */
+
+	/*
+	 * Allocates the kind's structure. The process may not have run yet, so what is not in the
+	 * file is read on first use. `image` does not outlive the call. For a version that it
+	 * cannot read, the error is one line that names the version.
+	 */
+	struct error *(*open)(struct runtime_image *image, struct runtime **result);
+	void (*destroy)(struct runtime *runtime);
+
+	/*
+	 * Adds the thread's frames to the empty `stack`; none if it runs no code of the program.
+	 * The thread waits meanwhile. A kind without capture() never has its threads stopped.
+	 */
+	void (*capture)(struct runtime *runtime, const struct runtime_thread *thread,
+			struct runtime_stack *stack);
+
+	/*
+	 * Is asked about each frame of a walk, leaf first, before the unwinder's own methods. It
+	 * adds to `stack` the frames that this native frame runs, unless capture() has done so.
+	 */
+	enum runtime_step (*step)(struct runtime *runtime, const struct runtime_position *position,
+				  struct registers *caller, struct runtime_stack *stack);
+
+	/* Sets each frame's `stack_address`, or UINT64_MAX if it lies beyond the end of `walk`. */
+	void (*place)(struct runtime *runtime, const struct walk *walk,
+		      struct runtime_stack *stack);
+
+	/*
+	 * Whether code at `pc` is the runtime's own machinery, which is shown only on request. The
+	 * default is all of its image, and any native frame that runs a frame of the program.
+	 */
+	bool (*owns)(struct runtime *runtime, uint64_t pc);
+};
+
+/* All kinds, and then NULL. */
+extern const struct runtime_kind *const runtime_kinds[];
+
+/* Whether a file of that path is worth opening for runtime_recognize(), though not executed. */
+bool runtime_may_be_library(const char *path);
+
+/* The kind of runtime that `image` holds, or NULL. */
+const struct runtime_kind *runtime_recognize(struct runtime_image *image);
+
+/* `memory` must outlive the result. */
+MUST_CHECK struct error *runtime_open(const struct runtime_kind *kind, struct runtime_image *image,
+				      struct target_memory *memory, struct runtime **result);
+
+void runtime_destroy(struct runtime *runtime);
+DEFINE_AUTO(runtime);
+
+bool runtime_owns(struct runtime *runtime, uint64_t pc);
