@@ -96,16 +96,32 @@ static void leave_segment(struct merged *merged, const struct lane *lane, struct
 		merged->end_time = time;
 }
 
+/* What stands for an unknown recording, so that equal pids of other inputs do not seem the same. */
+static uint64_t substitute_recording_id(const struct lane *lane)
+{
+	return hash_number(lane->header->recording_id, lane->index) | 1;
+}
+
+static struct error *pass_skippable(struct merger *merger, const struct lane *lane,
+				    struct event event)
+{
+	if (event.type == EVENT_PROCESS && !event.process.recording_id)
+		event.process.recording_id = substitute_recording_id(lane);
+	if (event.type == EVENT_RECORDING_END && !event.recording_end.recording_id)
+		event.recording_end.recording_id = substitute_recording_id(lane);
+	return stream_write(merger->merged.writer, &event);
+}
+
 static void hold_sample(struct merger *merger, struct lane *lane, const struct sample *sample)
 {
 	lane->sample = *sample;
 	lane->has_sample = true;
 	if (lane->header->timed)
 		lane->due = lane->sample.time = time_add(sample->time, lane->shift);
-	if (!sample->thread->recording_id) { /* or equal pids of other inputs would seem the same */
+	if (!sample->thread->recording_id) {
 		struct thread draft = *sample->thread;
 
-		draft.recording_id = hash_number(lane->header->recording_id, lane->index) | 1;
+		draft.recording_id = substitute_recording_id(lane);
 		lane->sample.thread = catalog_thread(&merger->catalog, &draft);
 	}
 }
@@ -126,8 +142,8 @@ static struct error *advance(struct merger *merger, struct lane *lane)
 			enter_segment(merger, lane, event.header);
 		else if (event.type == EVENT_END)
 			leave_segment(&merger->merged, lane, event.end);
-		else if (event.type == EVENT_FOREIGN)
-			TRY(stream_write(merger->merged.writer, &event));
+		else if (event.type != EVENT_FLUSH && event.type != EVENT_DONE)
+			TRY(pass_skippable(merger, lane, event));
 	} while (!lane->has_sample && event.type != EVENT_DONE);
 	return NULL;
 }

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/escape.h"
+#include "base/units.h"
 
 /* Multiples of a unit, smallest first. The last has no name. */
 struct multiple {
@@ -63,14 +64,32 @@ static void add_scaled(struct buffer *text, double value, const struct multiple 
 	buffer_printf(text, " %s", multiple->name);
 }
 
+static const char *singular(const char *unit)
+{
+	static const char *const words[][2] = {
+		{ UNIT_SAMPLES, "sample" },
+		{ UNIT_CYCLES, "cycle" },
+		{ UNIT_INSTRUCTIONS, "instruction" },
+		{ UNIT_FAULTS, "fault" },
+		{ UNIT_SWITCHES, "switch" },
+		{ UNIT_MISSES, "miss" },
+		{ UNIT_EVENTS, "event" },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		if (!strcmp(unit, words[i][0]))
+			return words[i][1];
+	return unit;
+}
+
 void quantity_add_weight(struct buffer *text, double weight, const char *unit)
 {
 	if (weight < 0)
 		buffer_add_byte(text, '-');
 	weight = fabs(weight);
-	if (!strcmp(unit, "nanoseconds")) {
+	if (!strcmp(unit, UNIT_NANOSECONDS)) {
 		add_scaled(text, weight, times);
-	} else if (!strcmp(unit, "bytes")) {
+	} else if (!strcmp(unit, UNIT_BYTES)) {
 		add_scaled(text, weight, sizes);
 	} else {
 		if (weight < 1e7)
@@ -78,7 +97,7 @@ void quantity_add_weight(struct buffer *text, double weight, const char *unit)
 		else
 			add_scaled(text, weight, large_numbers);
 		buffer_add_byte(text, ' ');
-		escape_printable(text, weight == 1 && !strcmp(unit, "samples") ? "sample" : unit);
+		escape_printable(text, weight == 1 ? singular(unit) : unit);
 	}
 }
 

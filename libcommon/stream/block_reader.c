@@ -4,7 +4,6 @@
 #include <zlib.h>
 
 #include "stream/format.h"
-#include "stream/reader.h"
 
 enum { PREAMBLE_SIZE = STREAM_MAGIC_SIZE + VERSION_SIZE, LONGEST_PREFIX = 1 + 10 };
 

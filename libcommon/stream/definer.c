@@ -1,27 +1,12 @@
 #include "stream/definer.h"
 
 #include "base/hash.h"
+#include "stream/fields.h"
 
 void definer_reset(struct definer *definer)
 {
 	table_deinit(&definer->ids);
 	*definer = (struct definer){ .blocks = definer->blocks };
-}
-
-static size_t text_size(const char *text)
-{
-	return text ? strnlen(text, MAX_TEXT_SIZE) : 0;
-}
-
-static void add_counted(struct buffer *payload, const void *bytes, size_t size)
-{
-	buffer_add_uleb(payload, size);
-	buffer_add(payload, bytes, size);
-}
-
-static void add_text(struct buffer *payload, const char *text)
-{
-	add_counted(payload, text, text_size(text));
 }
 
 void define_header(struct definer *definer, const struct header *header)
@@ -39,11 +24,11 @@ void define_header(struct definer *definer, const struct header *header)
 	buffer_add_uleb(&payload, header->mode);
 	buffer_add_uleb(&payload, header->timed);
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
-		add_text(&payload, texts[i]);
+		field_add_text(&payload, texts[i]);
 	buffer_add_uleb(&payload, attribute_count);
 	for (size_t i = 0; i < attribute_count; i++) {
-		add_text(&payload, header->attributes->labels[i].key);
-		add_text(&payload, header->attributes->labels[i].value);
+		field_add_text(&payload, header->attributes->labels[i].key);
+		field_add_text(&payload, header->attributes->labels[i].value);
 	}
 	block_writer_add(definer->blocks, RECORD_HEADER, payload.bytes, payload.size);
 }
@@ -74,7 +59,7 @@ static uint32_t define(struct definer *definer, enum record_type type, uint64_t 
 
 uint32_t define_string(struct definer *definer, const char *text)
 {
-	size_t size = text_size(text);
+	size_t size = text ? strnlen(text, MAX_TEXT_SIZE) : 0;
 
 	if (size == 0)
 		return 0;
@@ -92,7 +77,7 @@ static uint32_t define_module(struct definer *definer, const struct module *modu
 	SCOPED(buffer) payload = { 0 };
 	buffer_add_uleb(&payload, define_string(definer, module->path));
 	buffer_add_uleb(&payload, module->flags);
-	add_counted(&payload, module->build_id, module->build_id_size);
+	field_add_bytes(&payload, module->build_id, module->build_id_size);
 	buffer_add_uleb(&payload, module->file_size);
 	buffer_add_uleb(&payload, zigzag_encode(module->file_time));
 	buffer_add_uleb(&payload, module->segment_count);

@@ -153,21 +153,12 @@ static struct error *read_symbols(struct definitions *definitions, struct fields
 	return NULL;
 }
 
-static int32_t read_task_id(struct fields *fields, const char *name)
-{
-	int64_t id = field_sint(fields, name, INT32_MAX);
-
-	if (id < UNKNOWN_ID)
-		field_reject(fields, name);
-	return (int32_t)id;
-}
-
 static struct error *read_thread(struct definitions *definitions, struct fields *fields)
 {
 	struct thread thread = { 0 };
 
-	thread.pid = read_task_id(fields, "pid");
-	thread.tid = read_task_id(fields, "tid");
+	thread.pid = field_task_id(fields, "pid");
+	thread.tid = field_task_id(fields, "tid");
 	thread.comm = read_string_id(definitions, fields, "name");
 	thread.host = read_string_id(definitions, fields, "host");
 	thread.recording_id = field_recording_id(fields);

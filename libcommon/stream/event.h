@@ -1,17 +1,28 @@
 /*
  * A profile in motion. Every reader yields these events and the stream writer takes them:
  *
- *     (BEGIN (SAMPLE | FLUSH | FOREIGN)* END)* DONE
+ *     (BEGIN (SAMPLE | FLUSH | PROCESS | RECORDING_END | FOREIGN)* END)* DONE
  *
- * An event, with a sample's array of frames, is valid until the next is read. The header, and the
- * objects that samples refer to, are valid until the event after their segment's END is read.
+ * An event is valid until the next is read, and so are a sample's array of frames and the texts of
+ * PROCESS and RECORDING_END. The header, and the objects that samples refer to, are valid until the
+ * event after their segment's END is read.
  */
 #pragma once
 
 #include "base/error.h"
+#include "stream/lifecycle.h"
 #include "stream/model.h"
 
-enum event_type { EVENT_BEGIN, EVENT_SAMPLE, EVENT_FLUSH, EVENT_FOREIGN, EVENT_END, EVENT_DONE };
+enum event_type {
+	EVENT_BEGIN,
+	EVENT_SAMPLE,
+	EVENT_FLUSH,
+	EVENT_PROCESS,
+	EVENT_RECORDING_END,
+	EVENT_FOREIGN,
+	EVENT_END,
+	EVENT_DONE,
+};
 
 /* A skippable record from a newer writer, to be passed on as it is. */
 struct foreign_record {
@@ -31,6 +42,8 @@ struct event {
 		const struct header *header; /* BEGIN */
 		struct sample sample;
 		int64_t horizon; /* FLUSH: no later sample of the segment has an earlier time */
+		struct process_info process;
+		struct recording_end recording_end;
 		struct foreign_record foreign;
 		struct segment_end end;
 	};

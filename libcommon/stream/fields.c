@@ -59,6 +59,15 @@ uint64_t field_recording_id(struct fields *fields)
 	return id;
 }
 
+int32_t field_task_id(struct fields *fields, const char *name)
+{
+	int64_t id = field_sint(fields, name, INT32_MAX);
+
+	if (id < UNKNOWN_ID)
+		field_reject(fields, name);
+	return (int32_t)id;
+}
+
 struct cursor field_bytes(struct fields *fields, const char *name, size_t maximum)
 {
 	struct cursor bytes = cursor_slice(&fields->cursor, field_take(fields, name, maximum));
@@ -97,4 +106,15 @@ struct error *fields_finish(const struct fields *fields)
 		return error_create("%zu bytes follow its last field",
 				    cursor_left(&fields->cursor));
 	return NULL;
+}
+
+void field_add_bytes(struct buffer *payload, const void *bytes, size_t size)
+{
+	buffer_add_uleb(payload, size);
+	buffer_add(payload, bytes, size);
+}
+
+void field_add_text(struct buffer *payload, const char *text)
+{
+	field_add_bytes(payload, text, text ? strnlen(text, MAX_TEXT_SIZE) : 0);
 }

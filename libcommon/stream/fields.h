@@ -68,6 +68,9 @@ uint64_t field_address(struct fields *fields, const char *name);
 
 uint64_t field_recording_id(struct fields *fields);
 
+/* A pid or a tid, which may be UNKNOWN_ID. */
+int32_t field_task_id(struct fields *fields, const char *name);
+
 /* A size of at most `maximum`, and that many bytes. */
 struct cursor field_bytes(struct fields *fields, const char *name, size_t maximum);
 
@@ -76,3 +79,8 @@ struct cursor field_text(struct fields *fields, const char *name, size_t size);
 
 /* Returns an error unless every field was good and the payload is used up. */
 MUST_CHECK struct error *fields_finish(const struct fields *fields);
+
+/* The writer's side of the types `bytes` and `text`. A text may be NULL, and is cut at the limit.
+ */
+void field_add_bytes(struct buffer *payload, const void *bytes, size_t size);
+void field_add_text(struct buffer *payload, const char *text);

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#define STREAM_MAGIC "\x89PROF\r\n\x1a"
+#include "stream/magic.h"
 
 enum { STREAM_VERSION = 1, VERSION_SIZE = 2, CHECKSUM_SIZE = 4, RECORDING_ID_SIZE = 8 };
 
@@ -19,6 +19,8 @@ enum record_type {
 	RECORD_FLUSH,
 	RECORD_END,
 	FIRST_SKIPPABLE_RECORD = 128,
+	RECORD_PROCESS = 144,
+	RECORD_STOP,
 };
 
 /* The flags of a SAMPLES record are those of `struct sample`, and these. */

@@ -16,6 +16,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/units.h"
 
 /* The limits of profpipe-stream(5) that every producer must keep to. */
 enum {
@@ -44,9 +45,8 @@ enum {
 /* The back end of a profile that was read from folded stacks. */
 #define BACKEND_FOLDED "folded"
 
-/* The units that mean something to the commands. Any other, such as "cycles", is only a name. */
-#define UNIT_NANOSECONDS "nanoseconds"
-#define UNIT_SAMPLES "samples"
+/* The header attribute that names the target's processor as uname(1) does: "x86_64", "aarch64". */
+#define ATTRIBUTE_ARCH "arch"
 
 enum { UNKNOWN_ID = -1 }; /* a pid or tid */
 

@@ -6,6 +6,7 @@
 
 #include "stream/block_reader.h"
 #include "stream/runs.h"
+#include "stream/skippable.h"
 
 enum stage { BEFORE_HEADER, IN_BODY, CUT_SHORT, AFTER_END };
 
@@ -14,24 +15,25 @@ struct stream_reader {
 	struct block_reader blocks;
 	struct definitions definitions;
 	struct run_decoder runs;
+	struct skippable_decoder skippable;
 	struct record_observer *observer;
 	struct buffer description;
 	enum stage stage;
 	int64_t horizon;
 };
 
-static const char *type_name(uint8_t type)
+/* `event` is what came of the record. */
+static const char *type_name(uint8_t type, const struct event *event)
 {
 	static const char *const names[] = { NULL,	"HEADER",  "STRING", "MODULE",
 					     "FRAME",	"SYMBOLS", "THREAD", "LABELS",
 					     "SAMPLES", "FLUSH",   "END" };
 
+	if (event->type == EVENT_PROCESS)
+		return "PROCESS";
+	if (event->type == EVENT_RECORDING_END)
+		return "STOP";
 	return type < COUNT_OF(names) ? names[type] : NULL;
-}
-
-bool stream_recognize(struct cursor window)
-{
-	return cursor_could_begin(window, STREAM_MAGIC, STREAM_MAGIC_SIZE);
 }
 
 static struct error *read_flush(struct stream_reader *reader, struct fields *fields)
@@ -90,9 +92,7 @@ static struct error *decode(struct stream_reader *reader, uint8_t type, struct f
 	}
 	if (type < FIRST_SKIPPABLE_RECORD)
 		return definitions_read(&reader->definitions, type, fields);
-	event->type = EVENT_FOREIGN;
-	event->foreign =
-		(struct foreign_record){ type, fields->cursor.next, cursor_left(&fields->cursor) };
+	skippable_decode(&reader->skippable, type, fields, event);
 	return NULL;
 }
 
@@ -112,13 +112,14 @@ static void meet_cut(struct stream_reader *reader, struct event *event)
 	reader->stage = AFTER_END;
 }
 
-static struct error *show(struct stream_reader *reader, const struct record *record)
+static struct error *show(struct stream_reader *reader, const struct record *record,
+			  const struct event *event)
 {
 	bool has_checksum = record->type == RECORD_FLUSH || record->type == RECORD_END;
 	const struct record_view view = {
 		.offset = record->offset,
 		.type = record->type,
-		.type_name = type_name(record->type),
+		.type_name = type_name(record->type, event),
 		.size = cursor_left(&record->payload) + (has_checksum ? CHECKSUM_SIZE : 0),
 		.fields = buffer_text(&reader->description),
 	};
@@ -149,7 +150,7 @@ static struct error *read_record(struct stream_reader *reader, struct event *eve
 	if (error)
 		return block_reader_blame(&reader->blocks, record.offset,
 					  error_wrap(error, "bad record of type %u", record.type));
-	return reader->observer ? show(reader, &record) : NULL;
+	return reader->observer ? show(reader, &record, event) : NULL;
 }
 
 static struct error *next_event(struct reader *base, struct event *event)
@@ -172,6 +173,7 @@ static void destroy(struct reader *base)
 
 	definitions_deinit(&reader->definitions);
 	run_decoder_deinit(&reader->runs);
+	skippable_decoder_deinit(&reader->skippable);
 	buffer_deinit(&reader->description);
 	free(reader);
 }

@@ -3,11 +3,7 @@
 
 #include "base/source.h"
 #include "stream/event.h"
-
-enum { STREAM_MAGIC_SIZE = 8 };
-
-/* Whether the bytes, of which there is at least one, begin as a segment does. */
-bool stream_recognize(struct cursor window);
+#include "stream/magic.h"
 
 /* One record as it stands in the stream. */
 struct record_view {

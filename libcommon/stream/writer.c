@@ -5,6 +5,7 @@
 
 #include "stream/catalog.h"
 #include "stream/definer.h"
+#include "stream/skippable.h"
 
 /* Open runs are written out when one, or all together, have grown this large. */
 enum { FULL_RUN_SIZE = 64 * 1024, FULL_OPEN_SIZE = 4 << 20 };
@@ -251,6 +252,16 @@ static struct error *write_sample(struct stream_writer *writer, const struct sam
 	return NULL;
 }
 
+/* The record keeps its place among the samples. */
+static void write_skippable(struct stream_writer *writer, const struct event *event)
+{
+	SCOPED(buffer) payload = { 0 };
+	uint8_t type = skippable_encode(event, &payload);
+
+	close_all_runs(writer);
+	block_writer_add(&writer->blocks, type, payload.bytes, payload.size);
+}
+
 /* `time` within the segment, but never before what has been promised. */
 static uint64_t from_horizon_on(const struct stream_writer *writer, int64_t time)
 {
@@ -277,10 +288,10 @@ struct error *stream_write(struct stream_writer *writer, const struct event *eve
 		/* Sooner than a sample would force it: only here does a cut keep time order. */
 		renew_segment(writer, 2);
 		break;
+	case EVENT_PROCESS:
+	case EVENT_RECORDING_END:
 	case EVENT_FOREIGN:
-		close_all_runs(writer);
-		block_writer_add(&writer->blocks, event->foreign.type, event->foreign.payload,
-				 event->foreign.size);
+		write_skippable(writer, event);
 		break;
 	case EVENT_END:
 		end_segment(writer, from_horizon_on(writer, event->end.time), event->end.partial);
