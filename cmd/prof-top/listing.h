@@ -2,8 +2,8 @@
 #pragma once
 
 #include "page.h"
+#include "profile/source_files.h"
 #include "ranking.h"
-#include "source_files.h"
 
 /* Adds a function's `lines` with those around them. If a file cannot be read, it says why. */
 void add_listing(struct page *page, struct source_files *files, const struct rows *lines);

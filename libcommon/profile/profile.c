@@ -41,6 +41,7 @@ struct profile_builder {
 	struct table branches;		/* calls, by their caller and location */
 	struct table stacks;		/* the index, plus one */
 	struct table seen;		/* the same, by addresses that hold for this segment */
+	const char *label_key;		/* or NULL */
 	const struct header *unchecked; /* the segment's header, until its first sample */
 	int64_t segment_start;
 	struct addition addition;
@@ -75,6 +76,11 @@ void profile_destroy(struct profile *profile)
 	free(profile->locations.items);
 	free(profile->functions.items);
 	free(profile);
+}
+
+void profile_keep_label(struct profile *profile, const char *key)
+{
+	profile->builder->label_key = key;
 }
 
 static const struct function *find_function(struct profile *profile, const struct frame *frame,
@@ -141,6 +147,14 @@ static const struct call *find_call(struct profile *profile, const struct call *
 	return call;
 }
 
+static const struct label_set *keep_label(struct profile_builder *builder,
+					  const struct label_set *labels)
+{
+	struct label label = { builder->label_key, label_set_find(labels, builder->label_key) };
+
+	return label.value ? catalog_labels(&builder->catalog, &label, 1) : NULL;
+}
+
 /* The sample's stack but for its frames, with only the detail that the profile keeps. */
 static struct stack draft_stack(struct profile_builder *builder, const struct sample *sample)
 {
@@ -153,6 +167,8 @@ static struct stack draft_stack(struct profile_builder *builder, const struct sa
 
 	if (builder->threads.detail & PROFILE_LABELS)
 		stack.labels = sample->labels;
+	else if (builder->label_key)
+		stack.labels = keep_label(builder, sample->labels);
 	if (builder->threads.detail & PROFILE_STATE) {
 		stack.state = sample->state;
 		stack.syscall = sample->syscall;
@@ -287,6 +303,13 @@ struct error *profile_add(struct profile *profile, const struct event *event)
 	return NULL;
 }
 
+size_t profile_latest_stack(struct profile *profile)
+{
+	if (profile->builder->arrival.stack.thread)
+		advance(profile);
+	return profile->builder->addition.number - 1;
+}
+
 struct error *profile_read(struct profile *profile, struct reader *reader)
 {
 	struct event event;
@@ -326,4 +349,14 @@ void profile_describe_thread(const struct profile *profile, const struct thread 
 uint64_t profile_recording_number(const struct profile *profile, const struct thread *thread)
 {
 	return thread_index_recording(&profile->builder->threads, thread);
+}
+
+void stack_describe_label(const struct stack *stack, const char *key, struct buffer *text)
+{
+	const char *value = label_set_find(stack->labels, key);
+
+	if (value)
+		buffer_printf(text, "%s=%s", key, value);
+	else
+		buffer_printf(text, "[no %s]", key);
 }

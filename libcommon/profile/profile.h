@@ -22,7 +22,7 @@ enum profile_detail {
 	PROFILE_STATE = 1 << 4, /* and the system call */
 };
 
-/* All code of one name in modules of one path, inlined or not. */
+/* All code of one name in modules of one path, inlined or not. In two modules it is two. */
 struct function {
 	size_t index;
 	const char *name;
@@ -82,10 +82,19 @@ void profile_destroy(struct profile *profile);
 DEFINE_AUTO(profile);
 
 /*
+ * Keeps samples apart by the value of one label, as --by-label does; NULL changes nothing. Call it
+ * before the first event. `key` must outlive the profile.
+ */
+void profile_keep_label(struct profile *profile, const char *key);
+
+/*
  * Adds one event of a reader. Samples in unlike units are an error. The lists are complete only
  * after a segment's END.
  */
 MUST_CHECK struct error *profile_add(struct profile *profile, const struct event *event);
+
+/* The index of the stack of the sample that profile_add() has just been given. */
+size_t profile_latest_stack(struct profile *profile);
 
 /* These add all that a reader yields, and all of the inputs. */
 MUST_CHECK struct error *profile_read(struct profile *profile, struct reader *reader);
@@ -103,3 +112,6 @@ void profile_describe_thread(const struct profile *profile, const struct thread 
 
 /* That N, or 0 if the thread's pid is in only one recording. */
 uint64_t profile_recording_number(const struct profile *profile, const struct thread *thread);
+
+/* Appends "KEY=VALUE", not escaped, or "[no KEY]" if the stack has no such label. */
+void stack_describe_label(const struct stack *stack, const char *key, struct buffer *text);

@@ -1,4 +1,4 @@
-#include "source_files.h"
+#include "profile/source_files.h"
 
 #include <errno.h>
 #include <fcntl.h>

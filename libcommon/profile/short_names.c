@@ -1,0 +1,203 @@
+#include "profile/short_names.h"
+
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "profile/signature.h"
+
+/* How many bytes a name may keep to tell it from those that would read alike. */
+enum { MAX_DISTINCTION = 48 };
+
+struct name_forms {
+	const char *whole;
+	const char *bare; /* without any of its lists */
+	const char *shown;
+};
+
+struct short_names {
+	struct arena arena;
+	struct table by_whole;
+	PROFILE_LIST(struct name_forms *) list;
+	bool resolved;
+	struct buffer text;
+};
+
+struct short_names *short_names_create(void)
+{
+	return memory_allocate(1, sizeof(struct short_names));
+}
+
+void short_names_destroy(struct short_names *names)
+{
+	if (!names)
+		return;
+	arena_deinit(&names->arena);
+	table_deinit(&names->by_whole);
+	free(names->list.items);
+	buffer_deinit(&names->text);
+	free(names);
+}
+
+/* Moves the text that has been put together into the arena. */
+static const char *keep_text(struct short_names *names)
+{
+	const char *text =
+		arena_copy_text(&names->arena, buffer_text(&names->text), names->text.size);
+
+	names->text.size = 0;
+	return text;
+}
+
+void short_names_add(struct short_names *names, const char *name)
+{
+	uint64_t key = hash_text(0, name);
+
+	if (table_get(&names->by_whole, key))
+		return;
+	struct name_forms *forms = arena_allocate(&names->arena, 1, sizeof(*forms));
+	signature_strip(&names->text, name, 0);
+	forms->whole = name;
+	forms->shown = forms->bare = keep_text(names);
+	table_put(&names->by_whole, key, forms);
+	*PUSH(&names->list) = forms;
+}
+
+void short_names_add_profile(struct short_names *names, const struct profile *profile)
+{
+	for (size_t i = 0; i < profile->functions.count; i++)
+		short_names_add(names, profile->functions.items[i]->name);
+}
+
+/* Shows `parts` of each name in the group, and returns whether all are then short and distinct. */
+static bool distinguish_by_parts(struct short_names *names, struct name_forms **group, size_t count,
+				 unsigned parts)
+{
+	SCOPED(table) seen = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		signature_strip(&names->text, group[i]->whole, parts);
+		group[i]->shown = keep_text(names);
+
+		uint64_t key = hash_text(0, group[i]->shown);
+		if (strlen(group[i]->shown) > strlen(group[i]->bare) + MAX_DISTINCTION ||
+		    table_get(&seen, key))
+			return false;
+		table_put(&seen, key, group[i]);
+	}
+	return true;
+}
+
+static size_t common_length(const char *first, const char *second)
+{
+	size_t length = 0;
+
+	while (first[length] && first[length] == second[length])
+		length++;
+	return length;
+}
+
+/* Appends the word of `name` that holds `offset`, or else the next one. */
+static void add_word_at(struct buffer *text, const char *name, size_t offset)
+{
+	const char *word = name + offset;
+	size_t length = 0;
+
+	while (word > name && is_identifier_byte(word[-1]))
+		word--;
+	while (*word && !is_identifier_byte(*word))
+		word++;
+	while (is_identifier_byte(word[length]) &&
+	       (length < MAX_DISTINCTION || word[length] & 0x80))
+		length++;
+	buffer_add(text, word, length);
+}
+
+/* Shows the word at which each name parts from the one most like it, as in "sort<..Point..>". */
+static void distinguish_by_word(struct short_names *names, struct name_forms **group, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const char *whole = group[i]->whole;
+		size_t before = i > 0 ? common_length(whole, group[i - 1]->whole) : 0;
+		size_t after = i + 1 < count ? common_length(whole, group[i + 1]->whole) : 0;
+
+		buffer_add_text(&names->text, group[i]->bare);
+		if (strcmp(whole, group[i]->bare) != 0) {
+			buffer_add_text(&names->text, "<..");
+			add_word_at(&names->text, whole, before > after ? before : after);
+			buffer_add_text(&names->text, "..>");
+		}
+		group[i]->shown = keep_text(names);
+	}
+}
+
+static void distinguish(struct short_names *names, struct name_forms **group, size_t count)
+{
+	if (!distinguish_by_parts(names, group, count, SIGNATURE_PARAMETERS) &&
+	    !distinguish_by_parts(names, group, count, SIGNATURE_TEMPLATE_ARGUMENTS) &&
+	    !distinguish_by_parts(names, group, count,
+				  SIGNATURE_PARAMETERS | SIGNATURE_TEMPLATE_ARGUMENTS))
+		distinguish_by_word(names, group, count);
+}
+
+/* A short form that is taken, if only as the whole name of another function, gains "#2" or more. */
+static void number_repeats(struct short_names *names)
+{
+	SCOPED(table) uses = { 0 };
+
+	for (size_t i = 0; i < names->list.count; i++) {
+		struct name_forms *forms = names->list.items[i];
+
+		for (;;) {
+			uint64_t key = hash_text(0, forms->shown);
+			const struct name_forms *owner = table_get(&names->by_whole, key);
+			uint64_t number = table_get_number(&uses, key) + 1;
+
+			if (owner == forms)
+				break;
+			if (owner && number == 1)
+				number++;
+			table_put_number(&uses, key, number);
+			if (number == 1)
+				break;
+			buffer_printf(&names->text, "%s#%zu", forms->shown, (size_t)number);
+			forms->shown = keep_text(names);
+		}
+	}
+}
+
+static int compare_forms(const void *left, const void *right)
+{
+	const struct name_forms *first = *(const struct name_forms *const *)left;
+	const struct name_forms *second = *(const struct name_forms *const *)right;
+	int order = strcmp(first->bare, second->bare);
+
+	return order ? order : strcmp(first->whole, second->whole);
+}
+
+static void resolve(struct short_names *names)
+{
+	struct name_forms **items = names->list.items;
+	size_t count = names->list.count;
+
+	if (count > 1)
+		qsort(items, count, sizeof(*items), compare_forms);
+	for (size_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && !strcmp(items[end]->bare, items[first]->bare))
+			end++;
+		if (end - first > 1)
+			distinguish(names, items + first, end - first);
+	}
+	number_repeats(names);
+	names->resolved = true;
+}
+
+const char *short_name(struct short_names *names, const char *name)
+{
+	if (!names)
+		return name;
+	if (!names->resolved)
+		resolve(names);
+
+	const struct name_forms *forms = table_get(&names->by_whole, hash_text(0, name));
+	return forms ? forms->shown : name;
+}

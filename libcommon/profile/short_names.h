@@ -1,0 +1,23 @@
+/*
+ * Function names without template arguments, parameters and return types. Names that would then
+ * read alike keep a little of what tells them apart, so different names always stay different.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+struct short_names;
+
+struct short_names *short_names_create(void);
+void short_names_destroy(struct short_names *names);
+DEFINE_AUTO(short_names);
+
+/* Add every name before the first call of short_name(). The texts must outlive `names`. */
+void short_names_add(struct short_names *names, const char *name);
+void short_names_add_profile(struct short_names *names, const struct profile *profile);
+
+/*
+ * The short form of `name`, which lasts as long as `names`. It is `name` itself if that was not
+ * added, or if `names` is NULL.
+ */
+const char *short_name(struct short_names *names, const char *name);

@@ -1,0 +1,135 @@
+#include "profile/timeline.h"
+
+#include <stdlib.h>
+
+#include "formats/input.h"
+
+struct timeline_builder {
+	struct timeline *timeline;
+	struct table track_numbers; /* the index plus one, by the thread's fingerprint */
+	int64_t wall_origin;	    /* of the segment's recording */
+	bool timed;		    /* whether the segment is */
+	bool any_untimed;
+};
+
+static void timeline_builder_deinit(struct timeline_builder *builder)
+{
+	table_deinit(&builder->track_numbers);
+}
+
+void timeline_deinit(struct timeline *timeline)
+{
+	for (size_t i = 0; i < timeline->tracks.count; i++)
+		free(timeline->tracks.items[i].samples.items);
+	free(timeline->tracks.items);
+	profile_destroy(timeline->profile);
+}
+
+static void extend_to(struct timeline *timeline, int64_t time)
+{
+	timeline->start = time < timeline->start ? time : timeline->start;
+	timeline->end = time > timeline->end ? time : timeline->end;
+}
+
+static struct timeline_track *find_track(struct timeline_builder *builder,
+					 const struct thread *thread)
+{
+	struct timeline *timeline = builder->timeline;
+	uint64_t number = table_get_number(&builder->track_numbers, thread->fingerprint);
+
+	if (!number) {
+		*PUSH(&timeline->tracks) =
+			(struct timeline_track){ .thread = thread,
+						 .wall_origin = builder->wall_origin };
+		number = timeline->tracks.count;
+		table_put_number(&builder->track_numbers, thread->fingerprint, number);
+	}
+	return &timeline->tracks.items[number - 1];
+}
+
+static void add_sample(struct timeline_builder *builder, const struct sample *sample)
+{
+	struct profile *profile = builder->timeline->profile;
+	size_t stack = profile_latest_stack(profile);
+	struct timeline_track *track = find_track(builder, profile->stacks.items[stack].thread);
+
+	*PUSH(&track->samples) =
+		(struct timeline_sample){ sample->time, sample->count, sample->weight, stack };
+	builder->any_untimed |= !builder->timed;
+	extend_to(builder->timeline, sample->time);
+}
+
+static void add_event(struct timeline_builder *builder, const struct event *event)
+{
+	if (event->type == EVENT_SAMPLE) {
+		add_sample(builder, &event->sample);
+	} else if (event->type == EVENT_BEGIN) {
+		const struct header *header = event->header;
+
+		builder->timed = header->timed;
+		builder->wall_origin =
+			header->wall_origin ? time_add(header->wall_origin, -header->start) : 0;
+		extend_to(builder->timeline, header->start);
+	} else if (event->type == EVENT_END) {
+		extend_to(builder->timeline, event->end.time);
+	}
+}
+
+#define COMPARE(first, second) (((first) > (second)) - ((first) < (second)))
+
+static int compare_samples(const void *left, const void *right)
+{
+	const struct timeline_sample *first = left, *second = right;
+
+	return COMPARE(first->time, second->time) ?: COMPARE(first->stack, second->stack);
+}
+
+/* A stream has each thread's samples in order, but one thread may come in several inputs. */
+static void sort_samples(struct timeline_track *track)
+{
+	struct timeline_sample *samples = track->samples.items;
+
+	for (size_t i = 1; i < track->samples.count; i++) {
+		if (samples[i].time < samples[i - 1].time) {
+			qsort(samples, track->samples.count, sizeof(*samples), compare_samples);
+			return;
+		}
+	}
+}
+
+static int compare_tracks(const void *left, const void *right)
+{
+	const struct timeline_track *first = left, *second = right;
+
+	return COMPARE(first->thread->recording_id, second->thread->recording_id) ?:
+		       COMPARE(first->thread->pid, second->thread->pid)		  ?:
+		       COMPARE(first->thread->tid, second->thread->tid)		  ?:
+		       compare_samples(first->samples.items, second->samples.items);
+}
+
+struct error *timeline_read(struct timeline *timeline, struct inputs *inputs)
+{
+	AUTO(reader) reader = input_open(inputs, NULL);
+	SCOPED(timeline_builder) builder = { .timeline = timeline };
+	struct event event;
+
+	timeline->profile =
+		profile_create(PROFILE_COMM | PROFILE_TID | PROFILE_LABELS | PROFILE_STATE);
+	timeline->start = MAX_TIME;
+	timeline->end = -MAX_TIME;
+	do {
+		TRY(reader_next(reader, &event));
+		TRY(profile_add(timeline->profile, &event));
+		add_event(&builder, &event);
+	} while (event.type != EVENT_DONE);
+
+	if (timeline->start > timeline->end)
+		timeline->start = timeline->end = 0;
+	timeline->timed = timeline->tracks.count > 0 && !builder.any_untimed;
+	for (size_t i = 0; i < timeline->tracks.count; i++)
+		sort_samples(&timeline->tracks.items[i]);
+	if (timeline->tracks.count > 1)
+		qsort(timeline->tracks.items, timeline->tracks.count, sizeof(struct timeline_track),
+		      compare_tracks);
+	return NULL;
+}
