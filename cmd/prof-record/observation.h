@@ -6,8 +6,8 @@
  */
 #pragma once
 
+#include "arch/arch.h"
 #include "stream/model.h"
-#include "unwind/registers.h"
 #include "unwind/stack.h"
 
 enum observation_type {

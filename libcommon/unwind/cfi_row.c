@@ -15,6 +15,7 @@ enum {
  */
 struct excerpt {
 	struct buffer bytes;
+	const struct register_map *columns;
 	const struct fde *fde;
 	size_t initial_offset;
 	size_t instructions_offset;
@@ -100,8 +101,10 @@ static struct recipe offset_recipe(enum recipe_kind kind, unsigned base, int64_t
 				.offset = (int32_t)offset };
 }
 
-static struct recipe register_recipe(unsigned number, int64_t offset)
+static struct recipe register_recipe(const struct excerpt *excerpt, unsigned column, int64_t offset)
 {
+	unsigned number = register_map_find(excerpt->columns, column);
+
 	return offset_recipe(number < REGISTER_COUNT ? RECIPE_VALUE : RECIPE_UNKNOWN, number,
 			     offset);
 }
@@ -109,7 +112,7 @@ static struct recipe register_recipe(unsigned number, int64_t offset)
 static struct recipe cfa_recipe(const struct excerpt *excerpt, const Dwarf_Regtable_Entry3 *column)
 {
 	if (column->dw_value_type == DW_EXPR_OFFSET)
-		return register_recipe(column->dw_regnum, libdwarf_rule_offset(column));
+		return register_recipe(excerpt, column->dw_regnum, libdwarf_rule_offset(column));
 	return expression_recipe(excerpt, column, RECIPE_EXPRESSION_VALUE);
 }
 
@@ -119,7 +122,7 @@ static struct recipe column_recipe(const struct excerpt *excerpt,
 	switch (column->dw_value_type) {
 	case DW_EXPR_OFFSET:
 		if (!column->dw_offset_relevant)
-			return register_recipe(column->dw_regnum, 0);
+			return register_recipe(excerpt, column->dw_regnum, 0);
 		return offset_recipe(RECIPE_SAVED, BASE_CFA, libdwarf_rule_offset(column));
 	case DW_EXPR_VAL_OFFSET:
 		return offset_recipe(RECIPE_VALUE, BASE_CFA, libdwarf_rule_offset(column));
@@ -148,9 +151,10 @@ static void reduce_row(const struct excerpt *excerpt, const Dwarf_Regtable3 *row
 		return;
 	}
 	rule->cfa = cfa_recipe(excerpt, &row->rt3_cfa_rule);
-	for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+	for (unsigned index = 0; index < excerpt->columns->count; index++) {
+		unsigned number = register_map_find(excerpt->columns, index);
 		const Dwarf_Regtable_Entry3 *column =
-			&row->rt3_rules[number == REGISTER_PC ? fde->return_column : number];
+			&row->rt3_rules[number == REGISTER_PC ? fde->return_column : index];
 
 		if (!column_is(column, DW_FRAME_SAME_VAL))
 			rule_add(rule, number, column_recipe(excerpt, column));
@@ -161,7 +165,8 @@ static bool read_row(Dwarf_Debug handle, const struct excerpt *excerpt, uint64_t
 		     struct unwind_rule *rule, uint64_t *start)
 {
 	Dwarf_Regtable_Entry3 columns[ROW_CAPACITY];
-	Dwarf_Regtable3 row = { .rt3_reg_table_size = REGISTER_COUNT, .rt3_rules = columns };
+	Dwarf_Regtable3 row = { .rt3_reg_table_size = (Dwarf_Half)excerpt->columns->count,
+				.rt3_rules = columns };
 	Dwarf_Cie *cies = NULL;
 	Dwarf_Fde *fdes = NULL;
 	Dwarf_Signed cie_count = 0;
@@ -184,13 +189,13 @@ static bool read_row(Dwarf_Debug handle, const struct excerpt *excerpt, uint64_t
 	return status == DW_DLV_OK;
 }
 
-bool cfi_row_rule(const struct fde *fde, uint64_t address, struct unwind_rule *rule,
-		  uint64_t *row_start)
+bool cfi_row_rule(const struct arch *arch, const struct fde *fde, uint64_t address,
+		  struct unwind_rule *rule, uint64_t *row_start)
 {
-	SCOPED(excerpt) excerpt = { 0 };
+	SCOPED(excerpt) excerpt = { .columns = &arch->dwarf_registers };
 	AUTO(libdwarf_session) session = NULL;
 
-	if (fde->return_column >= REGISTER_COUNT ||
+	if (fde->return_column >= arch->dwarf_registers.count ||
 	    cursor_left(&fde->initial_instructions) + cursor_left(&fde->instructions) >
 		    MAX_INSTRUCTIONS_SIZE)
 		return false;

@@ -9,5 +9,5 @@
  * instructions. It holds from `row_start` on. Returns false if the instructions are damaged or make
  * no sense on this machine.
  */
-bool cfi_row_rule(const struct fde *fde, uint64_t address, struct unwind_rule *rule,
-		  uint64_t *row_start);
+bool cfi_row_rule(const struct arch *arch, const struct fde *fde, uint64_t address,
+		  struct unwind_rule *rule, uint64_t *row_start);

@@ -7,6 +7,7 @@ enum { MAX_OPERANDS = 32, MAX_OPERATIONS = 256 };
 /* Any fault fails `code`, which ends the run. */
 struct machine {
 	struct cursor code;
+	const struct arch *arch;
 	const struct registers *registers;
 	struct stack *stack;
 	uint64_t operands[MAX_OPERANDS];
@@ -67,8 +68,10 @@ static uint64_t load(struct machine *machine, size_t size)
 	return stack_read(machine->stack, pop(machine), size, &value) ? value : fault(machine);
 }
 
-static uint64_t register_plus_offset(struct machine *machine, uint64_t number)
+static uint64_t register_plus_offset(struct machine *machine, uint64_t column)
 {
+	unsigned number = register_map_find(&machine->arch->dwarf_registers, column);
+
 	if (!registers_have(machine->registers, number))
 		return fault(machine);
 	return machine->registers->values[number] + (uint64_t)cursor_sleb(&machine->code);
@@ -202,10 +205,13 @@ static void execute(struct machine *machine, uint8_t operation)
 	}
 }
 
-bool expression_evaluate(struct cursor code, const struct registers *registers, struct stack *stack,
+bool expression_evaluate(const struct arch *arch, struct cursor code,
+			 const struct registers *registers, struct stack *stack,
 			 const uint64_t *initial, uint64_t *result)
 {
-	struct machine machine = { .code = code, .registers = registers, .stack = stack };
+	struct machine machine = {
+		.arch = arch, .code = code, .registers = registers, .stack = stack
+	};
 
 	if (initial)
 		push(&machine, *initial);

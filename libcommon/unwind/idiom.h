@@ -31,4 +31,5 @@ bool idiom_sliding_frame(struct code *code, uint64_t start, struct buffer *expre
  * If `sp` is on an alternate signal stack, the stack pointer that the signal interrupted; else 0.
  * This is a hint of what else to copy, found by a search. No frame rests on it.
  */
-uint64_t idiom_interrupted_stack(const struct stack_copy *copy, uint64_t sp);
+uint64_t idiom_interrupted_stack(const struct arch *arch, const struct stack_copy *copy,
+				 uint64_t sp);

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <ucontext.h>
 
+#include "arch/x86_64/registers.h"
 #include "unwind/instruction.h"
 
 enum {
@@ -50,15 +51,16 @@ const struct unwind_rule *idiom_frame_pointer(void)
 /* When a handler has returned, the stack pointer is at the ucontext_t that the kernel saved. */
 static void make_signal_rule(struct unwind_rule *rule)
 {
-	static const uint8_t context_indexes[REGISTER_COUNT] = {
+	static const uint8_t context_indexes[] = {
 		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
 		REG_R9,	 REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
 	};
 
 	*rule = (struct unwind_rule){ .kind = RULE_SIGNAL };
-	for (unsigned number = 0; number < REGISTER_COUNT; number++) {
+	for (unsigned column = 0; column < COUNT_OF(context_indexes); column++) {
+		unsigned number = arch_x86_64.dwarf_registers.numbers[column];
 		size_t offset = offsetof(ucontext_t, uc_mcontext.gregs) +
-				context_indexes[number] * sizeof(greg_t);
+				context_indexes[column] * sizeof(greg_t);
 		struct recipe recipe = recipe_saved(X86_RSP, (int32_t)offset);
 
 		if (number == X86_RSP)
@@ -235,8 +237,11 @@ static bool is_alternate_context(struct cursor context, uint64_t address, uint64
 	       *interrupted_sp - base >= size && saved_state - address - 1 < MAX_SIGNAL_FRAME_SIZE;
 }
 
-uint64_t idiom_interrupted_stack(const struct stack_copy *copy, uint64_t sp)
+uint64_t idiom_interrupted_stack(const struct arch *arch, const struct stack_copy *copy,
+				 uint64_t sp)
 {
+	if (arch != &arch_x86_64)
+		return 0;
 	uint64_t first = (sp + MAX_ALIGNMENT - 1) / MAX_ALIGNMENT * MAX_ALIGNMENT;
 	uint64_t interrupted_sp = 0;
 

@@ -1,7 +1,7 @@
 /* The encodings are those of the Intel 64 Software Developer's Manual, volume 2, appendix A. */
 #include "unwind/instruction.h"
 
-#include "unwind/x86_64.h"
+#include "arch/x86_64/registers.h"
 
 enum { MAX_INSTRUCTION_SIZE = 15, MAX_CALL_SIZE = 7 };
 enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8 };
@@ -50,7 +50,7 @@ static const char two_byte_forms[] = "mmmmx.....x.xm.B"
 
 enum opcode_map { MAP_ONE_BYTE, MAP_0F, MAP_0F38, MAP_0F3A };
 
-/* An instruction taken apart. Registers have their DWARF numbers. */
+/* An instruction taken apart. Registers have our numbers. */
 struct encoding {
 	unsigned map;
 	uint8_t opcode;

@@ -22,7 +22,7 @@ struct slot {
 
 struct path {
 	uint64_t address; /* of the next instruction */
-	struct term registers[REGISTER_PC];
+	struct term registers[REGISTER_COUNT];
 	struct slot slots[PATH_MAX_SLOTS];
 	size_t slot_count;
 	/* The stack pointer where the path last may have run on into another function. */

@@ -4,6 +4,8 @@
  */
 #include "unwind/path.h"
 
+#include "arch/x86_64/registers.h"
+
 enum { WORD = 8, CALL_ALIGNMENT = 16, MAX_OFFSET = 1 << 30 };
 
 static const struct term unknown = { .kind = RECIPE_UNKNOWN };
@@ -11,21 +13,21 @@ static const struct term saved_frame_pointer = { .kind = RECIPE_SAVED, .base = X
 
 static bool is_preserved(unsigned number)
 {
-	return number < REGISTER_COUNT && (REGISTERS_PRESERVED >> number & 1);
+	return number < REGISTER_COUNT && (arch_x86_64.preserved_registers >> number & 1);
 }
 
 struct path path_begin(uint64_t address)
 {
 	struct path path = { .address = address };
 
-	for (unsigned number = 0; number < REGISTER_PC; number++)
+	for (unsigned number = 0; number < X86_REGISTER_COUNT; number++)
 		path.registers[number] = term_value(number, 0);
 	return path;
 }
 
 static struct term get(const struct path *path, unsigned operand, int32_t offset)
 {
-	struct term term = operand < REGISTER_PC ? path->registers[operand] : unknown;
+	struct term term = operand < X86_REGISTER_COUNT ? path->registers[operand] : unknown;
 	int64_t sum = (int64_t)term.offset + offset;
 
 	if (offset == 0)
@@ -48,7 +50,7 @@ static void set(struct path *path, unsigned operand, struct term term)
 		path->is_leaving = term.kind == RECIPE_VALUE && term.base == sp->base &&
 				   term.offset > sp->offset;
 	}
-	if (operand < REGISTER_PC)
+	if (operand < X86_REGISTER_COUNT)
 		path->registers[operand] = term;
 }
 
@@ -110,7 +112,7 @@ static void call(struct path *path)
 {
 	path->doubtful_sp = path->registers[X86_RSP];
 	path->is_leaving = false;
-	for (unsigned number = 0; number < REGISTER_PC; number++)
+	for (unsigned number = 0; number < X86_REGISTER_COUNT; number++)
 		if (number != X86_RSP && !is_preserved(number))
 			path->registers[number] = unknown;
 }
@@ -209,7 +211,7 @@ bool path_rule_from_return(const struct path *path, struct unwind_rule *rule)
 	if (cfa.kind == RECIPE_UNKNOWN)
 		return false;
 	begin_rule(rule, recipe_of(cfa));
-	for (unsigned number = 0; number < REGISTER_PC; number++) {
+	for (unsigned number = 0; number < X86_REGISTER_COUNT; number++) {
 		struct term term = path->registers[number];
 
 		if (is_preserved(number) && !term_equal(term, term_value(number, 0)))
@@ -253,7 +255,7 @@ bool path_rule_from_entry(const struct path *path, struct unwind_rule *rule)
 		begin_rule(rule, recipe_value(X86_RBP, 2 * WORD));
 	else
 		return false;
-	for (unsigned number = 0; number < REGISTER_PC; number++)
+	for (unsigned number = 0; number < X86_REGISTER_COUNT; number++)
 		if (is_preserved(number))
 			add_saved_register(path, number, rule);
 	return true;

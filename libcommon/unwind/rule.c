@@ -3,6 +3,9 @@
 #include "base/hash.h"
 #include "unwind/expression.h"
 
+/* How far below the stack pointer an epilogue may leave the slots of restored registers. */
+enum { MAX_POPPED_SIZE = 128 };
+
 static uint64_t hash_recipe(uint64_t hash, const struct recipe *recipe)
 {
 	uint64_t fields = (uint64_t)recipe->expression_size << 24 | (uint64_t)recipe->base << 16 |
@@ -21,13 +24,15 @@ uint64_t rule_hash(const struct unwind_rule *rule)
 }
 
 /* The value, or the address of the saved value. `cfa` is NULL while that is being worked out. */
-static inline bool locate(const struct recipe *recipe, const struct registers *frame,
-			  struct stack *stack, const uint64_t *cfa, uint64_t *result)
+static inline bool locate(const struct arch *arch, const struct recipe *recipe,
+			  const struct registers *frame, struct stack *stack, const uint64_t *cfa,
+			  uint64_t *result)
 {
 	if (recipe->kind == RECIPE_UNKNOWN)
 		return false;
 	if (recipe->kind >= RECIPE_EXPRESSION_VALUE)
-		return expression_evaluate(cursor_over(recipe->expression, recipe->expression_size),
+		return expression_evaluate(arch,
+					   cursor_over(recipe->expression, recipe->expression_size),
 					   frame, stack, cfa, result);
 	if (recipe->base == BASE_CFA && cfa)
 		*result = *cfa;
@@ -58,14 +63,15 @@ static inline bool was_popped(const struct recipe *recipe, const struct register
 	if (recipe->kind == RECIPE_EXPRESSION_SAVED && recipe->number == REGISTER_FP &&
 	    address == frame->values[REGISTER_FP])
 		return address - sp >= cfa - sp;
-	return recipe->number != REGISTER_PC && sp - address - 1 < STACK_RED_ZONE;
+	return recipe->number != REGISTER_PC && sp - address - 1 < MAX_POPPED_SIZE;
 }
 
-static inline void recover(const struct recipe *recipe, const struct registers *frame,
-			   struct stack *stack, uint64_t cfa, struct registers *caller)
+static inline void recover(const struct arch *arch, const struct recipe *recipe,
+			   const struct registers *frame, struct stack *stack, uint64_t cfa,
+			   struct registers *caller)
 {
 	uint64_t value;
-	bool found = locate(recipe, frame, stack, &cfa, &value);
+	bool found = locate(arch, recipe, frame, stack, &cfa, &value);
 
 	if (found && is_in_memory(recipe)) {
 		if (was_popped(recipe, frame, cfa, value))
@@ -78,18 +84,19 @@ static inline void recover(const struct recipe *recipe, const struct registers *
 		registers_forget(caller, recipe->number);
 }
 
-bool rule_apply(const struct unwind_rule *rule, const struct registers *frame, struct stack *stack,
-		struct registers *caller)
+bool rule_apply(const struct arch *arch, const struct unwind_rule *rule,
+		const struct registers *frame, struct stack *stack, struct registers *caller)
 {
 	uint64_t cfa;
 
-	if (!locate(&rule->cfa, frame, stack, NULL, &cfa) ||
+	if (!locate(arch, &rule->cfa, frame, stack, NULL, &cfa) ||
 	    (is_in_memory(&rule->cfa) && !stack_read(stack, cfa, sizeof(cfa), &cfa)))
 		return false;
-	*caller = *frame;
+	memcpy(caller, frame,
+	       offsetof(struct registers, values) + arch->register_count * sizeof(uint64_t));
 	registers_forget(caller, REGISTER_PC);
 	registers_set(caller, REGISTER_SP, cfa);
 	for (unsigned i = 0; i < rule->count; i++)
-		recover(&rule->recipes[i], frame, stack, cfa, caller);
+		recover(arch, &rule->recipes[i], frame, stack, cfa, caller);
 	return registers_have(caller, REGISTER_PC) && registers_have(caller, REGISTER_SP);
 }

@@ -1,7 +1,7 @@
 /* How to get from one frame's registers to its caller's, whichever way that was found out. */
 #pragma once
 
-#include "unwind/registers.h"
+#include "arch/arch.h"
 #include "unwind/stack.h"
 
 /* As a recipe's base: the canonical frame address, which is the caller's stack pointer. */
@@ -65,5 +65,5 @@ static inline void rule_add(struct unwind_rule *rule, unsigned number, struct re
 uint64_t rule_hash(const struct unwind_rule *rule);
 
 /* Returns false if the caller's stack pointer or program counter cannot be had. */
-bool rule_apply(const struct unwind_rule *rule, const struct registers *frame, struct stack *stack,
-		struct registers *caller);
+bool rule_apply(const struct arch *arch, const struct unwind_rule *rule,
+		const struct registers *frame, struct stack *stack, struct registers *caller);

@@ -32,6 +32,8 @@ struct site_table {
 
 struct site_table *site_table_create(struct elf_file *elf)
 {
+	if (elf->machine != EM_X86_64 || elf->word_size != sizeof(uint64_t))
+		return NULL;
 	struct site_table *table = memory_allocate(1, sizeof(*table));
 
 	table->index = cfi_index_create(elf);
@@ -83,7 +85,7 @@ static bool is_in_red_zone(const struct recipe *cfa)
 {
 	struct cursor code = cursor_over(cfa->expression, cfa->expression_size);
 
-	return cursor_u8(&code) == DW_OP_breg0 + REGISTER_SP && cursor_sleb(&code) < 0;
+	return cursor_u8(&code) == DW_OP_breg7 && cursor_sleb(&code) < 0;
 }
 
 static const struct unwind_rule *share_cfi_rule(struct site_table *table, const struct fde *fde,
@@ -110,7 +112,7 @@ static const struct unwind_rule *find_cfi_rule(struct site_table *table, const s
 	for (const struct row *row = rows; row; row = row->next)
 		if (row->first <= address && address <= row->last)
 			return row->rule;
-	if (!cfi_row_rule(fde, address, &rule, &first))
+	if (!cfi_row_rule(&arch_x86_64, fde, address, &rule, &first))
 		return NULL;
 	if (!rows || rows->first != first) {
 		struct row row = { .first = first,

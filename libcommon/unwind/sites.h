@@ -30,7 +30,7 @@ struct site {
 
 struct site_table;
 
-/* `elf` must be a file for this machine, and outlive the table. */
+/* `elf` must outlive the table. Returns NULL unless it is a 64-bit file for a known processor. */
 struct site_table *site_table_create(struct elf_file *elf);
 void site_table_destroy(struct site_table *table);
 DEFINE_AUTO(site_table);

@@ -9,7 +9,8 @@ struct walker {
 	struct walk *walk;
 	struct code_map *map;
 	struct stack *stack;
-	struct registers registers; /* of the last frame */
+	struct registers *registers; /* of the last frame */
+	struct registers *caller;    /* room for those of the next */
 };
 
 static struct walked_frame *last_frame(const struct walker *walker)
@@ -17,13 +18,17 @@ static struct walked_frame *last_frame(const struct walker *walker)
 	return &walker->walk->frames[walker->walk->depth - 1];
 }
 
-static bool describe_frame(struct code_map *map, const struct registers *registers, bool in_call,
-			   struct walked_frame *frame)
+static bool describe_frame(const struct walker *walker, const struct registers *registers,
+			   bool in_call, struct walked_frame *frame)
 {
-	frame->pc = registers_pc(registers);
-	frame->sp = registers_sp(registers);
-	frame->site = NULL;
-	frame->in_call = in_call;
+	struct code_map *map = walker->map;
+
+	*frame = (struct walked_frame){
+		.pc = registers_pc(registers) & walker->walk->arch->code_address_mask,
+		.sp = registers_sp(registers),
+		.fp = registers_fp(registers),
+		.in_call = in_call,
+	};
 	/* A call that never returns may be the last instruction of a mapping. */
 	if (!map->locate(map, frame->pc - in_call, &frame->place))
 		return false;
@@ -42,28 +47,62 @@ static bool is_progress(const struct walked_frame *frame, const struct registers
 	       (registers_sp(caller) == frame->sp && !frame->in_call);
 }
 
-/* Adds the caller that `rule` leads to. Unless the rule is `certain`, the caller is checked. */
-static bool step_by(struct walker *walker, const struct unwind_rule *rule, bool certain)
+/* Adds the frame of walker->caller. Unless that is `certain`, its return address is checked. */
+static inline bool add_caller(struct walker *walker, bool in_call, bool certain)
 {
 	struct walked_frame *frame = last_frame(walker);
 	struct walked_frame *next = frame + 1;
-	bool in_call = rule->kind == RULE_CALL;
-	struct registers caller;
+	struct registers *caller = walker->caller;
 
-	if (!rule_apply(rule, &walker->registers, walker->stack, &caller) ||
-	    (in_call && !is_progress(frame, &caller)) ||
-	    !describe_frame(walker->map, &caller, in_call, next))
+	if ((in_call && !is_progress(frame, caller)) ||
+	    !describe_frame(walker, caller, in_call, next))
 		return false;
 	if (in_call && !certain && next->site && !site_takes_returns(next->place.table, next->site))
 		return false;
+	caller->values[REGISTER_PC] = next->pc;
+	walker->caller = walker->registers;
 	walker->registers = caller;
 	walker->walk->depth++;
 	return true;
 }
 
+static bool step_by(struct walker *walker, const struct unwind_rule *rule, bool certain)
+{
+	return rule_apply(walker->walk->arch, rule, walker->registers, walker->stack,
+			  walker->caller) &&
+	       add_caller(walker, rule->kind == RULE_CALL, certain);
+}
+
+static enum hook_step step_by_hook(struct walker *walker)
+{
+	struct walk *walk = walker->walk;
+
+	if (!walk->hook)
+		return HOOK_DECLINED;
+	walker->caller->known = 0;
+	enum hook_step step = walk->hook->step(walk->hook, walk, walker->registers, walker->stack,
+					       walker->caller);
+
+	last_frame(walker)->stepped_by_hook = step != HOOK_DECLINED;
+	return step == HOOK_STEPPED && !add_caller(walker, true, false) ? HOOK_FAILED : step;
+}
+
+static bool resume_by_hook(struct walker *walker)
+{
+	struct walk *walk = walker->walk;
+
+	walker->caller->known = 0;
+	if (!walk->hook || !walk->hook->resume ||
+	    !walk->hook->resume(walk->hook, walk, walker->stack, walker->caller) ||
+	    !add_caller(walker, true, false))
+		return false;
+	last_frame(walker)->follows_gap = true;
+	return true;
+}
+
 static bool step_by_frame_pointer(struct walker *walker)
 {
-	const struct registers *registers = &walker->registers;
+	const struct registers *registers = walker->registers;
 
 	return registers_have(registers, REGISTER_FP) &&
 	       registers->values[REGISTER_FP] >= registers_sp(registers) &&
@@ -84,7 +123,7 @@ static bool recover_frame_pointer(struct walker *walker)
 
 	if (!site_frame_size(frame->place.table, frame->site, &frame_size))
 		return false;
-	registers_set(&walker->registers, REGISTER_FP, frame->sp + (uint64_t)frame_size);
+	registers_set(walker->registers, REGISTER_FP, frame->sp + (uint64_t)frame_size);
 	return true;
 }
 
@@ -94,7 +133,7 @@ static bool step_by_any_method(struct walker *walker)
 
 	if (!site || !site->rule)
 		return step_by_frame_pointer(walker);
-	if (keeps_frame_pointer(site->rule) && !registers_have(&walker->registers, REGISTER_FP))
+	if (keeps_frame_pointer(site->rule) && !registers_have(walker->registers, REGISTER_FP))
 		return recover_frame_pointer(walker) && step_by(walker, site->rule, false);
 	return step_by(walker, site->rule,
 		       site->source != RULE_FROM_CODE && !walker->stack->needed_second);
@@ -126,7 +165,7 @@ static enum walk_end explain_halt(const struct walker *walker)
 	if (walker->stack->missed)
 		return WALK_OUT_OF_STACK;
 	if (site && site->rule && keeps_frame_pointer(site->rule) &&
-	    !registers_have(&walker->registers, REGISTER_FP))
+	    !registers_have(walker->registers, REGISTER_FP))
 		return WALK_NO_FRAME_POINTER;
 	return WALK_OUT_OF_RULES;
 }
@@ -140,8 +179,16 @@ static enum walk_end walk_on(struct walker *walker, size_t limit, bool chain_onl
 		if (walker->walk->depth >= limit)
 			return WALK_TOO_DEEP;
 		walker->stack->missed = 0;
-		if (!step_by_any_method(walker))
-			return explain_halt(walker);
+		enum hook_step step = step_by_hook(walker);
+
+		if (step == HOOK_AT_ROOT)
+			break;
+		if (step == HOOK_STEPPED || (step == HOOK_DECLINED && step_by_any_method(walker)))
+			continue;
+		enum walk_end end = explain_halt(walker);
+
+		if (!resume_by_hook(walker))
+			return end;
 	}
 	return WALK_AT_ROOT;
 }
@@ -182,13 +229,14 @@ static void drop_false_callers(struct walk *walk)
 void walk_stack(struct walk *walk, struct code_map *map, const struct registers *registers,
 		struct stack *stack)
 {
-	struct walker walker = { walk, map, stack, *registers };
+	struct registers sets[2] = { *registers };
+	struct walker walker = { walk, map, stack, &sets[0], &sets[1] };
 	bool chain_only = walk->method == UNWIND_FRAME_POINTERS;
 
 	walk->depth = 0;
 	walk->end = WALK_NO_START;
 	if (!registers_have(registers, REGISTER_PC) || !registers_have(registers, REGISTER_SP) ||
-	    !describe_frame(map, registers, false, &walk->frames[0]))
+	    !describe_frame(&walker, registers, false, &walk->frames[0]))
 		return;
 	walk->depth = 1;
 	walk->end = registers->foreign ? WALK_OUT_OF_RULES :

@@ -25,10 +25,13 @@ struct code_map {
 
 struct walked_frame {
 	uint64_t pc;
-	uint64_t sp;
+	uint64_t sp; /* the next frame's is this one's canonical frame address */
+	uint64_t fp; /* 0 if it is not known */
 	struct code_place place;
-	struct site *site; /* NULL if the place has no table */
-	bool in_call;	   /* `pc` is a return address */
+	struct site *site;    /* NULL if the place has no table */
+	bool in_call;	      /* `pc` is a return address */
+	bool stepped_by_hook; /* the hook claimed this frame */
+	bool follows_gap;     /* the hook resumed here, and frames that it called may be missing */
 };
 
 enum walk_end {
@@ -40,8 +43,37 @@ enum walk_end {
 	WALK_NO_START, /* the registers are unknown, or do not point at code */
 };
 
-/* Set the first three fields. */
+struct walk;
+
+enum hook_step {
+	HOOK_DECLINED, /* the frame is not the runtime's, so the usual methods apply */
+	HOOK_STEPPED,
+	HOOK_AT_ROOT,
+	HOOK_FAILED, /* the frame is the runtime's, and its caller cannot be found */
+};
+
+/*
+ * Lets the reader of a runtime step over frames whose layout only it knows. The frame in question
+ * is walk->frames[walk->depth - 1], and `registers` are its own. `caller` starts with none known,
+ * and needs at least its stack pointer and, as its pc, a return address.
+ *
+ * The walk checks the caller, and may drop frames again. So whatever the hook notes about a frame
+ * it should keep by the frame's index, and use only below the final depth.
+ */
+struct walk_hook {
+	/* Is asked about every frame, before any other method. */
+	enum hook_step (*step)(struct walk_hook *hook, const struct walk *walk,
+			       const struct registers *registers, struct stack *stack,
+			       struct registers *caller);
+	/* May be NULL. When no method leads on, it may give a frame further up the stack. */
+	bool (*resume)(struct walk_hook *hook, const struct walk *walk, struct stack *stack,
+		       struct registers *caller);
+};
+
+/* Set all but the last two fields. */
 struct walk {
+	const struct arch *arch;
+	struct walk_hook *hook; /* or NULL */
 	enum unwind_method method;
 	struct walked_frame *frames; /* leaf first */
 	size_t capacity;

@@ -8,6 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
+	const struct arch *arch = size / 2 % 2 ? &arch_aarch64 : &arch_x86_64;
 	struct cfi_section section = { cursor_over(bytes, size), 0x2000, size % 2 };
 	struct stack stack = { .first = { SP, bytes, size } };
 	struct registers registers = registers_from_sp_and_pc(SP, 0x1000);
@@ -15,15 +16,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	uint64_t result = 0;
 
 	registers_set(&registers, REGISTER_FP, SP + 16);
-	expression_evaluate(section.bytes, &registers, &stack, NULL, &result);
+	expression_evaluate(arch, section.bytes, &registers, &stack, NULL, &result);
 	for (int i = 0; i < MAX_ENTRIES && cfi_skip_entry(&section, &offset); i++) {
 		struct fde fde;
 		struct unwind_rule rule;
 		struct registers caller;
 
 		if (cfi_read_fde(&section, offset, &fde) && fde.size &&
-		    cfi_row_rule(&fde, fde.start + fde.size / 2, &rule, &result))
-			rule_apply(&rule, &registers, &stack, &caller);
+		    cfi_row_rule(arch, &fde, fde.start + fde.size / 2, &rule, &result))
+			rule_apply(arch, &rule, &registers, &stack, &caller);
 	}
 	return 0;
 }

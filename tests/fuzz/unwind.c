@@ -6,6 +6,7 @@ enum { PLACES = 12, STRIDE = 67, MAX_FRAMES = 4, SP = 0x7000 };
 struct one_file {
 	struct code_map map;
 	struct site_table *table;
+	const struct arch *arch;
 };
 
 static bool locate(struct code_map *map, uint64_t pc, struct code_place *place)
@@ -20,7 +21,8 @@ static void walk_from(struct one_file *file, uint64_t entry, uint64_t index)
 {
 	uint64_t words[PLACES];
 	struct walked_frame frames[MAX_FRAMES];
-	struct walk walk = { .method = index % 3 ? UNWIND_AUTO : UNWIND_FRAME_POINTERS,
+	struct walk walk = { .arch = file->arch,
+			     .method = index % 3 ? UNWIND_AUTO : UNWIND_FRAME_POINTERS,
 			     .frames = frames,
 			     .capacity = MAX_FRAMES };
 	struct stack stack = { .first = { SP, (const uint8_t *)words, sizeof(words) } };
@@ -45,8 +47,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		return 0;
 
 	AUTO(site_table) table = site_table_create(elf);
-	struct one_file file = { { locate }, table };
-	for (uint64_t index = 0; index < PLACES; index++)
+	struct one_file file = { { locate }, table, arch_by_machine(elf->machine) };
+	for (uint64_t index = 0; table && index < PLACES; index++)
 		walk_from(&file, elf->entry, index);
 	return 0;
 }

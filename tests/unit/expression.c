@@ -16,7 +16,8 @@ static int64_t result(uint64_t pc, const uint8_t *code, size_t size)
 	struct registers registers = registers_from_sp_and_pc(SP, pc);
 	uint64_t value = 0;
 
-	return expression_evaluate(cursor_over(code, size), &registers, &stack, NULL, &value) ?
+	return expression_evaluate(&arch_x86_64, cursor_over(code, size), &registers, &stack, NULL,
+				   &value) ?
 		       (int64_t)value :
 		       REFUSED;
 }

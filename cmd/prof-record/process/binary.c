@@ -43,8 +43,7 @@ void binary_open(struct binary *binary, int32_t tid)
 	if (binary->elf || binary->failure)
 		return;
 	binary->failure = mapped_file_open(tid, &binary->origin->mapping, &binary->elf);
-	if (binary->elf && binary->elf->machine == NATIVE_MACHINE &&
-	    binary->elf->word_size == sizeof(uint64_t))
+	if (binary->elf)
 		binary->sites = site_table_create(binary->elf);
 }
 

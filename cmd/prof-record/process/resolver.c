@@ -16,7 +16,8 @@ void stack_resolver_init(struct stack_resolver *resolver, enum unwind_method met
 {
 	*resolver = (struct stack_resolver){
 		.catalog = catalog,
-		.walk = { .method = method,
+		.walk = { .arch = arch_host(),
+			  .method = method,
 			  .frames = memory_allocate(MAX_USER_DEPTH, sizeof(struct walked_frame)),
 			  .capacity = MAX_USER_DEPTH },
 	};

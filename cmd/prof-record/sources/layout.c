@@ -114,7 +114,8 @@ struct stack_copy layout_copy_stack(const struct layout *layout, int32_t tid, ui
 	if (!range)
 		return (struct stack_copy){ .address = sp };
 
-	uint64_t start = sp - range->start < STACK_RED_ZONE ? range->start : sp - STACK_RED_ZONE;
+	unsigned red_zone = arch_host()->red_zone;
+	uint64_t start = sp - range->start < red_zone ? range->start : sp - red_zone;
 	size_t size = (top > sp && top < range->end ? top : range->end) - start;
 	size_t limit = range->is_stack ? MAX_STACK_SIZE : MAX_HEAP_STACK_SIZE;
 	if (size > limit)

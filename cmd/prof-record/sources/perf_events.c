@@ -35,7 +35,7 @@ static struct perf_event_attr sampling_attributes(const struct record_options *o
 		.config = PERF_COUNT_SW_TASK_CLOCK,
 		.sample_period = (uint64_t)record_period(options),
 		.sample_type = PERF_RECORD_FIELDS,
-		.sample_regs_user = registers_perf_mask(),
+		.sample_regs_user = registers_perf_mask(arch_host()),
 		.sample_stack_user = (uint32_t)options->stack_size & ~7U,
 		.sample_id_all = true,
 		.use_clockid = true,

@@ -57,7 +57,8 @@ static struct observation *observe_sample(const struct perf_record *record, stru
 {
 	uint64_t depth = cursor_u64(body);
 	struct cursor chain = cursor_slice(body, depth > UINT16_MAX ? UINT64_MAX : depth * 8);
-	struct registers registers = registers_from_perf(body);
+	struct registers registers =
+		registers_from_perf(arch_host(), registers_perf_mask(arch_host()), body);
 	struct cursor stack = read_stack(body);
 	size_t stack_size = cursor_left(&stack);
 	struct observation *observation =

@@ -55,7 +55,7 @@ static struct stack_copy read_continuation(struct stitcher *stitcher,
 					   const struct observation *observation)
 {
 	const struct stack_copy *copy = &observation->sample.stack;
-	uint64_t interrupted_sp = idiom_interrupted_stack(copy, copy->address);
+	uint64_t interrupted_sp = idiom_interrupted_stack(arch_host(), copy, copy->address);
 
 	if (interrupted_sp)
 		return read_stack(stitcher, observation, interrupted_sp);

@@ -9,14 +9,14 @@
 #include <sys/ptrace.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "arch/ptrace.h"
 #include "base/clock.h"
 #include "base/table.h"
 #include "prof-record/procfs.h"
-#include "prof-record/sources/syscalls.h"
 
 /*
  * A report is only looked at. Taking it would take the signal that goes with it, which would then
@@ -171,27 +171,30 @@ static bool is_endless_device(int32_t tid, int descriptor)
 	       file.stx_rdev_minor == RANDOM || file.stx_rdev_minor == URANDOM;
 }
 
-/* Hides the halt from a call that it has broken off. Returns whether the registers have changed. */
-static bool mend_call(struct halt *halt, struct user_regs_struct *set)
+/* Hides the halt from a call that it has broken off. */
+static void mend_call(struct halt *halt, const struct finished_syscall *call)
 {
-	struct short_read cut;
+	uint64_t size = call->arguments[call->number == SYS_read ? 2 : 1];
 
-	/* It was running when it was chosen, so a call that starts over loses next to no time. */
-	if (syscall_arrange_restart(set))
-		return true;
+	/*
+	 * It was running when it was chosen, so a call that starts over loses next to no time.
+	 * close() has done its work even when it fails.
+	 */
+	if (call->result == -EINTR && call->number != SYS_close)
+		ptrace_restart_syscall(halt->tid, call, RESTART_UNLESS_HANDLED);
+	if (call->result <= 0 || (uint64_t)call->result >= size || size > MAX_READ_SIZE)
+		return;
 	/* These are never short otherwise, and programs such as dd(1) count on that. */
-	if (!syscall_find_short_read(set, &cut) || cut.size > MAX_READ_SIZE ||
-	    (cut.descriptor >= 0 && !is_endless_device(halt->tid, cut.descriptor)))
-		return false;
-	syscall_arrange_repeat(set);
-	halt->respite = (int64_t)cut.size * NANOSECONDS_A_BYTE;
-	return true;
+	if (call->number == SYS_getrandom ||
+	    (call->number == SYS_read && is_endless_device(halt->tid, (int)call->arguments[0]))) {
+		ptrace_restart_syscall(halt->tid, call, RESTART_ALWAYS);
+		halt->respite = (int64_t)size * NANOSECONDS_A_BYTE;
+	}
 }
 
 bool tracer_find_halt(struct halt *halt)
 {
-	struct user_regs_struct set = { 0 };
-	struct iovec place = { &set, sizeof(set) };
+	struct ptrace_state state;
 	siginfo_t report = { 0 };
 
 	if (waitid(P_ALL, 0, &report, WSTOPPED | PEEK) != 0 || !report.si_pid)
@@ -199,15 +202,13 @@ bool tracer_find_halt(struct halt *halt)
 
 	bool is_event = report.si_status >> 8 == PTRACE_EVENT_STOP;
 	*halt = (struct halt){ .tid = report.si_pid, .signal = is_event ? 0 : report.si_status };
-	if (trace(PTRACE_GETREGSET, halt->tid, NT_PRSTATUS, (uintptr_t)&place) != 0)
+	if (!ptrace_read_state(halt->tid, &state))
 		return true;
-	halt->registers = registers_from_ptrace(&set, place.iov_len);
-	if (halt->registers.foreign)
-		return true;
-	halt->thread_pointer = thread_pointer(&set);
-	halt->is_after_syscall = syscall_is_returning(&set);
-	if (mend_call(halt, &set))
-		trace(PTRACE_SETREGSET, halt->tid, NT_PRSTATUS, (uintptr_t)&place);
+	halt->registers = state.registers;
+	halt->thread_pointer = state.thread_pointer;
+	halt->is_after_syscall = state.syscall.number >= 0;
+	if (halt->is_after_syscall)
+		mend_call(halt, &state.syscall);
 	return true;
 }
 

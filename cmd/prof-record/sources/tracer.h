@@ -7,8 +7,8 @@
  */
 #pragma once
 
+#include "arch/registers.h"
 #include "base/error.h"
-#include "unwind/registers.h"
 
 struct tracer;
 

@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "prof-record/backlog.h"
-#include "prof-record/sources/syscalls.h"
 #include "unwind/idiom.h"
 
 /*
@@ -47,7 +46,7 @@ static void copy_stacks(struct visitor *visitor, const struct watched_thread *th
 	struct stack_copy nearest = sample->stack;
 	if (nearest.size > MAX_HANDLER_STACK)
 		nearest.size = MAX_HANDLER_STACK;
-	uint64_t interrupted = idiom_interrupted_stack(&nearest, sp);
+	uint64_t interrupted = idiom_interrupted_stack(arch_host(), &nearest, sp);
 	if (interrupted)
 		sample->continuation = layout_copy_stack(layout, tid, interrupted, top,
 							 &visitor->continuation_space);
@@ -166,7 +165,8 @@ static void sample_blocked(struct visitor *visitor, struct watched_thread *threa
 		return;
 
 	sample.registers.foreign = layout_is_narrow(layout);
-	sample.syscall = sample.registers.foreign ? NULL : syscall_name(blockage.syscall);
+	sample.syscall =
+		sample.registers.foreign ? NULL : arch_syscall_name(arch_host(), blockage.syscall);
 	if (push_sample(visitor, thread, sample, time))
 		thread->phase = THREAD_PARKED;
 }

@@ -11,9 +11,11 @@
 #include <stdlib.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
+#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "arch/ptrace.h"
 #include "prof-record/process/model.h"
 #include "prof-record/procfs.h"
 
@@ -117,13 +119,16 @@ static void judge(struct stepper *stepper)
 {
 	static uint8_t copy[COPY_SIZE];
 	const struct user_regs_struct *now = &stepper->now;
+	struct ptrace_state state;
+
+	ptrace_read_state(stepper->pid, &state);
 	struct observation observation = {
 		.type = OBSERVED_SAMPLE,
 		.pid = stepper->pid,
 		.tid = stepper->pid,
 		.sample.registers = stepper->sp_and_pc_only ?
 					    registers_from_sp_and_pc(now->rsp, now->rip) :
-					    registers_from_ptrace(now, sizeof(*now)),
+					    state.registers,
 		.sample.stack = { now->rsp, copy, read_memory(stepper, now->rsp, copy, COPY_SIZE) },
 	};
 	struct sample sample = { 0 };

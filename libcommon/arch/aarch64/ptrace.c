@@ -1,0 +1,120 @@
+/*
+ * Before a thread stops, the arm64 kernel has already decided whether to restart its system call,
+ * and has forgotten the call's number. The result has overwritten the first argument. So a finished
+ * call is told by the svc instruction just before the pc, and is restarted by hand.
+ */
+#include <elf.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ptrace.h>
+
+#include "arch/aarch64/aarch64.h"
+
+/* NT_PRSTATUS is a struct user_pt_regs: x0 to x30, and then these. */
+enum { WORD_SP = 31, WORD_PC, WORD_PSTATE, WORD_COUNT };
+enum { WORD_SYSCALL_NUMBER = 8, MAX_LINE_SIZE = 256 };
+
+static bool follows_svc(int32_t tid, uint64_t pc)
+{
+	return (uint32_t)ptrace(PTRACE_PEEKTEXT, tid, pc - AARCH64_INSTRUCTION_SIZE, NULL) ==
+	       AARCH64_SVC_0;
+}
+
+/* Finds the line of /proc/TID/`name` that begins with `prefix`, and reads the number after it. */
+static bool read_proc_number(int32_t tid, const char *name, const char *prefix, uint64_t *number)
+{
+	char line[MAX_LINE_SIZE];
+	bool found = false;
+
+	snprintf(line, sizeof(line), "/proc/%" PRId32 "/%s", tid, name);
+	FILE *file = fopen(line, "re");
+
+	if (!file)
+		return false;
+	while (!found && fgets(line, sizeof(line), file))
+		found = strncmp(line, prefix, strlen(prefix)) == 0;
+	if (found)
+		*number = strtoull(line + strlen(prefix), NULL, 16);
+	fclose(file);
+	return found;
+}
+
+/* The kernel keeps the argument in orig_x0, and shows that only while the call has a number. */
+static bool read_first_argument(int32_t tid, uint64_t *argument)
+{
+	const int32_t any_call = 0;
+	const int32_t no_call = -1;
+
+	if (!ptrace_put_register_set(tid, NT_ARM_SYSTEM_CALL, &any_call, sizeof(any_call)))
+		return false;
+	bool found = read_proc_number(tid, "syscall", "0 ", argument);
+
+	return ptrace_put_register_set(tid, NT_ARM_SYSTEM_CALL, &no_call, sizeof(no_call)) && found;
+}
+
+static bool read_state(int32_t tid, struct ptrace_state *state)
+{
+	struct finished_syscall *call = &state->syscall;
+	uint64_t words[WORD_COUNT] = { 0 };
+	size_t size = ptrace_get_register_set(tid, NT_PRSTATUS, words, sizeof(words));
+
+	/* A 32-bit thread fills a smaller set, which is laid out differently. */
+	if (size != sizeof(words)) {
+		state->registers.foreign = size != 0;
+		return size != 0;
+	}
+	for (unsigned i = 0; i <= WORD_PC; i++)
+		registers_set(&state->registers, arch_aarch64.perf_registers.numbers[i], words[i]);
+	ptrace_get_register_set(tid, NT_ARM_TLS, &state->thread_pointer, sizeof(uint64_t));
+	memcpy(call->arguments, words, sizeof(call->arguments));
+	call->result = (int64_t)words[0];
+	if (follows_svc(tid, words[WORD_PC]) && read_first_argument(tid, &call->arguments[0]))
+		call->number = (int32_t)words[WORD_SYSCALL_NUMBER];
+	return true;
+}
+
+/* Whether a signal is pending that the thread does not block, and has a handler for. */
+static bool handler_is_due(int32_t tid)
+{
+	uint64_t own = 0;
+	uint64_t shared = 0;
+	uint64_t blocked = 0;
+	uint64_t caught = 0;
+
+	read_proc_number(tid, "status", "SigPnd:", &own);
+	read_proc_number(tid, "status", "ShdPnd:", &shared);
+	read_proc_number(tid, "status", "SigBlk:", &blocked);
+	read_proc_number(tid, "status", "SigCgt:", &caught);
+	return (own | shared) & ~blocked & caught;
+}
+
+/* A stop for a signal has taken that signal off the pending ones. */
+static bool is_stopped_for_handler(int32_t tid)
+{
+	siginfo_t stop;
+	uint64_t caught = 0;
+
+	return ptrace(PTRACE_GETSIGINFO, tid, NULL, &stop) == 0 &&
+	       stop.si_code >> 8 != PTRACE_EVENT_STOP &&
+	       read_proc_number(tid, "status", "SigCgt:", &caught) &&
+	       (caught >> (stop.si_signo - 1) & 1);
+}
+
+static bool restart_syscall(int32_t tid, const struct finished_syscall *call,
+			    enum syscall_restart restart)
+{
+	uint64_t words[WORD_COUNT];
+
+	if (restart == RESTART_UNLESS_HANDLED &&
+	    (is_stopped_for_handler(tid) || handler_is_due(tid)))
+		return true;
+	if (ptrace_get_register_set(tid, NT_PRSTATUS, words, sizeof(words)) != sizeof(words))
+		return false;
+	words[0] = call->arguments[0];
+	words[WORD_PC] -= AARCH64_INSTRUCTION_SIZE;
+	return ptrace_put_register_set(tid, NT_PRSTATUS, words, sizeof(words));
+}
+
+const struct ptrace_operations aarch64_ptrace = { read_state, restart_syscall };
