@@ -2,9 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/hash.h"
-
-struct ledger {
+struct charges_builder {
 	struct charges *charges;
 	const struct sites *sites;
 	struct table numbers;	      /* of the charges, from 1 */
@@ -12,63 +10,69 @@ struct ledger {
 	PROFILE_LIST(const struct site *) path;
 };
 
-static void ledger_deinit(struct ledger *ledger)
+static void charges_builder_deinit(struct charges_builder *builder)
 {
-	table_deinit(&ledger->numbers);
-	free(ledger->entered);
-	free(ledger->path.items);
+	table_deinit(&builder->numbers);
+	free(builder->entered);
+	free(builder->path.items);
 }
 
-static uint64_t charge_key(const struct site *site, const struct routine *callee, uint32_t column)
+/* No hash: each part has bits of its own. A profile with 2^28 sites would not fit in memory. */
+static uint64_t charge_key(const struct sites *sites, const struct site *site,
+			   const struct routine *callee, uint32_t column)
 {
-	return hash_number(hash_number((uintptr_t)site, (uintptr_t)callee), column);
+	_Static_assert(MAX_THREAD_COLUMNS < 1 << 7, "a column must fit its bits of the key");
+	return (uint64_t)column << 57 | (uint64_t)(callee ? callee->index + 1 : 0) << 29 |
+	       (uint64_t)(site - sites->items);
 }
 
-static struct charge *find_charge(struct ledger *ledger, const struct site *site,
+static struct charge *find_charge(struct charges_builder *builder, const struct site *site,
 				  const struct routine *callee, uint32_t column)
 {
-	struct charges *charges = ledger->charges;
-	uint64_t key = charge_key(site, callee, column);
-	uint64_t number = table_get_number(&ledger->numbers, key);
+	struct charges *charges = builder->charges;
+	uint64_t key = charge_key(builder->sites, site, callee, column);
+	uint64_t number = table_get_number(&builder->numbers, key);
 
 	if (!number) {
 		*PUSH(charges) = (struct charge){ site, callee, .column = column };
 		number = charges->count;
-		table_put_number(&ledger->numbers, key, number);
+		table_put_number(&builder->numbers, key, number);
 	}
 	return &charges->items[number - 1];
 }
 
 /* Lists the stack's sites from its leaf to the one that calls every root. */
-static void trace_sites(struct ledger *ledger, const struct stack *stack)
+static void trace_sites(struct charges_builder *builder, const struct stack *stack)
 {
-	const struct sites *sites = ledger->sites;
+	const struct sites *sites = builder->sites;
 
-	ledger->path.count = 0;
+	builder->path.count = 0;
 	for (const struct call *call = stack->leaf; call; call = call->caller)
 		for (size_t i = 0; i < call->location->function_count; i++)
-			*PUSH(&ledger->path) =
+			*PUSH(&builder->path) =
 				&sites->items[sites->firsts[call->location->index] + i];
-	*PUSH(&ledger->path) = &sites->items[0];
+	*PUSH(&builder->path) = &sites->items[0];
 }
 
-static void charge_stack(struct ledger *ledger, const struct stack *stack, uint32_t column)
+static void charge_stack(struct charges_builder *builder, const struct stack *stack,
+			 uint32_t column)
 {
-	trace_sites(ledger, stack);
-	const struct site **path = ledger->path.items;
+	trace_sites(builder, stack);
+	const struct site **path = builder->path.items;
 
-	for (size_t i = ledger->path.count - 1; i > 0; i--)
-		table_prefetch(&ledger->numbers, charge_key(path[i], path[i - 1]->routine, column));
-	for (size_t i = ledger->path.count - 1; i > 0; i--) {
+	for (size_t i = builder->path.count - 1; i > 0; i--)
+		table_prefetch(&builder->numbers,
+			       charge_key(builder->sites, path[i], path[i - 1]->routine, column));
+	for (size_t i = builder->path.count - 1; i > 0; i--) {
 		const struct routine *callee = path[i - 1]->routine;
-		struct charge *charge = find_charge(ledger, path[i], callee, column);
+		struct charge *charge = find_charge(builder, path[i], callee, column);
 
 		charge->calls += stack->count;
-		if (ledger->entered[callee->index] != stack)
+		if (builder->entered[callee->index] != stack)
 			cost_add(&charge->cost, stack_cost(stack));
-		ledger->entered[callee->index] = stack;
+		builder->entered[callee->index] = stack;
 	}
-	cost_add(&find_charge(ledger, path[0], NULL, column)->cost, stack_cost(stack));
+	cost_add(&find_charge(builder, path[0], NULL, column)->cost, stack_cost(stack));
 }
 
 static size_t callee_rank(const struct charge *charge, UNUSED const struct sites *sites)
@@ -116,17 +120,17 @@ static void sort_charges(struct charges *charges, const struct sites *sites)
 void charges_init(struct charges *charges, const struct profile *profile, const struct sites *sites,
 		  const struct columns *columns)
 {
-	SCOPED(ledger) ledger = {
+	SCOPED(charges_builder) builder = {
 		.charges = charges,
 		.sites = sites,
-		.entered = memory_allocate(sites->routine_count, sizeof(*ledger.entered)),
+		.entered = memory_allocate(sites->routine_count, sizeof(*builder.entered)),
 	};
 
 	*charges = (struct charges){ 0 };
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
 
-		charge_stack(&ledger, stack, columns_find(columns, stack->thread));
+		charge_stack(&builder, stack, columns_find(columns, stack->thread));
 	}
 	sort_charges(charges, sites);
 }

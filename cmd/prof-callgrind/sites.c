@@ -1,6 +1,6 @@
 #include "sites.h"
 
-#include "base/hash.h"
+#include "base/dictionary.h"
 
 /* A stretch of code that belongs to one function, though its lines may be in several files. */
 struct body {
@@ -8,16 +8,16 @@ struct body {
 	uint32_t distance; /* from the function's first line to its nearest line in `file` */
 };
 
-struct survey {
+struct sites_builder {
 	struct sites *sites;
-	struct table bodies;
-	struct table routines;
+	struct dictionary bodies;
+	struct dictionary routines;
 };
 
-static void survey_deinit(struct survey *survey)
+static void sites_builder_deinit(struct sites_builder *builder)
 {
-	table_deinit(&survey->bodies);
-	table_deinit(&survey->routines);
+	dictionary_deinit(&builder->bodies);
+	dictionary_deinit(&builder->routines);
 }
 
 static bool has_own_start(const struct frame *frame, size_t index)
@@ -25,31 +25,29 @@ static bool has_own_start(const struct frame *frame, size_t index)
 	return (frame->flags & FRAME_HAS_START) && !frame_function_is_inlined(frame, index);
 }
 
-static struct body *find_body(struct survey *survey, const struct location *location, size_t index)
+static struct body *find_body(struct sites_builder *builder, const struct location *location,
+			      size_t index)
 {
 	const struct frame *frame = location->frame;
 	struct symbol symbol = frame_function(frame, index);
-	uint64_t key = hash_number(location->functions[index]->index, symbol.start_line);
+	bool by_start = has_own_start(frame, index);
+	bool by_file =
+		!by_start && (!frame_function_is_inlined(frame, index) || !symbol.start_line);
+	union dictionary_value *body = DICTIONARY_AT(
+		&builder->bodies, location->functions[index]->index, symbol.start_line,
+		by_start ? frame->function_start : 0, by_file ? (uintptr_t)symbol.file : 0);
 
-	if (has_own_start(frame, index))
-		key = hash_number(key, frame->function_start);
-	else if (!frame_function_is_inlined(frame, index) || !symbol.start_line)
-		key = hash_number(key, (uintptr_t)symbol.file);
-
-	struct body *body = table_get(&survey->bodies, key);
-	if (!body) {
-		body = arena_allocate(&survey->sites->arena, 1, sizeof(*body));
-		table_put(&survey->bodies, key, body);
-	}
-	return body;
+	if (!body->pointer)
+		body->pointer = arena_allocate(&builder->sites->arena, 1, sizeof(struct body));
+	return body->pointer;
 }
 
 /* Symbols give the file of a line, not of its function: that of the nearest line stands in. */
-static void note_files(struct survey *survey, const struct location *location)
+static void note_files(struct sites_builder *builder, const struct location *location)
 {
 	for (size_t i = 0; i < location->function_count; i++) {
 		struct symbol symbol = frame_function(location->frame, i);
-		struct body *body = find_body(survey, location, i);
+		struct body *body = find_body(builder, location, i);
 		uint32_t distance = symbol.line - symbol.start_line;
 
 		if (symbol.file && symbol.line && (!body->file || distance < body->distance))
@@ -63,13 +61,14 @@ static struct routine *add_routine(struct sites *sites, struct routine draft)
 	return arena_copy(&sites->arena, &draft, sizeof(draft));
 }
 
-static const struct routine *find_routine(struct survey *survey, const struct location *location,
-					  size_t index)
+static const struct routine *find_routine(struct sites_builder *builder,
+					  const struct location *location, size_t index)
 {
 	const struct function *function = location->functions[index];
-	const char *file = find_body(survey, location, index)->file;
-	uint64_t key = hash_number(function->index, (uintptr_t)file);
-	struct routine *routine = table_get(&survey->routines, key);
+	const char *file = find_body(builder, location, index)->file;
+	union dictionary_value *known =
+		DICTIONARY_AT(&builder->routines, function->index, (uintptr_t)file);
+	struct routine *routine = known->pointer;
 
 	if (!routine) {
 		struct routine draft = {
@@ -79,8 +78,8 @@ static const struct routine *find_routine(struct survey *survey, const struct lo
 			.line = frame_function(location->frame, index).start_line,
 		};
 
-		routine = add_routine(survey->sites, draft);
-		table_put(&survey->routines, key, routine);
+		routine = add_routine(builder->sites, draft);
+		known->pointer = routine;
 	}
 	if (!routine->address && has_own_start(location->frame, index))
 		routine->address = location->frame->function_start;
@@ -91,15 +90,15 @@ static const struct routine *find_routine(struct survey *survey, const struct lo
  * A call is placed at its return address. KCachegrind shows no assembly for an address within an
  * instruction, and where the call instruction begins is not known.
  */
-static void add_sites(struct survey *survey, const struct location *location)
+static void add_sites(struct sites_builder *builder, const struct location *location)
 {
-	struct sites *sites = survey->sites;
+	struct sites *sites = builder->sites;
 	const struct frame *frame = location->frame;
 
 	sites->firsts[location->index] = sites->count;
 	for (size_t i = 0; i < location->function_count; i++) {
 		struct symbol symbol = frame_function(frame, i);
-		const struct routine *routine = find_routine(survey, location, i);
+		const struct routine *routine = find_routine(builder, location, i);
 		bool has_line = symbol.file && symbol.line;
 
 		sites->items[sites->count++] = (struct site){
@@ -113,12 +112,12 @@ static void add_sites(struct survey *survey, const struct location *location)
 
 void sites_init(struct sites *sites, const struct profile *profile)
 {
-	SCOPED(survey) survey = { .sites = sites };
+	SCOPED(sites_builder) builder = { .sites = sites };
 	size_t count = 1;
 
 	*sites = (struct sites){ 0 };
 	for (size_t i = 0; i < profile->locations.count; i++) {
-		note_files(&survey, profile->locations.items[i]);
+		note_files(&builder, profile->locations.items[i]);
 		count += profile->locations.items[i]->function_count;
 	}
 	sites->items = arena_allocate(&sites->arena, count, sizeof(*sites->items));
@@ -127,7 +126,7 @@ void sites_init(struct sites *sites, const struct profile *profile)
 	sites->items[sites->count++].routine =
 		add_routine(sites, (struct routine){ .name = "[all]" });
 	for (size_t i = 0; i < profile->locations.count; i++)
-		add_sites(&survey, profile->locations.items[i]);
+		add_sites(&builder, profile->locations.items[i]);
 }
 
 void sites_deinit(struct sites *sites)

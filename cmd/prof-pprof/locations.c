@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/hash.h"
 #include "formats/pprof_schema.h"
 
 /* For code in no known segment: addresses are then their own offsets. */
@@ -61,16 +60,15 @@ static uint64_t mapping_id(struct locations *locations, const struct frame *fram
 	if (!mapping_name(frame))
 		return 0;
 	const struct module_segment *segment = segment_of(frame);
-	uint64_t key = hash_number(frame->module ? frame->module->fingerprint : frame->kind,
-				   hash_number(segment->address, segment->size));
-	uint64_t id = table_get_number(&locations->mapping_ids, key);
+	union dictionary_value *id =
+		DICTIONARY_AT(&locations->mapping_ids, (uintptr_t)frame->module,
+			      frame->module ? 0 : frame->kind, segment->address, segment->size);
 
-	if (!id) {
-		id = locations->mapping_ids.count + 1;
-		table_put_number(&locations->mapping_ids, key, id);
-		define_mapping(locations, id, frame);
+	if (!id->number) {
+		id->number = locations->mapping_ids.entries.count;
+		define_mapping(locations, id->number, frame);
 	}
-	return id;
+	return id->number;
 }
 
 static uint64_t function_id(struct locations *locations, const struct symbol *symbol)
@@ -78,15 +76,13 @@ static uint64_t function_id(struct locations *locations, const struct symbol *sy
 	uint64_t name = strings_index(locations->strings, symbol->function);
 	uint64_t linkage_name = strings_index(locations->strings, symbol->linkage_name);
 	uint64_t file = strings_index(locations->strings, symbol->file);
-	uint64_t key =
-		hash_number(hash_number(hash_number(name, linkage_name), file), symbol->start_line);
-	uint64_t id = table_get_number(&locations->function_ids, key);
+	union dictionary_value *known = DICTIONARY_AT(&locations->function_ids, name, linkage_name,
+						      file, symbol->start_line);
 	struct buffer *fields = &locations->fields;
 
-	if (id)
-		return id;
-	id = locations->function_ids.count + 1;
-	table_put_number(&locations->function_ids, key, id);
+	if (known->number)
+		return known->number;
+	uint64_t id = known->number = locations->function_ids.entries.count;
 
 	size_t opening = message_open_field(fields, PPROF_FUNCTION);
 	message_add_number(fields, PPROF_FUNCTION_ID, id);
@@ -140,24 +136,24 @@ static uint64_t joined_id(struct locations *locations, const struct call *inner,
 			  const struct call **outer)
 {
 	const struct call *call = inner;
-	uint64_t key = call->location->frame->fingerprint;
+	struct buffer *key = &locations->joined_key;
 	size_t line_count = call->location->function_count;
 
+	key->size = 0;
+	buffer_add_uleb(key, call->location->index);
 	while ((call->location->frame->flags & FRAME_INLINED) && call->caller) {
 		line_count += call->caller->location->function_count;
 		if (line_count > MAX_INLINE_DEPTH)
 			break;
 		call = call->caller;
-		key = hash_chain(key, call->location->frame->fingerprint);
+		buffer_add_uleb(key, call->location->index);
 	}
 	*outer = call;
 
-	uint64_t id = table_get_number(&locations->joined_ids, key);
-	if (!id) {
-		id = define_location(locations, inner, call);
-		table_put_number(&locations->joined_ids, key, id);
-	}
-	return id;
+	union dictionary_value *id = dictionary_at(&locations->joined_ids, key->bytes, key->size);
+	if (!id->number)
+		id->number = define_location(locations, inner, call);
+	return id->number;
 }
 
 void locations_add_ids(struct locations *locations, const struct call *leaf, struct buffer *message)
@@ -221,7 +217,8 @@ void locations_deinit(struct locations *locations)
 	buffer_deinit(&locations->fields);
 	buffer_deinit(&locations->lines);
 	free(locations->ids);
-	table_deinit(&locations->joined_ids);
-	table_deinit(&locations->mapping_ids);
-	table_deinit(&locations->function_ids);
+	buffer_deinit(&locations->joined_key);
+	dictionary_deinit(&locations->joined_ids);
+	dictionary_deinit(&locations->mapping_ids);
+	dictionary_deinit(&locations->function_ids);
 }

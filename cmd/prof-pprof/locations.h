@@ -10,9 +10,10 @@ struct locations {
 	struct strings *strings;
 	uint64_t *ids; /* by the index of a location that stands alone */
 	uint64_t count;
-	struct table joined_ids; /* by the hash of the frames */
-	struct table mapping_ids;
-	struct table function_ids;
+	struct buffer joined_key;
+	struct dictionary joined_ids; /* by the indexes of the locations */
+	struct dictionary mapping_ids;
+	struct dictionary function_ids;
 };
 
 void locations_init(struct locations *locations, const struct profile *profile,

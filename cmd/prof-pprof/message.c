@@ -1,7 +1,6 @@
 #include "message.h"
 
 #include "base/escape.h"
-#include "base/hash.h"
 #include "formats/pprof_schema.h"
 
 void message_add_number(struct buffer *message, unsigned field, uint64_t number)
@@ -54,20 +53,18 @@ void strings_init(struct strings *strings)
 void strings_deinit(struct strings *strings)
 {
 	buffer_deinit(&strings->fields);
-	table_deinit(&strings->indexes);
+	dictionary_deinit(&strings->indexes);
 }
 
 uint64_t strings_index(struct strings *strings, const char *text)
 {
 	if (!text || !*text)
 		return 0;
-	uint64_t key = hash_text(0, text);
-	uint64_t index = table_get_number(&strings->indexes, key);
+	union dictionary_value *index = dictionary_at_text(&strings->indexes, text);
 
-	if (!index) {
+	if (!index->number) {
 		add_string(strings, text);
-		index = strings->indexes.count + 1;
-		table_put_number(&strings->indexes, key, index);
+		index->number = strings->indexes.entries.count;
 	}
-	return index;
+	return index->number;
 }

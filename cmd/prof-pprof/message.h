@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/table.h"
+#include "base/dictionary.h"
 
 /* Leaves a zero out, as that is what an absent field means. */
 void message_add_number(struct buffer *message, unsigned field, uint64_t number);
@@ -13,7 +13,7 @@ void message_close_field(struct buffer *message, size_t opening);
 
 struct strings {
 	struct buffer fields; /* of the profile, one for each string */
-	struct table indexes; /* by the hash of the text */
+	struct dictionary indexes;
 };
 
 void strings_init(struct strings *strings);

@@ -1,6 +1,6 @@
 /*
- * 64-bit hashes, good enough to stand for what they hash: among a million distinct values, two
- * collide in about one run in 40 million. They are never stored in a stream.
+ * 64-bit hashes. All but hash_keyed() are the same in every run, so an input can be made to
+ * collide: a table must compare what was hashed, with table_find() or as a dictionary does.
  */
 #pragma once
 
@@ -25,3 +25,6 @@ uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size);
 
 /* NULL is allowed, and differs from "". */
 uint64_t hash_text(uint64_t hash, const char *text);
+
+/* As hash_bytes(), under a key that is random for each run, so that no input can aim at a value. */
+uint64_t hash_keyed(uint64_t hash, const void *bytes, size_t size);

@@ -1,9 +1,12 @@
 /*
  * A hash table from 64-bit keys to either pointers or numbers. NULL and 0 mean "absent" and cannot
  * be stored. A zeroed table is empty. It does not own what its pointers lead to.
+ *
+ * Keys are compared as numbers. If they are hashes, use table_find(), or a dictionary instead.
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -55,6 +58,22 @@ static inline void *table_get(const struct table *table, uint64_t key)
 static inline uint64_t table_get_number(const struct table *table, uint64_t key)
 {
 	return table->count ? table_probe(table, key)->number : 0;
+}
+
+/*
+ * Looks up by a hash without trusting it: returns the stored pointer that `matches` `wanted`, or
+ * NULL. Either way `*hash` becomes the key under which it is, or may be put. Things with one hash
+ * take consecutive keys, so nothing may be removed from a table that is used in this way.
+ */
+static inline void *table_find(const struct table *table, uint64_t *hash,
+			       bool (*matches)(const void *stored, const void *wanted),
+			       const void *wanted)
+{
+	void *stored;
+
+	while ((stored = table_get(table, *hash)) && !matches(stored, wanted))
+		++*hash;
+	return stored;
 }
 
 /* These add or replace. */

@@ -4,7 +4,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/hash.h"
 #include "formats/importer.h"
 #include "formats/text.h"
 
@@ -62,13 +61,13 @@ static struct error *parse_stack(struct importer *importer, struct cursor stack)
 {
 	while (!text_is_empty(stack)) {
 		struct cursor name = text_take_until(&stack, ';');
-		uint64_t key = hash_bytes(0, name.next, cursor_left(&name));
-		const struct frame *frame = table_get(&importer->cache, key);
+		union dictionary_value *known =
+			dictionary_at(&importer->cache, name.next, cursor_left(&name));
+		const struct frame *frame = known->constant;
 
-		if (!frame) {
+		if (!frame)
 			TRY(make_frame(importer, name, &frame));
-			table_put(&importer->cache, key, frame);
-		}
+		known->constant = frame;
 		TRY(importer_add_frame(importer, frame));
 	}
 	return NULL;

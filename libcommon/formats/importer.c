@@ -9,7 +9,6 @@
 
 /* Between samples a full catalog is emptied. One sample may fill it twice over. */
 enum { FULL_CATALOG_SIZE = 32 << 20, MAX_CATALOG_SIZE = 2 * FULL_CATALOG_SIZE };
-enum { FULL_CACHE_COUNT = 500000 };
 
 #define LIMIT_REMEDY "Shorten it in the input; profpipe(7) lists the limits."
 
@@ -167,7 +166,7 @@ static struct error *next_event(struct reader *reader, struct event *event)
 		break;
 	case IMPORT_BEGIN:
 		catalog_deinit(&importer->catalog);
-		table_deinit(&importer->cache);
+		dictionary_deinit(&importer->cache);
 		importer->header.clock_origin = importer->latest_time;
 		*event = (struct event){ EVENT_BEGIN, .header = &importer->header };
 		importer->stage = IMPORT_READ;
@@ -177,7 +176,7 @@ static struct error *next_event(struct reader *reader, struct event *event)
 		break;
 	case IMPORT_READ:
 		if (importer->catalog.arena.size > FULL_CATALOG_SIZE ||
-		    importer->cache.count > FULL_CACHE_COUNT) {
+		    importer->cache.arena.size > FULL_CATALOG_SIZE) {
 			yield_end(importer, false, event);
 			break;
 		}
@@ -205,7 +204,7 @@ static void destroy(struct reader *reader)
 		importer->format->deinit(importer);
 	catalog_deinit(&importer->header_texts);
 	catalog_deinit(&importer->catalog);
-	table_deinit(&importer->cache);
+	dictionary_deinit(&importer->cache);
 	free(importer);
 }
 

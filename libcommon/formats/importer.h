@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/dictionary.h"
 #include "base/inputs.h"
 #include "base/source.h"
 #include "stream/catalog.h"
@@ -53,7 +54,7 @@ struct importer {
 
 	/* For the format to keep frames in. Both may be emptied between samples. */
 	struct catalog catalog;
-	struct table cache;
+	struct dictionary cache;
 
 	/* Reset before each sample. Its time is on the input's own clock. */
 	struct sample sample;

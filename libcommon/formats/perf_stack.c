@@ -1,9 +1,5 @@
 #include "formats/perf_stack.h"
 
-#include "base/hash.h"
-
-enum { LINE_SEED, JOINED_SEED };
-
 static struct error *make_frame(struct importer *importer, struct cursor text,
 				const struct frame **frame)
 {
@@ -32,13 +28,13 @@ static struct error *make_frame(struct importer *importer, struct cursor text,
 struct error *perf_stack_add(struct perf_stack *stack, uint64_t address, struct cursor text)
 {
 	struct importer *importer = stack->importer;
-	uint64_t key = hash_bytes(LINE_SEED, text.next, cursor_left(&text));
-	const struct frame *frame = table_get(&importer->cache, key);
+	union dictionary_value *known =
+		dictionary_at(&importer->cache, text.next, cursor_left(&text));
+	const struct frame *frame = known->constant;
 
-	if (!frame) {
+	if (!frame)
 		TRY(make_frame(importer, text, &frame));
-		table_put(&importer->cache, key, frame);
-	}
+	known->constant = frame;
 	TRY(importer_add_frame(importer, frame));
 	stack->addresses[importer->sample.depth - 1] = address;
 	return NULL;
@@ -61,23 +57,20 @@ struct error *perf_stack_locate(struct perf_stack *stack, const struct perf_sour
 static const struct frame *join(struct importer *importer, const struct frame *const *frames,
 				size_t count)
 {
-	uint64_t key = JOINED_SEED;
+	/* The key holds zero bytes, as the top of a pointer does, so it is no line's key. */
+	union dictionary_value *known =
+		dictionary_at(&importer->cache, frames, count * sizeof(const struct frame *));
 
-	for (size_t i = 0; i < count; i++)
-		key = hash_chain(key, frames[i]->fingerprint);
-	const struct frame *joined = table_get(&importer->cache, key);
-	if (joined)
-		return joined;
-
+	if (known->constant)
+		return known->constant;
 	AUTO_FREE struct symbol *symbols = memory_allocate(count, sizeof(*symbols));
 	struct frame draft = *frames[count - 1];
 	for (size_t i = 0; i < count; i++)
 		symbols[i] = frames[i]->symbols[0];
 	draft.symbols = symbols;
 	draft.symbol_count = (uint32_t)count;
-	joined = catalog_frame(&importer->catalog, &draft);
-	table_put(&importer->cache, key, joined);
-	return joined;
+	known->constant = catalog_frame(&importer->catalog, &draft);
+	return known->constant;
 }
 
 void perf_stack_finish(struct perf_stack *stack)

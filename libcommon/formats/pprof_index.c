@@ -230,10 +230,11 @@ static struct error *make_frame(struct pprof_index *index, uint64_t id, const st
 
 struct error *pprof_frame(struct pprof_index *index, uint64_t location, const struct frame **frame)
 {
-	*frame = table_get(&index->importer->cache, location);
-	if (*frame)
-		return NULL;
-	TRY(make_frame(index, location, frame));
-	table_put(&index->importer->cache, location, *frame);
+	union dictionary_value *known = DICTIONARY_AT(&index->importer->cache, location);
+
+	*frame = known->constant;
+	if (!*frame)
+		TRY(make_frame(index, location, frame));
+	known->constant = *frame;
 	return NULL;
 }

@@ -5,29 +5,54 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/cursor.h"
 #include "base/hash.h"
 
-/* All objects share one table, so each kind starts its fingerprints from another seed. */
-enum seed { TEXT_SEED = 1, MODULE_SEED, FRAME_SEED, THREAD_SEED, LABELS_SEED };
+/* Consumers keep several kinds in one table, so each starts its fingerprints from another seed. */
+enum { MODULE_SEED = 1, FRAME_SEED, THREAD_SEED, LABELS_SEED };
 
 void catalog_deinit(struct catalog *catalog)
 {
 	arena_deinit(&catalog->arena);
-	table_deinit(&catalog->objects);
+	table_deinit(&catalog->texts);
+	table_deinit(&catalog->modules);
+	table_deinit(&catalog->frames);
+	table_deinit(&catalog->threads);
+	table_deinit(&catalog->label_sets);
 }
 
-static void *keep(struct catalog *catalog, uint64_t fingerprint, const void *object, size_t size)
+static void *keep(struct catalog *catalog, struct table *table, uint64_t fingerprint,
+		  const void *object, size_t size)
 {
 	void *copy = arena_copy(&catalog->arena, object, size);
 
-	table_put(&catalog->objects, fingerprint, copy);
+	table_put(table, fingerprint, copy);
 	return copy;
 }
 
-/* Hashes what catalog_text() would keep of `text`. */
+/* These two look at what catalog_text() would keep of a text. */
 static uint64_t hash_kept_text(uint64_t hash, const char *text)
 {
-	return hash_bytes(hash, text, text ? strnlen(text, MAX_TEXT_SIZE) : 0);
+	return text && *text ? hash_keyed(hash, text, strnlen(text, MAX_TEXT_SIZE)) :
+			       hash_number(hash, 0);
+}
+
+static bool same_text(const char *first, const char *second)
+{
+	return first == second || !strncmp(first ? first : "", second ? second : "", MAX_TEXT_SIZE);
+}
+
+static bool same_bytes(const void *first, const void *second, size_t size)
+{
+	return size == 0 || !memcmp(first, second, size);
+}
+
+static bool text_matches(const void *stored, const void *wanted)
+{
+	const struct cursor *bytes = wanted;
+	size_t size = cursor_left(bytes);
+
+	return strnlen(stored, size + 1) == size && !memcmp(stored, bytes->next, size);
 }
 
 const char *catalog_text_from(struct catalog *catalog, const char *bytes, size_t size)
@@ -36,11 +61,12 @@ const char *catalog_text_from(struct catalog *catalog, const char *bytes, size_t
 		return NULL;
 	if (size > MAX_TEXT_SIZE)
 		size = MAX_TEXT_SIZE;
-	uint64_t fingerprint = hash_bytes(TEXT_SEED, bytes, size);
-	const char *text = table_get(&catalog->objects, fingerprint);
+	uint64_t hash = hash_keyed(0, bytes, size);
+	const struct cursor wanted = cursor_over(bytes, size);
+	const char *text = table_find(&catalog->texts, &hash, text_matches, &wanted);
 	if (!text) {
 		text = arena_copy_text(&catalog->arena, bytes, size);
-		table_put(&catalog->objects, fingerprint, text);
+		table_put(&catalog->texts, hash, text);
 	}
 	return text;
 }
@@ -55,6 +81,20 @@ static size_t at_most(size_t value, size_t limit)
 	return value < limit ? value : limit;
 }
 
+static bool module_matches(const void *stored, const void *wanted)
+{
+	const struct module *a = stored;
+	const struct module *b = wanted;
+
+	return a == b ||
+	       (a && b && same_text(a->path, b->path) && a->flags == b->flags &&
+		a->file_size == b->file_size && a->file_time == b->file_time &&
+		a->build_id_size == b->build_id_size &&
+		same_bytes(a->build_id, b->build_id, a->build_id_size) &&
+		a->segment_count == b->segment_count &&
+		same_bytes(a->segments, b->segments, a->segment_count * sizeof(*a->segments)));
+}
+
 const struct module *catalog_module(struct catalog *catalog, const struct module *draft)
 {
 	struct module module = *draft;
@@ -65,18 +105,19 @@ const struct module *catalog_module(struct catalog *catalog, const struct module
 	module.segment_count = at_most(module.segment_count, MAX_MODULE_SEGMENTS);
 	size_t segments_size = module.segment_count * sizeof(*module.segments);
 
-	uint64_t hash = hash_text(MODULE_SEED, module.path);
-	hash = hash_bytes(hash, module.build_id, module.build_id_size);
-	hash = hash_bytes(hash, module.segments, segments_size);
+	uint64_t hash = hash_kept_text(MODULE_SEED, module.path);
+	hash = hash_keyed(hash, module.build_id, module.build_id_size);
+	hash = hash_keyed(hash, module.segments, segments_size);
 	hash = hash_number(hash_number(hash, module.file_size), (uint64_t)module.file_time);
 	module.fingerprint = hash_number(hash, module.flags);
 
-	const struct module *known = table_get(&catalog->objects, module.fingerprint);
+	const struct module *known =
+		table_find(&catalog->modules, &module.fingerprint, module_matches, &module);
 	if (known)
 		return known;
 	module.build_id = arena_copy(&catalog->arena, module.build_id, module.build_id_size);
 	module.segments = arena_copy(&catalog->arena, module.segments, segments_size);
-	return keep(catalog, module.fingerprint, &module, sizeof(module));
+	return keep(catalog, &catalog->modules, module.fingerprint, &module, sizeof(module));
 }
 
 /* Clears what the flags say is not there, and keeps the outer functions of too deep an inlining. */
@@ -96,10 +137,11 @@ static void normalize(struct frame *frame)
 
 static uint64_t hash_frame(const struct frame *frame)
 {
-	uint64_t hash = hash_number(FRAME_SEED, frame->module ? frame->module->fingerprint : 0);
+	const uint64_t numbers[] = { frame->module ? frame->module->fingerprint : 0,
+				     (uint64_t)frame->kind << 8 | frame->flags, frame->address,
+				     frame->function_start };
+	uint64_t hash = hash_keyed(FRAME_SEED, numbers, sizeof(numbers));
 
-	hash = hash_number(hash, (uint64_t)frame->kind << 8 | frame->flags);
-	hash = hash_number(hash_number(hash, frame->address), frame->function_start);
 	for (size_t i = 0; i < frame->symbol_count; i++) {
 		const struct symbol *symbol = &frame->symbols[i];
 
@@ -109,6 +151,27 @@ static uint64_t hash_frame(const struct frame *frame)
 		hash = hash_number(hash, (uint64_t)symbol->line << 32 | symbol->start_line);
 	}
 	return hash;
+}
+
+static bool same_symbol(const struct symbol *a, const struct symbol *b)
+{
+	return a->line == b->line && a->start_line == b->start_line &&
+	       same_text(a->function, b->function) && same_text(a->linkage_name, b->linkage_name) &&
+	       same_text(a->file, b->file);
+}
+
+static bool frame_matches(const void *stored, const void *wanted)
+{
+	const struct frame *a = stored;
+	const struct frame *b = wanted;
+
+	if (a->address != b->address || a->function_start != b->function_start ||
+	    a->kind != b->kind || a->flags != b->flags || a->symbol_count != b->symbol_count)
+		return false;
+	for (size_t i = 0; i < a->symbol_count; i++)
+		if (!same_symbol(&a->symbols[i], &b->symbols[i]))
+			return false;
+	return module_matches(a->module, b->module);
 }
 
 static const struct symbol *copy_symbols(struct catalog *catalog, const struct frame *frame)
@@ -149,16 +212,20 @@ const struct frame *catalog_frame(struct catalog *catalog, const struct frame *d
 
 	normalize(&frame);
 	frame.fingerprint = hash_frame(&frame);
-	const struct frame *known = table_get(&catalog->objects, frame.fingerprint);
+	const struct frame *known =
+		table_find(&catalog->frames, &frame.fingerprint, frame_matches, &frame);
 	if (known)
 		return known;
 	if (frame.module) {
-		const struct module *own = table_get(&catalog->objects, frame.module->fingerprint);
-		frame.module = own ? own : catalog_module(catalog, frame.module);
+		const struct module *own = table_get(&catalog->modules, frame.module->fingerprint);
+
+		frame.module = module_matches(own, frame.module) ?
+				       own :
+				       catalog_module(catalog, frame.module);
 	}
 	frame.symbols = copy_symbols(catalog, &frame);
 	frame.name = name_frame(catalog, &frame);
-	return keep(catalog, frame.fingerprint, &frame, sizeof(frame));
+	return keep(catalog, &catalog->frames, frame.fingerprint, &frame, sizeof(frame));
 }
 
 const struct frame *catalog_named_frame(struct catalog *catalog, enum frame_kind kind,
@@ -170,6 +237,15 @@ const struct frame *catalog_named_frame(struct catalog *catalog, enum frame_kind
 	return catalog_frame(catalog, &draft);
 }
 
+static bool thread_matches(const void *stored, const void *wanted)
+{
+	const struct thread *a = stored;
+	const struct thread *b = wanted;
+
+	return a->pid == b->pid && a->tid == b->tid && a->recording_id == b->recording_id &&
+	       same_text(a->comm, b->comm) && same_text(a->host, b->host);
+}
+
 const struct thread *catalog_thread(struct catalog *catalog, const struct thread *draft)
 {
 	struct thread thread = *draft;
@@ -177,15 +253,17 @@ const struct thread *catalog_thread(struct catalog *catalog, const struct thread
 	thread.pid = thread.pid < 0 ? UNKNOWN_ID : thread.pid;
 	thread.tid = thread.tid < 0 ? UNKNOWN_ID : thread.tid;
 	uint64_t hash = hash_kept_text(hash_kept_text(THREAD_SEED, thread.comm), thread.host);
-	hash = hash_number(hash, (uint64_t)(uint32_t)thread.pid << 32 | (uint32_t)thread.tid);
-	thread.fingerprint = hash_number(hash, thread.recording_id);
+	const uint64_t ids[] = { (uint64_t)(uint32_t)thread.pid << 32 | (uint32_t)thread.tid,
+				 thread.recording_id };
+	thread.fingerprint = hash_keyed(hash, ids, sizeof(ids));
 
-	const struct thread *known = table_get(&catalog->objects, thread.fingerprint);
+	const struct thread *known =
+		table_find(&catalog->threads, &thread.fingerprint, thread_matches, &thread);
 	if (known)
 		return known;
 	thread.comm = catalog_text(catalog, thread.comm);
 	thread.host = catalog_text(catalog, thread.host);
-	return keep(catalog, thread.fingerprint, &thread, sizeof(thread));
+	return keep(catalog, &catalog->threads, thread.fingerprint, &thread, sizeof(thread));
 }
 
 /* Puts `label` among the `count` in `sorted`, and returns the new count. */
@@ -204,6 +282,25 @@ static size_t insert_label(struct label *sorted, size_t count, struct label labe
 	return count;
 }
 
+struct label_list {
+	const struct label *labels;
+	size_t count;
+};
+
+static bool labels_match(const void *stored, const void *wanted)
+{
+	const struct label_set *set = stored;
+	const struct label_list *list = wanted;
+
+	if (set->count != list->count)
+		return false;
+	for (size_t i = 0; i < set->count; i++)
+		if (!same_text(set->labels[i].key, list->labels[i].key) ||
+		    !same_text(set->labels[i].value, list->labels[i].value))
+			return false;
+	return true;
+}
+
 const struct label_set *catalog_labels(struct catalog *catalog, const struct label *labels,
 				       size_t count)
 {
@@ -219,7 +316,8 @@ const struct label_set *catalog_labels(struct catalog *catalog, const struct lab
 	for (size_t i = 0; i < kept; i++)
 		hash = hash_kept_text(hash_kept_text(hash, sorted[i].key), sorted[i].value);
 
-	struct label_set *set = table_get(&catalog->objects, hash);
+	struct label_set *set = table_find(&catalog->label_sets, &hash, labels_match,
+					   &(struct label_list){ sorted, kept });
 	if (set)
 		return set;
 	set = arena_allocate(&catalog->arena, 1, sizeof(*set) + kept * sizeof(*sorted));
@@ -231,7 +329,7 @@ const struct label_set *catalog_labels(struct catalog *catalog, const struct lab
 		set->labels[i].key = catalog_text(catalog, sorted[i].key);
 		set->labels[i].value = value ? value : "";
 	}
-	table_put(&catalog->objects, hash, set);
+	table_put(&catalog->label_sets, hash, set);
 	return set;
 }
 

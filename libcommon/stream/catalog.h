@@ -13,7 +13,11 @@
 
 struct catalog {
 	struct arena arena; /* its `size` tells how large the catalog has grown */
-	struct table objects;
+	struct table texts;
+	struct table modules; /* these four by fingerprint */
+	struct table frames;
+	struct table threads;
+	struct table label_sets;
 };
 
 /* Frees every object and leaves the catalog empty, ready for use. */

@@ -1,10 +1,10 @@
 #include "stream/definer.h"
 
-#include "base/hash.h"
 #include "stream/fields.h"
 
 void definer_reset(struct definer *definer)
 {
+	dictionary_deinit(&definer->string_ids);
 	table_deinit(&definer->ids);
 	*definer = (struct definer){ .blocks = definer->blocks };
 }
@@ -63,9 +63,12 @@ uint32_t define_string(struct definer *definer, const char *text)
 
 	if (size == 0)
 		return 0;
-	uint64_t fingerprint = hash_bytes(0, text, size);
-	uint32_t id = known_id(definer, fingerprint);
-	return id ? id : define(definer, RECORD_STRING, fingerprint, text, size);
+	union dictionary_value *id = dictionary_at(&definer->string_ids, text, size);
+	if (!id->number) {
+		write_definition(definer, RECORD_STRING, text, size);
+		id->number = ++definer->last_id[RECORD_STRING];
+	}
+	return (uint32_t)id->number;
 }
 
 static uint32_t define_module(struct definer *definer, const struct module *module)

@@ -1,13 +1,14 @@
 /* Gives ids to what a segment's samples refer to, and writes each definition on first use. */
 #pragma once
 
-#include "base/table.h"
+#include "base/dictionary.h"
 #include "stream/block_writer.h"
 #include "stream/format.h"
 #include "stream/model.h"
 
 struct definer {
 	struct block_writer *blocks;
+	struct dictionary string_ids;
 	struct table ids;		  /* by fingerprint */
 	uint32_t last_id[RECORD_SAMPLES]; /* for each type of definition */
 	size_t cost;			  /* towards MAX_DEFINITIONS_COST */

@@ -3,8 +3,10 @@
  * threads and label sets that they refer to.
  *
  * Those four are immutable and come from a catalog (catalog.h), which gives each a fingerprint of
- * its whole content. Equal fingerprints mean equal content, in any catalog, so consumers key their
- * tables by fingerprint and keep no pointer that a producer could outlive.
+ * its whole content, so consumers key their tables by fingerprint and keep no pointer that a
+ * producer could outlive. A catalog compares contents, and never gives two of a kind the same
+ * fingerprint. Between catalogs that could happen only by chance, once in 2^64 pairs: the hash has
+ * a secret key. So fingerprints differ from run to run, and must not be stored or sorted by.
  *
  * Texts are arbitrary bytes without NUL. NULL means unknown; a known text is never empty, except
  * the value of a label.
