@@ -46,8 +46,10 @@ shapes() {
 }
 
 @test "gcc, a 32-bit program" {
-	cc -m32 -o app "$NESTED" || lacking 'gcc-multilib is not installed'
-	cc -m32 -O2 -g -I"$ROOT/libcommon" -D_GNU_SOURCE -shared -fpic -o base.so \
+	# gcc-multilib would supply <asm/>, but it conflicts with cross compilers.
+	local m32=(cc -m32 -idirafter "/usr/include/$(cc -print-multiarch)")
+	"${m32[@]}" -o app "$NESTED" || lacking "the compiler cannot build 32-bit programs"
+	"${m32[@]}" -O2 -g -I"$ROOT/libcommon" -D_GNU_SOURCE -shared -fpic -o base.so \
 		"$ROOT"/libcommon/base/{buffer,cursor,escape}.c
 	judge base.so
 }

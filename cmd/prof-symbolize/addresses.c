@@ -9,7 +9,7 @@
 
 enum { MAX_LINE_SIZE = 4096, MAX_BATCH = 1 << 14 };
 
-struct dialogue {
+struct address_session {
 	const struct address_job *job;
 	const struct elf_file *elf;
 	struct range_map asked; /* from each address to its place in the order of asking */
@@ -17,12 +17,12 @@ struct dialogue {
 	bool has_warned;
 };
 
-static void dialogue_deinit(struct dialogue *dialogue)
+static void address_session_deinit(struct address_session *session)
 {
-	range_map_deinit(&dialogue->asked);
+	range_map_deinit(&session->asked);
 }
 
-static void print_place(struct buffer *text, const struct place *place)
+static void print_place(struct buffer *text, const struct source_place *place)
 {
 	escape_printable(text, place->function ? place->function : "??");
 	buffer_add_byte(text, '\n');
@@ -38,63 +38,63 @@ static void print_place(struct buffer *text, const struct place *place)
 	buffer_add_byte(text, '\n');
 }
 
-static void print_location(const struct dialogue *dialogue, uint64_t address,
-			   const struct location *location)
+static void print_location(const struct address_session *session, uint64_t address,
+			   const struct source_location *location)
 {
-	struct buffer *text = &dialogue->job->output->buffer;
+	struct buffer *text = &session->job->output->buffer;
 
 	buffer_add_text(text, "0x");
-	buffer_add_digits(text, address, 16, (size_t)2 * dialogue->elf->word_size);
+	buffer_add_digits(text, address, 16, (size_t)2 * session->elf->word_size);
 	buffer_add_byte(text, '\n');
 	if (!location->count)
 		buffer_add_text(text, "??\n??:0\n");
 	for (size_t i = 0; i < location->count; i++)
-		if (dialogue->job->keeps_inlined || i == location->count - 1)
+		if (session->job->keeps_inlined || i == location->count - 1)
 			print_place(text, &location->places[i]);
 }
 
-static struct error *answer_all(struct dialogue *dialogue)
+static struct error *answer_all(struct address_session *session)
 {
-	const struct elf_file *elf = dialogue->elf;
-	size_t count = dialogue->asked.count;
+	const struct elf_file *elf = session->elf;
+	size_t count = session->asked.count;
 	AUTO_FREE uint64_t *addresses = memory_allocate(count, sizeof(*addresses));
 	AUTO_FREE size_t *ranks = memory_allocate(count, sizeof(*ranks));
-	const struct question question = {
+	const struct lookup_request request = {
 		.binary = { elf->name, elf->build_id, elf->build_id_size, elf->size, elf->time },
 		.addresses = addresses,
 		.count = count,
 	};
-	SCOPED(answer) answer = { 0 };
+	SCOPED(lookup_reply) reply = { 0 };
 
-	range_map_sort(&dialogue->asked);
+	range_map_sort(&session->asked);
 	for (size_t i = 0; i < count; i++) {
-		addresses[i] = dialogue->asked.items[i].start;
-		ranks[dialogue->asked.items[i].value] = i;
+		addresses[i] = session->asked.items[i].start;
+		ranks[session->asked.items[i].value] = i;
 	}
-	dialogue->asked.count = 0;
+	session->asked.count = 0;
 	if (count)
-		symbolizer_ask(dialogue->job->symbolizer, &question, &answer);
-	if (answer.problem && !dialogue->has_warned)
-		dialogue->operands->notice("warning: %s", answer.problem);
-	dialogue->has_warned |= answer.problem != NULL;
+		symbolizer_look_up(session->job->symbolizer, &request, &reply);
+	if (reply.problem && !session->has_warned)
+		session->operands->notice("warning: %s", reply.problem);
+	session->has_warned |= reply.problem != NULL;
 	for (size_t i = 0; i < count; i++) {
-		print_location(dialogue, addresses[ranks[i]], &answer.locations[ranks[i]]);
-		TRY(output_drain(dialogue->job->output));
+		print_location(session, addresses[ranks[i]], &reply.locations[ranks[i]]);
+		TRY(output_drain(session->job->output));
 	}
-	return output_flush(dialogue->job->output);
+	return output_flush(session->job->output);
 }
 
 /* What is no number counts as 0: callers of addr2line send such a line to find an answer's end. */
-static struct error *ask(struct dialogue *dialogue, const char *text)
+static struct error *ask(struct address_session *session, const char *text)
 {
-	struct range range = { .start = strtoull(text, NULL, 16), .value = dialogue->asked.count };
+	struct range range = { .start = strtoull(text, NULL, 16), .value = session->asked.count };
 
-	*PUSH(&dialogue->asked) = range;
-	return dialogue->asked.count < MAX_BATCH ? NULL : answer_all(dialogue);
+	*PUSH(&session->asked) = range;
+	return session->asked.count < MAX_BATCH ? NULL : answer_all(session);
 }
 
 /* Asks about the whole lines in `window`, and leaves it at what follows them. */
-static struct error *ask_lines(struct dialogue *dialogue, struct cursor *window, bool is_last)
+static struct error *ask_lines(struct address_session *session, struct cursor *window, bool is_last)
 {
 	while (cursor_left(window)) {
 		const uint8_t *end = memchr(window->next, '\n', cursor_left(window));
@@ -109,12 +109,12 @@ static struct error *ask_lines(struct dialogue *dialogue, struct cursor *window,
 			break;
 		cursor_copy(window, size, line);
 		line[size] = '\0';
-		TRY(ask(dialogue, line));
+		TRY(ask(session, line));
 	}
 	return NULL;
 }
 
-static struct error *converse(struct dialogue *dialogue)
+static struct error *answer_standard_input(struct address_session *session)
 {
 	AUTO(source) source = NULL;
 	struct cursor window = { 0 };
@@ -127,9 +127,9 @@ static struct error *converse(struct dialogue *dialogue)
 		size_t size = cursor_left(&window);
 
 		is_last = size < wanted;
-		TRY(ask_lines(dialogue, &window, is_last));
+		TRY(ask_lines(session, &window, is_last));
 		source_consume(source, size - cursor_left(&window));
-		TRY(answer_all(dialogue));
+		TRY(answer_all(session));
 	}
 	return NULL;
 }
@@ -139,11 +139,11 @@ struct error *symbolize_addresses(const struct address_job *job, const struct in
 	AUTO(elf_file) elf = NULL;
 
 	TRY(elf_file_open(job->path, &elf));
-	SCOPED(dialogue) dialogue = { .job = job, .elf = elf, .operands = operands };
+	SCOPED(address_session) session = { .job = job, .elf = elf, .operands = operands };
 
 	if (!operands->count)
-		return converse(&dialogue);
+		return answer_standard_input(&session);
 	for (size_t i = 0; i < operands->count; i++)
-		TRY(ask(&dialogue, operands->paths[i]));
-	return answer_all(&dialogue);
+		TRY(ask(&session, operands->paths[i]));
+	return answer_all(&session);
 }

@@ -16,46 +16,48 @@ enum {
 	MAX_CATALOG_SIZE = 32 << 20,
 };
 
-struct batch {
+struct sample_batch {
 	struct {
 		struct sample *items;
 		size_t count;
 		size_t capacity;
 	} samples;
-	struct frame_list frames; /* of all the samples, one stack after another */
+	struct frame_array frames; /* of all the samples, one stack after another */
 };
 
-static void batch_deinit(struct batch *batch)
+static void sample_batch_deinit(struct sample_batch *batch)
 {
 	free(batch->samples.items);
 	free(batch->frames.items);
 }
 
-static void hold(struct batch *batch, struct namer *namer, const struct sample *sample)
+static void hold(struct sample_batch *batch, struct frame_lookup *lookup,
+		 const struct sample *sample)
 {
-	struct frame_list *frames = &batch->frames;
+	struct frame_array *frames = &batch->frames;
 
 	*PUSH(&batch->samples) = *sample;
 	RESERVE(frames->items, frames->capacity, frames->count + sample->depth + 1);
 	for (size_t i = 0; i < sample->depth; i++) {
-		namer_expect(namer, sample->frames[i]);
+		frame_lookup_add(lookup, sample->frames[i]);
 		frames->items[frames->count++] = sample->frames[i];
 	}
 }
 
-static bool is_worth_holding(const struct batch *batch, const struct namer *namer)
+static bool is_worth_holding(const struct sample_batch *batch, const struct frame_lookup *lookup)
 {
-	return namer->waiting.count > 0 && namer->waiting.count < MAX_WAITING_FRAMES &&
+	return lookup->waiting.count > 0 && lookup->waiting.count < MAX_WAITING_FRAMES &&
 	       batch->samples.count < MAX_HELD_SAMPLES && batch->frames.count < MAX_HELD_FRAMES;
 }
 
-static struct error *release(struct batch *batch, struct namer *namer, struct stream_writer *writer)
+static struct error *release(struct sample_batch *batch, struct frame_lookup *lookup,
+			     struct stream_writer *writer)
 {
 	const struct frame **stack = batch->frames.items;
 
-	namer_look_up(namer);
+	frame_lookup_run(lookup);
 	for (size_t i = 0; i < batch->frames.count; i++)
-		stack[i] = namer_get(namer, stack[i]);
+		stack[i] = frame_lookup_get(lookup, stack[i]);
 	for (size_t i = 0; i < batch->samples.count; i++) {
 		struct event event = { .type = EVENT_SAMPLE, .sample = batch->samples.items[i] };
 
@@ -67,26 +69,26 @@ static struct error *release(struct batch *batch, struct namer *namer, struct st
 	return NULL;
 }
 
-struct error *symbolize_stream(struct inputs *inputs, struct namer *namer, struct output *output,
-			       struct totals *totals)
+struct error *symbolize_stream(struct inputs *inputs, struct frame_lookup *lookup,
+			       struct output *output, struct totals *totals)
 {
 	AUTO(reader) reader = input_open(inputs, NULL);
 	AUTO(stream_writer) writer = stream_writer_create(&output->sink, STREAM_AS_GIVEN);
-	SCOPED(batch) batch = { 0 };
+	SCOPED(sample_batch) batch = { 0 };
 	struct event event;
 
 	do {
 		TRY(reader_next(reader, &event));
 		if (event.type == EVENT_SAMPLE) {
-			hold(&batch, namer, &event.sample);
-			if (is_worth_holding(&batch, namer))
+			hold(&batch, lookup, &event.sample);
+			if (is_worth_holding(&batch, lookup))
 				continue;
 		}
-		TRY(release(&batch, namer, writer));
+		TRY(release(&batch, lookup, writer));
 		if (event.type != EVENT_SAMPLE)
 			TRY(stream_write(writer, &event));
-		if (event.type == EVENT_END || namer->catalog.arena.size > MAX_CATALOG_SIZE)
-			namer_forget(namer);
+		if (event.type == EVENT_END || lookup->catalog.arena.size > MAX_CATALOG_SIZE)
+			frame_lookup_clear(lookup);
 	} while (event.type != EVENT_DONE);
 	*totals = *stream_writer_totals(writer);
 	return NULL;

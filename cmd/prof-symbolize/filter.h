@@ -3,8 +3,8 @@
 
 #include "base/inputs.h"
 #include "base/output.h"
-#include "namer.h"
+#include "frame_lookup.h"
 
 /* Sets `totals` to those of the samples that were written. */
-MUST_CHECK struct error *symbolize_stream(struct inputs *inputs, struct namer *namer,
+MUST_CHECK struct error *symbolize_stream(struct inputs *inputs, struct frame_lookup *lookup,
 					  struct output *output, struct totals *totals);

@@ -64,9 +64,9 @@ static void check_folders(const struct search_paths *paths)
 static struct error *filter(struct cli *cli, struct symbolizer *symbolizer, bool keeps_inlined)
 {
 	SCOPED(summary) summary = { 0 };
-	SCOPED(namer) namer = { symbolizer, &summary, .keeps_inlined = keeps_inlined };
+	SCOPED(frame_lookup) lookup = { symbolizer, &summary, .keeps_inlined = keeps_inlined };
 
-	TRY(symbolize_stream(&cli->inputs, &namer, cli->output, &summary.totals));
+	TRY(symbolize_stream(&cli->inputs, &lookup, cli->output, &summary.totals));
 	if (!cli->quiet)
 		summary_print(&summary);
 	return NULL;

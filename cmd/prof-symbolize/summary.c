@@ -45,17 +45,17 @@ static struct module_report *report_on(struct summary *summary, const struct mod
 }
 
 void summary_add_frame(struct summary *summary, const struct frame *frame,
-		       const struct answer *answer)
+		       const struct lookup_reply *reply)
 {
 	/* Nothing can be installed for the likes of [vdso]. */
-	if ((answer->has_dwarf && !answer->problem) || frame->module->path[0] == '[')
+	if ((reply->has_dwarf && !reply->problem) || frame->module->path[0] == '[')
 		return;
 	struct module_report *report = report_on(summary, frame->module);
 
 	if (!report)
 		return;
-	if (answer->problem && !report->problem)
-		report->problem = keep_text(summary, answer->problem);
+	if (reply->problem && !report->problem)
+		report->problem = keep_text(summary, reply->problem);
 	report->frames++;
 	report->unnamed_frames +=
 		!frame->symbol_count || !frame->symbols[frame->symbol_count - 1].function;

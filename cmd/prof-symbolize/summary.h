@@ -20,8 +20,8 @@ struct summary {
 
 void summary_deinit(struct summary *summary);
 
-/* Counts a frame as it was left by the `answer` about its module. */
+/* Counts a frame as it was left by the `reply` about its module. */
 void summary_add_frame(struct summary *summary, const struct frame *frame,
-		       const struct answer *answer);
+		       const struct lookup_reply *reply);
 
 void summary_print(struct summary *summary);

@@ -17,7 +17,7 @@ struct symbolizer {
 	bool uses_cache;
 	pid_t worker; /* or 0 */
 	int socket;
-	struct table deaths; /* of workers, by the subject that they were asked about */
+	struct table deaths; /* of workers, by the key of the binary that they were reading */
 };
 
 struct symbolizer *symbolizer_create(const struct search_paths *paths, bool uses_cache)
@@ -69,37 +69,38 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 }
 
 /* An error may come with an answer, from the symbol tables alone. */
-static struct error *ask_workers(struct symbolizer *symbolizer, struct question question,
-				 struct answer *answer)
+static struct error *ask_workers(struct symbolizer *symbolizer, struct lookup_request request,
+				 struct lookup_reply *reply)
 {
-	uint64_t subject = question_subject(&question);
-	uint64_t deaths = table_get_number(&symbolizer->deaths, subject);
+	uint64_t binary_key = request_binary_key(&request);
+	uint64_t deaths = table_get_number(&symbolizer->deaths, binary_key);
 
 	while (deaths < DEATHS_TO_GIVE_UP) {
 		if (!symbolizer->worker)
 			TRY(start_worker(symbolizer));
 		if (deaths >= DEATHS_TO_DROP_DWARF)
-			question.sources = USE_SYMBOL_TABLES;
-		if (question_send(symbolizer->socket, &question) &&
-		    answer_receive(symbolizer->socket, question.count, answer))
+			request.sources = USE_SYMBOL_TABLES;
+		if (request_send(symbolizer->socket, &request) &&
+		    reply_receive(symbolizer->socket, request.count, reply))
 			break;
 		end_worker(symbolizer);
-		answer->locations = NULL;
-		table_put_number(&symbolizer->deaths, subject, ++deaths);
+		reply->locations = NULL;
+		table_put_number(&symbolizer->deaths, binary_key, ++deaths);
 	}
 	if (deaths < DEATHS_TO_DROP_DWARF)
 		return NULL;
 	return error_create("its debug information is damaged or too large: reading it crashed");
 }
 
-void symbolizer_ask(struct symbolizer *symbolizer, const struct question *question,
-		    struct answer *answer)
+void symbolizer_look_up(struct symbolizer *symbolizer, const struct lookup_request *request,
+			struct lookup_reply *reply)
 {
-	AUTO(error) error = ask_workers(symbolizer, *question, answer);
-	struct arena *arena = &answer->arena;
+	AUTO(error) error = ask_workers(symbolizer, *request, reply);
+	struct arena *arena = &reply->arena;
 
 	if (error)
-		answer->problem = arena_copy_text(arena, error->message, strlen(error->message));
-	if (!answer->locations)
-		answer->locations = arena_allocate(arena, question->count, sizeof(struct location));
+		reply->problem = arena_copy_text(arena, error->message, strlen(error->message));
+	if (!reply->locations)
+		reply->locations =
+			arena_allocate(arena, request->count, sizeof(struct source_location));
 }

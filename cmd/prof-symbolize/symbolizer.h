@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "question.h"
+#include "protocol.h"
 
 struct symbolizer;
 
@@ -17,6 +17,6 @@ struct symbolizer *symbolizer_create(const struct search_paths *paths, bool uses
 void symbolizer_destroy(struct symbolizer *symbolizer);
 DEFINE_AUTO(symbolizer);
 
-/* Fills a zeroed `answer`. */
-void symbolizer_ask(struct symbolizer *symbolizer, const struct question *question,
-		    struct answer *answer);
+/* Fills a zeroed `reply`. */
+void symbolizer_look_up(struct symbolizer *symbolizer, const struct lookup_request *request,
+			struct lookup_reply *reply);

@@ -8,67 +8,68 @@
 #include <unistd.h>
 
 #include "base/interrupt.h"
-#include "question.h"
+#include "protocol.h"
 #include "symbols/cache_folder.h"
 
-enum { MAX_OPEN_BINARIES = 64, MAX_CPU_SECONDS_A_QUESTION = 120 };
+enum { MAX_OPEN_BINARIES = 64, MAX_CPU_SECONDS_A_REQUEST = 120 };
 
 struct open_binary {
-	uint64_t subject;
+	uint64_t binary_key;
 	struct resolver *resolver;
 };
 
-struct worker {
+struct symbol_worker {
 	struct resolver_context context;
 	struct open_binary open[MAX_OPEN_BINARIES]; /* the latest used comes first */
 };
 
-static struct resolver *resolver_for(struct worker *worker, const struct question *question)
+static struct resolver *resolver_for(struct symbol_worker *worker,
+				     const struct lookup_request *request)
 {
 	struct open_binary *open = worker->open;
-	uint64_t subject = question_subject(question);
+	uint64_t binary_key = request_binary_key(request);
 	size_t index = 0;
 
 	while (index < MAX_OPEN_BINARIES - 1 && open[index].resolver &&
-	       open[index].subject != subject)
+	       open[index].binary_key != binary_key)
 		index++;
 	struct resolver *resolver = open[index].resolver;
 
-	if (resolver && open[index].subject != subject) {
+	if (resolver && open[index].binary_key != binary_key) {
 		resolver_save(resolver);
 		resolver_destroy(TAKE(resolver));
 	}
 	if (!resolver)
-		resolver = resolver_create(&question->binary, &worker->context, question->sources);
+		resolver = resolver_create(&request->binary, &worker->context, request->sources);
 	memmove(open + 1, open, index * sizeof(*open));
-	open[0] = (struct open_binary){ subject, resolver };
+	open[0] = (struct open_binary){ binary_key, resolver };
 	return resolver;
 }
 
 /* A damaged file could keep libdwarf going round for ever. SIGPROF then ends the process. */
 static void limit_time(void)
 {
-	const struct itimerval limit = { .it_value.tv_sec = MAX_CPU_SECONDS_A_QUESTION };
+	const struct itimerval limit = { .it_value.tv_sec = MAX_CPU_SECONDS_A_REQUEST };
 
 	setitimer(ITIMER_PROF, &limit, NULL);
 }
 
-static bool answer_one(struct worker *worker, int socket)
+static bool serve_request(struct symbol_worker *worker, int socket)
 {
 	SCOPED(arena) arena = { 0 };
-	struct question question;
+	struct lookup_request request;
 
-	if (!question_receive(socket, &arena, &question))
+	if (!request_receive(socket, &arena, &request))
 		return false;
-	struct resolver *resolver = resolver_for(worker, &question);
+	struct resolver *resolver = resolver_for(worker, &request);
 
 	limit_time();
-	return answer_send(socket, resolver, &question);
+	return reply_send(socket, resolver, &request);
 }
 
 /* The parent's output, its pipes and Ctrl-C are its own business. The socket becomes descriptor 0.
  */
-static void part_from_parent(int socket)
+static void detach_from_parent(int socket)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	signal(SIGINT, SIG_IGN);
@@ -83,13 +84,13 @@ static void part_from_parent(int socket)
 
 void worker_run(int socket, const struct search_paths *paths, bool uses_cache)
 {
-	part_from_parent(socket);
-	struct worker worker = {
+	detach_from_parent(socket);
+	struct symbol_worker worker = {
 		.context = { paths, debuginfod_create(),
 			     uses_cache ? cache_folder_prepare() : NULL },
 	};
 
-	while (answer_one(&worker, STDIN_FILENO))
+	while (serve_request(&worker, STDIN_FILENO))
 		continue;
 	for (size_t i = 0; i < MAX_OPEN_BINARIES && worker.open[i].resolver; i++)
 		resolver_save(worker.open[i].resolver);

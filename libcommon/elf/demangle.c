@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 
-struct attempt {
+struct demangler_output {
 	struct buffer text;
 	sigjmp_buf abandon;
 };
@@ -14,24 +14,24 @@ struct attempt {
 /* A short name can stand for an astronomically long one. These demanglers hold no heap memory. */
 static void collect(const char *piece, size_t size, void *context)
 {
-	struct attempt *attempt = context;
+	struct demangler_output *output = context;
 
-	if (attempt->text.size + size > DEMANGLE_MAX_OUTPUT)
-		siglongjmp(attempt->abandon, 1);
-	buffer_add(&attempt->text, piece, size);
+	if (output->text.size + size > DEMANGLE_MAX_OUTPUT)
+		siglongjmp(output->abandon, 1);
+	buffer_add(&output->text, piece, size);
 }
 
 /* Rust goes first, because its older names are valid C++ names too. */
-static bool run_demanglers(struct attempt *attempt, const char *name)
+static bool run_demanglers(struct demangler_output *output, const char *name)
 {
-	if (sigsetjmp(attempt->abandon, 0))
+	if (sigsetjmp(output->abandon, 0))
 		return false;
-	if (rust_demangle_callback(name, DMGL_NO_OPTS, collect, attempt))
+	if (rust_demangle_callback(name, DMGL_NO_OPTS, collect, output))
 		return true;
-	attempt->text.size = 0;
+	output->text.size = 0;
 	/* libiberty's own limit refuses every name over 1,024 bytes, and real ones are longer. */
 	return cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
-					  collect, attempt);
+					  collect, output);
 }
 
 char *demangle(const char *name)
@@ -43,12 +43,12 @@ char *demangle(const char *name)
 	if (length > DEMANGLE_MAX_INPUT)
 		return NULL;
 	AUTO_FREE char *stem = text_format("%.*s", (int)length, name);
-	struct attempt attempt = { 0 };
+	struct demangler_output output = { 0 };
 
-	if (!run_demanglers(&attempt, stem) || !attempt.text.size) {
-		buffer_deinit(&attempt.text);
+	if (!run_demanglers(&output, stem) || !output.text.size) {
+		buffer_deinit(&output.text);
 		return NULL;
 	}
-	buffer_add_text(&attempt.text, name + length);
-	return buffer_take_text(&attempt.text);
+	buffer_add_text(&output.text, name + length);
+	return buffer_take_text(&output.text);
 }

@@ -1,7 +1,8 @@
-/* The file header, the tables of segments and sections, and the build id. */
 #include "elf/headers.h"
 
 #include <stdlib.h>
+
+#include "elf/section.h"
 
 enum { MAX_NOTES_SIZE = 64 << 10, MAX_NOTE_AREAS = 32 };
 
@@ -11,13 +12,13 @@ struct header_table {
 	uint64_t count;
 };
 
-struct layout {
+struct header_tables {
 	struct header_table segments;
 	struct header_table sections;
 	uint32_t names_index;
 };
 
-static struct error *read_file_header(struct elf_file *elf, struct layout *layout)
+static struct error *read_file_header(struct elf_file *elf, struct header_tables *tables)
 {
 	uint8_t bytes[sizeof(Elf64_Ehdr)] = { 0 };
 	size_t size = elf->size < sizeof(bytes) ? elf->size : sizeof(bytes);
@@ -33,14 +34,14 @@ static struct error *read_file_header(struct elf_file *elf, struct layout *layou
 	elf->machine = cursor_u16(&header);
 	cursor_u32(&header); /* version */
 	elf->entry = cursor_fixed(&header, elf->word_size);
-	layout->segments.offset = cursor_fixed(&header, elf->word_size);
-	layout->sections.offset = cursor_fixed(&header, elf->word_size);
+	tables->segments.offset = cursor_fixed(&header, elf->word_size);
+	tables->sections.offset = cursor_fixed(&header, elf->word_size);
 	cursor_bytes(&header, 6); /* flags and the header's size */
-	layout->segments.entry_size = cursor_u16(&header);
-	layout->segments.count = cursor_u16(&header);
-	layout->sections.entry_size = cursor_u16(&header);
-	layout->sections.count = cursor_u16(&header);
-	layout->names_index = cursor_u16(&header);
+	tables->segments.entry_size = cursor_u16(&header);
+	tables->segments.count = cursor_u16(&header);
+	tables->sections.entry_size = cursor_u16(&header);
+	tables->sections.count = cursor_u16(&header);
+	tables->names_index = cursor_u16(&header);
 	if (header.failed || (bytes[EI_CLASS] != ELFCLASS32 && bytes[EI_CLASS] != ELFCLASS64))
 		return error_create("%s: the ELF header is cut short or damaged", elf->name);
 	if (bytes[EI_DATA] != ELFDATA2LSB)
@@ -99,31 +100,31 @@ static struct elf_section parse_section(struct cursor *entry, size_t word_size)
 }
 
 /* Numbers too large for the file header are kept in the first section header. */
-static struct error *read_large_numbers(const struct elf_file *elf, struct layout *layout)
+static struct error *read_large_numbers(const struct elf_file *elf, struct header_tables *tables)
 {
 	uint8_t bytes[sizeof(Elf64_Shdr)];
 
-	if (layout->sections.count && layout->names_index != SHN_XINDEX)
+	if (tables->sections.count && tables->names_index != SHN_XINDEX)
 		return NULL;
-	TRY(elf_read(elf, layout->sections.offset, layout->sections.entry_size, bytes));
-	struct cursor entry = cursor_over(bytes, layout->sections.entry_size);
+	TRY(elf_read(elf, tables->sections.offset, tables->sections.entry_size, bytes));
+	struct cursor entry = cursor_over(bytes, tables->sections.entry_size);
 	struct elf_section first = parse_section(&entry, elf->word_size);
 
-	if (!layout->sections.count)
-		layout->sections.count = first.size;
-	if (layout->names_index == SHN_XINDEX)
-		layout->names_index = first.link;
+	if (!tables->sections.count)
+		tables->sections.count = first.size;
+	if (tables->names_index == SHN_XINDEX)
+		tables->names_index = first.link;
 	return NULL;
 }
 
-static struct error *name_sections(struct elf_file *elf, const struct layout *layout,
+static struct error *name_sections(struct elf_file *elf, const struct header_tables *tables,
 				   struct cursor entries)
 {
 	struct cursor names;
 
-	TRY(elf_section_load(elf, &elf->sections[layout->names_index], &names));
+	TRY(elf_section_load(elf, &elf->sections[tables->names_index], &names));
 	for (size_t i = 0; i < elf->section_count; i++) {
-		cursor_seek(&entries, i * layout->sections.entry_size);
+		cursor_seek(&entries, i * tables->sections.entry_size);
 		uint32_t offset = cursor_u32(&entries);
 
 		if (offset >= cursor_left(&names))
@@ -133,17 +134,17 @@ static struct error *name_sections(struct elf_file *elf, const struct layout *la
 	return NULL;
 }
 
-static struct error *read_sections(struct elf_file *elf, struct layout *layout)
+static struct error *read_sections(struct elf_file *elf, struct header_tables *tables)
 {
-	const struct header_table *table = &layout->sections;
+	const struct header_table *table = &tables->sections;
 	AUTO_FREE uint8_t *bytes = NULL;
 
 	if (!table->offset)
 		return NULL;
 	if (table->entry_size != (elf->word_size == 8 ? sizeof(Elf64_Shdr) : sizeof(Elf32_Shdr)))
 		return error_create("%s: the section headers are damaged", elf->name);
-	TRY(read_large_numbers(elf, layout));
-	if (table->count > ELF_MAX_SECTIONS || layout->names_index >= table->count)
+	TRY(read_large_numbers(elf, tables));
+	if (table->count > ELF_MAX_SECTIONS || tables->names_index >= table->count)
 		return error_create("%s: the section headers are damaged", elf->name);
 	TRY(elf_read_block(elf, table->offset, table->count * table->entry_size, &bytes));
 	struct cursor entries = cursor_over(bytes, table->count * table->entry_size);
@@ -151,7 +152,7 @@ static struct error *read_sections(struct elf_file *elf, struct layout *layout)
 	elf->sections = memory_allocate(table->count, sizeof(*elf->sections));
 	while (elf->section_count < table->count)
 		elf->sections[elf->section_count++] = parse_section(&entries, elf->word_size);
-	return name_sections(elf, layout, entries);
+	return name_sections(elf, tables, entries);
 }
 
 static void drop_sections(struct elf_file *elf)
@@ -210,11 +211,11 @@ static void find_build_id(struct elf_file *elf)
 
 struct error *elf_read_headers(struct elf_file *elf)
 {
-	struct layout layout = { 0 };
+	struct header_tables tables = { 0 };
 
-	TRY(read_file_header(elf, &layout));
-	TRY(read_segments(elf, &layout.segments));
-	elf->section_damage = read_sections(elf, &layout);
+	TRY(read_file_header(elf, &tables));
+	TRY(read_segments(elf, &tables.segments));
+	elf->section_damage = read_sections(elf, &tables);
 	if (elf->section_damage)
 		drop_sections(elf);
 	find_build_id(elf);

@@ -1,8 +1,7 @@
-/* Finding sections and loading their content, compressed or not. */
+#include "elf/section.h"
+
 #include <zlib.h>
 #include <zstd.h>
-
-#include "elf/headers.h"
 
 /* ELFCOMPRESS_ZSTD, which older C libraries do not define. */
 enum { COMPRESSED_BY_ZSTD = 2 };

@@ -1,4 +1,4 @@
-/* The raw entries of .symtab or .dynsym. Not for use outside this folder. */
+/* The raw entries of .symtab or .dynsym. */
 #pragma once
 
 #include "elf/file.h"

@@ -41,7 +41,7 @@ size_t go_symbol_name_stem(const char *name)
 }
 
 /* Lower is better. Each test matters more than all those after it. */
-static uint64_t demerits(const struct alias *alias)
+static uint64_t alias_rank(const struct alias *alias)
 {
 	const char *version = strchr(alias->name, '@');
 	size_t underscores = strspn(alias->name, "_");
@@ -58,8 +58,8 @@ static uint64_t demerits(const struct alias *alias)
 
 bool alias_is_better(const struct alias *alias, const struct alias *other)
 {
-	uint64_t own = demerits(alias);
-	uint64_t others = demerits(other);
+	uint64_t own = alias_rank(alias);
+	uint64_t others = alias_rank(other);
 
 	return own != others ? own < others : strcmp(alias->name, other->name) < 0;
 }

@@ -10,7 +10,7 @@
 
 enum { VERSION_HIDDEN = 0x8000 }; /* in .gnu.version: kept only for old programs */
 
-struct function {
+struct function_symbol {
 	struct elf_symbol symbol;
 	struct alias alias;
 	bool is_stub; /* of the PLT */
@@ -18,7 +18,7 @@ struct function {
 
 struct symbol_table {
 	struct {
-		struct function *items;
+		struct function_symbol *items;
 		size_t count;
 		size_t capacity;
 	} functions;
@@ -28,7 +28,7 @@ struct symbol_table {
 	bool is_go;		     /* where main.cold is a function, and no part of main */
 };
 
-static void add_function(struct symbol_table *table, const struct function *function)
+static void add_function(struct symbol_table *table, const struct function_symbol *function)
 {
 	const struct elf_symbol *symbol = &function->symbol;
 
@@ -64,7 +64,7 @@ static struct error *add_symbols(struct symbol_table *table, struct elf_file *el
 	for (size_t i = 0; i < symbols.count; i++) {
 		struct symbol_entry entry = symbol_entries_get(&symbols, i);
 		const struct elf_section *section = code_section(elf, &entry);
-		struct function function = {
+		struct function_symbol function = {
 			.symbol = { .start = entry.value,
 				    .size = entry.size,
 				    .sized = entry.size != 0 },
@@ -83,7 +83,7 @@ static struct error *add_symbols(struct symbol_table *table, struct elf_file *el
 	return NULL;
 }
 
-static void merge_alias(struct function *kept, const struct function *other)
+static void merge_alias(struct function_symbol *kept, const struct function_symbol *other)
 {
 	if (other->symbol.sized != kept->symbol.sized ? other->symbol.sized :
 							other->symbol.size > kept->symbol.size) {
@@ -95,7 +95,7 @@ static void merge_alias(struct function *kept, const struct function *other)
 }
 
 /* Leaves one function at each address, and drops mere labels inside a function. */
-static void settle_functions(struct symbol_table *table)
+static void resolve_overlaps(struct symbol_table *table)
 {
 	struct range_map *map = &table->addresses;
 	size_t count = map->count;
@@ -105,7 +105,7 @@ static void settle_functions(struct symbol_table *table)
 	map->count = 0;
 	for (size_t next = 0; next < count;) {
 		struct range range = map->items[next];
-		struct function *function = &table->functions.items[range.value];
+		struct function_symbol *function = &table->functions.items[range.value];
 
 		while (++next < count && map->items[next].start == range.start)
 			merge_alias(function, &table->functions.items[map->items[next].value]);
@@ -122,7 +122,7 @@ static void settle_functions(struct symbol_table *table)
 	range_map_seal(map);
 }
 
-static struct function *function_at(const struct symbol_table *table, uint64_t address)
+static struct function_symbol *function_at(const struct symbol_table *table, uint64_t address)
 {
 	const struct range *range = range_map_find(&table->addresses, address);
 
@@ -137,14 +137,14 @@ static void add_stubs(struct symbol_table *table, struct elf_file *elf)
 	error_destroy(plt_find_stubs(elf, &stubs));
 	for (size_t i = 0; i < stubs.count; i++) {
 		struct plt_stub *stub = &stubs.items[i];
-		const struct function *resolver = function_at(table, stub->resolver);
+		const struct function_symbol *resolver = function_at(table, stub->resolver);
 
 		if (!stub->target && resolver && resolver->alias.type == STT_GNU_IFUNC)
 			stub->target = resolver->alias.name;
 	}
 	for (size_t i = 0; i < stubs.count; i++) {
 		const struct plt_stub *stub = &stubs.items[i];
-		struct function function = {
+		struct function_symbol function = {
 			.symbol = { .start = stub->address, .size = stub->size, .sized = true },
 			.alias.name = stub->target,
 			.is_stub = true,
@@ -170,7 +170,7 @@ struct error *symbol_table_create(struct elf_file *elf, struct elf_file *debug_f
 	}
 	if (elf)
 		TRY(add_symbols(table, elf, true));
-	settle_functions(table);
+	resolve_overlaps(table);
 	table->unread_plt = elf;
 	*result = TAKE(table);
 	return NULL;
@@ -186,7 +186,7 @@ void symbol_table_destroy(struct symbol_table *table)
 	free(table);
 }
 
-static const char *plain_name(struct symbol_table *table, const struct function *function)
+static const char *plain_name(struct symbol_table *table, const struct function_symbol *function)
 {
 	const char *name = function->alias.name;
 	size_t length = table->is_go ? go_symbol_name_stem(name) : symbol_name_stem(name);
@@ -202,7 +202,7 @@ static const char *plain_name(struct symbol_table *table, const struct function 
 
 bool symbol_table_find(struct symbol_table *table, uint64_t address, struct elf_symbol *symbol)
 {
-	struct function *function = function_at(table, address);
+	struct function_symbol *function = function_at(table, address);
 
 	if (!function && table->unread_plt) {
 		add_stubs(table, TAKE(table->unread_plt));

@@ -11,14 +11,14 @@
 
 enum { CHECKSUM_SIZE = 4, STAMP_SIZE = 8, MAX_HELD_SIZE = 16 << 20 };
 
-struct cache {
+struct location_cache {
 	const char *folder;
 	char *name;
 	uint64_t stamp;
 	struct buffer content; /* as it was read; it holds the texts */
 	struct table locations;
 	struct arena arena;
-	bool has_news;
+	bool is_dirty;
 };
 
 /* Unlike the time of modification, that of change cannot be set back. */
@@ -50,13 +50,13 @@ static uint32_t checksum_of(const struct buffer *content)
 	return (uint32_t)crc32_z(0, content->bytes + CHECKSUM_SIZE, content->size - CHECKSUM_SIZE);
 }
 
-static void keep(struct cache *cache, uint64_t address, struct location location)
+static void keep(struct location_cache *cache, uint64_t address, struct source_location location)
 {
 	table_put(&cache->locations, address,
 		  arena_copy(&cache->arena, &location, sizeof(location)));
 }
 
-static bool load(struct cache *cache)
+static bool load(struct location_cache *cache)
 {
 	SCOPED(location_decoder) decoder = { 0 };
 
@@ -77,14 +77,14 @@ static bool load(struct cache *cache)
 	return !bytes.failed && cache->arena.size < MAX_HELD_SIZE;
 }
 
-static void forget(struct cache *cache)
+static void forget(struct location_cache *cache)
 {
 	table_deinit(&cache->locations);
 	arena_deinit(&cache->arena);
 	buffer_deinit(&cache->content);
 }
 
-struct cache *cache_open(const char *folder, const struct binary_files *files)
+struct location_cache *cache_open(const char *folder, const struct binary_files *files)
 {
 	const struct elf_file *dwarf = binary_files_dwarf(files);
 	struct buffer name = { 0 };
@@ -92,7 +92,7 @@ struct cache *cache_open(const char *folder, const struct binary_files *files)
 
 	if (!dwarf || !dwarf->build_id_size || !make_stamp(files, &stamp))
 		return NULL;
-	struct cache *cache = memory_allocate(1, sizeof(*cache));
+	struct location_cache *cache = memory_allocate(1, sizeof(*cache));
 
 	cache->folder = folder;
 	cache->stamp = stamp;
@@ -103,7 +103,7 @@ struct cache *cache_open(const char *folder, const struct binary_files *files)
 	return cache;
 }
 
-void cache_destroy(struct cache *cache)
+void cache_destroy(struct location_cache *cache)
 {
 	if (!cache)
 		return;
@@ -112,28 +112,29 @@ void cache_destroy(struct cache *cache)
 	free(cache);
 }
 
-const struct location *cache_get(const struct cache *cache, uint64_t address)
+const struct source_location *cache_get(const struct location_cache *cache, uint64_t address)
 {
 	return table_get(&cache->locations, address);
 }
 
-void cache_put(struct cache *cache, uint64_t address, const struct location *location)
+void cache_put(struct location_cache *cache, uint64_t address,
+	       const struct source_location *location)
 {
-	struct location copy = *location;
+	struct source_location copy = *location;
 
 	if (cache->arena.size >= MAX_HELD_SIZE)
 		return;
 	copy.places = arena_copy(&cache->arena, copy.places, copy.count * sizeof(*copy.places));
 	keep(cache, address, copy);
-	cache->has_news = true;
+	cache->is_dirty = true;
 }
 
-void cache_save(const struct cache *cache)
+void cache_save(const struct location_cache *cache)
 {
 	SCOPED(location_encoder) encoder = { 0 };
 	SCOPED(buffer) content = { 0 };
 
-	if (!cache->has_news)
+	if (!cache->is_dirty)
 		return;
 	buffer_add_fixed(&content, 0, CHECKSUM_SIZE);
 	buffer_add_fixed(&content, cache->stamp, STAMP_SIZE);

@@ -9,18 +9,19 @@
 #include "symbols/place.h"
 #include "symbols/search.h"
 
-struct cache;
+struct location_cache;
 
 /* Returns NULL if there is no build id, or no DWARF to be spared. `folder` must outlive it. */
-struct cache *cache_open(const char *folder, const struct binary_files *files);
+struct location_cache *cache_open(const char *folder, const struct binary_files *files);
 
-void cache_destroy(struct cache *cache);
+void cache_destroy(struct location_cache *cache);
 
 /* Returns NULL if the address is not known. */
-const struct location *cache_get(const struct cache *cache, uint64_t address);
+const struct source_location *cache_get(const struct location_cache *cache, uint64_t address);
 
 /* The places are copied, but not their texts, which must last until the cache is saved. */
-void cache_put(struct cache *cache, uint64_t address, const struct location *location);
+void cache_put(struct location_cache *cache, uint64_t address,
+	       const struct source_location *location);
 
 /* Writes the file, if anything is new. Of runs that do so at once, the last wins. */
-void cache_save(const struct cache *cache);
+void cache_save(const struct location_cache *cache);

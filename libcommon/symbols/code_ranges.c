@@ -2,7 +2,7 @@
 
 struct range_list {
 	struct range_collector *collector;
-	const struct unit *unit;
+	const struct dwarf_unit *unit;
 	struct cursor entries;
 	uint64_t base;
 	uint64_t value;
@@ -47,7 +47,8 @@ static uint64_t read_address(struct range_list *list)
 
 static struct error *read_indexed_address(struct range_list *list, uint64_t *address)
 {
-	struct value index = { .kind = VALUE_ADDRESS_INDEX, .number = cursor_uleb(&list->entries) };
+	struct form_value index = { .kind = VALUE_ADDRESS_INDEX,
+				    .number = cursor_uleb(&list->entries) };
 
 	return unit_read_address(list->unit, index, address);
 }
@@ -115,13 +116,13 @@ static struct error *read_tagged_entry(struct range_list *list)
 }
 
 /* Before DWARF 5, the lists of a split unit stay in the file of its skeleton. */
-static struct dwarf_file *file_of_lists(const struct unit *unit)
+static struct dwarf_file *file_of_lists(const struct dwarf_unit *unit)
 {
 	return unit->skeleton && unit->encoding.version < 5 ? unit->skeleton->file : unit->file;
 }
 
-static struct error *find_list(const struct unit *unit, enum section_id section,
-			       struct value attribute, struct cursor *entries)
+static struct error *find_list(const struct dwarf_unit *unit, enum section_id section,
+			       struct form_value attribute, struct cursor *entries)
 {
 	uint8_t size = unit->encoding.offset_size;
 	uint64_t offset = attribute.number;
@@ -137,8 +138,8 @@ static struct error *find_list(const struct unit *unit, enum section_id section,
 	return NULL;
 }
 
-struct error *collect_range_list(struct range_collector *collector, const struct unit *unit,
-				 struct value attribute, uint64_t value)
+struct error *collect_range_list(struct range_collector *collector, const struct dwarf_unit *unit,
+				 struct form_value attribute, uint64_t value)
 {
 	enum section_id section = unit->encoding.version < 5 ? SECTION_RANGES : SECTION_RNGLISTS;
 	struct range_list list = {
@@ -160,26 +161,26 @@ struct error *collect_range_list(struct range_collector *collector, const struct
 	return NULL;
 }
 
-struct error *collect_entry_ranges(struct range_collector *collector, const struct entry *entry,
-				   uint64_t value)
+struct error *collect_die_ranges(struct range_collector *collector, const struct die *die,
+				 uint64_t value)
 {
-	struct value low;
-	struct value high;
+	struct form_value low;
+	struct form_value high;
 	uint64_t start;
 	uint64_t end;
 
-	TRY(entry_read(entry, DW_AT_high_pc, &high));
+	TRY(die_read(die, DW_AT_high_pc, &high));
 	if (high.kind == VALUE_ABSENT) {
-		struct value list;
+		struct form_value list;
 
-		TRY(entry_read(entry, DW_AT_ranges, &list));
+		TRY(die_read(die, DW_AT_ranges, &list));
 		if (list.kind == VALUE_ABSENT)
 			return NULL;
-		return collect_range_list(collector, entry->unit, list, value);
+		return collect_range_list(collector, die->unit, list, value);
 	}
-	TRY(entry_read(entry, DW_AT_low_pc, &low));
-	TRY(unit_read_address(entry->unit, low, &start));
-	TRY(unit_read_address(entry->unit, high, &end));
+	TRY(die_read(die, DW_AT_low_pc, &low));
+	TRY(unit_read_address(die->unit, low, &start));
+	TRY(unit_read_address(die->unit, high, &end));
 	add_range(collector, start, high.kind == VALUE_NUMBER ? start + end : end, value);
 	return NULL;
 }
@@ -187,7 +188,7 @@ struct error *collect_entry_ranges(struct range_collector *collector, const stru
 static bool collect_listed_unit(struct range_collector *collector, struct cursor *section,
 				struct table *units)
 {
-	struct encoding encoding;
+	struct dwarf_encoding encoding;
 	size_t start = cursor_offset(section);
 	struct cursor set = cursor_slice(section, form_read_length(section, &encoding));
 	size_t length_size = cursor_offset(section) - start - cursor_left(&set);

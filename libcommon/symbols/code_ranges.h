@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "symbols/entry.h"
+#include "symbols/die.h"
 
 /* For one map. Entries can share a list, so the size of the input is no bound. */
 enum { MAX_RANGES = 1 << 21 };
@@ -34,13 +34,13 @@ struct range_collector {
 };
 
 /* Adds the entry's ranges that begin within the bounds to the map, each with `value`. */
-MUST_CHECK struct error *collect_entry_ranges(struct range_collector *collector,
-					      const struct entry *entry, uint64_t value);
+MUST_CHECK struct error *collect_die_ranges(struct range_collector *collector,
+					    const struct die *die, uint64_t value);
 
 /* The same for the list that `attribute`, a DW_AT_ranges in the unit, leads to. */
 MUST_CHECK struct error *collect_range_list(struct range_collector *collector,
-					    const struct unit *unit, struct value attribute,
-					    uint64_t value);
+					    const struct dwarf_unit *unit,
+					    struct form_value attribute, uint64_t value);
 
 /*
  * Adds what .debug_aranges lists, each range with the offset of its unit, and marks those offsets

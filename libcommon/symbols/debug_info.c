@@ -9,9 +9,9 @@
 
 /* A unit that has code. */
 struct compilation {
-	struct unit *unit; /* that has the entries */
+	struct dwarf_unit *unit; /* that has the entries */
 	struct line_table *lines;
-	struct scope scope;
+	struct dwarf_scope scope;
 	bool damaged;
 };
 
@@ -72,12 +72,12 @@ void debug_info_destroy(struct debug_info *info)
 	free(info);
 }
 
-static struct error *cover_unit(struct range_collector *collector, struct unit *unit)
+static struct error *cover_unit(struct range_collector *collector, struct dwarf_unit *unit)
 {
-	SCOPED(entry) root = { 0 };
+	SCOPED(die) root = { 0 };
 
-	TRY(entry_open_root(unit, &root));
-	return collect_entry_ranges(collector, &root, unit->offset);
+	TRY(die_open_root(unit, &root));
+	return collect_die_ranges(collector, &root, unit->offset);
 }
 
 /* A damaged unit does not keep the others out. */
@@ -121,27 +121,28 @@ static struct compilation *compilation_at(struct debug_info *info, uint64_t offs
 	return compilation;
 }
 
-static struct error *describe_scope(struct debug_info *info, struct unit *unit, struct scope *scope)
+static struct error *describe_scope(struct debug_info *info, struct dwarf_unit *unit,
+				    struct dwarf_scope *scope)
 {
-	SCOPED(entry) entry = { 0 };
-	struct value value;
+	SCOPED(die) die = { 0 };
+	struct form_value value;
 
-	TRY(entry_open(unit, scope->entry_offset, &entry));
-	if (entry.tag == DW_TAG_inlined_subroutine) {
-		TRY(entry_read(&entry, DW_AT_call_file, &value));
+	TRY(die_open(unit, scope->die_offset, &die));
+	if (die.tag == DW_TAG_inlined_subroutine) {
+		TRY(die_read(&die, DW_AT_call_file, &value));
 		scope->call_file = value.kind == VALUE_NUMBER ? (uint32_t)value.number : UINT32_MAX;
-		TRY(entry_read(&entry, DW_AT_call_line, &value));
+		TRY(die_read(&die, DW_AT_call_line, &value));
 		scope->call_line = (uint32_t)value.number;
 	}
-	return declarations_find(&info->declarations, &entry, &scope->declaration);
+	return declarations_find(&info->declarations, &die, &scope->declaration);
 }
 
 /* Adds a place for each function, outermost first. Each but the last gets the site of its call. */
 static struct error *add_functions(struct debug_info *info, struct compilation *compilation,
 				   uint64_t address, struct place_list *places)
 {
-	struct unit *unit = compilation->unit;
-	struct scope *scope = &compilation->scope;
+	struct dwarf_unit *unit = compilation->unit;
+	struct dwarf_scope *scope = &compilation->scope;
 
 	while (places->count < MAX_PLACES) {
 		TRY(scope_find_inner(scope, unit, info->bounds, address, &info->arena, &scope));
@@ -150,12 +151,12 @@ static struct error *add_functions(struct debug_info *info, struct compilation *
 		if (!scope->declaration)
 			TRY(describe_scope(info, unit, scope));
 		if (places->count) {
-			struct place *caller = &places->items[places->count - 1];
+			struct source_place *caller = &places->items[places->count - 1];
 
 			caller->line = scope->call_line;
 			TRY(line_table_path(compilation->lines, scope->call_file, &caller->file));
 		}
-		*PUSH(places) = (struct place){
+		*PUSH(places) = (struct source_place){
 			.function = scope->declaration->name,
 			.start_line = scope->declaration->line,
 		};
@@ -166,7 +167,7 @@ static struct error *add_functions(struct debug_info *info, struct compilation *
 static void reverse(struct place_list *places)
 {
 	for (size_t i = 0; i < places->count / 2; i++) {
-		struct place outer = places->items[i];
+		struct source_place outer = places->items[i];
 
 		places->items[i] = places->items[places->count - 1 - i];
 		places->items[places->count - 1 - i] = outer;
@@ -179,7 +180,7 @@ static struct error *find_in(struct debug_info *info, struct compilation *compil
 	TRY(add_functions(info, compilation, address, places));
 	reverse(places);
 	if (!places->count)
-		*PUSH(places) = (struct place){ 0 };
+		*PUSH(places) = (struct source_place){ 0 };
 	TRY(line_table_find(compilation->lines, address, &places->items[0]));
 	if (places->count == 1 && !places->items[0].function && !places->items[0].file)
 		places->count = 0;
@@ -189,16 +190,16 @@ static struct error *find_in(struct debug_info *info, struct compilation *compil
 /* Without its split unit, a skeleton still has the lines. */
 static struct error *open_compilation(struct debug_info *info, struct compilation *compilation)
 {
-	struct unit *unit = compilation->unit;
-	SCOPED(entry) root = { 0 };
+	struct dwarf_unit *unit = compilation->unit;
+	SCOPED(die) root = { 0 };
 	const char *directory;
-	struct value value;
+	struct form_value value;
 
 	compilation->damaged = true;
-	TRY(entry_open_root(unit, &root));
-	TRY(entry_read(&root, DW_AT_comp_dir, &value));
+	TRY(die_open_root(unit, &root));
+	TRY(die_read(&root, DW_AT_comp_dir, &value));
 	TRY(unit_read_string(unit, value, &info->arena, &directory));
-	TRY(entry_read(&root, DW_AT_stmt_list, &value));
+	TRY(die_read(&root, DW_AT_stmt_list, &value));
 	TRY(line_table_create(unit, value, directory, info->bounds, &compilation->lines));
 	compilation->damaged = false;
 	return split_files_find(&info->split_files, unit, &compilation->unit);

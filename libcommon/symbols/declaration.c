@@ -9,12 +9,13 @@ static const struct declaration unknown;
 
 void declarations_deinit(struct declarations *declarations)
 {
-	table_deinit(&declarations->by_entry);
+	table_deinit(&declarations->by_die);
 	arena_deinit(&declarations->arena);
 }
 
 /* Leaves `*unit` NULL if there is no reference, or if it leads to a file that is not at hand. */
-static struct error *resolve(struct value reference, struct unit **unit, uint64_t *offset)
+static struct error *resolve(struct form_value reference, struct dwarf_unit **unit,
+			     uint64_t *offset)
 {
 	struct dwarf_file *file = (*unit)->file;
 
@@ -34,66 +35,66 @@ static struct error *resolve(struct value reference, struct unit **unit, uint64_
 }
 
 /* Lays what the entry says itself over what `declaration` has inherited. */
-static struct error *read_own_attributes(struct arena *arena, const struct entry *entry,
+static struct error *read_own_attributes(struct arena *arena, const struct die *die,
 					 struct declaration *declaration)
 {
 	const char *name;
-	struct value value;
+	struct form_value value;
 
-	TRY(entry_read(entry, DW_AT_decl_line, &value));
+	TRY(die_read(die, DW_AT_decl_line, &value));
 	if (value.kind == VALUE_NUMBER)
 		declaration->line = (uint32_t)value.number;
-	TRY(entry_read_either(entry, DW_AT_linkage_name, DW_AT_MIPS_linkage_name, &value));
+	TRY(die_read_either(die, DW_AT_linkage_name, DW_AT_MIPS_linkage_name, &value));
 	if (value.kind != VALUE_ABSENT)
 		declaration->is_linkage_name = true;
 	else if (!declaration->is_linkage_name)
-		TRY(entry_read(entry, DW_AT_name, &value));
-	TRY(unit_read_string(entry->unit, value, arena, &name));
+		TRY(die_read(die, DW_AT_name, &value));
+	TRY(unit_read_string(die->unit, value, arena, &name));
 	if (*name)
 		declaration->name = name;
 	return NULL;
 }
 
-static struct error *read_declaration(struct declarations *declarations, const struct entry *entry,
+static struct error *read_declaration(struct declarations *declarations, const struct die *die,
 				      unsigned depth, const struct declaration **result);
 
-static struct error *inherit(struct declarations *declarations, const struct entry *entry,
+static struct error *inherit(struct declarations *declarations, const struct die *die,
 			     unsigned depth, const struct declaration **result)
 {
-	SCOPED(entry) origin = { 0 };
-	struct unit *unit = entry->unit;
-	struct value reference;
+	SCOPED(die) origin = { 0 };
+	struct dwarf_unit *unit = die->unit;
+	struct form_value reference;
 	uint64_t offset;
 
-	TRY(entry_read_either(entry, DW_AT_abstract_origin, DW_AT_specification, &reference));
+	TRY(die_read_either(die, DW_AT_abstract_origin, DW_AT_specification, &reference));
 	TRY(resolve(reference, &unit, &offset));
 	uint64_t key = hash_number(hash_number(0, (uintptr_t)unit), offset);
 
-	*result = unit ? table_get(&declarations->by_entry, key) : &unknown;
+	*result = unit ? table_get(&declarations->by_die, key) : &unknown;
 	if (*result)
 		return NULL;
 	if (depth == MAX_REFERENCES)
 		return dwarf_file_damaged(unit->file, SECTION_INFO);
-	TRY(entry_open(unit, offset, &origin));
+	TRY(die_open(unit, offset, &origin));
 	TRY(read_declaration(declarations, &origin, depth + 1, result));
-	table_put(&declarations->by_entry, key, *result);
+	table_put(&declarations->by_die, key, *result);
 	return NULL;
 }
 
-static struct error *read_declaration(struct declarations *declarations, const struct entry *entry,
+static struct error *read_declaration(struct declarations *declarations, const struct die *die,
 				      unsigned depth, const struct declaration **result)
 {
-	TRY(inherit(declarations, entry, depth, result));
-	if (entry->tag == DW_TAG_inlined_subroutine && *result != &unknown)
+	TRY(inherit(declarations, die, depth, result));
+	if (die->tag == DW_TAG_inlined_subroutine && *result != &unknown)
 		return NULL;
 	struct declaration *own = arena_copy(&declarations->arena, *result, sizeof(*own));
 
 	*result = own;
-	return read_own_attributes(&declarations->arena, entry, own);
+	return read_own_attributes(&declarations->arena, die, own);
 }
 
-struct error *declarations_find(struct declarations *declarations, const struct entry *entry,
+struct error *declarations_find(struct declarations *declarations, const struct die *die,
 				const struct declaration **declaration)
 {
-	return read_declaration(declarations, entry, 0, declaration);
+	return read_declaration(declarations, die, 0, declaration);
 }

@@ -47,7 +47,7 @@ static struct error *measure_table(struct dwarf_file *file, enum section_id sect
 				   uint64_t offset, uint64_t *size)
 {
 	SCOPED(buffer) storage = { 0 };
-	struct encoding encoding;
+	struct dwarf_encoding encoding;
 	struct cursor head;
 
 	*size = 0;

@@ -57,7 +57,7 @@ static const struct form_layout layouts[] = {
 	[DW_FORM_udata] = { VALUE_NUMBER, WIDTH_ULEB, false },
 };
 
-static struct form_layout layout_of(uint64_t form, const struct encoding *encoding)
+static struct form_layout layout_of(uint64_t form, const struct dwarf_encoding *encoding)
 {
 	switch (form) {
 	case DW_FORM_GNU_addr_index:
@@ -75,7 +75,8 @@ static struct form_layout layout_of(uint64_t form, const struct encoding *encodi
 	}
 }
 
-static uint64_t read_number(struct cursor *cursor, uint8_t width, const struct encoding *encoding)
+static uint64_t read_number(struct cursor *cursor, uint8_t width,
+			    const struct dwarf_encoding *encoding)
 {
 	switch (width) {
 	case WIDTH_ULEB:
@@ -94,12 +95,13 @@ static uint64_t read_number(struct cursor *cursor, uint8_t width, const struct e
 	}
 }
 
-struct value form_read(struct cursor *cursor, uint64_t form, const struct encoding *encoding)
+struct form_value form_read(struct cursor *cursor, uint64_t form,
+			    const struct dwarf_encoding *encoding)
 {
 	if (form == DW_FORM_indirect)
 		form = cursor_uleb(cursor);
 	if (form == DW_FORM_string)
-		return (struct value){ .kind = VALUE_TEXT, .text = cursor_string(cursor) };
+		return (struct form_value){ .kind = VALUE_TEXT, .text = cursor_string(cursor) };
 	struct form_layout layout = layout_of(form, encoding);
 	uint64_t number = read_number(cursor, layout.width, encoding);
 
@@ -107,10 +109,10 @@ struct value form_read(struct cursor *cursor, uint64_t form, const struct encodi
 		cursor_fail(cursor);
 	if (layout.is_block)
 		cursor_bytes(cursor, number);
-	return (struct value){ .kind = layout.kind, .number = number };
+	return (struct form_value){ .kind = layout.kind, .number = number };
 }
 
-bool form_has_fixed_size(uint64_t form, const struct encoding *encoding, uint32_t *size)
+bool form_has_fixed_size(uint64_t form, const struct dwarf_encoding *encoding, uint32_t *size)
 {
 	struct form_layout layout = layout_of(form, encoding);
 
@@ -120,7 +122,7 @@ bool form_has_fixed_size(uint64_t form, const struct encoding *encoding, uint32_
 	return layout.kind != VALUE_ABSENT && !layout.is_block && *size < WIDTH_ULEB;
 }
 
-uint64_t form_read_length(struct cursor *cursor, struct encoding *encoding)
+uint64_t form_read_length(struct cursor *cursor, struct dwarf_encoding *encoding)
 {
 	uint32_t length = cursor_u32(cursor);
 

@@ -8,7 +8,7 @@
 
 #include "base/cursor.h"
 
-struct encoding {
+struct dwarf_encoding {
 	uint16_t version;
 	uint8_t offset_size; /* 4, or 8 in 64-bit DWARF */
 	uint8_t address_size;
@@ -31,17 +31,18 @@ enum value_kind {
 	VALUE_OTHER,
 };
 
-struct value {
+struct form_value {
 	enum value_kind kind;
 	uint64_t number;
 	const char *text; /* for VALUE_TEXT; it points into the bytes that were read */
 };
 
 /* Reads one value. A form that is not known fails the cursor. */
-struct value form_read(struct cursor *cursor, uint64_t form, const struct encoding *encoding);
+struct form_value form_read(struct cursor *cursor, uint64_t form,
+			    const struct dwarf_encoding *encoding);
 
 /* Whether all values of the form have one size, to which `size` is then set. */
-bool form_has_fixed_size(uint64_t form, const struct encoding *encoding, uint32_t *size);
+bool form_has_fixed_size(uint64_t form, const struct dwarf_encoding *encoding, uint32_t *size);
 
 /* Reads the length that begins a unit or a table, and tells 32-bit DWARF from 64-bit by it. */
-uint64_t form_read_length(struct cursor *cursor, struct encoding *encoding);
+uint64_t form_read_length(struct cursor *cursor, struct dwarf_encoding *encoding);

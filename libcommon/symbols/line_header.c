@@ -27,7 +27,7 @@ static void read_plain_entries(struct cursor *fields, bool are_files, struct pat
 }
 
 /* From DWARF 5, a list begins with the contents and forms of its columns. */
-static void read_described_entries(struct cursor *fields, const struct encoding *encoding,
+static void read_described_entries(struct cursor *fields, const struct dwarf_encoding *encoding,
 				   struct path_entries *entries)
 {
 	unsigned column_count = cursor_u8(fields);
@@ -41,7 +41,8 @@ static void read_described_entries(struct cursor *fields, const struct encoding 
 
 		for (unsigned i = 0; i < column_count; i++) {
 			uint64_t content = cursor_uleb(&columns);
-			struct value value = form_read(fields, cursor_uleb(&columns), encoding);
+			struct form_value value =
+				form_read(fields, cursor_uleb(&columns), encoding);
 
 			if (content == DW_LNCT_path)
 				entry.name = value;
@@ -56,7 +57,7 @@ static void read_described_entries(struct cursor *fields, const struct encoding 
 
 bool line_header_init(struct line_header *header, struct cursor table)
 {
-	struct encoding *encoding = &header->encoding;
+	struct dwarf_encoding *encoding = &header->encoding;
 
 	*header = (struct line_header){ 0 };
 	form_read_length(&table, encoding);
@@ -94,7 +95,8 @@ void line_header_deinit(struct line_header *header)
 }
 
 /* An absolute component replaces the path so far. */
-static struct error *descend(const struct unit *unit, struct value component, struct buffer *path)
+static struct error *descend(const struct dwarf_unit *unit, struct form_value component,
+			     struct buffer *path)
 {
 	const char *text;
 
@@ -109,7 +111,7 @@ static struct error *descend(const struct unit *unit, struct value component, st
 	return NULL;
 }
 
-struct error *line_header_read_path(const struct line_header *header, const struct unit *unit,
+struct error *line_header_read_path(const struct line_header *header, const struct dwarf_unit *unit,
 				    const char *directory, uint64_t index, struct buffer *path)
 {
 	if (index >= header->files.count || header->files.items[index].name.kind == VALUE_ABSENT)

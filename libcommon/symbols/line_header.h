@@ -6,7 +6,7 @@
 enum { MAX_LINE_TABLE_FILES = 1 << 20 };
 
 struct path_entry {
-	struct value name;
+	struct form_value name;
 	uint64_t directory;
 	const char *path; /* once it has been asked for */
 };
@@ -18,7 +18,7 @@ struct path_entries {
 };
 
 struct line_header {
-	struct encoding encoding;
+	struct dwarf_encoding encoding;
 	uint8_t instruction_size;
 	int8_t line_base;
 	uint8_t line_range;
@@ -37,5 +37,5 @@ void line_header_deinit(struct line_header *header);
 
 /* Appends the path of file `index`, if there is one. `directory` is where `unit` was compiled. */
 MUST_CHECK struct error *line_header_read_path(const struct line_header *header,
-					       const struct unit *unit, const char *directory,
+					       const struct dwarf_unit *unit, const char *directory,
 					       uint64_t index, struct buffer *path);

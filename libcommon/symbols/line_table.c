@@ -10,7 +10,7 @@
 
 enum { ROWS_A_CHECKPOINT = 64 };
 
-struct row {
+struct line_row {
 	uint64_t address;
 	uint32_t file;
 	uint32_t line;
@@ -18,29 +18,29 @@ struct row {
 	bool ends_sequence;
 };
 
-struct checkpoint {
-	struct row row;
+struct line_checkpoint {
+	struct line_row row;
 	size_t resume_at; /* in the program, just after the row */
 };
 
 struct line_table {
-	struct unit *unit;
+	struct dwarf_unit *unit;
 	const char *directory; /* of the compilation */
 	struct buffer storage;
 	struct line_header header;
 	struct {
-		struct checkpoint *items;
+		struct line_checkpoint *items;
 		size_t count;
 		size_t capacity;
 	} checkpoints;
-	struct range_map stretches; /* to the checkpoint at which each begins */
+	struct range_map spans; /* to the checkpoint at which each begins */
 	struct arena paths;
 };
 
-static const struct row first_row = { .file = 1, .line = 1 };
+static const struct line_row first_row = { .file = 1, .line = 1 };
 
 /* These return whether the opcode makes a row. */
-static bool run_extended_opcode(struct cursor *program, struct row *row)
+static bool run_extended_opcode(struct cursor *program, struct line_row *row)
 {
 	struct cursor operands = cursor_slice(program, cursor_uleb(program));
 
@@ -69,7 +69,7 @@ static void skip_operands(const struct line_header *header, uint8_t opcode, stru
 }
 
 static bool run_standard_opcode(const struct line_header *header, uint8_t opcode,
-				struct cursor *program, struct row *row)
+				struct cursor *program, struct line_row *row)
 {
 	switch (opcode) {
 	case DW_LNS_copy:
@@ -97,7 +97,7 @@ static bool run_standard_opcode(const struct line_header *header, uint8_t opcode
 }
 
 /* Turns `row` into the next one. Returns false at the end of the program. */
-static bool next_row(const struct line_header *header, struct cursor *program, struct row *row)
+static bool next_row(const struct line_header *header, struct cursor *program, struct line_row *row)
 {
 	if (row->ends_sequence)
 		*row = first_row;
@@ -119,33 +119,34 @@ static bool next_row(const struct line_header *header, struct cursor *program, s
 	return false;
 }
 
-/* Ends the stretch of the latest checkpoint. */
-static void end_stretch(struct line_table *table, uint64_t end)
+/* Ends the span of the latest checkpoint. */
+static void end_span(struct line_table *table, uint64_t end)
 {
 	size_t latest = table->checkpoints.count - 1;
 	uint64_t start = table->checkpoints.items[latest].row.address;
 
 	if (start < end)
-		range_map_add(&table->stretches, start, end, latest);
+		range_map_add(&table->spans, start, end, latest);
 	else
 		table->checkpoints.count--;
 }
 
 /* `row` is the first of the sequence, and is left as its last. */
-static void index_sequence(struct line_table *table, struct cursor *program, struct row *row)
+static void index_sequence(struct line_table *table, struct cursor *program, struct line_row *row)
 {
 	for (bool more = true; more && !row->ends_sequence;) {
-		*PUSH(&table->checkpoints) = (struct checkpoint){ *row, cursor_offset(program) };
+		*PUSH(&table->checkpoints) =
+			(struct line_checkpoint){ *row, cursor_offset(program) };
 		for (unsigned i = 0; i < ROWS_A_CHECKPOINT && more && !row->ends_sequence; i++)
 			more = next_row(&table->header, program, row);
-		end_stretch(table, row->address);
+		end_span(table, row->address);
 	}
 }
 
 static bool index_program(struct line_table *table, struct code_bounds bounds)
 {
 	struct cursor program = table->header.program;
-	struct row row = first_row;
+	struct line_row row = first_row;
 
 	while (next_row(&table->header, &program, &row)) {
 		if (code_bounds_hold(bounds, row.address))
@@ -153,12 +154,13 @@ static bool index_program(struct line_table *table, struct code_bounds bounds)
 		while (!row.ends_sequence && next_row(&table->header, &program, &row))
 			continue;
 	}
-	range_map_seal(&table->stretches);
+	range_map_seal(&table->spans);
 	return !program.failed;
 }
 
-struct error *line_table_create(struct unit *unit, struct value offset, const char *directory,
-				struct code_bounds bounds, struct line_table **result)
+struct error *line_table_create(struct dwarf_unit *unit, struct form_value offset,
+				const char *directory, struct code_bounds bounds,
+				struct line_table **result)
 {
 	AUTO(line_table) table = memory_allocate(1, sizeof(*table));
 	struct cursor bytes;
@@ -180,23 +182,24 @@ void line_table_destroy(struct line_table *table)
 	if (!table)
 		return;
 	line_header_deinit(&table->header);
-	range_map_deinit(&table->stretches);
+	range_map_deinit(&table->spans);
 	buffer_deinit(&table->storage);
 	arena_deinit(&table->paths);
 	free(table->checkpoints.items);
 	free(table);
 }
 
-struct error *line_table_find(struct line_table *table, uint64_t address, struct place *place)
+struct error *line_table_find(struct line_table *table, uint64_t address,
+			      struct source_place *place)
 {
-	const struct range *stretch = range_map_find(&table->stretches, address);
+	const struct range *span = range_map_find(&table->spans, address);
 
-	if (!stretch)
+	if (!span)
 		return NULL;
-	const struct checkpoint *checkpoint = &table->checkpoints.items[stretch->value];
+	const struct line_checkpoint *checkpoint = &table->checkpoints.items[span->value];
 	struct cursor program = table->header.program;
-	struct row found = checkpoint->row;
-	struct row next = found;
+	struct line_row found = checkpoint->row;
+	struct line_row next = found;
 
 	cursor_seek(&program, checkpoint->resume_at);
 	while (next_row(&table->header, &program, &next) && !next.ends_sequence &&

@@ -15,7 +15,7 @@ struct line_table;
  * Reads the table that the unit's DW_AT_stmt_list, `offset`, leads to; an absent one gives an empty
  * table. `directory` is where the unit was compiled, and must outlive the table.
  */
-MUST_CHECK struct error *line_table_create(struct unit *unit, struct value offset,
+MUST_CHECK struct error *line_table_create(struct dwarf_unit *unit, struct form_value offset,
 					   const char *directory, struct code_bounds bounds,
 					   struct line_table **result);
 
@@ -24,7 +24,7 @@ DEFINE_AUTO(line_table);
 
 /* Sets the file, line and discriminator of `place`, if a row holds the address. */
 MUST_CHECK struct error *line_table_find(struct line_table *table, uint64_t address,
-					 struct place *place);
+					 struct source_place *place);
 
 /* The path of file `index`, or NULL. Paths are valid as long as the table. */
 MUST_CHECK struct error *line_table_path(struct line_table *table, uint64_t index,

@@ -41,13 +41,13 @@ static const char *decode_text(struct location_decoder *decoder, struct cursor *
 	return NULL;
 }
 
-void location_encode(struct location_encoder *encoder, const struct location *location,
+void location_encode(struct location_encoder *encoder, const struct source_location *location,
 		     struct buffer *bytes)
 {
 	buffer_add_uleb(bytes, location->function_start);
 	buffer_add_uleb(bytes, location->count);
 	for (size_t i = 0; i < location->count; i++) {
-		const struct place *place = &location->places[i];
+		const struct source_place *place = &location->places[i];
 
 		encode_text(encoder, place->function, bytes);
 		encode_text(encoder, encoder->omits_linkage_names ? NULL : place->linkage_name,
@@ -59,19 +59,19 @@ void location_encode(struct location_encoder *encoder, const struct location *lo
 	}
 }
 
-struct location location_decode(struct location_decoder *decoder, struct cursor *bytes,
-				struct arena *arena)
+struct source_location location_decode(struct location_decoder *decoder, struct cursor *bytes,
+				       struct arena *arena)
 {
 	uint64_t function_start = cursor_uleb(bytes);
 	uint64_t count = cursor_uleb(bytes);
 
 	if (count > MAX_PLACES) {
 		cursor_fail(bytes);
-		return (struct location){ 0 };
+		return (struct source_location){ 0 };
 	}
-	struct place *places = arena_allocate(arena, count, sizeof(*places));
+	struct source_place *places = arena_allocate(arena, count, sizeof(*places));
 
-	for (struct place *place = places; place < places + count; place++) {
+	for (struct source_place *place = places; place < places + count; place++) {
 		place->function = decode_text(decoder, bytes);
 		place->linkage_name = decode_text(decoder, bytes);
 		place->file = decode_text(decoder, bytes);
@@ -79,5 +79,5 @@ struct location location_decode(struct location_decoder *decoder, struct cursor 
 		place->start_line = (uint32_t)cursor_uleb(bytes);
 		place->discriminator = (uint32_t)cursor_uleb(bytes);
 	}
-	return (struct location){ places, count, function_start };
+	return (struct source_location){ places, count, function_start };
 }

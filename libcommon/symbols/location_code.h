@@ -21,9 +21,9 @@ struct location_decoder {
 void location_encoder_deinit(struct location_encoder *encoder);
 void location_decoder_deinit(struct location_decoder *decoder);
 
-void location_encode(struct location_encoder *encoder, const struct location *location,
+void location_encode(struct location_encoder *encoder, const struct source_location *location,
 		     struct buffer *bytes);
 
 /* The places are put in `arena`, and their texts point into `bytes`, which fails on damage. */
-struct location location_decode(struct location_decoder *decoder, struct cursor *bytes,
-				struct arena *arena);
+struct source_location location_decode(struct location_decoder *decoder, struct cursor *bytes,
+				       struct arena *arena);

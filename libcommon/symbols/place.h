@@ -7,7 +7,7 @@
 enum { MAX_PLACES = 1024 };
 
 /* A place in one function. Texts are NULL and numbers 0 where unknown. */
-struct place {
+struct source_place {
 	const char *function;	  /* demangled */
 	const char *linkage_name; /* mangled, if that differs */
 	const char *file;
@@ -17,13 +17,13 @@ struct place {
 };
 
 struct place_list {
-	struct place *items;
+	struct source_place *items;
 	size_t count;
 	size_t capacity;
 };
 
-struct location {
-	const struct place *places; /* innermost first: each was inlined into the next */
-	size_t count;		    /* 0 if nothing is known */
-	uint64_t function_start;    /* 0 if unknown */
+struct source_location {
+	const struct source_place *places; /* innermost first: each was inlined into the next */
+	size_t count;			   /* 0 if nothing is known */
+	uint64_t function_start;	   /* 0 if unknown */
 };

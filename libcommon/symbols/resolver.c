@@ -13,7 +13,7 @@
 struct resolver {
 	char *path;
 	struct binary_files files;
-	struct cache *cache;	       /* or NULL */
+	struct location_cache *cache;  /* or NULL */
 	struct debug_info *debug_info; /* or NULL */
 	struct symbol_table *symbols;  /* NULL until it is needed */
 	struct table demangled;	       /* by the hash of the mangled name */
@@ -94,8 +94,8 @@ static uint64_t name_outermost(struct resolver *resolver, uint64_t address)
 	if (!symbol_table_find(resolver->symbols, address, &symbol))
 		return 0;
 	if (!places->count)
-		*PUSH(places) = (struct place){ 0 };
-	struct place *outermost = &places->items[places->count - 1];
+		*PUSH(places) = (struct source_place){ 0 };
+	struct source_place *outermost = &places->items[places->count - 1];
 
 	if (outermost->function && !symbol.sized)
 		return 0;
@@ -103,7 +103,7 @@ static uint64_t name_outermost(struct resolver *resolver, uint64_t address)
 	return symbol.start;
 }
 
-static void demangle_place(struct resolver *resolver, struct place *place)
+static void demangle_place(struct resolver *resolver, struct source_place *place)
 {
 	if (!place->function || place->function[0] != '_')
 		return;
@@ -122,7 +122,7 @@ static void demangle_place(struct resolver *resolver, struct place *place)
 	place->function = known;
 }
 
-static struct location look_up(struct resolver *resolver, uint64_t address)
+static struct source_location look_up(struct resolver *resolver, uint64_t address)
 {
 	struct place_list *places = &resolver->places;
 
@@ -133,13 +133,14 @@ static struct location look_up(struct resolver *resolver, uint64_t address)
 
 	for (size_t i = 0; i < places->count; i++)
 		demangle_place(resolver, &places->items[i]);
-	return (struct location){ places->items, places->count, start };
+	return (struct source_location){ places->items, places->count, start };
 }
 
-struct location resolver_find(struct resolver *resolver, uint64_t address)
+struct source_location resolver_find(struct resolver *resolver, uint64_t address)
 {
-	const struct location *known = resolver->cache ? cache_get(resolver->cache, address) : NULL;
-	struct location location = known ? *known : look_up(resolver, address);
+	const struct source_location *known =
+		resolver->cache ? cache_get(resolver->cache, address) : NULL;
+	struct source_location location = known ? *known : look_up(resolver, address);
 
 	if (resolver->cache && !known && !resolver->files.problem)
 		cache_put(resolver->cache, address, &location);

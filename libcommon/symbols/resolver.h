@@ -27,7 +27,7 @@ void resolver_destroy(struct resolver *resolver);
 DEFINE_AUTO(resolver);
 
 /* What is known of a link-time address. The places last until the next call, their texts longer. */
-struct location resolver_find(struct resolver *resolver, uint64_t address);
+struct source_location resolver_find(struct resolver *resolver, uint64_t address);
 
 /* Whether DWARF was found for the binary. */
 bool resolver_has_dwarf(const struct resolver *resolver);

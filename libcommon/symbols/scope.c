@@ -2,28 +2,28 @@
 
 #include <stdlib.h>
 
-static struct error *add_scope(struct range_collector *collector, struct unit *unit,
+static struct error *add_scope(struct range_collector *collector, struct dwarf_unit *unit,
 			       uint64_t offset, size_t index)
 {
-	SCOPED(entry) entry = { 0 };
+	SCOPED(die) die = { 0 };
 
-	TRY(entry_open(unit, offset, &entry));
-	return collect_entry_ranges(collector, &entry, index);
+	TRY(die_open(unit, offset, &die));
+	return collect_die_ranges(collector, &die, index);
 }
 
-static struct error *read_inner_scopes(struct scope *outer, struct unit *unit,
+static struct error *read_inner_scopes(struct dwarf_scope *outer, struct dwarf_unit *unit,
 				       struct code_bounds bounds, struct arena *arena)
 {
 	SCOPED(range_map) ranges = { 0 };
 	struct range_collector collector = { .map = &ranges, .bounds = bounds };
 	struct offset_list list = { 0 };
-	struct error *error = unit_list_scopes(unit, outer->entry_offset, &list);
+	struct error *error = unit_list_scopes(unit, outer->die_offset, &list);
 	AUTO_FREE uint64_t *offsets = list.items;
 
 	TRY(error);
 	outer->inner = arena_allocate(arena, list.count, sizeof(*outer->inner));
 	for (size_t i = 0; i < list.count; i++) {
-		outer->inner[i].entry_offset = offsets[i];
+		outer->inner[i].die_offset = offsets[i];
 		TRY(add_scope(&collector, unit, offsets[i], i));
 	}
 	range_map_seal(&ranges);
@@ -33,8 +33,9 @@ static struct error *read_inner_scopes(struct scope *outer, struct unit *unit,
 	return NULL;
 }
 
-struct error *scope_find_inner(struct scope *outer, struct unit *unit, struct code_bounds bounds,
-			       uint64_t address, struct arena *arena, struct scope **inner)
+struct error *scope_find_inner(struct dwarf_scope *outer, struct dwarf_unit *unit,
+			       struct code_bounds bounds, uint64_t address, struct arena *arena,
+			       struct dwarf_scope **inner)
 {
 	if (!outer->inner)
 		TRY(read_inner_scopes(outer, unit, bounds, arena));

@@ -7,10 +7,10 @@
 #include "symbols/code_ranges.h"
 
 /* A unit, a function or an inlined call. A zeroed scope stands for a unit. */
-struct scope {
-	uint64_t entry_offset;	       /* in the unit */
+struct dwarf_scope {
+	uint64_t die_offset;	       /* in the unit */
 	struct range_map inner_ranges; /* to indexes of `inner`; it belongs to the arena */
-	struct scope *inner;	       /* NULL until they have been read */
+	struct dwarf_scope *inner;     /* NULL until they have been read */
 
 	/* Left for whoever reads the entry. */
 	const struct declaration *declaration;
@@ -19,6 +19,6 @@ struct scope {
 };
 
 /* Sets `inner` to the scope directly in `outer` that holds `address`, or to NULL. */
-MUST_CHECK struct error *scope_find_inner(struct scope *outer, struct unit *unit,
+MUST_CHECK struct error *scope_find_inner(struct dwarf_scope *outer, struct dwarf_unit *unit,
 					  struct code_bounds bounds, uint64_t address,
-					  struct arena *arena, struct scope **inner);
+					  struct arena *arena, struct dwarf_scope **inner);

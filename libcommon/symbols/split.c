@@ -11,8 +11,8 @@ struct split_file {
 };
 
 /* What a skeleton says of its split unit. */
-struct skeleton {
-	struct unit *unit;
+struct skeleton_unit {
+	struct dwarf_unit *unit;
 	uint64_t id;
 	uint64_t ranges_base; /* before DWARF 5 */
 	const char *name;
@@ -31,30 +31,30 @@ void split_files_deinit(struct split_files *files)
 	}
 }
 
-static struct error *read_split_id(const struct entry *root, uint64_t *id)
+static struct error *read_split_id(const struct die *root, uint64_t *id)
 {
-	struct value value;
+	struct form_value value;
 
-	TRY(entry_read(root, DW_AT_GNU_dwo_id, &value));
+	TRY(die_read(root, DW_AT_GNU_dwo_id, &value));
 	*id = value.kind == VALUE_ABSENT ? root->unit->split_id : value.number;
 	return NULL;
 }
 
 /* Leaves the name NULL if the unit is no skeleton. */
-static struct error *read_skeleton(struct skeleton *skeleton)
+static struct error *read_skeleton(struct skeleton_unit *skeleton)
 {
 	struct arena *arena = &skeleton->unit->file->pool->arena;
-	SCOPED(entry) root = { 0 };
-	struct value value;
+	SCOPED(die) root = { 0 };
+	struct form_value value;
 
-	TRY(entry_open_root(skeleton->unit, &root));
-	TRY(entry_read_either(&root, DW_AT_dwo_name, DW_AT_GNU_dwo_name, &value));
+	TRY(die_open_root(skeleton->unit, &root));
+	TRY(die_read_either(&root, DW_AT_dwo_name, DW_AT_GNU_dwo_name, &value));
 	if (value.kind == VALUE_ABSENT)
 		return NULL;
 	TRY(unit_read_string(skeleton->unit, value, arena, &skeleton->name));
-	TRY(entry_read(&root, DW_AT_comp_dir, &value));
+	TRY(die_read(&root, DW_AT_comp_dir, &value));
 	TRY(unit_read_string(skeleton->unit, value, arena, &skeleton->folder));
-	TRY(entry_read(&root, DW_AT_GNU_ranges_base, &value));
+	TRY(die_read(&root, DW_AT_GNU_ranges_base, &value));
 	skeleton->ranges_base = value.number;
 	return read_split_id(&root, &skeleton->id);
 }
@@ -75,7 +75,7 @@ static struct error *open_file(struct split_files *files, const char *path, stru
 }
 
 /* A split unit has no attributes for its bases. Its tables begin right after their headers. */
-static void set_bases(struct unit *unit, const struct skeleton *skeleton,
+static void set_bases(struct dwarf_unit *unit, const struct skeleton_unit *skeleton,
 		      const struct contributions *parts)
 {
 	bool is_standard = unit->encoding.version >= 5;
@@ -90,15 +90,15 @@ static void set_bases(struct unit *unit, const struct skeleton *skeleton,
 
 /* Sets `full` only if the unit at that place is the skeleton's. */
 static struct error *try_unit(struct dwarf_file *file, const struct contributions *parts,
-			      const struct skeleton *skeleton, struct unit **full)
+			      const struct skeleton_unit *skeleton, struct dwarf_unit **full)
 {
-	struct unit *unit = unit_at(file, parts->info);
-	SCOPED(entry) root = { 0 };
+	struct dwarf_unit *unit = unit_at(file, parts->info);
+	SCOPED(die) root = { 0 };
 	uint64_t id;
 
 	unit->abbrev_base = parts->abbrev;
 	unit->bases_known = true;
-	TRY(entry_open_root(unit, &root));
+	TRY(die_open_root(unit, &root));
 	TRY(read_split_id(&root, &id));
 	if (root.tag == DW_TAG_compile_unit && id == skeleton->id) {
 		set_bases(unit, skeleton, parts);
@@ -127,8 +127,8 @@ static struct error *open_package(struct split_files *files, const struct dwarf_
 	return NULL;
 }
 
-static struct error *try_package(struct split_files *files, const struct skeleton *skeleton,
-				 struct unit **full)
+static struct error *try_package(struct split_files *files, const struct skeleton_unit *skeleton,
+				 struct dwarf_unit **full)
 {
 	struct contributions parts;
 	struct cursor index;
@@ -145,8 +145,8 @@ static struct error *try_package(struct split_files *files, const struct skeleto
 	return *full ? NULL : error_create("%s is damaged or from another build", file->elf->name);
 }
 
-static struct error *search_object(struct dwarf_file *file, const struct skeleton *skeleton,
-				   struct unit **full)
+static struct error *search_object(struct dwarf_file *file, const struct skeleton_unit *skeleton,
+				   struct dwarf_unit **full)
 {
 	struct cursor content;
 
@@ -168,7 +168,7 @@ static struct error *search_object(struct dwarf_file *file, const struct skeleto
 
 /* A program may have more objects than a process has descriptors, so each is read at once. */
 static struct error *try_object(struct split_files *files, const char *path,
-				const struct skeleton *skeleton, struct unit **full)
+				const struct skeleton_unit *skeleton, struct dwarf_unit **full)
 {
 	TRY(open_file(files, path, skeleton->unit->file->pool));
 	struct error *error = search_object(&files->newest->dwarf, skeleton, full);
@@ -177,8 +177,8 @@ static struct error *try_object(struct split_files *files, const char *path,
 	return error;
 }
 
-static struct error *try_objects(struct split_files *files, const struct skeleton *skeleton,
-				 struct unit **full)
+static struct error *try_objects(struct split_files *files, const struct skeleton_unit *skeleton,
+				 struct dwarf_unit **full)
 {
 	SCOPED(candidates) candidates = { 0 };
 	const char *name = skeleton->name;
@@ -204,10 +204,11 @@ static struct error *try_objects(struct split_files *files, const struct skeleto
 	return problem ? TAKE(problem) : error_system(ENOENT, "cannot open %s", path);
 }
 
-struct error *split_files_find(struct split_files *files, struct unit *unit, struct unit **full)
+struct error *split_files_find(struct split_files *files, struct dwarf_unit *unit,
+			       struct dwarf_unit **full)
 {
-	struct skeleton skeleton = { .unit = unit };
-	struct unit *found = NULL;
+	struct skeleton_unit skeleton = { .unit = unit };
+	struct dwarf_unit *found = NULL;
 
 	*full = unit;
 	TRY(read_skeleton(&skeleton));

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "symbols/candidates.h"
-#include "symbols/entry.h"
+#include "symbols/die.h"
 
 /* Set the first two fields, which must outlive it, and zero the rest. */
 struct split_files {
@@ -20,5 +20,5 @@ struct split_files {
 void split_files_deinit(struct split_files *files);
 
 /* Sets `full` to the unit that `unit` is the skeleton of. If it is none, or on error, to itself. */
-MUST_CHECK struct error *split_files_find(struct split_files *files, struct unit *unit,
-					  struct unit **full);
+MUST_CHECK struct error *split_files_find(struct split_files *files, struct dwarf_unit *unit,
+					  struct dwarf_unit **full);

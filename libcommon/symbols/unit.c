@@ -8,12 +8,12 @@ enum {
 	MIN_OPEN_UNITS = 16,	  /* however large they are, or one lookup would evict the next's */
 };
 
-static void close_unit(struct unit *unit)
+static void close_unit(struct dwarf_unit *unit)
 {
 	unit->file->pool->held_bytes -= unit->storage.size + SESSION_BYTES;
 	libdwarf_session_destroy(TAKE(unit->session));
 	buffer_deinit(&unit->storage);
-	skimmer_deinit(&unit->skimmer);
+	abbreviation_table_deinit(&unit->abbreviations);
 }
 
 void unit_pool_deinit(struct unit_pool *pool)
@@ -26,8 +26,8 @@ void unit_pool_deinit(struct unit_pool *pool)
 
 static int compare_newest_first(const void *left, const void *right)
 {
-	const struct unit *first = *(struct unit *const *)left;
-	const struct unit *second = *(struct unit *const *)right;
+	const struct dwarf_unit *first = *(struct dwarf_unit *const *)left;
+	const struct dwarf_unit *second = *(struct dwarf_unit *const *)right;
 
 	return (first->last_use < second->last_use) - (first->last_use > second->last_use);
 }
@@ -43,9 +43,9 @@ void unit_pool_trim(struct unit_pool *pool)
 		close_unit(open->items[--open->count]);
 }
 
-struct unit *unit_at(struct dwarf_file *file, uint64_t offset)
+struct dwarf_unit *unit_at(struct dwarf_file *file, uint64_t offset)
 {
-	struct unit *unit = table_get(&file->units, offset);
+	struct dwarf_unit *unit = table_get(&file->units, offset);
 
 	if (!unit) {
 		unit = arena_allocate(&file->pool->arena, 1, sizeof(*unit));
@@ -56,7 +56,7 @@ struct unit *unit_at(struct dwarf_file *file, uint64_t offset)
 	return unit;
 }
 
-struct error *unit_around(struct dwarf_file *file, uint64_t offset, struct unit **unit)
+struct error *unit_around(struct dwarf_file *file, uint64_t offset, struct dwarf_unit **unit)
 {
 	TRY(dwarf_file_list_units(file, offset));
 	const struct range *extent = range_map_find(&file->extents, offset);
@@ -67,9 +67,9 @@ struct error *unit_around(struct dwarf_file *file, uint64_t offset, struct unit 
 	return NULL;
 }
 
-static bool read_header(struct unit *unit)
+static bool read_header(struct dwarf_unit *unit)
 {
-	struct encoding *encoding = &unit->encoding;
+	struct dwarf_encoding *encoding = &unit->encoding;
 	struct cursor header = unit->bytes;
 
 	form_read_length(&header, encoding);
@@ -92,7 +92,7 @@ static bool read_header(struct unit *unit)
 	       (encoding->address_size == 4 || encoding->address_size == 8);
 }
 
-static struct error *open_session(struct unit *unit)
+static struct error *open_session(struct dwarf_unit *unit)
 {
 	struct dwarf_file *file = unit->file;
 	struct cursor abbreviations;
@@ -114,7 +114,7 @@ static struct error *open_session(struct unit *unit)
 			  "%s", file->elf->name);
 }
 
-struct error *unit_open(struct unit *unit)
+struct error *unit_open(struct dwarf_unit *unit)
 {
 	struct unit_pool *pool = unit->file->pool;
 
@@ -132,7 +132,8 @@ struct error *unit_open(struct unit *unit)
 	return NULL;
 }
 
-struct error *unit_list_scopes(struct unit *unit, uint64_t offset, struct offset_list *offsets)
+struct error *unit_list_scopes(struct dwarf_unit *unit, uint64_t offset,
+			       struct offset_list *offsets)
 {
 	TRY(unit_open(unit));
 	struct cursor entries = unit->bytes;
@@ -140,13 +141,13 @@ struct error *unit_list_scopes(struct unit *unit, uint64_t offset, struct offset
 
 	TRY(dwarf_file_seek(unit->file, SECTION_ABBREV, unit->abbrev_base + unit->abbrev_offset,
 			    &abbreviations));
-	if (!unit->skimmer.shapes.count &&
-	    !skimmer_init(&unit->skimmer, abbreviations, &unit->encoding)) {
-		skimmer_deinit(&unit->skimmer);
+	if (!unit->abbreviations.by_code.count &&
+	    !abbreviation_table_init(&unit->abbreviations, abbreviations, &unit->encoding)) {
+		abbreviation_table_deinit(&unit->abbreviations);
 		return dwarf_file_damaged(unit->file, SECTION_ABBREV);
 	}
 	cursor_seek(&entries, offset ? offset : unit->root_offset);
-	if (!skimmer_list_scopes(&unit->skimmer, entries, offsets))
+	if (!die_scan_scopes(&unit->abbreviations, entries, offsets))
 		return dwarf_file_damaged(unit->file, SECTION_INFO);
 	return NULL;
 }
@@ -161,8 +162,8 @@ static struct error *read_table_entry(struct dwarf_file *file, enum section_id s
 	return table.failed ? dwarf_file_damaged(file, section) : NULL;
 }
 
-struct error *unit_read_string(const struct unit *unit, struct value value, struct arena *arena,
-			       const char **text)
+struct error *unit_read_string(const struct dwarf_unit *unit, struct form_value value,
+			       struct arena *arena, const char **text)
 {
 	struct dwarf_file *file = unit->file;
 	uint8_t size = unit->encoding.offset_size;
@@ -191,9 +192,10 @@ struct error *unit_read_string(const struct unit *unit, struct value value, stru
 	}
 }
 
-struct error *unit_read_address(const struct unit *unit, struct value value, uint64_t *address)
+struct error *unit_read_address(const struct dwarf_unit *unit, struct form_value value,
+				uint64_t *address)
 {
-	const struct unit *owner = unit->skeleton ? unit->skeleton : unit;
+	const struct dwarf_unit *owner = unit->skeleton ? unit->skeleton : unit;
 	uint8_t size = unit->encoding.address_size;
 
 	*address = value.number;

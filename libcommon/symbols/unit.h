@@ -7,13 +7,13 @@
 #pragma once
 
 #include "elf/libdwarf_session.h"
+#include "symbols/die_scan.h"
 #include "symbols/dwarf_file.h"
-#include "symbols/skimmer.h"
 
-struct unit {
+struct dwarf_unit {
 	struct dwarf_file *file;
 	uint64_t offset;
-	struct encoding encoding;
+	struct dwarf_encoding encoding;
 	uint8_t type;		/* DW_UT_ */
 	uint64_t abbrev_offset; /* from `abbrev_base` */
 	uint64_t root_offset;	/* in the unit, of its first entry */
@@ -26,18 +26,18 @@ struct unit {
 	uint64_t string_offsets_base;
 	uint64_t base_address; /* for range lists */
 	bool bases_known;
-	struct unit *skeleton; /* of a split unit, else NULL */
+	struct dwarf_unit *skeleton; /* of a split unit, else NULL */
 
 	/* Set while the unit is open. */
 	struct libdwarf_session *session;
 	struct cursor bytes;
-	struct skimmer skimmer; /* empty until it is needed */
+	struct abbreviation_table abbreviations; /* empty until it is needed */
 	struct buffer storage;
 	uint64_t last_use;
 };
 
 struct unit_list {
-	struct unit **items;
+	struct dwarf_unit **items;
 	size_t count;
 	size_t capacity;
 };
@@ -57,25 +57,26 @@ void unit_pool_trim(struct unit_pool *pool);
 
 /* The unit that begins at `offset`. Nothing is read, and nothing known of it, until it is opened.
  */
-struct unit *unit_at(struct dwarf_file *file, uint64_t offset);
+struct dwarf_unit *unit_at(struct dwarf_file *file, uint64_t offset);
 
 /* The unit that holds `offset`. */
-MUST_CHECK struct error *unit_around(struct dwarf_file *file, uint64_t offset, struct unit **unit);
+MUST_CHECK struct error *unit_around(struct dwarf_file *file, uint64_t offset,
+				     struct dwarf_unit **unit);
 
 /* Reads the unit and its header, unless it is open. */
-MUST_CHECK struct error *unit_open(struct unit *unit);
+MUST_CHECK struct error *unit_open(struct dwarf_unit *unit);
 
-/* As skimmer_list_scopes(), below the entry at `offset`, or below the root for 0. */
-MUST_CHECK struct error *unit_list_scopes(struct unit *unit, uint64_t offset,
+/* As die_scan_scopes(), below the entry at `offset`, or below the root for 0. */
+MUST_CHECK struct error *unit_list_scopes(struct dwarf_unit *unit, uint64_t offset,
 					  struct offset_list *offsets);
 
 /*
  * The string that `value` stands for, or "" if none is at hand. It is valid as long as the unit's
  * file and `arena`.
  */
-MUST_CHECK struct error *unit_read_string(const struct unit *unit, struct value value,
+MUST_CHECK struct error *unit_read_string(const struct dwarf_unit *unit, struct form_value value,
 					  struct arena *arena, const char **text);
 
 /* The address that `value` is, or is the index of. */
-MUST_CHECK struct error *unit_read_address(const struct unit *unit, struct value value,
+MUST_CHECK struct error *unit_read_address(const struct dwarf_unit *unit, struct form_value value,
 					   uint64_t *address);

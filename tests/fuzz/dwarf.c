@@ -11,11 +11,11 @@ enum { LOOKUPS = 16 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 
-static void try_lines(struct unit *unit, struct code_bounds bounds)
+static void try_lines(struct dwarf_unit *unit, struct code_bounds bounds)
 {
-	const struct value first = { .kind = VALUE_NUMBER };
+	const struct form_value first = { .kind = VALUE_NUMBER };
 	AUTO(line_table) table = NULL;
-	struct place place;
+	struct source_place place;
 
 	error_destroy(line_table_create(unit, first, "/source", bounds, &table));
 	for (uint64_t i = 0; table && i < LOOKUPS; i++) {
@@ -26,7 +26,7 @@ static void try_lines(struct unit *unit, struct code_bounds bounds)
 	}
 }
 
-static void try_ranges(struct unit *unit, struct code_bounds bounds)
+static void try_ranges(struct dwarf_unit *unit, struct code_bounds bounds)
 {
 	SCOPED(range_map) map = { 0 };
 	SCOPED(table) listed_units = { 0 };
@@ -35,8 +35,8 @@ static void try_ranges(struct unit *unit, struct code_bounds bounds)
 	unit->ranges_base = unit->encoding.version >= 5 ? 12 : 0; /* just past the header */
 	error_destroy(collect_listed_ranges(&collector, unit->file, &listed_units));
 	for (uint64_t i = 0; i < LOOKUPS; i++) {
-		const struct value offset = { .kind = VALUE_NUMBER, .number = 4 * i };
-		const struct value index = { .kind = VALUE_RANGES_INDEX, .number = i };
+		const struct form_value offset = { .kind = VALUE_NUMBER, .number = 4 * i };
+		const struct form_value index = { .kind = VALUE_RANGES_INDEX, .number = i };
 
 		error_destroy(collect_range_list(&collector, unit, offset, i));
 		error_destroy(collect_range_list(&collector, unit, index, i));
@@ -48,7 +48,7 @@ static void try_ranges(struct unit *unit, struct code_bounds bounds)
 }
 
 /* Lists the unit's functions, and then whatever is in the first few things found. */
-static void try_skimming(struct unit *unit)
+static void try_scanning(struct dwarf_unit *unit)
 {
 	struct offset_list offsets = { 0 };
 
@@ -81,13 +81,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	dwarf_file_init(&file, elf, "", &pool);
 	error_destroy(dwarf_file_list_units(&file, UINT64_MAX));
 	try_package_index(elf);
-	struct unit *unit = unit_at(&file, 0);
+	struct dwarf_unit *unit = unit_at(&file, 0);
 	AUTO(error) unreadable = unit_open(unit);
 
 	if (!unreadable) {
 		try_lines(unit, code_bounds_of(elf));
 		try_ranges(unit, code_bounds_of(elf));
-		try_skimming(unit);
+		try_scanning(unit);
 	}
 	return 0;
 }

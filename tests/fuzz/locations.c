@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	SCOPED(arena) arena = { 0 };
 
 	for (struct cursor rest = cursor_over(bytes, size); cursor_left(&rest);) {
-		struct location location = location_decode(&decoder, &rest, &arena);
+		struct source_location location = location_decode(&decoder, &rest, &arena);
 
 		/* Encoding reads every text. */
 		location_encode(&encoder, &location, &again);

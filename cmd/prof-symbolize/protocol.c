@@ -1,8 +1,8 @@
 /*
- * A message is its size, in eight bytes, and that many more. An answer is any number of messages
- * with locations, and then one that says how the binary has fared.
+ * A message is its size, in eight bytes, and that many more. A reply is any number of messages
+ * with locations, and then one that says whether the binary has DWARF, and what went wrong.
  */
-#include "question.h"
+#include "protocol.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -12,14 +12,14 @@
 
 enum { FULL_MESSAGE_SIZE = 256 << 10, MAX_MESSAGE_SIZE = 256 << 20 };
 
-void answer_deinit(struct answer *answer)
+void lookup_reply_deinit(struct lookup_reply *reply)
 {
-	arena_deinit(&answer->arena);
+	arena_deinit(&reply->arena);
 }
 
-uint64_t question_subject(const struct question *question)
+uint64_t request_binary_key(const struct lookup_request *request)
 {
-	const struct binary_identity *binary = &question->binary;
+	const struct binary_identity *binary = &request->binary;
 	uint64_t hash = hash_number(binary->size, (uint64_t)binary->time);
 
 	return hash_bytes(hash_text(hash, binary->path), binary->build_id, binary->build_id_size);
@@ -68,9 +68,9 @@ static void add_string(struct buffer *message, const char *text)
 	buffer_add(message, text, strlen(text) + 1);
 }
 
-bool question_send(int socket, const struct question *question)
+bool request_send(int socket, const struct lookup_request *request)
 {
-	const struct binary_identity *binary = &question->binary;
+	const struct binary_identity *binary = &request->binary;
 	SCOPED(buffer) message = { 0 };
 
 	add_string(&message, binary->path);
@@ -78,15 +78,15 @@ bool question_send(int socket, const struct question *question)
 	buffer_add(&message, binary->build_id, binary->build_id_size);
 	buffer_add_uleb(&message, binary->size);
 	buffer_add_uleb(&message, (uint64_t)binary->time);
-	buffer_add_byte(&message, question->wants_linkage_names);
-	buffer_add_uleb(&message, question->sources);
-	buffer_add(&message, question->addresses, question->count * sizeof(uint64_t));
+	buffer_add_byte(&message, request->wants_linkage_names);
+	buffer_add_uleb(&message, request->sources);
+	buffer_add(&message, request->addresses, request->count * sizeof(uint64_t));
 	return send_message(socket, &message);
 }
 
-bool question_receive(int socket, struct arena *arena, struct question *question)
+bool request_receive(int socket, struct arena *arena, struct lookup_request *request)
 {
-	struct binary_identity *binary = &question->binary;
+	struct binary_identity *binary = &request->binary;
 	struct cursor message = receive_message(socket, arena);
 
 	binary->path = cursor_string(&message);
@@ -94,24 +94,24 @@ bool question_receive(int socket, struct arena *arena, struct question *question
 	binary->build_id = cursor_bytes(&message, binary->build_id_size);
 	binary->size = cursor_uleb(&message);
 	binary->time = (int64_t)cursor_uleb(&message);
-	question->wants_linkage_names = cursor_u8(&message);
-	question->sources = (enum resolver_sources)cursor_uleb(&message);
-	question->count = cursor_left(&message) / sizeof(uint64_t);
-	question->addresses = arena_copy(arena, message.next, cursor_left(&message));
+	request->wants_linkage_names = cursor_u8(&message);
+	request->sources = (enum resolver_sources)cursor_uleb(&message);
+	request->count = cursor_left(&message) / sizeof(uint64_t);
+	request->addresses = arena_copy(arena, message.next, cursor_left(&message));
 	return !message.failed;
 }
 
-static bool send_locations(int socket, struct resolver *resolver, const struct question *question)
+static bool send_locations(int socket, struct resolver *resolver,
+			   const struct lookup_request *request)
 {
-	SCOPED(location_encoder) encoder = { .omits_linkage_names =
-						     !question->wants_linkage_names };
+	SCOPED(location_encoder) encoder = { .omits_linkage_names = !request->wants_linkage_names };
 	SCOPED(buffer) message = { 0 };
 
-	for (size_t i = 0; i < question->count; i++) {
-		struct location location = resolver_find(resolver, question->addresses[i]);
+	for (size_t i = 0; i < request->count; i++) {
+		struct source_location location = resolver_find(resolver, request->addresses[i]);
 
 		location_encode(&encoder, &location, &message);
-		if (message.size < FULL_MESSAGE_SIZE && i + 1 < question->count)
+		if (message.size < FULL_MESSAGE_SIZE && i + 1 < request->count)
 			continue;
 		if (!send_message(socket, &message))
 			return false;
@@ -120,11 +120,11 @@ static bool send_locations(int socket, struct resolver *resolver, const struct q
 	return true;
 }
 
-bool answer_send(int socket, struct resolver *resolver, const struct question *question)
+bool reply_send(int socket, struct resolver *resolver, const struct lookup_request *request)
 {
 	SCOPED(buffer) message = { 0 };
 
-	if (!send_locations(socket, resolver, question))
+	if (!send_locations(socket, resolver, request))
 		return false;
 	const struct error *problem = resolver_problem(resolver);
 
@@ -133,23 +133,23 @@ bool answer_send(int socket, struct resolver *resolver, const struct question *q
 	return send_message(socket, &message);
 }
 
-bool answer_receive(int socket, size_t count, struct answer *answer)
+bool reply_receive(int socket, size_t count, struct lookup_reply *reply)
 {
 	SCOPED(location_decoder) decoder = { 0 };
 	struct cursor message = cursor_over(NULL, 0);
 
-	answer->locations = arena_allocate(&answer->arena, count, sizeof(*answer->locations));
+	reply->locations = arena_allocate(&reply->arena, count, sizeof(*reply->locations));
 	for (size_t i = 0; i < count; i++) {
 		if (!cursor_left(&message))
-			message = receive_message(socket, &answer->arena);
-		answer->locations[i] = location_decode(&decoder, &message, &answer->arena);
+			message = receive_message(socket, &reply->arena);
+		reply->locations[i] = location_decode(&decoder, &message, &reply->arena);
 		if (message.failed)
 			return false;
 	}
-	message = receive_message(socket, &answer->arena);
-	answer->has_dwarf = cursor_u8(&message);
+	message = receive_message(socket, &reply->arena);
+	reply->has_dwarf = cursor_u8(&message);
 	const char *problem = cursor_string(&message);
 
-	answer->problem = *problem ? problem : NULL;
+	reply->problem = *problem ? problem : NULL;
 	return !message.failed;
 }

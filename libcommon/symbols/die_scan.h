@@ -10,10 +10,10 @@
 #include "base/table.h"
 #include "symbols/form.h"
 
-/* What is known of the abbreviations of one unit. A zeroed skimmer knows none. */
-struct skimmer {
-	struct encoding encoding;
-	struct table shapes; /* by the code of the abbreviation */
+/* What is known of the abbreviations of one unit. A zeroed table knows none. */
+struct abbreviation_table {
+	struct dwarf_encoding encoding;
+	struct table by_code; /* by the code of the abbreviation */
 	struct arena arena;
 };
 
@@ -24,14 +24,14 @@ struct offset_list {
 };
 
 /* Returns false if the abbreviations are damaged. It needs a deinit either way. */
-bool skimmer_init(struct skimmer *skimmer, struct cursor abbreviations,
-		  const struct encoding *encoding);
-void skimmer_deinit(struct skimmer *skimmer);
+bool abbreviation_table_init(struct abbreviation_table *table, struct cursor abbreviations,
+			     const struct dwarf_encoding *encoding);
+void abbreviation_table_deinit(struct abbreviation_table *table);
 
 /*
  * Lists the offsets of the entries that have addresses, below the entry that `unit` is placed at.
  * Below a unit those are all its functions; below a function or an inlined call, the calls inlined
  * directly into it. Returns false if the entries are damaged.
  */
-bool skimmer_list_scopes(const struct skimmer *skimmer, struct cursor unit,
-			 struct offset_list *offsets);
+bool die_scan_scopes(const struct abbreviation_table *table, struct cursor unit,
+		     struct offset_list *offsets);

@@ -1,23 +1,23 @@
-#include "namer.h"
+#include "frame_lookup.h"
 
 #include <stdlib.h>
 
 _Static_assert((int)MAX_PLACES <= (int)MAX_INLINE_DEPTH, "a frame must hold any location");
 
-void namer_forget(struct namer *namer)
+void frame_lookup_clear(struct frame_lookup *lookup)
 {
-	table_deinit(&namer->named);
-	catalog_deinit(&namer->catalog);
+	table_deinit(&lookup->named);
+	catalog_deinit(&lookup->catalog);
 }
 
-void namer_deinit(struct namer *namer)
+void frame_lookup_deinit(struct frame_lookup *lookup)
 {
-	namer_forget(namer);
-	free(namer->waiting.items);
+	frame_lookup_clear(lookup);
+	free(lookup->waiting.items);
 }
 
 /* Counts the names and files that the frame has. */
-static size_t facts_of(const struct frame *frame)
+static size_t count_known_fields(const struct frame *frame)
 {
 	size_t facts = 0;
 
@@ -29,7 +29,7 @@ static size_t facts_of(const struct frame *frame)
 
 static bool has_gaps(const struct frame *frame)
 {
-	return facts_of(frame) < 2 * frame_function_count(frame);
+	return count_known_fields(frame) < 2 * frame_function_count(frame);
 }
 
 /* Imported text gives only a module's path, and that proves nothing about the file there now. */
@@ -40,41 +40,43 @@ static bool can_look_up(const struct frame *frame)
 	       (frame->module->build_id_size || frame->module->file_size);
 }
 
-static struct frame without_unwanted(const struct namer *namer, struct frame frame)
+static struct frame drop_unwanted_inlines(const struct frame_lookup *lookup, struct frame frame)
 {
-	if (!namer->keeps_inlined && frame.symbol_count > 1) {
+	if (!lookup->keeps_inlined && frame.symbol_count > 1) {
 		frame.symbols += frame.symbol_count - 1;
 		frame.symbol_count = 1;
 	}
 	return frame;
 }
 
-static void settle(struct namer *namer, const struct frame *frame, const struct frame *best)
+static void set_result(struct frame_lookup *lookup, const struct frame *frame,
+		       const struct frame *best)
 {
-	struct frame draft = without_unwanted(namer, *best);
+	struct frame draft = drop_unwanted_inlines(lookup, *best);
 
 	if (best != frame || draft.symbol_count != frame->symbol_count)
-		best = catalog_frame(&namer->catalog, &draft);
-	table_put(&namer->named, frame->fingerprint, best);
+		best = catalog_frame(&lookup->catalog, &draft);
+	table_put(&lookup->named, frame->fingerprint, best);
 }
 
-void namer_expect(struct namer *namer, const struct frame *frame)
+void frame_lookup_add(struct frame_lookup *lookup, const struct frame *frame)
 {
-	if (namer_get(namer, frame))
+	if (frame_lookup_get(lookup, frame))
 		return;
-	settle(namer, frame, frame);
+	set_result(lookup, frame, frame);
 	if (has_gaps(frame) && can_look_up(frame))
-		*PUSH(&namer->waiting) = frame;
+		*PUSH(&lookup->waiting) = frame;
 }
 
 /* What the frame already has is replaced only by more. */
-static void apply(struct namer *namer, const struct frame *frame, const struct location *location)
+static void apply(struct frame_lookup *lookup, const struct frame *frame,
+		  const struct source_location *location)
 {
 	struct symbol symbols[MAX_PLACES];
 	struct frame draft = *frame;
 
 	for (size_t i = 0; i < location->count; i++) {
-		const struct place *place = &location->places[i];
+		const struct source_place *place = &location->places[i];
 
 		symbols[i] = (struct symbol){ place->function, place->linkage_name, place->file,
 					      place->line, place->start_line };
@@ -91,29 +93,30 @@ static void apply(struct namer *namer, const struct frame *frame, const struct l
 		draft.function_start = location->function_start;
 		draft.flags |= FRAME_HAS_START;
 	}
-	if (facts_of(&draft) > facts_of(frame))
-		settle(namer, frame, &draft);
+	if (count_known_fields(&draft) > count_known_fields(frame))
+		set_result(lookup, frame, &draft);
 }
 
-static void look_up_in_module(struct namer *namer, const struct frame *const *frames, size_t count)
+static void look_up_in_module(struct frame_lookup *lookup, const struct frame *const *frames,
+			      size_t count)
 {
 	const struct module *module = frames[0]->module;
 	AUTO_FREE uint64_t *addresses = memory_allocate(count, sizeof(*addresses));
-	const struct question question = {
+	const struct lookup_request request = {
 		.binary = { module->path, module->build_id, module->build_id_size,
 			    module->file_size, module->file_time },
 		.addresses = addresses,
 		.count = count,
 		.wants_linkage_names = true,
 	};
-	SCOPED(answer) answer = { 0 };
+	SCOPED(lookup_reply) reply = { 0 };
 
 	for (size_t i = 0; i < count; i++)
 		addresses[i] = frame_lookup_address(frames[i]);
-	symbolizer_ask(namer->symbolizer, &question, &answer);
+	symbolizer_look_up(lookup->symbolizer, &request, &reply);
 	for (size_t i = 0; i < count; i++) {
-		apply(namer, frames[i], &answer.locations[i]);
-		summary_add_frame(namer->summary, namer_get(namer, frames[i]), &answer);
+		apply(lookup, frames[i], &reply.locations[i]);
+		summary_add_frame(lookup->summary, frame_lookup_get(lookup, frames[i]), &reply);
 	}
 }
 
@@ -127,10 +130,10 @@ static int compare_by_module_and_address(const void *left, const void *right)
 	return (first->address > second->address) - (first->address < second->address);
 }
 
-void namer_look_up(struct namer *namer)
+void frame_lookup_run(struct frame_lookup *lookup)
 {
-	const struct frame **frames = namer->waiting.items;
-	size_t count = namer->waiting.count;
+	const struct frame **frames = lookup->waiting.items;
+	size_t count = lookup->waiting.count;
 
 	if (!count)
 		return;
@@ -139,7 +142,7 @@ void namer_look_up(struct namer *namer)
 		while (end < count &&
 		       frames[end]->module->fingerprint == frames[first]->module->fingerprint)
 			end++;
-		look_up_in_module(namer, frames + first, end - first);
+		look_up_in_module(lookup, frames + first, end - first);
 	}
-	namer->waiting.count = 0;
+	lookup->waiting.count = 0;
 }

@@ -1,0 +1,34 @@
+/* The requests that the symbolizer sends its worker, the replies, and their form on the socket. */
+#pragma once
+
+#include "base/arena.h"
+#include "symbols/resolver.h"
+
+struct lookup_request {
+	struct binary_identity binary;
+	const uint64_t *addresses; /* link-time; in rising order they are found fastest */
+	size_t count;
+	bool wants_linkage_names;
+	enum resolver_sources sources;
+};
+
+struct lookup_reply {
+	struct source_location *locations; /* one for each address */
+	bool has_dwarf;
+	const char *problem; /* why the answer is poorer than it might be, or NULL */
+	struct arena arena;  /* holds all that the answer does not borrow */
+};
+
+void lookup_reply_deinit(struct lookup_reply *reply);
+
+/* Equal for requests about the same file. */
+uint64_t request_binary_key(const struct lookup_request *request);
+
+/*
+ * These return false if the other side has gone. What is received belongs to the arena. A reply
+ * is sent while it is being found, since that of a C++ program can run to many megabytes.
+ */
+bool request_send(int socket, const struct lookup_request *request);
+bool request_receive(int socket, struct arena *arena, struct lookup_request *request);
+bool reply_send(int socket, struct resolver *resolver, const struct lookup_request *request);
+bool reply_receive(int socket, size_t count, struct lookup_reply *reply);
