@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "addresses.h"
@@ -78,6 +79,11 @@ int main(int argc, char **argv)
 	struct cli cli = cli_parse(&symbolize_command, argc, argv, &options);
 
 	check_folders(&options.paths);
+	/* Files are known to be under the sysroot by their real paths. */
+	AUTO_FREE char *sysroot =
+		options.paths.sysroot ? realpath(options.paths.sysroot, NULL) : NULL;
+
+	options.paths.sysroot = sysroot;
 	cli_open_output(&cli, options.exe ? 0 : OUTPUT_BINARY | OUTPUT_PRIVATE);
 	AUTO(symbolizer) symbolizer = symbolizer_create(&options.paths, !options.no_cache);
 	const struct address_job job = { options.exe, !options.no_inline, symbolizer, cli.output };

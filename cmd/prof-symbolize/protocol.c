@@ -1,6 +1,6 @@
 /*
  * A message is its size, in eight bytes, and that many more. A reply is any number of messages
- * with locations, and then one that says whether the binary has DWARF, and what went wrong.
+ * with locations, and then one that says whether the binary has lines, and what went wrong.
  */
 #include "protocol.h"
 
@@ -128,7 +128,7 @@ bool reply_send(int socket, struct resolver *resolver, const struct lookup_reque
 		return false;
 	const struct error *problem = resolver_problem(resolver);
 
-	buffer_add_byte(&message, resolver_has_dwarf(resolver));
+	buffer_add_byte(&message, resolver_has_lines(resolver));
 	add_string(&message, problem ? problem->message : "");
 	return send_message(socket, &message);
 }
@@ -147,7 +147,7 @@ bool reply_receive(int socket, size_t count, struct lookup_reply *reply)
 			return false;
 	}
 	message = receive_message(socket, &reply->arena);
-	reply->has_dwarf = cursor_u8(&message);
+	reply->has_lines = cursor_u8(&message);
 	const char *problem = cursor_string(&message);
 
 	reply->problem = *problem ? problem : NULL;

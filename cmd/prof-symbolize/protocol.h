@@ -14,7 +14,7 @@ struct lookup_request {
 
 struct lookup_reply {
 	struct source_location *locations; /* one for each address */
-	bool has_dwarf;
+	bool has_lines;
 	const char *problem; /* why the answer is poorer than it might be, or NULL */
 	struct arena arena;  /* holds all that the answer does not borrow */
 };

@@ -48,7 +48,7 @@ void summary_add_frame(struct summary *summary, const struct frame *frame,
 		       const struct lookup_reply *reply)
 {
 	/* Nothing can be installed for the likes of [vdso]. */
-	if ((reply->has_dwarf && !reply->problem) || frame->module->path[0] == '[')
+	if ((reply->has_lines && !reply->problem) || frame->module->path[0] == '[')
 		return;
 	struct module_report *report = report_on(summary, frame->module);
 

@@ -80,6 +80,7 @@ void elf_file_destroy(struct elf_file *elf)
 	free(elf->sections);
 	free(elf->segments);
 	free(elf->image);
+	free(elf->root);
 	free(elf->name);
 	free(elf);
 }

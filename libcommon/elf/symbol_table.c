@@ -3,6 +3,9 @@
 #include <stdlib.h>
 
 #include "base/arena.h"
+#include "elf/go_module.h"
+#include "elf/go_table.h"
+#include "elf/mini_debug_info.h"
 #include "elf/plt.h"
 #include "elf/ranges.h"
 #include "elf/symbol_entries.h"
@@ -24,8 +27,11 @@ struct symbol_table {
 	} functions;
 	struct range_map addresses; /* to indexes of `functions` */
 	struct arena names;
-	struct elf_file *unread_plt; /* few addresses are in it, so it is read on demand */
-	bool is_go;		     /* where main.cold is a function, and no part of main */
+	struct error *problem;
+	struct elf_file *unread_plt;	  /* few addresses are in it, so it is read on demand */
+	struct elf_file *mini_debug_info; /* or NULL */
+	struct go_table *go_table;	  /* of a stripped Go binary, else NULL */
+	bool is_go;			  /* where main.cold is a function, and no part of main */
 };
 
 static void add_function(struct symbol_table *table, const struct function_symbol *function)
@@ -35,6 +41,15 @@ static void add_function(struct symbol_table *table, const struct function_symbo
 	range_map_add(&table->addresses, symbol->start, symbol->start + symbol->size,
 		      table->functions.count);
 	*PUSH(&table->functions) = *function;
+}
+
+/* On Arm, $x and $d (or $x.ANYTHING) only mark where code and data begin. */
+static bool is_mapping_symbol(const struct symbol_entry *entry)
+{
+	const char *name = entry->name;
+
+	return entry->type == STT_NOTYPE && name[0] == '$' && name[1] &&
+	       (!name[2] || name[2] == '.');
 }
 
 /* The section of a symbol that names code, or NULL. Assembly often leaves out the type. */
@@ -49,7 +64,7 @@ static const struct elf_section *code_section(const struct elf_file *elf,
 
 	if (!(section->flags & SHF_EXECINSTR) || entry->value - section->address >= section->size)
 		return NULL;
-	return *entry->name ? section : NULL;
+	return *entry->name && !is_mapping_symbol(entry) ? section : NULL;
 }
 
 static struct error *add_symbols(struct symbol_table *table, struct elf_file *elf, bool dynamic)
@@ -157,6 +172,14 @@ static void add_stubs(struct symbol_table *table, struct elf_file *elf)
 	range_map_seal(&table->addresses);
 }
 
+/* What a binary has left after it has lost .symtab. Damage there must not cost .dynsym's names. */
+static struct error *add_stripped_symbols(struct symbol_table *table, struct elf_file *elf)
+{
+	TRY(go_table_open(elf, &table->go_table));
+	TRY(mini_debug_info_open(elf, &table->mini_debug_info));
+	return table->mini_debug_info ? add_symbols(table, table->mini_debug_info, false) : NULL;
+}
+
 struct error *symbol_table_create(struct elf_file *elf, struct elf_file *debug_file,
 				  struct symbol_table **result)
 {
@@ -164,10 +187,11 @@ struct error *symbol_table_create(struct elf_file *elf, struct elf_file *debug_f
 	struct elf_file *full =
 		debug_file && elf_find_section(debug_file, ".symtab") ? debug_file : elf;
 
-	if (full) {
+	if (full && elf_find_section(full, ".symtab"))
 		TRY(add_symbols(table, full, false));
-		table->is_go = elf_find_section(full, ".note.go.buildid") != NULL;
-	}
+	else if (elf)
+		table->problem = add_stripped_symbols(table, elf);
+	table->is_go = full && (elf_is_go(full) || elf_find_section(full, ".note.go.buildid"));
 	if (elf)
 		TRY(add_symbols(table, elf, true));
 	resolve_overlaps(table);
@@ -182,6 +206,9 @@ void symbol_table_destroy(struct symbol_table *table)
 		return;
 	range_map_deinit(&table->addresses);
 	arena_deinit(&table->names);
+	go_table_destroy(table->go_table);
+	elf_file_destroy(table->mini_debug_info);
+	error_destroy(table->problem);
 	free(table->functions.items);
 	free(table);
 }
@@ -200,10 +227,20 @@ static const char *plain_name(struct symbol_table *table, const struct function_
 	return copy;
 }
 
+struct error *symbol_table_take_problem(struct symbol_table *table)
+{
+	return TAKE(table->problem);
+}
+
 bool symbol_table_find(struct symbol_table *table, uint64_t address, struct elf_symbol *symbol)
 {
 	struct function_symbol *function = function_at(table, address);
+	struct go_function go;
 
+	if (table->go_table && go_table_find(table->go_table, address, &go)) {
+		*symbol = (struct elf_symbol){ go.name, go.start, go.size, .sized = true };
+		return true;
+	}
 	if (!function && table->unread_plt) {
 		add_stubs(table, TAKE(table->unread_plt));
 		function = function_at(table, address);

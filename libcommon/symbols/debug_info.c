@@ -32,11 +32,6 @@ struct debug_info {
 	struct arena arena;
 };
 
-bool has_debug_info(const struct elf_file *elf)
-{
-	return elf_find_section(elf, ".debug_info") != NULL;
-}
-
 struct debug_info *debug_info_create(struct elf_file *elf, struct elf_file *supplement,
 				     const char *binary_path, const struct search_paths *paths)
 {

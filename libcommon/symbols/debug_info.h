@@ -1,14 +1,11 @@
 /* Answers for addresses from the DWARF of one binary. Only what an address needs is read. */
 #pragma once
 
+#include "elf/candidates.h"
 #include "elf/file.h"
-#include "symbols/candidates.h"
 #include "symbols/place.h"
 
 struct debug_info;
-
-/* Whether the file has DWARF of its own. */
-bool has_debug_info(const struct elf_file *elf);
 
 /*
  * `supplement`, which may be NULL, is the file that dwz has made `elf` share. The last two

@@ -9,17 +9,24 @@
 #include "elf/symbol_table.h"
 #include "symbols/cache.h"
 #include "symbols/debug_info.h"
+#include "symbols/go_places.h"
 
 struct resolver {
 	char *path;
 	struct binary_files files;
 	struct location_cache *cache;  /* or NULL */
 	struct debug_info *debug_info; /* or NULL */
+	struct go_table *go_table;     /* or NULL; only where there is no DWARF */
 	struct symbol_table *symbols;  /* NULL until it is needed */
 	struct table demangled;	       /* by the hash of the mangled name */
 	struct arena arena;
 	struct place_list places; /* of the address at hand */
 };
+
+static void note_problem(struct resolver *resolver, struct error *error)
+{
+	resolver->files.problem = error_first(resolver->files.problem, error);
+}
 
 struct resolver *resolver_create(const struct binary_identity *identity,
 				 const struct resolver_context *context,
@@ -30,6 +37,8 @@ struct resolver *resolver_create(const struct binary_identity *identity,
 
 	resolver->path = text_copy(identity->path);
 	binary_files_find(files, identity, context->paths, context->servers);
+	if (files->binary && !binary_files_dwarf(files))
+		note_problem(resolver, go_table_open(files->binary, &resolver->go_table));
 	if (sources == USE_SYMBOL_TABLES || !binary_files_dwarf(files))
 		return resolver;
 	resolver->debug_info = debug_info_create(binary_files_dwarf(files), files->supplement,
@@ -51,6 +60,7 @@ void resolver_destroy(struct resolver *resolver)
 		return;
 	cache_destroy(resolver->cache);
 	debug_info_destroy(resolver->debug_info);
+	go_table_destroy(resolver->go_table);
 	symbol_table_destroy(resolver->symbols);
 	binary_files_deinit(&resolver->files);
 	table_deinit(&resolver->demangled);
@@ -58,11 +68,6 @@ void resolver_destroy(struct resolver *resolver)
 	free(resolver->places.items);
 	free(resolver->path);
 	free(resolver);
-}
-
-static void note(struct resolver *resolver, struct error *error)
-{
-	resolver->files.problem = error_first(resolver->files.problem, error);
 }
 
 /* Of a binary and its debug file, one may be sound though the other is not. */
@@ -75,8 +80,9 @@ static void load_symbols(struct resolver *resolver)
 	};
 
 	for (size_t i = 0; i < COUNT_OF(attempts) && !resolver->symbols; i++)
-		note(resolver,
-		     symbol_table_create(attempts[i][0], attempts[i][1], &resolver->symbols));
+		note_problem(resolver, symbol_table_create(attempts[i][0], attempts[i][1],
+							   &resolver->symbols));
+	note_problem(resolver, symbol_table_take_problem(resolver->symbols));
 }
 
 /*
@@ -128,7 +134,9 @@ static struct source_location look_up(struct resolver *resolver, uint64_t addres
 
 	places->count = 0;
 	if (resolver->debug_info)
-		note(resolver, debug_info_find(resolver->debug_info, address, places));
+		note_problem(resolver, debug_info_find(resolver->debug_info, address, places));
+	if (resolver->go_table)
+		note_problem(resolver, go_places_find(resolver->go_table, address, places));
 	uint64_t start = name_outermost(resolver, address);
 
 	for (size_t i = 0; i < places->count; i++)
@@ -147,9 +155,9 @@ struct source_location resolver_find(struct resolver *resolver, uint64_t address
 	return location;
 }
 
-bool resolver_has_dwarf(const struct resolver *resolver)
+bool resolver_has_lines(const struct resolver *resolver)
 {
-	return resolver->debug_info != NULL;
+	return resolver->debug_info || resolver->go_table;
 }
 
 const struct error *resolver_problem(const struct resolver *resolver)

@@ -29,8 +29,8 @@ DEFINE_AUTO(resolver);
 /* What is known of a link-time address. The places last until the next call, their texts longer. */
 struct source_location resolver_find(struct resolver *resolver, uint64_t address);
 
-/* Whether DWARF was found for the binary. */
-bool resolver_has_dwarf(const struct resolver *resolver);
+/* Whether lines are known for the binary, from DWARF or from Go's pclntab. */
+bool resolver_has_lines(const struct resolver *resolver);
 
 /* The first reason so far why answers are poorer than they might be, or NULL. */
 const struct error *resolver_problem(const struct resolver *resolver);

@@ -1,19 +1,8 @@
-/* Finds the files that describe a binary, and proves that they are the right ones. */
+/* Finds all the files that describe a binary, on this machine or on debuginfod servers. */
 #pragma once
 
-#include "elf/file.h"
-#include "symbols/candidates.h"
+#include "elf/file_search.h"
 #include "symbols/debuginfod.h"
-
-/* What a recording knows of a binary. */
-struct binary_identity {
-	const char *path;
-	const uint8_t *build_id;
-	size_t build_id_size;
-	/* These stand in for a build id. If both are 0, any file at the path will do. */
-	uint64_t size;
-	int64_t time;
-};
 
 /* Each is NULL if it was not found. */
 struct binary_files {

@@ -111,11 +111,13 @@ static struct error *open_package(struct split_files *files, const struct dwarf_
 {
 	SCOPED(candidates) candidates = { 0 };
 	AUTO_FREE char *path = text_format("%s.dwp", files->binary_path);
+	const char *origin = skeletons->elf->name;
+	AUTO_FREE char *beside = text_format("%s.dwp", origin);
 
 	files->sought_package = true;
-	propose_in_given_folders(&candidates, files->paths, last_component(path));
-	propose_recorded(&candidates, files->paths, path);
-	PROPOSE(&candidates, "%s.dwp", skeletons->elf->name);
+	candidates_add_in_given_folders(&candidates, files->paths, last_component(path));
+	candidates_add_recorded(&candidates, files->paths, "%s", path);
+	candidates_add_beside(&candidates, files->paths, origin, last_component(beside));
 	for (size_t i = 0; i < candidates.count && !files->package; i++) {
 		AUTO(error) error = open_file(files, candidates.items[i], skeletons->pool);
 
@@ -182,17 +184,17 @@ static struct error *try_objects(struct split_files *files, const struct skeleto
 {
 	SCOPED(candidates) candidates = { 0 };
 	const char *name = skeleton->name;
-	AUTO_FREE char *beside = folder_of(skeleton->unit->file->elf->name);
+	const char *origin = skeleton->unit->file->elf->name;
 	AUTO_FREE char *path = name[0] == '/' || !*skeleton->folder ?
 				       text_copy(name) :
 				       text_format("%s/%s", skeleton->folder, name);
 	AUTO(error) problem = NULL;
 
-	propose_recorded(&candidates, files->paths, path);
-	propose_in_given_folders(&candidates, files->paths, name);
-	propose_in_given_folders(&candidates, files->paths, last_component(name));
-	PROPOSE(&candidates, "%s%s", beside, name);
-	PROPOSE(&candidates, "%s%s", beside, last_component(name));
+	candidates_add_recorded(&candidates, files->paths, "%s", path);
+	candidates_add_in_given_folders(&candidates, files->paths, name);
+	candidates_add_in_given_folders(&candidates, files->paths, last_component(name));
+	candidates_add_beside(&candidates, files->paths, origin, name);
+	candidates_add_beside(&candidates, files->paths, origin, last_component(name));
 	for (size_t i = 0; i < candidates.count; i++) {
 		AUTO(error) error = try_object(files, candidates.items[i], skeleton, full);
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "symbols/candidates.h"
+#include "elf/candidates.h"
 #include "symbols/die.h"
 
 /* Set the first two fields, which must outlive it, and zero the rest. */
