@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# prof-diff. Its error rates are in unit/prof-diff/simulation.c.
+# prof-diff. Its error rates are in unit/gate.c.
 
 load helpers
 

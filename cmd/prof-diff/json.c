@@ -1,8 +1,8 @@
 #include <math.h>
 
 #include "base/escape.h"
-#include "prof-diff/formats.h"
-#include "prof-diff/wording.h"
+#include "formats.h"
+#include "gate/wording.h"
 
 static void add_number(struct buffer *document, const char *key, double value)
 {
@@ -19,10 +19,10 @@ static void add_value(struct buffer *document, const char *key, double value, bo
 	add_number(document, key, share ? 100 * value : value);
 }
 
-static void add_change(struct buffer *document, const struct result *result,
+static void add_change(struct buffer *document, const struct gate_result *result,
 		       const struct change *change)
 {
-	const char *const *names = result->study->functions.items;
+	const char *const *names = result->set->functions.items;
 	const struct estimate *estimate = &change->estimate;
 	double difference = estimated_change(estimate);
 
@@ -71,20 +71,20 @@ static void add_texts(struct buffer *document, const char *key, const char *cons
 	buffer_add_byte(document, ']');
 }
 
-static void add_sides(struct buffer *document, const struct study *study)
+static void add_sides(struct buffer *document, const struct run_set *set)
 {
 	buffer_printf(document, ",\n \"runs\": {\"base\": %zu, \"new\": %zu}",
-		      study->run_counts[BASE], study->run_counts[NEW]);
+		      set->run_counts[BASE], set->run_counts[NEW]);
 	buffer_printf(document, ",\n \"samples\": {\"base\": %.0f, \"new\": %.0f}",
-		      study_samples(study, BASE), study_samples(study, NEW));
+		      run_set_samples(set, BASE), run_set_samples(set, NEW));
 }
 
-void write_json(const struct result *result, struct buffer *document)
+void write_json(const struct gate_result *result, struct buffer *document)
 {
 	buffer_printf(document,
 		      "{\"verdict\": \"%s\",\n \"unit\": ", verdict_name(result_verdict(result)));
 	escape_json(document, result->method->shares ? "percent" : result->unit);
-	add_sides(document, result->study);
+	add_sides(document, result->set);
 	buffer_add_text(document, ",\n \"total\": ");
 	if (result->compared && !result->method->shares)
 		add_change(document, result, &result->total);

@@ -1,7 +1,7 @@
 /* A test case for each row, and one for the evidence, which is an error if it is too little. */
 #include "base/escape.h"
-#include "prof-diff/formats.h"
-#include "prof-diff/wording.h"
+#include "formats.h"
+#include "gate/wording.h"
 
 /* `element` is "failure" or "error", or NULL for a case that passed. */
 static void add_case(struct buffer *document, const char *name, const char *element,
@@ -20,7 +20,7 @@ static void add_case(struct buffer *document, const char *name, const char *elem
 	buffer_add_text(document, "</system-out>\n    </testcase>\n");
 }
 
-static void add_row(struct buffer *document, const struct row *row, bool failed)
+static void add_row(struct buffer *document, const struct wording_row *row, bool failed)
 {
 	const char *const *cells = row->cells;
 	AUTO_FREE char *name = text_format("%s (%s)", cells[SUBJECT], cells[METRIC]);
@@ -38,8 +38,8 @@ static void add_row(struct buffer *document, const struct row *row, bool failed)
 	add_case(document, name, failed ? "failure" : NULL, buffer_text(&message));
 }
 
-static void add_evidence(struct buffer *document, const struct result *result, const char *basis,
-			 bool lacking)
+static void add_evidence(struct buffer *document, const struct gate_result *result,
+			 const char *basis, bool lacking)
 {
 	SCOPED(buffer) message = { 0 };
 
@@ -51,7 +51,7 @@ static void add_evidence(struct buffer *document, const struct result *result, c
 	add_case(document, "evidence", lacking ? "error" : NULL, buffer_text(&message));
 }
 
-void write_junit(const struct result *result, struct buffer *document)
+void write_junit(const struct gate_result *result, struct buffer *document)
 {
 	SCOPED(wording) wording = { 0 };
 	SCOPED(buffer) cases = { 0 };
@@ -60,7 +60,7 @@ void write_junit(const struct result *result, struct buffer *document)
 
 	wording_init(&wording, result);
 	for (size_t i = 0; i < wording.rows.count; i++) {
-		const struct row *row = &wording.rows.items[i];
+		const struct wording_row *row = &wording.rows.items[i];
 		bool failed = verdict == VERDICT_REGRESSION && row->verdict == VERDICT_REGRESSION;
 
 		add_row(&cases, row, failed);

@@ -1,15 +1,21 @@
 #include "base/cli.h"
-#include "prof-diff/gate.h"
+#include "diff.h"
+#include "gate/gate.h"
 
-#define FIELD(name) offsetof(struct gate_options, name)
+#define FIELD(name) offsetof(struct diff_options, name)
+#define QUOTE(number) #number
+#define SPELL(macro) QUOTE(macro)
 
-static const struct option_spec gate_option_specs[] = {
+static const struct option_spec diff_option_specs[] = {
 	{ "threshold", 0, "PCT", option_percent, FIELD(threshold),
-	  .help = "the least slowdown that counts, relative to the base", .fallback = "5" },
+	  .help = "the least slowdown that counts, relative to the base",
+	  .fallback = SPELL(GATE_THRESHOLD) },
 	{ "floor", 0, "PCT", option_percent, FIELD(floor),
-	  .help = "leave out functions below this share of the total", .fallback = "1" },
+	  .help = "leave out functions below this share of the total",
+	  .fallback = SPELL(GATE_FLOOR) },
 	{ "noise", 0, "PCT", option_percent, FIELD(noise),
-	  .help = "the run-to-run noise to assume when there are few runs", .fallback = "3" },
+	  .help = "the run-to-run noise to assume when there are few runs",
+	  .fallback = SPELL(GATE_NOISE) },
 	{ "share", 0, NULL, option_flag, FIELD(share),
 	  .help = "compare shares of the total, not times" },
 	{ "rate", 0, "HZ", option_count, FIELD(rate),
@@ -17,6 +23,8 @@ static const struct option_spec gate_option_specs[] = {
 	  .maximum = 1000000000 },
 	{ "budget", 0, "RE=LIMIT", option_list, FIELD(budgets),
 	  .help = "functions that match must stay under LIMIT, as 5% or 200ms" },
+	{ "strict", 0, NULL, option_flag, FIELD(strict),
+	  .help = "fail if a budget matches no function" },
 	{ "format", 0, "text|markdown|json|junit", option_choice, FIELD(format),
 	  .help = "how to write the result", .fallback = "text" },
 	{ 0 },
@@ -27,8 +35,8 @@ static const struct command diff_command = {
 	.usage = "[OPTION]... BASE NEW\n"
 		 "[OPTION]... --budget RE=LIMIT [NEW]",
 	.summary = "Fail if NEW is slower than BASE. Each is a profile, or a folder of runs.",
-	.options = gate_option_specs,
-	.options_size = sizeof(struct gate_options),
+	.options = diff_option_specs,
+	.options_size = sizeof(struct diff_options),
 	.output = WRITES_TEXT,
 	.reads_profiles = true,
 };
@@ -41,7 +49,7 @@ static const int statuses[] = {
 
 int main(int argc, char **argv)
 {
-	struct gate_options options;
+	struct diff_options options;
 	struct cli cli = cli_parse(&diff_command, argc, argv, &options);
 	enum verdict verdict = VERDICT_INCONCLUSIVE;
 
@@ -51,6 +59,6 @@ int main(int argc, char **argv)
 		cli_refuse("nothing to compare: give BASE and NEW, or --budget");
 
 	int status =
-		cli_finish(&cli, gate_run(&options, &cli.inputs, &cli.output->buffer, &verdict));
+		cli_finish(&cli, diff_run(&options, &cli.inputs, &cli.output->buffer, &verdict));
 	return status == EXIT_DONE ? statuses[verdict] : status;
 }

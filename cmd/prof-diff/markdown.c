@@ -1,7 +1,7 @@
 /* GitHub's dialect, for a comment on a pull request. */
 #include "base/escape.h"
-#include "prof-diff/formats.h"
-#include "prof-diff/wording.h"
+#include "formats.h"
+#include "gate/wording.h"
 
 /* A comment holds 65,536 characters. */
 enum { MAX_TABLE_SIZE = 60000 };
@@ -43,11 +43,11 @@ static void add_code(struct buffer *document, const char *text)
 	buffer_printf(document, "%s%s", padding, buffer_text(&fence));
 }
 
-static void add_row(struct buffer *document, const struct row *row)
+static void add_row(struct buffer *document, const struct wording_row *row)
 {
 	buffer_printf(document, row->verdict == VERDICT_PASS ? "| %s" : "| **%s**",
 		      row->cells[FINDING]);
-	for (enum column column = EFFECT; column < SUBJECT; column++) {
+	for (enum wording_column column = EFFECT; column < SUBJECT; column++) {
 		buffer_add_text(document, " | ");
 		add_prose(document, row->cells[column]);
 	}
@@ -61,7 +61,7 @@ static void add_row(struct buffer *document, const struct row *row)
 
 static void add_table(struct buffer *document, const struct wording *wording)
 {
-	for (enum column column = FINDING; column < COLUMNS; column++)
+	for (enum wording_column column = FINDING; column < COLUMNS; column++)
 		buffer_printf(document, "| %s ", column_names[column]);
 	buffer_add_text(document, "| called by |\n|---|--:|--:|--:|--:|---|---|---|\n");
 	for (size_t i = 0; i < wording->rows.count; i++) {
@@ -86,7 +86,7 @@ static void add_paragraphs(struct buffer *document, const char *const *texts, si
 	}
 }
 
-void write_markdown(const struct result *result, struct buffer *document)
+void write_markdown(const struct gate_result *result, struct buffer *document)
 {
 	SCOPED(wording) wording = { 0 };
 

@@ -1,8 +1,8 @@
 #include "base/escape.h"
-#include "prof-diff/formats.h"
-#include "prof-diff/wording.h"
+#include "formats.h"
+#include "gate/wording.h"
 
-static bool is_numeric(enum column column)
+static bool is_numeric(enum wording_column column)
 {
 	return column > FINDING && column < METRIC;
 }
@@ -11,7 +11,7 @@ static void add_cells(struct buffer *document, const char *const *cells, const i
 {
 	SCOPED(buffer) line = { 0 };
 
-	for (enum column column = FINDING; column < SUBJECT; column++)
+	for (enum wording_column column = FINDING; column < SUBJECT; column++)
 		buffer_printf(&line, is_numeric(column) ? "%*s  " : "%-*s  ", widths[column],
 			      cells[column]);
 	buffer_add_text(&line, cells[SUBJECT]);
@@ -23,7 +23,7 @@ static void add_table(struct buffer *document, const struct wording *wording)
 {
 	int widths[SUBJECT];
 
-	for (enum column column = FINDING; column < SUBJECT; column++) {
+	for (enum wording_column column = FINDING; column < SUBJECT; column++) {
 		widths[column] = (int)strlen(column_names[column]);
 		for (size_t i = 0; i < wording->rows.count; i++) {
 			int width = (int)strlen(wording->rows.items[i].cells[column]);
@@ -33,7 +33,7 @@ static void add_table(struct buffer *document, const struct wording *wording)
 	}
 	add_cells(document, column_names, widths);
 	for (size_t i = 0; i < wording->rows.count; i++) {
-		const struct row *row = &wording->rows.items[i];
+		const struct wording_row *row = &wording->rows.items[i];
 
 		add_cells(document, row->cells, widths);
 		if (row->path) {
@@ -53,7 +53,7 @@ static void add_lines(struct buffer *document, const char *const *lines, size_t 
 	}
 }
 
-void write_text(const struct result *result, struct buffer *document)
+void write_text(const struct gate_result *result, struct buffer *document)
 {
 	SCOPED(wording) wording = { 0 };
 

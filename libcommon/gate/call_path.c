@@ -2,7 +2,7 @@
  * Climbs from all of the function's nodes at once, at each step to the caller that holds the most
  * of the change. Single stacks have too few samples to choose among.
  */
-#include "prof-diff/call_path.h"
+#include "gate/call_path.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -13,7 +13,7 @@ struct climber {
 };
 
 struct climb {
-	const struct node *nodes;
+	const struct run_node *nodes;
 	PROFILE_LIST(struct climber) climbers;
 	double *changes; /* by function; all zero between steps */
 };
@@ -52,19 +52,19 @@ static size_t climb_one_step(struct climb *climb)
 	return best;
 }
 
-void trace_call_path(const struct tally *tally, struct arena *arena, struct change *change)
+void trace_call_path(const struct series_table *table, struct arena *arena, struct change *change)
 {
-	const struct study *study = tally->study;
+	const struct run_set *set = table->set;
 	double direction = copysign(1, estimated_change(&change->estimate));
 	PROFILE_LIST(size_t) callers = { 0 };
-	SCOPED(climb) climb = { .nodes = study->nodes.items };
+	SCOPED(climb) climb = { .nodes = set->nodes.items };
 
-	climb.changes = memory_allocate(study->functions.count, sizeof(*climb.changes));
-	for (size_t i = 0; i < study->nodes.count; i++)
+	climb.changes = memory_allocate(set->functions.count, sizeof(*climb.changes));
+	for (size_t i = 0; i < set->nodes.count; i++)
 		if (climb.nodes[i].function == change->function &&
 		    node_counts_for(&climb.nodes[i], change->metric))
 			*PUSH(&climb.climbers) =
-				(struct climber){ i, direction * node_change(tally, i,
+				(struct climber){ i, direction * node_change(table, i,
 									     change->metric) };
 	for (size_t caller; climb.climbers.count && (caller = climb_one_step(&climb)) != ROOT;)
 		*PUSH(&callers) = caller;

@@ -1,10 +1,10 @@
-#include "prof-diff/budget.h"
+#include "gate/budget.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 
-#include "prof-diff/evidence.h"
+#include "gate/evidence.h"
 
 /* A limit that is worth fewer samples than this could be kept by chance. */
 enum { MIN_SAMPLES_IN_LIMIT = 10 };
@@ -67,19 +67,19 @@ bool budgets_need_time(const struct budgets *budgets)
 }
 
 /* For each run, what the stacks weigh that have a matching function anywhere. */
-static double *measure(const struct study *study, const struct budget *budget)
+static double *measure(const struct run_set *set, const struct budget *budget)
 {
-	AUTO_FREE bool *matches = memory_allocate(study->functions.count, sizeof(*matches));
-	AUTO_FREE bool *covered = memory_allocate(study->nodes.count, sizeof(*covered));
-	double *series = memory_allocate(study->runs.count, sizeof(*series));
+	AUTO_FREE bool *matches = memory_allocate(set->functions.count, sizeof(*matches));
+	AUTO_FREE bool *covered = memory_allocate(set->nodes.count, sizeof(*covered));
+	double *series = memory_allocate(set->runs.count, sizeof(*series));
 
-	for (size_t i = 1; i < study->functions.count; i++)
-		matches[i] = pattern_matches(&budget->pattern, study->functions.items[i]);
-	for (size_t i = 1; i < study->nodes.count; i++)
-		covered[i] = matches[study->nodes.items[i].function] ||
-			     covered[study->nodes.items[i].caller];
-	for (size_t i = 0; i < study->runs.count; i++) {
-		const struct run *run = &study->runs.items[i];
+	for (size_t i = 1; i < set->functions.count; i++)
+		matches[i] = pattern_matches(&budget->pattern, set->functions.items[i]);
+	for (size_t i = 1; i < set->nodes.count; i++)
+		covered[i] = matches[set->nodes.items[i].function] ||
+			     covered[set->nodes.items[i].caller];
+	for (size_t i = 0; i < set->runs.count; i++) {
+		const struct run *run = &set->runs.items[i];
 
 		for (size_t cost = 0; cost < run->costs.count; cost++)
 			if (covered[run->costs.items[cost].node])
@@ -99,36 +99,43 @@ static double shortfall(const struct budget_check *check, double worth, size_t r
 	return check->limit > 0 ? MIN_SAMPLES_IN_LIMIT * worth / (check->limit * (double)runs) : 0;
 }
 
-static void check_budget(const struct budget *budget, size_t tests, struct result *result)
+static void check_budget(const struct budget *budget, const struct budgets *all,
+			 struct gate_result *result)
 {
-	const struct study *study = result->study;
-	const struct method method = { .shares = budget->share, .noise = result->method->noise };
-	AUTO_FREE double *series = measure(study, budget);
+	const struct run_set *set = result->set;
+	const struct gate_method method = { .shares = budget->share,
+					    .noise = result->method->noise };
+	AUTO_FREE double *series = measure(set, budget);
 	struct budget_check *check = PUSH(&result->budgets);
 
-	*check = (struct budget_check){ budget->text, budget->share, budget->limit,
-					estimate_level(study, &method, series, tests),
-					VERDICT_PASS };
-	double factor = shortfall(check, sample_worth(study, &method, NEW), study->run_counts[NEW]);
-	if (factor > 1) {
+	*check = (struct budget_check){
+		budget->text,  budget->share,
+		budget->limit, estimate_level(set, &method, series, all->count),
+		VERDICT_PASS,  false
+	};
+	check->matched = check->estimate.means[NEW] > 0;
+	double factor = shortfall(check, sample_weight(set, &method, NEW), set->run_counts[NEW]);
+	if (all->strict && !check->matched) {
+		check->verdict = VERDICT_REGRESSION;
+	} else if (factor > 1) {
 		AUTO_FREE char *purpose = text_format(" to judge the budget %s", budget->text);
 
 		check->verdict = VERDICT_INCONCLUSIVE;
-		ask_for_samples(result, NEW, factor * study_samples(study, NEW), purpose);
+		ask_for_samples(result, NEW, factor * run_set_samples(set, NEW), purpose);
 	} else if (check->estimate.means[NEW] > budget->limit) {
 		check->verdict = VERDICT_REGRESSION;
 	}
-	if (check->estimate.means[NEW] == 0)
+	if (!check->matched)
 		result_note(result, "No sampled function matches the budget %s.", budget->text);
 }
 
-struct error *budgets_check(const struct budgets *budgets, struct result *result)
+struct error *budgets_check(const struct budgets *budgets, struct gate_result *result)
 {
 	if (budgets_need_time(budgets) && strcmp(result->unit, UNIT_NANOSECONDS) != 0)
 		return error_advise(error_create("a budget is a time, but the profile measures %s",
 						 result->unit),
 				    "Give the limit as a percentage.");
 	for (size_t i = 0; i < budgets->count; i++)
-		check_budget(&budgets->items[i], budgets->count, result);
+		check_budget(&budgets->items[i], budgets, result);
 	return NULL;
 }

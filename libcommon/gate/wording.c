@@ -1,4 +1,4 @@
-#include "prof-diff/wording.h"
+#include "gate/wording.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,8 +10,8 @@ enum { SHOWN_CALLERS = 6 };
 const char *const column_names[] = { "result", "change", "interval", "base",
 				     "new",    "metric", "function" };
 
-struct writer {
-	const struct result *result;
+struct wording_writer {
+	const struct gate_result *result;
 	struct wording *wording;
 	struct buffer text;
 };
@@ -41,7 +41,7 @@ double percent_of_base(const struct estimate *estimate, double difference)
 }
 
 /* Returns what has been written since the last call. */
-static const char *take(struct writer *writer)
+static const char *take(struct wording_writer *writer)
 {
 	const char *text = arena_copy_text(&writer->wording->arena, buffer_text(&writer->text),
 					   writer->text.size);
@@ -50,7 +50,13 @@ static const char *take(struct writer *writer)
 	return text;
 }
 
-static void add_value(struct writer *writer, double value, bool share)
+static const char *keep(struct wording_writer *writer, const char *text)
+{
+	buffer_add_text(&writer->text, text);
+	return take(writer);
+}
+
+static void add_value(struct wording_writer *writer, double value, bool share)
 {
 	if (share)
 		quantity_add_share(&writer->text, fmax(value, 0), 1);
@@ -58,14 +64,15 @@ static void add_value(struct writer *writer, double value, bool share)
 		quantity_add_weight(&writer->text, fmax(value, 0), writer->result->unit);
 }
 
-static const char *spell_value(struct writer *writer, double value, bool share)
+static const char *spell_value(struct wording_writer *writer, double value, bool share)
 {
 	add_value(writer, value, share);
 	return take(writer);
 }
 
 /* The interval of the new side's value. */
-static const char *spell_range(struct writer *writer, const struct estimate *estimate, bool share)
+static const char *spell_range(struct wording_writer *writer, const struct estimate *estimate,
+			       bool share)
 {
 	double high = estimate->means[NEW] + estimate->margin;
 
@@ -74,7 +81,8 @@ static const char *spell_range(struct writer *writer, const struct estimate *est
 	return spell_value(writer, share ? fmin(high, 1) : high, share);
 }
 
-static void spell_effect(struct writer *writer, const struct estimate *estimate, struct row *row)
+static void spell_effect(struct wording_writer *writer, const struct estimate *estimate,
+			 struct wording_row *row)
 {
 	double change = estimated_change(estimate);
 
@@ -92,7 +100,7 @@ static void spell_effect(struct writer *writer, const struct estimate *estimate,
 	row->cells[INTERVAL] = take(writer);
 }
 
-static const char *spell_path(struct writer *writer, const struct change *change)
+static const char *spell_path(struct wording_writer *writer, const struct change *change)
 {
 	size_t shown = change->caller_count < SHOWN_CALLERS ? change->caller_count : SHOWN_CALLERS;
 
@@ -100,39 +108,44 @@ static const char *spell_path(struct writer *writer, const struct change *change
 		buffer_add_text(&writer->text, "... > ");
 	for (size_t i = shown; i-- > 0;)
 		buffer_printf(&writer->text, "%s%s",
-			      writer->result->study->functions.items[change->callers[i]],
+			      writer->result->set->functions.items[change->callers[i]],
 			      i ? " > " : "");
 	return shown ? take(writer) : NULL;
 }
 
-static void add_change(struct writer *writer, const struct change *change)
+static void add_change(struct wording_writer *writer, const struct change *change)
 {
-	const struct result *result = writer->result;
+	const struct gate_result *result = writer->result;
 	const double *means = change->estimate.means;
-	struct row *row = PUSH(&writer->wording->rows);
+	struct wording_row *row = PUSH(&writer->wording->rows);
 
 	row->cells[FINDING] = finding_name(change->finding);
 	spell_effect(writer, &change->estimate, row);
 	row->cells[BASE_VALUE] = spell_value(writer, means[BASE], result->method->shares);
 	row->cells[NEW_VALUE] = spell_value(writer, means[NEW], result->method->shares);
 	row->cells[METRIC] = metric_name(change);
-	row->cells[SUBJECT] = result->study->functions.items[change->function];
+	row->cells[SUBJECT] = keep(writer, result->set->functions.items[change->function]);
 	row->path = spell_path(writer, change);
 	row->verdict = change->finding == FINDING_SLOWER ? VERDICT_REGRESSION : VERDICT_PASS;
 }
 
-static void add_budget(struct writer *writer, const struct budget_check *check)
+static bool is_unmatched_failure(const struct budget_check *check)
+{
+	return !check->matched && check->verdict == VERDICT_REGRESSION;
+}
+
+static void add_budget(struct wording_writer *writer, const struct budget_check *check)
 {
 	static const char *const outcomes[] = { "within", "exceeded", "unclear" };
-	struct row *row = PUSH(&writer->wording->rows);
+	struct wording_row *row = PUSH(&writer->wording->rows);
 
-	*row = (struct row){ .verdict = check->verdict };
-	row->cells[FINDING] = outcomes[check->verdict];
+	*row = (struct wording_row){ .verdict = check->verdict };
+	row->cells[FINDING] = is_unmatched_failure(check) ? "unmatched" : outcomes[check->verdict];
 	row->cells[EFFECT] = row->cells[BASE_VALUE] = "";
 	row->cells[INTERVAL] = spell_range(writer, &check->estimate, check->share);
 	row->cells[NEW_VALUE] = spell_value(writer, check->estimate.means[NEW], check->share);
 	row->cells[METRIC] = "budget";
-	row->cells[SUBJECT] = check->text;
+	row->cells[SUBJECT] = keep(writer, check->text);
 }
 
 static void add_clause(struct buffer *text, size_t count, const char *noun, const char *state)
@@ -142,22 +155,27 @@ static void add_clause(struct buffer *text, size_t count, const char *noun, cons
 			      count, noun, count == 1 ? " is" : "s are", state);
 }
 
-static const char *spell_headline(struct writer *writer)
+static const char *spell_headline(struct wording_writer *writer)
 {
-	const struct result *result = writer->result;
+	const struct gate_result *result = writer->result;
 	enum verdict verdict = result_verdict(result);
 	size_t findings[FINDING_NONE + 1] = { 0 };
 	size_t budgets[VERDICT_INCONCLUSIVE + 1] = { 0 };
+	size_t unmatched = 0;
 	struct buffer *text = &writer->text;
 
 	for (size_t i = 0; i < result->changes.count; i++)
 		findings[result->changes.items[i].finding] +=
 			result->changes.items[i].function != ROOT;
 	for (size_t i = 0; i < result->budgets.count; i++)
-		budgets[result->budgets.items[i].verdict]++;
+		if (is_unmatched_failure(&result->budgets.items[i]))
+			unmatched++;
+		else
+			budgets[result->budgets.items[i].verdict]++;
 	buffer_printf(text, "%s:", verdict_name(verdict));
 	if (verdict == VERDICT_INCONCLUSIVE) {
-		buffer_add_text(text, " there is too little to go by");
+		buffer_add_text(text, result->has_failed_run ? " a run did not end as it should" :
+							       " there is too little to go by");
 		return take(writer);
 	}
 	if (result->compared && result->total.finding != FINDING_NONE)
@@ -165,25 +183,26 @@ static const char *spell_headline(struct writer *writer)
 	add_clause(text, findings[FINDING_SLOWER], "function", "slower");
 	add_clause(text, findings[FINDING_FASTER], "function", "faster");
 	add_clause(text, budgets[VERDICT_REGRESSION], "budget", "exceeded");
+	add_clause(text, unmatched, "budget", "unmatched");
 	add_clause(text, budgets[VERDICT_PASS], "budget", "kept");
 	if (text->bytes[text->size - 1] == ':')
 		buffer_add_text(text, " no significant change");
 	return take(writer);
 }
 
-static void add_side(struct writer *writer, const char *name, enum side side)
+static void add_side(struct wording_writer *writer, const char *name, enum side side)
 {
-	const struct study *study = writer->result->study;
+	const struct run_set *set = writer->result->set;
 
-	buffer_printf(&writer->text, "%s: %zu run%s, ", name, study->run_counts[side],
-		      study->run_counts[side] == 1 ? "" : "s");
-	quantity_add_weight(&writer->text, study_samples(study, side), UNIT_SAMPLES);
+	buffer_printf(&writer->text, "%s: %zu run%s, ", name, set->run_counts[side],
+		      set->run_counts[side] == 1 ? "" : "s");
+	quantity_add_weight(&writer->text, run_set_samples(set, side), UNIT_SAMPLES);
 	buffer_add_text(&writer->text, ". ");
 }
 
-static const char *spell_basis(struct writer *writer)
+static const char *spell_basis(struct wording_writer *writer)
 {
-	if (writer->result->study->run_counts[BASE])
+	if (writer->result->set->run_counts[BASE])
 		add_side(writer, "Base", BASE);
 	add_side(writer, "New", NEW);
 	if (writer->result->compared)
@@ -193,10 +212,11 @@ static const char *spell_basis(struct writer *writer)
 	return take(writer);
 }
 
-void wording_init(struct wording *wording, const struct result *result)
+void wording_init(struct wording *wording, const struct gate_result *result)
 {
-	struct writer writer = { .result = result, .wording = wording };
+	struct wording_writer writer = { .result = result, .wording = wording };
 
+	wording->verdict = result_verdict(result);
 	wording->headline = spell_headline(&writer);
 	wording->basis = spell_basis(&writer);
 	if (result->compared && !result->method->shares)
@@ -206,11 +226,17 @@ void wording_init(struct wording *wording, const struct result *result)
 			add_change(&writer, &result->changes.items[i]);
 	for (size_t i = 0; i < result->budgets.count; i++)
 		add_budget(&writer, &result->budgets.items[i]);
+	for (size_t i = 0; i < result->doubts.count; i++)
+		*PUSH(&wording->doubts) = keep(&writer, result->doubts.items[i]);
+	for (size_t i = 0; i < result->notes.count; i++)
+		*PUSH(&wording->notes) = keep(&writer, result->notes.items[i]);
 	buffer_deinit(&writer.text);
 }
 
 void wording_deinit(struct wording *wording)
 {
 	free(wording->rows.items);
+	free(wording->doubts.items);
+	free(wording->notes.items);
 	arena_deinit(&wording->arena);
 }

@@ -3,19 +3,20 @@
 
 #include "base/inputs.h"
 #include "base/options.h"
-#include "prof-diff/formats.h"
+#include "formats.h"
 
 /* The numbers with a fraction are percentages. */
-struct gate_options {
+struct diff_options {
 	double threshold;
 	double floor;
 	double noise;
 	bool share;
+	bool strict;
 	uint64_t rate;
 	struct text_list budgets;
 	enum result_format format;
 };
 
 /* `inputs` is BASE and NEW, or for budgets alone NEW or nothing. */
-MUST_CHECK struct error *gate_run(const struct gate_options *options, const struct inputs *inputs,
+MUST_CHECK struct error *diff_run(const struct diff_options *options, const struct inputs *inputs,
 				  struct buffer *document, enum verdict *verdict);

@@ -1,10 +1,10 @@
 /*
  * How far one quantity can be trusted, from its value in each run. The method is in prof-diff(1).
- * A series has a value for each run of the study, in the study's order.
+ * A series has a value for each run of the run set, in the run set's order.
  */
 #pragma once
 
-#include "prof-diff/study.h"
+#include "gate/run_set.h"
 
 /* The chance of a false alarm that all the tests of a comparison share. */
 #define FALSE_ALARM_RATE 0.01
@@ -13,7 +13,7 @@
 enum { ENOUGH_RUNS = 5 };
 
 /* The numbers are fractions, not percentages. */
-struct method {
+struct gate_method {
 	bool shares;	  /* of each run's total, in place of its weights */
 	double threshold; /* the least change that counts, relative to the base */
 	double floor;	  /* the least share of a function that is tested */
@@ -25,17 +25,17 @@ struct estimate {
 	double margin; /* half the width of the interval */
 };
 
-double series_mean(const struct study *study, const double *series, enum side side);
+double series_mean(const struct run_set *set, const double *series, enum side side);
 
 /* What one sample weighs in a run of the side, on average. */
-double sample_worth(const struct study *study, const struct method *method, enum side side);
+double sample_weight(const struct run_set *set, const struct gate_method *method, enum side side);
 
 /* The interval is that of the change. `tests` is how many share the false alarm rate. */
-struct estimate estimate_change(const struct study *study, const struct method *method,
+struct estimate estimate_change(const struct run_set *set, const struct gate_method *method,
 				const double *series, size_t tests);
 
 /* The interval is that of the new side's mean; the base, which may have no runs, is ignored. */
-struct estimate estimate_level(const struct study *study, const struct method *method,
+struct estimate estimate_level(const struct run_set *set, const struct gate_method *method,
 			       const double *series, size_t tests);
 
 static inline double estimated_change(const struct estimate *estimate)

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "prof-diff/tally.h"
+#include "gate/series.h"
 
 /* Adds to `moved`, for each function, how much of its change is such time. */
-void find_moves(const struct tally *tally, double (*moved)[METRICS]);
+void find_moves(const struct series_table *table, double (*moved)[METRICS]);

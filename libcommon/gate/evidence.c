@@ -1,4 +1,4 @@
-#include "prof-diff/evidence.h"
+#include "gate/evidence.h"
 
 #include <math.h>
 
@@ -16,9 +16,9 @@ enum { MIN_SAMPLES = 100 };
 
 static const char *const side_names[] = { "base", "new" };
 
-void ask_for_samples(struct result *result, enum side side, double needed, const char *purpose)
+void ask_for_samples(struct gate_result *result, enum side side, double needed, const char *purpose)
 {
-	double samples = study_samples(result->study, side);
+	double samples = run_set_samples(result->set, side);
 	double factor = needed / fmax(samples, 1);
 
 	result_doubt(result,
@@ -31,21 +31,21 @@ void ask_for_samples(struct result *result, enum side side, double needed, const
  * Enough that the sampling error of the total is within the threshold. A new side that is faster
  * has fewer samples for that very reason, so it is judged by what it would have had.
  */
-static double needed_samples(const struct result *result, enum side side)
+static double needed_samples(const struct gate_result *result, enum side side)
 {
 	const double *totals = result->total.estimate.means;
 	double threshold = fmax(result->method->threshold, FINEST_THRESHOLD);
 	double speedup = result->compared && side == NEW ? fmax(totals[BASE] / totals[NEW], 1) : 1;
 
-	if (result->study->run_counts[BASE] == 0)
+	if (result->set->run_counts[BASE] == 0)
 		return MIN_SAMPLES;
 	return fmax(round(1 / (threshold * threshold) / speedup), MIN_SAMPLES);
 }
 
-static void weigh_side(struct result *result, enum side side)
+static void weigh_side(struct gate_result *result, enum side side)
 {
-	size_t runs = result->study->run_counts[side];
-	double samples = study_samples(result->study, side);
+	size_t runs = result->set->run_counts[side];
+	double samples = run_set_samples(result->set, side);
 	double needed = needed_samples(result, side);
 
 	if (runs > 0 && samples < needed) {
@@ -54,9 +54,9 @@ static void weigh_side(struct result *result, enum side side)
 	}
 }
 
-static void note_assumed_noise(struct result *result)
+static void note_assumed_noise(struct gate_result *result)
 {
-	const size_t *counts = result->study->run_counts;
+	const size_t *counts = result->set->run_counts;
 	size_t fewest = counts[BASE] && counts[BASE] < counts[NEW] ? counts[BASE] : counts[NEW];
 
 	if (fewest > 0 && fewest < ENOUGH_RUNS)
@@ -67,7 +67,7 @@ static void note_assumed_noise(struct result *result)
 			fewest, fewest == 1 ? "" : "s", 100 * result->method->noise, ENOUGH_RUNS);
 }
 
-static void weigh_margin(struct result *result)
+static void weigh_margin(struct gate_result *result)
 {
 	const struct estimate *total = &result->total.estimate;
 	double threshold = result->method->threshold;
@@ -90,7 +90,7 @@ static void weigh_margin(struct result *result)
 			    100 * growth, ceil(pow(margin / growth, 2)));
 }
 
-void weigh_evidence(struct result *result)
+void check_evidence(struct gate_result *result)
 {
 	weigh_side(result, BASE);
 	weigh_side(result, NEW);

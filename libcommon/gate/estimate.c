@@ -1,8 +1,8 @@
-#include "prof-diff/estimate.h"
+#include "gate/estimate.h"
 
 #include <math.h>
 
-#include "prof-diff/student.h"
+#include "gate/student.h"
 
 /* Of one side's mean. */
 struct uncertainty {
@@ -15,31 +15,31 @@ static double square(double value)
 	return value * value;
 }
 
-double series_mean(const struct study *study, const double *series, enum side side)
+double series_mean(const struct run_set *set, const double *series, enum side side)
 {
 	double sum = 0;
 
-	for (size_t i = 0; i < study->runs.count; i++)
-		if (study->runs.items[i].side == side)
+	for (size_t i = 0; i < set->runs.count; i++)
+		if (set->runs.items[i].side == side)
 			sum += series[i];
-	return sum / (double)study->run_counts[side];
+	return sum / (double)set->run_counts[side];
 }
 
-double sample_worth(const struct study *study, const struct method *method, enum side side)
+double sample_weight(const struct run_set *set, const struct gate_method *method, enum side side)
 {
 	double sum = 0;
 
-	for (size_t i = 0; i < study->runs.count; i++) {
-		const struct run *run = &study->runs.items[i];
+	for (size_t i = 0; i < set->runs.count; i++) {
+		const struct run *run = &set->runs.items[i];
 
 		if (run->side == side)
 			sum += (method->shares ? 1 : run->weight) / fmax(run->samples, 1);
 	}
-	return sum / (double)study->run_counts[side];
+	return sum / (double)set->run_counts[side];
 }
 
 /* Of one run, for each unit of a sample's worth: Poisson's for weights, binomial for shares. */
-static double sampling_variance(const struct method *method, double level)
+static double sampling_variance(const struct gate_method *method, double level)
 {
 	return method->shares ? level * fabs(1 - level) : level;
 }
@@ -48,21 +48,22 @@ static double sampling_variance(const struct method *method, double level)
  * `expected` is what the side's mean would be if nothing had changed. A side that happened to get
  * few samples would otherwise seem the more certain for it.
  */
-static struct uncertainty side_uncertainty(const struct study *study, const struct method *method,
-					   const double *series, enum side side, double expected)
+static struct uncertainty side_uncertainty(const struct run_set *set,
+					   const struct gate_method *method, const double *series,
+					   enum side side, double expected)
 {
-	double runs = (double)study->run_counts[side];
-	double mean = series_mean(study, series, side);
+	double runs = (double)set->run_counts[side];
+	double mean = series_mean(set, series, side);
 	double sampling =
-		sample_worth(study, method, side) *
+		sample_weight(set, method, side) *
 		fmax(sampling_variance(method, mean), sampling_variance(method, expected));
 	double assumed = sampling + square(method->noise * mean);
 	double squares = 0;
 
-	if (study->run_counts[side] == 1)
+	if (set->run_counts[side] == 1)
 		return (struct uncertainty){ assumed, STUDENT_MAX_FREEDOM };
-	for (size_t i = 0; i < study->runs.count; i++)
-		if (study->runs.items[i].side == side)
+	for (size_t i = 0; i < set->runs.count; i++)
+		if (set->runs.items[i].side == side)
 			squares += square(series[i] - mean);
 
 	double missing = fmax(ENOUGH_RUNS - runs, 0);
@@ -89,7 +90,7 @@ static double margin_of(struct uncertainty uncertainty, size_t tests)
 	       student_critical(freedom, FALSE_ALARM_RATE / (double)tests);
 }
 
-struct estimate estimate_change(const struct study *study, const struct method *method,
+struct estimate estimate_change(const struct run_set *set, const struct gate_method *method,
 				const double *series, size_t tests)
 {
 	struct estimate estimate;
@@ -97,25 +98,24 @@ struct estimate estimate_change(const struct study *study, const struct method *
 	double exposure = 0;
 
 	for (enum side side = BASE; side < SIDES; side++) {
-		double density =
-			(double)study->run_counts[side] / sample_worth(study, method, side);
+		double density = (double)set->run_counts[side] / sample_weight(set, method, side);
 
-		estimate.means[side] = series_mean(study, series, side);
+		estimate.means[side] = series_mean(set, series, side);
 		seen += density * estimate.means[side];
 		exposure += density;
 	}
 	estimate.margin =
-		margin_of(combine(side_uncertainty(study, method, series, BASE, seen / exposure),
-				  side_uncertainty(study, method, series, NEW, seen / exposure)),
+		margin_of(combine(side_uncertainty(set, method, series, BASE, seen / exposure),
+				  side_uncertainty(set, method, series, NEW, seen / exposure)),
 			  tests);
 	return estimate;
 }
 
-struct estimate estimate_level(const struct study *study, const struct method *method,
+struct estimate estimate_level(const struct run_set *set, const struct gate_method *method,
 			       const double *series, size_t tests)
 {
 	return (struct estimate){
-		.means[NEW] = series_mean(study, series, NEW),
-		.margin = margin_of(side_uncertainty(study, method, series, NEW, 0), tests),
+		.means[NEW] = series_mean(set, series, NEW),
+		.margin = margin_of(side_uncertainty(set, method, series, NEW, 0), tests),
 	};
 }

@@ -1,4 +1,4 @@
-#include "prof-diff/student.h"
+#include "gate/student.h"
 
 #include <math.h>
 

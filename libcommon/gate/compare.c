@@ -2,17 +2,17 @@
  * Own times are judged first, then inclusive times from the leaves up. The change in the stacks
  * of each finding is explained by it, and a caller is blamed only for what is left unexplained.
  */
-#include "prof-diff/compare.h"
+#include "gate/compare.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#include "prof-diff/call_path.h"
-#include "prof-diff/moves.h"
+#include "gate/call_path.h"
+#include "gate/moves.h"
 
 struct comparison {
-	struct result *result;
-	const struct tally *tally;
+	struct gate_result *result;
+	const struct series_table *table;
 	struct arena arena;
 	double (*moved)[METRICS]; /* by function */
 	double *explained;	  /* by function: of its inclusive change */
@@ -20,7 +20,7 @@ struct comparison {
 };
 
 /* A function whose inclusive time is tested. */
-struct candidate {
+struct inclusive_candidate {
 	size_t function;
 	double weight;
 	size_t first_node;
@@ -32,7 +32,7 @@ static void comparison_deinit(struct comparison *comparison)
 }
 
 /* What `difference` amounts to, as the change of what was estimated. */
-static enum finding classify(const struct method *method, const struct estimate *estimate,
+static enum finding classify(const struct gate_method *method, const struct estimate *estimate,
 			     double difference)
 {
 	if (fabs(difference) <= fmax(estimate->margin, method->threshold * estimate->means[BASE]))
@@ -43,8 +43,8 @@ static enum finding classify(const struct method *method, const struct estimate 
 /* A change counts if it stands both whole and without each of its excuses. */
 static struct change judge(const struct comparison *comparison, size_t function, enum metric metric)
 {
-	const struct method *method = comparison->tally->method;
-	struct estimate estimate = tally_estimate(comparison->tally, function, metric);
+	const struct gate_method *method = comparison->table->method;
+	struct estimate estimate = series_estimate(comparison->table, function, metric);
 	double whole = estimated_change(&estimate);
 	double explained = metric == INCLUSIVE ? comparison->explained[function] : 0;
 	double moved = comparison->moved[function][metric];
@@ -59,19 +59,19 @@ static struct change judge(const struct comparison *comparison, size_t function,
 
 static void explain_stacks(struct comparison *comparison, const struct change *change)
 {
-	const struct study *study = comparison->tally->study;
-	const struct node *nodes = study->nodes.items;
-	AUTO_FREE bool *covered = memory_allocate(study->nodes.count, sizeof(*covered));
-	AUTO_FREE double *below = memory_allocate(study->nodes.count, sizeof(*below));
+	const struct run_set *set = comparison->table->set;
+	const struct run_node *nodes = set->nodes.items;
+	AUTO_FREE bool *covered = memory_allocate(set->nodes.count, sizeof(*covered));
+	AUTO_FREE double *below = memory_allocate(set->nodes.count, sizeof(*below));
 
-	for (size_t i = 1; i < study->nodes.count; i++) {
+	for (size_t i = 1; i < set->nodes.count; i++) {
 		covered[i] = nodes[i].function == change->function ||
 			     (change->metric == INCLUSIVE && covered[nodes[i].caller]);
 		if (covered[i] && !comparison->claimed[i])
-			below[i] = node_change(comparison->tally, i, SELF);
+			below[i] = node_change(comparison->table, i, SELF);
 		comparison->claimed[i] |= covered[i];
 	}
-	for (size_t i = study->nodes.count; i-- > 1;) {
+	for (size_t i = set->nodes.count; i-- > 1;) {
 		below[nodes[i].caller] += below[i];
 		if (nodes[i].outermost)
 			comparison->explained[nodes[i].function] += below[i];
@@ -84,30 +84,30 @@ static void report(struct comparison *comparison, struct change change)
 		return;
 	if (change.finding == FINDING_SLOWER || change.finding == FINDING_FASTER)
 		explain_stacks(comparison, &change);
-	trace_call_path(comparison->tally, &comparison->result->arena, &change);
+	trace_call_path(comparison->table, &comparison->result->arena, &change);
 	*PUSH(&comparison->result->changes) = change;
 }
 
 /* Samples that were lost or not taken belong to the total, but say nothing of any function. */
-static bool is_judged(const struct tally *tally, size_t function, enum metric metric)
+static bool is_judged(const struct series_table *table, size_t function, enum metric metric)
 {
-	const char *name = tally->study->functions.items[function];
+	const char *name = table->set->functions.items[function];
 
-	return tally_is_tested(tally, function, metric) && strcmp(name, MARKER_LOST) != 0 &&
+	return series_is_tested(table, function, metric) && strcmp(name, MARKER_LOST) != 0 &&
 	       strcmp(name, MARKER_UNSAMPLED) != 0 && strcmp(name, MARKER_TRUNCATED) != 0;
 }
 
 static void judge_own_times(struct comparison *comparison)
 {
-	const struct tally *tally = comparison->tally;
+	const struct series_table *table = comparison->table;
 
-	for (size_t function = 1; function < tally->study->functions.count; function++) {
-		const double *means = tally->means[function][INCLUSIVE];
+	for (size_t function = 1; function < table->set->functions.count; function++) {
+		const double *means = table->means[function][INCLUSIVE];
 
-		if (!is_judged(tally, function, SELF))
+		if (!is_judged(table, function, SELF))
 			continue;
 		struct change change = judge(comparison, function, SELF);
-		if (change.finding == FINDING_NONE && tally_is_one_sided(tally, means))
+		if (change.finding == FINDING_NONE && series_is_one_sided(table, means))
 			change.finding = means[NEW] > 0 ? FINDING_NEW : FINDING_VANISHED;
 		report(comparison, change);
 	}
@@ -116,8 +116,8 @@ static void judge_own_times(struct comparison *comparison)
 /* A callee weighs no more than its caller, and its node comes later. */
 static int compare_candidates(const void *left, const void *right)
 {
-	const struct candidate *first = left;
-	const struct candidate *second = right;
+	const struct inclusive_candidate *first = left;
+	const struct inclusive_candidate *second = right;
 
 	if (fabs(first->weight - second->weight) > 1e-9 * first->weight)
 		return first->weight < second->weight ? -1 : 1;
@@ -126,20 +126,21 @@ static int compare_candidates(const void *left, const void *right)
 
 static void judge_inclusive_times(struct comparison *comparison)
 {
-	const struct tally *tally = comparison->tally;
-	const struct study *study = tally->study;
-	AUTO_FREE bool *seen = memory_allocate(study->functions.count, sizeof(*seen));
-	AUTO_FREE struct candidate *candidates =
-		memory_allocate(study->functions.count, sizeof(*candidates));
+	const struct series_table *table = comparison->table;
+	const struct run_set *set = table->set;
+	AUTO_FREE bool *seen = memory_allocate(set->functions.count, sizeof(*seen));
+	AUTO_FREE struct inclusive_candidate *candidates =
+		memory_allocate(set->functions.count, sizeof(*candidates));
 	size_t count = 0;
 
-	for (size_t i = 1; i < study->nodes.count; i++) {
-		size_t function = study->nodes.items[i].function;
-		const double *means = tally->means[function][INCLUSIVE];
+	for (size_t i = 1; i < set->nodes.count; i++) {
+		size_t function = set->nodes.items[i].function;
+		const double *means = table->means[function][INCLUSIVE];
 
-		if (!seen[function] && is_judged(tally, function, INCLUSIVE))
+		if (!seen[function] && is_judged(table, function, INCLUSIVE))
 			candidates[count++] =
-				(struct candidate){ function, means[BASE] + means[NEW], i };
+				(struct inclusive_candidate){ function, means[BASE] + means[NEW],
+							      i };
 		seen[function] = true;
 	}
 	qsort(candidates, count, sizeof(*candidates), compare_candidates);
@@ -150,7 +151,7 @@ static void judge_inclusive_times(struct comparison *comparison)
 /* The total is listed among the changes only if no function is to blame for it. */
 static void judge_total(struct comparison *comparison)
 {
-	struct result *result = comparison->result;
+	struct gate_result *result = comparison->result;
 
 	result->total = judge(comparison, ROOT, INCLUSIVE);
 	for (size_t i = 0; i < result->changes.count; i++)
@@ -174,17 +175,17 @@ static int compare_changes(const void *left, const void *right)
 	return first->function < second->function ? -1 : 1;
 }
 
-void compare_sides(struct result *result)
+void compare_sides(struct gate_result *result)
 {
-	const struct study *study = result->study;
-	AUTO(tally) tally = tally_create(study, result->method);
-	SCOPED(comparison) comparison = { .result = result, .tally = tally };
+	const struct run_set *set = result->set;
+	AUTO(series_table) table = series_table_create(set, result->method);
+	SCOPED(comparison) comparison = { .result = result, .table = table };
 	struct arena *arena = &comparison.arena;
 
-	comparison.moved = arena_allocate(arena, study->functions.count, sizeof(*comparison.moved));
-	comparison.explained = arena_allocate(arena, study->functions.count, sizeof(double));
-	comparison.claimed = arena_allocate(arena, study->nodes.count, sizeof(bool));
-	find_moves(tally, comparison.moved);
+	comparison.moved = arena_allocate(arena, set->functions.count, sizeof(*comparison.moved));
+	comparison.explained = arena_allocate(arena, set->functions.count, sizeof(double));
+	comparison.claimed = arena_allocate(arena, set->nodes.count, sizeof(bool));
+	find_moves(table, comparison.moved);
 	judge_own_times(&comparison);
 	judge_inclusive_times(&comparison);
 	judge_total(&comparison);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/options.h"
-#include "prof-diff/result.h"
+#include "gate/result.h"
 
 struct budget {
 	const char *text;
@@ -15,6 +15,7 @@ struct budget {
 struct budgets {
 	struct budget *items;
 	size_t count;
+	bool strict; /* a budget that matches no function fails */
 };
 
 /* Each of `texts` is RE=LIMIT, and must outlive the budgets. */
@@ -24,4 +25,4 @@ void budgets_deinit(struct budgets *budgets);
 bool budgets_need_time(const struct budgets *budgets);
 
 /* Adds a check for each budget to the result. The new side must have runs. */
-MUST_CHECK struct error *budgets_check(const struct budgets *budgets, struct result *result);
+MUST_CHECK struct error *budgets_check(const struct budgets *budgets, struct gate_result *result);

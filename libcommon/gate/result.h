@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "prof-diff/estimate.h"
+#include "gate/estimate.h"
 
 enum verdict { VERDICT_PASS, VERDICT_REGRESSION, VERDICT_INCONCLUSIVE };
 
@@ -24,11 +24,12 @@ struct budget_check {
 	double limit;
 	struct estimate estimate;
 	enum verdict verdict;
+	bool matched; /* whether any sampled function of the new side does */
 };
 
-struct result {
-	const struct study *study;
-	const struct method *method;
+struct gate_result {
+	const struct run_set *set;
+	const struct gate_method *method;
 	const char *unit; /* of weights */
 	bool compared;	  /* whether there are `total` and `changes` */
 	struct change total;
@@ -37,12 +38,13 @@ struct result {
 	PROFILE_LIST(const char *) doubts; /* why it cannot be a pass, each with what is needed */
 	PROFILE_LIST(const char *) notes;
 	bool unsound; /* a doubt so grave that it cannot be a regression either */
+	bool has_failed_run;
 	struct arena arena;
 };
 
-void result_deinit(struct result *result);
+void gate_result_deinit(struct gate_result *result);
 
-void result_doubt(struct result *result, const char *format, ...) PRINTF_LIKE(2);
-void result_note(struct result *result, const char *format, ...) PRINTF_LIKE(2);
+void result_doubt(struct gate_result *result, const char *format, ...) PRINTF_LIKE(2);
+void result_note(struct gate_result *result, const char *format, ...) PRINTF_LIKE(2);
 
-enum verdict result_verdict(const struct result *result);
+enum verdict result_verdict(const struct gate_result *result);

@@ -1,8 +1,8 @@
-#include "prof-diff/result.h"
+#include "gate/result.h"
 
 #include <stdlib.h>
 
-void result_deinit(struct result *result)
+void gate_result_deinit(struct gate_result *result)
 {
 	free(result->changes.items);
 	free(result->budgets.items);
@@ -12,7 +12,7 @@ void result_deinit(struct result *result)
 }
 
 __attribute__((format(printf, 2, 0))) static const char *
-keep_text(struct result *result, const char *format, va_list arguments)
+keep_text(struct gate_result *result, const char *format, va_list arguments)
 {
 	SCOPED(buffer) text = { 0 };
 
@@ -20,7 +20,7 @@ keep_text(struct result *result, const char *format, va_list arguments)
 	return arena_copy_text(&result->arena, buffer_text(&text), text.size);
 }
 
-void result_doubt(struct result *result, const char *format, ...)
+void result_doubt(struct gate_result *result, const char *format, ...)
 {
 	va_list arguments;
 
@@ -29,7 +29,7 @@ void result_doubt(struct result *result, const char *format, ...)
 	va_end(arguments);
 }
 
-void result_note(struct result *result, const char *format, ...)
+void result_note(struct gate_result *result, const char *format, ...)
 {
 	va_list arguments;
 
@@ -38,7 +38,7 @@ void result_note(struct result *result, const char *format, ...)
 	va_end(arguments);
 }
 
-enum verdict result_verdict(const struct result *result)
+enum verdict result_verdict(const struct gate_result *result)
 {
 	bool failed = false;
 

@@ -4,9 +4,9 @@
  */
 #include <math.h>
 
-#include "prof-diff/compare.h"
-#include "prof-diff/evidence.h"
-#include "prof-diff/student.h"
+#include "gate/compare.h"
+#include "gate/evidence.h"
+#include "gate/student.h"
 #include "unit/check.h"
 
 enum { TRIALS = 2000, FUNCTIONS = 200, MODULES = 10, SAMPLES = 1000, HOT = 0 };
@@ -44,18 +44,18 @@ static double poisson(double mean)
 	return count;
 }
 
-static size_t named_callee(struct study *study, size_t caller, const char *kind, int number)
+static size_t named_callee(struct run_set *set, size_t caller, const char *kind, int number)
 {
 	char name[32];
 
 	snprintf(name, sizeof(name), "%s%d", kind, number);
-	return study_callee(study, caller, study_function(study, name));
+	return run_set_callee(set, caller, run_set_function(set, name));
 }
 
-static void simulate_run(struct study *study, const size_t *leaves, const struct scenario *scenario,
+static void simulate_run(struct run_set *set, const size_t *leaves, const struct scenario *scenario,
 			 enum side side)
 {
-	struct run *run = study_add_run(study, side);
+	struct run *run = run_set_add_run(set, side);
 	double speed = 1 + scenario->whole_noise * normal();
 	double harmonic = 0;
 
@@ -73,27 +73,26 @@ static void simulate_run(struct study *study, const size_t *leaves, const struct
 
 static void run_trial(const struct scenario *scenario, struct rates *rates)
 {
-	const struct method method = { .threshold = 0.05, .floor = 0.01, .noise = 0.03 };
-	AUTO(study) study = study_create();
-	SCOPED(result) result = { .study = study, .method = &method };
-	size_t root = named_callee(study, ROOT, "main", 0);
+	const struct gate_method method = { .threshold = 0.05, .floor = 0.01, .noise = 0.03 };
+	AUTO(run_set) set = run_set_create();
+	SCOPED(gate_result) result = { .set = set, .method = &method };
+	size_t root = named_callee(set, ROOT, "main", 0);
 	size_t leaves[FUNCTIONS];
 	size_t blamed = 0;
 
 	for (int i = 0; i < FUNCTIONS; i++)
-		leaves[i] = named_callee(study, named_callee(study, root, "module", i % MODULES),
+		leaves[i] = named_callee(set, named_callee(set, root, "module", i % MODULES),
 					 "function", i);
 	for (int i = 0; i < 2 * scenario->runs; i++)
-		simulate_run(study, leaves, scenario, i % 2 ? NEW : BASE);
+		simulate_run(set, leaves, scenario, i % 2 ? NEW : BASE);
 	compare_sides(&result);
-	weigh_evidence(&result);
+	check_evidence(&result);
 	for (size_t i = 0; i < result.changes.count; i++)
 		blamed += result.changes.items[i].finding == FINDING_SLOWER;
 	rates->alarms += result_verdict(&result) == VERDICT_REGRESSION;
 	rates->passes += result_verdict(&result) == VERDICT_PASS;
-	rates->blames +=
-		result_verdict(&result) == VERDICT_REGRESSION && blamed == 1 &&
-		result.changes.items[0].function == study->nodes.items[leaves[HOT]].function;
+	rates->blames += result_verdict(&result) == VERDICT_REGRESSION && blamed == 1 &&
+			 result.changes.items[0].function == set->nodes.items[leaves[HOT]].function;
 }
 
 static struct rates simulate(struct scenario scenario)

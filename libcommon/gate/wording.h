@@ -1,28 +1,31 @@
 /* A result in the words that all formats share. Nothing here is escaped. */
 #pragma once
 
-#include "prof-diff/result.h"
+#include "gate/result.h"
 
-enum column { FINDING, EFFECT, INTERVAL, BASE_VALUE, NEW_VALUE, METRIC, SUBJECT, COLUMNS };
+enum wording_column { FINDING, EFFECT, INTERVAL, BASE_VALUE, NEW_VALUE, METRIC, SUBJECT, COLUMNS };
 
 extern const char *const column_names[COLUMNS];
 
 /* A change, the total or a budget. Only SUBJECT and `path` hold users' text. */
-struct row {
+struct wording_row {
 	const char *cells[COLUMNS];
 	const char *path; /* the nearest callers, as "main > run", or NULL */
 	enum verdict verdict;
 };
 
-/* A zeroed one is empty. */
+/* It owns all its texts, so it may outlive the result. A zeroed one is empty. */
 struct wording {
 	const char *headline; /* the verdict and its reason */
 	const char *basis;    /* the runs, samples and threshold */
-	PROFILE_LIST(struct row) rows;
+	PROFILE_LIST(struct wording_row) rows;
+	PROFILE_LIST(const char *) doubts;
+	PROFILE_LIST(const char *) notes;
+	enum verdict verdict;
 	struct arena arena;
 };
 
-void wording_init(struct wording *wording, const struct result *result);
+void wording_init(struct wording *wording, const struct gate_result *result);
 void wording_deinit(struct wording *wording);
 
 const char *verdict_name(enum verdict verdict);

@@ -2,10 +2,11 @@
  */
 #pragma once
 
-#include "prof-diff/result.h"
+#include "gate/result.h"
 
 /* Adds the doubts and notes. Call it after compare_sides(), if there are two sides. */
-void weigh_evidence(struct result *result);
+void check_evidence(struct gate_result *result);
 
 /* Adds a doubt that says how many samples the side needs. `purpose` may be empty. */
-void ask_for_samples(struct result *result, enum side side, double needed, const char *purpose);
+void ask_for_samples(struct gate_result *result, enum side side, double needed,
+		     const char *purpose);

@@ -1,0 +1,132 @@
+#include "gate/run_checks.h"
+
+#include <math.h>
+
+/* Past this share without whole stacks, the functions of a run seem faster than they were. */
+#define MAX_HIDDEN_SHARE 0.1
+
+static const char *keep_path(struct gate_result *result, const char *path)
+{
+	return arena_copy_text(&result->arena, path, strlen(path));
+}
+
+static void check_hidden_time(struct gate_result *result, const char *path,
+			      const struct run_facts *facts)
+{
+	double whole = (double)facts->totals.weight;
+
+	if (facts->lost > MAX_HIDDEN_SHARE * whole) {
+		result_doubt(result, "%s lost %.0f%% of its samples: record it at a lower rate.",
+			     path, 100 * facts->lost / whole);
+		result->unsound = true;
+	}
+	if (facts->unsampled > MAX_HIDDEN_SHARE * whole)
+		result_doubt(result,
+			     "%s has %.0f%% of its time " MARKER_UNSAMPLED
+			     ": record it at a higher rate.",
+			     path, 100 * facts->unsampled / whole);
+	if (facts->truncated > MAX_HIDDEN_SHARE * whole)
+		result_doubt(result,
+			     "%s has %.0f%% of its stacks " MARKER_TRUNCATED
+			     ": see the recorder's summary, and try --deep.",
+			     path, 100 * facts->truncated / whole);
+}
+
+static void mark_failed_run(struct gate_result *result)
+{
+	result->has_failed_run = result->unsound = true;
+}
+
+/* A run that did other work than the rest, or less, says nothing about speed. */
+static void check_ending(struct run_checks *checks, struct gate_result *result, const char *path,
+			 const struct run_facts *facts)
+{
+	SCOPED(buffer) ending = { 0 };
+
+	process_status_describe(&ending, facts->status);
+	if (facts->recorder_failed) {
+		result_doubt(result, "%s ended with an error of the recorder: record it again.",
+			     path);
+		mark_failed_run(result);
+	} else if (facts->status.kind == EXIT_KIND_SIGNAL) {
+		result_doubt(result, "The command of %s %s: mend that, and record it again.", path,
+			     buffer_text(&ending));
+		mark_failed_run(result);
+	} else if (facts->status.kind == EXIT_KIND_CODE && !checks->first_exit) {
+		checks->first_exit = keep_path(result, path);
+		checks->exit_code = facts->status.number;
+	} else if (facts->status.kind == EXIT_KIND_CODE &&
+		   facts->status.number != checks->exit_code) {
+		result_doubt(result,
+			     "The command of %s %s, but that of %s with %u: runs must end alike.",
+			     path, buffer_text(&ending), checks->first_exit, checks->exit_code);
+		mark_failed_run(result);
+	} else if (facts->cut_off && !checks->first_cut_off) {
+		checks->first_cut_off = keep_path(result, path);
+	}
+}
+
+static void note_system_view(struct run_checks *checks, struct gate_result *result,
+			     const char *path, const struct run_facts *facts)
+{
+	const double system[SYSTEM_VIEWS] = {
+		[IN_KERNEL_STACKS] = facts->kernel_stacks, [IN_ONE_MARKER] = facts->kernel_marker
+	};
+	const char *backend = facts->header.backend;
+
+	for (enum system_view view = 0; view < SYSTEM_VIEWS; view++) {
+		bool has_view = view == IN_THE_CALLERS ? backend && strcmp(backend, "ptrace") == 0 :
+							 system[view] > 0;
+
+		if (has_view && !checks->examples[view])
+			checks->examples[view] = keep_path(result, path);
+		checks->system_share =
+			fmax(checks->system_share, system[view] / (double)facts->totals.weight);
+	}
+}
+
+void run_checks_add_run(struct run_checks *checks, struct gate_result *result, const char *path,
+			const struct run_facts *facts)
+{
+	check_ending(checks, result, path, facts);
+	if (facts->partial || facts->totals.weight == 0) {
+		result_doubt(result, "%s %s.", path,
+			     facts->partial ? "is partial: record it again, to its end" :
+					      "has no samples: record it again, and for longer");
+		result->unsound = true;
+		return;
+	}
+	check_hidden_time(result, path, facts);
+	note_system_view(checks, result, path, facts);
+}
+
+static void check_system_views(const struct run_checks *checks, struct gate_result *result)
+{
+	const char *unlike[SYSTEM_VIEWS];
+	size_t count = 0;
+
+	for (enum system_view view = 0; view < SYSTEM_VIEWS; view++)
+		if (checks->examples[view] &&
+		    (count == 0 || strcmp(unlike[0], checks->examples[view]) != 0))
+			unlike[count++] = checks->examples[view];
+	if (count < 2 || !result->compared || checks->system_share < result->method->floor)
+		return;
+	result_doubt(result,
+		     "%s and %s show system time in different ways: "
+		     "record all runs with the same privileges and back end.",
+		     unlike[0], unlike[1]);
+	/* The total is the same in every view. */
+	result->unsound |= result->total.finding != FINDING_SLOWER;
+}
+
+void run_checks_conclude(const struct run_checks *checks, struct gate_result *result)
+{
+	check_system_views(checks, result);
+	if (!checks->first_exit || !checks->first_cut_off || result->method->shares)
+		return;
+	result_doubt(
+		result,
+		"The command of %s ran to its end, but %s stops before that: runs must end alike.",
+		checks->first_exit, checks->first_cut_off);
+	mark_failed_run(result);
+}

@@ -1,0 +1,24 @@
+/* Whether each run shows its program whole, and all runs show it alike. */
+#pragma once
+
+#include "gate/result.h"
+#include "gate/run_builder.h"
+
+/* Where a run has its system time depends on the recorder's privileges and back end. */
+enum system_view { IN_KERNEL_STACKS, IN_ONE_MARKER, IN_THE_CALLERS, SYSTEM_VIEWS };
+
+/* What the runs so far were like. Zeroed, it knows none. */
+struct run_checks {
+	const char *examples[SYSTEM_VIEWS]; /* the path of a run with that view, or NULL */
+	double system_share;		    /* the largest of any run */
+	const char *first_exit;		    /* the path of the first run that has an exit code */
+	uint8_t exit_code;
+	const char *first_cut_off; /* the path of the first whose command outlasted the recording */
+};
+
+/* Adds a doubt if the run is partial, empty or failed, or much of its time lacks a whole stack. */
+void run_checks_add_run(struct run_checks *checks, struct gate_result *result, const char *path,
+			const struct run_facts *facts);
+
+/* Adds a doubt if the runs differ in where they show system time, or in whether they finished. */
+void run_checks_conclude(const struct run_checks *checks, struct gate_result *result);

@@ -1,0 +1,65 @@
+/*
+ * The runs of both sides on one call tree. Functions are known by name alone, and they and the
+ * nodes by their index. Direct recursion is one node.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/dictionary.h"
+#include "profile/profile.h"
+
+enum side { BASE, NEW, SIDES };
+enum metric { SELF, INCLUSIVE, METRICS };
+
+/* The node above all stacks, and its function. What it includes is the total. */
+enum { ROOT = 0 };
+
+struct run_node {
+	uint32_t caller; /* lower than the node's own index */
+	uint32_t function : 31;
+	bool outermost : 1; /* no caller, however far up, is the same function */
+};
+
+/* What the stacks that end at one node weigh in a run. */
+struct run_cost {
+	size_t node;
+	double weight;
+};
+
+struct run {
+	enum side side;
+	double samples;
+	double weight;
+	PROFILE_LIST(struct run_cost) costs;
+};
+
+struct run_set {
+	PROFILE_LIST(const char *) functions;
+	PROFILE_LIST(struct run_node) nodes;
+	PROFILE_LIST(struct run) runs;
+	size_t run_counts[SIDES];
+	struct dictionary function_numbers; /* each index, plus one */
+	/* A hash table of node indexes. There are millions, and each node is its own key. */
+	uint32_t *slots;
+	size_t slot_count; /* a power of two */
+};
+
+struct run_set *run_set_create(void);
+void run_set_destroy(struct run_set *set);
+DEFINE_AUTO(run_set);
+
+/* These find the index, or add it. */
+size_t run_set_function(struct run_set *set, const char *name);
+size_t run_set_callee(struct run_set *set, size_t caller, size_t function);
+
+/* A new run without costs, valid until the next is added. */
+struct run *run_set_add_run(struct run_set *set, enum side side);
+void run_add_cost(struct run *run, size_t node, double samples, double weight);
+
+/* The samples of all the runs of a side. */
+double run_set_samples(const struct run_set *set, enum side side);
+
+/* Sets each node's weights in one run: as they are, or as shares of the run's total. */
+void run_set_weigh_nodes(const struct run_set *set, const struct run *run, bool shares,
+			 double (*weights)[METRICS]);
