@@ -1,6 +1,6 @@
-#include "prof-record/channel/invitation.h"
+#include "prof-record/host/signals.h"
 #include "prof-record/session.h"
-#include "prof-record/signals.h"
+#include "prof-record/sources/channel/invitation.h"
 
 int main(int argc, char **argv)
 {

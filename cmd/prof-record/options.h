@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cli.h"
-#include "prof-record/process/model.h"
+#include "process/model.h"
 
 enum record_mode { RECORD_CPU, RECORD_WALL };
 enum record_backend { BACKEND_AUTO, BACKEND_PERF, BACKEND_PTRACE };

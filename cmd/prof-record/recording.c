@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "prof-record/source_set.h"
-#include "prof-record/transcript.h"
+#include "prof-record/output/writer.h"
+#include "prof-record/sources/source_set.h"
 
 /* Samples are unwound only this often, too: waking up with cold caches costs more than they do. */
 #define FLUSH_INTERVAL (200 * MILLISECOND)

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/output.h"
-#include "prof-record/targets.h"
+#include "prof-record/host/targets.h"
 
 struct recording;
 

@@ -5,10 +5,10 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "prof-record/archive.h"
+#include "prof-record/host/limits.h"
+#include "prof-record/output/rotate.h"
+#include "prof-record/output/trigger.h"
 #include "prof-record/recording.h"
-#include "prof-record/resources.h"
-#include "prof-record/trigger.h"
 
 /* How soon a waiting recorder notices that its targets, or its folder, are gone. */
 enum { STANDBY_CHECK_MILLISECONDS = 250 };
@@ -20,14 +20,14 @@ struct session {
 	struct targets targets;
 	/* These are NULL unless the options call for them. */
 	struct folder *folder;
-	struct archive *archive;
+	struct rotation *rotation;
 	struct trigger *trigger;
 };
 
 static void session_deinit(struct session *session)
 {
 	trigger_destroy(session->trigger);
-	archive_destroy(session->archive);
+	rotation_destroy(session->rotation);
 	folder_destroy(session->folder);
 	targets_deinit(&session->targets);
 }
@@ -42,12 +42,12 @@ static struct error *choose_targets(struct session *session)
 	return NULL;
 }
 
-static struct error *open_archive(struct session *session, const char *path)
+static struct error *open_rotation(struct session *session, const char *path)
 {
 	TRY(folder_open(path, &session->folder));
 	if (session->options->trigger || session->options->keep)
 		TRY(folder_claim(session->folder));
-	session->archive = archive_create(session->folder, session->options->keep);
+	session->rotation = rotation_create(session->folder, session->options->keep);
 	return NULL;
 }
 
@@ -81,9 +81,9 @@ static bool is_asked_to_stop(const struct session *session)
 
 static struct error *complete_file(const struct session *session)
 {
-	TRY(archive_complete_file(session->archive));
+	TRY(rotation_complete_file(session->rotation));
 	if (session->trigger)
-		trigger_log(session->trigger, "wrote %s", archive_file_name(session->archive));
+		trigger_log(session->trigger, "wrote %s", rotation_file_name(session->rotation));
 	return NULL;
 }
 
@@ -91,7 +91,7 @@ static struct error *rotate(const struct session *session, struct recording *rec
 {
 	TRY(recording_end_stream(recording));
 	TRY(complete_file(session));
-	TRY(archive_begin_file(session->archive));
+	TRY(rotation_begin_file(session->rotation));
 	return recording_begin_stream(recording);
 }
 
@@ -105,15 +105,15 @@ static struct error *follow(const struct session *session, struct recording *rec
 		TRY(recording_step(recording));
 	}
 	TRY(recording_finish(recording));
-	return session->archive ? complete_file(session) : NULL;
+	return session->rotation ? complete_file(session) : NULL;
 }
 
 static struct error *open_destination(struct session *session, struct cli *cli, struct sink **sink)
 {
 	if (session->options->rotation) {
-		TRY(open_archive(session, cli->output_path));
-		*sink = archive_sink(session->archive);
-		return archive_begin_file(session->archive);
+		TRY(open_rotation(session, cli->output_path));
+		*sink = rotation_sink(session->rotation);
+		return rotation_begin_file(session->rotation);
 	}
 	TRY(output_open(cli->output_path, OUTPUT_BINARY | OUTPUT_PRIVATE | OUTPUT_IN_PLACE,
 			&cli->output));
@@ -158,9 +158,9 @@ static struct error *record_on_request(struct session *session)
 
 	TRY(targets_find_again(session->options, &session->targets, &targets));
 	TRY(recording_open(session->options, &targets, &recording));
-	TRY(archive_begin_file(session->archive));
-	TRY(recording_start(recording, archive_sink(session->archive)));
-	trigger_log(session->trigger, "started %s", archive_file_name(session->archive));
+	TRY(rotation_begin_file(session->rotation));
+	TRY(recording_start(recording, rotation_sink(session->rotation)));
+	trigger_log(session->trigger, "started %s", rotation_file_name(session->rotation));
 	trigger_show_recording(session->trigger, true);
 	TRY(follow(session, recording));
 
@@ -198,7 +198,7 @@ static struct error *stand_by(struct session *session)
 	const char *path = session->options->trigger;
 
 	TRY(rehearse(session));
-	TRY(open_archive(session, path));
+	TRY(open_rotation(session, path));
 	TRY(trigger_open(session->folder, &session->trigger));
 	if (session->launch)
 		TRY(launch_release(session->launch));
@@ -222,7 +222,7 @@ struct error *session_run(const struct record_options *options, struct cli *cli,
 {
 	SCOPED(session) session = { .options = options, .launch = launch, .interrupt = interrupt };
 
-	resources_claim();
+	limits_raise();
 	TRY(choose_targets(&session));
 	return options->trigger ? stand_by(&session) : record_once(&session, cli);
 }

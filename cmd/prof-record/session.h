@@ -1,7 +1,7 @@
 /* A run of the recorder: when recordings begin and end, and where they go. */
 #pragma once
 
-#include "prof-record/launch.h"
+#include "prof-record/host/launch.h"
 #include "prof-record/options.h"
 
 /* Records as the options say, until that is done or a signal asks. `launch` may be NULL. */

@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "prof-record/queue.h"
-#include "prof-record/targets.h"
+#include "process/queue.h"
+#include "prof-record/host/targets.h"
 
 /* A source advances its lane at least this often, for nothing is written until all have. */
 #define SOURCE_TICK_MILLISECONDS 50

@@ -8,9 +8,10 @@
 
 #include "base/clock.h"
 #include "base/cursor.h"
-#include "prof-record/channel/label_table.h"
-#include "prof-record/channel/reader.h"
-#include "prof-record/process/model.h"
+#include "process/model.h"
+#include "prof-record/host/live.h"
+#include "prof-record/sources/channel/label_table.h"
+#include "prof-record/sources/channel/reader.h"
 #include "prof-record/target/script_protocol.h"
 
 enum { MAX_STEPS = 32, SLOTS = 2 };
@@ -43,7 +44,8 @@ static void change(struct profpipe_channel *channel, struct cursor *steps)
 static void consume(struct queue *queue)
 {
 	AUTO(label_table) labels = label_table_create(NULL);
-	AUTO(process_model) model = process_model_create(&(struct model_options){ 0 });
+	AUTO(process_model) model =
+		process_model_create(&(struct process_model_options){ .host = live_host() });
 
 	for (struct observation *next; (next = queue_pop(queue, INT64_MAX)); free(next)) {
 		struct sample sample = { 0 };

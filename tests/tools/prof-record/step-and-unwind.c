@@ -16,8 +16,9 @@
 #include <unistd.h>
 
 #include "arch/ptrace.h"
-#include "prof-record/process/model.h"
-#include "prof-record/procfs.h"
+#include "process/model.h"
+#include "prof-record/host/live.h"
+#include "prof-record/host/procfs.h"
 
 enum { MAX_STEPS = 400000, MAX_CALLS = 512, COPY_SIZE = 65536, PAGE_MASK_BITS = 0xfff };
 
@@ -170,7 +171,8 @@ int main(int argc, char **argv)
 	if (argc < 3)
 		return 2;
 
-	AUTO(process_model) model = process_model_create(&(struct model_options){ 0 });
+	AUTO(process_model) model =
+		process_model_create(&(struct process_model_options){ .host = live_host() });
 	struct stepper stepper = { .pid = fork(),
 				   .sp_and_pc_only = strcmp(argv[1], "sp-and-pc") == 0,
 				   .model = model };

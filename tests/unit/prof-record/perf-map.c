@@ -1,7 +1,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "prof-record/process/perf_map.h"
+#include "process/perf_map.h"
 #include "unit/check.h"
 
 struct fixture {

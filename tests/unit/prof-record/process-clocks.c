@@ -1,5 +1,5 @@
 /* A process that sleeps stands in for one whose CPU a hypervisor keeps: its clock does not move. */
-#include "prof-record/sources/process_clocks.h"
+#include "prof-record/sources/perf/process_clocks.h"
 
 #include <unistd.h>
 

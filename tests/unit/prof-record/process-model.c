@@ -2,8 +2,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "prof-record/process/address_space.h"
-#include "prof-record/process/model.h"
+#include "process/address_space.h"
+#include "process/model.h"
+#include "prof-record/host/live.h"
 #include "unit/check.h"
 
 enum { PAGE = 4096, PARENT = 5000001, CHILD, THREAD }; /* ids above any that the kernel gives */
@@ -57,7 +58,8 @@ static const char *leaf(struct process_model *model, int32_t pid, int32_t tid)
 
 static struct process_model *model_of_parent(void)
 {
-	struct process_model *model = process_model_create(&(struct model_options){ 0 });
+	struct process_model *model =
+		process_model_create(&(struct process_model_options){ .host = live_host() });
 
 	apply(model, observation_of_name(OBSERVED_COMM, 0, PARENT, PARENT, "parent"));
 	map(model, 0, PARENT, "/nowhere/first");

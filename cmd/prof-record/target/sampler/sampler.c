@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "prof-record/short_turns.h"
+#include "prof-record/host/time_slice.h"
 #include "prof-record/target/profpipe.h"
 
 #define MIN_PERIOD (50 * MICROSECOND)
@@ -270,7 +270,7 @@ static void *run_ticker(void *argument)
 	/* With descriptors of its own, it never takes a number that the program counts on. */
 	syscall(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE);
 	/* On a shared CPU it would else run only once the program sleeps, and never see it work. */
-	ask_for_short_turns();
+	request_short_time_slice();
 	while (!sampler.is_stopped) {
 		pthread_mutex_lock(&lock);
 		int64_t next = serve_recorder(sampling);

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "prof-record/backlog.h"
+#include "prof-record/sources/late_samples.h"
 
 void timesheet_init(struct timesheet *sheet)
 {
@@ -95,7 +95,7 @@ static uint32_t count_cpu_time(struct timesheet *sheet, const struct tick *tick,
 static uint32_t set_aside(struct timesheet *sheet, const struct tick *tick, enum activity unseen,
 			  uint32_t count)
 {
-	uint32_t limit = (uint32_t)max_periods_a_look(tick->period);
+	uint32_t limit = (uint32_t)max_periods_per_sample(tick->period);
 
 	if (count <= limit)
 		return count;

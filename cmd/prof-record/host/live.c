@@ -1,0 +1,85 @@
+#include "prof-record/host/live.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+
+#include "prof-record/host/limits.h"
+#include "prof-record/host/mapped_file.h"
+#include "prof-record/host/procfs.h"
+
+static struct error *open_mapped_file(struct host *host UNUSED, int32_t tid,
+				      const struct observed_mapping *mapping,
+				      struct elf_file **result)
+{
+	return mapped_file_open(tid, mapping, result);
+}
+
+static bool is_reachable(struct host *host UNUSED, const struct elf_file *elf)
+{
+	return mapped_file_is_reachable(elf);
+}
+
+static bool has_spare_descriptors(struct host *host UNUSED)
+{
+	return limits_allow_descriptor(DESCRIPTOR_OPTIONAL);
+}
+
+static FILE *open_kernel_symbols(struct host *host UNUSED)
+{
+	return fopen("/proc/kallsyms", "re");
+}
+
+static struct perf_map_location locate_perf_map(struct host *host UNUSED, int32_t pid, int32_t tid)
+{
+	enum { EFFECTIVE = 1 };
+	struct task_status leader = { 0 };
+
+	procfs_read_status(pid, pid, &leader);
+	return (struct perf_map_location){
+		.folder = open_in_root_of(tid, "/tmp"),
+		.inner_pid = (int32_t)procfs_read_column(tid, "NStgid", LAST_COLUMN),
+		.user = procfs_read_column(tid, "Uid", EFFECTIVE),
+		.start = procfs_time_since_epoch(leader.start),
+	};
+}
+
+static void describe_process(struct host *host UNUSED, int32_t pid, const char *comm,
+			     struct process_details *details)
+{
+	/* The name is read last, so that the command is not that of a later exec. */
+	AUTO_FREE char *command = procfs_read_command(pid);
+	struct task_status status;
+
+	if (procfs_read_status(pid, pid, &status) && strcmp(status.comm, comm) == 0)
+		*details = (struct process_details){ status.parent,
+						     procfs_time_since_epoch(status.start),
+						     TAKE(command) };
+}
+
+static bool thread_exists(struct host *host UNUSED, int32_t tid)
+{
+	return sched_getscheduler(tid) >= 0 || errno != ESRCH;
+}
+
+struct host *live_host(void)
+{
+	static struct utsname system;
+	static struct host host = {
+		.name = system.nodename,
+		.open_mapped_file = open_mapped_file,
+		.is_reachable = is_reachable,
+		.has_spare_descriptors = has_spare_descriptors,
+		.open_kernel_symbols = open_kernel_symbols,
+		.locate_perf_map = locate_perf_map,
+		.describe_process = describe_process,
+		.thread_exists = thread_exists,
+	};
+
+	if (!host.arch) {
+		uname(&system);
+		host.arch = arch_host();
+	}
+	return &host;
+}

@@ -1,0 +1,132 @@
+#include "prof-record/host/mapped_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "prof-record/host/memory_image.h"
+
+/* The ways to a mapped file, in the order in which they are tried. */
+enum route { BY_TARGET_ROOT, BY_MAPPING, BY_EXECUTABLE, BY_OWN_ROOT, ROUTE_COUNT };
+
+int open_in_root_of(int32_t tid, const char *path)
+{
+	AUTO_FREE char *root = tid ? text_format("/proc/%d/root", tid) : text_copy("/");
+	AUTO_FREE char *components = text_copy(path);
+	int place = open(root, O_PATH | O_CLOEXEC);
+
+	for (char *rest = components; rest && place >= 0;) {
+		const char *name = strsep(&rest, "/");
+		int folder = place;
+
+		if (!*name)
+			continue;
+		place = openat(folder, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+		close(folder);
+	}
+	return place;
+}
+
+static int follow_route(enum route route, int32_t tid, const struct observed_mapping *mapping,
+			const char *path)
+{
+	if (route == BY_TARGET_ROOT || route == BY_OWN_ROOT)
+		return open_in_root_of(route == BY_OWN_ROOT ? 0 : tid, path);
+
+	/* These lead even to a deleted file, the first of them only with privileges. */
+	AUTO_FREE char *link = route == BY_MAPPING ?
+				       text_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, tid,
+						   mapping->start, mapping->start + mapping->size) :
+				       text_format("/proc/%d/exe", tid);
+	return open(link, O_PATH | O_CLOEXEC);
+}
+
+/* On overlayfs and btrfs, stat() differs from a mapping in the device and the inode's upper half.
+ */
+static bool has_inode(int descriptor, uint64_t inode)
+{
+	struct stat status;
+
+	return fstat(descriptor, &status) == 0 && (uint32_t)status.st_ino == (uint32_t)inode;
+}
+
+static bool is_mapped_file(const struct elf_file *elf, const struct observed_mapping *mapping)
+{
+	if (!mapping->build_id_size)
+		return elf->image || has_inode(elf->descriptor, mapping->inode);
+	return elf->build_id_size == mapping->build_id_size &&
+	       memcmp(elf->build_id, mapping->build_id, elf->build_id_size) == 0;
+}
+
+static struct error *open_by_route(enum route route, int32_t tid,
+				   const struct observed_mapping *mapping, struct elf_file **result)
+{
+	AUTO_FREE char *path = mapping_plain_path(mapping);
+	AUTO(elf_file) elf = NULL;
+	int descriptor = follow_route(route, tid, mapping, path);
+
+	if (descriptor < 0)
+		return error_system(errno, "cannot open %s", path);
+	TRY(elf_file_adopt(descriptor, path, &elf));
+	if (!is_mapped_file(elf, mapping))
+		return error_create("%s has been replaced", path);
+	*result = TAKE(elf);
+	return NULL;
+}
+
+static bool open_from_memory(int32_t tid, const struct observed_mapping *mapping,
+			     struct elf_file **result)
+{
+	AUTO_FREE char *path = mapping_plain_path(mapping);
+	AUTO(elf_file) elf = NULL;
+	AUTO(error) error = memory_image_open(tid, mapping, path, &elf);
+
+	if (error || !is_mapped_file(elf, mapping))
+		return false;
+	*result = TAKE(elf);
+	return true;
+}
+
+/* The kernel gives every 64-bit process the same one, and puts the others below 4 GiB. */
+static struct error *open_vdso(const struct observed_mapping *mapping, struct elf_file **result)
+{
+	// NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector holds only integers
+	const Elf64_Ehdr *own = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+
+	if (!own || mapping->start <= UINT32_MAX)
+		return error_create("the target's vdso is not the recorder's");
+	return elf_file_from_memory(own, own->e_shoff + (size_t)own->e_shnum * own->e_shentsize,
+				    VDSO_PATH, result);
+}
+
+struct error *mapped_file_open(int32_t tid, const struct observed_mapping *mapping,
+			       struct elf_file **result)
+{
+	AUTO(error) error = NULL;
+
+	if (strcmp(mapping->path, VDSO_PATH) == 0)
+		return open_vdso(mapping, result);
+	/* The last error is kept, for it is the one that the user can reproduce. */
+	for (enum route route = 0; route < ROUTE_COUNT; route++) {
+		error_destroy(error);
+		error = open_by_route(route, tid, mapping, result);
+		if (!error)
+			return NULL;
+	}
+	if (!mapping_is_memory_file(mapping) && open_from_memory(tid, mapping, result))
+		return NULL;
+	return TAKE(error);
+}
+
+bool mapped_file_is_reachable(const struct elf_file *elf)
+{
+	AUTO_CLOSE int descriptor = open_in_root_of(0, elf->name);
+	struct stat named;
+	struct stat held;
+
+	return fstat(descriptor, &named) == 0 && fstat(elf->descriptor, &held) == 0 &&
+	       named.st_dev == held.st_dev && named.st_ino == held.st_ino;
+}

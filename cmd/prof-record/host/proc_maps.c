@@ -1,0 +1,135 @@
+#include "prof-record/host/proc_maps.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+
+enum {
+	MAX_STACK_SIZE = 8 << 20,
+	/* A coroutine's stack lies in a heap, and nothing tells where it ends. */
+	MAX_HEAP_STACK_SIZE = 128 << 10,
+	REST_PER_READING = 10,
+};
+
+void proc_maps_deinit(struct proc_maps *maps)
+{
+	free(maps->ranges.items);
+	table_deinit(&maps->announced);
+	*maps = (struct proc_maps){ .pid = maps->pid, .lane = maps->lane };
+}
+
+static int compare_with_range(const void *key, const void *element)
+{
+	uint64_t address = *(const uint64_t *)key;
+	const struct memory_range *range = element;
+
+	return (address >= range->end) - (address < range->start);
+}
+
+static const struct memory_range *find_range(const struct proc_maps *maps, uint64_t address)
+{
+	if (!maps->ranges.count)
+		return NULL;
+	return bsearch(&address, maps->ranges.items, maps->ranges.count,
+		       sizeof(struct memory_range), compare_with_range);
+}
+
+/* A library that was overwritten and loaded again has the same line as before. */
+static uint64_t identify_code(const char *line, int32_t tid, const char *path)
+{
+	AUTO_FREE char *reached = text_format("/proc/%d/root%s", tid, path);
+	struct statx file = { 0 };
+
+	if (path[0] == '/')
+		statx(AT_FDCWD, reached, AT_STATX_DONT_SYNC, STATX_MTIME, &file);
+	return hash_number(hash_text((uint64_t)file.stx_mtime.tv_sec, line),
+			   file.stx_mtime.tv_nsec);
+}
+
+static void read_ranges(struct proc_maps *maps, char *text, int32_t tid, int64_t time)
+{
+	SCOPED(table) known = maps->announced;
+	uint64_t guard_end = 0;
+
+	maps->announced = (struct table){ 0 };
+	maps->ranges.count = 0;
+	for (const char *line; (line = strsep(&text, "\n")) && *line;) {
+		struct observed_mapping mapping;
+		bool is_code = procfs_parse_mapping(line, &mapping);
+		uint64_t end = mapping.start + mapping.size;
+
+		*PUSH(&maps->ranges) = (struct memory_range){
+			.start = mapping.start,
+			.end = end,
+			.is_stack = mapping.start == guard_end || !strcmp(mapping.path, "[stack]"),
+		};
+		guard_end = strstr(line, " ---p ") ? end : 0;
+		if (!is_code || !maps->lane)
+			continue;
+
+		uint64_t key = identify_code(line, tid, mapping.path);
+		table_put_number(&maps->announced, key, true);
+		if (!table_get_number(&known, key))
+			lane_push(maps->lane,
+				  observation_of_mapping(time, maps->pid, tid, &mapping));
+	}
+}
+
+static void read_maps(struct proc_maps *maps, int32_t tid, int64_t time)
+{
+	SCOPED(buffer) text = { 0 };
+	int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+
+	if (!procfs_read(&text, "/proc/%d/task/%d/maps", maps->pid, tid) || !text.size)
+		return;
+	read_ranges(maps, buffer_text(&text), tid, time);
+	maps->is_stale = false;
+	maps->rests_until = time + REST_PER_READING * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
+}
+
+void proc_maps_cover(struct proc_maps *maps, int32_t tid, uint64_t address, int64_t time)
+{
+	if (address && !find_range(maps, address))
+		read_maps(maps, tid, time);
+}
+
+void proc_maps_refresh(struct proc_maps *maps, int32_t tid, uint64_t address, int64_t time)
+{
+	if (maps->is_stale && time >= maps->rests_until)
+		read_maps(maps, tid, time);
+	else
+		proc_maps_cover(maps, tid, address, time);
+}
+
+struct stack_copy proc_maps_copy_stack(const struct proc_maps *maps, int32_t tid, uint64_t sp,
+				       uint64_t top, struct buffer *space)
+{
+	const struct memory_range *range = find_range(maps, sp);
+
+	if (!range)
+		return (struct stack_copy){ .address = sp };
+
+	unsigned red_zone = arch_host()->red_zone;
+	uint64_t start = sp - range->start < red_zone ? range->start : sp - red_zone;
+	size_t size = (top > sp && top < range->end ? top : range->end) - start;
+	size_t limit = range->is_stack ? MAX_STACK_SIZE : MAX_HEAP_STACK_SIZE;
+	if (size > limit)
+		size = limit;
+
+	struct iovec here = { buffer_room(space, size), size };
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is the target's */
+	struct iovec there = { (void *)(uintptr_t)start, size };
+	ssize_t copied = process_vm_readv(tid, &here, 1, &there, 1, 0);
+	return (struct stack_copy){ start, here.iov_base, copied > 0 ? (size_t)copied : 0 };
+}
+
+bool proc_maps_are_32_bit(const struct proc_maps *maps)
+{
+	size_t count = maps->ranges.count;
+
+	return count && maps->ranges.items[count - 1].start <= UINT32_MAX;
+}

@@ -1,0 +1,47 @@
+/* A process's memory as /proc last showed it: where its stacks end, and what code it has. */
+#pragma once
+
+#include "base/table.h"
+#include "prof-record/host/procfs.h"
+
+struct memory_range {
+	uint64_t start;
+	uint64_t end;
+	bool is_stack; /* of one thread, so that all above the stack pointer is in use */
+};
+
+/* Zeroed, with `pid` and `lane` set, it has not been read yet. */
+struct proc_maps {
+	int32_t pid;
+	struct lane *lane; /* is told of new code; NULL if another source sees to that */
+	struct {
+		struct memory_range *items;
+		size_t count;
+		size_t capacity;
+	} ranges;
+	struct table announced; /* hashes of the lines of code that the lane knows */
+	bool is_stale;		/* set by whoever has reason to think so */
+	int64_t rests_until;	/* reading takes no more than a small share of the time */
+};
+
+/* Also forgets all that was read, as after an exec, and leaves the maps ready for use. */
+void proc_maps_deinit(struct proc_maps *maps);
+
+/*
+ * Reads the maps again, through the live thread `tid`, if `address` is in no known range. New
+ * code is announced as of `time`.
+ */
+void proc_maps_cover(struct proc_maps *maps, int32_t tid, uint64_t address, int64_t time);
+
+/* The same, but also if the maps is stale and has rested. */
+void proc_maps_refresh(struct proc_maps *maps, int32_t tid, uint64_t address, int64_t time);
+
+/*
+ * Copies a stack into `space`, from the red zone below `sp` to its end, or to `top` if that comes
+ * between. The copy is empty if `sp` is in no known range.
+ */
+struct stack_copy proc_maps_copy_stack(const struct proc_maps *maps, int32_t tid, uint64_t sp,
+				       uint64_t top, struct buffer *space);
+
+/* Whether it is that of a 32-bit program. */
+bool proc_maps_are_32_bit(const struct proc_maps *maps);

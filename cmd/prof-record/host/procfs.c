@@ -1,0 +1,253 @@
+#include "prof-record/host/procfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+
+enum { READ_SIZE = 4096, MAX_COMMAND_SIZE = 4096, PF_FORKNOEXEC = 0x40 };
+
+/* The fields of `stat`, as proc(5) numbers them. */
+enum {
+	STAT_PARENT = 4,
+	STAT_FLAGS = 9,
+	STAT_MINOR_FAULTS = 10,
+	STAT_MAJOR_FAULTS = 12,
+	STAT_SYSTEM_TIME = 15,
+	STAT_CHILDREN_USER_TIME = 16,
+	STAT_CHILDREN_SYSTEM_TIME = 17,
+	STAT_START_TIME = 22,
+	STAT_CODE_END = 27,
+	STAT_STACK_START = 28,
+};
+
+void id_list_deinit(struct id_list *list)
+{
+	free(list->items);
+	*list = (struct id_list){ 0 };
+}
+
+bool procfs_read(struct buffer *text, const char *format, ...)
+{
+	va_list arguments;
+
+	text->size = 0;
+	va_start(arguments, format);
+	buffer_vprintf(text, format, arguments);
+	va_end(arguments);
+
+	AUTO_CLOSE int descriptor = open(buffer_text(text), O_RDONLY | O_CLOEXEC);
+	ssize_t size = -1;
+	text->size = 0;
+	while (descriptor >= 0 &&
+	       (size = read(descriptor, buffer_room(text, READ_SIZE), READ_SIZE)) > 0)
+		text->size += (size_t)size;
+	return size == 0;
+}
+
+static void list_numbered_entries(const char *path, struct id_list *ids)
+{
+	DIR *folder = opendir(path);
+
+	ids->count = 0;
+	if (!folder)
+		return;
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		int32_t id = (int32_t)strtol(entry->d_name, NULL, 10);
+
+		if (id > 0)
+			*PUSH(ids) = id;
+	}
+	closedir(folder);
+}
+
+void procfs_list_processes(struct id_list *pids)
+{
+	list_numbered_entries("/proc", pids);
+}
+
+void procfs_list_threads(int32_t pid, struct id_list *tids)
+{
+	AUTO_FREE char *path = text_format("/proc/%d/task", pid);
+
+	list_numbered_entries(path, tids);
+}
+
+static struct task_status parse_numbers(char *text)
+{
+	uint64_t fields[STAT_STACK_START + 1] = { 0 };
+
+	for (size_t i = STAT_PARENT; i < COUNT_OF(fields); i++)
+		fields[i] = strtoull(text, &text, 10);
+
+	int64_t tick = SECOND / sysconf(_SC_CLK_TCK);
+	uint64_t ticks = fields[STAT_CHILDREN_USER_TIME] + fields[STAT_CHILDREN_SYSTEM_TIME];
+	return (struct task_status){
+		.parent = (int32_t)fields[STAT_PARENT],
+		.is_fresh_fork = fields[STAT_FLAGS] & PF_FORKNOEXEC,
+		.faults = fields[STAT_MINOR_FAULTS] + fields[STAT_MAJOR_FAULTS],
+		.start = (int64_t)fields[STAT_START_TIME] * tick,
+		.system_time = (int64_t)fields[STAT_SYSTEM_TIME] * tick,
+		.children_time = (int64_t)ticks * tick,
+		.image = fields[STAT_STACK_START] ?
+				 hash_number(fields[STAT_STACK_START], fields[STAT_CODE_END]) :
+				 0,
+	};
+}
+
+bool procfs_read_status(int32_t pid, int32_t tid, struct task_status *status)
+{
+	SCOPED(buffer) text = { 0 };
+
+	if (!procfs_read(&text, "/proc/%d/task/%d/stat", pid, tid))
+		return false;
+
+	/* The name may hold anything, parentheses too, but nothing after it does. */
+	const char *before = strchr(buffer_text(&text), '(');
+	char *after = before ? strrchr(before, ')') : NULL;
+	if (!after || strlen(after) < strlen(") S 1"))
+		return false;
+
+	size_t length = (size_t)(after - before - 1);
+	*status = parse_numbers(after + 3);
+	status->state = after[2];
+	memcpy(status->comm, before + 1,
+	       length < sizeof(status->comm) ? length : sizeof(status->comm) - 1);
+	return true;
+}
+
+int64_t procfs_time_since_epoch(int64_t since_boot)
+{
+	return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + since_boot;
+}
+
+int64_t procfs_read_column(int32_t id, const char *name, int column)
+{
+	SCOPED(buffer) text = { 0 };
+	AUTO_FREE char *heading = text_format("\n%s:", name);
+	int64_t number = -1;
+
+	procfs_read(&text, "/proc/%d/status", id);
+
+	char *rest = strstr(buffer_text(&text), heading);
+	if (rest)
+		for (rest += strlen(heading); column-- >= 0 && *rest == '\t';)
+			number = strtoll(rest + 1, &rest, 10);
+	return number;
+}
+
+char *procfs_read_command(int32_t pid)
+{
+	SCOPED(buffer) words = { 0 };
+	SCOPED(buffer) line = { 0 };
+
+	procfs_read(&words, "/proc/%d/cmdline", pid);
+	for (struct cursor rest = cursor_over(buffer_text(&words), words.size + 1);
+	     cursor_left(&rest) && line.size < MAX_COMMAND_SIZE;) {
+		const char *word = cursor_string(&rest);
+
+		buffer_printf(&line, "%s%s", line.size && *word ? " " : "", word);
+	}
+	return line.size ? text_format("%.*s", MAX_COMMAND_SIZE, buffer_text(&line)) : NULL;
+}
+
+int64_t procfs_clock_offset(int32_t pid)
+{
+	SCOPED(buffer) text = { 0 };
+
+	procfs_read(&text, "/proc/%d/timens_offsets", pid);
+
+	char *rest = strstr(buffer_text(&text), "monotonic");
+	if (!rest)
+		return 0;
+
+	int64_t seconds = strtoll(rest + strlen("monotonic"), &rest, 10);
+	return llabs(seconds) < MAX_TIME / 2 / SECOND ? seconds * SECOND + strtoll(rest, NULL, 10) :
+							0;
+}
+
+static bool is_live(int32_t pid, int32_t tid)
+{
+	struct task_status status;
+
+	return procfs_read_status(pid, tid, &status) && status.state != 'Z' && status.state != 'X';
+}
+
+int32_t procfs_live_thread(int32_t pid)
+{
+	SCOPED(id_list) tids = { 0 };
+
+	if (is_live(pid, pid))
+		return pid;
+	procfs_list_threads(pid, &tids);
+	for (size_t i = 0; i < tids.count; i++)
+		if (is_live(pid, tids.items[i]))
+			return tids.items[i];
+	return 0;
+}
+
+void procfs_observe_thread(int32_t pid, int32_t tid, int64_t time, struct lane *lane)
+{
+	struct task_status status;
+
+	if (procfs_read_status(pid, tid, &status))
+		lane_push(lane, observation_of_name(OBSERVED_COMM, time, pid, tid, status.comm));
+}
+
+/* Reads a number, and the one character that must follow it. */
+static uint64_t read_number(struct cursor *line, int base, char separator)
+{
+	char *end = NULL;
+	uint64_t number = cursor_left(line) ? strtoull((const char *)line->next, &end, base) : 0;
+
+	if (end)
+		cursor_bytes(line, (uint64_t)(end - (const char *)line->next));
+	if (cursor_u8(line) != (uint8_t)separator)
+		cursor_fail(line);
+	return number;
+}
+
+bool procfs_parse_mapping(const char *line, struct observed_mapping *mapping)
+{
+	struct cursor fields = cursor_over(line, strlen(line));
+	uint64_t start = read_number(&fields, 16, '-');
+	uint64_t end = read_number(&fields, 16, ' ');
+	const uint8_t *permissions = cursor_bytes(&fields, strlen("r-xp "));
+	uint64_t file_offset = read_number(&fields, 16, ' ');
+	unsigned major = (unsigned)read_number(&fields, 16, ':');
+	unsigned minor = (unsigned)read_number(&fields, 16, ' ');
+	uint64_t inode = read_number(&fields, 10, ' ');
+	const char *rest = (const char *)fields.next;
+
+	*mapping = (struct observed_mapping){
+		.start = start,
+		.size = end - start,
+		.file_offset = file_offset,
+		.path = rest + strspn(rest, " "),
+		.device = makedev(major, minor),
+		.inode = inode,
+	};
+	return !fields.failed && start < end && permissions[2] == 'x';
+}
+
+bool procfs_observe_mappings(int32_t pid, int64_t time, struct lane *lane)
+{
+	SCOPED(buffer) text = { 0 };
+	/* A leader that has ended before its threads shows no mappings. */
+	int32_t tid = procfs_live_thread(pid);
+
+	if (!procfs_read(&text, "/proc/%d/task/%d/maps", pid, tid))
+		return false;
+	for (char *rest = buffer_text(&text); rest;) {
+		struct observed_mapping mapping;
+
+		if (procfs_parse_mapping(strsep(&rest, "\n"), &mapping))
+			lane_push(lane, observation_of_mapping(time, pid, tid, &mapping));
+	}
+	return true;
+}

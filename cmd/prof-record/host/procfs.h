@@ -1,0 +1,68 @@
+/*
+ * What /proc says of processes. They come and go while it is read, so a failure is routine: it
+ * shows as false or as an empty result, with errno set.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "process/queue.h"
+
+struct id_list {
+	int32_t *items;
+	size_t count;
+	size_t capacity;
+};
+
+void id_list_deinit(struct id_list *list);
+
+/* What a task's `stat` file says. */
+struct task_status {
+	char comm[64];
+	char state; /* as ps(1) shows it */
+	int32_t parent;
+	bool is_fresh_fork; /* it has not called exec since it was forked */
+	uint64_t faults;    /* of pages */
+	int64_t start;	    /* since the machine booted */
+	int64_t system_time;
+	int64_t children_time; /* CPU time of the children that its process has reaped */
+	uint64_t image;	       /* changes with exec; 0 if it has no memory, or that is off limits */
+};
+
+/* Replaces the contents of `text` with those of the file whose path `format` spells. */
+bool procfs_read(struct buffer *text, const char *format, ...) PRINTF_LIKE(2);
+
+/* These replace the contents of the list. */
+void procfs_list_processes(struct id_list *pids);
+void procfs_list_threads(int32_t pid, struct id_list *tids);
+
+bool procfs_read_status(int32_t pid, int32_t tid, struct task_status *status);
+
+int64_t procfs_time_since_epoch(int64_t since_boot);
+
+enum { LAST_COLUMN = 64 };
+
+/* A number from the line of /proc/ID/status with that name, such as "Uid"; -1 if there is none. */
+int64_t procfs_read_column(int32_t id, const char *name, int column);
+
+static inline int64_t procfs_read_field(int32_t id, const char *name)
+{
+	return procfs_read_column(id, name, 0);
+}
+
+/* The process's arguments, joined by spaces, for the caller to free; or NULL. */
+char *procfs_read_command(int32_t pid);
+
+/* How far the time namespace of the process has its CLOCK_MONOTONIC ahead of the kernel's. */
+int64_t procfs_clock_offset(int32_t pid);
+
+/* A thread of the process that has not ended, its leader if possible; 0 if there is none. */
+int32_t procfs_live_thread(int32_t pid);
+
+/* Pushes the thread's name, as a COMM at `time`. */
+void procfs_observe_thread(int32_t pid, int32_t tid, int64_t time, struct lane *lane);
+
+/* Pushes a MAPPING at `time` for each executable one of the process. */
+bool procfs_observe_mappings(int32_t pid, int64_t time, struct lane *lane);
+
+/* Parses a line of `maps`, to which the path then points. False unless it is executable memory. */
+bool procfs_parse_mapping(const char *line, struct observed_mapping *mapping);

@@ -1,0 +1,167 @@
+#include "prof-record/host/targets.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/table.h"
+
+enum { MAX_COMM_LENGTH = 15 };
+
+void targets_deinit(struct targets *targets)
+{
+	id_list_deinit(&targets->pids);
+}
+
+static void add_once(struct id_list *pids, int32_t pid)
+{
+	for (size_t i = 0; i < pids->count; i++)
+		if (pids->items[i] == pid)
+			return;
+	*PUSH(pids) = pid;
+}
+
+static struct error *add_numbered(struct id_list *pids, const char *text)
+{
+	uint64_t id = 0;
+
+	TRY(error_advise(error_wrap(parse_count(text, 1, INT32_MAX, &id), "-p"),
+			 "Give process ids with commas between them, or a name with -n."));
+
+	/* A thread's id stands for its process. */
+	int32_t pid = (int32_t)procfs_read_field((int32_t)id, "Tgid");
+	if (pid <= 0)
+		return error_advise(error_create("cannot record process %s: no such process", text),
+				    "Look its id up with ps or pgrep, or give its name with -n.");
+	if (!procfs_live_thread(pid))
+		return error_advise(error_create("cannot record process %s: it has exited", text),
+				    "To record a short run, launch it: prof-record -- COMMAND");
+	if (pid == getpid())
+		return error_advise(error_create("cannot record process %d: it is this one", pid),
+				    "Start a second recorder to record the first.");
+	add_once(pids, pid);
+	return NULL;
+}
+
+static struct error *add_all_numbered(struct id_list *pids, const char *list)
+{
+	AUTO_FREE char *copy = text_copy(list);
+
+	for (char *rest = copy; rest;)
+		TRY(add_numbered(pids, strsep(&rest, ",")));
+	return NULL;
+}
+
+/* The program is the first word of its command line, or the second if it is a script. */
+static bool was_started_as(int32_t pid, const char *name)
+{
+	SCOPED(buffer) text = { 0 };
+
+	procfs_read(&text, "/proc/%d/cmdline", pid);
+
+	struct cursor words = cursor_over(text.bytes, text.size);
+	const char *program = cursor_string(&words);
+	return !strcmp(basename(program), name) || !strcmp(basename(cursor_string(&words)), name);
+}
+
+static bool has_name(int32_t pid, const char *name)
+{
+	struct task_status status;
+
+	if (!procfs_read_status(pid, pid, &status))
+		return false;
+	if (!strcmp(status.comm, name))
+		return true;
+	/* The kernel keeps only the start of a long name. */
+	return strlen(name) > MAX_COMM_LENGTH && !strncmp(status.comm, name, MAX_COMM_LENGTH) &&
+	       was_started_as(pid, name);
+}
+
+static struct error *add_named(struct id_list *pids, const char *name)
+{
+	SCOPED(id_list) all = { 0 };
+	bool found = false;
+
+	procfs_list_processes(&all);
+	for (size_t i = 0; i < all.count; i++) {
+		int32_t pid = all.items[i];
+
+		if (pid != getpid() && has_name(pid, name) && procfs_live_thread(pid)) {
+			add_once(pids, pid);
+			found = true;
+		}
+	}
+	if (found)
+		return NULL;
+	return error_advise(error_create("cannot record '%s': no process has that name", name),
+			    "The name must match exactly; 'ps -e' lists them.");
+}
+
+struct error *targets_find(const struct record_options *options, struct targets *targets)
+{
+	for (size_t i = 0; i < options->pids.count; i++)
+		TRY(add_all_numbered(&targets->pids, options->pids.items[i]));
+	targets->required = targets->pids.count;
+	for (size_t i = 0; i < options->names.count; i++)
+		TRY(add_named(&targets->pids, options->names.items[i]));
+	return NULL;
+}
+
+struct error *targets_find_again(const struct record_options *options,
+				 const struct targets *earlier, struct targets *targets)
+{
+	AUTO(error) absence = NULL;
+
+	for (size_t i = 0; i < earlier->required; i++)
+		*PUSH(&targets->pids) = earlier->pids.items[i];
+	targets->required = earlier->required;
+	for (size_t i = 0; i < options->names.count; i++)
+		absence = error_first(absence, add_named(&targets->pids, options->names.items[i]));
+	return targets->pids.count ? NULL : TAKE(absence);
+}
+
+bool targets_may_return(const struct record_options *options, struct targets *targets)
+{
+	size_t live = 0;
+
+	for (size_t i = 0; i < targets->required; i++)
+		if (procfs_live_thread(targets->pids.items[i]))
+			targets->pids.items[live++] = targets->pids.items[i];
+	targets->pids.count = targets->required = live;
+	return live || options->names.count;
+}
+
+/* Notes the parent of every process, but for this one and for those in `known`. */
+static void read_parents(const struct table *known, struct table *parents)
+{
+	SCOPED(id_list) all = { 0 };
+
+	procfs_list_processes(&all);
+	for (size_t i = 0; i < all.count; i++) {
+		int32_t pid = all.items[i];
+		struct task_status status;
+
+		if (pid != getpid() && !table_get_number(known, (uint64_t)pid) &&
+		    procfs_read_status(pid, pid, &status) && status.parent > 0)
+			table_put_number(parents, (uint64_t)pid, (uint64_t)status.parent);
+	}
+}
+
+void targets_add_descendants(struct id_list *pids)
+{
+	SCOPED(table) known = { 0 };
+	SCOPED(table) parents = { 0 };
+
+	for (size_t i = 0; i < pids->count; i++)
+		table_put_number(&known, (uint64_t)pids->items[i], true);
+	read_parents(&known, &parents);
+	for (size_t before = 0; before < pids->count;) {
+		before = pids->count;
+		TABLE_FOR_EACH(entry, &parents) {
+			if (table_get_number(&known, entry->number) &&
+			    !table_get_number(&known, entry->key)) {
+				table_put_number(&known, entry->key, true);
+				*PUSH(pids) = (int32_t)entry->key;
+			}
+		}
+	}
+}

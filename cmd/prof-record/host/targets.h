@@ -1,0 +1,27 @@
+/* Which processes to record. The recorder itself is never among them. */
+#pragma once
+
+#include "prof-record/host/procfs.h"
+#include "prof-record/options.h"
+
+struct targets {
+	struct id_list pids; /* distinct, and at least one; their descendants are recorded too */
+	size_t required;     /* the first so many were given by number: none may be left out */
+	bool held;	     /* the one process is a command that waits to be executed */
+};
+
+void targets_deinit(struct targets *targets);
+
+/* Finds the processes that -p and -n name at this moment. */
+MUST_CHECK struct error *targets_find(const struct record_options *options,
+				      struct targets *targets);
+
+/* Finds them anew: those that `earlier` has by number, and those that have the names now. */
+MUST_CHECK struct error *targets_find_again(const struct record_options *options,
+					    const struct targets *earlier, struct targets *targets);
+
+/* Forgets those that have ended. Returns whether targets_find_again() could ever find any. */
+bool targets_may_return(const struct record_options *options, struct targets *targets);
+
+/* Appends the descendants of `pids` that are not among them, each after its parent. */
+void targets_add_descendants(struct id_list *pids);

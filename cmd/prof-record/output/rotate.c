@@ -1,0 +1,153 @@
+#include "prof-record/output/rotate.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+#define TWO_DIGITS "[0-9][0-9]"
+#define SIX_DIGITS TWO_DIGITS TWO_DIGITS TWO_DIGITS
+#define NAME_PATTERN TWO_DIGITS SIX_DIGITS "T" SIX_DIGITS ".[0-9]" TWO_DIGITS "Z.samples"
+#define INCOMPLETE ".part"
+
+enum { MAX_TAKEN_NAMES = 1000 };
+
+struct rotation {
+	struct sink sink;
+	const struct folder *folder;
+	uint64_t keep;
+	FILE *file;
+	char *name;
+	char *draft_name;
+	int64_t name_time; /* in milliseconds since the epoch */
+};
+
+static struct error *write_to_file(struct sink *sink, const void *bytes, size_t size)
+{
+	struct rotation *rotation = CONTAINER_OF(sink, struct rotation, sink);
+
+	if (fwrite(bytes, 1, size, rotation->file) != size || fflush(rotation->file) != 0)
+		return folder_failure(rotation->folder, rotation->draft_name);
+	return NULL;
+}
+
+struct rotation *rotation_create(const struct folder *folder, uint64_t keep)
+{
+	struct rotation *rotation = memory_allocate(1, sizeof(*rotation));
+
+	*rotation =
+		(struct rotation){ .sink.write = write_to_file, .folder = folder, .keep = keep };
+	return rotation;
+}
+
+static void forget_file(struct rotation *rotation)
+{
+	struct stat status;
+
+	if (rotation->file) {
+		/* On a full disk these would pile up, and then push whole recordings out. */
+		if (fstat(fileno(rotation->file), &status) == 0 && status.st_size == 0)
+			folder_remove(rotation->folder, rotation->draft_name);
+		fclose(TAKE(rotation->file));
+	}
+	free(TAKE(rotation->name));
+	free(TAKE(rotation->draft_name));
+}
+
+void rotation_destroy(struct rotation *rotation)
+{
+	if (rotation)
+		forget_file(rotation);
+	free(rotation);
+}
+
+struct sink *rotation_sink(struct rotation *rotation)
+{
+	return &rotation->sink;
+}
+
+/* Names go forward even if the clock is set back, for they decide which file is the oldest. */
+static void choose_next_name(struct rotation *rotation)
+{
+	int64_t now = clock_read(CLOCK_REALTIME) / MILLISECOND;
+	char date[32];
+	struct tm fields;
+
+	forget_file(rotation);
+	rotation->name_time = now > rotation->name_time ? now : rotation->name_time + 1;
+	gmtime_r(&(time_t){ rotation->name_time / 1000 }, &fields);
+	strftime(date, sizeof(date), "%Y%m%dT%H%M%S", &fields);
+	rotation->name = text_format("%s.%03dZ.samples", date, (int)(rotation->name_time % 1000));
+	rotation->draft_name = text_format("%s" INCOMPLETE, rotation->name);
+}
+
+struct error *rotation_begin_file(struct rotation *rotation)
+{
+	int descriptor = -1;
+	int attempts = 0;
+
+	do {
+		choose_next_name(rotation);
+		descriptor = folder_create(rotation->folder, rotation->draft_name, 0600);
+	} while (descriptor < 0 && errno == EEXIST && ++attempts < MAX_TAKEN_NAMES);
+	if (descriptor < 0)
+		return folder_failure(rotation->folder, rotation->draft_name);
+	rotation->file = fdopen(descriptor, "a");
+	if (!rotation->file)
+		memory_exhausted();
+	return NULL;
+}
+
+static int has_recording_name(const struct dirent *entry)
+{
+	return fnmatch(NAME_PATTERN, entry->d_name, 0) == 0 ||
+	       fnmatch(NAME_PATTERN INCOMPLETE, entry->d_name, 0) == 0;
+}
+
+static bool is_own_file(const struct folder *folder, const char *name)
+{
+	struct stat status;
+
+	return fstatat(folder->descriptor, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	       S_ISREG(status.st_mode) && status.st_uid == geteuid();
+}
+
+/* Those of earlier runs count too, or a service that restarts would fill its disk. */
+static void remove_oldest(const struct rotation *rotation)
+{
+	AUTO_FREE struct dirent **entries = NULL;
+	int count = scandirat(rotation->folder->descriptor, ".", &entries, has_recording_name,
+			      alphasort);
+	uint64_t kept = 1; /* the file just completed, whatever its name */
+
+	while (count > 0) {
+		AUTO_FREE struct dirent *entry = entries[--count];
+
+		if (strcmp(entry->d_name, rotation->name) != 0 &&
+		    is_own_file(rotation->folder, entry->d_name) && ++kept > rotation->keep)
+			folder_remove(rotation->folder, entry->d_name);
+	}
+}
+
+struct error *rotation_complete_file(struct rotation *rotation)
+{
+	int folder = rotation->folder->descriptor;
+
+	if (fclose(TAKE(rotation->file)) != 0 ||
+	    renameat(folder, rotation->draft_name, folder, rotation->name) != 0)
+		return folder_failure(rotation->folder, rotation->name);
+	if (rotation->keep)
+		remove_oldest(rotation);
+	return NULL;
+}
+
+const char *rotation_file_name(const struct rotation *rotation)
+{
+	return rotation->name;
+}

@@ -1,0 +1,159 @@
+#include "prof-record/sources/channel/discovery.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+#define CHANNEL_LINK "/memfd:" PROFPIPE_CHANNEL_NAME " (deleted)"
+
+enum { MAX_FOUND = 16 };
+
+struct error *discovery_listen(const struct profpipe_invitation *invitation, int *listening)
+{
+	struct sockaddr_un address = { AF_UNIX, "\0" PROFPIPE_CHANNEL_NAME };
+	const int on = 1;
+
+	memcpy(address.sun_path + sizeof(PROFPIPE_CHANNEL_NAME), invitation->address,
+	       sizeof(invitation->address));
+	*listening = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (*listening < 0 || setsockopt(*listening, SOL_SOCKET, SO_PASSCRED, &on, sizeof(on)) ||
+	    bind(*listening, (struct sockaddr *)&address, sizeof(address)))
+		return error_system(errno, "cannot listen for the targets' labels");
+	return NULL;
+}
+
+/* Keeps the first descriptor, and closes any others. */
+static void take_descriptors(struct cursor rights, int *descriptor)
+{
+	while (cursor_left(&rights) >= sizeof(int)) {
+		int received = (int)cursor_u32(&rights);
+
+		if (*descriptor < 0)
+			*descriptor = received;
+		else
+			close(received);
+	}
+}
+
+bool discovery_receive(int listening, const struct profpipe_invitation *invitation, int32_t *pid,
+		       int *descriptor)
+{
+	char secret[sizeof(invitation->secret)] = { 0 };
+	union {
+		struct cmsghdr aligned;
+		char bytes[CMSG_SPACE(sizeof(struct ucred)) + CMSG_SPACE(sizeof(int))];
+	} control;
+	struct msghdr message = { .msg_iov = &(struct iovec){ secret, sizeof(secret) },
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = sizeof(control) };
+	struct ucred sender = { 0 };
+
+	*descriptor = -1;
+	if (recvmsg(listening, &message, MSG_CMSG_CLOEXEC) < 0)
+		return false;
+	for (struct cmsghdr *part = CMSG_FIRSTHDR(&message); part;
+	     part = CMSG_NXTHDR(&message, part)) {
+		struct cursor data = cursor_over(CMSG_DATA(part), part->cmsg_len - CMSG_LEN(0));
+
+		if (part->cmsg_type == SCM_CREDENTIALS)
+			cursor_copy(&data, sizeof(sender), &sender);
+		else if (part->cmsg_type == SCM_RIGHTS)
+			take_descriptors(data, descriptor);
+	}
+	*pid = sender.pid;
+	if (*descriptor >= 0 &&
+	    (sender.pid <= 0 || memcmp(secret, invitation->secret, sizeof(secret)) != 0)) {
+		close(*descriptor);
+		*descriptor = -1;
+	}
+	return true;
+}
+
+static bool links_to_channel(int folder, const char *name)
+{
+	char link[sizeof(CHANNEL_LINK) + 1] = { 0 };
+
+	return readlinkat(folder, name, link, sizeof(link) - 1) > 0 && !strcmp(link, CHANNEL_LINK);
+}
+
+/* The target can swap the descriptor for a device, so it is held and checked before it is opened.
+ */
+static int open_channel(int folder, const char *name)
+{
+	AUTO_CLOSE int held = openat(folder, name, O_PATH | O_CLOEXEC);
+	AUTO_FREE char *path = text_format("/proc/self/fd/%d", held);
+	struct statfs system;
+	struct stat status;
+
+	if (!links_to_channel(AT_FDCWD, path) || fstatfs(held, &system) ||
+	    system.f_type != TMPFS_MAGIC || fstat(held, &status) || !S_ISREG(status.st_mode))
+		return -1;
+	return open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+}
+
+void discovery_search(int32_t pid, struct id_list *descriptors)
+{
+	AUTO_FREE char *path = text_format("/proc/%d/fd", procfs_live_thread(pid));
+	DIR *folder = opendir(path);
+
+	descriptors->count = 0;
+	if (!folder)
+		return;
+	for (const struct dirent *entry;
+	     descriptors->count < MAX_FOUND && (entry = readdir(folder));) {
+		int descriptor = links_to_channel(dirfd(folder), entry->d_name) ?
+					 open_channel(dirfd(folder), entry->d_name) :
+					 -1;
+
+		if (descriptor >= 0)
+			*PUSH(descriptors) = descriptor;
+	}
+	closedir(folder);
+}
+
+/* Touching a file that has shrunk, or one of huge pages that have run out, raises SIGBUS. */
+static bool is_safe_to_map(int descriptor)
+{
+	int seals = fcntl(descriptor, F_GET_SEALS);
+	struct statfs system;
+
+	return seals >= 0 && (seals & F_SEAL_SHRINK) && fstatfs(descriptor, &system) == 0 &&
+	       system.f_type == TMPFS_MAGIC;
+}
+
+struct profpipe_channel *discovery_map(int descriptor, uint32_t *version)
+{
+	const size_t size = sizeof(struct profpipe_channel);
+	uint32_t opening[2] = { 0 };
+
+	*version = 0;
+	if (!is_safe_to_map(descriptor) || pread(descriptor, opening, sizeof(opening), 0) < 0 ||
+	    opening[0] != PROFPIPE_MAGIC)
+		return NULL;
+	*version = opening[1];
+
+	struct stat status;
+	if (*version != PROFPIPE_CHANNEL_VERSION || fstat(descriptor, &status) ||
+	    (size_t)status.st_size < size)
+		return NULL;
+
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+int64_t discovery_clock_offset(int32_t pid)
+{
+	return procfs_live_thread(pid) ? procfs_clock_offset(pid) - procfs_clock_offset(getpid()) :
+					 0;
+}

@@ -1,0 +1,95 @@
+#include "prof-record/sources/channel/invitation.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+#include "prof-record/sources/channel/reader.h"
+
+struct interpreter {
+	const char *language;
+	const char *module;
+	const char *path_variable;
+	const char *options_variable;
+	const char *load_option;
+	const char *package;
+};
+
+static const struct interpreter interpreters[] = {
+	[LANGUAGE_RUBY] = { "ruby", "profpipe.rb", "RUBYLIB", "RUBYOPT", "-rprofpipe", "ruby-dev" },
+	[LANGUAGE_PERL] = { "perl", "Profpipe.pm", "PERL5LIB", "PERL5OPT", "-MProfpipe",
+			    "libperl-dev" },
+};
+
+const char *language_name(enum script_language language)
+{
+	return interpreters[language].language;
+}
+
+/* Commands lie in PREFIX/bin, and samplers under PREFIX/lib. The caller frees the result. */
+static char *sampler_folder(const struct interpreter *interpreter)
+{
+	AUTO_FREE char *prefix = realpath("/proc/self/exe", NULL);
+
+	for (int level = 0; prefix && level < 2 && strchr(prefix, '/'); level++)
+		*strrchr(prefix, '/') = '\0';
+	return text_format("%s/lib/profpipe/%s", prefix ? prefix : "..", interpreter->language);
+}
+
+struct error *sampler_not_loaded(enum script_language language)
+{
+	const struct interpreter *interpreter = &interpreters[language];
+	AUTO_FREE char *folder = sampler_folder(interpreter);
+
+	return error_advise(
+		error_create("found no %s sampler in the targets", interpreter->language),
+		"Start the program with %s=%s %s=%s, and record as its user or as root.",
+		interpreter->path_variable, folder, interpreter->options_variable,
+		interpreter->load_option);
+}
+
+static void prepend_to_variable(const char *name, const char *text, const char *separator)
+{
+	const char *old = getenv(name);
+	AUTO_FREE char *value =
+		old && *old ? text_format("%s%s%s", text, separator, old) : text_copy(text);
+
+	setenv(name, value, true);
+}
+
+static struct error *load_sampler(const struct interpreter *interpreter)
+{
+	AUTO_FREE char *folder = sampler_folder(interpreter);
+	AUTO_FREE char *module = text_format("%s/%s", folder, interpreter->module);
+
+	if (access(module, R_OK) != 0)
+		return error_advise(error_system(errno, "cannot find the sampler %s", module),
+				    "Install %s, and build profpipe again.", interpreter->package);
+	prepend_to_variable(interpreter->path_variable, folder, ":");
+	prepend_to_variable(interpreter->options_variable, interpreter->load_option, " ");
+	/* Scripts set the path for their children, which must not then fail to start. */
+	if (!strpbrk(folder, " \t\n")) {
+		AUTO_FREE char *option = text_format("-I%s", folder);
+
+		prepend_to_variable(interpreter->options_variable, option, " ");
+	}
+	return NULL;
+}
+
+struct error *invitation_issue(struct record_options *options)
+{
+	uint8_t random[sizeof(struct profpipe_invitation) / 2];
+	SCOPED(buffer) text = { 0 };
+
+	_Static_assert(sizeof(options->invitation) == sizeof(struct profpipe_invitation), "");
+	if (getrandom(random, sizeof(random), 0) < 0)
+		return error_system(errno, "cannot get random bytes");
+	buffer_add_hex(&text, random, sizeof(random));
+	memcpy(options->invitation, text.bytes, sizeof(options->invitation));
+	if (!options->command)
+		return NULL;
+	setenv(PROFPIPE_INVITATION_VARIABLE, buffer_text(&text), true);
+	return options->language ? load_sampler(&interpreters[options->language]) : NULL;
+}

@@ -1,0 +1,32 @@
+/* The labels of each thread at one moment, moved on by observations in time order. */
+#pragma once
+
+#include "process/observation.h"
+
+#define LABEL_REGION "region"	    /* the innermost */
+#define LABEL_REGION_PATH "regions" /* where they nest: all, with slashes between */
+
+struct label_table;
+
+/* `common`, which may be NULL, goes on every thread and must outlive the table. */
+struct label_table *label_table_create(const struct label_set *common);
+void label_table_destroy(struct label_table *table);
+DEFINE_AUTO(label_table);
+
+/* Takes in LABELS and EXEC, and ignores the rest. */
+void label_table_apply(struct label_table *table, const struct observation *observation);
+
+struct thread_labels {
+	const struct label_set *set; /* or NULL; valid until the table is next called */
+	bool is_in_region;
+};
+
+enum label_use {
+	LABELS_NOW,
+	LABELS_NOW_TO_KEEP, /* for a stack that may be repeated after the thread has run on */
+	LABELS_AS_KEPT,	    /* for such a repetition */
+};
+
+/* `time` must not go back. */
+struct thread_labels label_table_find(struct label_table *table, const struct thread *thread,
+				      int64_t time, enum label_use use);

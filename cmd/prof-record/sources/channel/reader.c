@@ -1,0 +1,353 @@
+#include "prof-record/sources/channel/reader.h"
+
+#include <linux/futex.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "prof-record/sources/channel/record.h"
+#include "prof-record/sources/channel/thread_ids.h"
+#include "prof-record/target/script_protocol.h"
+
+enum { SEARCHES_A_DRAIN = 2 * PROFPIPE_MAX_SLOTS };
+
+struct ring {
+	const char *bytes;
+	uint32_t size;
+	uint32_t max_record; /* so much past the head may be half written */
+	const uint32_t *head;
+};
+
+struct slot_reader {
+	uint32_t position;
+	uint32_t serial; /* of the last labels that were pushed */
+	int32_t tid;	 /* whose those were, or 0 */
+	int64_t time;	 /* nothing is pushed for an earlier time */
+};
+
+struct channel_reader {
+	struct profpipe_channel *channel;
+	struct channel_origin origin;
+	struct channel_listener *listener;
+	struct thread_ids threads;
+	struct buffer copy;
+	struct {
+		struct slot_reader *items;
+		size_t count;
+		size_t capacity;
+	} slots;
+	int64_t drained_at;
+	int64_t sampled_since; /* 0 while the sampler is not this recording's */
+	uint32_t sample_position;
+	uint32_t periods_seen; /* the serial of the last sample */
+};
+
+static int64_t clamp(int64_t value, int64_t low, int64_t high)
+{
+	return value < low ? low : value > high ? high : value;
+}
+
+/* Copies what follows `position`, and moves that on. Returns false if some was overwritten. */
+static bool copy_news(struct channel_reader *reader, struct ring ring, uint32_t *position)
+{
+	struct channel_listener *listener = reader->listener;
+	uint32_t start = *position;
+	uint32_t size = (*position = LOAD(*ring.head)) - start;
+	uint32_t offset = start % ring.size;
+	uint32_t first = size < ring.size - offset ? size : ring.size - offset;
+
+	reader->copy.size = 0;
+	listener->is_pressed |= size > ring.size / 16;
+	if (size > ring.size || size > listener->allowance)
+		return false;
+	listener->allowance -= size;
+	buffer_add(&reader->copy, ring.bytes + offset, first);
+	buffer_add(&reader->copy, ring.bytes, size - first);
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	return LOAD(*ring.head) - start <= ring.size - ring.max_record;
+}
+
+static struct cursor copied(const struct channel_reader *reader)
+{
+	return cursor_over(reader->copy.bytes, reader->copy.size);
+}
+
+/* A sampled thread has no other source to introduce it. */
+static int32_t find_thread(struct channel_reader *reader, int32_t inner_tid, int64_t time)
+{
+	bool is_known = thread_ids_knows(&reader->threads, inner_tid);
+	int32_t tid = thread_ids_find(&reader->threads, inner_tid);
+
+	if (tid && !is_known && reader->listener->language)
+		procfs_observe_thread(reader->origin.pid, tid, time, reader->listener->lane);
+	return tid;
+}
+
+static void push_labels(const struct channel_reader *reader, const struct slot_reader *slot,
+			const uint8_t *records, size_t size)
+{
+	struct observed_labels labels = { reader->origin.id, reader->origin.clock_offset, records,
+					  size };
+
+	/* A full queue still takes labels, so it is for the reader to stop. */
+	if (slot->tid &&
+	    !lane_push(reader->listener->lane,
+		       observation_of_labels(slot->time, reader->origin.pid, slot->tid, &labels)))
+		reader->listener->allowance = 0;
+}
+
+static void end_labels(const struct channel_reader *reader, struct slot_reader *slot)
+{
+	push_labels(reader, slot, NULL, 0);
+	slot->tid = 0;
+}
+
+/* Pushes the copied records, those of one thread together, as of `earliest` or later. */
+static void push_copied_labels(struct channel_reader *reader, struct slot_reader *slot,
+			       int64_t earliest)
+{
+	struct cursor records = copied(reader);
+	struct channel_record record;
+	const uint8_t *start = records.next;
+
+	for (bool has_more = channel_record_read(&records, &record); has_more;) {
+		struct channel_record first = record;
+		const uint8_t *end;
+
+		do {
+			end = records.next;
+			slot->serial = record.serial;
+			has_more = channel_record_read(&records, &record);
+		} while (has_more && record.tid == first.tid);
+
+		int64_t time =
+			clamp(first.time - reader->origin.clock_offset, earliest, clock_now());
+		int32_t tid = find_thread(reader, first.tid, time);
+		slot->time = clamp(time, slot->time, INT64_MAX);
+		if (tid != slot->tid)
+			end_labels(reader, slot);
+		slot->tid = tid;
+		push_labels(reader, slot, start, (size_t)(end - start));
+		start = end;
+	}
+}
+
+/* For labels that the log lacks. If they are changing, it will have them. */
+static void push_current_labels(struct channel_reader *reader, const struct profpipe_slot *shared,
+				struct slot_reader *slot, int64_t now)
+{
+	uint32_t serial = LOAD(shared->serial);
+	struct profpipe_labels labels;
+
+	if (serial == slot->serial || serial % 2 || reader->listener->allowance < sizeof(labels))
+		return;
+	reader->listener->allowance -= sizeof(labels);
+	labels = shared->current;
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	if (LOAD(shared->serial) != serial || LOAD(shared->head) != slot->position ||
+	    labels.record.size > sizeof(labels.text))
+		return;
+	reader->copy.size = 0;
+	buffer_add(&reader->copy, &labels, sizeof(labels.record) + labels.record.size);
+	push_copied_labels(reader, slot, labels.record.time ? 0 : now);
+}
+
+static void drain_slot(struct channel_reader *reader, size_t index, bool was_logged, int64_t now)
+{
+	const struct profpipe_slot *shared = &reader->channel->slots[index];
+	struct slot_reader *slot = &reader->slots.items[index];
+	struct ring ring = { shared->ring, sizeof(shared->ring), sizeof(shared->current),
+			     &shared->head };
+
+	if (copy_news(reader, ring, &slot->position) && was_logged) {
+		push_copied_labels(reader, slot, 0);
+	} else {
+		/* No labels are better than wrong ones. */
+		slot->time = clamp(reader->drained_at, slot->time, INT64_MAX);
+		slot->serial = 0;
+		end_labels(reader, slot);
+		reader->listener->has_lost_labels = true;
+	}
+	push_current_labels(reader, shared, slot, now);
+}
+
+static void add_new_slots(struct channel_reader *reader)
+{
+	uint32_t count = LOAD(reader->channel->slot_count);
+
+	while (reader->slots.count < count && reader->slots.count < PROFPIPE_MAX_SLOTS)
+		*PUSH(&reader->slots) = (struct slot_reader){ 0 };
+}
+
+/* No thread can have spent more time than there has been. */
+static uint64_t weigh(const struct channel_reader *reader, uint32_t periods, int64_t now)
+{
+	int64_t period = reader->listener->period;
+
+	return (uint64_t)clamp(periods * period, 0, now - reader->sampled_since + period);
+}
+
+static void push_gap(const struct channel_reader *reader, int32_t tid, enum gap_cause cause,
+		     uint64_t weight, int64_t time)
+{
+	if (!weight)
+		return;
+
+	struct observation *observation =
+		observation_of_gap(time, reader->origin.pid, tid ? tid : UNKNOWN_ID, cause, weight);
+	/* What keeps a thread from its next safe point for long is a wait. */
+	if (cause == GAP_UNSAMPLED && reader->listener->counts_wall_time)
+		observation->gap.state = STATE_BLOCKED;
+	lane_push(reader->listener->lane, observation);
+}
+
+static void push_sample(struct channel_reader *reader, const struct channel_record *record)
+{
+	int64_t now = clock_now();
+	int64_t time = clamp(record->time - reader->origin.clock_offset, 0, now);
+	int32_t tid = find_thread(reader, record->tid, time);
+	uint32_t periods = 0;
+	struct observation *observation = channel_record_observe(record, &periods);
+
+	if (!observation)
+		return;
+
+	int32_t missed = (int32_t)(record->serial - periods - reader->periods_seen);
+	reader->periods_seen = record->serial;
+	if (missed > 0)
+		push_gap(reader, 0, GAP_LOST, weigh(reader, (uint32_t)missed, now), time);
+	observation->time = time;
+	observation->pid = reader->origin.pid;
+	observation->tid = tid ? tid : reader->origin.pid;
+	if (observation->type == OBSERVED_GAP)
+		observation->gap.weight = weigh(reader, periods, now);
+	if (observation->type == OBSERVED_SAMPLE)
+		observation->sample.weight = weigh(reader, periods, now);
+	if (observation->type == OBSERVED_COMM && !tid)
+		free(observation);
+	else
+		lane_push(reader->listener->lane, observation);
+}
+
+static void drain_samples(struct channel_reader *reader)
+{
+	const struct profpipe_channel *channel = reader->channel;
+	struct ring ring = { channel->samples, sizeof(channel->samples), PROFPIPE_MAX_SAMPLE,
+			     &channel->sampling.head };
+	struct channel_record record;
+
+	/* What is lost shows in the serial of the next sample. */
+	if (!copy_news(reader, ring, &reader->sample_position))
+		return;
+	for (struct cursor records = copied(reader); channel_record_read(&records, &record);)
+		push_sample(reader, &record);
+}
+
+/* A sampler works for one recorder at a time. */
+static void engage_sampler(struct channel_reader *reader, uint32_t second, int64_t now)
+{
+	struct channel_listener *listener = reader->listener;
+	struct profpipe_sampling *sampling = &reader->channel->sampling;
+	bool is_resting = LOAD(sampling->lease) <= second;
+
+	listener->has_met_sampler = true;
+	listener->has_met_failure |= LOAD(sampling->has_failed) != 0;
+	if (!is_resting && LOAD(sampling->owner) != listener->owner) {
+		listener->has_met_rival = true;
+		reader->sampled_since = 0;
+		return;
+	}
+	if (!reader->sampled_since) {
+		reader->sampled_since = now;
+		reader->sample_position = LOAD(sampling->head);
+		reader->periods_seen = 0;
+	}
+	STORE(sampling->period, listener->period);
+	STORE(sampling->counts_wall_time, listener->counts_wall_time);
+	STORE(sampling->owner, listener->owner);
+	STORE(sampling->lease, second + PROFPIPE_LEASE_SECONDS);
+	if (is_resting)
+		syscall(SYS_futex, &sampling->lease, FUTEX_WAKE, INT32_MAX);
+	drain_samples(reader);
+}
+
+/* Time that threads have spent since they last came to a safe point is all that is known. */
+static void release_sampler(struct channel_reader *reader)
+{
+	int64_t now = reader->drained_at;
+
+	for (size_t i = 0; i < reader->slots.count; i++)
+		push_gap(reader, reader->slots.items[i].tid, GAP_UNSAMPLED,
+			 weigh(reader, LOAD(reader->channel->slots[i].unsampled), now), now);
+	STORE(reader->channel->sampling.lease, 0);
+}
+
+static uint32_t second_of(const struct channel_reader *reader, int64_t time)
+{
+	return (uint32_t)((time + reader->origin.clock_offset) / SECOND);
+}
+
+void channel_reader_drain(struct channel_reader *reader, int64_t now)
+{
+	struct profpipe_channel *channel = reader->channel;
+	uint32_t second = second_of(reader, now);
+	bool was_logged = __atomic_exchange_n(&channel->lease, second + PROFPIPE_LEASE_SECONDS,
+					      __ATOMIC_SEQ_CST);
+
+	reader->threads.searches_left = SEARCHES_A_DRAIN;
+	add_new_slots(reader);
+	for (size_t i = 0; i < reader->slots.count; i++)
+		drain_slot(reader, i, was_logged, now);
+	if (reader->listener->language &&
+	    reader->listener->language == LOAD(channel->sampling.language))
+		engage_sampler(reader, second, now);
+	reader->drained_at = now;
+}
+
+void channel_reader_review(struct channel_reader *reader, int64_t now)
+{
+	thread_ids_prune(&reader->threads);
+	if (!reader->sampled_since)
+		return;
+	TABLE_FOR_EACH(entry, &reader->threads.known)
+		procfs_observe_thread(reader->origin.pid, (int32_t)entry->number, now,
+				      reader->listener->lane);
+}
+
+struct channel_reader *channel_reader_create(struct profpipe_channel *channel,
+					     struct channel_origin origin,
+					     struct channel_listener *listener, int64_t now)
+{
+	struct channel_reader *reader = memory_allocate(1, sizeof(*reader));
+
+	*reader = (struct channel_reader){
+		.channel = channel,
+		.origin = origin,
+		.listener = listener,
+		.threads = { origin.pid, LOAD(channel->pid), .searches_left = SEARCHES_A_DRAIN },
+		.drained_at = now,
+	};
+	channel->invitation = listener->invitation;
+	STORE(channel->lease, second_of(reader, now) + PROFPIPE_LEASE_SECONDS);
+	add_new_slots(reader);
+	for (size_t i = 0; !origin.is_new && i < reader->slots.count; i++) {
+		reader->slots.items[i].position = LOAD(channel->slots[i].head);
+		push_current_labels(reader, &channel->slots[i], &reader->slots.items[i], now);
+	}
+	return reader;
+}
+
+void channel_reader_destroy(struct channel_reader *reader)
+{
+	if (reader->sampled_since)
+		release_sampler(reader);
+	for (size_t i = 0; i < reader->slots.count; i++) {
+		reader->slots.items[i].time = clock_now();
+		end_labels(reader, &reader->slots.items[i]);
+	}
+	thread_ids_deinit(&reader->threads);
+	buffer_deinit(&reader->copy);
+	free(reader->slots.items);
+	free(reader);
+}

@@ -1,0 +1,321 @@
+/* The source of what targets say about themselves: labels, regions and the stacks of scripts. */
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "prof-record/sources/channel/discovery.h"
+#include "prof-record/sources/channel/invitation.h"
+#include "prof-record/sources/source.h"
+#include "prof-record/target/script_protocol.h"
+
+/* A record is stamped before it is written. */
+#define COMMIT_DELAY (5 * MILLISECOND)
+#define SEARCH_INTERVAL (100 * MILLISECOND)
+/* How long a target that has only just started may take to load its sampler. */
+#define SAMPLER_PATIENCE (2 * SECOND)
+
+enum {
+	MAX_CHANNELS = 4096,
+	MAX_CHANNELS_A_PROCESS = 16,
+	BYTES_A_DRAIN = 8 << 20,
+	HASTY_TICK_MILLISECONDS = 2,
+	/* Searching takes one part in so many of the time, however many processes there are. */
+	SEARCH_PARTS_FOR_LABELS = 1000,
+	SEARCH_PARTS_FOR_SAMPLES = 100,
+};
+
+struct attachment {
+	struct profpipe_channel *channel;
+	struct channel_reader *reader;
+	struct channel_origin origin;
+};
+
+struct channel_source {
+	struct observation_source source;
+	const struct source_setup *setup;
+	struct channel_listener listener;
+	int listening;
+	struct {
+		struct attachment *items;
+		size_t count;
+		size_t capacity;
+	} attachments;	     /* oldest first */
+	struct id_list pids; /* the targets and their descendants, as of the last search */
+	int64_t next_search;
+	int64_t hasty_until;
+	uint32_t unknown_version;
+};
+
+static void detach(struct channel_source *channels, size_t index)
+{
+	struct attachment *attachment = &channels->attachments.items[index];
+
+	channel_reader_destroy(attachment->reader);
+	munmap(attachment->channel, sizeof(*attachment->channel));
+	memmove(attachment, attachment + 1,
+		(--channels->attachments.count - index) * sizeof(*attachment));
+}
+
+/* Whether the channel is new and may be added. Each exec leaves one behind, so old ones give way.
+ */
+static bool make_room(struct channel_source *channels, struct channel_origin origin)
+{
+	size_t siblings = 0;
+	size_t oldest = 0;
+
+	for (size_t i = channels->attachments.count; i--;) {
+		const struct channel_origin *other = &channels->attachments.items[i].origin;
+
+		if (other->id == origin.id)
+			return false;
+		if (other->pid == origin.pid) {
+			siblings++;
+			oldest = i;
+		}
+	}
+	if (siblings >= MAX_CHANNELS_A_PROCESS)
+		detach(channels, oldest);
+	return channels->attachments.count < MAX_CHANNELS;
+}
+
+/* Takes the descriptor over. */
+static void attach(struct channel_source *channels, int32_t pid, int descriptor, bool is_new)
+{
+	AUTO_CLOSE int file = descriptor;
+	struct stat status;
+	uint32_t version = 0;
+	struct profpipe_channel *channel = discovery_map(file, &version);
+
+	if (version > PROFPIPE_CHANNEL_VERSION)
+		channels->unknown_version = version;
+	if (!channel)
+		return;
+
+	struct channel_origin origin = { .id = fstat(file, &status) ? 0 : status.st_ino,
+					 .pid = pid,
+					 .is_new = is_new };
+	if (!make_room(channels, origin)) {
+		munmap(channel, sizeof(*channel));
+		return;
+	}
+	origin.clock_offset = discovery_clock_offset(pid);
+	*PUSH(&channels->attachments) = (struct attachment){
+		channel, channel_reader_create(channel, origin, &channels->listener, clock_now()),
+		origin
+	};
+}
+
+static void receive(struct channel_source *channels)
+{
+	int32_t pid = 0;
+	int descriptor = -1;
+
+	for (size_t i = 0; i < MAX_CHANNELS &&
+			   discovery_receive(channels->listening, &channels->listener.invitation,
+					     &pid, &descriptor);
+	     i++)
+		if (descriptor >= 0)
+			attach(channels, pid, descriptor, true);
+}
+
+static void update_processes(struct id_list *pids)
+{
+	size_t kept = 0;
+
+	targets_add_descendants(pids);
+	for (size_t i = 0; i < pids->count; i++)
+		if (procfs_live_thread(pids->items[i]))
+			pids->items[kept++] = pids->items[i];
+	pids->count = kept;
+}
+
+/* Finds the channels of processes that were not invited, or cannot reach the socket. */
+static void search(struct channel_source *channels)
+{
+	int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	SCOPED(id_list) descriptors = { 0 };
+
+	update_processes(&channels->pids);
+	for (size_t i = 0; i < channels->pids.count; i++) {
+		discovery_search(channels->pids.items[i], &descriptors);
+		/* One that was also handed over is better read from its start. */
+		if (descriptors.count)
+			receive(channels);
+		for (size_t j = 0; j < descriptors.count; j++)
+			attach(channels, channels->pids.items[i], descriptors.items[j], false);
+	}
+
+	int64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
+	channels->next_search = clock_now() + SEARCH_INTERVAL +
+				cost * (channels->listener.language ? SEARCH_PARTS_FOR_SAMPLES :
+								      SEARCH_PARTS_FOR_LABELS);
+}
+
+static void drain(struct channel_source *channels, bool reviews)
+{
+	int64_t now = clock_now();
+
+	receive(channels);
+	channels->listener.allowance = BYTES_A_DRAIN;
+	channels->listener.is_pressed = false;
+	for (size_t i = channels->attachments.count; i--;) {
+		const struct attachment *attachment = &channels->attachments.items[i];
+		bool has_ended = kill(attachment->origin.pid, 0) != 0 && errno == ESRCH;
+
+		channel_reader_drain(attachment->reader, now);
+		if (has_ended)
+			detach(channels, i);
+		else if (reviews)
+			channel_reader_review(attachment->reader, now);
+	}
+	if (channels->listener.is_pressed)
+		channels->hasty_until = now + SECOND;
+	lane_advance(channels->setup->lane, now - COMMIT_DELAY);
+}
+
+static void detach_all(struct channel_source *channels)
+{
+	while (channels->attachments.count)
+		detach(channels, channels->attachments.count - 1);
+}
+
+/* Returns for how many milliseconds. Most targets have no channel, and should cost next to nothing.
+ */
+static int prepare_to_rest(struct channel_source *channels)
+{
+	int64_t now = clock_now();
+
+	if (channels->attachments.count || channels->listener.language)
+		return now < channels->hasty_until ? HASTY_TICK_MILLISECONDS :
+						     SOURCE_TICK_MILLISECONDS;
+	lane_stand_aside(channels->setup->lane);
+	return channels->next_search > now ?
+		       (int)((channels->next_search - now) / MILLISECOND) + 1 :
+		       0;
+}
+
+static struct error *run(struct observation_source *source, int stop)
+{
+	struct channel_source *channels = CONTAINER_OF(source, struct channel_source, source);
+	struct pollfd awaited[] = { { stop, POLLIN, 0 }, { channels->listening, POLLIN, 0 } };
+
+	while (!awaited[0].revents && (channels->pids.count || !channels->listener.language)) {
+		bool searches = clock_now() >= channels->next_search;
+
+		if (searches)
+			search(channels);
+		drain(channels, searches);
+		if (poll(awaited, COUNT_OF(awaited), prepare_to_rest(channels)) < 0 &&
+		    errno != EINTR)
+			return error_system(errno, "cannot wait for the targets' labels");
+	}
+	drain(channels, false);
+	detach_all(channels);
+	return NULL;
+}
+
+static void summarize(const struct observation_source *source)
+{
+	const struct channel_source *channels = CONTAINER_OF(source, struct channel_source, source);
+	const struct channel_listener *listener = &channels->listener;
+
+	if (listener->has_lost_labels)
+		cli_notice("labels changed faster than they were read, so some samples have none");
+	if (channels->unknown_version)
+		cli_notice("a target has version %u of the channel; its labels need a newer "
+			   "prof-record",
+			   channels->unknown_version);
+	if (listener->has_met_rival)
+		cli_notice("a sampler was working for another recorder; it serves one at a time");
+	if (listener->has_met_failure)
+		cli_notice("a sampler switched itself off; profpipe-%s(3) tells what makes it",
+			   source->backend);
+	if (listener->language && !listener->has_met_sampler)
+		cli_notice("the command loaded no %s sampler; see profpipe-%s(3)", source->backend,
+			   source->backend);
+}
+
+static void destroy(struct observation_source *source)
+{
+	struct channel_source *channels = CONTAINER_OF(source, struct channel_source, source);
+
+	detach_all(channels);
+	if (channels->listening >= 0)
+		close(channels->listening);
+	free(channels->attachments.items);
+	id_list_deinit(&channels->pids);
+	free(channels);
+}
+
+static bool has_sampler(const struct channel_source *channels)
+{
+	for (size_t i = 0; i < channels->attachments.count; i++)
+		if (channels->attachments.items[i].channel->sampling.language ==
+		    channels->listener.language)
+			return true;
+	return false;
+}
+
+static struct error *find_channels(struct channel_source *channels)
+{
+	const struct record_options *options = channels->setup->options;
+	int64_t deadline = clock_now() + SAMPLER_PATIENCE;
+
+	TRY(discovery_listen(&channels->listener.invitation, &channels->listening));
+	search(channels);
+	while (options->language && !options->command && !has_sampler(channels)) {
+		if (clock_now() > deadline || !channels->pids.count)
+			return sampler_not_loaded(options->language);
+		poll(NULL, 0, SOURCE_TICK_MILLISECONDS);
+		search(channels);
+	}
+	return NULL;
+}
+
+static struct channel_listener make_listener(const struct source_setup *setup)
+{
+	static const uint32_t languages[] = {
+		[LANGUAGE_RUBY] = SAMPLED_RUBY, [LANGUAGE_PERL] = SAMPLED_PERL
+	};
+	struct channel_listener listener = {
+		.lane = setup->lane,
+		.allowance = BYTES_A_DRAIN,
+		.language = languages[setup->options->language],
+		.owner = (uint32_t)hash_number((uint64_t)getpid(), (uint64_t)clock_now()) | 1,
+		.period = (uint32_t)record_period(setup->options),
+		.counts_wall_time = setup->options->mode == RECORD_WALL,
+	};
+
+	memcpy(&listener.invitation, setup->options->invitation, sizeof(listener.invitation));
+	return listener;
+}
+
+struct error *channel_source_open(const struct source_setup *setup,
+				  struct observation_source **result)
+{
+	struct channel_source *channels = memory_allocate(1, sizeof(*channels));
+
+	channels->source = (struct observation_source){
+		.run = run,
+		.summarize = summarize,
+		.destroy = destroy,
+		.backend = language_name(setup->options->language),
+	};
+	channels->setup = setup;
+	channels->listener = make_listener(setup);
+	for (size_t i = 0; i < setup->targets->pids.count; i++)
+		*PUSH(&channels->pids) = setup->targets->pids.items[i];
+
+	struct error *error = find_channels(channels);
+	if (error)
+		destroy(&channels->source);
+	else
+		*result = &channels->source;
+	return error;
+}

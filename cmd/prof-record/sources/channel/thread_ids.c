@@ -1,0 +1,84 @@
+#include "prof-record/sources/channel/thread_ids.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { MAX_KNOWN = 1 << 16 };
+
+void thread_ids_deinit(struct thread_ids *ids)
+{
+	table_deinit(&ids->known);
+}
+
+bool thread_ids_knows(const struct thread_ids *ids, int32_t inner_tid)
+{
+	return table_get_number(&ids->known, (uint32_t)inner_tid);
+}
+
+static bool has_ended(int32_t tid)
+{
+	return sched_getscheduler(tid) < 0 && errno == ESRCH;
+}
+
+/* Signal 0 is no signal: it only asks. */
+static bool belongs_to(int32_t pid, int32_t tid)
+{
+	return syscall(SYS_tgkill, pid, tid, 0) == 0 || errno == EPERM;
+}
+
+/* The last of the ids that the thread has, from the outermost namespace inwards. */
+static int32_t read_inner_id(int32_t tid)
+{
+	SCOPED(buffer) text = { 0 };
+
+	procfs_read(&text, "/proc/%d/status", tid);
+
+	char *rest = strstr(buffer_text(&text), "\nNSpid:\t");
+	if (!rest++)
+		return tid;
+	return (int32_t)strtol(strrchr(strsep(&rest, "\n"), '\t'), NULL, 10);
+}
+
+static int32_t search(struct thread_ids *ids, int32_t inner_tid)
+{
+	SCOPED(id_list) tids = { 0 };
+
+	if (!ids->searches_left)
+		return 0;
+	procfs_list_threads(ids->pid, &tids);
+	/* The newest come last. */
+	for (size_t i = tids.count; i-- && ids->searches_left; ids->searches_left--)
+		if (read_inner_id(tids.items[i]) == inner_tid)
+			return tids.items[i];
+	return 0;
+}
+
+int32_t thread_ids_find(struct thread_ids *ids, int32_t inner_tid)
+{
+	int32_t tid = (int32_t)table_get_number(&ids->known, (uint32_t)inner_tid);
+
+	if (tid || inner_tid <= 0 || ids->known.count >= MAX_KNOWN)
+		return tid;
+	if (inner_tid == ids->inner_pid)
+		tid = ids->pid;
+	else if (ids->inner_pid != ids->pid)
+		tid = search(ids, inner_tid);
+	else if (belongs_to(ids->pid, inner_tid) || has_ended(inner_tid))
+		tid = inner_tid;
+	if (tid)
+		table_put_number(&ids->known, (uint32_t)inner_tid, (uint32_t)tid);
+	return tid;
+}
+
+void thread_ids_prune(struct thread_ids *ids)
+{
+	SCOPED(table) before = ids->known;
+
+	ids->known = (struct table){ 0 };
+	TABLE_FOR_EACH(entry, &before)
+		if (belongs_to(ids->pid, (int32_t)entry->number))
+			table_put_number(&ids->known, entry->key, entry->number);
+}

@@ -1,0 +1,251 @@
+#include "prof-record/sources/ptrace/tracer.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/major.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/ptrace.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "arch/ptrace.h"
+#include "base/clock.h"
+#include "base/table.h"
+#include "prof-record/host/procfs.h"
+
+/*
+ * A report is only looked at. Taking it would take the signal that goes with it, which would then
+ * be lost if the recorder were killed.
+ */
+#define PEEK (WNOHANG | WNOWAIT | __WALL | __WNOTHREAD)
+
+#define REAPING_INTERVAL (5 * MILLISECOND)
+
+/* Several times what the kernel takes to make a random byte. */
+enum { NANOSECONDS_A_BYTE = 20, MAX_READ_SIZE = INT32_MAX };
+
+struct tracer {
+	struct table awaited; /* from tid to pid */
+	int descriptor;
+	timer_t reaping_timer;
+};
+
+static long trace(enum __ptrace_request request, int32_t tid, uintptr_t address, uintptr_t data)
+{
+	return ptrace(request, tid, address, data);
+}
+
+/* Whether an awaited thread has ended, or is no longer traced under this id. */
+static bool is_gone(int32_t tid)
+{
+	siginfo_t report = { 0 };
+
+	return waitid(P_PID, (id_t)tid, &report, WEXITED | PEEK) != 0 ||
+	       (report.si_pid && report.si_code != CLD_TRAPPED);
+}
+
+static void reap(int32_t tid)
+{
+	waitpid(tid, NULL, WNOHANG | __WALL | __WNOTHREAD);
+}
+
+/*
+ * Seizing waits for an exec in the same process to finish, and that exec waits until the tracer has
+ * reaped the threads that it killed. This handler breaks the circle.
+ */
+static void on_reaping_timer(int number UNUSED, siginfo_t *details, void *context UNUSED)
+{
+	if (details->si_code != SI_TIMER)
+		return;
+
+	const struct tracer *tracer = details->si_value.sival_ptr;
+	int saved = errno;
+	TABLE_FOR_EACH(entry, &tracer->awaited)
+		if (entry->key != entry->number && is_gone((int32_t)entry->key))
+			reap((int32_t)entry->key);
+	errno = saved;
+}
+
+static bool create_reaping_timer(struct tracer *tracer)
+{
+	struct sigaction action = { .sa_sigaction = on_reaping_timer,
+				    .sa_flags = SA_SIGINFO | SA_RESTART };
+	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
+				  .sigev_signo = SIGRTMIN,
+				  .sigev_value.sival_ptr = tracer,
+				  ._sigev_un._tid = gettid() };
+	sigset_t just_that;
+
+	sigemptyset(&just_that);
+	sigaddset(&just_that, SIGRTMIN);
+	sigaction(SIGRTMIN, &action, NULL);
+	pthread_sigmask(SIG_UNBLOCK, &just_that, NULL);
+	return timer_create(CLOCK_MONOTONIC, &event, &tracer->reaping_timer) == 0;
+}
+
+static void set_reaping_timer(const struct tracer *tracer, int64_t interval)
+{
+	struct itimerspec times = { .it_interval.tv_nsec = interval, .it_value.tv_nsec = interval };
+
+	if (tracer_is_busy(tracer))
+		timer_settime(tracer->reaping_timer, 0, &times, NULL);
+}
+
+struct error *tracer_create(struct tracer **result)
+{
+	AUTO_FREE struct tracer *tracer = memory_allocate(1, sizeof(*tracer));
+	sigset_t child_signal;
+
+	/* If it came ignored, stops would go unannounced. */
+	signal(SIGCHLD, SIG_DFL);
+	sigemptyset(&child_signal);
+	sigaddset(&child_signal, SIGCHLD);
+	tracer->descriptor = signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (tracer->descriptor < 0)
+		return error_system(errno, "cannot make a signal descriptor");
+	if (!create_reaping_timer(tracer)) {
+		struct error *error = error_system(errno, "cannot make a timer");
+
+		close(tracer->descriptor);
+		return error;
+	}
+	*result = TAKE(tracer);
+	return NULL;
+}
+
+void tracer_destroy(struct tracer *tracer)
+{
+	if (!tracer)
+		return;
+	timer_delete(tracer->reaping_timer);
+	close(tracer->descriptor);
+	table_deinit(&tracer->awaited);
+	free(tracer);
+}
+
+int tracer_descriptor(const struct tracer *tracer)
+{
+	return tracer->descriptor;
+}
+
+bool tracer_interrupt(struct tracer *tracer, int32_t pid, int32_t tid)
+{
+	set_reaping_timer(tracer, REAPING_INTERVAL);
+	bool seized = trace(PTRACE_SEIZE, tid, 0, 0) == 0;
+	set_reaping_timer(tracer, 0);
+	/* One that was seized during an exec may have run on, still traced, under this new id. */
+	if (!seized && trace(PTRACE_INTERRUPT, tid, 0, 0) != 0)
+		return false;
+	table_put_number(&tracer->awaited, (uint32_t)tid, (uint32_t)pid);
+	/* If it has just called exec, it goes by its leader's id. */
+	if (trace(PTRACE_INTERRUPT, tid, 0, 0) != 0)
+		trace(PTRACE_INTERRUPT, pid, 0, 0);
+	return true;
+}
+
+bool tracer_awaits(const struct tracer *tracer, int32_t tid)
+{
+	return table_get_number(&tracer->awaited, (uint32_t)tid);
+}
+
+bool tracer_is_busy(const struct tracer *tracer)
+{
+	return tracer->awaited.count;
+}
+
+/* Whether it is one like /dev/zero or /dev/urandom, of which nothing is lost by reading again. */
+static bool is_endless_device(int32_t tid, int descriptor)
+{
+	enum { ZERO = 5, FULL = 7, RANDOM = 8, URANDOM = 9 };
+	AUTO_FREE char *path = text_format("/proc/%d/fd/%d", tid, descriptor);
+	struct statx file;
+
+	if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE, &file) != 0 ||
+	    !S_ISCHR(file.stx_mode) || file.stx_rdev_major != MEM_MAJOR)
+		return false;
+	return file.stx_rdev_minor == ZERO || file.stx_rdev_minor == FULL ||
+	       file.stx_rdev_minor == RANDOM || file.stx_rdev_minor == URANDOM;
+}
+
+/* Hides the stop from a call that it has broken off. */
+static void mend_call(struct ptrace_stop *stop, const struct finished_syscall *call)
+{
+	uint64_t size = call->arguments[call->number == SYS_read ? 2 : 1];
+
+	/*
+	 * It was running when it was chosen, so a call that starts over loses next to no time.
+	 * close() has done its work even when it fails.
+	 */
+	if (call->result == -EINTR && call->number != SYS_close)
+		ptrace_restart_syscall(stop->tid, call, RESTART_UNLESS_HANDLED);
+	if (call->result <= 0 || (uint64_t)call->result >= size || size > MAX_READ_SIZE)
+		return;
+	/* These are never short otherwise, and programs such as dd(1) count on that. */
+	if (call->number == SYS_getrandom ||
+	    (call->number == SYS_read && is_endless_device(stop->tid, (int)call->arguments[0]))) {
+		ptrace_restart_syscall(stop->tid, call, RESTART_ALWAYS);
+		stop->respite = (int64_t)size * NANOSECONDS_A_BYTE;
+	}
+}
+
+bool tracer_find_stop(struct ptrace_stop *stop)
+{
+	struct ptrace_state state;
+	siginfo_t report = { 0 };
+
+	if (waitid(P_ALL, 0, &report, WSTOPPED | PEEK) != 0 || !report.si_pid)
+		return false;
+
+	bool is_event = report.si_status >> 8 == PTRACE_EVENT_STOP;
+	*stop = (struct ptrace_stop){ .tid = report.si_pid,
+				      .signal = is_event ? 0 : report.si_status };
+	if (!ptrace_read_state(stop->tid, &state))
+		return true;
+	stop->registers = state.registers;
+	stop->thread_pointer = state.thread_pointer;
+	stop->is_after_syscall = state.syscall.number >= 0;
+	if (stop->is_after_syscall)
+		mend_call(stop, &state.syscall);
+	return true;
+}
+
+void tracer_release(struct tracer *tracer, const struct ptrace_stop *stop)
+{
+	/* This fails if the thread has been killed meanwhile. Then it is still to be reaped. */
+	if (trace(PTRACE_DETACH, stop->tid, 0, (uintptr_t)stop->signal) == 0)
+		table_remove(&tracer->awaited, (uint32_t)stop->tid);
+	else if (!tracer_awaits(tracer, stop->tid))
+		table_put_number(&tracer->awaited, (uint32_t)stop->tid, (uint32_t)stop->tid);
+}
+
+/* Reaping a command that the recorder launched would throw its status away. */
+static bool is_own_child(int32_t pid, int32_t tid)
+{
+	struct task_status status;
+
+	return pid == tid && procfs_read_status(pid, tid, &status) && status.parent == getpid();
+}
+
+void tracer_tidy(struct tracer *tracer)
+{
+	SCOPED(id_list) gone = { 0 };
+	struct signalfd_siginfo details;
+
+	while (read(tracer->descriptor, &details, sizeof(details)) > 0)
+		continue;
+	TABLE_FOR_EACH(entry, &tracer->awaited)
+		if (is_gone((int32_t)entry->key))
+			*PUSH(&gone) = (int32_t)entry->key;
+	for (size_t i = 0; i < gone.count; i++) {
+		int32_t tid = gone.items[i];
+
+		if (!is_own_child((int32_t)table_get_number(&tracer->awaited, (uint32_t)tid), tid))
+			reap(tid);
+		table_remove(&tracer->awaited, (uint32_t)tid);
+	}
+}

@@ -1,0 +1,172 @@
+#include "process/binary.h"
+
+#include <stdlib.h>
+
+#include "elf/demangle.h"
+#include "process/mapping.h"
+
+struct binary *binary_create(struct host *host, const struct observation *mapping, unsigned flags)
+{
+	struct binary *binary = memory_allocate(1, sizeof(*binary));
+
+	binary->origin = observation_of_mapping(mapping->time, mapping->pid, mapping->tid,
+						&mapping->mapping);
+	binary->host = host;
+	binary->flags = flags;
+	return binary;
+}
+
+void binary_destroy(struct binary *binary)
+{
+	symbol_table_destroy(binary->symbols);
+	site_table_destroy(binary->sites);
+	elf_file_destroy(binary->elf);
+	error_destroy(binary->failure);
+	free(binary->origin);
+	free(binary);
+}
+
+static bool is_vdso(const struct binary *binary)
+{
+	return strcmp(binary->origin->mapping.path, VDSO_PATH) == 0;
+}
+
+static void check_reach(struct binary *binary)
+{
+	if ((binary->flags & MODULE_UNREACHABLE) || is_vdso(binary) ||
+	    (binary->elf && binary->host->is_reachable(binary->host, binary->elf)))
+		return;
+	binary->flags |= MODULE_UNREACHABLE;
+}
+
+void binary_open(struct binary *binary, int32_t tid)
+{
+	if (binary->elf || binary->failure)
+		return;
+	binary->failure = binary->host->open_mapped_file(binary->host, tid,
+							 &binary->origin->mapping, &binary->elf);
+	if (binary->elf)
+		binary->sites = site_table_create(binary->elf);
+}
+
+void binary_locate(const struct binary *binary, uint64_t file_offset, struct code_place *place)
+{
+	if (binary->elf && elf_offset_to_address(binary->elf, file_offset, &place->address)) {
+		place->table = binary->sites;
+		place->has_address = true;
+	}
+}
+
+static void describe_file(const struct elf_file *elf, struct module *module,
+			  struct module_segment segments[MAX_MODULE_SEGMENTS])
+{
+	module->build_id = elf->build_id;
+	module->build_id_size = elf->build_id_size;
+	module->file_size = elf->size;
+	module->file_time = elf->time;
+	module->segments = segments;
+	for (size_t i = 0; i < elf->segment_count; i++) {
+		const struct elf_segment *segment = &elf->segments[i];
+
+		if (segment->type == PT_LOAD && (segment->flags & PF_X) &&
+		    module->segment_count < MAX_MODULE_SEGMENTS)
+			segments[module->segment_count++] =
+				(struct module_segment){ segment->address, segment->file_size,
+							 segment->offset };
+	}
+}
+
+static const struct module *make_module(const struct binary *binary, struct catalog *catalog)
+{
+	const struct observed_mapping *mapping = &binary->origin->mapping;
+	AUTO_FREE char *path = mapping_plain_path(mapping);
+	struct module_segment segments[MAX_MODULE_SEGMENTS];
+	struct module module = {
+		.path = path,
+		.build_id = mapping->build_id,
+		.build_id_size = mapping->build_id_size,
+		.flags = binary->flags,
+	};
+
+	if (binary->elf)
+		describe_file(binary->elf, &module, segments);
+	return catalog_module(catalog, &module);
+}
+
+/* A symbolizer will not find these files, so their names have to be taken now. */
+static bool find_name(struct binary *binary, uint64_t address, struct elf_symbol *symbol)
+{
+	if (!is_vdso(binary) && !(binary->flags & MODULE_UNREACHABLE))
+		return false;
+	if (!binary->symbols) {
+		AUTO(error) damage = symbol_table_create(binary->elf, NULL, &binary->symbols);
+
+		/* An empty table saves reading the damaged one again for each frame. */
+		if (damage)
+			error_destroy(symbol_table_create(NULL, NULL, &binary->symbols));
+	}
+	return symbol_table_find(binary->symbols, address, symbol);
+}
+
+static const struct frame *make_frame(struct binary *binary, const struct walked_frame *walked,
+				      struct catalog *catalog)
+{
+	struct frame frame = { .module = binary->module, .kind = FRAME_NATIVE };
+	struct elf_symbol found;
+
+	if (!walked->place.has_address)
+		return catalog_frame(catalog, &frame);
+	frame.address = walked->place.address;
+	frame.function_start = walked->site ? walked->site->function_start : 0;
+	frame.flags = FRAME_HAS_ADDRESS | (walked->in_call ? FRAME_RETURN_ADDRESS : 0) |
+		      (frame.function_start ? FRAME_HAS_START : 0);
+	/* A symbol without a size ends, at the latest, where another function is known to begin. */
+	if (!find_name(binary, frame_lookup_address(&frame), &found) ||
+	    (!found.sized && frame.function_start > found.start))
+		return catalog_frame(catalog, &frame);
+
+	AUTO_FREE char *demangled = demangle(found.name);
+	struct symbol symbol = { .function = demangled ? demangled : found.name,
+				 .linkage_name = demangled ? found.name : NULL };
+
+	frame.symbols = &symbol;
+	frame.symbol_count = 1;
+	return catalog_frame(catalog, &frame);
+}
+
+const struct frame *binary_frame(struct binary *binary, const struct walked_frame *walked,
+				 struct catalog *catalog)
+{
+	if (walked->site && walked->site->note)
+		return walked->site->note;
+	if (!binary->module) {
+		check_reach(binary);
+		binary->module = make_module(binary, catalog);
+	}
+
+	const struct frame *frame = make_frame(binary, walked, catalog);
+	if (walked->site)
+		walked->site->note = frame;
+	return frame;
+}
+
+size_t binary_cache_size(const struct binary *binary)
+{
+	return binary->sites ? site_table_size(binary->sites) : 0;
+}
+
+void binary_forget(struct binary *binary)
+{
+	if (binary->sites)
+		site_table_clear(binary->sites);
+	binary->module = NULL;
+}
+
+void binary_review(struct binary *binary)
+{
+	if (!binary->module)
+		return;
+	check_reach(binary);
+	if (binary->module->flags != binary->flags)
+		binary_forget(binary);
+}

@@ -1,0 +1,47 @@
+/* A file of code that targets have mapped: how to unwind through it, and what to call its frames.
+ */
+#pragma once
+
+#include "elf/symbol_table.h"
+#include "process/host.h"
+#include "stream/catalog.h"
+#include "unwind/walk.h"
+
+struct binary {
+	struct host *host;
+	struct observation *origin; /* the MAPPING that brought it */
+	unsigned flags;		    /* of its module */
+	/* Once binary_open() has been called, there is either a file or a failure. */
+	struct elf_file *elf;
+	struct error *failure;
+	struct site_table *sites;     /* NULL unless the file is for this machine */
+	struct symbol_table *symbols; /* only if names have to go into the stream */
+	const struct module *module;  /* NULL until a frame needs it */
+
+	/* Kept by the set that it is in. */
+	size_t users;
+	bool was_idle;
+};
+
+/* `flags` is MODULE_MAIN or 0. */
+struct binary *binary_create(struct host *host, const struct observation *mapping, unsigned flags);
+void binary_destroy(struct binary *binary);
+
+/* Looks for the file, by way of a thread that has it mapped. Only the first call does anything. */
+void binary_open(struct binary *binary, int32_t tid);
+
+/* Sets the table and the address of `place` for a byte of the file. It must have been opened. */
+void binary_locate(const struct binary *binary, uint64_t file_offset, struct code_place *place);
+
+/* The frame for a place that binary_locate() gave. */
+const struct frame *binary_frame(struct binary *binary, const struct walked_frame *walked,
+				 struct catalog *catalog);
+
+/* How many bytes binary_forget() would free. */
+size_t binary_cache_size(const struct binary *binary);
+
+/* Drops the sites, and all that came from the catalog. */
+void binary_forget(struct binary *binary);
+
+/* If the file has been deleted or replaced meanwhile, its frames have names from now on. */
+void binary_review(struct binary *binary);

@@ -1,0 +1,51 @@
+/*
+ * What the process model asks of the machine on which the targets run, or ran. The recorder answers
+ * from /proc, and an importer from what was saved.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/buffer.h"
+#include "elf/file.h"
+#include "process/observation.h"
+
+/* Where a process would write its perf map, and whose that must be. */
+struct perf_map_location {
+	int folder;	   /* an O_PATH descriptor of its /tmp, which the caller closes; or -1 */
+	int32_t inner_pid; /* as the process knows itself */
+	int64_t user;
+	int64_t start; /* of the process, since the epoch; an older map is another's */
+};
+
+/* Texts are malloc'd. Whatever is not known stays zero. */
+struct process_details {
+	int32_t parent;
+	int64_t start; /* since the epoch */
+	char *command;
+};
+
+struct host {
+	const char *name; /* or NULL */
+	const struct arch *arch;
+
+	/* Opens the very file that thread `tid` has, or had, mapped. */
+	struct error *(*open_mapped_file)(struct host *host, int32_t tid,
+					  const struct observed_mapping *mapping,
+					  struct elf_file **result);
+	/* Whether a symbolizer will find that file by its name. */
+	bool (*is_reachable)(struct host *host, const struct elf_file *elf);
+
+	/* The rest may be NULL. */
+
+	/* Whether there are descriptors enough to open files before a sample needs them. */
+	bool (*has_spare_descriptors)(struct host *host);
+	/* The text of /proc/kallsyms, which the caller closes; or NULL. */
+	FILE *(*open_kernel_symbols)(struct host *host);
+	struct perf_map_location (*locate_perf_map)(struct host *host, int32_t pid, int32_t tid);
+	/* Fills in `details`, unless the process has gone or is no longer called `comm`. */
+	void (*describe_process)(struct host *host, int32_t pid, const char *comm,
+				 struct process_details *details);
+	/* Lets the model forget threads whose exit it was not told of. */
+	bool (*thread_exists)(struct host *host, int32_t tid);
+};

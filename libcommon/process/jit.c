@@ -1,0 +1,106 @@
+#include "process/jit.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+/* The clocks of /proc and of file times are coarse. */
+#define CLOCK_SLACK SECOND
+
+struct jit_names {
+	struct perf_map_location location;
+	char *file_name;
+	int64_t read_at; /* as clock_now() tells it */
+	uint64_t inode;	 /* of `map` */
+	struct perf_map *map;
+	struct error *refusal;
+};
+
+struct jit_names *jit_names_create(struct host *host, int32_t pid, int32_t tid)
+{
+	struct jit_names *names = memory_allocate(1, sizeof(*names));
+
+	names->location = host->locate_perf_map ? host->locate_perf_map(host, pid, tid) :
+						  (struct perf_map_location){ .folder = -1 };
+	names->file_name = text_format("perf-%d.map", names->location.inner_pid);
+	return names;
+}
+
+void jit_names_destroy(struct jit_names *names)
+{
+	if (!names)
+		return;
+	descriptor_close_at_exit(&names->location.folder);
+	perf_map_destroy(names->map);
+	error_destroy(names->refusal);
+	free(names->file_name);
+	free(names);
+}
+
+/* Anyone can leave a file in /tmp, and it may lead to one that only the recorder may read. */
+static struct error *check_file(const struct jit_names *names, const struct stat *status)
+{
+	if (!S_ISREG(status->st_mode) || status->st_nlink > 1)
+		return error_create("it is a link, or no regular file");
+	if (status->st_uid != names->location.user && status->st_uid != 0)
+		return error_create("it belongs to another user");
+	if (status->st_mtim.tv_sec < (names->location.start - CLOCK_SLACK) / SECOND)
+		return error_create("it was left by an earlier process");
+	return NULL;
+}
+
+/* Turns to the file that now has the name. If none has, the one that is open still counts. */
+static struct error *follow_name(struct jit_names *names)
+{
+	AUTO_CLOSE int handle =
+		openat(names->location.folder, names->file_name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	struct stat status;
+
+	if (fstat(handle, &status) != 0 || (names->map && status.st_ino == names->inode))
+		return NULL;
+	TRY(check_file(names, &status));
+
+	AUTO_FREE char *path = text_format("/proc/self/fd/%d", handle);
+	int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (descriptor < 0)
+		return error_system(errno, "cannot open it");
+	perf_map_destroy(names->map);
+	names->map = perf_map_create(descriptor);
+	names->inode = status.st_ino;
+	error_destroy(TAKE(names->refusal));
+	return NULL;
+}
+
+void jit_names_update(struct jit_names *names, int64_t time)
+{
+	if (time < names->read_at)
+		return;
+	names->read_at = clock_now();
+
+	struct error *error = follow_name(names);
+	if (!error && names->map && !names->refusal)
+		error = perf_map_update(names->map);
+	names->refusal =
+		error_first(names->refusal, error_wrap(error, "/tmp/%s", names->file_name));
+}
+
+const struct frame *jit_names_frame(struct jit_names *names, uint64_t address,
+				    struct catalog *catalog)
+{
+	return names->map ? perf_map_frame(names->map, address, catalog) : NULL;
+}
+
+const struct error *jit_names_refusal(const struct jit_names *names)
+{
+	return names->refusal;
+}
+
+void jit_names_forget(struct jit_names *names)
+{
+	if (names->map)
+		perf_map_forget(names->map);
+}

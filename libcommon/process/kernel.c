@@ -1,0 +1,102 @@
+#include "process/kernel.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "elf/symbol_name.h"
+
+/* Sizes are not listed. This keeps the last function of a module from claiming all that follows. */
+enum { MAX_FUNCTION_SIZE = 64 << 10 };
+
+void kernel_symbols_deinit(struct kernel_symbols *symbols)
+{
+	range_map_deinit(&symbols->functions);
+	buffer_deinit(&symbols->names);
+	table_deinit(&symbols->frames);
+}
+
+/* A line is "ADDRESS TYPE NAME", and perhaps a tab and a module. Hidden addresses are 0. */
+static void add_line(struct kernel_symbols *symbols, const char *line, size_t size)
+{
+	enum { ADDRESS_SIZE = 16, TYPE_OFFSET = 17, NAME_OFFSET = 19 };
+	uint64_t address = 0;
+
+	/* The padding before each function has a symbol of its own. */
+	if (size <= NAME_OFFSET || !strchr("tTwW", line[TYPE_OFFSET]) ||
+	    strncmp(line + NAME_OFFSET, "__pfx_", 6) == 0)
+		return;
+	for (size_t i = 0; i < ADDRESS_SIZE; i++)
+		address = address << 4 | (uint64_t)(line[i] - (line[i] < 'a' ? '0' : 'a' - 10));
+	if (!address)
+		return;
+	range_map_add(&symbols->functions, address, address + MAX_FUNCTION_SIZE,
+		      symbols->names.size);
+	buffer_add(&symbols->names, line + NAME_OFFSET, size - NAME_OFFSET);
+}
+
+static void load(struct kernel_symbols *symbols)
+{
+	struct host *host = symbols->host;
+	FILE *list = host->open_kernel_symbols ? host->open_kernel_symbols(host) : NULL;
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+	char block[4096];
+
+	symbols->is_loaded = true;
+	if (!list)
+		return;
+	/* The kernel gives a page at a time, though it suggests a quarter of that. */
+	setvbuf(list, block, _IOFBF, sizeof(block));
+	for (ssize_t size; (size = getline(&line, &capacity, list)) > 0;)
+		add_line(symbols, line, (size_t)size);
+	fclose(list);
+	buffer_add_byte(&symbols->names, '\0');
+	/* A search finds the last that starts at or before an address, so they may overlap. */
+	range_map_sort(&symbols->functions);
+}
+
+static const struct frame *make_frame(const struct kernel_symbols *symbols, uint64_t address,
+				      struct catalog *catalog)
+{
+	const struct range *function = range_map_find(&symbols->functions, address);
+	struct symbol symbol = { 0 };
+	struct frame frame = {
+		.module = catalog_module(catalog, &(struct module){ .path = "[kernel.kallsyms]" }),
+		.kind = FRAME_KERNEL,
+		.symbols = &symbol,
+	};
+
+	if (function) {
+		const char *rest = (const char *)symbols->names.bytes + function->value;
+		const char *name = catalog_text_from(catalog, rest, strcspn(rest, "\t\n"));
+
+		symbol.function =
+			name ? catalog_text_from(catalog, name, symbol_name_stem(name)) : NULL;
+		frame.symbol_count = 1;
+	}
+	return catalog_frame(catalog, &frame);
+}
+
+const struct frame *kernel_frame(struct kernel_symbols *symbols, uint64_t address,
+				 struct catalog *catalog)
+{
+	const struct frame *frame = table_get(&symbols->frames, address);
+
+	if (frame)
+		return frame;
+	if (!symbols->is_loaded)
+		load(symbols);
+	frame = make_frame(symbols, address, catalog);
+	table_put(&symbols->frames, address, frame);
+	return frame;
+}
+
+void kernel_symbols_forget(struct kernel_symbols *symbols)
+{
+	table_deinit(&symbols->frames);
+}
+
+bool kernel_frame_discards_stack(const struct frame *frame)
+{
+	return strcmp(frame->name, "do_exit") == 0 || strcmp(frame->name, "bprm_execve") == 0;
+}

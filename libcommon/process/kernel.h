@@ -1,0 +1,31 @@
+/*
+ * The kernel's functions, from /proc/kallsyms. Their frames have no address, since a recording
+ * that is passed around must not tell where this kernel was loaded. Set `host`, and zero the
+ * rest.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "elf/ranges.h"
+#include "process/host.h"
+#include "stream/catalog.h"
+
+struct kernel_symbols {
+	struct host *host;
+	bool is_loaded;
+	struct range_map functions; /* to the offset of the name */
+	struct buffer names;	    /* each as the rest of its line */
+	struct table frames;	    /* by address */
+};
+
+void kernel_symbols_deinit(struct kernel_symbols *symbols);
+
+/* The frame of the function that holds `address`. All that have no name share one. */
+const struct frame *kernel_frame(struct kernel_symbols *symbols, uint64_t address,
+				 struct catalog *catalog);
+
+/* Drops all that came from the catalog. */
+void kernel_symbols_forget(struct kernel_symbols *symbols);
+
+/* Whether a thread in this function has given up its user stack: it is ending, or in an exec. */
+bool kernel_frame_discards_stack(const struct frame *frame);

@@ -1,0 +1,53 @@
+#include "process/mapping.h"
+
+#include <sys/stat.h>
+
+#include "base/clock.h"
+
+#define DELETED_NOTE " (deleted)"
+
+static bool begins_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool mapping_has_file(const struct observed_mapping *mapping)
+{
+	const char *path = mapping->path;
+
+	if (path[0] != '/')
+		return strcmp(path, VDSO_PATH) == 0;
+	/* The kernel backs shared anonymous memory with files that nobody can open. */
+	return !begins_with(path, "/dev/zero") && !begins_with(path, "/anon_hugepage") &&
+	       !begins_with(path, "/SYSV");
+}
+
+bool mapping_is_memory_file(const struct observed_mapping *mapping)
+{
+	return begins_with(mapping->path, "/memfd:");
+}
+
+char *mapping_plain_path(const struct observed_mapping *mapping)
+{
+	char *path = text_copy(mapping->path);
+	size_t length = strlen(path);
+	size_t note_length = strlen(DELETED_NOTE);
+
+	if (length > note_length && strcmp(path + length - note_length, DELETED_NOTE) == 0)
+		path[length - note_length] = '\0';
+	return path;
+}
+
+static bool is_as_opened(const struct elf_file *elf, const struct stat *status)
+{
+	return (uint64_t)status->st_size == elf->size &&
+	       (uint64_t)status->st_mtim.tv_sec * SECOND + (uint64_t)status->st_mtim.tv_nsec ==
+		       (uint64_t)elf->time;
+}
+
+bool mapped_file_has_changed(const struct elf_file *elf)
+{
+	struct stat status;
+
+	return fstat(elf->descriptor, &status) == 0 && !is_as_opened(elf, &status);
+}
