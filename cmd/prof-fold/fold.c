@@ -6,18 +6,20 @@
 
 #include "base/escape.h"
 #include "base/hash.h"
+#include "profile/short_names.h"
 
 enum { COUNT_ROOM = sizeof(" 18446744073709551615") };
 
-struct line {
+struct folded_line {
 	char *text; /* the stack, with room to append the count */
 	uint64_t value;
 };
 
-struct folder {
+struct folding {
 	const struct profile *profile;
 	struct fold_options options;
-	bool was_folded; /* what came as folded stacks goes out as it came */
+	bool was_folded;		 /* what came as folded stacks goes out as it came */
+	struct short_names *short_names; /* NULL for whole names */
 	struct arena arena;
 	const char **location_texts; /* by index */
 	const struct location **path;
@@ -25,19 +27,20 @@ struct folder {
 	struct buffer name;
 	struct table line_numbers; /* by the hash of the text */
 	struct {
-		struct line *items;
+		struct folded_line *items;
 		size_t count;
 		size_t capacity;
 	} lines;
 };
 
-static void folder_deinit(struct folder *folder)
+static void folding_deinit(struct folding *folding)
 {
-	arena_deinit(&folder->arena);
-	buffer_deinit(&folder->text);
-	buffer_deinit(&folder->name);
-	table_deinit(&folder->line_numbers);
-	free(folder->lines.items);
+	short_names_destroy(folding->short_names);
+	arena_deinit(&folding->arena);
+	buffer_deinit(&folding->text);
+	buffer_deinit(&folding->name);
+	table_deinit(&folding->line_numbers);
+	free(folding->lines.items);
 }
 
 /* The format has no escapes, so its separator gives way to the nearest thing. */
@@ -58,29 +61,29 @@ static const char *annotation(const struct frame *frame, size_t index)
 	return frame->kind == FRAME_KERNEL ? "_[k]" : frame->kind == FRAME_JIT ? "_[j]" : "";
 }
 
-static void add_function(struct folder *folder, const struct frame *frame, size_t index)
+static void add_function(struct folding *folding, const struct frame *frame, size_t index)
 {
 	struct symbol symbol = frame_function(frame, index);
 
-	add_name(&folder->text, symbol.function);
-	if (folder->options.lines && symbol.file) {
-		buffer_add_text(&folder->text, " (");
-		add_name(&folder->text, basename(symbol.file));
-		buffer_printf(&folder->text, ":%" PRIu32 ")", symbol.line);
+	add_name(&folding->text, short_name(folding->short_names, symbol.function));
+	if (folding->options.lines && symbol.file) {
+		buffer_add_text(&folding->text, " (");
+		add_name(&folding->text, basename(symbol.file));
+		buffer_printf(&folding->text, ":%" PRIu32 ")", symbol.line);
 	}
-	if (folder->options.annotate)
-		buffer_add_text(&folder->text, annotation(frame, index));
+	if (folding->options.annotate)
+		buffer_add_text(&folding->text, annotation(frame, index));
 }
 
 /* Each function of the location, outermost first, with a semicolon after it. */
-static const char *spell_location(struct folder *folder, const struct location *location)
+static const char *spell_location(struct folding *folding, const struct location *location)
 {
-	folder->text.size = 0;
+	folding->text.size = 0;
 	for (size_t i = location->function_count; i-- > 0;) {
-		add_function(folder, location->frame, i);
-		buffer_add_byte(&folder->text, ';');
+		add_function(folding, location->frame, i);
+		buffer_add_byte(&folding->text, ';');
 	}
-	return arena_copy_text(&folder->arena, buffer_text(&folder->text), folder->text.size);
+	return arena_copy_text(&folding->arena, buffer_text(&folding->text), folding->text.size);
 }
 
 /* Readers take "worker 7 100" for a line with two counts, and "#1 100" for a comment. */
@@ -95,64 +98,74 @@ static void disambiguate(struct buffer *text)
 		line[0] = '_';
 }
 
-static void spell_stack(struct folder *folder, const struct stack *stack)
+/* Adds what has been put in `name` as a frame of its own. */
+static void add_root(struct folding *folding)
 {
-	size_t depth = stack_path(stack, folder->path);
-
-	folder->text.size = folder->name.size = 0;
-	profile_describe_thread(folder->profile, stack->thread, &folder->name);
-	if (folder->name.size > 0 || depth == 0) {
-		add_name(&folder->text,
-			 folder->name.size ? buffer_text(&folder->name) : "[unknown]");
-		buffer_add_byte(&folder->text, ';');
-	}
-	for (size_t i = 0; i < depth; i++)
-		buffer_add_text(&folder->text, folder->location_texts[folder->path[i]->index]);
-	folder->text.size--;
-	if (!folder->was_folded)
-		disambiguate(&folder->text);
+	add_name(&folding->text, folding->name.size ? buffer_text(&folding->name) : "[unknown]");
+	buffer_add_byte(&folding->text, ';');
+	folding->name.size = 0;
 }
 
-static void add_line(struct folder *folder, const char *text, size_t size, uint64_t value)
+static void spell_stack(struct folding *folding, const struct stack *stack)
+{
+	size_t depth = stack_path(stack, folding->path);
+
+	folding->text.size = 0;
+	if (folding->options.label_key) {
+		stack_describe_label(stack, folding->options.label_key, &folding->name);
+		add_root(folding);
+	}
+	profile_describe_thread(folding->profile, stack->thread, &folding->name);
+	if (folding->name.size > 0 || depth == 0)
+		add_root(folding);
+	for (size_t i = 0; i < depth; i++)
+		buffer_add_text(&folding->text, folding->location_texts[folding->path[i]->index]);
+	folding->text.size--;
+	if (!folding->was_folded)
+		disambiguate(&folding->text);
+}
+
+static void add_line(struct folding *folding, const char *text, size_t size, uint64_t value)
 {
 	uint64_t key = hash_bytes(0, text, size);
-	uint64_t number = table_get_number(&folder->line_numbers, key);
+	uint64_t number = table_get_number(&folding->line_numbers, key);
 
 	if (!number) {
-		char *copy = arena_allocate(&folder->arena, 1, size + COUNT_ROOM);
+		char *copy = arena_allocate(&folding->arena, 1, size + COUNT_ROOM);
 
-		*PUSH(&folder->lines) = (struct line){ memcpy(copy, text, size), 0 };
-		number = folder->lines.count;
-		table_put_number(&folder->line_numbers, key, number);
+		*PUSH(&folding->lines) = (struct folded_line){ memcpy(copy, text, size), 0 };
+		number = folding->lines.count;
+		table_put_number(&folding->line_numbers, key, number);
 	}
-	folder->lines.items[number - 1].value += value;
+	folding->lines.items[number - 1].value += value;
 }
 
-static void gather_lines(struct folder *folder)
+static void gather_lines(struct folding *folding)
 {
-	const struct profile *profile = folder->profile;
+	const struct profile *profile = folding->profile;
 
 	for (size_t i = 0; i < profile->locations.count; i++)
-		folder->location_texts[i] = spell_location(folder, profile->locations.items[i]);
+		folding->location_texts[i] = spell_location(folding, profile->locations.items[i]);
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
-		uint64_t value = folder->options.weight ? stack->weight : stack->count;
+		uint64_t value = folding->options.weight ? stack->weight : stack->count;
 
 		if (value == 0 && stack->weight > 0) /* measured time that fell short of a sample */
 			continue;
-		spell_stack(folder, stack);
-		add_line(folder, buffer_text(&folder->text), folder->text.size, value);
+		spell_stack(folding, stack);
+		add_line(folding, buffer_text(&folding->text), folding->text.size, value);
 	}
 	if (profile->partial)
-		add_line(folder, MARKER_PARTIAL, strlen(MARKER_PARTIAL), 0);
+		add_line(folding, MARKER_PARTIAL, strlen(MARKER_PARTIAL), 0);
 }
 
 static int compare_lines(const void *left, const void *right)
 {
-	return strcmp(((const struct line *)left)->text, ((const struct line *)right)->text);
+	return strcmp(((const struct folded_line *)left)->text,
+		      ((const struct folded_line *)right)->text);
 }
 
-static struct error *write_lines(struct line *lines, size_t count, struct output *output)
+static struct error *write_lines(struct folded_line *lines, size_t count, struct output *output)
 {
 	for (size_t i = 0; i < count; i++)
 		snprintf(strchr(lines[i].text, '\0'), COUNT_ROOM, " %" PRIu64, lines[i].value);
@@ -169,14 +182,18 @@ static struct error *write_lines(struct line *lines, size_t count, struct output
 struct error *write_folded(const struct profile *profile, const struct fold_options *options,
 			   struct output *output)
 {
-	SCOPED(folder) folder = { .profile = profile, .options = *options };
+	SCOPED(folding) folding = { .profile = profile, .options = *options };
 	const char *backend = profile->header.backend;
 
-	folder.was_folded = backend && !strcmp(backend, BACKEND_FOLDED);
-	folder.options.annotate |= folder.was_folded;
-	folder.location_texts = arena_allocate(&folder.arena, profile->locations.count,
-					       sizeof(*folder.location_texts));
-	folder.path = arena_allocate(&folder.arena, MAX_STACK_DEPTH, sizeof(*folder.path));
-	gather_lines(&folder);
-	return write_lines(folder.lines.items, folder.lines.count, output);
+	folding.was_folded = backend && !strcmp(backend, BACKEND_FOLDED);
+	folding.options.annotate |= folding.was_folded;
+	if (options->short_names) {
+		folding.short_names = short_names_create();
+		short_names_add_profile(folding.short_names, profile);
+	}
+	folding.location_texts = arena_allocate(&folding.arena, profile->locations.count,
+						sizeof(*folding.location_texts));
+	folding.path = arena_allocate(&folding.arena, MAX_STACK_DEPTH, sizeof(*folding.path));
+	gather_lines(&folding);
+	return write_lines(folding.lines.items, folding.lines.count, output);
 }

@@ -8,6 +8,9 @@ struct fold_options {
 	bool no_comm;
 	bool by_pid;
 	bool by_tid;
+	const char *label_key; /* or NULL */
+	bool short_names;
+	bool full_names;
 	bool lines;
 	bool annotate;
 	bool weight;

@@ -1,5 +1,8 @@
+#include <unistd.h>
+
 #include "base/cli.h"
 #include "fold.h"
+#include "profile/summary.h"
 
 #define FIELD(name) offsetof(struct fold_options, name)
 
@@ -8,6 +11,12 @@ static const struct option_spec fold_option_specs[] = {
 	{ "by-pid", 0, NULL, option_flag, FIELD(by_pid), .help = "keep processes apart: NAME-PID" },
 	{ "by-tid", 0, NULL, option_flag, FIELD(by_tid),
 	  .help = "keep threads apart: NAME-PID/TID" },
+	{ "by-label", 0, "KEY", option_text, FIELD(label_key),
+	  .help = "keep the values of a label apart: KEY=VALUE" },
+	{ "short", 0, NULL, option_flag, FIELD(short_names),
+	  .help = "leave out template arguments and parameters, as on a terminal" },
+	{ "no-short", 0, NULL, option_flag, FIELD(full_names),
+	  .help = "show whole names, on a terminal too" },
 	{ "lines", 0, NULL, option_flag, FIELD(lines), .help = "add (FILE:LINE) to each function" },
 	{ "annotate", 0, NULL, option_flag, FIELD(annotate),
 	  .help = "mark kernel _[k], inlined _[i] and JIT _[j] frames" },
@@ -32,14 +41,22 @@ static unsigned detail_of(const struct fold_options *options)
 	       (options->by_tid ? PROFILE_TID : 0);
 }
 
+static struct error *fold(struct cli *cli, const struct fold_options *options)
+{
+	AUTO(profile) profile = profile_create(detail_of(options));
+
+	profile_keep_label(profile, options->label_key);
+	TRY(profile_read_inputs(profile, &cli->inputs));
+	profile_give_hints(profile, options->label_key, &cli->inputs);
+	return write_folded(profile, options, cli->output);
+}
+
 int main(int argc, char **argv)
 {
 	struct fold_options options;
 	struct cli cli = cli_parse(&fold_command, argc, argv, &options);
 
-	AUTO(profile) profile = profile_create(detail_of(&options));
-	struct error *error = profile_read_inputs(profile, &cli.inputs);
-	if (!error)
-		error = write_folded(profile, &options, cli.output);
-	return cli_finish(&cli, error);
+	options.short_names =
+		!options.full_names && (options.short_names || isatty(cli.output->descriptor));
+	return cli_finish(&cli, fold(&cli, &options));
 }

@@ -18,21 +18,47 @@ static void add_number(struct buffer *json, const char *key, int64_t number, int
 		buffer_printf(json, ",\"%s\":%" PRId64, key, number);
 }
 
-static void add_subject(struct buffer *json, const struct subject *subject, enum grouping grouping)
+static void add_thread(struct buffer *json, const struct subject *subject)
 {
 	const struct thread *thread = subject->thread;
 
-	buffer_add_text(json, "\"function\":");
-	escape_json(json, subject->function);
+	add_text(json, "thread", subject->name);
+	add_text(json, "comm", thread ? thread->comm : NULL);
+	add_number(json, "pid", thread ? thread->pid : UNKNOWN_ID, UNKNOWN_ID);
+	add_number(json, "tid", thread ? thread->tid : UNKNOWN_ID, UNKNOWN_ID);
+}
+
+static void add_program(struct buffer *json, const struct row *row)
+{
+	const struct profile_process *only =
+		row->process_count == 1 ? row->stacks.items[0]->process : NULL;
+
+	add_text(json, "process", row->subject.name);
+	add_text(json, "program", row->subject.value);
+	add_number(json, "processes", (int64_t)row->process_count, 0);
+	add_number(json, "pid", only ? only->pid : UNKNOWN_ID, UNKNOWN_ID);
+	add_text(json, "command", only ? only->command : NULL);
+}
+
+static void add_subject(struct buffer *json, const struct row *row, enum grouping grouping)
+{
+	static const char *const value_keys[] = {
+		[BY_STATE] = "state",
+		[BY_SYSCALL] = "syscall",
+		[BY_LABEL] = "label",
+	};
+	const struct subject *subject = &row->subject;
+
 	add_text(json, "module", subject->module);
 	if (grouping == BY_LINE) {
 		add_text(json, "file", subject->file);
 		add_number(json, "line", subject->line, 0);
 	} else if (grouping == BY_THREAD) {
-		add_text(json, "thread", subject->thread_name);
-		add_text(json, "comm", thread ? thread->comm : NULL);
-		add_number(json, "pid", thread ? thread->pid : UNKNOWN_ID, UNKNOWN_ID);
-		add_number(json, "tid", thread ? thread->tid : UNKNOWN_ID, UNKNOWN_ID);
+		add_thread(json, subject);
+	} else if (grouping == BY_PROCESS) {
+		add_program(json, row);
+	} else if (value_keys[grouping]) {
+		add_text(json, value_keys[grouping], subject->value);
 	}
 }
 
@@ -43,54 +69,72 @@ static void add_cost(struct buffer *json, const char *key, struct cost cost, uin
 		      whole ? 100 * (double)cost.weight / (double)whole : 0);
 }
 
-static void open_row(struct buffer *json, const struct profile *profile, const struct row *row,
-		     enum grouping grouping)
+static void add_tally(struct buffer *json, const struct profile *profile, const struct tally *tally)
 {
-	buffer_add_byte(json, '{');
-	add_subject(json, &row->subject, grouping);
-	add_cost(json, "self", row->tally.self, profile->totals.weight);
-	add_cost(json, "total", row->tally.total, profile->totals.weight);
-	add_text(json, "unit", profile->header.unit);
+	add_cost(json, "self", tally->self, profile->totals.weight);
+	add_cost(json, "total", tally->total, profile->totals.weight);
 }
 
-static void add_parts(struct buffer *json, const struct profile *profile, const char *key,
+static void open_row(struct buffer *json, const struct top_view *view, const struct row *row,
+		     enum grouping grouping)
+{
+	buffer_add_text(json, "{\"function\":");
+	escape_json(json, function_name_shown(&view->names, row->subject.function));
+	add_subject(json, row, grouping);
+	add_tally(json, view->profile, &row->tally);
+	add_text(json, "unit", view->profile->header.unit);
+}
+
+static void add_parts(struct buffer *json, const struct top_view *view, const char *key,
 		      const struct rows *parts, enum grouping grouping)
 {
 	buffer_printf(json, ",\"%s\":[", key);
 	for (size_t i = 0; i < parts->count; i++) {
 		buffer_add_text(json, i ? "," : "");
-		open_row(json, profile, parts->items[i], grouping);
+		open_row(json, view, parts->items[i], grouping);
 		buffer_add_byte(json, '}');
 	}
 	buffer_add_byte(json, ']');
 }
 
-static void add_row(struct buffer *json, const struct profile *profile, const struct row *row,
-		    const struct top_options *options)
+static void add_row(struct buffer *json, const struct top_view *view,
+		    const struct top_section *section, const struct row *row)
 {
-	open_row(json, profile, row, options->grouping);
+	const struct top_options *options = view->options;
+
+	open_row(json, view, row, options->by.grouping);
+	if (options->section_key)
+		add_text(json, "label", section->label ? section->label->subject.value : NULL);
 	if (options->callers.text) {
-		add_parts(json, profile, "callers", &row->callers, BY_FUNCTION);
-		add_parts(json, profile, "callees", &row->callees, BY_FUNCTION);
+		add_parts(json, view, "callers", &row->callers, BY_FUNCTION);
+		add_parts(json, view, "callees", &row->callees, BY_FUNCTION);
 	}
 	if (options->source.text)
-		add_parts(json, profile, "lines", &row->lines, BY_LINE);
+		add_parts(json, view, "lines", &row->lines, BY_LINE);
 	buffer_add_byte(json, '}');
 }
 
-struct error *write_json(const struct ranking *ranking, const struct top_options *options,
-			 struct output *output)
+struct error *write_json(const struct top_view *view, struct output *output)
 {
-	const struct row partial = { .subject.function = MARKER_PARTIAL };
-	size_t count = rows_within(&ranking->rows, options->limit);
 	struct buffer *json = &output->buffer;
+	const char *separator = "\n";
 
 	buffer_add_byte(json, '[');
-	for (size_t i = 0; i < count + ranking->profile->partial; i++) {
-		buffer_add_text(json, i ? ",\n" : "\n");
-		add_row(json, ranking->profile, i < count ? ranking->rows.items[i] : &partial,
-			options);
-		TRY(output_drain(output));
+	for (size_t i = 0; i < view->sections.count; i++) {
+		const struct top_section *section = &view->sections.items[i];
+		const struct rows *rows = &section->ranking.rows;
+
+		for (size_t j = 0; j < rows_within(rows, view->options->limit); j++) {
+			buffer_add_text(json, separator);
+			add_row(json, view, section, rows->items[j]);
+			separator = ",\n";
+			TRY(output_drain(output));
+		}
+	}
+	if (view->profile->partial) {
+		buffer_add_text(json, separator);
+		add_row(json, view, &(struct top_section){ 0 },
+			&(struct row){ .subject.function = MARKER_PARTIAL });
 	}
 	buffer_add_text(json, "\n]\n");
 	return NULL;

@@ -1,8 +1,7 @@
-/* A ranking for programs: one JSON array, with a row on each line. */
+/* A view for programs: one JSON array, with a row on each line. */
 #pragma once
 
 #include "base/output.h"
-#include "ranking.h"
+#include "view.h"
 
-MUST_CHECK struct error *write_json(const struct ranking *ranking,
-				    const struct top_options *options, struct output *output);
+MUST_CHECK struct error *write_json(const struct top_view *view, struct output *output);

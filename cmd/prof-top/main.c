@@ -1,12 +1,29 @@
+#include <unistd.h>
+
 #include "base/cli.h"
 #include "json.h"
+#include "profile/summary.h"
 #include "text.h"
 
 #define FIELD(name) offsetof(struct top_options, name)
+#define LABEL_PREFIX "label:"
+
+static struct error *option_row_key(const struct option_spec *spec, const char *text, void *field)
+{
+	struct row_key *key = field;
+
+	*key = (struct row_key){ 0 };
+	if (strncmp(text, LABEL_PREFIX, strlen(LABEL_PREFIX)) != 0)
+		return option_choice(spec, text, &key->grouping);
+	*key = (struct row_key){ BY_LABEL, text + strlen(LABEL_PREFIX) };
+	return *key->label_key ? NULL : error_create("the label's key must follow " LABEL_PREFIX);
+}
 
 static const struct option_spec option_specs[] = {
-	{ "by", 0, "function|line|module|thread", option_choice, FIELD(grouping),
-	  .help = "what a row stands for", "function" },
+	{ "by", 0, "function|line|module|thread|process|state|syscall|label:KEY", option_row_key,
+	  FIELD(by), .help = "what a row stands for", "function" },
+	{ "by-label", 0, "KEY", option_text, FIELD(section_key),
+	  .help = "show the view once for each value of a label" },
 	{ "sort", 0, "self|total", option_choice, FIELD(ordering),
 	  .help = "which cost orders the rows", "self" },
 	{ "limit", 'n', "N", option_count, FIELD(limit),
@@ -17,6 +34,10 @@ static const struct option_spec option_specs[] = {
 	  .help = "show the source of the functions that match, with each line's cost" },
 	{ "source-dir", 0, "DIR", option_list, FIELD(source_folders),
 	  .help = "look for source files here first; may be repeated" },
+	{ "short", 0, NULL, option_flag, FIELD(short_names),
+	  .help = "leave out template arguments and parameters, as on a terminal" },
+	{ "no-short", 0, NULL, option_flag, FIELD(full_names),
+	  .help = "show whole names, on a terminal too" },
 	{ "json", 0, NULL, option_flag, FIELD(json), .help = "write the rows as JSON" },
 	{ 0 },
 };
@@ -33,50 +54,42 @@ static const struct command top_command = {
 
 static struct error *check_options(const struct top_options *options)
 {
-	int views = (options->grouping != BY_FUNCTION) + !!options->callers.text +
-		    !!options->source.text;
+	int views = (options->by.grouping != BY_FUNCTION) + !!options->callers.text +
+		    !!options->source.text + !!options->assembly.text;
 
-	if (views <= 1)
-		return NULL;
-	return error_advise(error_create("--by, --callers and --source are different views"),
-			    "Ask for one at a time.");
+	if (views > 1)
+		return error_advise(
+			error_create("--by, --callers, --source and --asm are different views"),
+			"Ask for one at a time.");
+	if (options->by.label_key && options->section_key)
+		return error_advise(error_create("--by-label cannot split the rows of --by label"),
+				    "Choose the samples of one value with prof-filter --label.");
+	return NULL;
 }
 
-static void select_functions(struct ranking *ranking, const struct pattern *pattern)
+static struct error *show(const struct top_options *options, struct cli *cli)
 {
-	ranking_select(ranking, pattern);
-	if (ranking->rows.count == 0)
+	AUTO(profile) profile = profile_create(top_view_detail(options));
+	SCOPED(top_view) view = { 0 };
+	const char *label_key = options->section_key ? options->section_key : options->by.label_key;
+	const struct pattern *pattern = selecting_pattern(options);
+
+	profile_keep_label(profile, label_key);
+	TRY(profile_read_inputs(profile, &cli->inputs));
+	profile_give_hints(profile, label_key, &cli->inputs);
+	top_view_init(&view, profile, options);
+	if (pattern && view.sections.count == 0)
 		cli_notice("no function in the profile matches '%s'", pattern->text);
-}
-
-static struct error *show(const struct profile *profile, const struct top_options *options,
-			  struct output *output)
-{
-	SCOPED(ranking) ranking = { 0 };
-
-	ranking_init(&ranking, profile, options->grouping);
-	if (options->callers.text) {
-		select_functions(&ranking, &options->callers);
-		ranking_add_calls(&ranking);
-	} else if (options->source.text) {
-		select_functions(&ranking, &options->source);
-		ranking_add_lines(&ranking);
-	}
-	ranking_sort(&ranking, options->ordering);
-	return (options->json ? write_json : write_text)(&ranking, options, output);
+	return (options->json ? write_json : write_text)(&view, cli->output);
 }
 
 int main(int argc, char **argv)
 {
 	struct top_options options;
 	struct cli cli = cli_parse(&top_command, argc, argv, &options);
+	bool for_terminal = !options.json && isatty(cli.output->descriptor);
 
-	AUTO(profile) profile =
-		profile_create(options.grouping == BY_THREAD ? PROFILE_COMM | PROFILE_TID : 0);
+	options.short_names = !options.full_names && (options.short_names || for_terminal);
 	struct error *error = check_options(&options);
-	if (!error)
-		error = profile_read_inputs(profile, &cli.inputs);
-	if (!error)
-		error = show(profile, &options, cli.output);
-	return cli_finish(&cli, error);
+	return cli_finish(&cli, error ? error : show(&options, &cli));
 }

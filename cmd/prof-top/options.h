@@ -4,15 +4,53 @@
 #include "base/options.h"
 
 /* Both are in the order of their options' words. */
-enum grouping { BY_FUNCTION, BY_LINE, BY_MODULE, BY_THREAD };
+enum grouping {
+	BY_FUNCTION,
+	BY_LINE,
+	BY_MODULE,
+	BY_THREAD,
+	BY_PROCESS,
+	BY_STATE,
+	BY_SYSCALL,
+	BY_LABEL,
+};
 enum ordering { SORT_SELF, SORT_TOTAL };
 
-struct top_options {
+/* The value of --by. */
+struct row_key {
 	enum grouping grouping;
+	const char *label_key; /* for BY_LABEL */
+};
+
+struct top_options {
+	struct row_key by;
+	const char *section_key; /* the label of --by-label, or NULL */
 	enum ordering ordering;
 	uint64_t limit; /* 0 if none was given */
 	struct pattern callers;
 	struct pattern source;
+	struct pattern assembly;
 	struct text_list source_folders;
+	const char *sysroot;
+	bool short_names;
+	bool full_names;
 	bool json;
+	bool live;
+	int64_t window; /* of --live, in nanoseconds */
 };
+
+/* Whether rows share out the frames of a stack. Otherwise a whole stack goes to one row. */
+static inline bool groups_code(enum grouping grouping)
+{
+	return grouping <= BY_MODULE;
+}
+
+/* The expression of --callers, --source or --asm, or NULL for a table. */
+static inline const struct pattern *selecting_pattern(const struct top_options *options)
+{
+	if (options->callers.text)
+		return &options->callers;
+	if (options->source.text)
+		return &options->source;
+	return options->assembly.text ? &options->assembly : NULL;
+}

@@ -26,7 +26,9 @@ static int compare_subjects(const void *left, const void *right)
 		order = compare_texts(first->file, second->file);
 	if (!order)
 		order = compare_numbers(first->line, second->line);
-	return order ? order : compare_texts(first->thread_name, second->thread_name);
+	if (!order)
+		order = compare_texts(first->name, second->name);
+	return order ? order : compare_texts(first->value, second->value);
 }
 
 static int compare_costs(const void *left, const void *right, void *ordering)

@@ -6,9 +6,10 @@
 
 #include "base/escape.h"
 #include "base/quantity.h"
+#include "base/units.h"
 #include "profile/summary.h"
 
-enum { SHARE_WIDTH = sizeof("100.0%") - 1, GAP = 2, NARROWEST_TO_CUT = 60 };
+enum { SHARE_WIDTH = sizeof("100.0%") - 1, GAP = 2, NARROWEST_TO_CUT = 60, NARROWEST_NAME = 12 };
 
 #define CUT_MARK "..."
 
@@ -25,7 +26,7 @@ size_t text_width(const char *text)
 static const char *spell_amount(struct page *page, uint64_t weight)
 {
 	const char *unit = page->profile->header.unit;
-	bool scales = !strcmp(unit, UNIT_NANOSECONDS) || !strcmp(unit, "bytes");
+	bool scales = !strcmp(unit, UNIT_NANOSECONDS) || !strcmp(unit, UNIT_BYTES);
 
 	page->scratch.size = 0;
 	if (!profile_is_weighted(page->profile)) {
@@ -50,14 +51,15 @@ static int widest_amount(struct page *page)
 	return (int)widest;
 }
 
-void page_init(struct page *page, const struct profile *profile, struct output *output)
+void page_init(struct page *page, const struct profile *profile, const struct function_names *names,
+	       struct output *output)
 {
 	const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
 	struct winsize size = { 0 };
 
-	*page = (struct page){ .output = output, .profile = profile };
+	*page = (struct page){ .output = output, .profile = profile, .names = names };
 	page->amount_width = widest_amount(page);
-	if (ioctl(output->descriptor, TIOCGWINSZ, &size) != 0)
+	if (!output || ioctl(output->descriptor, TIOCGWINSZ, &size) != 0)
 		return;
 	page->width = size.ws_col >= NARROWEST_TO_CUT ? size.ws_col : 0;
 	page->height = size.ws_row;
@@ -66,22 +68,11 @@ void page_init(struct page *page, const struct profile *profile, struct output *
 
 void page_deinit(struct page *page)
 {
+	buffer_deinit(&page->piece);
 	buffer_deinit(&page->scratch);
 }
 
-/* Shortens the text that ends the output, from `start` on, to what the line has room for. */
-static void cut_to_fit(struct page *page, size_t start)
-{
-	struct buffer *text = &page->output->buffer;
-
-	while (text->size > start && page->column + strlen(CUT_MARK) > page->width)
-		page->column -= !continues_character((char)text->bytes[--text->size]);
-	if (page->column + strlen(CUT_MARK) <= page->width)
-		buffer_add_text(text, CUT_MARK);
-	page->full = true;
-}
-
-void page_add(struct page *page, enum style style, const char *text)
+static void put(struct page *page, enum style style, const char *text)
 {
 	static const char *const codes[] = {
 		[STYLE_STRONG] = "\033[1m",
@@ -89,22 +80,72 @@ void page_add(struct page *page, enum style style, const char *text)
 		[STYLE_WARM] = "\033[33m",
 		[STYLE_HOT] = "\033[1;31m",
 	};
-	struct buffer *line = &page->output->buffer;
-	bool styled = page->coloured && style != STYLE_PLAIN;
 
+	if (page->paint)
+		page->paint(page, style, text);
+	else if (page->coloured && style != STYLE_PLAIN)
+		buffer_printf(&page->output->buffer, "%s%s\033[m", codes[style], text);
+	else
+		buffer_add_text(&page->output->buffer, text);
+}
+
+/* Shortens the piece that ends the line to what there is room for. */
+static void cut_to_fit(struct page *page)
+{
+	struct buffer *piece = &page->piece;
+
+	while (piece->size > 0 && page->column + strlen(CUT_MARK) > page->width)
+		page->column -= !continues_character((char)piece->bytes[--piece->size]);
+	if (page->column + strlen(CUT_MARK) <= page->width)
+		buffer_add_text(piece, CUT_MARK);
+	page->full = true;
+}
+
+void page_add(struct page *page, enum style style, const char *text)
+{
 	if (page->full || !*text)
 		return;
-	if (styled)
-		buffer_add_text(line, codes[style]);
-	size_t start = line->size, first_column = page->column - page->owed;
-	buffer_printf(line, "%*s", (int)page->owed, "");
+	page->piece.size = 0;
+	buffer_printf(&page->piece, "%*s", (int)page->owed, "");
+	escape_printable(&page->piece, text);
+	page->column += text_width(buffer_text(&page->piece)) - page->owed;
 	page->owed = 0;
-	escape_printable(line, text);
-	page->column = first_column + text_width(buffer_text(line) + start);
 	if (page->width && page->column > page->width)
-		cut_to_fit(page, start);
-	if (styled)
-		buffer_add_text(line, "\033[m");
+		cut_to_fit(page);
+	put(page, style, buffer_text(&page->piece));
+}
+
+/* The start of the character of `text` that holds `offset`. */
+static size_t character_start(const char *text, size_t offset)
+{
+	while (offset > 0 && continues_character(text[offset]))
+		offset--;
+	return offset;
+}
+
+void page_add_function(struct page *page, enum style style, const char *name, size_t reserve)
+{
+	const char *shown = function_name_shown(page->names, name);
+	size_t taken = page->column + reserve;
+	size_t room = page->width > taken ? page->width - taken : 0;
+
+	if (room < NARROWEST_NAME || text_width(shown) <= room) {
+		page_add(page, style, shown);
+		return;
+	}
+	/* A third of the room is for the name's start, and the rest for what lies round the focus.
+	 */
+	size_t head = room / 3, tail = room - head - strlen(CUT_MARK);
+	size_t focus = function_name_focus(page->names, shown), length = strlen(shown);
+	size_t resume = focus > tail / 3 ? focus - tail / 3 : 0;
+
+	if (resume > length - tail)
+		resume = length - tail;
+	if (resume <= head + strlen(CUT_MARK))
+		page_add(page, style, shown);
+	else
+		page_printf(page, style, "%.*s" CUT_MARK "%s", (int)character_start(shown, head),
+			    shown, shown + character_start(shown, resume));
 }
 
 void page_printf(struct page *page, enum style style, const char *format, ...)
@@ -176,7 +217,7 @@ void page_add_tally_titles(struct page *page)
 
 void page_end_line(struct page *page)
 {
-	buffer_add_byte(&page->output->buffer, '\n');
+	put(page, STYLE_PLAIN, "\n");
 	page->column = page->owed = 0;
 	page->full = false;
 }

@@ -2,13 +2,17 @@
 #pragma once
 
 #include "base/output.h"
+#include "names.h"
 #include "profile/costs.h"
 
 enum style { STYLE_PLAIN, STYLE_STRONG, STYLE_FAINT, STYLE_WARM, STYLE_HOT };
 
 struct page {
-	struct output *output;
+	struct output *output; /* NULL if `paint` is set */
+	/* Takes each piece of printable text, and "\n" after each line, in place of the output. */
+	void (*paint)(struct page *page, enum style style, const char *text);
 	const struct profile *profile;
+	const struct function_names *names;
 	size_t width;  /* of the terminal, or 0 */
 	size_t height; /* likewise */
 	bool coloured;
@@ -16,15 +20,21 @@ struct page {
 	size_t owed;   /* spaces that are written only if more follows them */
 	bool full;     /* the line has been cut */
 	int amount_width;
+	struct buffer piece;
 	struct buffer scratch;
 };
 
-void page_init(struct page *page, const struct profile *profile, struct output *output);
+/* Without an `output`, the caller then sets `paint` and the size. */
+void page_init(struct page *page, const struct profile *profile, const struct function_names *names,
+	       struct output *output);
 void page_deinit(struct page *page);
 
 /* Adds any text, made printable. */
 void page_add(struct page *page, enum style style, const char *text);
 void page_printf(struct page *page, enum style style, const char *format, ...) PRINTF_LIKE(3);
+
+/* Adds a function's name, and leaves `reserve` columns. A cut keeps what tells it from others. */
+void page_add_function(struct page *page, enum style style, const char *name, size_t reserve);
 
 /* Moves right to `column`, or by `at_least` spaces if that is further. */
 void page_move(struct page *page, size_t column, size_t at_least);

@@ -12,7 +12,7 @@ static struct row *find_row(struct ranking *ranking, struct rows *rows,
 	uint64_t key = hash_text(hash_text((uintptr_t)rows, subject->function), subject->module);
 
 	key = hash_number(hash_text(key, subject->file), subject->line);
-	key = hash_number(key, (uintptr_t)subject->thread);
+	key = hash_number(hash_text(key, subject->value), (uintptr_t)subject->thread);
 
 	struct row *row = table_get(&ranking->known, key);
 	if (!row) {
@@ -59,103 +59,150 @@ static struct subject subject_of(const struct frame *frame, size_t index, enum g
 	return subject;
 }
 
-static struct row ***allocate_places(struct ranking *ranking)
+bool subject_is_function(const struct subject *subject, const struct frame *frame, size_t index)
 {
-	const struct profile *profile = ranking->profile;
-	struct row ***places =
-		arena_allocate(&ranking->arena, profile->locations.count, sizeof(*places));
-
-	for (size_t i = 0; i < profile->locations.count; i++)
-		places[i] =
-			arena_allocate(&ranking->arena, profile->locations.items[i]->function_count,
-				       sizeof(**places));
-	return places;
+	/* The profile holds each path once. */
+	return subject->module == (frame->module ? frame->module->path : NULL) &&
+	       !strcmp(subject->function, frame_function(frame, index).function);
 }
 
-/* Adds each stack to the rows of its places, where those have one. */
-static void tally_places(const struct profile *profile, struct row ***places)
+/* The row of each function of the location. */
+static struct row **rows_at(struct ranking *ranking, const struct location *location)
 {
-	for (size_t i = 0; i < profile->stacks.count; i++) {
-		const struct stack *stack = &profile->stacks.items[i];
+	struct row **rows = table_get(&ranking->places, location->index);
 
-		for (const struct call *call = stack->leaf; call; call = call->caller) {
-			struct row **rows = places[call->location->index];
+	if (rows)
+		return rows;
+	rows = arena_allocate(&ranking->arena, location->function_count, sizeof(*rows));
+	for (size_t i = 0; i < location->function_count; i++) {
+		struct subject subject = subject_of(location->frame, i, ranking->grouping);
 
-			for (size_t j = 0; j < call->location->function_count; j++)
-				if (rows[j])
-					tally_add(&rows[j]->tally, stack,
-						  call == stack->leaf && j == 0);
-		}
+		rows[i] = find_row(ranking, &ranking->rows, &subject);
+	}
+	table_put(&ranking->places, location->index, rows);
+	return rows;
+}
+
+static void add_code(struct ranking *ranking, const struct stack *stack)
+{
+	if (!stack->leaf) {
+		const struct frame unknown = { .name = UNKNOWN_NAME };
+		const struct subject nowhere = subject_of(&unknown, 0, ranking->grouping);
+
+		tally_add(&find_row(ranking, &ranking->rows, &nowhere)->tally, stack, true);
+	}
+	for (const struct call *call = stack->leaf; call; call = call->caller) {
+		struct row **rows = rows_at(ranking, call->location);
+
+		for (size_t i = 0; i < call->location->function_count; i++)
+			tally_add(&rows[i]->tally, stack, call == stack->leaf && i == 0);
 	}
 }
 
-static void rank_code(struct ranking *ranking, enum grouping grouping)
+/* A thread that is in no system call goes by its state. */
+static const char *syscall_or_state(const struct stack *stack)
 {
-	const struct profile *profile = ranking->profile;
-	const struct frame unknown = { .name = UNKNOWN_NAME };
-	const struct subject nowhere = subject_of(&unknown, 0, grouping);
+	static const char *const states[] = {
+		[STATE_RUNNING] = "[running]",
+		[STATE_RUNNABLE] = "[runnable]",
+		[STATE_BLOCKED] = "[blocked]",
+	};
 
-	ranking->places = allocate_places(ranking);
-	for (size_t i = 0; i < profile->locations.count; i++) {
-		const struct location *location = profile->locations.items[i];
-
-		for (size_t j = 0; j < location->function_count; j++) {
-			struct subject subject = subject_of(location->frame, j, grouping);
-
-			ranking->places[i][j] = find_row(ranking, &ranking->rows, &subject);
-		}
-	}
-	tally_places(profile, ranking->places);
-	for (size_t i = 0; i < profile->stacks.count; i++)
-		if (!profile->stacks.items[i].leaf)
-			tally_add(&find_row(ranking, &ranking->rows, &nowhere)->tally,
-				  &profile->stacks.items[i], true);
+	return stack->syscall ? stack->syscall : states[stack->state];
 }
 
-static const char *name_thread(struct ranking *ranking, const struct thread *thread)
+static struct subject subject_of_stack(const struct stack *stack, struct row_key key)
+{
+	switch (key.grouping) {
+	case BY_PROCESS:
+		return (struct subject){ .value = stack->process->program };
+	case BY_STATE:
+		return (struct subject){ .value = thread_state_name(stack->state) };
+	case BY_SYSCALL:
+		return (struct subject){ .value = syscall_or_state(stack) };
+	case BY_LABEL:
+		return (struct subject){ .value = label_set_find(stack->labels, key.label_key) };
+	default:
+		return (struct subject){ .thread = stack->thread };
+	}
+}
+
+static const char *name_row(struct ranking *ranking, const struct subject *subject,
+			    const struct stack *stack, struct row_key key)
 {
 	SCOPED(buffer) name = { 0 };
 
-	profile_describe_thread(ranking->profile, thread, &name);
+	if (subject->thread)
+		profile_describe_thread(ranking->profile, subject->thread, &name);
+	else if (subject->value)
+		return key.grouping == BY_PROCESS && subject->value[0] == '/' ?
+			       basename(subject->value) :
+			       subject->value;
+	else if (key.grouping == BY_LABEL)
+		stack_describe_label(stack, key.label_key, &name);
 	return name.size ? arena_copy_text(&ranking->arena, buffer_text(&name), name.size) :
 			   UNKNOWN_NAME;
 }
 
-static void rank_threads(struct ranking *ranking)
+static void add_whole_stack(struct ranking *ranking, const struct stack *stack, struct row_key key)
 {
-	for (size_t i = 0; i < ranking->profile->stacks.count; i++) {
-		const struct stack *stack = &ranking->profile->stacks.items[i];
-		struct subject subject = { .thread = stack->thread };
-		struct row *row = find_row(ranking, &ranking->rows, &subject);
+	struct subject subject = subject_of_stack(stack, key);
+	struct row *row = find_row(ranking, &ranking->rows, &subject);
 
-		if (!row->subject.thread_name)
-			row->subject.thread_name = name_thread(ranking, stack->thread);
-		tally_add(&row->tally, stack, true);
-	}
+	if (!row->subject.name)
+		row->subject.name = name_row(ranking, &subject, stack, key);
+	*PUSH(&row->stacks) = stack;
+	tally_add(&row->tally, stack, true);
 }
 
-void ranking_init(struct ranking *ranking, const struct profile *profile, enum grouping grouping)
+static size_t count_processes(const struct stack_list *stacks)
 {
-	*ranking = (struct ranking){ .profile = profile };
-	if (grouping == BY_THREAD)
-		rank_threads(ranking);
-	else
-		rank_code(ranking, grouping);
+	SCOPED(table) seen = { 0 };
+
+	for (size_t i = 0; i < stacks->count; i++)
+		if (stacks->items[i]->process->pid != UNKNOWN_ID)
+			table_put_number(&seen, (uintptr_t)stacks->items[i]->process, 1);
+	return seen.count;
+}
+
+void ranking_init(struct ranking *ranking, const struct profile *profile,
+		  const struct stack_list *stacks, struct row_key key)
+{
+	*ranking = (struct ranking){ .profile = profile, .grouping = key.grouping };
+	for (size_t i = 0; i < (stacks ? stacks->count : profile->stacks.count); i++) {
+		const struct stack *stack = stacks ? stacks->items[i] : &profile->stacks.items[i];
+
+		*PUSH(&ranking->stacks) = stack;
+		if (groups_code(key.grouping))
+			add_code(ranking, stack);
+		else
+			add_whole_stack(ranking, stack, key);
+	}
+	for (size_t i = 0; key.grouping == BY_PROCESS && i < ranking->rows.count; i++)
+		ranking->rows.items[i]->process_count =
+			count_processes(&ranking->rows.items[i]->stacks);
 }
 
 void ranking_deinit(struct ranking *ranking)
 {
-	for (size_t i = 0; i < ranking->rows.count; i++) {
-		free(ranking->rows.items[i]->callers.items);
-		free(ranking->rows.items[i]->callees.items);
-		free(ranking->rows.items[i]->lines.items);
+	TABLE_FOR_EACH(entry, &ranking->known) {
+		struct row *row = entry->pointer;
+
+		free(row->stacks.items);
+		free(row->callers.items);
+		free(row->callees.items);
+		free(row->lines.items);
 	}
+	free(ranking->stacks.items);
 	free(ranking->rows.items);
+	table_deinit(&ranking->places);
 	table_deinit(&ranking->known);
 	arena_deinit(&ranking->arena);
 }
 
-void ranking_select(struct ranking *ranking, const struct pattern *pattern)
+void ranking_select(struct ranking *ranking,
+		    bool (*is_wanted)(const struct subject *subject, const void *context),
+		    const void *context)
 {
 	size_t count = ranking->rows.count;
 
@@ -163,7 +210,7 @@ void ranking_select(struct ranking *ranking, const struct pattern *pattern)
 	for (size_t i = 0; i < count; i++) {
 		struct row *row = ranking->rows.items[i];
 
-		row->selected = pattern_matches(pattern, row->subject.function);
+		row->selected = is_wanted(&row->subject, context);
 		if (row->selected)
 			ranking->rows.items[ranking->rows.count++] = row;
 	}
@@ -182,38 +229,43 @@ static void add_call(struct ranking *ranking, const struct stack *stack, struct 
 
 void ranking_add_calls(struct ranking *ranking)
 {
-	for (size_t i = 0; i < ranking->profile->stacks.count; i++) {
-		const struct stack *stack = &ranking->profile->stacks.items[i];
+	for (size_t i = 0; i < ranking->stacks.count; i++) {
+		const struct stack *stack = ranking->stacks.items[i];
 		struct row *callee = NULL;
 		size_t height = 0;
 
 		for (const struct call *call = stack->leaf; call; call = call->caller) {
-			for (size_t j = 0; j < call->location->function_count; j++, height++) {
-				struct row *caller = ranking->places[call->location->index][j];
+			struct row **rows = rows_at(ranking, call->location);
 
+			for (size_t j = 0; j < call->location->function_count; j++, height++) {
 				if (callee)
-					add_call(ranking, stack, caller, callee, height == 1);
-				callee = caller;
+					add_call(ranking, stack, rows[j], callee, height == 1);
+				callee = rows[j];
 			}
 		}
 	}
 }
 
+static void add_lines(struct ranking *ranking, const struct stack *stack, const struct call *call)
+{
+	struct row **rows = rows_at(ranking, call->location);
+
+	for (size_t i = 0; i < call->location->function_count; i++) {
+		if (!rows[i]->selected)
+			continue;
+		struct subject subject = subject_of(call->location->frame, i, BY_LINE);
+
+		tally_add(&find_row(ranking, &rows[i]->lines, &subject)->tally, stack,
+			  call == stack->leaf && i == 0);
+	}
+}
+
 void ranking_add_lines(struct ranking *ranking)
 {
-	const struct profile *profile = ranking->profile;
-	struct row ***lines = allocate_places(ranking);
+	for (size_t i = 0; i < ranking->stacks.count; i++) {
+		const struct stack *stack = ranking->stacks.items[i];
 
-	for (size_t i = 0; i < profile->locations.count; i++) {
-		const struct location *location = profile->locations.items[i];
-
-		for (size_t j = 0; j < location->function_count; j++) {
-			struct row *function = ranking->places[i][j];
-			struct subject subject = subject_of(location->frame, j, BY_LINE);
-
-			if (function->selected)
-				lines[i][j] = find_row(ranking, &function->lines, &subject);
-		}
+		for (const struct call *call = stack->leaf; call; call = call->caller)
+			add_lines(ranking, stack, call);
 	}
-	tally_places(profile, lines);
 }

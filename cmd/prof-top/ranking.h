@@ -1,4 +1,4 @@
-/* A profile's costs, shared out among rows. */
+/* The costs of some of a profile's stacks, shared out among rows. */
 #pragma once
 
 #include "options.h"
@@ -10,21 +10,31 @@ struct rows {
 	size_t capacity;
 };
 
-/* What the grouping leaves out, or the profile does not know, is NULL or 0. */
+struct stack_list {
+	const struct stack **items;
+	size_t count;
+	size_t capacity;
+};
+
+/* What a row stands for. What the grouping leaves out, or the profile lacks, is NULL or 0. */
 struct subject {
 	const char *function;
 	const char *module;
 	const char *file;
 	uint32_t line;
 	uint32_t start_line;
-	const struct thread *thread;
-	const char *thread_name;
 	bool inlined; /* wherever it was seen */
+	/* For a row of whole stacks: what the table calls it, and the text that they share. */
+	const char *name;
+	const char *value;
+	const struct thread *thread;
 };
 
 struct row {
 	struct subject subject;
 	struct tally tally;
+	struct stack_list stacks; /* of a row of whole stacks */
+	size_t process_count;	  /* of a row for a program */
 	bool selected;
 	/* The parts of a selected function's cost. A call's self cost is where it ends a stack. */
 	struct rows callers;
@@ -34,23 +44,33 @@ struct row {
 
 struct ranking {
 	const struct profile *profile;
+	enum grouping grouping;
+	struct stack_list stacks;
 	struct rows rows;
-	struct row ***places; /* the row of each function of each location */
-	struct table known;   /* every row, those within others too */
+	struct table places; /* the row of each function of a location, by the location's index */
+	struct table known;  /* every row, those within others too */
 	struct arena arena;
 };
 
-/* `profile` must outlive the ranking. */
-void ranking_init(struct ranking *ranking, const struct profile *profile, enum grouping grouping);
+/* Ranks `stacks`, or all if that is NULL. `profile` must outlive the ranking. */
+void ranking_init(struct ranking *ranking, const struct profile *profile,
+		  const struct stack_list *stacks, struct row_key key);
 void ranking_deinit(struct ranking *ranking);
 
-/* For a ranking by function: keeps the rows that match, and then breaks their cost down. */
-void ranking_select(struct ranking *ranking, const struct pattern *pattern);
+/* Keeps, and marks as selected, the rows for which `is_wanted` returns true. */
+void ranking_select(struct ranking *ranking,
+		    bool (*is_wanted)(const struct subject *subject, const void *context),
+		    const void *context);
+
+/* For a ranking by function: these break the cost of the selected rows down. */
 void ranking_add_calls(struct ranking *ranking);
 void ranking_add_lines(struct ranking *ranking);
 
 /* Puts the dearest first. Callers and callees always go by total. */
 void ranking_sort(struct ranking *ranking, enum ordering ordering);
+
+/* Whether function `index` of the frame is the one that a row for a function stands for. */
+bool subject_is_function(const struct subject *subject, const struct frame *frame, size_t index);
 
 /* How many of `rows` are shown under `limit`, of which 0 is none. */
 static inline size_t rows_within(const struct rows *rows, uint64_t limit)

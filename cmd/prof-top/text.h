@@ -1,8 +1,7 @@
-/* A ranking for people: a table, callers and callees, or annotated source. */
+/* A view for people: a table, callers and callees, or annotated source or instructions. */
 #pragma once
 
 #include "base/output.h"
-#include "ranking.h"
+#include "view.h"
 
-MUST_CHECK struct error *write_text(const struct ranking *ranking,
-				    const struct top_options *options, struct output *output);
+MUST_CHECK struct error *write_text(const struct top_view *view, struct output *output);

@@ -14,6 +14,7 @@
 
 #include "base/hash.h"
 #include "formats/input.h"
+#include "profile/processes.h"
 #include "profile/threads.h"
 
 /* A sample whose stack has not been looked up yet. */
@@ -36,6 +37,7 @@ struct addition {
 struct profile_builder {
 	struct catalog catalog;
 	struct thread_index threads;
+	struct process_index processes;
 	struct table functions;
 	struct table locations;		/* by the frame's fingerprint */
 	struct table branches;		/* calls, by their caller and location */
@@ -44,6 +46,7 @@ struct profile_builder {
 	const char *label_key;		/* or NULL */
 	const struct header *unchecked; /* the segment's header, until its first sample */
 	int64_t segment_start;
+	int64_t wall_origin; /* time 0 of the segment's recording, since the epoch */
 	struct addition addition;
 	struct arrival arrival;
 };
@@ -65,6 +68,7 @@ void profile_destroy(struct profile *profile)
 	struct profile_builder *builder = profile->builder;
 	catalog_deinit(&builder->catalog);
 	thread_index_deinit(&builder->threads);
+	process_index_deinit(&builder->processes);
 	table_deinit(&builder->functions);
 	table_deinit(&builder->locations);
 	table_deinit(&builder->branches);
@@ -165,6 +169,10 @@ static struct stack draft_stack(struct profile_builder *builder, const struct sa
 		.weight = sample->weight,
 	};
 
+	if (builder->threads.detail & PROFILE_PROCESS)
+		stack.process =
+			process_index_find(&builder->processes, &builder->catalog, sample->thread,
+					   time_add(builder->wall_origin, sample->time));
 	if (builder->threads.detail & PROFILE_LABELS)
 		stack.labels = sample->labels;
 	else if (builder->label_key)
@@ -181,6 +189,8 @@ static uint64_t hash_detail(const struct stack *stack)
 	uint64_t hash =
 		hash_number(stack->thread->fingerprint, (uint64_t)stack->flags << 8 | stack->state);
 
+	if (stack->process)
+		hash = hash_number(hash, (uintptr_t)stack->process);
 	if (stack->labels)
 		hash = hash_chain(hash, stack->labels->fingerprint);
 	return stack->syscall ? hash_text(hash, stack->syscall) : hash;
@@ -254,6 +264,12 @@ static void advance(struct profile *profile)
 	arrival->stack.thread = NULL;
 }
 
+void profile_flush(struct profile *profile)
+{
+	while (profile->builder->arrival.stack.thread || profile->builder->addition.number)
+		advance(profile);
+}
+
 /* Waits for a segment's first sample: one without any is alike with everything. */
 static struct error *admit_segment(struct profile *profile, const struct header *header)
 {
@@ -291,10 +307,12 @@ struct error *profile_add(struct profile *profile, const struct event *event)
 			profile->header = catalog_header(&builder->catalog, event->header);
 		builder->unchecked = event->header;
 		builder->segment_start = event->header->start;
+		builder->wall_origin = time_add(event->header->wall_origin, -event->header->start);
 		thread_index_begin_segment(&builder->threads);
+	} else if (event->type == EVENT_PROCESS && builder->threads.detail & PROFILE_PROCESS) {
+		process_index_add(&builder->processes, &builder->catalog, &event->process);
 	} else if (event->type == EVENT_END) {
-		while (builder->arrival.stack.thread || builder->addition.number)
-			advance(profile);
+		profile_flush(profile);
 		table_deinit(&builder->seen);
 		profile->duration = time_add(profile->duration,
 					     time_add(event->end.time, -builder->segment_start));

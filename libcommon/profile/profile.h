@@ -20,6 +20,7 @@ enum profile_detail {
 	PROFILE_TID = 1 << 2, /* implies PROFILE_PID */
 	PROFILE_LABELS = 1 << 3,
 	PROFILE_STATE = 1 << 4, /* and the system call */
+	PROFILE_PROCESS = 1 << 5,
 };
 
 /* All code of one name in modules of one path, inlined or not. In two modules it is two. */
@@ -45,9 +46,17 @@ struct call {
 	const struct location *location;
 };
 
+/* One life of a pid. Its texts are NULL if unknown, and final only when all has been read. */
+struct profile_process {
+	const char *program; /* the last that it ran; without a process record, a thread's name */
+	const char *command;
+	int32_t pid; /* or UNKNOWN_ID */
+};
+
 struct stack {
 	const struct call *leaf; /* NULL for samples without frames */
 	const struct thread *thread;
+	const struct profile_process *process; /* NULL without PROFILE_PROCESS */
 	const struct label_set *labels;
 	const char *syscall;
 	enum thread_state state;
@@ -89,9 +98,12 @@ void profile_keep_label(struct profile *profile, const char *key);
 
 /*
  * Adds one event of a reader. Samples in unlike units are an error. The lists are complete only
- * after a segment's END.
+ * after a segment's END, or after profile_flush().
  */
 MUST_CHECK struct error *profile_add(struct profile *profile, const struct event *event);
+
+/* Completes the lists in the middle of a segment. */
+void profile_flush(struct profile *profile);
 
 /* The index of the stack of the sample that profile_add() has just been given. */
 size_t profile_latest_stack(struct profile *profile);

@@ -87,15 +87,6 @@ static bool distinguish_by_parts(struct short_names *names, struct name_forms **
 	return true;
 }
 
-static size_t common_length(const char *first, const char *second)
-{
-	size_t length = 0;
-
-	while (first[length] && first[length] == second[length])
-		length++;
-	return length;
-}
-
 /* Appends the word of `name` that holds `offset`, or else the next one. */
 static void add_word_at(struct buffer *text, const char *name, size_t offset)
 {
@@ -117,8 +108,8 @@ static void distinguish_by_word(struct short_names *names, struct name_forms **g
 {
 	for (size_t i = 0; i < count; i++) {
 		const char *whole = group[i]->whole;
-		size_t before = i > 0 ? common_length(whole, group[i - 1]->whole) : 0;
-		size_t after = i + 1 < count ? common_length(whole, group[i + 1]->whole) : 0;
+		size_t before = i > 0 ? common_prefix_length(whole, group[i - 1]->whole) : 0;
+		size_t after = i + 1 < count ? common_prefix_length(whole, group[i + 1]->whole) : 0;
 
 		buffer_add_text(&names->text, group[i]->bare);
 		if (strcmp(whole, group[i]->bare) != 0) {

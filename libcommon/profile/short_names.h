@@ -21,3 +21,12 @@ void short_names_add_profile(struct short_names *names, const struct profile *pr
  * added, or if `names` is NULL.
  */
 const char *short_name(struct short_names *names, const char *name);
+
+static inline size_t common_prefix_length(const char *first, const char *second)
+{
+	size_t length = 0;
+
+	while (first[length] && first[length] == second[length])
+		length++;
+	return length;
+}

@@ -59,3 +59,40 @@ void profile_describe_gaps(const struct profile *profile, struct buffer *text)
 	if (profile->partial)
 		buffer_printf(text, "%s" MARKER_PARTIAL ": the input ended early", separator);
 }
+
+const char *profile_symbols_hint(const struct profile *profile)
+{
+	const char *hint = NULL;
+
+	for (size_t i = 0; i < profile->locations.count; i++) {
+		const struct frame *frame = profile->locations.items[i]->frame;
+
+		/* The recorder itself names the code that has no file, as the vdso and the kernel.
+		 */
+		if (frame->kind != FRAME_NATIVE || !frame->module || frame->module->path[0] == '[')
+			continue;
+		if (frame->symbol_count > 0)
+			return NULL;
+		hint = "the native functions have no names; pass the input through prof-symbolize";
+	}
+	return hint;
+}
+
+static bool has_label(const struct profile *profile, const char *key)
+{
+	for (size_t i = 0; i < profile->stacks.count; i++)
+		if (label_set_find(profile->stacks.items[i].labels, key))
+			return true;
+	return false;
+}
+
+void profile_give_hints(const struct profile *profile, const char *label_key,
+			const struct inputs *inputs)
+{
+	const char *hint = profile_symbols_hint(profile);
+
+	if (hint && inputs->notice)
+		inputs->notice("%s", hint);
+	if (label_key && inputs->notice && !has_label(profile, label_key))
+		inputs->notice("no sample has the label '%s'", label_key);
+}

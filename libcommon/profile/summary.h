@@ -12,5 +12,12 @@ void profile_describe_totals(const struct profile *profile, struct buffer *text)
  */
 void profile_describe_gaps(const struct profile *profile, struct buffer *text);
 
+/* What to tell the user if the profile has not been through prof-symbolize, and otherwise NULL. */
+const char *profile_symbols_hint(const struct profile *profile);
+
+/* Gives that hint through inputs->notice, and says so if no sample has `label_key`, if any. */
+void profile_give_hints(const struct profile *profile, const char *label_key,
+			const struct inputs *inputs);
+
 /* Whether weights say more than counts do. If not, a view shows only the counts. */
 bool profile_is_weighted(const struct profile *profile);

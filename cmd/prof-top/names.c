@@ -1,0 +1,76 @@
+#include "names.h"
+
+#include <stdlib.h>
+
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+void function_names_init(struct function_names *names, const struct profile *profile, bool shorten)
+{
+	size_t count = profile->functions.count;
+
+	*names =
+		(struct function_names){ .sorted = memory_allocate(count, sizeof(*names->sorted)) };
+	if (shorten) {
+		names->shortened = short_names_create();
+		short_names_add_profile(names->shortened, profile);
+	}
+	for (size_t i = 0; i < count; i++)
+		names->sorted[i] = function_name_shown(names, profile->functions.items[i]->name);
+	qsort(names->sorted, count, sizeof(*names->sorted), compare_names);
+	for (size_t i = 0; i < count; i++)
+		if (i == 0 || strcmp(names->sorted[i], names->sorted[names->count - 1]) != 0)
+			names->sorted[names->count++] = names->sorted[i];
+}
+
+void function_names_deinit(struct function_names *names)
+{
+	short_names_destroy(names->shortened);
+	free(names->sorted);
+}
+
+const char *function_name_shown(const struct function_names *names, const char *name)
+{
+	return name ? short_name(names->shortened, name) : NULL;
+}
+
+bool function_name_matches(const struct function_names *names, const char *name,
+			   const struct pattern *pattern)
+{
+	return pattern_matches(pattern, name) ||
+	       (names->shortened && pattern_matches(pattern, function_name_shown(names, name)));
+}
+
+static size_t larger(size_t first, size_t second)
+{
+	return first > second ? first : second;
+}
+
+/* Where the last "::" outside all brackets ends, or 0. */
+static size_t last_scope_end(const char *name)
+{
+	size_t end = 0;
+	int depth = 0;
+
+	for (size_t i = 0; name[i]; i++) {
+		depth += (name[i] == '<' || name[i] == '(') - (name[i] == '>' || name[i] == ')');
+		if (depth == 0 && name[i] == ':' && name[i + 1] == ':')
+			end = i + 2;
+	}
+	return end;
+}
+
+size_t function_name_focus(const struct function_names *names, const char *shown)
+{
+	const char **found =
+		bsearch(&shown, names->sorted, names->count, sizeof(*names->sorted), compare_names);
+	size_t focus = last_scope_end(shown);
+
+	if (found && found > names->sorted)
+		focus = larger(focus, common_prefix_length(shown, found[-1]));
+	if (found && found + 1 < names->sorted + names->count)
+		focus = larger(focus, common_prefix_length(shown, found[1]));
+	return focus;
+}

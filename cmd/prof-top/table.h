@@ -1,0 +1,26 @@
+/* The parts that the printed views and the live one are made of. */
+#pragma once
+
+#include "page.h"
+#include "ranking.h"
+
+#define CALLER_LEAD "  called by "
+#define CALLEE_LEAD "  calls "
+
+/* The columns of a table. Set `key`, zero the rest, and fit it to the rows that will be shown. */
+struct table_columns {
+	struct row_key key;
+	size_t place_width; /* of the column that tells where each name is; 0 if no row has a place
+			     */
+};
+
+void table_columns_fit(struct table_columns *columns, struct row *const *rows, size_t count);
+
+/* The command, the totals, and what limits trust in them. */
+void add_heading(struct page *page);
+
+void add_titles(struct page *page, const struct table_columns *columns);
+
+/* `lead` stands before the name. */
+void add_row(struct page *page, const struct table_columns *columns, enum style style,
+	     const char *lead, const struct row *row);
