@@ -89,3 +89,16 @@ thread0-1000@west#2;function0 4'
 	run -0 prof-fold --no-comm <(synthesize --depth 16384 --stacks 1 --samples 1)
 	assert_equal "$(tr ';' '\n' <<<"$output" | wc -l)" 16384
 }
+
+@test "--by-label puts each value at the root, over the stacks that prof-filter gives for it" {
+	synthesize --labels 4 -o a.samples
+	assert_equal "$(prof-fold --by-label parity a.samples | sed -n 's/^parity=odd;//p')" \
+		"$(prof-filter --label parity=odd a.samples | prof-fold)"
+	run -0 prof-fold -q --by-label absent "$TOUR"
+	assert_line '[no absent];imported 2000'
+}
+
+@test "--short merges no two functions" {
+	run -0 prof-fold --short <(printf '%s\n' 'List<int>::sum(int);add(int) 2' 'List<int>::sum(int);add(long) 1')
+	assert_output $'List::sum;add(int) 2\nList::sum;add(long) 1'
+}

@@ -168,3 +168,103 @@ on_terminal() {
 		jq -e 'any(.. | strings; contains("<script>alert(1)</script>&amp;]]>"))' json
 	done
 }
+
+@test "--by state, syscall and label agree with the samples, one by one" {
+	synthesize --wall --labels 3 --threads 4 -o a.samples
+	prof-decode --json a.samples >samples.json
+	while read -r grouping key value; do
+		rows "[.$key, .total_weight]" --by "$grouping" a.samples
+		assert_equal "$(sort <<<"$output")" "$(jq -sc "group_by($value)[] |
+			[(.[0] | $value), (map(.weight) | add)]" samples.json | sort)"
+		assert [ "${#lines[@]}" -gt 1 ]
+	done <<-'EOF'
+		state state .state
+		syscall syscall .syscall // "[\(.state)]"
+		label:request label .labels.request
+	EOF
+	run -0 prof-top --by label:absent a.samples
+	assert_line "prof-top: no sample has the label 'absent'"
+	assert_line --regexp '^100.0% .* \[no absent\]$'
+	run -2 prof-top --by label: a.samples
+}
+
+@test "--by-label gives the view of each value's samples" {
+	synthesize --labels 4 -o a.samples
+	for view in --by=function --callers=function1; do
+		rows 'select(.label == "odd") | [.function, .self, .total, [.callers[]?.total]]' \
+			--by-label parity "$view" a.samples
+		split=$output
+		rows '[.function, .self, .total, [.callers[]?.total]]' "$view" \
+			<(prof-filter --label parity=odd a.samples)
+		assert_output "$split"
+	done
+	run -0 prof-top --by-label parity -n 2 a.samples
+	assert_line --regexp '% +[0-9]+ ms  parity=odd$'
+	assert_line --regexp '% +[0-9]+ ms  parity=even$'
+}
+
+@test "--by process totals by program, through an exec and the reuse of a pid" {
+	local process='144 =0100000000000000'
+	assemble "$PRELUDE" 'THREAD +2 +2 1 0 =0100000000000000' 'THREAD +3 +3 1 0 =0100000000000000' \
+		"$process +1 +0 +1 +0 0 0 \"/bin/sh\" \"sh\"" "$process +1 +0 +1 +0 0 0 \"/bin/cc\" \"cc a.c\"" \
+		"$process +2 +0 +1 +0 0 0 \"/bin/cc\" \"cc b.c\"" "$process +1 +0 +50 +0 0 0 \"/bin/ld\" \"ld a.o\"" \
+		'SAMPLES 1 1 0 0 0 0 0 +10 +10 +10 +30 +1' 'SAMPLES 2 1 0 0 0 0 0 +10' \
+		'SAMPLES 3 1 0 0 0 0 0 +10' 'END 99 0 7 7000 0 0 0 0' >a.samples
+	rows '[.program, .processes, .pid, .command, .total]' --by process a.samples
+	assert_output '["/bin/cc",2,null,null,4]
+["/bin/ld",1,1,"ld a.o",2]
+["name",1,3,null,1]'
+	run -0 prof-top --by process a.samples
+	assert_line ' 57.1% 4.00 us          2  cc'
+	assert_line ' 28.6% 2.00 us          1  ld  (ld a.o)'
+}
+
+@test "names are short on a terminal or with --short, and stay distinct" {
+	printf '%s\n' 'int List<int>::sum<2>(int) const 3' 'add(int) 2' 'add(double) 1' >a.folded
+	rows .function --short a.folded
+	assert_output $'"List::sum"\n"add(int)"\n"add(double)"'
+	rows .total --short --callers '^List::sum$' a.folded
+	assert_output 3
+	on_terminal 'prof-top a.folded'
+	assert_line --regexp ' List::sum$'
+	for command in 'prof-top --no-short a.folded' 'prof-top --json a.folded' 'prof-top a.folded | cat'; do
+		on_terminal "$command"
+		assert_output --regexp 'int List.*\(int\) const'
+	done
+}
+
+@test "a name that is cut keeps what tells it apart" {
+	printf 'start%0400d%s%0400d 1\n' 0 apple 0 0 cherry 0 >a.folded
+	printf 'outer%0800d::%s 1\n' 0 method >>a.folded
+	on_terminal 'NO_COLOR=1 prof-top a.folded'
+	assert_line --regexp ' start0+\.\.\.0+apple0+\.\.\.$'
+	assert_line --regexp ' start0+\.\.\.0+cherry0+\.\.\.$'
+	assert_line --regexp ' outer0+\.\.\.0+::method$'
+	refute_line --regexp '.{71}'
+}
+
+@test "--source shows the lines of script frames" {
+	seq -f 'step(%g)' 9 >app.py
+	assemble "$PRELUDE" 'STRING "app.py"' 'STRING "Job.run"' 'FRAME 3 0 0' 'SYMBOLS 2 1 3 0 2 5 4' \
+		'SAMPLES 1 1 0 0 0 0 2 2 1 +1' 'END 9 0 1 1000 0 0 0 0' >a.samples
+	run -0 prof-top --source Job.run a.samples
+	assert_line --regexp '^ +100.0% 1.00 us +5  step\(5\)$'
+}
+
+@test "a stream that has not been symbolized gets a hint" {
+	record_tangle
+	for command in prof-top prof-fold; do
+		run -0 "$command" raw.samples
+		assert_line --regexp "^$command: .* prof-symbolize\$"
+		run -0 "$command" tangle.samples
+		refute_output --partial prof-symbolize
+	done
+}
+
+@test "amounts are in the unit of the event" {
+	assemble "${PRELUDE/\"nanoseconds\" \"\"/\"faults\" \"page-faults\"}" \
+		'SAMPLES 1 1 0 0 0 0 1 1 +1 +1' 'END 9 0 2 2000 0 0 0 0' >a.samples
+	run -0 prof-top a.samples
+	assert_line --regexp '^2 samples, 2,000 page-faults,'
+	assert_line --regexp '^100.0% 2,000 '
+}

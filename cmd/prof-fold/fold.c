@@ -11,8 +11,8 @@
 enum { COUNT_ROOM = sizeof(" 18446744073709551615") };
 
 struct folded_line {
-	char *text; /* the stack, with room to append the count */
 	uint64_t value;
+	char text[]; /* the stack, with room to append the count */
 };
 
 struct folding {
@@ -25,12 +25,8 @@ struct folding {
 	const struct location **path;
 	struct buffer text;
 	struct buffer name;
-	struct table line_numbers; /* by the hash of the text */
-	struct {
-		struct folded_line *items;
-		size_t count;
-		size_t capacity;
-	} lines;
+	struct table known_lines; /* by the hash of the text */
+	PROFILE_LIST(struct folded_line *) lines;
 };
 
 static void folding_deinit(struct folding *folding)
@@ -39,7 +35,7 @@ static void folding_deinit(struct folding *folding)
 	arena_deinit(&folding->arena);
 	buffer_deinit(&folding->text);
 	buffer_deinit(&folding->name);
-	table_deinit(&folding->line_numbers);
+	table_deinit(&folding->known_lines);
 	free(folding->lines.items);
 }
 
@@ -125,19 +121,23 @@ static void spell_stack(struct folding *folding, const struct stack *stack)
 		disambiguate(&folding->text);
 }
 
+static bool has_text(const void *line, const void *text)
+{
+	return !strcmp(((const struct folded_line *)line)->text, text);
+}
+
 static void add_line(struct folding *folding, const char *text, size_t size, uint64_t value)
 {
-	uint64_t key = hash_bytes(0, text, size);
-	uint64_t number = table_get_number(&folding->line_numbers, key);
+	uint64_t hash = hash_keyed(0, text, size);
+	struct folded_line *line = table_find(&folding->known_lines, &hash, has_text, text);
 
-	if (!number) {
-		char *copy = arena_allocate(&folding->arena, 1, size + COUNT_ROOM);
-
-		*PUSH(&folding->lines) = (struct folded_line){ memcpy(copy, text, size), 0 };
-		number = folding->lines.count;
-		table_put_number(&folding->line_numbers, key, number);
+	if (!line) {
+		line = arena_allocate(&folding->arena, 1, sizeof(*line) + size + COUNT_ROOM);
+		memcpy(line->text, text, size);
+		*PUSH(&folding->lines) = line;
+		table_put(&folding->known_lines, hash, line);
 	}
-	folding->lines.items[number - 1].value += value;
+	line->value += value;
 }
 
 static void gather_lines(struct folding *folding)
@@ -161,18 +161,18 @@ static void gather_lines(struct folding *folding)
 
 static int compare_lines(const void *left, const void *right)
 {
-	return strcmp(((const struct folded_line *)left)->text,
-		      ((const struct folded_line *)right)->text);
+	return strcmp((*(const struct folded_line *const *)left)->text,
+		      (*(const struct folded_line *const *)right)->text);
 }
 
-static struct error *write_lines(struct folded_line *lines, size_t count, struct output *output)
+static struct error *write_lines(struct folded_line **lines, size_t count, struct output *output)
 {
 	for (size_t i = 0; i < count; i++)
-		snprintf(strchr(lines[i].text, '\0'), COUNT_ROOM, " %" PRIu64, lines[i].value);
+		snprintf(strchr(lines[i]->text, '\0'), COUNT_ROOM, " %" PRIu64, lines[i]->value);
 	if (count > 1)
 		qsort(lines, count, sizeof(*lines), compare_lines);
 	for (size_t i = 0; i < count; i++) {
-		buffer_add_text(&output->buffer, lines[i].text);
+		buffer_add_text(&output->buffer, lines[i]->text);
 		buffer_add_byte(&output->buffer, '\n');
 		TRY(output_drain(output));
 	}

@@ -2,24 +2,30 @@
 
 #include <stdlib.h>
 
-#include "base/hash.h"
-
 #define UNKNOWN_NAME "[unknown]"
 
 static struct row *find_row(struct ranking *ranking, struct rows *rows,
 			    const struct subject *subject)
 {
-	uint64_t key = hash_text(hash_text((uintptr_t)rows, subject->function), subject->module);
+	const char *texts[] = { subject->function, subject->module, subject->file, subject->value };
+	const uint64_t numbers[] = { (uintptr_t)rows, subject->line, (uintptr_t)subject->thread };
+	struct buffer *key = &ranking->key;
 
-	key = hash_number(hash_text(key, subject->file), subject->line);
-	key = hash_number(hash_text(key, subject->value), (uintptr_t)subject->thread);
+	key->size = 0;
+	buffer_add(key, numbers, sizeof(numbers));
+	for (size_t i = 0; i < COUNT_OF(texts); i++) {
+		buffer_add_byte(key, texts[i] != NULL);
+		if (texts[i])
+			buffer_add(key, texts[i], strlen(texts[i]) + 1);
+	}
 
-	struct row *row = table_get(&ranking->known, key);
+	union dictionary_value *known = dictionary_at(&ranking->known, key->bytes, key->size);
+	struct row *row = known->pointer;
 	if (!row) {
-		row = arena_allocate(&ranking->arena, 1, sizeof(*row));
+		row = known->pointer = arena_allocate(&ranking->arena, 1, sizeof(*row));
 		row->subject = *subject;
 		*PUSH(rows) = row;
-		table_put(&ranking->known, key, row);
+		*PUSH(&ranking->all_rows) = row;
 	}
 	row->subject.inlined &= subject->inlined;
 	return row;
@@ -185,18 +191,20 @@ void ranking_init(struct ranking *ranking, const struct profile *profile,
 
 void ranking_deinit(struct ranking *ranking)
 {
-	TABLE_FOR_EACH(entry, &ranking->known) {
-		struct row *row = entry->pointer;
+	for (size_t i = 0; i < ranking->all_rows.count; i++) {
+		struct row *row = ranking->all_rows.items[i];
 
 		free(row->stacks.items);
 		free(row->callers.items);
 		free(row->callees.items);
 		free(row->lines.items);
 	}
+	free(ranking->all_rows.items);
 	free(ranking->stacks.items);
 	free(ranking->rows.items);
 	table_deinit(&ranking->places);
-	table_deinit(&ranking->known);
+	dictionary_deinit(&ranking->known);
+	buffer_deinit(&ranking->key);
 	arena_deinit(&ranking->arena);
 }
 

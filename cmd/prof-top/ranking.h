@@ -1,6 +1,7 @@
 /* The costs of some of a profile's stacks, shared out among rows. */
 #pragma once
 
+#include "base/dictionary.h"
 #include "options.h"
 #include "profile/costs.h"
 
@@ -47,8 +48,10 @@ struct ranking {
 	enum grouping grouping;
 	struct stack_list stacks;
 	struct rows rows;
-	struct table places; /* the row of each function of a location, by the location's index */
-	struct table known;  /* every row, those within others too */
+	struct table places;  /* the row of each function of a location, by the location's index */
+	struct rows all_rows; /* those within others, and those not selected, too */
+	struct dictionary known; /* the same, by list and subject */
+	struct buffer key;
 	struct arena arena;
 };
 

@@ -1,7 +1,5 @@
 #include "profile/processes.h"
 
-#include "base/hash.h"
-
 struct indexed_process {
 	struct profile_process process;
 	int64_t start;			 /* since the epoch; 0 if unknown */
@@ -12,30 +10,31 @@ struct indexed_process {
 
 void process_index_deinit(struct process_index *index)
 {
-	table_deinit(&index->latest);
+	dictionary_deinit(&index->latest);
 }
 
-static struct indexed_process *add_process(struct process_index *index, struct catalog *catalog,
-					   uint64_t key, int32_t pid)
+static struct indexed_process *add_process(union dictionary_value *latest, struct catalog *catalog,
+					   int32_t pid)
 {
 	struct indexed_process *entry = arena_allocate(&catalog->arena, 1, sizeof(*entry));
 
 	entry->process.pid = pid;
-	entry->earlier = table_get(&index->latest, key);
-	table_put(&index->latest, key, entry);
+	entry->earlier = latest->pointer;
+	latest->pointer = entry;
 	return entry;
 }
 
 void process_index_add(struct process_index *index, struct catalog *catalog,
 		       const struct process_info *info)
 {
-	uint64_t key = hash_number(info->recording_id, (uint64_t)info->pid);
-	struct indexed_process *entry = table_get(&index->latest, key);
+	union dictionary_value *latest =
+		DICTIONARY_AT(&index->latest, info->recording_id, (uint64_t)info->pid, 0);
+	struct indexed_process *entry = latest->pointer;
 
 	while (entry && entry->has_record && entry->start != info->start)
 		entry = entry->earlier;
 	if (!entry)
-		entry = add_process(index, catalog, key, info->pid);
+		entry = add_process(latest, catalog, info->pid);
 	entry->has_record = true;
 	entry->start = info->start;
 	if (info->program)
@@ -48,14 +47,14 @@ const struct profile_process *process_index_find(struct process_index *index,
 						 const struct thread *thread, int64_t time)
 {
 	int32_t pid = thread->pid != UNKNOWN_ID ? thread->pid : thread->tid;
-	uint64_t key = hash_number(thread->recording_id, (uint64_t)pid);
+	/* Where there is no id at all, the name has to stand for it. */
+	union dictionary_value *latest =
+		DICTIONARY_AT(&index->latest, thread->recording_id, (uint64_t)pid,
+			      pid == UNKNOWN_ID ? thread->fingerprint : 0);
+	struct indexed_process *entry = latest->pointer;
 
-	if (pid == UNKNOWN_ID)
-		key = hash_text(key, thread->comm);
-
-	struct indexed_process *entry = table_get(&index->latest, key);
 	if (!entry)
-		entry = add_process(index, catalog, key, pid);
+		entry = add_process(latest, catalog, pid);
 	while (entry->earlier && entry->start > time)
 		entry = entry->earlier;
 

@@ -1,11 +1,12 @@
 /* Finds the process of each sample, from the stream's process records. Private to this folder. */
 #pragma once
 
+#include "base/dictionary.h"
 #include "profile/profile.h"
 
 /* A zeroed index is empty. What it returns belongs to the catalog that it is given. */
 struct process_index {
-	struct table latest; /* the newest process that has had each pid of each recording */
+	struct dictionary latest; /* the newest process that has had each pid of each recording */
 };
 
 void process_index_deinit(struct process_index *index);

@@ -7,11 +7,15 @@
  *   addresses of its frames, without a look at any.
  * - That lookup, and the addition after it, are each announced to the processor and done one sample
  *   later.
+ *
+ * These two hashes are trusted, since both stem from the run's secret key and no input can aim at
+ * them. Among a million distinct stacks, two collide in about one run in 40 million.
  */
 #include "profile/profile.h"
 
 #include <stdlib.h>
 
+#include "base/dictionary.h"
 #include "base/hash.h"
 #include "formats/input.h"
 #include "profile/processes.h"
@@ -38,7 +42,7 @@ struct profile_builder {
 	struct catalog catalog;
 	struct thread_index threads;
 	struct process_index processes;
-	struct table functions;
+	struct dictionary functions;	/* by name and path, each of which the catalog holds once */
 	struct table locations;		/* by the frame's fingerprint */
 	struct table branches;		/* calls, by their caller and location */
 	struct table stacks;		/* the index, plus one */
@@ -69,7 +73,7 @@ void profile_destroy(struct profile *profile)
 	catalog_deinit(&builder->catalog);
 	thread_index_deinit(&builder->threads);
 	process_index_deinit(&builder->processes);
-	table_deinit(&builder->functions);
+	dictionary_deinit(&builder->functions);
 	table_deinit(&builder->locations);
 	table_deinit(&builder->branches);
 	table_deinit(&builder->stacks);
@@ -91,15 +95,17 @@ static const struct function *find_function(struct profile *profile, const struc
 					    const char *name)
 {
 	struct profile_builder *builder = profile->builder;
-	uint64_t key = hash_text(hash_text(0, name), frame->module ? frame->module->path : NULL);
-	struct function *function = table_get(&builder->functions, key);
+	union dictionary_value *known =
+		DICTIONARY_AT(&builder->functions, (uintptr_t)catalog_text(&builder->catalog, name),
+			      (uintptr_t)(frame->module ? frame->module->path : NULL));
+	struct function *function = known->pointer;
 
 	if (function)
 		return function;
 	function = arena_allocate(&builder->catalog.arena, 1, sizeof(*function));
 	*function = (struct function){ profile->functions.count, name, frame->module, frame->kind };
 	*PUSH(&profile->functions) = function;
-	table_put(&builder->functions, key, function);
+	known->pointer = function;
 	return function;
 }
 
@@ -124,6 +130,13 @@ static const struct location *find_location(struct profile *profile, const struc
 	return location;
 }
 
+static bool is_same_call(const void *stored, const void *wanted)
+{
+	const struct call *first = stored, *second = wanted;
+
+	return first->caller == second->caller && first->location == second->location;
+}
+
 /*
  * The calls of a new stack are made one after another, so most follow their caller in the list.
  * Only the others, at most one for each stack, need a place in the table.
@@ -134,17 +147,17 @@ static const struct call *find_call(struct profile *profile, const struct call *
 	struct profile_builder *builder = profile->builder;
 	size_t next = caller ? caller->index + 1 : 0;
 	uint64_t key = hash_number(next, (uintptr_t)location);
+	const struct call wanted = { profile->calls.count, caller, location };
 
 	if (next < profile->calls.count) {
 		const struct call *known = profile->calls.items[next];
 
-		if (known->caller != caller || known->location != location)
-			known = table_get(&builder->branches, key);
+		if (!is_same_call(known, &wanted))
+			known = table_find(&builder->branches, &key, is_same_call, &wanted);
 		if (known)
 			return known;
 	}
-	struct call *call = arena_allocate(&builder->catalog.arena, 1, sizeof(*call));
-	*call = (struct call){ profile->calls.count, caller, location };
+	struct call *call = arena_copy(&builder->catalog.arena, &wanted, sizeof(wanted));
 	*PUSH(&profile->calls) = call;
 	if (call->index != next)
 		table_put(&builder->branches, key, call);
@@ -193,7 +206,7 @@ static uint64_t hash_detail(const struct stack *stack)
 		hash = hash_number(hash, (uintptr_t)stack->process);
 	if (stack->labels)
 		hash = hash_chain(hash, stack->labels->fingerprint);
-	return stack->syscall ? hash_text(hash, stack->syscall) : hash;
+	return stack->syscall ? hash_keyed(hash, stack->syscall, strlen(stack->syscall)) : hash;
 }
 
 static void receive_sample(struct profile_builder *builder, const struct sample *sample)
@@ -202,7 +215,7 @@ static void receive_sample(struct profile_builder *builder, const struct sample 
 
 	arrival->stack = draft_stack(builder, sample);
 	arrival->detail_hash = hash_detail(&arrival->stack);
-	arrival->key = hash_bytes(arrival->detail_hash, sample->frames,
+	arrival->key = hash_keyed(arrival->detail_hash, sample->frames,
 				  sample->depth * sizeof(*sample->frames));
 	table_prefetch(&builder->seen, arrival->key);
 	arrival->depth = sample->depth;

@@ -1,8 +1,9 @@
 #include "profile/short_names.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/hash.h"
+#include "base/dictionary.h"
 #include "profile/signature.h"
 
 /* How many bytes a name may keep to tell it from those that would read alike. */
@@ -16,7 +17,7 @@ struct name_forms {
 
 struct short_names {
 	struct arena arena;
-	struct table by_whole;
+	struct dictionary by_whole;
 	PROFILE_LIST(struct name_forms *) list;
 	bool resolved;
 	struct buffer text;
@@ -32,7 +33,7 @@ void short_names_destroy(struct short_names *names)
 	if (!names)
 		return;
 	arena_deinit(&names->arena);
-	table_deinit(&names->by_whole);
+	dictionary_deinit(&names->by_whole);
 	free(names->list.items);
 	buffer_deinit(&names->text);
 	free(names);
@@ -48,17 +49,25 @@ static const char *keep_text(struct short_names *names)
 	return text;
 }
 
+static const struct name_forms *find_forms(const struct short_names *names, const char *whole)
+{
+	const union dictionary_value *known =
+		dictionary_find(&names->by_whole, whole, strlen(whole));
+
+	return known ? known->pointer : NULL;
+}
+
 void short_names_add(struct short_names *names, const char *name)
 {
-	uint64_t key = hash_text(0, name);
+	union dictionary_value *known = dictionary_at_text(&names->by_whole, name);
 
-	if (table_get(&names->by_whole, key))
+	if (known->pointer)
 		return;
 	struct name_forms *forms = arena_allocate(&names->arena, 1, sizeof(*forms));
 	signature_strip(&names->text, name, 0);
 	forms->whole = name;
 	forms->shown = forms->bare = keep_text(names);
-	table_put(&names->by_whole, key, forms);
+	known->pointer = forms;
 	*PUSH(&names->list) = forms;
 }
 
@@ -72,17 +81,14 @@ void short_names_add_profile(struct short_names *names, const struct profile *pr
 static bool distinguish_by_parts(struct short_names *names, struct name_forms **group, size_t count,
 				 unsigned parts)
 {
-	SCOPED(table) seen = { 0 };
+	SCOPED(dictionary) seen = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
 		signature_strip(&names->text, group[i]->whole, parts);
 		group[i]->shown = keep_text(names);
-
-		uint64_t key = hash_text(0, group[i]->shown);
 		if (strlen(group[i]->shown) > strlen(group[i]->bare) + MAX_DISTINCTION ||
-		    table_get(&seen, key))
+		    dictionary_at_text(&seen, group[i]->shown)->number++ > 0)
 			return false;
-		table_put(&seen, key, group[i]);
 	}
 	return true;
 }
@@ -133,24 +139,19 @@ static void distinguish(struct short_names *names, struct name_forms **group, si
 /* A short form that is taken, if only as the whole name of another function, gains "#2" or more. */
 static void number_repeats(struct short_names *names)
 {
-	SCOPED(table) uses = { 0 };
+	SCOPED(dictionary) uses = { 0 };
 
 	for (size_t i = 0; i < names->list.count; i++) {
 		struct name_forms *forms = names->list.items[i];
 
-		for (;;) {
-			uint64_t key = hash_text(0, forms->shown);
-			const struct name_forms *owner = table_get(&names->by_whole, key);
-			uint64_t number = table_get_number(&uses, key) + 1;
+		for (const struct name_forms *owner;
+		     (owner = find_forms(names, forms->shown)) != forms;) {
+			uint64_t number =
+				++dictionary_at_text(&uses, forms->shown)->number + !!owner;
 
-			if (owner == forms)
-				break;
-			if (owner && number == 1)
-				number++;
-			table_put_number(&uses, key, number);
 			if (number == 1)
 				break;
-			buffer_printf(&names->text, "%s#%zu", forms->shown, (size_t)number);
+			buffer_printf(&names->text, "%s#%" PRIu64, forms->shown, number);
 			forms->shown = keep_text(names);
 		}
 	}
@@ -189,6 +190,6 @@ const char *short_name(struct short_names *names, const char *name)
 	if (!names->resolved)
 		resolve(names);
 
-	const struct name_forms *forms = table_get(&names->by_whole, hash_text(0, name));
+	const struct name_forms *forms = find_forms(names, name);
 	return forms ? forms->shown : name;
 }

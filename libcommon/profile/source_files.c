@@ -5,15 +5,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/hash.h"
-
 enum { MAX_FILE_MIB = 16, MAX_KEPT_SIZE = 32 << 20 };
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 void source_files_deinit(struct source_files *files)
 {
-	table_deinit(&files->recent);
+	dictionary_deinit(&files->recent);
 	arena_deinit(&files->arena);
 }
 
@@ -75,9 +73,7 @@ static struct error *read_file(struct arena *arena, struct source_file *file)
 struct error *source_files_find(struct source_files *files, const char *path,
 				const struct source_file **result)
 {
-	uint64_t key = hash_text(0, path);
-
-	*result = table_get(&files->recent, key);
+	*result = dictionary_at_text(&files->recent, path)->constant;
 	if (*result)
 		return NULL;
 	if (files->arena.size > MAX_KEPT_SIZE)
@@ -87,7 +83,7 @@ struct error *source_files_find(struct source_files *files, const char *path,
 	struct source_file *file = arena_allocate(&files->arena, 1, sizeof(*file));
 	file->path = arena_copy_text(&files->arena, found, strlen(found));
 	TRY(read_file(&files->arena, file));
-	table_put(&files->recent, key, file);
+	dictionary_at_text(&files->recent, path)->constant = file;
 	*result = file;
 	return NULL;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/dictionary.h"
 #include "base/options.h"
-#include "base/table.h"
 
 struct source_file {
 	const char *path; /* where it was found */
@@ -22,7 +22,7 @@ struct source_line {
 /* Zero all but `folders`. */
 struct source_files {
 	const struct text_list *folders;
-	struct table recent; /* by the hash of the path in the profile */
+	struct dictionary recent; /* by the path in the profile */
 	struct arena arena;
 };
 

@@ -19,14 +19,24 @@ void profile_describe_totals(const struct profile *profile, struct buffer *text)
 {
 	const struct header *header = &profile->header;
 
-	add_counted(text, profile->totals.samples, "sample");
-	if (!profile_is_weighted(profile))
+	if (!profile_is_weighted(profile)) {
+		add_counted(text, profile->totals.samples, "sample");
 		return;
-	buffer_add_text(text, ", ");
-	quantity_add_weight(text, (double)profile->totals.weight, header->unit);
+	}
+	/* An import that has only amounts, as of bytes, gives them as its counts too. */
+	if (profile->totals.samples != profile->totals.weight || profile->totals.samples == 0) {
+		add_counted(text, profile->totals.samples, "sample");
+		buffer_add_text(text, ", ");
+	}
+	/* "2,000 page-faults" says all that "2,000 faults of page-faults" would. */
+	bool event_names_unit = header->event && strcmp(header->unit, UNIT_BYTES) != 0 &&
+				strcmp(header->unit, UNIT_NANOSECONDS) != 0 &&
+				strstr(header->event, header->unit);
+	quantity_add_weight(text, (double)profile->totals.weight,
+			    event_names_unit ? header->event : header->unit);
 	if (header->mode != MODE_UNKNOWN && !strcmp(header->unit, UNIT_NANOSECONDS)) {
 		buffer_printf(text, " of %s time", header->mode == MODE_CPU ? "CPU" : "wall-clock");
-	} else if (header->event && strcmp(header->event, header->unit) != 0) {
+	} else if (header->event && !event_names_unit && strcmp(header->event, header->unit) != 0) {
 		buffer_add_text(text, " of ");
 		escape_printable(text, header->event);
 	}

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/hash.h"
 #include "profile/profile.h"
 
 #define SEVERAL UINT64_MAX
@@ -10,7 +9,7 @@
 void thread_index_deinit(struct thread_index *index)
 {
 	table_deinit(&index->reduced);
-	table_deinit(&index->recordings);
+	dictionary_deinit(&index->recordings);
 	table_deinit(&index->pid_recordings);
 }
 
@@ -19,25 +18,22 @@ void thread_index_begin_segment(struct thread_index *index)
 	table_deinit(&index->reduced);
 }
 
-static uint64_t recording_key(const struct thread *thread)
-{
-	return hash_text(thread->recording_id, thread->host);
-}
-
 /* Text that gives one number for a thread gives its tid, which then has to stand for the pid. */
 static uint64_t pid_key(const struct thread *thread)
 {
 	return (uint64_t)(thread->pid != UNKNOWN_ID ? thread->pid : thread->tid);
 }
 
+/* `thread` is the catalog's, which holds each host's name once. */
 static void note_recording(struct thread_index *index, const struct thread *thread)
 {
-	uint64_t number = table_get_number(&index->recordings, recording_key(thread));
+	union dictionary_value *known =
+		DICTIONARY_AT(&index->recordings, thread->recording_id, (uintptr_t)thread->host);
 
-	if (!number) {
-		number = index->recordings.count + 1;
-		table_put_number(&index->recordings, recording_key(thread), number);
-	}
+	if (!known->number)
+		known->number = index->recordings.entries.count;
+
+	uint64_t number = known->number;
 	uint64_t other = table_get_number(&index->pid_recordings, pid_key(thread));
 	table_put_number(&index->pid_recordings, pid_key(thread),
 			 other && other != number ? SEVERAL : number);
@@ -52,11 +48,12 @@ const struct thread *thread_index_add(struct thread_index *index, struct catalog
 		draft = *thread;
 		if (!(index->detail & PROFILE_TID) && draft.pid != UNKNOWN_ID)
 			draft.tid = UNKNOWN_ID;
-		note_recording(index, &draft);
 	}
 	draft.comm = index->detail & PROFILE_COMM ? thread->comm : NULL;
 
 	const struct thread *reduced = catalog_thread(catalog, &draft);
+	if (index->detail & (PROFILE_PID | PROFILE_TID))
+		note_recording(index, reduced);
 	table_put(&index->reduced, thread->fingerprint, reduced);
 	return reduced;
 }
@@ -66,7 +63,10 @@ uint64_t thread_index_recording(const struct thread_index *index, const struct t
 	if ((thread->pid == UNKNOWN_ID && thread->tid == UNKNOWN_ID) ||
 	    table_get_number(&index->pid_recordings, pid_key(thread)) != SEVERAL)
 		return 0;
-	return table_get_number(&index->recordings, recording_key(thread));
+
+	const uint64_t key[] = { thread->recording_id, (uintptr_t)thread->host };
+	const union dictionary_value *known = dictionary_find(&index->recordings, key, sizeof(key));
+	return known ? known->number : 0;
 }
 
 void thread_index_describe(const struct thread_index *index, const struct thread *thread,

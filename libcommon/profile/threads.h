@@ -2,13 +2,14 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/dictionary.h"
 #include "stream/catalog.h"
 
 struct thread_index {
 	unsigned detail;
-	struct table reduced;	     /* by the fingerprint of the whole thread; only a cache */
-	struct table recordings;     /* the number of each, from 1 */
-	struct table pid_recordings; /* the one recording that uses a pid, or SEVERAL */
+	struct table reduced;	      /* by the fingerprint of the whole thread; only a cache */
+	struct dictionary recordings; /* the number of each, from 1, by its id and host */
+	struct table pid_recordings;  /* the one recording that uses a pid, or SEVERAL */
 };
 
 void thread_index_deinit(struct thread_index *index);
