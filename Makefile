@@ -46,6 +46,15 @@ COMPILE = $(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(CFLAGS)
 LINK = $(CC) $(OWN_CFLAGS) $(CFLAGS) $(LDFLAGS)
 LIBS = -lzstd -lz -lm $(LDLIBS)
 
+# To build for another processor, set CC. The interpreters of this host are then of no use.
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+ifneq ($(MACHINE),$(shell uname -m))
+RUBY ?= false
+PERL ?= false
+endif
+SYSROOT := $(patsubst %/,%,$(shell $(CC) -print-sysroot 2>/dev/null))
+DWARF_CPPFLAGS ?= -isystem $(SYSROOT)/usr/include/libdwarf
+
 include libcommon/elf/rules.mk
 
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(1)))
@@ -58,13 +67,17 @@ missing_packages = $(shell for pair in $(1); do \
 
 # cmd/prof-NAME/needs.mk names the libraries that only that command links: prof-NAME_LIBS has the
 # flags, and prof-NAME_NEEDS has HEADER:PACKAGE for each one without which it is left out.
-include $(wildcard cmd/*/needs.mk)
+# libcommon/NAME/needs.mk does the same with NAME_NEEDS, for a library that only those commands use.
+include $(wildcard cmd/*/needs.mk libcommon/*/needs.mk)
+LIBRARIES := $(patsubst libcommon/%/,%,$(wildcard libcommon/*/))
 ALL_COMMANDS := $(patsubst cmd/%/main.c,%,$(wildcard cmd/*/main.c))
-$(foreach name,$(ALL_COMMANDS),$(if $($(name)_NEEDS), \
+$(foreach name,$(ALL_COMMANDS) $(LIBRARIES),$(if $($(name)_NEEDS), \
 	$(eval $(name)_MISSING := $(call missing_packages,$($(name)_NEEDS)))))
 LEFT_OUT := $(foreach name,$(ALL_COMMANDS),$(if $($(name)_MISSING),$(name)))
 COMMANDS := $(filter-out $(LEFT_OUT),$(ALL_COMMANDS))
 PROGRAMS := $(COMMANDS:%=$(BUILD)/bin/%)
+LIBRARY_SOURCES := $(foreach name,$(LIBRARIES), \
+	$(if $($(name)_MISSING),,$(call sources_in,libcommon/$(name))))
 LIBCOMMON := $(BUILD)/obj/libcommon.a
 
 all: $(PROGRAMS)
@@ -74,7 +87,7 @@ $(BUILD)/obj/%.o: %.c Makefile | $(BUILD)/obj/prerequisites
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
-$(LIBCOMMON): $(call objects_of,$(call sources_in,libcommon))
+$(LIBCOMMON): $(call objects_of,$(LIBRARY_SOURCES))
 	@rm -f $@ && $(AR) rcs $@ $^
 
 # All of a command but its main(), so that unit tests and fuzzers can link it too.
