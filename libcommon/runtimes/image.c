@@ -1,26 +1,40 @@
 #include "runtimes/image.h"
 
-#include "base/hash.h"
-
 void runtime_image_deinit(struct runtime_image *image)
 {
-	table_deinit(&image->by_name);
+	dictionary_deinit(&image->by_name);
 }
 
 /* A file whose symbols are damaged holds no runtime that could be read, so it counts as empty. */
-static void index_symbols(struct runtime_image *image)
+static void load_symbols(struct runtime_image *image)
 {
 	struct elf_section *section = elf_find_section(image->elf, ".dynsym");
 
 	if (!section)
 		section = elf_find_section(image->elf, ".symtab");
-	AUTO(error) damage = symbol_entries_load(image->elf, section, &image->symbols);
+	error_destroy(symbol_entries_load(image->elf, section, &image->symbols));
+}
 
+bool runtime_image_defines(struct runtime_image *image, const char *name)
+{
+	load_symbols(image);
+	for (size_t i = 0; i < image->symbols.count; i++) {
+		struct symbol_entry entry = symbol_entries_get(&image->symbols, i);
+
+		if (entry.section != SHN_UNDEF && strcmp(entry.name, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+static void index_symbols(struct runtime_image *image)
+{
+	load_symbols(image);
 	for (size_t i = 0; i < image->symbols.count; i++) {
 		struct symbol_entry entry = symbol_entries_get(&image->symbols, i);
 
 		if (entry.section != SHN_UNDEF)
-			table_put_number(&image->by_name, hash_text(0, entry.name), i + 1);
+			dictionary_at_text(&image->by_name, entry.name)->number = i;
 	}
 	image->is_indexed = true;
 }
@@ -29,11 +43,11 @@ struct address_range runtime_image_symbol(struct runtime_image *image, const cha
 {
 	if (!image->is_indexed)
 		index_symbols(image);
-	uint64_t number = table_get_number(&image->by_name, hash_text(0, name));
+	const union dictionary_value *index = dictionary_find(&image->by_name, name, strlen(name));
 
-	if (!number)
+	if (!index)
 		return (struct address_range){ 0 };
-	struct symbol_entry entry = symbol_entries_get(&image->symbols, number - 1);
+	struct symbol_entry entry = symbol_entries_get(&image->symbols, index->number);
 	uint64_t start = image->bias + entry.value;
 
 	return (struct address_range){ start, start + entry.size };

@@ -1,7 +1,7 @@
 /* The file that holds a runtime, as one process has loaded it. */
 #pragma once
 
-#include "base/table.h"
+#include "base/dictionary.h"
 #include "elf/symbol_entries.h"
 
 /* Set the first four fields and zero the rest. */
@@ -13,7 +13,7 @@ struct runtime_image {
 
 	bool is_indexed;
 	struct symbol_entries symbols;
-	struct table by_name; /* hash of a name -> 1 + index into `symbols` */
+	struct dictionary by_name; /* name -> index into `symbols` */
 };
 
 /* Run-time addresses, of which `end` is the first past the range. */
@@ -31,6 +31,9 @@ void runtime_image_deinit(struct runtime_image *image);
 
 /* Where the file defines `name` in .dynsym, or in .symtab if it is static. Zeros if it does not. */
 struct address_range runtime_image_symbol(struct runtime_image *image, const char *name);
+
+/* Whether it defines `name`. For a single question this is cheaper than the call above. */
+bool runtime_image_defines(struct runtime_image *image, const char *name);
 
 /* Copies initialised data from the file, which works before the process has run. */
 bool runtime_image_read(const struct runtime_image *image, uint64_t address, void *bytes,

@@ -1,5 +1,6 @@
-#include "runtimes/runtime.h"
+#include "runtimes/python/python.h"
 
 const struct runtime_kind *const runtime_kinds[] = {
+	&python_kind,
 	NULL,
 };

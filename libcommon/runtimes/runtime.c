@@ -34,7 +34,7 @@ const struct runtime_kind *runtime_recognize(struct runtime_image *image)
 {
 	for (const struct runtime_kind *const *kind = runtime_kinds; *kind; kind++)
 		if ((image->is_main || is_library_of(*kind, image->path)) &&
-		    runtime_image_symbol(image, (*kind)->symbol).start)
+		    runtime_image_defines(image, (*kind)->symbol))
 			return *kind;
 	return NULL;
 }
@@ -47,14 +47,16 @@ struct error *runtime_open(const struct runtime_kind *kind, struct runtime_image
 	if (image->elf->word_size != 8 || (machine != EM_X86_64 && machine != EM_AARCH64))
 		return error_create("%s is built for neither x86-64 nor aarch64", image->path);
 	TRY(kind->open(image, result));
-	**result = (struct runtime){ kind, memory, machine, runtime_image_extent(image) };
+	**result = (struct runtime){ kind, memory, machine, runtime_image_extent(image), NULL };
 	return NULL;
 }
 
 void runtime_destroy(struct runtime *runtime)
 {
-	if (runtime)
-		runtime->kind->destroy(runtime);
+	if (!runtime)
+		return;
+	error_destroy(runtime->refusal);
+	runtime->kind->destroy(runtime);
 }
 
 bool runtime_owns(struct runtime *runtime, uint64_t pc)

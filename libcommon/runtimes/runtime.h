@@ -27,8 +27,8 @@ struct runtime_frame {
 	uint32_t start_line;
 	/*
 	 * An address on the machine stack, within the native frame that runs this one: from its
-	 * stack pointer up to, but not including, its caller's. A kind that has place() may keep
-	 * something else here until then.
+	 * stack pointer up to, but not including, its caller's. 0 if it is not known. A kind
+	 * that has place() may keep something else here until then.
 	 */
 	uint64_t stack_address;
 	bool is_marker; /* `function` is a name in brackets, such as "[gc]" */
@@ -56,6 +56,7 @@ struct runtime_thread {
 enum runtime_step {
 	RUNTIME_STEP_DECLINED, /* an ordinary native frame: the unwinder goes on by itself */
 	RUNTIME_STEP_TAKEN,    /* `caller` is set */
+	RUNTIME_STEP_AT_ROOT,  /* the runtime's frame, and the thread's outermost */
 	RUNTIME_STEP_STUCK,    /* the runtime's frame, but its caller cannot be found */
 };
 
@@ -65,6 +66,7 @@ struct runtime_position {
 	const struct registers *registers; /* of this frame */
 	bool in_call;			   /* its pc is a return address */
 	struct stack *stack;		   /* as copied at the sample */
+	const struct walk *walk;	   /* this frame is its last */
 };
 
 /* The head of each kind's own structure. runtime_open() fills it in. */
@@ -73,6 +75,8 @@ struct runtime {
 	struct target_memory *memory; /* its user refreshes it between samples */
 	uint16_t machine;	      /* EM_ */
 	struct address_range image;
+	/* Set once by a kind that finds only in live memory that it cannot read this version. */
+	struct error *refusal;
 };
 
 /* Any function after destroy() may be NULL. */
@@ -105,7 +109,11 @@ struct runtime_kind {
 	enum runtime_step (*step)(struct runtime *runtime, const struct runtime_position *position,
 				  struct registers *caller, struct runtime_stack *stack);
 
-	/* Sets each frame's `stack_address`, or UINT64_MAX if it lies beyond the end of `walk`. */
+	/* When no method leads on from `position`, which has no registers, finds a later frame. */
+	bool (*resume)(struct runtime *runtime, const struct runtime_position *position,
+		       struct registers *caller);
+
+	/* Sets each frame's `stack_address`, or 0 if it lies beyond the end of `walk`. */
 	void (*place)(struct runtime *runtime, const struct walk *walk,
 		      struct runtime_stack *stack);
 

@@ -1,0 +1,117 @@
+#include "runtimes/join.h"
+
+#include <stdlib.h>
+
+void runtime_join_deinit(struct runtime_join *join)
+{
+	free(join->items);
+	free(join->marks.items);
+	runtime_stack_deinit(&join->stack);
+}
+
+/* A walk may go back, or start again. What was added for the frames that it dropped goes too. */
+static void keep_steps(struct runtime_join *join, size_t depth)
+{
+	if (join->marks.count <= depth)
+		return;
+	join->stack.count = join->marks.items[depth];
+	join->marks.count = depth;
+}
+
+static enum hook_step step(struct walk_hook *hook, const struct walk *walk,
+			   const struct registers *registers, struct stack *stack,
+			   struct registers *caller)
+{
+	static const enum hook_step outcomes[] = {
+		[RUNTIME_STEP_DECLINED] = HOOK_DECLINED,
+		[RUNTIME_STEP_TAKEN] = HOOK_STEPPED,
+		[RUNTIME_STEP_AT_ROOT] = HOOK_AT_ROOT,
+		[RUNTIME_STEP_STUCK] = HOOK_FAILED,
+	};
+	struct runtime_join *join = CONTAINER_OF(hook, struct runtime_join, hook);
+	struct runtime_position position = { &join->thread, registers,
+					     walk->frames[walk->depth - 1].in_call, stack, walk };
+
+	keep_steps(join, walk->depth - 1);
+	while (join->marks.count < walk->depth)
+		*PUSH(&join->marks) = join->stack.count;
+	return outcomes[join->runtime->kind->step(join->runtime, &position, caller, &join->stack)];
+}
+
+static bool resume(struct walk_hook *hook, const struct walk *walk, struct stack *stack,
+		   struct registers *caller)
+{
+	struct runtime_join *join = CONTAINER_OF(hook, struct runtime_join, hook);
+	struct runtime_position position = { &join->thread, NULL,
+					     walk->frames[walk->depth - 1].in_call, stack, walk };
+
+	return join->runtime->kind->resume(join->runtime, &position, caller);
+}
+
+struct walk_hook *runtime_join_begin(struct runtime_join *join, struct runtime *runtime,
+				     const struct runtime_thread *thread,
+				     const struct runtime_stack *captured)
+{
+	join->hook = (struct walk_hook){ step, runtime->kind->resume ? resume : NULL };
+	join->runtime = runtime;
+	join->thread = *thread;
+	join->marks.count = join->stack.count = 0;
+	join->stack.is_truncated = captured->is_truncated;
+	for (size_t i = 0; i < captured->count; i++)
+		runtime_stack_add(&join->stack, &captured->items[i]);
+	target_memory_refresh(runtime->memory);
+	return runtime->kind->step ? &join->hook : NULL;
+}
+
+/* Where the walked frame ends. That of the last is not known, so it holds only its own start. */
+static uint64_t frame_end(const struct walk *walk, size_t index)
+{
+	return index + 1 < walk->depth ? walk->frames[index + 1].sp : walk->frames[index].sp + 1;
+}
+
+/* Adds the frames from `next` on that lie below `end`, and returns the index after them. */
+static size_t add_script_frames(struct runtime_join *join, size_t next, uint64_t end)
+{
+	for (; next < join->stack.count; next++) {
+		const struct runtime_frame *frame = &join->stack.items[next];
+
+		if (end != UINT64_MAX && (!frame->stack_address || frame->stack_address >= end))
+			break;
+		*PUSH(join) = (struct joined_frame){ .script = frame };
+	}
+	return next;
+}
+
+void runtime_join_finish(struct runtime_join *join, const struct walk *walk, bool keeps_native)
+{
+	struct runtime *runtime = join->runtime;
+	const struct runtime_stack *stack = &join->stack;
+	bool is_rooted = walk->end == WALK_AT_ROOT;
+	size_t next = 0;
+
+	keep_steps(join, walk->depth);
+	if (runtime->kind->place)
+		runtime->kind->place(runtime, walk, &join->stack);
+	keeps_native |= !stack->count;
+	join->count = 0;
+	for (size_t i = 0; i < walk->depth; i++) {
+		const struct walked_frame *frame = &walk->frames[i];
+		size_t before = next;
+
+		next = add_script_frames(join, next, frame_end(walk, i));
+		bool runs_script = next > before;
+		/* What lies beyond the last frame that could be read may have been anything. */
+		if (next == stack->count && runs_script && (!keeps_native || stack->is_truncated)) {
+			join->is_truncated =
+				stack->is_truncated || (!is_rooted && !runtime->kind->capture);
+			return;
+		}
+		/* Compiled code is the program's function itself, and has no other name. */
+		if (runs_script ?
+			    keeps_native && frame->place.table :
+			    keeps_native || !runtime_owns(runtime, frame->pc - frame->in_call))
+			*PUSH(join) = (struct joined_frame){ .native = frame };
+	}
+	add_script_frames(join, next, UINT64_MAX);
+	join->is_truncated = stack->is_truncated || !is_rooted;
+}

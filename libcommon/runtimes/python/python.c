@@ -1,0 +1,277 @@
+/*
+ * Finds a thread's state and follows its frames.
+ *
+ * Each call of the evaluator, _PyEval_EvalFrameDefault, runs one frame up to 3.10, and from 3.11 a
+ * group of frames, whose outermost is the entry frame. From 3.10 to 3.12 it keeps a CFrame on the
+ * machine stack, and from 3.12 the entry frame is a dummy that lies there too.
+ */
+#include "runtimes/python/python.h"
+
+#include <stdlib.h>
+
+#include "runtimes/thread_id.h"
+
+enum { MAX_THREAD_STATES = 1 << 15, MAX_INTERPRETERS = 256, MAX_CACHE_SIZE = 8 << 20 };
+
+static struct python *python_of(struct runtime *runtime)
+{
+	return CONTAINER_OF(runtime, struct python, runtime);
+}
+
+static uint64_t read_pointer(struct python *python, uint64_t object, uint16_t offset)
+{
+	return target_u64(python->runtime.memory, object + offset);
+}
+
+static bool add_frame(struct python *python, uint64_t frame, struct runtime_stack *stack)
+{
+	struct python_code *code = python_code_of(python, frame);
+
+	if (!code || !code->function)
+		return code;
+	return runtime_stack_add(stack, &(struct runtime_frame){
+						.function = code->function,
+						.file = code->file,
+						.line = python_line_of(python, frame, code),
+						.start_line = code->first_line,
+					});
+}
+
+/*
+ * Up to 3.10. An evaluator links its CFrame before its frame and unlinks it after, so the two
+ * chains are paired from the root.
+ */
+static bool add_single_frames(struct python *python, uint64_t thread, struct runtime_stack *stack)
+{
+	const struct python_offsets *offsets = &python->layout.offsets;
+	uint64_t frame = read_pointer(python, thread, offsets->thread_frame);
+	size_t first = stack->count;
+
+	for (size_t i = 0; frame; frame = read_pointer(python, frame, offsets->frame_previous))
+		if (i++ == MAX_RUNTIME_DEPTH || !add_frame(python, frame, stack))
+			return false;
+	if (!offsets->thread_cframe || stack->count == first)
+		return true;
+
+	uint64_t cframes[MAX_RUNTIME_DEPTH + 2];
+	size_t count = 0;
+	for (uint64_t cframe = read_pointer(python, thread, offsets->thread_cframe);
+	     cframe && count < COUNT_OF(cframes);
+	     cframe = read_pointer(python, cframe, offsets->cframe_previous))
+		cframes[count++] = cframe;
+	/* The last one is part of the thread's state. */
+	for (size_t i = stack->count; i > first && count > 1; count--)
+		stack->items[--i].stack_address = cframes[count - 2];
+	return true;
+}
+
+/*
+ * From 3.11. Adds the group that begins with `*frame`, and advances that to the next group.
+ * `cframe` is that of the group's evaluator, or 0 if the version has none.
+ */
+static bool add_group(struct python *python, uint64_t *frame, uint64_t cframe,
+		      struct runtime_stack *stack)
+{
+	const struct python_layout *layout = &python->layout;
+	size_t first = stack->count;
+
+	for (size_t steps = 0; *frame && steps < 2 * (size_t)MAX_RUNTIME_DEPTH; steps++) {
+		uint64_t current = *frame;
+		bool is_entry =
+			target_u8(python->runtime.memory, current + layout->offsets.frame_owner) >=
+			layout->entry_owner;
+
+		if ((!is_entry || layout->minor == 11) && !add_frame(python, current, stack))
+			return false;
+		*frame = read_pointer(python, current, layout->offsets.frame_previous);
+		if (!is_entry)
+			continue;
+		for (size_t i = first; i < stack->count; i++)
+			stack->items[i].stack_address = cframe ? cframe : current;
+		return !python->runtime.memory->failed;
+	}
+	return false;
+}
+
+/*
+ * 3.11 and 3.12. An evaluator links its CFrame a moment before it stores its frame there. So the
+ * innermost group counts only if it leads to the frame of the CFrame before it.
+ */
+static bool add_cframe_groups(struct python *python, uint64_t thread, struct runtime_stack *stack)
+{
+	const struct python_offsets *offsets = &python->layout.offsets;
+	uint64_t cframe = read_pointer(python, thread, offsets->thread_cframe);
+	size_t first = stack->count;
+
+	for (size_t i = 0; i < MAX_RUNTIME_DEPTH; i++) {
+		uint64_t previous = read_pointer(python, cframe, offsets->cframe_previous);
+		uint64_t frame = read_pointer(python, cframe, offsets->cframe_frame);
+
+		if (!previous)
+			return !frame && !python->runtime.memory->failed;
+		if (!add_group(python, &frame, cframe, stack) ||
+		    frame != read_pointer(python, previous, offsets->cframe_frame)) {
+			if (i || stack->is_truncated)
+				return false;
+			stack->count = first;
+			python->runtime.memory->failed = false;
+		}
+		cframe = previous;
+	}
+	return false;
+}
+
+static bool add_groups(struct python *python, uint64_t thread, struct runtime_stack *stack)
+{
+	uint64_t frame = read_pointer(python, thread, python->layout.offsets.thread_frame);
+
+	for (size_t i = 0; frame; i++)
+		if (i == MAX_RUNTIME_DEPTH || !add_group(python, &frame, 0, stack))
+			return false;
+	return true;
+}
+
+static void add_thread_frames(struct python *python, uint64_t thread, struct runtime_stack *stack)
+{
+	unsigned minor = python->layout.minor;
+	bool is_whole = minor <= 10 ? add_single_frames(python, thread, stack) :
+			minor <= 12 ? add_cframe_groups(python, thread, stack) :
+				      add_groups(python, thread, stack);
+
+	stack->is_truncated |= !is_whole || python->runtime.memory->failed;
+}
+
+/* The first releases of 3.11 leave the parent's native id in the child of a fork. */
+static bool is_state_of(struct python *python, uint64_t thread, int32_t tid)
+{
+	const struct python_offsets *offsets = &python->layout.offsets;
+
+	if (offsets->thread_native_id &&
+	    read_pointer(python, thread, offsets->thread_native_id) == (uint64_t)tid)
+		return true;
+	return python->layout.minor <= 11 &&
+	       pthread_has_tid(&python->runtime, read_pointer(python, thread, offsets->thread_id),
+			       tid);
+}
+
+/* A thread has a state in each interpreter that it has entered. The newest interpreter is first. */
+static void search_interpreters(struct python *python, uint64_t interpreter, int32_t tid,
+				struct runtime_stack *stack)
+{
+	const struct python_offsets *offsets = &python->layout.offsets;
+	size_t states = 0;
+
+	for (size_t i = 0; interpreter && i < MAX_INTERPRETERS && !stack->is_truncated; i++) {
+		uint64_t thread = read_pointer(python, interpreter, offsets->interpreter_threads);
+		size_t depth = stack->count;
+
+		for (; thread && states < MAX_THREAD_STATES && stack->count == depth &&
+		       !stack->is_truncated;
+		     thread = read_pointer(python, thread, offsets->thread_next), states++) {
+			if (!is_state_of(python, thread, tid))
+				continue;
+			table_put_number(&python->threads, (uint32_t)tid, thread);
+			add_thread_frames(python, thread, stack);
+		}
+		interpreter = read_pointer(python, interpreter, offsets->interpreter_next);
+	}
+}
+
+static void forget_all(struct python *python)
+{
+	table_deinit(&python->threads);
+	dictionary_deinit(&python->codes);
+	arena_deinit(&python->arena);
+}
+
+static void capture(struct runtime *runtime, const struct runtime_thread *thread,
+		    struct runtime_stack *stack)
+{
+	struct python *python = python_of(runtime);
+	const struct python_offsets *offsets = &python->layout.offsets;
+
+	if (python->arena.size > MAX_CACHE_SIZE || python->threads.count > MAX_THREAD_STATES)
+		forget_all(python);
+
+	uint64_t interpreter = read_pointer(python, python->state, offsets->runtime_interpreters);
+	uint64_t known = table_get_number(&python->threads, (uint32_t)thread->tid);
+	if (known && !read_pointer(python, interpreter, offsets->interpreter_next) &&
+	    is_state_of(python, known, thread->tid))
+		add_thread_frames(python, known, stack);
+	if (stack->count)
+		return;
+	/* The state that we knew may have been freed, and the thread may have a new one. */
+	stack->is_truncated = runtime->memory->failed = false;
+	search_interpreters(python, interpreter, thread->tid, stack);
+}
+
+/* The compiler moves the evaluator's rare paths out of its symbol, so they are known by caller. */
+static bool is_evaluator(struct python *python, const struct walk *walk, size_t index)
+{
+	const struct walked_frame *frame = &walk->frames[index];
+	uint64_t caller = index + 1 < walk->depth ? frame[1].place.address : 0;
+
+	if (!address_range_holds(python->evaluator, frame->pc))
+		return address_range_holds(python->runtime.image, frame->pc) &&
+		       table_get_number(&python->evaluator_callers, caller);
+	if (caller && address_range_holds(python->runtime.image, frame[1].pc))
+		table_put_number(&python->evaluator_callers, caller, 1);
+	return true;
+}
+
+/* 3.9 keeps nothing on the machine stack, so its frames are paired with evaluators by counting. */
+static void place(struct runtime *runtime, const struct walk *walk, struct runtime_stack *stack)
+{
+	struct python *python = python_of(runtime);
+	size_t evaluators = 0;
+	size_t placed = 0;
+
+	if (python->layout.minor > 9)
+		return;
+	for (size_t i = 0; i < walk->depth; i++)
+		evaluators += is_evaluator(python, walk, i);
+	/* The innermost one may not have linked its frame yet. */
+	bool skips = evaluators > stack->count && !stack->is_truncated;
+	for (size_t i = 0; i < walk->depth && placed < stack->count; i++) {
+		if (!is_evaluator(python, walk, i))
+			continue;
+		if (!skips)
+			stack->items[placed++].stack_address = walk->frames[i].sp;
+		skips = false;
+	}
+	while (placed < stack->count)
+		stack->items[placed++].stack_address = 0;
+}
+
+static struct error *open_python(struct runtime_image *image, struct runtime **result)
+{
+	struct python_layout layout;
+
+	TRY(python_layout_find(image, &layout));
+
+	struct python *python = memory_allocate(1, sizeof(*python));
+	python->layout = layout;
+	python->state = runtime_image_symbol(image, "_PyRuntime").start;
+	python->evaluator = runtime_image_symbol(image, "_PyEval_EvalFrameDefault");
+	*result = &python->runtime;
+	return NULL;
+}
+
+static void destroy(struct runtime *runtime)
+{
+	struct python *python = python_of(runtime);
+
+	forget_all(python);
+	table_deinit(&python->evaluator_callers);
+	free(python);
+}
+
+const struct runtime_kind python_kind = {
+	.name = "python",
+	.library = "libpython",
+	.symbol = "Py_GetVersion",
+	.open = open_python,
+	.destroy = destroy,
+	.capture = capture,
+	.place = place,
+};

@@ -1,0 +1,38 @@
+/* CPython 3.9 to 3.14. Only `python_kind` is for use outside this folder. */
+#pragma once
+
+#include "runtimes/python/layout.h"
+#include "runtimes/runtime.h"
+
+extern const struct runtime_kind python_kind;
+
+/* What has been read of a code object. */
+struct python_code {
+	const char *function; /* NULL for code that is the interpreter's own */
+	const char *file;
+	uint32_t first_line;
+	struct cursor line_table;
+	/* A caller is mostly still at the same instruction in the next sample. */
+	uint64_t recent_offset;
+	uint32_t recent_line;
+};
+
+struct python {
+	struct runtime runtime;
+	struct python_layout layout;
+	uint64_t state;			/* the address of _PyRuntime */
+	struct address_range evaluator; /* _PyEval_EvalFrameDefault */
+	struct table evaluator_callers; /* link-time return addresses that it has been seen under */
+	struct table threads;		/* tid -> address of its PyThreadState */
+	struct dictionary codes;	/* struct code_fields -> struct python_code */
+	struct arena arena;		/* holds the codes */
+};
+
+/* The code that the frame at `frame` runs, or NULL if it cannot be read. */
+struct python_code *python_code_of(struct python *python, uint64_t frame);
+
+/* The line that the frame at `frame`, which runs `code`, has reached. */
+uint32_t python_line_of(struct python *python, uint64_t frame, struct python_code *code);
+
+/* Before 3.11: the address of the qualified name of the frame's function, or 0 if not found. */
+uint64_t python_find_qualname(struct python *python, uint64_t frame, uint64_t code);
