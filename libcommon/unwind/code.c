@@ -29,18 +29,28 @@ static struct code_page *read_page(const struct elf_file *elf, const struct elf_
 	return page;
 }
 
+static struct code_page *read_generated_page(struct code *code, uint64_t address)
+{
+	struct code_page *page = memory_allocate(1, sizeof(*page));
+
+	page->size = code->read(code, address, page->bytes, sizeof(page->bytes));
+	return page;
+}
+
 struct cursor code_at(struct code *code, uint64_t address)
 {
-	const struct elf_segment *segment = elf_segment_at(code->elf, address);
+	const struct elf_segment *segment = code->read ? NULL : elf_segment_at(code->elf, address);
 
-	if (!segment || !(segment->flags & PF_X))
+	if (!code->read && (!segment || !(segment->flags & PF_X)))
 		return cursor_over(NULL, 0);
-	uint64_t within = (address - segment->address) % CODE_PAGE_SIZE;
-	struct code_page *page = table_get(&code->pages, address - within);
+	uint64_t within = (address - (segment ? segment->address : 0)) % CODE_PAGE_SIZE;
+	uint64_t start = address - within;
+	struct code_page *page = table_get(&code->pages, start);
 
 	if (!page) {
-		page = read_page(code->elf, segment, address - within - segment->address);
-		table_put(&code->pages, address - within, page);
+		page = segment ? read_page(code->elf, segment, start - segment->address) :
+				 read_generated_page(code, start);
+		table_put(&code->pages, start, page);
 	}
 	struct cursor cursor = cursor_over(page->bytes, page->size);
 

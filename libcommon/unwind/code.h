@@ -1,4 +1,4 @@
-/* A module's machine code by link-time address, read from its file a page at a time. */
+/* Machine code, read a page at a time: a file's by link-time address, or a JIT's from memory. */
 #pragma once
 
 #include "base/table.h"
@@ -6,9 +6,11 @@
 
 enum { CODE_LOOKAHEAD = 16 };
 
-/* Set `elf`, which must outlive it, and zero the rest. */
+/* Set `elf`, which must outlive it, or for generated code `read`. Zero the rest. */
 struct code {
 	const struct elf_file *elf;
+	/* Copies up to `size` bytes from a run-time address, and returns how many. */
+	size_t (*read)(struct code *code, uint64_t address, uint8_t *bytes, size_t size);
 	struct table pages;
 };
 
