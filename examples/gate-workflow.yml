@@ -12,10 +12,16 @@ jobs:
         with:
           path: new
           submodules: true
+          fetch-depth: 2
+      # That is the pull request merged into its target, so its first parent is the base.
+      # github.event.pull_request.base.sha can be older, and would blame others' commits.
+      - id: base
+        run: echo "sha=$(git -C new rev-parse HEAD^1)" >>"$GITHUB_OUTPUT"
       - uses: actions/checkout@v4
         with:
           path: base
-          ref: ${{ github.event.pull_request.base.sha }}
+          submodules: true
+          ref: ${{ steps.base.outputs.sha }}
       - name: Build profpipe and both sides
         run: |
           make -C new/tools/profpipe setup all

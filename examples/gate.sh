@@ -3,7 +3,10 @@
 #
 #     gate.sh FOLDER 'BASE COMMAND' 'NEW COMMAND' [PROF-DIFF OPTION]...
 #
-# RUNS (10) and RATE (999) in the environment set the runs a side and the samples a second.
+# It takes RUNS (10) runs a side, and then more until it has found a regression or ruled out that
+# any large function is DETECT (10) percent slower, but at most MAX_RUNS (200, or RUNS if that is
+# set). RATE (999) is the samples a second, MODE=wall counts waiting too, and EVENT names another
+# event to count, such as page-faults. All of these are environment variables.
 # FOLDER, which must be new, gets the runs, the result as diff.md and diff.xml, and the differential
 # flame graph diff.svg. The status is prof-diff's: 0 pass, 1 regression, 2 trouble, 3 inconclusive.
 set -uo pipefail
@@ -17,21 +20,34 @@ declare -A commands=([base]=$2 [new]=$3)
 shift 3
 mkdir -- "$folder" "$folder/base" "$folder/new" || exit 2
 
-# Taking turns, and turns at going first, gives both sides the same share of a machine's moods.
-for ((run = 1; run <= ${RUNS:-10}; run++)); do
-	sides=(base new)
+most=${MAX_RUNS:-${RUNS:-200}}
+recorder=(prof-record -q -F "${RATE:-999}" --mode "${MODE:-cpu}" ${EVENT:+--event "$EVENT"})
+
+# Taking turns, and turns at going first, spreads the machine's noise over both sides.
+record_pair() {
+	local run=$1 side sides=(base new)
 	((run % 2)) || sides=(new base)
 	for side in "${sides[@]}"; do
-		if ! prof-record -q -F "${RATE:-999}" -- sh -c "${commands[$side]}" |
+		if ! "${recorder[@]}" -- sh -c "${commands[$side]}" |
 			prof-symbolize -q -o "$folder/$side/$run.samples"; then
 			echo "$0: run $run failed: ${commands[$side]}" >&2
 			exit 2
 		fi
 	done
+}
+
+# Each look at the result is a chance of a false alarm, so the looks come at growing intervals.
+look=${RUNS:-10}
+for ((run = 1; run <= most; run++)); do
+	record_pair "$run"
+	((run == look)) || continue
+	prof-diff -q --detect "${DETECT:-10}" "$@" "$folder/base" "$folder/new" >/dev/null 2>&1
+	(($? == 3)) || break
+	look=$((look + (look + 1) / 2))
 done
 
 prof-flame --title 'New against base' -o "$folder/diff.svg" \
 	--diff <(cat "$folder"/base/*) "$folder"/new/* || exit 2
-prof-diff "$@" --format markdown -o "$folder/diff.md" "$folder/base" "$folder/new"
-prof-diff "$@" --format junit -o "$folder/diff.xml" "$folder/base" "$folder/new"
+prof-diff -q "$@" --format markdown -o "$folder/diff.md" "$folder/base" "$folder/new"
+prof-diff -q "$@" --format junit -o "$folder/diff.xml" "$folder/base" "$folder/new"
 prof-diff "$@" "$folder/base" "$folder/new"

@@ -16,7 +16,8 @@ import re
 import sys
 import zlib
 
-TYPES = "HEADER STRING MODULE FRAME SYMBOLS THREAD LABELS SAMPLES FLUSH END".split()
+REQUIRED = "HEADER STRING MODULE FRAME SYMBOLS THREAD LABELS SAMPLES FLUSH END".split()
+TYPES = {name: number for number, name in enumerate(REQUIRED, 1)} | {"PROCESS": 144, "STOP": 145}
 TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\S+')
 
 
@@ -49,7 +50,7 @@ def main() -> None:
         ended = name == "END"
         closes = name in ("FLUSH", "END")
         payload = b"".join(field(token, name != "STRING") for token in tokens)
-        record += bytes([TYPES.index(name) + 1 if name in TYPES else int(name)])
+        record += bytes([TYPES[name] if name in TYPES else int(name)])
         record += uint(len(payload) + 4 * closes) + payload
         checksum = zlib.crc32(record, checksum)
         sys.stdout.buffer.write(record + checksum.to_bytes(4, "little") * closes)

@@ -2,6 +2,7 @@
 # prof-diff. Its error rates are in unit/gate.c.
 
 load helpers
+load stream
 
 # profile FILE LINE...
 profile() {
@@ -30,6 +31,12 @@ runs() {
 	for count in "${@:2}"; do
 		profile "$1/$((++number))" "main;parse $count" 'main;print 20000'
 	done
+}
+
+# ended FILE COUNT FIELDS: a run of that many samples, with those last fields in its STOP record.
+ended() {
+	assemble "$PRELUDE" 'SYMBOLS 1 1 1 0 0 0 0' "SAMPLES 1 0 16 0 0 0 1 1 +0 $2" \
+		"STOP =0100000000000000 $3" "END 0 0 $2 ${2}000 0 0 0 0" >"$1"
 }
 
 # record FILE RATE SECONDS: the example program, whose CPU time is the same under any load.
@@ -161,6 +168,64 @@ record() {
 	assert_line --regexp 'known only to within [0-9]+%: record [0-9]+ times as many'
 }
 
+@test "one noisy run among ten is left out, but three are not" {
+	runs base 10000 10100 9900 10050 9950 10000 10100 9900 10050 9950
+	runs new 10000 10100 9900 10050 9950 10000 10100 9900 10050 200000
+	run -0 prof-diff --rate 1000 base new
+	assert_line --partial 'new/10 is left out: its total is 7.3 times'
+	run -0 prof-diff --rate 1000 new base
+	profile new/10 'main;parse 10000' 'main;print 20000' '[unsampled] 5000'
+	run -0 prof-diff --rate 1000 base new
+	assert_line --regexp '^new/10 has 14% of its time .* That run is left out'
+	for run in 8 9 10; do
+		profile "new/$run" 'main;parse 200000' 'main;print 20000'
+	done
+	run -3 prof-diff --rate 1000 base new
+}
+
+@test "a noisy run hides no slowdown" {
+	runs base 10000 10100 9900 10050 9950 10000 10100 9900 10050 200000
+	runs new 12000 12100 11900 12050 11950 12000 12100 11900 12050 11950
+	gate 1 --rate 1000 base new
+	assert_output 'slower self main;parse'
+}
+
+@test "with one run a side, what most functions share is noise, up to a point" {
+	sides 'main;run;parse 3600' 'main;run;evaluate 6000' 'main;print 2400'
+	run -0 prof-diff --rate 1000 base new
+	assert_line --partial 'a run-to-run noise of 16% is assumed'
+	sides 'main;run;parse 4200' 'main;run;evaluate 7000' 'main;print 2800'
+	gate 3 --rate 1000 base new
+	sides 'main;run;parse 6000' 'main;run;evaluate 10000' 'main;print 4000'
+	gate 1 --rate 1000 base new
+}
+
+@test "--detect passes only once such a slowdown is ruled out" {
+	runs steady 10000 10100 9900 10050 9950
+	runs erratic 8000 12000 9000 11000 10000
+	run -0 prof-diff --rate 1000 --detect 10 steady steady
+	run -0 prof-diff --rate 1000 steady erratic
+	run -3 prof-diff --rate 1000 --detect 10 steady erratic
+	assert_line --regexp '^parse may be up to 1.% slower: record more runs, to rule out 10%'
+}
+
+@test "a run that was killed, or ended otherwise than the rest, is inconclusive" {
+	ended ok 1000 '+7 1 0 "exit" ""'
+	ended failed 500 '+7 1 1 "exit" ""'
+	ended crashed 500 '+7 2 11 "exit" ""'
+	ended cut 500 '+7 0 0 "duration" ""'
+	run -0 prof-diff ok ok
+	run -0 prof-diff failed failed
+	run -3 prof-diff ok crashed
+	assert_line --regexp 'crashed.* was killed by signal 11'
+	run -3 prof-diff crashed ok
+	run -3 prof-diff crashed crashed
+	run -3 prof-diff ok failed
+	assert_line --regexp 'failed.* exited with status 1'
+	run -3 prof-diff ok cut
+	run -0 prof-diff cut cut
+}
+
 @test "--share compares shares, and needs no rate" {
 	sides 'main;run;parse 6000' 'main;run;evaluate 10000' 'main;print 4000'
 	gate 0 --share base new
@@ -274,6 +339,14 @@ record() {
 	assert_line 'No sampled function matches the budget prase=5%.'
 }
 
+@test "a budget that matches nothing warns on stderr, and fails under --strict" {
+	sides
+	run -0 --separate-stderr prof-diff --format json --budget 'prase=5%' new
+	assert_regex "${stderr:?}" 'prase=5%'
+	run -1 prof-diff --strict --budget 'prase=5%' new
+	run -0 prof-diff --strict --budget 'parse=50%' new
+}
+
 @test "a budget that the samples cannot settle is inconclusive" {
 	profile new 'main;parse 12' 'main;rest 188'
 	run -3 prof-diff --budget 'parse=5%' new
@@ -362,4 +435,11 @@ record() {
 	assert_equal "${#lines[@]}" 3
 	run -2 "$ROOT/examples/gate.sh" failing ./old false
 	assert_line --partial 'run 1 failed: false'
+}
+
+@test "the example script compares wall-clock time on request, and blames a longer wait" {
+	cc -O2 -g -DROUNDS=1 -DPAUSE_MS=100 -o old "$FIXTURES/diff/job.c"
+	cc -O2 -g -DROUNDS=1 -DPAUSE_MS=400 -o new "$FIXTURES/diff/job.c"
+	MODE=wall RUNS=5 run -1 "$ROOT/examples/gate.sh" gate ./old ./new
+	assert_output --regexp $'\nslower .*wait_for_reply'
 }

@@ -86,7 +86,8 @@ struct error *diff_run(const struct diff_options *options, const struct inputs *
 		       struct buffer *document, enum verdict *verdict)
 {
 	const struct gate_method method = { options->share, options->threshold / 100,
-					    options->floor / 100, options->noise / 100 };
+					    options->floor / 100, options->noise / 100,
+					    options->detect / 100 };
 	AUTO(gate) gate = gate_create(&method);
 	SCOPED(budgets) budgets = { .strict = options->strict };
 

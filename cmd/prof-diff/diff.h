@@ -10,6 +10,7 @@ struct diff_options {
 	double threshold;
 	double floor;
 	double noise;
+	double detect;
 	bool share;
 	bool strict;
 	uint64_t rate;

@@ -10,6 +10,9 @@
 #include "gate/call_path.h"
 #include "gate/moves.h"
 
+/* The least share of the total at which a function falls under method->detect. */
+#define LARGE_SHARE 0.2
+
 struct comparison {
 	struct gate_result *result;
 	const struct series_table *table;
@@ -43,7 +46,7 @@ static enum finding classify(const struct gate_method *method, const struct esti
 /* A change counts if it stands both whole and without each of its excuses. */
 static struct change judge(const struct comparison *comparison, size_t function, enum metric metric)
 {
-	const struct gate_method *method = comparison->table->method;
+	const struct gate_method *method = &comparison->table->method;
 	struct estimate estimate = series_estimate(comparison->table, function, metric);
 	double whole = estimated_change(&estimate);
 	double explained = metric == INCLUSIVE ? comparison->explained[function] : 0;
@@ -94,7 +97,8 @@ static bool is_judged(const struct series_table *table, size_t function, enum me
 	const char *name = table->set->functions.items[function];
 
 	return series_is_tested(table, function, metric) && strcmp(name, MARKER_LOST) != 0 &&
-	       strcmp(name, MARKER_UNSAMPLED) != 0 && strcmp(name, MARKER_TRUNCATED) != 0;
+	       strcmp(name, MARKER_UNSAMPLED) != 0 && strcmp(name, MARKER_SHORT_WAIT) != 0 &&
+	       strcmp(name, MARKER_TRUNCATED) != 0;
 }
 
 static void judge_own_times(struct comparison *comparison)
@@ -160,6 +164,26 @@ static void judge_total(struct comparison *comparison)
 	report(comparison, result->total);
 }
 
+/* Time that only moved, as by inlining, is left out of the estimate. */
+static void find_least_certain(struct comparison *comparison)
+{
+	const struct series_table *table = comparison->table;
+	struct change *worst = &comparison->result->least_certain;
+
+	*worst = comparison->result->total;
+	for (size_t function = 1; function < table->set->functions.count; function++) {
+		if (!is_judged(table, function, INCLUSIVE) ||
+		    table->means[function][INCLUSIVE][BASE] <
+			    LARGE_SHARE * table->means[ROOT][INCLUSIVE][BASE])
+			continue;
+		struct change change = judge(comparison, function, INCLUSIVE);
+
+		change.estimate.means[NEW] -= fmax(comparison->moved[function][INCLUSIVE], 0);
+		if (plausible_growth(&change.estimate) > plausible_growth(&worst->estimate))
+			*worst = change;
+	}
+}
+
 /* By finding, and then the largest first. */
 static int compare_changes(const void *left, const void *right)
 {
@@ -189,8 +213,10 @@ void compare_sides(struct gate_result *result)
 	judge_own_times(&comparison);
 	judge_inclusive_times(&comparison);
 	judge_total(&comparison);
+	find_least_certain(&comparison);
 	if (result->changes.count > 1)
 		qsort(result->changes.items, result->changes.count, sizeof(struct change),
 		      compare_changes);
+	result->noise = table->method.noise;
 	result->compared = true;
 }

@@ -104,10 +104,11 @@ struct estimate estimate_change(const struct run_set *set, const struct gate_met
 		seen += density * estimate.means[side];
 		exposure += density;
 	}
-	estimate.margin =
-		margin_of(combine(side_uncertainty(set, method, series, BASE, seen / exposure),
-				  side_uncertainty(set, method, series, NEW, seen / exposure)),
-			  tests);
+	const struct uncertainty uncertainty =
+		combine(side_uncertainty(set, method, series, BASE, seen / exposure),
+			side_uncertainty(set, method, series, NEW, seen / exposure));
+	estimate.margin = margin_of(uncertainty, tests);
+	estimate.error = sqrt(uncertainty.variance);
 	return estimate;
 }
 

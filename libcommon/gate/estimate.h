@@ -18,11 +18,13 @@ struct gate_method {
 	double threshold; /* the least change that counts, relative to the base */
 	double floor;	  /* the least share of a function that is tested */
 	double noise;	  /* assumed from run to run, as a relative standard deviation */
+	double detect;	  /* a pass must rule out this slowdown of any large function; 0 if not */
 };
 
 struct estimate {
 	double means[SIDES];
 	double margin; /* half the width of the interval */
+	double error;  /* the standard error that it comes of */
 };
 
 double series_mean(const struct run_set *set, const double *series, enum side side);
@@ -41,4 +43,10 @@ struct estimate estimate_level(const struct run_set *set, const struct gate_meth
 static inline double estimated_change(const struct estimate *estimate)
 {
 	return estimate->means[NEW] - estimate->means[BASE];
+}
+
+/* The growth, relative to the base, that the truth exceeds only once in 100 times. */
+static inline double plausible_growth(const struct estimate *estimate)
+{
+	return (estimated_change(estimate) + 2.33 * estimate->error) / estimate->means[BASE];
 }

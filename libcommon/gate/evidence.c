@@ -42,7 +42,7 @@ static double needed_samples(const struct gate_result *result, enum side side)
 	return fmax(round(1 / (threshold * threshold) / speedup), MIN_SAMPLES);
 }
 
-static void weigh_side(struct gate_result *result, enum side side)
+static void check_side(struct gate_result *result, enum side side)
 {
 	size_t runs = result->set->run_counts[side];
 	double samples = run_set_samples(result->set, side);
@@ -59,7 +59,15 @@ static void note_assumed_noise(struct gate_result *result)
 	const size_t *counts = result->set->run_counts;
 	size_t fewest = counts[BASE] && counts[BASE] < counts[NEW] ? counts[BASE] : counts[NEW];
 
-	if (fewest > 0 && fewest < ENOUGH_RUNS)
+	if (fewest == 0 || fewest >= ENOUGH_RUNS)
+		return;
+	if (result->noise > result->method->noise)
+		result_note(
+			result,
+			"Most functions changed together, as on a busy machine, so a run-to-run "
+			"noise of %.0f%% is assumed; %d runs a side measure it.",
+			100 * result->noise, ENOUGH_RUNS);
+	else
 		result_note(
 			result,
 			"With %zu run%s a side, a run-to-run noise of %g%% is assumed (--noise); "
@@ -67,22 +75,27 @@ static void note_assumed_noise(struct gate_result *result)
 			fewest, fewest == 1 ? "" : "s", 100 * result->method->noise, ENOUGH_RUNS);
 }
 
-static void weigh_margin(struct gate_result *result)
+static void check_total(struct gate_result *result)
 {
 	const struct estimate *total = &result->total.estimate;
 	double threshold = result->method->threshold;
 	double margin = total->margin / total->means[BASE];
 	double growth = fmax(estimated_change(total) / total->means[BASE], 0);
-	double allowed =
-		growth > fmax(MAX_GROWTH, threshold) ? growth : fmax(MAX_MARGIN, threshold);
+	bool has_grown = growth > fmax(MAX_GROWTH, threshold);
+	double allowed = has_grown ? growth : fmax(MAX_MARGIN, threshold);
+	/* The margin is widened for the other tests, which say nothing of the total's precision. */
+	double known = has_grown ? margin : fmin(margin, 3 * total->error / total->means[BASE]);
+	/* Noise is never estimated from a doubling, so such noise cannot hide one. */
+	bool is_estimated =
+		result->noise > result->method->noise && result->set->runs.count == SIDES;
 
 	if (result->total.finding != FINDING_NONE)
 		return;
-	if (margin > allowed)
+	if (known > allowed && (has_grown || !is_estimated))
 		result_doubt(result,
 			     "The runs vary so much that the total is known only to within %.0f%%: "
 			     "record %.0f times as many, or use a quieter machine.",
-			     100 * margin, ceil(pow(margin / allowed, 2)));
+			     100 * known, ceil(pow(known / allowed, 2)));
 	else if (growth > threshold && result->changes.count == 0)
 		result_note(result,
 			    "The total is %.0f%% higher, which may be chance: "
@@ -90,11 +103,25 @@ static void weigh_margin(struct gate_result *result)
 			    100 * growth, ceil(pow(margin / growth, 2)));
 }
 
+static void check_power(struct gate_result *result)
+{
+	const struct change *change = &result->least_certain;
+	double growth = plausible_growth(&change->estimate);
+
+	if (growth >= result->method->detect && result_verdict(result) == VERDICT_PASS)
+		result_doubt(result,
+			     "%s may be up to %.0f%% slower: record more runs, to rule out %g%%.",
+			     result->set->functions.items[change->function], 100 * growth,
+			     100 * result->method->detect);
+}
+
 void check_evidence(struct gate_result *result)
 {
-	weigh_side(result, BASE);
-	weigh_side(result, NEW);
+	check_side(result, BASE);
+	check_side(result, NEW);
 	if (result->compared && result->doubts.count == 0 && !result->method->shares)
-		weigh_margin(result);
+		check_total(result);
+	if (result->compared && result->method->detect > 0)
+		check_power(result);
 	note_assumed_noise(result);
 }

@@ -7,6 +7,7 @@
 #include "formats/input.h"
 #include "gate/compare.h"
 #include "gate/evidence.h"
+#include "gate/noise.h"
 
 struct gate *gate_create(const struct gate_method *method)
 {
@@ -76,7 +77,7 @@ static struct error *add_run(struct gate *gate, enum side side, const char *path
 		return NULL;
 	TRY(error_wrap(admit_unit(gate, path, facts->header, &scale), "%s", path));
 	TRY(error_wrap(check_symbols(facts), "%s", path));
-	run_builder_finish(builder, side, scale);
+	run_checks_describe(run_builder_finish(builder, side, scale), &gate->result, path, facts);
 	return NULL;
 }
 
@@ -105,6 +106,7 @@ struct error *gate_read_run(struct gate *gate, enum side side, struct inputs *in
 
 void gate_conclude(struct gate *gate)
 {
+	noise_drop_outliers(gate->set, &gate->result);
 	if (gate->set->run_counts[BASE] && gate->set->run_counts[NEW])
 		compare_sides(&gate->result);
 	run_checks_conclude(&gate->checks, &gate->result);
@@ -138,8 +140,10 @@ static struct error *add_profile(struct gate *gate, enum side side, const struct
 struct error *gate_compare_profiles(const struct profile *base, const struct profile *new,
 				    bool shares, struct wording *wording)
 {
-	const struct gate_method method = { shares, GATE_THRESHOLD / 100.0, GATE_FLOOR / 100.0,
-					    GATE_NOISE / 100.0 };
+	const struct gate_method method = { .shares = shares,
+					    .threshold = GATE_THRESHOLD / 100.0,
+					    .floor = GATE_FLOOR / 100.0,
+					    .noise = GATE_NOISE / 100.0 };
 	AUTO(gate) gate = gate_create(&method);
 
 	gate->needs_time = !shares;

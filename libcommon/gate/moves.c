@@ -93,7 +93,7 @@ static void measure_pools(struct move_finder *finder)
 	AUTO_FREE double(*weights)[METRICS] = memory_allocate(set->nodes.count, sizeof(*weights));
 
 	for (size_t run = 0; run < set->runs.count; run++) {
-		run_set_weigh_nodes(set, &set->runs.items[run], table->method->shares, weights);
+		run_set_weigh_nodes(set, &set->runs.items[run], table->method.shares, weights);
 		for (size_t i = 0; i < set->nodes.count; i++) {
 			struct pool *own = table_get(&finder->pools, set->nodes.items[i].function);
 
@@ -106,7 +106,7 @@ static void measure_pools(struct move_finder *finder)
 	TABLE_FOR_EACH(entry, &finder->pools) {
 		struct pool *pool = entry->pointer;
 		struct estimate estimate =
-			estimate_change(set, table->method, pool->series, table->tests);
+			estimate_change(set, &table->method, pool->series, table->tests);
 
 		if (fabs(estimated_change(&estimate)) > estimate.margin)
 			pool->change = estimated_change(&estimate);

@@ -32,7 +32,9 @@ struct gate_result {
 	const struct gate_method *method;
 	const char *unit; /* of weights */
 	bool compared;	  /* whether there are `total` and `changes` */
+	double noise;	  /* that was assumed or estimated, for sides with few runs */
 	struct change total;
+	struct change least_certain; /* the large function that could be the most slower */
 	PROFILE_LIST(struct change) changes;
 	PROFILE_LIST(struct budget_check) budgets;
 	PROFILE_LIST(const char *) doubts; /* why it cannot be a pass, each with what is needed */

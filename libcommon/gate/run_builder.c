@@ -190,7 +190,7 @@ const struct run_facts *run_builder_facts(const struct run_builder *builder)
 	return &builder->facts;
 }
 
-void run_builder_finish(struct run_builder *builder, enum side side, double scale)
+struct run *run_builder_finish(struct run_builder *builder, enum side side, double scale)
 {
 	struct run *run = run_set_add_run(builder->set, side);
 
@@ -198,4 +198,5 @@ void run_builder_finish(struct run_builder *builder, enum side side, double scal
 		if (builder->weights.items[node] > 0)
 			run_add_cost(run, node, 0, scale * builder->weights.items[node]);
 	run->samples = (double)builder->facts.totals.samples;
+	return run;
 }

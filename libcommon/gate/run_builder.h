@@ -36,4 +36,4 @@ MUST_CHECK struct error *run_builder_add(struct run_builder *builder, const stru
 const struct run_facts *run_builder_facts(const struct run_builder *builder);
 
 /* Adds the run to the set, with its weights multiplied by `scale`. */
-void run_builder_finish(struct run_builder *builder, enum side side, double scale);
+struct run *run_builder_finish(struct run_builder *builder, enum side side, double scale);

@@ -5,31 +5,31 @@
 /* Past this share without whole stacks, the functions of a run seem faster than they were. */
 #define MAX_HIDDEN_SHARE 0.1
 
-static const char *keep_path(struct gate_result *result, const char *path)
+static const char *keep_text(struct gate_result *result, const char *text)
 {
-	return arena_copy_text(&result->arena, path, strlen(path));
+	return arena_copy_text(&result->arena, text, strlen(text));
 }
 
-static void check_hidden_time(struct gate_result *result, const char *path,
-			      const struct run_facts *facts)
+void run_checks_describe(struct run *run, struct gate_result *result, const char *path,
+			 const struct run_facts *facts)
 {
 	double whole = (double)facts->totals.weight;
+	AUTO_FREE char *flaw = NULL;
 
-	if (facts->lost > MAX_HIDDEN_SHARE * whole) {
-		result_doubt(result, "%s lost %.0f%% of its samples: record it at a lower rate.",
-			     path, 100 * facts->lost / whole);
-		result->unsound = true;
-	}
-	if (facts->unsampled > MAX_HIDDEN_SHARE * whole)
-		result_doubt(result,
-			     "%s has %.0f%% of its time " MARKER_UNSAMPLED
-			     ": record it at a higher rate.",
-			     path, 100 * facts->unsampled / whole);
-	if (facts->truncated > MAX_HIDDEN_SHARE * whole)
-		result_doubt(result,
-			     "%s has %.0f%% of its stacks " MARKER_TRUNCATED
-			     ": see the recorder's summary, and try --deep.",
-			     path, 100 * facts->truncated / whole);
+	run->path = keep_text(result, path);
+	run->is_lossy = facts->lost > MAX_HIDDEN_SHARE * whole;
+	if (run->is_lossy)
+		flaw = text_format("%s lost %.0f%% of its samples: record it at a lower rate.",
+				   path, 100 * facts->lost / whole);
+	else if (facts->unsampled > MAX_HIDDEN_SHARE * whole)
+		flaw = text_format("%s has %.0f%% of its time " MARKER_UNSAMPLED
+				   ": record it at a higher rate.",
+				   path, 100 * facts->unsampled / whole);
+	else if (facts->truncated > MAX_HIDDEN_SHARE * whole)
+		flaw = text_format("%s has %.0f%% of its stacks " MARKER_TRUNCATED
+				   ": see the recorder's summary, and try --deep.",
+				   path, 100 * facts->truncated / whole);
+	run->flaw = flaw ? keep_text(result, flaw) : NULL;
 }
 
 static void mark_failed_run(struct gate_result *result)
@@ -53,7 +53,7 @@ static void check_ending(struct run_checks *checks, struct gate_result *result, 
 			     buffer_text(&ending));
 		mark_failed_run(result);
 	} else if (facts->status.kind == EXIT_KIND_CODE && !checks->first_exit) {
-		checks->first_exit = keep_path(result, path);
+		checks->first_exit = keep_text(result, path);
 		checks->exit_code = facts->status.number;
 	} else if (facts->status.kind == EXIT_KIND_CODE &&
 		   facts->status.number != checks->exit_code) {
@@ -62,7 +62,7 @@ static void check_ending(struct run_checks *checks, struct gate_result *result, 
 			     path, buffer_text(&ending), checks->first_exit, checks->exit_code);
 		mark_failed_run(result);
 	} else if (facts->cut_off && !checks->first_cut_off) {
-		checks->first_cut_off = keep_path(result, path);
+		checks->first_cut_off = keep_text(result, path);
 	}
 }
 
@@ -79,7 +79,7 @@ static void note_system_view(struct run_checks *checks, struct gate_result *resu
 							 system[view] > 0;
 
 		if (has_view && !checks->examples[view])
-			checks->examples[view] = keep_path(result, path);
+			checks->examples[view] = keep_text(result, path);
 		checks->system_share =
 			fmax(checks->system_share, system[view] / (double)facts->totals.weight);
 	}
@@ -96,7 +96,6 @@ void run_checks_add_run(struct run_checks *checks, struct gate_result *result, c
 		result->unsound = true;
 		return;
 	}
-	check_hidden_time(result, path, facts);
 	note_system_view(checks, result, path, facts);
 }
 
@@ -121,6 +120,13 @@ static void check_system_views(const struct run_checks *checks, struct gate_resu
 
 void run_checks_conclude(const struct run_checks *checks, struct gate_result *result)
 {
+	for (size_t i = 0; i < result->set->runs.count; i++) {
+		const struct run *run = &result->set->runs.items[i];
+
+		if (run->flaw)
+			result_doubt(result, "%s", run->flaw);
+		result->unsound |= run->is_lossy;
+	}
 	check_system_views(checks, result);
 	if (!checks->first_exit || !checks->first_cut_off || result->method->shares)
 		return;

@@ -16,9 +16,13 @@ struct run_checks {
 	const char *first_cut_off; /* the path of the first whose command outlasted the recording */
 };
 
-/* Adds a doubt if the run is partial, empty or failed, or much of its time lacks a whole stack. */
+/* Adds a doubt if the run is partial, empty or failed. */
 void run_checks_add_run(struct run_checks *checks, struct gate_result *result, const char *path,
 			const struct run_facts *facts);
 
-/* Adds a doubt if the runs differ in where they show system time, or in whether they finished. */
+/* Sets the run's path and any flaw. Their texts belong to the result. */
+void run_checks_describe(struct run *run, struct gate_result *result, const char *path,
+			 const struct run_facts *facts);
+
+/* Adds a doubt for each flaw, and if runs differ in where system time is or in how they end. */
 void run_checks_conclude(const struct run_checks *checks, struct gate_result *result);

@@ -95,6 +95,15 @@ struct run *run_set_add_run(struct run_set *set, enum side side)
 	return run;
 }
 
+void run_set_remove_run(struct run_set *set, size_t index)
+{
+	struct run *run = &set->runs.items[index];
+
+	set->run_counts[run->side]--;
+	free(run->costs.items);
+	memmove(run, run + 1, (--set->runs.count - index) * sizeof(*run));
+}
+
 void run_add_cost(struct run *run, size_t node, double samples, double weight)
 {
 	*PUSH(&run->costs) = (struct run_cost){ node, weight };

@@ -29,6 +29,9 @@ struct run_cost {
 
 struct run {
 	enum side side;
+	const char *path;
+	const char *flaw; /* a sentence, if much of its time has no whole stack */
+	bool is_lossy;	  /* the flaw is so grave that the run cannot show a regression either */
 	double samples;
 	double weight;
 	PROFILE_LIST(struct run_cost) costs;
@@ -55,6 +58,7 @@ size_t run_set_callee(struct run_set *set, size_t caller, size_t function);
 
 /* A new run without costs, valid until the next is added. */
 struct run *run_set_add_run(struct run_set *set, enum side side);
+void run_set_remove_run(struct run_set *set, size_t index);
 void run_add_cost(struct run *run, size_t node, double samples, double weight);
 
 /* The samples of all the runs of a side. */

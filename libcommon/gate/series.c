@@ -1,6 +1,15 @@
 #include "gate/series.h"
 
+#include <math.h>
 #include <stdlib.h>
+
+#include "gate/noise.h"
+
+/*
+ * The noise to assume, for each unit of the change that most functions share. At this value, single
+ * runs of C and Python programs on a busy machine gave under 2% of false alarms.
+ */
+#define NOISE_PER_COMMON_CHANGE 0.8
 
 /* Where this many samples are expected, chance gives none once in 3,000 times. */
 enum { TELLING_ABSENCE = 8 };
@@ -15,7 +24,7 @@ static void add_run(struct series_table *table, size_t index, double (*weights)[
 	const struct run_set *set = table->set;
 	enum side side = set->runs.items[index].side;
 
-	run_set_weigh_nodes(set, &set->runs.items[index], table->method->shares, weights);
+	run_set_weigh_nodes(set, &set->runs.items[index], table->method.shares, weights);
 	for (size_t i = 0; i < set->nodes.count; i++) {
 		const struct run_node *node = &set->nodes.items[i];
 
@@ -53,7 +62,7 @@ struct series_table *series_table_create(const struct run_set *set,
 
 	*table = (struct series_table){
 		.set = set,
-		.method = method,
+		.method = *method,
 		.series = memory_allocate(set->functions.count * METRICS,
 					  set->runs.count * sizeof(double)),
 		.node_means = memory_allocate(set->nodes.count, sizeof(*table->node_means)),
@@ -61,6 +70,9 @@ struct series_table *series_table_create(const struct run_set *set,
 	};
 	for (size_t i = 0; i < set->runs.count; i++)
 		add_run(table, i, weights);
+	table->method.noise =
+		fmax(method->noise,
+		     NOISE_PER_COMMON_CHANGE * noise_common_change(set, method, table->means));
 	table->tests = count_tests(table);
 	return table;
 }
@@ -80,7 +92,7 @@ bool series_is_tested(const struct series_table *table, size_t function, enum me
 	for (enum side side = BASE; side < SIDES; side++) {
 		double mean = table->means[function][metric][side];
 
-		if (mean > 0 && mean >= table->method->floor * table->means[ROOT][INCLUSIVE][side])
+		if (mean > 0 && mean >= table->method.floor * table->means[ROOT][INCLUSIVE][side])
 			return true;
 	}
 	return false;
@@ -89,7 +101,7 @@ bool series_is_tested(const struct series_table *table, size_t function, enum me
 struct estimate series_estimate(const struct series_table *table, size_t function,
 				enum metric metric)
 {
-	return estimate_change(table->set, table->method, series_of(table, function, metric),
+	return estimate_change(table->set, &table->method, series_of(table, function, metric),
 			       table->tests);
 }
 
@@ -99,5 +111,5 @@ bool series_is_one_sided(const struct series_table *table, const double means[SI
 
 	return means[absent] == 0 &&
 	       (means[BASE] + means[NEW]) * (double)table->set->run_counts[absent] >=
-		       TELLING_ABSENCE * sample_weight(table->set, table->method, absent);
+		       TELLING_ABSENCE * sample_weight(table->set, &table->method, absent);
 }

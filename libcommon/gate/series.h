@@ -5,14 +5,14 @@
 
 struct series_table {
 	const struct run_set *set;
-	const struct gate_method *method;
-	double *series; /* for each function and metric, a value for each run */
+	struct gate_method method; /* its noise is raised to what the runs show */
+	double *series;		   /* for each function and metric, a value for each run */
 	double (*node_means)[METRICS][SIDES]; /* by node */
 	double (*means)[METRICS][SIDES];      /* by function */
 	size_t tests;			      /* how many distinct series are tested */
 };
 
-/* Both sides must have runs, and no run may be empty. The arguments must outlive the table. */
+/* Both sides must have runs, and no run may be empty. The set must outlive the table. */
 struct series_table *series_table_create(const struct run_set *set,
 					 const struct gate_method *method);
 void series_table_destroy(struct series_table *table);

@@ -38,6 +38,7 @@ enum {
 #define MARKER_LOST "[lost]"
 #define MARKER_KERNEL "[kernel]"
 #define MARKER_UNSAMPLED "[unsampled]"
+#define MARKER_SHORT_WAIT "[short wait]"
 #define MARKER_GC "[gc]"
 #define MARKER_OTHER_THREAD "[other thread]"
 

@@ -1,13 +1,19 @@
 #!/usr/bin/env bash
-# The gate's error rates on real recordings. Each trial records, in turn, 10 runs each of a program,
-# of the same again, and of a build whose checksum(), about 30% of the time, does 20% more work.
+# The gate's memory, and its error rates on real recordings. Each trial runs examples/gate.sh on a
+# program against itself, and against a build whose checksum(), about 30% of the time, does 10% more.
 # shellcheck source=tests/bench/common.bash
 source "$(dirname "$0")/common.bash"
+
+for seed in 1 2; do
+	synthesize --seed "$seed" --samples 1000000 --stacks 1000000 --depth 20 -o "$seed.samples"
+done
+measure bash -c 'prof-diff 1.samples 2.samples || (($? != 2))'
+row "prof-diff: a million distinct stacks a side (MB)" "$PEAK" - - 'ours <= 400'
 
 trials=${TRIALS:-20}
 cc -O2 -g -o base "$FIXTURES/diff/job.c"
 cp base same
-cc -O2 -g -DCHECKSUM_PASSES=60 -o slower "$FIXTURES/diff/job.c"
+cc -O2 -g -DCHECKSUM_PASSES=55 -o slower "$FIXTURES/diff/job.c"
 
 # outcome BASE NEW: the verdict, and the first function blamed.
 outcome() {
@@ -21,21 +27,20 @@ rate() {
 }
 
 for ((trial = 0; trial < trials; trial++)); do
-	mkdir -p {base,same,slower}.runs
-	for run in {1..10}; do
-		for build in $(shuf -e base same slower); do
-			prof-record -q -F 7999 -o raw.samples -- "./$build"
-			prof-symbolize -q -o "$build.runs/$run" raw.samples
-		done
-		outcome "base.runs/$run" "same.runs/$run" >>single.same
+	for build in same slower; do
+		RATE=7999 "$ROOT/examples/gate.sh" "$build.runs" ./base "./$build" >/dev/null || (($? != 2))
+		outcome "$build.runs"/{base,new} >>"several.$build"
 	done
-	outcome base.runs same.runs >>several.same
-	outcome base.runs slower.runs >>several.slower
+	for run in same.runs/base/*; do
+		outcome "$run" "${run/base/new}" >>single.same
+	done
+	find slower.runs/new -type f | wc -l >>run-counts
+	rm -r {same,slower}.runs
 done
 
-row "gate: false alarms, 10 runs a side, $trials trials (%)" \
-	"$(rate several.same ^regression)" - - -
-row "gate: 20% slowdown found and blamed, $trials trials (%)" \
-	"$(rate several.slower '^regression checksum$')" - - -
-row "gate: false alarms, 1 run a side, $((10 * trials)) trials (%)" \
-	"$(rate single.same ^regression)" - - -
+row "gate.sh: false alarms, $trials trials (%)" "$(rate several.same ^regression)" - - 'ours < 1'
+row "gate.sh: 10% slowdown found and blamed, $trials trials (%)" \
+	"$(rate several.slower '^regression checksum$')" - - 'ours >= 95'
+row "gate.sh: runs a side that this took (median)" "$(median <run-counts)" - - -
+row "gate: false alarms, 1 run a side, $(wc -l <single.same) trials (%)" \
+	"$(rate single.same ^regression)" - - 'ours < 2'
