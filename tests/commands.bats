@@ -55,13 +55,16 @@ own_options() {
 
 @test "includes point only to the left" {
 	local -A allowed=([base]=base [stream]='base|stream' [formats]='base|stream|formats'
-		[profile]='base|stream|formats|profile' [elf]='base|elf'
+		[profile]='base|stream|formats|profile' [gate]='base|stream|formats|profile|gate'
+		[clickhouse]='base|stream|clickhouse' [elf]='base|elf'
 		[symbols]='base|elf|symbols' [arch]='base|elf|arch' [unwind]='base|elf|arch|unwind'
 		[runtimes]='base|elf|arch|unwind|runtimes'
 		[process]='base|stream|elf|arch|unwind|runtimes|process'
 		[perf]='base|stream|elf|arch|unwind|runtimes|process|perf')
 	for folder in "$ROOT"/libcommon/*/; do
-		run -1 grep -rnP "#include \"(?!(${allowed[$(basename "$folder")]})/)" "$folder"
+		folder=$(basename "$folder")
+		[[ -v allowed[$folder] ]] || fail "this table lacks libcommon/$folder"
+		run -1 grep -rnP "#include \"(?!(${allowed[$folder]})/)" "$ROOT/libcommon/$folder"
 	done
 }
 
