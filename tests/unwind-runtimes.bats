@@ -60,7 +60,8 @@ assert_whole() {
 }
 
 @test "a 32-bit program gets its leaves, and a message" {
-	cc -m32 -O2 -g -o small "$ROOT/examples/workload.c" || lacking "gcc-multilib is not installed"
+	cc -m32 -idirafter "/usr/include/$(cc -print-multiarch)" -O2 -g -o small "$ROOT/examples/workload.c" ||
+		lacking "the compiler has no 32-bit libraries"
 	profile -- ./small 0.5
 	assert_between "$(folded_share out.folded '^small;\[truncated\];parse')" 50 65
 	assert_regex "$(<summary)" '32-bit .* cannot be unwound; build it for x86-64'
