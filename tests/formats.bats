@@ -6,6 +6,7 @@ load helpers
 load stream
 
 PERF=$FIXTURES/formats/perf.txt
+export GOCACHE=${GOCACHE:-$BUILD/go-cache}
 
 # reads_as TEXT FOLDED [OPTION]...: TEXT has backslash escapes.
 reads_as() {
@@ -124,6 +125,92 @@ damage_names() {
 	is_refused ' \n\n' 'the input is empty'
 }
 
+@test "formats that are not read are named" {
+	is_refused '\0\0\0\0\0\0\0\0\3\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\x10\x27' "CPU profile in pprof's legacy format"
+	is_refused 'heap profile: 1: 8 [1: 8] @ heap/1048576\n1: 8 [1: 8] @ 0x1\n' "heap profile in pprof's legacy"
+	is_refused '--- mutex:\ncycles/second=1000\n' "mutex profile in pprof's legacy"
+	is_refused '--- contention:\r\ncycles/second=1000\r\n' "contention profile in pprof's legacy"
+	is_refused 'goroutine profile: total 4\n' "one of Go's text dumps"
+	is_refused '\xef\xbb\xbfthreadcreate profile: total 7\r\n6 @\r\n' "one of Go's text dumps"
+	is_refused 'goroutine 1 [running]:\nmain.main()\n\t/a.go:5 +0x1\n' "one of Go's text dumps"
+	is_refused 'go 1.19 trace\0\0\0' 'an execution trace of Go'
+	is_refused '{\n "nodes": []}' 'JSON'
+	is_refused 'PERFILE2h\0\0\0' "perf's own binary format"
+	assert_line --partial 'prof-import'
+	reads_as '{main};goroutine profile 4\n' '{main};goroutine profile 4'
+}
+
+@test "a folded line without a stack may stand anywhere" {
+	local expected
+	expected=$(prof-fold --from folded <<<$'a;b 10\n 5\nc 3')
+	assert_equal "$(folded_count - <<<"$expected")" 18
+	for text in ' 5\na;b 10\nc 3' 'a;b 10\n 5\nc 3' 'a;b 10\r\n 5.0\r\nc 3' ' 2\n 3\na;b 10\nc 3'; do
+		reads_as "$text" "$expected"
+	done
+}
+
+@test "perf script: an event is one, whichever kind of core counts it" {
+	local names text
+	for names in 'cpu_core/cycles/ cpu_atom/cycles/' 'cpu_core/cycles/P cpu_atom/cycles/P' \
+		'cpu_core/cycles:Pu/ cpu_atom/cycles:Pu/' 'armv8_cortex_a53/cycles/u armv8_cortex_a72/cycles/u'; do
+		text="a 1 1.0: 5 ${names% *}:\n\t1 f (/m)\n\na 1 2.0: 7 ${names#* }:\n\t1 g (/m)\n"
+		reads_as "$text" $'a;f 5\na;g 7' --weight
+		assert_equal "$stderr" ''
+		reads_as "$text" $'a;f 5\na;g 7' --weight --event cycles
+		reads_as "$text" 'a;g 7' --weight --event "${names#* }"
+	done
+	reads_as 'a 1 1.0: 5 cycles:u:\n\t1 f (/m)\n\na 1 2.0: 7 cycles:k:\n\t1 g (/m)\n' 'a;f 1'
+	reads_as 'a 1 1.0: 5 raw 0x1a8:\n\t1 f (/m)\n\na 1 2.0: 7 raw 0x3c:\n\t1 g (/m)\n' 'a;g 7' \
+		--weight --event 'raw 0x3c'
+	run -0 prof-decode --json <<<'a 1 1.0: 5 cpu-clock/period=5/u:'
+	assert_output --partial '"unit":"nanoseconds"'
+}
+
+@test "perf script: fields that need other hardware, or a newer perf, change nothing" {
+	local head='app 8 5.25: 9 cycles:' frame='           4005b1 f+0x5 (/m)'
+	for tail in ' 0x4/0x5/P/-/-/0  0x6/0x7/M/-/-/12' ' f+0x1/g+0x2/P/-/-/0/COND' $' \t IPC: 0.50 (1/2)' \
+		'       1a2b3c4d0 4K 2M'; do
+		reads_as "$head $frame$tail\n" 'app;f 1'
+		reads_as "$head\n\t$frame\n$tail\n$head\n\t$frame\n" 'app;f 2'
+	done
+	reads_as "$head prev_comm=a b: 12 ==> next_prio=120 ffffffff81a2b3c4 schedule+0x1 ([kernel.kallsyms])\n" 'app;schedule 1'
+	reads_as "$head\n\t$frame\n\n\tf+5:\n\t00000000004005b1\tinsn: 75 f0\t# PRED\n" 'app;f 1'
+	reads_as "$head\n\t1 [unknown] (/lib/m.so+0x1a)\n" 'app;[m.so] 1'
+}
+
+@test "perf script: no choice of fields changes the stacks of a real recording" {
+	need perf
+	local chain fields
+	cc -O1 -g -fno-omit-frame-pointer -o app "$ROOT/examples/workload.c"
+	for chain in -g --no-inherit; do
+		perf record -q -N -o perf.data -e cpu-clock:u -F 499 -k CLOCK_MONOTONIC $chain --sample-cpu -d -W \
+			--phys-data --data-page-size --code-page-size --intr-regs=sp --user-regs=sp -- ./app 0.05 ||
+			lacking 'perf cannot record here'
+		perf script --no-inline | prof-fold >expected
+		assert_between "$(folded_count expected '^app;')" 5 100
+		for fields in +misc,+tod,+addr,+data_src,+weight,+ins_lat +iregs,+uregs,+insn,+insnlen \
+			+phys_addr +phys_addr,+data_page_size,+code_page_size +srcline,+insn +srccode \
+			comm,ip,sym,dso comm,tid,ip,sym,dso,insn comm,misc,time,addr,ip,sym,dso \
+			comm,event,weight,ip,sym,dso comm,tid,misc,period,ip,sym,dso comm,cpu,tod,ip,sym,dso; do
+			perf script --no-inline --show-round-events -F "$fields" >text
+			prof-fold text | diff expected - || fail "with -F $fields and $chain"
+		done
+	done
+}
+
+@test "pprof: frames are dropped and units are scaled as go tool pprof does it" {
+	need go
+	"$FIXTURES/formats/pruned.py" >pruned.pb
+	run -0 prof-fold pruned.pb
+	assert_output $'main 1024\nmain;load 6144\nmain;tc_kept 8192\nmalloc;start 16384'
+	diff <(go tool pprof -traces -unit B pruned.pb |
+		awk '/^-/ { if (stack) sums[stack] += size; stack = ""; body = 1; next }
+			body && NF == 2 { size = $1 + 0 } body { stack = $NF (stack ? ";" stack : "") }
+			END { for (stack in sums) print stack, sums[stack] }' | LC_ALL=C sort) - <<<"$output"
+	run -0 prof-top pruned.pb
+	assert_line --index 0 --partial '31.0 KiB'
+}
+
 @test "--from overrides what the content looks like" {
 	reads_as 'worker 7\n' 'worker 7'
 	reads_as 'worker 7\n' 'worker 1' --from perf
@@ -208,7 +295,6 @@ java-20/20;outer_[i];Lcom/Foo:::run_[j];JS:~f (a b.js:3)_[j] 4000'
 
 @test "pprof: a heap profile of Go's runtime has the values that go tool pprof shows" {
 	need go
-	export GOCACHE=${GOCACHE:-$BUILD/go-cache}
 	go run "$FIXTURES/formats/heap.go" >heap.pb.gz
 	for type in alloc_objects inuse_space; do
 		expected=$(go tool pprof -top -unit B -sample_index $type heap.pb.gz | awk '$6 == "main.hoard" { print $1 + 0 }')

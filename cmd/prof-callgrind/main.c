@@ -1,5 +1,6 @@
 #include "base/cli.h"
 #include "callgrind.h"
+#include "profile/summary.h"
 
 struct options {
 	bool threads;
@@ -28,7 +29,9 @@ int main(int argc, char **argv)
 
 	AUTO(profile) profile = profile_create(options.threads ? PROFILE_COMM | PROFILE_TID : 0);
 	struct error *error = profile_read_inputs(profile, &cli.inputs);
-	if (!error)
+	if (!error) {
+		profile_give_hints(profile, NULL, &cli.inputs);
 		error = write_callgrind(profile, options.threads, cli.output);
+	}
 	return cli_finish(&cli, error);
 }

@@ -21,6 +21,9 @@ static struct error *next_event(struct reader *reader, struct event *event)
 			filter->timed = event->header->timed;
 			trimmer_deinit(&filter->trimmer);
 		}
+		if (event->type == EVENT_PROCESS &&
+		    !selection_takes_process(filter->selection, &event->process))
+			continue;
 		if (event->type != EVENT_SAMPLE)
 			return NULL;
 		if (filter->selection->time.given && !filter->timed)

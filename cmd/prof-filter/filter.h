@@ -1,4 +1,4 @@
-/* A stage that passes on only some samples, and every other event. */
+/* A stage that passes on only some samples and processes, and every other event. */
 #pragma once
 
 #include "selection.h"

@@ -94,6 +94,11 @@ static bool takes_key(const struct text_list *conditions, const char *one,
 	return false;
 }
 
+bool selection_takes_process(const struct selection *selection, const struct process_info *process)
+{
+	return takes_id(&selection->pids, process->pid);
+}
+
 bool selection_takes(const struct selection *selection, const struct sample *sample)
 {
 	const struct thread *thread = sample->thread;

@@ -3,6 +3,7 @@
 
 #include "base/options.h"
 #include "base/table.h"
+#include "stream/lifecycle.h"
 #include "stream/model.h"
 
 struct time_range {
@@ -28,3 +29,4 @@ option_parser option_time_range; /* struct time_range */
 void selection_deinit(struct selection *selection);
 
 bool selection_takes(const struct selection *selection, const struct sample *sample);
+bool selection_takes_process(const struct selection *selection, const struct process_info *process);

@@ -1,5 +1,6 @@
 #include "base/cli.h"
 #include "pprof.h"
+#include "profile/summary.h"
 
 static const struct command pprof_command = {
 	.name = "prof-pprof",
@@ -16,7 +17,9 @@ int main(int argc, char **argv)
 	AUTO(profile) profile =
 		profile_create(PROFILE_COMM | PROFILE_TID | PROFILE_LABELS | PROFILE_STATE);
 	struct error *error = profile_read_inputs(profile, &cli.inputs);
-	if (!error)
+	if (!error) {
+		profile_give_hints(profile, NULL, &cli.inputs);
 		error = write_pprof(profile, cli.output);
+	}
 	return cli_finish(&cli, error);
 }

@@ -1,6 +1,7 @@
 #include "formats/perf_line.h"
 
 #include "base/clock.h"
+#include "formats/perf_columns.h"
 #include "stream/model.h"
 
 #define UNKNOWN "[unknown]"
@@ -40,13 +41,38 @@ static bool is_cpu(struct cursor word)
 	       text_consists_of(word, "0123456789-");
 }
 
-/* Parses COMM PID/TID [CPU] from its end, since the name may hold anything. One id is the tid. */
+/* Removes the field tod from the end: "2024-01-01 12:00:19.944113". */
+static void drop_date(struct cursor *text)
+{
+	struct cursor before = *text;
+	struct cursor time = text_take_last_word(&before);
+	struct cursor date = text_take_last_word(&before);
+
+	if (cursor_left(&date) == 10 && text_consists_of(date, "0123456789-") &&
+	    text_consists_of(time, "0123456789:."))
+		text->end = date.next;
+}
+
+/* Removes the field misc from the end. Its letters are padded to six columns, and a name is not. */
+static void drop_misc(struct cursor *text)
+{
+	struct cursor before = *text;
+	struct cursor word = text_take_last_word(&before);
+
+	if (text_consists_of(word, "KUHGg") && cursor_left(&word) == 1 &&
+	    text->end - word.next >= 6)
+		text->end = word.next;
+}
+
+/* Parses what stands before the time from its end, since the name may hold anything. */
 static bool parse_thread(struct cursor text, struct perf_event_line *parts)
 {
-	struct cursor before = text;
 	int32_t pid = UNKNOWN_ID;
-	int32_t tid = UNKNOWN_ID;
+	int32_t tid = UNKNOWN_ID; /* a lone id is this */
 
+	drop_date(&text);
+	drop_misc(&text);
+	struct cursor before = text;
 	if (is_cpu(text_take_last_word(&before)))
 		text = before;
 	before = text;
@@ -61,51 +87,97 @@ static bool parse_thread(struct cursor text, struct perf_event_line *parts)
 	return has_id;
 }
 
-static bool is_event_name(struct cursor word)
+/* Removes the event's name from the start, if it is there. It may have spaces, as "raw 0x1a8:". */
+static struct cursor take_event(struct cursor *text)
 {
-	return text_ends(word, ":") || text_begins(word, "PERF_RECORD_");
+	struct cursor rest = *text;
+	struct cursor word = text_take_word(&rest);
+	struct cursor event = word;
+	uint64_t number;
+
+	if (text_to_hex(word, &number))
+		return cursor_over(NULL, 0);
+	while (!text_take_suffix(&word, ":") && !text_begins(word, "PERF_RECORD_")) {
+		if (text_is_empty(rest) || memchr(word.next, '=', cursor_left(&word)))
+			return cursor_over(NULL, 0);
+		word = text_take_word(&rest);
+	}
+	event.end = word.end;
+	*text = rest;
+	return event;
 }
 
-static void parse_after_time(struct cursor text, struct perf_event_line *parts)
+/* Text that has been retyped has no columns, and there the frame is all that follows the event. */
+static struct cursor find_frame(struct cursor line, struct cursor rest)
+{
+	struct cursor frame = perf_take_frame_column(&line);
+
+	return !text_is_empty(frame) && frame.next >= rest.next ? frame : rest;
+}
+
+static void parse_after_time(struct cursor line, struct cursor text, struct perf_event_line *parts)
 {
 	struct cursor after_first = text;
-	bool is_number = text_to_decimal(text_take_word(&after_first), &parts->period);
+	struct cursor first = text_take_word(&after_first);
 	struct cursor after_second = after_first;
 	struct cursor second = text_take_word(&after_second);
+	struct cursor after_event = after_first;
 	uint64_t address;
 
-	/* Otherwise the number is the address of a frame. */
-	parts->has_period =
-		is_number && (text_is_empty(second) || is_event_name(second) ||
-			      (text_to_hex(second, &address) && !text_is_empty(after_second)));
-	parts->rest = text = parts->has_period ? after_first : text;
-	struct cursor event = text_take_word(&text);
-	if (!is_event_name(event))
-		return;
-	text_take_suffix(&event, ":");
-	parts->event = event;
-	parts->rest = text;
+	/* Otherwise a number is the address of a frame or of data. */
+	parts->has_period = text_to_decimal(first, &parts->period) &&
+			    (text_is_empty(second) || text_ends(second, ":") ||
+			     (!perf_is_address_column(line, first) &&
+			      (!text_is_empty(take_event(&after_event)) ||
+			       perf_is_address_column(line, second) ||
+			       (text_to_hex(second, &address) && !text_is_empty(after_second)))));
+	if (parts->has_period)
+		text = after_first;
+	parts->event = take_event(&text);
+	parts->frame = find_frame(line, text);
 }
 
 /* Without a time between them, a number is the period only if an id precedes it. */
 static bool parse_before_event(struct cursor text, struct perf_event_line *parts)
 {
 	struct cursor before = text;
+	struct cursor last = text_take_last_word(&before);
 
-	parts->has_period = text_to_decimal(text_take_last_word(&before), &parts->period) &&
-			    parse_thread(before, parts) && !text_is_empty(parts->comm);
+	before.end = last.next;
+	parts->has_period = text_to_decimal(last, &parts->period) && parse_thread(before, parts) &&
+			    !text_is_empty(parts->comm);
 	return parts->has_period || parse_thread(text, parts);
+}
+
+/* A line with neither a time nor an event. */
+static bool parse_bare_line(struct cursor line, struct perf_event_line *parts)
+{
+	struct cursor head = line;
+
+	parts->frame = perf_take_frame_column(&head);
+	while (!text_is_empty(perf_take_frame_column(&head)))
+		; /* the fields addr and weight */
+	if (!text_is_empty(parts->frame)) {
+		while (*head.end == ' ') /* the padding of misc, which the frame ends */
+			head.end++;
+		parse_before_event(head, parts);
+		return !text_is_empty(parts->comm) || parts->tid != UNKNOWN_ID;
+	}
+	return parse_before_event(line, parts) && !text_is_empty(parts->comm);
 }
 
 bool perf_parse_event_line(struct cursor line, struct perf_event_line *parts)
 {
+	if (!text_ends(line, ":"))
+		perf_drop_trailing_fields(&line);
 	struct cursor rest = line;
 	struct cursor before = line;
 
 	*parts = (struct perf_event_line){ .event = cursor_over(NULL, 0),
-					   .rest = cursor_over(NULL, 0) };
+					   .frame = cursor_over(NULL, 0) };
 	while (!text_is_empty(rest)) {
 		struct cursor word = text_take_word(&rest);
+		struct cursor after = rest;
 
 		if (!text_ends(word, ":"))
 			continue;
@@ -113,23 +185,25 @@ bool perf_parse_event_line(struct cursor line, struct perf_event_line *parts)
 		if (parse_time(word, &parts->time)) {
 			parts->has_time = true;
 			parse_thread(before, parts);
-			parse_after_time(rest, parts);
+			parse_after_time(line, rest, parts);
 			return true;
 		}
-		if (parse_before_event(before, parts) || text_is_empty(rest)) {
+		if (parse_before_event(before, parts) || text_is_empty(rest) ||
+		    perf_is_address_column(line, text_take_word(&after))) {
 			text_take_suffix(&word, ":");
 			parts->event = word;
-			parts->rest = rest;
+			parts->frame = find_frame(line, rest);
 			return true;
 		}
 	}
-	return parse_thread(line, parts) && !text_is_empty(parts->comm);
+	return parse_bare_line(line, parts);
 }
 
 bool perf_parse_source_line(struct cursor line, struct perf_source_line *parts)
 {
 	uint64_t number = 0;
 
+	perf_drop_trailing_fields(&line);
 	if (!text_take_prefix(&line, "  ") || text_begins(line, " "))
 		return false;
 	*parts = (struct perf_source_line){ cursor_over(NULL, 0), 0,
@@ -176,27 +250,28 @@ static struct cursor take_module(struct cursor *text)
 	return module;
 }
 
-struct perf_frame_text perf_parse_frame_text(struct cursor text)
+/* Removes "+0x1f" from the end. */
+static bool drop_offset(struct cursor *text)
 {
-	struct perf_frame_text parts = { .module = take_module(&text) };
-	struct cursor name = text;
+	struct cursor name = *text;
 	struct cursor offset = text_take_after_last(&name, '+');
 	uint64_t number;
 
-	if (!text_is_empty(name) && text_take_prefix(&offset, "0x") && text_to_hex(offset, &number))
-		parts.symbol = name;
-	else
-		parts.symbol = text_is(text, UNKNOWN) ? cursor_over(NULL, 0) : text;
+	if (text_is_empty(name) || !text_take_prefix(&offset, "0x") ||
+	    !text_to_hex(offset, &number))
+		return false;
+	*text = name;
+	return true;
+}
+
+struct perf_frame_text perf_parse_frame_text(struct cursor text)
+{
+	struct perf_frame_text parts = { .module = take_module(&text) };
+
+	drop_offset(&parts.module); /* the field dsoff */
+	parts.symbol = !drop_offset(&text) && text_is(text, UNKNOWN) ? cursor_over(NULL, 0) : text;
 	parts.inlined = text_is(parts.module, "inlined");
 	if (parts.inlined || text_is(parts.module, UNKNOWN) || text_is(parts.module, "unknown"))
 		parts.module = cursor_over(NULL, 0);
 	return parts;
-}
-
-struct cursor perf_event_without_modifiers(struct cursor event)
-{
-	struct cursor name = event;
-	bool has_modifiers = text_consists_of(text_take_after_last(&name, ':'), "ukhIGHpPSDWeb");
-
-	return has_modifiers && !text_is_empty(name) ? name : event;
 }

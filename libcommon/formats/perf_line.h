@@ -3,7 +3,7 @@
 
 #include "formats/text.h"
 
-/* COMM PID/TID [CPU] SECONDS: PERIOD EVENT: REST */
+/* COMM PID/TID [CPU] MISC DATE SECONDS: PERIOD EVENT: ... ADDRESS SYMBOL (MODULE) ... */
 struct perf_event_line {
 	struct cursor comm;
 	int32_t pid; /* or UNKNOWN_ID */
@@ -13,7 +13,7 @@ struct perf_event_line {
 	int64_t time;
 	uint64_t period;
 	struct cursor event; /* with its modifiers */
-	struct cursor rest;  /* the one frame of a sample without a call chain, or other details */
+	struct cursor frame; /* of a sample without a call chain, from its address on */
 };
 
 /* SYMBOL+0xOFFSET (MODULE), as it follows the address of a frame. */
@@ -35,6 +35,3 @@ bool perf_parse_event_line(struct cursor line, struct perf_event_line *parts);
 bool perf_parse_source_line(struct cursor line, struct perf_source_line *parts);
 
 struct perf_frame_text perf_parse_frame_text(struct cursor text);
-
-/* "cycles" for "cycles:ppp". */
-struct cursor perf_event_without_modifiers(struct cursor event);

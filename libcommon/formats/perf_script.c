@@ -6,6 +6,8 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "formats/perf_columns.h"
+#include "formats/perf_event_name.h"
 #include "formats/perf_stack.h"
 
 #define FIELDS_REMEDY \
@@ -98,14 +100,20 @@ static struct error *read_line(struct perf_reader *reader, struct cursor line)
 	bool has_address = text_take_hex(&text, &address);
 	struct perf_source_line place;
 
+	if (perf_is_detail_line(line) || (reader->frames == FRAMES_SKIP && text_begins(line, "\t")))
+		return NULL;
 	if (has_address && text_begins(line, "\t"))
 		return read_frame(reader, address, text);
 	if (text_begins(line, "#"))
 		return read_comment(reader, line);
 	bool is_event = perf_parse_event_line(line, &reader->next);
-	if (is_event && (reader->next.has_time || !text_is_empty(reader->next.event)))
+	if (is_event && (reader->next.has_time || !text_is_empty(reader->next.event) ||
+			 (!reader->timed && !reader->named && !text_is_empty(reader->next.frame))))
 		return accept_event_line(reader, line);
-	if (has_address && (text_begins(line, " ") || text_ends(line, ")")))
+	/* A line with only a tid looks like an address, but no tab precedes it. */
+	bool is_id = text_is_empty(text) && !reader->timed && !reader->named &&
+		     text_begins(reader->lines.window, "\t");
+	if (has_address && !is_id && (text_begins(line, " ") || text_ends(line, ")")))
 		return read_frame(reader, address, text);
 	if (reader->frames != FRAMES_STRAY && perf_parse_source_line(line, &place))
 		return reader->importer.sample.depth ? perf_stack_locate(&reader->stack, &place) :
@@ -145,15 +153,13 @@ static void note_other_event(struct perf_reader *reader, struct cursor event)
 static bool is_wanted(struct perf_reader *reader, struct cursor event)
 {
 	const char *asked = reader->importer.request.inputs->event;
-	bool wanted;
 
-	if (text_begins(event, "PERF_RECORD_"))
+	if (reader->event && text_is(event, reader->event))
+		return true;
+	if (text_begins(event, "PERF_RECORD_") || text_is(event, "metric"))
 		return false;
-	if (reader->event)
-		wanted = text_is(event, reader->event);
-	else
-		wanted = !asked || text_is_empty(event) || text_is(event, asked) ||
-			 text_is(perf_event_without_modifiers(event), asked);
+	bool wanted = (!asked || text_is_empty(event) || perf_event_is_asked_for(event, asked)) &&
+		      (!reader->event || perf_events_are_alike(event, text_over(reader->event)));
 	if (!wanted && reader->next_kind == NEXT_SAMPLE)
 		note_other_event(reader, event);
 	return wanted;
@@ -165,7 +171,7 @@ static void choose_event(struct perf_reader *reader, const char *event, bool has
 	struct header *header = &reader->importer.header;
 	const struct sample *first = &reader->importer.sample;
 	struct cursor whole = text_over(event);
-	struct cursor name = perf_event_without_modifiers(whole);
+	struct cursor name = perf_event_base_name(whole);
 
 	reader->event = event ? keep_header_text(reader, whole) : "";
 	reader->has_period = has_period;
@@ -202,8 +208,8 @@ static struct error *begin_sample(struct perf_reader *reader, uint64_t count)
 	if (!text_is(line->comm, "[unknown]"))
 		TRY(importer_keep_text(importer, line->comm, &importer->thread.comm));
 	reader->frames = FRAMES_REPLACE;
-	if (text_take_hex(&line->rest, &address) && !text_is_empty(line->rest))
-		return perf_stack_add(&reader->stack, address, line->rest);
+	if (text_take_hex(&line->frame, &address) && !text_is_empty(line->frame))
+		return perf_stack_add(&reader->stack, address, line->frame);
 	return NULL;
 }
 

@@ -2,12 +2,14 @@
 #include <inttypes.h>
 
 #include "formats/pprof_header.h"
+#include "formats/pprof_prune.h"
 #include "formats/text.h"
 
 struct pprof_reader {
 	struct importer importer;
 	struct pprof_index index;
 	struct pprof_columns columns;
+	struct pprof_pruner pruner;
 	bool loaded;
 	struct cursor unread;
 	uint64_t carry; /* time that has not yet made a whole sample */
@@ -123,6 +125,8 @@ static struct error *weigh(struct pprof_reader *reader, const struct sample_part
 	if (__builtin_mul_overflow(value, columns->scale, &sample->weight) ||
 	    sample->weight > INT64_MAX)
 		return totals_overflow();
+	if (columns->samples == columns->count && !strcmp(header->unit, UNIT_BYTES))
+		sample->count = sample->weight;
 	if (columns->samples == columns->count && header->period &&
 	    !strcmp(header->unit, UNIT_NANOSECONDS)) {
 		sample->count = (reader->carry + sample->weight) / header->period;
@@ -148,9 +152,23 @@ static struct error *parse_sample(struct pprof_reader *reader, struct cursor mes
 	if (message.failed)
 		return pprof_damage("a sample is garbled");
 	importer_reverse_frames(importer);
+	pprof_prune(&reader->pruner, importer);
 	importer->sample.labels =
 		catalog_labels(&importer->catalog, parts.labels, parts.label_count);
 	return weigh(reader, &parts);
+}
+
+static struct error *read_patterns(struct pprof_reader *reader)
+{
+	uint64_t fields[PPROF_KEEP_FRAMES + 1];
+	const char *drop = NULL;
+	const char *keep = NULL;
+
+	protobuf_read_numbers(reader->index.profile, fields, COUNT_OF(fields));
+	TRY(pprof_string(&reader->index, fields[PPROF_DROP_FRAMES], &drop));
+	TRY(pprof_string(&reader->index, fields[PPROF_KEEP_FRAMES], &keep));
+	pprof_pruner_init(&reader->pruner, &reader->importer, drop, keep);
+	return NULL;
 }
 
 static struct error *read_sample(struct importer *importer, bool *found)
@@ -161,6 +179,7 @@ static struct error *read_sample(struct importer *importer, bool *found)
 	if (!reader->loaded) {
 		TRY(pprof_index_load(&reader->index));
 		TRY(pprof_read_header(&reader->index, &reader->columns));
+		TRY(read_patterns(reader));
 		reader->unread = reader->index.profile;
 		reader->loaded = true;
 	}
@@ -175,7 +194,10 @@ static struct error *read_sample(struct importer *importer, bool *found)
 
 static void deinit(struct importer *importer)
 {
-	pprof_index_deinit(&CONTAINER_OF(importer, struct pprof_reader, importer)->index);
+	struct pprof_reader *reader = CONTAINER_OF(importer, struct pprof_reader, importer);
+
+	pprof_pruner_deinit(&reader->pruner);
+	pprof_index_deinit(&reader->index);
 }
 
 struct reader *pprof_reader_create(const struct import_request *request)

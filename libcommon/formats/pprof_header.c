@@ -1,6 +1,7 @@
 #include "formats/pprof_header.h"
 
 #include <assert.h>
+#include <strings.h>
 
 #include "base/buffer.h"
 #include "base/clock.h"
@@ -18,17 +19,51 @@ struct description {
 	uint64_t numbers[PPROF_DEFAULT_SAMPLE_TYPE + 1];
 };
 
-/* 0 for a unit that is not one of time. */
-static uint64_t nanoseconds_in(const char *unit)
-{
-	static const char *const units[] = { "nanoseconds", "microseconds", "milliseconds",
-					     "seconds" };
-	uint64_t scale = 1;
+/* A unit of a profile, as a multiple of one of ours. */
+struct scaled_unit {
+	const char *unit;
+	uint64_t scale;
+};
 
-	for (size_t i = 0; i < COUNT_OF(units); i++, scale *= 1000)
-		if (!strcmp(unit, units[i]))
-			return scale;
-	return 0;
+/* As in pprof, case does not matter, and a name of over one letter may be in the plural. */
+static bool is_spelling(const char *unit, const char *spellings)
+{
+	size_t size = strlen(unit);
+	size_t singular = size > 2 && (unit[size - 1] | ' ') == 's' ? size - 1 : size;
+
+	for (struct cursor rest = text_over(spellings); !text_is_empty(rest);) {
+		struct cursor word = text_take_word(&rest);
+
+		if ((cursor_left(&word) == size || cursor_left(&word) == singular) &&
+		    !strncasecmp(unit, (const char *)word.next, cursor_left(&word)))
+			return true;
+	}
+	return false;
+}
+
+static struct scaled_unit convert_unit(const struct value_type *type)
+{
+	static const struct {
+		const char *spellings;
+		struct scaled_unit value;
+	} units[] = {
+		{ "ns nanosecond", { UNIT_NANOSECONDS, 1 } },
+		{ "us μs microsecond", { UNIT_NANOSECONDS, MICROSECOND } },
+		{ "ms millisecond", { UNIT_NANOSECONDS, MILLISECOND } },
+		{ "s sec second", { UNIT_NANOSECONDS, SECOND } },
+		{ "hr hour", { UNIT_NANOSECONDS, UINT64_C(3600) * SECOND } },
+		{ "b byte", { UNIT_BYTES, 1 } },
+		{ "kb kbyte kilobyte", { UNIT_BYTES, UINT64_C(1) << 10 } },
+		{ "mb mbyte megabyte", { UNIT_BYTES, UINT64_C(1) << 20 } },
+		{ "gb gbyte gigabyte", { UNIT_BYTES, UINT64_C(1) << 30 } },
+		{ "tb tbyte terabyte", { UNIT_BYTES, UINT64_C(1) << 40 } },
+	};
+
+	for (size_t i = 0; i < COUNT_OF(units); i++)
+		if (is_spelling(type->unit, units[i].spellings))
+			return units[i].value;
+	return (struct scaled_unit){ strcmp(type->unit, "count") != 0 ? type->unit : type->name,
+				     1 };
 }
 
 static struct error *read_value_type(struct pprof_index *index, struct cursor message,
@@ -124,21 +159,20 @@ static void set_measure(struct header *header, const struct description *descrip
 			const struct value_type *type)
 {
 	const struct value_type *period_type = &description->period_type;
-	uint64_t period = description->numbers[PPROF_PERIOD];
-	uint64_t interval = 0;
+	const struct scaled_unit period_unit = convert_unit(period_type);
+	bool period_is_time = !strcmp(period_unit.unit, UNIT_NANOSECONDS);
+	uint64_t period;
 
-	if (__builtin_mul_overflow(period, nanoseconds_in(period_type->unit), &interval) ||
-	    interval > MAX_TIME)
-		interval = 0;
-	header->rate = interval ? (SECOND + interval / 2) / interval : 0;
+	if (__builtin_mul_overflow(description->numbers[PPROF_PERIOD], period_unit.scale,
+				   &period) ||
+	    period > MAX_TIME)
+		period = 0;
+	header->rate = period && period_is_time ? (SECOND + period / 2) / period : 0;
 	header->event = strcmp(type->name, UNIT_SAMPLES) != 0 ? type->name : NULL;
-	header->unit = strcmp(type->unit, "count") != 0 ? type->unit : type->name;
-	if (nanoseconds_in(type->unit)) {
-		header->unit = UNIT_NANOSECONDS;
-		header->period = interval;
-	} else if (!strcmp(type->name, period_type->name)) {
+	header->unit = convert_unit(type).unit;
+	if (!strcmp(header->unit, UNIT_NANOSECONDS) ? period_is_time :
+						      !strcmp(type->name, period_type->name))
 		header->period = period;
-	}
 	if (!strcmp(type->name, "cpu"))
 		header->mode = MODE_CPU;
 	else if (!strcmp(type->name, "wall"))
@@ -159,10 +193,8 @@ struct error *pprof_read_header(struct pprof_index *index, struct pprof_columns 
 	TRY(choose_type(index, &description, &columns->weight));
 	const struct value_type *type = &description.types[columns->weight];
 	assert(type->name && type->unit);
-	uint64_t scale = nanoseconds_in(type->unit);
-
 	columns->count = description.type_count;
-	columns->scale = scale ? scale : 1;
+	columns->scale = convert_unit(type).scale;
 	columns->samples = find_type(&description, UNIT_SAMPLES);
 	if (columns->samples < columns->count &&
 	    strcmp(description.types[columns->samples].unit, "count") != 0)

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "formats/other_formats.h"
+#include "formats/perf_columns.h"
 #include "formats/perf_line.h"
 #include "formats/protobuf.h"
 #include "stream/model.h"
@@ -45,13 +47,14 @@ static bool begins_as_pprof(struct cursor window)
 	return true;
 }
 
-/* The next line that is neither blank nor a comment, or empty text. */
+/* The next line that is not blank, a comment or one of perf's own records, or empty text. */
 static struct cursor take_content(struct cursor *text)
 {
 	while (!text_is_empty(*text)) {
 		struct cursor line = text_take_line(text);
 
-		if (!text_is_empty(line) && !text_begins(line, "#"))
+		if (!text_is_empty(line) && !text_begins(line, "#") &&
+		    !text_begins(line, "PERF_RECORD_"))
 			return line;
 	}
 	return *text;
@@ -62,12 +65,25 @@ static bool ends_in_count(struct cursor line)
 	return text_consists_of(text_take_last_word(&line), "0123456789.eE+-");
 }
 
+/* " 5" is none: it is how other tools write samples that have no stack. */
 static bool is_frame_line(struct cursor line)
 {
+	struct cursor text = line;
 	uint64_t address;
 
-	return (text_begins(line, "\t") || text_begins(line, " ")) &&
-	       text_take_hex(&line, &address) && !ends_in_count(line);
+	if (!text_take_hex(&text, &address))
+		return false;
+	return text_begins(line, "\t") ? !ends_in_count(text) :
+					 text_begins(line, " ") && !ends_in_count(line);
+}
+
+static bool has_address_column(struct cursor line)
+{
+	struct cursor frame = perf_take_frame_column(&line);
+
+	text_take_word(&frame);
+	return !text_is_empty(frame) && !text_consists_of(frame, "0123456789") &&
+	       !memchr(line.next, ';', cursor_left(&line));
 }
 
 /* What is not plainly perf's is left to the reader of folded stacks, which names the bad line. */
@@ -82,19 +98,14 @@ static enum input_format recognize_text(struct cursor text)
 	if (!perf_parse_event_line(first, &line))
 		return FROM_FOLDED;
 	if (ends_in_count(first))
-		return line.has_time && line.tid != UNKNOWN_ID ? FROM_PERF : FROM_FOLDED;
+		return (line.has_time && line.tid != UNKNOWN_ID) || has_address_column(first) ?
+			       FROM_PERF :
+			       FROM_FOLDED;
 	return FROM_PERF;
 }
 
-static struct error *refuse_binary(const struct source *source, struct cursor window)
+static struct error *refuse_binary(void)
 {
-	if (text_begins(window, "PERFILE2") || text_begins(window, "2ELIFREP"))
-		return error_advise(error_create("this is perf's own binary format"),
-				    "Convert it, and pipe that in: perf script -i %s",
-				    source_path(source));
-	if (text_begins(window, "\xff\xfe") || text_begins(window, "\xfe\xff"))
-		return error_advise(error_create("this is UTF-16 text"),
-				    "Convert it, and pipe that in: iconv -f UTF-16 -t UTF-8 FILE");
 	return error_advise(
 		error_create(
 			"not a profile: binary data of an unknown kind, or damaged at offset 0"),
@@ -110,11 +121,12 @@ struct error *format_recognize(struct source *source, enum input_format *format)
 	if (stream_recognize(window) || (text_is_empty(window) && source_is_cut(source)))
 		return NULL;
 	TRY(source_peek(source, LOOK_AHEAD, &window));
+	TRY(refuse_other_format(source, window));
 	size_t size = cursor_left(&window);
 	if (has_binary_bytes(cursor_over(window.next,
 					 size < BINARY_LOOK_AHEAD ? size : BINARY_LOOK_AHEAD))) {
 		*format = FROM_PPROF;
-		return begins_as_pprof(window) ? NULL : refuse_binary(source, window);
+		return begins_as_pprof(window) ? NULL : refuse_binary();
 	}
 	*format = recognize_text(window);
 	text_take_prefix(&window, "\xef\xbb\xbf");

@@ -51,6 +51,12 @@ static inline bool text_is(struct cursor text, const char *whole)
 	return cursor_left(&text) == strlen(whole) && text_begins(text, whole);
 }
 
+static inline bool text_equals(struct cursor first, struct cursor second)
+{
+	return cursor_left(&first) == cursor_left(&second) &&
+	       (text_is_empty(first) || !memcmp(first.next, second.next, cursor_left(&first)));
+}
+
 /* These remove what they look for, if it is there. */
 static inline bool text_take_prefix(struct cursor *text, const char *prefix)
 {
