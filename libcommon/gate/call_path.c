@@ -60,12 +60,15 @@ void trace_call_path(const struct series_table *table, struct arena *arena, stru
 	SCOPED(climb) climb = { .nodes = set->nodes.items };
 
 	climb.changes = memory_allocate(set->functions.count, sizeof(*climb.changes));
-	for (size_t i = 0; i < set->nodes.count; i++)
-		if (climb.nodes[i].function == change->function &&
-		    node_counts_for(&climb.nodes[i], change->metric))
+	for (size_t i = 0; i < table->stacks.count; i++) {
+		const struct stack_means *stack = &table->stacks.items[i];
+		size_t node =
+			stack_find_function(set, stack->node, change->function, change->metric);
+
+		if (node != ROOT)
 			*PUSH(&climb.climbers) =
-				(struct climber){ i, direction * node_change(table, i,
-									     change->metric) };
+				(struct climber){ node, direction * stack_change(stack) };
+	}
 	for (size_t caller; climb.climbers.count && (caller = climb_one_step(&climb)) != ROOT;)
 		*PUSH(&callers) = caller;
 	change->callers = arena_copy(arena, callers.items, callers.count * sizeof(size_t));

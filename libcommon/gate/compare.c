@@ -19,7 +19,7 @@ struct comparison {
 	struct arena arena;
 	double (*moved)[METRICS]; /* by function */
 	double *explained;	  /* by function: of its inclusive change */
-	bool *claimed;		  /* by node: whether its own time is explained */
+	bool *claimed;		  /* by stack: whether its change is explained */
 };
 
 /* A function whose inclusive time is tested. */
@@ -62,22 +62,20 @@ static struct change judge(const struct comparison *comparison, size_t function,
 
 static void explain_stacks(struct comparison *comparison, const struct change *change)
 {
-	const struct run_set *set = comparison->table->set;
-	const struct run_node *nodes = set->nodes.items;
-	AUTO_FREE bool *covered = memory_allocate(set->nodes.count, sizeof(*covered));
-	AUTO_FREE double *below = memory_allocate(set->nodes.count, sizeof(*below));
+	const struct series_table *table = comparison->table;
+	const struct run_node *nodes = table->set->nodes.items;
 
-	for (size_t i = 1; i < set->nodes.count; i++) {
-		covered[i] = nodes[i].function == change->function ||
-			     (change->metric == INCLUSIVE && covered[nodes[i].caller]);
-		if (covered[i] && !comparison->claimed[i])
-			below[i] = node_change(comparison->table, i, SELF);
-		comparison->claimed[i] |= covered[i];
-	}
-	for (size_t i = set->nodes.count; i-- > 1;) {
-		below[nodes[i].caller] += below[i];
-		if (nodes[i].outermost)
-			comparison->explained[nodes[i].function] += below[i];
+	for (size_t i = 0; i < table->stacks.count; i++) {
+		const struct stack_means *stack = &table->stacks.items[i];
+
+		if (comparison->claimed[i] ||
+		    stack_find_function(table->set, stack->node, change->function,
+					change->metric) == ROOT)
+			continue;
+		comparison->claimed[i] = true;
+		for (size_t node = stack->node; node != ROOT; node = nodes[node].caller)
+			if (nodes[node].outermost)
+				comparison->explained[nodes[node].function] += stack_change(stack);
 	}
 }
 
@@ -208,7 +206,7 @@ void compare_sides(struct gate_result *result)
 
 	comparison.moved = arena_allocate(arena, set->functions.count, sizeof(*comparison.moved));
 	comparison.explained = arena_allocate(arena, set->functions.count, sizeof(double));
-	comparison.claimed = arena_allocate(arena, set->nodes.count, sizeof(bool));
+	comparison.claimed = arena_allocate(arena, table->stacks.count, sizeof(bool));
 	find_moves(table, comparison.moved);
 	judge_own_times(&comparison);
 	judge_inclusive_times(&comparison);

@@ -106,6 +106,7 @@ struct error *gate_read_run(struct gate *gate, enum side side, struct inputs *in
 
 void gate_conclude(struct gate *gate)
 {
+	run_set_close(gate->set);
 	noise_drop_outliers(gate->set, &gate->result);
 	if (gate->set->run_counts[BASE] && gate->set->run_counts[NEW])
 		compare_sides(&gate->result);

@@ -14,6 +14,12 @@ struct pool {
 	double change; /* 0 unless it is significant */
 };
 
+/* All calls of one function by another. */
+struct function_call {
+	double means[SIDES];
+	struct pool *pool; /* of the caller, if the call is unsettled */
+};
+
 /* What one function weighs in one pool. */
 struct pool_part {
 	const struct pool *pool;
@@ -24,10 +30,10 @@ struct pool_part {
 struct move_finder {
 	const struct series_table *table;
 	struct arena arena;
-	struct table calls;   /* the means of each, by caller and callee */
-	struct table pools;   /* by host */
-	struct table parts;   /* by host and function */
-	struct pool **enters; /* by node: the pool, if the node is an unsettled call of its host */
+	struct table calls;	   /* by caller and callee */
+	struct table pools;	   /* by host */
+	struct table parts;	   /* by host and function */
+	PROFILE_LIST(size_t) path; /* the nodes of one stack, leaf first */
 };
 
 static void move_finder_deinit(struct move_finder *finder)
@@ -36,6 +42,7 @@ static void move_finder_deinit(struct move_finder *finder)
 	table_deinit(&finder->calls);
 	table_deinit(&finder->pools);
 	table_deinit(&finder->parts);
+	free(finder->path.items);
 }
 
 static uint64_t pair_key(size_t first_function, size_t second_function)
@@ -54,35 +61,64 @@ static void *find_or_add(struct move_finder *finder, struct table *table, uint64
 	return found;
 }
 
-static double *call_means(struct move_finder *finder, size_t node)
+/* The call by which the node is entered. */
+static struct function_call *call_of(struct move_finder *finder, size_t node)
 {
 	const struct run_node *nodes = finder->table->set->nodes.items;
 	uint64_t key = pair_key(nodes[nodes[node].caller].function, nodes[node].function);
 
-	return find_or_add(finder, &finder->calls, key, SIDES * sizeof(double));
+	return find_or_add(finder, &finder->calls, key, sizeof(struct function_call));
+}
+
+static void measure_calls(struct move_finder *finder)
+{
+	const struct series_table *table = finder->table;
+	const struct run_node *nodes = table->set->nodes.items;
+
+	for (size_t i = 0; i < table->stacks.count; i++) {
+		const struct stack_means *stack = &table->stacks.items[i];
+
+		for (size_t node = stack->node; node != ROOT; node = nodes[node].caller) {
+			struct function_call *call = call_of(finder, node);
+
+			call->means[BASE] += stack->means[BASE];
+			call->means[NEW] += stack->means[NEW];
+		}
+	}
 }
 
 static void find_pools(struct move_finder *finder)
 {
 	const struct series_table *table = finder->table;
-	const struct run_set *set = table->set;
 
-	for (size_t i = 1; i < set->nodes.count; i++)
-		for (enum side side = BASE; side < SIDES; side++)
-			call_means(finder, i)[side] += table->node_means[i][INCLUSIVE][side];
-	for (size_t i = 1; i < set->nodes.count; i++) {
-		size_t host = set->nodes.items[set->nodes.items[i].caller].function;
+	TABLE_FOR_EACH(entry, &finder->calls) {
+		struct function_call *call = entry->pointer;
+		size_t host = entry->key >> 32;
 		const double *host_means = table->means[host][INCLUSIVE];
 
 		if (host_means[BASE] == 0 || host_means[NEW] == 0 ||
-		    !series_is_one_sided(table, call_means(finder, i)))
+		    !series_is_one_sided(table, call->means))
 			continue;
-		struct pool *pool = find_or_add(finder, &finder->pools, host, sizeof(*pool));
-		pool->host = host;
-		if (!pool->series)
-			pool->series =
-				arena_allocate(&finder->arena, set->runs.count, sizeof(double));
-		finder->enters[i] = pool;
+		call->pool = find_or_add(finder, &finder->pools, host, sizeof(*call->pool));
+		call->pool->host = host;
+		if (!call->pool->series)
+			call->pool->series = arena_allocate(&finder->arena, table->set->runs.count,
+							    sizeof(double));
+	}
+}
+
+static void add_cost(struct move_finder *finder, size_t run, size_t node, double weight)
+{
+	const struct run_node *nodes = finder->table->set->nodes.items;
+	struct pool *own = table_get(&finder->pools, nodes[node].function);
+
+	if (own)
+		own->series[run] += weight;
+	for (; node != ROOT; node = nodes[node].caller) {
+		struct pool *entered = call_of(finder, node)->pool;
+
+		if (entered)
+			entered->series[run] += weight;
 	}
 }
 
@@ -90,18 +126,13 @@ static void measure_pools(struct move_finder *finder)
 {
 	const struct series_table *table = finder->table;
 	const struct run_set *set = table->set;
-	AUTO_FREE double(*weights)[METRICS] = memory_allocate(set->nodes.count, sizeof(*weights));
 
-	for (size_t run = 0; run < set->runs.count; run++) {
-		run_set_weigh_nodes(set, &set->runs.items[run], table->method.shares, weights);
-		for (size_t i = 0; i < set->nodes.count; i++) {
-			struct pool *own = table_get(&finder->pools, set->nodes.items[i].function);
+	for (size_t i = 0; i < set->runs.count; i++) {
+		const struct run *run = &set->runs.items[i];
 
-			if (own)
-				own->series[run] += weights[i][SELF];
-			if (finder->enters[i])
-				finder->enters[i]->series[run] += weights[i][INCLUSIVE];
-		}
+		for (size_t cost = 0; cost < run->costs.count; cost++)
+			add_cost(finder, i, run->costs.items[cost].node,
+				 run_cost_weight(run, cost, table->method.shares));
 	}
 	TABLE_FOR_EACH(entry, &finder->pools) {
 		struct pool *pool = entry->pointer;
@@ -113,38 +144,40 @@ static void measure_pools(struct move_finder *finder)
 	}
 }
 
-static void add_part(struct move_finder *finder, const struct pool *pool, size_t node,
-		     enum metric metric)
+static void add_part(struct move_finder *finder, const struct pool *pool, size_t function,
+		     enum metric metric, const struct stack_means *stack)
 {
-	size_t function = finder->table->set->nodes.items[node].function;
 	struct pool_part *part =
 		find_or_add(finder, &finder->parts, pair_key(pool->host, function), sizeof(*part));
 
 	part->pool = pool;
 	part->function = function;
 	for (enum side side = BASE; side < SIDES; side++)
-		part->means[metric][side] += finder->table->node_means[node][metric][side];
+		part->means[metric][side] += stack->means[side];
 }
 
 /* A node is in the pool of the nearest unsettled call above it, and a host's in its own too. */
-static void find_parts(struct move_finder *finder)
+static void add_parts(struct move_finder *finder, const struct stack_means *stack)
 {
-	const struct run_set *set = finder->table->set;
-	const struct pool **within =
-		arena_allocate(&finder->arena, set->nodes.count, sizeof(*within));
+	const struct run_node *nodes = finder->table->set->nodes.items;
+	size_t leaf = nodes[stack->node].function;
+	const struct pool *own = table_get(&finder->pools, leaf);
+	const struct pool *within = NULL;
 
-	for (size_t i = 1; i < set->nodes.count; i++) {
-		const struct run_node *node = &set->nodes.items[i];
-		const struct pool *own = table_get(&finder->pools, node->function);
+	for (size_t node = stack->node; node != ROOT; node = nodes[node].caller)
+		*PUSH(&finder->path) = node;
+	while (finder->path.count > 0) {
+		size_t node = finder->path.items[--finder->path.count];
+		const struct pool *entered = call_of(finder, node)->pool;
 
-		within[i] = finder->enters[i] ? finder->enters[i] : within[node->caller];
-		if (own)
-			add_part(finder, own, i, SELF);
-		if (within[i] && within[i] != own)
-			add_part(finder, within[i], i, SELF);
-		if (within[i] && node->outermost)
-			add_part(finder, within[i], i, INCLUSIVE);
+		within = entered ? entered : within;
+		if (within && nodes[node].outermost)
+			add_part(finder, within, nodes[node].function, INCLUSIVE, stack);
 	}
+	if (own && stack->node != ROOT)
+		add_part(finder, own, leaf, SELF, stack);
+	if (within && within != own)
+		add_part(finder, within, leaf, SELF, stack);
 }
 
 static double moved_part(const struct pool_part *part, enum metric metric)
@@ -163,13 +196,13 @@ void find_moves(const struct series_table *table, double (*moved)[METRICS])
 {
 	SCOPED(move_finder) finder = { .table = table };
 
-	finder.enters =
-		arena_allocate(&finder.arena, table->set->nodes.count, sizeof(*finder.enters));
+	measure_calls(&finder);
 	find_pools(&finder);
 	if (finder.pools.count == 0)
 		return;
 	measure_pools(&finder);
-	find_parts(&finder);
+	for (size_t i = 0; i < table->stacks.count; i++)
+		add_parts(&finder, &table->stacks.items[i]);
 	TABLE_FOR_EACH(entry, &finder.parts) {
 		const struct pool_part *part = entry->pointer;
 

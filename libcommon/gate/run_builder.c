@@ -27,7 +27,8 @@ struct run_builder {
 	struct table frames;	      /* struct frame_functions, by fingerprint */
 	const struct header *segment; /* the current one, until it has had a sample */
 	struct run_facts facts;
-	PROFILE_LIST(double) weights; /* by node */
+	PROFILE_LIST(struct run_cost) costs;
+	struct table cost_numbers; /* by node: its index among those, plus one */
 	/* The latest stack, most of which the next is likely to share. The first step is ROOT. */
 	size_t depth;
 	struct stack_step steps[MAX_STACK_DEPTH + 1];
@@ -48,7 +49,8 @@ void run_builder_destroy(struct run_builder *builder)
 		return;
 	catalog_deinit(&builder->catalog);
 	table_deinit(&builder->frames);
-	free(builder->weights.items);
+	free(builder->costs.items);
+	table_deinit(&builder->cost_numbers);
 	free(builder);
 }
 
@@ -155,9 +157,13 @@ static struct error *add_sample(struct run_builder *builder, const struct sample
 		return totals_overflow();
 
 	const struct stack_step *leaf = follow_stack(builder, sample);
-	while (builder->weights.count <= leaf->node)
-		*PUSH(&builder->weights) = 0;
-	builder->weights.items[leaf->node] += (double)sample->weight;
+	uint64_t number = table_get_number(&builder->cost_numbers, leaf->node);
+	if (!number) {
+		*PUSH(&builder->costs) = (struct run_cost){ leaf->node, 0 };
+		number = builder->costs.count;
+		table_put_number(&builder->cost_numbers, leaf->node, number);
+	}
+	builder->costs.items[number - 1].weight += (double)sample->weight;
 	note_facts(&builder->facts, sample, leaf);
 	return NULL;
 }
@@ -194,9 +200,13 @@ struct run *run_builder_finish(struct run_builder *builder, enum side side, doub
 {
 	struct run *run = run_set_add_run(builder->set, side);
 
-	for (size_t node = 0; node < builder->weights.count; node++)
-		if (builder->weights.items[node] > 0)
-			run_add_cost(run, node, 0, scale * builder->weights.items[node]);
+	table_deinit(&builder->cost_numbers);
+	for (size_t i = 0; i < builder->costs.count; i++) {
+		const struct run_cost *cost = &builder->costs.items[i];
+
+		if (cost->weight > 0)
+			run_add_cost(run, cost->node, 0, scale * cost->weight);
+	}
 	run->samples = (double)builder->facts.totals.samples;
 	return run;
 }

@@ -121,17 +121,7 @@ double run_set_samples(const struct run_set *set, enum side side)
 	return samples;
 }
 
-void run_set_weigh_nodes(const struct run_set *set, const struct run *run, bool shares,
-			 double (*weights)[METRICS])
+void run_set_close(struct run_set *set)
 {
-	double whole = shares ? run->weight : 1;
-
-	memset(weights, 0, set->nodes.count * sizeof(*weights));
-	for (size_t i = 0; i < run->costs.count; i++)
-		weights[run->costs.items[i].node][SELF] += run->costs.items[i].weight / whole;
-	for (size_t i = set->nodes.count; i-- > 0;) {
-		weights[i][INCLUSIVE] += weights[i][SELF];
-		if (i != ROOT)
-			weights[set->nodes.items[i].caller][INCLUSIVE] += weights[i][INCLUSIVE];
-	}
+	free(TAKE(set->slots));
 }

@@ -64,6 +64,11 @@ void run_add_cost(struct run *run, size_t node, double samples, double weight);
 /* The samples of all the runs of a side. */
 double run_set_samples(const struct run_set *set, enum side side);
 
-/* Sets each node's weights in one run: as they are, or as shares of the run's total. */
-void run_set_weigh_nodes(const struct run_set *set, const struct run *run, bool shares,
-			 double (*weights)[METRICS]);
+/* Frees what only run_set_callee() needs, which may not be called again. */
+void run_set_close(struct run_set *set);
+
+/* What a cost of the run weighs: as it is, or as a share of the run's total. */
+static inline double run_cost_weight(const struct run *run, size_t cost, bool shares)
+{
+	return run->costs.items[cost].weight / (shares ? run->weight : 1);
+}

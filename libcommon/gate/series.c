@@ -19,26 +19,60 @@ static double *series_of(const struct series_table *table, size_t function, enum
 	return table->series + (function * METRICS + metric) * table->set->runs.count;
 }
 
-static void add_run(struct series_table *table, size_t index, double (*weights)[METRICS])
+static void add_run(struct series_table *table, size_t index)
 {
-	const struct run_set *set = table->set;
-	enum side side = set->runs.items[index].side;
+	const struct run *run = &table->set->runs.items[index];
+	const struct run_node *nodes = table->set->nodes.items;
 
-	run_set_weigh_nodes(set, &set->runs.items[index], table->method.shares, weights);
-	for (size_t i = 0; i < set->nodes.count; i++) {
-		const struct run_node *node = &set->nodes.items[i];
+	for (size_t cost = 0; cost < run->costs.count; cost++) {
+		double weight = run_cost_weight(run, cost, table->method.shares);
+		struct stack_means stack = { .node = run->costs.items[cost].node };
 
-		for (enum metric metric = SELF; metric < METRICS; metric++) {
-			double part = weights[i][metric] / (double)set->run_counts[side];
-
-			table->node_means[i][metric][side] += part;
-			if (node_counts_for(node, metric)) {
-				table->means[node->function][metric][side] += part;
-				series_of(table, node->function, metric)[index] +=
-					weights[i][metric];
-			}
-		}
+		stack.means[run->side] = weight / (double)table->set->run_counts[run->side];
+		*PUSH(&table->stacks) = stack;
+		series_of(table, nodes[stack.node].function, SELF)[index] += weight;
+		series_of(table, ROOT, INCLUSIVE)[index] += weight;
+		for (size_t node = stack.node; node != ROOT; node = nodes[node].caller)
+			if (nodes[node].outermost)
+				series_of(table, nodes[node].function, INCLUSIVE)[index] += weight;
 	}
+}
+
+static int compare_stacks(const void *left, const void *right)
+{
+	const struct stack_means *first = left;
+	const struct stack_means *second = right;
+
+	return (first->node > second->node) - (first->node < second->node);
+}
+
+/* Adds up what each run has said of the same stack. */
+static void merge_stacks(struct series_table *table)
+{
+	struct stack_means *stacks = table->stacks.items;
+	size_t kept = 0;
+
+	if (table->stacks.count == 0)
+		return;
+	qsort(stacks, table->stacks.count, sizeof(*stacks), compare_stacks);
+	for (size_t i = 1; i < table->stacks.count; i++) {
+		if (stacks[i].node != stacks[kept].node) {
+			stacks[++kept] = stacks[i];
+			continue;
+		}
+		stacks[kept].means[BASE] += stacks[i].means[BASE];
+		stacks[kept].means[NEW] += stacks[i].means[NEW];
+	}
+	table->stacks.count = kept + 1;
+}
+
+static void find_means(struct series_table *table)
+{
+	for (size_t function = 0; function < table->set->functions.count; function++)
+		for (enum metric metric = SELF; metric < METRICS; metric++)
+			for (enum side side = BASE; side < SIDES; side++)
+				table->means[function][metric][side] = series_mean(
+					table->set, series_of(table, function, metric), side);
 }
 
 /* A leaf's two metrics are one test, and so is a chain of callers that do nothing else. */
@@ -58,18 +92,18 @@ struct series_table *series_table_create(const struct run_set *set,
 					 const struct gate_method *method)
 {
 	struct series_table *table = memory_allocate(1, sizeof(*table));
-	AUTO_FREE double(*weights)[METRICS] = memory_allocate(set->nodes.count, sizeof(*weights));
 
 	*table = (struct series_table){
 		.set = set,
 		.method = *method,
 		.series = memory_allocate(set->functions.count * METRICS,
 					  set->runs.count * sizeof(double)),
-		.node_means = memory_allocate(set->nodes.count, sizeof(*table->node_means)),
 		.means = memory_allocate(set->functions.count, sizeof(*table->means)),
 	};
 	for (size_t i = 0; i < set->runs.count; i++)
-		add_run(table, i, weights);
+		add_run(table, i);
+	merge_stacks(table);
+	find_means(table);
 	table->method.noise =
 		fmax(method->noise,
 		     NOISE_PER_COMMON_CHANGE * noise_common_change(set, method, table->means));
@@ -82,7 +116,7 @@ void series_table_destroy(struct series_table *table)
 	if (!table)
 		return;
 	free(table->series);
-	free(table->node_means);
+	free(table->stacks.items);
 	free(table->means);
 	free(table);
 }
@@ -112,4 +146,16 @@ bool series_is_one_sided(const struct series_table *table, const double means[SI
 	return means[absent] == 0 &&
 	       (means[BASE] + means[NEW]) * (double)table->set->run_counts[absent] >=
 		       TELLING_ABSENCE * sample_weight(table->set, &table->method, absent);
+}
+
+size_t stack_find_function(const struct run_set *set, size_t node, size_t function,
+			   enum metric metric)
+{
+	const struct run_node *nodes = set->nodes.items;
+
+	if (metric == SELF)
+		return nodes[node].function == function ? node : ROOT;
+	while (node != ROOT && !(nodes[node].function == function && nodes[node].outermost))
+		node = nodes[node].caller;
+	return node;
 }
