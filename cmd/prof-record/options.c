@@ -4,6 +4,10 @@
 
 #define FIELD(name) offsetof(struct record_options, name)
 
+#define MAX_PERIOD (1000 * SECOND)
+
+enum { USUAL_RATE = 999, MAX_RATE = 20000 };
+
 static struct error *option_language(const struct option_spec *spec, const char *text, void *field)
 {
 	enum script_language *language = field;
@@ -18,14 +22,26 @@ static const struct option_spec specs[] = {
 	  .help = "record these processes, with their threads and children" },
 	{ "name", 'n', "NAME", option_list, FIELD(names),
 	  .help = "record every process of exactly this name" },
-	{ "rate", 'F', "HZ", option_count, FIELD(rate), .help = "samples a second, for each thread",
-	  .fallback = "999", .minimum = 1, .maximum = 20000 },
+	{ "all", 'a', NULL, option_flag, FIELD(all),
+	  .help = "record every process of the machine" },
+	{ "cgroup", 0, "PATH", option_text, FIELD(cgroup),
+	  .help = "record every process in this cgroup, or below it" },
+	{ "event", 'e', "NAME", option_text, FIELD(event),
+	  .help = "sample this event, such as page-faults, cycles or GROUP:NAME",
+	  .fallback = "task-clock" },
+	{ "rate", 'F', "HZ", option_count, FIELD(rate),
+	  .help = "samples a second, for each thread (default 999)", .minimum = 1,
+	  .maximum = MAX_RATE },
+	{ "period", 0, "N", option_count, FIELD(period), .help = "take a sample every N events",
+	  .minimum = 1, .maximum = MAX_PERIOD },
 	{ "duration", 'd', "DURATION", option_duration, FIELD(duration),
 	  .help = "stop after this long, as in 10, 500ms or 5m" },
 	{ "max-samples", 0, "N", option_count, FIELD(max_samples),
 	  .help = "stop after this many samples", .minimum = 1 },
 	{ "mode", 0, "cpu|wall", option_choice, FIELD(mode),
 	  .help = "wall samples threads that wait, too", .fallback = "cpu" },
+	{ "wakers", 0, NULL, option_flag, FIELD(wakers),
+	  .help = "wall mode, with each wait labelled by what ended it" },
 	{ "backend", 0, "auto|perf|ptrace", option_choice, FIELD(backend),
 	  .help = "how to sample; auto uses ptrace where perf is denied", .fallback = "auto" },
 	{ "unwind", 0, "auto|fp", option_choice, FIELD(unwind),
@@ -54,6 +70,7 @@ static const struct command record_command = {
 	.name = "prof-record",
 	.usage = "[OPTION]... -p PID[,PID]\n"
 		 "[OPTION]... -n NAME\n"
+		 "[OPTION]... -a | --cgroup PATH\n"
 		 "[OPTION]... -- COMMAND [ARGUMENT]...",
 	.summary = "Sample the stacks of running programs, and write them as a stream.",
 	.options = specs,
@@ -66,10 +83,51 @@ static void check_targets(const struct record_options *options)
 {
 	bool attaches = options->pids.count || options->names.count;
 
-	if (!attaches && !options->command)
-		cli_refuse("nothing to record: give -p PID, -n NAME or -- COMMAND");
+	if (!attaches && !options->command && !record_is_machine_wide(options))
+		cli_refuse("nothing to record: give -p PID, -n NAME, -a or -- COMMAND");
+	if (attaches + options->all + (options->cgroup != NULL) > 1)
+		cli_refuse("give only one of -a, --cgroup, and processes by -p or -n");
 	if (attaches && options->command)
 		cli_refuse("cannot both attach to a process and launch '%s'", options->command[0]);
+}
+
+/* Sets whichever of the rate and the period follows from the other. */
+static void choose_period(struct record_options *options)
+{
+	const struct named_event *event = options->named_event;
+
+	if (options->rate && options->period)
+		cli_refuse("give either -F or --period");
+	if (!options->rate && !options->period)
+		options->period = event ? event->period : 1;
+	if (!options->rate && !options->period)
+		options->rate = USUAL_RATE;
+	if (!record_counts_time(options))
+		return;
+	if (!options->rate && options->period < SECOND / MAX_RATE)
+		cli_refuse("--period is in nanoseconds here, and must be at least 50000");
+	if (options->rate)
+		options->period = SECOND / options->rate;
+	else
+		options->rate = SECOND / options->period;
+}
+
+static void choose_event(struct record_options *options)
+{
+	options->named_event = named_event_by_name(options->event);
+	if (options->named_event)
+		options->event = options->named_event->name;
+	choose_period(options);
+	if (options->wakers)
+		options->mode = RECORD_WALL;
+	if (options->mode == RECORD_WALL && !record_counts_time(options))
+		cli_refuse("wall mode measures time, and cannot go with -e %s", options->event);
+	if (record_counts_time(options) && !record_is_machine_wide(options) && !options->wakers)
+		return;
+	if (options->backend == BACKEND_PTRACE || record_uses_sampler(options))
+		cli_refuse("-a, --cgroup, -e and --wakers need perf events, not %s",
+			   record_uses_sampler(options) ? "a sampler in the script" : "ptrace");
+	options->backend = BACKEND_PERF;
 }
 
 static void check_labels(const struct text_list *labels)
@@ -104,12 +162,13 @@ struct cli record_options_parse(int argc, char **argv, struct record_options *op
 
 	options->command = cli.inputs.count ? cli.inputs.paths : NULL;
 	check_targets(options);
+	choose_event(options);
 	check_labels(&options->labels);
 	check_destination(options, cli.output_path);
 	return cli;
 }
 
-int64_t record_period(const struct record_options *options)
+bool record_counts_time(const struct record_options *options)
 {
-	return SECOND / (int64_t)options->rate;
+	return options->named_event && strcmp(options->named_event->unit, UNIT_NANOSECONDS) == 0;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/cli.h"
+#include "perf/event_names.h"
 #include "process/model.h"
 
 enum record_mode { RECORD_CPU, RECORD_WALL };
@@ -11,7 +12,13 @@ enum script_language { LANGUAGE_NONE, LANGUAGE_RUBY, LANGUAGE_PERL };
 struct record_options {
 	struct text_list pids; /* each a list with commas */
 	struct text_list names;
-	uint64_t rate;
+	bool all;
+	const char *cgroup; /* or NULL */
+	const char *event;
+	const struct named_event *named_event; /* NULL for a tracepoint */
+	uint64_t rate;			       /* 0 if it follows from the period and the event */
+	uint64_t period;		       /* in the event's unit; 0 if it follows the rate */
+	bool wakers;
 	int64_t duration;     /* 0 for no limit */
 	uint64_t max_samples; /* 0 for no limit */
 	enum record_mode mode;
@@ -32,5 +39,17 @@ struct record_options {
 /* Exits after --help, --version or bad usage. The options last until cli_finish(). */
 struct cli record_options_parse(int argc, char **argv, struct record_options *options);
 
-/* The time from one sample to the next. */
-int64_t record_period(const struct record_options *options);
+/* Whether the event is a clock, so that weights are nanoseconds. */
+bool record_counts_time(const struct record_options *options);
+
+/* Whether events are opened on CPUs, for all that runs there, and not on threads. */
+static inline bool record_is_machine_wide(const struct record_options *options)
+{
+	return options->all || options->cgroup;
+}
+
+/* Whether the stacks come from a sampler inside the target. */
+static inline bool record_uses_sampler(const struct record_options *options)
+{
+	return options->language;
+}

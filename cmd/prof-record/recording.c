@@ -1,33 +1,40 @@
 #include "prof-record/recording.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "prof-record/host/live.h"
+#include "prof-record/host/refresh.h"
 #include "prof-record/output/writer.h"
 #include "prof-record/sources/source_set.h"
 
 /* Samples are unwound only this often, too: waking up with cold caches costs more than they do. */
 #define FLUSH_INTERVAL (200 * MILLISECOND)
+
 /* How often to look whether the sources have passed a boundary that the clock has. */
 #define BOUNDARY_WAIT (20 * MILLISECOND)
 
+enum { QUEUE_LIMIT_A_CPU = 2 << 20 };
+
 struct recording {
 	const struct record_options *options;
+	const struct targets *targets;
 	struct queue *queue;
+	struct lane *lane; /* for what is read here, from /proc; it holds nothing back */
 	struct source_set *sources;
-	struct transcript *transcript;
+	struct account_rules rules;
+	struct refresher refresher;
+	struct process_model *model;
+	struct writer *writer;
 	struct sink *sink;
+	int64_t start;
 	int64_t horizon;  /* up to when the queue has been emptied */
-	int64_t boundary; /* of the stream that is being written */
-	int64_t limit;	  /* of -d */
-	int64_t end;	  /* that, until an earlier end is known */
+	int64_t boundary; /* of the stream that is being written; 0 once the sources have stopped */
+	int64_t limit;	  /* of -d, until an earlier end is known */
+	bool has_reached_duration;
 	int64_t next_flush;
 };
-
-static int64_t earlier(int64_t first, int64_t second)
-{
-	return first < second ? first : second;
-}
 
 /* A `length` of 0 stands for no limit. */
 static int64_t deadline(int64_t start, int64_t length)
@@ -35,43 +42,48 @@ static int64_t deadline(int64_t start, int64_t length)
 	return length && length < INT64_MAX - start ? start + length : INT64_MAX;
 }
 
-static void add_words(struct buffer *text, const char *const *words, size_t count)
-{
-	for (size_t i = 0; i < count && words[i]; i++)
-		buffer_printf(text, "%s%s", text->size ? " " : "", words[i]);
-}
-
 /* The command line of what is recorded: of the first, if there are several. */
-static void describe_subject(const struct record_options *options, const struct targets *targets,
-			     struct buffer *text)
+static char *describe_subject(const struct record_options *options, const struct targets *targets)
 {
-	SCOPED(buffer) line = { 0 };
+	SCOPED(buffer) text = { 0 };
 
-	if (options->command) {
-		add_words(text, (const char *const *)options->command, SIZE_MAX);
-		return;
-	}
-	procfs_read(&line, "/proc/%d/cmdline", targets->pids.items[0]);
-	for (struct cursor words = cursor_over(buffer_text(&line), line.size + 1);
-	     cursor_left(&words);) {
-		const char *word = cursor_string(&words);
-
-		add_words(text, &word, *word ? 1 : 0);
-	}
+	if (record_is_machine_wide(options))
+		return options->cgroup ? text_format("cgroup %s", options->cgroup) :
+					 text_copy("all processes");
+	if (!options->command)
+		return procfs_read_command(targets->pids.items[0]);
+	for (char *const *word = options->command; *word; word++)
+		buffer_printf(&text, "%s%s", text.size ? " " : "", *word);
+	return buffer_take_text(&text);
 }
 
 struct error *recording_open(const struct record_options *options, const struct targets *targets,
 			     struct recording **result)
 {
 	AUTO(recording) recording = memory_allocate(1, sizeof(*recording));
-	SCOPED(buffer) subject = { 0 };
+	AUTO_FREE char *subject = describe_subject(options, targets);
+	size_t limit = (size_t)sysconf(_SC_NPROCESSORS_ONLN) * QUEUE_LIMIT_A_CPU;
 
 	recording->options = options;
-	describe_subject(options, targets, &subject);
-	TRY(queue_create(&recording->queue));
+	recording->targets = targets;
+	TRY(queue_create(GREATER(limit, QUEUE_LIMIT), WAKE_WHEN_NEEDED, &recording->queue));
 	TRY(source_set_open(options, targets, recording->queue, &recording->sources));
-	recording->transcript = transcript_create(options, source_set_backend(recording->sources),
-						  buffer_text(&subject));
+	recording->lane = queue_add_lane(recording->queue);
+	lane_stand_aside(recording->lane);
+
+	const struct observation_source *backend = source_set_backend(recording->sources);
+
+	recording->rules = backend->rules;
+	recording->rules.period = (int64_t)options->period;
+	recording->rules.counts_waits = options->mode == RECORD_WALL;
+	recording->writer = writer_create(options, backend->backend, subject);
+	recording->model = process_model_create(&(struct process_model_options){
+		.method = options->unwind,
+		.recording_id = writer_recording_id(recording->writer),
+		.rules = recording->rules,
+		.host = live_host(),
+		.output = writer_input(recording->writer),
+	});
 	*result = TAKE(recording);
 	return NULL;
 }
@@ -81,19 +93,40 @@ void recording_destroy(struct recording *recording)
 	if (!recording)
 		return;
 	source_set_destroy(recording->sources);
-	transcript_destroy(recording->transcript);
+	process_model_destroy(recording->model);
+	writer_destroy(recording->writer);
+	refresher_deinit(&recording->refresher);
 	queue_destroy(recording->queue);
 	free(recording);
 }
 
+static void read_clock(void *context, int32_t pid)
+{
+	const struct recording *recording = context;
+	struct observed_process_clock clock;
+
+	if (procfs_read_clock(pid, &clock))
+		procfs_push_clock(pid, &clock, recording->lane);
+}
+
+/* Once the sources have stopped, only the clock of a process that has ended agrees with them. */
+static void read_final_clock(void *context, int32_t pid)
+{
+	if (!procfs_live_thread(pid))
+		read_clock(context, pid);
+}
+
 struct error *recording_start(struct recording *recording, struct sink *sink)
 {
-	int64_t now = clock_now();
+	for (size_t i = 0;
+	     recording->rules.has_process_clocks && i < recording->targets->pids.count; i++)
+		read_clock(recording, recording->targets->pids.items[i]);
 
 	recording->sink = sink;
-	recording->horizon = now;
-	recording->end = recording->limit = deadline(now, recording->options->duration);
-	recording->next_flush = now + FLUSH_INTERVAL;
+	recording->start = recording->horizon = clock_now();
+	recording->limit = deadline(recording->start, recording->options->duration);
+	recording->next_flush = recording->start + FLUSH_INTERVAL;
+	process_model_limit(recording->model, recording->start, recording->limit);
 	TRY(source_set_start(recording->sources));
 	return recording_begin_stream(recording);
 }
@@ -105,7 +138,10 @@ static struct error *flush_if_due(struct recording *recording, int64_t horizon)
 	if (now < recording->next_flush)
 		return NULL;
 	recording->next_flush = now + FLUSH_INTERVAL;
-	return transcript_flush(recording->transcript, horizon);
+	process_model_advance(recording->model, horizon);
+	if (recording->rules.has_process_clocks && recording->boundary)
+		process_model_request_clocks(recording->model, read_clock, recording);
+	return writer_flush(recording->writer, LESSER(horizon, recording->limit));
 }
 
 /* Records what the queue holds up to `horizon`. */
@@ -116,13 +152,16 @@ static struct error *catch_up(struct recording *recording, int64_t horizon)
 
 		if (!observation)
 			return NULL;
-		/* Sources settle their accounts as they stop, a moment after the end. */
-		if (observation->type == OBSERVED_GAP)
-			observation->time = earlier(observation->time, recording->end);
-		if (observation->time > recording->end)
-			continue;
-		TRY(transcript_add(recording->transcript, observation));
-		TRY(flush_if_due(recording, observation->time));
+		if (refresher_precedes(&recording->refresher, observation, recording->lane)) {
+			for (struct observation *first;
+			     (first = queue_pop(recording->queue, observation->time - 1));
+			     free(first))
+				process_model_apply(recording->model, first);
+		}
+		process_model_apply(recording->model, observation);
+		writer_observe(recording->writer, observation);
+		if (observation->type == OBSERVED_SAMPLE)
+			TRY(flush_if_due(recording, observation->time));
 	}
 }
 
@@ -131,22 +170,24 @@ int recording_descriptor(const struct recording *recording)
 	return queue_descriptor(recording->queue);
 }
 
-int recording_patience(const struct recording *recording)
+int recording_timeout(const struct recording *recording)
 {
 	int64_t now = clock_now();
 	int64_t to_boundary = recording->boundary > now ? recording->boundary - now : BOUNDARY_WAIT;
-	int64_t wait = earlier(earlier(recording->end, recording->next_flush) - now, to_boundary);
+	int64_t wait = LESSER(LESSER(recording->limit, recording->next_flush) - now, to_boundary);
 
 	return wait > 0 ? (int)((wait + MILLISECOND - 1) / MILLISECOND) : 0;
 }
 
 struct error *recording_step(struct recording *recording)
 {
-	int64_t horizon = earlier(queue_horizon(recording->queue), clock_now());
+	int64_t horizon = queue_horizon(recording->queue);
+	int64_t now = clock_now();
 
-	recording->horizon = earlier(horizon, earlier(recording->boundary, recording->end));
-	TRY(catch_up(recording, recording->horizon));
-	return flush_if_due(recording, recording->horizon);
+	horizon = LESSER(LESSER(horizon, now), LESSER(recording->boundary, recording->limit));
+	recording->horizon = GREATER(recording->horizon, horizon);
+	TRY(catch_up(recording, horizon));
+	return flush_if_due(recording, horizon);
 }
 
 bool recording_is_at_boundary(const struct recording *recording)
@@ -156,18 +197,29 @@ bool recording_is_at_boundary(const struct recording *recording)
 
 struct error *recording_end_stream(struct recording *recording)
 {
-	return transcript_end(recording->transcript, recording->horizon);
+	process_model_advance(recording->model, recording->horizon);
+	return writer_end(recording->writer, recording->horizon);
+}
+
+void recording_abandon_stream(struct recording *recording)
+{
+	writer_abandon(recording->writer);
+	recording->boundary =
+		deadline(recording->horizon, LESSER(recording->options->rotation, SECOND));
 }
 
 struct error *recording_begin_stream(struct recording *recording)
 {
 	recording->boundary = deadline(recording->horizon, recording->options->rotation);
-	return transcript_begin(recording->transcript, recording->sink, recording->horizon);
+	process_model_begin_stream(recording->model);
+	return writer_begin(recording->writer, recording->sink, recording->horizon);
 }
 
 bool recording_has_reached_limit(const struct recording *recording)
 {
-	return clock_now() >= recording->limit || transcript_is_full(recording->transcript);
+	return (recording->boundary ? clock_now() >= recording->limit :
+				      recording->has_reached_duration) ||
+	       writer_is_full(recording->writer);
 }
 
 bool recording_is_over(const struct recording *recording)
@@ -175,26 +227,42 @@ bool recording_is_over(const struct recording *recording)
 	return recording_has_reached_limit(recording) || source_set_is_done(recording->sources);
 }
 
-struct error *recording_finish(struct recording *recording)
+struct error *recording_finish(struct recording *recording, struct recording_end end)
 {
-	recording->end = earlier(recording->end, clock_now());
+	int64_t now = clock_now();
+
+	recording->has_reached_duration = now >= recording->limit;
+	recording->limit = LESSER(recording->limit, now);
+	recording->boundary = 0;
+	process_model_limit(recording->model, recording->start, recording->limit);
 
 	/* If a source has failed, what it saw is still written, but the stream stays partial. */
 	AUTO(error) failure = source_set_stop(recording->sources);
+
 	TRY(catch_up(recording, INT64_MAX));
+	if (recording->rules.has_process_clocks || recording->rules.is_polled)
+		process_model_request_clocks(recording->model, read_final_clock, recording);
+	TRY(catch_up(recording, INT64_MAX));
+	process_model_close(recording->model, recording->limit);
+	if (failure) {
+		end.reason = END_REASON_ERROR;
+		end.detail = failure->message;
+	}
+	writer_tell_end(recording->writer, end);
 	if (failure)
 		return error_first(TAKE(failure),
-				   transcript_flush(recording->transcript, recording->end));
-	return transcript_end(recording->transcript, recording->end);
+				   writer_flush(recording->writer, recording->limit));
+	return writer_end(recording->writer, recording->limit);
 }
 
 const struct totals *recording_totals(const struct recording *recording)
 {
-	return transcript_totals(recording->transcript);
+	return writer_totals(recording->writer);
 }
 
 void recording_summarize(const struct recording *recording)
 {
-	transcript_summarize(recording->transcript);
-	source_set_summarize(recording->sources);
+	writer_summarize(recording->writer);
+	process_model_summarize(recording->model, cli_notice);
+	source_set_summarize(recording->sources, writer_totals(recording->writer));
 }

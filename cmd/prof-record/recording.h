@@ -1,9 +1,9 @@
 /*
  * One recording, from attaching to letting go:
  *
- *     sources -> queue -> transcript (process model, unwinder, writer) -> spool -> sink
+ *     sources -> queue -> process model (unwinder, accounts of time) -> writer -> file
  *
- * Each source has a thread, and so has the spool. The caller's thread does the rest, in steps.
+ * Each source has a thread, and so has the file. The caller's thread does the rest, in steps.
  */
 #pragma once
 
@@ -25,7 +25,7 @@ MUST_CHECK struct error *recording_start(struct recording *recording, struct sin
 
 /* The next step is due when this descriptor is readable, or after so many milliseconds. */
 int recording_descriptor(const struct recording *recording);
-int recording_patience(const struct recording *recording);
+int recording_timeout(const struct recording *recording);
 
 /* Records what has come, up to the next boundary between the files of --rotate. */
 MUST_CHECK struct error *recording_step(struct recording *recording);
@@ -38,6 +38,9 @@ bool recording_is_at_boundary(const struct recording *recording);
 MUST_CHECK struct error *recording_end_stream(struct recording *recording);
 MUST_CHECK struct error *recording_begin_stream(struct recording *recording);
 
+/* Goes on without a stream that could not be written, to a boundary within a second. */
+void recording_abandon_stream(struct recording *recording);
+
 /* Whether -d or --max-samples is met. */
 bool recording_has_reached_limit(const struct recording *recording);
 
@@ -45,7 +48,7 @@ bool recording_has_reached_limit(const struct recording *recording);
 bool recording_is_over(const struct recording *recording);
 
 /* Stops the sources, records the rest, and waits until the sink has the whole stream. */
-MUST_CHECK struct error *recording_finish(struct recording *recording);
+MUST_CHECK struct error *recording_finish(struct recording *recording, struct recording_end end);
 
 const struct totals *recording_totals(const struct recording *recording);
 

@@ -5,10 +5,13 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "prof-record/host/limits.h"
 #include "prof-record/output/rotate.h"
 #include "prof-record/output/trigger.h"
 #include "prof-record/recording.h"
+
+#define COMPLAINT_INTERVAL (60 * SECOND)
 
 /* How soon a waiting recorder notices that its targets, or its folder, are gone. */
 enum { STANDBY_CHECK_MILLISECONDS = 250 };
@@ -22,6 +25,9 @@ struct session {
 	struct folder *folder;
 	struct rotation *rotation;
 	struct trigger *trigger;
+
+	bool lacks_space; /* so that no file is open */
+	int64_t next_complaint;
 };
 
 static void session_deinit(struct session *session)
@@ -45,8 +51,7 @@ static struct error *choose_targets(struct session *session)
 static struct error *open_rotation(struct session *session, const char *path)
 {
 	TRY(folder_open(path, &session->folder));
-	if (session->options->trigger || session->options->keep)
-		TRY(folder_claim(session->folder));
+	TRY(folder_claim(session->folder, session->options->trigger || session->options->keep));
 	session->rotation = rotation_create(session->folder, session->options->keep);
 	return NULL;
 }
@@ -64,10 +69,14 @@ static void await_news(const struct session *session, int queue, int millisecond
 	poll(awaited, COUNT_OF(awaited), milliseconds);
 }
 
+static bool is_interrupted(const struct session *session)
+{
+	return poll(&(struct pollfd){ session->interrupt, POLLIN, 0 }, 1, 0) > 0;
+}
+
 static bool is_ending(const struct session *session)
 {
-	return poll(&(struct pollfd){ session->interrupt, POLLIN, 0 }, 1, 0) > 0 ||
-	       (session->launch && !launch_is_running(session->launch));
+	return is_interrupted(session) || (session->launch && !launch_is_running(session->launch));
 }
 
 static bool is_asked_to_stop(const struct session *session)
@@ -87,24 +96,76 @@ static struct error *complete_file(const struct session *session)
 	return NULL;
 }
 
-static struct error *rotate(const struct session *session, struct recording *recording)
+static struct error *rotate(struct session *session, struct recording *recording)
 {
-	TRY(recording_end_stream(recording));
-	TRY(complete_file(session));
+	if (!session->lacks_space) {
+		TRY(recording_end_stream(recording));
+		TRY(complete_file(session));
+	}
 	TRY(rotation_begin_file(session->rotation));
 	return recording_begin_stream(recording);
 }
 
-/* Takes a recording that has been started to its end. */
-static struct error *follow(const struct session *session, struct recording *recording)
+static struct error *take_step(struct session *session, struct recording *recording)
 {
-	while (!recording_is_over(recording) && !is_ending(session) && !is_asked_to_stop(session)) {
-		if (recording_is_at_boundary(recording))
-			TRY(rotate(session, recording));
-		await_news(session, recording_descriptor(recording), recording_patience(recording));
-		TRY(recording_step(recording));
+	if (recording_is_at_boundary(recording)) {
+		TRY(rotate(session, recording));
+		session->lacks_space = false;
 	}
-	TRY(recording_finish(recording));
+	await_news(session, recording_descriptor(recording), recording_timeout(recording));
+	return recording_step(recording);
+}
+
+/* A continuous recording outlasts a full disk. The next file that can be written marks the gap. */
+static struct error *outlast(struct session *session, struct recording *recording,
+			     struct error *error)
+{
+	if (!error || !session->options->rotation ||
+	    (error->code != ENOSPC && error->code != EDQUOT))
+		return error;
+	if (clock_now() >= session->next_complaint) {
+		cli_notice("%s; samples count as " MARKER_LOST " until there is space",
+			   error->message);
+		session->next_complaint = clock_now() + COMPLAINT_INTERVAL;
+	}
+	error_destroy(error);
+	recording_abandon_stream(recording);
+	session->lacks_space = true;
+	return NULL;
+}
+
+static struct recording_end explain_end(const struct session *session,
+					const struct recording *recording, bool was_stopped)
+{
+	struct recording_end end = { .pid = UNKNOWN_ID, .reason = END_REASON_EXIT };
+
+	if (session->launch) {
+		end.pid = launch_pid(session->launch);
+		end.status = launch_status(session->launch);
+	}
+	if (recording_has_reached_limit(recording))
+		end.reason = END_REASON_DURATION;
+	else if (was_stopped || is_interrupted(session))
+		end.reason = END_REASON_SIGNAL;
+	return end;
+}
+
+/* Takes a recording that has been started to its end. */
+static struct error *follow(struct session *session, struct recording *recording)
+{
+	bool was_stopped = false;
+
+	while (!recording_is_over(recording) && !is_ending(session) &&
+	       !(was_stopped = is_asked_to_stop(session)))
+		TRY(outlast(session, recording, take_step(session, recording)));
+
+	/* A command's events end before it has given back its memory, which may take a while. */
+	while (session->launch && launch_is_exiting(session->launch) && !is_interrupted(session))
+		await_news(session, -1, 1);
+	if (session->lacks_space)
+		TRY(rotate(session, recording));
+	session->lacks_space = false;
+	TRY(recording_finish(recording, explain_end(session, recording, was_stopped)));
 	return session->rotation ? complete_file(session) : NULL;
 }
 

@@ -1,5 +1,6 @@
 #include "arch/ptrace.h"
 
+#include <elf.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 
@@ -29,4 +30,13 @@ bool ptrace_put_register_set(int32_t tid, unsigned type, const void *set, size_t
 	struct iovec place = { (void *)set, size };
 
 	return ptrace(PTRACE_SETREGSET, tid, (uintptr_t)type, &place) == 0;
+}
+
+bool ptrace_set_result(int32_t tid, int64_t result)
+{
+	uint64_t words[2 * REGISTER_COUNT];
+	size_t size = ptrace_get_register_set(tid, NT_PRSTATUS, words, sizeof(words));
+
+	words[arch_host()->ptrace->result_word] = (uint64_t)result;
+	return size && ptrace_put_register_set(tid, NT_PRSTATUS, words, size);
 }

@@ -32,12 +32,16 @@ bool ptrace_read_state(int32_t tid, struct ptrace_state *state);
 bool ptrace_restart_syscall(int32_t tid, const struct finished_syscall *call,
 			    enum syscall_restart restart);
 
+/* Changes the result of the call that the thread has finished. */
+bool ptrace_set_result(int32_t tid, int64_t result);
+
 /* For the folders of the processors. */
 
 struct ptrace_operations {
 	bool (*read_state)(int32_t tid, struct ptrace_state *state);
 	bool (*restart_syscall)(int32_t tid, const struct finished_syscall *call,
 				enum syscall_restart restart);
+	size_t result_word; /* of NT_PRSTATUS */
 };
 
 /* PTRACE_GETREGSET for the NT_ `type`. Returns how many bytes the kernel filled, or 0. */

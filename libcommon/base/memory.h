@@ -11,6 +11,10 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+/* These evaluate an argument twice. */
+#define LESSER(first, second) ((first) < (second) ? (first) : (second))
+#define GREATER(first, second) ((first) > (second) ? (first) : (second))
+
 #define CONTAINER_OF(pointer, type, member) \
 	((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 

@@ -1,11 +1,22 @@
-/* The records that the recorder asks the kernel for, and how to read them. */
+/* The kernel's perf records, from a ring or from a perf.data file. See perf_event_open(2). */
 #pragma once
 
 #include <linux/perf_event.h>
 
 #include "process/observation.h"
 
-/* What every record has. The thread is the one that was on the CPU. */
+/* What decides where the fields of an event's records are: the same fields of perf_event_attr. */
+struct perf_layout {
+	const struct arch *arch;
+	uint64_t sample_type;
+	uint64_t read_format;
+	uint64_t branch_sample_type;
+	uint64_t sample_regs_user;
+	uint64_t sample_regs_intr;
+	bool sample_id_all;
+};
+
+/* What any record may have; the rest is 0. The thread is the one that was on the CPU. */
 struct perf_record {
 	uint32_t type;
 	uint16_t misc;
@@ -13,16 +24,30 @@ struct perf_record {
 	int32_t tid;
 	int64_t time;
 	uint64_t event_id; /* of the event that was opened, even if a copy of it wrote the record */
-	struct cursor body; /* the rest */
+	uint32_t cpu;
+	uint64_t ip;	    /* of a sample */
+	uint64_t period;    /* likewise */
+	struct cursor body; /* what follows those */
 };
 
-/* The value for perf_event_attr.sample_type that the functions below expect. */
-#define PERF_RECORD_FIELDS \
-	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_CALLCHAIN | \
-	 PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+/* Room for what perf_record_read_sample() finds, but for the stack, which stays in the record. */
+struct perf_sample {
+	struct observed_sample seen; /* points into the rest; its cause and weight are not set */
+	struct cursor raw;	     /* of a tracepoint */
+	struct registers registers;
+	uint64_t chain[UINT16_MAX / sizeof(uint64_t)];
+};
 
 /* Reads a whole record, from its header on. Returns false if it is malformed. */
-bool perf_record_parse(struct cursor bytes, struct perf_record *record);
+bool perf_record_parse(struct cursor bytes, const struct perf_layout *layout,
+		       struct perf_record *record);
 
-/* What the record tells the process model, or NULL. A sample gets `weight`. */
-struct observation *perf_record_observe(const struct perf_record *record, uint64_t weight);
+/* Reads the rest of a PERF_RECORD_SAMPLE. Returns false if it is malformed. */
+bool perf_record_read_sample(const struct perf_record *record, const struct perf_layout *layout,
+			     struct perf_sample *sample);
+
+/* What a record of a mapping, a name, a fork, an exit or a switch tells the model; else NULL. */
+struct observation *perf_record_observe(const struct perf_record *record);
+
+/* How many records a PERF_RECORD_LOST or PERF_RECORD_LOST_SAMPLES stands for; else 0. */
+uint64_t perf_record_lost_count(const struct perf_record *record);

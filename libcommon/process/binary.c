@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "elf/demangle.h"
 #include "process/mapping.h"
 
@@ -39,14 +40,34 @@ static void check_reach(struct binary *binary)
 	binary->flags |= MODULE_UNREACHABLE;
 }
 
+/* An inode stays the same when its file is overwritten. A time in the future proves nothing. */
+static bool was_written_since_mapped(const struct binary *binary)
+{
+	const struct observation *origin = binary->origin;
+
+	return !origin->mapping.build_id_size && binary->host->epoch_offset &&
+	       binary->elf->time > time_add(origin->time, binary->host->epoch_offset) &&
+	       binary->elf->time <= clock_read(CLOCK_REALTIME);
+}
+
 void binary_open(struct binary *binary, int32_t tid)
 {
 	if (binary->elf || binary->failure)
 		return;
 	binary->failure = binary->host->open_mapped_file(binary->host, tid,
 							 &binary->origin->mapping, &binary->elf);
+	if (binary->elf && was_written_since_mapped(binary)) {
+		binary->failure = error_create("%s has been overwritten", binary->elf->name);
+		elf_file_destroy(TAKE(binary->elf));
+	}
 	if (binary->elf)
 		binary->sites = site_table_create(binary->elf);
+}
+
+void binary_retry(struct binary *binary, int32_t tid)
+{
+	error_destroy(TAKE(binary->failure));
+	binary_open(binary, tid);
 }
 
 void binary_locate(const struct binary *binary, uint64_t file_offset, struct code_place *place)
@@ -93,11 +114,8 @@ static const struct module *make_module(const struct binary *binary, struct cata
 	return catalog_module(catalog, &module);
 }
 
-/* A symbolizer will not find these files, so their names have to be taken now. */
 static bool find_name(struct binary *binary, uint64_t address, struct elf_symbol *symbol)
 {
-	if (!is_vdso(binary) && !(binary->flags & MODULE_UNREACHABLE))
-		return false;
 	if (!binary->symbols) {
 		AUTO(error) damage = symbol_table_create(binary->elf, NULL, &binary->symbols);
 
@@ -106,6 +124,17 @@ static bool find_name(struct binary *binary, uint64_t address, struct elf_symbol
 			error_destroy(symbol_table_create(NULL, NULL, &binary->symbols));
 	}
 	return symbol_table_find(binary->symbols, address, symbol);
+}
+
+char *binary_function_name(struct binary *binary, uint64_t address)
+{
+	struct elf_symbol found;
+
+	if (!find_name(binary, address, &found))
+		return NULL;
+	char *demangled = demangle(found.name);
+
+	return demangled ? demangled : text_copy(found.name);
 }
 
 static const struct frame *make_frame(struct binary *binary, const struct walked_frame *walked,
@@ -120,6 +149,10 @@ static const struct frame *make_frame(struct binary *binary, const struct walked
 	frame.function_start = walked->site ? walked->site->function_start : 0;
 	frame.flags = FRAME_HAS_ADDRESS | (walked->in_call ? FRAME_RETURN_ADDRESS : 0) |
 		      (frame.function_start ? FRAME_HAS_START : 0);
+	/* Names are taken now only from the files that a symbolizer will not find. */
+	if (!is_vdso(binary) && !(binary->flags & MODULE_UNREACHABLE))
+		return catalog_frame(catalog, &frame);
+
 	/* A symbol without a size ends, at the latest, where another function is known to begin. */
 	if (!find_name(binary, frame_lookup_address(&frame), &found) ||
 	    (!found.sized && frame.function_start > found.start))

@@ -30,6 +30,12 @@ void binary_destroy(struct binary *binary);
 /* Looks for the file, by way of a thread that has it mapped. Only the first call does anything. */
 void binary_open(struct binary *binary, int32_t tid);
 
+/* Tries again, by way of another thread, after a failure. */
+void binary_retry(struct binary *binary, int32_t tid);
+
+/* The function at a link-time address, by the file's symbol table; or NULL. The caller frees it. */
+char *binary_function_name(struct binary *binary, uint64_t address);
+
 /* Sets the table and the address of `place` for a byte of the file. It must have been opened. */
 void binary_locate(const struct binary *binary, uint64_t file_offset, struct code_place *place);
 

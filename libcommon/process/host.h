@@ -9,6 +9,7 @@
 #include "base/buffer.h"
 #include "elf/file.h"
 #include "process/observation.h"
+#include "stream/lifecycle.h"
 
 /* Where a process would write its perf map, and whose that must be. */
 struct perf_map_location {
@@ -18,16 +19,17 @@ struct perf_map_location {
 	int64_t start; /* of the process, since the epoch; an older map is another's */
 };
 
-/* Texts are malloc'd. Whatever is not known stays zero. */
+/* Whatever is not known is zero. */
 struct process_details {
 	int32_t parent;
 	int64_t start; /* since the epoch */
-	char *command;
+	char *command; /* malloc'd */
 };
 
 struct host {
 	const char *name; /* or NULL */
 	const struct arch *arch;
+	int64_t epoch_offset; /* what makes the time of an observation one since the epoch */
 
 	/* Opens the very file that thread `tid` has, or had, mapped. */
 	struct error *(*open_mapped_file)(struct host *host, int32_t tid,
@@ -46,6 +48,12 @@ struct host {
 	/* Fills in `details`, unless the process has gone or is no longer called `comm`. */
 	void (*describe_process)(struct host *host, int32_t pid, const char *comm,
 				 struct process_details *details);
+	/* A descriptor through which the process's status outlasts it, for the caller to close. */
+	int (*open_process)(struct host *host, int32_t pid);
+	/* How a process has ended, if that can still be known. `descriptor` may be -1. */
+	struct process_status (*read_exit_status)(struct host *host, int32_t pid, int descriptor);
+	/* The path of a cgroup, valid until the next call; or NULL. */
+	const char *(*find_cgroup)(struct host *host, uint64_t id);
 	/* Lets the model forget threads whose exit it was not told of. */
 	bool (*thread_exists)(struct host *host, int32_t tid);
 };

@@ -96,6 +96,39 @@ void kernel_symbols_forget(struct kernel_symbols *symbols)
 	table_deinit(&symbols->frames);
 }
 
+const char *kernel_frame_syscall(const struct frame *frame, const struct arch *arch)
+{
+	/* Which of these is on the stack depends on the processor, on aliases and on tail calls. */
+	static const char *const prefixes[] = { "__x64_sys_", "__arm64_sys_", "__ia32_sys_",
+						"__do_sys_",  "__se_sys_",    "__sys_",
+						"ksys_" };
+
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+		size_t size = strlen(prefixes[i]);
+
+		if (strncmp(frame->name, prefixes[i], size) != 0)
+			continue;
+		for (size_t number = 0; number < arch->syscall_count; number++) {
+			const char *name = arch_syscall_name(arch, (int64_t)number);
+
+			if (name && name[0] == frame->name[size] &&
+			    !strcmp(name, frame->name + size))
+				return name;
+		}
+	}
+	return NULL;
+}
+
+bool kernel_frame_is_scheduler(const struct frame *frame)
+{
+	static const char *const words[] = { "schedule", "perf_", "trace", "wake", "ttwu" };
+
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		if (strstr(frame->name, words[i]))
+			return true;
+	return false;
+}
+
 bool kernel_frame_discards_stack(const struct frame *frame)
 {
 	return strcmp(frame->name, "do_exit") == 0 || strcmp(frame->name, "bprm_execve") == 0;

@@ -29,3 +29,9 @@ void kernel_symbols_forget(struct kernel_symbols *symbols);
 
 /* Whether a thread in this function has given up its user stack: it is ending, or in an exec. */
 bool kernel_frame_discards_stack(const struct frame *frame);
+
+/* The system call that this function is the entry of, as static text; or NULL. */
+const char *kernel_frame_syscall(const struct frame *frame, const struct arch *arch);
+
+/* Whether the function only passes a switch or a waking on, and tells nothing of its cause. */
+bool kernel_frame_is_scheduler(const struct frame *frame);

@@ -4,13 +4,20 @@
 
 #include "base/clock.h"
 #include "process/binary_set.h"
+#include "process/container.h"
 #include "process/mapping.h"
 #include "process/resolver.h"
 
 #define TIDYING_INTERVAL SECOND
 
+/* A thread is kept this long after its exit, for samples in the kernel and for its status. */
+#define EXIT_GRACE (500 * MILLISECOND)
+
+/* News of an exit can be lost, so the host is asked about a silent thread this often. */
+#define EXISTENCE_CHECK_INTERVAL (10 * SECOND)
+
 /* Past this many bytes of frames and unwinding rules, all are dropped and made again on demand. */
-enum { MAX_CACHE_SIZE = 24 << 20 };
+enum { MAX_CACHE_SIZE = 24 << 20, MAX_ANCESTORS = 8 };
 
 struct process_model {
 	struct process_model_options options;
@@ -18,101 +25,10 @@ struct process_model {
 	struct binary_set binaries;
 	struct task_table tasks;
 	struct stack_resolver resolver;
+	struct accounts accounts;
+	int64_t time;
 	int64_t tidied_at;
 };
-
-struct process_model *process_model_create(const struct process_model_options *options)
-{
-	struct process_model *model = memory_allocate(1, sizeof(*model));
-
-	model->options = *options;
-	model->binaries.host = model->tasks.host = options->host;
-	stack_resolver_init(&model->resolver, options->host, options->method, &model->catalog);
-	return model;
-}
-
-void process_model_destroy(struct process_model *model)
-{
-	if (!model)
-		return;
-	stack_resolver_deinit(&model->resolver);
-	task_table_deinit(&model->tasks);
-	binary_set_deinit(&model->binaries);
-	catalog_deinit(&model->catalog);
-	free(model);
-}
-
-/* Begins a new catalog, into which only the stacks that may be repeated are carried over. */
-static void drop_caches(struct process_model *model)
-{
-	struct catalog old = model->catalog;
-
-	model->catalog = (struct catalog){ 0 };
-	binary_set_forget(&model->binaries);
-	kernel_symbols_forget(&model->resolver.kernel);
-	TABLE_FOR_EACH(entry, &model->tasks.tasks) {
-		struct task *task = entry->pointer;
-		struct frame_list *frames = &task->last_frames;
-
-		task->thread = NULL;
-		if (task->process->jit)
-			jit_names_forget(task->process->jit);
-		for (size_t i = 0; i < frames->count; i++)
-			frames->items[i] = catalog_frame(&model->catalog, frames->items[i]);
-	}
-	catalog_deinit(&old);
-}
-
-/* Keeps the model's size in step with what the targets are, however long they have run. */
-static void tidy(struct process_model *model, int64_t time)
-{
-	if (time - model->tidied_at < TIDYING_INTERVAL)
-		return;
-	model->tidied_at = time;
-	task_table_prune(&model->tasks, time);
-	binary_set_prune(&model->binaries);
-	if (model->catalog.arena.size + binary_set_cache_size(&model->binaries) > MAX_CACHE_SIZE)
-		drop_caches(model);
-}
-
-static void add_mapping(struct process_model *model, const struct observation *observation)
-{
-	const struct observed_mapping *mapping = &observation->mapping;
-	const struct task *task = task_table_enter(&model->tasks, observation);
-	struct address_space *space = &task->process->space;
-	struct region region = { mapping->start, mapping->start + mapping->size,
-				 mapping->start - mapping->file_offset, NULL };
-
-	/* The executable is the first that an exec maps, and the first that /proc lists. */
-	if (mapping_has_file(mapping))
-		region.binary = binary_set_find(&model->binaries, observation,
-						space->count ? 0 : MODULE_MAIN);
-	/* Some runtimes map what they generate twice, from a file that exists only in memory. */
-	if (region.binary && region.binary->failure && mapping_is_memory_file(mapping))
-		region.binary = NULL;
-	if (!region.binary &&
-	    mapping->path[0] != '[') /* open its map while the process and the map are there */
-		task_jit_names(task, observation->time);
-	address_space_map(space, region);
-}
-
-void process_model_apply(struct process_model *model, const struct observation *observation)
-{
-	tidy(model, observation->time);
-	switch (observation->type) {
-	case OBSERVED_MAPPING:
-		add_mapping(model, observation);
-		break;
-	case OBSERVED_FORK:
-	case OBSERVED_EXEC:
-	case OBSERVED_COMM:
-	case OBSERVED_EXIT:
-		task_table_apply(&model->tasks, observation);
-		break;
-	default:
-		break;
-	}
-}
 
 static const struct thread *make_thread(struct process_model *model, int32_t pid, int32_t tid,
 					const char *comm)
@@ -129,8 +45,7 @@ static const struct thread *make_thread(struct process_model *model, int32_t pid
 static const struct thread *thread_of(struct process_model *model, struct task *task)
 {
 	if (!task->thread)
-		task->thread = make_thread(model, task->process->pid, task->tid,
-					   task->comm[0] ? task->comm : NULL);
+		task->thread = make_thread(model, task->process->pid, task->tid, task->comm);
 	return task->thread;
 }
 
@@ -142,46 +57,539 @@ const struct thread *process_model_thread(struct process_model *model, int32_t p
 						   make_thread(model, pid, tid, NULL);
 }
 
-static void keep_for_repeats(struct task *task, const struct sample *sample)
+static void announce(struct process_model *model, struct process *process)
 {
-	task->is_repeatable = true;
-	task->last = *sample;
-	task->last_frames.count = 0;
-	for (size_t i = 0; i < sample->depth; i++)
-		*PUSH(&task->last_frames) = sample->frames[i];
+	struct host *host = model->options.host;
+	struct model_output *output = model->options.output;
+	const struct task *leader = task_table_find(&model->tasks, process->pid);
+	struct process_info info = {
+		.recording_id = model->options.recording_id,
+		.pid = process->pid,
+		.parent = process->details.parent ? process->details.parent : UNKNOWN_ID,
+		.start = process->details.start,
+		.end = process->ended_at ? time_add(process->ended_at, host->epoch_offset) : 0,
+		.program = process->program,
+		.command = process->details.command,
+	};
+
+	process->is_announced = true;
+	if (!output->process || process->pid <= 0)
+		return;
+	if (!info.program && leader && leader->comm[0])
+		info.program = leader->comm;
+	if (process->ended_at && host->read_exit_status)
+		info.status = host->read_exit_status(host, process->pid, process->descriptor);
+	output->process(output, &info);
 }
 
-void process_model_resolve(struct process_model *model, const struct observation *observation,
-			   struct sample *sample)
+static const struct label_set *labels_of(struct process_model *model, const struct task *task,
+					 enum thread_state state)
 {
-	tidy(model, observation->time);
+	struct host *host = model->options.host;
+	const char *cgroup =
+		task->cgroup && host->find_cgroup ? host->find_cgroup(host, task->cgroup) : NULL;
+	const char *container = cgroup ? container_of_cgroup(cgroup, &model->catalog) : NULL;
+	struct label labels[3];
+	size_t count = 0;
 
-	struct task *task = task_table_enter(&model->tasks, observation);
-	stack_resolver_run(&model->resolver, task, observation, sample);
-	sample->thread = thread_of(model, task);
-	sample->state = observation->sample.state;
-	sample->syscall = observation->sample.syscall;
-	if (observation->sample.flags & OBSERVED_REPEATABLE)
-		keep_for_repeats(task, sample);
+	if (task->waker && state == STATE_BLOCKED)
+		labels[count++] = (struct label){ LABEL_WAKER, task->waker };
+	if (cgroup)
+		labels[count++] = (struct label){ LABEL_CGROUP, cgroup };
+	if (container)
+		labels[count++] = (struct label){ LABEL_CONTAINER, container };
+	return count ? catalog_labels(&model->catalog, labels, count) : NULL;
 }
 
-bool process_model_repeat(struct process_model *model, int32_t tid, struct sample *sample)
+static void emit_sample(struct accounts *accounts, struct account *account,
+			const struct charge *charge)
 {
-	struct task *task = task_table_find(&model->tasks, tid);
+	struct process_model *model = CONTAINER_OF(accounts, struct process_model, accounts);
+	struct task *task = CONTAINER_OF(account, struct task, account);
+	const struct frame *marker = NULL;
+	struct sample sample = {
+		.thread = thread_of(model, task),
+		.frames = task->stack.frames.items,
+		.depth = task->stack.frames.count,
+		.time = LESSER(model->time, accounts->end),
+		.count = charge->count,
+		.weight = (uint64_t)charge->weight,
+		.labels = labels_of(model, task, charge->state),
+		.syscall = charge->state == STATE_BLOCKED ? task->stack.syscall : NULL,
+		.state = charge->state,
+		.flags = task->stack.flags | (charge->is_estimated ? SAMPLE_ESTIMATED : 0),
+	};
 
-	if (!task || !task->is_repeatable)
+	if (charge->gap) {
+		marker =
+			catalog_named_frame(&model->catalog, FRAME_MARKER, gap_marker(charge->gap));
+		sample.frames = &marker;
+		sample.depth = 1;
+		sample.syscall = NULL;
+		sample.flags = charge->gap == GAP_LOST ? SAMPLE_LOST : SAMPLE_ESTIMATED;
+	}
+	if (!task->process->is_announced)
+		announce(model, task->process);
+	model->options.output->sample(model->options.output, &sample, charge->gap);
+}
+
+struct process_model *process_model_create(const struct process_model_options *options)
+{
+	struct process_model *model = memory_allocate(1, sizeof(*model));
+
+	model->options = *options;
+	model->binaries.host = model->tasks.host = options->host;
+	model->accounts = (struct accounts){ .rules = options->rules,
+					     .charge = emit_sample,
+					     .end = INT64_MAX };
+	stack_resolver_init(&model->resolver, options->host, options->method, &model->catalog);
+	return model;
+}
+
+void process_model_destroy(struct process_model *model)
+{
+	if (!model)
+		return;
+	stack_resolver_deinit(&model->resolver);
+	task_table_deinit(&model->tasks);
+	binary_set_deinit(&model->binaries);
+	catalog_deinit(&model->catalog);
+	free(model);
+}
+
+void process_model_limit(struct process_model *model, int64_t start, int64_t end)
+{
+	model->accounts.start = start;
+	model->accounts.end = end;
+}
+
+static void end_task(struct process_model *model, struct task *task)
+{
+	struct process *process = task->process;
+
+	if (task->has_ended)
+		return;
+	account_close(&model->accounts, &task->account, model->time);
+	task->has_ended = true;
+	task->known_at = model->time;
+	if (--process->live_tasks)
+		return;
+
+	struct process *parent = task_table_find_process(&model->tasks, process->details.parent);
+
+	process->ended_at = model->time;
+	if (parent && parent->live_tasks) {
+		cpu_clock_add_child(&parent->clock, &process->clock);
+		/* Its last moments will show in its parent's clock, and must not count twice. */
+		cpu_clock_reset(&process->clock);
+	}
+}
+
+static void remove_task(struct process_model *model, struct task *task)
+{
+	end_task(model, task);
+	if (task->process->tasks == task && !task->next)
+		announce(model, task->process);
+	task_table_remove(&model->tasks, task);
+}
+
+/* The task that the observation is about, which is added if need be. */
+static struct task *enter_task(struct process_model *model, const struct observation *observation)
+{
+	struct task *task = task_table_find(&model->tasks, observation->tid);
+
+	if (task && task->process->pid == observation->pid)
+		return task;
+	if (task) /* its id has been given to a thread of another process */
+		remove_task(model, task);
+	return task_table_add(&model->tasks, observation);
+}
+
+/* Begins a new catalog, into which only the stacks of present waits are carried over. */
+static void drop_caches(struct process_model *model)
+{
+	struct catalog old = model->catalog;
+
+	model->catalog = (struct catalog){ 0 };
+	binary_set_forget(&model->binaries);
+	kernel_symbols_forget(&model->resolver.kernel);
+	TABLE_FOR_EACH(entry, &model->tasks.tasks) {
+		struct task *task = entry->pointer;
+		struct frame_list *frames = &task->stack.frames;
+
+		task->thread = NULL;
+		if (task->process->jit)
+			jit_names_forget(task->process->jit);
+		if (!task->account.waits_at_stack)
+			frames->count = 0;
+		for (size_t i = 0; i < frames->count; i++)
+			frames->items[i] = catalog_frame(&model->catalog, frames->items[i]);
+	}
+	catalog_deinit(&old);
+}
+
+static bool has_vanished(struct process_model *model, struct task *task)
+{
+	struct host *host = model->options.host;
+
+	if (task->has_ended)
+		return model->time - task->known_at > EXIT_GRACE;
+	if (!host->thread_exists || model->time - task->known_at < EXISTENCE_CHECK_INTERVAL)
 		return false;
-	sample->thread = thread_of(model, task);
-	sample->frames = task->last_frames.items;
-	sample->depth = task->last_frames.count;
-	sample->state = task->last.state;
-	sample->syscall = task->last.syscall;
-	sample->flags = task->last.flags;
-	return true;
+
+	/* The answer is of the present, which the observations reach well before the next call. */
+	if (host->thread_exists(host, task->tid))
+		task->known_at = model->time;
+	return model->time - task->known_at > 2 * EXISTENCE_CHECK_INTERVAL;
+}
+
+/* Keeps the model's size in step with what the targets are, however long they have run. */
+static void tidy(struct process_model *model)
+{
+	SCOPED(table) vanished = { 0 };
+
+	model->tidied_at = model->time;
+	TABLE_FOR_EACH(entry, &model->tasks.tasks)
+		if (has_vanished(model, entry->pointer))
+			table_put(&vanished, entry->key, entry->pointer);
+	TABLE_FOR_EACH(entry, &vanished)
+		remove_task(model, entry->pointer);
+	binary_set_prune(&model->binaries);
+	if (model->catalog.arena.size + binary_set_cache_size(&model->binaries) > MAX_CACHE_SIZE)
+		drop_caches(model);
+}
+
+/* A process that has ended already most likely had the same root folder as its ancestors. */
+static struct binary *find_binary(struct process_model *model, const struct process *process,
+				  const struct observation *mapping, unsigned flags)
+{
+	struct binary *binary = binary_set_find(&model->binaries, mapping, flags);
+
+	for (int i = 0; binary->failure && i < MAX_ANCESTORS; i++) {
+		process = task_table_find_process(&model->tasks, process->details.parent);
+		if (!process)
+			break;
+		binary_retry(binary, process->pid);
+	}
+	return binary;
+}
+
+static void add_mapping(struct process_model *model, const struct observation *observation)
+{
+	const struct observed_mapping *mapping = &observation->mapping;
+	const struct task *task = enter_task(model, observation);
+	struct process *process = task->process;
+	struct region region = { mapping->start, mapping->start + mapping->size,
+				 mapping->start - mapping->file_offset, NULL };
+	/* The executable is the first that an exec maps, and the first that /proc lists. */
+	unsigned flags = process->program ? 0 : MODULE_MAIN;
+
+	if (mapping_has_file(mapping)) {
+		region.binary = find_binary(model, process, observation, flags);
+		if (flags)
+			process->program = mapping_plain_path(mapping);
+	}
+
+	/* Some runtimes map what they generate twice, from a file that exists only in memory. */
+	if (region.binary && region.binary->failure && mapping_is_memory_file(mapping))
+		region.binary = NULL;
+
+	/* Its perf map is opened now, while the process and the map are still there. */
+	if (!region.binary && mapping->path[0] != '[')
+		task_jit_names(task, observation->time);
+	address_space_map(&process->space, region);
+}
+
+/* Asks the host for what the observations do not tell of the task's process. */
+static void describe(struct process_model *model, const struct task *task)
+{
+	struct host *host = model->options.host;
+	struct process *process = task->process;
+	struct process_details details = { 0 };
+
+	if (task->tid != process->pid || !host->describe_process)
+		return;
+	host->describe_process(host, process->pid, task->comm, &details);
+	if (!process->details.command)
+		process->details.command = TAKE(details.command);
+	free(details.command);
+	if (!process->details.start) {
+		process->details.start = details.start;
+		process->details.parent = details.parent;
+	}
+	if (process->descriptor < 0 && host->open_process)
+		process->descriptor = host->open_process(host, process->pid);
+}
+
+static void apply_fork(struct process_model *model, const struct observation *observation)
+{
+	struct task *task = task_table_find(&model->tasks, observation->tid);
+	const struct process *old = task_table_find_process(&model->tasks, observation->pid);
+	bool is_new_process = observation->pid != observation->parent.pid;
+
+	/* The ids may be those of a thread or a process that has ended. */
+	if (task && task->has_ended)
+		remove_task(model, task);
+	while (is_new_process && old && !old->live_tasks) {
+		remove_task(model, old->tasks);
+		old = task_table_find_process(&model->tasks, observation->pid);
+	}
+
+	task = enter_task(model, observation);
+	if (task->account.is_open)
+		return;
+	task_table_inherit(&model->tasks, task, observation->parent);
+	if (model->accounts.rules.follows_threads)
+		account_open(&task->account, model->time, STATE_RUNNABLE);
+	if (!is_new_process)
+		return;
+	task->process->clock = (struct cpu_clock){ 0 };
+	task->process->details.parent = observation->parent.pid;
+	task->process->details.start = time_add(model->time, model->options.host->epoch_offset);
+}
+
+static void apply_exec(struct process_model *model, const struct observation *observation)
+{
+	struct task *task = enter_task(model, observation);
+	struct process *process = task->process;
+	const struct account_rules *rules = &model->accounts.rules;
+
+	/* A thread that calls exec takes over the id of its leader, which has ended by then. */
+	process->live_tasks += task->has_ended;
+	process->ended_at = 0;
+	task->has_ended = false;
+	task->origin = 0;
+	for (struct task *other = process->tasks; other; other = other->next)
+		if (other != task)
+			end_task(model, other);
+	if (rules->follows_threads && !task->account.is_open)
+		account_open(&task->account, model->time, STATE_RUNNING);
+
+	/* What it has run so far belongs under its old name. */
+	account_advance(&model->accounts, &task->account, model->time);
+	account_settle(&model->accounts, &task->account, model->time, &(int64_t){ 0 });
+	process_forget_code(process);
+	task_rename(task, observation->comm);
+	describe(model, task);
+}
+
+static void apply_attach(struct process_model *model, const struct observation *observation)
+{
+	struct task *task = enter_task(model, observation);
+
+	if (model->accounts.rules.follows_threads && !task->account.is_open && !task->has_ended &&
+	    observation->state != STATE_UNKNOWN)
+		account_open(&task->account, model->time, observation->state);
+	describe(model, task);
+}
+
+static void apply_exit(struct process_model *model, const struct observation *observation)
+{
+	struct task *task = enter_task(model, observation);
+
+	if (observation->parent.pid > 0 && observation->parent.pid != observation->pid)
+		task->process->details.parent = observation->parent.pid;
+	end_task(model, task);
+}
+
+static bool is_duplicate(struct task *task, const struct observation *observation)
+{
+	task->origin = GREATER(task->origin, observation->origin);
+	return observation->origin && observation->origin < task->origin;
+}
+
+static void apply_waking(struct process_model *model, const struct observation *observation)
+{
+	struct task *woken = task_table_find(&model->tasks, observation->sample.woken);
+	const struct task *waker = task_table_find(&model->tasks, observation->tid);
+
+	if (!woken || observation->sample.gap)
+		return;
+	free(woken->waker);
+	woken->waker = stack_resolver_name_waker(&model->resolver, waker, observation);
+}
+
+static void apply_sample(struct process_model *model, const struct observation *observation)
+{
+	const struct observed_sample *seen = &observation->sample;
+	struct task *task = enter_task(model, observation);
+
+	if (is_duplicate(task, observation)) {
+		model->accounts.counted += seen->cause == CAUSE_SWITCH ? 0 : seen->weight;
+		return;
+	}
+	if (!account_wants_stack(&model->accounts, &task->account, observation))
+		return;
+	if (!seen->gap)
+		stack_resolver_run(&model->resolver, task, observation);
+	task->cgroup = seen->cgroup ? seen->cgroup : task->cgroup;
+	account_sample(&model->accounts, &task->account, observation);
+}
+
+static void apply_switch(struct process_model *model, const struct observation *observation)
+{
+	struct task *task = enter_task(model, observation);
+
+	if (is_duplicate(task, observation))
+		return;
+
+	/* The news of its birth has been lost. */
+	if (!task->account.is_open && !task->has_ended)
+		account_open(&task->account, model->time, observation->state);
+	account_switch(&model->accounts, &task->account, observation);
+	if (observation->state == STATE_RUNNING)
+		free(TAKE(task->waker));
+}
+
+static void apply_process_clock(struct process_model *model, const struct observation *observation)
+{
+	struct process *process = task_table_find_process(&model->tasks, observation->pid);
+	struct task *leader = task_table_find(&model->tasks, observation->pid);
+	size_t running = 0;
+
+	if (!process || model->time < model->accounts.blind_until)
+		return;
+	for (struct task *task = process->tasks; task; task = task->next) {
+		if (task->account.is_open && task->account.state == STATE_RUNNING) {
+			account_advance(&model->accounts, &task->account, model->time);
+			running++;
+		}
+	}
+
+	struct clock_difference difference =
+		cpu_clock_compare(&process->clock, &observation->process_clock, running);
+
+	for (struct task *task = process->tasks; task; task = task->next)
+		account_settle(&model->accounts, &task->account, model->time, &difference.stolen);
+	account_add_missed(&model->accounts, &(leader ? leader : process->tasks)->account,
+			   GAP_UNSAMPLED, difference.missed);
+}
+
+static void apply_counter(struct process_model *model, const struct observation *observation)
+{
+	struct accounts *accounts = &model->accounts;
+	int64_t missed = GREATER(observation->total - accounts->counted, 0);
+
+	accounts->counted += missed;
+	account_add_missed(accounts, &enter_task(model, observation)->account,
+			   accounts->lost_until ? GAP_LOST : GAP_UNSAMPLED, missed);
+}
+
+static void apply_loss(struct process_model *model, const struct observed_loss *loss)
+{
+	struct accounts *accounts = &model->accounts;
+
+	accounts->lost_until = GREATER(accounts->lost_until, loss->until);
+	if (!loss->is_total)
+		return;
+	accounts->blind_until = GREATER(accounts->blind_until, loss->until);
+	TABLE_FOR_EACH(entry, &model->tasks.tasks) {
+		struct task *task = entry->pointer;
+
+		account_lose_track(accounts, &task->account, model->time);
+		cpu_clock_reset(&task->process->clock);
+	}
+}
+
+void process_model_apply(struct process_model *model, const struct observation *observation)
+{
+	model->time = GREATER(model->time, observation->time);
+	if (model->time - model->tidied_at >= TIDYING_INTERVAL)
+		tidy(model);
+
+	switch (observation->type) {
+	case OBSERVED_ATTACH:
+		apply_attach(model, observation);
+		break;
+	case OBSERVED_FORK:
+		apply_fork(model, observation);
+		break;
+	case OBSERVED_EXEC:
+		apply_exec(model, observation);
+		break;
+	case OBSERVED_COMM:
+		task_rename(enter_task(model, observation), observation->comm);
+		break;
+	case OBSERVED_MAPPING:
+		add_mapping(model, observation);
+		break;
+	case OBSERVED_EXIT:
+		apply_exit(model, observation);
+		break;
+	case OBSERVED_SAMPLE:
+		(observation->sample.cause == CAUSE_WAKING ? apply_waking :
+							     apply_sample)(model, observation);
+		break;
+	case OBSERVED_SWITCH:
+		apply_switch(model, observation);
+		break;
+	case OBSERVED_THREAD_CLOCK:
+		account_read_clock(&model->accounts, &enter_task(model, observation)->account,
+				   observation);
+		break;
+	case OBSERVED_PROCESS_CLOCK:
+		apply_process_clock(model, observation);
+		break;
+	case OBSERVED_COUNTER:
+		apply_counter(model, observation);
+		break;
+	case OBSERVED_LOSS:
+		apply_loss(model, &observation->loss);
+		break;
+	case OBSERVED_LABELS:
+		break;
+	}
+}
+
+void process_model_advance(struct process_model *model, int64_t time)
+{
+	model->time = GREATER(model->time, time);
+	TABLE_FOR_EACH(entry, &model->tasks.tasks) {
+		struct account *account = &((struct task *)entry->pointer)->account;
+
+		account_advance(&model->accounts, account, model->time);
+		if (!model->accounts.rules.has_process_clocks)
+			account_settle(&model->accounts, account, model->time, &(int64_t){ 0 });
+	}
+}
+
+void process_model_close(struct process_model *model, int64_t time)
+{
+	model->time = GREATER(model->time, time);
+	TABLE_FOR_EACH(entry, &model->tasks.tasks)
+		account_close(&model->accounts, &((struct task *)entry->pointer)->account,
+			      model->time);
+	TABLE_FOR_EACH(entry, &model->tasks.processes) {
+		struct process *process = entry->pointer;
+
+		if (process->ended_at)
+			announce(model, process);
+	}
+}
+
+void process_model_begin_stream(struct process_model *model)
+{
+	TABLE_FOR_EACH(entry, &model->tasks.processes)
+		((struct process *)entry->pointer)->is_announced = false;
+}
+
+void process_model_request_clocks(struct process_model *model,
+				  void (*read)(void *context, int32_t pid), void *context)
+{
+	TABLE_FOR_EACH(entry, &model->tasks.processes) {
+		struct process *process = entry->pointer;
+
+		if (process->clock.is_due)
+			read(context, process->pid);
+		process->clock.is_due = false;
+	}
 }
 
 void process_model_summarize(const struct process_model *model,
 			     void (*notice)(const char *format, ...) PRINTF_LIKE(1))
 {
 	stack_problems_summarize(&model->resolver.stack_problems, notice);
+	if (model->resolver.kernel.is_loaded && !model->resolver.kernel.functions.count)
+		notice("kernel frames have no names, since the addresses in /proc/kallsyms are out "
+		       "of reach; root sees them while kernel.kptr_restrict is below 2");
 }

@@ -1,18 +1,34 @@
 /*
- * The target's processes as they were at one moment: their threads, names and mappings. It is
- * moved on by observations in time order, and turns samples into frames. One thread uses it.
- *
- * The threads and frames that it gives out are valid until it is next called.
+ * The target's processes as they were at one moment: their threads, names, mappings and accounts
+ * of time. Observations go in, in time order, and weighted samples come out. One thread uses it.
  */
 #pragma once
 
+#include "process/account.h"
 #include "process/host.h"
 #include "unwind/walk.h"
+
+#define LABEL_WAKER "waker"
+#define LABEL_CGROUP "cgroup"
+#define LABEL_CONTAINER "container"
+
+/* What these are given is valid only during the call. */
+struct model_output {
+	/* The sample's time is that of the observations. It has the labels that the model knows. */
+	void (*sample)(struct model_output *output, const struct sample *sample,
+		       enum gap_cause gap);
+	/* May be NULL. Comes before the first sample of each program, and when a process is over.
+	 */
+	void (*process)(struct model_output *output, const struct process_info *process);
+};
 
 struct process_model_options {
 	enum unwind_method method;
 	uint64_t recording_id; /* for each struct thread */
-	struct host *host;     /* must outlive the model */
+	struct account_rules rules;
+	/* These must outlive the model. */
+	struct host *host;
+	struct model_output *output;
 };
 
 struct process_model;
@@ -21,24 +37,27 @@ struct process_model *process_model_create(const struct process_model_options *o
 void process_model_destroy(struct process_model *model);
 DEFINE_AUTO(process_model);
 
-/*
- * Takes in a FORK, EXEC, COMM, MAPPING or EXIT, and ignores the rest. Any may come twice, or be
- * about a thread or a parent that was never introduced.
- */
+/* Leaves out the time before `start` and after `end`. At first there are no such limits. */
+void process_model_limit(struct process_model *model, int64_t start, int64_t end);
+
+/* Any observation may come twice, or be about a thread or a parent that was never introduced. */
 void process_model_apply(struct process_model *model, const struct observation *observation);
 
-/* Never NULL: a thread that is not known, as with UNKNOWN_ID, has no name. */
+/* Charges long waits and missed samples, given that all up to `time` has been applied. */
+void process_model_advance(struct process_model *model, int64_t time);
+
+/* Charges all that is left at the end of the recording, and tells of the remaining processes. */
+void process_model_close(struct process_model *model, int64_t time);
+
+/* Has each process told again before its next sample, for a stream that stands alone. */
+void process_model_begin_stream(struct process_model *model);
+
+/* Calls `read` for each process that wants a PROCESS_CLOCK. It must not call the model. */
+void process_model_request_clocks(struct process_model *model,
+				  void (*read)(void *context, int32_t pid), void *context);
+
+/* Never NULL: a thread that is not known has no name. Valid until the model is next called. */
 const struct thread *process_model_thread(struct process_model *model, int32_t pid, int32_t tid);
-
-/*
- * Unwinds a SAMPLE. Sets the thread, frames, depth, state, syscall and flags of `sample`, and
- * leaves the rest alone. A stack that does not reach its root is flagged SAMPLE_TRUNCATED.
- */
-void process_model_resolve(struct process_model *model, const struct observation *observation,
-			   struct sample *sample);
-
-/* Sets the same fields from the thread's last repeatable sample. Returns false if it has none. */
-bool process_model_repeat(struct process_model *model, int32_t tid, struct sample *sample);
 
 /*
  * Tells what the user should know about the stacks so far, such as the modules whose lack of call

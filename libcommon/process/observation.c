@@ -2,6 +2,16 @@
 
 #include <string.h>
 
+const char *gap_marker(enum gap_cause cause)
+{
+	static const char *const markers[] = { [GAP_LOST] = MARKER_LOST,
+					       [GAP_KERNEL] = MARKER_KERNEL,
+					       [GAP_UNSAMPLED] = MARKER_UNSAMPLED,
+					       [GAP_SHORT_WAIT] = MARKER_SHORT_WAIT };
+
+	return markers[cause];
+}
+
 struct observation *observation_create(enum observation_type type, int64_t time, int32_t pid,
 				       int32_t tid, size_t room)
 {
@@ -53,15 +63,56 @@ struct observation *observation_of_mapping(int64_t time, int32_t pid, int32_t ti
 	return observation;
 }
 
-struct observation *observation_of_sweep(int64_t time, int32_t pid,
-					 const struct observed_sweep *sweep)
+static size_t text_room(const char *text)
 {
-	size_t size = sweep->count * sizeof(*sweep->tids);
-	struct observation *observation =
-		observation_create(OBSERVED_SWEEP, time, pid, UNKNOWN_ID, observation_room(size));
+	return text ? observation_room(strlen(text) + 1) : 0;
+}
 
-	observation->sweep = *sweep;
-	observation->sweep.tids = observation_attach(observation, sweep->tids, size);
+static const char *attach_text(struct observation *observation, const char *text)
+{
+	return text ? observation_attach(observation, text, strlen(text) + 1) : NULL;
+}
+
+struct observation *observation_of_sample(int64_t time, int32_t pid, int32_t tid,
+					  const struct observed_sample *sample)
+{
+	size_t chain_size = (sample->kernel_depth + sample->user_depth) * sizeof(*sample->chain);
+	size_t script_size = sample->script_depth * sizeof(*sample->script_frames);
+	size_t registers_size = sample->registers ? sizeof(*sample->registers) : 0;
+	size_t room = registers_size + chain_size + script_size +
+		      observation_room(sample->stack.size) +
+		      observation_room(sample->continuation.size);
+
+	for (size_t i = 0; i < sample->script_depth; i++)
+		room += text_room(sample->script_frames[i].function) +
+			text_room(sample->script_frames[i].file);
+
+	struct observation *result = observation_create(OBSERVED_SAMPLE, time, pid, tid, room);
+	struct script_frame *frames =
+		observation_attach(result, sample->script_frames, script_size);
+	struct observed_sample *copy = &result->sample;
+
+	*copy = *sample;
+	if (sample->registers)
+		copy->registers = observation_attach(result, sample->registers, registers_size);
+	copy->chain = observation_attach(result, sample->chain, chain_size);
+	copy->stack.bytes = observation_attach(result, sample->stack.bytes, sample->stack.size);
+	copy->continuation.bytes =
+		observation_attach(result, sample->continuation.bytes, sample->continuation.size);
+	copy->script_frames = frames;
+	for (size_t i = 0; i < sample->script_depth; i++) {
+		frames[i].function = attach_text(result, frames[i].function);
+		frames[i].file = attach_text(result, frames[i].file);
+	}
+	return result;
+}
+
+struct observation *observation_of_state(enum observation_type type, int64_t time, int32_t pid,
+					 int32_t tid, enum thread_state state)
+{
+	struct observation *observation = observation_create(type, time, pid, tid, 0);
+
+	observation->state = state;
 	return observation;
 }
 
@@ -78,24 +129,21 @@ struct observation *observation_of_labels(int64_t time, int32_t pid, int32_t tid
 }
 
 struct observation *observation_of_gap(int64_t time, int32_t pid, int32_t tid, enum gap_cause cause,
-				       uint64_t weight)
+				       int64_t weight)
 {
-	struct observation *observation = observation_create(OBSERVED_GAP, time, pid, tid, 0);
-
-	observation->gap = (struct observed_gap){ .cause = cause, .weight = weight };
-	return observation;
+	return observation_of_sample(time, pid, tid,
+				     &(struct observed_sample){ .gap = cause,
+								.weight = weight,
+								.state = STATE_RUNNING });
 }
 
-uint64_t observation_weight(const struct observation *observation)
+struct observation *observation_replace_sample(struct observation *observation,
+					       const struct observed_sample *sample)
 {
-	switch (observation->type) {
-	case OBSERVED_SAMPLE:
-		return observation->sample.weight;
-	case OBSERVED_SWEEP:
-		return observation->sweep.weight * observation->sweep.count;
-	case OBSERVED_GAP:
-		return observation->gap.weight;
-	default:
-		return 0;
-	}
+	AUTO_FREE struct observation *old = observation;
+	struct observation *result = observation_of_sample(old->time, old->pid, old->tid, sample);
+
+	result->cpu = old->cpu;
+	result->origin = old->origin;
+	return result;
 }

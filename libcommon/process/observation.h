@@ -11,14 +11,18 @@
 #include "unwind/stack.h"
 
 enum observation_type {
+	OBSERVED_ATTACH,  /* a thread that was there before, and is followed from now on */
 	OBSERVED_FORK,	  /* a new thread, or if pid != parent.pid a copy of the parent's process */
 	OBSERVED_EXEC,	  /* all mappings and other threads are gone, and the thread is `comm` */
-	OBSERVED_COMM,	  /* a thread's name; also introduces a thread that was there before */
+	OBSERVED_COMM,	  /* a thread's name */
 	OBSERVED_MAPPING, /* executable memory, in place of whatever was there */
 	OBSERVED_EXIT,	  /* of one thread; a process ends with its last */
 	OBSERVED_SAMPLE,
-	OBSERVED_SWEEP,	 /* threads that are still where their last repeatable sample saw them */
-	OBSERVED_GAP,	 /* time without a stack */
+	OBSERVED_SWITCH, /* the thread has got a CPU or has left one, and is now in `state` */
+	OBSERVED_THREAD_CLOCK,
+	OBSERVED_PROCESS_CLOCK,
+	OBSERVED_COUNTER, /* the kernel's total of the sampled event, over all threads */
+	OBSERVED_LOSS,
 	OBSERVED_LABELS, /* in place of all that the same channel has said of the thread */
 };
 
@@ -49,50 +53,84 @@ struct script_frame {
 };
 
 enum observed_flag {
-	OBSERVED_REPEATABLE = 1 << 0, /* later sweeps may refer to this sample */
-	OBSERVED_SCRIPT = 1 << 1,     /* the stack is `script_frames` alone */
-	OBSERVED_SCRIPT_CUT = 1 << 2, /* and those do not reach the root */
-	OBSERVED_STILL = 1 << 3, /* the thread did not run between `stack` and `continuation` */
-	OBSERVED_DEEP = 1 << 4,	 /* a continuation was looked for */
+	OBSERVED_SCRIPT = 1 << 0,     /* the stack is `script_frames` alone */
+	OBSERVED_SCRIPT_CUT = 1 << 1, /* `script_frames` do not reach the root */
+	OBSERVED_STILL = 1 << 2, /* the thread did not run between `stack` and `continuation` */
+	OBSERVED_DEEP = 1 << 3,	 /* a continuation was looked for */
+	OBSERVED_IN_INTERRUPT = 1 << 4, /* the thread only happened to be on the CPU */
 };
 
+/* Why a stack was taken, which decides how much time it is charged. */
+enum sample_cause {
+	CAUSE_GIVEN,  /* the source knows the weight */
+	CAUSE_TIMER,  /* the thread has run for another period */
+	CAUSE_POLL,   /* it was found in `state`, and may be charged up to `weight` for that */
+	CAUSE_SWITCH, /* it is leaving the CPU, and will wait here */
+	CAUSE_LOOK,   /* it has been blocked here since `began`, unless a SWITCH says otherwise */
+	CAUSE_WAKING, /* it is waking the thread `woken` */
+};
+
+/* Why there is no stack. Each has a marker frame. */
+enum gap_cause {
+	GAP_NONE,
+	GAP_LOST,	/* samples were taken and dropped */
+	GAP_KERNEL,	/* system time that may not be sampled */
+	GAP_UNSAMPLED,	/* any other time that was measured but not sampled */
+	GAP_SHORT_WAIT, /* waits that ended before their stacks could be read */
+	GAP_CAUSE_COUNT,
+};
+
+/* The name of the marker frame. `cause` is not GAP_NONE. */
+const char *gap_marker(enum gap_cause cause);
+
 struct observed_sample {
-	struct registers registers; /* of user code; some or all may be unknown */
-	struct stack_copy stack;    /* from the stack pointer up, at the time of the sample */
+	enum sample_cause cause;
+	enum gap_cause gap;
+	const struct registers *registers; /* of user code, or NULL; any may be unknown */
+	struct stack_copy stack; /* from the stack pointer up, at the time of the sample */
 	/*
 	 * More stack, read later unless OBSERVED_STILL. Either it overlaps the end of `stack`, so
 	 * that the two can be compared, or it is the stack that a handler on an alternate one
 	 * interrupted.
 	 */
 	struct stack_copy continuation;
-	const uint64_t *kernel_addresses; /* leaf first; all but the first are return addresses */
+	/* The kernel's call chain, leaf first: `kernel_depth` addresses, then `user_depth`. */
+	const uint64_t *chain;
 	size_t kernel_depth;
+	size_t user_depth;
 	const struct script_frame *script_frames; /* leaf first */
 	size_t script_depth;
-	uint64_t weight;     /* nanoseconds */
+	union {
+		int64_t weight; /* in the header's unit */
+		int64_t began;
+		int32_t woken;
+	};
+	uint64_t count;	     /* with CAUSE_GIVEN; if 0, it follows from the weight */
+	uint64_t cgroup;     /* its id, or 0 */
 	const char *syscall; /* static text, or NULL */
 	enum thread_state state;
 	unsigned flags;
 };
 
-struct observed_sweep {
-	const int32_t *tids; /* all in the observation's process */
-	size_t count;
-	uint64_t weight;  /* of each */
-	bool is_runnable; /* they waited for a CPU instead, at or near that place */
+/* How a polled thread has spent the time since its last reading, by /proc/PID/schedstat. */
+struct observed_thread_clock {
+	int64_t ran;
+	int64_t waited;		 /* for a CPU */
+	int64_t held;		 /* by the recorder, though it would have run */
+	enum thread_state state; /* STATE_BLOCKED, or STATE_RUNNABLE if it wants a CPU */
 };
 
-enum gap_cause {
-	GAP_LOST,      /* samples were taken and dropped */
-	GAP_KERNEL,    /* system time that may not be sampled */
-	GAP_UNSAMPLED, /* any other time that was measured but not sampled */
+/* All the CPU time that a process has used. Its `pid` and `tid` are equal. */
+struct observed_process_clock {
+	int64_t own;
+	int64_t children; /* those that it has reaped */
+	int64_t lag;	  /* how far `own` may be behind, for each thread that is on a CPU */
 };
 
-/* The observation's pid and tid are UNKNOWN_ID if the time is nobody's in particular. */
-struct observed_gap {
-	enum gap_cause cause;
-	uint64_t weight;
-	enum thread_state state; /* running, unless it says otherwise */
+/* A ring has been full from the observation's time on. */
+struct observed_loss {
+	int64_t until;
+	bool is_total; /* there was no room even for switches, forks and mappings */
 };
 
 /* Labels can change far more often than samples are taken, so they travel as they were logged. */
@@ -109,13 +147,22 @@ struct observation {
 	int32_t tid;
 	int64_t time; /* as clock_now() tells it */
 	size_t size;  /* of the block, as far as it is in use */
+	uint32_t cpu;
+	/*
+	 * A thread that is born while the recorder attaches may have perf events of its own and
+	 * its creator's. Those of each thread are numbered, and only the highest count.
+	 */
+	uint32_t origin;
 	union {
-		struct observed_parent parent; /* FORK */
+		struct observed_parent parent; /* FORK; EXIT, where it is who will reap it, or 0 */
 		const char *comm;	       /* EXEC, COMM */
+		enum thread_state state;       /* ATTACH, SWITCH */
+		int64_t total;		       /* COUNTER */
 		struct observed_mapping mapping;
 		struct observed_sample sample;
-		struct observed_sweep sweep;
-		struct observed_gap gap;
+		struct observed_thread_clock thread_clock;
+		struct observed_process_clock process_clock;
+		struct observed_loss loss;
 		struct observed_labels labels;
 	};
 };
@@ -141,16 +188,22 @@ struct observation *observation_of_name(enum observation_type type, int64_t time
 struct observation *observation_of_mapping(int64_t time, int32_t pid, int32_t tid,
 					   const struct observed_mapping *mapping);
 
-/* A SWEEP with a deep copy of `sweep`. */
-struct observation *observation_of_sweep(int64_t time, int32_t pid,
-					 const struct observed_sweep *sweep);
+/* A SAMPLE with a deep copy of `sample`. */
+struct observation *observation_of_sample(int64_t time, int32_t pid, int32_t tid,
+					  const struct observed_sample *sample);
+
+/* An ATTACH or SWITCH. */
+struct observation *observation_of_state(enum observation_type type, int64_t time, int32_t pid,
+					 int32_t tid, enum thread_state state);
 
 /* A LABELS with a deep copy of `labels`. */
 struct observation *observation_of_labels(int64_t time, int32_t pid, int32_t tid,
 					  const struct observed_labels *labels);
 
+/* A SAMPLE of running time without a stack. The ids are UNKNOWN_ID if it is nobody's. */
 struct observation *observation_of_gap(int64_t time, int32_t pid, int32_t tid, enum gap_cause cause,
-				       uint64_t weight);
+				       int64_t weight);
 
-/* All the time that a SAMPLE, SWEEP or GAP stands for; 0 for the others. */
-uint64_t observation_weight(const struct observation *observation);
+/* Takes over a SAMPLE, and returns one that differs from it in having `sample`. */
+struct observation *observation_replace_sample(struct observation *observation,
+					       const struct observed_sample *sample);

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* With less than this waiting, the taker's own clock is soon enough. */
-enum { WAKING_SIZE = QUEUE_LIMIT / 8 };
+enum { WAKING_SIZE = 1 << 20 };
 
 struct lane {
 	struct queue *queue;
@@ -31,20 +31,24 @@ struct queue {
 		size_t capacity;
 	} heap;
 	uint64_t arrivals;
-	size_t size;	       /* of all the observations held */
-	size_t mappings;       /* among them: their files must be opened before they can vanish */
-	uint64_t dropped_time; /* for which there was not even room to say whose it was */
+	size_t size;	 /* of all the observations held */
+	size_t mappings; /* among them: their files must be opened before they can vanish */
+	size_t limit;
+	enum queue_waking waking;
 	int descriptor;
 };
 
-struct error *queue_create(struct queue **result)
+struct error *queue_create(size_t limit, enum queue_waking waking, struct queue **result)
 {
 	int descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 
 	if (descriptor < 0)
 		return error_system(errno, "cannot make an event descriptor");
 	*result = memory_allocate(1, sizeof(**result));
-	**result = (struct queue){ .lock = PTHREAD_MUTEX_INITIALIZER, .descriptor = descriptor };
+	**result = (struct queue){ .lock = PTHREAD_MUTEX_INITIALIZER,
+				   .limit = limit,
+				   .waking = waking,
+				   .descriptor = descriptor };
 	return NULL;
 }
 
@@ -62,6 +66,14 @@ void queue_destroy(struct queue *queue)
 	free(queue->heap.items);
 	close(queue->descriptor);
 	free(queue);
+}
+
+void queue_reset(struct queue *queue)
+{
+	for (struct lane *lane = queue->lanes; lane; lane = lane->next)
+		lane_advance(lane, INT64_MAX);
+	for (struct observation *next; (next = queue_pop(queue, INT64_MAX));)
+		free(next);
 }
 
 struct lane *queue_add_lane(struct queue *queue)
@@ -115,23 +127,17 @@ static struct observation *remove_first(struct queue *queue)
 	return first;
 }
 
-/* Returns what goes in a full queue in place of `observation`, if anything. */
-static struct observation *shed(struct queue *queue, struct observation *observation)
+/* Keeps all that the account of time needs, so that the sample's share counts as lost. */
+static struct observation *drop_stack(struct observation *observation)
 {
-	uint64_t weight = observation_weight(observation);
+	const struct observed_sample *seen = &observation->sample;
 
-	/* Later stacks depend on whatever has no weight, such as a mapping. */
-	if (!weight)
-		return observation;
-
-	AUTO_FREE struct observation *dropped = observation;
-	if (queue->size > QUEUE_LIMIT + QUEUE_LIMIT / 4) {
-		queue->dropped_time += weight;
-		return NULL;
-	}
-	if (dropped->type == OBSERVED_GAP)
-		return TAKE(dropped);
-	return observation_of_gap(dropped->time, dropped->pid, dropped->tid, GAP_LOST, weight);
+	return observation_replace_sample(observation,
+					  &(struct observed_sample){ .cause = seen->cause,
+								     .gap = GAP_LOST,
+								     .weight = seen->weight,
+								     .count = seen->count,
+								     .state = seen->state });
 }
 
 bool lane_push(struct lane *lane, struct observation *observation)
@@ -139,13 +145,20 @@ bool lane_push(struct lane *lane, struct observation *observation)
 	struct queue *queue = lane->queue;
 
 	pthread_mutex_lock(&queue->lock);
-	bool has_room = queue->size <= QUEUE_LIMIT;
-	if (!has_room)
-		observation = shed(queue, observation);
-	if (observation)
-		insert(queue, observation);
+	bool has_room = queue->size <= queue->limit;
+	if (!has_room && observation->type == OBSERVED_SAMPLE && !observation->sample.gap)
+		observation = drop_stack(observation);
+	insert(queue, observation);
 	pthread_mutex_unlock(&queue->lock);
 	return has_room;
+}
+
+unsigned lane_fullness(struct lane *lane)
+{
+	pthread_mutex_lock(&lane->queue->lock);
+	size_t percent = lane->queue->size * 100 / lane->queue->limit;
+	pthread_mutex_unlock(&lane->queue->lock);
+	return (unsigned)percent;
 }
 
 void lane_advance(struct lane *lane, int64_t time)
@@ -156,7 +169,8 @@ void lane_advance(struct lane *lane, int64_t time)
 	lane->stands_aside = false;
 	if (time > lane->horizon)
 		lane->horizon = time;
-	bool wakes = queue->size > WAKING_SIZE || queue->mappings || time == INT64_MAX;
+	bool wakes = queue->waking == WAKE_AT_ONCE || queue->size > WAKING_SIZE ||
+		     queue->mappings || time == INT64_MAX;
 	pthread_mutex_unlock(&queue->lock);
 	if (wakes)
 		eventfd_write(queue->descriptor, 1);
@@ -193,14 +207,8 @@ struct observation *queue_pop(struct queue *queue, int64_t horizon)
 	struct observation *observation = NULL;
 
 	pthread_mutex_lock(&queue->lock);
-	bool due = queue->heap.count && queue->heap.items[0].time <= horizon;
-	if (due && queue->dropped_time) {
-		observation = observation_of_gap(queue->heap.items[0].time, UNKNOWN_ID, UNKNOWN_ID,
-						 GAP_LOST, queue->dropped_time);
-		queue->dropped_time = 0;
-	} else if (due) {
+	if (queue->heap.count && queue->heap.items[0].time <= horizon)
 		observation = remove_first(queue);
-	}
 	pthread_mutex_unlock(&queue->lock);
 	return observation;
 }

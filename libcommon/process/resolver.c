@@ -27,7 +27,6 @@ void stack_resolver_init(struct stack_resolver *resolver, struct host *host,
 void stack_resolver_deinit(struct stack_resolver *resolver)
 {
 	free(resolver->walk.frames);
-	free(resolver->frames.items);
 	kernel_symbols_deinit(&resolver->kernel);
 	stack_problems_deinit(&resolver->stack_problems);
 }
@@ -51,7 +50,7 @@ static bool locate(struct code_map *map, uint64_t pc, struct code_place *place)
 
 static void add_frame(struct stack_resolver *resolver, const struct frame *frame)
 {
-	*PUSH(&resolver->frames) = frame;
+	*PUSH(&resolver->stack->frames) = frame;
 }
 
 static unsigned mark_truncated(struct stack_resolver *resolver)
@@ -83,8 +82,19 @@ static unsigned add_script_frames(struct stack_resolver *resolver,
 static const struct frame *kernel_frame_at(struct stack_resolver *resolver,
 					   const struct observed_sample *seen, size_t index)
 {
-	return kernel_frame(&resolver->kernel, seen->kernel_addresses[index] - (index > 0),
-			    resolver->catalog);
+	return kernel_frame(&resolver->kernel, seen->chain[index] - (index > 0), resolver->catalog);
+}
+
+/* How many of the innermost kernel frames are those that every switch or waking has. */
+static size_t count_scheduler_frames(struct stack_resolver *resolver,
+				     const struct observed_sample *seen)
+{
+	size_t count = 0;
+
+	while (count + 1 < seen->kernel_depth &&
+	       kernel_frame_is_scheduler(kernel_frame_at(resolver, seen, count)))
+		count++;
+	return count;
 }
 
 static void add_kernel_frames(struct stack_resolver *resolver, const struct observed_sample *seen)
@@ -93,8 +103,14 @@ static void add_kernel_frames(struct stack_resolver *resolver, const struct obse
 		seen->kernel_depth < MAX_KERNEL_DEPTH ? seen->kernel_depth : MAX_KERNEL_DEPTH;
 	const struct frame *previous = NULL;
 
-	while (depth--) {
+	bool is_switch = seen->cause == CAUSE_SWITCH;
+
+	for (size_t leaf = is_switch ? count_scheduler_frames(resolver, seen) : 0;
+	     depth-- > leaf;) {
 		const struct frame *frame = kernel_frame_at(resolver, seen, depth);
+
+		if (is_switch && !resolver->stack->syscall)
+			resolver->stack->syscall = kernel_frame_syscall(frame, resolver->walk.arch);
 
 		if (frame->symbol_count || frame != previous)
 			add_frame(resolver, frame);
@@ -111,6 +127,12 @@ static bool has_discarded_user_stack(struct stack_resolver *resolver,
 	return false;
 }
 
+static bool is_kernel_thread(const struct task *task, const struct observed_sample *seen)
+{
+	return seen->kernel_depth && !seen->user_depth &&
+	       (seen->registers ? !seen->registers->known : !task->process->space.count);
+}
+
 static const struct binary *outermost_binary(const struct walk *walk)
 {
 	return walk->depth ? walk->frames[walk->depth - 1].place.owner : NULL;
@@ -122,7 +144,8 @@ static enum cut_reason diagnose(const struct walk *walk, const struct observed_s
 
 	if (walk->end == WALK_AT_ROOT)
 		return CUT_NONE;
-	if (seen->registers.foreign || (binary && binary->elf && !binary->sites))
+	if ((seen->registers && seen->registers->foreign) ||
+	    (binary && binary->elf && !binary->sites))
 		return CUT_BY_FOREIGN_CODE;
 	if (walk->end == WALK_NO_START)
 		return CUT_BY_UNKNOWN_CODE;
@@ -137,7 +160,8 @@ static enum cut_reason diagnose(const struct walk *walk, const struct observed_s
 									CUT_BY_COPY;
 	if (!binary)
 		return CUT_BY_GENERATED_CODE;
-	return walk->method == UNWIND_FRAME_POINTERS ? CUT_BY_CHAIN : CUT_BY_MISSING_RULE;
+	return walk->method == UNWIND_FRAME_POINTERS || !seen->registers ? CUT_BY_CHAIN :
+									   CUT_BY_MISSING_RULE;
 }
 
 /* Where no frame lies in both copies, as within one large array, all their bytes must agree. */
@@ -151,6 +175,19 @@ static bool copies_agree(const struct stack *stack)
 	return size <= stack->second.size && memcmp(overlap.next, stack->second.bytes, size) == 0;
 }
 
+/* C libraries are built without frame pointers, so a whole chain ends at the caller of main(). */
+static bool ends_above_main(const struct walk *walk)
+{
+	const struct walked_frame *callee = &walk->frames[walk->depth < 2 ? 0 : walk->depth - 2];
+
+	if (walk->depth < 2 || !callee->place.has_address)
+		return false;
+	AUTO_FREE char *name =
+		binary_function_name(callee->place.owner, callee->place.address - callee->in_call);
+
+	return name && strcmp(name, "main") == 0;
+}
+
 /* Returns whether the walk rests on memory that was read after the sample. */
 static bool walk_task(struct walk *walk, const struct task *task,
 		      const struct observed_sample *seen)
@@ -158,12 +195,17 @@ static bool walk_task(struct walk *walk, const struct task *task,
 	struct task_code code = { .map.locate = locate, .task = task };
 	struct stack stack = { .first = seen->stack, .second = seen->continuation };
 
-	walk_stack(walk, &code.map, &seen->registers, &stack);
+	if (!seen->registers) {
+		walk_chain(walk, &code.map, seen->chain + seen->kernel_depth, seen->user_depth);
+		walk->end = ends_above_main(walk) ? WALK_AT_ROOT : walk->end;
+		return false;
+	}
+	walk_stack(walk, &code.map, seen->registers, &stack);
 	if (!stack.needed_second || (seen->flags & OBSERVED_STILL))
 		return false;
 	if (walk->end != WALK_OUT_OF_RULES && copies_agree(&stack))
 		return true;
-	walk_stack(walk, &code.map, &seen->registers, &(struct stack){ .first = seen->stack });
+	walk_stack(walk, &code.map, seen->registers, &(struct stack){ .first = seen->stack });
 	return false;
 }
 
@@ -196,7 +238,8 @@ static unsigned add_user_frames(struct stack_resolver *resolver, const struct ta
 	struct walk *walk = &resolver->walk;
 	unsigned flags = walk_task(walk, task, seen) ? SAMPLE_STITCHED : 0;
 
-	if (walk->end != WALK_AT_ROOT && has_discarded_user_stack(resolver, seen))
+	if (walk->end != WALK_AT_ROOT &&
+	    (is_kernel_thread(task, seen) || has_discarded_user_stack(resolver, seen)))
 		return 0;
 	stack_problems_add_stack(&resolver->stack_problems, diagnose(walk, seen),
 				 outermost_binary(walk));
@@ -206,18 +249,69 @@ static unsigned add_user_frames(struct stack_resolver *resolver, const struct ta
 	return flags;
 }
 
-void stack_resolver_run(struct stack_resolver *resolver, const struct task *task,
-			const struct observation *observation, struct sample *sample)
+void stack_resolver_run(struct stack_resolver *resolver, struct task *task,
+			const struct observation *observation)
 {
 	const struct observed_sample *seen = &observation->sample;
 
-	resolver->frames.count = 0;
+	resolver->stack = &task->stack;
+	task->stack.frames.count = 0;
+	task->stack.syscall = seen->syscall;
 	if (seen->flags & OBSERVED_SCRIPT) {
-		sample->flags = add_script_frames(resolver, seen);
+		task->stack.flags = add_script_frames(resolver, seen);
 	} else {
-		sample->flags = add_user_frames(resolver, task, observation);
+		task->stack.flags = add_user_frames(resolver, task, observation);
 		add_kernel_frames(resolver, seen);
 	}
-	sample->frames = resolver->frames.items;
-	sample->depth = resolver->frames.count;
+}
+
+/* These libraries wake threads on behalf of their callers, as pthread_mutex_unlock() does. */
+static bool is_system_library(const struct binary *binary)
+{
+	static const char *const names[] = { "libc.so", "libc-",   "libpthread", "libstdc++",
+					     "libc++",	"ld-musl", "libgcc_s" };
+	const char *name = basename(binary->origin->mapping.path);
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (strncmp(name, names[i], strlen(names[i])) == 0)
+			return true;
+	return false;
+}
+
+/* The innermost function of the program itself, or NULL. The caller frees it. */
+static char *name_own_function(struct stack_resolver *resolver, const struct task *task,
+			       const struct observed_sample *seen)
+{
+	walk_task(&resolver->walk, task, seen);
+	for (size_t i = 0; i < resolver->walk.depth; i++) {
+		const struct walked_frame *walked = &resolver->walk.frames[i];
+		struct binary *binary = walked->place.owner;
+
+		if (!binary || !walked->place.has_address || is_system_library(binary))
+			continue;
+		char *name = binary_function_name(binary, walked->place.address - walked->in_call);
+
+		return name ? name :
+			      text_copy(binary_frame(binary, walked, resolver->catalog)->name);
+	}
+	return NULL;
+}
+
+char *stack_resolver_name_waker(struct stack_resolver *resolver, const struct task *task,
+				const struct observation *observation)
+{
+	const struct observed_sample *seen = &observation->sample;
+	bool is_interrupt = seen->flags & OBSERVED_IN_INTERRUPT;
+	AUTO_FREE char *function =
+		task && !is_interrupt ? name_own_function(resolver, task, seen) : NULL;
+
+	if (!function && seen->kernel_depth)
+		function = text_copy(
+			kernel_frame_at(resolver, seen, count_scheduler_frames(resolver, seen))
+				->name);
+	return text_format("%s:%s",
+			   is_interrupt ? "[interrupt]" :
+			   task		? task->comm :
+					  MARKER_OTHER_THREAD,
+			   function ? function : "?");
 }

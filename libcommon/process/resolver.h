@@ -10,7 +10,7 @@ struct stack_resolver {
 	struct walk walk;
 	struct kernel_symbols kernel;
 	struct stack_problems stack_problems;
-	struct frame_list frames; /* of the last sample */
+	struct task_stack *stack; /* that is being made */
 };
 
 /* The frames will come from `catalog`. */
@@ -18,6 +18,10 @@ void stack_resolver_init(struct stack_resolver *resolver, struct host *host,
 			 enum unwind_method method, struct catalog *catalog);
 void stack_resolver_deinit(struct stack_resolver *resolver);
 
-/* Sets the frames, depth and flags of `sample`. The array is valid until the next call. */
-void stack_resolver_run(struct stack_resolver *resolver, const struct task *task,
-			const struct observation *observation, struct sample *sample);
+/* Sets the task's stack from a SAMPLE. One that does not reach its root is SAMPLE_TRUNCATED. */
+void stack_resolver_run(struct stack_resolver *resolver, struct task *task,
+			const struct observation *observation);
+
+/* "THREAD:FUNCTION" for a CAUSE_WAKING. `task` is NULL if it is no target. The caller frees it. */
+char *stack_resolver_name_waker(struct stack_resolver *resolver, const struct task *task,
+				const struct observation *observation);

@@ -1,15 +1,25 @@
-/* The threads and processes of the targets. A zeroed table is empty. */
+/* The threads and processes of the targets. A table with only `host` set is empty. */
 #pragma once
 
+#include "process/account.h"
 #include "process/address_space.h"
 #include "process/jit.h"
 
 struct process {
 	struct host *host;
 	int32_t pid;
-	size_t task_count;
+	struct task *tasks; /* the first */
+	size_t live_tasks;
 	struct address_space space;
 	struct jit_names *jit; /* see task_jit_names() */
+	struct cpu_clock clock;
+
+	/* For its record in the stream. */
+	struct process_details details;
+	char *program;	  /* the path of its executable, or NULL */
+	int descriptor;	  /* see host.open_process; or -1 */
+	int64_t ended_at; /* with its last thread; or 0 */
+	bool is_announced;
 };
 
 struct frame_list {
@@ -18,18 +28,27 @@ struct frame_list {
 	size_t capacity;
 };
 
+/* Where a thread was at its last sample. */
+struct task_stack {
+	struct frame_list frames; /* root first */
+	unsigned flags;		  /* SAMPLE_ */
+	const char *syscall;
+};
+
 struct task {
 	int32_t tid;
 	struct process *process;
+	struct task *next;  /* in its process */
+	struct task **link; /* what points to it there */
 	char comm[64];
 	const struct thread *thread; /* NULL until a sample needs it, and again after a change */
 	bool has_ended;
 	int64_t known_at; /* when it ended, or else when it was last known to exist */
-
-	/* Its last repeatable sample, but for the thread and the frames. */
-	bool is_repeatable;
-	struct sample last;
-	struct frame_list last_frames;
+	uint32_t origin;  /* the highest that its observations have had */
+	uint64_t cgroup;
+	char *waker; /* of its present wait, or NULL */
+	struct task_stack stack;
+	struct account account;
 };
 
 struct task_table {
@@ -41,16 +60,22 @@ struct task_table {
 /* The names of the code that the task's process generates, as of `time` at least. */
 struct jit_names *task_jit_names(const struct task *task, int64_t time);
 
+void task_rename(struct task *task, const char *comm);
+
+/* Forgets the process's mappings and program, as an exec does. */
+void process_forget_code(struct process *process);
+
 void task_table_deinit(struct task_table *table);
 
-/* The task, or NULL if it is not known. */
+/* These give NULL for what is not known. */
 struct task *task_table_find(const struct task_table *table, int32_t tid);
+struct process *task_table_find_process(const struct task_table *table, int32_t pid);
 
-/* The task that the observation is about, which is added if need be. */
-struct task *task_table_enter(struct task_table *table, const struct observation *observation);
+/* Adds the task that the observation is about, whose id must be free, and its process if new. */
+struct task *task_table_add(struct task_table *table, const struct observation *observation);
 
-/* Takes in a FORK, EXEC, COMM or EXIT. */
-void task_table_apply(struct task_table *table, const struct observation *observation);
+/* Destroys the task, and its process if that has no other. */
+void task_table_remove(struct task_table *table, struct task *task);
 
-/* Removes the tasks that ended well before `time`, and the processes that are left without one. */
-void task_table_prune(struct task_table *table, int64_t time);
+/* Gives a new task the name of its creator, and a new process the mappings of its parent. */
+void task_table_inherit(struct task_table *table, struct task *task, struct observed_parent parent);

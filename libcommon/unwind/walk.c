@@ -246,3 +246,22 @@ void walk_stack(struct walk *walk, struct code_map *map, const struct registers 
 	if (walk->end != WALK_AT_ROOT)
 		drop_false_callers(walk);
 }
+
+void walk_chain(struct walk *walk, struct code_map *map, const uint64_t *addresses, size_t count)
+{
+	const struct walker walker = { .walk = walk, .map = map };
+
+	walk->end = WALK_NO_START;
+	for (walk->depth = 0; walk->depth < LESSER(count, walk->capacity);) {
+		struct registers registers = registers_from_sp_and_pc(0, addresses[walk->depth]);
+		struct walked_frame *frame = &walk->frames[walk->depth];
+
+		if (!describe_frame(&walker, &registers, walk->depth, frame) ||
+		    (walk->depth && frame->site && !frame->site->takes_returns))
+			return;
+		walk->depth++;
+		walk->end = is_at_root(&walker) ? WALK_AT_ROOT : WALK_OUT_OF_RULES;
+		if (walk->end == WALK_AT_ROOT || breaks_chain(&walker))
+			return;
+	}
+}

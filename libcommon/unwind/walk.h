@@ -84,3 +84,6 @@ struct walk {
 /* Only the stack pointer and the program counter have to be known. */
 void walk_stack(struct walk *walk, struct code_map *map, const struct registers *registers,
 		struct stack *stack);
+
+/* Takes the addresses that the kernel found by frame pointers, as far as they can be believed. */
+void walk_chain(struct walk *walk, struct code_map *map, const uint64_t *addresses, size_t count);

@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "prof-record/host/procfs.h"
+
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNALED = 128 };
 
 struct launch {
@@ -70,7 +72,7 @@ struct error *launch_prepare(char **command, const char *output_path, struct lau
 	**result = (struct launch){
 		.program = command[0],
 		.pid = pid,
-		.descriptor = (int)syscall(SYS_pidfd_open, pid, 0),
+		.descriptor = procfs_open_process(pid),
 		.gate = gate[0],
 	};
 	return NULL;
@@ -109,13 +111,33 @@ struct error *launch_release(struct launch *launch)
 
 bool launch_is_running(const struct launch *launch)
 {
+	return launch->released && !launch->exec_code && !launch_status(launch).kind;
+}
+
+bool launch_is_exiting(const struct launch *launch)
+{
+	SCOPED(id_list) tids = { 0 };
+	struct task_status status;
+
+	procfs_list_threads(launch->pid, &tids);
+	for (size_t i = 0; i < tids.count; i++)
+		if (procfs_read_status(launch->pid, tids.items[i], &status) && !status.is_exiting)
+			return false;
+	return launch_is_running(launch) && procfs_read_field(launch->pid, "TracerPid") <= 0;
+}
+
+struct process_status launch_status(const struct launch *launch)
+{
 	siginfo_t change = { 0 };
 
-	if (!launch->released || launch->exec_code ||
-	    waitid(P_PID, (id_t)launch->pid, &change, WEXITED | WNOHANG | WNOWAIT) != 0)
-		return false;
 	/* The stops of a traced child are reported too, asked for or not. */
-	return !change.si_pid || change.si_code == CLD_TRAPPED || change.si_code == CLD_STOPPED;
+	waitid(P_PID, (id_t)launch->pid, &change, WEXITED | WNOHANG | WNOWAIT);
+	if (!change.si_pid || change.si_code == CLD_TRAPPED || change.si_code == CLD_STOPPED)
+		return (struct process_status){ 0 };
+	return (struct process_status){
+		change.si_code == CLD_EXITED ? EXIT_KIND_CODE : EXIT_KIND_SIGNAL,
+		(uint8_t)change.si_status,
+	};
 }
 
 int launch_finish(struct launch *launch, int status)

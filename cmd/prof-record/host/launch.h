@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "stream/lifecycle.h"
 
 struct launch;
 
@@ -27,6 +28,12 @@ int launch_descriptor(const struct launch *launch);
 
 /* Lets the command run, and returns once it has been executed. */
 MUST_CHECK struct error *launch_release(struct launch *launch);
+
+/* Whether all the command's threads have begun to exit, though it has not ended yet. */
+bool launch_is_exiting(const struct launch *launch);
+
+/* How the command has ended, if it has. It is not reaped. */
+struct process_status launch_status(const struct launch *launch);
 
 /* Whether the command was released, and has not ended yet. */
 bool launch_is_running(const struct launch *launch);

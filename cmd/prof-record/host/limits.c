@@ -49,12 +49,18 @@ void limits_raise(void)
 	raise_priority();
 }
 
-bool limits_allow_descriptor(enum descriptor_use use)
+/* The kernel hands out the lowest free number, so that tells how many are in use. */
+bool limits_allow_number(int descriptor, enum descriptor_use use)
 {
-	/* The kernel hands out the lowest free number, so that tells how many are in use. */
-	AUTO_CLOSE int next = open("/", O_PATH | O_CLOEXEC);
 	int limit = getdtablesize();
 
-	return next >= 0 &&
-	       next < (use == DESCRIPTOR_OPTIONAL ? limit / 4 * 3 : limit) - SPARE_DESCRIPTORS;
+	return descriptor <
+	       (use == DESCRIPTOR_OPTIONAL ? limit / 4 * 3 : limit) - SPARE_DESCRIPTORS;
+}
+
+bool limits_allow_descriptor(enum descriptor_use use)
+{
+	AUTO_CLOSE int next = open("/", O_PATH | O_CLOEXEC);
+
+	return next >= 0 && limits_allow_number(next, use);
 }

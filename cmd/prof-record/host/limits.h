@@ -13,3 +13,6 @@ enum descriptor_use {
 
 /* Whether one more descriptor may be kept open, and leave enough for what matters more. */
 bool limits_allow_descriptor(enum descriptor_use use);
+
+/* The same for one that has just been opened. */
+bool limits_allow_number(int descriptor, enum descriptor_use use);

@@ -1,10 +1,15 @@
 #include "prof-record/host/live.h"
 
 #include <errno.h>
+#include <linux/ioctl.h>
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
+#include "base/clock.h"
+#include "prof-record/host/cgroups.h"
 #include "prof-record/host/limits.h"
 #include "prof-record/host/mapped_file.h"
 #include "prof-record/host/procfs.h"
@@ -58,6 +63,35 @@ static void describe_process(struct host *host UNUSED, int32_t pid, const char *
 						     TAKE(command) };
 }
 
+static int open_process(struct host *host UNUSED, int32_t pid)
+{
+	return limits_allow_descriptor(DESCRIPTOR_OPTIONAL) ? procfs_open_process(pid) : -1;
+}
+
+static struct process_status read_exit_status(struct host *host UNUSED, int32_t pid, int descriptor)
+{
+	/* What PIDFD_GET_INFO tells from Linux 6.15 on, even of a process that has been reaped. */
+	enum { INFO_EXIT = 1 << 3 };
+	struct {
+		uint64_t mask, cgroup;
+		uint32_t ids[11];
+		int32_t exit_status;
+	} info = { .mask = INFO_EXIT };
+	struct task_status status;
+
+	if (descriptor >= 0 && syscall(SYS_ioctl, descriptor, _IOWR(0xff, 11, info), &info) == 0 &&
+	    (info.mask & INFO_EXIT))
+		return process_status_from_wait(info.exit_status);
+	if (procfs_read_status(pid, pid, &status) && status.state == 'Z')
+		return process_status_from_wait(status.exit_status);
+	return (struct process_status){ 0 };
+}
+
+static const char *find_cgroup(struct host *host UNUSED, uint64_t id)
+{
+	return cgroups_find(id);
+}
+
 static bool thread_exists(struct host *host UNUSED, int32_t tid)
 {
 	return sched_getscheduler(tid) >= 0 || errno != ESRCH;
@@ -74,6 +108,9 @@ struct host *live_host(void)
 		.open_kernel_symbols = open_kernel_symbols,
 		.locate_perf_map = locate_perf_map,
 		.describe_process = describe_process,
+		.open_process = open_process,
+		.read_exit_status = read_exit_status,
+		.find_cgroup = find_cgroup,
 		.thread_exists = thread_exists,
 	};
 
@@ -81,5 +118,6 @@ struct host *live_host(void)
 		uname(&system);
 		host.arch = arch_host();
 	}
+	host.epoch_offset = clock_read(CLOCK_REALTIME) - clock_now();
 	return &host;
 }

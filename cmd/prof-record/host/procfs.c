@@ -4,13 +4,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
 
-enum { READ_SIZE = 4096, MAX_COMMAND_SIZE = 4096, PF_FORKNOEXEC = 0x40 };
+enum { READ_SIZE = 4096, MAX_COMMAND_SIZE = 4096, PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40 };
 
 /* The fields of `stat`, as proc(5) numbers them. */
 enum {
@@ -24,12 +25,33 @@ enum {
 	STAT_START_TIME = 22,
 	STAT_CODE_END = 27,
 	STAT_STACK_START = 28,
+	STAT_EXIT_STATUS = 52,
 };
 
 void id_list_deinit(struct id_list *list)
 {
 	free(list->items);
 	*list = (struct id_list){ 0 };
+}
+
+bool id_list_has(const struct id_list *list, int32_t id)
+{
+	for (size_t i = 0; i < list->count; i++)
+		if (list->items[i] == id)
+			return true;
+	return false;
+}
+
+/* Replaces the path in `text` with the contents of that file. */
+static bool read_named_file(struct buffer *text)
+{
+	AUTO_CLOSE int descriptor = open(buffer_text(text), O_RDONLY | O_CLOEXEC);
+	ssize_t size = -1;
+	text->size = 0;
+	while (descriptor >= 0 &&
+	       (size = read(descriptor, buffer_room(text, READ_SIZE), READ_SIZE)) > 0)
+		text->size += (size_t)size;
+	return size == 0;
 }
 
 bool procfs_read(struct buffer *text, const char *format, ...)
@@ -40,14 +62,23 @@ bool procfs_read(struct buffer *text, const char *format, ...)
 	va_start(arguments, format);
 	buffer_vprintf(text, format, arguments);
 	va_end(arguments);
+	return read_named_file(text);
+}
 
-	AUTO_CLOSE int descriptor = open(buffer_text(text), O_RDONLY | O_CLOEXEC);
-	ssize_t size = -1;
-	text->size = 0;
-	while (descriptor >= 0 &&
-	       (size = read(descriptor, buffer_room(text, READ_SIZE), READ_SIZE)) > 0)
-		text->size += (size_t)size;
-	return size == 0;
+void procfs_read_ids(struct id_list *ids, const char *format, ...)
+{
+	SCOPED(buffer) text = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	buffer_vprintf(&text, format, arguments);
+	va_end(arguments);
+	read_named_file(&text);
+
+	char *rest = buffer_text(&text);
+
+	for (int32_t id; (id = (int32_t)strtol(rest, &rest, 10)) > 0;)
+		*PUSH(ids) = id;
 }
 
 static void list_numbered_entries(const char *path, struct id_list *ids)
@@ -80,7 +111,7 @@ void procfs_list_threads(int32_t pid, struct id_list *tids)
 
 static struct task_status parse_numbers(char *text)
 {
-	uint64_t fields[STAT_STACK_START + 1] = { 0 };
+	uint64_t fields[STAT_EXIT_STATUS + 1] = { 0 };
 
 	for (size_t i = STAT_PARENT; i < COUNT_OF(fields); i++)
 		fields[i] = strtoull(text, &text, 10);
@@ -90,10 +121,12 @@ static struct task_status parse_numbers(char *text)
 	return (struct task_status){
 		.parent = (int32_t)fields[STAT_PARENT],
 		.is_fresh_fork = fields[STAT_FLAGS] & PF_FORKNOEXEC,
+		.is_exiting = fields[STAT_FLAGS] & PF_EXITING,
 		.faults = fields[STAT_MINOR_FAULTS] + fields[STAT_MAJOR_FAULTS],
 		.start = (int64_t)fields[STAT_START_TIME] * tick,
 		.system_time = (int64_t)fields[STAT_SYSTEM_TIME] * tick,
 		.children_time = (int64_t)ticks * tick,
+		.exit_status = (int)fields[STAT_EXIT_STATUS],
 		.image = fields[STAT_STACK_START] ?
 				 hash_number(fields[STAT_STACK_START], fields[STAT_CODE_END]) :
 				 0,
@@ -191,12 +224,53 @@ int32_t procfs_live_thread(int32_t pid)
 	return 0;
 }
 
-void procfs_observe_thread(int32_t pid, int32_t tid, int64_t time, struct lane *lane)
+int procfs_open_process(int32_t pid)
+{
+	enum { PIDFD_OPEN = 434 }; /* on every processor; older headers lack it */
+
+	return (int)syscall(PIDFD_OPEN, pid, 0);
+}
+
+bool procfs_is_in_first_pid_namespace(void)
+{
+	const ino_t first_namespace = 0xeffffffc;
+	struct stat status;
+
+	return stat("/proc/self/ns/pid", &status) != 0 || status.st_ino == first_namespace;
+}
+
+enum thread_state procfs_observe_thread(int32_t pid, int32_t tid, int64_t time, struct lane *lane)
 {
 	struct task_status status;
 
-	if (procfs_read_status(pid, tid, &status))
-		lane_push(lane, observation_of_name(OBSERVED_COMM, time, pid, tid, status.comm));
+	if (!procfs_read_status(pid, tid, &status))
+		return STATE_UNKNOWN;
+	lane_push(lane, observation_of_name(OBSERVED_COMM, time, pid, tid, status.comm));
+	if (status.state == 'Z' || status.state == 'X')
+		return STATE_UNKNOWN;
+	return status.state == 'R' ? STATE_RUNNING : STATE_BLOCKED;
+}
+
+bool procfs_read_clock(int32_t pid, struct observed_process_clock *clock)
+{
+	struct task_status status;
+	struct timespec tick = { 0 };
+
+	if (!procfs_read_status(pid, pid, &status))
+		return false;
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	*clock = (struct observed_process_clock){ clock_cpu_time_of(pid), status.children_time,
+						  tick.tv_nsec };
+	return clock->own;
+}
+
+void procfs_push_clock(int32_t pid, const struct observed_process_clock *clock, struct lane *lane)
+{
+	struct observation *observation =
+		observation_create(OBSERVED_PROCESS_CLOCK, clock_now(), pid, pid, 0);
+
+	observation->process_clock = *clock;
+	lane_push(lane, observation);
 }
 
 /* Reads a number, and the one character that must follow it. */

@@ -14,6 +14,7 @@ struct id_list {
 };
 
 void id_list_deinit(struct id_list *list);
+bool id_list_has(const struct id_list *list, int32_t id);
 
 /* What a task's `stat` file says. */
 struct task_status {
@@ -21,15 +22,20 @@ struct task_status {
 	char state; /* as ps(1) shows it */
 	int32_t parent;
 	bool is_fresh_fork; /* it has not called exec since it was forked */
-	uint64_t faults;    /* of pages */
-	int64_t start;	    /* since the machine booted */
+	bool is_exiting;
+	uint64_t faults; /* of pages */
+	int64_t start;	 /* since the machine booted */
 	int64_t system_time;
 	int64_t children_time; /* CPU time of the children that its process has reaped */
 	uint64_t image;	       /* changes with exec; 0 if it has no memory, or that is off limits */
+	int exit_status;       /* of a zombie, as wait(2) would give it */
 };
 
 /* Replaces the contents of `text` with those of the file whose path `format` spells. */
 bool procfs_read(struct buffer *text, const char *format, ...) PRINTF_LIKE(2);
+
+/* Appends the numbers that such a file lists. */
+void procfs_read_ids(struct id_list *ids, const char *format, ...) PRINTF_LIKE(2);
 
 /* These replace the contents of the list. */
 void procfs_list_processes(struct id_list *pids);
@@ -58,8 +64,20 @@ int64_t procfs_clock_offset(int32_t pid);
 /* A thread of the process that has not ended, its leader if possible; 0 if there is none. */
 int32_t procfs_live_thread(int32_t pid);
 
-/* Pushes the thread's name, as a COMM at `time`. */
-void procfs_observe_thread(int32_t pid, int32_t tid, int64_t time, struct lane *lane);
+/* pidfd_open(2). */
+int procfs_open_process(int32_t pid);
+
+/* Whether the recorder's ids of threads are those that the kernel uses itself. */
+bool procfs_is_in_first_pid_namespace(void);
+
+/* Pushes the thread's name, as a COMM at `time`. Returns its state: unknown if it has ended. */
+enum thread_state procfs_observe_thread(int32_t pid, int32_t tid, int64_t time, struct lane *lane);
+
+/* Reads the CPU time of a process and of its children. Returns false if it has gone. */
+bool procfs_read_clock(int32_t pid, struct observed_process_clock *clock);
+
+/* Pushes that as a PROCESS_CLOCK of the present. */
+void procfs_push_clock(int32_t pid, const struct observed_process_clock *clock, struct lane *lane);
 
 /* Pushes a MAPPING at `time` for each executable one of the process. */
 bool procfs_observe_mappings(int32_t pid, int64_t time, struct lane *lane);

@@ -1,5 +1,6 @@
 #include "prof-record/host/targets.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -14,10 +15,8 @@ void targets_deinit(struct targets *targets)
 
 static void add_once(struct id_list *pids, int32_t pid)
 {
-	for (size_t i = 0; i < pids->count; i++)
-		if (pids->items[i] == pid)
-			return;
-	*PUSH(pids) = pid;
+	if (!id_list_has(pids, pid))
+		*PUSH(pids) = pid;
 }
 
 static struct error *add_numbered(struct id_list *pids, const char *text)
@@ -127,7 +126,7 @@ bool targets_may_return(const struct record_options *options, struct targets *ta
 		if (procfs_live_thread(targets->pids.items[i]))
 			targets->pids.items[live++] = targets->pids.items[i];
 	targets->pids.count = targets->required = live;
-	return live || options->names.count;
+	return live || options->names.count || record_is_machine_wide(options);
 }
 
 /* Notes the parent of every process, but for this one and for those in `known`. */
@@ -164,4 +163,39 @@ void targets_add_descendants(struct id_list *pids)
 			}
 		}
 	}
+}
+
+struct error *targets_attach(const struct targets *targets, int passes,
+			     struct error *(*attach)(void *context, int32_t pid), void *context)
+{
+	SCOPED(id_list) pids = { 0 };
+	SCOPED(id_list) refused = { 0 };
+	SCOPED(buffer) names = { 0 };
+	AUTO(error) refusal = NULL;
+
+	for (size_t i = 0; i < targets->pids.count; i++)
+		*PUSH(&pids) = targets->pids.items[i];
+
+	while (passes-- > 0) {
+		if (!targets->held)
+			targets_add_descendants(&pids);
+		for (size_t i = 0; i < pids.count; i++) {
+			int32_t pid = pids.items[i];
+			struct error *error =
+				id_list_has(&refused, pid) ? NULL : attach(context, pid);
+
+			if (!error)
+				continue;
+			if (i < targets->required || error->code != EACCES)
+				return error;
+			*PUSH(&refused) = pid;
+			buffer_printf(&names, " %d", pid);
+			refusal = error_first(refusal, error);
+		}
+	}
+	if (refusal && refused.count == pids.count)
+		return TAKE(refusal);
+	if (refusal)
+		cli_notice("left out for want of permission: process%s", buffer_text(&names));
+	return NULL;
 }

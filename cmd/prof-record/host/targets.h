@@ -23,5 +23,13 @@ MUST_CHECK struct error *targets_find_again(const struct record_options *options
 /* Forgets those that have ended. Returns whether targets_find_again() could ever find any. */
 bool targets_may_return(const struct record_options *options, struct targets *targets);
 
+/*
+ * Calls `attach` for each target and each descendant, and does all that `passes` times. A process
+ * for which it fails with EACCES is left out with a notice, unless it is required.
+ */
+MUST_CHECK struct error *targets_attach(const struct targets *targets, int passes,
+					struct error *(*attach)(void *context, int32_t pid),
+					void *context);
+
 /* Appends the descendants of `pids` that are not among them, each after its parent. */
 void targets_add_descendants(struct id_list *pids);

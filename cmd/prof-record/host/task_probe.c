@@ -74,14 +74,3 @@ bool task_probe_syscall(const struct task_probe *probe, struct blocked_syscall *
 	}
 	return true;
 }
-
-void task_probe_children(const struct task_probe *probe, struct id_list *pids)
-{
-	SCOPED(buffer) text = { 0 };
-
-	procfs_read(&text, "/proc/%d/task/%d/children", probe->pid, probe->tid);
-
-	char *rest = buffer_text(&text);
-	for (int32_t pid; (pid = (int32_t)strtol(rest, &rest, 10)) > 0;)
-		*PUSH(pids) = pid;
-}

@@ -36,6 +36,3 @@ bool task_probe_schedstat(const struct task_probe *probe, struct schedstat *sche
 
 /* Sets errno to EAGAIN if the thread wants a CPU. Needs the same permission as ptrace. */
 bool task_probe_syscall(const struct task_probe *probe, struct blocked_syscall *blockage);
-
-/* Appends the processes that are this thread's children. */
-void task_probe_children(const struct task_probe *probe, struct id_list *pids);

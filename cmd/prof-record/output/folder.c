@@ -2,29 +2,47 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { MAX_LINKS = 40 };
+
+static struct error *follow_link(int *place, int link, int *links_left);
+
 /* Moves the descriptor `*place` on to its entry `name`. */
-static struct error *descend(int *place, const char *name)
+static struct error *descend(int *place, const char *name, int *links_left)
 {
-	AUTO_CLOSE int parent = *place;
+	AUTO_CLOSE int entry = openat(*place, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct stat status;
 
-	*place = openat(parent, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-	if (*place < 0 || fstat(*place, &status) != 0)
+	if (entry < 0 || fstat(entry, &status) != 0)
 		return error_system(errno, "%s", name);
 	if (!S_ISLNK(status.st_mode))
-		return NULL;
+		return dup3(entry, *place, O_CLOEXEC) < 0 ? error_system(errno, "%s", name) : NULL;
 	if (status.st_uid != 0 && status.st_uid != geteuid())
 		return error_advise(error_create("%s is another user's symbolic link", name),
 				    "Name the folder that it leads to, if that is the one.");
-	close(*place);
-	*place = openat(parent, name, O_PATH | O_CLOEXEC);
-	return *place < 0 ? error_system(errno, "%s", name) : NULL;
+	return --*links_left ? follow_link(place, entry, links_left) :
+			       error_system(ELOOP, "%s", name);
+}
+
+/* The kernel would follow any further link on the way, whoever owns it. */
+static struct error *follow_link(int *place, int link, int *links_left)
+{
+	char path[PATH_MAX] = "";
+	char *rest = NULL;
+
+	if (readlinkat(link, "", path, sizeof(path) - 1) < 0)
+		return error_system(errno, "cannot read a symbolic link");
+	if (path[0] == '/')
+		TRY(descend(place, "/", links_left));
+	for (char *name = strtok_r(path, "/", &rest); name; name = strtok_r(NULL, "/", &rest))
+		TRY(descend(place, name, links_left));
+	return NULL;
 }
 
 static struct error *open_or_make(const char *path, int *descriptor)
@@ -37,7 +55,7 @@ static struct error *open_or_make(const char *path, int *descriptor)
 		next = strtok_r(NULL, "/", &rest);
 		if (!next && mkdirat(place, name, 0700) != 0 && errno != EEXIST)
 			return error_system(errno, "%s", name);
-		TRY(descend(&place, name));
+		TRY(descend(&place, name, &(int){ MAX_LINKS }));
 	}
 	*descriptor = openat(place, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	return *descriptor < 0 ? error_system(errno, "%s", basename(path)) : NULL;
@@ -63,9 +81,10 @@ void folder_destroy(struct folder *folder)
 	free(folder);
 }
 
-struct error *folder_claim(const struct folder *folder)
+struct error *folder_claim(const struct folder *folder, bool is_exclusive)
 {
-	if (flock(folder->descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+	if (flock(folder->descriptor, (is_exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0 ||
+	    errno != EWOULDBLOCK)
 		return NULL;
 	return error_advise(
 		error_create("cannot use the folder %s: another recorder has it", folder->path),

@@ -19,8 +19,8 @@ MUST_CHECK struct error *folder_open(const char *path, struct folder **result);
 void folder_destroy(struct folder *folder);
 DEFINE_AUTO(folder);
 
-/* Fails if another recorder has done the same and is still running. */
-MUST_CHECK struct error *folder_claim(const struct folder *folder);
+/* Fails if a running recorder has done the same, and either of the two needs it for itself. */
+MUST_CHECK struct error *folder_claim(const struct folder *folder, bool is_exclusive);
 
 /* Returns whether there was such a file. */
 bool folder_remove(const struct folder *folder, const char *name);

@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/random.h>
-#include <sys/utsname.h>
 
 #include "base/clock.h"
 #include "prof-record/host/live.h"
@@ -12,23 +12,20 @@
 #include "stream/catalog.h"
 #include "stream/writer.h"
 
-/* Time without a stack, of one cause. */
-struct gap_account {
-	const struct frame *marker;
-	uint64_t remainder; /* less than a period, carried to the next gap */
-	uint64_t count;
-};
-
-struct transcript {
+struct writer {
+	struct model_output input;
 	const struct record_options *options;
-	struct process_model *model;
 	struct catalog catalog;
 	struct header header;
 	struct label_table *labels;
-	struct gap_account gaps[GAP_UNSAMPLED + 1];
 	struct totals totals;
-	struct async_file *spool;
-	struct stream_writer *writer;
+	uint64_t counts[GAP_CAUSE_COUNT];
+	struct totals unwritten; /* what was left out while the sink took nothing */
+	struct totals unflushed; /* what may not have reached the sink yet */
+
+	struct async_file *file;
+	struct stream_writer *stream; /* NULL between streams */
+	struct error *error;
 	int64_t origin;	 /* when the first stream began */
 	int64_t reached; /* the time of the latest sample or flush */
 };
@@ -47,295 +44,271 @@ static const struct label_set *parse_labels(struct catalog *catalog, const struc
 	return catalog_labels(catalog, labels, texts->count);
 }
 
-static struct header make_header(struct transcript *transcript, const char *backend,
-				 const char *subject)
+static struct header make_header(struct writer *writer, const char *backend, const char *subject)
 {
-	struct utsname system = { 0 };
+	const struct record_options *options = writer->options;
+	const struct host *host = live_host();
 	struct header header = {
-		.rate = transcript->options->rate,
-		.period = (uint64_t)record_period(transcript->options),
-		.mode = transcript->options->mode == RECORD_WALL ? MODE_WALL : MODE_CPU,
+		.rate = options->rate,
+		.period = options->period,
+		.mode = options->mode == RECORD_WALL ? MODE_WALL : MODE_CPU,
 		.timed = true,
-		.unit = UNIT_NANOSECONDS,
-		.clock = "monotonic",
+		.unit = options->named_event ? options->named_event->unit : UNIT_EVENTS,
+		.event = options->event,
+		.clock = "CLOCK_MONOTONIC",
 		.backend = backend,
-		.host = system.nodename,
+		.host = host->name,
 		.command = subject,
+		.attributes = catalog_labels(
+			&writer->catalog, &(struct label){ ATTRIBUTE_ARCH, host->arch->name }, 1),
 	};
 
-	uname(&system);
 	if (getrandom(&header.recording_id, sizeof(header.recording_id), GRND_NONBLOCK) < 0)
 		header.recording_id = (uint64_t)clock_read(CLOCK_REALTIME);
-	return catalog_header(&transcript->catalog, &header);
+	return catalog_header(&writer->catalog, &header);
 }
 
-struct transcript *transcript_create(const struct record_options *options, const char *backend,
-				     const char *subject)
+static bool takes_more(const struct writer *writer)
 {
-	static const char *const markers[] = {
-		[GAP_LOST] = MARKER_LOST,
-		[GAP_KERNEL] = MARKER_KERNEL,
-		[GAP_UNSAMPLED] = MARKER_UNSAMPLED,
-	};
-	struct transcript *transcript = memory_allocate(1, sizeof(*transcript));
-
-	transcript->options = options;
-	transcript->header = make_header(transcript, backend, subject);
-	transcript->labels =
-		label_table_create(parse_labels(&transcript->catalog, &options->labels));
-	for (size_t cause = 0; cause < COUNT_OF(markers); cause++)
-		transcript->gaps[cause].marker =
-			catalog_named_frame(&transcript->catalog, FRAME_MARKER, markers[cause]);
-	transcript->model = process_model_create(&(struct process_model_options){
-		.method = options->unwind,
-		.recording_id = transcript->header.recording_id,
-		.host = live_host(),
-	});
-	return transcript;
+	return writer->stream && !writer->error && !async_file_is_full(writer->file);
 }
 
-void transcript_destroy(struct transcript *transcript)
+static void write_event(struct writer *writer, const struct event *event)
 {
-	if (!transcript)
-		return;
-	stream_writer_destroy(transcript->writer);
-	async_file_destroy(transcript->spool);
-	process_model_destroy(transcript->model);
-	label_table_destroy(transcript->labels);
-	catalog_deinit(&transcript->catalog);
-	free(transcript);
-}
-
-struct error *transcript_begin(struct transcript *transcript, struct sink *sink, int64_t time)
-{
-	struct header *header = &transcript->header;
-
-	TRY(async_file_create(sink, &transcript->spool));
-	transcript->writer =
-		stream_writer_create(async_file_sink(transcript->spool), STREAM_GATHERED);
-	if (!transcript->origin)
-		transcript->origin = time;
-	transcript->reached = time;
-	header->clock_origin = time;
-	header->wall_origin = clock_read(CLOCK_REALTIME) - (clock_now() - time);
-	return stream_write(transcript->writer,
-			    &(struct event){ .type = EVENT_BEGIN, .header = header });
+	if (writer->stream && !writer->error)
+		writer->error = stream_write(writer->stream, event);
 }
 
 /* Moves on to `time`, unless that lies behind, and returns where the stream now stands. */
-static int64_t reach(struct transcript *transcript, int64_t time)
+static int64_t reach(struct writer *writer, int64_t time)
 {
-	if (time > transcript->reached)
-		transcript->reached = time;
-	return transcript->reached - transcript->header.clock_origin;
+	writer->reached = GREATER(writer->reached, time);
+	return writer->reached - writer->header.clock_origin;
 }
 
-static struct error *write_sample(struct transcript *transcript, struct event *event,
-				  enum label_use use)
+static void write_sample(struct writer *writer, struct event *event)
 {
-	struct sample *sample = &event->sample;
-	uint64_t limit = transcript->options->max_samples;
+	event->type = EVENT_SAMPLE;
+	event->sample.time = reach(writer, event->sample.time);
+	totals_add(&writer->totals, &event->sample);
+	totals_add(&writer->unflushed, &event->sample);
+	write_event(writer, event);
+}
+
+static void admit_loss(struct writer *writer)
+{
+	if (!writer->unwritten.weight)
+		return;
+
+	const struct frame *marker =
+		catalog_named_frame(&writer->catalog, FRAME_MARKER, MARKER_LOST);
+	const struct thread nobody = { .pid = UNKNOWN_ID,
+				       .tid = UNKNOWN_ID,
+				       .recording_id = writer->header.recording_id,
+				       .host = writer->header.host };
+	struct event event = { .sample = { .thread = catalog_thread(&writer->catalog, &nobody),
+					   .frames = &marker,
+					   .depth = 1,
+					   .count = writer->unwritten.samples,
+					   .weight = writer->unwritten.weight,
+					   .state = STATE_RUNNING,
+					   .flags = SAMPLE_LOST } };
+
+	writer->unwritten = (struct totals){ 0 };
+	write_sample(writer, &event);
+}
+
+static void take_sample(struct model_output *input, const struct sample *taken, enum gap_cause gap)
+{
+	struct writer *writer = CONTAINER_OF(input, struct writer, input);
+	struct event event = { .sample = *taken };
+	struct sample *sample = &event.sample;
+	uint64_t limit = writer->options->max_samples;
 	struct thread_labels labels =
-		label_table_find(transcript->labels, sample->thread, transcript->reached, use);
+		label_table_find(writer->labels, sample->thread,
+				 GREATER(writer->reached, sample->time), taken->labels);
 
 	/* What was lost may have been inside a region. */
-	if (transcript->options->regions_only && !labels.is_in_region &&
-	    !(sample->flags & SAMPLE_LOST))
-		sample->count = 0;
-	if (limit && sample->count > limit - transcript->totals.samples) {
-		sample->count = limit - transcript->totals.samples;
-		sample->weight = sample->count * transcript->header.period;
+	if (writer_is_full(writer) ||
+	    (writer->options->regions_only && !labels.is_in_region && gap != GAP_LOST))
+		return;
+	if (!takes_more(writer)) {
+		totals_add(&writer->unwritten, sample);
+		return;
 	}
-	if (!sample->count)
-		return NULL;
-	event->type = EVENT_SAMPLE;
-	sample->time = transcript->reached - transcript->header.clock_origin;
+	admit_loss(writer);
+	if (limit && sample->count > limit - LESSER(writer->totals.samples, limit)) {
+		uint64_t count = limit - LESSER(writer->totals.samples, limit);
+
+		sample->weight = sample->weight / sample->count * count;
+		sample->count = count;
+	}
 	sample->labels = labels.set;
-	totals_add(&transcript->totals, sample);
-	return stream_write(transcript->writer, event);
+	writer->counts[gap] += sample->count;
+	write_sample(writer, &event);
 }
 
-static struct error *add_gap(struct transcript *transcript, int32_t pid, int32_t tid,
-			     struct observed_gap gap)
+static void take_process(struct model_output *input, const struct process_info *process)
 {
-	struct gap_account *account = &transcript->gaps[gap.cause];
-	uint64_t period = transcript->header.period;
-	uint64_t count = (account->remainder + gap.weight) / period;
+	struct writer *writer = CONTAINER_OF(input, struct writer, input);
 
-	account->remainder = (account->remainder + gap.weight) % period;
-	if (!count)
+	if (takes_more(writer))
+		write_event(writer, &(struct event){ .type = EVENT_PROCESS, .process = *process });
+}
+
+struct writer *writer_create(const struct record_options *options, const char *backend,
+			     const char *subject)
+{
+	struct writer *writer = memory_allocate(1, sizeof(*writer));
+
+	writer->input = (struct model_output){ take_sample, take_process };
+	writer->options = options;
+	writer->header = make_header(writer, backend, subject);
+	writer->labels = label_table_create(parse_labels(&writer->catalog, &options->labels));
+	return writer;
+}
+
+static void close_stream(struct writer *writer)
+{
+	stream_writer_destroy(TAKE(writer->stream));
+	async_file_destroy(TAKE(writer->file));
+	error_destroy(TAKE(writer->error));
+}
+
+void writer_destroy(struct writer *writer)
+{
+	if (!writer)
+		return;
+	close_stream(writer);
+	label_table_destroy(writer->labels);
+	catalog_deinit(&writer->catalog);
+	free(writer);
+}
+
+struct model_output *writer_input(struct writer *writer)
+{
+	return &writer->input;
+}
+
+uint64_t writer_recording_id(const struct writer *writer)
+{
+	return writer->header.recording_id;
+}
+
+struct error *writer_begin(struct writer *writer, struct sink *sink, int64_t time)
+{
+	struct header *header = &writer->header;
+
+	TRY(async_file_create(sink, &writer->file));
+	writer->stream = stream_writer_create(async_file_sink(writer->file), STREAM_GATHERED);
+	if (!writer->origin)
+		writer->origin = time;
+	writer->reached = header->clock_origin = time;
+	header->wall_origin = time + live_host()->epoch_offset;
+	write_event(writer, &(struct event){ .type = EVENT_BEGIN, .header = header });
+	return TAKE(writer->error);
+}
+
+void writer_observe(struct writer *writer, const struct observation *observation)
+{
+	label_table_apply(writer->labels, observation);
+}
+
+struct error *writer_flush(struct writer *writer, int64_t time)
+{
+	if (!takes_more(writer))
+		return TAKE(writer->error);
+	write_event(writer, &(struct event){ .type = EVENT_FLUSH, .horizon = reach(writer, time) });
+	if (!writer->error)
+		writer->unflushed = (struct totals){ 0 };
+	return TAKE(writer->error);
+}
+
+void writer_tell_end(struct writer *writer, struct recording_end end)
+{
+	end.recording_id = writer->header.recording_id;
+	admit_loss(writer);
+	write_event(writer, &(struct event){ .type = EVENT_RECORDING_END, .recording_end = end });
+}
+
+struct error *writer_end(struct writer *writer, int64_t time)
+{
+	if (!writer->stream)
 		return NULL;
 
-	struct event event = { .sample = {
-				       .thread = process_model_thread(transcript->model, pid, tid),
-				       .frames = &account->marker,
-				       .depth = 1,
-				       .count = count,
-				       .weight = count * period,
-				       .state = gap.state ? gap.state : STATE_RUNNING,
-				       .flags = gap.cause == GAP_LOST ? SAMPLE_LOST :
-									SAMPLE_ESTIMATED,
-			       } };
-	TRY(write_sample(transcript, &event, LABELS_NOW));
-	account->count += event.sample.count;
+	/* The last sample may be the one that met the limit, well before `time`. */
+	int64_t end = reach(writer, writer_is_full(writer) ? 0 : time);
+
+	admit_loss(writer);
+	write_event(writer, &(struct event){ .type = EVENT_END, .end.time = end });
+	TRY(TAKE(writer->error));
+	TRY(async_file_drain(writer->file));
+	writer->unflushed = (struct totals){ 0 };
+	close_stream(writer);
 	return NULL;
 }
 
-/* Writes the loss that built up while the reader was too far behind to be told. */
-static struct error *admit_loss(struct transcript *transcript)
+void writer_abandon(struct writer *writer)
 {
-	return add_gap(transcript, UNKNOWN_ID, UNKNOWN_ID,
-		       (struct observed_gap){ .cause = GAP_LOST });
+	writer->unwritten.samples += writer->unflushed.samples;
+	writer->unwritten.weight += writer->unflushed.weight;
+	writer->totals.samples -= writer->unflushed.samples;
+	writer->totals.weight -= writer->unflushed.weight;
+	writer->totals.lost -= writer->unflushed.lost;
+	writer->unflushed = (struct totals){ 0 };
+	close_stream(writer);
 }
 
-/* A sample that was taken late stands for all those that were due meanwhile. */
-static struct event weighed_sample(const struct transcript *transcript, uint64_t weight)
+bool writer_is_full(const struct writer *writer)
 {
-	uint64_t period = transcript->header.period;
-	uint64_t count = (weight + period / 2) / period;
-
-	return (struct event){ .sample = { .count = count ? count : 1, .weight = weight } };
+	return writer->options->max_samples &&
+	       writer->totals.samples >= writer->options->max_samples;
 }
 
-static struct error *add_sample(struct transcript *transcript,
-				const struct observation *observation)
+const struct totals *writer_totals(const struct writer *writer)
 {
-	struct event event = weighed_sample(transcript, observation->sample.weight);
-
-	process_model_resolve(transcript->model, observation, &event.sample);
-	return write_sample(transcript, &event,
-			    observation->sample.flags & OBSERVED_REPEATABLE ? LABELS_NOW_TO_KEEP :
-									      LABELS_NOW);
+	return &writer->totals;
 }
 
-static struct error *add_sweep(struct transcript *transcript, const struct observation *observation)
+static void explain_emptiness(const struct record_options *options)
 {
-	const struct observed_sweep *sweep = &observation->sweep;
-	const struct event blank = weighed_sample(transcript, sweep->weight);
-	const struct observed_gap gap = { GAP_UNSAMPLED, sweep->weight,
-					  sweep->is_runnable ? STATE_RUNNABLE : STATE_BLOCKED };
-
-	for (size_t i = 0; i < sweep->count; i++) {
-		struct event event = blank;
-
-		if (!process_model_repeat(transcript->model, sweep->tids[i], &event.sample)) {
-			TRY(add_gap(transcript, observation->pid, sweep->tids[i], gap));
-			continue;
-		}
-		if (sweep->is_runnable) {
-			event.sample.state = STATE_RUNNABLE;
-			event.sample.syscall = NULL;
-			event.sample.flags |= SAMPLE_ESTIMATED;
-		}
-		TRY(write_sample(transcript, &event,
-				 sweep->is_runnable ? LABELS_AS_KEPT : LABELS_NOW));
-	}
-	return NULL;
+	if (options->regions_only)
+		cli_notice("no sample fell inside a region; profpipe(3) tells how to mark them");
+	else if (record_uses_sampler(options))
+		cli_notice("no script was seen at work; --lang leaves other programs out");
+	else if (!record_counts_time(options))
+		cli_notice("the event hardly happened; a lower --period samples more of it");
+	else if (options->mode == RECORD_CPU)
+		cli_notice("the target hardly ran on a CPU; --mode wall shows where it waits");
 }
 
-/* Leaves a sample out of the stream, though later sweeps may yet repeat it. */
-static void pass_over(struct transcript *transcript, const struct observation *observation)
+void writer_summarize(const struct writer *writer)
 {
-	struct sample unused = { 0 };
-
-	if (observation->type == OBSERVED_SAMPLE &&
-	    (observation->sample.flags & OBSERVED_REPEATABLE))
-		process_model_resolve(transcript->model, observation, &unused);
-}
-
-static struct error *add_time(struct transcript *transcript, const struct observation *observation)
-{
-	if (observation->time < transcript->origin || transcript_is_full(transcript)) {
-		pass_over(transcript, observation);
-		return NULL;
-	}
-	reach(transcript, observation->time);
-	if (async_file_is_full(transcript->spool)) {
-		transcript->gaps[GAP_LOST].remainder += observation_weight(observation);
-		pass_over(transcript, observation);
-		return NULL;
-	}
-	TRY(admit_loss(transcript));
-	if (observation->type == OBSERVED_SAMPLE)
-		return add_sample(transcript, observation);
-	if (observation->type == OBSERVED_SWEEP)
-		return add_sweep(transcript, observation);
-	return add_gap(transcript, observation->pid, observation->tid, observation->gap);
-}
-
-struct error *transcript_add(struct transcript *transcript, const struct observation *observation)
-{
-	if (observation_weight(observation))
-		return add_time(transcript, observation);
-	process_model_apply(transcript->model, observation);
-	label_table_apply(transcript->labels, observation);
-	return NULL;
-}
-
-struct error *transcript_flush(struct transcript *transcript, int64_t time)
-{
-	if (async_file_is_full(transcript->spool))
-		return NULL;
-	return stream_write(
-		transcript->writer,
-		&(struct event){ .type = EVENT_FLUSH, .horizon = reach(transcript, time) });
-}
-
-struct error *transcript_end(struct transcript *transcript, int64_t time)
-{
-	/* The last sample may be the one that filled the transcript, well before `time`. */
-	int64_t end = reach(transcript, transcript_is_full(transcript) ? 0 : time);
-
-	TRY(admit_loss(transcript));
-	TRY(stream_write(transcript->writer,
-			 &(struct event){ .type = EVENT_END, .end.time = end }));
-	TRY(async_file_drain(transcript->spool));
-	stream_writer_destroy(TAKE(transcript->writer));
-	async_file_destroy(TAKE(transcript->spool));
-	return NULL;
-}
-
-bool transcript_is_full(const struct transcript *transcript)
-{
-	uint64_t limit = transcript->options->max_samples;
-
-	return limit && transcript->totals.samples >= limit;
-}
-
-const struct totals *transcript_totals(const struct transcript *transcript)
-{
-	return &transcript->totals;
-}
-
-void transcript_summarize(const struct transcript *transcript)
-{
-	const struct totals *totals = &transcript->totals;
-	uint64_t kernel = transcript->gaps[GAP_KERNEL].count;
-	uint64_t unsampled = transcript->gaps[GAP_UNSAMPLED].count;
+	const struct totals *totals = &writer->totals;
+	const uint64_t *counts = writer->counts;
 	SCOPED(buffer) line = { 0 };
 
 	buffer_printf(&line,
 		      "%" PRIu64 " sample%s in %.2f s, %" PRIu64 " lost, %" PRIu64 " truncated",
 		      totals->samples, totals->samples == 1 ? "" : "s",
-		      (double)(transcript->reached - transcript->origin) / SECOND, totals->lost,
+		      (double)(writer->reached - writer->origin) / SECOND, totals->lost,
 		      totals->truncated);
 	if (totals->stitched)
 		buffer_printf(&line, ", %" PRIu64 " stitched", totals->stitched);
-	if (kernel)
-		buffer_printf(&line, ", %" PRIu64 " as " MARKER_KERNEL, kernel);
-	if (unsampled)
-		buffer_printf(&line, ", %" PRIu64 " as " MARKER_UNSAMPLED, unsampled);
+	for (enum gap_cause gap = GAP_KERNEL; gap < GAP_CAUSE_COUNT; gap++)
+		if (counts[gap])
+			buffer_printf(&line, ", %" PRIu64 " as %s", counts[gap], gap_marker(gap));
 	cli_notice("%s", buffer_text(&line));
-	if (!totals->samples && transcript->options->regions_only)
-		cli_notice("no sample fell inside a region; profpipe(3) tells how to mark them");
-	else if (!totals->samples && transcript->options->language)
-		cli_notice("no script was seen at work; --lang leaves other programs out");
-	else if (!totals->samples && transcript->options->mode == RECORD_CPU)
-		cli_notice("the target hardly ran on a CPU; --mode wall shows where it waits");
+
+	if (!totals->samples)
+		explain_emptiness(writer->options);
 	if (totals->lost)
 		cli_notice("the recorder or its reader fell behind; a lower rate (-F) loses less");
-	if (kernel * 10 > totals->samples)
+	if (counts[GAP_KERNEL] * 10 > totals->samples)
 		cli_notice("system time has no stacks; for those, record as root or with "
 			   "kernel.perf_event_paranoid at 1");
-	process_model_summarize(transcript->model, cli_notice);
+	if (counts[GAP_SHORT_WAIT] * 100 > totals->samples)
+		cli_notice("%.0f%% of the time is in waits that ended before their stacks could be "
+			   "read; perf events show those to root, or with CAP_PERFMON",
+			   100 * (double)counts[GAP_SHORT_WAIT] / (double)totals->samples);
 }

@@ -1,42 +1,47 @@
 /*
- * Turns observations into a stream: it keeps the process model, unwinds, counts and writes.
- * Times are those of clock_now().
+ * Takes the process model's samples into a stream: it adds the labels, applies the limits, and
+ * counts. Times are those of clock_now(). After a failed write, the next call gives the error.
  */
 #pragma once
 
 #include "base/output.h"
 #include "prof-record/options.h"
 
-struct transcript;
+struct writer;
 
-/* `options` must outlive the transcript. `subject` says what is recorded, for the header. */
-struct transcript *transcript_create(const struct record_options *options, const char *backend,
-				     const char *subject);
-void transcript_destroy(struct transcript *transcript);
-DEFINE_AUTO(transcript);
+/* `options` must outlive the writer. `subject` says what is recorded, for the header. */
+struct writer *writer_create(const struct record_options *options, const char *backend,
+			     const char *subject);
+void writer_destroy(struct writer *writer);
+DEFINE_AUTO(writer);
 
-/*
- * Begins a stream that stands alone, on a sink that must last until transcript_end(). Samples from
- * before the first beginning are left out.
- */
-MUST_CHECK struct error *transcript_begin(struct transcript *transcript, struct sink *sink,
-					  int64_t time);
+/* For the options of the process model. */
+struct model_output *writer_input(struct writer *writer);
+uint64_t writer_recording_id(const struct writer *writer);
 
-/* Takes the next observation. One that has come too late counts for the time now reached. */
-MUST_CHECK struct error *transcript_add(struct transcript *transcript,
-					const struct observation *observation);
+/* Begins a stream that stands alone, on a sink that must last until writer_end(). */
+MUST_CHECK struct error *writer_begin(struct writer *writer, struct sink *sink, int64_t time);
+
+/* Takes in what an observation says about labels, after the model has had it. */
+void writer_observe(struct writer *writer, const struct observation *observation);
 
 /* Sends off all that was added, with the promise that nothing earlier than `time` follows. */
-MUST_CHECK struct error *transcript_flush(struct transcript *transcript, int64_t time);
+MUST_CHECK struct error *writer_flush(struct writer *writer, int64_t time);
+
+/* Says why the recording has ended. Its `recording_id` need not be set. */
+void writer_tell_end(struct writer *writer, struct recording_end end);
 
 /* Ends the stream, and waits until the sink has taken it all. */
-MUST_CHECK struct error *transcript_end(struct transcript *transcript, int64_t time);
+MUST_CHECK struct error *writer_end(struct writer *writer, int64_t time);
+
+/* Gives up a stream that could not be written. What it lacks counts as lost in the next. */
+void writer_abandon(struct writer *writer);
 
 /* Whether --max-samples has been reached. */
-bool transcript_is_full(const struct transcript *transcript);
+bool writer_is_full(const struct writer *writer);
 
 /* Of all the streams so far. */
-const struct totals *transcript_totals(const struct transcript *transcript);
+const struct totals *writer_totals(const struct writer *writer);
 
 /* Prints the closing summary. */
-void transcript_summarize(const struct transcript *transcript);
+void writer_summarize(const struct writer *writer);

@@ -23,23 +23,20 @@ struct observation_source {
 	/* Observes until the descriptor `stop` is readable, or until no target is left. */
 	struct error *(*run)(struct observation_source *source, int stop);
 	/* Adds to the closing summary, with cli_notice(). May be NULL. */
-	void (*summarize)(const struct observation_source *source);
+	void (*summarize)(const struct observation_source *source, const struct totals *totals);
 	void (*destroy)(struct observation_source *source);
-	/* For the header. NULL if it takes no samples, so that no recording goes on for its sake.
-	 */
+	/* For the header. NULL if it takes no samples: no recording goes on for its sake. */
 	const char *backend;
+	struct account_rules rules; /* of a back end, but for those that follow from the options */
 };
 
 typedef struct error *source_opener(const struct source_setup *setup,
 				    struct observation_source **result);
 
-/* Samples threads while they are on a CPU, and follows their mappings, forks and execs. */
+/* Has the kernel sample threads, and report their switches, mappings, forks and execs. */
 source_opener perf_source_open;
 
-/* Adds the time that threads spend off the CPU to that, without stopping them. */
-source_opener off_cpu_source_open;
-
-/* Does the work of the first, and in wall mode of both, by halting the threads that run. */
+/* Does the same work by polling /proc, and by halting the threads that run. */
 source_opener ptrace_source_open;
 
 /* Hears the labels and regions that targets set and, with --lang, the stacks of their scripts. */

@@ -3,11 +3,12 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "prof-record/host/thread.h"
-#include "prof-record/sources/perf/events.h"
+#include "prof-record/sources/perf/attributes.h"
 
 enum { MAX_SOURCES = 4 };
 
@@ -43,7 +44,7 @@ static struct error *add_source(struct source_set *set, const char *name, source
 
 	struct error *error = open(&member->setup, &member->source);
 	if (error)
-		lane_advance(member->setup.lane, INT64_MAX);
+		queue_reset(set->queue);
 	else
 		set->count++;
 	return error;
@@ -54,10 +55,13 @@ static struct error *add_ptrace(struct source_set *set, const struct error *perf
 	static const char warning[] = "ptrace, which halts running threads and can disturb them";
 	struct error *error = add_source(set, "ptrace", ptrace_source_open);
 
-	if (error && perf_denial)
-		return error_wrap(error_advise(error, "%s For perf events: %s", error->remedy,
-					       perf_denial->remedy),
-				  "%s; and with ptrace", perf_denial->message);
+	if (error && perf_denial) {
+		/* It would be of no help to say once more that ptrace could be used. */
+		if (error->remedy && perf_denial->remedy && !strstr(perf_denial->remedy, "ptrace"))
+			error = error_advise(error, "%s For perf events: %s", error->remedy,
+					     perf_denial->remedy);
+		return error_wrap(error, "%s; and with ptrace", perf_denial->message);
+	}
 	if (error)
 		return error;
 	if (perf_denial)
@@ -70,13 +74,25 @@ static struct error *add_ptrace(struct source_set *set, const struct error *perf
 static struct error *add_backend(struct source_set *set)
 {
 	const struct record_options *options = set->options;
-	AUTO(error) denial = options->backend == BACKEND_AUTO ? perf_events_check(options) : NULL;
+	struct perf_plan plan;
 
-	if (denial || options->backend == BACKEND_PTRACE)
-		return add_ptrace(set, denial);
-	TRY(add_source(set, "perf", perf_source_open));
-	return options->mode == RECORD_WALL ? add_source(set, "off-cpu", off_cpu_source_open) :
-					      NULL;
+	if (options->backend == BACKEND_PTRACE)
+		return add_ptrace(set, NULL);
+	if (options->backend == BACKEND_PERF)
+		return add_source(set, "perf", perf_source_open);
+
+	AUTO(error) denial = perf_plan_make(options, &plan);
+
+	if (!denial) {
+		denial = add_source(set, "perf", perf_source_open);
+
+		/* Polling needs neither locked memory nor descriptors, and leaves sleepers alone.
+		 */
+		if (!denial || !(denial->code == ENOMEM ||
+				 (denial->code == EMFILE && options->mode == RECORD_WALL)))
+			return TAKE(denial);
+	}
+	return add_ptrace(set, denial);
 }
 
 struct error *source_set_open(const struct record_options *options, const struct targets *targets,
@@ -92,7 +108,7 @@ struct error *source_set_open(const struct record_options *options, const struct
 	set->targets = targets;
 	set->queue = queue;
 	set->stop = stop;
-	if (!options->language)
+	if (!record_uses_sampler(options))
 		TRY(add_backend(set));
 	TRY(add_source(set, "channel", channel_source_open));
 	*result = TAKE(set);
@@ -161,20 +177,17 @@ struct error *source_set_stop(struct source_set *set)
 	return error;
 }
 
-const char *source_set_backend(const struct source_set *set)
+const struct observation_source *source_set_backend(const struct source_set *set)
 {
-	for (size_t i = 0; i < set->count; i++)
-		if (set->members[i].source->backend)
-			return set->members[i].source->backend;
-	return NULL;
+	return set->members[0].source;
 }
 
-void source_set_summarize(const struct source_set *set)
+void source_set_summarize(const struct source_set *set, const struct totals *totals)
 {
 	for (size_t i = 0; i < set->count; i++) {
 		const struct observation_source *source = set->members[i].source;
 
 		if (source->summarize)
-			source->summarize(source);
+			source->summarize(source, totals);
 	}
 }

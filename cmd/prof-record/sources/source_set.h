@@ -22,7 +22,7 @@ bool source_set_is_done(const struct source_set *set);
 /* Returns when all that the sources have seen is in the queue, with the first of their errors. */
 MUST_CHECK struct error *source_set_stop(struct source_set *set);
 
-/* The name of the back end that takes the samples. */
-const char *source_set_backend(const struct source_set *set);
+/* The source that takes the samples. */
+const struct observation_source *source_set_backend(const struct source_set *set);
 
-void source_set_summarize(const struct source_set *set);
+void source_set_summarize(const struct source_set *set, const struct totals *totals);

@@ -117,4 +117,4 @@ static bool restart_syscall(int32_t tid, const struct finished_syscall *call,
 	return ptrace_put_register_set(tid, NT_PRSTATUS, words, sizeof(words));
 }
 
-const struct ptrace_operations aarch64_ptrace = { read_state, restart_syscall };
+const struct ptrace_operations aarch64_ptrace = { read_state, restart_syscall, 0 };

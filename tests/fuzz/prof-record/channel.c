@@ -13,6 +13,7 @@
 #include "prof-record/sources/channel/label_table.h"
 #include "prof-record/sources/channel/reader.h"
 #include "prof-record/target/script_protocol.h"
+#include "support/last_sample.h"
 
 enum { MAX_STEPS = 32, SLOTS = 2 };
 enum part { HEADER, SLOT, LABEL_RING, SAMPLE_RING, PARTS };
@@ -44,17 +45,15 @@ static void change(struct profpipe_channel *channel, struct cursor *steps)
 static void consume(struct queue *queue)
 {
 	AUTO(label_table) labels = label_table_create(NULL);
-	AUTO(process_model) model =
-		process_model_create(&(struct process_model_options){ .host = live_host() });
+	SCOPED(last_sample) last = { 0 };
+	AUTO(process_model) model = last_sample_model(
+		&last, live_host(), (struct account_rules){ .period = MILLISECOND });
 
 	for (struct observation *next; (next = queue_pop(queue, INT64_MAX)); free(next)) {
-		struct sample sample = { 0 };
-
 		label_table_apply(labels, next);
 		label_table_find(labels, process_model_thread(model, next->pid, next->tid),
-				 next->time, (enum label_use)(next->size % (LABELS_AS_KEPT + 1)));
-		if (next->type == OBSERVED_SAMPLE)
-			process_model_resolve(model, next, &sample);
+				 next->time, NULL);
+		process_model_apply(model, next);
 	}
 }
 
@@ -65,7 +64,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	struct cursor steps = cursor_over(bytes, size);
 	AUTO(queue) queue = NULL;
 
-	if (channel == MAP_FAILED || queue_create(&queue))
+	if (channel == MAP_FAILED || queue_create(QUEUE_LIMIT, WAKE_WHEN_NEEDED, &queue))
 		abort();
 	channel->pid = 1;
 	channel->slot_count = SLOTS;

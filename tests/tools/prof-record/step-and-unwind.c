@@ -16,9 +16,10 @@
 #include <unistd.h>
 
 #include "arch/ptrace.h"
-#include "process/model.h"
+#include "base/clock.h"
 #include "prof-record/host/live.h"
 #include "prof-record/host/procfs.h"
+#include "support/last_sample.h"
 
 enum { MAX_STEPS = 400000, MAX_CALLS = 512, COPY_SIZE = 65536, PAGE_MASK_BITS = 0xfff };
 
@@ -31,6 +32,7 @@ struct stepper {
 	pid_t pid;
 	bool sp_and_pc_only;
 	struct process_model *model;
+	const struct sample *sample; /* the model's last */
 	struct user_regs_struct now;
 	struct call calls[MAX_CALLS];
 	size_t depth;
@@ -52,6 +54,7 @@ static void observe_mappings(const struct stepper *stepper)
 {
 	SCOPED(buffer) text = { 0 };
 	struct observation observation = { .type = OBSERVED_MAPPING,
+					   .time = clock_now(),
 					   .pid = stepper->pid,
 					   .tid = stepper->pid };
 
@@ -123,18 +126,21 @@ static void judge(struct stepper *stepper)
 	struct ptrace_state state;
 
 	ptrace_read_state(stepper->pid, &state);
+	if (stepper->sp_and_pc_only)
+		state.registers = registers_from_sp_and_pc(now->rsp, now->rip);
+
 	struct observation observation = {
 		.type = OBSERVED_SAMPLE,
 		.pid = stepper->pid,
 		.tid = stepper->pid,
-		.sample.registers = stepper->sp_and_pc_only ?
-					    registers_from_sp_and_pc(now->rsp, now->rip) :
-					    state.registers,
+		.sample.registers = &state.registers,
+		.sample.weight = 1,
 		.sample.stack = { now->rsp, copy, read_memory(stepper, now->rsp, copy, COPY_SIZE) },
 	};
-	struct sample sample = { 0 };
 
-	process_model_resolve(stepper->model, &observation, &sample);
+	process_model_apply(stepper->model, &observation);
+	struct sample sample = *stepper->sample;
+
 	if (!agrees(stepper, &sample)) {
 		stepper->wrong++;
 		print_stack("wrong", &sample);
@@ -171,11 +177,13 @@ int main(int argc, char **argv)
 	if (argc < 3)
 		return 2;
 
+	SCOPED(last_sample) last = { 0 };
 	AUTO(process_model) model =
-		process_model_create(&(struct process_model_options){ .host = live_host() });
+		last_sample_model(&last, live_host(), (struct account_rules){ 0 });
 	struct stepper stepper = { .pid = fork(),
 				   .sp_and_pc_only = strcmp(argv[1], "sp-and-pc") == 0,
-				   .model = model };
+				   .model = model,
+				   .sample = &last.sample };
 
 	if (stepper.pid == 0) {
 		ptrace(PTRACE_TRACEME, 0, NULL, NULL);

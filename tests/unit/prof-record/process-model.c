@@ -5,6 +5,7 @@
 #include "process/address_space.h"
 #include "process/model.h"
 #include "prof-record/host/live.h"
+#include "support/last_sample.h"
 #include "unit/check.h"
 
 enum { PAGE = 4096, PARENT = 5000001, CHILD, THREAD }; /* ids above any that the kernel gives */
@@ -30,23 +31,30 @@ static void map(struct process_model *model, int64_t time, int32_t pid, const ch
 	apply(model, observation_of_mapping(time, pid, pid, &mapping));
 }
 
-static struct sample resolve(struct process_model *model, int64_t time, int32_t pid, int32_t tid,
-			     unsigned flags)
-{
-	struct observation observation = {
-		.type = OBSERVED_SAMPLE,
-		.time = time,
-		.pid = pid,
-		.tid = tid,
-		.sample = { .registers = registers_from_sp_and_pc(0, PAGE),
-			    .state = STATE_BLOCKED,
-			    .syscall = "read",
-			    .flags = flags },
-	};
-	struct sample sample = { 0 };
+static struct last_sample last;
 
-	process_model_resolve(model, &observation, &sample);
-	return sample;
+static struct sample resolve(struct process_model *model, int64_t time, int32_t pid, int32_t tid,
+			     enum sample_cause cause)
+{
+	struct registers registers = registers_from_sp_and_pc(0, PAGE);
+	struct observed_sample seen = { .cause = cause,
+					.registers = &registers,
+					.weight = cause == CAUSE_LOOK ? time : 1,
+					.state = STATE_BLOCKED,
+					.syscall = "read" };
+
+	apply(model, observation_of_sample(time, pid, tid, &seen));
+	return last.sample;
+}
+
+/* Whether a thread is charged for its wait as time goes on, and if so where. */
+static bool repeat(struct process_model *model, int64_t time, struct sample *sample)
+{
+	uint64_t calls = last.calls;
+
+	process_model_advance(model, time);
+	*sample = last.sample;
+	return last.calls > calls;
 }
 
 static const char *leaf(struct process_model *model, int32_t pid, int32_t tid)
@@ -58,8 +66,9 @@ static const char *leaf(struct process_model *model, int32_t pid, int32_t tid)
 
 static struct process_model *model_of_parent(void)
 {
-	struct process_model *model =
-		process_model_create(&(struct process_model_options){ .host = live_host() });
+	struct process_model *model = last_sample_model(
+		&last, live_host(),
+		(struct account_rules){ SECOND, .follows_threads = true, .counts_waits = true });
 
 	apply(model, observation_of_name(OBSERVED_COMM, 0, PARENT, PARENT, "parent"));
 	map(model, 0, PARENT, "/nowhere/first");
@@ -131,17 +140,17 @@ TEST(a_process_outlives_its_leader)
 	CHECK_TEXT(leaf(model, PARENT, THREAD), "[first]");
 }
 
-TEST(only_a_repeatable_sample_is_repeated)
+TEST(only_the_stack_of_a_wait_is_repeated)
 {
 	AUTO(process_model) model = model_of_parent();
 	struct sample sample = { 0 };
 
-	resolve(model, 0, PARENT, PARENT, 0);
-	CHECK(!process_model_repeat(model, PARENT, &sample));
-	resolve(model, 0, PARENT, PARENT, OBSERVED_REPEATABLE);
-	map(model, 0, PARENT, "/nowhere/second");
-	resolve(model, 0, PARENT, PARENT, 0);
-	CHECK(process_model_repeat(model, PARENT, &sample));
+	apply(model, observation_of_state(OBSERVED_ATTACH, 0, PARENT, PARENT, STATE_BLOCKED));
+	resolve(model, 0, PARENT, PARENT, CAUSE_GIVEN);
+	CHECK(!repeat(model, 1, &sample));
+	resolve(model, 1, PARENT, PARENT, CAUSE_LOOK);
+	map(model, 1, PARENT, "/nowhere/second");
+	CHECK(repeat(model, 2, &sample));
 	CHECK_EQUAL(sample.depth, 2);
 	CHECK_TEXT(sample.frames[1]->name, "[first]");
 	CHECK_TEXT(sample.syscall, "read");
@@ -159,18 +168,18 @@ TEST(memory_stays_flat_while_processes_come_and_go)
 	struct sample sample = { 0 };
 
 	fork_from(model, time, own, own);
-	resolve(model, time, own, own, OBSERVED_REPEATABLE);
+	resolve(model, time, own, own, CAUSE_LOOK);
 	for (int32_t pid = THREAD; pid < THREAD + PROCESSES; pid++) {
 		time += 10 * MILLISECOND;
 		snprintf(path, sizeof(path), "/nowhere/%0500d", pid);
 		fork_from(model, time, pid, pid);
 		map(model, time, pid, path);
-		resolve(model, time, pid, pid, OBSERVED_REPEATABLE);
+		resolve(model, time, pid, pid, CAUSE_GIVEN);
 		if (pid % 2)
 			apply(model, observation_create(OBSERVED_EXIT, time, pid, pid, 0));
 		if (pid % 1000 == 0)
 			CHECK(mallinfo2().uordblks + mallinfo2().hblkhd < LIMIT);
 	}
-	CHECK(process_model_repeat(model, own, &sample));
+	CHECK(repeat(model, time, &sample));
 	CHECK_TEXT(sample.frames[1]->name, "[first]");
 }

@@ -22,7 +22,6 @@ struct label_log {
 struct label_table {
 	const struct label_set *common;
 	struct table logs; /* the first of each thread, by key_of() */
-	struct table kept; /* buffers of text, likewise */
 	struct catalog catalog;
 	struct buffer text;
 	struct buffer path;
@@ -55,29 +54,13 @@ static void destroy_logs(struct label_log *log)
 	}
 }
 
-static void destroy_text(struct buffer *text)
-{
-	if (text)
-		buffer_deinit(text);
-	free(text);
-}
-
-static void forget_kept(struct label_table *table, uint64_t key)
-{
-	destroy_text(table_get(&table->kept, key));
-	table_remove(&table->kept, key);
-}
-
 void label_table_destroy(struct label_table *table)
 {
 	if (!table)
 		return;
 	TABLE_FOR_EACH(entry, &table->logs)
 		destroy_logs(entry->pointer);
-	TABLE_FOR_EACH(entry, &table->kept)
-		destroy_text(entry->pointer);
 	table_deinit(&table->logs);
-	table_deinit(&table->kept);
 	buffer_deinit(&table->text);
 	catalog_deinit(&table->catalog);
 	buffer_deinit(&table->path);
@@ -115,12 +98,10 @@ static void replace_log(struct label_table *table, uint64_t key,
 		log->next = *link;
 		*link = log;
 	}
-	if (first) {
+	if (first)
 		table_put(&table->logs, key, first);
-	} else {
+	else
 		table_remove(&table->logs, key);
-		forget_kept(table, key);
-	}
 }
 
 static void forget_process(struct label_table *table, int32_t pid)
@@ -129,12 +110,10 @@ static void forget_process(struct label_table *table, int32_t pid)
 
 	table->logs = (struct table){ 0 };
 	TABLE_FOR_EACH(entry, &before) {
-		if (entry->key >> 32 == (uint32_t)pid) {
+		if (entry->key >> 32 == (uint32_t)pid)
 			destroy_logs(entry->pointer);
-			forget_kept(table, entry->key);
-		} else {
+		else
 			table_put(&table->logs, entry->key, entry->pointer);
-		}
 	}
 }
 
@@ -180,58 +159,46 @@ static const char *draft_text(struct label_table *table, struct cursor text)
 	return region;
 }
 
-static void draft_common(struct label_table *table)
+static void draft_own(struct label_table *table, const struct label_set *known)
 {
+	for (size_t i = 0; known && i < known->count; i++)
+		*PUSH(&table->draft) = known->labels[i];
 	for (size_t i = 0; table->common && i < table->common->count; i++)
 		*PUSH(&table->draft) = table->common->labels[i];
 }
 
-static struct thread_labels labels_of_text(struct label_table *table, const struct buffer *text)
+static struct thread_labels labels_of_text(struct label_table *table, const struct buffer *text,
+					   const struct label_set *known)
 {
 	if (table->catalog.arena.size > MAX_CATALOG_SIZE)
 		catalog_deinit(&table->catalog);
 	table->draft.count = table->path.size = 0;
 	/* First so that there is room for them, and last so that a target cannot change them. */
-	draft_common(table);
-
+	draft_own(table, known);
 	const char *region = draft_text(table, cursor_over(text->bytes, text->size));
 	if (region)
 		*PUSH(&table->draft) = (struct label){ LABEL_REGION, region };
 	if (region && table->path.size > strlen(region))
 		*PUSH(&table->draft) =
 			(struct label){ LABEL_REGION_PATH, buffer_text(&table->path) };
-	draft_common(table);
+	draft_own(table, known);
 	return (struct thread_labels){
 		.set = catalog_labels(&table->catalog, table->draft.items, table->draft.count),
 		.is_in_region = region != NULL,
 	};
 }
 
-/* Where the thread's text is put together. */
-static struct buffer *text_for(struct label_table *table, uint64_t key, enum label_use use)
-{
-	if (use == LABELS_NOW)
-		return &table->text;
-	if (!table_get(&table->kept, key))
-		table_put(&table->kept, key, memory_allocate(1, sizeof(struct buffer)));
-	return table_get(&table->kept, key);
-}
-
 struct thread_labels label_table_find(struct label_table *table, const struct thread *thread,
-				      int64_t time, enum label_use use)
+				      int64_t time, const struct label_set *known)
 {
-	uint64_t key = key_of(thread->pid, thread->tid);
-	struct label_log *log = table_get(&table->logs, key);
+	struct label_log *log = table_get(&table->logs, key_of(thread->pid, thread->tid));
+	struct buffer *text = &table->text;
 
-	if (!log)
-		return (struct thread_labels){ .set = table->common };
-
-	struct buffer *text = text_for(table, key, use);
-	if (use == LABELS_AS_KEPT)
-		return labels_of_text(table, text);
+	if (!log && !(known && table->common))
+		return (struct thread_labels){ .set = known ? known : table->common };
 	for (text->size = 0; log; log = log->next) {
 		advance(log, time);
 		buffer_add(text, log->current.next, cursor_left(&log->current));
 	}
-	return labels_of_text(table, text);
+	return labels_of_text(table, text, known);
 }

@@ -21,12 +21,6 @@ struct thread_labels {
 	bool is_in_region;
 };
 
-enum label_use {
-	LABELS_NOW,
-	LABELS_NOW_TO_KEEP, /* for a stack that may be repeated after the thread has run on */
-	LABELS_AS_KEPT,	    /* for such a repetition */
-};
-
-/* `time` must not go back. */
+/* `time` must not go back. The result has the labels of `known` too, which may be NULL. */
 struct thread_labels label_table_find(struct label_table *table, const struct thread *thread,
-				      int64_t time, enum label_use use);
+				      int64_t time, const struct label_set *known);

@@ -181,15 +181,15 @@ static void add_new_slots(struct channel_reader *reader)
 }
 
 /* No thread can have spent more time than there has been. */
-static uint64_t weigh(const struct channel_reader *reader, uint32_t periods, int64_t now)
+static int64_t weigh(const struct channel_reader *reader, uint32_t periods, int64_t now)
 {
 	int64_t period = reader->listener->period;
 
-	return (uint64_t)clamp(periods * period, 0, now - reader->sampled_since + period);
+	return clamp(periods * period, 0, now - reader->sampled_since + period);
 }
 
 static void push_gap(const struct channel_reader *reader, int32_t tid, enum gap_cause cause,
-		     uint64_t weight, int64_t time)
+		     int64_t weight, int64_t time)
 {
 	if (!weight)
 		return;
@@ -198,7 +198,7 @@ static void push_gap(const struct channel_reader *reader, int32_t tid, enum gap_
 		observation_of_gap(time, reader->origin.pid, tid ? tid : UNKNOWN_ID, cause, weight);
 	/* What keeps a thread from its next safe point for long is a wait. */
 	if (cause == GAP_UNSAMPLED && reader->listener->counts_wall_time)
-		observation->gap.state = STATE_BLOCKED;
+		observation->sample.state = STATE_BLOCKED;
 	lane_push(reader->listener->lane, observation);
 }
 
@@ -220,8 +220,6 @@ static void push_sample(struct channel_reader *reader, const struct channel_reco
 	observation->time = time;
 	observation->pid = reader->origin.pid;
 	observation->tid = tid ? tid : reader->origin.pid;
-	if (observation->type == OBSERVED_GAP)
-		observation->gap.weight = weigh(reader, periods, now);
 	if (observation->type == OBSERVED_SAMPLE)
 		observation->sample.weight = weigh(reader, periods, now);
 	if (observation->type == OBSERVED_COMM && !tid)

@@ -66,7 +66,7 @@ struct observation *channel_record_observe(const struct channel_record *record, 
 	if (!depth) {
 		struct observation *gap = observation_of_gap(0, 0, 0, GAP_UNSAMPLED, 0);
 
-		gap->gap.state = state_of(record->flags);
+		gap->sample.state = state_of(record->flags);
 		return gap;
 	}
 	depth += marker != NULL;

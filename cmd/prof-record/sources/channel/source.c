@@ -220,7 +220,7 @@ static struct error *run(struct observation_source *source, int stop)
 	return NULL;
 }
 
-static void summarize(const struct observation_source *source)
+static void summarize(const struct observation_source *source, const struct totals *totals UNUSED)
 {
 	const struct channel_source *channels = CONTAINER_OF(source, struct channel_source, source);
 	const struct channel_listener *listener = &channels->listener;
@@ -267,7 +267,16 @@ static struct error *find_channels(struct channel_source *channels)
 	const struct record_options *options = channels->setup->options;
 	int64_t deadline = clock_now() + SAMPLER_PATIENCE;
 
-	TRY(discovery_listen(&channels->listener.invitation, &channels->listening));
+	AUTO(error) deafness =
+		discovery_listen(&channels->listener.invitation, &channels->listening);
+
+	/* The search still finds a channel, though later than its first labels. */
+	if (deafness) {
+		cli_notice("%s; the first labels of each process may be missing",
+			   deafness->message);
+		descriptor_close_at_exit(&channels->listening);
+		channels->listening = -1;
+	}
 	search(channels);
 	while (options->language && !options->command && !has_sampler(channels)) {
 		if (clock_now() > deadline || !channels->pids.count)
@@ -288,7 +297,7 @@ static struct channel_listener make_listener(const struct source_setup *setup)
 		.allowance = BYTES_A_DRAIN,
 		.language = languages[setup->options->language],
 		.owner = (uint32_t)hash_number((uint64_t)getpid(), (uint64_t)clock_now()) | 1,
-		.period = (uint32_t)record_period(setup->options),
+		.period = (uint32_t)setup->options->period,
 		.counts_wall_time = setup->options->mode == RECORD_WALL,
 	};
 

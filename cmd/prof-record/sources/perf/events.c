@@ -4,255 +4,253 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "perf/record.h"
-#include "prof-record/host/permissions.h"
+#include "prof-record/host/cgroups.h"
+#include "prof-record/host/cpus.h"
+#include "prof-record/host/limits.h"
 
 enum {
 	USUAL_RING_SIZE = 512 << 10, /* what every user may lock for each CPU, by default */
 	MAX_RING_SIZE = 8 << 20,
-	MAX_SIZE_OF_ALL_RINGS = 32 << 20,
+	SIZE_OF_ALL_RINGS = 32 << 20,
+	SIZE_A_CPU_IF_MANY = 2 << 20,
 	MIN_SAMPLES_IN_RING = 3,
 	RING_FILLS_A_SECOND = 10,
 	MAX_SAMPLE_OVERHEAD = 1536, /* registers and the kernel's call chain */
-	SPARE_DESCRIPTORS = 12,	    /* for the output, /proc, and the files that are unwound */
 };
 
-static int open_event(const struct perf_event_attr *attributes, int32_t tid, int cpu)
+/* The ring belongs to an idle event of the recorder's, and so outlasts any thread of a target. */
+static bool map_ring(const struct perf_events *events, struct perf_cpu *cpu, size_t index)
 {
-	return (int)syscall(SYS_perf_event_open, attributes, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-}
-
-static struct perf_event_attr sampling_attributes(const struct record_options *options)
-{
-	return (struct perf_event_attr){
-		.size = sizeof(struct perf_event_attr),
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_TASK_CLOCK,
-		.sample_period = (uint64_t)record_period(options),
-		.sample_type = PERF_RECORD_FIELDS,
-		.sample_regs_user = registers_perf_mask(arch_host()),
-		.sample_stack_user = (uint32_t)options->stack_size & ~7U,
-		.sample_id_all = true,
-		.use_clockid = true,
-		.clockid = CLOCK_MONOTONIC,
-		.disabled = true,
-		.inherit = true,
-		.exclude_hv = true,
-		.exclude_callchain_user = true,
-		.mmap = true,
-		.mmap2 = true,
-		.build_id = true,
-		.comm = true,
-		.comm_exec = true,
-		.task = true,
-		.context_switch = true,
-	};
-}
-
-/* Tries the attributes on the recorder itself, and gives up those that the kernel refuses. */
-static struct error *negotiate(struct perf_event_attr *attributes)
-{
-	for (;;) {
-		AUTO_CLOSE int descriptor = open_event(attributes, 0, -1);
-
-		if (descriptor >= 0)
-			return NULL;
-		if (errno == EINVAL && attributes->build_id) /* before Linux 5.12 */
-			attributes->build_id = false;
-		else if ((errno == EACCES || errno == EPERM) && !attributes->exclude_kernel)
-			attributes->exclude_kernel = attributes->exclude_callchain_kernel = true;
-		else
-			return permission_explain_perf(errno);
-	}
-}
-
-struct error *perf_events_check(const struct record_options *options)
-{
-	struct perf_event_attr attributes = sampling_attributes(options);
-
-	return negotiate(&attributes);
-}
-
-static struct error *list_cpus(struct perf_events *events)
-{
-	static const char path[] = "/sys/devices/system/cpu/online";
-	SCOPED(buffer) text = { 0 };
-	size_t capacity = 0;
-
-	if (!procfs_read(&text, path))
-		return error_advise(error_system(errno, "cannot read %s", path), "Mount /sys.");
-	for (char *rest = buffer_text(&text); rest;) {
-		char *range = strsep(&rest, ",");
-		long first = strtol(range, &range, 10);
-		long last = *range == '-' ? strtol(range + 1, NULL, 10) : first;
-
-		for (long number = first; number <= last; number++) {
-			RESERVE(events->cpus, capacity, events->cpu_count + 1);
-			events->cpus[events->cpu_count++] =
-				(struct perf_cpu){ .number = (int)number, .ring_descriptor = -1 };
-		}
-	}
-	return NULL;
-}
-
-/* The ring belongs to an idle event on the recorder, and so outlasts any thread of the target. */
-static bool map_ring(struct perf_cpu *cpu, size_t size, size_t waking_size)
-{
+	bool is_urgent = events->wakes_at_once && index == MAIN_RING;
 	const struct perf_event_attr owner = {
 		.size = sizeof(owner),
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_DUMMY,
-		.disabled = true,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
+		.disabled = !events->is_wide,
 		.exclude_kernel = true,
 		.use_clockid = true,
 		.clockid = CLOCK_MONOTONIC,
 		.watermark = true,
-		.wakeup_watermark = (uint32_t)waking_size,
+		.wakeup_watermark = is_urgent ? 1 : (uint32_t)(events->ring_size / 3),
 	};
+	int descriptor = perf_event_open_on(&owner, events->is_wide ? -1 : 0, cpu->number, 0);
 
-	cpu->ring_descriptor = open_event(&owner, 0, cpu->number);
-	return cpu->ring_descriptor >= 0 && perf_ring_map(&cpu->ring, cpu->ring_descriptor, size);
+	return descriptor >= 0 && perf_ring_map(&cpu->rings[index], descriptor, events->ring_size);
 }
 
-static void unmap_rings(struct perf_events *events)
+static void close_cpu(struct perf_cpu *cpu)
 {
-	for (struct perf_cpu *cpu = events->cpus; cpu < events->cpus + events->cpu_count; cpu++) {
-		perf_ring_unmap(&cpu->ring);
-		if (cpu->ring_descriptor >= 0)
-			close(cpu->ring_descriptor);
-		cpu->ring_descriptor = -1;
+	for (struct id_list *list = cpu->events; list < cpu->events + ROLE_COUNT; list++) {
+		for (size_t i = 0; i < list->count; i++)
+			close(list->items[i]);
+		id_list_deinit(list);
 	}
+	for (size_t i = 0; i < MAX_RINGS; i++)
+		perf_ring_unmap(&cpu->rings[i]);
 }
 
-/* Returns errno, or 0. */
-static int map_rings_of_size(struct perf_events *events, size_t size)
+/* Returns errno, or 0. That is ENODEV for an event of its own on a CPU that is offline. */
+static int map_rings_of(const struct perf_events *events, struct perf_cpu *cpu)
 {
-	size_t waking_size =
-		events->wakes_for_each_sample ? events->attributes.sample_stack_user : size / 3;
-
-	unmap_rings(events);
-	for (size_t i = 0; i < events->cpu_count; i++)
-		if (!map_ring(&events->cpus[i], size, waking_size))
+	close_cpu(cpu);
+	for (size_t i = 0; i < events->ring_count; i++)
+		if (!map_ring(events, cpu, i))
 			return errno;
 	return 0;
+}
+
+static int map_all_rings(struct perf_events *events)
+{
+	int code = 0;
+
+	for (size_t i = 0; i < events->cpu_count; i++)
+		close_cpu(&events->cpus[i]);
+	for (size_t i = 0; i < events->cpu_count && (!code || code == ENODEV); i++)
+		code = map_rings_of(events, &events->cpus[i]);
+	return code == ENODEV ? 0 : code;
 }
 
 static struct error *map_rings(struct perf_events *events, uint64_t rate)
 {
 	size_t sample_size = perf_events_sample_size(events);
+	size_t limit = GREATER(SIZE_OF_ALL_RINGS / events->cpu_count / events->ring_count,
+			       SIZE_A_CPU_IF_MANY);
 	size_t size = USUAL_RING_SIZE;
 
-	while (size < MAX_RING_SIZE && 2 * size * events->cpu_count <= MAX_SIZE_OF_ALL_RINGS &&
+	while (size < MAX_RING_SIZE && 2 * size <= limit &&
 	       size * RING_FILLS_A_SECOND < sample_size * rate)
 		size *= 2;
 	for (; size >= MIN_SAMPLES_IN_RING * sample_size; size /= 2) {
-		int code = map_rings_of_size(events, size);
+		events->ring_size = size;
+		int code = map_all_rings(events);
 
 		if (code != EPERM && code != ENOMEM)
 			return code ? error_system(code, "cannot map the buffers for samples") :
 				      NULL;
+		events->was_shrunk = true;
 	}
-	return error_advise(error_create("cannot map the buffers for samples: too little memory "
-					 "may be locked"),
+
+	struct error *error =
+		error_create("cannot map the buffers for samples: too little memory may be locked");
+
+	error->code = ENOMEM;
+	return error_advise(error,
 			    "Raise the limit (ulimit -l), or end this user's other recordings.");
 }
 
-struct error *perf_events_init(struct perf_events *events, const struct record_options *options,
-			       bool held)
+struct error *perf_events_init(struct perf_events *events, const struct perf_plan *plan,
+			       const struct record_options *options, bool held)
 {
-	*events = (struct perf_events){ .attributes = sampling_attributes(options),
-					.wakes_for_each_sample = options->deep };
-	TRY(list_cpus(events));
-	TRY(negotiate(&events->attributes));
-	events->attributes.disabled = events->attributes.enable_on_exec = held;
-	return map_rings(events, options->rate);
+	SCOPED(id_list) numbers = { 0 };
+	bool comes_in_bursts = plan->role_count > 1 || !record_counts_time(options);
+
+	*events = (struct perf_events){
+		.plan = *plan,
+		.ring_count = plan->role_count > 1 ? MAX_RINGS : 1,
+		.wakes_at_once = options->deep || options->language ||
+				 (options->mode == RECORD_WALL && plan->role_count == 1),
+		.is_wide = record_is_machine_wide(options),
+		.cgroup = -1,
+	};
+	for (size_t role = 0; role < plan->role_count; role++)
+		events->plan.attributes[role].disabled =
+			events->plan.attributes[role].enable_on_exec = held;
+	if (options->cgroup)
+		TRY(cgroups_open(options->cgroup, &events->cgroup));
+
+	TRY(cpus_list_present(&numbers));
+	events->cpus = memory_allocate(numbers.count, sizeof(*events->cpus));
+	for (; events->cpu_count < numbers.count; events->cpu_count++)
+		events->cpus[events->cpu_count].number = numbers.items[events->cpu_count];
+	return map_rings(events, comes_in_bursts ? MAX_SWITCH_STACK_RATE : options->rate);
 }
 
 void perf_events_deinit(struct perf_events *events)
 {
-	for (struct perf_cpu *cpu = events->cpus; cpu < events->cpus + events->cpu_count; cpu++) {
-		for (size_t i = 0; i < cpu->events.count; i++)
-			close(cpu->events.items[i]);
-		id_list_deinit(&cpu->events);
-	}
-	unmap_rings(events);
+	for (size_t i = 0; i < events->cpu_count; i++)
+		close_cpu(&events->cpus[i]);
+	descriptor_close_at_exit(&events->cgroup);
+	table_deinit(&events->by_id);
 	free(events->cpus);
-	*events = (struct perf_events){ 0 };
+	*events = (struct perf_events){ .cgroup = -1 };
 }
 
-static struct error *check_descriptors(const struct perf_events *events, int descriptor)
+/* Returns errno, or 0. */
+static int open_events(struct perf_events *events, struct perf_cpu *cpu, int32_t target)
 {
-	struct rlimit limit = { 0 };
+	for (size_t role = 0; role < events->plan.role_count; role++) {
+		int descriptor =
+			perf_event_open_on(&events->plan.attributes[role], target, cpu->number,
+					   events->cgroup >= 0 ? PERF_FLAG_PID_CGROUP : 0);
+		uint64_t id = 0;
 
-	getrlimit(RLIMIT_NOFILE, &limit);
-	if (descriptor >= 0 ? (rlim_t)descriptor + SPARE_DESCRIPTORS < limit.rlim_cur :
-			      errno != EMFILE)
-		return NULL;
-	return error_advise(
-		error_system(EMFILE, "cannot open a perf event for each thread"),
-		"Raise the descriptor limit (ulimit -n) from %ju: each thread takes %zu.",
-		(uintmax_t)limit.rlim_cur, events->cpu_count);
+		if (descriptor < 0)
+			return errno;
+		*PUSH(&cpu->events[role]) = descriptor;
+		if (!limits_allow_number(descriptor, DESCRIPTOR_REQUIRED))
+			return EMFILE;
+		if (ioctl(descriptor, PERF_EVENT_IOC_ID, &id) != 0 ||
+		    ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT,
+			  cpu->rings[role ? WAIT_RING : MAIN_RING].descriptor) != 0)
+			return errno;
+		table_put_number(&events->by_id, id, (uint64_t)events->origins << 8 | role);
+	}
+	return 0;
 }
 
 struct error *perf_events_add_thread(struct perf_events *events, int32_t tid)
 {
-	for (struct perf_cpu *cpu = events->cpus; cpu < events->cpus + events->cpu_count; cpu++) {
-		int descriptor = open_event(&events->attributes, tid, cpu->number);
+	int code = 0;
 
-		if (descriptor >= 0)
-			*PUSH(&cpu->events) = descriptor;
-		TRY(check_descriptors(events, descriptor));
-		if (descriptor < 0 ||
-		    ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, cpu->ring_descriptor) != 0)
-			return error_system(errno, "cannot open a perf event");
+	events->origins++;
+	for (size_t i = 0; i < events->cpu_count && !code; i++)
+		code = open_events(events, &events->cpus[i], tid);
+	if (code != EMFILE)
+		return code ? error_system(code, "cannot open a perf event") : NULL;
+	return error_advise(
+		error_system(code, "cannot open a perf event for each thread"),
+		"Raise the descriptor limit (ulimit -n) from %d: each thread takes %zu.",
+		getdtablesize(), events->cpu_count * events->plan.role_count);
+}
+
+/* When a CPU goes offline the kernel ends its events for good, and their clocks stop. */
+static bool is_sampled(struct perf_cpu *cpu)
+{
+	uint64_t before = cpu->time_enabled;
+	uint64_t count_and_time[2] = { 0 };
+
+	if (!cpu->events[ROLE_SAMPLES].count ||
+	    read(cpu->rings[MAIN_RING].descriptor, count_and_time, sizeof(count_and_time)) < 0)
+		return false;
+	cpu->time_enabled = count_and_time[1];
+	return cpu->time_enabled != before;
+}
+
+struct error *perf_events_add_cpus(struct perf_events *events)
+{
+	for (struct perf_cpu *cpu = events->cpus; cpu < events->cpus + events->cpu_count; cpu++) {
+		if (is_sampled(cpu))
+			continue;
+		int code = map_rings_of(events, cpu);
+
+		if (!code)
+			code = open_events(events, cpu, events->cgroup);
+		if (code == ENOENT && events->cgroup >= 0)
+			return error_advise(
+				error_create("cannot sample the cgroup: perf events do "
+					     "not know it"),
+				"Give one of the hierarchy that has the perf_event "
+				"controller, and enable a controller such as cpu in its "
+				"parent's cgroup.subtree_control.");
+		if (code && code != ENODEV)
+			return error_advise(error_system(code, "cannot sample CPU %d", cpu->number),
+					    "Record as root, or give the recorder CAP_PERFMON.");
 	}
 	return NULL;
 }
 
-static int64_t read_time(int descriptor)
+void perf_events_enable(const struct perf_events *events, enum event_role role, bool enables)
 {
-	int64_t time = 0;
-
-	return read(descriptor, &time, sizeof(time)) == sizeof(time) ? time : 0;
+	for (const struct perf_cpu *cpu = events->cpus; cpu < events->cpus + events->cpu_count;
+	     cpu++)
+		for (size_t i = 0; i < cpu->events[role].count; i++)
+			ioctl(cpu->events[role].items[i],
+			      enables ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-bool perf_cpu_runs_last_thread(const struct perf_cpu *cpu)
+int64_t perf_events_read_total(const struct perf_events *events)
 {
-	int descriptor = cpu->events.items[cpu->events.count - 1];
-	int64_t time = read_time(descriptor);
+	int64_t total = 0;
 
-	return time && read_time(descriptor) > time;
-}
+	for (size_t cpu = 0; cpu < events->cpu_count; cpu++) {
+		const struct id_list *list = &events->cpus[cpu].events[ROLE_SAMPLES];
+		int64_t count = 0;
 
-int64_t perf_cpu_read_time(const struct perf_cpu *cpu)
-{
-	int64_t time = 0;
-
-	for (size_t i = 0; i < cpu->events.count; i++)
-		time += read_time(cpu->events.items[i]);
-	return time;
+		for (size_t i = 0; i < list->count; i++)
+			total += read(list->items[i], &count, sizeof(count)) > 0 ? count : 0;
+	}
+	return total;
 }
 
 bool perf_events_have_ended(struct perf_events *events)
 {
 	/* Every thread has an event on every CPU, so one CPU tells for all. */
-	struct perf_cpu *cpu = &events->cpus[0];
+	const struct id_list *list = &events->cpus[0].events[ROLE_SAMPLES];
 
-	for (; cpu->ended_events < cpu->events.count; cpu->ended_events++) {
-		struct pollfd event = { .fd = cpu->events.items[cpu->ended_events] };
+	for (; !events->is_wide && events->ended_events < list->count; events->ended_events++) {
+		struct pollfd event = { .fd = list->items[events->ended_events] };
 
 		if (poll(&event, 1, 0) <= 0 || !(event.revents & POLLHUP))
 			return false;
 	}
-	return true;
+	return !events->is_wide;
 }
 
 size_t perf_events_sample_size(const struct perf_events *events)
 {
-	return events->attributes.sample_stack_user + MAX_SAMPLE_OVERHEAD;
+	return events->plan.attributes[ROLE_SAMPLES].sample_stack_user + MAX_SAMPLE_OVERHEAD;
 }

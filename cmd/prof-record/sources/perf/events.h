@@ -1,47 +1,59 @@
 /*
- * The kernel's side of the perf source: a ring for each CPU, and an event for each thread on each
- * CPU. New threads and processes inherit the events of their parent, and write to the same rings.
+ * The kernel's side of the perf source: rings for each CPU, and the events that write to them.
+ * Either each thread has events on each CPU, which new threads and processes inherit, or each CPU
+ * has events for all that runs on it.
  */
 #pragma once
 
+#include "base/table.h"
 #include "prof-record/host/procfs.h"
-#include "prof-record/options.h"
+#include "prof-record/sources/perf/attributes.h"
 #include "prof-record/sources/perf/ring.h"
+
+/* The stacks of switches and wakings have a ring of their own, so that a flood loses only them. */
+enum { MAIN_RING, WAIT_RING, MAX_RINGS };
 
 struct perf_cpu {
 	int number;
-	int ring_descriptor; /* is readable when the ring wants draining */
-	struct perf_ring ring;
-	struct id_list events; /* descriptors */
-	size_t ended_events;   /* the first so many are known to have no thread left */
+	struct perf_ring rings[MAX_RINGS];
+	struct id_list events[ROLE_COUNT]; /* descriptors */
+	uint64_t time_enabled;		   /* of the ring's own event, when it was last read */
 };
 
 struct perf_events {
-	struct perf_event_attr attributes;
+	struct perf_plan plan;
 	struct perf_cpu *cpus;
 	size_t cpu_count;
-	bool wakes_for_each_sample;
+	size_t ring_count; /* of each CPU */
+	size_t ring_size;
+	bool was_shrunk; /* for want of locked memory */
+	bool wakes_at_once;
+	bool is_wide;
+	int cgroup;	     /* a descriptor, or -1 */
+	struct table by_id;  /* of an event: its role, and above 8 bits its origin */
+	uint32_t origins;    /* how many threads have been added */
+	size_t ended_events; /* the first so many are known to have no thread left */
 };
 
-/* Says why perf events cannot be used at all, if so. */
-MUST_CHECK struct error *perf_events_check(const struct record_options *options);
-
 /*
- * Finds out what the kernel permits, and maps the rings. If `held`, events will start at their
- * thread's next exec. Call perf_events_deinit() even after an error.
+ * Maps the rings. If `held`, events will start at their thread's next exec. The error's code is
+ * ENOMEM if too little memory may be locked. Call perf_events_deinit() even after an error.
  */
-MUST_CHECK struct error *perf_events_init(struct perf_events *events,
+MUST_CHECK struct error *perf_events_init(struct perf_events *events, const struct perf_plan *plan,
 					  const struct record_options *options, bool held);
 void perf_events_deinit(struct perf_events *events);
 
 /* Starts to sample a thread. The error's code is ESRCH if it has ended. */
 MUST_CHECK struct error *perf_events_add_thread(struct perf_events *events, int32_t tid);
 
-/* Whether the thread that was added last is on this CPU now. */
-bool perf_cpu_runs_last_thread(const struct perf_cpu *cpu);
+/* For a whole machine: starts to sample each CPU that has come online. Drain the rings first. */
+MUST_CHECK struct error *perf_events_add_cpus(struct perf_events *events);
 
-/* All the time that sampled threads have spent on this CPU, by the kernel's count. */
-int64_t perf_cpu_read_time(const struct perf_cpu *cpu);
+/* Turns the events of one role on or off, in all the threads that have inherited them too. */
+void perf_events_enable(const struct perf_events *events, enum event_role role, bool enables);
+
+/* How often the sampled event has happened so far, by the kernel's count. */
+int64_t perf_events_read_total(const struct perf_events *events);
 
 /* Whether every thread has ended, those that inherited their events too. */
 bool perf_events_have_ended(struct perf_events *events);

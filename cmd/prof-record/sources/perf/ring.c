@@ -9,9 +9,12 @@ bool perf_ring_map(struct perf_ring *ring, int descriptor, size_t size)
 	void *memory =
 		mmap(NULL, page_size + size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
 
-	if (memory == MAP_FAILED)
+	if (memory == MAP_FAILED) {
+		descriptor_close_at_exit(&descriptor);
 		return false;
-	*ring = (struct perf_ring){ .control = memory,
+	}
+	*ring = (struct perf_ring){ .descriptor = descriptor,
+				    .control = memory,
 				    .data = (uint8_t *)memory + page_size,
 				    .size = size };
 	return true;
@@ -19,8 +22,10 @@ bool perf_ring_map(struct perf_ring *ring, int descriptor, size_t size)
 
 void perf_ring_unmap(struct perf_ring *ring)
 {
-	if (ring->control)
+	if (ring->control) {
 		munmap(ring->control, (size_t)getpagesize() + ring->size);
+		close(ring->descriptor);
+	}
 	buffer_deinit(&ring->joined);
 	*ring = (struct perf_ring){ 0 };
 }

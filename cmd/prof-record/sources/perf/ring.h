@@ -7,6 +7,7 @@
 #include "base/cursor.h"
 
 struct perf_ring {
+	int descriptor; /* is readable when the ring wants draining */
 	struct perf_event_mmap_page *control;
 	const uint8_t *data;
 	size_t size;
@@ -15,7 +16,7 @@ struct perf_ring {
 	struct buffer joined; /* a record that wraps round the end */
 };
 
-/* Maps `size` bytes, a power of two, for the event `descriptor`. Sets errno on failure. */
+/* Maps `size` bytes, a power of two, and takes the event over. Sets errno on failure. */
 bool perf_ring_map(struct perf_ring *ring, int descriptor, size_t size);
 void perf_ring_unmap(struct perf_ring *ring);
 

@@ -1,240 +1,142 @@
-/* The source that samples threads on their CPU, through perf_event_open(2). */
+/* The source that takes samples and context switches from the kernel, by perf_event_open(2). */
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/clock.h"
-#include "base/table.h"
-#include "prof-record/host/permissions.h"
-#include "prof-record/sources/perf/deep_stack.h"
-#include "prof-record/sources/perf/events.h"
-#include "prof-record/sources/perf/ledger.h"
+#include "prof-record/sources/perf/attach.h"
+#include "prof-record/sources/perf/inspector.h"
 #include "prof-record/sources/source.h"
 
 /* A record is stamped before it is written, and its CPU may be held up in between. */
 #define COMMIT_DELAY (5 * MILLISECOND)
 
-enum {
-	/*
-	 * Threads that appear during one pass are found by the next. Where that never ends, the
-	 * late ones descend from threads that have events by then, and inherit them.
-	 */
-	MAX_ATTACH_PASSES = 4,
-	MAX_SWITCH_RECORD_SIZE = 128, /* with the notice of loss that may precede it */
-};
+/* Where each record wakes the source, it rests this long between drains to keep its cost bounded.
+ */
+#define DRAIN_INTERVAL (200 * MICROSECOND)
+
+/* How long the switch rate is measured for, before all stacks are taken again. */
+#define RATE_WINDOW (100 * MILLISECOND)
+
+/* At twice its limit, the queue takes nothing more: the rings fill up, and that is accounted for.
+ */
+enum { MAX_FULLNESS = 200 };
 
 struct perf_source {
 	struct observation_source source;
 	const struct source_setup *setup;
 	struct perf_events events;
-	struct perf_ledger *ledger;
-	struct stitcher stitcher;
-	int64_t period;
-	bool has_overflowed;
-	struct table described; /* tids that were described since the last overflow */
+	struct inspector *inspector; /* or NULL */
+	int64_t checked_at;	     /* the CPUs, or the counter */
+
+	bool is_thinned; /* only some switches have their stacks taken */
+	bool was_thinned;
+	int64_t window_start;
+	uint64_t switches_before;
+
+	struct perf_drain drain;
 };
 
-/* After an overflow, any fork, exec or mapping may have been missed. */
-static void refresh_description(struct perf_source *perf, const struct perf_record *record)
+static void limit_switch_stacks(struct perf_source *perf, int64_t now)
 {
-	struct lane *lane = perf->setup->lane;
-	uint64_t process_key = (uint64_t)(uint32_t)record->pid << 32;
+	uint64_t switches = perf->drain.switches - perf->switches_before;
+	int64_t window = GREATER(now - perf->window_start, RATE_WINDOW / 10);
+	int64_t rate = (int64_t)switches * SECOND / window;
+	bool is_over = window >= RATE_WINDOW;
 
-	if (record->type == PERF_RECORD_EXIT) {
-		table_remove(&perf->described, (uint32_t)record->tid);
-		table_remove(&perf->described, (uint64_t)(uint32_t)record->tid << 32);
+	if (perf->is_thinned ? is_over && rate < MAX_SWITCH_STACK_RATE * 3 / 4 :
+			       rate > MAX_SWITCH_STACK_RATE) {
+		perf_events_enable(&perf->events, ROLE_EVERY_SWITCH, perf->is_thinned);
+		perf->is_thinned = !perf->is_thinned;
+		perf->was_thinned = true;
 	}
-	if (record->type != PERF_RECORD_SAMPLE ||
-	    table_get_number(&perf->described, (uint32_t)record->tid))
-		return;
-	procfs_observe_thread(record->pid, record->tid, record->time, lane);
-	if (!table_get_number(&perf->described, process_key))
-		procfs_observe_mappings(record->pid, record->time, lane);
-	table_put_number(&perf->described, (uint32_t)record->tid, true);
-	table_put_number(&perf->described, process_key, true);
+	if (is_over) {
+		perf->window_start = now;
+		perf->switches_before = perf->drain.switches;
+	}
 }
 
-static void note_overflow(struct perf_source *perf, size_t cpu)
+static struct error *take_turn(struct perf_source *perf)
 {
-	perf_ledger_blame(perf->ledger, cpu, GAP_LOST);
-	perf->has_overflowed = true;
-	table_deinit(&perf->described);
+	struct perf_drain *drain = &perf->drain;
+
+	if (lane_fullness(drain->lane) > MAX_FULLNESS ||
+	    lane_fullness(perf->setup->lane) > MAX_FULLNESS) {
+		lane_advance(drain->lane, drain->drained_at);
+		poll(NULL, 0, 1);
+		return NULL;
+	}
+	perf_drain_rings(drain);
+	lane_advance(drain->lane, drain->drained_at - COMMIT_DELAY);
+	if (perf->events.plan.role_count > ROLE_EVERY_SWITCH)
+		limit_switch_stacks(perf, drain->drained_at);
+	if (!perf->events.is_wide || drain->drained_at - perf->checked_at < SECOND)
+		return NULL;
+	perf->checked_at = drain->drained_at;
+	return perf_events_add_cpus(&perf->events);
 }
 
-static void take_record(struct perf_source *perf, size_t cpu, const struct perf_record *record)
+/* Returns whether `stop` is readable. */
+static bool await_records(const struct perf_source *perf, struct pollfd *awaited, int stop)
 {
-	if (record->type == PERF_RECORD_LOST) {
-		note_overflow(perf, cpu);
-		return;
-	}
-	if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE) {
-		perf_ledger_blame(perf->ledger, cpu, GAP_UNSAMPLED);
-		return;
-	}
-	/* A duplicate sample would count twice; news of a mapping or a name does no harm. */
-	if (!perf_ledger_enter(perf->ledger, cpu, record) && record->type == PERF_RECORD_SAMPLE)
-		return;
-	if (perf->has_overflowed)
-		refresh_description(perf, record);
+	const struct perf_events *events = &perf->events;
+	size_t count = 0;
 
-	struct observation *observation = perf_record_observe(record, (uint64_t)perf->period);
-	if (!observation)
-		return;
-	/* Time spent waiting for a CPU is shown where the thread last was. */
-	if (observation->type == OBSERVED_SAMPLE && perf->setup->options->mode == RECORD_WALL)
-		observation->sample.flags |= OBSERVED_REPEATABLE;
-	if (perf->setup->options->deep)
-		observation = stitcher_extend(&perf->stitcher, observation);
-	lane_push(perf->setup->lane, observation);
-}
+	awaited[count++] = (struct pollfd){ stop, POLLIN, 0 };
+	for (const struct perf_cpu *cpu = events->cpus; cpu < events->cpus + events->cpu_count;
+	     cpu++)
+		for (const struct perf_ring *ring = cpu->rings; ring < cpu->rings + MAX_RINGS;
+		     ring++)
+			if (ring->size)
+				awaited[count++] = (struct pollfd){ ring->descriptor, POLLIN, 0 };
 
-/* Takes a ring's records from before `time`. */
-static void drain_ring(struct perf_source *perf, size_t cpu, int64_t time)
-{
-	struct perf_cpu *events = &perf->events.cpus[cpu];
-	size_t room = perf_ring_begin(&events->ring);
-	bool choked = room < MAX_SWITCH_RECORD_SIZE;
-	int64_t total = choked ? perf_cpu_read_time(events) : 0;
-	int64_t total_time = choked ? clock_now() : 0;
+	int64_t rest = perf->drain.drained_at + DRAIN_INTERVAL - clock_now();
 
-	for (struct cursor bytes; perf_ring_peek(&events->ring, &bytes);) {
-		struct perf_record record;
+	if (events->wakes_at_once && rest > 0 && perf->setup->options->mode == RECORD_WALL)
+		nanosleep(&(struct timespec){ .tv_nsec = rest }, NULL);
 
-		if (perf_record_parse(bytes, &record)) {
-			if (record.time > time && !choked)
-				break;
-			take_record(perf, cpu, &record);
-		}
-		perf_ring_consume(&events->ring, &bytes);
-	}
-	/* The kernel tells of a loss only with the next record, and there may be none. */
-	if (room < perf_events_sample_size(&perf->events))
-		note_overflow(perf, cpu);
-	if (choked)
-		perf_ledger_reconcile(perf->ledger, cpu, total, total_time);
-}
-
-/* Returns the time up to which all rings have been drained. */
-static int64_t drain_rings(struct perf_source *perf)
-{
-	int64_t now = clock_now();
-
-	for (size_t cpu = 0; cpu < perf->events.cpu_count; cpu++)
-		drain_ring(perf, cpu, now);
-	perf_ledger_settle(perf->ledger, now);
-	return now;
+	/* While stacks are thinned, the inspector must hear of the longer waits in time. */
+	poll(awaited, count, perf->is_thinned ? 1 : SOURCE_TICK_MILLISECONDS);
+	return awaited[0].revents;
 }
 
 static struct error *run(struct observation_source *source, int stop)
 {
 	struct perf_source *perf = CONTAINER_OF(source, struct perf_source, source);
-	size_t count = perf->events.cpu_count;
-	AUTO_FREE struct pollfd *awaited = memory_allocate(count + 1, sizeof(*awaited));
+	AUTO_FREE struct pollfd *awaited =
+		memory_allocate(1 + perf->events.cpu_count * MAX_RINGS, sizeof(*awaited));
+	struct error *error = perf->inspector ? inspector_start(perf->inspector) : NULL;
 
-	for (size_t cpu = 0; cpu < count; cpu++)
-		awaited[cpu] = (struct pollfd){ perf->events.cpus[cpu].ring_descriptor, POLLIN, 0 };
-	awaited[count] = (struct pollfd){ stop, POLLIN, 0 };
-	while (!awaited[count].revents && !perf_events_have_ended(&perf->events)) {
-		lane_advance(perf->setup->lane, drain_rings(perf) - COMMIT_DELAY);
-		if (poll(awaited, count + 1, SOURCE_TICK_MILLISECONDS) < 0 && errno != EINTR)
-			return error_system(errno, "cannot wait for samples");
-	}
-	perf_ledger_close(perf->ledger, drain_rings(perf));
-	return NULL;
-}
-
-static struct error *attach_thread(struct perf_source *perf, int32_t pid, int32_t tid)
-{
-	int64_t before = clock_now();
-	AUTO(error) error = perf_events_add_thread(&perf->events, tid);
-
-	if (error)
-		return error->code == ESRCH ? NULL : TAKE(error);
-	procfs_observe_thread(pid, tid, before, perf->setup->lane);
-	for (size_t cpu = 0; cpu < perf->events.cpu_count; cpu++)
-		if (perf_cpu_runs_last_thread(&perf->events.cpus[cpu]))
-			perf_ledger_open(perf->ledger, cpu, pid, tid, clock_now());
-	return NULL;
-}
-
-/* Attaches to the threads of the process that are not yet in `seen`, and adds them. */
-static struct error *attach_process(struct perf_source *perf, int32_t pid, struct table *seen)
-{
-	SCOPED(id_list) tids = { 0 };
-	bool is_new = !table_get_number(seen, (uint64_t)pid);
-	int64_t before = clock_now();
-
-	procfs_list_threads(pid, &tids);
-	for (size_t i = 0; i < tids.count; i++) {
-		if (table_get_number(seen, (uint64_t)tids.items[i]))
-			continue;
-		table_put_number(seen, (uint64_t)tids.items[i], true);
-		TRY(attach_thread(perf, pid, tids.items[i]));
-	}
-	/* Read after the events are open and dated before, so that no change falls in between. */
-	if (is_new && !perf->setup->targets->held)
-		procfs_observe_mappings(pid, before, perf->setup->lane);
-	return NULL;
-}
-
-static struct error *explain(struct error *error, int32_t pid)
-{
-	if (error->code != EACCES && error->code != EPERM)
-		return error_wrap(error, "cannot record process %d", pid);
-	error_destroy(error);
-	return permission_explain_process(pid, ACCESS_SAMPLE);
-}
-
-/* A process that is off limits is left out, unless it was asked for by number. */
-static struct error *attach_pass(struct perf_source *perf, const struct id_list *pids,
-				 struct table *seen, struct table *refused)
-{
-	SCOPED(buffer) left_out = { 0 };
-	AUTO(error) refusal = NULL;
-
-	for (size_t i = 0; i < pids->count; i++) {
-		int32_t pid = pids->items[i];
-
-		if (table_get_number(refused, (uint64_t)pid))
-			continue;
-
-		struct error *error = attach_process(perf, pid, seen);
-		drain_rings(perf);
-		if (!error)
-			continue;
-		if (i < perf->setup->targets->required || error->code != EACCES)
-			return explain(error, pid);
-		table_put_number(refused, (uint64_t)pid, true);
-		buffer_printf(&left_out, " %d", pid);
-		refusal = error_first(refusal, explain(error, pid));
-	}
-	if (refusal && !perf->events.cpus[0].events.count)
-		return TAKE(refusal);
-	if (refusal)
-		cli_notice("left out for want of permission: process%s", buffer_text(&left_out));
-	return NULL;
-}
-
-static struct error *attach(struct perf_source *perf)
-{
-	const struct targets *targets = perf->setup->targets;
-	SCOPED(id_list) pids = { 0 };
-	SCOPED(table) seen = { 0 };
-	SCOPED(table) refused = { 0 };
-
-	for (size_t i = 0; i < targets->pids.count; i++)
-		*PUSH(&pids) = targets->pids.items[i];
-	for (int pass = 0; pass < MAX_ATTACH_PASSES; pass++) {
-		size_t seen_before = seen.count;
-
-		if (!targets->held)
-			targets_add_descendants(&pids);
-		TRY(attach_pass(perf, &pids, &seen, &refused));
-		if (seen.count == seen_before)
+	while (!error && !perf_events_have_ended(&perf->events)) {
+		error = take_turn(perf);
+		if (await_records(perf, awaited, stop))
 			break;
 	}
-	drain_rings(perf);
-	return NULL;
+
+	/* A timer's remainder is in the accounts, thread by thread. */
+	if (!perf->events.plan.is_timer)
+		perf_drain_counter(&perf->drain);
+	perf_drain_rings(&perf->drain);
+	if (perf->inspector)
+		inspector_finish(perf->inspector);
+	return error;
+}
+
+static void summarize(const struct observation_source *source, const struct totals *totals)
+{
+	const struct perf_source *perf = CONTAINER_OF(source, struct perf_source, source);
+
+	if (totals->lost && perf->events.was_shrunk)
+		cli_notice("the kernel's buffers had only %zu KB each; allow more locked memory "
+			   "(ulimit -l) to lose less",
+			   perf->events.ring_size >> 10);
+	if (perf->was_thinned)
+		cli_notice("past %d context switches a second, one in %d had its stack taken; each "
+			   "stands for the thread's other waits of the same length",
+			   MAX_SWITCH_STACK_RATE, SWITCH_STRIDE);
+	if (perf->inspector)
+		inspector_summarize(perf->inspector);
 }
 
 static void destroy(struct observation_source *source)
@@ -242,33 +144,48 @@ static void destroy(struct observation_source *source)
 	struct perf_source *perf = CONTAINER_OF(source, struct perf_source, source);
 
 	perf_events_deinit(&perf->events);
-	perf_ledger_destroy(perf->ledger);
-	stitcher_deinit(&perf->stitcher);
-	table_deinit(&perf->described);
+	inspector_destroy(perf->inspector);
 	free(perf);
 }
 
-static struct error *prepare(struct perf_source *perf)
+static struct error *prepare(struct perf_source *perf, const struct perf_plan *plan)
 {
 	const struct source_setup *setup = perf->setup;
+	const struct record_options *options = setup->options;
+	bool is_wall = options->mode == RECORD_WALL;
 
-	TRY(perf_events_init(&perf->events, setup->options, setup->targets->held));
-	perf->ledger = perf_ledger_create(
-		perf->events.cpu_count, perf->period,
-		perf->events.attributes.exclude_kernel ? GAP_KERNEL : GAP_UNSAMPLED, setup->lane);
-	return attach(perf);
+	TRY(perf_events_init(&perf->events, plan, options,
+			     setup->targets->held && !record_is_machine_wide(options)));
+	if (options->deep || is_wall)
+		TRY(inspector_create(options, setup->lane, &perf->inspector));
+	perf->drain.events = &perf->events;
+	perf->drain.lane = perf->inspector ? inspector_lane(perf->inspector) : setup->lane;
+	perf->drain.clock_offset = procfs_clock_offset(getpid());
+	perf->drain.drained_at = perf->window_start = clock_now();
+	perf->source.rules = (struct account_rules){
+		.follows_threads = plan->is_timer,
+		.hides_kernel = plan->attributes[ROLE_SAMPLES].exclude_kernel,
+		.has_process_clocks = plan->is_timer && !is_wall,
+		.pools_waits = plan->role_count > ROLE_EVERY_SWITCH,
+		.holds_waits = options->wakers,
+	};
+	return perf_attach(&perf->drain, setup->targets);
 }
 
 struct error *perf_source_open(const struct source_setup *setup, struct observation_source **result)
 {
+	struct perf_plan plan;
+
+	TRY(perf_plan_make(setup->options, &plan));
+
 	struct perf_source *perf = memory_allocate(1, sizeof(*perf));
 
-	perf->source =
-		(struct observation_source){ .run = run, .destroy = destroy, .backend = "perf" };
+	perf->source = (struct observation_source){
+		.run = run, .summarize = summarize, .destroy = destroy, .backend = "perf"
+	};
 	perf->setup = setup;
-	perf->period = record_period(setup->options);
+	struct error *error = prepare(perf, &plan);
 
-	struct error *error = prepare(perf);
 	if (error)
 		destroy(&perf->source);
 	else

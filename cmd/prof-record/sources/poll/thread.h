@@ -1,35 +1,26 @@
-/* What a polling source does with one thread: looks at it, samples it, and settles its account. */
+/* What the polling source does with one thread: reads its counters, and takes its stack. */
 #pragma once
 
+#include "prof-record/host/live_stack.h"
 #include "prof-record/sources/poll/watch_list.h"
 #include "prof-record/sources/ptrace/tracer.h"
 
-struct visitor {
-	struct census census;
-	struct lane *lane;
-	/* With a tracer it samples running threads and describes the targets; else perf does. */
+struct poll_round {
+	struct watch_list list;
 	struct tracer *tracer;
-	bool counts_waiting;
-	struct buffer stack_space;
-	struct buffer continuation_space;
-	uint64_t refusals; /* how often a thread could not be read for want of permission */
-	int32_t refused_pid;
+	struct live_stack stack;
+	bool counts_waits;
+	int64_t interval;    /* from one round to the next, if none is late */
+	int32_t refused_pid; /* that could not be read, or 0 */
 
 	/* Of the round that is under way. */
 	int64_t time;
-	int64_t previous_time;
-	int64_t elapsed; /* whole periods */
-	int64_t horizon; /* the lane's */
+	int64_t horizon; /* of the lane: the time of the round before */
+	bool interrupts; /* a period has passed, so threads that run are due for a sample */
 };
 
-/*
- * Accounts for the round's time, or returns true if the caller is to: the thread has spent all of
- * it where its last sample saw it.
- */
-bool visit_thread(struct visitor *visitor, struct watched_thread *thread);
+/* Tells the model what the thread has done, and has its stack taken if that is due. */
+void poll_thread(struct poll_round *round, struct watched_thread *thread);
 
 /* Samples and releases every thread that has halted. */
-void visit_halted_threads(struct visitor *visitor);
-
-/* Pushes what is left in the thread's account, when it or the recording ends. */
-void visit_for_last_time(struct visitor *visitor, struct watched_thread *thread);
+void poll_halted_threads(struct poll_round *round);

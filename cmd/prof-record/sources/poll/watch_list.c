@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+
 static void destroy_thread(struct watched_thread *thread)
 {
 	task_probe_deinit(&thread->probe);
@@ -16,34 +18,79 @@ static void destroy_process(struct watched_process *process)
 	for (size_t i = 0; i < process->threads.count; i++)
 		destroy_thread(process->threads.items[i]);
 	free(process->threads.items);
-	proc_maps_deinit(&process->layout);
+	proc_maps_deinit(&process->maps);
 	free(process);
 }
 
-void census_deinit(struct census *census)
+void watch_list_deinit(struct watch_list *list)
 {
-	for (size_t i = 0; i < census->processes.count; i++)
-		destroy_process(census->processes.items[i]);
-	free(census->processes.items);
-	table_deinit(&census->by_pid);
-	table_deinit(&census->by_tid);
+	for (size_t i = 0; i < list->processes.count; i++)
+		destroy_process(list->processes.items[i]);
+	free(list->processes.items);
+	table_deinit(&list->by_pid);
+	table_deinit(&list->by_tid);
 }
 
-struct watched_process *census_add_process(struct census *census, int32_t pid, int64_t since)
+static struct watched_process *add_process(struct watch_list *list, int32_t pid, int32_t parent)
 {
-	struct watched_process *process = table_get(&census->by_pid, (uint32_t)pid);
+	struct watched_process *process = memory_allocate(1, sizeof(*process));
 
-	if (process || pid == getpid())
-		return process;
-	process = memory_allocate(1, sizeof(*process));
-	process->pid = pid;
-	process->layout = (struct proc_maps){ .pid = pid, .lane = census->describes_to };
-	process->is_old = !since;
-	process->has_stirred = true;
-	*PUSH(&census->processes) = process;
-	table_put(&census->by_pid, (uint32_t)pid, process);
-	census_add_threads(census, process, since);
+	*process = (struct watched_process){
+		.pid = pid, .parent = parent, .maps = { pid, list->lane }, .has_run = true
+	};
+	*PUSH(&list->processes) = process;
+	table_put(&list->by_pid, (uint32_t)pid, process);
 	return process;
+}
+
+static struct watched_thread *add_thread(struct watch_list *list, struct watched_process *process,
+					 int32_t tid, int64_t time)
+{
+	struct watched_thread *thread = memory_allocate(1, sizeof(*thread));
+
+	task_probe_init(&thread->probe, process->pid, tid);
+	thread->process = process;
+	thread->read_at = thread->reported_at = time;
+	*PUSH(&process->threads) = thread;
+	table_put(&list->by_tid, (uint32_t)tid, thread);
+	process->maps.is_stale = true; /* its stack may lie where something else did */
+	return thread;
+}
+
+struct watched_process *watch_list_attach(struct watch_list *list, int32_t pid)
+{
+	struct watched_process *process = add_process(list, pid, 0);
+	SCOPED(id_list) tids = { 0 };
+
+	procfs_list_threads(pid, &tids);
+	for (size_t i = 0; i < tids.count; i++) {
+		int64_t now = clock_now();
+		struct watched_thread *thread = add_thread(list, process, tids.items[i], now);
+
+		task_probe_schedstat(&thread->probe, &thread->reported);
+		procfs_read_status(pid, tids.items[i], &thread->status);
+		thread->sampled_until = thread->reported.ran;
+		thread->system_time_shown = thread->status.system_time;
+		lane_push(list->lane, observation_of_name(OBSERVED_COMM, now, pid, tids.items[i],
+							  thread->status.comm));
+		lane_push(list->lane,
+			  observation_of_state(OBSERVED_ATTACH, now, pid, tids.items[i],
+					       thread->status.state == 'R' ? STATE_RUNNABLE :
+									     STATE_BLOCKED));
+	}
+	if (procfs_read_clock(pid, &process->clock))
+		procfs_push_clock(pid, &process->clock, list->lane);
+	return process;
+}
+
+static void add_newborn(struct watch_list *list, struct watched_process *process, int32_t tid,
+			struct observed_parent parent, int64_t time)
+{
+	struct observation *fork = observation_create(OBSERVED_FORK, time, process->pid, tid, 0);
+
+	fork->parent = parent;
+	lane_push(list->lane, fork);
+	add_thread(list, process, tid, time);
 }
 
 /* The folder has a link for each thread, and counting those is far cheaper than listing them. */
@@ -56,39 +103,38 @@ static bool has_as_many_threads_as_known(const struct watched_process *process)
 	return stat(path, &folder) == 0 && folder.st_nlink == 2 + process->threads.count;
 }
 
-void census_add_threads(struct census *census, struct watched_process *process, int64_t since)
+void watch_list_add_threads(struct watch_list *list, struct watched_process *process, int64_t time)
 {
 	SCOPED(id_list) tids = { 0 };
 
 	if (!has_as_many_threads_as_known(process))
 		procfs_list_threads(process->pid, &tids);
-	for (size_t i = 0; i < tids.count; i++) {
-		if (table_get(&census->by_tid, (uint32_t)tids.items[i]))
-			continue;
+	for (size_t i = 0; i < tids.count; i++)
+		if (!table_get(&list->by_tid, (uint32_t)tids.items[i]))
+			add_newborn(list, process, tids.items[i],
+				    (struct observed_parent){ process->pid, process->pid }, time);
+}
 
-		struct watched_thread *thread = memory_allocate(1, sizeof(*thread));
-		task_probe_init(&thread->probe, process->pid, tids.items[i]);
-		thread->process = process;
-		thread->phase = since ? THREAD_ACTIVE : THREAD_OLD;
-		thread->account =
-			(struct time_account){ .period = census->period, .read_at = since };
-		*PUSH(&process->threads) = thread;
-		table_put(&census->by_tid, (uint32_t)tids.items[i], thread);
-		/* Its stack may lie where something else did. */
-		process->layout.is_stale = true;
+void watch_list_add_children(struct watch_list *list, const struct watched_thread *thread,
+			     int64_t time)
+{
+	struct observed_parent parent = { thread->probe.pid, thread->probe.tid };
+	SCOPED(id_list) pids = { 0 };
+
+	procfs_read_ids(&pids, "/proc/%d/task/%d/children", parent.pid, parent.tid);
+	for (size_t i = 0; i < pids.count; i++) {
+		int32_t pid = pids.items[i];
+
+		if (table_get(&list->by_pid, (uint32_t)pid) || pid == getpid())
+			continue;
+		struct watched_process *child = add_process(list, pid, parent.pid);
+
+		child->image = thread->process->image;
+		add_newborn(list, child, pid, parent, time);
 	}
 }
 
-void census_add_children(struct census *census, const struct watched_thread *thread, int64_t since)
-{
-	SCOPED(id_list) pids = { 0 };
-
-	task_probe_children(&thread->probe, &pids);
-	for (size_t i = 0; i < pids.count; i++)
-		census_add_process(census, pids.items[i], since);
-}
-
-void census_prune_threads(struct census *census, struct watched_process *process)
+void watch_list_prune_threads(struct watch_list *list, struct watched_process *process)
 {
 	size_t kept = 0;
 
@@ -99,48 +145,25 @@ void census_prune_threads(struct census *census, struct watched_process *process
 			process->threads.items[kept++] = thread;
 			continue;
 		}
-		table_remove(&census->by_tid, (uint32_t)thread->probe.tid);
+		table_remove(&list->by_tid, (uint32_t)thread->probe.tid);
 		destroy_thread(thread);
 	}
 	process->threads.count = kept;
 }
 
-static bool has_ended(const struct watched_process *process)
+void watch_list_prune_processes(struct watch_list *list)
 {
-	for (size_t i = 0; i < process->threads.count; i++)
-		if (process->threads.items[i]->phase < THREAD_ZOMBIE)
-			return false;
-	return true;
-}
-
-/* A parent that is reaping a child has its time a moment before the child has gone. */
-static void bequeath(const struct census *census, struct watched_process *process)
-{
-	struct watched_process *parent = table_get(&census->by_pid, (uint32_t)process->parent);
-	int64_t counted = process->own.counted + process->children.counted;
-
-	if (!parent)
-		return;
-	parent->children.counted += counted - process->bequeathed;
-	process->bequeathed = counted;
-}
-
-void census_prune_processes(struct census *census)
-{
-	struct watched_process **processes = census->processes.items;
 	size_t kept = 0;
 
-	/* Children first, for their parents may have gone too. */
-	for (size_t i = census->processes.count; i--;)
-		if (has_ended(processes[i]))
-			bequeath(census, processes[i]);
-	for (size_t i = 0; i < census->processes.count; i++) {
-		if (processes[i]->threads.count) {
-			processes[kept++] = processes[i];
+	for (size_t i = 0; i < list->processes.count; i++) {
+		struct watched_process *process = list->processes.items[i];
+
+		if (process->threads.count) {
+			list->processes.items[kept++] = process;
 			continue;
 		}
-		table_remove(&census->by_pid, (uint32_t)processes[i]->pid);
-		destroy_process(processes[i]);
+		table_remove(&list->by_pid, (uint32_t)process->pid);
+		destroy_process(process);
 	}
-	census->processes.count = kept;
+	list->processes.count = kept;
 }

@@ -6,6 +6,7 @@
 #include <linux/major.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <sys/ptrace.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
@@ -17,6 +18,8 @@
 #include "base/clock.h"
 #include "base/table.h"
 #include "prof-record/host/procfs.h"
+#include "prof-record/host/signals.h"
+#include "prof-record/sources/ptrace/transfer.h"
 
 /*
  * A report is only looked at. Taking it would take the signal that goes with it, which would then
@@ -31,8 +34,15 @@ enum { NANOSECONDS_A_BYTE = 20, MAX_READ_SIZE = INT32_MAX };
 
 struct tracer {
 	struct table awaited; /* from tid to pid */
-	int descriptor;
+	struct {
+		struct transfer *items;
+		size_t count;
+		size_t capacity;
+	} transfers;	/* whose threads stay stopped, and awaited */
+	int descriptor; /* an epoll of the next, and of the transfers */
+	int child_signals;
 	timer_t reaping_timer;
+	bool has_timer;
 };
 
 static long trace(enum __ptrace_request request, int32_t tid, uintptr_t address, uintptr_t data)
@@ -98,32 +108,45 @@ static void set_reaping_timer(const struct tracer *tracer, int64_t interval)
 
 struct error *tracer_create(struct tracer **result)
 {
-	AUTO_FREE struct tracer *tracer = memory_allocate(1, sizeof(*tracer));
+	AUTO(tracer) tracer = memory_allocate(1, sizeof(*tracer));
 	sigset_t child_signal;
 
 	/* If it came ignored, stops would go unannounced. */
 	signal(SIGCHLD, SIG_DFL);
 	sigemptyset(&child_signal);
 	sigaddset(&child_signal, SIGCHLD);
-	tracer->descriptor = signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (tracer->descriptor < 0)
-		return error_system(errno, "cannot make a signal descriptor");
-	if (!create_reaping_timer(tracer)) {
-		struct error *error = error_system(errno, "cannot make a timer");
-
-		close(tracer->descriptor);
-		return error;
-	}
+	tracer->descriptor = epoll_create1(EPOLL_CLOEXEC);
+	tracer->child_signals = signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK);
+	tracer->has_timer = create_reaping_timer(tracer);
+	if (tracer->descriptor < 0 || tracer->child_signals < 0 || !tracer->has_timer ||
+	    epoll_ctl(tracer->descriptor, EPOLL_CTL_ADD, tracer->child_signals,
+		      &(struct epoll_event){ .events = EPOLLIN }) != 0)
+		return error_system(errno, "cannot prepare to trace");
 	*result = TAKE(tracer);
 	return NULL;
+}
+
+/* Each awaited thread holds a suspension of the recorder off. */
+static void stop_awaiting(struct tracer *tracer, int32_t tid)
+{
+	if (tracer_awaits(tracer, tid))
+		suspension_release();
+	table_remove(&tracer->awaited, (uint32_t)tid);
 }
 
 void tracer_destroy(struct tracer *tracer)
 {
 	if (!tracer)
 		return;
-	timer_delete(tracer->reaping_timer);
-	close(tracer->descriptor);
+	if (tracer->has_timer)
+		timer_delete(tracer->reaping_timer);
+	for (size_t i = 0; i < tracer->transfers.count; i++)
+		close(tracer->transfers.items[i].descriptor);
+	for (size_t i = 0; i < tracer->awaited.count; i++)
+		suspension_release();
+	descriptor_close_at_exit(&tracer->descriptor);
+	descriptor_close_at_exit(&tracer->child_signals);
+	free(tracer->transfers.items);
 	table_deinit(&tracer->awaited);
 	free(tracer);
 }
@@ -135,12 +158,16 @@ int tracer_descriptor(const struct tracer *tracer)
 
 bool tracer_interrupt(struct tracer *tracer, int32_t pid, int32_t tid)
 {
+	if (!suspension_hold())
+		return true;
 	set_reaping_timer(tracer, REAPING_INTERVAL);
 	bool seized = trace(PTRACE_SEIZE, tid, 0, 0) == 0;
 	set_reaping_timer(tracer, 0);
 	/* One that was seized during an exec may have run on, still traced, under this new id. */
-	if (!seized && trace(PTRACE_INTERRUPT, tid, 0, 0) != 0)
+	if (!seized && trace(PTRACE_INTERRUPT, tid, 0, 0) != 0) {
+		suspension_release();
 		return false;
+	}
 	table_put_number(&tracer->awaited, (uint32_t)tid, (uint32_t)pid);
 	/* If it has just called exec, it goes by its leader's id. */
 	if (trace(PTRACE_INTERRUPT, tid, 0, 0) != 0)
@@ -193,7 +220,21 @@ static void mend_call(struct ptrace_stop *stop, const struct finished_syscall *c
 	}
 }
 
-bool tracer_find_stop(struct ptrace_stop *stop)
+/* The report of the stop is taken, or it would be found again and again. It holds no signal. */
+static bool begin_transfer(struct tracer *tracer, int32_t tid, const struct finished_syscall *call)
+{
+	struct transfer transfer;
+
+	if (!transfer_open(&transfer, tid, call))
+		return false;
+	waitid(P_PID, (id_t)tid, &(siginfo_t){ 0 }, WSTOPPED | (PEEK & ~WNOWAIT));
+	epoll_ctl(tracer->descriptor, EPOLL_CTL_ADD, transfer.descriptor,
+		  &(struct epoll_event){ .events = transfer.receives ? EPOLLIN : EPOLLOUT });
+	*PUSH(&tracer->transfers) = transfer;
+	return true;
+}
+
+bool tracer_find_stop(struct tracer *tracer, struct ptrace_stop *stop)
 {
 	struct ptrace_state state;
 	siginfo_t report = { 0 };
@@ -211,16 +252,52 @@ bool tracer_find_stop(struct ptrace_stop *stop)
 	stop->is_after_syscall = state.syscall.number >= 0;
 	if (stop->is_after_syscall)
 		mend_call(stop, &state.syscall);
+	stop->stays = is_event && (report.si_status & UINT8_MAX) == SIGTRAP &&
+		      begin_transfer(tracer, stop->tid, &state.syscall);
 	return true;
 }
 
 void tracer_release(struct tracer *tracer, const struct ptrace_stop *stop)
 {
 	/* This fails if the thread has been killed meanwhile. Then it is still to be reaped. */
-	if (trace(PTRACE_DETACH, stop->tid, 0, (uintptr_t)stop->signal) == 0)
-		table_remove(&tracer->awaited, (uint32_t)stop->tid);
-	else if (!tracer_awaits(tracer, stop->tid))
+	if (!stop->stays && trace(PTRACE_DETACH, stop->tid, 0, (uintptr_t)stop->signal) == 0)
+		stop_awaiting(tracer, stop->tid);
+	else if (!tracer_awaits(tracer, stop->tid) && suspension_hold())
 		table_put_number(&tracer->awaited, (uint32_t)stop->tid, (uint32_t)stop->tid);
+}
+
+/* A signal of the thread's own would have cut the transfer short too. */
+static bool has_pending_signal(int32_t tid)
+{
+	SCOPED(buffer) text = { 0 };
+	uint64_t sets[3] = { 0 }; /* SigPnd, ShdPnd and SigBlk follow each other */
+
+	procfs_read(&text, "/proc/%d/status", tid);
+	char *rest = strstr(buffer_text(&text), "SigPnd:");
+
+	for (size_t i = 0; i < COUNT_OF(sets) && rest && (rest = strchr(rest, ':')); i++)
+		sets[i] = strtoull(rest + 1, &rest, 16);
+	return (sets[0] | sets[1]) & ~sets[2] & ~(UINT64_C(1) << (SIGCHLD - 1));
+}
+
+static void continue_transfers(struct tracer *tracer)
+{
+	for (size_t i = tracer->transfers.count; i--;) {
+		struct transfer *transfer = &tracer->transfers.items[i];
+
+		if (transfer_continue(transfer) && !has_pending_signal(transfer->tid) &&
+		    !suspension_is_pending())
+			continue;
+		epoll_ctl(tracer->descriptor, EPOLL_CTL_DEL, transfer->descriptor, NULL);
+		close(transfer->descriptor);
+		tracer_release(tracer, &(struct ptrace_stop){ .tid = transfer->tid });
+		*transfer = tracer->transfers.items[--tracer->transfers.count];
+	}
+}
+
+bool tracer_has_transfers(const struct tracer *tracer)
+{
+	return tracer->transfers.count;
 }
 
 /* Reaping a command that the recorder launched would throw its status away. */
@@ -236,7 +313,8 @@ void tracer_tidy(struct tracer *tracer)
 	SCOPED(id_list) gone = { 0 };
 	struct signalfd_siginfo details;
 
-	while (read(tracer->descriptor, &details, sizeof(details)) > 0)
+	continue_transfers(tracer);
+	while (read(tracer->child_signals, &details, sizeof(details)) > 0)
 		continue;
 	TABLE_FOR_EACH(entry, &tracer->awaited)
 		if (is_gone((int32_t)entry->key))

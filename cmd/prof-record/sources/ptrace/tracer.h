@@ -18,6 +18,7 @@ struct ptrace_stop {
 	struct registers registers;
 	uint64_t thread_pointer;
 	bool is_after_syscall;
+	bool stays; /* stopped even after its release, until the tracer has finished its transfer */
 	int64_t respite; /* the CPU time for which it must now be left alone, to repeat a call */
 };
 
@@ -37,8 +38,11 @@ bool tracer_awaits(const struct tracer *tracer, int32_t tid);
 bool tracer_is_busy(const struct tracer *tracer);
 
 /* Finds a thread that has stopped, without waiting. It must be released before the next call. */
-bool tracer_find_stop(struct ptrace_stop *stop);
+bool tracer_find_stop(struct tracer *tracer, struct ptrace_stop *stop);
 void tracer_release(struct tracer *tracer, const struct ptrace_stop *stop);
 
-/* Lets go of threads that have ended instead of stopping, for which others may be waiting. */
+/* While this is so, tracer_tidy() must be called often, even if the descriptor stays quiet. */
+bool tracer_has_transfers(const struct tracer *tracer);
+
+/* Moves transfers on, and lets go of threads that have ended instead of stopping. */
 void tracer_tidy(struct tracer *tracer);

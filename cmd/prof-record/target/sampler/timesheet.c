@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "prof-record/sources/late_samples.h"
+#include "process/late_samples.h"
 
 void timesheet_init(struct timesheet *sheet)
 {

@@ -1,0 +1,110 @@
+#include "prof-record/sources/perf/attach.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "prof-record/host/cgroups.h"
+#include "prof-record/host/permissions.h"
+
+/*
+ * Threads that appear during one pass are found by the next. Where that never ends, the late ones
+ * descend from threads that have events by then, and inherit them.
+ */
+enum { PASSES = 3 };
+
+struct attachment {
+	struct perf_drain *drain;
+	const struct targets *targets;
+	struct table seen; /* tids */
+};
+
+static void attachment_deinit(struct attachment *attachment)
+{
+	table_deinit(&attachment->seen);
+}
+
+/* Whatever is read from /proc is dated before the events were opened, so no change is missed. */
+static struct error *attach_thread(struct attachment *attachment, int32_t pid, int32_t tid)
+{
+	struct perf_drain *drain = attachment->drain;
+	int64_t before = clock_now();
+	AUTO(error) error =
+		drain->events->is_wide ? NULL : perf_events_add_thread(drain->events, tid);
+
+	if (error && error->code != ESRCH)
+		return TAKE(error);
+
+	enum thread_state state = procfs_observe_thread(pid, tid, before, drain->lane);
+
+	lane_push(drain->lane,
+		  observation_of_state(OBSERVED_ATTACH, before, pid, tid,
+				       attachment->targets->held ? STATE_UNKNOWN : state));
+	if (state == STATE_UNKNOWN)
+		lane_push(drain->lane, observation_create(OBSERVED_EXIT, clock_now(), pid, tid, 0));
+	return NULL;
+}
+
+/* Attaches to the threads of the process that have not been seen yet. */
+static struct error *attach_process(void *context, int32_t pid)
+{
+	struct attachment *attachment = context;
+	struct perf_drain *drain = attachment->drain;
+	SCOPED(id_list) tids = { 0 };
+	bool is_new = !table_get_number(&attachment->seen, (uint64_t)pid);
+	int64_t before = clock_now();
+
+	procfs_list_threads(pid, &tids);
+	for (size_t i = 0; i < tids.count; i++) {
+		if (table_get_number(&attachment->seen, (uint64_t)tids.items[i]))
+			continue;
+		table_put_number(&attachment->seen, (uint64_t)tids.items[i], true);
+		struct error *error = attach_thread(attachment, pid, tids.items[i]);
+
+		if (error && (error->code == EACCES || error->code == EPERM)) {
+			error_destroy(error);
+			return permission_explain_process(pid, ACCESS_SAMPLE);
+		}
+		TRY(error_wrap(error, "cannot record process %d", pid));
+	}
+	if (is_new && !attachment->targets->held)
+		procfs_observe_mappings(pid, before, drain->lane);
+	perf_drain_rings(drain);
+	return NULL;
+}
+
+static struct error *attach_machine(struct attachment *attachment)
+{
+	struct perf_events *events = attachment->drain->events;
+	SCOPED(id_list) pids = { 0 };
+	int64_t before = clock_now();
+
+	TRY(perf_events_add_cpus(events));
+	if (events->cgroup >= 0)
+		cgroups_list_processes(events->cgroup, &pids);
+	else
+		procfs_list_processes(&pids);
+
+	/* Samples are coming already, so the mappings are dated before the first of them. */
+	for (size_t i = 0; i < pids.count; i++)
+		procfs_observe_mappings(pids.items[i], before, attachment->drain->lane);
+	for (size_t i = 0; i < pids.count; i++) {
+		SCOPED(id_list) tids = { 0 };
+
+		procfs_list_threads(pids.items[i], &tids);
+		for (size_t each = 0; each < tids.count; each++)
+			TRY(attach_thread(attachment, pids.items[i], tids.items[each]));
+		perf_drain_rings(attachment->drain);
+	}
+	return NULL;
+}
+
+struct error *perf_attach(struct perf_drain *drain, const struct targets *targets)
+{
+	static const struct targets none;
+	SCOPED(attachment) attachment = { .drain = drain,
+					  .targets = drain->events->is_wide ? &none : targets };
+
+	if (drain->events->is_wide)
+		return attach_machine(&attachment);
+	return targets_attach(targets, PASSES, attach_process, &attachment);
+}

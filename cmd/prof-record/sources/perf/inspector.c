@@ -1,0 +1,262 @@
+#include "prof-record/sources/perf/inspector.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "prof-record/host/live_stack.h"
+#include "prof-record/host/thread.h"
+
+/* So many blocked threads are read before the newer records are passed on. */
+enum { LOOKS_A_TURN = 64 };
+
+struct inspected_process {
+	struct proc_maps maps;
+	size_t thread_count;
+};
+
+struct inspected_thread {
+	struct inspected_process *process;
+	int32_t tid;
+	int64_t switched_at;
+	bool has_switch_stack; /* for the wait that it is about to begin */
+	bool needs_look;
+	bool is_listed;
+};
+
+struct inspector {
+	const struct record_options *options;
+	struct queue *queue;
+	struct lane *input;
+	struct lane *output;
+	pthread_t thread;
+	bool is_started;
+	struct table processes; /* by pid */
+	struct table threads;	/* by tid */
+	struct id_list blocked; /* each that needs a look is listed; the newest come last */
+	struct live_stack stack;
+	int32_t refused_pid;
+};
+
+struct error *inspector_create(const struct record_options *options, struct lane *lane,
+			       struct inspector **result)
+{
+	struct queue *queue = NULL;
+
+	TRY(queue_create(QUEUE_LIMIT, WAKE_AT_ONCE, &queue));
+	*result = memory_allocate(1, sizeof(**result));
+	**result = (struct inspector){
+		.options = options, .queue = queue, .input = queue_add_lane(queue), .output = lane
+	};
+	return NULL;
+}
+
+static void destroy_thread(struct inspector *inspector, struct inspected_thread *thread)
+{
+	struct inspected_process *process = thread->process;
+
+	free(thread);
+	if (--process->thread_count)
+		return;
+	table_remove(&inspector->processes, (uint32_t)process->maps.pid);
+	proc_maps_deinit(&process->maps);
+	free(process);
+}
+
+void inspector_destroy(struct inspector *inspector)
+{
+	if (!inspector)
+		return;
+	TABLE_FOR_EACH(entry, &inspector->threads)
+		destroy_thread(inspector, entry->pointer);
+	table_deinit(&inspector->threads);
+	table_deinit(&inspector->processes);
+	id_list_deinit(&inspector->blocked);
+	live_stack_deinit(&inspector->stack);
+	queue_destroy(inspector->queue);
+	free(inspector);
+}
+
+struct lane *inspector_lane(const struct inspector *inspector)
+{
+	return inspector->input;
+}
+
+static struct inspected_thread *enter_thread(struct inspector *inspector, int32_t pid, int32_t tid)
+{
+	struct inspected_thread *thread = table_get(&inspector->threads, (uint32_t)tid);
+	struct inspected_process *process = table_get(&inspector->processes, (uint32_t)pid);
+
+	if (thread && thread->process == process)
+		return thread;
+	if (thread)
+		destroy_thread(inspector, thread);
+	if (!process) {
+		process = memory_allocate(1, sizeof(*process));
+		process->maps.pid = pid;
+		table_put(&inspector->processes, (uint32_t)pid, process);
+	}
+	process->thread_count++;
+	process->maps.is_stale = true; /* a new stack may lie where something else did */
+	thread = memory_allocate(1, sizeof(*thread));
+	*thread = (struct inspected_thread){ .process = process, .tid = tid };
+	table_put(&inspector->threads, (uint32_t)tid, thread);
+	return thread;
+}
+
+static void remove_thread(struct inspector *inspector, struct inspected_thread *thread)
+{
+	table_remove(&inspector->threads, (uint32_t)thread->tid);
+	destroy_thread(inspector, thread);
+}
+
+static void request_look(struct inspector *inspector, struct inspected_thread *thread)
+{
+	thread->needs_look = inspector->options->mode == RECORD_WALL;
+	if (thread->needs_look && !thread->is_listed)
+		*PUSH(&inspector->blocked) = thread->tid;
+	thread->is_listed |= thread->needs_look;
+}
+
+static void note_state(struct inspector *inspector, struct inspected_thread *thread,
+		       const struct observation *observation)
+{
+	if (observation->time < thread->switched_at)
+		return;
+	thread->switched_at = observation->time;
+	thread->needs_look = false;
+	if (observation->state == STATE_BLOCKED && !thread->has_switch_stack)
+		request_look(inspector, thread);
+	thread->has_switch_stack = false;
+}
+
+static struct observation *inspect_sample(struct inspector *inspector,
+					  struct inspected_thread *thread,
+					  struct observation *observation)
+{
+	struct observed_sample seen = observation->sample;
+
+	thread->has_switch_stack |= seen.cause == CAUSE_SWITCH && !seen.gap;
+	if (!inspector->options->deep || seen.cause == CAUSE_WAKING)
+		return observation;
+	seen.flags = observation->sample.flags |= OBSERVED_DEEP;
+	proc_maps_refresh(&thread->process->maps, thread->tid, seen.stack.address,
+			  observation->time);
+	seen.continuation = live_stack_continue(&inspector->stack, &thread->process->maps,
+						thread->tid, &seen.stack);
+	return seen.continuation.size ? observation_replace_sample(observation, &seen) :
+					observation;
+}
+
+/* Takes the observation over, and returns it or one to pass on in its place. */
+static struct observation *inspect(struct inspector *inspector, struct observation *observation)
+{
+	if (observation->type == OBSERVED_LOSS && observation->loss.is_total)
+		TABLE_FOR_EACH(entry, &inspector->threads)
+			request_look(inspector, entry->pointer);
+	if (observation->tid <= 0)
+		return observation;
+
+	struct inspected_thread *thread =
+		enter_thread(inspector, observation->pid, observation->tid);
+
+	if (observation->type == OBSERVED_SAMPLE)
+		return inspect_sample(inspector, thread, observation);
+	if (observation->type == OBSERVED_ATTACH || observation->type == OBSERVED_SWITCH)
+		note_state(inspector, thread, observation);
+	else if (observation->type == OBSERVED_EXEC)
+		proc_maps_deinit(&thread->process->maps);
+	else if (observation->type == OBSERVED_EXIT)
+		remove_thread(inspector, thread);
+	return observation;
+}
+
+/* Whether the thread lay still meanwhile is for the model to find, from the later switches. */
+static void look_at(struct inspector *inspector, struct inspected_thread *thread)
+{
+	struct proc_maps *maps = &thread->process->maps;
+	struct observed_sample seen = { .cause = CAUSE_LOOK, .began = clock_now() };
+	int32_t pid = maps->pid;
+	int32_t tid = thread->tid;
+
+	if (!live_stack_read_blocked(&inspector->stack, maps, tid, &seen)) {
+		if (errno == ENOENT || errno == ESRCH) {
+			remove_thread(inspector, thread);
+			lane_push(inspector->output,
+				  observation_create(OBSERVED_EXIT, clock_now(), pid, tid, 0));
+			return;
+		}
+		if (errno != EPERM && errno != EACCES)
+			return;
+		inspector->refused_pid = pid;
+		seen.gap = GAP_UNSAMPLED;
+	}
+	lane_push(inspector->output, observation_of_sample(clock_now(), pid, tid, &seen));
+}
+
+/* Returns whether the queue has had room for all. */
+static bool look_at_blocked(struct inspector *inspector, size_t limit)
+{
+	struct id_list *blocked = &inspector->blocked;
+
+	while (blocked->count && limit) {
+		if (lane_fullness(inspector->output) > 90)
+			return false;
+		struct inspected_thread *thread =
+			table_get(&inspector->threads, (uint32_t)blocked->items[--blocked->count]);
+
+		if (!thread)
+			continue;
+		thread->is_listed = false;
+		if (!thread->needs_look)
+			continue;
+		thread->needs_look = false;
+		look_at(inspector, thread);
+		limit--;
+	}
+	return true;
+}
+
+static void *run(void *argument)
+{
+	struct inspector *inspector = argument;
+	struct pollfd input = { queue_descriptor(inspector->queue), POLLIN, 0 };
+
+	for (;;) {
+		int64_t horizon = queue_horizon(inspector->queue);
+
+		for (struct observation *next; (next = queue_pop(inspector->queue, INT64_MAX));)
+			lane_push(inspector->output, inspect(inspector, next));
+
+		/* No switch would come to prove a look that is taken after the last drain. */
+		if (horizon == INT64_MAX)
+			return NULL;
+		bool has_room = look_at_blocked(inspector, LOOKS_A_TURN);
+
+		lane_advance(inspector->output, horizon);
+		if (!inspector->blocked.count || !has_room)
+			poll(&input, 1, has_room ? -1 : 1);
+	}
+}
+
+struct error *inspector_start(struct inspector *inspector)
+{
+	TRY(thread_start("inspector", run, inspector, &inspector->thread));
+	inspector->is_started = true;
+	return NULL;
+}
+
+void inspector_finish(struct inspector *inspector)
+{
+	lane_advance(inspector->input, INT64_MAX);
+	if (inspector->is_started)
+		pthread_join(inspector->thread, NULL);
+	inspector->is_started = false;
+}
+
+void inspector_summarize(const struct inspector *inspector)
+{
+	if (inspector->refused_pid)
+		live_stack_explain_refusal(inspector->refused_pid);
+}

@@ -1,0 +1,26 @@
+/*
+ * A thread between the rings and the queue, for what must be read from the live target soon and
+ * would hold up the draining: the stacks of threads that have blocked, and the rest of a deep
+ * stack.
+ */
+#pragma once
+
+#include "process/queue.h"
+#include "prof-record/options.h"
+
+struct inspector;
+
+/* It passes all that it is given on to `lane`, and adds to it. */
+MUST_CHECK struct error *inspector_create(const struct record_options *options, struct lane *lane,
+					  struct inspector **result);
+void inspector_destroy(struct inspector *inspector);
+
+/* Where the records of the rings go in. */
+struct lane *inspector_lane(const struct inspector *inspector);
+
+MUST_CHECK struct error *inspector_start(struct inspector *inspector);
+
+/* Returns when all has been passed on. */
+void inspector_finish(struct inspector *inspector);
+
+void inspector_summarize(const struct inspector *inspector);

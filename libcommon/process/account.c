@@ -1,0 +1,425 @@
+#include "process/account.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "process/late_samples.h"
+
+/* A wait without a stack is a [short wait] below this length, and [unsampled] from there on. */
+#define LONG_WAIT (100 * MILLISECOND)
+
+/* Missed samples of this length may be stolen time, which only the process's clock can tell. */
+#define SUSPECT_DELAY (4 * MILLISECOND)
+
+/* How much blocked time may wait for a poll to find a stack. Polls hit and miss by chance. */
+#define POLL_ALLOWANCE(period) (10 * MILLISECOND + 8 * (period))
+
+/* Waits of up to 8 ms are pooled, with 8 pools for each doubling of their length from 1 µs. */
+enum { FIRST_OCTAVE = 10, OCTAVES = 13, OCTAVE_BITS = 3, POOLS = OCTAVES << OCTAVE_BITS };
+
+static int64_t take(int64_t *owed)
+{
+	int64_t amount = *owed;
+
+	*owed = 0;
+	return amount;
+}
+
+static void charge(struct accounts *accounts, struct account *account, struct charge charge)
+{
+	int64_t period = accounts->rules.period;
+	/* Whole periods compress best, and without waits no thread's own sum has to be exact. */
+	bool is_rounded = charge.gap && !accounts->rules.counts_waits;
+	int64_t *uncounted = is_rounded ? &accounts->uncounted[charge.gap] : &account->uncounted;
+
+	if (charge.weight <= 0)
+		return;
+	if (period && !charge.count) {
+		*uncounted += charge.weight;
+		charge.count = (uint64_t)(*uncounted / period);
+		*uncounted %= period;
+		if (is_rounded)
+			charge.weight = (int64_t)charge.count * period;
+	}
+	if (charge.weight)
+		accounts->charge(accounts, account, &charge);
+}
+
+static void charge_marker(struct accounts *accounts, struct account *account, enum gap_cause gap,
+			  enum thread_state state, int64_t weight)
+{
+	charge(accounts, account, (struct charge){ .gap = gap, .state = state, .weight = weight });
+}
+
+static void charge_stack(struct accounts *accounts, struct account *account,
+			 enum thread_state state, int64_t weight)
+{
+	charge_marker(accounts, account, account->stack, state, weight);
+}
+
+static void charge_estimate(struct accounts *accounts, struct account *account,
+			    enum thread_state state, int64_t weight)
+{
+	charge(accounts, account,
+	       (struct charge){ account->stack, state, weight, .is_estimated = true });
+}
+
+static void charge_missed_wait(struct accounts *accounts, struct account *account,
+			       enum thread_state state, int64_t weight)
+{
+	charge_marker(accounts, account, weight < LONG_WAIT ? GAP_SHORT_WAIT : GAP_UNSAMPLED, state,
+		      weight);
+}
+
+/* Returns how much of the running time could be charged to the marker. */
+static int64_t write_off(struct accounts *accounts, struct account *account, enum gap_cause cause,
+			 int64_t amount)
+{
+	amount = GREATER(LESSER(amount, accounts->unpaid), 0);
+	accounts->unpaid -= amount;
+	charge_marker(accounts, account, cause, STATE_RUNNING, amount);
+	return amount;
+}
+
+static bool is_recorded(const struct accounts *accounts, int64_t time)
+{
+	return time >= accounts->start && time <= accounts->end;
+}
+
+/* Moves the account on to `time`, and returns how much of the way lies within the recording. */
+static int64_t move_on(const struct accounts *accounts, struct account *account, int64_t time)
+{
+	int64_t from = GREATER(account->since, accounts->start);
+	int64_t to = LESSER(time, accounts->end);
+
+	account->since = GREATER(account->since, time);
+	return GREATER(to, from) - from;
+}
+
+/* Enters the time up to `time` as spent in `state`, unless track of the thread has been lost. */
+static void enter(struct accounts *accounts, struct account *account, enum thread_state state,
+		  int64_t time)
+{
+	int64_t elapsed = GREATER(time - account->since, 0);
+	int64_t recorded = move_on(accounts, account, time);
+
+	if (account->state == STATE_UNKNOWN) {
+		if (accounts->rules.counts_waits)
+			charge_marker(accounts, account, GAP_LOST, STATE_RUNNING, recorded);
+	} else if (state == STATE_RUNNING) {
+		cpu_clock_count(account->clock, elapsed);
+		accounts->counted += elapsed;
+		accounts->unpaid += recorded;
+		account->running += recorded;
+	} else if (accounts->rules.counts_waits) {
+		account->waiting += recorded;
+	}
+}
+
+/*
+ * Where only some switches have stacks, a wait that has one stands for the earlier ones of nearly
+ * the same length. That is fair to each function, and keeps the thread's total exact.
+ */
+static int64_t *find_pool(struct account *account, enum thread_state state, int64_t length)
+{
+	uint64_t bits = (uint64_t)GREATER(length, 1 << FIRST_OCTAVE);
+	int octave = 63 - __builtin_clzll(bits);
+	size_t step = bits >> (octave - OCTAVE_BITS) & ((1 << OCTAVE_BITS) - 1);
+	size_t index = ((size_t)(octave - FIRST_OCTAVE) << OCTAVE_BITS) + step;
+
+	if (index >= POOLS || (!account->pools && account->waits_at_stack))
+		return NULL;
+	if (!account->pools)
+		account->pools = memory_allocate((size_t)2 * POOLS, sizeof(*account->pools));
+	return &account->pools[2 * index + (state == STATE_BLOCKED)];
+}
+
+static void end_wait(struct accounts *accounts, struct account *account, int64_t time)
+{
+	enum thread_state state = account->state == STATE_BLOCKED ? STATE_BLOCKED : STATE_RUNNABLE;
+
+	enter(accounts, account, state, time);
+	int64_t amount = take(&account->waiting);
+	int64_t *pool = accounts->rules.pools_waits && amount ?
+				find_pool(account, state, time - account->wait_start) :
+				NULL;
+
+	if (account->waits_at_stack) {
+		charge_stack(accounts, account, state, amount);
+		charge_estimate(accounts, account, state, pool ? take(pool) : 0);
+	} else if (pool) {
+		*pool += amount;
+	} else if (state == STATE_RUNNABLE) {
+		account->runnable += amount;
+	} else if ((account->blocked += amount) >= accounts->rules.period) {
+		charge_missed_wait(accounts, account, state, take(&account->blocked));
+	}
+	account->waits_at_stack = false;
+}
+
+void account_deinit(struct account *account)
+{
+	free(account->pools);
+}
+
+void account_open(struct account *account, int64_t time, enum thread_state state)
+{
+	account_deinit(account);
+	*account = (struct account){ .clock = account->clock,
+				     .is_open = true,
+				     .state = state,
+				     .since = time,
+				     .wait_start = time,
+				     .settled_at = time };
+}
+
+void account_switch(struct accounts *accounts, struct account *account,
+		    const struct observation *observation)
+{
+	if (!account->is_open || observation->time < accounts->blind_until)
+		return;
+	if (observation->state == STATE_RUNNING) {
+		end_wait(accounts, account, observation->time);
+	} else {
+		enter(accounts, account, STATE_RUNNING, observation->time);
+		account->wait_start = observation->time;
+	}
+
+	/* The next sample tells where a thread was preempted only if it has not blocked since. */
+	if (observation->state == STATE_BLOCKED && account->runnable >= accounts->rules.period / 8)
+		charge_missed_wait(accounts, account, STATE_RUNNABLE, take(&account->runnable));
+	account->state = observation->state;
+	account->cpus |= UINT64_C(1) << observation->cpu % 64;
+}
+
+/* How much of the running time has certainly passed a timer without yielding a sample. */
+static int64_t missed_samples(const struct accounts *accounts, const struct account *account)
+{
+	int64_t period = accounts->rules.period;
+	int64_t other_timers = GREATER(__builtin_popcountll(account->cpus) - 1, 0);
+
+	/* A timer may go off a quarter of a period late without having been missed. */
+	return GREATER((account->running - period / 4) / period - other_timers, 0) * period;
+}
+
+void account_settle(struct accounts *accounts, struct account *account, int64_t time,
+		    int64_t *stolen)
+{
+	if (!account->is_open || accounts->rules.is_polled)
+		return;
+
+	enum gap_cause usual = accounts->rules.hides_kernel ? GAP_KERNEL : GAP_UNSAMPLED;
+	enum gap_cause cause = account->settled_at < accounts->lost_until ? GAP_LOST : usual;
+	int64_t missed = missed_samples(accounts, account);
+	int64_t excused = LESSER(missed, *stolen);
+
+	*stolen -= excused;
+	accounts->unpaid -= excused;
+	account->running -= excused + write_off(accounts, account, cause, missed - excused);
+	account->settled_at = time;
+}
+
+/* In wall mode each thread's sum must be right, so samples move to the threads that lack them. */
+static int64_t periods_to_charge(struct accounts *accounts, const struct account *account)
+{
+	int64_t period = accounts->rules.period;
+	int64_t periods = 1;
+
+	if (!accounts->rules.counts_waits)
+		return 1;
+	if (account->running < period / 4)
+		periods = 0;
+	else if (account->running >= 2 * period)
+		periods = LESSER(account->running / period, 1 + accounts->surplus);
+	accounts->surplus += 1 - periods;
+	return periods;
+}
+
+static void take_timer_sample(struct accounts *accounts, struct account *account,
+			      const struct observation *observation)
+{
+	int64_t period = accounts->rules.period;
+	int64_t time = observation->time;
+	bool is_blind = time < accounts->blind_until;
+
+	if (!is_blind) {
+		enter(accounts, account, STATE_RUNNING, time);
+		account->state = STATE_RUNNING;
+		account->cpus |= UINT64_C(1) << observation->cpu % 64;
+	}
+	if (!is_recorded(accounts, time) || (is_blind && accounts->rules.counts_waits))
+		return;
+
+	int64_t weight = period * periods_to_charge(accounts, account);
+
+	accounts->unpaid -= period;
+	account->running -= weight;
+	charge_estimate(accounts, account, STATE_RUNNABLE, take(&account->runnable));
+	charge_stack(accounts, account, STATE_RUNNING, weight);
+	if (!accounts->rules.has_process_clocks ||
+	    missed_samples(accounts, account) < SUSPECT_DELAY)
+		account_settle(accounts, account, time, &(int64_t){ 0 });
+}
+
+/* Takes the nearest number of whole periods from what is `owed`. */
+static int64_t draw(int64_t *owed, int64_t period)
+{
+	int64_t amount = GREATER(*owed + period / 2, 0) / period * period;
+
+	*owed -= amount;
+	return amount;
+}
+
+static void take_poll(struct accounts *accounts, struct account *account,
+		      const struct observed_sample *seen)
+{
+	int64_t period = accounts->rules.period;
+
+	if (seen->state == STATE_BLOCKED) {
+		int64_t amount = GREATER(LESSER(account->blocked, seen->weight), 0);
+
+		account->blocked -= amount;
+		account->waits_at_stack = true;
+		charge_stack(accounts, account, STATE_BLOCKED, amount);
+		charge_missed_wait(accounts, account, STATE_RUNNABLE,
+				   draw(&account->runnable, period));
+		return;
+	}
+
+	int64_t amount = draw(&account->running, period);
+	int64_t weight = LESSER(amount, max_periods_per_sample(period) * period);
+
+	accounts->unpaid -= amount;
+	charge_estimate(accounts, account, STATE_RUNNABLE, draw(&account->runnable, period));
+	charge_stack(accounts, account, STATE_RUNNING, weight);
+	charge_marker(accounts, account, GAP_UNSAMPLED, STATE_RUNNING, amount - weight);
+}
+
+bool account_wants_stack(const struct accounts *accounts, const struct account *account,
+			 const struct observation *observation)
+{
+	if (observation->sample.cause != CAUSE_LOOK)
+		return true;
+
+	/* The switches prove whether the thread lay still while its stack was copied. */
+	return account->is_open && !account->waits_at_stack &&
+	       observation->sample.began >= GREATER(account->wait_start, accounts->blind_until) &&
+	       (account->state != STATE_RUNNING || account->since == account->wait_start);
+}
+
+void account_sample(struct accounts *accounts, struct account *account,
+		    const struct observation *observation)
+{
+	const struct observed_sample *seen = &observation->sample;
+
+	account->stack = seen->gap;
+	if (seen->cause == CAUSE_GIVEN || (seen->cause == CAUSE_TIMER && !account->is_open)) {
+		accounts->counted += seen->weight;
+		if (is_recorded(accounts, observation->time) || seen->gap)
+			charge(accounts, account,
+			       (struct charge){ seen->gap, seen->state, seen->weight, seen->count,
+						false });
+	} else if (seen->cause == CAUSE_TIMER) {
+		take_timer_sample(accounts, account, observation);
+	} else if (seen->cause == CAUSE_POLL) {
+		take_poll(accounts, account, seen);
+	} else if (seen->cause == CAUSE_SWITCH) {
+		account->waits_at_stack = observation->time >= accounts->blind_until;
+	} else {
+		enter(accounts, account, STATE_BLOCKED, observation->time);
+		account->state = STATE_BLOCKED;
+		account->waits_at_stack = true;
+	}
+}
+
+void account_read_clock(struct accounts *accounts, struct account *account,
+			const struct observation *observation)
+{
+	const struct observed_thread_clock *reading = &observation->thread_clock;
+	int64_t elapsed = observation->time - account->since;
+	int64_t recorded = move_on(accounts, account, observation->time);
+	double share = elapsed > 0 ? (double)recorded / (double)elapsed :
+				     is_recorded(accounts, observation->time);
+	int64_t ran = (int64_t)((double)(reading->ran + reading->held) * share);
+
+	cpu_clock_count(account->clock, reading->ran);
+	accounts->unpaid += ran;
+	account->running += ran;
+	if (accounts->rules.counts_waits) {
+		int64_t missed = account->blocked - POLL_ALLOWANCE(accounts->rules.period);
+
+		/* Only the counters of a blocked thread are up to date. */
+		if (account->state == STATE_BLOCKED && missed > 0) {
+			account->blocked -= missed;
+			charge_missed_wait(accounts, account, STATE_BLOCKED, missed);
+		}
+		account->blocked += recorded - ran;
+
+		/* A wait for a CPU shows when it ends, and may have begun before the recording. */
+		int64_t waited = GREATER(LESSER(reading->waited, account->blocked), 0);
+
+		account->blocked -= waited;
+		account->runnable += waited;
+	}
+	account->state = reading->state;
+}
+
+void account_advance(struct accounts *accounts, struct account *account, int64_t time)
+{
+	if (!account->is_open)
+		return;
+	if (account->state == STATE_RUNNING && !accounts->rules.is_polled) {
+		enter(accounts, account, STATE_RUNNING, time);
+	} else if (account->waits_at_stack && !accounts->rules.holds_waits) {
+		enter(accounts, account, account->state, time);
+		charge_stack(accounts, account, account->state, take(&account->waiting));
+	}
+}
+
+void account_add_missed(struct accounts *accounts, struct account *account, enum gap_cause cause,
+			int64_t amount)
+{
+	accounts->unpaid += amount;
+	write_off(accounts, account, cause, amount);
+}
+
+static void end_interval(struct accounts *accounts, struct account *account, int64_t time)
+{
+	if (account->state == STATE_RUNNING && !accounts->rules.is_polled)
+		enter(accounts, account, STATE_RUNNING, time);
+	else
+		end_wait(accounts, account, time);
+}
+
+void account_lose_track(struct accounts *accounts, struct account *account, int64_t time)
+{
+	if (!account->is_open)
+		return;
+	end_interval(accounts, account, time);
+	account->state = STATE_UNKNOWN;
+}
+
+void account_close(struct accounts *accounts, struct account *account, int64_t time)
+{
+	if (!account->is_open)
+		return;
+
+	/* Passing the remainder on gives threads that live less than a period their counts. */
+	account->uncounted += take(&accounts->uncounted[GAP_NONE]);
+	end_interval(accounts, account, time);
+	account_settle(accounts, account, time, &(int64_t){ 0 });
+	if (accounts->rules.counts_waits) {
+		accounts->unpaid -= account->running;
+		charge_marker(accounts, account, GAP_UNSAMPLED, STATE_RUNNING, account->running);
+	} else {
+		write_off(accounts, account, GAP_UNSAMPLED, account->running);
+	}
+	for (size_t i = 0; account->pools && i < (size_t)2 * POOLS; i++)
+		charge_marker(accounts, account, GAP_SHORT_WAIT,
+			      i % 2 ? STATE_BLOCKED : STATE_RUNNABLE, account->pools[i]);
+	charge_missed_wait(accounts, account, STATE_RUNNABLE, account->runnable);
+	charge_missed_wait(accounts, account, STATE_BLOCKED, account->blocked);
+	accounts->uncounted[GAP_NONE] = take(&account->uncounted);
+	account->is_open = false;
+}

@@ -1,0 +1,104 @@
+/*
+ * The one account of each thread's time. Context switches or the scheduler's counters say how long
+ * the thread was running, runnable and blocked. Each stack is then charged for what it can be
+ * shown to have spent, and the rest goes to a marker. So the weights add up to the time.
+ */
+#pragma once
+
+#include "process/cpu_clock.h"
+
+struct account_rules {
+	int64_t period;		 /* 0 if it varies */
+	bool follows_threads;	 /* or else all weights are given */
+	bool counts_waits;	 /* wall mode */
+	bool is_polled;		 /* time comes from THREAD_CLOCK, and not from SWITCH */
+	bool hides_kernel;	 /* a timer that goes off in the kernel yields no sample */
+	bool has_process_clocks; /* a process that runs gets a PROCESS_CLOCK soon after */
+	bool pools_waits;	 /* the switches that have stacks are a fair share of all */
+	bool holds_waits;	 /* a wait is charged only at its end, when its waker is known */
+};
+
+struct charge {
+	enum gap_cause gap; /* GAP_NONE for the thread's last stack */
+	enum thread_state state;
+	int64_t weight;
+	uint64_t count;
+	bool is_estimated;
+};
+
+/* Set `clock` and zero the rest. Until it is opened, only a given weight is charged. */
+struct account {
+	struct cpu_clock *clock; /* of its process */
+	enum gap_cause stack;	 /* GAP_NONE if the last sample had a stack */
+	bool is_open;
+	bool waits_at_stack;	 /* the last sample shows where the present wait is */
+	enum thread_state state; /* STATE_UNKNOWN after switches have been lost */
+	int64_t since;		 /* up to when its time is entered below */
+	int64_t wait_start;
+	int64_t settled_at;
+	uint64_t cpus; /* a bit for each that it has run on: each has a timer of its own */
+
+	/* What has not been charged yet. */
+	int64_t running;
+	int64_t waiting;  /* in the present wait */
+	int64_t runnable; /* in earlier waits whose stacks are not known */
+	int64_t blocked;  /* likewise */
+	int64_t *pools;	  /* likewise, by their length; see `pools_waits` */
+
+	int64_t uncounted; /* weight that has not yet made up a period */
+};
+
+/* What all accounts share. Set the first four fields, and zero the rest. */
+struct accounts {
+	struct account_rules rules;
+	void (*charge)(struct accounts *accounts, struct account *account,
+		       const struct charge *charge);
+	int64_t start; /* time outside these is not charged */
+	int64_t end;
+
+	int64_t counted; /* all that the kernel's counter should show */
+	/*
+	 * Running time that no sample has been charged for. When related threads take turns on a
+	 * CPU, the kernel lets them swap timers, so that one gets the samples that another lacks.
+	 * Markers are therefore never charged more than this sum.
+	 */
+	int64_t unpaid;
+	int64_t surplus;     /* periods that were sampled in threads that had not run them */
+	int64_t lost_until;  /* samples */
+	int64_t blind_until; /* switches */
+	int64_t uncounted[GAP_CAUSE_COUNT];
+};
+
+void account_deinit(struct account *account);
+
+/* Begins to follow a thread. `state` may be a guess: the next switch or sample corrects it. */
+void account_open(struct account *account, int64_t time, enum thread_state state);
+
+/* Charges all that is left, since the thread or the recording has ended. */
+void account_close(struct accounts *accounts, struct account *account, int64_t time);
+
+/* Whether account_sample() would have any use for the stack of this SAMPLE. */
+bool account_wants_stack(const struct accounts *accounts, const struct account *account,
+			 const struct observation *observation);
+
+/* Each takes in one type of observation. The stack of a SAMPLE must be the thread's last by now. */
+void account_sample(struct accounts *accounts, struct account *account,
+		    const struct observation *observation);
+void account_switch(struct accounts *accounts, struct account *account,
+		    const struct observation *observation);
+void account_read_clock(struct accounts *accounts, struct account *account,
+			const struct observation *observation);
+
+/* Enters the time up to `time`, and charges a long wait as far as it has gone. */
+void account_advance(struct accounts *accounts, struct account *account, int64_t time);
+
+/* Charges the timer's missed samples, but for `*stolen`, which is lowered by what it explains. */
+void account_settle(struct accounts *accounts, struct account *account, int64_t time,
+		    int64_t *stolen);
+
+/* Charges a marker for running time that was in no account. */
+void account_add_missed(struct accounts *accounts, struct account *account, enum gap_cause cause,
+			int64_t amount);
+
+/* Switches have been lost from `time` on, so the thread may have done anything. */
+void account_lose_track(struct accounts *accounts, struct account *account, int64_t time);

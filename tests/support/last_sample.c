@@ -1,0 +1,31 @@
+#include "support/last_sample.h"
+
+#include <stdlib.h>
+
+static void keep(struct model_output *output, const struct sample *sample, enum gap_cause gap)
+{
+	struct last_sample *last = CONTAINER_OF(output, struct last_sample, output);
+
+	last->frames.count = 0;
+	for (size_t i = 0; i < sample->depth; i++)
+		*PUSH(&last->frames) = sample->frames[i];
+	last->sample = *sample;
+	last->sample.frames = last->frames.items;
+	last->calls++;
+	last->weights[gap] += sample->weight;
+}
+
+struct process_model *last_sample_model(struct last_sample *last, struct host *host,
+					struct account_rules rules)
+{
+	last_sample_deinit(last);
+	last->output.sample = keep;
+	return process_model_create(&(struct process_model_options){
+		.rules = rules, .host = host, .output = &last->output });
+}
+
+void last_sample_deinit(struct last_sample *last)
+{
+	free(last->frames.items);
+	*last = (struct last_sample){ 0 };
+}
