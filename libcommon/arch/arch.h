@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "arch/registers.h"
+#include "arch/instruction.h"
 
 /* From somebody else's numbers for the registers to ours. */
 struct register_map {
@@ -25,12 +25,23 @@ struct arch {
 	unsigned register_count;
 	uint64_t preserved_registers; /* a bit for each that a call leaves as it was */
 	struct register_map dwarf_registers;
+	unsigned dwarf_column_count; /* with those of the other registers that code may save */
 	struct register_map perf_registers;
 
-	unsigned red_zone; /* how many bytes below the stack pointer a function may use */
-	/* The bits of a saved return address that are the address. The others may be a signature.
+	unsigned exception_register; /* the first that hands an exception to its handler */
+
+	/* 8, or 0 where a call leaves the return address in the link register. */
+	unsigned call_push_size;
+	unsigned red_zone;	    /* how many bytes below the stack pointer a function may use */
+	uint64_t code_address_mask; /* the other bits of a return address may be a signature */
+
+	/*
+	 * Reads one instruction, but does not set its `next`. A write to a register other than the
+	 * stack pointer may be reported as OPERATION_OTHER.
 	 */
-	uint64_t code_address_mask;
+	struct instruction (*decode)(struct cursor *bytes);
+	unsigned instruction_alignment;
+	unsigned max_call_size;
 
 	const char *const *syscall_names; /* see arch_syscall_name() */
 	size_t syscall_count;
@@ -40,6 +51,11 @@ struct arch {
 
 extern const struct arch arch_x86_64;
 extern const struct arch arch_aarch64;
+
+static inline bool arch_has_link_register(const struct arch *arch)
+{
+	return arch->call_push_size == 0;
+}
 
 /* These return NULL for a processor whose stacks cannot be unwound. */
 const struct arch *arch_host(void);

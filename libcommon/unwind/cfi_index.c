@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
+#include "elf/debug_file.h"
 #include "elf/ranges.h"
 
 /* The one form of .eh_frame_hdr's table that linkers write: pairs of offsets from its start. */
@@ -21,6 +22,8 @@ struct cfi_index {
 	struct elf_file *elf;
 	struct indexed_section eh_frame;
 	struct indexed_section debug_frame;
+	struct indexed_section separate_debug_frame;
+	struct elf_file *debug_file;
 	uint8_t *header_block;
 	uint8_t *eh_frame_block;
 };
@@ -39,6 +42,8 @@ void cfi_index_destroy(struct cfi_index *index)
 		return;
 	range_map_deinit(&index->eh_frame.offsets);
 	range_map_deinit(&index->debug_frame.offsets);
+	range_map_deinit(&index->separate_debug_frame.offsets);
+	elf_file_destroy(index->debug_file);
 	free(index->header_block);
 	free(index->eh_frame_block);
 	free(index);
@@ -115,19 +120,28 @@ static void load_eh_frame(struct cfi_index *index)
 		index_entries(index->elf, indexed);
 }
 
-static void load_debug_frame(struct cfi_index *index)
+/* `file` is the binary or its debug file, or NULL. */
+static void load_debug_frame(const struct cfi_index *index, struct elf_file *file,
+			     struct indexed_section *indexed)
 {
-	struct elf_section *named = elf_find_section(index->elf, ".debug_frame");
-	struct indexed_section *indexed = &index->debug_frame;
+	struct elf_section *named = file ? elf_find_section(file, ".debug_frame") : NULL;
 
 	indexed->loaded = true;
 	indexed->section.is_debug_frame = true;
 	if (!named || named->size > CFI_MAX_SECTION_SIZE)
 		return;
-	AUTO(error) error = elf_section_load(index->elf, named, &indexed->section.bytes);
+	AUTO(error) error = elf_section_load(file, named, &indexed->section.bytes);
 
 	if (!error)
 		index_entries(index->elf, indexed);
+}
+
+static void load_separate_debug_frame(struct cfi_index *index)
+{
+	index->debug_file = debug_file_open(index->elf);
+	load_debug_frame(index, index->debug_file, &index->separate_debug_frame);
+	if (index->debug_file)
+		elf_file_close(index->debug_file);
 }
 
 /* Column 0 is a function's address and column 1 its FDE's. */
@@ -179,6 +193,10 @@ bool cfi_index_find(struct cfi_index *index, uint64_t address, struct fde *fde)
 	if (find_in(&index->eh_frame, address, fde))
 		return true;
 	if (!index->debug_frame.loaded)
-		load_debug_frame(index);
-	return find_in(&index->debug_frame, address, fde);
+		load_debug_frame(index, index->elf, &index->debug_frame);
+	if (index->debug_frame.section.bytes.start)
+		return find_in(&index->debug_frame, address, fde);
+	if (!index->separate_debug_frame.loaded)
+		load_separate_debug_frame(index);
+	return find_in(&index->separate_debug_frame, address, fde);
 }

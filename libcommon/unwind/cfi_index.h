@@ -1,4 +1,5 @@
-/* Finds the FDE for an address, in .eh_frame or else in .debug_frame. */
+/* Finds the FDE for an address, in .eh_frame, or else in the .debug_frame of a binary or its debug
+ * file. */
 #pragma once
 
 #include "elf/file.h"

@@ -16,6 +16,7 @@ enum {
 struct excerpt {
 	struct buffer bytes;
 	const struct register_map *columns;
+	unsigned column_count;
 	const struct fde *fde;
 	size_t initial_offset;
 	size_t instructions_offset;
@@ -156,8 +157,13 @@ static void reduce_row(const struct excerpt *excerpt, const Dwarf_Regtable3 *row
 		const Dwarf_Regtable_Entry3 *column =
 			&row->rt3_rules[number == REGISTER_PC ? fde->return_column : index];
 
+		if (number == REGISTER_LINK && !fde->signal_frame)
+			continue;
 		if (!column_is(column, DW_FRAME_SAME_VAL))
 			rule_add(rule, number, column_recipe(excerpt, column));
+		else if (number == REGISTER_PC && fde->return_column != index)
+			rule_add(rule, number,
+				 register_recipe(excerpt, (unsigned)fde->return_column, 0));
 	}
 }
 
@@ -173,6 +179,9 @@ static bool read_row(Dwarf_Debug handle, const struct excerpt *excerpt, uint64_t
 	Dwarf_Signed fde_count = 0;
 	Dwarf_Addr row_start = 0;
 	Dwarf_Error failure = NULL;
+
+	/* The default of older releases has no room for aarch64's vector registers. */
+	dwarf_set_frame_rule_table_size(handle, (Dwarf_Half)excerpt->column_count);
 	int status = dwarf_get_fde_list(handle, &cies, &cie_count, &fdes, &fde_count, &failure);
 
 	if (status == DW_DLV_OK) {
@@ -192,7 +201,8 @@ static bool read_row(Dwarf_Debug handle, const struct excerpt *excerpt, uint64_t
 bool cfi_row_rule(const struct arch *arch, const struct fde *fde, uint64_t address,
 		  struct unwind_rule *rule, uint64_t *row_start)
 {
-	SCOPED(excerpt) excerpt = { .columns = &arch->dwarf_registers };
+	SCOPED(excerpt) excerpt = { .columns = &arch->dwarf_registers,
+				    .column_count = arch->dwarf_column_count };
 	AUTO(libdwarf_session) session = NULL;
 
 	if (fde->return_column >= arch->dwarf_registers.count ||

@@ -62,3 +62,35 @@ size_t code_size(const struct code *code)
 {
 	return code->pages.count * sizeof(struct code_page);
 }
+
+struct instruction instruction_decode(struct code *code, uint64_t address)
+{
+	struct cursor rest = code_at(code, address);
+	size_t left = cursor_left(&rest);
+	struct cursor bytes = cursor_slice(&rest, left < CODE_LOOKAHEAD ? left : CODE_LOOKAHEAD);
+	struct instruction instruction = code->arch->decode(&bytes);
+
+	instruction.next = address + (bytes.failed ? code->arch->instruction_alignment :
+						     cursor_offset(&bytes));
+	return instruction;
+}
+
+static bool is_call_of_size(struct code *code, uint64_t end, unsigned size)
+{
+	struct instruction instruction = instruction_decode(code, end - size);
+
+	return instruction.operation == OPERATION_CALL && instruction.next == end;
+}
+
+bool instruction_follows_call(struct code *code, uint64_t address)
+{
+	unsigned step = code->arch->instruction_alignment;
+
+	if (address % step)
+		return false;
+	/* The longer forms are the commoner. */
+	for (unsigned size = code->arch->max_call_size; size > 1; size -= step)
+		if (is_call_of_size(code, address, size))
+			return true;
+	return false;
+}

@@ -1,12 +1,16 @@
-/* Frames that the ABI, the kernel or a runtime lays out, with no call frame information. */
+/* Frames that the ABI, the kernel or a C library lays out, with no call frame information. */
 #pragma once
 
 #include "base/buffer.h"
 #include "unwind/code.h"
 #include "unwind/rule.h"
 
-/* For a frame that keeps a frame pointer. */
-const struct unwind_rule *idiom_frame_pointer(void);
+/*
+ * For a frame whose frame pointer leads to a record of the caller's frame pointer and the return
+ * address. On aarch64 the record may be anywhere in the frame, so the stack pointer that this gives
+ * is only a lower bound.
+ */
+const struct unwind_rule *idiom_frame_pointer(const struct arch *arch);
 
 /*
  * Recognises code that is returned to though it made no call: the way back from a signal handler,
@@ -14,18 +18,15 @@ const struct unwind_rule *idiom_frame_pointer(void);
  */
 bool idiom_trampoline(struct code *code, uint64_t address, struct unwind_rule *rule);
 
-/* Whether a program or a thread starts with this code. `in_call` marks a return address. */
-bool idiom_is_root(struct code *code, uint64_t address, bool in_call);
-
-/* Whether the code that leads up to `address` has just moved to another stack. */
-bool idiom_switches_stacks(struct code *code, uint64_t address);
+/* Recognises the start of a program or a thread, and a linker's stubs. */
+bool idiom_rule(struct code *code, uint64_t address, bool in_call, struct unwind_rule *rule);
 
 /*
- * OpenSSL's SHA-2 lets its stack pointer slide down an aligned block, and keeps the old one just
- * below it, where no copy reaches. If the function at `start` is of that kind, this appends a DWARF
- * expression that finds the canonical frame address from the slot where its prologue put it.
+ * If `cfa`, from the call frame information of the function at `start`, leads where no copy of the
+ * stack reaches, this may append a DWARF expression that finds the same address another way.
  */
-bool idiom_sliding_frame(struct code *code, uint64_t start, struct buffer *expression);
+bool idiom_replace_cfa(struct code *code, uint64_t start, const struct recipe *cfa,
+		       struct buffer *expression);
 
 /*
  * If `sp` is on an alternate signal stack, the stack pointer that the signal interrupted; else 0.
@@ -33,3 +34,31 @@ bool idiom_sliding_frame(struct code *code, uint64_t start, struct buffer *expre
  */
 uint64_t idiom_interrupted_stack(const struct arch *arch, const struct stack_copy *copy,
 				 uint64_t sp);
+
+/* What the folder of each processor provides. */
+struct idioms {
+	const struct unwind_rule *frame_pointer;
+
+	/* At the trampoline, the kernel's ucontext_t is this far above the stack pointer. */
+	uint32_t context_offset;
+	uint32_t context_registers_offset;     /* of the general registers in a ucontext_t */
+	struct register_map context_registers; /* their order */
+	uint32_t context_sp_offset;	       /* of the stack pointer in a ucontext_t */
+	/* Whether the ucontext_t at `address` has the floating-point state that the kernel saves.
+	 */
+	bool (*has_float_state)(struct cursor context, uint64_t address);
+
+	bool (*is_sigreturn)(struct code *code, uint64_t address);
+	/* What a function that was given to makecontext() returns to. */
+	bool (*is_context_start)(struct code *code, uint64_t address);
+	/* What a function that was given to clone() returns to. */
+	bool (*is_thread_exit)(struct code *code, uint64_t address);
+
+	/* These may be NULL. */
+	bool (*stub_rule)(struct code *code, uint64_t address, struct unwind_rule *rule);
+	bool (*replace_cfa)(struct code *code, uint64_t start, const struct recipe *cfa,
+			    struct buffer *expression);
+};
+
+extern const struct idioms x86_64_idioms;
+extern const struct idioms aarch64_idioms;

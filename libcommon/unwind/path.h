@@ -1,10 +1,9 @@
 /* What one path through some code does to the registers, in terms of their values at its start. */
 #pragma once
 
-#include "unwind/instruction.h"
 #include "unwind/rule.h"
 
-enum { PATH_MAX_SLOTS = 12 };
+enum { PATH_MAX_SLOTS = 14 };
 
 /* As a recipe, from the registers at the start of the path. */
 struct term {
@@ -21,11 +20,12 @@ struct slot {
 };
 
 struct path {
+	const struct arch *arch;
 	uint64_t address; /* of the next instruction */
 	struct term registers[REGISTER_COUNT];
 	struct slot slots[PATH_MAX_SLOTS];
 	size_t slot_count;
-	/* The stack pointer where the path last may have run on into another function. */
+	/* The stack pointer at the last call or computed jump, which may have left the function. */
 	struct term doubtful_sp;
 	struct term pushed; /* the value, if the last change to the stack pointer was a push */
 	bool has_pushed;
@@ -43,13 +43,20 @@ static inline bool term_equal(struct term first, struct term second)
 	       first.addend == second.addend && first.offset == second.offset;
 }
 
-struct path path_begin(uint64_t address);
+struct path path_begin(const struct arch *arch, uint64_t address);
+
+/* Forgets what a call that has just returned may have changed. */
+void path_return_from_call(struct path *path);
 
 /* Moves on to the instruction after this one. Jumps are the caller's to follow. */
 void path_execute(struct path *path, const struct instruction *instruction);
 
 /* The rule for the start of a path that has come to a return. */
 bool path_rule_from_return(const struct path *path, struct unwind_rule *rule);
+
+/* Whether the frame pointer leads to its own saved value, if the path began at a function's entry.
+ */
+bool path_has_frame_record(const struct path *path);
 
 /* Whether the stack is as it must be for a call, if the path began at the entry of a function. */
 bool path_may_call(const struct path *path);

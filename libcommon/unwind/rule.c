@@ -6,6 +6,31 @@
 /* How far below the stack pointer an epilogue may leave the slots of restored registers. */
 enum { MAX_POPPED_SIZE = 128 };
 
+const struct recipe *rule_find(const struct unwind_rule *rule, unsigned number)
+{
+	for (unsigned i = 0; i < rule->count; i++)
+		if (rule->recipes[i].number == number)
+			return &rule->recipes[i];
+	return NULL;
+}
+
+static bool recipe_equal(const struct recipe *first, const struct recipe *second)
+{
+	return first->kind == second->kind && first->number == second->number &&
+	       first->base == second->base && first->offset == second->offset &&
+	       first->expression == second->expression;
+}
+
+bool rule_equal(const struct unwind_rule *first, const struct unwind_rule *second)
+{
+	if (first->kind != second->kind || first->count != second->count)
+		return false;
+	for (unsigned i = 0; i < first->count; i++)
+		if (!recipe_equal(&first->recipes[i], &second->recipes[i]))
+			return false;
+	return recipe_equal(&first->cfa, &second->cfa);
+}
+
 static uint64_t hash_recipe(uint64_t hash, const struct recipe *recipe)
 {
 	uint64_t fields = (uint64_t)recipe->expression_size << 24 | (uint64_t)recipe->base << 16 |
@@ -95,6 +120,7 @@ bool rule_apply(const struct arch *arch, const struct unwind_rule *rule,
 	memcpy(caller, frame,
 	       offsetof(struct registers, values) + arch->register_count * sizeof(uint64_t));
 	registers_forget(caller, REGISTER_PC);
+	registers_forget(caller, REGISTER_LINK);
 	registers_set(caller, REGISTER_SP, cfa);
 	for (unsigned i = 0; i < rule->count; i++)
 		recover(arch, &rule->recipes[i], frame, stack, cfa, caller);

@@ -35,7 +35,8 @@ enum rule_kind {
 
 /*
  * Registers without a recipe keep their values. That is wrong for those that a call may change, but
- * a caller's rule uses one only where it knows better, as hand-written assembly does.
+ * a caller's rule uses one only where it knows better, as hand-written assembly does. Only the link
+ * register is always lost by a call.
  */
 struct unwind_rule {
 	enum rule_kind kind;
@@ -61,7 +62,27 @@ static inline void rule_add(struct unwind_rule *rule, unsigned number, struct re
 	rule->recipes[rule->count++] = recipe;
 }
 
-/* Equal for equal rules. */
+/* For a place from which the caller is known to be out of reach. */
+#define RULE_THAT_FAILS ((struct unwind_rule){ .cfa.kind = RECIPE_UNKNOWN })
+
+enum rule_source {
+	RULE_FROM_NOWHERE, /* only a frame pointer can help */
+	RULE_FROM_CFI,
+	RULE_FROM_GO_TABLE,
+	RULE_FROM_IDIOM,
+	RULE_FROM_CODE, /* see trace.h */
+};
+
+/* How many of its bytes are in use. */
+static inline size_t rule_size(const struct unwind_rule *rule)
+{
+	return offsetof(struct unwind_rule, recipes) + rule->count * sizeof(struct recipe);
+}
+
+/* The recipe for a register, or NULL if it keeps its value. */
+const struct recipe *rule_find(const struct unwind_rule *rule, unsigned number);
+
+bool rule_equal(const struct unwind_rule *first, const struct unwind_rule *second);
 uint64_t rule_hash(const struct unwind_rule *rule);
 
 /* Returns false if the caller's stack pointer or program counter cannot be had. */

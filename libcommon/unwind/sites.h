@@ -4,24 +4,17 @@
 #include "elf/file.h"
 #include "unwind/rule.h"
 
-enum rule_source {
-	RULE_FROM_NOWHERE, /* only a frame pointer can help */
-	RULE_FROM_CFI,
-	RULE_FROM_IDIOM,
-	RULE_FROM_CODE, /* see trace.h */
-};
-
 /* An address, as either an instruction that was interrupted or a return address. */
 struct site {
 	const struct unwind_rule *rule; /* NULL with RULE_FROM_NOWHERE */
 	uint64_t address;		/* link-time */
-	uint64_t function_start;	/* from the FDE, or 0 */
+	uint64_t function_start;	/* from the FDE or Go's table, or 0 */
 	uint8_t source;			/* enum rule_source */
 	bool in_call;			/* the function is in the call before `address` */
-	bool planted; /* a return address that no call has pushed; then in_call is false */
+	bool planted;	    /* a return address that no call has pushed; then in_call is false */
+	bool takes_returns; /* it follows a call, or is planted; set for return addresses */
 
 	/* Private: what has been worked out on demand. */
-	uint8_t follows_call;
 	uint8_t has_frame_size;
 	int32_t frame_size;
 
@@ -37,9 +30,6 @@ DEFINE_AUTO(site_table);
 
 /* Never NULL. Sites are valid until the table is cleared. */
 struct site *site_table_find(struct site_table *table, uint64_t address, bool is_return_address);
-
-/* Whether the site's address is one that a function can return to. */
-bool site_takes_returns(struct site_table *table, struct site *site);
 
 /* Sets how far the frame pointer is above the stack pointer there, if that is a constant. */
 bool site_frame_size(struct site_table *table, struct site *site, int32_t *frame_size);

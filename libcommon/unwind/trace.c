@@ -10,20 +10,27 @@ enum {
 	ENTRY_SEARCH_SIZE = 8192, /* how far back a function may begin */
 	ENTRY_CANDIDATES = 32,
 	BODY_SEARCH_SIZE = 2048, /* how far ahead it is followed */
+	MAX_SWITCH_INSTRUCTIONS = 32,
 };
 
-/* Visits each instruction between `low` and `high` once, by the path with the fewest turns. */
+struct path_queue {
+	struct path *items;
+	size_t count;
+	size_t capacity;
+	size_t taken;
+};
+
+/*
+ * Visits each instruction between `low` and `high` once. Paths with few calls and few jumps come
+ * first, since what follows a call that never returns belongs to some other path.
+ */
 struct search {
 	struct code *code;
 	uint64_t low;
 	uint64_t high;
 	unsigned budget;
-	struct {
-		struct path *items;
-		size_t count;
-		size_t capacity;
-	} waiting;
-	size_t taken;	      /* of those */
+	struct path_queue after_jumps;
+	struct path_queue after_calls;
 	struct table visited; /* from an instruction's address to the next one's */
 	bool on_path;
 	struct path path;		/* about to execute... */
@@ -32,13 +39,14 @@ struct search {
 
 static void search_deinit(struct search *search)
 {
-	free(search->waiting.items);
+	free(search->after_jumps.items);
+	free(search->after_calls.items);
 	table_deinit(&search->visited);
 }
 
 static void search_add(struct search *search, const struct path *path, uint64_t address)
 {
-	struct path *added = PUSH(&search->waiting);
+	struct path *added = PUSH(&search->after_jumps);
 
 	*added = *path;
 	added->address = address;
@@ -52,9 +60,8 @@ static void execute(struct search *search)
 	path_execute(&search->path, instruction);
 	if (operation == OPERATION_BRANCH || operation == OPERATION_JUMP)
 		search_add(search, &search->path, instruction_destination(instruction));
-	/* What follows a call waits its turn: a path without calls cannot be led astray by one. */
 	if (operation == OPERATION_CALL)
-		search_add(search, &search->path, instruction->next);
+		*PUSH(&search->after_calls) = search->path;
 	search->on_path = operation != OPERATION_CALL && instruction_falls_through(instruction);
 }
 
@@ -64,16 +71,26 @@ static bool is_unvisited(const struct search *search, uint64_t address)
 	       !table_get_number(&search->visited, address);
 }
 
+static bool take_path(struct path_queue *queue, struct path *path)
+{
+	if (queue->taken == queue->count) {
+		queue->taken = queue->count = 0;
+		return false;
+	}
+	*path = queue->items[queue->taken++];
+	return true;
+}
+
 /* Moves to another instruction. Returns false when there is none, or the budget is spent. */
 static bool search_next(struct search *search)
 {
 	if (search->on_path)
 		execute(search);
 	while (!search->on_path || !is_unvisited(search, search->path.address)) {
-		search->on_path = search->taken < search->waiting.count;
+		search->on_path = take_path(&search->after_jumps, &search->path) ||
+				  take_path(&search->after_calls, &search->path);
 		if (!search->on_path)
 			return false;
-		search->path = search->waiting.items[search->taken++];
 	}
 	if (!search->budget)
 		return false;
@@ -119,10 +136,10 @@ static bool trace_to_return(struct code *code, uint64_t address, bool in_call,
 			    struct unwind_rule *rule, struct path *frameless)
 {
 	SCOPED(search) search = { .code = code, .high = UINT64_MAX, .budget = RETURN_BUDGET };
-	struct path start = path_begin(address);
+	struct path start = path_begin(code->arch, address);
 
 	if (in_call)
-		start.doubtful_sp = start.registers[REGISTER_SP];
+		path_return_from_call(&start);
 	search_add(&search, &start, address);
 	while (search_next(&search)) {
 		if (is_exit(&search) && path_rule_from_return(&search.path, rule))
@@ -189,7 +206,7 @@ static bool find_case(const struct search *search, uint64_t *address)
 static void survey_function(struct code *code, uint64_t start, uint64_t end, struct survey *survey)
 {
 	SCOPED(search) search = { .code = code, .low = start, .high = end };
-	struct path path = path_begin(start);
+	struct path path = path_begin(code->arch, start);
 	uint64_t address = start;
 
 	search.budget = FUNCTION_BUDGET;
@@ -201,13 +218,22 @@ static void survey_function(struct code *code, uint64_t start, uint64_t end, str
 	survey->frame_varies |= !search.budget;
 }
 
+static bool is_push(const struct instruction *instruction)
+{
+	return instruction->operation == OPERATION_PUSH ||
+	       (instruction->operation == OPERATION_STORE && instruction->target == REGISTER_SP &&
+		instruction->writeback < 0);
+}
+
 /*
  * Decodes the code before `address` in a line, which falls into step within a few instructions.
  * Keeps the last places where a function could begin in the ring `entries`, and counts them all.
  */
 static size_t find_entries(struct code *code, uint64_t address, uint64_t entries[ENTRY_CANDIDATES])
 {
-	uint64_t place = address < ENTRY_SEARCH_SIZE ? 0 : address - ENTRY_SEARCH_SIZE;
+	unsigned step = code->arch->instruction_alignment;
+	uint64_t place =
+		address < ENTRY_SEARCH_SIZE ? 0 : (address - ENTRY_SEARCH_SIZE) / step * step;
 	bool after_end = true;
 	bool after_call = false;
 	size_t count = 0;
@@ -218,13 +244,13 @@ static size_t find_entries(struct code *code, uint64_t address, uint64_t entries
 		struct cursor bytes = code_at(code, place);
 
 		/* Linkers fill the gaps between sections with zeros. */
-		if (after_end && cursor_u8(&bytes) == 0) {
-			place++;
+		if (after_end && cursor_fixed(&bytes, step) == 0) {
+			place += step;
 			continue;
 		}
 		if (operation != OPERATION_PADDING) {
 			if (operation != OPERATION_TRAP &&
-			    (after_end || (after_call && operation == OPERATION_PUSH)))
+			    (after_end || (after_call && is_push(&instruction))))
 				entries[count++ % ENTRY_CANDIDATES] = place;
 			after_end = !instruction_falls_through(&instruction);
 			after_call = operation == OPERATION_CALL;
@@ -268,8 +294,74 @@ bool trace_rule(struct code *code, uint64_t address, bool in_call, struct unwind
 	    trace_from_entry(code, address, in_call, rule))
 		return true;
 	if (frameless.address && !path_rule_from_return(&frameless, rule))
-		*rule = (struct unwind_rule){ .cfa.kind = RECIPE_UNKNOWN };
+		*rule = RULE_THAT_FAILS;
 	return frameless.address;
+}
+
+/* Returns whether the survey has arrived at its goal. */
+static bool survey_known_function(struct code *code, uint64_t start, uint64_t size,
+				  struct survey *survey)
+{
+	if (size > UINT64_C(8) * FUNCTION_BUDGET)
+		return false;
+	/* A last call that never returns has its return address just past the function. */
+	survey_function(code, start, start + size + (survey->goal == start + size), survey);
+	return survey->arrived;
+}
+
+bool trace_function_rule(struct code *code, uint64_t start, uint64_t size, uint64_t address,
+			 struct unwind_rule *rule)
+{
+	struct survey survey = { .goal = address };
+
+	if (!survey_known_function(code, start, size, &survey))
+		return false;
+	/* Another path to the same place may have called alloca(). */
+	if (survey.frame_varies && path_has_frame_record(&survey.arrival))
+		survey.arrival.registers[REGISTER_SP].kind = RECIPE_UNKNOWN;
+	if (!path_rule_from_entry(&survey.arrival, rule))
+		*rule = RULE_THAT_FAILS;
+	return true;
+}
+
+bool trace_is_leaving_stack(struct code *code, uint64_t address)
+{
+	struct path path = path_begin(code->arch, address);
+
+	for (int i = 0; i < MAX_SWITCH_INSTRUCTIONS; i++) {
+		struct instruction instruction = instruction_decode(code, path.address);
+		struct term sp = path.registers[REGISTER_SP];
+		bool is_derived = sp.kind == RECIPE_VALUE &&
+				  (sp.base == REGISTER_SP || sp.base == REGISTER_FP);
+
+		if (instruction.operation == OPERATION_RETURN ||
+		    instruction.operation == OPERATION_COMPUTED_JUMP)
+			return !is_derived;
+		if (instruction.operation >= OPERATION_SYSTEM_CALL)
+			return false;
+		path_execute(&path, &instruction);
+	}
+	return false;
+}
+
+/* After that call there is only one more, to a hook for debuggers, and then the stack is replaced.
+ */
+bool trace_is_delivering_exception(struct code *code, uint64_t start, uint64_t size,
+				   uint64_t address)
+{
+	SCOPED(search) search = {
+		.code = code, .low = start, .high = start + size, .budget = RETURN_BUDGET
+	};
+	struct path path = path_begin(code->arch, address);
+	unsigned calls = 0;
+	bool replaces_stack = false;
+
+	search_add(&search, &path, address);
+	while (calls <= 1 && search_next(&search)) {
+		calls += search.instruction.operation == OPERATION_CALL;
+		replaces_stack |= search.path.registers[REGISTER_SP].kind == RECIPE_UNKNOWN;
+	}
+	return calls <= 1 && replaces_stack;
 }
 
 bool trace_frame_size(struct code *code, uint64_t start, uint64_t size, uint64_t address,
@@ -277,16 +369,13 @@ bool trace_frame_size(struct code *code, uint64_t start, uint64_t size, uint64_t
 {
 	struct survey survey = { .goal = address };
 
-	if (size > UINT64_C(8) * FUNCTION_BUDGET)
+	if (!survey_known_function(code, start, size, &survey))
 		return false;
-	/* A last call that never returns has its return address just past the function. */
-	survey_function(code, start, start + size + (address == start + size), &survey);
 	struct term sp = survey.arrival.registers[REGISTER_SP];
 	struct term fp = survey.arrival.registers[REGISTER_FP];
 
-	if (!survey.arrived || survey.frame_varies || fp.kind != RECIPE_VALUE ||
-	    fp.base != REGISTER_SP || sp.base != REGISTER_SP || fp.offset >= 0 ||
-	    fp.offset < sp.offset)
+	if (survey.frame_varies || fp.kind != RECIPE_VALUE || fp.base != REGISTER_SP ||
+	    sp.base != REGISTER_SP || fp.offset >= 0 || fp.offset < sp.offset)
 		return false;
 	*frame_size = fp.offset - sp.offset;
 	return true;

@@ -18,6 +18,23 @@
 bool trace_rule(struct code *code, uint64_t address, bool in_call, struct unwind_rule *rule);
 
 /*
+ * Follows the function of `size` bytes from its entry at `start`. Returns false if that does not
+ * reach `address`. Where the stack pointer has been lost on the way, the rule always fails.
+ */
+bool trace_function_rule(struct code *code, uint64_t start, uint64_t size, uint64_t address,
+			 struct unwind_rule *rule);
+
+/* Whether the code from `address` on runs straight to replacing the stack with another. */
+bool trace_is_leaving_stack(struct code *code, uint64_t address);
+
+/*
+ * For a function of libgcc that ends with __builtin_eh_return(): whether it is in, or past, the
+ * call that overwrites its saved registers with those of the handler.
+ */
+bool trace_is_delivering_exception(struct code *code, uint64_t start, uint64_t size,
+				   uint64_t address);
+
+/*
  * Sets how far the frame pointer is above the stack pointer at `address`, in the function of `size`
  * bytes at `start`. Returns false if that is not a constant, as after alloca().
  */

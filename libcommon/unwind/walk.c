@@ -11,6 +11,7 @@ struct walker {
 	struct stack *stack;
 	struct registers *registers; /* of the last frame */
 	struct registers *caller;    /* room for those of the next */
+	bool sp_is_bound;	     /* the last frame's real stack pointer may be higher */
 };
 
 static struct walked_frame *last_frame(const struct walker *walker)
@@ -47,8 +48,8 @@ static bool is_progress(const struct walked_frame *frame, const struct registers
 	       (registers_sp(caller) == frame->sp && !frame->in_call);
 }
 
-/* Adds the frame of walker->caller. Unless that is `certain`, its return address is checked. */
-static inline bool add_caller(struct walker *walker, bool in_call, bool certain)
+/* Adds the frame of walker->caller, if a function can return to it. */
+static inline bool add_caller(struct walker *walker, bool in_call)
 {
 	struct walked_frame *frame = last_frame(walker);
 	struct walked_frame *next = frame + 1;
@@ -57,20 +58,21 @@ static inline bool add_caller(struct walker *walker, bool in_call, bool certain)
 	if ((in_call && !is_progress(frame, caller)) ||
 	    !describe_frame(walker, caller, in_call, next))
 		return false;
-	if (in_call && !certain && next->site && !site_takes_returns(next->place.table, next->site))
+	if (in_call && next->site && !next->site->takes_returns)
 		return false;
 	caller->values[REGISTER_PC] = next->pc;
 	walker->caller = walker->registers;
 	walker->registers = caller;
+	walker->sp_is_bound = false;
 	walker->walk->depth++;
 	return true;
 }
 
-static bool step_by(struct walker *walker, const struct unwind_rule *rule, bool certain)
+static bool step_by(struct walker *walker, const struct unwind_rule *rule)
 {
 	return rule_apply(walker->walk->arch, rule, walker->registers, walker->stack,
 			  walker->caller) &&
-	       add_caller(walker, rule->kind == RULE_CALL, certain);
+	       add_caller(walker, rule->kind == RULE_CALL);
 }
 
 static enum hook_step step_by_hook(struct walker *walker)
@@ -79,12 +81,11 @@ static enum hook_step step_by_hook(struct walker *walker)
 
 	if (!walk->hook)
 		return HOOK_DECLINED;
-	walker->caller->known = 0;
 	enum hook_step step = walk->hook->step(walk->hook, walk, walker->registers, walker->stack,
 					       walker->caller);
 
 	last_frame(walker)->stepped_by_hook = step != HOOK_DECLINED;
-	return step == HOOK_STEPPED && !add_caller(walker, true, false) ? HOOK_FAILED : step;
+	return step == HOOK_STEPPED && !add_caller(walker, true) ? HOOK_FAILED : step;
 }
 
 static bool resume_by_hook(struct walker *walker)
@@ -94,25 +95,34 @@ static bool resume_by_hook(struct walker *walker)
 	walker->caller->known = 0;
 	if (!walk->hook || !walk->hook->resume ||
 	    !walk->hook->resume(walk->hook, walk, walker->stack, walker->caller) ||
-	    !add_caller(walker, true, false))
+	    !add_caller(walker, true))
 		return false;
 	last_frame(walker)->follows_gap = true;
 	return true;
 }
 
-static bool step_by_frame_pointer(struct walker *walker)
-{
-	const struct registers *registers = walker->registers;
-
-	return registers_have(registers, REGISTER_FP) &&
-	       registers->values[REGISTER_FP] >= registers_sp(registers) &&
-	       registers->values[REGISTER_FP] % sizeof(uint64_t) == 0 &&
-	       step_by(walker, idiom_frame_pointer(), false);
-}
-
-static bool keeps_frame_pointer(const struct unwind_rule *rule)
+static bool needs_frame_pointer(const struct unwind_rule *rule)
 {
 	return rule->cfa.kind == RECIPE_VALUE && rule->cfa.base == REGISTER_FP;
+}
+
+/* On aarch64, gcc describes a frame by the stack pointer even where it keeps a frame pointer. */
+static bool keeps_frame_pointer(const struct arch *arch, const struct unwind_rule *rule)
+{
+	return needs_frame_pointer(rule) ||
+	       (arch_has_link_register(arch) && rule_find(rule, REGISTER_FP));
+}
+
+static bool step_by_frame_pointer(struct walker *walker)
+{
+	const struct arch *arch = walker->walk->arch;
+	uint64_t fp = registers_fp(walker->registers);
+
+	if (fp < registers_sp(walker->registers) || fp % sizeof(uint64_t) ||
+	    !step_by(walker, idiom_frame_pointer(arch)))
+		return false;
+	walker->sp_is_bound = arch_has_link_register(arch);
+	return true;
 }
 
 /* The kernel does not show a blocked thread's frame pointer, but the prologue tells where it is. */
@@ -127,16 +137,50 @@ static bool recover_frame_pointer(struct walker *walker)
 	return true;
 }
 
+/* The reverse, after a step by the frame pointer that gave no exact stack pointer. */
+static bool recover_stack_pointer(struct walker *walker)
+{
+	struct walked_frame *frame = last_frame(walker);
+	int32_t frame_size;
+
+	if (!site_frame_size(frame->place.table, frame->site, &frame_size) ||
+	    frame->fp < frame->sp + (uint64_t)frame_size)
+		return false;
+	frame->sp = frame->fp - (uint64_t)frame_size;
+	registers_set(walker->registers, REGISTER_SP, frame->sp);
+	return true;
+}
+
 static bool step_by_any_method(struct walker *walker)
 {
 	const struct site *site = last_frame(walker)->site;
 
 	if (!site || !site->rule)
 		return step_by_frame_pointer(walker);
-	if (keeps_frame_pointer(site->rule) && !registers_have(walker->registers, REGISTER_FP))
-		return recover_frame_pointer(walker) && step_by(walker, site->rule, false);
-	return step_by(walker, site->rule,
-		       site->source != RULE_FROM_CODE && !walker->stack->needed_second);
+	if (needs_frame_pointer(site->rule)) {
+		if (!registers_have(walker->registers, REGISTER_FP) &&
+		    !recover_frame_pointer(walker))
+			return false;
+	} else if (walker->sp_is_bound && !recover_stack_pointer(walker)) {
+		return site->source != RULE_FROM_CFI &&
+		       keeps_frame_pointer(walker->walk->arch, site->rule) &&
+		       step_by_frame_pointer(walker);
+	}
+	return step_by(walker, site->rule);
+}
+
+/*
+ * With a link register, musl starts a program by clearing it and the frame pointer, and jumping.
+ * To be called after a step has failed.
+ */
+static bool has_null_caller(const struct walker *walker)
+{
+	const struct registers *caller = walker->caller;
+
+	return arch_has_link_register(walker->walk->arch) && last_frame(walker)->site &&
+	       last_frame(walker)->site->rule && registers_have(caller, REGISTER_PC) &&
+	       registers_have(caller, REGISTER_FP) && !registers_fp(caller) &&
+	       !(registers_pc(caller) & walker->walk->arch->code_address_mask);
 }
 
 static bool is_at_root(const struct walker *walker)
@@ -155,7 +199,7 @@ static bool breaks_chain(const struct walker *walker)
 	const struct walked_frame *frame = last_frame(walker);
 
 	return frame->in_call && frame->site && frame->site->source == RULE_FROM_CFI &&
-	       !keeps_frame_pointer(frame->site->rule);
+	       !keeps_frame_pointer(walker->walk->arch, frame->site->rule);
 }
 
 static enum walk_end explain_halt(const struct walker *walker)
@@ -164,7 +208,7 @@ static enum walk_end explain_halt(const struct walker *walker)
 
 	if (walker->stack->missed)
 		return WALK_OUT_OF_STACK;
-	if (site && site->rule && keeps_frame_pointer(site->rule) &&
+	if (site && site->rule && needs_frame_pointer(site->rule) &&
 	    !registers_have(walker->registers, REGISTER_FP))
 		return WALK_NO_FRAME_POINTER;
 	return WALK_OUT_OF_RULES;
@@ -179,12 +223,15 @@ static enum walk_end walk_on(struct walker *walker, size_t limit, bool chain_onl
 		if (walker->walk->depth >= limit)
 			return WALK_TOO_DEEP;
 		walker->stack->missed = 0;
+		walker->caller->known = 0;
 		enum hook_step step = step_by_hook(walker);
 
 		if (step == HOOK_AT_ROOT)
 			break;
 		if (step == HOOK_STEPPED || (step == HOOK_DECLINED && step_by_any_method(walker)))
 			continue;
+		if (step == HOOK_DECLINED && has_null_caller(walker))
+			break;
 		enum walk_end end = explain_halt(walker);
 
 		if (!resume_by_hook(walker))
@@ -201,7 +248,8 @@ static bool cross_startup_frames(struct walker *walker)
 	const struct site *callee = depth > 1 ? walk->frames[depth - 2].site : NULL;
 
 	if (depth < 2 || depth + MAX_STARTUP_FRAMES > walk->capacity ||
-	    (callee && callee->source == RULE_FROM_CFI && !keeps_frame_pointer(callee->rule)))
+	    (callee && callee->source == RULE_FROM_CFI &&
+	     !keeps_frame_pointer(walk->arch, callee->rule)))
 		return false;
 	if (walk_on(walker, depth + MAX_STARTUP_FRAMES - 1, false) == WALK_AT_ROOT)
 		return true;
@@ -209,28 +257,11 @@ static bool cross_startup_frames(struct walker *walker)
 	return false;
 }
 
-/*
- * Call frame information is trusted while it leads on. If it does not lead to the root, it may have
- * gone wrong some frames earlier, as it does for a moment while an exception is thrown.
- */
-static void drop_false_callers(struct walk *walk)
-{
-	for (size_t i = 1; i < walk->depth; i++) {
-		const struct walked_frame *frame = &walk->frames[i];
-
-		if (frame->in_call && frame->site &&
-		    !site_takes_returns(frame->place.table, frame->site)) {
-			walk->depth = i;
-			walk->end = WALK_OUT_OF_RULES;
-		}
-	}
-}
-
 void walk_stack(struct walk *walk, struct code_map *map, const struct registers *registers,
 		struct stack *stack)
 {
 	struct registers sets[2] = { *registers };
-	struct walker walker = { walk, map, stack, &sets[0], &sets[1] };
+	struct walker walker = { walk, map, stack, &sets[0], &sets[1], false };
 	bool chain_only = walk->method == UNWIND_FRAME_POINTERS;
 
 	walk->depth = 0;
@@ -243,8 +274,6 @@ void walk_stack(struct walk *walk, struct code_map *map, const struct registers 
 					 walk_on(&walker, walk->capacity, chain_only);
 	if (chain_only && walk->end == WALK_OUT_OF_RULES && cross_startup_frames(&walker))
 		walk->end = WALK_AT_ROOT;
-	if (walk->end != WALK_AT_ROOT)
-		drop_false_callers(walk);
 }
 
 void walk_chain(struct walk *walk, struct code_map *map, const uint64_t *addresses, size_t count)

@@ -9,3 +9,5 @@ enum { X86_64_SYSCALL_COUNT = 336 };
 
 extern const char *const x86_64_syscall_names[X86_64_SYSCALL_COUNT];
 extern const struct ptrace_operations x86_64_ptrace;
+
+struct instruction x86_64_decode(struct cursor *bytes);

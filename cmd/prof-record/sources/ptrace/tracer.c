@@ -324,6 +324,6 @@ void tracer_tidy(struct tracer *tracer)
 
 		if (!is_own_child((int32_t)table_get_number(&tracer->awaited, (uint32_t)tid), tid))
 			reap(tid);
-		table_remove(&tracer->awaited, (uint32_t)tid);
+		stop_awaiting(tracer, tid);
 	}
 }

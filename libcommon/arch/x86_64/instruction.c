@@ -1,9 +1,6 @@
 /* The encodings are those of the Intel 64 Software Developer's Manual, volume 2, appendix A. */
-#include "unwind/instruction.h"
+#include "arch/x86_64/x86_64.h"
 
-#include "arch/x86_64/registers.h"
-
-enum { MAX_INSTRUCTION_SIZE = 15, MAX_CALL_SIZE = 7 };
 enum { REX_B = 1, REX_X = 2, REX_R = 4, REX_W = 8 };
 
 /*
@@ -191,22 +188,6 @@ static struct encoding read_encoding(struct cursor *bytes)
 	return encoding;
 }
 
-static struct instruction with(enum operation operation, uint8_t target, uint8_t source,
-			       int32_t offset)
-{
-	return (struct instruction){ operation, target, source, offset, 0 };
-}
-
-static struct instruction plain(enum operation operation, int32_t offset)
-{
-	return with(operation, OPERAND_OTHER, OPERAND_OTHER, offset);
-}
-
-static struct instruction overwrite(uint8_t target)
-{
-	return with(OPERATION_MOVE, target, OPERAND_OTHER, 0);
-}
-
 /* Opcodes 81 and 83: arithmetic with a constant. */
 static struct instruction classify_arithmetic(const struct encoding *encoding)
 {
@@ -214,10 +195,11 @@ static struct instruction classify_arithmetic(const struct encoding *encoding)
 	uint8_t target = encoding->direct;
 
 	if (encoding->extension == ADD)
-		return with(OPERATION_MOVE, target, target, encoding->immediate);
+		return instruction_with(OPERATION_MOVE, target, target, encoding->immediate);
 	if (encoding->extension == SUBTRACT && encoding->immediate != INT32_MIN)
-		return with(OPERATION_MOVE, target, target, -encoding->immediate);
-	return encoding->extension == COMPARE ? plain(OPERATION_OTHER, 0) : overwrite(target);
+		return instruction_with(OPERATION_MOVE, target, target, -encoding->immediate);
+	return encoding->extension == COMPARE ? instruction_plain(OPERATION_OTHER, 0) :
+						instruction_overwrite(target);
 }
 
 /* Instructions on whole 64-bit registers. */
@@ -230,28 +212,29 @@ static struct instruction classify_wide(const struct encoding *encoding)
 	case 0x21: /* and */
 	case 0x29: /* sub */
 	case 0x87: /* xchg */
-		return overwrite(encoding->middle == X86_RSP && encoding->opcode == 0x87 ?
-					 X86_RSP :
-					 encoding->direct);
+		return instruction_overwrite(
+			encoding->middle == X86_RSP && encoding->opcode == 0x87 ? X86_RSP :
+										  encoding->direct);
 	case 0x03:
 	case 0x23:
 	case 0x2b:
-		return overwrite(encoding->middle);
+		return instruction_overwrite(encoding->middle);
 	case 0x81:
 	case 0x83:
 		return classify_arithmetic(encoding);
 	case 0x89:
-		return with(direct ? OPERATION_MOVE : OPERATION_STORE,
-			    direct ? encoding->direct : encoding->base, encoding->middle,
-			    encoding->displacement);
+		return instruction_with(direct ? OPERATION_MOVE : OPERATION_STORE,
+					direct ? encoding->direct : encoding->base,
+					encoding->middle, encoding->displacement);
 	case 0x8b:
-		return with(direct ? OPERATION_MOVE : OPERATION_LOAD, encoding->middle,
-			    direct ? encoding->direct : encoding->base, encoding->displacement);
+		return instruction_with(direct ? OPERATION_MOVE : OPERATION_LOAD, encoding->middle,
+					direct ? encoding->direct : encoding->base,
+					encoding->displacement);
 	case 0x8d: /* lea */
-		return with(OPERATION_MOVE, encoding->middle, encoding->base,
-			    encoding->displacement);
+		return instruction_with(OPERATION_MOVE, encoding->middle, encoding->base,
+					encoding->displacement);
 	default:
-		return plain(OPERATION_OTHER, 0);
+		return instruction_plain(OPERATION_OTHER, 0);
 	}
 }
 
@@ -262,13 +245,14 @@ static struct instruction classify_indirect(const struct encoding *encoding)
 
 	switch (encoding->extension) {
 	case CALL:
-		return with(OPERATION_CALL, OPERAND_OTHER, X86_RAX, 0);
+		return instruction_indirect_call();
 	case JUMP:
-		return plain(encoding->pc_relative ? OPERATION_RETURN : OPERATION_COMPUTED_JUMP, 0);
+		return instruction_plain(
+			encoding->pc_relative ? OPERATION_RETURN : OPERATION_COMPUTED_JUMP, 0);
 	case PUSH:
-		return with(OPERATION_PUSH, OPERAND_OTHER, encoding->direct, 0);
+		return instruction_with(OPERATION_PUSH, OPERAND_OTHER, encoding->direct, 0);
 	default:
-		return plain(OPERATION_OTHER, 0);
+		return instruction_plain(OPERATION_OTHER, 0);
 	}
 }
 
@@ -278,40 +262,41 @@ static struct instruction classify_one_byte(const struct encoding *encoding)
 
 	switch (encoding->opcode) {
 	case 0x50 ... 0x57:
-		return with(OPERATION_PUSH, OPERAND_OTHER, embedded, 0);
+		return instruction_with(OPERATION_PUSH, OPERAND_OTHER, embedded, 0);
 	case 0x58 ... 0x5f:
-		return with(OPERATION_POP, embedded, OPERAND_OTHER, 0);
+		return instruction_with(OPERATION_POP, embedded, OPERAND_OTHER, 0);
 	case 0x68:
 	case 0x6a:
 	case 0x9c:
-		return plain(OPERATION_PUSH, 0);
+		return instruction_plain(OPERATION_PUSH, 0);
 	case 0x8f:
 	case 0x9d:
-		return plain(OPERATION_POP, 0);
+		return instruction_plain(OPERATION_POP, 0);
 	case 0x70 ... 0x7f:
 	case 0xe0 ... 0xe3:
-		return plain(OPERATION_BRANCH, encoding->immediate);
+		return instruction_plain(OPERATION_BRANCH, encoding->immediate);
 	case 0x90:
-		return plain(OPERATION_PADDING, 0);
+		return instruction_plain(OPERATION_PADDING, 0);
 	case 0xc2:
 	case 0xc3:
-		return plain(OPERATION_RETURN, 0);
+		return instruction_plain(OPERATION_RETURN, 0);
 	case 0xc8: /* enter */
-		return overwrite(X86_RSP);
+		return instruction_overwrite(X86_RSP);
 	case 0xc9:
-		return plain(OPERATION_LEAVE, 0);
+		return instruction_plain(OPERATION_LEAVE, 0);
 	case 0xcc:
 	case 0xf4:
-		return plain(OPERATION_TRAP, 0);
+		return instruction_plain(OPERATION_TRAP, 0);
 	case 0xe8:
-		return plain(OPERATION_CALL, encoding->immediate);
+		return instruction_plain(OPERATION_CALL, encoding->immediate);
 	case 0xe9:
 	case 0xeb:
-		return plain(OPERATION_JUMP, encoding->immediate);
+		return instruction_plain(OPERATION_JUMP, encoding->immediate);
 	case 0xff:
 		return classify_indirect(encoding);
 	default:
-		return encoding->rex & REX_W ? classify_wide(encoding) : plain(OPERATION_OTHER, 0);
+		return encoding->rex & REX_W ? classify_wide(encoding) :
+					       instruction_plain(OPERATION_OTHER, 0);
 	}
 }
 
@@ -319,15 +304,15 @@ static struct instruction classify_two_byte(const struct encoding *encoding)
 {
 	switch (encoding->opcode) {
 	case 0x05:
-		return plain(OPERATION_SYSTEM_CALL, 0);
+		return instruction_plain(OPERATION_SYSTEM_CALL, 0);
 	case 0x0b:
-		return plain(OPERATION_TRAP, 0);
+		return instruction_plain(OPERATION_TRAP, 0);
 	case 0x1f:
-		return plain(OPERATION_PADDING, 0);
+		return instruction_plain(OPERATION_PADDING, 0);
 	case 0x80 ... 0x8f:
-		return plain(OPERATION_BRANCH, encoding->immediate);
+		return instruction_plain(OPERATION_BRANCH, encoding->immediate);
 	default:
-		return plain(OPERATION_OTHER, 0);
+		return instruction_plain(OPERATION_OTHER, 0);
 	}
 }
 
@@ -345,38 +330,16 @@ static bool read_end_of_probe_loop(struct cursor *bytes)
 	return true;
 }
 
-static struct instruction read_instruction(struct cursor *bytes)
+struct instruction x86_64_decode(struct cursor *bytes)
 {
 	if (read_end_of_probe_loop(bytes))
-		return with(OPERATION_MOVE, X86_RSP, X86_R11, 0);
+		return instruction_with(OPERATION_MOVE, X86_RSP, X86_R11, 0);
 	struct encoding encoding = read_encoding(bytes);
 
 	if (bytes->failed)
-		return plain(OPERATION_TRAP, 0);
+		return instruction_plain(OPERATION_TRAP, 0);
 	if (encoding.map == MAP_ONE_BYTE)
 		return classify_one_byte(&encoding);
-	return encoding.map == MAP_0F ? classify_two_byte(&encoding) : plain(OPERATION_OTHER, 0);
-}
-
-struct instruction instruction_decode(struct code *code, uint64_t address)
-{
-	struct cursor rest = code_at(code, address);
-	size_t left = cursor_left(&rest);
-	struct cursor bytes =
-		cursor_slice(&rest, left < MAX_INSTRUCTION_SIZE ? left : MAX_INSTRUCTION_SIZE);
-	struct instruction instruction = read_instruction(&bytes);
-
-	instruction.next = address + (bytes.failed ? 1 : cursor_offset(&bytes));
-	return instruction;
-}
-
-bool instruction_follows_call(struct code *code, uint64_t address)
-{
-	for (unsigned size = 2; size <= MAX_CALL_SIZE; size++) {
-		struct instruction instruction = instruction_decode(code, address - size);
-
-		if (instruction.operation == OPERATION_CALL && instruction.next == address)
-			return true;
-	}
-	return false;
+	return encoding.map == MAP_0F ? classify_two_byte(&encoding) :
+					instruction_plain(OPERATION_OTHER, 0);
 }
