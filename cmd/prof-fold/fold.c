@@ -187,10 +187,8 @@ struct error *write_folded(const struct profile *profile, const struct fold_opti
 
 	folding.was_folded = backend && !strcmp(backend, BACKEND_FOLDED);
 	folding.options.annotate |= folding.was_folded;
-	if (options->short_names) {
-		folding.short_names = short_names_create();
-		short_names_add_profile(folding.short_names, profile);
-	}
+	if (options->short_names)
+		folding.short_names = short_names_of_profile(profile);
 	folding.location_texts = arena_allocate(&folding.arena, profile->locations.count,
 						sizeof(*folding.location_texts));
 	folding.path = arena_allocate(&folding.arena, MAX_STACK_DEPTH, sizeof(*folding.path));

@@ -13,10 +13,8 @@ void function_names_init(struct function_names *names, const struct profile *pro
 
 	*names =
 		(struct function_names){ .sorted = memory_allocate(count, sizeof(*names->sorted)) };
-	if (shorten) {
-		names->shortened = short_names_create();
-		short_names_add_profile(names->shortened, profile);
-	}
+	if (shorten)
+		names->shortened = short_names_of_profile(profile);
 	for (size_t i = 0; i < count; i++)
 		names->sorted[i] = function_name_shown(names, profile->functions.items[i]->name);
 	qsort(names->sorted, count, sizeof(*names->sorted), compare_names);

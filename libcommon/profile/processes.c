@@ -40,6 +40,7 @@ void process_index_add(struct process_index *index, struct catalog *catalog,
 	if (info->program)
 		entry->process.program = catalog_text(catalog, info->program);
 	entry->process.command = catalog_text(catalog, info->command);
+	entry->process.status = info->status;
 }
 
 const struct profile_process *process_index_find(struct process_index *index,

@@ -51,6 +51,7 @@ struct profile_process {
 	const char *program; /* the last that it ran; without a process record, a thread's name */
 	const char *command;
 	int32_t pid; /* or UNKNOWN_ID */
+	struct process_status status;
 };
 
 struct stack {

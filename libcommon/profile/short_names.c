@@ -77,6 +77,14 @@ void short_names_add_profile(struct short_names *names, const struct profile *pr
 		short_names_add(names, profile->functions.items[i]->name);
 }
 
+struct short_names *short_names_of_profile(const struct profile *profile)
+{
+	struct short_names *names = short_names_create();
+
+	short_names_add_profile(names, profile);
+	return names;
+}
+
 /* Shows `parts` of each name in the group, and returns whether all are then short and distinct. */
 static bool distinguish_by_parts(struct short_names *names, struct name_forms **group, size_t count,
 				 unsigned parts)

@@ -16,6 +16,9 @@ DEFINE_AUTO(short_names);
 void short_names_add(struct short_names *names, const char *name);
 void short_names_add_profile(struct short_names *names, const struct profile *profile);
 
+/* Creates the names, with all of one profile's added. */
+struct short_names *short_names_of_profile(const struct profile *profile);
+
 /*
  * The short form of `name`, which lasts as long as `names`. It is `name` itself if that was not
  * added, or if `names` is NULL.

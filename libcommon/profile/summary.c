@@ -77,13 +77,14 @@ const char *profile_symbols_hint(const struct profile *profile)
 	for (size_t i = 0; i < profile->locations.count; i++) {
 		const struct frame *frame = profile->locations.items[i]->frame;
 
-		/* The recorder itself names the code that has no file, as the vdso and the kernel.
-		 */
+		/* The recorder itself names code that has no file, such as the vdso. */
 		if (frame->kind != FRAME_NATIVE || !frame->module || frame->module->path[0] == '[')
 			continue;
 		if (frame->symbol_count > 0)
 			return NULL;
-		hint = "the native functions have no names; pass the input through prof-symbolize";
+		/* A module has segments if its file was there to be read. */
+		if (frame->module->segment_count > 0)
+			hint = "the native functions have no names; pass the input through prof-symbolize";
 	}
 	return hint;
 }

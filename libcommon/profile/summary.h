@@ -21,3 +21,8 @@ void profile_give_hints(const struct profile *profile, const char *label_key,
 
 /* Whether weights say more than counts do. If not, a view shows only the counts. */
 bool profile_is_weighted(const struct profile *profile);
+
+static inline bool profile_weighs_time(const struct profile *profile)
+{
+	return !strcmp(profile->header.unit, UNIT_NANOSECONDS);
+}

@@ -113,8 +113,8 @@ struct error *timeline_read(struct timeline *timeline, struct inputs *inputs)
 	SCOPED(timeline_builder) builder = { .timeline = timeline };
 	struct event event;
 
-	timeline->profile =
-		profile_create(PROFILE_COMM | PROFILE_TID | PROFILE_LABELS | PROFILE_STATE);
+	timeline->profile = profile_create(PROFILE_COMM | PROFILE_TID | PROFILE_LABELS |
+					   PROFILE_STATE | PROFILE_PROCESS);
 	timeline->start = MAX_TIME;
 	timeline->end = -MAX_TIME;
 	do {

@@ -1,0 +1,13 @@
+/* A timeline in the Firefox Profiler's processed format. */
+#pragma once
+
+#include "base/output.h"
+#include "profile/timeline.h"
+
+struct firefox_options {
+	bool short_names;
+};
+
+MUST_CHECK struct error *write_firefox(const struct timeline *timeline,
+				       const struct firefox_options *options,
+				       struct output *output);

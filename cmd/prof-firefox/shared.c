@@ -1,0 +1,287 @@
+#include "shared.h"
+
+#include <stdlib.h>
+
+#include "base/escape.h"
+#include "profile/track_names.h"
+
+enum { RESOURCE_LIBRARY = 1, NO_RESOURCE = -1, NO_ADDRESS = -1, BREAKPAD_ID_SIZE = 16 };
+
+static const char *const stack_columns[] = { "frame", "prefix", NULL };
+static const char *const frame_columns[] = {
+	"func",	       "line",	 "address",	 "inlineDepth",	  "category",
+	"subcategory", "column", "nativeSymbol", "innerWindowID", NULL,
+};
+static const char *const function_columns[] = {
+	"name", "resource", "source", "lineNumber", "columnNumber", "isJS", "relevantForJS", NULL,
+};
+enum {
+	FUNCTION_NAME,
+	FUNCTION_RESOURCE,
+	FUNCTION_SOURCE,
+	FUNCTION_LINE,
+	FUNCTION_COLUMN,
+	FUNCTION_IS_SCRIPT,
+	FUNCTION_SHOWN_WITH_SCRIPT
+};
+static const char *const resource_columns[] = { "type", "lib", "name", "host", NULL };
+static const char *const source_columns[] = { "filename", "id", NULL };
+
+void add_categories(struct buffer *json)
+{
+	static const char *const categories[CATEGORY_COUNT][2] = {
+		[FRAME_NATIVE] = { "Native", "yellow" },
+		[FRAME_KERNEL] = { "Kernel", "orange" },
+		[FRAME_JIT] = { "JIT", "green" },
+		[FRAME_SCRIPT] = { "Script", "green" },
+		[FRAME_MARKER] = { "Other", "grey" }, /* the viewer needs one that is grey */
+		[CATEGORY_RUNNABLE] = { "Runnable", "purple" },
+		[CATEGORY_BLOCKED] = { "Blocked", "lightblue" },
+		[CATEGORY_LABEL] = { "Label", "brown" },
+	};
+
+	for (size_t i = 0; i < CATEGORY_COUNT; i++)
+		buffer_printf(json,
+			      "%c{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":[\"Other\"]}",
+			      i ? ',' : '[', categories[i][0], categories[i][1]);
+	buffer_add_byte(json, ']');
+}
+
+int64_t wait_category(const struct stack *stack)
+{
+	return stack->state == STATE_BLOCKED ? CATEGORY_BLOCKED : CATEGORY_RUNNABLE;
+}
+
+int64_t shared_tables_string(struct shared_tables *tables, const char *text)
+{
+	union dictionary_value *known = dictionary_at_text(&tables->known_strings, text);
+
+	if (!known->number) {
+		known->number = tables->known_strings.entries.count;
+		buffer_add_text(&tables->strings, known->number > 1 ? ",\n" : "");
+		escape_json(&tables->strings, text);
+	}
+	return (int64_t)known->number - 1;
+}
+
+static int64_t find_source(struct shared_tables *tables, const char *path)
+{
+	if (!path)
+		return NO_VALUE;
+
+	union dictionary_value *known = dictionary_at_text(&tables->known_sources, path);
+	if (!known->number)
+		known->number = 1 + (uint64_t)COLUMN_TABLE_ADD(&tables->sources,
+							       shared_tables_string(tables, path),
+							       NO_VALUE);
+	return (int64_t)known->number - 1;
+}
+
+/* Breakpad reads the start of a build id as a little-endian GUID, and appends an age of 0. */
+static void add_breakpad_id(struct buffer *json, const struct module *module)
+{
+	static const uint8_t order[BREAKPAD_ID_SIZE] = { 3, 2, 1,  0,  5,  4,  7,  6,
+							 8, 9, 10, 11, 12, 13, 14, 15 };
+
+	for (size_t i = 0; i < BREAKPAD_ID_SIZE; i++)
+		buffer_printf(json, "%02X",
+			      order[i] < module->build_id_size ? module->build_id[order[i]] : 0);
+	buffer_add_byte(json, '0');
+}
+
+static void add_library(struct buffer *json, const struct module *module)
+{
+	const char *const texts[][2] = {
+		{ "name", module_name(module) },
+		{ "debugName", module_name(module) },
+		{ "path", module->path },
+		{ "debugPath", module->path },
+	};
+
+	buffer_add_text(json, json->size ? ",\n{" : "{");
+	for (size_t i = 0; i < COUNT_OF(texts); i++) {
+		buffer_printf(json, "\"%s\":", texts[i][0]);
+		escape_json(json, texts[i][1]);
+		buffer_add_byte(json, ',');
+	}
+	buffer_add_text(json, "\"arch\":\"\",\"breakpadId\":\"");
+	add_breakpad_id(json, module);
+	buffer_add_text(json, "\",\"codeId\":\"");
+	buffer_add_hex(json, module->build_id, module->build_id_size);
+	buffer_add_text(json, "\"}");
+}
+
+/* A module is a library and a resource, of the same index. */
+static int64_t find_resource(struct shared_tables *tables, const struct module *module)
+{
+	if (!module)
+		return NO_RESOURCE;
+
+	union dictionary_value *known = dictionary_at_text(&tables->known_resources, module->path);
+	if (!known->number) {
+		add_library(&tables->libraries, module);
+		COLUMN_TABLE_ADD(&tables->resources, RESOURCE_LIBRARY,
+				 (int64_t)tables->resources.length,
+				 shared_tables_string(tables, module_name(module)), NO_VALUE);
+		known->number = tables->resources.length;
+	}
+	return (int64_t)known->number - 1;
+}
+
+/* The format gives a function one source file: here, that of its first place. */
+static int64_t find_function(struct shared_tables *tables, const struct function *function,
+			     struct symbol symbol)
+{
+	struct column_table *table = &tables->functions;
+	uint64_t number = table_get_number(&tables->known_functions, (uintptr_t)function);
+	bool is_script = function->kind == FRAME_SCRIPT || function->kind == FRAME_JIT;
+
+	if (number)
+		return (int64_t)number - 1;
+	column_table_set(
+		table, FUNCTION_NAME,
+		shared_tables_string(tables, short_name(tables->short_names, function->name)));
+	column_table_set(table, FUNCTION_RESOURCE, find_resource(tables, function->module));
+	column_table_set(table, FUNCTION_SOURCE, find_source(tables, symbol.file));
+	column_table_set(table, FUNCTION_LINE, symbol.start_line ? symbol.start_line : NO_VALUE);
+	column_table_set(table, FUNCTION_COLUMN, NO_VALUE);
+	buffer_add_text(column_table_cell(table, FUNCTION_IS_SCRIPT), is_script ? "true" : "false");
+	buffer_add_text(column_table_cell(table, FUNCTION_SHOWN_WITH_SCRIPT), "false");
+	table_put_number(&tables->known_functions, (uintptr_t)function, table->length + 1);
+	return column_table_end_row(table);
+}
+
+static int64_t address_of(const struct frame *frame)
+{
+	uint64_t address = frame_lookup_address(frame);
+
+	return frame->module && frame->flags & FRAME_HAS_ADDRESS && address <= INT32_MAX ?
+		       (int64_t)address :
+		       NO_ADDRESS;
+}
+
+/* The frame for function `index` of a location. Each inlined function has one of its own. */
+static int64_t find_frame(struct shared_tables *tables, const struct location *location,
+			  size_t index, int64_t category)
+{
+	union dictionary_value *known = DICTIONARY_AT(&tables->known_frames, (uintptr_t)location,
+						      index, (uint64_t)category);
+
+	if (!known->number) {
+		struct symbol symbol = frame_function(location->frame, index);
+
+		COLUMN_TABLE_ADD(&tables->frames,
+				 find_function(tables, location->functions[index], symbol),
+				 symbol.line ? symbol.line : NO_VALUE, address_of(location->frame),
+				 (int64_t)(location->function_count - 1 - index), category, 0,
+				 NO_VALUE, NO_VALUE, 0);
+		known->number = tables->frames.length;
+	}
+	return (int64_t)known->number - 1;
+}
+
+/* Adds the stacks that lead from `prefix` into a location, and returns the last. */
+static int64_t add_call(struct shared_tables *tables, int64_t prefix,
+			const struct location *location, int64_t category)
+{
+	for (size_t i = location->function_count; i-- > 0;)
+		prefix = COLUMN_TABLE_ADD(&tables->stacks,
+					  find_frame(tables, location, i, category), prefix);
+	return prefix;
+}
+
+/* Samples without a stack are in one function, "[unknown]". */
+static int64_t add_unknown_stack(struct shared_tables *tables, int64_t category)
+{
+	static const struct frame frame = { .name = "[unknown]" };
+	static const struct function function = { .name = "[unknown]" };
+	static const struct location location = { 0, &frame, 1, { &function } };
+
+	return add_call(tables, NO_VALUE, &location, category);
+}
+
+/* A sample has the colour of its last frame, so a wait ends in a copy of that in its own colour. */
+static int64_t find_stack(struct shared_tables *tables, const struct stack *stack,
+			  const int64_t *call_rows)
+{
+	const struct call *leaf = stack->leaf;
+	bool is_waiting = stack_is_waiting(stack);
+
+	if (!leaf)
+		return add_unknown_stack(tables, is_waiting ? wait_category(stack) : FRAME_MARKER);
+	if (!is_waiting)
+		return call_rows[leaf->index];
+	return add_call(tables, leaf->caller ? call_rows[leaf->caller->index] : NO_VALUE,
+			leaf->location, wait_category(stack));
+}
+
+void shared_tables_init(struct shared_tables *tables, const struct profile *profile, bool shorten)
+{
+	AUTO_FREE int64_t *call_rows = memory_allocate(profile->calls.count, sizeof(*call_rows));
+
+	*tables = (struct shared_tables){
+		.short_names = shorten ? short_names_of_profile(profile) : NULL,
+		.stack_rows = memory_allocate(profile->stacks.count, sizeof(*tables->stack_rows)),
+		.stacks.names = stack_columns,
+		.frames.names = frame_columns,
+		.functions.names = function_columns,
+		.resources.names = resource_columns,
+		.sources.names = source_columns,
+	};
+	for (size_t i = 0; i < profile->calls.count; i++) {
+		const struct call *call = profile->calls.items[i];
+
+		call_rows[i] =
+			add_call(tables, call->caller ? call_rows[call->caller->index] : NO_VALUE,
+				 call->location, call->location->frame->kind);
+	}
+	for (size_t i = 0; i < profile->stacks.count; i++)
+		tables->stack_rows[i] = find_stack(tables, &profile->stacks.items[i], call_rows);
+}
+
+void shared_tables_deinit(struct shared_tables *tables)
+{
+	short_names_destroy(tables->short_names);
+	free(tables->stack_rows);
+	column_table_deinit(&tables->stacks);
+	column_table_deinit(&tables->frames);
+	column_table_deinit(&tables->functions);
+	column_table_deinit(&tables->resources);
+	column_table_deinit(&tables->sources);
+	buffer_deinit(&tables->strings);
+	buffer_deinit(&tables->libraries);
+	dictionary_deinit(&tables->known_strings);
+	dictionary_deinit(&tables->known_sources);
+	dictionary_deinit(&tables->known_resources);
+	dictionary_deinit(&tables->known_frames);
+	table_deinit(&tables->known_functions);
+}
+
+struct error *shared_tables_write(const struct shared_tables *tables, struct output *output)
+{
+	static const char *const symbol_columns[] = { "libIndex", "address", "name", "functionSize",
+						      NULL };
+	const struct column_table no_symbols = { .names = symbol_columns };
+	const struct {
+		const char *key;
+		const struct column_table *table;
+	} members[] = {
+		{ "stackTable", &tables->stacks },   { "frameTable", &tables->frames },
+		{ "funcTable", &tables->functions }, { "resourceTable", &tables->resources },
+		{ "sources", &tables->sources },     { "nativeSymbols", &no_symbols },
+	};
+	struct buffer *json = &output->buffer;
+
+	buffer_add_text(json, "\"libs\":[");
+	buffer_add(json, tables->libraries.bytes, tables->libraries.size);
+	buffer_add_text(json, "],\n\"shared\":{\"stringArray\":[");
+	buffer_add(json, tables->strings.bytes, tables->strings.size);
+	buffer_add_byte(json, ']');
+	for (size_t i = 0; i < COUNT_OF(members); i++) {
+		buffer_printf(json, ",\n\"%s\":{", members[i].key);
+		TRY(column_table_write(members[i].table, output));
+		buffer_add_byte(json, '}');
+	}
+	buffer_add_byte(json, '}');
+	return NULL;
+}

@@ -1,0 +1,36 @@
+/* The tables that all threads share: stacks, frames, functions, libraries and strings. */
+#pragma once
+
+#include "base/dictionary.h"
+#include "columns.h"
+#include "profile/short_names.h"
+
+/* A category gives a sample its colour. The first ones are those of enum frame_kind. */
+enum { CATEGORY_RUNNABLE = FRAME_MARKER + 1, CATEGORY_BLOCKED, CATEGORY_LABEL, CATEGORY_COUNT };
+
+struct shared_tables {
+	struct short_names *short_names; /* NULL for whole names */
+	int64_t *stack_rows;		 /* for each stack of the profile, by its index */
+	struct column_table stacks, frames, functions, resources, sources;
+	struct buffer strings, libraries; /* the elements of JSON arrays */
+	/* These give the index, plus one, of what has been added. */
+	struct dictionary known_strings, known_sources, known_resources, known_frames;
+	struct table known_functions;
+};
+
+/* Adds all the stacks of `profile`, which must outlive the tables. */
+void shared_tables_init(struct shared_tables *tables, const struct profile *profile, bool shorten);
+void shared_tables_deinit(struct shared_tables *tables);
+
+/* The index of a string, which is added if it is new. */
+int64_t shared_tables_string(struct shared_tables *tables, const char *text);
+
+/* That of a stack that is waiting. */
+int64_t wait_category(const struct stack *stack);
+
+/* Appends the array for meta.categories. */
+void add_categories(struct buffer *json);
+
+/* Writes the members "libs" and "shared" of the profile. */
+MUST_CHECK struct error *shared_tables_write(const struct shared_tables *tables,
+					     struct output *output);

@@ -1,0 +1,40 @@
+#include "base/cli.h"
+#include "profile/summary.h"
+#include "trace.h"
+
+static const struct option_spec option_specs[] = {
+	{ "short", 0, NULL, option_flag, offsetof(struct trace_options, short_names),
+	  .help = "leave out template arguments and parameters" },
+	{ 0 },
+};
+
+static const struct command trace_command = {
+	.name = "prof-trace",
+	.usage = "[OPTION]... [FILE]...",
+	.summary = "Write a profile as trace-event JSON, for Perfetto and speedscope.",
+	.options = option_specs,
+	.options_size = sizeof(struct trace_options),
+	.output = WRITES_TEXT,
+	.reads_profiles = true,
+};
+
+static struct error *convert(struct cli *cli, const struct trace_options *options)
+{
+	SCOPED(timeline) timeline = { 0 };
+
+	TRY(timeline_read(&timeline, &cli->inputs));
+	profile_give_hints(timeline.profile, NULL, &cli->inputs);
+
+	AUTO_FREE char *axis = describe_axis(&timeline);
+	if (axis)
+		cli_notice("%s", axis);
+	return write_trace(&timeline, options, cli->output);
+}
+
+int main(int argc, char **argv)
+{
+	struct trace_options options;
+	struct cli cli = cli_parse(&trace_command, argc, argv, &options);
+
+	return cli_finish(&cli, convert(&cli, &options));
+}

@@ -1,0 +1,15 @@
+/* A timeline as trace-event JSON. */
+#pragma once
+
+#include "base/output.h"
+#include "profile/timeline.h"
+
+struct trace_options {
+	bool short_names;
+};
+
+/* What the trace's time axis stands for, or NULL if it is real time. The caller frees the text. */
+char *describe_axis(const struct timeline *timeline);
+
+MUST_CHECK struct error *write_trace(const struct timeline *timeline,
+				     const struct trace_options *options, struct output *output);
