@@ -54,6 +54,7 @@ open_in_firefox() {
 	SESSION=s${#STARTED[@]}
 	start "${FIREFOX[@]}" --daemon "$PWD/$1" --session "$SESSION" \
 		--symbol-server "http://127.0.0.1:$(grep -oP 'port \K\d+' server.log)" >&2
+	wait_until test -S "$PROFILER_CLI_SESSION_DIR/$SESSION.sock"
 	wait_until firefox thread list >/dev/null
 }
 

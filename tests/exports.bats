@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What prof-firefox and prof-trace write. Their real readers judge them in browser-exports.bats.
+# shellcheck disable=SC2016 # the dollars are jq's
 
 load helpers
 load stream
