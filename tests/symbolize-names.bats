@@ -81,3 +81,63 @@ names() {
 	run -2 prof-symbolize --exe /bin/sh </dev/zero
 	assert_output --partial 'a line is over 4096 bytes'
 }
+
+# library_of SYMBOL...: builds symbols.so with these functions, and lists their addresses.
+library_of() {
+	local name
+	for name; do
+		printf '.type "%s", @function\n"%s": .byte 0\n.size "%s", 1\n' "$name" "$name" "$name"
+	done >symbols.s
+	cc -shared -nostdlib -Wa,--noexecstack -o symbols.so symbols.s
+	nm -n symbols.so | awk '$2 == "t" { print $1 }' >addresses
+}
+
+@test "Rust's legacy names are decoded, whatever their letters" {
+	need rustc
+	cat >letters.rs <<-'EOF'
+		pub trait Work { fn work(&self) -> u8; }
+		pub struct Maß<T>(T);
+		impl Work for Maß<(&[u8; 2], *const u8)> { #[inline(never)] fn work(&self) -> u8 { 1 } }
+		pub mod cold { pub mod part { pub struct Größe; } }
+		impl Work for cold::part::Größe { #[inline(never)] fn work(&self) -> u8 { 2 } }
+		#[inline(never)] pub fn 計算() -> u8 { 3 }
+		#[inline(never)] pub fn 𐐷() -> u8 { 4 }
+	EOF
+	rustc -A warnings --crate-type lib --emit obj -C link-dead-code -o letters.o letters.rs
+	mapfile -t symbols < <(nm letters.o | awk '$2 == "T" { print $3 }')
+	library_of "${symbols[@]}"
+	run -0 answers symbols.so
+	assert_line --regexp '^(<letters::Maß<\(&\[u8; 2\], ?\*const u8\)> as letters::Work>)::work$'
+	assert_line '<letters::cold::part::Größe as letters::Work>::work'
+	assert_line 'letters::計算'
+	assert_line 'letters::𐐷'
+}
+
+@test "suffixes of copies are dropped, and those that tell functions apart are kept" {
+	# shellcheck disable=SC2016
+	library_of nested.0 copy.constprop.0.isra.0 main._omp_fn.1 _ZL4workv.__uniq.123.llvm.456 \
+		'_ZN1a5b$u7$17h0000000000000000E.llvm.7' _RNvC1a1b.llvm.8
+	assert_equal "$(answers symbols.so | awk 'NR % 3 == 2' | paste -sd ' ')" \
+		"nested copy main._omp_fn.1 work() a::b\$u7\$ a::b"
+}
+
+@test "an inlined function loses its suffix, as it does when it is called" {
+	need clang
+	clang -O2 -g -funique-internal-linkage-names -o app "$NESTED"
+	assert grep -q __uniq app
+	probe "$PWD/app" >app.samples
+	prof-symbolize -q app.samples | prof-fold --no-comm >app.folded
+	assert_equal "$(<app.folded)" 'outer();middle();inner() 1'
+}
+
+@test "imported names are demangled as recorded ones are, and keep their mangled form" {
+	printf '%s\n' 'main;_ZN3app3runEi.cold;_ZN4core3fmt5write17h0123456789abcdefE 7' \
+		'_Zero;_ZdlPv@plt;_Znwm@@GLIBCXX_3.4;main.cold 1' >in.folded
+	prof-pprof -o in.pb in.folded
+	for input in in.folded in.pb; do
+		run -0 stacks $input
+		assert_line 'main;app::run(int);core::fmt::write 7'
+		assert_line '_Zero;operator delete(void*)@plt;operator new(unsigned long);main.cold 1'
+	done
+	assert grep -qa _ZN3app3runEi <(zstd -dcf symbolized.samples)
+}

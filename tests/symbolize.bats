@@ -58,6 +58,40 @@ load symbolize
 	refute_output
 }
 
+@test "the summary has five lines at most, on the modules that cost the most samples; -v has all" {
+	cc -O2 -s -o app "$NESTED"
+	# The fewer samples a copy has, the more distinct frames.
+	for copy in 1 2 3 4 5 6; do
+		cp app app$copy
+		for ((round = 0; round < 2 ** copy; round++)); do
+			pick-addresses --stream --count $((9 - copy)) "$PWD/app$copy"
+		done
+	done >in.samples
+	run -0 stacks in.samples
+	run -0 cat messages
+	assert_equal ${#lines[@]} 5
+	assert_line --index 1 --partial "$PWD/app6 lacks symbols in 39.0% of the samples: build it"
+	assert_line --index 2 --partial "$PWD/app5 "
+	assert_line --index 3 --partial "$PWD/app4 "
+	assert_line --index 4 --partial '3 more modules lack symbols or lines; -v'
+	run -0 stacks -v in.samples
+	assert_equal "$(grep -o 'app[1-6] lacks' messages | tr -dc 1-6)" 654321
+}
+
+@test "the run-time addresses of a pprof profile are converted through its mappings" {
+	need ld.lld python3
+	for flags in '-fpie -pie' '-fpie -pie -fuse-ld=lld' '-fno-pie -no-pie'; do
+		# shellcheck disable=SC2086
+		cc -O2 -g -Wl,--build-id $flags -o app "$NESTED"
+		"$FIXTURES/symbols/mapped_profile.py" "$PWD/app" \
+			"$(pick-addresses --count 1 --section probe app)" >app.pb
+		assert_whole_chain app.pb
+		split_off app "debug/$(build_id_path app)"
+		rm app
+		assert_whole_chain --debug-dir debug app.pb
+	done
+}
+
 @test "a debug file is found by build id" {
 	build_probed app
 	split_off app "debug/$(build_id_path app)"

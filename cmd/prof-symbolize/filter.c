@@ -63,6 +63,7 @@ static struct error *release(struct sample_batch *batch, struct frame_lookup *lo
 
 		event.sample.frames = stack;
 		stack += event.sample.depth;
+		summary_add_sample(lookup->summary, &event.sample);
 		TRY(stream_write(writer, &event));
 	}
 	batch->samples.count = batch->frames.count = 0;

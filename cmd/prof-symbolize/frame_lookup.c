@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "elf/demangle.h"
+
 _Static_assert((int)MAX_PLACES <= (int)MAX_INLINE_DEPTH, "a frame must hold any location");
 
 void frame_lookup_clear(struct frame_lookup *lookup)
@@ -59,11 +61,33 @@ static void set_result(struct frame_lookup *lookup, const struct frame *frame,
 	table_put(&lookup->named, frame->fingerprint, best);
 }
 
+/* Imported profiles and the maps of JIT compilers may have names as they were linked. */
+static const struct frame *with_demangled_names(struct frame_lookup *lookup,
+						const struct frame *frame)
+{
+	struct symbol symbols[MAX_INLINE_DEPTH];
+	struct frame draft = *frame;
+
+	for (size_t i = 0; i < frame->symbol_count && frame->kind != FRAME_SCRIPT; i++) {
+		const char *linked = frame->symbols[i].function;
+		AUTO_FREE char *demangled = linked ? demangle(linked) : NULL;
+
+		if (!demangled)
+			continue;
+		if (draft.symbols != symbols)
+			draft.symbols = memcpy(symbols, frame->symbols,
+					       frame->symbol_count * sizeof(*symbols));
+		symbols[i].function = catalog_text(&lookup->catalog, demangled);
+		symbols[i].linkage_name = linked;
+	}
+	return draft.symbols == symbols ? catalog_frame(&lookup->catalog, &draft) : frame;
+}
+
 void frame_lookup_add(struct frame_lookup *lookup, const struct frame *frame)
 {
 	if (frame_lookup_get(lookup, frame))
 		return;
-	set_result(lookup, frame, frame);
+	set_result(lookup, frame, with_demangled_names(lookup, frame));
 	if (has_gaps(frame) && can_look_up(frame))
 		*PUSH(&lookup->waiting) = frame;
 }
@@ -84,7 +108,8 @@ static void apply(struct frame_lookup *lookup, const struct frame *frame,
 	draft.symbols = symbols;
 	draft.symbol_count = (uint32_t)location->count;
 	if (location->count && frame->symbol_count && !symbols[location->count - 1].function) {
-		const struct symbol *known = &frame->symbols[frame->symbol_count - 1];
+		const struct frame *named = frame_lookup_get(lookup, frame);
+		const struct symbol *known = &named->symbols[named->symbol_count - 1];
 
 		symbols[location->count - 1].function = known->function;
 		symbols[location->count - 1].linkage_name = known->linkage_name;
@@ -97,6 +122,16 @@ static void apply(struct frame_lookup *lookup, const struct frame *frame,
 		set_result(lookup, frame, &draft);
 }
 
+/* A recording has link-time addresses, and the size of each file. pprof has neither. */
+static struct file_mapping run_time_mapping(const struct module *module)
+{
+	const struct module_segment *segment = module->segments;
+
+	if (module->file_size || module->segment_count != 1)
+		return (struct file_mapping){ 0 };
+	return (struct file_mapping){ segment->address, segment->size, segment->file_offset };
+}
+
 static void look_up_in_module(struct frame_lookup *lookup, const struct frame *const *frames,
 			      size_t count)
 {
@@ -105,6 +140,7 @@ static void look_up_in_module(struct frame_lookup *lookup, const struct frame *c
 	const struct lookup_request request = {
 		.binary = { module->path, module->build_id, module->build_id_size,
 			    module->file_size, module->file_time },
+		.mapping = run_time_mapping(module),
 		.addresses = addresses,
 		.count = count,
 		.wants_linkage_names = true,

@@ -10,6 +10,7 @@ struct symbolize_options {
 	struct search_paths paths;
 	bool no_inline;
 	bool no_cache;
+	bool verbose;
 	const char *exe;
 	bool implied;
 };
@@ -26,6 +27,8 @@ static const struct option_spec symbolize_option_specs[] = {
 	  .help = "leave out functions that were inlined" },
 	{ "no-cache", 0, NULL, option_flag, FIELD(no_cache),
 	  .help = "neither read nor write the cache" },
+	{ "verbose", 'v', NULL, option_flag, FIELD(verbose),
+	  .help = "list every module that lacks symbols, and why" },
 	{ "exe", 'e', "FILE", option_text, FIELD(exe),
 	  .help = "read addresses in FILE, and answer as addr2line -a -f -i -C" },
 	{ "addresses", 'a', NULL, option_flag, FIELD(implied), .help = IMPLIED },
@@ -62,14 +65,16 @@ static void check_folders(const struct search_paths *paths)
 		check_folder("--sysroot", paths->sysroot);
 }
 
-static struct error *filter(struct cli *cli, struct symbolizer *symbolizer, bool keeps_inlined)
+static struct error *filter(struct cli *cli, struct symbolizer *symbolizer,
+			    const struct symbolize_options *options)
 {
 	SCOPED(summary) summary = { 0 };
-	SCOPED(frame_lookup) lookup = { symbolizer, &summary, .keeps_inlined = keeps_inlined };
+	SCOPED(frame_lookup) lookup = { symbolizer, &summary,
+					.keeps_inlined = !options->no_inline };
 
 	TRY(symbolize_stream(&cli->inputs, &lookup, cli->output, &summary.totals));
 	if (!cli->quiet)
-		summary_print(&summary);
+		summary_print(&summary, options->verbose);
 	return NULL;
 }
 
@@ -89,5 +94,5 @@ int main(int argc, char **argv)
 	const struct address_job job = { options.exe, !options.no_inline, symbolizer, cli.output };
 
 	return cli_finish(&cli, options.exe ? symbolize_addresses(&job, &cli.inputs) :
-					      filter(&cli, symbolizer, !options.no_inline));
+					      filter(&cli, symbolizer, &options));
 }

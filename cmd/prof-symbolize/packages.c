@@ -7,14 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/hash.h"
 #include "base/memory.h"
 
 #define LISTS "/var/lib/dpkg/info/"
 
 void packages_deinit(struct packages *packages)
 {
-	table_deinit(&packages->by_path);
+	dictionary_deinit(&packages->by_path);
 	arena_deinit(&packages->arena);
 }
 
@@ -24,9 +23,14 @@ static bool starts_with(const char *text, const char *prefix)
 }
 
 /* A package may list /lib/x for what is mapped as /usr/lib/x. */
-static uint64_t key_of(const char *path)
+static const char *key_of(const char *path)
 {
-	return hash_text(0, starts_with(path, "/usr/") ? path + strlen("/usr") : path);
+	return starts_with(path, "/usr/") ? path + strlen("/usr") : path;
+}
+
+static union dictionary_value *find_wanted(const struct packages *packages, const char *path)
+{
+	return dictionary_find(&packages->by_path, key_of(path), strlen(key_of(path)));
 }
 
 void packages_want(struct packages *packages, const char *path)
@@ -35,8 +39,8 @@ void packages_want(struct packages *packages, const char *path)
 			   starts_with(path, "/sbin/") ||
 			   (starts_with(path, "/usr/") && !starts_with(path, "/usr/local/"));
 
-	if (is_packaged && !table_get(&packages->by_path, key_of(path))) {
-		table_put(&packages->by_path, key_of(path), "");
+	if (is_packaged && !find_wanted(packages, path)) {
+		dictionary_at_text(&packages->by_path, key_of(path));
 		packages->unfound++;
 	}
 }
@@ -68,14 +72,13 @@ static void search_list(struct packages *packages, const char *list)
 		line[length - 1] = '\0';
 		if (starts_with(line, "/usr/share/"))
 			continue;
-		const char *known = table_get(&packages->by_path, key_of(line));
+		union dictionary_value *wanted = find_wanted(packages, line);
 
-		if (!known || *known)
+		if (!wanted || wanted->constant)
 			continue;
 		AUTO_FREE char *name = name_debug_package(list);
 
-		table_put(&packages->by_path, key_of(line),
-			  arena_copy_text(&packages->arena, name, strlen(name)));
+		wanted->constant = arena_copy_text(&packages->arena, name, strlen(name));
 		packages->unfound--;
 	}
 	fclose(file);
@@ -94,7 +97,7 @@ void packages_search(struct packages *packages)
 
 const char *packages_debug_package(const struct packages *packages, const char *path)
 {
-	const char *name = table_get(&packages->by_path, key_of(path));
+	const union dictionary_value *wanted = find_wanted(packages, path);
 
-	return name && *name ? name : NULL;
+	return wanted ? wanted->constant : NULL;
 }

@@ -1,11 +1,10 @@
 /* Which Debian or Ubuntu package has the debug file of a binary. A zeroed set is empty. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/table.h"
+#include "base/dictionary.h"
 
 struct packages {
-	struct table by_path; /* names; "" until one is found */
+	struct dictionary by_path; /* names; NULL until one is found */
 	size_t unfound;
 	struct arena arena;
 };

@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <sys/socket.h>
 
-#include "base/hash.h"
 #include "symbols/location_code.h"
 
 enum { FULL_MESSAGE_SIZE = 256 << 10, MAX_MESSAGE_SIZE = 256 << 20 };
@@ -15,14 +14,6 @@ enum { FULL_MESSAGE_SIZE = 256 << 10, MAX_MESSAGE_SIZE = 256 << 20 };
 void lookup_reply_deinit(struct lookup_reply *reply)
 {
 	arena_deinit(&reply->arena);
-}
-
-uint64_t request_binary_key(const struct lookup_request *request)
-{
-	const struct binary_identity *binary = &request->binary;
-	uint64_t hash = hash_number(binary->size, (uint64_t)binary->time);
-
-	return hash_bytes(hash_text(hash, binary->path), binary->build_id, binary->build_id_size);
 }
 
 enum direction { SENDING, RECEIVING };
@@ -68,16 +59,23 @@ static void add_string(struct buffer *message, const char *text)
 	buffer_add(message, text, strlen(text) + 1);
 }
 
-bool request_send(int socket, const struct lookup_request *request)
+void request_encode_binary(const struct lookup_request *request, struct buffer *bytes)
 {
 	const struct binary_identity *binary = &request->binary;
+
+	add_string(bytes, binary->path);
+	buffer_add_uleb(bytes, binary->build_id_size);
+	buffer_add(bytes, binary->build_id, binary->build_id_size);
+	buffer_add_uleb(bytes, binary->size);
+	buffer_add_uleb(bytes, (uint64_t)binary->time);
+}
+
+bool request_send(int socket, const struct lookup_request *request)
+{
 	SCOPED(buffer) message = { 0 };
 
-	add_string(&message, binary->path);
-	buffer_add_uleb(&message, binary->build_id_size);
-	buffer_add(&message, binary->build_id, binary->build_id_size);
-	buffer_add_uleb(&message, binary->size);
-	buffer_add_uleb(&message, (uint64_t)binary->time);
+	request_encode_binary(request, &message);
+	buffer_add(&message, &request->mapping, sizeof(request->mapping));
 	buffer_add_byte(&message, request->wants_linkage_names);
 	buffer_add_uleb(&message, request->sources);
 	buffer_add(&message, request->addresses, request->count * sizeof(uint64_t));
@@ -94,6 +92,7 @@ bool request_receive(int socket, struct arena *arena, struct lookup_request *req
 	binary->build_id = cursor_bytes(&message, binary->build_id_size);
 	binary->size = cursor_uleb(&message);
 	binary->time = (int64_t)cursor_uleb(&message);
+	cursor_copy(&message, sizeof(request->mapping), &request->mapping);
 	request->wants_linkage_names = cursor_u8(&message);
 	request->sources = (enum resolver_sources)cursor_uleb(&message);
 	request->count = cursor_left(&message) / sizeof(uint64_t);
@@ -108,8 +107,12 @@ static bool send_locations(int socket, struct resolver *resolver,
 	SCOPED(buffer) message = { 0 };
 
 	for (size_t i = 0; i < request->count; i++) {
-		struct source_location location = resolver_find(resolver, request->addresses[i]);
+		uint64_t address = request->addresses[i];
+		uint64_t bias = resolver_load_bias(resolver, &request->mapping, address);
+		struct source_location location = resolver_find(resolver, address - bias);
 
+		if (location.function_start)
+			location.function_start += bias;
 		location_encode(&encoder, &location, &message);
 		if (message.size < FULL_MESSAGE_SIZE && i + 1 < request->count)
 			continue;

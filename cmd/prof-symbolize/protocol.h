@@ -6,7 +6,10 @@
 
 struct lookup_request {
 	struct binary_identity binary;
-	const uint64_t *addresses; /* link-time; in rising order they are found fastest */
+	/* Addresses in it are run-time ones, and all others link-time. It is empty for a recording.
+	 */
+	struct file_mapping mapping;
+	const uint64_t *addresses; /* in rising order they are found fastest */
 	size_t count;
 	bool wants_linkage_names;
 	enum resolver_sources sources;
@@ -21,8 +24,8 @@ struct lookup_reply {
 
 void lookup_reply_deinit(struct lookup_reply *reply);
 
-/* Equal for requests about the same file. */
-uint64_t request_binary_key(const struct lookup_request *request);
+/* Appends bytes that are equal only for requests about the same file. */
+void request_encode_binary(const struct lookup_request *request, struct buffer *bytes);
 
 /*
  * These return false if the other side has gone. What is received belongs to the arena. A reply

@@ -4,21 +4,34 @@
 #include <stdlib.h>
 
 #include "base/cli.h"
-#include "base/hash.h"
 #include "packages.h"
 
-enum { MAX_REPORTS = 1000 };
+enum {
+	MAX_REPORTS = 10000,
+	/* Either way there are five lines at most, with the totals and the count of the rest. */
+	MAX_FULL_REPORTS = 2,
+	MAX_BRIEF_REPORTS = 3,
+};
+
+/* The samples that have at least one frame of some kind. */
+struct sample_tally {
+	uint64_t samples;
+	uint64_t last_stack; /* so that a stack with many such frames counts once */
+};
 
 struct module_report {
 	const char *path;
 	const char *problem; /* or NULL */
 	uint64_t frames;
 	uint64_t unnamed_frames;
+	struct sample_tally without_names;
+	struct sample_tally without_lines;
 };
 
 void summary_deinit(struct summary *summary)
 {
 	free(summary->reports.items);
+	dictionary_deinit(&summary->reports_by_file);
 	table_deinit(&summary->reports_by_module);
 	arena_deinit(&summary->arena);
 }
@@ -30,18 +43,29 @@ static const char *keep_text(struct summary *summary, const char *text)
 
 static struct module_report *report_on(struct summary *summary, const struct module *module)
 {
-	uint64_t key =
-		hash_bytes(hash_text(0, module->path), module->build_id, module->build_id_size);
-	struct module_report *report = table_get(&summary->reports_by_module, key);
+	struct module_report *report = table_get(&summary->reports_by_module, module->fingerprint);
+	SCOPED(buffer) key = { 0 };
 
-	summary->overflowed |= !report && summary->reports.count == MAX_REPORTS;
+	summary->overflowed |= !report && summary->reports_by_module.count == MAX_REPORTS;
 	if (report || summary->overflowed)
 		return report;
-	report = arena_allocate(&summary->arena, 1, sizeof(*report));
-	report->path = keep_text(summary, module->path);
-	table_put(&summary->reports_by_module, key, report);
-	*PUSH(&summary->reports) = report;
-	return report;
+	buffer_add(&key, module->path, strlen(module->path) + 1);
+	buffer_add(&key, module->build_id, module->build_id_size);
+	union dictionary_value *known =
+		dictionary_at(&summary->reports_by_file, key.bytes, key.size);
+
+	if (!known->pointer) {
+		report = known->pointer = arena_allocate(&summary->arena, 1, sizeof(*report));
+		report->path = dictionary_key(known);
+		*PUSH(&summary->reports) = report;
+	}
+	table_put(&summary->reports_by_module, module->fingerprint, known->pointer);
+	return known->pointer;
+}
+
+static bool lacks_name(const struct frame *frame)
+{
+	return !frame->symbol_count || !frame->symbols[frame->symbol_count - 1].function;
 }
 
 void summary_add_frame(struct summary *summary, const struct frame *frame,
@@ -57,8 +81,31 @@ void summary_add_frame(struct summary *summary, const struct frame *frame,
 	if (reply->problem && !report->problem)
 		report->problem = keep_text(summary, reply->problem);
 	report->frames++;
-	report->unnamed_frames +=
-		!frame->symbol_count || !frame->symbols[frame->symbol_count - 1].function;
+	report->unnamed_frames += lacks_name(frame);
+}
+
+static void tally(struct sample_tally *tally, uint64_t stack, const struct sample *sample)
+{
+	if (tally->last_stack != stack)
+		tally->samples += sample->count;
+	tally->last_stack = stack;
+}
+
+void summary_add_sample(struct summary *summary, const struct sample *sample)
+{
+	summary->stacks++;
+	for (size_t i = 0; i < sample->depth && summary->reports.count; i++) {
+		const struct frame *frame = sample->frames[i];
+
+		if (!frame->module || (!lacks_name(frame) && frame->symbols[0].file))
+			continue;
+		struct module_report *report =
+			table_get(&summary->reports_by_module, frame->module->fingerprint);
+
+		if (report)
+			tally(lacks_name(frame) ? &report->without_names : &report->without_lines,
+			      summary->stacks, sample);
+	}
 }
 
 static int compare_worst_first(const void *left, const void *right)
@@ -66,8 +113,10 @@ static int compare_worst_first(const void *left, const void *right)
 	const struct module_report *first = *(struct module_report *const *)left;
 	const struct module_report *second = *(struct module_report *const *)right;
 
-	if (first->unnamed_frames != second->unnamed_frames)
-		return first->unnamed_frames > second->unnamed_frames ? -1 : 1;
+	if (first->without_names.samples != second->without_names.samples)
+		return first->without_names.samples > second->without_names.samples ? -1 : 1;
+	if (first->without_lines.samples != second->without_lines.samples)
+		return first->without_lines.samples > second->without_lines.samples ? -1 : 1;
 	return strcmp(first->path, second->path);
 }
 
@@ -104,24 +153,50 @@ static void print_report(const struct module_report *report, const char *package
 	cli_report(lack);
 }
 
-void summary_print(struct summary *summary)
+static void print_brief_report(const struct module_report *report, const char *package,
+			       uint64_t all_samples)
+{
+	bool lacks_names = report->without_names.samples > 0;
+	uint64_t samples = (lacks_names ? report->without_names : report->without_lines).samples;
+	AUTO_FREE char *advice = package ? text_format("install %s", package) :
+					   text_copy("build it with -g, or give --debug-dir");
+
+	cli_notice("%s%s lacks %s in %.1f%% of the samples: %s", report->problem ? "warning: " : "",
+		   report->path, lacks_names ? "symbols" : "lines",
+		   all_samples ? 100.0 * (double)samples / (double)all_samples : 0.0,
+		   report->problem ? report->problem : advice);
+}
+
+void summary_print(struct summary *summary, bool is_verbose)
 {
 	const struct totals *totals = &summary->totals;
 	struct module_report **reports = summary->reports.items;
+	size_t count = summary->reports.count;
+	bool is_brief = !is_verbose && count > MAX_FULL_REPORTS;
+	size_t shown = is_brief ? MAX_BRIEF_REPORTS : count;
 	SCOPED(packages) packages = { 0 };
 
 	cli_notice("%" PRIu64 " sample%s, %" PRIu64 " lost, %" PRIu64 " truncated, %" PRIu64
 		   " stitched",
 		   totals->samples, totals->samples == 1 ? "" : "s", totals->lost,
 		   totals->truncated, totals->stitched);
-	if (!summary->reports.count)
+	if (!count)
 		return;
-	qsort(reports, summary->reports.count, sizeof(*reports), compare_worst_first);
-	for (size_t i = 0; i < summary->reports.count; i++)
+	qsort(reports, count, sizeof(*reports), compare_worst_first);
+	for (size_t i = 0; i < shown; i++)
 		packages_want(&packages, reports[i]->path);
 	packages_search(&packages);
-	for (size_t i = 0; i < summary->reports.count; i++)
-		print_report(reports[i], packages_debug_package(&packages, reports[i]->path));
-	if (summary->overflowed)
-		cli_notice("more modules lack symbols; only %d are listed", MAX_REPORTS);
+	for (size_t i = 0; i < shown; i++) {
+		const char *package = packages_debug_package(&packages, reports[i]->path);
+
+		if (is_brief)
+			print_brief_report(reports[i], package, totals->samples);
+		else
+			print_report(reports[i], package);
+	}
+	if (shown < count)
+		cli_notice("%zu more module%s symbols or lines; -v lists them all", count - shown,
+			   count - shown == 1 ? " lacks" : "s lack");
+	else if (summary->overflowed)
+		cli_notice("more modules lack symbols; only the first %zu are listed", count);
 }

@@ -1,7 +1,7 @@
-/* What the user is told at the end: the totals, and each module that lacks symbols. */
+/* What the user is told at the end: the totals, and the modules that lack symbols. */
 #pragma once
 
-#include "base/table.h"
+#include "base/dictionary.h"
 #include "stream/model.h"
 #include "symbolizer.h"
 
@@ -13,8 +13,10 @@ struct summary {
 		size_t count;
 		size_t capacity;
 	} reports;
-	struct table reports_by_module;
-	bool overflowed; /* more modules lack symbols than are reported */
+	struct dictionary reports_by_file; /* by path and build id */
+	struct table reports_by_module;	   /* by fingerprint */
+	uint64_t stacks;		   /* how many summary_add_sample() has seen */
+	bool overflowed;		   /* more modules lack symbols than are reported */
 	struct arena arena;
 };
 
@@ -24,4 +26,8 @@ void summary_deinit(struct summary *summary);
 void summary_add_frame(struct summary *summary, const struct frame *frame,
 		       const struct lookup_reply *reply);
 
-void summary_print(struct summary *summary);
+/* Charges a sample, whose frames have been looked up, to each module that it lacks symbols of. */
+void summary_add_sample(struct summary *summary, const struct sample *sample);
+
+/* Prints at most five lines, unless `is_verbose`. */
+void summary_print(struct summary *summary, bool is_verbose);

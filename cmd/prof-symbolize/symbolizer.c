@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/table.h"
+#include "base/dictionary.h"
 #include "worker.h"
 
 /* A worker's first death may be the late effect of another file, so a binary gets a second try. */
@@ -17,7 +17,7 @@ struct symbolizer {
 	bool uses_cache;
 	pid_t worker; /* or 0 */
 	int socket;
-	struct table deaths; /* of workers, by the key of the binary that they were reading */
+	struct dictionary deaths; /* of workers, by the binary that they were reading */
 };
 
 struct symbolizer *symbolizer_create(const struct search_paths *paths, bool uses_cache)
@@ -64,7 +64,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 		return;
 	if (symbolizer->worker)
 		end_worker(symbolizer);
-	table_deinit(&symbolizer->deaths);
+	dictionary_deinit(&symbolizer->deaths);
 	free(symbolizer);
 }
 
@@ -72,8 +72,12 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 static struct error *ask_workers(struct symbolizer *symbolizer, struct lookup_request request,
 				 struct lookup_reply *reply)
 {
-	uint64_t binary_key = request_binary_key(&request);
-	uint64_t deaths = table_get_number(&symbolizer->deaths, binary_key);
+	SCOPED(buffer) key = { 0 };
+
+	request_encode_binary(&request, &key);
+	const union dictionary_value *known =
+		dictionary_find(&symbolizer->deaths, key.bytes, key.size);
+	uint64_t deaths = known ? known->number : 0;
 
 	while (deaths < DEATHS_TO_GIVE_UP) {
 		if (!symbolizer->worker)
@@ -85,7 +89,7 @@ static struct error *ask_workers(struct symbolizer *symbolizer, struct lookup_re
 			break;
 		end_worker(symbolizer);
 		reply->locations = NULL;
-		table_put_number(&symbolizer->deaths, binary_key, ++deaths);
+		dictionary_at(&symbolizer->deaths, key.bytes, key.size)->number = ++deaths;
 	}
 	if (deaths < DEATHS_TO_DROP_DWARF)
 		return NULL;

@@ -14,7 +14,7 @@
 enum { MAX_OPEN_BINARIES = 64, MAX_CPU_SECONDS_A_REQUEST = 120 };
 
 struct open_binary {
-	uint64_t binary_key;
+	struct buffer key; /* from request_encode_binary() */
 	struct resolver *resolver;
 };
 
@@ -23,26 +23,34 @@ struct symbol_worker {
 	struct open_binary open[MAX_OPEN_BINARIES]; /* the latest used comes first */
 };
 
+static bool has_key(const struct open_binary *binary, const struct buffer *key)
+{
+	return binary->resolver && binary->key.size == key->size &&
+	       memcmp(binary->key.bytes, key->bytes, key->size) == 0;
+}
+
 static struct resolver *resolver_for(struct symbol_worker *worker,
 				     const struct lookup_request *request)
 {
 	struct open_binary *open = worker->open;
-	uint64_t binary_key = request_binary_key(request);
+	struct buffer key = { 0 };
 	size_t index = 0;
 
+	request_encode_binary(request, &key);
 	while (index < MAX_OPEN_BINARIES - 1 && open[index].resolver &&
-	       open[index].binary_key != binary_key)
+	       !has_key(&open[index], &key))
 		index++;
 	struct resolver *resolver = open[index].resolver;
 
-	if (resolver && open[index].binary_key != binary_key) {
+	if (resolver && !has_key(&open[index], &key)) {
 		resolver_save(resolver);
 		resolver_destroy(TAKE(resolver));
 	}
 	if (!resolver)
 		resolver = resolver_create(&request->binary, &worker->context, request->sources);
+	buffer_deinit(&open[index].key);
 	memmove(open + 1, open, index * sizeof(*open));
-	open[0] = (struct open_binary){ binary_key, resolver };
+	open[0] = (struct open_binary){ key, resolver };
 	return resolver;
 }
 
@@ -67,8 +75,7 @@ static bool serve_request(struct symbol_worker *worker, int socket)
 	return reply_send(socket, resolver, &request);
 }
 
-/* The parent's output, its pipes and Ctrl-C are its own business. The socket becomes descriptor 0.
- */
+/* Leaves the output, the pipes and Ctrl-C to the parent. The socket becomes descriptor 0. */
 static void detach_from_parent(int socket)
 {
 	prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 
 #include "base/buffer.h"
+#include "elf/rust_legacy.h"
+#include "elf/symbol_name.h"
 
 struct demangler_output {
 	struct buffer text;
@@ -26,9 +28,10 @@ static bool run_demanglers(struct demangler_output *output, const char *name)
 {
 	if (sigsetjmp(output->abandon, 0))
 		return false;
-	if (rust_demangle_callback(name, DMGL_NO_OPTS, collect, output))
+	if (name[1] == 'R')
+		return rust_demangle_callback(name, DMGL_NO_OPTS, collect, output);
+	if (rust_legacy_demangle(name, &output->text))
 		return true;
-	output->text.size = 0;
 	/* libiberty's own limit refuses every name over 1,024 bytes, and real ones are longer. */
 	return cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
 					  collect, output);
@@ -38,7 +41,7 @@ char *demangle(const char *name)
 {
 	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
 		return NULL;
-	size_t length = strcspn(name, "@");
+	size_t length = symbol_name_stem(name);
 
 	if (length > DEMANGLE_MAX_INPUT)
 		return NULL;
@@ -49,6 +52,7 @@ char *demangle(const char *name)
 		buffer_deinit(&output.text);
 		return NULL;
 	}
-	buffer_add_text(&output.text, name + length);
+	if (strcmp(strchrnul(name, '@'), PLT_SUFFIX) == 0)
+		buffer_add_text(&output.text, PLT_SUFFIX);
 	return buffer_take_text(&output.text);
 }

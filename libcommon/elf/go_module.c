@@ -9,7 +9,9 @@ enum {
 
 bool elf_is_go(const struct elf_file *elf)
 {
-	return elf_find_section(elf, ".go.buildinfo") || elf_find_section(elf, ".gopclntab");
+	return elf &&
+	       (elf_find_section(elf, ".go.buildinfo") || elf_find_section(elf, ".gopclntab") ||
+		elf_find_section(elf, ".note.go.buildid"));
 }
 
 /* The first of the sections that the file has. `names` ends with NULL. */

@@ -23,7 +23,7 @@ struct go_module {
 	struct cursor functions;
 };
 
-/* Whether the Go toolchain built the file. */
+/* Whether the Go toolchain built the file, which may be a debug file or NULL. */
 bool elf_is_go(const struct elf_file *elf);
 
 /* Fails if the tables are missing, damaged, or from before Go 1.18. */

@@ -16,5 +16,5 @@ struct plt_stubs {
 	size_t capacity;
 };
 
-/* Appends the stubs whose target is known. A file for another machine has none. */
+/* Appends the stubs whose target is known. Only files for x86-64 and AArch64 have any. */
 MUST_CHECK struct error *plt_find_stubs(struct elf_file *elf, struct plt_stubs *stubs);

@@ -5,13 +5,13 @@
 
 #include "base/memory.h"
 
-/* Whether `text` starts with ".WORD", for a word that compilers add to their copies of functions.
- */
+/* Whether the dot at `text` begins a suffix that compilers add to their copies of functions. */
 static bool starts_with_copy_suffix(const char *text)
 {
 	static const char *const words[] = {
-		"cold",	      "part", "isra",	"constprop",   "lto_priv",
-		"localalias", "llvm", "__uniq", "specialized", "__part",
+		"cold",	      "part",	 "isra",    "constprop", "lto_priv",
+		"localalias", "clone",	 "llvm",    "__uniq",	 "specialized",
+		"__part",     "argelim", "argprom", "cfi",	 "warm",
 	};
 	size_t length = strcspn(text + 1, ".@");
 
@@ -21,13 +21,26 @@ static bool starts_with_copy_suffix(const char *text)
 	return false;
 }
 
+/* gcc numbers its nested functions, and LLVM the local functions of one name that LTO has met. */
+static bool starts_with_number(const char *text)
+{
+	size_t digits = strspn(text + 1, "0123456789");
+
+	return digits && strchr(".@", text[1 + digits]);
+}
+
 size_t symbol_name_stem(const char *name)
 {
-	size_t length = 0;
+	size_t length = strcspn(name, ".@");
 
-	while (name[length]) {
+	/* A later number tells functions apart, as in main._omp_fn.1. */
+	if (length && name[length] == '.' && starts_with_number(name + length))
+		return length;
+	for (length = 0; name[length];) {
 		length += 1 + strcspn(name + length + 1, ".@");
-		if (name[length] != '.' || starts_with_copy_suffix(name + length))
+		/* Two dots are the :: of Rust's legacy mangling. */
+		if (name[length] != '.' ||
+		    (name[length - 1] != '.' && starts_with_copy_suffix(name + length)))
 			break;
 	}
 	return length;

@@ -191,7 +191,7 @@ struct error *symbol_table_create(struct elf_file *elf, struct elf_file *debug_f
 		TRY(add_symbols(table, full, false));
 	else if (elf)
 		table->problem = add_stripped_symbols(table, elf);
-	table->is_go = full && (elf_is_go(full) || elf_find_section(full, ".note.go.buildid"));
+	table->is_go = elf_is_go(full);
 	if (elf)
 		TRY(add_symbols(table, elf, true));
 	resolve_overlaps(table);

@@ -1,7 +1,5 @@
 #include "symbols/declaration.h"
 
-#include "base/hash.h"
-
 /* Compilers need three at most: from a copy to its origin, to that of LTO, to the class member. */
 enum { MAX_REFERENCES = 16 };
 
@@ -9,7 +7,7 @@ static const struct declaration unknown;
 
 void declarations_deinit(struct declarations *declarations)
 {
-	table_deinit(&declarations->by_die);
+	dictionary_deinit(&declarations->by_die);
 	arena_deinit(&declarations->arena);
 }
 
@@ -68,16 +66,20 @@ static struct error *inherit(struct declarations *declarations, const struct die
 
 	TRY(die_read_either(die, DW_AT_abstract_origin, DW_AT_specification, &reference));
 	TRY(resolve(reference, &unit, &offset));
-	uint64_t key = hash_number(hash_number(0, (uintptr_t)unit), offset);
+	*result = &unknown;
+	if (!unit)
+		return NULL;
+	union dictionary_value *known =
+		DICTIONARY_AT(&declarations->by_die, (uintptr_t)unit, offset);
 
-	*result = unit ? table_get(&declarations->by_die, key) : &unknown;
+	*result = known->constant;
 	if (*result)
 		return NULL;
 	if (depth == MAX_REFERENCES)
 		return dwarf_file_damaged(unit->file, SECTION_INFO);
 	TRY(die_open(unit, offset, &origin));
 	TRY(read_declaration(declarations, &origin, depth + 1, result));
-	table_put(&declarations->by_die, key, *result);
+	known->constant = *result;
 	return NULL;
 }
 

@@ -1,6 +1,7 @@
 /* A function's name and first line, which DWARF spreads over entries that refer to each other. */
 #pragma once
 
+#include "base/dictionary.h"
 #include "symbols/die.h"
 
 struct declaration {
@@ -11,7 +12,7 @@ struct declaration {
 
 /* Reads each declaration once. A zeroed set is empty. */
 struct declarations {
-	struct table by_die;
+	struct dictionary by_die;
 	struct arena arena;
 };
 

@@ -3,9 +3,10 @@
 #include <stdlib.h>
 
 #include "base/arena.h"
-#include "base/hash.h"
 #include "base/table.h"
 #include "elf/demangle.h"
+#include "elf/go_module.h"
+#include "elf/symbol_name.h"
 #include "elf/symbol_table.h"
 #include "symbols/cache.h"
 #include "symbols/debug_info.h"
@@ -18,7 +19,8 @@ struct resolver {
 	struct debug_info *debug_info; /* or NULL */
 	struct go_table *go_table;     /* or NULL; only where there is no DWARF */
 	struct symbol_table *symbols;  /* NULL until it is needed */
-	struct table demangled;	       /* by the hash of the mangled name */
+	bool is_go;
+	struct table shown_names; /* by the address of the name as it was linked */
 	struct arena arena;
 	struct place_list places; /* of the address at hand */
 };
@@ -37,6 +39,7 @@ struct resolver *resolver_create(const struct binary_identity *identity,
 
 	resolver->path = text_copy(identity->path);
 	binary_files_find(files, identity, context->paths, context->servers);
+	resolver->is_go = elf_is_go(files->binary) || elf_is_go(files->debug);
 	if (files->binary && !binary_files_dwarf(files))
 		note_problem(resolver, go_table_open(files->binary, &resolver->go_table));
 	if (sources == USE_SYMBOL_TABLES || !binary_files_dwarf(files))
@@ -63,7 +66,7 @@ void resolver_destroy(struct resolver *resolver)
 	go_table_destroy(resolver->go_table);
 	symbol_table_destroy(resolver->symbols);
 	binary_files_deinit(&resolver->files);
-	table_deinit(&resolver->demangled);
+	table_deinit(&resolver->shown_names);
 	arena_deinit(&resolver->arena);
 	free(resolver->places.items);
 	free(resolver->path);
@@ -109,23 +112,42 @@ static uint64_t name_outermost(struct resolver *resolver, uint64_t address)
 	return symbol.start;
 }
 
-static void demangle_place(struct resolver *resolver, struct source_place *place)
+/* A function as it is shown: the same whether DWARF or a symbol named it. */
+struct shown_name {
+	const char *function;
+	const char *linkage_name;
+};
+
+static const struct shown_name *make_shown_name(struct resolver *resolver, const char *linked)
 {
-	if (!place->function || place->function[0] != '_')
-		return;
-	uint64_t key = hash_text(0, place->function);
-	const char *known = table_get(&resolver->demangled, key);
+	struct arena *arena = &resolver->arena;
+	struct shown_name *shown = arena_allocate(arena, 1, sizeof(*shown));
+	AUTO_FREE char *demangled = demangle(linked);
+	/* What follows a dot in a name of Go is no suffix. */
+	size_t length = resolver->is_go && !demangled ? strlen(linked) : symbol_name_stem(linked);
 
-	if (!known) {
-		AUTO_FREE char *plain = demangle(place->function);
-
-		if (!plain)
-			return;
-		known = arena_copy_text(&resolver->arena, plain, strlen(plain));
-		table_put(&resolver->demangled, key, known);
+	shown->function = linked[length] == '.' ? arena_copy_text(arena, linked, length) : linked;
+	if (demangled) {
+		shown->linkage_name = shown->function;
+		shown->function = arena_copy_text(arena, demangled, strlen(demangled));
 	}
-	place->linkage_name = place->function;
-	place->function = known;
+	return shown;
+}
+
+static void set_shown_name(struct resolver *resolver, struct source_place *place)
+{
+	const char *linked = place->function;
+
+	if (!linked || (linked[0] != '_' && !strchr(linked, '.')))
+		return;
+	const struct shown_name *shown = table_get(&resolver->shown_names, (uintptr_t)linked);
+
+	if (!shown) {
+		shown = make_shown_name(resolver, linked);
+		table_put(&resolver->shown_names, (uintptr_t)linked, shown);
+	}
+	place->function = shown->function;
+	place->linkage_name = shown->linkage_name;
 }
 
 static struct source_location look_up(struct resolver *resolver, uint64_t address)
@@ -140,7 +162,7 @@ static struct source_location look_up(struct resolver *resolver, uint64_t addres
 	uint64_t start = name_outermost(resolver, address);
 
 	for (size_t i = 0; i < places->count; i++)
-		demangle_place(resolver, &places->items[i]);
+		set_shown_name(resolver, &places->items[i]);
 	return (struct source_location){ places->items, places->count, start };
 }
 
@@ -153,6 +175,44 @@ struct source_location resolver_find(struct resolver *resolver, uint64_t address
 	if (resolver->cache && !known && !resolver->files.problem)
 		cache_put(resolver->cache, address, &location);
 	return location;
+}
+
+/* A debug file keeps the addresses of the segments, but not their offsets. */
+static uint64_t bias_by_size(const struct elf_file *debug, const struct file_mapping *mapping)
+{
+	for (size_t i = 0; i < debug->segment_count; i++) {
+		const struct elf_segment *segment = &debug->segments[i];
+
+		if (segment->type != PT_LOAD || !(segment->flags & PF_X))
+			continue;
+		for (uint64_t page = 4 << 10; page <= 64 << 10; page *= 4) {
+			uint64_t start = segment->address & -page;
+			uint64_t end = (segment->address + segment->memory_size + page - 1) & -page;
+
+			if (end - start == mapping->size && mapping->start % page == 0)
+				return mapping->start - start;
+		}
+	}
+	return 0;
+}
+
+uint64_t resolver_load_bias(const struct resolver *resolver, const struct file_mapping *mapping,
+			    uint64_t address)
+{
+	const struct elf_file *binary = resolver->files.binary;
+	const struct elf_file *elf = binary ? binary : resolver->files.debug;
+	uint64_t linked;
+
+	if (!elf || elf->type != ET_DYN || address - mapping->start >= mapping->size)
+		return 0;
+	if (!binary)
+		return bias_by_size(elf, mapping);
+	/* Writers whose addresses are link-time ones make up a mapping of all memory. */
+	if (!mapping->start && mapping->size > elf->size + (64 << 10))
+		return 0;
+	return elf_offset_to_address(elf, address - mapping->start + mapping->offset, &linked) ?
+		       address - linked :
+		       0;
 }
 
 bool resolver_has_lines(const struct resolver *resolver)

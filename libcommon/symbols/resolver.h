@@ -29,6 +29,17 @@ DEFINE_AUTO(resolver);
 /* What is known of a link-time address. The places last until the next call, their texts longer. */
 struct source_location resolver_find(struct resolver *resolver, uint64_t address);
 
+/* A part of a file, as a process had it in memory. */
+struct file_mapping {
+	uint64_t start;
+	uint64_t size;
+	uint64_t offset;
+};
+
+/* How far `address` is above its link-time address; 0 if `mapping` does not hold it. */
+uint64_t resolver_load_bias(const struct resolver *resolver, const struct file_mapping *mapping,
+			    uint64_t address);
+
 /* Whether lines are known for the binary, from DWARF or from Go's pclntab. */
 bool resolver_has_lines(const struct resolver *resolver);
 

@@ -24,6 +24,8 @@ Chain = list[Place]  # innermost first
 COPY_SUFFIX = re.compile(r"(\.(cold|part|isra|constprop|lto_priv|localalias|llvm)\b|@).*")
 # Both judges put a relative folder of compilation under itself; symbolize-exact.bats asks gdb.
 DOUBLED_FOLDER = re.compile(r"^(\./.*/)\1")
+# gcc's LTO marks each unit in .debug_info with a symbol, which llvm-symbolizer takes for code.
+UNIT_MARKER = re.compile(r"\.c\.[0-9a-f]{8}$")
 RUST_HASH = re.compile(r"::h[0-9a-f]{16}$")
 
 
@@ -83,6 +85,12 @@ def agree(ours: Chain, theirs: Chain, symbols: Symbols) -> bool:
     return names[0] == names[1] or symbols.are_aliases(*names)
 
 
+def verdict(llvm: Chain, elfutils: Chain) -> Chain:
+    if UNIT_MARKER.search(llvm[-1].function):
+        return [*llvm[:-1], llvm[-1]._replace(function=elfutils[-1].function)]
+    return elfutils
+
+
 def main(binary: str, debug_file: str = "") -> int:
     addresses = sys.stdin.read().split()
     symbols = Symbols(debug_file or binary)
@@ -96,7 +104,7 @@ def main(binary: str, debug_file: str = "") -> int:
     elfutils = ["eu-addr2line", "-afiA", "-e", binary]
     seconds = ask(elfutils, [case[0] for case in disputed]) if disputed else []
     wrong = [(*case, second) for case, second in zip(disputed, seconds)
-             if not agree(case[1], second, symbols)]
+             if not agree(case[1], verdict(case[2], second), symbols)]
     for case in wrong[:5]:
         print("{}\n  ours     {}\n  llvm     {}\n  elfutils {}".format(*case))
     print(f"{len(addresses)} addresses, {sum(chain[0].line > 0 for chain in ours)} with lines, "
