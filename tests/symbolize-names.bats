@@ -141,3 +141,39 @@ library_of() {
 	done
 	assert grep -qa _ZN3app3runEi <(zstd -dcf symbolized.samples)
 }
+
+# functions_in BINARY: the name of every function at any of its addresses, as a stream gets them.
+functions_in() {
+	pick-addresses --stream --count 5000 "$PWD/$1" | prof-symbolize -q | prof-decode --json |
+		jq -r '.frames[].function' | sort -u
+}
+
+@test "a function that is local to a C++ file has one name, whether g++ inlines it or not" {
+	local source=$FIXTURES/symbols/local/local.cc
+	g++ -O0 -DPLACED=noinline -c "$source"
+	nm --demangle local.o | sed -n 's/^[0-9a-f]* t //p' | sort -u >symbols
+	assert_equal "$(wc -l <symbols)" 19
+	for flags in -gdwarf-5 '-gdwarf-4 -gsplit-dwarf' -flto; do
+		# shellcheck disable=SC2086
+		g++ -O2 -g $flags -DPLACED=always_inline -o inlined "$source" -Wl,--undefined=_ZN4shop5serveEj
+		refute grep -q lambda <(nm --demangle inlined)
+		run -0 comm -23 symbols <(functions_in inlined)
+		refute_output
+	done
+}
+
+@test "the closures of a Rust function have names of their own" {
+	need rustc
+	cat >closures.rs <<-'EOF'
+		#[inline(never)] fn call(work: &dyn Fn(u64) -> u64) { println!("{}", work(3)) }
+		fn main() {
+			call(&|x| std::hint::black_box(x) * 3);
+			call(&|x| (0..x).map(|y| std::hint::black_box(y) * 5).sum());
+		}
+	EOF
+	rustc -O -g -C prefer-dynamic closures.rs
+	run -0 functions_in closures
+	assert_line 'closures::main::{closure#0}'
+	assert_line 'closures::main::{closure#1}'
+	assert_line 'closures::main::{closure#1}::{closure#0}'
+}

@@ -63,6 +63,7 @@ static struct error *answer_all(struct address_session *session)
 		.binary = { elf->name, elf->build_id, elf->build_id_size, elf->size, elf->time },
 		.addresses = addresses,
 		.count = count,
+		.naming = NAMES_OF_ADDR2LINE,
 	};
 	SCOPED(lookup_reply) reply = { 0 };
 

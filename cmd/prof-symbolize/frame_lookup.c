@@ -143,7 +143,7 @@ static void look_up_in_module(struct frame_lookup *lookup, const struct frame *c
 		.mapping = run_time_mapping(module),
 		.addresses = addresses,
 		.count = count,
-		.wants_linkage_names = true,
+		.naming = NAMES_DISTINCT,
 	};
 	SCOPED(lookup_reply) reply = { 0 };
 

@@ -76,7 +76,7 @@ bool request_send(int socket, const struct lookup_request *request)
 
 	request_encode_binary(request, &message);
 	buffer_add(&message, &request->mapping, sizeof(request->mapping));
-	buffer_add_byte(&message, request->wants_linkage_names);
+	buffer_add_uleb(&message, request->naming);
 	buffer_add_uleb(&message, request->sources);
 	buffer_add(&message, request->addresses, request->count * sizeof(uint64_t));
 	return send_message(socket, &message);
@@ -93,7 +93,7 @@ bool request_receive(int socket, struct arena *arena, struct lookup_request *req
 	binary->size = cursor_uleb(&message);
 	binary->time = (int64_t)cursor_uleb(&message);
 	cursor_copy(&message, sizeof(request->mapping), &request->mapping);
-	request->wants_linkage_names = cursor_u8(&message);
+	request->naming = (enum naming)cursor_uleb(&message);
 	request->sources = (enum resolver_sources)cursor_uleb(&message);
 	request->count = cursor_left(&message) / sizeof(uint64_t);
 	request->addresses = arena_copy(arena, message.next, cursor_left(&message));
@@ -103,7 +103,8 @@ bool request_receive(int socket, struct arena *arena, struct lookup_request *req
 static bool send_locations(int socket, struct resolver *resolver,
 			   const struct lookup_request *request)
 {
-	SCOPED(location_encoder) encoder = { .omits_linkage_names = !request->wants_linkage_names };
+	SCOPED(location_encoder) encoder = { .omits_linkage_names =
+						     request->naming == NAMES_OF_ADDR2LINE };
 	SCOPED(buffer) message = { 0 };
 
 	for (size_t i = 0; i < request->count; i++) {

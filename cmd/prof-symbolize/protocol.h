@@ -11,7 +11,7 @@ struct lookup_request {
 	struct file_mapping mapping;
 	const uint64_t *addresses; /* in rising order they are found fastest */
 	size_t count;
-	bool wants_linkage_names;
+	enum naming naming; /* the same in all requests; addr2line has no use for linkage names */
 	enum resolver_sources sources;
 };
 

@@ -46,6 +46,7 @@ static struct resolver *resolver_for(struct symbol_worker *worker,
 		resolver_save(resolver);
 		resolver_destroy(TAKE(resolver));
 	}
+	worker->context.naming = request->naming;
 	if (!resolver)
 		resolver = resolver_create(&request->binary, &worker->context, request->sources);
 	buffer_deinit(&open[index].key);

@@ -84,7 +84,8 @@ static void forget(struct location_cache *cache)
 	buffer_deinit(&cache->content);
 }
 
-struct location_cache *cache_open(const char *folder, const struct binary_files *files)
+struct location_cache *cache_open(const char *folder, const struct binary_files *files,
+				  enum naming naming)
 {
 	const struct elf_file *dwarf = binary_files_dwarf(files);
 	struct buffer name = { 0 };
@@ -97,6 +98,8 @@ struct location_cache *cache_open(const char *folder, const struct binary_files 
 	cache->folder = folder;
 	cache->stamp = stamp;
 	buffer_add_hex(&name, dwarf->build_id, dwarf->build_id_size);
+	if (naming == NAMES_OF_ADDR2LINE)
+		buffer_add_text(&name, ".addr2line");
 	cache->name = buffer_take_text(&name);
 	if (!load(cache))
 		forget(cache);

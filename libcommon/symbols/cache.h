@@ -12,7 +12,8 @@
 struct location_cache;
 
 /* Returns NULL if there is no build id, or no DWARF to be spared. `folder` must outlive it. */
-struct location_cache *cache_open(const char *folder, const struct binary_files *files);
+struct location_cache *cache_open(const char *folder, const struct binary_files *files,
+				  enum naming naming);
 
 void cache_destroy(struct location_cache *cache);
 

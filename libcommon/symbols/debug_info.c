@@ -5,6 +5,7 @@
 #include "symbols/declaration.h"
 #include "symbols/line_table.h"
 #include "symbols/scope.h"
+#include "symbols/source_name.h"
 #include "symbols/split.h"
 
 /* A unit that has code. */
@@ -29,11 +30,14 @@ struct debug_info {
 	struct table listed_units;  /* by offset, those in .debug_aranges */
 	struct table compilations;  /* by offset */
 	struct declarations declarations;
+	struct source_names source_names;
+	enum naming naming;
 	struct arena arena;
 };
 
 struct debug_info *debug_info_create(struct elf_file *elf, struct elf_file *supplement,
-				     const char *binary_path, const struct search_paths *paths)
+				     const char *binary_path, const struct search_paths *paths,
+				     enum naming naming)
 {
 	struct debug_info *info = memory_allocate(1, sizeof(*info));
 
@@ -43,6 +47,8 @@ struct debug_info *debug_info_create(struct elf_file *elf, struct elf_file *supp
 		info->file.supplement = &info->supplement;
 	}
 	info->split_files = (struct split_files){ .paths = paths, .binary_path = binary_path };
+	info->source_names.declarations = &info->declarations;
+	info->naming = naming;
 	info->bounds = code_bounds_of(elf);
 	/* Every entry and attribute is released here, so libdwarf need not keep a list of them. */
 	dwarf_set_de_alloc_flag(false);
@@ -62,6 +68,7 @@ void debug_info_destroy(struct debug_info *info)
 	range_map_deinit(&info->addresses);
 	table_deinit(&info->listed_units);
 	table_deinit(&info->compilations);
+	source_names_deinit(&info->source_names);
 	declarations_deinit(&info->declarations);
 	arena_deinit(&info->arena);
 	free(info);
@@ -129,7 +136,24 @@ static struct error *describe_scope(struct debug_info *info, struct dwarf_unit *
 		TRY(die_read(&die, DW_AT_call_line, &value));
 		scope->call_line = (uint32_t)value.number;
 	}
-	return declarations_find(&info->declarations, &die, &scope->declaration);
+	TRY(declarations_find(&info->declarations, &die, &scope->declaration));
+	if (info->naming == NAMES_OF_ADDR2LINE)
+		return NULL;
+	return source_names_find(&info->source_names, unit, scope->declaration,
+				 &scope->source_name);
+}
+
+static struct source_place place_of(const struct dwarf_scope *scope)
+{
+	const struct declaration *declaration = scope->declaration;
+	struct source_place place = { .function = declaration->name,
+				      .start_line = declaration->line };
+
+	if (scope->source_name) {
+		place.function = scope->source_name;
+		place.linkage_name = declaration->is_linkage_name ? declaration->name : NULL;
+	}
+	return place;
 }
 
 /* Adds a place for each function, outermost first. Each but the last gets the site of its call. */
@@ -151,10 +175,7 @@ static struct error *add_functions(struct debug_info *info, struct compilation *
 			caller->line = scope->call_line;
 			TRY(line_table_path(compilation->lines, scope->call_file, &caller->file));
 		}
-		*PUSH(places) = (struct source_place){
-			.function = scope->declaration->name,
-			.start_line = scope->declaration->line,
-		};
+		*PUSH(places) = place_of(scope);
 	}
 	return NULL;
 }

@@ -11,27 +11,6 @@ void declarations_deinit(struct declarations *declarations)
 	arena_deinit(&declarations->arena);
 }
 
-/* Leaves `*unit` NULL if there is no reference, or if it leads to a file that is not at hand. */
-static struct error *resolve(struct form_value reference, struct dwarf_unit **unit,
-			     uint64_t *offset)
-{
-	struct dwarf_file *file = (*unit)->file;
-
-	*offset = reference.number;
-	if (reference.kind == VALUE_UNIT_REFERENCE)
-		return NULL;
-	*unit = NULL;
-	if (reference.kind == VALUE_SUPPLEMENT_REFERENCE)
-		file = file->supplement;
-	else if (reference.kind != VALUE_FILE_REFERENCE)
-		file = NULL;
-	if (file) {
-		TRY(unit_around(file, reference.number, unit));
-		*offset -= (*unit)->offset;
-	}
-	return NULL;
-}
-
 /* Lays what the entry says itself over what `declaration` has inherited. */
 static struct error *read_own_attributes(struct arena *arena, const struct die *die,
 					 struct declaration *declaration)
@@ -60,24 +39,23 @@ static struct error *inherit(struct declarations *declarations, const struct die
 			     unsigned depth, const struct declaration **result)
 {
 	SCOPED(die) origin = { 0 };
-	struct dwarf_unit *unit = die->unit;
 	struct form_value reference;
-	uint64_t offset;
+	struct die_place place;
 
 	TRY(die_read_either(die, DW_AT_abstract_origin, DW_AT_specification, &reference));
-	TRY(resolve(reference, &unit, &offset));
+	TRY(die_follow(die, reference, &place));
 	*result = &unknown;
-	if (!unit)
+	if (!place.unit)
 		return NULL;
 	union dictionary_value *known =
-		DICTIONARY_AT(&declarations->by_die, (uintptr_t)unit, offset);
+		DICTIONARY_AT(&declarations->by_die, (uintptr_t)place.unit, place.offset);
 
 	*result = known->constant;
 	if (*result)
 		return NULL;
 	if (depth == MAX_REFERENCES)
-		return dwarf_file_damaged(unit->file, SECTION_INFO);
-	TRY(die_open(unit, offset, &origin));
+		return dwarf_file_damaged(place.unit->file, SECTION_INFO);
+	TRY(die_open(place.unit, place.offset, &origin));
 	TRY(read_declaration(declarations, &origin, depth + 1, result));
 	known->constant = *result;
 	return NULL;
@@ -91,6 +69,8 @@ static struct error *read_declaration(struct declarations *declarations, const s
 		return NULL;
 	struct declaration *own = arena_copy(&declarations->arena, *result, sizeof(*own));
 
+	if (!own->first.unit)
+		own->first = (struct die_place){ die->unit, die->offset };
 	*result = own;
 	return read_own_attributes(&declarations->arena, die, own);
 }

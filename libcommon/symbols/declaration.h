@@ -8,6 +8,7 @@ struct declaration {
 	const char *name; /* as linked where that is known, so perhaps mangled; or NULL */
 	bool is_linkage_name;
 	uint32_t line;
+	struct die_place first; /* the entry that the others refer to */
 };
 
 /* Reads each declaration once. A zeroed set is empty. */

@@ -11,7 +11,7 @@ static struct error *find_die(struct dwarf_unit *unit, uint64_t offset, struct d
 	Dwarf_Error failure = NULL;
 	int status = DW_DLV_NO_ENTRY;
 
-	*die = (struct die){ .unit = unit };
+	*die = (struct die){ .unit = unit, .offset = offset };
 	if (offset >= unit->root_offset && offset < cursor_left(&unit->bytes))
 		status = dwarf_offdie_b(libdwarf_handle(unit->session), offset, true, &die->handle,
 					&failure);
@@ -110,4 +110,23 @@ struct error *die_read_either(const struct die *die, uint16_t attribute, uint16_
 {
 	TRY(die_read(die, attribute, value));
 	return value->kind == VALUE_ABSENT ? die_read(die, alternative, value) : NULL;
+}
+
+struct error *die_follow(const struct die *die, struct form_value reference,
+			 struct die_place *target)
+{
+	struct dwarf_file *file = die->unit->file;
+
+	*target = (struct die_place){ .offset = reference.number };
+	if (reference.kind == VALUE_UNIT_REFERENCE)
+		target->unit = die->unit;
+	if (reference.kind == VALUE_SUPPLEMENT_REFERENCE)
+		file = file->supplement;
+	else if (reference.kind != VALUE_FILE_REFERENCE)
+		file = NULL;
+	if (file) {
+		TRY(unit_around(file, reference.number, &target->unit));
+		target->offset -= target->unit->offset;
+	}
+	return NULL;
 }

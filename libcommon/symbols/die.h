@@ -5,6 +5,7 @@
 
 struct die {
 	struct dwarf_unit *unit;
+	uint64_t offset;  /* in the unit */
 	Dwarf_Die handle; /* NULL for no entry */
 	uint16_t tag;	  /* DW_TAG_ */
 };
@@ -24,3 +25,13 @@ MUST_CHECK struct error *die_read(const struct die *die, uint16_t attribute,
 /* Reads `attribute`, or else `alternative`, as for a standard one and its GNU forerunner. */
 MUST_CHECK struct error *die_read_either(const struct die *die, uint16_t attribute,
 					 uint16_t alternative, struct form_value *value);
+
+/* Where an entry is. */
+struct die_place {
+	struct dwarf_unit *unit; /* NULL for no entry */
+	uint64_t offset;
+};
+
+/* Follows a value of `die`. There is no entry if it is no reference, or one to a missing file. */
+MUST_CHECK struct error *die_follow(const struct die *die, struct form_value reference,
+				    struct die_place *target);

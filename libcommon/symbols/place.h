@@ -6,6 +6,11 @@
 
 enum { MAX_PLACES = 1024 };
 
+enum naming {
+	NAMES_DISTINCT,	    /* see source_name.h */
+	NAMES_OF_ADDR2LINE, /* as DWARF has them */
+};
+
 /* A place in one function. Texts are NULL and numbers 0 where unknown. */
 struct source_place {
 	const char *function;	  /* demangled */

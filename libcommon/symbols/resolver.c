@@ -45,9 +45,9 @@ struct resolver *resolver_create(const struct binary_identity *identity,
 	if (sources == USE_SYMBOL_TABLES || !binary_files_dwarf(files))
 		return resolver;
 	resolver->debug_info = debug_info_create(binary_files_dwarf(files), files->supplement,
-						 resolver->path, context->paths);
+						 resolver->path, context->paths, context->naming);
 	if (context->cache_folder)
-		resolver->cache = cache_open(context->cache_folder, files);
+		resolver->cache = cache_open(context->cache_folder, files, context->naming);
 	return resolver;
 }
 
@@ -108,7 +108,8 @@ static uint64_t name_outermost(struct resolver *resolver, uint64_t address)
 
 	if (outermost->function && !symbol.sized)
 		return 0;
-	outermost->function = symbol.name;
+	if (!outermost->linkage_name) /* else DWARF has improved on that name */
+		outermost->function = symbol.name;
 	return symbol.start;
 }
 
@@ -138,7 +139,7 @@ static void set_shown_name(struct resolver *resolver, struct source_place *place
 {
 	const char *linked = place->function;
 
-	if (!linked || (linked[0] != '_' && !strchr(linked, '.')))
+	if (!linked || place->linkage_name || (linked[0] != '_' && !strchr(linked, '.')))
 		return;
 	const struct shown_name *shown = table_get(&resolver->shown_names, (uintptr_t)linked);
 

@@ -9,6 +9,7 @@ struct resolver_context {
 	const struct search_paths *paths;
 	struct debuginfod *servers; /* or NULL */
 	const char *cache_folder;   /* or NULL */
+	enum naming naming;
 };
 
 enum resolver_sources { USE_ALL_SOURCES, USE_SYMBOL_TABLES };

@@ -1,7 +1,5 @@
 #include "symbols/scope.h"
 
-#include <stdlib.h>
-
 static struct error *add_scope(struct range_collector *collector, struct dwarf_unit *unit,
 			       uint64_t offset, size_t index)
 {
@@ -16,15 +14,13 @@ static struct error *read_inner_scopes(struct dwarf_scope *outer, struct dwarf_u
 {
 	SCOPED(range_map) ranges = { 0 };
 	struct range_collector collector = { .map = &ranges, .bounds = bounds };
-	struct offset_list list = { 0 };
-	struct error *error = unit_list_scopes(unit, outer->die_offset, &list);
-	AUTO_FREE uint64_t *offsets = list.items;
+	SCOPED(offset_list) list = { 0 };
 
-	TRY(error);
+	TRY(unit_list_relatives(unit, outer->die_offset, INNER_CODE, &list));
 	outer->inner = arena_allocate(arena, list.count, sizeof(*outer->inner));
 	for (size_t i = 0; i < list.count; i++) {
-		outer->inner[i].die_offset = offsets[i];
-		TRY(add_scope(&collector, unit, offsets[i], i));
+		outer->inner[i].die_offset = list.items[i];
+		TRY(add_scope(&collector, unit, list.items[i], i));
 	}
 	range_map_seal(&ranges);
 	outer->inner_ranges.count = ranges.count;

@@ -14,6 +14,7 @@ struct dwarf_scope {
 
 	/* Left for whoever reads the entry. */
 	const struct declaration *declaration;
+	const char *source_name; /* see source_name.h */
 	uint32_t call_file;
 	uint32_t call_line;
 };

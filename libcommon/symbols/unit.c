@@ -14,6 +14,8 @@ static void close_unit(struct dwarf_unit *unit)
 	libdwarf_session_destroy(TAKE(unit->session));
 	buffer_deinit(&unit->storage);
 	abbreviation_table_deinit(&unit->abbreviations);
+	range_map_deinit(&unit->parents);
+	unit->has_parents = false;
 }
 
 void unit_pool_deinit(struct unit_pool *pool)
@@ -132,13 +134,12 @@ struct error *unit_open(struct dwarf_unit *unit)
 	return NULL;
 }
 
-struct error *unit_list_scopes(struct dwarf_unit *unit, uint64_t offset,
-			       struct offset_list *offsets)
+/* Places `entries` at `offset`, or at the root for 0. */
+static struct error *begin_scan(struct dwarf_unit *unit, uint64_t offset, struct cursor *entries)
 {
-	TRY(unit_open(unit));
-	struct cursor entries = unit->bytes;
 	struct cursor abbreviations;
 
+	TRY(unit_open(unit));
 	TRY(dwarf_file_seek(unit->file, SECTION_ABBREV, unit->abbrev_base + unit->abbrev_offset,
 			    &abbreviations));
 	if (!unit->abbreviations.by_code.count &&
@@ -146,9 +147,33 @@ struct error *unit_list_scopes(struct dwarf_unit *unit, uint64_t offset,
 		abbreviation_table_deinit(&unit->abbreviations);
 		return dwarf_file_damaged(unit->file, SECTION_ABBREV);
 	}
-	cursor_seek(&entries, offset ? offset : unit->root_offset);
-	if (!die_scan_scopes(&unit->abbreviations, entries, offsets))
+	*entries = unit->bytes;
+	cursor_seek(entries, offset ? offset : unit->root_offset);
+	return NULL;
+}
+
+struct error *unit_list_relatives(struct dwarf_unit *unit, uint64_t offset,
+				  enum die_relatives relatives, struct offset_list *offsets)
+{
+	struct cursor entries;
+
+	TRY(begin_scan(unit, offset, &entries));
+	if (!die_scan_relatives(&unit->abbreviations, entries, relatives, offsets))
 		return dwarf_file_damaged(unit->file, SECTION_INFO);
+	return NULL;
+}
+
+struct error *unit_find_parent(struct dwarf_unit *unit, uint64_t offset, uint64_t *parent)
+{
+	struct cursor entries;
+
+	TRY(begin_scan(unit, 0, &entries));
+	if (!unit->has_parents && !die_scan_parents(&unit->abbreviations, entries, &unit->parents))
+		return dwarf_file_damaged(unit->file, SECTION_INFO);
+	unit->has_parents = true;
+	const struct range *range = range_map_find(&unit->parents, offset);
+
+	*parent = range ? range->value : 0;
 	return NULL;
 }
 

@@ -32,6 +32,8 @@ struct dwarf_unit {
 	struct libdwarf_session *session;
 	struct cursor bytes;
 	struct abbreviation_table abbreviations; /* empty until it is needed */
+	struct range_map parents;		 /* likewise; see die_scan_parents() */
+	bool has_parents;
 	struct buffer storage;
 	uint64_t last_use;
 };
@@ -66,9 +68,14 @@ MUST_CHECK struct error *unit_around(struct dwarf_file *file, uint64_t offset,
 /* Reads the unit and its header, unless it is open. */
 MUST_CHECK struct error *unit_open(struct dwarf_unit *unit);
 
-/* As die_scan_scopes(), below the entry at `offset`, or below the root for 0. */
-MUST_CHECK struct error *unit_list_scopes(struct dwarf_unit *unit, uint64_t offset,
-					  struct offset_list *offsets);
+/* As die_scan_relatives(), below the entry at `offset`, or below the root for 0. */
+MUST_CHECK struct error *unit_list_relatives(struct dwarf_unit *unit, uint64_t offset,
+					     enum die_relatives relatives,
+					     struct offset_list *offsets);
+
+/* Sets `parent` to the namespace, class or function around the entry at `offset`, or to 0. */
+MUST_CHECK struct error *unit_find_parent(struct dwarf_unit *unit, uint64_t offset,
+					  uint64_t *parent);
 
 /*
  * The string that `value` stands for, or "" if none is at hand. It is valid as long as the unit's
