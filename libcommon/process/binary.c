@@ -57,7 +57,9 @@ void binary_open(struct binary *binary, int32_t tid)
 	binary->failure = binary->host->open_mapped_file(binary->host, tid,
 							 &binary->origin->mapping, &binary->elf);
 	if (binary->elf && was_written_since_mapped(binary)) {
-		binary->failure = error_create("%s has been overwritten", binary->elf->name);
+		binary->failure =
+			error_advise(error_create("%s has been overwritten", binary->elf->name),
+				     "keep it in place while recording");
 		elf_file_destroy(TAKE(binary->elf));
 	}
 	if (binary->elf)

@@ -13,13 +13,13 @@ void binary_set_deinit(struct binary_set *set)
 
 static uint64_t identity(const struct observed_mapping *mapping, unsigned flags)
 {
-	uint64_t hash = hash_text(flags & MODULE_MAIN, mapping->path);
-
-	hash = hash_bytes(hash, mapping->build_id, mapping->build_id_size);
 	/* A 32-bit process has another vdso under the same name. */
-	if (!mapping->inode && !mapping->build_id_size)
-		return hash_number(hash, mapping->start <= UINT32_MAX);
-	return hash_number(hash_number(hash, mapping->device), mapping->inode);
+	const uint64_t numbers[] = { flags & MODULE_MAIN, mapping->device, mapping->inode,
+				     !mapping->inode && mapping->start <= UINT32_MAX };
+	uint64_t hash = hash_keyed(0, mapping->path, strlen(mapping->path));
+
+	hash = hash_keyed(hash, mapping->build_id, mapping->build_id_size);
+	return hash_keyed(hash, numbers, sizeof(numbers));
 }
 
 /* A file that was not found may be within reach of the process that maps it next. */

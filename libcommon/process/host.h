@@ -31,7 +31,8 @@ struct host {
 	const struct arch *arch;
 	int64_t epoch_offset; /* what makes the time of an observation one since the epoch */
 
-	/* Opens the very file that thread `tid` has, or had, mapped. */
+	/* Opens the very file that thread `tid` has, or had, mapped. An error's remedy is a clause.
+	 */
 	struct error *(*open_mapped_file)(struct host *host, int32_t tid,
 					  const struct observed_mapping *mapping,
 					  struct elf_file **result);

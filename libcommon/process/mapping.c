@@ -1,5 +1,6 @@
 #include "process/mapping.h"
 
+#include <sys/auxv.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -36,6 +37,18 @@ char *mapping_plain_path(const struct observed_mapping *mapping)
 	if (length > note_length && strcmp(path + length - note_length, DELETED_NOTE) == 0)
 		path[length - note_length] = '\0';
 	return path;
+}
+
+struct error *mapping_open_vdso(const struct observed_mapping *mapping, struct elf_file **result)
+{
+	// NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector holds only integers
+	const Elf64_Ehdr *own = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+
+	/* The kernel puts that of a 32-bit process below 4 GiB. */
+	if (!own || mapping->start <= UINT32_MAX)
+		return error_create("the target's vdso is not this program's");
+	return elf_file_from_memory(own, own->e_shoff + (size_t)own->e_shnum * own->e_shentsize,
+				    VDSO_PATH, result);
 }
 
 static bool is_as_opened(const struct elf_file *elf, const struct stat *status)

@@ -15,5 +15,9 @@ bool mapping_is_memory_file(const struct observed_mapping *mapping);
 /* The mapping's path without the kernel's note that it was deleted. The caller frees it. */
 char *mapping_plain_path(const struct observed_mapping *mapping);
 
+/* Opens this process's own vdso, which is that of every 64-bit process under this kernel. */
+MUST_CHECK struct error *mapping_open_vdso(const struct observed_mapping *mapping,
+					   struct elf_file **result);
+
 /* Whether the file has been written to since it was opened. */
 bool mapped_file_has_changed(const struct elf_file *elf);

@@ -58,6 +58,7 @@ enum observed_flag {
 	OBSERVED_STILL = 1 << 2, /* the thread did not run between `stack` and `continuation` */
 	OBSERVED_DEEP = 1 << 3,	 /* a continuation was looked for */
 	OBSERVED_IN_INTERRUPT = 1 << 4, /* the thread only happened to be on the CPU */
+	OBSERVED_LEAF_ONLY = 1 << 5,	/* no stack was asked for, so none counts as cut */
 };
 
 /* Why a stack was taken, which decides how much time it is charged. */

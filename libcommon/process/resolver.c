@@ -238,6 +238,8 @@ static unsigned add_user_frames(struct stack_resolver *resolver, const struct ta
 	struct walk *walk = &resolver->walk;
 	unsigned flags = walk_task(walk, task, seen) ? SAMPLE_STITCHED : 0;
 
+	if (seen->flags & OBSERVED_LEAF_ONLY && (walk->depth || seen->kernel_depth))
+		walk->end = WALK_AT_ROOT;
 	if (walk->end != WALK_AT_ROOT &&
 	    (is_kernel_thread(task, seen) || has_discarded_user_stack(resolver, seen)))
 		return 0;

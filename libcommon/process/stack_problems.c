@@ -22,18 +22,19 @@ void stack_problems_deinit(struct stack_problems *tally)
 static char *explain(enum cut_reason reason, const struct binary *binary)
 {
 	static const char *const explanations[] = {
-		[CUT_BY_COPY] = "where the kernel's copy of the stack ends; --deep reads on",
+		[CUT_BY_COPY] =
+			"where the kernel's copy of the stack ends; prof-record --deep reads on",
 		[CUT_BY_LIVE_STACK] =
 			"because the rest had changed by the time it was read, or was out of reach",
 		[CUT_BY_DEPTH] = "at the limit of 16,000 frames",
 		[CUT_BY_FOREIGN_CODE] =
 			"to one frame: a 32-bit or foreign program cannot be unwound; "
-			"build it for x86-64",
+			"build it for a 64-bit processor",
 		[CUT_BY_UNKNOWN_CODE] = "because the thread was not in any code known to be mapped",
 		[CUT_BY_GENERATED_CODE] =
 			"in generated code; have the runtime keep frame pointers, "
 			"as java -XX:+PreserveFramePointer does",
-		[CUT_BY_CHAIN] = "where frame pointers end; leave out --unwind fp, or build with "
+		[CUT_BY_CHAIN] = "where frame pointers end; record without fp, or build with "
 				 "-fno-omit-frame-pointer",
 		[CUT_BY_VARIABLE_FRAME] = "at a frame of variable size, which cannot be measured "
 					  "while its thread is blocked",
@@ -41,8 +42,7 @@ static char *explain(enum cut_reason reason, const struct binary *binary)
 
 	if (reason == CUT_BY_MISSING_FILE)
 		return text_format("for want of a file (%s); %s", binary->failure->message,
-				   geteuid() ? "record as root, or restart the target" :
-					       "keep it in place while recording");
+				   binary->failure->remedy);
 	if (reason == CUT_BY_MISSING_RULE)
 		return text_format("in %s, where call frame information is missing or wrong; build "
 				   "it with -fasynchronous-unwind-tables",

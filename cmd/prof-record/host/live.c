@@ -18,7 +18,9 @@ static struct error *open_mapped_file(struct host *host UNUSED, int32_t tid,
 				      const struct observed_mapping *mapping,
 				      struct elf_file **result)
 {
-	return mapped_file_open(tid, mapping, result);
+	return error_advise(mapped_file_open(tid, mapping, result), "%s",
+			    geteuid() ? "record as root, or restart the target" :
+					"keep it in place while recording");
 }
 
 static bool is_reachable(struct host *host UNUSED, const struct elf_file *elf)

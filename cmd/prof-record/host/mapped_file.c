@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -90,25 +89,13 @@ static bool open_from_memory(int32_t tid, const struct observed_mapping *mapping
 	return true;
 }
 
-/* The kernel gives every 64-bit process the same one, and puts the others below 4 GiB. */
-static struct error *open_vdso(const struct observed_mapping *mapping, struct elf_file **result)
-{
-	// NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector holds only integers
-	const Elf64_Ehdr *own = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-
-	if (!own || mapping->start <= UINT32_MAX)
-		return error_create("the target's vdso is not the recorder's");
-	return elf_file_from_memory(own, own->e_shoff + (size_t)own->e_shnum * own->e_shentsize,
-				    VDSO_PATH, result);
-}
-
 struct error *mapped_file_open(int32_t tid, const struct observed_mapping *mapping,
 			       struct elf_file **result)
 {
 	AUTO(error) error = NULL;
 
 	if (strcmp(mapping->path, VDSO_PATH) == 0)
-		return open_vdso(mapping, result);
+		return mapping_open_vdso(mapping, result);
 	/* The last error is kept, for it is the one that the user can reproduce. */
 	for (enum route route = 0; route < ROUTE_COUNT; route++) {
 		error_destroy(error);

@@ -1,0 +1,62 @@
+/* What a perf.data says about its recording, besides the records: events, machine and build ids. */
+#pragma once
+
+#include "base/dictionary.h"
+#include "perf/record.h"
+
+enum { PERF_BUILD_ID_SIZE = 20, MAX_EVENTS = 4096 };
+
+/* Some types of the records that perf adds to the kernel's. */
+enum { RECORD_FIRST_OF_PERF = 64, RECORD_ATTRIBUTES = 64, RECORD_FINISHED_ROUND = 68 };
+
+struct recorded_event {
+	const char *name;
+	uint32_t type;
+	uint64_t config;
+	uint64_t period; /* or with `has_rate`, samples a second */
+	bool has_rate;
+	struct perf_layout layout; /* but for its `arch` */
+};
+
+struct recorded_build_id {
+	uint8_t bytes[PERF_BUILD_ID_SIZE];
+	size_t size; /* 0 if two files of one name were used */
+};
+
+/* A zeroed description is empty. Texts are NULL if unknown. */
+struct description {
+	struct {
+		struct recorded_event *items;
+		size_t count;
+		size_t capacity;
+	} events;
+	struct table events_by_id;   /* their index, plus 1 */
+	struct dictionary build_ids; /* by path */
+	struct arena arena;
+	const char *host;
+	const char *release;
+	const char *arch;
+	const char *command;
+};
+
+void description_deinit(struct description *description);
+
+/* Takes a perf_event_attr, and the ids by which records refer to it. */
+MUST_CHECK struct error *description_add_event(struct description *description,
+					       struct cursor attributes, struct cursor ids);
+
+/* Takes a feature section. Those that are damaged or of no use are passed over. */
+void description_add_feature(struct description *description, uint64_t feature,
+			     struct cursor bytes);
+
+/* Takes one of the records that perf adds to the kernel's; in a pipe they replace the sections. */
+MUST_CHECK struct error *description_add_record(struct description *description,
+						struct cursor record);
+
+/* The event that wrote a record of the kernel's. There must be one. */
+const struct recorded_event *description_find_event(const struct description *description,
+						    struct cursor record);
+
+/* NULL if none is known. */
+const struct recorded_build_id *description_find_build_id(const struct description *description,
+							  const char *path);

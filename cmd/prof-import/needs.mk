@@ -1,0 +1,1 @@
+prof-import_LIBS = $(ELF_LIBS)
