@@ -116,7 +116,7 @@ $(BUILD)/obj/prerequisites:
 clean:
 	rm -rf $(BUILD)
 
-include $(wildcard libcommon/*/*/rules.mk cmd/*/rules.mk cmd/*/*/rules.mk)
+include libcommon/browser/rules.mk $(wildcard libcommon/*/*/rules.mk cmd/*/rules.mk cmd/*/*/rules.mk)
 include $(wildcard examples/rules.mk tests/rules.mk tests/*/rules.mk)
 include .packaging/rules.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -56,7 +56,7 @@ own_options() {
 @test "includes point only to the left" {
 	local -A allowed=([base]=base [stream]='base|stream' [formats]='base|stream|formats'
 		[profile]='base|stream|formats|profile' [gate]='base|stream|formats|profile|gate'
-		[clickhouse]='base|stream|clickhouse' [elf]='base|elf'
+		[browser]=browser [clickhouse]='base|stream|clickhouse' [elf]='base|elf'
 		[symbols]='base|elf|symbols' [arch]='base|elf|arch' [unwind]='base|elf|arch|unwind'
 		[runtimes]='base|elf|arch|unwind|runtimes'
 		[process]='base|stream|elf|arch|unwind|runtimes|process'

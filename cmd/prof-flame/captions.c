@@ -3,13 +3,13 @@
 #include <stdlib.h>
 
 #include "base/escape.h"
-#include "base/hash.h"
+#include "profile/short_names.h"
 
 void captions_deinit(struct captions *captions)
 {
 	free(captions->items);
 	stable_names_destroy(captions->stable_names);
-	table_deinit(&captions->numbers);
+	dictionary_deinit(&captions->numbers);
 	catalog_deinit(&captions->texts);
 	buffer_deinit(&captions->scratch);
 }
@@ -35,15 +35,15 @@ uint32_t captions_add(struct captions *captions, const char *name, enum box_kind
 		.kind = kind,
 		.number = (uint32_t)captions->count,
 	};
-	uint64_t key = hash_text(stable ? 0 : kind, draft.name);
-	uint64_t known = table_get_number(&captions->numbers, key);
+	union dictionary_value *known =
+		DICTIONARY_AT(&captions->numbers, (uintptr_t)draft.name,
+			      stable ? 0 : (uintptr_t)draft.module, stable ? 0 : kind);
 
-	if (!known) {
+	if (!known->number) {
 		*PUSH(captions) = draft;
-		table_put_number(&captions->numbers, key, captions->count);
-		return draft.number;
+		known->number = captions->count;
 	}
-	struct caption *caption = &captions->items[known - 1];
+	struct caption *caption = &captions->items[known->number - 1];
 	if (caption->module != draft.module)
 		caption->module = NULL;
 	if (caption->kind > kind)
@@ -51,11 +51,23 @@ uint32_t captions_add(struct captions *captions, const char *name, enum box_kind
 	return caption->number;
 }
 
+void captions_shorten(struct captions *captions)
+{
+	AUTO(short_names) names = short_names_create();
+
+	for (size_t i = 0; i < captions->count; i++)
+		if (captions->items[i].kind != KIND_THREAD)
+			short_names_add(names, captions->items[i].name);
+	for (size_t i = 0; i < captions->count; i++)
+		captions->items[i].name =
+			catalog_text(&captions->texts, short_name(names, captions->items[i].name));
+}
+
 static int compare_captions(const void *first, const void *second)
 {
 	const struct caption *left = first;
 	const struct caption *right = second;
-	int order = strcmp(left->name, right->name);
+	int order = strcmp(left->name, right->name) ?: strcmp(left->module ?: "", right->module ?: "");
 
 	return order ? order : (int)left->kind - (int)right->kind;
 }

@@ -1,7 +1,8 @@
-/* What boxes are called: each distinct name and kind once, under a number. */
+/* What boxes are called: each distinct name, module and kind once, under a number. */
 #pragma once
 
 #include "base/buffer.h"
+#include "base/dictionary.h"
 #include "profile/stable_name.h"
 #include "stream/catalog.h"
 
@@ -20,9 +21,11 @@ enum box_kind {
 
 struct caption {
 	const char *name;   /* printable */
-	const char *module; /* printable; NULL unless all that have the name agree on it */
+	const char *module; /* a printable path; NULL if there is none, or in a comparison several */
 	enum box_kind kind;
 	uint32_t number; /* as captions_add() gave it */
+	bool in_base;
+	bool in_profile;
 };
 
 /* A zeroed set is empty. */
@@ -30,9 +33,9 @@ struct captions {
 	struct caption *items;
 	size_t count;
 	size_t capacity;
-	/* If set, names are made stable, and kinds do not keep them apart. Owned. */
+	/* If set, names are made stable, and neither modules nor kinds keep them apart. Owned. */
 	struct stable_names *stable_names;
-	struct table numbers; /* plus one */
+	struct dictionary numbers; /* plus one */
 	struct catalog texts;
 	struct buffer scratch;
 };
@@ -42,6 +45,9 @@ void captions_deinit(struct captions *captions);
 /* Returns the caption's number. `module` may be NULL. */
 uint32_t captions_add(struct captions *captions, const char *name, enum box_kind kind,
 		      const char *module);
+
+/* Leaves template arguments and parameters out of the names. None can be added afterwards. */
+void captions_shorten(struct captions *captions);
 
 /*
  * Puts the captions in the order of their names, after which none can be added. Returns the new

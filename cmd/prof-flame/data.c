@@ -2,7 +2,6 @@
 
 #include "base/escape.h"
 #include "layout.h"
-#include "profile/summary.h"
 
 /* XML parsers refuse a text of ten million bytes, so a list is spread over several elements. */
 enum { ELEMENT_SIZE = 1 << 20 };
@@ -24,8 +23,8 @@ static void add_settings(struct buffer *json, const struct graph *graph, UNUSED 
 	escape_printable(&unit, measured->header.unit);
 	buffer_add_text(json, "{\"unit\":");
 	escape_json(json, buffer_text(&unit));
-	buffer_printf(json, ",\"weighted\":%s,\"reverse\":%s,\"diff\":%s,\"baseScale\":%.17g}",
-		      profile_is_weighted(measured) ? "true" : "false",
+	buffer_printf(json, ",\"counted\":%s,\"reverse\":%s,\"diff\":%s,\"baseScale\":%.17g}",
+		      has_own_counts(measured) ? "true" : "false",
 		      graph->options->reverse ? "true" : "false", graph->base ? "true" : "false",
 		      graph->base_scale);
 }
@@ -37,8 +36,8 @@ static void add_caption(struct buffer *json, const struct graph *graph, size_t i
 	buffer_add_byte(json, '[');
 	escape_json(json, caption->name);
 	buffer_printf(json, ",\"%s\",%u,", kind_paint(caption->kind), caption_shade(caption));
-	escape_json(json, caption->module ? caption->module : "");
-	buffer_add_byte(json, ']');
+	escape_json(json, basename(caption->module ?: ""));
+	buffer_printf(json, ",%d]", caption->in_base && caption->in_profile);
 }
 
 static void add_tower(struct buffer *json, const struct graph *graph, size_t index)

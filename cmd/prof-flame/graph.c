@@ -40,7 +40,7 @@ static const uint32_t *caption_location(struct builder *builder, const struct lo
 	for (size_t i = 0; i < location->function_count; i++)
 		numbers[i] = captions_add(&builder->graph->captions, location->functions[i]->name,
 					  kind_of(frame, i),
-					  frame->module ? module_name(frame->module) : NULL);
+					  frame->module ? frame->module->path : NULL);
 	return numbers;
 }
 
@@ -80,6 +80,10 @@ static void trace_path(struct builder *builder, const struct stack *stack)
 		buffer_add_text(&builder->text, "[unknown]");
 		push_text(builder, KIND_MARKER);
 	}
+	if (builder->graph->options->label_key) {
+		stack_describe_label(stack, builder->graph->options->label_key, &builder->text);
+		push_text(builder, KIND_THREAD);
+	}
 }
 
 static void add_tower(struct builder *builder, const struct stack *stack)
@@ -93,9 +97,12 @@ static void add_tower(struct builder *builder, const struct stack *stack)
 		.height = (uint32_t)height,
 	};
 
-	for (size_t i = 0; i < height; i++)
-		tower.captions[graph->options->reverse ? i : height - 1 - i] =
-			builder->path.items[i];
+	for (size_t i = 0; i < height; i++) {
+		struct caption *caption = &graph->captions.items[builder->path.items[i]];
+
+		tower.captions[graph->options->reverse ? i : height - 1 - i] = caption->number;
+		*(builder->profile == graph->base ? &caption->in_base : &caption->in_profile) = true;
+	}
 	if (builder->profile == graph->base) {
 		tower.measures.base = stack->weight;
 	} else {
@@ -190,6 +197,8 @@ void graph_init(struct graph *graph, const struct profile *profile, const struct
 				(double)profile->totals.weight / (double)base->totals.weight;
 	}
 	add_profile(graph, profile);
+	if (options->short_names)
+		captions_shorten(&graph->captions);
 	sort_towers(graph);
 	merge_towers(graph);
 	graph->sums = arena_allocate(&graph->arena, graph->towers.count + 1, sizeof(*graph->sums));

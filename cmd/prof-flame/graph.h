@@ -10,6 +10,8 @@
 struct flame_options {
 	const char *title;
 	const char *base_path;
+	const char *label_key;
+	bool short_names;
 	bool reverse;
 	bool share;
 	bool no_comm;
@@ -42,6 +44,12 @@ struct graph {
 	struct measures *sums; /* of the towers before each, and lastly of all */
 	struct arena arena;
 };
+
+/* Whether counts say anything that weights do not. An import of bytes has its amounts as both. */
+static inline bool has_own_counts(const struct profile *profile)
+{
+	return profile->totals.samples != profile->totals.weight;
+}
 
 /* `base` may be NULL. The arguments must outlive the graph. */
 void graph_init(struct graph *graph, const struct profile *profile, const struct profile *base,

@@ -74,11 +74,13 @@ const struct caption *box_caption(const struct graph *graph, const struct box *b
 	return &graph->captions.items[graph->towers.items[box->first].captions[box->row - 1]];
 }
 
-static const char *change_paint(double before, double after)
+static const char *change_paint(const struct caption *caption, double before, double after)
 {
 	static const char *const paints[2][3] = { { "less1", "less2", "less3" },
 						  { "more1", "more2", "more3" } };
 
+	if ((before <= 0 || after <= 0) && caption->in_base && caption->in_profile)
+		return "moved";
 	if (before <= 0 || after <= 0)
 		return after > 0 ? "new" : "gone";
 	double factor = fmax(after / before, before / after);
@@ -93,7 +95,7 @@ const char *box_paint(const struct graph *graph, const struct box *box)
 	if (box->crowd)
 		return "crowd";
 	if (graph->base)
-		return change_paint(graph->base_scale * (double)measures.base,
+		return change_paint(box_caption(graph, box), graph->base_scale * (double)measures.base,
 				    (double)measures.weight);
 	return kind_paint(measures.blocked == measures.weight && kind < KIND_MARKER ? KIND_BLOCKED :
 										      kind);

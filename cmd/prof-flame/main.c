@@ -1,4 +1,6 @@
 #include "base/cli.h"
+#include "profile/baseline.h"
+#include "profile/summary.h"
 #include "svg.h"
 
 #define FIELD(name) offsetof(struct flame_options, name)
@@ -16,6 +18,10 @@ static const struct option_spec flame_option_specs[] = {
 	{ "by-pid", 0, NULL, option_flag, FIELD(by_pid),
 	  .help = "give each process its own tower" },
 	{ "by-tid", 0, NULL, option_flag, FIELD(by_tid), .help = "give each thread its own tower" },
+	{ "by-label", 0, "KEY", option_text, FIELD(label_key),
+	  .help = "give each value of a label its own tower" },
+	{ "short", 0, NULL, option_flag, FIELD(short_names),
+	  .help = "leave out template arguments and parameters" },
 	{ 0 },
 };
 
@@ -44,30 +50,26 @@ static unsigned detail_of(const struct flame_options *options)
 	       (options->by_pid ? PROFILE_PID : 0) | (options->by_tid ? PROFILE_TID : 0);
 }
 
-static struct error *read_base(struct profile *base, const char *path, struct inputs *inputs)
+static struct profile *create_profile(const struct flame_options *options)
 {
-	AUTO_FREE char *own_path = text_copy(path);
-	struct inputs base_inputs = *inputs;
+	struct profile *profile = profile_create(detail_of(options));
 
-	base_inputs.paths = &own_path;
-	base_inputs.count = 1;
-	struct error *error = profile_read_inputs(base, &base_inputs);
-	inputs->partial = base_inputs.partial;
-	return error;
+	profile_keep_label(profile, options->label_key);
+	return profile;
 }
 
 static struct error *draw(struct cli *cli, const struct flame_options *options)
 {
-	AUTO(profile) profile = profile_create(detail_of(options));
-	AUTO(profile) base = options->base_path ? profile_create(detail_of(options)) : NULL;
+	AUTO(profile) profile = create_profile(options);
+	AUTO(profile) base = options->base_path ? create_profile(options) : NULL;
 	SCOPED(graph) graph = { 0 };
 
 	if (base)
-		TRY(read_base(base, options->base_path, &cli->inputs));
+		TRY(baseline_read(base, options->base_path, &cli->inputs));
 	TRY(profile_read_inputs(profile, &cli->inputs));
-	if (base && base->stacks.count > 0 && profile->stacks.count > 0)
-		TRY(error_wrap(header_check_alike(&base->header, &profile->header),
-			       "cannot compare with %s", options->base_path));
+	if (base)
+		TRY(baseline_check(base, options->base_path, profile));
+	profile_give_hints(profile, options->label_key, &cli->inputs);
 	graph_init(&graph, profile, base, options);
 	return write_svg(&graph, cli->output);
 }

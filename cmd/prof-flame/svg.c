@@ -1,16 +1,17 @@
 #include "svg.h"
 
+#include <limits.h>
+
 #include "base/embed.h"
 #include "base/escape.h"
 #include "base/quantity.h"
 #include "data.h"
 #include "layout.h"
 #include "profile/summary.h"
+#include "profile/title.h"
 
 EMBED_TEXT(flame_style, "cmd/prof-flame/browser/flame.css");
-EMBED_TEXT(flame_graph_script, "cmd/prof-flame/browser/graph.js");
-EMBED_TEXT(flame_words_script, "cmd/prof-flame/browser/words.js");
-EMBED_TEXT(flame_page_script, "cmd/prof-flame/browser/page.js");
+EMBED_TEXT(flame_script, "prof-flame.js"); /* rules.mk joins the modules into this */
 
 /* In pixels. browser/page.js has the same. */
 enum { WIDTH = 1200, MARGIN = 12, ROW_HEIGHT = 18, TEXT_INSET = 3 };
@@ -66,12 +67,8 @@ static void put_title(struct painter *painter)
 	const char *command = graph->profile->header.command;
 	SCOPED(buffer) title = { 0 };
 
-	if (graph->options->title) {
-		escape_markup(painter->svg, graph->options->title);
-		return;
-	}
-	escape_printable(&title, command ? command : "Flame graph");
-	put_fitted(painter, buffer_text(&title), TITLE_COLUMNS);
+	title_add(&title, graph->options->title ?: command ?: "Flame graph");
+	put_fitted(painter, buffer_text(&title), graph->options->title ? INT_MAX : TITLE_COLUMNS);
 }
 
 static void put_line(struct painter *painter, const char *class)
@@ -124,7 +121,7 @@ static double put_change_keys(struct painter *painter, double x)
 	static const char *const keys[][2] = {
 		{ "gone", "gone" },  { "less3", "-50%" },  { "less2", "-20%" },
 		{ "less1", "-5%" },  { "same", "same" },   { "more1", "+5%" },
-		{ "more2", "+25%" }, { "more3", "+100%" }, { "new", "new" },
+		{ "more2", "+25%" }, { "more3", "+100%" }, { "new", "new" }, { "moved", "moved" },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
@@ -195,7 +192,7 @@ static void put_tooltip(struct painter *painter, const struct box *box)
 	if (graph->base) {
 		quantity_add_weight(text, (double)measures.base, graph->base->header.unit);
 		buffer_add_text(text, " → ");
-	} else if (profile_is_weighted(profile)) {
+	} else if (has_own_counts(profile)) {
 		quantity_add_weight(text, (double)measures.count, UNIT_SAMPLES);
 		buffer_add_text(text, ", ");
 	}
@@ -271,7 +268,6 @@ struct error *write_svg(const struct graph *graph, struct output *output)
 	buffer_add_text(svg, "<rect class=\"paper\" width=\"100%\" height=\"100%\"/>\n");
 	buffer_add(svg, picture.bytes, picture.size);
 	TRY(write_data(graph, output));
-	buffer_printf(svg, "<script><![CDATA[\n'use strict';\n%s%s%s]]></script>\n</svg>\n",
-		      flame_graph_script, flame_words_script, flame_page_script);
+	buffer_printf(svg, "<script><![CDATA[\n'use strict';\n%s]]></script>\n</svg>\n", flame_script);
 	return NULL;
 }

@@ -18,8 +18,10 @@
 #define BY_PROCESS_FILE "processes.svg"
 #define PROCESS_FILE "process-%d.svg"
 
+#define DOCTYPE "<!doctype html>\n"
+
 /* How every index begins, and so how a report is known. */
-#define INDEX_START "<!doctype html>\n<!-- made by prof-report -->\n"
+#define INDEX_START DOCTYPE "<!-- made by prof-report -->\n"
 
 struct folder {
 	const char *path;

@@ -1,13 +1,17 @@
-/* The report's front page. */
+/* The report's front page, which prof-html makes. */
 #pragma once
 
-#include "processes.h"
+#include "folder.h"
+#include "options.h"
+#include "runner.h"
 
 struct index_contents {
-	const struct profile *profile;
-	const struct processes *processes;
-	const char *title;  /* or NULL */
+	const struct report_options *options;
+	const char *stream; /* its path */
+	size_t process_count;
 	int command_status; /* of the command that was recorded, or 0 */
 };
 
-MUST_CHECK struct error *write_index(const struct index_contents *contents, const char *path);
+/* Adds the page to the folder, with a link to each file that is there already. */
+MUST_CHECK struct error *write_index(const struct index_contents *contents, struct folder *folder,
+				     struct runner *runner);

@@ -15,9 +15,10 @@ static struct error *option_passed_on(const struct option_spec *spec, const char
 #define TARGET option_passed_on, FIELD(targets)
 #define RECORDER option_passed_on, FIELD(for_recorder)
 #define SYMBOLIZER option_passed_on, FIELD(for_symbolizer)
+#define PAGE option_passed_on, FIELD(for_page)
 
 static const struct option_spec specs[] = {
-	{ "title", 0, "TEXT", option_text, FIELD(title), .help = "head the report with this" },
+	{ "title", 0, "TEXT", PAGE, .help = "head the report with this" },
 	{ "archive", 0, NULL, option_flag, FIELD(archive), .help = "pack it into DIR.tar.gz too" },
 	{ "open", 0, NULL, option_flag, FIELD(open), .help = "show it in a browser" },
 	{ "kcachegrind", 0, NULL, option_flag, FIELD(kcachegrind),
@@ -41,6 +42,8 @@ static const struct option_spec specs[] = {
 	{ "no-cache", 0, NULL, SYMBOLIZER, .help = "as in prof-symbolize" },
 	{ "from", 0, "FORMAT", SYMBOLIZER, .help = "as in prof-symbolize" },
 	{ "event", 0, "NAME", SYMBOLIZER, .help = "as in prof-symbolize" },
+	{ "source-dir", 0, "DIR", PAGE, .help = "as in prof-html" },
+	{ "no-source", 0, NULL, PAGE, .help = "leave all source out of the page" },
 	{ 0 },
 };
 
@@ -100,4 +103,5 @@ void report_options_deinit(struct report_options *options)
 	arguments_deinit(&options->targets);
 	arguments_deinit(&options->for_recorder);
 	arguments_deinit(&options->for_symbolizer);
+	arguments_deinit(&options->for_page);
 }

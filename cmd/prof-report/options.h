@@ -8,11 +8,11 @@ struct report_options {
 	struct arguments targets;
 	struct arguments for_recorder;
 	struct arguments for_symbolizer;
+	struct arguments for_page;
 
 	char **command; /* or NULL; ends with NULL, as `inputs` does */
 	char **inputs;	/* NULL if there is something to record */
 	const char *folder;
-	const char *title;
 	bool archive;
 	bool open;
 	bool kcachegrind;

@@ -2,27 +2,24 @@
 
 #include <stdlib.h>
 
-#include "base/hash.h"
+#include "base/dictionary.h"
 
 /* Each costs a reading of the whole stream. The rest are found in the graph of all processes. */
 enum { MAX_GRAPHS = 24 };
 
-static void add_stack(struct processes *processes, struct table *numbers, const struct stack *stack)
+static void add_stack(struct processes *processes, struct dictionary *numbers,
+		      const struct stack *stack)
 {
 	const struct thread *thread = stack->thread;
-	uint64_t key =
-		hash_number(hash_text(thread->recording_id, thread->host), (uint64_t)thread->pid);
+	/* The profile holds each host's name once. */
+	union dictionary_value *known = DICTIONARY_AT(numbers, thread->recording_id,
+						      (uintptr_t)thread->host, (uint64_t)thread->pid);
 
-	if (!table_get_number(numbers, key)) {
-		*PUSH(processes) =
-			(struct process){ thread->comm, thread->host, .pid = thread->pid };
-		table_put_number(numbers, key, processes->count);
+	if (!known->number) {
+		*PUSH(processes) = (struct process){ .pid = thread->pid };
+		known->number = processes->count;
 	}
-	struct process *process = &processes->items[table_get_number(numbers, key) - 1];
-	cost_add(&process->cost, stack_cost(stack));
-	/* Stacks are in order of first appearance, so the name after the last exec prevails. */
-	if (thread->tid == thread->pid)
-		process->name = thread->comm;
+	cost_add(&processes->items[known->number - 1].cost, stack_cost(stack));
 }
 
 static int compare_processes(const void *first, const void *second)
@@ -55,7 +52,7 @@ static void allot_graphs(struct processes *processes)
 
 void processes_init(struct processes *processes, const struct profile *profile)
 {
-	SCOPED(table) numbers = { 0 };
+	SCOPED(dictionary) numbers = { 0 };
 
 	*processes = (struct processes){ 0 };
 	for (size_t i = 0; i < profile->stacks.count; i++)

@@ -4,21 +4,19 @@
 #include "profile/costs.h"
 
 struct process {
-	const char *name; /* or NULL */
-	const char *host; /* or NULL */
 	int32_t pid;
 	bool shares_pid; /* with a process of another recording */
 	bool has_graph;	 /* true for all of one pid or none, as they share the graph */
 	struct cost cost;
 };
 
-/* The costliest first. Texts belong to the profile. */
+/* The costliest first. */
 struct processes {
 	struct process *items;
 	size_t count;
 	size_t capacity;
 };
 
-/* The profile must keep PROFILE_COMM and PROFILE_TID. Samples without a pid are left out. */
+/* The profile must keep PROFILE_PID. Samples without a pid are left out. */
 void processes_init(struct processes *processes, const struct profile *profile);
 void processes_deinit(struct processes *processes);

@@ -5,7 +5,9 @@
 
 #include "delivery.h"
 #include "formats/input.h"
+#include "hottest.h"
 #include "index.h"
+#include "processes.h"
 
 #define RECORDING_FILE "recording.samples"
 
@@ -17,6 +19,7 @@ struct report {
 	struct folder folder;
 	const char *recording; /* the paths of the stream, before and after symbolizing */
 	const char *stream;
+	struct profile *profile; /* what that holds, once it has been read */
 	int status;
 	bool abandoned; /* a command has failed, and said why */
 };
@@ -24,6 +27,7 @@ struct report {
 static void report_deinit(struct report *report)
 {
 	folder_deinit(&report->folder);
+	profile_destroy(report->profile);
 }
 
 /* Runs the recorder or the symbolizer. Gives its status, which is `trouble` if it crashed. */
@@ -159,21 +163,22 @@ static struct error *draw_process(struct report *report, const struct process *p
 
 static struct error *write_views(struct report *report)
 {
-	AUTO(profile) profile = profile_create(PROFILE_COMM | PROFILE_TID);
 	struct inputs inputs = { .paths = (char **)&report->stream, .count = 1 };
 	SCOPED(processes) processes = { 0 };
-	const struct index_contents contents = { profile, &processes, report->options->title,
-						 report->options->command ? report->status : 0 };
 
-	struct error *error = profile_read_inputs(profile, &inputs);
+	report->profile = profile_create(PROFILE_PID);
+	struct error *error = profile_read_inputs(report->profile, &inputs);
 	error_destroy(inputs.partial); /* the symbolizer has warned of it */
 	TRY(error);
-	processes_init(&processes, profile);
+	processes_init(&processes, report->profile);
 	TRY(convert_whole(report, processes.count > 1));
 	for (size_t i = 0; i < processes.count; i++)
 		if (processes.items[i].has_graph)
 			TRY(draw_process(report, &processes.items[i]));
-	return write_index(&contents, folder_add(&report->folder, INDEX_FILE));
+
+	const struct index_contents contents = { report->options, report->stream, processes.count,
+						 report->options->command ? report->status : 0 };
+	return write_index(&contents, &report->folder, report->runner);
 }
 
 static struct error *fill_folder(struct report *report)
@@ -203,5 +208,6 @@ struct error *make_report(const struct report_options *options, struct runner *r
 					options->folder, report.recording));
 	if (error || report.abandoned)
 		return error;
+	announce_hottest(report.profile);
 	return deliver_report(&report.folder, options, runner);
 }

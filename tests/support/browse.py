@@ -21,6 +21,9 @@ from selenium.webdriver.support.wait import WebDriverWait
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync --disable-dev-shm-usage --window-size=1280,900"""
 
+# A page of prof-html unpacks its data after it has loaded.
+IS_READY = "!document.querySelector('#data') || document.querySelector('.live')"
+
 
 def launch() -> webdriver.Chrome:
     options = webdriver.ChromeOptions()
@@ -49,23 +52,51 @@ class Visit:
     def open(self, address: str) -> None:
         path, mark, fragment = address.partition("#")
         self.browser.get(Path(path).resolve().as_uri() + mark + fragment)
+        self.wait(IS_READY)
 
     def reload(self) -> None:
         self.browser.refresh()
+        self.wait(IS_READY)
 
     def resize(self, width: str, height: str) -> None:
         self.browser.set_window_size(int(width), int(height))
         self.settle()
 
-    def enter(self, title: str) -> None:
-        """Goes into the page's frame, once that shows a graph of this title."""
-        self.browser.switch_to.frame(self.find("iframe"))
-        shown = "return document.querySelector('.live #title')?.textContent"
-        WebDriverWait(self.browser, 60, 0.05).until(lambda _: self.browser.execute_script(shown) == title)
+    def emulate(self, width: str, height: str) -> None:
+        """Gives the page a screen of this size, which may be smaller than any window."""
+        metrics = {"width": int(width), "height": int(height), "deviceScaleFactor": 1, "mobile": False}
+        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
         self.settle()
 
-    def leave(self) -> None:
-        self.browser.switch_to.default_content()
+    def back(self) -> None:
+        self.browser.back()
+        self.settle()
+
+    def wait(self, code: str) -> None:
+        WebDriverWait(self.browser, 120, 0.01).until(lambda _: self.browser.execute_script(f"return {code}"))
+        self.settle()
+
+    def point(self, selector: str, across: str, down: str) -> ActionChains:
+        """Moves the mouse a fraction of the way across an element, and so many pixels down it."""
+        area = self.browser.execute_script("return arguments[0].getBoundingClientRect()", self.find(selector))
+        actions = ActionChains(self.browser, 0)
+        x, y = area["left"] + float(across) * area["width"], area["top"] + float(down)
+        actions.w3c_actions.pointer_action.move_to_location(round(x), round(y))
+        return actions
+
+    def click_at(self, selector: str, across: str, down: str) -> None:
+        self.point(selector, across, down).click().perform()
+
+    def drag(self, selector: str, start: str, end: str) -> None:
+        self.point(selector, start, "10").click_and_hold().perform()
+        self.point(selector, end, "10").release().perform()
+
+    def press(self, *keys: str) -> None:
+        """Each is a character, or a name such as ENTER or DOWN."""
+        self.type("".join(key if len(key) == 1 else getattr(Keys, key) for key in keys))
+
+    def paste(self) -> None:
+        ActionChains(self.browser, 0).key_down(Keys.CONTROL).send_keys("v").key_up(Keys.CONTROL).perform()
 
     def click(self, selector: str, text: str | None = None) -> None:
         ActionChains(self.browser, 0).click(self.find(selector, text)).perform()
@@ -107,9 +138,9 @@ class Visit:
         print(self.browser.execute_script(f"return {code}"))
 
 
-def main() -> None:
+def main(kind: type[Visit]) -> None:
     with launch() as browser:
-        visit = Visit(browser)
+        visit = kind(browser)
         visit.open(sys.argv[1])
         for line in sys.stdin:
             step, *arguments = shlex.split(line)
@@ -119,4 +150,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(Visit)

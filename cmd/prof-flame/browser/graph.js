@@ -1,8 +1,11 @@
 // The stacks, and the boxes that they make at any width and zoom. The rules are those of layout.c.
 
+import {changePaint} from '../../../libcommon/browser/change.js';
+import {matchNames} from '../../../libcommon/browser/names.js';
+
 /**
- * @typedef {{unit: string, weighted: boolean, reverse: boolean, diff: boolean, baseScale: number}} Settings
- * @typedef {{name: string, kind: string, shade: number, module: string}} Caption
+ * @typedef {{unit: string, counted: boolean, reverse: boolean, diff: boolean, baseScale: number}} Settings
+ * @typedef {{name: string, kind: string, shade: number, module: string, inBoth?: boolean}} Caption
  * @typedef {{count: number, weight: number, blocked: number, base: number}} Measures
  * @typedef {{first: number, end: number, row: number, crowd: boolean}} Box
  *     The towers from `first` up to `end`, as far as `row`.
@@ -19,13 +22,14 @@ function runningSums(count, value) {
 	return sums;
 }
 
-class Graph {
+export class Graph {
 	/** @param {(name: string) => any[]} read gives a list of the file by its name */
 	constructor(read) {
 		/** @type {Settings} */
 		this.settings = read('settings')[0];
 		/** @type {Caption[]} */
-		this.captions = read('captions').map(([name, kind, shade, module]) => ({name, kind, shade, module}));
+		this.captions = read('captions').map(([name, kind, shade, module, inBoth]) =>
+			({name, kind, shade, module, inBoth}));
 		/** @type {number[][]} */
 		const towers = this.towers = read('towers');
 		this.shared = Uint32Array.from(towers, tower => tower[SHARED]);
@@ -56,12 +60,18 @@ class Graph {
 		return this.captions[this.towers[first][OWN_CAPTIONS + row - 1 - this.shared[first]]];
 	}
 
-	/** The weight of the stacks that end in the box. @type {(box: Box) => number} */
+	/**
+	 * The weight of the stacks that end in the box.
+	 * @type {(box: Box) => number}
+	 */
 	selfWeight({end, row}) {
 		return this.heights[end - 1] === row ? this.towers[end - 1][WEIGHT] : 0;
 	}
 
-	/** The box of `row` that holds all of `box`. @type {(box: Box, row: number) => Box} */
+	/**
+	 * The box of `row` that holds all of `box`.
+	 * @type {(box: Box, row: number) => Box}
+	 */
 	widen({first, end}, row) {
 		while (first > 0 && this.shared[first] >= row)
 			first--;
@@ -70,7 +80,10 @@ class Graph {
 		return {first, end, row, crowd: false};
 	}
 
-	/** The boxes that `box` stands on, the root first. @type {(box: Box) => Box[]} */
+	/**
+	 * The boxes that `box` stands on, the root first.
+	 * @type {(box: Box) => Box[]}
+	 */
 	ancestors(box) {
 		const ancestors = [];
 		while (box.row > 0)
@@ -78,7 +91,10 @@ class Graph {
 		return ancestors.reverse();
 	}
 
-	/** Whether a box that came from outside is one of this graph's. @type {(box: Box) => boolean} */
+	/**
+	 * Whether a box that came from outside is one of this graph's.
+	 * @type {(box: Box) => boolean}
+	 */
 	has(box) {
 		const {first, end, row} = box;
 		if (!(first < end && end <= this.root.end && this.breadth(first, end) > 0))
@@ -112,7 +128,10 @@ class Graph {
 		placeCrowd();
 	}
 
-	/** `focus` and all above it, row by row. @type {(focus: Box, scale: number) => Box[]} */
+	/**
+	 * `focus` and all above it, row by row.
+	 * @type {(focus: Box, scale: number) => Box[]}
+	 */
 	layOut(focus, scale) {
 		/** @type {Box[]} */
 		const boxes = [];
@@ -131,44 +150,21 @@ class Graph {
 		if (box.crowd)
 			return 'crowd';
 		const {weight, blocked, base} = this.measure(box);
+		const {kind, inBoth = false} = this.caption(box);
 		if (this.settings.diff)
-			return changePaint(base * this.settings.baseScale, weight);
-		const {kind} = this.caption(box);
+			return changePaint(base * this.settings.baseScale, weight, inBoth);
 		return blocked === weight && kind !== 'marker' && kind !== 'thread' ? 'blocked' : kind;
 	}
 }
 
-/** @type {(before: number, after: number) => string} */
-function changePaint(before, after) {
-	if (!before || !after)
-		return after ? 'new' : 'gone';
-	const factor = Math.max(after / before, before / after);
-	const step = [1.05, 1.25, 2].filter(limit => factor >= limit).length;
-	return step ? (after > before ? 'more' : 'less') + step : 'same';
-}
-
-/**
- * Names are full of brackets and stars, so a query is an expression only if no name holds it as it is.
- * @type {(captions: Caption[], query: string) => boolean[]}
- */
-function matchCaptions(captions, query) {
-	const anyCase = query === query.toLowerCase();
-	const literal = captions.map(({name}) => (anyCase ? name.toLowerCase() : name).includes(query));
-	if (literal.includes(true))
-		return literal;
-	try {
-		const expression = new RegExp(query, anyCase ? 'i' : '');
-		return captions.map(({name}) => expression.test(name));
-	} catch {
-		return literal; // an expression that is still being typed
-	}
-}
-
 /** Looks at every stack, drawn or not, and counts it once however many of its frames match. */
-class Search {
-	/** @param {Graph} graph @param {string} query */
+export class Search {
+	/**
+	 * @param {Graph} graph
+	 * @param {string} query
+	 */
 	constructor(graph, query) {
-		const {towers, captions} = graph, matches = matchCaptions(captions, query);
+		const {towers, captions} = graph, matches = matchNames(captions.map(({name}) => name), query);
 		this.query = query;
 		this.captions = new Set(captions.filter((_, i) => matches[i]));
 		/** The row of each tower's last match, or 0. */
@@ -182,8 +178,8 @@ class Search {
 					rows.push(tower[SHARED] + field - OWN_CAPTIONS + 1);
 			this.lastRows[i] = rows[rows.length - 1];
 		});
-		[this.weights, this.bases] = [WEIGHT, BASE].map(
-			field => runningSums(towers.length, i => this.lastRows[i] ? towers[i][field] : 0));
+		this.weights = runningSums(towers.length, i => this.lastRows[i] ? towers[i][WEIGHT] : 0);
+		this.bases = runningSums(towers.length, i => this.lastRows[i] ? towers[i][BASE] : 0);
 	}
 
 	/** @type {(box: Box) => {weight: number, base: number}} */
@@ -191,7 +187,10 @@ class Search {
 		return {weight: this.weights[end] - this.weights[first], base: this.bases[end] - this.bases[first]};
 	}
 
-	/** Whether anything in or above the box matches. @type {(box: Box) => boolean} */
+	/**
+	 * Whether anything in or above the box matches.
+	 * @type {(box: Box) => boolean}
+	 */
 	reaches({first, end, row}) {
 		return this.lastRows.subarray(first, end).some(last => last >= row);
 	}

@@ -1,5 +1,11 @@
 // Takes the still picture over: fits it to the window, and answers the mouse and the keyboard.
 
+import {fitted} from '../../../libcommon/browser/names.js';
+import {Graph, Search} from './graph.js';
+import {describeBox, describeSearch} from './words.js';
+
+/** @typedef {import('./graph.js').Box} Box */
+
 /** In pixels, as in svg.c. */
 const MARGIN = 12, ROW_HEIGHT = 18, TEXT_INSET = 3, COLUMN_WIDTH = 6.63;
 
@@ -16,7 +22,10 @@ function addShape(parent, tag, attributes) {
 	return parent.appendChild(shape);
 }
 
-/** @type {<Tag extends keyof HTMLElementTagNameMap>(parent: Node, tag: Tag, properties: object) => HTMLElementTagNameMap[Tag]} */
+/**
+ * @type {<Tag extends keyof HTMLElementTagNameMap>(parent: Node, tag: Tag, properties: object) =>
+ *     HTMLElementTagNameMap[Tag]}
+ */
 function addControl(parent, tag, properties) {
 	const control = /** @type {any} */ (document.createElementNS('http://www.w3.org/1999/xhtml', tag));
 	return parent.appendChild(Object.assign(control, properties));
@@ -86,10 +95,10 @@ class Page {
 	/** The address holds the view, so that it can be reloaded and linked to. */
 	followAddress() {
 		const view = new URLSearchParams(location.hash.slice(1));
-		const zoom = /^(\d+)\.(\d+)\.(\d+)(c?)$/.exec(view.get('zoom') ?? '');
+		const zoom = /^(\d+)\.(\d+)\.(\d+)(c?)$/.exec(view.get('zoom') || '');
 		const box = zoom && {row: +zoom[1], first: +zoom[2], end: +zoom[3], crowd: zoom[4] === 'c'};
 		this.fragment = location.hash;
-		this.show(box && this.graph.has(box) ? box : this.graph.root, view.get('search') ?? '');
+		this.show(box && this.graph.has(box) ? box : this.graph.root, view.get('search') || '');
 	}
 
 	/** @type {(focus: Box, query: string) => void} */
@@ -102,16 +111,26 @@ class Page {
 
 	/** @type {(focus: Box, query: string) => void} */
 	show(focus, query) {
+		const hasZoomed = focus !== this.focus;
 		this.focus = focus;
 		if (this.input.value !== query)
 			this.input.value = query;
-		if (query !== (this.search?.query ?? ''))
+		if (query !== (this.search ? this.search.query : ''))
 			this.search = query ? new Search(this.graph, query) : null;
 		this.matched.value = this.search ? describeSearch(this.graph, this.search, focus) : '';
 		this.svg.classList.toggle('searching', Boolean(this.search));
 		this.resetButton.disabled = focus.row === 0 && !query;
 		this.tooltip.hidden = true;
 		this.draw();
+		if (hasZoomed)
+			this.revealFocus();
+	}
+
+	/** Scrolls until the box that is zoomed to, and as much as fits of what it holds, is in sight. */
+	revealFocus() {
+		const {reverse} = this.graph.settings, offset = (this.focus.row - 2) * ROW_HEIGHT;
+		scrollTo(0, reverse ? offset : this.height - offset - innerHeight);
+		this.pinHeading();
 	}
 
 	draw() {
@@ -125,14 +144,15 @@ class Page {
 			this.drawBox(shapes, box, MARGIN + scale * graph.breadth(focus.first, box.first),
 				scale * graph.breadth(box.first, box.end));
 		this.boxes.replaceChildren(shapes);
-		this.makeRoom((boxes[boxes.length - 1] ?? focus).row + 1);
+		this.makeRoom((boxes[boxes.length - 1] || focus).row + 1);
 	}
 
 	/** @type {(shapes: Node, box: Box, x: number, width: number) => SVGElement} */
 	drawBox(shapes, box, x, width) {
 		const {graph, search} = this, caption = graph.caption(box);
 		const y = ROW_HEIGHT * (graph.settings.reverse ? box.row : -1 - box.row);
-		const mark = box.crowd ? search?.reaches(box) && ' hides-match' : search?.captions.has(caption) && ' match';
+		const mark = search &&
+			(box.crowd ? search.reaches(box) && ' hides-match' : search.captions.has(caption) && ' match');
 		const shape = addShape(shapes, 'rect', {
 			class: `${graph.paint(box)} s${caption.shade}${mark || ''}`,
 			x, y, width: width - (width > 4 ? 1 : 0.2), height: ROW_HEIGHT - 1,
@@ -144,7 +164,10 @@ class Page {
 		return shape;
 	}
 
-	/** The page only ever grows, and scrolls by as much, so that rows stay put. @param {number} rows */
+	/**
+	 * The page only ever grows, and scrolls by as much, so that rows stay put.
+	 * @param {number} rows
+	 */
 	makeRoom(rows) {
 		const {reverse} = this.graph.settings, growth = this.top + rows * ROW_HEIGHT + MARGIN - this.height;
 		if (growth <= 0)
@@ -155,8 +178,6 @@ class Page {
 		if (!reverse)
 			scrollBy(0, growth);
 		this.pinHeading();
-		if (parent !== window)
-			parent.postMessage({flameHeight: this.height}, '*');
 	}
 
 	/** A graph that stands on its root keeps the root in sight when the window gets lower. */
@@ -189,7 +210,7 @@ class Page {
 
 addEventListener('DOMContentLoaded', () => {
 	const graph = new Graph(name => [...document.querySelectorAll(`metadata.${name}`)].flatMap(
-		element => JSON.parse(element.textContent ?? '')));
+		element => JSON.parse(element.textContent || '')));
 	if (graph.breadth(0, graph.root.end) > 0) {
 		const page = new Page(graph);
 		page.listen();

@@ -1,0 +1,76 @@
+// The picture in one row of the timeline: how much ran and waited at each moment.
+
+import {blankCanvas, element, palette} from './dom.js';
+import {LIST_ROW_HEIGHT} from './list.js';
+
+/**
+ * @typedef {import('./selection.js').Selection} Selection
+ * @typedef {import('./view.js').TimeRange} TimeRange
+ */
+
+/** In pixels. */
+const BIN_WIDTH = 2, MARK_HEIGHT = 3;
+
+/** In bins: how long a sample lasts if its weight is not a time. */
+const INSTANT = 1e-3;
+
+/** A bin has a weight for each state, by its number, and then that of the marked stacks. */
+const STATE_PAINTS = ['running-bar', 'runnable-bar', 'blocked'], MARKED = 3, BIN_SIZE = 4;
+
+/**
+ * Spreads each sample over the time that it stands for. Times are counted in bins, and other weights as they are.
+ * @type {(selection: Selection, tracks: number[], span: TimeRange, marked: Uint8Array | null, count: number) =>
+ *     Float64Array}
+ */
+function fillBins({profile, admitted, states}, tracks, span, marked, count) {
+	const {times, weighsTime, columns: {sampleStack, sampleWeight}} = profile;
+	const bins = new Float64Array(count * BIN_SIZE), scale = count / (span.to - span.from);
+	for (const track of tracks.map(number => profile.tracks[number])) {
+		const end = Math.min(track.end, profile.findSample(track, span.to) + 1);
+		for (let sample = profile.findSample(track, span.from); sample < end; sample++) {
+			const stack = sampleStack[sample], weight = sampleWeight[sample];
+			if (!admitted[stack] || !weight)
+				continue;
+			const to = (times[sample] - span.from) * scale;
+			const length = weighsTime ? (times[sample] - profile.beginning(track, sample, 0)) * scale : INSTANT;
+			const density = weighsTime ? 1 : weight / INSTANT;
+			for (let bin = Math.max(0, Math.floor(to - length)); bin < to && bin < count; bin++) {
+				const part = density * (Math.min(bin + 1, to) - Math.max(bin, to - length));
+				bins[bin * BIN_SIZE + states[stack]] += part;
+				if (marked && marked[stack])
+					bins[bin * BIN_SIZE + MARKED] += part;
+			}
+		}
+	}
+	return bins;
+}
+
+/**
+ * A thread that is busy throughout fills the height. Several threads, and units other than time, fill it at their peak.
+ * @type {(selection: Selection, tracks: number[], span: TimeRange, marked: Uint8Array | null, width: number) =>
+ *     HTMLElement}
+ */
+export function drawActivity(selection, tracks, span, marked, width) {
+	const count = Math.max(1, Math.floor(width / BIN_WIDTH)), bins = fillBins(selection, tracks, span, marked, count);
+	const canvas = element('canvas'), pen = blankCanvas(canvas, width, LIST_ROW_HEIGHT), colour = palette();
+	const floor = LIST_ROW_HEIGHT - MARK_HEIGHT - 1, height = floor - 2;
+	const sums = Array.from({length: count}, (_, bin) =>
+		STATE_PAINTS.reduce((sum, paint, state) => sum + bins[bin * BIN_SIZE + state], 0));
+	const full = Math.max(Number(selection.profile.weighsTime), ...sums);
+	sums.forEach((sum, bin) => {
+		const x = Math.round(bin * width / count), binWidth = Math.round((bin + 1) * width / count) - x;
+		const scale = Math.max(height / full, 1 / sum);
+		for (let state = 0, y = floor; sum && state < STATE_PAINTS.length; state++) {
+			const part = scale * bins[bin * BIN_SIZE + state];
+			pen.fillStyle = colour(STATE_PAINTS[state]);
+			pen.fillRect(x, y -= part, binWidth, part);
+		}
+		if (bins[bin * BIN_SIZE + MARKED]) {
+			pen.globalAlpha = 0.25 + 0.75 * bins[bin * BIN_SIZE + MARKED] / sum;
+			pen.fillStyle = colour('match-bar');
+			pen.fillRect(x, floor + 1, binWidth, MARK_HEIGHT);
+			pen.globalAlpha = 1;
+		}
+	});
+	return canvas;
+}

@@ -1,0 +1,25 @@
+// What prof-diff says of the two profiles. It is about the whole of both, whatever is selected.
+
+import {nameCell} from './cells.js';
+import {button, byId, element} from './dom.js';
+import {NONE} from './profile.js';
+
+/** @param {import('./explorer.js').Explorer} explorer */
+export function showChanges(explorer) {
+	const {changes, functions} = explorer.profile;
+	if (!changes)
+		return;
+	byId('changes').hidden = false;
+	byId('verdict').textContent = changes.headline;
+	byId('findings').replaceChildren(...changes.rows.map(({cells, path, callee}) => {
+		const [finding, effect, interval, before, after, metric, subject] = cells;
+		return button(
+			{class: finding, title: `The interval is ${interval}`},
+			() => explorer.go({select: callee === NONE ? '' : functions[callee].key}),
+			element('span', {class: 'row'},
+				element('span', {class: 'finding'}, finding), element('span', {class: 'effect'}, effect),
+				callee === NONE ? element('span', {class: 'function'}, subject) : nameCell(functions[callee])),
+			element('span', {class: 'amount', title: path}, `${metric} ${before} → ${after}${path && `,
+				under ${path}`}`));
+	}), ...changes.notes.map(note => element('p', {class: 'problem'}, note)));
+}

@@ -1,0 +1,124 @@
+// The samples that the view keeps, added up by stack. They are those that prof-filter would keep.
+
+import {NONE} from './profile.js';
+import {parseRange, parseTracks, valuesOf} from './view.js';
+
+/**
+ * @typedef {import('./profile.js').Profile} Profile
+ * @typedef {import('./profile.js').Context} Context
+ * @typedef {{count: number, weight: number, base: number, blocked: number, runnable: number}} Cost
+ *     `base` is the weight in the profile that is compared with. The last two are parts of `weight`.
+ */
+
+/** @type {() => Cost} */
+export function noCost() {
+	return {count: 0, weight: 0, base: 0, blocked: 0, runnable: 0};
+}
+
+/** A thread's state as a number. Zero is running, or unknown. */
+export const RUNNABLE = 1, BLOCKED = 2;
+
+export class Selection {
+	/**
+	 * @param {Profile} profile
+	 * @param {import('./stacks.js').Stacks} stacks
+	 * @param {import('./view.js').View} view
+	 */
+	constructor(profile, stacks, view) {
+		const {stackCount, settings} = profile;
+		this.profile = profile;
+		this.stacks = stacks;
+		this.range = parseRange(view.range, {from: settings.start, to: settings.end});
+		this.tracks = parseTracks(view.threads, profile.tracks.length);
+		this.focus = profile.findFunction(view.focus);
+		this.wantedStates = valuesOf(view.state);
+		this.wantedLabels = valuesOf(view.label);
+		/** For each stack, whether it passes all conditions but those of time and thread. */
+		this.admitted = this.focus === NONE ? new Uint8Array(stackCount).fill(1) : stacks.holding(profile, this.focus);
+		this.counts = new Float64Array(stackCount);
+		this.weights = new Float64Array(stackCount);
+		this.states = new Uint8Array(stackCount);
+		/** What each context weighs before states and labels are looked at. */
+		this.contextWeights = new Float64Array(profile.contexts.length);
+		for (const track of this.tracks)
+			this.addSamples(profile.tracks[track]);
+		/** The stacks that are kept. */
+		this.members = this.admit();
+		this.total = this.measure(this.members);
+		const {weight, base} = this.total;
+		/** What the base's weights are multiplied by. */
+		this.baseScale = settings.share && weight && base ? weight / base : 1;
+	}
+
+	/** @param {import('./profile.js').Track} track */
+	addSamples(track) {
+		const {profile, counts, weights} = this, {sampleStack, sampleCount, sampleWeight} = profile.columns;
+		const end = profile.findSample(track, this.range.to);
+		for (let i = profile.findSample(track, this.range.from); i < end; i++) {
+			counts[sampleStack[i]] += sampleCount[i];
+			weights[sampleStack[i]] += sampleWeight[i];
+		}
+	}
+
+	/** @type {(context: Context) => boolean} */
+	hasWantedState({state}) {
+		return this.wantedStates.length === 0 || this.wantedStates.includes(state);
+	}
+
+	/**
+	 * @param {Context} context
+	 * @param {string} [ignoredKey]
+	 */
+	hasWantedLabels({labels}, ignoredKey) {
+		const own = [...labels].map(([key, value]) => `${key}=${value}`);
+		return this.wantedLabels.every(label =>
+			own.includes(label) || (ignoredKey !== undefined && label.startsWith(`${ignoredKey}=`)));
+	}
+
+	/** @returns {Int32Array} */
+	admit() {
+		const {admitted, counts, weights, profile: {contexts, columns: {stackContext, stackBase}}} = this;
+		const wanted = contexts.map(context => this.hasWantedState(context) && this.hasWantedLabels(context));
+		const states = contexts.map(({state}) => state === 'blocked' ? BLOCKED : state === 'runnable' ? RUNNABLE : 0);
+		const members = new Int32Array(admitted.length);
+		let count = 0;
+		for (let stack = 0; stack < admitted.length; stack++) {
+			const context = stackContext[stack];
+			this.states[stack] = states[context];
+			this.contextWeights[context] += admitted[stack] * weights[stack];
+			if (!wanted[context])
+				admitted[stack] = 0;
+			if (admitted[stack] && (counts[stack] || weights[stack] || stackBase[stack]))
+				members[count++] = stack;
+		}
+		return members.subarray(0, count);
+	}
+
+	/** @type {(cost: Cost, stack: number) => void} */
+	addStack(cost, stack) {
+		const weight = this.weights[stack];
+		cost.count += this.counts[stack];
+		cost.weight += weight;
+		cost.base += this.profile.columns.stackBase[stack];
+		if (this.states[stack] === BLOCKED)
+			cost.blocked += weight;
+		else if (this.states[stack] === RUNNABLE)
+			cost.runnable += weight;
+	}
+
+	/** @type {(stacks: Int32Array) => Cost} */
+	measure(stacks) {
+		const cost = noCost();
+		for (let i = 0; i < stacks.length; i++)
+			this.addStack(cost, stacks[i]);
+		return cost;
+	}
+
+	/**
+	 * By how much a cost has grown since the base.
+	 * @type {(cost: {weight: number, base: number}) => number}
+	 */
+	growth({weight, base}) {
+		return weight - this.baseScale * base;
+	}
+}

@@ -1,0 +1,246 @@
+#include "data.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "changes.h"
+#include "columns.h"
+#include "excerpts.h"
+#include "functions.h"
+#include "profile/summary.h"
+#include "profile/title.h"
+
+/* A location has one place for each of its functions, outermost first. */
+enum column_id {
+	LOCATION_SIZE,
+	PLACE_FUNCTION,
+	PLACE_FILE,
+	PLACE_LINE,
+	CALL_DISTANCE, /* back to the caller; 0 for a root */
+	CALL_LOCATION,
+	STACK_CALL, /* plus one; 0 for a stack without frames */
+	STACK_CONTEXT,
+	STACK_BASE, /* its weight in the profile that is compared with */
+	SAMPLE_STACK,
+	SAMPLE_STEP, /* microseconds since the track's last sample, or since the start */
+	SAMPLE_COUNT,
+	SAMPLE_WEIGHT,
+	COLUMN_COUNT,
+};
+
+static const char *const column_keys[COLUMN_COUNT] = {
+	"locationSize", "placeFunction", "placeFile",	 "placeLine", "callDistance",
+	"callLocation", "stackCall",	 "stackContext", "stackBase", "sampleStack",
+	"sampleStep",	"sampleCount",	 "sampleWeight",
+};
+
+struct page_tables {
+	struct page_functions functions;
+	struct json_list contexts; /* each distinct state, system call, flags and labels */
+	struct number_column columns[COLUMN_COUNT];
+};
+
+static void page_tables_deinit(struct page_tables *tables)
+{
+	page_functions_deinit(&tables->functions);
+	json_list_deinit(&tables->contexts);
+	for (size_t i = 0; i < COLUMN_COUNT; i++)
+		free(tables->columns[i].items);
+}
+
+static void push(struct page_tables *tables, enum column_id column, uint64_t number)
+{
+	*PUSH(&tables->columns[column]) = number;
+}
+
+/* Rounds down, so that a range of whole microseconds holds the samples that prof-filter keeps. */
+static int64_t microseconds(int64_t nanoseconds)
+{
+	return nanoseconds / 1000 - (nanoseconds % 1000 < 0);
+}
+
+static void push_location(struct page_tables *tables, const struct location *location)
+{
+	push(tables, LOCATION_SIZE, location->function_count);
+	for (size_t depth = location->function_count; depth-- > 0;) {
+		struct symbol symbol = frame_function(location->frame, depth);
+
+		push(tables, PLACE_FUNCTION,
+		     page_functions_add(&tables->functions, location->frame, depth));
+		push(tables, PLACE_FILE, json_list_name(&tables->functions.files, symbol.file));
+		push(tables, PLACE_LINE, symbol.file ? symbol.line : 0);
+	}
+}
+
+/* Appends [flags, state, system call, [[key, value], ...]] to the list, if that is new. */
+static size_t context_of(struct json_list *contexts, const struct stack *stack)
+{
+	const struct label_set *labels = stack->labels;
+	/* A profile holds each set of labels, and each name, once. */
+	const uint64_t key[] = { (uintptr_t)labels, (uintptr_t)stack->syscall, stack->flags,
+				 stack->state };
+	struct buffer *json = &contexts->members;
+	size_t index;
+
+	if (!json_list_find(contexts, key, sizeof(key), &index))
+		return index;
+	buffer_printf(json, "%s[%u", index ? "," : "", stack->flags);
+	json_add_name(json, thread_state_name(stack->state));
+	json_add_name(json, stack->syscall);
+	buffer_add_text(json, ",[");
+	for (size_t i = 0; labels && i < labels->count; i++) {
+		buffer_add_text(json, i ? ",[" : "[");
+		json_add_name(json, labels->labels[i].key);
+		json_add_name(json, labels->labels[i].value);
+		buffer_add_byte(json, ']');
+	}
+	buffer_add_text(json, "]]");
+	return index;
+}
+
+static void push_profile(struct page_tables *tables, const struct profile *profile, bool is_base)
+{
+	size_t first_location = tables->columns[LOCATION_SIZE].count;
+	size_t first_call = tables->columns[CALL_LOCATION].count;
+
+	for (size_t i = 0; i < profile->locations.count; i++)
+		push_location(tables, profile->locations.items[i]);
+	for (size_t i = 0; i < profile->calls.count; i++) {
+		const struct call *call = profile->calls.items[i];
+
+		push(tables, CALL_DISTANCE, call->caller ? i - call->caller->index : 0);
+		push(tables, CALL_LOCATION, first_location + call->location->index);
+	}
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		const struct stack *stack = &profile->stacks.items[i];
+
+		push(tables, STACK_CALL, stack->leaf ? first_call + stack->leaf->index + 1 : 0);
+		push(tables, STACK_CONTEXT, context_of(&tables->contexts, stack));
+		push(tables, STACK_BASE, is_base ? stack->weight : 0);
+	}
+}
+
+static void push_samples(struct page_tables *tables, const struct timeline_track *track,
+			 int64_t start)
+{
+	int64_t previous = microseconds(start);
+
+	for (size_t i = 0; i < track->samples.count; i++) {
+		const struct timeline_sample *sample = &track->samples.items[i];
+		int64_t time = microseconds(sample->time);
+
+		push(tables, SAMPLE_STACK, sample->stack);
+		push(tables, SAMPLE_STEP, time > previous ? (uint64_t)(time - previous) : 0);
+		push(tables, SAMPLE_COUNT, sample->count);
+		push(tables, SAMPLE_WEIGHT, sample->weight);
+		previous = time;
+	}
+}
+
+/* The local time of day at time 0, as microseconds since the epoch; 0 if that is unknown. */
+static int64_t clock_origin(const struct timeline *timeline)
+{
+	int64_t origin = timeline->timed ? timeline->tracks.items[0].wall_origin : 0;
+	time_t seconds = origin / SECOND;
+	struct tm fields;
+
+	/* Recordings that were not merged each begin at time 0, and share no clock. */
+	for (size_t i = 0; i < timeline->tracks.count; i++)
+		if (timeline->tracks.items[i].wall_origin / SECOND != seconds)
+			return 0;
+	if (!origin || !localtime_r(&seconds, &fields))
+		return 0;
+	return microseconds(origin) + fields.tm_gmtoff * 1000000;
+}
+
+static void add_settings(struct buffer *json, const struct html_page *page, struct time_span span)
+{
+	const struct profile *profile = page->timeline->profile;
+	const struct profile *measured =
+		page->base && profile->stacks.count == 0 ? page->base : profile;
+
+	buffer_add_text(json, "\"settings\":{\"unit\":");
+	json_add_name(json, measured->header.unit);
+	buffer_add_text(json, ",\"hint\":");
+	json_add_name(json, profile_symbols_hint(profile));
+	buffer_printf(json, ",\"weighted\":%s,\"timed\":%s,\"partial\":%s,\"share\":%s",
+		      profile_is_weighted(measured) ? "true" : "false",
+		      page->timeline->timed ? "true" : "false", profile->partial || (page->base && page->base->partial) ? "true" : "false",
+		      page->options->share ? "true" : "false");
+	buffer_printf(json, ",\"start\":%" PRId64 ",\"end\":%" PRId64 ",\"clock\":%" PRId64 "}",
+		      microseconds(span.start), microseconds(span.end) + 1,
+		      clock_origin(page->timeline));
+}
+
+static size_t process_of(struct json_list *processes, const struct profile_process *process)
+{
+	struct buffer *json = &processes->members;
+	const char *program = process->program ?: "";
+	SCOPED(buffer) text = { 0 };
+	size_t index;
+
+	if (!json_list_find(processes, &process, sizeof(process), &index))
+		return index;
+	buffer_printf(json, "%s{\"pid\":%d,\"name\":", index ? "," : "", process->pid);
+	json_add_name(json, program[0] == '/' ? basename(program) : program);
+	buffer_add_text(json, ",\"command\":");
+	title_add(&text, process->command ?: "");
+	json_add_name(json, buffer_text(&text));
+	buffer_add_text(json, ",\"failure\":");
+	text.size = 0;
+	if (process->status.number)
+		process_status_describe(&text, process->status);
+	json_add_name(json, buffer_text(&text));
+	buffer_add_byte(json, '}');
+	return index;
+}
+
+/* A track is [number of samples, tid, name, process]. */
+static void add_tracks(struct buffer *json, const struct timeline *timeline)
+{
+	SCOPED(json_list) processes = { 0 };
+
+	buffer_add_text(json, ",\n\"tracks\":[");
+	for (size_t i = 0; i < timeline->tracks.count; i++) {
+		const struct timeline_track *track = &timeline->tracks.items[i];
+		size_t stack = track->samples.items[0].stack;
+
+		buffer_printf(json, "%s[%zu,%d", i ? "," : "", track->samples.count,
+			      track->thread->tid);
+		json_add_name(json, track->thread->comm);
+		buffer_printf(json, ",%zu]",
+			      process_of(&processes, timeline->profile->stacks.items[stack].process));
+	}
+	buffer_add_byte(json, ']');
+	json_add_list(json, "processes", &processes);
+}
+
+void add_data(struct buffer *json, const struct html_page *page)
+{
+	const struct timeline *timeline = page->timeline;
+	struct time_span span = sampled_span(timeline);
+	SCOPED(page_tables) tables = { 0 };
+
+	page_functions_init(&tables.functions, page->base);
+	push_profile(&tables, timeline->profile, false);
+	if (page->base)
+		push_profile(&tables, page->base, true);
+	for (size_t i = 0; i < timeline->tracks.count; i++)
+		push_samples(&tables, &timeline->tracks.items[i], span.start);
+
+	buffer_add_byte(json, '{');
+	add_settings(json, page, span);
+	add_tracks(json, timeline);
+	json_add_list(json, "contexts", &tables.contexts);
+	add_excerpts(json, page, &tables.functions);
+	add_functions(json, &tables.functions);
+	if (page->base)
+		add_changes(json, page, &tables.functions);
+	buffer_add_text(json, ",\n\"columns\":{");
+	for (size_t i = 0; i < COLUMN_COUNT; i++) {
+		buffer_printf(json, "%s\n\"%s\":", i ? "," : "", column_keys[i]);
+		add_packed_column(json, &tables.columns[i]);
+	}
+	buffer_add_text(json, "}}");
+}

@@ -1,0 +1,51 @@
+#include "json.h"
+
+#include "base/escape.h"
+
+void json_separate(struct buffer *json)
+{
+	if (json->size > 0 && !strchr("[{:", json->bytes[json->size - 1]))
+		buffer_add_byte(json, ',');
+}
+
+void json_add_name(struct buffer *json, const char *name)
+{
+	SCOPED(buffer) printable = { 0 };
+
+	escape_printable(&printable, name ?: "");
+	json_separate(json);
+	escape_json(json, buffer_text(&printable));
+}
+
+void json_list_deinit(struct json_list *list)
+{
+	buffer_deinit(&list->members);
+	dictionary_deinit(&list->numbers);
+}
+
+bool json_list_find(struct json_list *list, const void *key, size_t size, size_t *index)
+{
+	union dictionary_value *known = dictionary_at(&list->numbers, key, size);
+	bool is_new = !known->number;
+
+	if (is_new)
+		known->number = list->numbers.entries.count;
+	*index = known->number - 1;
+	return is_new;
+}
+
+size_t json_list_name(struct json_list *list, const char *name)
+{
+	size_t index;
+
+	if (json_list_find(list, name ?: "", name ? strlen(name) : 0, &index))
+		json_add_name(&list->members, name);
+	return index;
+}
+
+void json_add_list(struct buffer *json, const char *key, const struct json_list *list)
+{
+	buffer_printf(json, ",\n\"%s\":[", key);
+	buffer_add(json, list->members.bytes, list->members.size);
+	buffer_add_byte(json, ']');
+}

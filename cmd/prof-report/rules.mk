@@ -1,1 +1,0 @@
-$(BUILD)/obj/cmd/prof-report/index.o: $(wildcard cmd/prof-report/browser/*)

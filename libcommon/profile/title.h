@@ -1,0 +1,10 @@
+/* The heading of a picture or a page. */
+#pragma once
+
+#include "base/buffer.h"
+
+/*
+ * Appends `title` as one printable line. A recorded command may hold a whole script, so each run of
+ * white space becomes one space.
+ */
+void title_add(struct buffer *text, const char *title);
