@@ -1,0 +1,78 @@
+#include "query.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+
+static void add_one_of(struct buffer *sql, const char *column, const char *const *values,
+		       size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (i == 0)
+			buffer_printf(sql, " AND %s IN (", column);
+		sql_add_string(sql, values[i]);
+		buffer_add_text(sql, i + 1 < count ? ", " : ")");
+	}
+}
+
+static bool have_same_key(const char *label, const char *other)
+{
+	size_t size = strcspn(label, "=");
+
+	return strcspn(other, "=") == size && !strncmp(label, other, size);
+}
+
+static void add_label_test(struct buffer *sql, const char *label)
+{
+	size_t key_size = strcspn(label, "=");
+	AUTO_FREE char *key = text_format("%.*s", (int)key_size, label);
+
+	buffer_add_text(sql, " OR (has(label_keys, ");
+	sql_add_string(sql, key);
+	if (label[key_size]) {
+		buffer_add_text(sql, ") AND (label_values[indexOf(label_keys, ");
+		sql_add_string(sql, key);
+		buffer_add_text(sql, ")] = ");
+		sql_add_string(sql, label + key_size + 1);
+	}
+	buffer_add_text(sql, "))");
+}
+
+/* Each key must have one of the values that are given for it, as in prof-filter. */
+static void add_labels(struct buffer *sql, const struct text_list *labels)
+{
+	for (size_t i = 0; i < labels->count; i++) {
+		size_t first = 0;
+
+		while (!have_same_key(labels->items[first], labels->items[i]))
+			first++;
+		if (first < i)
+			continue;
+		buffer_add_text(sql, " AND (0");
+		for (size_t j = i; j < labels->count; j++)
+			if (have_same_key(labels->items[j], labels->items[i]))
+				add_label_test(sql, labels->items[j]);
+		buffer_add_byte(sql, ')');
+	}
+}
+
+char *pull_query_condition(const struct pull_query *query, unsigned retention)
+{
+	struct buffer sql = { 0 };
+
+	buffer_printf(&sql, "pushed >= today() - %u", retention);
+	add_one_of(&sql, "service", query->services.items, query->services.count);
+	/* The table has whole seconds, so a fraction widens the range. */
+	if (query->since.given)
+		buffer_printf(&sql, " AND time >= toDateTime(%" PRId64 ")",
+			      query->since.time / SECOND);
+	if (query->until.given)
+		buffer_printf(&sql, " AND time < toDateTime(%" PRId64 ")",
+			      (query->until.time + SECOND - 1) / SECOND);
+	add_one_of(&sql, "host", query->hosts.items, query->hosts.count);
+	add_one_of(&sql, "mode", &query->mode, query->mode != NULL);
+	add_one_of(&sql, "event", &query->event, query->event != NULL);
+	add_one_of(&sql, "unit", &query->unit, query->unit != NULL);
+	add_labels(&sql, &query->labels);
+	return buffer_take_text(&sql);
+}

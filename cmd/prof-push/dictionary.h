@@ -1,0 +1,28 @@
+/*
+ * Gives stacks their ids, and writes a row for each stack and frame that it has not seen before.
+ * An id is a hash of the content, so all hosts agree on it without asking. A zeroed dictionary is
+ * empty.
+ */
+#pragma once
+
+#include "base/table.h"
+#include "clickhouse/frame_row.h"
+
+#define STACKS_COLUMNS "id, pushed, frames"
+#define FRAMES_COLUMNS "id, pushed, name, " FRAME_ROW_COLUMNS
+
+struct stack_dictionary {
+	uint16_t today; /* for the column `pushed` */
+	/* The caller inserts these and empties them. If it cannot, it must end the dictionary. */
+	struct buffer stack_rows;
+	struct buffer frame_rows;
+
+	struct table stack_ids; /* by a hash of the frames' fingerprints */
+	struct table frame_ids; /* by fingerprint */
+	struct buffer scratch;
+};
+
+/* Leaves the dictionary empty, ready for use. */
+void stack_dictionary_deinit(struct stack_dictionary *dictionary);
+
+uint64_t stack_dictionary_id(struct stack_dictionary *dictionary, const struct sample *sample);

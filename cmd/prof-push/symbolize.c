@@ -1,0 +1,173 @@
+#include "symbolize.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/cli.h"
+#include "formats/input.h"
+
+#define SYMBOLIZER "prof-symbolize"
+
+/* The recorder itself names the frames of other modules, since nothing could do so later. */
+static bool is_in_binary(const struct frame *frame)
+{
+	return frame->kind == FRAME_NATIVE && (frame->flags & FRAME_HAS_ADDRESS) && frame->module &&
+	       frame->module->path[0] != '[' && !(frame->module->flags & MODULE_UNREACHABLE);
+}
+
+static struct error *look_for_names(struct reader *reader, bool *needs)
+{
+	struct event event;
+
+	*needs = false;
+	do {
+		TRY(reader_next(reader, &event));
+		for (size_t i = 0; event.type == EVENT_SAMPLE && i < event.sample.depth; i++) {
+			if (!is_in_binary(event.sample.frames[i]))
+				continue;
+			*needs = event.sample.frames[i]->symbol_count == 0;
+			if (!*needs)
+				return NULL;
+		}
+	} while (event.type != EVENT_DONE);
+	return NULL;
+}
+
+struct error *input_needs_symbols(const struct inputs *input, bool *needs)
+{
+	struct inputs silent = { input->paths, 1, input->format, input->event, NULL, NULL };
+	AUTO(reader) reader = input_open(&silent, NULL);
+	struct error *error = look_for_names(reader, needs);
+
+	error_destroy(silent.partial);
+	return error;
+}
+
+struct symbolized_input {
+	struct reader reader;
+	pid_t pid;    /* 0 once it has been waited for */
+	int messages; /* its standard error, a file in memory */
+	int pipe;     /* its standard output */
+	char *pipe_path;
+	struct inputs inputs;
+	struct reader *stream;
+};
+
+/* What prof-symbolize said first, without its name. */
+static struct error *first_message(int messages)
+{
+	char text[1024] = "";
+	const char *lead = SYMBOLIZER ": ";
+
+	if (pread(messages, text, sizeof(text) - 1, 0) <= 0)
+		return error_create(SYMBOLIZER " failed");
+	text[strcspn(text, "\n")] = '\0';
+	return error_create("%s", strncmp(text, lead, strlen(lead)) ? text : text + strlen(lead));
+}
+
+static struct error *await_symbolizer(struct symbolized_input *input)
+{
+	int status = 0;
+
+	while (waitpid(input->pid, &status, 0) < 0 && errno == EINTR)
+		continue;
+	input->pid = 0;
+	if (WIFEXITED(status) &&
+	    (WEXITSTATUS(status) == EXIT_DONE || WEXITSTATUS(status) == EXIT_PARTIAL))
+		return NULL;
+	if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_TROUBLE)
+		return first_message(input->messages);
+
+	struct error *error =
+		WIFEXITED(status) ?
+			error_wrap(first_message(input->messages), SYMBOLIZER) :
+			error_create(SYMBOLIZER " was killed: %s", strsignal(WTERMSIG(status)));
+	error->code = SYMBOLIZER_FAILED;
+	return error;
+}
+
+static struct error *next_event(struct reader *reader, struct event *event)
+{
+	struct symbolized_input *input = CONTAINER_OF(reader, struct symbolized_input, reader);
+	struct error *error = reader_next(input->stream, event);
+
+	if (!error && event->type != EVENT_DONE)
+		return NULL;
+	/* With the pipe closed it cannot block. Its reason for stopping says more than ours. */
+	reader_destroy(TAKE(input->stream));
+	close(input->pipe);
+	input->pipe = -1;
+	return error_first(await_symbolizer(input), error);
+}
+
+static void destroy(struct reader *reader)
+{
+	struct symbolized_input *input = CONTAINER_OF(reader, struct symbolized_input, reader);
+
+	if (input->pid) {
+		kill(input->pid, SIGKILL);
+		error_destroy(await_symbolizer(input));
+	}
+	reader_destroy(input->stream);
+	error_destroy(input->inputs.partial);
+	descriptor_close_at_exit(&input->pipe);
+	descriptor_close_at_exit(&input->messages);
+	free(input->pipe_path);
+	free(input);
+}
+
+/* The commands are installed side by side, so this works with any PATH. */
+static struct error *spawn_symbolizer(const struct inputs *input, int output, int messages,
+				      pid_t *pid)
+{
+	static const char *const formats[] = { "auto", "stream", "folded", "perf", "pprof" };
+	AUTO_FREE char *own = realpath("/proc/self/exe", NULL);
+	AUTO_FREE char *program = text_format("%.*s" SYMBOLIZER,
+					      own ? (int)(basename(own) - own) : 0, own ? own : "");
+	const char *arguments[9] = { program, "--quiet", "--from", formats[input->format] };
+	size_t count = 4;
+	posix_spawn_file_actions_t actions;
+
+	if (input->event) {
+		arguments[count++] = "--event";
+		arguments[count++] = input->event;
+	}
+	arguments[count++] = "--";
+	arguments[count] = input->count ? input->paths[0] : NULL;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, messages, STDERR_FILENO);
+	int code = posix_spawnp(pid, program, &actions, NULL, (char *const *)arguments, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	if (code == 0)
+		return NULL;
+	struct error *error = error_system(code, "cannot run %s", program);
+	error->code = SYMBOLIZER_FAILED;
+	return error_advise(error, "Install it, or give --no-symbolize.");
+}
+
+struct error *symbolized_input_open(const struct inputs *input, struct reader **result)
+{
+	struct symbolized_input *self = memory_allocate(1, sizeof(*self));
+	AUTO(reader) reader = &self->reader;
+	int ends[2];
+
+	*self = (struct symbolized_input){ { next_event, destroy }, .pipe = -1 };
+	self->messages = memfd_create("messages", MFD_CLOEXEC);
+	if (self->messages < 0 || pipe2(ends, O_CLOEXEC) != 0)
+		return error_system(errno, "cannot run " SYMBOLIZER);
+	AUTO_CLOSE int write_end = ends[1];
+	self->pipe = ends[0];
+	self->pipe_path = text_format("/proc/self/fd/%d", self->pipe);
+	self->inputs = (struct inputs){ &self->pipe_path, 1, .format = FROM_STREAM };
+	self->stream = input_open(&self->inputs, NULL);
+	TRY(spawn_symbolizer(input, write_end, self->messages, &self->pid));
+	*result = TAKE(reader);
+	return NULL;
+}

@@ -1,0 +1,186 @@
+#include "uploader.h"
+
+#include "base/cli.h"
+#include "base/clock.h"
+#include "base/hash.h"
+#include "formats/input.h"
+#include "rows.h"
+#include "symbolize.h"
+
+#define FIRST_DELAY (250 * MILLISECOND)
+#define LONGEST_DELAY (60 * SECOND)
+#define STORE_INFO_LIFETIME SECOND
+/* Rows are sent once they take this many bytes or, as from a live pipe, have waited this long. */
+#define BATCH_SIZE (4 << 20)
+#define BATCH_TIME (10 * SECOND)
+
+void uploader_deinit(struct uploader *uploader)
+{
+	stack_dictionary_deinit(&uploader->dictionary);
+}
+
+void uploader_back_off(struct uploader *uploader)
+{
+	int64_t delay = uploader->delay ? uploader->delay : FIRST_DELAY;
+	/* At random from half of it, so that a fleet does not come back all at once. */
+	int64_t pause =
+		delay - (int64_t)(hash_number(0, (uint64_t)clock_now()) % (uint64_t)(delay / 2));
+
+	nanosleep(&(struct timespec){ pause / SECOND, pause % SECOND }, NULL);
+	uploader->delay = 2 * delay < LONGEST_DELAY ? 2 * delay : LONGEST_DELAY;
+}
+
+/* Whether to repeat a request that gave `error`. If so, destroys the error and waits first. */
+static bool should_retry(struct uploader *uploader, struct error *error)
+{
+	if (!error || error->code != CLICKHOUSE_UNAVAILABLE || uploader->options->follow)
+		return false;
+	if (!uploader->first_failure_time)
+		uploader->first_failure_time = clock_now();
+	if (clock_now() - uploader->first_failure_time >= uploader->options->retry)
+		return false;
+	error_destroy(error);
+	uploader_back_off(uploader);
+	return true;
+}
+
+/* The dictionary may skip only the stacks that these very tables have been sent today. */
+static struct error *read_store(struct uploader *uploader)
+{
+	struct store_info store;
+	struct error *error;
+
+	do
+		error = store_read_info(uploader->client, &store);
+	while (should_retry(uploader, error));
+	TRY(error);
+	if (store.today != uploader->store.today || store.created != uploader->store.created)
+		stack_dictionary_deinit(&uploader->dictionary);
+	uploader->dictionary.today = store.today;
+	uploader->store = store;
+	uploader->store_read_time = clock_now();
+	return NULL;
+}
+
+struct error *uploader_prepare(struct uploader *uploader)
+{
+	if (uploader->store_read_time &&
+	    clock_now() - uploader->store_read_time < STORE_INFO_LIFETIME)
+		return NULL;
+	return read_store(uploader);
+}
+
+static struct error *insert(struct uploader *uploader, const char *table, const char *columns,
+			    struct buffer *rows)
+{
+	struct error *error;
+
+	if (rows->size == 0)
+		return NULL;
+	do
+		error = clickhouse_insert(uploader->client, table, columns, rows);
+	while (should_retry(uploader, error));
+	rows->size = 0;
+	return error;
+}
+
+/* In this order, no row on the server ever refers to one that is not there yet. */
+static struct error *send_rows(struct uploader *uploader, struct row_builder *builder)
+{
+	TRY(insert(uploader, "frames", FRAMES_COLUMNS, &uploader->dictionary.frame_rows));
+	TRY(insert(uploader, "stacks", STACKS_COLUMNS, &uploader->dictionary.stack_rows));
+	TRY(insert(uploader, "samples", SAMPLES_COLUMNS, &builder->finished));
+	uploader->first_failure_time = uploader->delay = 0;
+	return NULL;
+}
+
+static size_t unsent_size(const struct row_builder *builder)
+{
+	return builder->finished.size + builder->dictionary->stack_rows.size +
+	       builder->dictionary->frame_rows.size;
+}
+
+static struct error *open_input(const struct uploader *uploader, struct inputs *input,
+				const struct stat *status, struct reader **reader)
+{
+	bool symbolize = !uploader->options->no_symbolize;
+
+	if (symbolize && input->count && S_ISREG(status->st_mode))
+		TRY(input_needs_symbols(input, &symbolize));
+	if (symbolize)
+		return symbolized_input_open(input, reader);
+	*reader = input_open(input, NULL);
+	return NULL;
+}
+
+static const char *input_name(const struct inputs *input)
+{
+	return input->count ? input->paths[0] : "standard input";
+}
+
+/* An error with an errno comes from this machine, as one from a failing disk does. */
+static struct upload_result reading_failure(struct error *error)
+{
+	bool is_bad_input = error->code == 0 || error->code == ENODATA;
+
+	return (struct upload_result){ is_bad_input ? UPLOAD_REFUSED : UPLOAD_FAILED,
+				       .error = error };
+}
+
+static struct upload_result sending_failure(struct error *error, const struct inputs *input)
+{
+	return (struct upload_result){
+		error->code == CLICKHOUSE_REJECTED ? UPLOAD_REFUSED : UPLOAD_FAILED,
+		.error = error_wrap(error, "cannot push %s", input_name(input)),
+	};
+}
+
+static struct upload_result transfer(struct uploader *uploader, struct row_builder *builder,
+				     struct reader *reader, const struct inputs *input)
+{
+	int64_t sent_time = clock_now();
+	struct event event;
+
+	do {
+		struct error *error = reader_next(reader, &event);
+
+		if (!error && (error = row_builder_add(builder, &event)))
+			error = error_wrap(error, "%s", input_name(input));
+		if (error)
+			return reading_failure(error);
+		if (event.type == EVENT_DONE || unsent_size(builder) >= BATCH_SIZE ||
+		    (event.type != EVENT_SAMPLE && clock_now() - sent_time >= BATCH_TIME)) {
+			if ((error = send_rows(uploader, builder)))
+				return sending_failure(error, input);
+			sent_time = clock_now();
+		}
+	} while (event.type != EVENT_DONE);
+	return (struct upload_result){ builder->partial ? UPLOAD_PARTIAL : UPLOAD_WHOLE,
+				       builder->totals.samples, NULL };
+}
+
+struct upload_result uploader_send(struct uploader *uploader, struct inputs *input,
+				   const struct stat *status)
+{
+	bool is_file = S_ISREG(status->st_mode);
+	SCOPED(row_builder) builder = {
+		uploader->options,
+		&uploader->dictionary,
+		.default_origin =
+			is_file ? status->st_mtim.tv_sec * SECOND + status->st_mtim.tv_nsec :
+				  clock_read(CLOCK_REALTIME),
+	};
+	AUTO(reader) reader = NULL;
+	struct error *error = open_input(uploader, input, status, &reader);
+	struct upload_result result =
+		error ? reading_failure(error) : transfer(uploader, &builder, reader, input);
+
+	if (result.error) {
+		stack_dictionary_deinit(&uploader->dictionary);
+		uploader->store_read_time = 0;
+	} else if (builder.undated && !is_file) {
+		cli_notice("%s has no date and is stored as of now; another push would count again",
+			   input_name(input));
+	}
+	return result;
+}

@@ -1,0 +1,1 @@
+clickhouse_NEEDS := curl/curl.h:libcurl4-openssl-dev

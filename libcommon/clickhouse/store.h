@@ -1,0 +1,20 @@
+/* What a server's view `store` says of the tables; see profpipe-clickhouse(5). */
+#pragma once
+
+#include "clickhouse/client.h"
+
+enum {
+	STORE_VERSION = 1,
+	STORE_ROW_SECONDS = 10, /* a row holds the samples of one such interval of the wall clock */
+	MAX_CLUSTER_NAME_SIZE = 255,
+};
+
+struct store_info {
+	uint16_t retention;			 /* in days */
+	uint16_t today;				 /* the server's date, in days since the epoch */
+	uint32_t created;			 /* changes when the tables are made again */
+	char cluster[MAX_CLUSTER_NAME_SIZE + 1]; /* "" for a single server */
+};
+
+/* The error has the code CLICKHOUSE_NOT_FOUND if the tables have not been made. */
+MUST_CHECK struct error *store_read_info(struct clickhouse *client, struct store_info *info);
