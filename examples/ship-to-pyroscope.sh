@@ -1,17 +1,25 @@
 #!/usr/bin/env bash
 # Sends the finished recordings in a folder to a Pyroscope server as pprof, and removes each one
-# that the server has accepted. The rest stay for the next run. Run it every minute, from cron or a
-# timer, on the machine that recorded them, where the binaries are:
+# that the server has accepted. Run it every minute, from cron or a timer, on the machine that
+# recorded them, where the binaries are:
 #
 #     ship-to-pyroscope.sh /var/lib/profpipe/nginx nginx http://pyroscope.example:4040
 #
 # Further arguments go to curl, as in: --netrc --header 'X-Scope-OrgID: team'
+#
+# A file that is damaged, or that the server rejects, is renamed to NAME.refused. By default
+# Pyroscope rejects what is over an hour old. After any other failure the file stays for the next run.
 #
 # The request follows Pyroscope's documentation of POST /ingest. The tests run this script against
 # a stand-in that keeps each request, and read the bodies back with `go tool pprof`. It has not
 # been run against a real Pyroscope server.
 set -euo pipefail
 shopt -s nullglob
+
+# cron's PATH is only /usr/bin and /bin. Look also where this script was installed, or built.
+here=$(dirname "$(readlink -f "$0")")
+PATH=$PATH:/usr/local/bin:$here/../../../../bin:$here/../build/bin
+hash prof-decode prof-symbolize prof-pprof curl
 
 if (($# < 3)); then
 	echo "usage: $0 FOLDER SERVICE URL [CURL-OPTION]..." >&2
@@ -34,19 +42,38 @@ profile=$(mktemp)
 trap 'rm -f "$profile"' EXIT
 status=0
 
+set_aside() {
+	echo "$0: $1 is set aside: $2" >&2
+	mv --backup=numbered "$1" "$1.refused"
+	status=1
+}
+
 for recording in "$folder"/*Z.samples; do
 	name=${recording##*/}
-	from=$(date -u +%s -d "${name:0:8} ${name:9:2}:${name:11:2}:${name:13:2}")
-	until=$(stat -c %Y "$recording")
+	# The recorder's --keep may have removed it meanwhile.
+	until=$(stat -c %Y "$recording" 2>/dev/null) || continue
+	from=$(date -u +%s -d "${name:0:8} ${name:9:2}:${name:11:2}:${name:13:2}" 2>/dev/null) ||
+		from=$until
 
-	# One damaged file does not hold up the others; a server that is down does.
 	if ! prof-symbolize -q "$recording" | prof-pprof -q >"$profile"; then
 		status=1
+		prof-decode -q "$recording" >/dev/null 2>&1 || set_aside "$recording" 'it is damaged'
 		continue
 	fi
-	curl --silent --show-error --fail --max-time 60 --data-binary "@$profile" \
+	# If the server cannot be reached, the script ends here.
+	answer=$(curl --silent --show-error --max-time 60 --data-binary "@$profile" \
+		--output /dev/null --write-out '%{http_code}' \
 		--header 'Content-Type: application/octet-stream' "$@" \
-		"${url%/}/ingest?format=pprof&from=$from&until=$until&name=$service%7Bhost=$HOSTNAME%7D"
-	rm -f "$recording"
+		"${url%/}/ingest?format=pprof&from=$from&until=$until&name=$service%7Bhost=$HOSTNAME%7D")
+	case $answer in
+	2??) rm -f "$recording" ;;
+	400 | 413 | 415 | 422) set_aside "$recording" "the server answered $answer" ;;
+	*)
+		echo "$0: $recording stays: the server answered $answer" >&2
+		status=1
+		# These say nothing about the file, so the others would fare no better.
+		[[ $answer != @(401|403|404|429|502|503|504) ]] || break
+		;;
+	esac
 done
 exit "$status"

@@ -2,6 +2,7 @@
 # The examples of the README and the man pages, run as a reader would type them.
 
 load helpers
+load clickhouse
 
 # Each page's examples may count on ./app, its recordings, and a running $PID.
 setup_file() {
@@ -9,6 +10,10 @@ setup_file() {
 	cc -O2 -g -o app "$ROOT/examples/workload.c"
 	prof-record -q -o raw.samples -- ./app
 	prof-symbolize -q -o app.samples raw.samples
+}
+
+teardown_file() {
+	stop_cluster
 }
 
 # The README's examples are its lines that begin with a prompt.
@@ -45,7 +50,17 @@ run_examples() {
 
 @test "the examples in the man pages run" {
 	for page in "$ROOT"/man/*.[17]; do
-		run_examples "$(basename "$page")" < <(page_examples "$page")
+		[[ $page == */prof-push.1 || $page == */prof-pull.1 ]] ||
+			run_examples "$(basename "$page")" < <(page_examples "$page")
+	done
+}
+
+# Each of these pages goes on with the data that the one before has left.
+@test "the examples that need a ClickHouse server run" {
+	need_clickhouse
+	start_cluster
+	for page in prof-push.1 prof-pull.1 profpipe-clickhouse.5; do
+		run_examples "$page" < <(page_examples "$ROOT/man/$page")
 	done
 }
 

@@ -11,7 +11,7 @@
 	"arrayConcat([concat('event ', if(event = '', '-', event), ', mode ', toString(mode), " \
 	"', unit ', unit), concat('host ', if(host = '', '-', host))], " \
 	"arrayMap((key, value) -> concat('label ', key, '=', value), label_keys, label_values), " \
-	"arrayFilter(item -> partial = 1, [concat('partial on host ', host)]))"
+	"if(partial = 1, [concat('partial on host ', host)], emptyArrayString()))"
 
 enum { TIME_WIDTH = sizeof("2026-03-01T14:00:00+0000") - 1, SAMPLES_WIDTH = 17 };
 
@@ -59,7 +59,7 @@ struct error *list_store(struct clickhouse *client, const char *condition, struc
 	TRY(clickhouse_select(client, &answer,
 			      "SELECT service, arrayJoin(" ITEMS
 			      ") AS listed, min(time), max(last), "
-			      "sum(samples) FROM %s.samples FINAL PREWHERE %s "
+			      "sum(samples) FROM %s.samples FINAL WHERE %s "
 			      "GROUP BY service, listed ORDER BY service, listed",
 			      clickhouse_database(client), condition));
 	return list_format(cursor_over(answer.bytes, answer.size), &output->buffer);

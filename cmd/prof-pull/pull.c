@@ -15,8 +15,8 @@ enum { IDS_PER_QUERY = 10000 };
 typedef struct error *answer_reader(struct pull_answers *answers, struct cursor rows);
 
 /*
- * PREWHERE selects rows before ARRAY JOIN multiplies them, and the grouping is by numbers alone
- * unless hosts are wanted. FINAL drops the copies that repeated pushes have left.
+ * FINAL drops the copies that repeated pushes have left. They may differ in host and labels, so the
+ * condition must not be a PREWHERE, which would apply first.
  */
 static struct error *select_sums(struct clickhouse *client, const struct pull_query *query,
 				 const char *condition, uint32_t origin, struct buffer *answer)
@@ -42,7 +42,7 @@ static struct error *select_sums(struct clickhouse *client, const struct pull_qu
 		client, answer,
 		"SELECT toUInt32(%s) AS step, %s, context, stack, sum(stack_count), "
 		"sum(stack_weight) FROM %s.samples FINAL ARRAY JOIN stacks AS stack, "
-		"counts AS stack_count, weights AS stack_weight PREWHERE %s GROUP BY %s ORDER BY %s",
+		"counts AS stack_count, weights AS stack_weight WHERE %s GROUP BY %s ORDER BY %s",
 		offset, groupings[query->grouping].columns, clickhouse_database(client), condition,
 		keys, keys);
 }
@@ -83,7 +83,7 @@ static struct error *ask(struct clickhouse *client, const struct pull_query *que
 	SCOPED(buffer) answer = { 0 };
 
 	TRY(clickhouse_select(client, &answer,
-			      "SELECT " CONTEXTS_SELECT " FROM %s.samples FINAL PREWHERE %s "
+			      "SELECT " CONTEXTS_SELECT " FROM %s.samples FINAL WHERE %s "
 			      "GROUP BY context, backend, rate, period ORDER BY context",
 			      clickhouse_database(client), condition));
 	TRY(pull_answers_read_contexts(answers, cursor_over(answer.bytes, answer.size)));

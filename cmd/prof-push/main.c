@@ -1,7 +1,7 @@
 #include "base/cli.h"
 #include "base/clock.h"
 #include "clickhouse/store.h"
-#include "queue.h"
+#include "files.h"
 #include "schema.h"
 #include "stream/model.h"
 
@@ -32,6 +32,8 @@ static const struct option_spec option_specs[] = {
 	  .help = "keep watching the folders for new recordings" },
 	{ "remove", 0, NULL, option_flag, FIELD(remove),
 	  .help = "remove each file once the server has it" },
+	{ "replace", 0, NULL, option_flag, FIELD(replace),
+	  .help = "give samples that the server has already the names and labels of this push" },
 	{ "no-symbolize", 0, NULL, option_flag, FIELD(no_symbolize),
 	  .help = "do not pass recordings through prof-symbolize" },
 	{ "retry", 0, "DURATION", option_wait, FIELD(retry),
@@ -73,6 +75,9 @@ static void check_usage(const struct push_options *options, const struct inputs 
 		cli_refuse("no service was named: give --service NAME");
 	if ((options->follow || options->remove) && inputs->count == 0)
 		cli_refuse("--follow and --remove need a folder or a file");
+	for (size_t i = 0; options->follow && i < inputs->count; i++)
+		if (!strcmp(inputs->paths[i], "-"))
+			cli_refuse("--follow needs a folder or a file, not standard input");
 	if (options->labels.count > MAX_LABELS)
 		cli_refuse("--label may be given %d times at most", MAX_LABELS);
 }

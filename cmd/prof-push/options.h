@@ -10,6 +10,7 @@ struct push_options {
 	struct text_list labels; /* KEY=VALUE */
 	bool follow;
 	bool remove;
+	bool replace;
 	bool no_symbolize;
 	int64_t retry; /* how long to keep trying, without `follow` */
 

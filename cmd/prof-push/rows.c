@@ -3,11 +3,14 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/hash.h"
+#include "clickhouse/sip_hash.h"
 #include "clickhouse/store.h"
 
 #define INTERVAL (STORE_ROW_SECONDS * SECOND)
 #define LATEST_DATE (UINT32_MAX * SECOND) /* that a DateTime holds */
+
+/* The column `version` has these fields, and between them one bit that says "not partial". */
+enum { ADDITION_BITS = 20, PRECEDENCE_BITS = 43 };
 
 struct stack_sum {
 	uint64_t stack;
@@ -16,8 +19,13 @@ struct stack_sum {
 };
 
 struct open_row {
-	uint64_t key;
-	struct sample first; /* its time is since the epoch, and it has no frames */
+	struct buffer key;     /* what the input says of all its samples */
+	struct buffer context; /* the columns from `unit` to `label_values`, with --label applied */
+	char *host;
+	uint64_t recording_id;
+	int32_t pid;
+	int32_t first_tid;
+	int64_t first_time; /* since the epoch */
 	int64_t last_time;
 	uint64_t additions;
 	struct table places; /* in `sums`, from 1, by stack id */
@@ -30,6 +38,9 @@ struct open_row {
 
 static void open_row_destroy(struct open_row *row)
 {
+	buffer_deinit(&row->key);
+	buffer_deinit(&row->context);
+	free(row->host);
 	table_deinit(&row->places);
 	free(row->sums.items);
 	free(row);
@@ -40,45 +51,10 @@ void row_builder_deinit(struct row_builder *builder)
 	for (size_t i = 0; i < builder->open.count; i++)
 		open_row_destroy(builder->open.items[i]);
 	free(builder->open.items);
-	table_deinit(&builder->by_key);
+	dictionary_deinit(&builder->by_key);
+	dictionary_deinit(&builder->by_thread);
+	catalog_deinit(&builder->texts);
 	buffer_deinit(&builder->finished);
-}
-
-/* The sample's labels with those of the command line, which win. */
-static const struct label_set *join_labels(struct catalog *catalog, const struct label_set *own,
-					   const struct text_list *given)
-{
-	struct label labels[2 * MAX_LABELS];
-	size_t count = 0;
-
-	for (; own && count < own->count; count++)
-		labels[count] = own->labels[count];
-	for (size_t i = 0; i < given->count; i++) {
-		const char *text = given->items[i];
-		size_t key_size = strcspn(text, "=");
-
-		labels[count++] = (struct label){ catalog_text_from(catalog, text, key_size),
-						  text + key_size + 1 };
-	}
-	return catalog_labels(catalog, labels, count);
-}
-
-/* The columns from `unit` to `label_values`, of which the column `context` is a hash. */
-static void write_context(const struct row_builder *builder, const struct sample *sample,
-			  struct buffer *context)
-{
-	SCOPED(catalog) catalog = { 0 };
-	const struct text_list *given = &builder->options->labels;
-
-	row_binary_add_text(context, builder->header->unit);
-	buffer_add_byte(context, (uint8_t)builder->header->mode);
-	row_binary_add_text(context, builder->header->event);
-	row_binary_add_text(context, sample->thread->comm);
-	buffer_add_byte(context, (uint8_t)sample->state);
-	row_binary_add_text(context, sample->syscall);
-	buffer_add_byte(context, (uint8_t)sample->flags);
-	row_binary_add_labels(context, given->count ? join_labels(&catalog, sample->labels, given) :
-						      sample->labels);
 }
 
 static int compare_sums(const void *first, const void *second)
@@ -102,57 +78,70 @@ static void write_sums(struct buffer *output, const struct stack_sum *sums, size
 	buffer_add_fixed(output, total.weight, 8);
 	buffer_add_uleb(output, count);
 	for (size_t i = 0; i < count; i++)
-		buffer_add_fixed(output, sums[i].stack, 8);
+		buffer_add(output, &sums[i].stack, sizeof(uint64_t));
 	buffer_add_uleb(output, count);
 	for (size_t i = 0; i < count; i++)
-		buffer_add_fixed(output, sums[i].count, 8);
+		buffer_add(output, &sums[i].count, sizeof(uint64_t));
 	buffer_add_uleb(output, count);
 	for (size_t i = 0; i < count; i++)
-		buffer_add_fixed(output, sums[i].weight, 8);
+		buffer_add(output, &sums[i].weight, sizeof(uint64_t));
 }
 
-static uint64_t row_id(const struct row_builder *builder, const struct open_row *row,
-		       const char *host, uint64_t context)
+static uint64_t row_id(const struct open_row *row, bool timed)
 {
-	const struct thread *thread = row->first.thread;
-	const uint64_t facts[] = { context, thread->recording_id, (uint64_t)thread->pid,
-				   (uint64_t)thread->tid, (uint64_t)row->first.time };
-	uint64_t id = hash_text(hash_text(hash_bytes(0, facts, sizeof(facts)), thread->host), host);
+	SCOPED(buffer) facts = { 0 };
 
+	buffer_add(&facts, row->key.bytes, row->key.size);
+	buffer_add_fixed(&facts, (uint64_t)row->first_time, 8);
+	buffer_add_fixed(&facts, (uint32_t)row->first_tid, 4);
+	/* An import does not say where it is from, so the options have to. */
+	if (!row->recording_id) {
+		row_binary_add_text(&facts, row->host);
+		buffer_add(&facts, row->context.bytes, row->context.size);
+	}
 	/* Without times, only their content tells the rows of two segments apart. */
-	if (!builder->header->timed)
-		id = hash_bytes(id, row->sums.items, row->sums.count * sizeof(*row->sums.items));
-	return id;
+	if (!timed)
+		write_sums(&facts, row->sums.items, row->sums.count);
+	return sip_hash(facts.bytes, facts.size);
+}
+
+/*
+ * Of a row's copies, the one with the most samples wins, then one that is not partial, then the
+ * latest that was pushed with --replace, and then the earliest.
+ */
+static uint64_t row_version(const struct open_row *row, bool partial, bool replace)
+{
+	const uint64_t most_additions = (UINT64_C(1) << ADDITION_BITS) - 1;
+	const uint64_t middle = UINT64_C(1) << (PRECEDENCE_BITS - 1);
+	uint64_t additions = row->additions < most_additions ? row->additions : most_additions;
+	uint64_t now = (uint64_t)(clock_read(CLOCK_REALTIME) / MILLISECOND) % middle;
+
+	return (2 * additions + !partial) << PRECEDENCE_BITS |
+	       (replace ? middle + now : middle - now);
 }
 
 static void write_row(struct row_builder *builder, struct open_row *row, bool partial)
 {
-	const struct header *header = builder->header;
-	const struct thread *thread = row->first.thread;
-	const char *recorded_host = thread->host ? thread->host : header->host;
-	const char *host = builder->options->host ? builder->options->host : recorded_host;
+	const struct header *header = &builder->header;
 	struct buffer *output = &builder->finished;
-	SCOPED(buffer) context = { 0 };
 
 	/* In this order, neighbouring rows have long runs of ids in common, and compress well. */
 	qsort(row->sums.items, row->sums.count, sizeof(*row->sums.items), compare_sums);
-	write_context(builder, &row->first, &context);
-	uint64_t context_id = hash_bytes(0, context.bytes, context.size);
-
-	buffer_add_fixed(output, row_id(builder, row, host, context_id), 8);
+	buffer_add_fixed(output, row_id(row, header->timed), 8);
 	buffer_add_fixed(output, builder->dictionary->today, 2);
-	buffer_add_fixed(output, 2 * row->additions + !partial, 8);
+	buffer_add_fixed(output, row_version(row, partial, builder->options->replace), 8);
 	row_binary_add_text(output, builder->options->service);
-	buffer_add_fixed(output, (uint64_t)(row->first.time / SECOND), 4);
+	buffer_add_fixed(output, (uint64_t)(row->first_time / SECOND), 4);
 	buffer_add_fixed(output, (uint64_t)(row->last_time / SECOND), 4);
-	row_binary_add_text(output, host);
-	buffer_add_fixed(output, (uint32_t)thread->pid, 4);
+	buffer_add_fixed(output, row->recording_id, 8);
+	row_binary_add_text(output, row->host);
+	buffer_add_fixed(output, (uint32_t)row->pid, 4);
 	row_binary_add_text(output, header->backend);
 	buffer_add_fixed(output, header->rate, 8);
 	buffer_add_fixed(output, header->period, 8);
 	buffer_add_byte(output, partial);
-	buffer_add_fixed(output, context_id, 8);
-	buffer_add(output, context.bytes, context.size);
+	buffer_add_fixed(output, sip_hash(row->context.bytes, row->context.size), 8);
+	buffer_add(output, row->context.bytes, row->context.size);
 	write_sums(output, row->sums.items, row->sums.count);
 }
 
@@ -160,56 +149,120 @@ static void finish_rows_before(struct row_builder *builder, int64_t interval, bo
 {
 	size_t kept = 0;
 
+	dictionary_deinit(&builder->by_key);
+	dictionary_deinit(&builder->by_thread);
 	for (size_t i = 0; i < builder->open.count; i++) {
 		struct open_row *row = builder->open.items[i];
 
-		if (row->first.time / INTERVAL >= interval) {
+		if (row->first_time / INTERVAL >= interval) {
 			builder->open.items[kept++] = row;
-			continue;
+			dictionary_at(&builder->by_key, row->key.bytes, row->key.size)->pointer =
+				row;
+		} else {
+			write_row(builder, row, partial);
+			open_row_destroy(row);
 		}
-		write_row(builder, row, partial);
-		table_remove(&builder->by_key, row->key);
-		open_row_destroy(row);
 	}
 	builder->open.count = kept;
 	builder->first_open_interval = interval;
 }
 
-static struct open_row *find_row(struct row_builder *builder, const struct sample *sample,
-				 int64_t time)
+/* The sample's labels with those of the command line, which win. */
+static const struct label_set *join_labels(struct catalog *catalog, const struct label_set *own,
+					   const struct text_list *given)
 {
-	const struct thread *thread = sample->thread;
-	const uint64_t facts[] = { (uint64_t)(time / INTERVAL),
-				   thread->recording_id,
-				   (uint64_t)thread->pid,
-				   sample->labels ? sample->labels->fingerprint : 0,
-				   sample->state,
-				   sample->flags };
-	uint64_t key = hash_text(hash_bytes(0, facts, sizeof(facts)), thread->comm);
-	key = hash_text(hash_text(key, thread->host), sample->syscall);
-	struct open_row *row = table_get(&builder->by_key, key);
+	struct label labels[2 * MAX_LABELS];
+	size_t count = 0;
 
-	if (!row) {
-		row = memory_allocate(1, sizeof(*row));
-		row->key = key;
-		table_put(&builder->by_key, key, row);
-		*PUSH(&builder->open) = row;
+	for (; own && count < own->count; count++)
+		labels[count] = own->labels[count];
+	for (size_t i = 0; i < given->count; i++) {
+		const char *text = given->items[i];
+		size_t key_size = strcspn(text, "=");
+
+		labels[count++] = (struct label){ catalog_text_from(catalog, text, key_size),
+						  text + key_size + 1 };
 	}
+	return catalog_labels(catalog, labels, count);
+}
+
+static void write_context(struct buffer *context, const struct header *header,
+			  const struct sample *sample, const struct label_set *labels)
+{
+	row_binary_add_text(context, header->unit);
+	buffer_add_byte(context, (uint8_t)header->mode);
+	row_binary_add_text(context, header->event);
+	row_binary_add_text(context, sample->thread->comm);
+	buffer_add_byte(context, (uint8_t)sample->state);
+	row_binary_add_text(context, sample->syscall);
+	buffer_add_byte(context, (uint8_t)sample->flags);
+	row_binary_add_labels(context, labels);
+}
+
+static const char *recorded_host(const struct row_builder *builder, const struct thread *thread)
+{
+	const char *host = thread->host ? thread->host : builder->header.host;
+
+	return host ? host : "";
+}
+
+static struct open_row *open_row_create(const struct row_builder *builder,
+					const struct sample *sample, const struct buffer *key)
+{
+	const struct push_options *options = builder->options;
+	const struct thread *thread = sample->thread;
+	struct open_row *row = memory_allocate(1, sizeof(*row));
+	SCOPED(catalog) catalog = { 0 };
+
+	buffer_add(&row->key, key->bytes, key->size);
+	write_context(&row->context, &builder->header, sample,
+		      options->labels.count ?
+			      join_labels(&catalog, sample->labels, &options->labels) :
+			      sample->labels);
+	row->host = text_copy(options->host ? options->host : recorded_host(builder, thread));
+	row->recording_id = thread->recording_id;
+	row->pid = thread->pid;
+	row->first_time = INT64_MAX;
 	return row;
 }
 
-static bool precedes_row(const struct open_row *row, const struct sample *sample, int64_t time)
+static struct open_row *find_row_by_key(struct row_builder *builder, const struct sample *sample,
+					uint64_t interval)
 {
-	if (row->additions == 0)
-		return true;
-	return time != row->first.time ? time < row->first.time :
-					 sample->thread->tid < row->first.thread->tid;
+	SCOPED(buffer) key = { 0 };
+
+	buffer_add_fixed(&key, interval, 8);
+	buffer_add_fixed(&key, sample->thread->recording_id, 8);
+	buffer_add_fixed(&key, (uint32_t)sample->thread->pid, 4);
+	row_binary_add_text(&key, recorded_host(builder, sample->thread));
+	write_context(&key, &builder->header, sample, sample->labels);
+
+	union dictionary_value *row = dictionary_at(&builder->by_key, key.bytes, key.size);
+	if (!row->pointer) {
+		row->pointer = open_row_create(builder, sample, &key);
+		*PUSH(&builder->open) = row->pointer;
+	}
+	return row->pointer;
+}
+
+static struct open_row *find_row(struct row_builder *builder, const struct sample *sample,
+				 uint64_t interval)
+{
+	union dictionary_value *row = DICTIONARY_AT(
+		&builder->by_thread, interval << 32 | (uint64_t)sample->state << 16 | sample->flags,
+		sample->thread->fingerprint, sample->labels ? sample->labels->fingerprint : 0,
+		(uintptr_t)sample->syscall);
+
+	if (!row->pointer)
+		row->pointer = find_row_by_key(builder, sample, interval);
+	return row->pointer;
 }
 
 static struct error *add_sample(struct row_builder *builder, const struct sample *sample)
 {
-	const struct header *header = builder->header;
+	const struct header *header = &builder->header;
 	int64_t time = time_add(builder->origin, header->timed ? sample->time : header->start);
+	int32_t tid = sample->thread->tid;
 
 	if (time < 0 || time >= LATEST_DATE)
 		return error_create("a sample is dated outside the years 1970 to 2105");
@@ -218,11 +271,10 @@ static struct error *add_sample(struct row_builder *builder, const struct sample
 	if (time / INTERVAL > builder->latest_interval)
 		builder->latest_interval = time / INTERVAL;
 
-	struct open_row *row = find_row(builder, sample, time);
-	if (precedes_row(row, sample, time)) {
-		row->first = *sample;
-		row->first.time = time;
-		row->first.frames = NULL;
+	struct open_row *row = find_row(builder, sample, (uint64_t)(time / INTERVAL));
+	if (time < row->first_time || (time == row->first_time && tid < row->first_tid)) {
+		row->first_time = time;
+		row->first_tid = tid;
 	}
 	row->last_time = time > row->last_time ? time : row->last_time;
 	row->additions++;
@@ -239,13 +291,23 @@ static struct error *add_sample(struct row_builder *builder, const struct sample
 	return NULL;
 }
 
+static void finish_segment(struct row_builder *builder)
+{
+	finish_rows_before(builder, INT64_MAX, builder->segment_is_partial);
+	builder->latest_interval = builder->first_open_interval = 0;
+}
+
 static void begin_segment(struct row_builder *builder, const struct header *header)
 {
-	builder->header = header;
+	if (builder->own_segments->count == 0 ||
+	    table_get_number(builder->own_segments, (uint64_t)header->clock_origin))
+		finish_segment(builder);
+	dictionary_deinit(&builder->by_thread); /* its keys point into the segment before */
+	catalog_deinit(&builder->texts);
+	builder->header = catalog_header(&builder->texts, header);
 	builder->origin = header->wall_origin ? time_add(header->wall_origin, -header->start) :
 						builder->default_origin;
 	builder->undated |= !header->wall_origin;
-	builder->latest_interval = builder->first_open_interval = 0;
 }
 
 /* The latest rows stay open, so that there is always one to mark if the segment is cut. */
@@ -255,7 +317,7 @@ static void pass_horizon(struct row_builder *builder, int64_t horizon)
 
 	if (interval > builder->latest_interval)
 		interval = builder->latest_interval;
-	if (horizon > builder->header->start && interval > builder->first_open_interval)
+	if (horizon > builder->header.start && interval > builder->first_open_interval)
 		finish_rows_before(builder, interval, false);
 }
 
@@ -268,8 +330,10 @@ struct error *row_builder_add(struct row_builder *builder, const struct event *e
 	} else if (event->type == EVENT_FLUSH) {
 		pass_horizon(builder, event->horizon);
 	} else if (event->type == EVENT_END) {
+		builder->segment_is_partial = event->end.partial;
 		builder->partial |= event->end.partial;
-		finish_rows_before(builder, INT64_MAX, event->end.partial);
+	} else if (event->type == EVENT_DONE) {
+		finish_segment(builder);
 	}
 	return NULL;
 }

@@ -3,37 +3,46 @@
  * has for one interval of STORE_ROW_SECONDS, one process and one context: the thread's name, its
  * state, the labels and so on.
  *
- * A row's id comes from where and when its first sample was taken, and not from names. So the same
- * recording gives the same ids however it was symbolized and wherever it was cut, and the server
- * keeps one row for each id: the fullest.
+ * A row's id comes from where and when its first sample was taken, and not from function names or
+ * options. So a recording gives the same ids however it is symbolized or labelled and wherever it
+ * was cut, and the server keeps one row for each id: that with the highest `version`.
  */
 #pragma once
 
-#include "dictionary.h"
 #include "options.h"
+#include "stacks.h"
 #include "stream/event.h"
 
 #define SAMPLES_COLUMNS \
-	"id, pushed, version, service, time, last, host, pid, backend, rate, period, partial, " \
-	"context, unit, mode, event, thread, state, syscall, flags, label_keys, label_values, " \
-	"samples, weight, stacks, counts, weights"
+	"id, pushed, version, service, time, last, recording, host, pid, backend, rate, period, " \
+	"partial, context, unit, mode, event, thread, state, syscall, flags, label_keys, " \
+	"label_values, samples, weight, stacks, counts, weights"
 
-/* Set the first three members and zero the rest. */
+/* Set the first four members and zero the rest. */
 struct row_builder {
 	const struct push_options *options;
 	struct stack_dictionary *dictionary;
 	int64_t default_origin; /* for input with no date, in nanoseconds since the epoch */
+	/*
+	 * The clock_origin of each segment that the input had before it was symbolized, or empty.
+	 * Where prof-symbolize adds a segment depends on the names that it finds, so rows go on
+	 * across such a cut.
+	 */
+	const struct table *own_segments;
 
 	struct buffer finished; /* rows, which the caller inserts and empties */
 	struct totals totals;
 	bool partial;
 	bool undated;
 
-	const struct header *header;
+	struct catalog texts; /* of `header` */
+	struct header header;
+	bool segment_is_partial;
 	int64_t origin; /* of the header's time line, since the epoch */
 	int64_t latest_interval;
 	int64_t first_open_interval;
-	struct table by_key;
+	struct dictionary by_key;    /* the open rows, by open_row.key */
+	struct dictionary by_thread; /* the same by a key that is cheaper to make */
 	struct {
 		struct open_row **items;
 		size_t count;
@@ -43,4 +52,5 @@ struct row_builder {
 
 void row_builder_deinit(struct row_builder *builder);
 
+/* Takes every event of the input. After EVENT_DONE all rows are finished. */
 MUST_CHECK struct error *row_builder_add(struct row_builder *builder, const struct event *event);

@@ -6,18 +6,16 @@
 #include "clickhouse/row_binary.h"
 #include "clickhouse/store.h"
 
-enum {
-	DEFAULT_RETENTION_DAYS = 30,
-	FIRST_MODERN_RELEASE = 21, /* from which we count on TTL, column codecs and fsync */
-};
+enum { DEFAULT_RETENTION_DAYS = 30 };
 
 struct table_definition {
 	const char *name;
 	const char *columns[32]; /* besides `id` and `pushed`, which all have */
 	const char *version;	 /* of rows with equal keys, that with the highest is kept */
 	const char *key;
-	unsigned granularity; /* the rows that a lookup by key has to read */
-	unsigned extra_days;  /* stacks and frames must outlive the samples that refer to them */
+	const char *shard_key; /* equal for all copies of a row, so that one shard has them all */
+	unsigned granularity;  /* the rows that a lookup by key has to read */
+	unsigned extra_days;   /* stacks and frames must outlive the samples that refer to them */
 };
 
 static const struct table_definition tables[] = {
@@ -30,12 +28,14 @@ static const struct table_definition tables[] = {
 	    "files Array(String)", "lines Array(UInt32)", "start_lines Array(UInt32)" },
 	  .version = "pushed",
 	  .key = "id",
+	  .shard_key = "id",
 	  .granularity = 256,
 	  .extra_days = 2 },
 	{ "stacks",
 	  { "frames Array(UInt64)" },
 	  .version = "pushed",
 	  .key = "id",
+	  .shard_key = "id",
 	  .granularity = 256,
 	  .extra_days = 2 },
 	{ "samples",
@@ -43,6 +43,7 @@ static const struct table_definition tables[] = {
 	    "service String",
 	    "time DateTime",
 	    "last DateTime",
+	    "recording UInt64",
 	    "host String",
 	    "pid Int32",
 	    "backend String",
@@ -66,6 +67,8 @@ static const struct table_definition tables[] = {
 	    "weights Array(UInt64)" },
 	  .version = "version",
 	  .key = "(service, time, id)",
+	  /* Most files then make one insert on one shard, however many shards there are. */
+	  .shard_key = "intHash64(recording + intDiv(toUInt32(time), 600))",
 	  .granularity = 1024 },
 };
 
@@ -73,6 +76,7 @@ static const struct table_definition tables[] = {
 struct schema_plan {
 	const char *cluster; /* as an SQL literal; NULL for a single server */
 	uint16_t retention;
+	bool is_new_retention;
 	bool is_modern;
 };
 
@@ -112,17 +116,16 @@ static struct error *create_table(struct clickhouse *client, const struct schema
 			       plan->is_modern ? ", ttl_only_drop_parts = 1, fsync_after_insert = 1"
 						 ", fsync_part_directory = 1" :
 						 ""));
-	if (plan->is_modern)
+	if (plan->is_modern && plan->is_new_retention)
 		TRY(clickhouse_execute(client, "ALTER TABLE %s MODIFY TTL pushed + %u", local,
 				       plan->retention + table->extra_days + 1));
 	if (!plan->cluster)
 		return NULL;
-	/* Sharding by id sends a repeated row to the shard that has its first copy. */
 	return clickhouse_execute(client,
 				  "CREATE TABLE IF NOT EXISTS %s.%s AS %s "
-				  "ENGINE = Distributed(%s, '%s', '%s_local', id)",
+				  "ENGINE = Distributed(%s, '%s', '%s_local', %s)",
 				  database, table->name, local, plan->cluster, database,
-				  table->name);
+				  table->name, table->shard_key);
 }
 
 static struct error *create_view(struct clickhouse *client, const struct schema_plan *plan)
@@ -153,13 +156,14 @@ static struct error *check_cluster(struct clickhouse *client, const char *name, 
 }
 
 /* ON CLUSTER would need ZooKeeper, so each server is asked for its own tables. */
-static void remind_of_other_servers(struct clickhouse *client)
+static void remind_of_other_servers(struct clickhouse *client, const struct schema_plan *plan)
 {
 	SCOPED(buffer) answer = { 0 };
-	AUTO(error) error = clickhouse_select(client, &answer, "SELECT id FROM %s.samples WHERE 0",
-					      clickhouse_database(client));
+	AUTO(error) error = clickhouse_select(
+		client, &answer, "SELECT 1 FROM cluster(%s, '%s', 'store') WHERE retention != %u",
+		plan->cluster, clickhouse_database(client), plan->retention);
 
-	if (error)
+	if (error || answer.size)
 		cli_notice("this server is ready; run the same on the cluster's other servers");
 }
 
@@ -180,19 +184,22 @@ struct error *schema_create(struct clickhouse *client, const char *cluster, uint
 	sql_add_string(&literal, cluster);
 	if (*cluster)
 		TRY(check_cluster(client, cluster, buffer_text(&literal)));
-	TRY(select_number(client, "SELECT splitByChar('.', version())[1]", &release));
+	TRY(select_number(client, "SELECT " RELEASE_SQL, &release));
 
-	const struct schema_plan plan = { *cluster ? buffer_text(&literal) : NULL,
-					  retention ? retention : existing.retention,
-					  release >= FIRST_MODERN_RELEASE };
+	const struct schema_plan plan = {
+		.cluster = *cluster ? buffer_text(&literal) : NULL,
+		.retention = retention ? retention : existing.retention,
+		.is_new_retention = absence || (retention && retention != existing.retention),
+		.is_modern = release >= FIRST_MODERN_RELEASE,
+	};
 	TRY(clickhouse_execute(client, "CREATE DATABASE IF NOT EXISTS %s",
 			       clickhouse_database(client)));
 	for (size_t i = 0; i < COUNT_OF(tables); i++)
 		TRY(create_table(client, &plan, &tables[i]));
-	if (absence || plan.retention != existing.retention)
+	if (plan.is_new_retention)
 		TRY(create_view(client, &plan));
 	if (plan.cluster)
-		remind_of_other_servers(client);
+		remind_of_other_servers(client, &plan);
 	if (!plan.is_modern)
 		cli_notice("this server is too old to expire data itself: run --expire every day");
 	return NULL;

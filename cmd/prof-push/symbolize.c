@@ -20,13 +20,15 @@ static bool is_in_binary(const struct frame *frame)
 	       frame->module->path[0] != '[' && !(frame->module->flags & MODULE_UNREACHABLE);
 }
 
-static struct error *look_for_names(struct reader *reader, bool *needs)
+static struct error *look_for_names(struct reader *reader, struct table *segments, bool *needs)
 {
 	struct event event;
 
 	*needs = false;
 	do {
 		TRY(reader_next(reader, &event));
+		if (event.type == EVENT_BEGIN)
+			table_put_number(segments, (uint64_t)event.header->clock_origin, 1);
 		for (size_t i = 0; event.type == EVENT_SAMPLE && i < event.sample.depth; i++) {
 			if (!is_in_binary(event.sample.frames[i]))
 				continue;
@@ -38,12 +40,14 @@ static struct error *look_for_names(struct reader *reader, bool *needs)
 	return NULL;
 }
 
-struct error *input_needs_symbols(const struct inputs *input, bool *needs)
+struct error *input_needs_symbols(const struct inputs *input, struct table *segments, bool *needs)
 {
-	struct inputs silent = { input->paths, 1, input->format, input->event, NULL, NULL };
+	struct inputs silent = { input->paths, 1, .format = input->format, .event = input->event };
 	AUTO(reader) reader = input_open(&silent, NULL);
-	struct error *error = look_for_names(reader, needs);
+	struct error *error = look_for_names(reader, segments, needs);
 
+	if (!*needs)
+		table_deinit(segments);
 	error_destroy(silent.partial);
 	return error;
 }

@@ -16,6 +16,7 @@
 
 void uploader_deinit(struct uploader *uploader)
 {
+	table_deinit(&uploader->stores_seen);
 	stack_dictionary_deinit(&uploader->dictionary);
 }
 
@@ -54,10 +55,11 @@ static struct error *read_store(struct uploader *uploader)
 		error = store_read_info(uploader->client, &store);
 	while (should_retry(uploader, error));
 	TRY(error);
-	if (store.today != uploader->store.today || store.created != uploader->store.created)
+	if (store.today != uploader->dictionary.today ||
+	    !table_get_number(&uploader->stores_seen, store.created))
 		stack_dictionary_deinit(&uploader->dictionary);
 	uploader->dictionary.today = store.today;
-	uploader->store = store;
+	table_put_number(&uploader->stores_seen, store.created, 1);
 	uploader->store_read_time = clock_now();
 	return NULL;
 }
@@ -101,12 +103,13 @@ static size_t unsent_size(const struct row_builder *builder)
 }
 
 static struct error *open_input(const struct uploader *uploader, struct inputs *input,
-				const struct stat *status, struct reader **reader)
+				const struct stat *status, struct table *own_segments,
+				struct reader **reader)
 {
 	bool symbolize = !uploader->options->no_symbolize;
 
 	if (symbolize && input->count && S_ISREG(status->st_mode))
-		TRY(input_needs_symbols(input, &symbolize));
+		TRY(input_needs_symbols(input, own_segments, &symbolize));
 	if (symbolize)
 		return symbolized_input_open(input, reader);
 	*reader = input_open(input, NULL);
@@ -150,7 +153,12 @@ static struct upload_result transfer(struct uploader *uploader, struct row_build
 			return reading_failure(error);
 		if (event.type == EVENT_DONE || unsent_size(builder) >= BATCH_SIZE ||
 		    (event.type != EVENT_SAMPLE && clock_now() - sent_time >= BATCH_TIME)) {
-			if ((error = send_rows(uploader, builder)))
+			error = send_rows(uploader, builder);
+			/* A pipe may stay open for weeks, and its rows need the date of their day.
+			 */
+			if (!error && event.type != EVENT_DONE)
+				error = uploader_prepare(uploader);
+			if (error)
 				return sending_failure(error, input);
 			sent_time = clock_now();
 		}
@@ -163,15 +171,17 @@ struct upload_result uploader_send(struct uploader *uploader, struct inputs *inp
 				   const struct stat *status)
 {
 	bool is_file = S_ISREG(status->st_mode);
+	SCOPED(table) own_segments = { 0 };
 	SCOPED(row_builder) builder = {
 		uploader->options,
 		&uploader->dictionary,
 		.default_origin =
 			is_file ? status->st_mtim.tv_sec * SECOND + status->st_mtim.tv_nsec :
 				  clock_read(CLOCK_REALTIME),
+		.own_segments = &own_segments,
 	};
 	AUTO(reader) reader = NULL;
-	struct error *error = open_input(uploader, input, status, &reader);
+	struct error *error = open_input(uploader, input, status, &own_segments, &reader);
 	struct upload_result result =
 		error ? reading_failure(error) : transfer(uploader, &builder, reader, input);
 

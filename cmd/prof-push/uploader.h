@@ -5,16 +5,16 @@
 
 #include "base/inputs.h"
 #include "clickhouse/store.h"
-#include "dictionary.h"
 #include "options.h"
+#include "stacks.h"
 
 /* Set the first two members and zero the rest. */
 struct uploader {
 	struct clickhouse *client;
 	const struct push_options *options;
 
-	struct store_info store;
-	int64_t store_read_time; /* 0 if it has to be read again */
+	int64_t store_read_time;  /* 0 if it has to be read again */
+	struct table stores_seen; /* by store_info.created; behind a balancer there are several */
 	struct stack_dictionary dictionary;
 	int64_t first_failure_time; /* since the last success; 0 if there was none */
 	int64_t delay;		    /* before the next try */

@@ -16,12 +16,18 @@ static const char *const request_settings[] = {
 	"timeout_overflow_mode=throw", "sort_overflow_mode=throw",
 };
 
+static const char *const modern_settings[] = {
+	"wait_for_async_insert=1",
+	"do_not_merge_across_partitions_select_final=0",
+};
+
 struct clickhouse {
 	const struct clickhouse_address *address;
 	CURLU *url;
 	CURL *curl;
 	struct curl_slist *headers;
 	struct buffer request;
+	bool has_modern_settings;
 	char failure[CURL_ERROR_SIZE];
 };
 
@@ -44,6 +50,13 @@ static char *copy_url_part(CURLU *url, CURLUPart part)
 	return copy;
 }
 
+static void add_settings(CURLU *url, const char *const *settings, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (curl_url_set(url, CURLUPART_QUERY, settings[i], CURLU_APPENDQUERY))
+			memory_exhausted();
+}
+
 static struct error *parse_url(CURLU *url, const char *text)
 {
 	bool parsed = curl_url_set(url, CURLUPART_URL, text, 0) == CURLUE_OK;
@@ -59,9 +72,7 @@ static struct error *parse_url(CURLU *url, const char *text)
 		return error_advise(
 			error_create("bad --url: other users could read the credentials in it"),
 			"Put them in ~/.netrc, or in CLICKHOUSE_USER and CLICKHOUSE_PASSWORD.");
-	for (size_t i = 0; i < COUNT_OF(request_settings); i++)
-		if (curl_url_set(url, CURLUPART_QUERY, request_settings[i], CURLU_APPENDQUERY))
-			memory_exhausted();
+	add_settings(url, request_settings, COUNT_OF(request_settings));
 	return NULL;
 }
 
@@ -142,6 +153,13 @@ const char *clickhouse_database(const struct clickhouse *client)
 	return client->address->database;
 }
 
+void clickhouse_use_modern_settings(struct clickhouse *client)
+{
+	if (!client->has_modern_settings)
+		add_settings(client->url, modern_settings, COUNT_OF(modern_settings));
+	client->has_modern_settings = true;
+}
+
 static struct error *transport_error(const struct clickhouse *client, CURLcode code)
 {
 	struct error *error =
@@ -195,8 +213,7 @@ static struct error *send_request(struct clickhouse *client, struct buffer *answ
 	curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
 	client->request.size = 0;
 
-	/* A server that refuses a request may hang up before it has been sent; its status counts.
-	 */
+	/* A server that refuses a request may hang up before all is sent. Its status counts. */
 	if (code != CURLE_OK && status < 400)
 		return error_wrap(transport_error(client, code), "%s", client->address->url);
 	if (status != 200)

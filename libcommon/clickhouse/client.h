@@ -47,6 +47,9 @@ DEFINE_AUTO(clickhouse);
 /* A plain identifier, which needs no quoting. */
 const char *clickhouse_database(const struct clickhouse *client);
 
+/* From now on, also overrides those settings that an old server would refuse as unknown. */
+void clickhouse_use_modern_settings(struct clickhouse *client);
+
 /* Runs a statement that has no answer. */
 MUST_CHECK struct error *clickhouse_execute(struct clickhouse *client, const char *format, ...)
 	PRINTF_LIKE(2);

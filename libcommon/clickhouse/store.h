@@ -7,7 +7,11 @@ enum {
 	STORE_VERSION = 1,
 	STORE_ROW_SECONDS = 10, /* a row holds the samples of one such interval of the wall clock */
 	MAX_CLUSTER_NAME_SIZE = 255,
+	FIRST_MODERN_RELEASE = 22, /* from which we count on TTL, column codecs and fsync */
 };
+
+/* The server's release: 18 for version 18.16.1. */
+#define RELEASE_SQL "toUInt16(splitByChar('.', version())[1])"
 
 struct store_info {
 	uint16_t retention;			 /* in days */
@@ -16,5 +20,6 @@ struct store_info {
 	char cluster[MAX_CLUSTER_NAME_SIZE + 1]; /* "" for a single server */
 };
 
-/* The error has the code CLICKHOUSE_NOT_FOUND if the tables have not been made. */
+/* Call before any other statement on the tables. The error has the code CLICKHOUSE_NOT_FOUND if the
+ * tables have not been made. */
 MUST_CHECK struct error *store_read_info(struct clickhouse *client, struct store_info *info);

@@ -1,44 +1,43 @@
-#include "dictionary.h"
+#include "stacks.h"
 
-#include "base/hash.h"
+#include <stdlib.h>
 
-/* Bounds the memory. What has been forgotten is sent again, which does no harm. */
-enum { MAX_REMEMBERED = 500000 };
+#include "clickhouse/sip_hash.h"
+
+/* These bound the memory. What has been forgotten is sent again, which does no harm. */
+enum { MAX_STACK_BYTES = 64 << 20, MAX_FRAMES = 500000 };
 
 void stack_dictionary_deinit(struct stack_dictionary *dictionary)
 {
 	buffer_deinit(&dictionary->stack_rows);
 	buffer_deinit(&dictionary->frame_rows);
-	table_deinit(&dictionary->stack_ids);
+	dictionary_deinit(&dictionary->stack_ids);
 	table_deinit(&dictionary->frame_ids);
-	buffer_deinit(&dictionary->scratch);
+	buffer_deinit(&dictionary->frame_content);
+	free(TAKE(dictionary->fingerprints));
+	dictionary->fingerprint_capacity = 0;
 }
 
 static uint64_t id_of(const struct buffer *content)
 {
-	uint64_t id = hash_bytes(0, content->bytes, content->size);
+	uint64_t id = sip_hash(content->bytes, content->size);
 
 	return id ? id : 1; /* a table cannot hold 0 */
-}
-
-static void remember(struct table *ids, uint64_t key, uint64_t id)
-{
-	if (ids->count >= MAX_REMEMBERED)
-		table_deinit(ids);
-	table_put_number(ids, key, id);
 }
 
 static uint64_t frame_id(struct stack_dictionary *dictionary, const struct frame *frame)
 {
 	uint64_t id = table_get_number(&dictionary->frame_ids, frame->fingerprint);
-	struct buffer *content = &dictionary->scratch;
+	struct buffer *content = &dictionary->frame_content;
 
 	if (id)
 		return id;
 	content->size = 0;
 	frame_row_write(content, frame);
 	id = id_of(content);
-	remember(&dictionary->frame_ids, frame->fingerprint, id);
+	if (dictionary->frame_ids.count >= MAX_FRAMES)
+		table_deinit(&dictionary->frame_ids);
+	table_put_number(&dictionary->frame_ids, frame->fingerprint, id);
 
 	buffer_add_fixed(&dictionary->frame_rows, id, 8);
 	buffer_add_fixed(&dictionary->frame_rows, dictionary->today, 2);
@@ -64,15 +63,18 @@ static uint64_t add_stack(struct stack_dictionary *dictionary, const struct samp
 
 uint64_t stack_dictionary_id(struct stack_dictionary *dictionary, const struct sample *sample)
 {
-	uint64_t key = sample->depth;
-
+	if (sample->depth >= dictionary->fingerprint_capacity)
+		RESERVE(dictionary->fingerprints, dictionary->fingerprint_capacity,
+			sample->depth + 1);
+	uint64_t *key = dictionary->fingerprints;
 	for (size_t i = 0; i < sample->depth; i++)
-		key = hash_chain(key, sample->frames[i]->fingerprint);
+		key[i] = sample->frames[i]->fingerprint;
+	if (dictionary->stack_ids.arena.size >= MAX_STACK_BYTES)
+		dictionary_deinit(&dictionary->stack_ids);
 
-	uint64_t id = table_get_number(&dictionary->stack_ids, key);
-	if (!id) {
-		id = add_stack(dictionary, sample);
-		remember(&dictionary->stack_ids, key, id);
-	}
-	return id;
+	union dictionary_value *id =
+		dictionary_at(&dictionary->stack_ids, key, sample->depth * sizeof(*key));
+	if (!id->number)
+		id->number = add_stack(dictionary, sample);
+	return id->number;
 }

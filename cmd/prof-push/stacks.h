@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/table.h"
+#include "base/dictionary.h"
 #include "clickhouse/frame_row.h"
 
 #define STACKS_COLUMNS "id, pushed, frames"
@@ -17,9 +17,11 @@ struct stack_dictionary {
 	struct buffer stack_rows;
 	struct buffer frame_rows;
 
-	struct table stack_ids; /* by a hash of the frames' fingerprints */
-	struct table frame_ids; /* by fingerprint */
-	struct buffer scratch;
+	struct dictionary stack_ids; /* by the fingerprints of the frames */
+	struct table frame_ids;	     /* by fingerprint */
+	struct buffer frame_content;
+	uint64_t *fingerprints;
+	size_t fingerprint_capacity;
 };
 
 /* Leaves the dictionary empty, ready for use. */
