@@ -1,0 +1,53 @@
+/* What the steps over the several kinds of HotSpot frame share. */
+#pragma once
+
+#include "arch/arch.h"
+#include "runtimes/frame_cache.h"
+#include "runtimes/hotspot/code_cache.h"
+
+struct hotspot {
+	struct runtime runtime;
+	const struct arch *arch;
+	struct vm_structs vm;
+	struct code_cache code_cache;
+	struct frame_cache frame_cache;
+	struct table threads; /* from a thread's id to its JavaThread, as last seen */
+};
+
+/* A frame in the code cache, and what a step over it finds. */
+struct hotspot_frame {
+	struct hotspot *hotspot;
+	const struct runtime_position *position;
+	struct code_blob blob;
+	uint64_t pc;
+	uint64_t sp;
+	struct runtime_stack *java_frames;
+	struct registers *caller;
+};
+
+/* A word of the copied stack, or 0. */
+static inline uint64_t frame_word(const struct hotspot_frame *frame, uint64_t address)
+{
+	uint64_t value;
+
+	return stack_read(frame->position->stack, address, sizeof(value), &value) ? value : 0;
+}
+
+/*
+ * Sets the caller, if `pc` is a place to which a Java method can return: a call that the compiler
+ * has described, a return entry of the interpreter, or a stub by which native code calls Java.
+ */
+bool frame_set_caller(struct hotspot_frame *frame, uint64_t pc, uint64_t sp, uint64_t fp);
+
+/* As frame_set_caller(), for a frame that ends at `end` with a saved fp and a return address. */
+static inline bool frame_pop(struct hotspot_frame *frame, uint64_t end, uint64_t caller_sp)
+{
+	return frame_set_caller(frame, frame_word(frame, end - 8), caller_sp,
+				frame_word(frame, end - 16));
+}
+
+/* These add the frame's Java frames, and return whether they found its caller. */
+bool step_interpreter(struct hotspot_frame *frame);
+bool step_adapter(struct hotspot_frame *frame);
+bool step_nmethod(struct hotspot_frame *frame);
+bool step_stub(struct hotspot_frame *frame);

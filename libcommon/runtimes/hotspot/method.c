@@ -1,0 +1,113 @@
+#include "runtimes/hotspot/method.h"
+
+enum { MAX_LINE_ENTRIES = 1 << 16, LINE_ESCAPE = 0xff };
+
+struct address_range method_bytecodes(const struct vm_structs *vm, uint64_t method)
+{
+	uint64_t header = vm_read(vm, method, VM_METHOD_CONST);
+	uint64_t start = header + vm_value(vm, VM_CONST_METHOD_SIZEOF);
+
+	return (struct address_range){ start,
+				       start + vm_read(vm, header, VM_CONST_METHOD_CODE_SIZE) };
+}
+
+static uint32_t read_zigzag(const struct vm_structs *vm, uint64_t *address)
+{
+	uint32_t value = vm_read_compressed(vm, address);
+
+	return value >> 1 ^ -(value & 1);
+}
+
+/* The table at `address` holds steps from one pair of index and line to the next, unsorted. */
+static void find_lines(const struct vm_structs *vm, uint64_t address, int64_t bci,
+		       struct runtime_frame *frame)
+{
+	uint32_t index = 0;
+	uint32_t line = 0;
+	uint32_t best = 0;
+
+	for (size_t i = 0; i < MAX_LINE_ENTRIES; i++) {
+		uint8_t step = target_u8(vm->memory, address++);
+
+		if (!step)
+			break;
+		index += step == LINE_ESCAPE ? read_zigzag(vm, &address) : step >> 3U;
+		line += step == LINE_ESCAPE ? read_zigzag(vm, &address) : step & 7U;
+		if (!frame->start_line || line < frame->start_line)
+			frame->start_line = line;
+		if (index <= (bci == BCI_ENTRY ? 0 : bci) && index >= best) {
+			best = index;
+			frame->line = line;
+		}
+	}
+}
+
+/* No Symbol that names something is empty or holds a zero byte, which tells most stray ones. */
+static bool append_symbol(const struct vm_structs *vm, uint64_t symbol, struct buffer *text)
+{
+	uint64_t length = vm_read(vm, symbol, VM_SYMBOL_LENGTH);
+
+	return length &&
+	       target_append(vm->memory, symbol + vm_value(vm, VM_SYMBOL_BODY), length,
+			     MAX_RUNTIME_TEXT / 2 - 1, text) &&
+	       !memchr(text->bytes + text->size - length, 0, length);
+}
+
+static bool append_constant(const struct vm_structs *vm, uint64_t pool, uint64_t index,
+			    struct buffer *text)
+{
+	uint64_t slot = pool + vm_value(vm, VM_POOL_SIZEOF) + index * sizeof(uint64_t);
+
+	return index && append_symbol(vm, target_u64(vm->memory, slot), text);
+}
+
+/*
+ * A hidden class, such as a lambda's, is named Outer$$Lambda$12+0x0000000800c01234. The address and
+ * the serial number are dropped, since they differ from run to run.
+ */
+static void trim_hidden_class(struct buffer *name)
+{
+	const char *text = buffer_text(name);
+	const char *address = strstr(text, "+0x");
+	const char *lambda = strstr(text, "$$Lambda");
+
+	if (address)
+		name->size = (size_t)((lambda ? lambda + strlen("$$Lambda") : address) - text);
+}
+
+/* The file is given below its package's folder, where it lies in a tree of sources. */
+static const char *describe_file(const struct vm_structs *vm, struct frame_cache *cache,
+				 uint64_t pool, const char *class_name)
+{
+	const char *slash = strrchr(class_name, '/');
+	SCOPED(buffer) path = { 0 };
+
+	buffer_add(&path, class_name, slash ? (size_t)(slash + 1 - class_name) : 0);
+	if (!append_constant(vm, pool, vm_read(vm, pool, VM_POOL_SOURCE_FILE), &path))
+		return NULL;
+	return frame_cache_text(cache, buffer_text(&path));
+}
+
+bool method_describe(const struct vm_structs *vm, struct frame_cache *cache, uint64_t method,
+		     int64_t bci, struct runtime_frame *frame)
+{
+	uint64_t header = vm_read(vm, method, VM_METHOD_CONST);
+	uint64_t pool = vm_read(vm, header, VM_CONST_METHOD_POOL);
+	uint64_t klass = vm_read(vm, pool, VM_POOL_HOLDER);
+	SCOPED(buffer) name = { 0 };
+
+	*frame = (struct runtime_frame){ 0 };
+	if (!append_symbol(vm, vm_read(vm, klass, VM_KLASS_NAME), &name))
+		return false;
+	trim_hidden_class(&name);
+	frame->file = describe_file(vm, cache, pool, buffer_text(&name));
+	for (char *slash = buffer_text(&name); (slash = strchr(slash, '/'));)
+		*slash = '.';
+	buffer_add_byte(&name, '.');
+	if (!append_constant(vm, pool, vm_read(vm, header, VM_CONST_METHOD_NAME), &name))
+		return false;
+	frame->function = frame_cache_text(cache, buffer_text(&name));
+	if (vm_read(vm, header, VM_CONST_METHOD_FLAGS) & vm_value(vm, VM_CONST_METHOD_HAS_LINES))
+		find_lines(vm, method_bytecodes(vm, method).end, bci, frame);
+	return true;
+}

@@ -1,0 +1,137 @@
+#include "runtimes/hotspot/nmethod.h"
+
+enum { MAX_INLINING_DEPTH = 128 };
+
+/* What a key of the cache stands for. */
+enum nmethod_lookup { LOOKUP_CALL, LOOKUP_NEAR, LOOKUP_OWN };
+
+/* No two compilations have one id, so a key does not outlive its code when the address is reused. */
+static struct frame_key cache_key(const struct vm_structs *vm, const struct code_blob *blob,
+			  enum nmethod_lookup lookup, uint64_t place)
+{
+	uint64_t id = vm_read(vm, blob->extent.start, VM_NMETHOD_COMPILE_ID);
+
+	return (struct frame_key){ { blob->extent.start, id, lookup, place } };
+}
+
+/* From version 25, the debug information lies outside the code cache. */
+static uint64_t debug_section(const struct vm_structs *vm, uint64_t nmethod, enum vm_field field)
+{
+	uint64_t base = vm->fields[VM_NMETHOD_IMMUTABLE_DATA].is_known ?
+				vm_read(vm, nmethod, VM_NMETHOD_IMMUTABLE_DATA) :
+				nmethod;
+
+	return vm_read_address(vm, nmethod, field, base);
+}
+
+static uint64_t metadata_section(const struct vm_structs *vm, uint64_t nmethod)
+{
+	if (vm->fields[VM_NMETHOD_METADATA].is_known)
+		return nmethod + vm_read(vm, nmethod, VM_NMETHOD_METADATA);
+	return vm_read(vm, nmethod, VM_BLOB_MUTABLE_DATA) +
+	       vm_read(vm, nmethod, VM_BLOB_RELOCATION_SIZE);
+}
+
+static uint64_t pc_of(const struct vm_structs *vm, const struct code_blob *blob, uint64_t pc_desc)
+{
+	return blob->code + (uint64_t)(int32_t)vm_read(vm, pc_desc, VM_PC_DESC_PC);
+}
+
+/* The first PcDesc at `pc` or after it, or 0. */
+static uint64_t find_pc_desc(const struct vm_structs *vm, const struct code_blob *blob, uint64_t pc)
+{
+	uint64_t first = debug_section(vm, blob->extent.start, VM_NMETHOD_PCS);
+	uint64_t end = debug_section(vm, blob->extent.start, VM_NMETHOD_PCS_END);
+	uint64_t size = vm_value(vm, VM_PC_DESC_SIZEOF);
+	uint64_t count = size && end > first ? (end - first) / size : 0;
+	uint64_t low = 0;
+
+	for (uint64_t high = count; low < high;) {
+		uint64_t middle = low + (high - low) / 2;
+
+		if (pc_of(vm, blob, first + middle * size) < pc)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < count ? first + low * size : 0;
+}
+
+/* Each scope gives its caller's offset, its method's index from 1, and its bytecode index plus 1. */
+static const struct cached_frames *read_scopes(const struct vm_structs *vm,
+					       struct frame_cache *cache, uint64_t nmethod,
+					       uint64_t offset, struct frame_key key)
+{
+	uint64_t scopes = debug_section(vm, nmethod, VM_NMETHOD_SCOPES);
+	uint64_t metadata = metadata_section(vm, nmethod);
+	struct runtime_frame frames[MAX_INLINING_DEPTH];
+	uint64_t method = 0;
+	size_t count = 0;
+
+	while (offset && count < COUNT_OF(frames)) {
+		uint64_t address = scopes + offset;
+
+		offset = vm_read_compressed(vm, &address);
+		uint64_t index = vm_read_compressed(vm, &address);
+		int64_t bci = (int64_t)vm_read_compressed(vm, &address) + BCI_ENTRY;
+
+		method = target_u64(vm->memory, metadata + (index - 1) * sizeof(method));
+		if (!method_describe(vm, cache, method, bci, &frames[count++]))
+			return NULL;
+	}
+	if (offset || !count || method != vm_read(vm, nmethod, VM_NMETHOD_METHOD))
+		return NULL;
+	return frame_cache_add(cache, key, frames, count);
+}
+
+const struct cached_frames *nmethod_own_frame(const struct vm_structs *vm,
+					      struct frame_cache *cache,
+					      const struct code_blob *blob, int bci)
+{
+	struct frame_key key = cache_key(vm, blob, LOOKUP_OWN, (uint64_t)bci);
+	const struct cached_frames *known = frame_cache_find(cache, key);
+	uint64_t method = vm_read(vm, blob->extent.start, VM_NMETHOD_METHOD);
+	struct runtime_frame frame;
+
+	if (known || !method_describe(vm, cache, method, bci, &frame))
+		return known;
+	return frame_cache_add(cache, key, &frame, 1);
+}
+
+const struct cached_frames *nmethod_frames_at_call(const struct vm_structs *vm,
+						   struct frame_cache *cache,
+						   const struct code_blob *blob, uint64_t pc)
+{
+	struct frame_key key = cache_key(vm, blob, LOOKUP_CALL, pc);
+	const struct cached_frames *known = frame_cache_find(cache, key);
+	uint64_t pc_desc = known ? 0 : find_pc_desc(vm, blob, pc);
+
+	if (!pc_desc || pc_of(vm, blob, pc_desc) != pc)
+		return known;
+	return read_scopes(vm, cache, blob->extent.start, vm_read(vm, pc_desc, VM_PC_DESC_SCOPE),
+			   key);
+}
+
+const struct cached_frames *nmethod_frames_near(const struct vm_structs *vm,
+						struct frame_cache *cache,
+						const struct code_blob *blob, uint64_t pc)
+{
+	uint64_t pc_desc = find_pc_desc(vm, blob, pc + 1);
+	uint64_t scope = pc_desc ? vm_read(vm, pc_desc, VM_PC_DESC_SCOPE) : 0;
+
+	if (!scope)
+		return nmethod_own_frame(vm, cache, blob, BCI_UNKNOWN);
+	struct frame_key key = cache_key(vm, blob, LOOKUP_NEAR, scope);
+	const struct cached_frames *known = frame_cache_find(cache, key);
+
+	return known ? known : read_scopes(vm, cache, blob->extent.start, scope, key);
+}
+
+bool nmethod_is_deopt_handler(const struct vm_structs *vm, const struct code_blob *blob,
+			      uint64_t pc)
+{
+	uint64_t nmethod = blob->extent.start;
+
+	return pc == vm_read_address(vm, nmethod, VM_NMETHOD_DEOPT_HANDLER, nmethod) ||
+	       pc == vm_read_address(vm, nmethod, VM_NMETHOD_DEOPT_MH_HANDLER, nmethod);
+}

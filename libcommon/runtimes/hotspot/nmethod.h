@@ -1,0 +1,30 @@
+/* The debug information of a compiled method: which Java frames each instruction belongs to. */
+#pragma once
+
+#include "runtimes/hotspot/code_cache.h"
+#include "runtimes/hotspot/method.h"
+
+/*
+ * The frames of the call or safepoint that returns to `pc`, or NULL if there is none. HotSpot
+ * describes every such place exactly.
+ */
+const struct cached_frames *nmethod_frames_at_call(const struct vm_structs *vm,
+						   struct frame_cache *cache,
+						   const struct code_blob *blob, uint64_t pc);
+
+/*
+ * The frames of the next described place after the instruction at `pc`. That is the instruction's
+ * own only under -XX:+DebugNonSafepoints. NULL if they cannot be read.
+ */
+const struct cached_frames *nmethod_frames_near(const struct vm_structs *vm,
+						struct frame_cache *cache,
+						const struct code_blob *blob, uint64_t pc);
+
+/* The frame of the method itself, at BCI_ENTRY or BCI_UNKNOWN. NULL if it cannot be read. */
+const struct cached_frames *nmethod_own_frame(const struct vm_structs *vm,
+					      struct frame_cache *cache,
+					      const struct code_blob *blob, int bci);
+
+/* Whether `pc` replaces the return address of a frame that waits to be deoptimized. */
+bool nmethod_is_deopt_handler(const struct vm_structs *vm, const struct code_blob *blob,
+			      uint64_t pc);
