@@ -1,0 +1,222 @@
+/* The name, file and line of a control frame. */
+#include <ctype.h>
+
+#include "runtimes/ruby/ruby.h"
+
+enum { OBJECT_CLASS = 8, CLASS_SLOT_WORDS = 20, MAX_ENVIRONMENTS = 256 };
+
+/* An environment's words below its flags, and the flag of one that is not a block's. */
+enum { ENV_PREVIOUS = 8, ENV_METHOD = 16, ENV_IS_LOCAL = 2, ENV_TAG_BITS = 3 };
+
+/* The kinds of internal object, and where an svar keeps the method entry. */
+enum { IMEMO_SHIFT = 12, IMEMO_MASK = 0xf, IMEMO_SVAR = 2, IMEMO_METHOD = 6, SVAR_METHOD = 8 };
+
+/* 3.1: a short string's length is in its flags, and a class's variables are in an st_table. */
+enum { EMBEDDED_LENGTH_SHIFT = 14, EMBEDDED_LENGTH_MASK = 0x1f };
+enum { CLASS_EXTENSION = 24, EXTENSION_TABLE = 8, TABLE_BOUND = 40, TABLE_ENTRIES = 48 };
+enum { TABLE_ENTRY_SIZE = 24, TABLE_ENTRY_VALUE = 16 };
+
+/* 3.2: they are in an array. */
+enum { CLASS_VARIABLES = 32 };
+
+struct ruby_function {
+	struct runtime_frame frame; /* at `recent_position` */
+	uint64_t recent_position;
+};
+
+/* 0 for a value that is no object. Probing in this way is not a failure to read. */
+static uint64_t flags_of(struct ruby *ruby, uint64_t value)
+{
+	struct target_memory *memory = ruby->runtime.memory;
+	bool had_failed = memory->failed;
+	uint64_t flags = value % RUBY_WORD ? 0 : target_u64(memory, value);
+
+	memory->failed = had_failed;
+	return flags;
+}
+
+static bool has_type(struct ruby *ruby, uint64_t value, enum ruby_type type)
+{
+	return (flags_of(ruby, value) & RUBY_TYPE_MASK) == type;
+}
+
+static bool is_imemo(struct ruby *ruby, uint64_t value, unsigned kind)
+{
+	return has_type(ruby, value, RUBY_IMEMO) &&
+	       (flags_of(ruby, value) >> IMEMO_SHIFT & IMEMO_MASK) == kind;
+}
+
+/* A long one is cut. */
+static bool add_string(struct ruby *ruby, uint64_t string, struct buffer *text)
+{
+	const struct ruby_layout *layout = ruby->layout;
+	uint64_t flags = flags_of(ruby, string);
+	bool is_embedded = !(flags & layout->string_no_embed);
+
+	if ((flags & RUBY_TYPE_MASK) != RUBY_STRING)
+		return false;
+	uint64_t length = is_embedded && layout->minor == 1 ?
+				  flags >> EMBEDDED_LENGTH_SHIFT & EMBEDDED_LENGTH_MASK :
+				  ruby_word(ruby, string, layout->string_length);
+	return target_append(ruby->runtime.memory,
+			     is_embedded ? string + layout->string_embedded :
+					   ruby_word(ruby, string, layout->string_pointer),
+			     length < MAX_RUNTIME_TEXT ? length : MAX_RUNTIME_TEXT,
+			     MAX_RUNTIME_TEXT, text);
+}
+
+/*
+ * A class keeps its name, or the object whose singleton class it is, among its first variables,
+ * and from 3.3 among its own fields. Returns one of those values; 0 past the last.
+ */
+static uint64_t class_value(struct ruby *ruby, uint64_t class, uint64_t index)
+{
+	if (ruby->layout->minor >= 3)
+		return ruby_word(ruby, class, index * RUBY_WORD);
+	if (ruby->layout->minor == 2) {
+		uint64_t variables = ruby_word(ruby, class, CLASS_VARIABLES);
+
+		return variables && !index ? ruby_word(ruby, variables, 0) : 0;
+	}
+	uint64_t table = ruby_word(ruby, ruby_word(ruby, class, CLASS_EXTENSION), EXTENSION_TABLE);
+
+	if (!table || index >= ruby_word(ruby, table, TABLE_BOUND) || index > 1)
+		return 0;
+	return ruby_word(ruby, ruby_word(ruby, table, TABLE_ENTRIES),
+			 index * TABLE_ENTRY_SIZE + TABLE_ENTRY_VALUE);
+}
+
+static bool add_class_path(struct ruby *ruby, uint64_t class, struct buffer *text)
+{
+	uint64_t string_class = ruby_word(ruby, ruby->string_class, 0);
+	size_t start = text->size;
+
+	for (uint64_t i = 0; i < CLASS_SLOT_WORDS; i++) {
+		uint64_t value = class_value(ruby, class, i);
+
+		if (has_type(ruby, value, RUBY_STRING) &&
+		    (flags_of(ruby, value) & ruby->layout->frozen) &&
+		    ruby_word(ruby, value, OBJECT_CLASS) == string_class &&
+		    add_string(ruby, value, text) && text->size > start &&
+		    (isupper(text->bytes[start]) || !isascii(text->bytes[start])))
+			return true;
+		text->size = start;
+	}
+	return false;
+}
+
+/* Adds "Class#" or "Class.", or nothing if the class has no name. */
+static void add_owner(struct ruby *ruby, uint64_t owner, struct buffer *text)
+{
+	char separator = '#';
+
+	for (uint64_t i = 0; i < CLASS_SLOT_WORDS && separator == '#'; i++) {
+		uint64_t value = class_value(ruby, owner, i);
+
+		if (value != owner &&
+		    (has_type(ruby, value, RUBY_CLASS) || has_type(ruby, value, RUBY_MODULE)) &&
+		    ruby_word(ruby, value, OBJECT_CLASS) == owner) {
+			owner = value;
+			separator = '.';
+		}
+	}
+	if (add_class_path(ruby, owner, text))
+		buffer_add_byte(text, (uint8_t)separator);
+}
+
+/* The class or module that defines the method whose environment, or whose block's, is at `env`. */
+static uint64_t find_owner(struct ruby *ruby, uint64_t env)
+{
+	for (size_t i = 0; i < MAX_ENVIRONMENTS && !ruby->runtime.memory->failed; i++) {
+		uint64_t entry = ruby_word(ruby, env - ENV_METHOD, 0);
+
+		if (is_imemo(ruby, entry, IMEMO_SVAR))
+			entry = ruby_word(ruby, entry, SVAR_METHOD);
+		if (is_imemo(ruby, entry, IMEMO_METHOD))
+			return ruby_word(ruby, entry, ruby->layout->method_owner);
+		if (ruby_word(ruby, env, 0) & ENV_IS_LOCAL)
+			break;
+		env = ruby_word(ruby, env - ENV_PREVIOUS, 0) & ~(uint64_t)ENV_TAG_BITS;
+	}
+	return 0;
+}
+
+/* A label such as "block in run" ends with its base label, before which the class goes. */
+static const char *read_name(struct ruby *ruby, uint64_t body, uint64_t owner)
+{
+	SCOPED(buffer) name = { 0 };
+	SCOPED(buffer) base = { 0 };
+
+	if (!add_string(ruby, ruby_word(ruby, body, ruby->layout->body_label), &name) ||
+	    !add_string(ruby, ruby_word(ruby, body, ruby->layout->body_base_label), &base))
+		return NULL;
+	/* "<main>" and "<class:Name>" are not methods, though `<<` and `<=>` are. */
+	bool is_method = base.size && !(base.size > 3 && base.bytes[0] == '<');
+	if (owner && is_method && base.size <= name.size) {
+		name.size -= base.size;
+		add_owner(ruby, owner, &name);
+		buffer_add(&name, base.bytes, base.size);
+	}
+	return arena_copy_text(&ruby->arena, buffer_text(&name), name.size);
+}
+
+/* `path` is a string, or an array of the path as given and the real one, which may be nil. */
+static const char *read_path(struct ruby *ruby, uint64_t path)
+{
+	SCOPED(buffer) text = { 0 };
+	uint64_t pair = path + ruby->layout->array_embedded;
+
+	if (!has_type(ruby, path, RUBY_ARRAY))
+		add_string(ruby, path, &text);
+	else if (!add_string(ruby, ruby_word(ruby, pair, RUBY_WORD), &text))
+		add_string(ruby, ruby_word(ruby, pair, 0), &text);
+	return text.size ? arena_copy_text(&ruby->arena, buffer_text(&text), text.size) : NULL;
+}
+
+static struct ruby_function *find_function(struct ruby *ruby, uint64_t body, uint64_t owner)
+{
+	const struct ruby_layout *layout = ruby->layout;
+	uint64_t path = ruby_word(ruby, body, layout->body_path);
+	uint32_t first_line = target_u32(ruby->runtime.memory, body + layout->body_first_line);
+	union dictionary_value *known =
+		DICTIONARY_AT(&ruby->functions, body, owner, path, first_line,
+			      ruby_word(ruby, body, layout->body_label));
+
+	if (known->pointer)
+		return known->pointer;
+
+	struct ruby_function function = {
+		.frame = { .function = read_name(ruby, body, owner),
+			   .file = read_path(ruby, path),
+			   /* In 3.1 it is a Fixnum. */
+			   .start_line = layout->minor == 1 ? first_line >> 1 : first_line },
+		.recent_position = UINT64_MAX,
+	};
+	if (function.frame.function && !ruby->runtime.memory->failed)
+		known->pointer = arena_copy(&ruby->arena, &function, sizeof(function));
+	return known->pointer;
+}
+
+bool ruby_read_frame(struct ruby *ruby, uint64_t frame, struct runtime_frame *result)
+{
+	const struct ruby_layout *layout = ruby->layout;
+	uint64_t body = ruby_word(ruby, ruby_word(ruby, frame, layout->frame_iseq), layout->iseq_body);
+	struct ruby_function *function =
+		find_function(ruby, body, find_owner(ruby, ruby_word(ruby, frame, layout->frame_ep)));
+	uint64_t next = (ruby_word(ruby, frame, layout->frame_pc) -
+			 ruby_word(ruby, body, layout->body_encoded)) /
+			RUBY_WORD;
+	uint64_t position = next ? next - 1 : 0;
+
+	if (!function)
+		return false;
+	if (position != function->recent_position) {
+		/* Compiled code does not always store its pc. */
+		bool is_within = position < target_u32(ruby->runtime.memory, body + layout->body_size);
+
+		function->frame.line = is_within ? ruby_line_at(ruby, body, position) : 0;
+		function->recent_position = position;
+	}
+	*result = function->frame;
+	return !ruby->runtime.memory->failed;
+}

@@ -1,0 +1,153 @@
+/*
+ * Follows the control frames of a thread's current fiber. Methods that are written in C are left
+ * out, since Ruby does not export the table of their names.
+ *
+ * Each call of vm_exec() runs a group of frames, whose outermost has the flag FINISH. It keeps a
+ * tag on the machine stack, which tells where in the native stack the group belongs.
+ */
+#include "runtimes/ruby/ruby.h"
+
+#include <stdlib.h>
+
+enum { FRAME_FINISH = 0x20, FRAME_IS_C = 0x80, FRAME_MAGIC_SHIFT = 16, FRAME_MAGIC_DUMMY = 0x7999 };
+
+/* struct rb_vm_tag, whose jump buffer is the compiler's own of five words. */
+enum { TAG_RETVAL = 8, TAG_PREVIOUS = 56 };
+
+enum {
+	MAX_CONTROL_FRAMES = 4 * MAX_RUNTIME_DEPTH,
+	MAX_BSS_SIZE = 4 << 20,
+	MAX_CACHE_SIZE = 4 << 20,
+};
+
+static struct ruby *ruby_of(struct runtime *runtime)
+{
+	return CONTAINER_OF(runtime, struct ruby, runtime);
+}
+
+/* Sets each frame's `stack_address` to the number of its group. Returns false on failure. */
+static bool add_frames(struct ruby *ruby, uint64_t context, struct runtime_stack *stack)
+{
+	const struct ruby_layout *layout = ruby->layout;
+	uint64_t frame = ruby_word(ruby, context, layout->ec_cfp);
+	uint64_t end = ruby_word(ruby, context, layout->ec_stack) +
+		       ruby_word(ruby, context, layout->ec_stack_size) * RUBY_WORD;
+	uint64_t group = 0;
+
+	for (size_t i = 0; frame && frame < end; frame += layout->frame_size) {
+		uint64_t flags = ruby_word(ruby, ruby_word(ruby, frame, layout->frame_ep), 0);
+		struct runtime_frame described;
+
+		if (i++ == MAX_CONTROL_FRAMES || ruby->runtime.memory->failed)
+			return false;
+		if ((flags & FRAME_IS_C) || (uint16_t)(flags >> FRAME_MAGIC_SHIFT) == FRAME_MAGIC_DUMMY ||
+		    !ruby_word(ruby, frame, layout->frame_pc))
+			continue;
+		if (!ruby_read_frame(ruby, frame, &described))
+			return false;
+		described.stack_address = group;
+		group += (flags & FRAME_FINISH) != 0;
+		if (!runtime_stack_add(stack, &described))
+			return false;
+	}
+	return !ruby->runtime.memory->failed;
+}
+
+/*
+ * Only vm_exec() sets its tag's result to Qundef. A group is pushed a moment before its tag and
+ * popped before it, so a whole stack is paired from the root.
+ */
+static void place_groups(struct ruby *ruby, uint64_t context, struct runtime_stack *stack)
+{
+	uint64_t tags[MAX_RUNTIME_DEPTH + 1];
+	uint64_t tag = ruby_word(ruby, context, ruby->layout->ec_tag);
+	uint64_t innermost = tag;
+	size_t count = 0;
+
+	for (size_t i = 0; tag && i < MAX_CONTROL_FRAMES && count < COUNT_OF(tags); i++) {
+		if (ruby_word(ruby, tag, TAG_RETVAL) == ruby->layout->undefined)
+			tags[count++] = tag;
+		tag = ruby_word(ruby, tag, TAG_PREVIOUS);
+	}
+
+	uint64_t groups = stack->items[stack->count - 1].stack_address + 1;
+	for (struct runtime_frame *frame = stack->items; frame < stack->items + stack->count;
+	     frame++) {
+		uint64_t outer = (stack->is_truncated ? count : groups) - 1 - frame->stack_address;
+
+		frame->stack_address = outer < count ? tags[count - 1 - outer] : innermost;
+	}
+}
+
+static void forget_functions(struct ruby *ruby)
+{
+	dictionary_deinit(&ruby->functions);
+	arena_deinit(&ruby->arena);
+}
+
+static void capture(struct runtime *runtime, const struct runtime_thread *thread,
+		    struct runtime_stack *stack)
+{
+	struct ruby *ruby = ruby_of(runtime);
+	uint64_t ruby_thread = ruby_find_thread(ruby, thread->tid);
+
+	if (!ruby_thread)
+		return;
+	if (ruby->arena.size + ruby->functions.arena.size > MAX_CACHE_SIZE)
+		forget_functions(ruby);
+
+	uint64_t context = ruby_word(ruby, ruby_thread, ruby->layout->thread_ec);
+	stack->is_truncated = !add_frames(ruby, context, stack);
+	if (stack->count)
+		place_groups(ruby, context, stack);
+}
+
+static struct address_range locate_vm_pointer(struct runtime_image *image)
+{
+	uint64_t start = runtime_image_symbol(image, "ruby_current_vm_ptr").start;
+	const struct elf_section *bss = elf_find_section(image->elf, ".bss");
+
+	if (start || !bss || bss->size > MAX_BSS_SIZE)
+		return (struct address_range){ start, start + RUBY_WORD };
+	start = image->bias + bss->address;
+	return (struct address_range){ start, start + bss->size };
+}
+
+static struct error *open_ruby(struct runtime_image *image, struct runtime **result)
+{
+	const struct ruby_layout *layout = ruby_layouts;
+	uint32_t version[2];
+
+	if (!runtime_image_read(image, runtime_image_symbol(image, "ruby_api_version").start, version,
+				sizeof(version)))
+		return error_create("this version of Ruby is not supported");
+	while (layout->major && (layout->major != version[0] || layout->minor != version[1]))
+		layout++;
+	if (!layout->major)
+		return error_create("Ruby %u.%u is not supported", version[0], version[1]);
+
+	struct ruby *ruby = memory_allocate(1, sizeof(*ruby));
+	ruby->layout = layout;
+	ruby->string_class = runtime_image_symbol(image, "rb_cString").start;
+	ruby->vm_ptr = locate_vm_pointer(image);
+	*result = &ruby->runtime;
+	return NULL;
+}
+
+static void destroy(struct runtime *runtime)
+{
+	struct ruby *ruby = ruby_of(runtime);
+
+	forget_functions(ruby);
+	table_deinit(&ruby->threads);
+	free(ruby);
+}
+
+const struct runtime_kind ruby_kind = {
+	.name = "ruby",
+	.library = "libruby",
+	.symbol = "ruby_run_node",
+	.open = open_ruby,
+	.destroy = destroy,
+	.capture = capture,
+};

@@ -1,0 +1,44 @@
+/* Ruby 3.1 to 3.4. Only `ruby_kind` is for use outside this folder. */
+#pragma once
+
+#include "runtimes/ruby/layout.h"
+#include "runtimes/runtime.h"
+
+extern const struct runtime_kind ruby_kind;
+
+enum { RUBY_WORD = 8 };
+
+/* The low bits of an object's flags. */
+enum ruby_type {
+	RUBY_CLASS = 0x02,
+	RUBY_MODULE = 0x03,
+	RUBY_STRING = 0x05,
+	RUBY_ARRAY = 0x07,
+	RUBY_IMEMO = 0x1a,
+	RUBY_TYPE_MASK = 0x1f,
+};
+
+struct ruby {
+	struct runtime runtime;
+	const struct ruby_layout *layout;
+	uint64_t string_class;	     /* the address of rb_cString */
+	struct address_range vm_ptr; /* where ruby_current_vm_ptr is, or is to be looked for */
+	unsigned vm_searches;
+	struct table threads;	     /* tid -> address of its rb_thread_t */
+	struct dictionary functions; /* what identifies an iseq and its class -> ruby_function */
+	struct arena arena;
+};
+
+static inline uint64_t ruby_word(struct ruby *ruby, uint64_t object, uint64_t offset)
+{
+	return target_u64(ruby->runtime.memory, object + offset);
+}
+
+/* Describes the control frame at `frame`, which runs Ruby code. Returns false on failure. */
+bool ruby_read_frame(struct ruby *ruby, uint64_t frame, struct runtime_frame *result);
+
+/* The line of the instruction `position` words into the iseq whose body is at `body`, or 0. */
+uint32_t ruby_line_at(struct ruby *ruby, uint64_t body, uint64_t position);
+
+/* The address of the rb_thread_t that thread `tid` runs, or 0. */
+uint64_t ruby_find_thread(struct ruby *ruby, int32_t tid);
