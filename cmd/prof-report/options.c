@@ -25,7 +25,13 @@ static const struct option_spec specs[] = {
 	  .help = "show it in KCachegrind instead" },
 	{ "pid", 'p', "PID[,PID]", TARGET, .help = "record these processes" },
 	{ "name", 'n', "NAME", TARGET, .help = "record every process of this name" },
+	{ "all", 'a', NULL, TARGET, .help = "record every process of the machine" },
+	{ "cgroup", 0, "PATH", TARGET, .help = "record every process in this cgroup" },
+	{ "event", 'e', "NAME", option_text, FIELD(event),
+	  .help = "sample this event, or take it from the files" },
 	{ "rate", 'F', "HZ", RECORDER, .help = "samples a second" },
+	{ "period", 0, "N", RECORDER, .help = "take a sample every N events" },
+	{ "wakers", 0, NULL, RECORDER, .help = "as in prof-record" },
 	{ "duration", 'd', "DURATION", RECORDER, .help = "stop recording after this long" },
 	{ "max-samples", 0, "N", RECORDER, .help = "stop recording after this many samples" },
 	{ "mode", 0, "cpu|wall", RECORDER, .help = "as in prof-record" },
@@ -35,13 +41,13 @@ static const struct option_spec specs[] = {
 	{ "deep", 0, NULL, RECORDER, .help = "as in prof-record" },
 	{ "label", 0, "KEY=VALUE", RECORDER, .help = "as in prof-record" },
 	{ "regions-only", 0, NULL, RECORDER, .help = "as in prof-record" },
-	{ "lang", 0, "ruby|perl", RECORDER, .help = "as in prof-record" },
+	{ "lang", 0, "NAME", RECORDER, .help = "as in prof-record (default auto)" },
+	{ "native", 0, NULL, RECORDER, .help = "as in prof-record" },
 	{ "debug-dir", 0, "DIR", SYMBOLIZER, .help = "as in prof-symbolize" },
 	{ "sysroot", 0, "DIR", SYMBOLIZER, .help = "as in prof-symbolize" },
 	{ "no-inline", 0, NULL, SYMBOLIZER, .help = "as in prof-symbolize" },
 	{ "no-cache", 0, NULL, SYMBOLIZER, .help = "as in prof-symbolize" },
 	{ "from", 0, "FORMAT", SYMBOLIZER, .help = "as in prof-symbolize" },
-	{ "event", 0, "NAME", SYMBOLIZER, .help = "as in prof-symbolize" },
 	{ "source-dir", 0, "DIR", PAGE, .help = "as in prof-html" },
 	{ "no-source", 0, NULL, PAGE, .help = "leave all source out of the page" },
 	{ 0 },
@@ -95,6 +101,9 @@ struct cli report_options_parse(int argc, char **argv, struct report_options *op
 	options->folder = cli.output_path ? cli.output_path : DEFAULT_FOLDER;
 	options->quiet = cli.quiet;
 	check_options(options, cli.inputs.paths);
+	if (options->event)
+		arguments_add(options->inputs ? &options->for_symbolizer : &options->for_recorder,
+			      "--event=%s", options->event);
 	return cli;
 }
 

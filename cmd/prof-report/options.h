@@ -10,8 +10,9 @@ struct report_options {
 	struct arguments for_symbolizer;
 	struct arguments for_page;
 
-	char **command; /* or NULL; ends with NULL, as `inputs` does */
-	char **inputs;	/* NULL if there is something to record */
+	char **command;	   /* or NULL; ends with NULL, as `inputs` does */
+	char **inputs;	   /* NULL if there is something to record */
+	const char *event; /* or NULL */
 	const char *folder;
 	bool archive;
 	bool open;

@@ -74,6 +74,7 @@ static struct error *record(struct report *report)
 
 	report->recording = folder_scratch(&report->folder, RECORDING_FILE);
 	begin_arguments(&arguments, report, "prof-record", report->recording);
+	arguments_add(&arguments, "--lang=auto");
 	arguments_extend(&arguments, options->targets.items);
 	arguments_extend(&arguments, options->for_recorder.items);
 	if (options->command)
@@ -88,6 +89,47 @@ static struct error *record(struct report *report)
 	return error;
 }
 
+/* Only a regular file can be looked into, and then be read again. */
+static bool is_perf_data(const char *path)
+{
+	char magic[8] = "";
+	struct stat status;
+
+	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+		return false;
+	AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
+
+	return read(file, magic, sizeof(magic)) > 0 && !memcmp(magic, "PERFILE2", sizeof(magic));
+}
+
+/* Adds the path of an input, or of the stream that prof-import has made of it. */
+static struct error *add_input(struct report *report, const char *path, struct arguments *inputs)
+{
+	SCOPED(arguments) arguments = { 0 };
+	AUTO_FREE char *name = text_format("imported-%zu.samples", inputs->count);
+	int status = EXIT_DONE;
+
+	if (is_perf_data(path)) {
+		const char *stream = folder_scratch(&report->folder, name);
+
+		begin_arguments(&arguments, report, "prof-import", stream);
+		for (char **option = report->options->for_symbolizer.items; option && *option;
+		     option++)
+			if (!fnmatch("--sysroot=*", *option, 0) ||
+			    !fnmatch("--event=*", *option, 0))
+				arguments_add(&arguments, "%s", *option);
+		arguments_add(&arguments, "%s", path);
+		TRY(attend(report, &arguments, EXIT_TROUBLE, &status));
+		path = stream;
+	}
+	arguments_add(inputs, "%s", path);
+	if (status != EXIT_DONE && status != EXIT_PARTIAL) {
+		report->abandoned = true;
+		report->status = EXIT_TROUBLE;
+	}
+	return NULL;
+}
+
 static struct error *symbolize(struct report *report)
 {
 	const struct report_options *options = report->options;
@@ -97,7 +139,10 @@ static struct error *symbolize(struct report *report)
 	report->stream = folder_add(&report->folder, STREAM_FILE);
 	begin_arguments(&arguments, report, "prof-symbolize", report->stream);
 	arguments_extend(&arguments, options->for_symbolizer.items);
-	arguments_extend(&arguments, options->inputs);
+	for (char **input = options->inputs; input && *input; input++)
+		TRY(add_input(report, *input, &arguments));
+	if (report->abandoned)
+		return NULL;
 	if (report->recording)
 		arguments_add(&arguments, "%s", report->recording);
 	TRY(attend(report, &arguments, EXIT_TROUBLE, &status));
