@@ -41,7 +41,7 @@ setup_file() {
 	check_killed_recorder
 }
 
-@test "attaching to a program without the sampler says how to load it" {
+@test "a program without the sampler is read from outside" {
 	check_missing_sampler
 }
 

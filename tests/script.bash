@@ -144,9 +144,9 @@ check_killed_recorder() {
 check_missing_sampler() {
 	LOADER=()
 	serve serve
-	run -2 prof-record --lang "$SCRIPT_LANGUAGE" -p "$SERVICE" -o out.samples
-	assert_output --partial "found no $SCRIPT_LANGUAGE sampler"
-	assert_output --partial "$BUILD/lib/profpipe/$SCRIPT_LANGUAGE"
+	profile --lang "$SCRIPT_LANGUAGE" -p "$SERVICE" --max-samples 300
+	prof-fold --lines symbolized.samples >out.folded
+	assert_between "$(folded_share out.folded "$(basename "$SCENES"):[0-9]")" 90 100
 }
 
 check_regions() {

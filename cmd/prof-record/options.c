@@ -10,11 +10,10 @@ enum { USUAL_RATE = 999, MAX_RATE = 20000 };
 
 static struct error *option_language(const struct option_spec *spec, const char *text, void *field)
 {
-	enum script_language *language = field;
+	int index;
 
-	TRY(option_choice(spec, text, language));
-	*language += LANGUAGE_RUBY;
-	return NULL;
+	TRY(option_choice(spec, text, &index));
+	return option_text(spec, text, field);
 }
 
 static const struct option_spec specs[] = {
@@ -55,8 +54,10 @@ static const struct option_spec specs[] = {
 	  .help = "put this label on every sample; may be repeated" },
 	{ "regions-only", 0, NULL, option_flag, FIELD(regions_only),
 	  .help = "keep only samples inside the regions that the program marks" },
-	{ "lang", 0, "ruby|perl", option_language, FIELD(language),
-	  .help = "sample the script's stacks, not the interpreter's" },
+	{ "lang", 0, "auto|python|java|ruby|perl", option_language, FIELD(language),
+	  .help = "show the program's own functions, not its runtime's" },
+	{ "native", 0, NULL, option_flag, FIELD(native),
+	  .help = "with --lang, keep the runtime's frames too" },
 	{ "trigger", 0, "DIR", option_text, FIELD(trigger),
 	  .help = "record from each 'touch DIR/start' to 'touch DIR/stop', into DIR" },
 	{ "rotate", 0, "DURATION", option_duration, FIELD(rotation),
@@ -124,9 +125,9 @@ static void choose_event(struct record_options *options)
 		cli_refuse("wall mode measures time, and cannot go with -e %s", options->event);
 	if (record_counts_time(options) && !record_is_machine_wide(options) && !options->wakers)
 		return;
-	if (options->backend == BACKEND_PTRACE || record_uses_sampler(options))
-		cli_refuse("-a, --cgroup, -e and --wakers need perf events, not %s",
-			   record_uses_sampler(options) ? "a sampler in the script" : "ptrace");
+	if (options->backend == BACKEND_PTRACE)
+		cli_refuse("-a, --cgroup, -e and --wakers need perf events, not ptrace");
+	options->sampler = LANGUAGE_NONE;
 	options->backend = BACKEND_PERF;
 }
 
@@ -162,6 +163,12 @@ struct cli record_options_parse(int argc, char **argv, struct record_options *op
 
 	options->command = cli.inputs.count ? cli.inputs.paths : NULL;
 	check_targets(options);
+	if (options->native && !options->language)
+		cli_refuse("--native needs --lang");
+	if (options->language && !options->native)
+		options->sampler = !strcmp(options->language, "ruby") ? LANGUAGE_RUBY :
+				   !strcmp(options->language, "perl") ? LANGUAGE_PERL :
+									LANGUAGE_NONE;
 	choose_event(options);
 	check_labels(&options->labels);
 	check_destination(options, cli.output_path);

@@ -7,6 +7,8 @@
 
 enum record_mode { RECORD_CPU, RECORD_WALL };
 enum record_backend { BACKEND_AUTO, BACKEND_PERF, BACKEND_PTRACE };
+
+/* The languages that have a sampler to run inside the target. */
 enum script_language { LANGUAGE_NONE, LANGUAGE_RUBY, LANGUAGE_PERL };
 
 struct record_options {
@@ -28,7 +30,9 @@ struct record_options {
 	uint64_t stack_size;
 	struct text_list labels; /* each KEY=VALUE */
 	bool regions_only;
-	enum script_language language;
+	const char *language;	      /* a word of --lang, or NULL */
+	enum script_language sampler; /* used if the command is launched, or has loaded it */
+	bool native;
 	const char *trigger; /* a folder, or NULL */
 	int64_t rotation;    /* how long each file is; 0 for one file */
 	uint64_t keep;	     /* how many files; 0 for all */
@@ -48,8 +52,8 @@ static inline bool record_is_machine_wide(const struct record_options *options)
 	return options->all || options->cgroup;
 }
 
-/* Whether the stacks come from a sampler inside the target. */
+/* Whether the stacks are sure to come from a sampler inside the target. */
 static inline bool record_uses_sampler(const struct record_options *options)
 {
-	return options->language;
+	return options->sampler && options->command;
 }

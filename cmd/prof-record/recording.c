@@ -15,6 +15,9 @@
 /* How often to look whether the sources have passed a boundary that the clock has. */
 #define BOUNDARY_WAIT (20 * MILLISECOND)
 
+/* A JVM's frames are named from its live memory, so its samples must not wait for long. */
+#define RUNTIME_INTERVAL (20 * MILLISECOND)
+
 enum { QUEUE_LIMIT_A_CPU = 2 << 20 };
 
 struct recording {
@@ -79,6 +82,8 @@ struct error *recording_open(const struct record_options *options, const struct 
 	recording->writer = writer_create(options, backend->backend, subject);
 	recording->model = process_model_create(&(struct process_model_options){
 		.method = options->unwind,
+		.language = options->language,
+		.keeps_native = options->native,
 		.recording_id = writer_recording_id(recording->writer),
 		.rules = recording->rules,
 		.host = live_host(),
@@ -176,6 +181,8 @@ int recording_timeout(const struct recording *recording)
 	int64_t to_boundary = recording->boundary > now ? recording->boundary - now : BOUNDARY_WAIT;
 	int64_t wait = LESSER(LESSER(recording->limit, recording->next_flush) - now, to_boundary);
 
+	if (recording->options->language)
+		wait = LESSER(wait, RUNTIME_INTERVAL);
 	return wait > 0 ? (int)((wait + MILLISECOND - 1) / MILLISECOND) : 0;
 }
 

@@ -1,6 +1,10 @@
 #include "report.h"
 
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "delivery.h"

@@ -145,6 +145,9 @@ static void end_wait(struct accounts *accounts, struct account *account, int64_t
 				find_pool(account, state, time - account->wait_start) :
 				NULL;
 
+	/* The next sample tells where a thread was preempted only if it has not blocked since. */
+	if (state == STATE_BLOCKED && account->runnable >= accounts->rules.period / 8)
+		charge_missed_wait(accounts, account, STATE_RUNNABLE, take(&account->runnable));
 	if (account->waits_at_stack) {
 		charge_stack(accounts, account, state, amount);
 		charge_estimate(accounts, account, state, pool ? take(pool) : 0);
@@ -186,9 +189,6 @@ void account_switch(struct accounts *accounts, struct account *account,
 		account->wait_start = observation->time;
 	}
 
-	/* The next sample tells where a thread was preempted only if it has not blocked since. */
-	if (observation->state == STATE_BLOCKED && account->runnable >= accounts->rules.period / 8)
-		charge_missed_wait(accounts, account, STATE_RUNNABLE, take(&account->runnable));
 	account->state = observation->state;
 	account->cpus |= UINT64_C(1) << observation->cpu % 64;
 }
@@ -243,7 +243,10 @@ static void take_timer_sample(struct accounts *accounts, struct account *account
 	int64_t time = observation->time;
 	bool is_blind = time < accounts->blind_until;
 
-	if (!is_blind) {
+	if (observation->sample.cause == CAUSE_STOP) {
+		account->waits_at_stack = account->state == STATE_BLOCKED;
+		account->state = account->waits_at_stack ? STATE_RUNNABLE : account->state;
+	} else if (!is_blind) {
 		enter(accounts, account, STATE_RUNNING, time);
 		account->state = STATE_RUNNING;
 		account->cpus |= UINT64_C(1) << observation->cpu % 64;
@@ -303,7 +306,7 @@ bool account_wants_stack(const struct accounts *accounts, const struct account *
 		return true;
 
 	/* The switches prove whether the thread lay still while its stack was copied. */
-	return account->is_open && !account->waits_at_stack &&
+	return account->is_open && !(observation->sample.gap && account->waits_at_stack) &&
 	       observation->sample.began >= GREATER(account->wait_start, accounts->blind_until) &&
 	       (account->state != STATE_RUNNING || account->since == account->wait_start);
 }
@@ -314,13 +317,15 @@ void account_sample(struct accounts *accounts, struct account *account,
 	const struct observed_sample *seen = &observation->sample;
 
 	account->stack = seen->gap;
-	if (seen->cause == CAUSE_GIVEN || (seen->cause == CAUSE_TIMER && !account->is_open)) {
+	bool is_timer = seen->cause == CAUSE_TIMER || seen->cause == CAUSE_STOP;
+
+	if (seen->cause == CAUSE_GIVEN || (is_timer && !account->is_open)) {
 		accounts->counted += seen->weight;
 		if (is_recorded(accounts, observation->time) || seen->gap)
 			charge(accounts, account,
 			       (struct charge){ seen->gap, seen->state, seen->weight, seen->count,
 						false });
-	} else if (seen->cause == CAUSE_TIMER) {
+	} else if (is_timer) {
 		take_timer_sample(accounts, account, observation);
 	} else if (seen->cause == CAUSE_POLL) {
 		take_poll(accounts, account, seen);

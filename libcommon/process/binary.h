@@ -18,6 +18,8 @@ struct binary {
 	struct symbol_table *symbols; /* only if names have to go into the stream */
 	const struct module *module;  /* NULL until a frame needs it */
 
+	bool has_no_runtime; /* it has been looked into for one */
+
 	/* Kept by the set that it is in. */
 	size_t users;
 	bool was_idle;

@@ -53,6 +53,9 @@ struct host {
 	int (*open_process)(struct host *host, int32_t pid);
 	/* How a process has ended, if that can still be known. `descriptor` may be -1. */
 	struct process_status (*read_exit_status)(struct host *host, int32_t pid, int descriptor);
+	/* As memory_source.read, of a process that is still running. */
+	size_t (*read_memory)(struct host *host, int32_t pid, const struct iovec *local,
+			      const struct iovec *remote, size_t count);
 	/* The path of a cgroup, valid until the next call; or NULL. */
 	const char *(*find_cgroup)(struct host *host, uint64_t id);
 	/* Lets the model forget threads whose exit it was not told of. */

@@ -89,8 +89,12 @@ static const struct label_set *labels_of(struct process_model *model, const stru
 	const char *cgroup =
 		task->cgroup && host->find_cgroup ? host->find_cgroup(host, task->cgroup) : NULL;
 	const char *container = cgroup ? container_of_cgroup(cgroup, &model->catalog) : NULL;
-	struct label labels[3];
+	struct label labels[4];
 	size_t count = 0;
+
+	if (task->process->runtime.runtime)
+		labels[count++] =
+			(struct label){ LABEL_LANGUAGE, task->process->runtime.kind->name };
 
 	if (task->waker && state == STATE_BLOCKED)
 		labels[count++] = (struct label){ LABEL_WAKER, task->waker };
@@ -143,6 +147,8 @@ struct process_model *process_model_create(const struct process_model_options *o
 					     .charge = emit_sample,
 					     .end = INT64_MAX };
 	stack_resolver_init(&model->resolver, options->host, options->method, &model->catalog);
+	model->resolver.language = options->language;
+	model->resolver.keeps_native = options->keeps_native;
 	return model;
 }
 
@@ -286,6 +292,7 @@ static void add_mapping(struct process_model *model, const struct observation *o
 
 	if (mapping_has_file(mapping)) {
 		region.binary = find_binary(model, process, observation, flags);
+		process->runtime.is_known &= process->runtime.kind != NULL;
 		if (flags)
 			process->program = mapping_plain_path(mapping);
 	}

@@ -8,6 +8,7 @@
 #include "process/host.h"
 #include "unwind/walk.h"
 
+#define LABEL_LANGUAGE "lang"
 #define LABEL_WAKER "waker"
 #define LABEL_CGROUP "cgroup"
 #define LABEL_CONTAINER "container"
@@ -24,6 +25,8 @@ struct model_output {
 
 struct process_model_options {
 	enum unwind_method method;
+	const char *language;  /* whose frames are shown, as --lang has it; or NULL */
+	bool keeps_native;     /* the runtime's own frames are shown too */
 	uint64_t recording_id; /* for each struct thread */
 	struct account_rules rules;
 	/* These must outlive the model. */

@@ -88,7 +88,7 @@ struct observation *observation_of_sample(int64_t time, int32_t pid, int32_t tid
 			text_room(sample->script_frames[i].file);
 
 	struct observation *result = observation_create(OBSERVED_SAMPLE, time, pid, tid, room);
-	struct script_frame *frames =
+	struct runtime_frame *frames =
 		observation_attach(result, sample->script_frames, script_size);
 	struct observed_sample *copy = &result->sample;
 

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "runtimes/runtime.h"
 #include "stream/model.h"
 #include "unwind/stack.h"
 
@@ -44,14 +45,6 @@ struct observed_mapping {
 	uint64_t inode;
 };
 
-struct script_frame {
-	const char *function;
-	const char *file; /* or NULL */
-	uint32_t line;
-	uint32_t start_line;
-	enum frame_kind kind; /* FRAME_SCRIPT or FRAME_MARKER */
-};
-
 enum observed_flag {
 	OBSERVED_SCRIPT = 1 << 0,     /* the stack is `script_frames` alone */
 	OBSERVED_SCRIPT_CUT = 1 << 1, /* `script_frames` do not reach the root */
@@ -59,12 +52,15 @@ enum observed_flag {
 	OBSERVED_DEEP = 1 << 3,	 /* a continuation was looked for */
 	OBSERVED_IN_INTERRUPT = 1 << 4, /* the thread only happened to be on the CPU */
 	OBSERVED_LEAF_ONLY = 1 << 5,	/* no stack was asked for, so none counts as cut */
+	OBSERVED_SCRIPT_LATE = 1 << 6,	/* they were read later, under the same native stack */
+	OBSERVED_SCRIPT_APPROXIMATE = 1 << 7, /* they were read later, and may be any */
 };
 
 /* Why a stack was taken, which decides how much time it is charged. */
 enum sample_cause {
 	CAUSE_GIVEN,  /* the source knows the weight */
 	CAUSE_TIMER,  /* the thread has run for another period */
+	CAUSE_STOP,   /* likewise, and the recorder has stopped it for that */
 	CAUSE_POLL,   /* it was found in `state`, and may be charged up to `weight` for that */
 	CAUSE_SWITCH, /* it is leaving the CPU, and will wait here */
 	CAUSE_LOOK,   /* it has been blocked here since `began`, unless a SWITCH says otherwise */
@@ -99,7 +95,7 @@ struct observed_sample {
 	const uint64_t *chain;
 	size_t kernel_depth;
 	size_t user_depth;
-	const struct script_frame *script_frames; /* leaf first */
+	const struct runtime_frame *script_frames; /* leaf first */
 	size_t script_depth;
 	union {
 		int64_t weight; /* in the header's unit */

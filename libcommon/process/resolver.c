@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_USER_DEPTH = 16000, MAX_KERNEL_DEPTH = MAX_STACK_DEPTH - MAX_USER_DEPTH - 1 };
+enum { MAX_USER_DEPTH = 16000, MAX_KERNEL_DEPTH = MAX_STACK_DEPTH - MAX_USER_DEPTH - 2 };
 
 /* A process's code, as the walk sees it. The owner of a place is its binary, or NULL. */
 struct task_code {
@@ -27,6 +27,7 @@ void stack_resolver_init(struct stack_resolver *resolver, struct host *host,
 void stack_resolver_deinit(struct stack_resolver *resolver)
 {
 	free(resolver->walk.frames);
+	runtime_join_deinit(&resolver->join);
 	kernel_symbols_deinit(&resolver->kernel);
 	stack_problems_deinit(&resolver->stack_problems);
 }
@@ -59,6 +60,17 @@ static unsigned mark_truncated(struct stack_resolver *resolver)
 	return SAMPLE_TRUNCATED;
 }
 
+static void add_script_frame(struct stack_resolver *resolver, const struct runtime_frame *script)
+{
+	struct symbol symbol = { script->function, NULL, script->file, script->line,
+				 script->start_line };
+	struct frame frame = { .kind = script->is_marker ? FRAME_MARKER : FRAME_SCRIPT,
+			       .symbols = &symbol,
+			       .symbol_count = 1 };
+
+	add_frame(resolver, catalog_frame(resolver->catalog, &frame));
+}
+
 static unsigned add_script_frames(struct stack_resolver *resolver,
 				  const struct observed_sample *seen)
 {
@@ -66,16 +78,8 @@ static unsigned add_script_frames(struct stack_resolver *resolver,
 	bool is_cut = depth < seen->script_depth || (seen->flags & OBSERVED_SCRIPT_CUT);
 	unsigned flags = is_cut ? mark_truncated(resolver) : 0;
 
-	while (depth--) {
-		const struct script_frame *script = &seen->script_frames[depth];
-		struct symbol symbol = { script->function, NULL, script->file, script->line,
-					 script->start_line };
-		struct frame frame = { .kind = (uint8_t)script->kind,
-				       .symbols = &symbol,
-				       .symbol_count = 1 };
-
-		add_frame(resolver, catalog_frame(resolver->catalog, &frame));
-	}
+	while (depth--)
+		add_script_frame(resolver, &seen->script_frames[depth]);
 	return flags;
 }
 
@@ -209,26 +213,71 @@ static bool walk_task(struct walk *walk, const struct task *task,
 	return false;
 }
 
-static void add_walked_frames(struct stack_resolver *resolver, const struct task *task,
-			      int64_t time)
+/* Returns false if it is of generated code that has no name. */
+static bool add_native_frame(struct stack_resolver *resolver, const struct task *task,
+			     const struct walked_frame *walked, int64_t time)
 {
 	struct catalog *catalog = resolver->catalog;
-	bool lacks_name = false;
+	struct binary *binary = walked->place.owner;
+	const struct frame *frame = binary ? binary_frame(binary, walked, catalog) :
+					     jit_names_frame(task_jit_names(task, time),
+							     walked->pc - walked->in_call, catalog);
 
-	for (size_t i = resolver->walk.depth; i--;) {
-		const struct walked_frame *walked = &resolver->walk.frames[i];
-		struct binary *binary = walked->place.owner;
-		const struct frame *frame =
-			binary ? binary_frame(binary, walked, catalog) :
-				 jit_names_frame(task_jit_names(task, time),
-						 walked->pc - walked->in_call, catalog);
+	add_frame(resolver, frame ? frame : jit_frame(NULL, catalog));
+	return frame;
+}
 
-		lacks_name |= !frame;
-		add_frame(resolver, frame ? frame : jit_frame(NULL, catalog));
+/* Adds the frames of `join`, or if that is NULL those of the walk. */
+static void add_walked_frames(struct stack_resolver *resolver, const struct task *task,
+			      const struct runtime_join *join, int64_t time)
+{
+	bool has_names = true;
+
+	for (size_t i = join ? LESSER(join->count, MAX_USER_DEPTH) : resolver->walk.depth; i--;) {
+		const struct walked_frame *native =
+			join ? join->items[i].native : &resolver->walk.frames[i];
+
+		if (native)
+			has_names &= add_native_frame(resolver, task, native, time);
+		else
+			add_script_frame(resolver, join->items[i].script);
 	}
-	if (lacks_name)
+	if (!has_names)
 		stack_problems_add_nameless(&resolver->stack_problems,
 					    jit_names_refusal(task->process->jit));
+}
+
+static void note_unread_runtime(struct stack_resolver *resolver,
+				const struct process_runtime *found)
+{
+	const struct error *refusal = found->runtime ? found->runtime->refusal : found->refusal;
+	char **line = &resolver->stack_problems.unread_runtime;
+
+	if (!*line && refusal)
+		*line = text_format("%s, so its stacks are native", refusal->message);
+	else if (!*line && found->kind && !found->runtime)
+		*line = text_format(
+			"process %d runs %s; --lang auto shows the program's own functions",
+			found->pid, found->kind->name);
+}
+
+/* Returns NULL unless the sample is to be shown with the frames of a runtime. */
+static struct runtime_join *begin_join(struct stack_resolver *resolver, const struct task *task,
+				       const struct observed_sample *seen)
+{
+	struct process_runtime *found = &task->process->runtime;
+	const struct runtime_stack captured = { (struct runtime_frame *)seen->script_frames,
+						seen->script_depth,
+						.is_truncated = seen->flags & OBSERVED_SCRIPT_CUT };
+
+	process_runtime_search(found, &task->process->space, task->tid, resolver->language);
+	note_unread_runtime(resolver, found);
+	if (!found->runtime || !seen->registers || (found->kind->capture && !captured.count))
+		return NULL;
+	resolver->walk.hook = runtime_join_begin(
+		&resolver->join, found->runtime,
+		&(struct runtime_thread){ task->tid, seen->registers }, &captured);
+	return &resolver->join;
 }
 
 static unsigned add_user_frames(struct stack_resolver *resolver, const struct task *task,
@@ -236,18 +285,34 @@ static unsigned add_user_frames(struct stack_resolver *resolver, const struct ta
 {
 	const struct observed_sample *seen = &observation->sample;
 	struct walk *walk = &resolver->walk;
-	unsigned flags = walk_task(walk, task, seen) ? SAMPLE_STITCHED : 0;
+	struct runtime_join *join = begin_join(resolver, task, seen);
+	bool is_stitched = walk_task(walk, task, seen) ||
+			   (seen->flags & (OBSERVED_SCRIPT_LATE | OBSERVED_SCRIPT_APPROXIMATE));
+	unsigned flags = is_stitched ? SAMPLE_STITCHED : 0;
 
+	walk->hook = NULL;
 	if (seen->flags & OBSERVED_LEAF_ONLY && (walk->depth || seen->kernel_depth))
 		walk->end = WALK_AT_ROOT;
 	if (walk->end != WALK_AT_ROOT &&
 	    (is_kernel_thread(task, seen) || has_discarded_user_stack(resolver, seen)))
 		return 0;
-	stack_problems_add_stack(&resolver->stack_problems, diagnose(walk, seen),
-				 outermost_binary(walk));
-	if (walk->end != WALK_AT_ROOT)
+
+	enum cut_reason reason = diagnose(walk, seen);
+
+	if (join) {
+		runtime_join_finish(join, walk, resolver->keeps_native);
+		if (!join->is_truncated && join->count <= MAX_USER_DEPTH)
+			reason = CUT_NONE;
+		else if (reason == CUT_NONE || reason == CUT_BY_GENERATED_CODE)
+			reason = CUT_BY_SCRIPT;
+	}
+	stack_problems_add_stack(&resolver->stack_problems, reason, outermost_binary(walk));
+	if (reason != CUT_NONE)
 		flags |= mark_truncated(resolver);
-	add_walked_frames(resolver, task, observation->time);
+	if (join && (seen->flags & OBSERVED_SCRIPT_APPROXIMATE))
+		add_frame(resolver,
+			  catalog_named_frame(resolver->catalog, FRAME_MARKER, MARKER_APPROXIMATE));
+	add_walked_frames(resolver, task, join, observation->time);
 	return flags;
 }
 

@@ -4,10 +4,14 @@
 #include "process/kernel.h"
 #include "process/stack_problems.h"
 #include "process/tasks.h"
+#include "runtimes/join.h"
 
 struct stack_resolver {
 	struct catalog *catalog;
+	const char *language; /* these two as in the model's options */
+	bool keeps_native;
 	struct walk walk;
+	struct runtime_join join;
 	struct kernel_symbols kernel;
 	struct stack_problems stack_problems;
 	struct task_stack *stack; /* that is being made */

@@ -17,6 +17,7 @@ void stack_problems_deinit(struct stack_problems *tally)
 	for (size_t i = 0; i < tally->cause_count; i++)
 		free(tally->causes[i].explanation);
 	free(tally->map_refusal);
+	free(tally->unread_runtime);
 }
 
 static char *explain(enum cut_reason reason, const struct binary *binary)
@@ -34,6 +35,7 @@ static char *explain(enum cut_reason reason, const struct binary *binary)
 		[CUT_BY_GENERATED_CODE] =
 			"in generated code; have the runtime keep frame pointers, "
 			"as java -XX:+PreserveFramePointer does",
+		[CUT_BY_SCRIPT] = "where the runtime's frames could not be followed",
 		[CUT_BY_CHAIN] = "where frame pointers end; record without fp, or build with "
 				 "-fno-omit-frame-pointer",
 		[CUT_BY_VARIABLE_FRAME] = "at a frame of variable size, which cannot be measured "
@@ -110,6 +112,8 @@ void stack_problems_summarize(const struct stack_problems *tally,
 			notice("%" PRIu64 " %s cut %s", cause->count,
 			       cause->count == 1 ? "stack was" : "stacks were", cause->explanation);
 	}
+	if (tally->unread_runtime)
+		notice("%s", tally->unread_runtime);
 	if (tally->map_refusal)
 		notice("generated code has no names: did not use %s", tally->map_refusal);
 	else if (tally->nameless * RARE_WITHOUT_NAME > tally->stacks)

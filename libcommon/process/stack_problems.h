@@ -15,8 +15,9 @@ struct stack_problems {
 	uint64_t stacks; /* whole or not */
 	struct cut_cause causes[CUT_MAX_CAUSES];
 	size_t cause_count;
-	uint64_t nameless; /* stacks with generated code that has no name */
-	char *map_refusal; /* the first reason for not using a perf map */
+	uint64_t nameless;    /* stacks with generated code that has no name */
+	char *map_refusal;    /* the first reason for not using a perf map */
+	char *unread_runtime; /* a line about the first whose frames were not shown */
 };
 
 enum cut_reason {
@@ -27,6 +28,7 @@ enum cut_reason {
 	CUT_BY_FOREIGN_CODE,
 	CUT_BY_UNKNOWN_CODE,
 	CUT_BY_GENERATED_CODE,
+	CUT_BY_SCRIPT,
 	CUT_BY_CHAIN,
 	CUT_BY_VARIABLE_FRAME,
 	CUT_BY_MISSING_FILE, /* these two concern a binary */

@@ -23,6 +23,7 @@ void process_forget_code(struct process *process)
 {
 	address_space_deinit(&process->space);
 	jit_names_destroy(TAKE(process->jit));
+	process_runtime_deinit(&process->runtime);
 	free(TAKE(process->program));
 	free(TAKE(process->details.command));
 	process->is_announced = false;
@@ -42,7 +43,9 @@ static struct process *add_process(struct task_table *table, int32_t pid)
 {
 	struct process *process = memory_allocate(1, sizeof(*process));
 
-	*process = (struct process){ .host = table->host, .pid = pid, .descriptor = -1 };
+	*process = (struct process){
+		.host = table->host, .pid = pid, .runtime = { table->host, pid }, .descriptor = -1
+	};
 	cpu_clock_reset(&process->clock);
 	table_put(&table->processes, (uint32_t)pid, process);
 	return process;

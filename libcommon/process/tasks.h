@@ -4,6 +4,7 @@
 #include "process/account.h"
 #include "process/address_space.h"
 #include "process/jit.h"
+#include "process/process_runtime.h"
 
 struct process {
 	struct host *host;
@@ -12,6 +13,7 @@ struct process {
 	size_t live_tasks;
 	struct address_space space;
 	struct jit_names *jit; /* see task_jit_names() */
+	struct process_runtime runtime;
 	struct cpu_clock clock;
 
 	/* For its record in the stream. */

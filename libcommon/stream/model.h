@@ -39,6 +39,7 @@ enum {
 #define MARKER_KERNEL "[kernel]"
 #define MARKER_UNSAMPLED "[unsampled]"
 #define MARKER_SHORT_WAIT "[short wait]"
+#define MARKER_APPROXIMATE "[approximate]"
 #define MARKER_GC "[gc]"
 #define MARKER_OTHER_THREAD "[other thread]"
 

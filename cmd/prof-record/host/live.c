@@ -89,6 +89,20 @@ static struct process_status read_exit_status(struct host *host UNUSED, int32_t 
 	return (struct process_status){ 0 };
 }
 
+static size_t read_memory(struct host *host UNUSED, int32_t pid, const struct iovec *local,
+			  const struct iovec *remote, size_t count)
+{
+	ssize_t left = process_vm_readv(pid, local, count, remote, count, 0);
+	size_t done = 0;
+
+	/* A leader that has ended before its threads has no memory. */
+	if (left < 0 && errno == ESRCH)
+		left = process_vm_readv(procfs_live_thread(pid), local, count, remote, count, 0);
+	for (; done < count && left >= (ssize_t)local[done].iov_len; done++)
+		left -= (ssize_t)local[done].iov_len;
+	return done;
+}
+
 static const char *find_cgroup(struct host *host UNUSED, uint64_t id)
 {
 	return cgroups_find(id);
@@ -97,6 +111,11 @@ static const char *find_cgroup(struct host *host UNUSED, uint64_t id)
 static bool thread_exists(struct host *host UNUSED, int32_t tid)
 {
 	return sched_getscheduler(tid) >= 0 || errno != ESRCH;
+}
+
+void live_host_read_clocks(struct host *host)
+{
+	host->epoch_offset = clock_read(CLOCK_REALTIME) - clock_now();
 }
 
 struct host *live_host(void)
@@ -112,6 +131,7 @@ struct host *live_host(void)
 		.describe_process = describe_process,
 		.open_process = open_process,
 		.read_exit_status = read_exit_status,
+		.read_memory = read_memory,
 		.find_cgroup = find_cgroup,
 		.thread_exists = thread_exists,
 	};
@@ -119,7 +139,7 @@ struct host *live_host(void)
 	if (!host.arch) {
 		uname(&system);
 		host.arch = arch_host();
+		live_host_read_clocks(&host);
 	}
-	host.epoch_offset = clock_read(CLOCK_REALTIME) - clock_now();
 	return &host;
 }

@@ -1,6 +1,7 @@
 #include "prof-record/host/live_stack.h"
 
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/cli.h"
@@ -91,6 +92,16 @@ struct stack_copy live_stack_continue(struct live_stack *space, struct proc_maps
 	if (cursor_left(&rest) <= overlap)
 		return (struct stack_copy){ 0 };
 	return (struct stack_copy){ start, rest.next, cursor_left(&rest) };
+}
+
+bool live_stack_is_unchanged(struct live_stack *space, int32_t tid, const struct stack_copy *copy)
+{
+	struct iovec here = { buffer_room(&space->first, copy->size), copy->size };
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is the target's */
+	struct iovec there = { (void *)(uintptr_t)copy->address, copy->size };
+
+	return copy->size && process_vm_readv(tid, &here, 1, &there, 1, 0) == (ssize_t)copy->size &&
+	       memcmp(here.iov_base, copy->bytes, copy->size) == 0;
 }
 
 void live_stack_explain_refusal(int32_t pid)

@@ -30,5 +30,7 @@ bool live_stack_read_blocked(struct live_stack *space, struct proc_maps *maps, i
 struct stack_copy live_stack_continue(struct live_stack *space, struct proc_maps *maps, int32_t tid,
 				      const struct stack_copy *copy);
 
+bool live_stack_is_unchanged(struct live_stack *space, int32_t tid, const struct stack_copy *copy);
+
 /* Tells in the summary that the threads of a process could not be read. */
 void live_stack_explain_refusal(int32_t pid);

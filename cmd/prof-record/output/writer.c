@@ -204,6 +204,7 @@ struct error *writer_begin(struct writer *writer, struct sink *sink, int64_t tim
 	if (!writer->origin)
 		writer->origin = time;
 	writer->reached = header->clock_origin = time;
+	live_host_read_clocks(live_host());
 	header->wall_origin = time + live_host()->epoch_offset;
 	write_event(writer, &(struct event){ .type = EVENT_BEGIN, .header = header });
 	return TAKE(writer->error);

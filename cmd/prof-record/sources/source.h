@@ -17,6 +17,7 @@ struct source_setup {
 	const struct record_options *options;
 	const struct targets *targets;
 	struct lane *lane; /* the source's own; closed for it when it has run */
+	bool is_first;	   /* and so the one that takes the samples */
 };
 
 struct observation_source {

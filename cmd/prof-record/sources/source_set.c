@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "prof-record/host/thread.h"
+#include "prof-record/sources/channel/invitation.h"
 #include "prof-record/sources/perf/attributes.h"
 
 enum { MAX_SOURCES = 4 };
@@ -40,6 +41,7 @@ static struct error *add_source(struct source_set *set, const char *name, source
 	member->stop = set->stop;
 	member->setup = (struct source_setup){ .options = set->options,
 					       .targets = set->targets,
+					       .is_first = !set->count,
 					       .lane = queue_add_lane(set->queue) };
 
 	struct error *error = open(&member->setup, &member->source);
@@ -108,7 +110,8 @@ struct error *source_set_open(const struct record_options *options, const struct
 	set->targets = targets;
 	set->queue = queue;
 	set->stop = stop;
-	if (!record_uses_sampler(options))
+	if (!record_uses_sampler(options) &&
+	    !(options->sampler && sampler_is_loaded(options, targets)))
 		TRY(add_backend(set));
 	TRY(add_source(set, "channel", channel_source_open));
 	*result = TAKE(set);

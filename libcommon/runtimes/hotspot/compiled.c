@@ -39,7 +39,8 @@ static bool step_by_rule(struct hotspot_frame *frame, const struct unwind_rule *
 {
 	struct registers caller;
 
-	return rule_apply(frame->hotspot->arch, rule, frame->position->registers, frame->position->stack, &caller) &&
+	return rule_apply(frame->hotspot->arch, rule, frame->position->registers,
+			  frame->position->stack, &caller) &&
 	       frame_set_caller(frame, registers_pc(&caller), registers_sp(&caller),
 				registers_fp(&caller));
 }
@@ -56,7 +57,7 @@ static bool step_from_prologue(struct hotspot_frame *frame, struct code *code)
 {
 	uint64_t entry = vm_read_address(&frame->hotspot->vm, frame->blob.extent.start,
 					 VM_NMETHOD_VERIFIED_ENTRY, frame->blob.code);
-	struct path path = path_begin(entry);
+	struct path path = path_begin(frame->hotspot->arch, entry);
 	struct unwind_rule rule;
 
 	for (size_t i = 0; path.address < frame->pc; i++) {
@@ -90,7 +91,7 @@ static bool leaves_blob(const struct code_blob *blob, const struct instruction *
 
 static struct lookahead look_ahead(const struct hotspot_frame *frame, struct code *code)
 {
-	struct lookahead ahead = { .path = path_begin(frame->pc) };
+	struct lookahead ahead = { .path = path_begin(frame->hotspot->arch, frame->pc) };
 	size_t limit = LOOKAHEAD;
 
 	for (size_t i = 0; i < limit; i++) {
@@ -106,7 +107,8 @@ static struct lookahead look_ahead(const struct hotspot_frame *frame, struct cod
 		struct term sp = ahead.path.registers[REGISTER_SP];
 
 		/* Once the stack is being released, see whether that is an epilogue. */
-		if (sp.kind == RECIPE_VALUE && sp.base == REGISTER_SP && sp.offset > ahead.release) {
+		if (sp.kind == RECIPE_VALUE && sp.base == REGISTER_SP &&
+		    sp.offset > ahead.release) {
 			ahead.release = sp.offset;
 			limit = i + LOOKAHEAD < MAX_LOOKAHEAD ? i + LOOKAHEAD : MAX_LOOKAHEAD;
 		}
@@ -145,16 +147,17 @@ static bool step_from_instruction(struct hotspot_frame *frame)
 		return add_frames(frame, nmethod_own_frame(vm, cache, blob, BCI_ENTRY)) &&
 		       step_from_prologue(frame, &live.code);
 	/* The stubs at the end of a method pass its calls on, so the method is their caller. */
-	if (blob->kind == BLOB_COMPILED && frame->pc >= start + vm_read(vm, start, VM_NMETHOD_STUBS)) {
-		struct path path = path_begin(frame->pc);
+	if (blob->kind == BLOB_COMPILED &&
+	    frame->pc >= start + vm_read(vm, start, VM_NMETHOD_STUBS)) {
+		struct path path = path_begin(frame->hotspot->arch, frame->pc);
 		struct unwind_rule rule;
 
 		return path_rule_from_entry(&path, &rule) && step_by_rule(frame, &rule);
 	}
 	/* A native method without a frame is a method handle intrinsic, which only jumps on. */
 	if (blob->frame_size &&
-	    !add_frames(frame, nmethod_frames_near(vm, cache, blob,
-						   frame->pc - frame->position->in_call)))
+	    !add_frames(frame,
+			nmethod_frames_near(vm, cache, blob, frame->pc - frame->position->in_call)))
 		return false;
 	return step_from_body(frame, &live.code);
 }
@@ -178,8 +181,8 @@ bool step_nmethod(struct hotspot_frame *frame)
 							      step_by_size(frame, frame->sp));
 	}
 	if (nmethod_is_deopt_handler(vm, blob, pc))
-		pc = frame_word(frame,
-				frame->sp + vm_read(vm, blob->extent.start, VM_NMETHOD_ORIGINAL_PC));
+		pc = frame_word(
+			frame, frame->sp + vm_read(vm, blob->extent.start, VM_NMETHOD_ORIGINAL_PC));
 	frames = nmethod_frames_at_call(vm, &frame->hotspot->frame_cache, blob, pc);
 	if (!frames)
 		return pc == frame->pc && step_from_instruction(frame);
@@ -195,7 +198,8 @@ static bool set_stub_caller(struct hotspot_frame *frame, struct code *code, uint
 	pc &= frame->hotspot->arch->code_address_mask;
 	*frame->caller = registers_from_sp_and_pc(sp, pc);
 	registers_set(frame->caller, REGISTER_FP, fp);
-	return hotspot_kind.owns(&frame->hotspot->runtime, pc) && instruction_follows_call(code, pc);
+	return hotspot_kind.owns(&frame->hotspot->runtime, pc) &&
+	       instruction_follows_call(code, pc);
 }
 
 bool step_stub(struct hotspot_frame *frame)
@@ -223,7 +227,8 @@ bool step_stub(struct hotspot_frame *frame)
 			return true;
 	}
 	return trace_rule(&live.code, frame->pc, position->in_call, &rule) &&
-	       rule_apply(frame->hotspot->arch, &rule, position->registers, position->stack, &caller) &&
+	       rule_apply(frame->hotspot->arch, &rule, position->registers, position->stack,
+			  &caller) &&
 	       set_stub_caller(frame, &live.code, registers_pc(&caller), registers_sp(&caller),
 			       registers_fp(&caller));
 }

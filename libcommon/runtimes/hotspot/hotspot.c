@@ -1,6 +1,5 @@
 #include "runtimes/hotspot/hotspot.h"
 
-#include <stdio.h> //DBG
 #include <stdlib.h>
 
 #include "runtimes/hotspot/frame.h"
@@ -112,7 +111,6 @@ static enum runtime_step step_hotspot(struct runtime *runtime,
 		frame_cache_trim(&frame.hotspot->frame_cache);
 	if (code_cache_find(code_cache, frame.pc, &frame.blob) && step_blob(&frame))
 		return RUNTIME_STEP_TAKEN;
-	if (getenv("DBG")) { char n[40]={0}; uint8_t b[16]; target_read(runtime->memory, vm_read(code_cache->vm, frame.blob.extent.start, VM_BLOB_NAME), n, 39); target_read(runtime->memory, frame.pc, b, 16); dprintf(2,"STUCK %s call=%d fs=%u off=%lx missed=%d ", n, position->in_call, frame.blob.frame_size, frame.pc-frame.blob.code, !!position->stack->missed); for (int i=0;i<16;i++) dprintf(2,"%02x",b[i]); dprintf(2,"\n"); } //DBG
 	return RUNTIME_STEP_STUCK;
 }
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "process/process_runtime.h"
 #include "prof-record/sources/channel/reader.h"
 
 struct interpreter {
@@ -23,9 +24,29 @@ static const struct interpreter interpreters[] = {
 			    "libperl-dev" },
 };
 
-const char *language_name(enum script_language language)
+static bool file_has(int32_t pid, const char *name, const char *text)
 {
-	return interpreters[language].language;
+	SCOPED(buffer) content = { 0 };
+
+	return procfs_read(&content, "/proc/%d/%s", pid, name) &&
+	       memmem(content.bytes, content.size, text, strlen(text));
+}
+
+bool sampler_is_loaded(const struct record_options *options, const struct targets *targets)
+{
+	const struct interpreter *interpreter = &interpreters[options->sampler];
+	AUTO_FREE char *folder = text_format("/profpipe/%s/", interpreter->language);
+	SCOPED(id_list) pids = { 0 };
+
+	for (size_t i = 0; i < targets->pids.count; i++)
+		*PUSH(&pids) = targets->pids.items[i];
+	targets_add_descendants(&pids);
+	for (size_t i = 0; i < pids.count; i++)
+		if (file_has(pids.items[i], "maps", folder) ||
+		    file_has(pids.items[i], "environ", interpreter->load_option) ||
+		    file_has(pids.items[i], "cmdline", interpreter->load_option))
+			return true;
+	return false;
 }
 
 /* Commands lie in PREFIX/bin, and samplers under PREFIX/lib. The caller frees the result. */
@@ -91,5 +112,10 @@ struct error *invitation_issue(struct record_options *options)
 	if (!options->command)
 		return NULL;
 	setenv(PROFPIPE_INVITATION_VARIABLE, buffer_text(&text), true);
-	return options->language ? load_sampler(&interpreters[options->language]) : NULL;
+	for (const struct runtime_kind *const *kind = runtime_kinds; options->language && *kind;
+	     kind++)
+		if ((*kind)->launch_name && (!strcmp(options->language, ANY_LANGUAGE) ||
+					     !strcmp(options->language, (*kind)->name)))
+			prepend_to_variable((*kind)->launch_name, (*kind)->launch_value, " ");
+	return options->sampler ? load_sampler(&interpreters[options->sampler]) : NULL;
 }

@@ -16,9 +16,9 @@ bool channel_record_read(struct cursor *records, struct channel_record *record)
 	return !records->failed;
 }
 
-static struct script_frame read_frame(struct cursor *frames)
+static struct runtime_frame read_frame(struct cursor *frames)
 {
-	struct script_frame frame = { .kind = FRAME_SCRIPT };
+	struct runtime_frame frame = { 0 };
 
 	frame.line = cursor_u32(frames);
 	frame.start_line = cursor_u32(frames);
@@ -72,10 +72,10 @@ struct observation *channel_record_observe(const struct channel_record *record, 
 	depth += marker != NULL;
 
 	size_t size = cursor_left(&body);
-	size_t frames_size = depth * sizeof(struct script_frame);
+	size_t frames_size = depth * sizeof(struct runtime_frame);
 	struct observation *observation = observation_create(
 		OBSERVED_SAMPLE, 0, 0, 0, observation_room(frames_size) + observation_room(size));
-	struct script_frame *frames = observation_attach(observation, NULL, frames_size);
+	struct runtime_frame *frames = observation_attach(observation, NULL, frames_size);
 	struct cursor copy = cursor_over(observation_attach(observation, body.next, size), size);
 
 	observation->sample = (struct observed_sample){
@@ -86,7 +86,7 @@ struct observation *channel_record_observe(const struct channel_record *record, 
 			 (record->flags & SCRIPT_SAMPLE_CUT ? OBSERVED_SCRIPT_CUT : 0),
 	};
 	if (marker)
-		*frames++ = (struct script_frame){ .function = marker, .kind = FRAME_MARKER };
+		*frames++ = (struct runtime_frame){ .function = marker, .is_marker = true };
 	while (cursor_left(&copy))
 		*frames++ = read_frame(&copy);
 	return observation;

@@ -278,9 +278,9 @@ static struct error *find_channels(struct channel_source *channels)
 		channels->listening = -1;
 	}
 	search(channels);
-	while (options->language && !options->command && !has_sampler(channels)) {
+	while (channels->listener.language && !options->command && !has_sampler(channels)) {
 		if (clock_now() > deadline || !channels->pids.count)
-			return sampler_not_loaded(options->language);
+			return sampler_not_loaded(options->sampler);
 		poll(NULL, 0, SOURCE_TICK_MILLISECONDS);
 		search(channels);
 	}
@@ -295,7 +295,7 @@ static struct channel_listener make_listener(const struct source_setup *setup)
 	struct channel_listener listener = {
 		.lane = setup->lane,
 		.allowance = BYTES_A_DRAIN,
-		.language = languages[setup->options->language],
+		.language = setup->is_first ? languages[setup->options->sampler] : 0,
 		.owner = (uint32_t)hash_number((uint64_t)getpid(), (uint64_t)clock_now()) | 1,
 		.period = (uint32_t)setup->options->period,
 		.counts_wall_time = setup->options->mode == RECORD_WALL,
@@ -314,7 +314,7 @@ struct error *channel_source_open(const struct source_setup *setup,
 		.run = run,
 		.summarize = summarize,
 		.destroy = destroy,
-		.backend = language_name(setup->options->language),
+		.backend = setup->is_first ? setup->options->language : NULL,
 	};
 	channels->setup = setup;
 	channels->listener = make_listener(setup);

@@ -24,7 +24,6 @@ enum {
 /* The ring belongs to an idle event of the recorder's, and so outlasts any thread of a target. */
 static bool map_ring(const struct perf_events *events, struct perf_cpu *cpu, size_t index)
 {
-	bool is_urgent = events->wakes_at_once && index == MAIN_RING;
 	const struct perf_event_attr owner = {
 		.size = sizeof(owner),
 		.type = PERF_TYPE_SOFTWARE,
@@ -35,7 +34,8 @@ static bool map_ring(const struct perf_events *events, struct perf_cpu *cpu, siz
 		.use_clockid = true,
 		.clockid = CLOCK_MONOTONIC,
 		.watermark = true,
-		.wakeup_watermark = is_urgent ? 1 : (uint32_t)(events->ring_size / 3),
+		.wakeup_watermark = events->waking_size ? events->waking_size :
+							  (uint32_t)(events->ring_size / 3),
 	};
 	int descriptor = perf_event_open_on(&owner, events->is_wide ? -1 : 0, cpu->number, 0);
 
@@ -102,6 +102,17 @@ static struct error *map_rings(struct perf_events *events, uint64_t rate)
 			    "Raise the limit (ulimit -l), or end this user's other recordings.");
 }
 
+/* The inspector must see at once each switch that has no stack, and each sample that it adds to. */
+static uint32_t choose_waking_size(const struct perf_plan *plan,
+				   const struct record_options *options)
+{
+	if (options->mode == RECORD_WALL && plan->role_count == 1)
+		return 1;
+	return options->deep || options->language ?
+		       plan->attributes[ROLE_SAMPLES].sample_stack_user :
+		       0;
+}
+
 struct error *perf_events_init(struct perf_events *events, const struct perf_plan *plan,
 			       const struct record_options *options, bool held)
 {
@@ -111,8 +122,7 @@ struct error *perf_events_init(struct perf_events *events, const struct perf_pla
 	*events = (struct perf_events){
 		.plan = *plan,
 		.ring_count = plan->role_count > 1 ? MAX_RINGS : 1,
-		.wakes_at_once = options->deep || options->language ||
-				 (options->mode == RECORD_WALL && plan->role_count == 1),
+		.waking_size = choose_waking_size(plan, options),
 		.is_wide = record_is_machine_wide(options),
 		.cgroup = -1,
 	};

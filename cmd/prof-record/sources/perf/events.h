@@ -26,8 +26,8 @@ struct perf_events {
 	size_t cpu_count;
 	size_t ring_count; /* of each CPU */
 	size_t ring_size;
-	bool was_shrunk; /* for want of locked memory */
-	bool wakes_at_once;
+	bool was_shrunk;      /* for want of locked memory */
+	uint32_t waking_size; /* how many bytes in a ring wake the source; 0 for a third of it */
 	bool is_wide;
 	int cgroup;	     /* a descriptor, or -1 */
 	struct table by_id;  /* of an event: its role, and above 8 bits its origin */

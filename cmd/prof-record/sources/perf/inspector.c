@@ -6,13 +6,17 @@
 
 #include "base/clock.h"
 #include "prof-record/host/live_stack.h"
+#include "prof-record/host/permissions.h"
+#include "prof-record/host/script_reader.h"
 #include "prof-record/host/thread.h"
+#include "prof-record/sources/ptrace/signal_stop.h"
 
 /* So many blocked threads are read before the newer records are passed on. */
 enum { LOOKS_A_TURN = 64 };
 
 struct inspected_process {
 	struct proc_maps maps;
+	struct script_reader reader;
 	size_t thread_count;
 };
 
@@ -27,6 +31,9 @@ struct inspected_thread {
 
 struct inspector {
 	const struct record_options *options;
+	const struct perf_plan *plan;
+	struct signal_stops *stops; /* NULL until an interpreter is seen */
+	struct error *stop_refusal;
 	struct queue *queue;
 	struct lane *input;
 	struct lane *output;
@@ -39,17 +46,25 @@ struct inspector {
 	int32_t refused_pid;
 };
 
-struct error *inspector_create(const struct record_options *options, struct lane *lane,
-			       struct inspector **result)
+struct error *inspector_create(const struct record_options *options, const struct perf_plan *plan,
+			       struct lane *lane, struct inspector **result)
 {
 	struct queue *queue = NULL;
 
 	TRY(queue_create(QUEUE_LIMIT, WAKE_AT_ONCE, &queue));
 	*result = memory_allocate(1, sizeof(**result));
-	**result = (struct inspector){
-		.options = options, .queue = queue, .input = queue_add_lane(queue), .output = lane
-	};
+	**result = (struct inspector){ .options = options,
+				       .plan = plan,
+				       .queue = queue,
+				       .input = queue_add_lane(queue),
+				       .output = lane };
 	return NULL;
+}
+
+static void forget_program(struct inspected_process *process)
+{
+	proc_maps_deinit(&process->maps);
+	script_reader_deinit(&process->reader);
 }
 
 static void destroy_thread(struct inspector *inspector, struct inspected_thread *thread)
@@ -60,7 +75,7 @@ static void destroy_thread(struct inspector *inspector, struct inspected_thread 
 	if (--process->thread_count)
 		return;
 	table_remove(&inspector->processes, (uint32_t)process->maps.pid);
-	proc_maps_deinit(&process->maps);
+	forget_program(process);
 	free(process);
 }
 
@@ -74,6 +89,7 @@ void inspector_destroy(struct inspector *inspector)
 	table_deinit(&inspector->processes);
 	id_list_deinit(&inspector->blocked);
 	live_stack_deinit(&inspector->stack);
+	error_destroy(inspector->stop_refusal);
 	queue_destroy(inspector->queue);
 	free(inspector);
 }
@@ -95,6 +111,7 @@ static struct inspected_thread *enter_thread(struct inspector *inspector, int32_
 	if (!process) {
 		process = memory_allocate(1, sizeof(*process));
 		process->maps.pid = pid;
+		script_reader_init(&process->reader, pid, inspector->options->language);
 		table_put(&inspector->processes, (uint32_t)pid, process);
 	}
 	process->thread_count++;
@@ -131,25 +148,83 @@ static void note_state(struct inspector *inspector, struct inspected_thread *thr
 	thread->has_switch_stack = false;
 }
 
+/* Has an interpreter's thread stopped for its samples, if the event allows that. */
+static enum following follow(struct inspector *inspector, const struct inspected_thread *thread,
+			     int64_t time)
+{
+	int32_t pid = thread->process->maps.pid;
+
+	if (!inspector->options->period)
+		return FOLLOWING_REFUSED;
+	if (!inspector->stops && !inspector->stop_refusal)
+		inspector->stop_refusal =
+			signal_stops_create(inspector->plan, inspector->options->language,
+					    inspector->output, &inspector->stops);
+	enum following state =
+		inspector->stops ? signal_stops_follow(inspector->stops, pid, thread->tid, time) :
+				   FOLLOWING_REFUSED;
+
+	if (state == FOLLOWING_REFUSED && !inspector->stop_refusal)
+		inspector->stop_refusal = permission_check(pid, ACCESS_TRACE);
+	return state;
+}
+
+/*
+ * Reads the interpreter's frames after the fact. They are those of a sample in the kernel if the
+ * native stack is still the same, byte for byte. Returns whether they are of any use.
+ */
+static bool capture_late(struct inspector *inspector, struct inspected_thread *thread,
+			 struct observed_sample *seen)
+{
+	struct observed_sample captured = *seen;
+
+	if (seen->kernel_depth &&
+	    !live_stack_is_unchanged(&inspector->stack, thread->tid, &seen->stack))
+		return false;
+	script_reader_capture(&thread->process->reader, thread->tid, &captured);
+	if (seen->kernel_depth &&
+	    !live_stack_is_unchanged(&inspector->stack, thread->tid, &seen->stack))
+		return false;
+	*seen = captured;
+	seen->flags |= seen->kernel_depth ? OBSERVED_SCRIPT_LATE : OBSERVED_SCRIPT_APPROXIMATE;
+	return true;
+}
+
 static struct observation *inspect_sample(struct inspector *inspector,
 					  struct inspected_thread *thread,
 					  struct observation *observation)
 {
+	struct inspected_process *process = thread->process;
 	struct observed_sample seen = observation->sample;
+	bool is_whole = true;
 
-	thread->has_switch_stack |= seen.cause == CAUSE_SWITCH && !seen.gap;
-	if (!inspector->options->deep || seen.cause == CAUSE_WAKING)
+	if (seen.gap || seen.cause == CAUSE_WAKING)
 		return observation;
-	seen.flags = observation->sample.flags |= OBSERVED_DEEP;
-	proc_maps_refresh(&thread->process->maps, thread->tid, seen.stack.address,
-			  observation->time);
-	seen.continuation = live_stack_continue(&inspector->stack, &thread->process->maps,
-						thread->tid, &seen.stack);
-	return seen.continuation.size ? observation_replace_sample(observation, &seen) :
-					observation;
+	if (script_reader_is_needed(&process->reader, thread->tid)) {
+		enum following state = seen.kernel_depth ?
+					       FOLLOWING_REFUSED :
+					       follow(inspector, thread, observation->time);
+
+		if (state == FOLLOWING_NOW) {
+			free(observation);
+			return NULL;
+		}
+		is_whole = state == FOLLOWING_REFUSED && capture_late(inspector, thread, &seen);
+	}
+	thread->has_switch_stack |= seen.cause == CAUSE_SWITCH && is_whole;
+	if (inspector->options->deep) {
+		seen.flags = observation->sample.flags = seen.flags | OBSERVED_DEEP;
+		proc_maps_refresh(&process->maps, thread->tid, seen.stack.address,
+				  observation->time);
+		seen.continuation = live_stack_continue(&inspector->stack, &process->maps,
+							thread->tid, &seen.stack);
+	}
+	return seen.continuation.size || seen.script_depth ?
+		       observation_replace_sample(observation, &seen) :
+		       observation;
 }
 
-/* Takes the observation over, and returns it or one to pass on in its place. */
+/* Takes the observation over, and returns it, one to pass on in its place, or NULL. */
 static struct observation *inspect(struct inspector *inspector, struct observation *observation)
 {
 	if (observation->type == OBSERVED_LOSS && observation->loss.is_total)
@@ -166,7 +241,10 @@ static struct observation *inspect(struct inspector *inspector, struct observati
 	if (observation->type == OBSERVED_ATTACH || observation->type == OBSERVED_SWITCH)
 		note_state(inspector, thread, observation);
 	else if (observation->type == OBSERVED_EXEC)
-		proc_maps_deinit(&thread->process->maps);
+		forget_program(thread->process);
+	else if (observation->type == OBSERVED_MAPPING &&
+		 runtime_may_be_library(observation->mapping.path))
+		thread->process->reader.found.is_known = false;
 	else if (observation->type == OBSERVED_EXIT)
 		remove_thread(inspector, thread);
 	return observation;
@@ -192,6 +270,7 @@ static void look_at(struct inspector *inspector, struct inspected_thread *thread
 		inspector->refused_pid = pid;
 		seen.gap = GAP_UNSAMPLED;
 	}
+	script_reader_capture(&thread->process->reader, tid, &seen);
 	lane_push(inspector->output, observation_of_sample(clock_now(), pid, tid, &seen));
 }
 
@@ -227,7 +306,8 @@ static void *run(void *argument)
 		int64_t horizon = queue_horizon(inspector->queue);
 
 		for (struct observation *next; (next = queue_pop(inspector->queue, INT64_MAX));)
-			lane_push(inspector->output, inspect(inspector, next));
+			if ((next = inspect(inspector, next)))
+				lane_push(inspector->output, next);
 
 		/* No switch would come to prove a look that is taken after the last drain. */
 		if (horizon == INT64_MAX)
@@ -253,10 +333,17 @@ void inspector_finish(struct inspector *inspector)
 	if (inspector->is_started)
 		pthread_join(inspector->thread, NULL);
 	inspector->is_started = false;
+	signal_stops_destroy(TAKE(inspector->stops));
 }
 
 void inspector_summarize(const struct inspector *inspector)
 {
 	if (inspector->refused_pid)
 		live_stack_explain_refusal(inspector->refused_pid);
+	if (inspector->stop_refusal)
+		cli_notice(
+			"a script's frames were read while it ran on, and are marked " MARKER_APPROXIMATE
+			"; to stop it for them: %s. %s",
+			inspector->stop_refusal->message,
+			inspector->stop_refusal->remedy ? inspector->stop_refusal->remedy : "");
 }

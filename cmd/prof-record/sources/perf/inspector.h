@@ -1,17 +1,18 @@
 /*
  * A thread between the rings and the queue, for what must be read from the live target soon and
- * would hold up the draining: the stacks of threads that have blocked, and the rest of a deep
- * stack.
+ * would hold up the draining: the stacks of threads that have blocked, the rest of a deep stack,
+ * and the frames of an interpreter.
  */
 #pragma once
 
 #include "process/queue.h"
-#include "prof-record/options.h"
+#include "prof-record/sources/perf/attributes.h"
 
 struct inspector;
 
-/* It passes all that it is given on to `lane`, and adds to it. */
-MUST_CHECK struct error *inspector_create(const struct record_options *options, struct lane *lane,
+/* It passes what it is given on to `lane`, and adds to it. The arguments must outlive it. */
+MUST_CHECK struct error *inspector_create(const struct record_options *options,
+					  const struct perf_plan *plan, struct lane *lane,
 					  struct inspector **result);
 void inspector_destroy(struct inspector *inspector);
 

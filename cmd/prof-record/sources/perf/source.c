@@ -93,7 +93,7 @@ static bool await_records(const struct perf_source *perf, struct pollfd *awaited
 
 	int64_t rest = perf->drain.drained_at + DRAIN_INTERVAL - clock_now();
 
-	if (events->wakes_at_once && rest > 0 && perf->setup->options->mode == RECORD_WALL)
+	if (events->waking_size == 1 && rest > 0)
 		nanosleep(&(struct timespec){ .tv_nsec = rest }, NULL);
 
 	/* While stacks are thinned, the inspector must hear of the longer waits in time. */
@@ -156,8 +156,8 @@ static struct error *prepare(struct perf_source *perf, const struct perf_plan *p
 
 	TRY(perf_events_init(&perf->events, plan, options,
 			     setup->targets->held && !record_is_machine_wide(options)));
-	if (options->deep || is_wall)
-		TRY(inspector_create(options, setup->lane, &perf->inspector));
+	if (options->deep || options->language || is_wall)
+		TRY(inspector_create(options, &perf->events.plan, setup->lane, &perf->inspector));
 	perf->drain.events = &perf->events;
 	perf->drain.lane = perf->inspector ? inspector_lane(perf->inspector) : setup->lane;
 	perf->drain.clock_offset = procfs_clock_offset(getpid());

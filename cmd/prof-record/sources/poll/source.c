@@ -119,10 +119,9 @@ static bool await(struct poller *poller, int stop, int64_t time)
 
 	ppoll(awaited, COUNT_OF(awaited), &(struct timespec){ .tv_nsec = GREATER(wait, 0) }, NULL);
 	if (awaited[1].revents || tracer_has_transfers(tracer)) {
+		tracer_reset_descriptor(tracer);
 		poll_halted_threads(&poller->round);
 		tracer_tidy(tracer);
-		/* That has reset the descriptor, which no longer tells of one that halted since. */
-		poll_halted_threads(&poller->round);
 	}
 	return awaited[0].revents;
 }
@@ -209,7 +208,7 @@ struct error *ptrace_source_open(const struct source_setup *setup,
 	*poller = (struct poller){
 		.source = { run, summarize, destroy, "ptrace",
 			    .rules = { .follows_threads = true, .is_polled = true } },
-		.round = { .list.lane = setup->lane,
+		.round = { .list = { setup->lane, setup->options->language },
 			   .counts_waits = setup->options->mode == RECORD_WALL,
 			   .interval = LESSER((int64_t)setup->options->period, MAX_INTERVAL) },
 		.is_held = setup->targets->held,

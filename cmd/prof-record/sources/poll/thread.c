@@ -42,6 +42,7 @@ static bool read_status(struct poll_round *round, struct watched_thread *thread,
 		/* As early as it can have been, for the new program may have set labels already. */
 		changed_at = GREATER(process->image_seen_at, round->horizon);
 		proc_maps_deinit(&process->maps);
+		script_reader_deinit(&process->reader);
 	}
 	if (has_executed || strcmp(status.comm, thread->status.comm) != 0)
 		push(round,
@@ -83,6 +84,16 @@ static void report_clock(const struct poll_round *round, struct watched_thread *
 	thread->reported_at = now;
 }
 
+static void capture_script(struct watched_thread *thread, struct observed_sample *sample)
+{
+	struct watched_process *process = thread->process;
+
+	if (process->mappings_searched != process->maps.announced.count)
+		process->reader.found.is_known = false;
+	process->mappings_searched = process->maps.announced.count;
+	script_reader_capture(&process->reader, thread->probe.tid, sample);
+}
+
 static void sample_blocked(struct poll_round *round, struct watched_thread *thread, int64_t weight)
 {
 	struct observed_sample sample = { .cause = CAUSE_POLL,
@@ -97,6 +108,8 @@ static void sample_blocked(struct poll_round *round, struct watched_thread *thre
 		round->refused_pid = thread->probe.pid;
 		sample.gap = GAP_UNSAMPLED;
 	}
+
+	capture_script(thread, &sample);
 
 	/* The same counters before and after prove that it lay still while it was copied. */
 	if (!task_probe_schedstat(&thread->probe, &after) ||
@@ -244,6 +257,7 @@ static void sample_halted(struct poll_round *round, struct watched_thread *threa
 	/* What is merely stale can wait until the thread runs again. */
 	proc_maps_cover(&process->maps, stop->tid, registers_sp(&stop->registers), began);
 	live_stack_read(&round->stack, &process->maps, stop->tid, stop->thread_pointer, &sample);
+	capture_script(thread, &sample);
 	tracer_release(round->tracer, stop);
 	if (!was_read)
 		return;

@@ -19,6 +19,7 @@ static void destroy_process(struct watched_process *process)
 		destroy_thread(process->threads.items[i]);
 	free(process->threads.items);
 	proc_maps_deinit(&process->maps);
+	script_reader_deinit(&process->reader);
 	free(process);
 }
 
@@ -38,6 +39,7 @@ static struct watched_process *add_process(struct watch_list *list, int32_t pid,
 	*process = (struct watched_process){
 		.pid = pid, .parent = parent, .maps = { pid, list->lane }, .has_run = true
 	};
+	script_reader_init(&process->reader, pid, list->language);
 	*PUSH(&list->processes) = process;
 	table_put(&list->by_pid, (uint32_t)pid, process);
 	return process;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "prof-record/host/proc_maps.h"
+#include "prof-record/host/script_reader.h"
 #include "prof-record/host/task_probe.h"
 
 enum thread_phase {
@@ -41,7 +42,10 @@ struct watched_process {
 		size_t capacity;
 	} threads;
 	struct proc_maps maps;
-	uint64_t image; /* see task_status */
+	struct script_reader reader;
+	size_t mappings_searched; /* how many there were when the reader last looked for a runtime
+				   */
+	uint64_t image;		  /* see task_status */
 	int64_t image_seen_at;
 	bool is_held; /* is a command that has not been executed yet */
 	bool has_run; /* in the last round */
@@ -49,9 +53,10 @@ struct watched_process {
 	struct observed_process_clock clock; /* as read before this round */
 };
 
-/* Zeroed, with `lane` set, it is empty. */
+/* Zeroed, with the first two fields set, it is empty. */
 struct watch_list {
-	struct lane *lane; /* is told of each new thread, and of its code */
+	struct lane *lane;    /* is told of each new thread, and of its code */
+	const char *language; /* as --lang has it, or NULL */
 	struct {
 		struct watched_process **items; /* each after its parent */
 		size_t count;

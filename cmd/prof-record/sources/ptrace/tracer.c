@@ -156,15 +156,50 @@ int tracer_descriptor(const struct tracer *tracer)
 	return tracer->descriptor;
 }
 
+void tracer_reset_descriptor(struct tracer *tracer)
+{
+	struct signalfd_siginfo details[4];
+
+	while (read(tracer->child_signals, details, sizeof(details)) == sizeof(details))
+		continue;
+}
+
+static bool seize(struct tracer *tracer, int32_t tid, uintptr_t options)
+{
+	set_reaping_timer(tracer, REAPING_INTERVAL);
+	bool is_seized = trace(PTRACE_SEIZE, tid, 0, options) == 0;
+
+	set_reaping_timer(tracer, 0);
+	return is_seized;
+}
+
+bool tracer_seize(struct tracer *tracer, int32_t pid, int32_t tid)
+{
+	if (!suspension_hold())
+		return false;
+	if (!seize(tracer, tid, PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC)) {
+		suspension_release();
+		return false;
+	}
+	table_put_number(&tracer->awaited, (uint32_t)tid, (uint32_t)pid);
+	return true;
+}
+
+int32_t tracer_adopt(struct tracer *tracer, int32_t tid)
+{
+	int32_t pid = (int32_t)procfs_read_field(tid, "Tgid");
+
+	if (!tracer_awaits(tracer, tid) && suspension_hold())
+		table_put_number(&tracer->awaited, (uint32_t)tid, (uint32_t)pid);
+	return pid;
+}
+
 bool tracer_interrupt(struct tracer *tracer, int32_t pid, int32_t tid)
 {
 	if (!suspension_hold())
 		return true;
-	set_reaping_timer(tracer, REAPING_INTERVAL);
-	bool seized = trace(PTRACE_SEIZE, tid, 0, 0) == 0;
-	set_reaping_timer(tracer, 0);
 	/* One that was seized during an exec may have run on, still traced, under this new id. */
-	if (!seized && trace(PTRACE_INTERRUPT, tid, 0, 0) != 0) {
+	if (!seize(tracer, tid, 0) && trace(PTRACE_INTERRUPT, tid, 0, 0) != 0) {
 		suspension_release();
 		return false;
 	}
@@ -220,7 +255,34 @@ static void mend_call(struct ptrace_stop *stop, const struct finished_syscall *c
 	}
 }
 
-/* The report of the stop is taken, or it would be found again and again. It holds no signal. */
+/* The lines of /proc/PID/status, in their order. */
+enum { SET_PENDING, SET_SHARED, SET_BLOCKED, SET_IGNORED, SET_CAUGHT, SET_COUNT };
+
+#define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
+
+/* SET_IGNORED gets those that are ignored by default too. */
+static void read_signal_sets(int32_t tid, uint64_t sets[SET_COUNT])
+{
+	SCOPED(buffer) text = { 0 };
+
+	procfs_read(&text, "/proc/%d/status", tid);
+	char *rest = strstr(buffer_text(&text), "SigPnd:");
+
+	for (size_t i = 0; i < SET_COUNT; i++)
+		sets[i] = rest && (rest = strchr(rest, ':')) ? strtoull(rest + 1, &rest, 16) : 0;
+	sets[SET_IGNORED] |= (SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH)) &
+			     ~sets[SET_CAUGHT];
+}
+
+static bool is_ignored(int32_t tid, int number)
+{
+	uint64_t sets[SET_COUNT];
+
+	read_signal_sets(tid, sets);
+	return sets[SET_IGNORED] & SIGNAL_BIT(number);
+}
+
+/* The report of the stop is taken, or it would be found again and again. */
 static bool begin_transfer(struct tracer *tracer, int32_t tid, const struct finished_syscall *call)
 {
 	struct transfer transfer;
@@ -242,17 +304,31 @@ bool tracer_find_stop(struct tracer *tracer, struct ptrace_stop *stop)
 	if (waitid(P_ALL, 0, &report, WSTOPPED | PEEK) != 0 || !report.si_pid)
 		return false;
 
-	bool is_event = report.si_status >> 8 == PTRACE_EVENT_STOP;
-	*stop = (struct ptrace_stop){ .tid = report.si_pid,
-				      .signal = is_event ? 0 : report.si_status };
+	int event = report.si_status >> 8;
+	bool is_interrupt = report.si_status == (PTRACE_EVENT_STOP << 8 | SIGTRAP);
+	siginfo_t details = { 0 };
+
+	*stop = (struct ptrace_stop){
+		.tid = report.si_pid,
+		.signal = event ? 0 : report.si_status,
+		.must_detach =
+			event == PTRACE_EVENT_EXEC || (event == PTRACE_EVENT_STOP && !is_interrupt),
+	};
+	if (stop->signal)
+		trace(PTRACE_GETSIGINFO, stop->tid, 0, (uintptr_t)&details);
+	stop->signal_descriptor =
+		details.si_code >= POLL_IN && details.si_code <= POLL_HUP ? details.si_fd : -1;
 	if (!ptrace_read_state(stop->tid, &state))
 		return true;
 	stop->registers = state.registers;
 	stop->thread_pointer = state.thread_pointer;
-	stop->is_after_syscall = state.syscall.number >= 0;
+	stop->is_after_syscall =
+		state.syscall.number >= 0 && (!event || event == PTRACE_EVENT_STOP);
 	if (stop->is_after_syscall)
 		mend_call(stop, &state.syscall);
-	stop->stays = is_event && (report.si_status & UINT8_MAX) == SIGTRAP &&
+	/* A signal that would be ignored breaks a call off only because the thread is traced. */
+	stop->stays = stop->is_after_syscall && state.syscall.result > 0 &&
+		      (is_interrupt || (stop->signal && is_ignored(stop->tid, stop->signal))) &&
 		      begin_transfer(tracer, stop->tid, &state.syscall);
 	return true;
 }
@@ -266,18 +342,19 @@ void tracer_release(struct tracer *tracer, const struct ptrace_stop *stop)
 		table_put_number(&tracer->awaited, (uint32_t)stop->tid, (uint32_t)stop->tid);
 }
 
+void tracer_resume(struct tracer *tracer UNUSED, const struct ptrace_stop *stop)
+{
+	if (!stop->stays)
+		trace(PTRACE_CONT, stop->tid, 0, (uintptr_t)stop->signal);
+}
+
 /* A signal of the thread's own would have cut the transfer short too. */
 static bool has_pending_signal(int32_t tid)
 {
-	SCOPED(buffer) text = { 0 };
-	uint64_t sets[3] = { 0 }; /* SigPnd, ShdPnd and SigBlk follow each other */
+	uint64_t sets[SET_COUNT];
 
-	procfs_read(&text, "/proc/%d/status", tid);
-	char *rest = strstr(buffer_text(&text), "SigPnd:");
-
-	for (size_t i = 0; i < COUNT_OF(sets) && rest && (rest = strchr(rest, ':')); i++)
-		sets[i] = strtoull(rest + 1, &rest, 16);
-	return (sets[0] | sets[1]) & ~sets[2] & ~(UINT64_C(1) << (SIGCHLD - 1));
+	read_signal_sets(tid, sets);
+	return (sets[SET_PENDING] | sets[SET_SHARED]) & ~sets[SET_BLOCKED] & ~sets[SET_IGNORED];
 }
 
 static void continue_transfers(struct tracer *tracer)
@@ -311,11 +388,8 @@ static bool is_own_child(int32_t pid, int32_t tid)
 void tracer_tidy(struct tracer *tracer)
 {
 	SCOPED(id_list) gone = { 0 };
-	struct signalfd_siginfo details;
 
 	continue_transfers(tracer);
-	while (read(tracer->child_signals, &details, sizeof(details)) > 0)
-		continue;
 	TABLE_FOR_EACH(entry, &tracer->awaited)
 		if (is_gone((int32_t)entry->key))
 			*PUSH(&gone) = (int32_t)entry->key;

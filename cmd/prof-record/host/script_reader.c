@@ -1,0 +1,82 @@
+#include "prof-record/host/script_reader.h"
+
+#include <string.h>
+
+#include "prof-record/host/live.h"
+#include "prof-record/host/mapped_file.h"
+#include "prof-record/host/procfs.h"
+
+enum { MAX_KNOWN_THREADS = 1 << 15 };
+
+void script_reader_init(struct script_reader *reader, int32_t pid, const char *language)
+{
+	*reader = (struct script_reader){ .found = { live_host(), pid }, .language = language };
+}
+
+void script_reader_deinit(struct script_reader *reader)
+{
+	process_runtime_deinit(&reader->found);
+	table_deinit(&reader->inner_tids);
+	runtime_stack_deinit(&reader->stack);
+	reader->stack = (struct runtime_stack){ 0 };
+}
+
+static void search(struct script_reader *reader, int32_t tid)
+{
+	SCOPED(buffer) text = { 0 };
+	bool is_main = true;
+
+	procfs_read(&text, "/proc/%d/maps", tid);
+	for (char *rest = buffer_text(&text); rest && !reader->found.kind;) {
+		struct observed_mapping mapping;
+		AUTO(elf_file) elf = NULL;
+
+		if (!procfs_parse_mapping(strsep(&rest, "\n"), &mapping) ||
+		    !mapping_has_file(&mapping))
+			continue;
+		if (is_main || runtime_may_be_library(mapping.path))
+			error_destroy(mapped_file_open(tid, &mapping, &elf));
+		process_runtime_try(&reader->found, elf, &mapping, is_main, reader->language);
+		is_main = false;
+	}
+}
+
+bool script_reader_is_needed(struct script_reader *reader, int32_t tid)
+{
+	if (reader->language && !reader->found.is_known && !reader->found.kind)
+		search(reader, tid);
+	reader->found.is_known = true;
+	return reader->found.runtime && reader->found.kind->capture;
+}
+
+/* The id that the thread has in its own pid namespace. */
+static int32_t inner_tid(struct script_reader *reader, int32_t tid)
+{
+	int64_t inner = (int64_t)table_get_number(&reader->inner_tids, (uint32_t)tid);
+
+	if (inner)
+		return (int32_t)inner;
+	if (reader->inner_tids.count > MAX_KNOWN_THREADS)
+		table_deinit(&reader->inner_tids);
+	inner = procfs_read_column(tid, "NSpid", LAST_COLUMN);
+	table_put_number(&reader->inner_tids, (uint32_t)tid, (uint64_t)(inner > 0 ? inner : tid));
+	return inner > 0 ? (int32_t)inner : tid;
+}
+
+void script_reader_capture(struct script_reader *reader, int32_t tid,
+			   struct observed_sample *sample)
+{
+	if (!sample->registers || !script_reader_is_needed(reader, tid))
+		return;
+
+	struct runtime *runtime = reader->found.runtime;
+	struct runtime_thread thread = { inner_tid(reader, tid), sample->registers };
+
+	reader->stack.count = 0;
+	reader->stack.is_truncated = false;
+	target_memory_refresh(runtime->memory);
+	runtime->kind->capture(runtime, &thread, &reader->stack);
+	sample->script_frames = reader->stack.items;
+	sample->script_depth = reader->stack.count;
+	sample->flags |= reader->stack.is_truncated ? OBSERVED_SCRIPT_CUT : 0;
+}

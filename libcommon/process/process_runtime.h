@@ -1,0 +1,35 @@
+/* The interpreter or virtual machine that a process has loaded, if any. */
+#pragma once
+
+#include "process/address_space.h"
+#include "runtimes/runtime.h"
+
+/* The word of --lang for all runtimes. */
+#define ANY_LANGUAGE "auto"
+
+/* Set `host` and `pid`, and zero the rest. It must not move. */
+struct process_runtime {
+	struct host *host;
+	int32_t pid;
+	bool is_known;			 /* the rest is up to date with the mappings */
+	const struct runtime_kind *kind; /* that it has, even if that is not read; or NULL */
+	struct runtime *runtime;	 /* NULL unless it is read */
+	struct error *refusal;		 /* why it cannot be */
+	struct memory_source source;
+	struct target_memory memory;
+};
+
+/* Leaves it ready for use, as after an exec. */
+void process_runtime_deinit(struct process_runtime *found);
+
+/*
+ * Looks into a file that the process has mapped, with offset 0 at `file_origin`, unless a runtime
+ * has been found already. It is opened only if it is of `language`, which may be NULL for none.
+ */
+void process_runtime_try(struct process_runtime *found, struct elf_file *elf,
+			 const struct observed_mapping *mapping, bool is_main,
+			 const char *language);
+
+/* Tries all the files of `space` that may hold one, unless that has been done. */
+void process_runtime_search(struct process_runtime *found, const struct address_space *space,
+			    int32_t tid, const char *language);

@@ -1,0 +1,51 @@
+# Checks that hold for every runtime and version. Each takes the command that runs the fixture.
+
+# shellcheck disable=SC2034
+WORK=$FIXTURES/runtimes/work
+
+# attach_to JOB SAMPLES COMMAND...: profiles it as it runs, with the options in OPTIONS.
+attach_to() {
+	rm -f ready
+	start "${@:3}" "$1"
+	wait_until test -e ready
+	profile --lang auto "${OPTIONS[@]}" -p "$PID" --max-samples "$2"
+	kill -KILL "$PID"
+}
+
+check_split() {
+	OPTIONS=()
+	attach_to split 3000 "$@"
+	local all='sixty|thirty|ten[; ]'
+	assert_between "$(folded_share out.folded 'sixty' "$all")" 57 63
+	assert_between "$(folded_share out.folded 'thirty' "$all")" 27 33
+	assert_between "$(folded_share out.folded 'ten[; ]' "$all")" 7 13
+	assert_between "$(folded_share out.folded "$all")" 90 100
+	assert_between "$(folded_share out.folded '\[truncated\]')" 0 5
+}
+
+# check_turns SAMPLES COMMAND...: each of a1 to c3 may only be called by the one before it.
+check_turns() {
+	OPTIONS=(-F 4999)
+	attach_to turns "$@"
+	run -0 awk -F';' '/\[truncated\]/ { next } {
+		chain = ""
+		for (i = 2; i <= NF; i++)
+			if (match($i, /(^|[.:#])[abc][123]( |$)/))
+				chain = chain substr($i, RSTART + ($i !~ /^[abc][123]/), 2)
+		if (chain !~ /^(a1(a2(a3)?)?|(b1)?(b2(b3)?)?|c1(c2(c3)?)?)$/) print
+	}' out.folded
+	assert_output ''
+	assert_between "$(folded_share out.folded 'a3')" 2 70
+	assert_between "$(folded_share out.folded 'b3')" 2 90
+}
+
+check_wait() {
+	OPTIONS=(--mode wall)
+	attach_to wait 20000 "$@"
+	prof-filter --state blocked --tid "$(grep . ready || echo "$PID")" symbolized.samples | prof-fold >out.folded
+	assert_between "$(folded_share out.folded 'nap[; ]')" 85 100
+}
+
+build_java() {
+	"$1" -d classes "$FIXTURES/runtimes/Workload.java"
+}

@@ -1,0 +1,146 @@
+#!/usr/bin/env bats
+# prof-record --lang, on the runtimes of this system, unmodified and by attach.
+# shellcheck disable=SC2016,SC2034
+
+load helpers
+load record
+load runtimes
+
+setup_file() {
+	build_programs
+	cc -O2 -o "$BATS_FILE_TMPDIR/deny" "$FIXTURES/record/deny.c"
+}
+
+PYTHON=(/usr/bin/python3 "$WORK.py")
+
+@test "python: 60/30/10, with qualified names, files, lines and a label" {
+	need /usr/bin/python3 jq
+	check_split "${PYTHON[@]}"
+	assert_between "$(folded_share out.folded '^python3;<module>;main;split;Worker.sixty;spin[; ]')" 55 63
+	run -0 prof-top --source '^spin$' symbolized.samples
+	assert_line --regexp '[0-9]%.*line: spin'
+	run -0 prof-top --by label:lang symbolized.samples
+	assert_line --regexp '100.0%.*python'
+}
+
+@test "python: no stack that never existed" {
+	check_turns 20000 "${PYTHON[@]}"
+}
+
+@test "python: native code and its calls back are in their true order" {
+	attach_to native 1500 "${PYTHON[@]}"
+	assert_between "$(folded_share out.folded ';main;native;compress;([^;]*;)?deflate')" 10 60
+	assert_between "$(folded_share out.folded ';main;native;query;.*sqlite3_step;.*;called_back;spin')" 10 60
+	assert_between "$(folded_share out.folded ';main;native;sort;.*ffi_call.*qsort.*;called_back;spin')" 10 60
+	assert_between "$(folded_share out.folded _PyEval_EvalFrameDefault)" 0 5
+	OPTIONS=(--native)
+	attach_to native 500 "${PYTHON[@]}"
+	assert_between "$(folded_share out.folded ';_start;.*_PyEval_EvalFrameDefault;.*main;native;')" 90 100
+}
+
+@test "python: brief threads, forks, generators and asyncio" {
+	attach_to concurrent 2000 "${PYTHON[@]}"
+	assert_between "$(folded_count out.folded ';Thread.run;in_thread;spin')" 100 2000
+	assert_between "$(folded_count out.folded ';BaseProcess.run;in_child;spin')" 100 2000
+	assert_between "$(folded_count out.folded ';Handle._run;.*task;numbers;spin')" 100 2000
+}
+
+@test "python: waits, on both back ends" {
+	check_wait "${PYTHON[@]}"
+	OPTIONS=(--backend ptrace --mode wall)
+	attach_to wait 1000 "${PYTHON[@]}"
+	assert_between "$(folded_share out.folded ';main;wait;nap;')" 50 85
+	assert_between "$(folded_share out.folded ';main;wait;spin')" 10 50
+}
+
+@test "python: without privileges, it gets no EINTR and all of its own SIGURGs" {
+	become_ordinary
+	cp "$WORK.py" .
+	run -0 ordinary ./prof-record -q --lang python -F 4999 -o out.samples -- /usr/bin/python3 work.py unharmed
+	assert_output '0 1000'
+	to_folded out.samples
+	assert_between "$(folded_share out.folded ';main;unharmed;spin' ';spin|_PyEval')" 90 100
+}
+
+@test "python: it runs on while the recorder is suspended, and after it is killed" {
+	start "${PYTHON[@]}" split
+	local target=$PID
+	wait_until test -e ready
+	set -m # or the kernel would ignore SIGTSTP
+	attach --lang python -F 4999 -p "$target"
+	set +m
+	for _ in 1 2 3 4 5; do
+		wait_until grep -q '^TracerPid:.[1-9]' "/proc/$target/status"
+		kill -TSTP "$RECORDER"
+		wait_until grep -q '^State:.T' "/proc/$RECORDER/status"
+		grep -q '^TracerPid:.0' "/proc/$target/status"
+		kill -CONT "$RECORDER"
+	done
+	wait_until grep -q '^TracerPid:.[1-9]' "/proc/$target/status"
+	kill -KILL "$RECORDER"
+	wait_until grep -q '^TracerPid:.0' "/proc/$target/status"
+	wait_until grep -q '^State:.R' "/proc/$target/status"
+}
+
+@test "python: where ptrace is refused, its frames are marked as approximate" {
+	start "${PYTHON[@]}" split
+	wait_until test -e ready
+	ASAN_OPTIONS=detect_leaks=0 deny ptrace prof-record --lang auto -p "$PID" --max-samples 500 \
+		-o out.samples 2>summary
+	assert_regex "$(<summary)" 'marked \[approximate\].*seccomp filter denies ptrace'
+	to_folded out.samples
+	assert_between "$(folded_share out.folded '\[approximate\];.*spin' spin)" 90 100
+}
+
+@test "without --lang the stacks are native, with one hint" {
+	start "${PYTHON[@]}" split
+	wait_until test -e ready
+	profile -p "$PID" --max-samples 200
+	assert_equal "$(grep -c 'runs python; --lang auto' summary)" 1
+	assert_between "$(folded_share out.folded _PyEval_EvalFrameDefault)" 90 100
+}
+
+@test "java: 60/30/10, inlined frames too, and it is never stopped" {
+	need java javac
+	build_java javac
+	check_split java -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints -cp classes Workload
+	assert_between "$(folded_share out.folded 'Workload.main;Workload.run;Workload.split;Workload.sixty;Workload.mix')" 50 63
+	start java -cp classes Workload split
+	local target=$PID
+	attach --lang java -p "$target"
+	wait_until has_samples out.samples 500
+	run -1 grep '^TracerPid:.[1-9]' "/proc/$target"/task/*/status
+}
+
+@test "java: no stack that never existed, and waits" {
+	need java javac
+	build_java javac
+	check_turns 20000 java -cp classes Workload
+	check_wait java -cp classes Workload
+}
+
+@test "java: native code is shown under its method" {
+	need java javac
+	build_java javac
+	attach_to compress 1000 java -cp classes Workload
+	assert_between "$(folded_share out.folded 'Workload.compress;.*Deflater.deflate.*;deflate' ';deflate')" 95 100
+}
+
+@test "java: one that is launched describes its inlined code" {
+	run -0 prof-record -q --lang auto -o out.samples -- sh -c 'echo $JAVA_TOOL_OPTIONS'
+	assert_output --partial -XX:+DebugNonSafepoints
+}
+
+@test "ruby: 60/30/10, no stack that never existed, and waits" {
+	need ruby
+	check_split ruby "$WORK.rb"
+	check_turns 20000 ruby "$WORK.rb"
+	check_wait ruby "$WORK.rb"
+}
+
+@test "perl: 60/30/10, no stack that never existed, and waits" {
+	need perl
+	check_split perl "$WORK.pl"
+	check_turns 20000 perl "$WORK.pl"
+	check_wait perl "$WORK.pl"
+}
