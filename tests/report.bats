@@ -154,50 +154,31 @@ has_recorded() {
 	assert_equal "$(cat ./*.shown)" "$(realpath out/callgrind.out out/index.html)"
 }
 
-@test "in Chromium: the tabs, the functions and the processes lead to their graphs" {
-	prof-report -q -o out --title 'The tour' "$TOUR"
-	browse out/index.html <<-'EOF'
-		text 'h1, .gaps'
-		click '#functions a' 'parse(char const*)'
-		enter 'Flame graph'
-		text '#matched'
-		zoom 'worker 7'
-		text '#boxes text'
-		leave
-		click 'nav a' Callers
-		enter Callers
-		leave
-		click 'nav a' 'By process'
-		enter 'By process'
-		zoom app-200
-		leave
-		click '#processes tr:nth-child(2) a'
-		enter 'Process 200'
-		text .summary
-		leave
-		click '#functions button' Total
-		text '#functions tbody tr:first-child td'
-		click '#alone'
-		text '#title'
-	EOF
-	assert_line --index 0 --regexp '^The tour \| ⚠ 3 samples lost'
-	assert_line --index 1 'Matched 19.6% (3.00 ms)'
-	assert_line --index 2 'all | worker 7 | main | libfoo.so+0x1a20 | schedule | [blocked in futex]'
-	assert_line --index 3 '5 samples, 5.00 ms of wall-clock time'
-	assert_line --index 4 ' |  | 52.2% | 8.00 ms | main | app'
-	assert_line --index 5 'Process 200'
+@test "--archive replaces no file" {
+	echo precious >out.tar.gz
+	run -0 prof-report --archive -o out "$TOUR"
+	assert_line --partial 'out-2.tar.gz'
+	assert_equal "$(<out.tar.gz)" precious
+	tar -tzf out-2.tar.gz out/index.html
 }
 
-@test "in Chromium: a process past those that get a graph is found in the graph of all" {
-	synthesize --threads 30 --processes 30 | prof-report -q -o out
+@test "a short run ends with the hottest functions and the page" {
+	run -0 prof-report -o out "$TOUR"
+	assert_line --regexp '[0-9]% .*parse'
+	assert_line --index -1 --partial 'out/index.html'
+}
+
+@test "in Chromium: the index is the page of prof-html, and links to every other file" {
+	synthesize --threads 30 --processes 30 | prof-report -q -o out --title 'The tour'
 	assert_equal "$(find out -name 'process-*' | wc -l)" 24
-	least=$(prof-top --by thread --json out/profile.samples | jq '.[-1].total')
 	browse out/index.html <<-'EOF'
-		click '#processes tbody tr:last-child a'
-		enter 'By process'
-		text '#matched'
+		text h1
+		script "[...document.querySelectorAll('a[href]')].map(link => link.getAttribute('href')).join(' ')"
 	EOF
-	assert_output --partial "($least.0 ms)"
+	assert_line --index 0 'The tour'
+	for file in out/*; do
+		[[ $file == out/index.html ]] || assert_line --index 1 --partial "${file#out/}"
+	done
 }
 
 @test "in Chromium: hostile names stay text" {
@@ -205,12 +186,13 @@ has_recorded() {
 	assert_printable out/index.html
 	browse out/index.html <<-'EOF'
 		text h1
-		script "document.querySelectorAll('script, img, i').length"
-		click '#functions a' '<script>alert(1)</script>&amp;]]>function0'
-		enter 'Flame graph'
+		script "document.querySelectorAll('img, i, script:not(body > script)').length"
+		press / f u n c t i o n 0 ENTER
 		text '#matched'
+		text '#functions .function'
 	EOF
 	assert_line --index 0 '</title><img src=x onerror=alert(1)>\x1b'
-	assert_line --index 1 1
-	assert_line --index 2 --regexp '^Matched [1-9]'
+	assert_line --index 1 0
+	assert_line --index 2 --regexp '[1-9]'
+	assert_line --index 3 --partial '<script>alert(1)</script>&amp;]]>function0'
 }

@@ -30,7 +30,7 @@ check_turns() {
 	run -0 awk -F';' '/\[truncated\]/ { next } {
 		chain = ""
 		for (i = 2; i <= NF; i++)
-			if (match($i, /(^|[.:#])[abc][123]( |$)/))
+			if ($i !~ /^block in/ && match($i, /(^|[.:#])[abc][123]( |$)/))
 				chain = chain substr($i, RSTART + ($i !~ /^[abc][123]/), 2)
 		if (chain !~ /^(a1(a2(a3)?)?|(b1)?(b2(b3)?)?|c1(c2(c3)?)?)$/) print
 	}' out.folded

@@ -26,17 +26,26 @@ assert_whole() {
 		fail "$(grep -F '[truncated]' out.folded | cut -c 1-200 | head)"
 }
 
+# The goroutine that asked for such work is on another stack, so each must be marked as cut.
+leave_out_system_stack() {
+	assert_equal "$(folded_count out.folded '^busy;runtime\.(systemstack|morestack)')" 0
+	sed -Ei '/^busy;\[truncated\];runtime\.(systemstack|morestack)/d' out.folded
+}
+
 @test "Go, by its compressed .debug_frame and when stripped of that" {
 	need go
 	export GOCACHE=$BATS_FILE_TMPDIR/go
 	go build -o busy "$FIXTURES/unwind/busy.go"
 	profile -- ./busy
+	leave_out_system_stack
 	assert_whole 97
 	assert_between "$(folded_share out.folded ';runtime.goexit;runtime.main;main.main;main.shuffleAndSort;sort\.' 'sort\.')" 97 100
 	assert_between "$(folded_share out.folded ';runtime.goexit;main.main.func1;main.grow' 'main\.grow')" 97 100
 	go build -ldflags '-s -w' -o busy "$FIXTURES/unwind/busy.go"
 	profile -- ./busy
+	leave_out_system_stack
 	assert_whole 95
+	assert_between "$(folded_share out.folded ';runtime.goexit;main.main.func1;main.grow' 'main\.grow')" 97 100
 }
 
 @test "libcrypto's assembly" {

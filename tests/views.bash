@@ -30,3 +30,10 @@ record_tangle() {
 	prof-record -q -o raw.samples -- ./tangle
 	prof-symbolize -q --no-cache -o tangle.samples raw.samples
 }
+
+# judge FILE: as browse, with the further steps of support/judge_page.py.
+judge() {
+	need chromedriver
+	/usr/bin/python3 -c 'import selenium' 2>/dev/null || lacking 'python3-selenium is not installed'
+	run -0 /usr/bin/python3 -B "$ROOT/tests/support/judge_page.py" "$1"
+}

@@ -143,7 +143,8 @@ static struct perf_map_location locate_perf_map(struct host *host, int32_t pid, 
 	bool is_there = saved->sysroot || is_this_kernel(saved->description);
 
 	return (struct perf_map_location){ is_there ? open(folder, O_PATH | O_CLOEXEC) : -1, pid,
-					   geteuid(), 0 };
+					   geteuid(),
+					   .end = saved->sysroot ? 0 : saved->recorded_until };
 }
 
 struct error *saved_host_init(struct saved_host *saved)

@@ -181,7 +181,7 @@ int recording_timeout(const struct recording *recording)
 	int64_t to_boundary = recording->boundary > now ? recording->boundary - now : BOUNDARY_WAIT;
 	int64_t wait = LESSER(LESSER(recording->limit, recording->next_flush) - now, to_boundary);
 
-	if (recording->options->language)
+	if (process_model_reads_live_memory(recording->model))
 		wait = LESSER(wait, RUNTIME_INTERVAL);
 	return wait > 0 ? (int)((wait + MILLISECOND - 1) / MILLISECOND) : 0;
 }

@@ -1,12 +1,27 @@
 #include "delivery.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+/* An archive may have been passed on or kept on purpose, so none is ever replaced. */
+static char *free_archive_name(const char *path)
+{
+	char *name = text_format("%s.tar.gz", path);
+
+	for (unsigned number = 2; faccessat(AT_FDCWD, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+	     number++) {
+		free(name);
+		name = text_format("%s-%u.tar.gz", path, number);
+	}
+	return name;
+}
 
 /* `path` is the folder's absolute one. Whatever else lies in the folder stays out. */
 static struct error *pack(const struct folder *folder, const char *path, struct runner *runner)
 {
-	AUTO_FREE char *archive = text_format("%s.tar.gz", path);
+	AUTO_FREE char *archive = free_archive_name(path);
 	SCOPED(arguments) arguments = { 0 };
 	AUTO(output) output = NULL;
 	const char *name = basename(path);

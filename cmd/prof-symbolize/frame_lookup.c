@@ -9,6 +9,7 @@ _Static_assert((int)MAX_PLACES <= (int)MAX_INLINE_DEPTH, "a frame must hold any 
 void frame_lookup_clear(struct frame_lookup *lookup)
 {
 	table_deinit(&lookup->named);
+	late_maps_deinit(&lookup->late_maps);
 	catalog_deinit(&lookup->catalog);
 }
 
@@ -87,7 +88,9 @@ void frame_lookup_add(struct frame_lookup *lookup, const struct frame *frame)
 {
 	if (frame_lookup_get(lookup, frame))
 		return;
-	set_result(lookup, frame, with_demangled_names(lookup, frame));
+	set_result(lookup, frame,
+		   with_demangled_names(
+			   lookup, late_maps_name(&lookup->late_maps, frame, &lookup->catalog)));
 	if (has_gaps(frame) && can_look_up(frame))
 		*PUSH(&lookup->waiting) = frame;
 }

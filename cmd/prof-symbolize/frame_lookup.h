@@ -1,6 +1,7 @@
 /* Gives each frame its named counterpart. Frames are looked up together, module by module. */
 #pragma once
 
+#include "late_maps.h"
 #include "stream/catalog.h"
 #include "summary.h"
 
@@ -10,11 +11,12 @@ struct frame_array {
 	size_t capacity;
 };
 
-/* Set the first three fields and zero the rest. */
+/* Set the first four fields and zero the rest. */
 struct frame_lookup {
 	struct symbolizer *symbolizer;
 	struct summary *summary; /* counts the frames that stay without names or lines */
 	bool keeps_inlined;
+	struct late_maps late_maps;
 
 	struct table named; /* by the fingerprint of the frame as it came */
 	struct catalog catalog;

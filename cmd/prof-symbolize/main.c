@@ -69,8 +69,8 @@ static struct error *filter(struct cli *cli, struct symbolizer *symbolizer,
 			    const struct symbolize_options *options)
 {
 	SCOPED(summary) summary = { 0 };
-	SCOPED(frame_lookup) lookup = { symbolizer, &summary,
-					.keeps_inlined = !options->no_inline };
+	SCOPED(frame_lookup) lookup = { symbolizer, &summary, .keeps_inlined = !options->no_inline,
+					.late_maps.inputs = &cli->inputs };
 
 	TRY(symbolize_stream(&cli->inputs, &lookup, cli->output, &summary.totals));
 	if (!cli->quiet)

@@ -13,7 +13,7 @@ struct listing {
 	int number_width;
 };
 
-static void add_source_text(struct page *page, enum style style, struct source_line line)
+void add_source_text(struct page *page, enum style style, struct source_line line)
 {
 	SCOPED(buffer) text = { 0 };
 	size_t column = 0;

@@ -2,6 +2,7 @@
 
 #include "base/cli.h"
 #include "json.h"
+#include "live.h"
 #include "profile/summary.h"
 #include "text.h"
 
@@ -32,6 +33,14 @@ static const struct option_spec option_specs[] = {
 	  .help = "show the callers and callees of the functions that match" },
 	{ "source", 0, "RE", option_pattern, FIELD(source),
 	  .help = "show the source of the functions that match, with each line's cost" },
+	{ "asm", 0, "RE", option_pattern, FIELD(assembly),
+	  .help = "show the instructions of the functions that match, with their costs" },
+	{ "sysroot", 0, "DIR", option_text, FIELD(sysroot),
+	  .help = "for --asm, look for binaries under this folder first" },
+	{ "live", 0, NULL, option_flag, FIELD(live),
+	  .help = "keep the table up to date, as top(1) does" },
+	{ "window", 0, "DURATION", option_duration, FIELD(window),
+	  .help = "with --live, how far back samples count at most", "10s" },
 	{ "source-dir", 0, "DIR", option_list, FIELD(source_folders),
 	  .help = "look for source files here first; may be repeated" },
 	{ "short", 0, NULL, option_flag, FIELD(short_names),
@@ -61,6 +70,13 @@ static struct error *check_options(const struct top_options *options)
 		return error_advise(
 			error_create("--by, --callers, --source and --asm are different views"),
 			"Ask for one at a time.");
+	if (options->assembly.text && options->json)
+		return error_advise(error_create("--asm is text, and cannot go with --json"),
+				    "prof-decode --json gives the address of each sample.");
+	if (options->live && (options->json || options->section_key || selecting_pattern(options)))
+		return error_advise(
+			error_create("--live shows a table, of any kind that --by names"),
+			"Press Enter on a function to see its callers.");
 	if (options->by.label_key && options->section_key)
 		return error_advise(error_create("--by-label cannot split the rows of --by label"),
 				    "Choose the samples of one value with prof-filter --label.");
@@ -91,5 +107,7 @@ int main(int argc, char **argv)
 
 	options.short_names = !options.full_names && (options.short_names || for_terminal);
 	struct error *error = check_options(&options);
-	return cli_finish(&cli, error ? error : show(&options, &cli));
+	if (!error)
+		error = options.live ? show_live(&options, &cli.inputs) : show(&options, &cli);
+	return cli_finish(&cli, error);
 }

@@ -104,6 +104,21 @@ void add_titles(struct page *page, const struct table_columns *columns)
 	page_end_line(page);
 }
 
+void add_function(struct page *page, struct row *row)
+{
+	struct table_columns columns = { .key.grouping = BY_FUNCTION };
+
+	table_columns_fit(&columns, &row, 1);
+	table_columns_fit(&columns, row->callers.items, row->callers.count);
+	table_columns_fit(&columns, row->callees.items, row->callees.count);
+	add_titles(page, &columns);
+	for (size_t i = 0; i < row->callers.count; i++)
+		add_row(page, &columns, STYLE_PLAIN, "  called by ", row->callers.items[i]);
+	add_row(page, &columns, STYLE_STRONG, "", row);
+	for (size_t i = 0; i < row->callees.count; i++)
+		add_row(page, &columns, STYLE_PLAIN, "  calls ", row->callees.items[i]);
+}
+
 void add_heading(struct page *page)
 {
 	const struct profile *profile = page->profile;

@@ -4,9 +4,6 @@
 #include "page.h"
 #include "ranking.h"
 
-#define CALLER_LEAD "  called by "
-#define CALLEE_LEAD "  calls "
-
 /* The columns of a table. Set `key`, zero the rest, and fit it to the rows that will be shown. */
 struct table_columns {
 	struct row_key key;
@@ -20,6 +17,9 @@ void table_columns_fit(struct table_columns *columns, struct row *const *rows, s
 void add_heading(struct page *page);
 
 void add_titles(struct page *page, const struct table_columns *columns);
+
+/* A function, between its callers and callees if those have been worked out. */
+void add_function(struct page *page, struct row *row);
 
 /* `lead` stands before the name. */
 void add_row(struct page *page, const struct table_columns *columns, enum style style,

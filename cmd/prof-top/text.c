@@ -1,5 +1,6 @@
 #include "text.h"
 
+#include "assembly.h"
 #include "listing.h"
 #include "table.h"
 
@@ -43,21 +44,6 @@ static struct error *write_table(struct text_writer *writer, const struct rows *
 	return NULL;
 }
 
-static void add_function(struct page *page, struct row *row)
-{
-	struct table_columns columns = { .key.grouping = BY_FUNCTION };
-
-	table_columns_fit(&columns, &row, 1);
-	table_columns_fit(&columns, row->callers.items, row->callers.count);
-	table_columns_fit(&columns, row->callees.items, row->callees.count);
-	add_titles(page, &columns);
-	for (size_t i = 0; i < row->callers.count; i++)
-		add_row(page, &columns, STYLE_PLAIN, CALLER_LEAD, row->callers.items[i]);
-	add_row(page, &columns, STYLE_STRONG, "", row);
-	for (size_t i = 0; i < row->callees.count; i++)
-		add_row(page, &columns, STYLE_PLAIN, CALLEE_LEAD, row->callees.items[i]);
-}
-
 static struct error *write_functions(struct text_writer *writer, const struct ranking *ranking,
 				     size_t count)
 {
@@ -66,6 +52,9 @@ static struct error *write_functions(struct text_writer *writer, const struct ra
 
 		add_function(&writer->page, row);
 		add_listing(&writer->page, &writer->files, &row->lines);
+		if (writer->view->options->assembly.text)
+			add_assembly(&writer->page, &writer->files, ranking, &row->subject,
+				     writer->view->options->sysroot);
 		TRY(output_drain(writer->page.output));
 	}
 	return NULL;

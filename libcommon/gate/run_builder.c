@@ -98,11 +98,16 @@ static const struct stack_step *follow_stack(struct run_builder *builder,
 {
 	struct stack_step *steps = builder->steps;
 	size_t depth = 0;
+	size_t end = sample->depth;
 
-	while (depth < sample->depth && depth < builder->depth &&
+	/* How the kernel waits says nothing about why, and only some recordings show it. */
+	while (sample->state >= STATE_RUNNABLE && end > 1 &&
+	       sample->frames[end - 1]->kind == FRAME_KERNEL)
+		end--;
+	while (depth < end && depth < builder->depth &&
 	       steps[depth + 1].fingerprint == sample->frames[depth]->fingerprint)
 		depth++;
-	for (; depth < sample->depth; depth++)
+	for (; depth < end; depth++)
 		steps[depth + 1] = take_step(builder, steps[depth], sample->frames[depth]);
 	builder->depth = depth;
 	return &steps[depth];

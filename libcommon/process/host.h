@@ -17,6 +17,7 @@ struct perf_map_location {
 	int32_t inner_pid; /* as the process knows itself */
 	int64_t user;
 	int64_t start; /* of the process, since the epoch; an older map is another's */
+	int64_t end;   /* and so is a newer one, unless this is 0 */
 };
 
 /* Whatever is not known is zero. */

@@ -17,15 +17,15 @@ struct jit_names {
 	int64_t read_at; /* as clock_now() tells it */
 	uint64_t inode;	 /* of `map` */
 	struct perf_map *map;
+	const struct module *late_map;
 	struct error *refusal;
 };
 
-struct jit_names *jit_names_create(struct host *host, int32_t pid, int32_t tid)
+struct jit_names *jit_names_create(struct perf_map_location location)
 {
 	struct jit_names *names = memory_allocate(1, sizeof(*names));
 
-	names->location = host->locate_perf_map ? host->locate_perf_map(host, pid, tid) :
-						  (struct perf_map_location){ .folder = -1 };
+	names->location = location;
 	names->file_name = text_format("perf-%d.map", names->location.inner_pid);
 	return names;
 }
@@ -48,8 +48,11 @@ static struct error *check_file(const struct jit_names *names, const struct stat
 		return error_create("it is a link, or no regular file");
 	if (status->st_uid != names->location.user && status->st_uid != 0)
 		return error_create("it belongs to another user");
-	if (status->st_mtim.tv_sec < (names->location.start - CLOCK_SLACK) / SECOND)
+	if (status->st_mtim.tv_sec < names->location.start / SECOND - CLOCK_SLACK / SECOND)
 		return error_create("it was left by an earlier process");
+	if (names->location.end &&
+	    status->st_mtim.tv_sec > (names->location.end + CLOCK_SLACK) / SECOND)
+		return error_create("it is that of a later process");
 	return NULL;
 }
 
@@ -94,6 +97,28 @@ const struct frame *jit_names_frame(struct jit_names *names, uint64_t address,
 	return names->map ? perf_map_frame(names->map, address, catalog) : NULL;
 }
 
+const struct frame *jit_names_nameless_frame(struct jit_names *names, int32_t pid, uint64_t address,
+					     struct catalog *catalog)
+{
+	const struct perf_map_location *location = &names->location;
+
+	if (names->map || names->refusal || location->inner_pid != pid || !location->start)
+		return jit_frame(NULL, catalog);
+	if (!names->late_map) {
+		AUTO_FREE char *path = text_format(PERF_MAP_PREFIX "%d.map", pid);
+
+		names->late_map = catalog_module(
+			catalog, &(struct module){ .path = path, .file_time = location->start });
+	}
+	return catalog_frame(catalog,
+			     &(struct frame){ .module = names->late_map,
+					      .address = address,
+					      .symbols = &(struct symbol){ .function = "[jit]" },
+					      .symbol_count = 1,
+					      .kind = FRAME_JIT,
+					      .flags = FRAME_HAS_ADDRESS });
+}
+
 const struct error *jit_names_refusal(const struct jit_names *names)
 {
 	return names->refusal;
@@ -101,6 +126,7 @@ const struct error *jit_names_refusal(const struct jit_names *names)
 
 void jit_names_forget(struct jit_names *names)
 {
+	names->late_map = NULL;
 	if (names->map)
 		perf_map_forget(names->map);
 }

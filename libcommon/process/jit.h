@@ -7,8 +7,10 @@
 
 struct jit_names;
 
-/* Notes who the process is and where its /tmp is, by way of one of its threads. */
-struct jit_names *jit_names_create(struct host *host, int32_t pid, int32_t tid);
+#define PERF_MAP_PREFIX "/tmp/perf-"
+
+/* Takes over the location's descriptor. */
+struct jit_names *jit_names_create(struct perf_map_location location);
 void jit_names_destroy(struct jit_names *names);
 
 /* Makes sure of having all that the map said at `time`. */
@@ -17,6 +19,13 @@ void jit_names_update(struct jit_names *names, int64_t time);
 /* The frame of the function that holds `address`, or NULL. */
 const struct frame *jit_names_frame(struct jit_names *names, uint64_t address,
 				    struct catalog *catalog);
+
+/*
+ * The frame for an address that has no name. While there is no map, it keeps the address and the
+ * map's path, so that a symbolizer can use one that is written later.
+ */
+const struct frame *jit_names_nameless_frame(struct jit_names *names, int32_t pid, uint64_t address,
+					     struct catalog *catalog);
 
 /* Why the process's map is not used; NULL if it is, or if there is none. */
 const struct error *jit_names_refusal(const struct jit_names *names);

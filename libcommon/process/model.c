@@ -6,6 +6,7 @@
 #include "process/binary_set.h"
 #include "process/container.h"
 #include "process/mapping.h"
+#include "process/remapped.h"
 #include "process/resolver.h"
 
 #define TIDYING_INTERVAL SECOND
@@ -92,7 +93,7 @@ static const struct label_set *labels_of(struct process_model *model, const stru
 	struct label labels[4];
 	size_t count = 0;
 
-	if (task->process->runtime.runtime)
+	if (task->process->runtime.is_shown)
 		labels[count++] =
 			(struct label){ LABEL_LANGUAGE, task->process->runtime.kind->name };
 
@@ -301,6 +302,9 @@ static void add_mapping(struct process_model *model, const struct observation *o
 	if (region.binary && region.binary->failure && mapping_is_memory_file(mapping))
 		region.binary = NULL;
 
+	if (!region.binary && find_remapped_text(&process->space, process->pid, mapping))
+		return;
+
 	/* Its perf map is opened now, while the process and the map are still there. */
 	if (!region.binary && mapping->path[0] != '[')
 		task_jit_names(task, observation->time);
@@ -331,16 +335,15 @@ static void describe(struct process_model *model, const struct task *task)
 static void apply_fork(struct process_model *model, const struct observation *observation)
 {
 	struct task *task = task_table_find(&model->tasks, observation->tid);
-	const struct process *old = task_table_find_process(&model->tasks, observation->pid);
 	bool is_new_process = observation->pid != observation->parent.pid;
 
 	/* The ids may be those of a thread or a process that has ended. */
 	if (task && task->has_ended)
 		remove_task(model, task);
-	while (is_new_process && old && !old->live_tasks) {
+	for (const struct process *old;
+	     is_new_process && (old = task_table_find_process(&model->tasks, observation->pid)) &&
+	     !old->live_tasks;)
 		remove_task(model, old->tasks);
-		old = task_table_find_process(&model->tasks, observation->pid);
-	}
 
 	task = enter_task(model, observation);
 	if (task->account.is_open)
@@ -590,6 +593,11 @@ void process_model_request_clocks(struct process_model *model,
 			read(context, process->pid);
 		process->clock.is_due = false;
 	}
+}
+
+bool process_model_reads_live_memory(const struct process_model *model)
+{
+	return model->resolver.reads_live_memory;
 }
 
 void process_model_summarize(const struct process_model *model,

@@ -59,6 +59,9 @@ void process_model_begin_stream(struct process_model *model);
 void process_model_request_clocks(struct process_model *model,
 				  void (*read)(void *context, int32_t pid), void *context);
 
+/* Whether stacks are walked with the help of a target's live memory, and so must not wait long. */
+bool process_model_reads_live_memory(const struct process_model *model);
+
 /* Never NULL: a thread that is not known has no name. Valid until the model is next called. */
 const struct thread *process_model_thread(struct process_model *model, int32_t pid, int32_t tid);
 

@@ -44,8 +44,11 @@ void process_runtime_try(struct process_runtime *found, struct elf_file *elf,
 					.is_main = is_main };
 
 	found->kind = runtime_recognize(&image);
-	if (!found->kind || !language ||
-	    (strcmp(language, ANY_LANGUAGE) != 0 && strcmp(language, found->kind->name) != 0))
+	found->is_shown = found->kind && language &&
+			  (!strcmp(language, ANY_LANGUAGE) || !strcmp(language, found->kind->name));
+
+	/* Frame pointers would skip the frames of a JVM's compiled code, without a trace. */
+	if (!found->is_shown && !(found->kind && found->kind->step))
 		return;
 	found->source.read = read_memory;
 	found->memory.source = &found->source;

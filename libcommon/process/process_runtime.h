@@ -13,7 +13,8 @@ struct process_runtime {
 	int32_t pid;
 	bool is_known;			 /* the rest is up to date with the mappings */
 	const struct runtime_kind *kind; /* that it has, even if that is not read; or NULL */
-	struct runtime *runtime;	 /* NULL unless it is read */
+	bool is_shown;			 /* it is of the language that is wanted */
+	struct runtime *runtime;	 /* NULL unless that is so, or the unwinder needs it */
 	struct error *refusal;		 /* why it cannot be */
 	struct memory_source source;
 	struct target_memory memory;
@@ -24,7 +25,7 @@ void process_runtime_deinit(struct process_runtime *found);
 
 /*
  * Looks into a file that the process has mapped, with offset 0 at `file_origin`, unless a runtime
- * has been found already. It is opened only if it is of `language`, which may be NULL for none.
+ * has been found already. `language` is as --lang has it, or NULL.
  */
 void process_runtime_try(struct process_runtime *found, struct elf_file *elf,
 			 const struct observed_mapping *mapping, bool is_main,

@@ -146,6 +146,8 @@ static enum cut_reason diagnose(const struct walk *walk, const struct observed_s
 {
 	const struct binary *binary = outermost_binary(walk);
 
+	const struct site *site = walk->depth ? walk->frames[walk->depth - 1].site : NULL;
+
 	if (walk->end == WALK_AT_ROOT)
 		return CUT_NONE;
 	if ((seen->registers && seen->registers->foreign) ||
@@ -164,6 +166,8 @@ static enum cut_reason diagnose(const struct walk *walk, const struct observed_s
 									CUT_BY_COPY;
 	if (!binary)
 		return CUT_BY_GENERATED_CODE;
+	if (site && site->rule && site->rule->cfa.kind == RECIPE_UNKNOWN)
+		return CUT_BY_CONTEXT_CHANGE;
 	return walk->method == UNWIND_FRAME_POINTERS || !seen->registers ? CUT_BY_CHAIN :
 									   CUT_BY_MISSING_RULE;
 }
@@ -223,7 +227,10 @@ static bool add_native_frame(struct stack_resolver *resolver, const struct task 
 					     jit_names_frame(task_jit_names(task, time),
 							     walked->pc - walked->in_call, catalog);
 
-	add_frame(resolver, frame ? frame : jit_frame(NULL, catalog));
+	add_frame(resolver,
+		  frame ? frame :
+			  jit_names_nameless_frame(task->process->jit, task->process->pid,
+						   walked->pc - walked->in_call, catalog));
 	return frame;
 }
 
@@ -253,9 +260,9 @@ static void note_unread_runtime(struct stack_resolver *resolver,
 	const struct error *refusal = found->runtime ? found->runtime->refusal : found->refusal;
 	char **line = &resolver->stack_problems.unread_runtime;
 
-	if (!*line && refusal)
+	if (!*line && refusal && found->is_shown)
 		*line = text_format("%s, so its stacks are native", refusal->message);
-	else if (!*line && found->kind && !found->runtime)
+	else if (!*line && found->kind && !found->is_shown)
 		*line = text_format(
 			"process %d runs %s; --lang auto shows the program's own functions",
 			found->pid, found->kind->name);
@@ -277,7 +284,8 @@ static struct runtime_join *begin_join(struct stack_resolver *resolver, const st
 	resolver->walk.hook = runtime_join_begin(
 		&resolver->join, found->runtime,
 		&(struct runtime_thread){ task->tid, seen->registers }, &captured);
-	return &resolver->join;
+	resolver->reads_live_memory |= resolver->walk.hook != NULL;
+	return found->is_shown ? &resolver->join : NULL;
 }
 
 static unsigned add_user_frames(struct stack_resolver *resolver, const struct task *task,

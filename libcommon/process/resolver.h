@@ -10,6 +10,7 @@ struct stack_resolver {
 	struct catalog *catalog;
 	const char *language; /* these two as in the model's options */
 	bool keeps_native;
+	bool reads_live_memory; /* it has done so, for a JVM */
 	struct walk walk;
 	struct runtime_join join;
 	struct kernel_symbols kernel;

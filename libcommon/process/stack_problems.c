@@ -30,12 +30,14 @@ static char *explain(enum cut_reason reason, const struct binary *binary)
 		[CUT_BY_DEPTH] = "at the limit of 16,000 frames",
 		[CUT_BY_FOREIGN_CODE] =
 			"to one frame: a 32-bit or foreign program cannot be unwound; "
-			"build it for a 64-bit processor",
+			"build it for x86-64 or aarch64",
 		[CUT_BY_UNKNOWN_CODE] = "because the thread was not in any code known to be mapped",
 		[CUT_BY_GENERATED_CODE] =
 			"in generated code; have the runtime keep frame pointers, "
 			"as java -XX:+PreserveFramePointer does",
 		[CUT_BY_SCRIPT] = "where the runtime's frames could not be followed",
+		[CUT_BY_CONTEXT_CHANGE] =
+			"where the thread changes stacks, as Go's runtime, longjmp() and exceptions do",
 		[CUT_BY_CHAIN] = "where frame pointers end; record without fp, or build with "
 				 "-fno-omit-frame-pointer",
 		[CUT_BY_VARIABLE_FRAME] = "at a frame of variable size, which cannot be measured "

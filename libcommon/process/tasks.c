@@ -7,8 +7,13 @@ struct jit_names *task_jit_names(const struct task *task, int64_t time)
 {
 	struct process *process = task->process;
 
+	struct host *host = process->host;
+
 	if (!process->jit)
-		process->jit = jit_names_create(process->host, process->pid, task->tid);
+		process->jit = jit_names_create(
+			host->locate_perf_map ?
+				host->locate_perf_map(host, process->pid, task->tid) :
+				(struct perf_map_location){ .folder = -1 });
 	jit_names_update(process->jit, time);
 	return process->jit;
 }

@@ -324,19 +324,21 @@ bool trace_function_rule(struct code *code, uint64_t start, uint64_t size, uint6
 	return true;
 }
 
+static bool is_on_same_stack(struct term sp)
+{
+	return sp.kind == RECIPE_VALUE && (sp.base == REGISTER_SP || sp.base == REGISTER_FP);
+}
+
 bool trace_is_leaving_stack(struct code *code, uint64_t address)
 {
 	struct path path = path_begin(code->arch, address);
 
 	for (int i = 0; i < MAX_SWITCH_INSTRUCTIONS; i++) {
 		struct instruction instruction = instruction_decode(code, path.address);
-		struct term sp = path.registers[REGISTER_SP];
-		bool is_derived = sp.kind == RECIPE_VALUE &&
-				  (sp.base == REGISTER_SP || sp.base == REGISTER_FP);
 
 		if (instruction.operation == OPERATION_RETURN ||
 		    instruction.operation == OPERATION_COMPUTED_JUMP)
-			return !is_derived;
+			return !is_on_same_stack(path.registers[REGISTER_SP]);
 		if (instruction.operation >= OPERATION_SYSTEM_CALL)
 			return false;
 		path_execute(&path, &instruction);
@@ -344,8 +346,7 @@ bool trace_is_leaving_stack(struct code *code, uint64_t address)
 	return false;
 }
 
-/* After that call there is only one more, to a hook for debuggers, and then the stack is replaced.
- */
+/* Once the saved registers are overwritten, only a hook for debuggers is still called. */
 bool trace_is_delivering_exception(struct code *code, uint64_t start, uint64_t size,
 				   uint64_t address)
 {
@@ -359,7 +360,7 @@ bool trace_is_delivering_exception(struct code *code, uint64_t start, uint64_t s
 	search_add(&search, &path, address);
 	while (calls <= 1 && search_next(&search)) {
 		calls += search.instruction.operation == OPERATION_CALL;
-		replaces_stack |= search.path.registers[REGISTER_SP].kind == RECIPE_UNKNOWN;
+		replaces_stack |= !is_on_same_stack(search.path.registers[REGISTER_SP]);
 	}
 	return calls <= 1 && replaces_stack;
 }

@@ -16,8 +16,8 @@ def place(path, address):
 ours = collections.Counter()
 for line in open(sys.argv[1]):
     sample = json.loads(line)
-    frames = sample["frames"]
-    if all("address" in frame for frame in frames):
+    frames = sample["frames"][::-1]
+    if all(frame["address"] for frame in frames):
         # perf shows a return address less one.
         last = len(frames) - 1
         stack = (place(f["module"], int(f["address"], 16) - (i < last)) for i, f in enumerate(frames))

@@ -53,12 +53,13 @@ static uint64_t identify_code(const char *line, int32_t tid, const char *path)
 static void read_ranges(struct proc_maps *maps, char *text, int32_t tid, int64_t time)
 {
 	SCOPED(table) known = maps->announced;
+	struct observed_mapping mapping = { 0 };
 	uint64_t guard_end = 0;
 
 	maps->announced = (struct table){ 0 };
 	maps->ranges.count = 0;
 	for (const char *line; (line = strsep(&text, "\n")) && *line;) {
-		struct observed_mapping mapping;
+		struct observed_mapping previous = mapping;
 		bool is_code = procfs_parse_mapping(line, &mapping);
 		uint64_t end = mapping.start + mapping.size;
 
@@ -74,8 +75,7 @@ static void read_ranges(struct proc_maps *maps, char *text, int32_t tid, int64_t
 		uint64_t key = identify_code(line, tid, mapping.path);
 		table_put_number(&maps->announced, key, true);
 		if (!table_get_number(&known, key))
-			lane_push(maps->lane,
-				  observation_of_mapping(time, maps->pid, tid, &mapping));
+			procfs_push_mapping(maps->pid, tid, time, &mapping, &previous, maps->lane);
 	}
 }
 

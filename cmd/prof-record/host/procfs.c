@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "process/mapping.h"
 
 enum { READ_SIZE = 4096, MAX_COMMAND_SIZE = 4096, PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40 };
 
@@ -309,6 +310,22 @@ bool procfs_parse_mapping(const char *line, struct observed_mapping *mapping)
 	return !fields.failed && start < end && permissions[2] == 'x';
 }
 
+void procfs_push_mapping(int32_t pid, int32_t tid, int64_t time,
+			 const struct observed_mapping *mapping,
+			 const struct observed_mapping *previous, struct lane *lane)
+{
+	if (!mapping_has_file(mapping) && mapping->path[0] != '[' && previous->inode &&
+	    mapping_has_file(previous) && previous->start + previous->size == mapping->start) {
+		struct observed_mapping original = *previous;
+
+		original.start = mapping->start;
+		original.size = mapping->size;
+		original.file_offset += previous->size;
+		lane_push(lane, observation_of_mapping(time, pid, tid, &original));
+	}
+	lane_push(lane, observation_of_mapping(time, pid, tid, mapping));
+}
+
 bool procfs_observe_mappings(int32_t pid, int64_t time, struct lane *lane)
 {
 	SCOPED(buffer) text = { 0 };
@@ -317,11 +334,13 @@ bool procfs_observe_mappings(int32_t pid, int64_t time, struct lane *lane)
 
 	if (!procfs_read(&text, "/proc/%d/task/%d/maps", pid, tid))
 		return false;
+	struct observed_mapping mapping = { 0 };
+
 	for (char *rest = buffer_text(&text); rest;) {
-		struct observed_mapping mapping;
+		struct observed_mapping previous = mapping;
 
 		if (procfs_parse_mapping(strsep(&rest, "\n"), &mapping))
-			lane_push(lane, observation_of_mapping(time, pid, tid, &mapping));
+			procfs_push_mapping(pid, tid, time, &mapping, &previous, lane);
 	}
 	return true;
 }

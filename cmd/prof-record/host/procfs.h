@@ -82,5 +82,13 @@ void procfs_push_clock(int32_t pid, const struct observed_process_clock *clock, 
 /* Pushes a MAPPING at `time` for each executable one of the process. */
 bool procfs_observe_mappings(int32_t pid, int64_t time, struct lane *lane);
 
+/*
+ * Pushes a MAPPING. If it is anonymous and directly follows `previous`, which is of a file, it may
+ * be a copy of that file's next part; so that is pushed first, for the model to compare.
+ */
+void procfs_push_mapping(int32_t pid, int32_t tid, int64_t time,
+			 const struct observed_mapping *mapping,
+			 const struct observed_mapping *previous, struct lane *lane);
+
 /* Parses a line of `maps`, to which the path then points. False unless it is executable memory. */
 bool procfs_parse_mapping(const char *line, struct observed_mapping *mapping);

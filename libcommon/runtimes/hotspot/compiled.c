@@ -32,7 +32,7 @@ static void live_code_deinit(struct live_code *live)
 
 static struct live_code live_code_of(const struct hotspot *hotspot)
 {
-	return (struct live_code){ { .read = read_code }, hotspot };
+	return (struct live_code){ { .arch = hotspot->arch, .read = read_code }, hotspot };
 }
 
 static bool step_by_rule(struct hotspot_frame *frame, const struct unwind_rule *rule)

@@ -180,6 +180,8 @@ TEST(memory_stays_flat_while_processes_come_and_go)
 		if (pid % 1000 == 0)
 			CHECK(mallinfo2().uordblks + mallinfo2().hblkhd < LIMIT);
 	}
-	CHECK(repeat(model, time, &sample));
+	apply(model, observation_of_state(OBSERVED_SWITCH, time, own, own, STATE_RUNNING));
+	sample = last.sample;
+	CHECK_EQUAL(sample.thread->tid, own);
 	CHECK_TEXT(sample.frames[1]->name, "[first]");
 }

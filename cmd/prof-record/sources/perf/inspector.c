@@ -170,13 +170,18 @@ static enum following follow(struct inspector *inspector, const struct inspected
 }
 
 /*
- * Reads the interpreter's frames after the fact. They are those of a sample in the kernel if the
- * native stack is still the same, byte for byte. Returns whether they are of any use.
+ * Reads the interpreter's frames after the fact. They are those of a sample in the kernel if that
+ * was entered from outside the interpreter, and the native stack is still the same, byte for byte.
+ * Returns whether they are of any use.
  */
 static bool capture_late(struct inspector *inspector, struct inspected_thread *thread,
 			 struct observed_sample *seen)
 {
 	struct observed_sample captured = *seen;
+
+	if (seen->kernel_depth &&
+	    runtime_owns(thread->process->reader.found.runtime, registers_pc(seen->registers)))
+		return false;
 
 	if (seen->kernel_depth &&
 	    !live_stack_is_unchanged(&inspector->stack, thread->tid, &seen->stack))

@@ -34,8 +34,7 @@ struct stopped_thread {
 	int32_t tid;
 	enum following state;
 	int64_t since;
-	int event; /* or -1 */
-	bool is_in_first_period;
+	int event;			 /* or -1 */
 	struct stopped_process *process; /* while it is followed */
 };
 
@@ -144,7 +143,6 @@ static void begin_following(struct signal_stops *stops, struct stopped_thread *t
 	process->thread_count++;
 	process->maps.is_stale = true;
 	thread->process = process;
-	thread->is_in_first_period = true;
 	thread->state = FOLLOWING_NOW;
 }
 
@@ -174,9 +172,11 @@ static void take_sample(struct signal_stops *stops, struct stopped_thread *threa
 					  .state = STATE_RUNNING };
 	int64_t time = clock_now();
 
-	if (thread->is_in_first_period)
-		ioctl(thread->event, PERF_EVENT_IOC_PERIOD, &stops->attributes.sample_period);
-	thread->is_in_first_period = false;
+	uint64_t period = stops->attributes.sample_period;
+
+	/* In step with the timer that samples the kernel, this one would have each stop sampled. */
+	period += hash_number(0, (uint64_t)time) % (period / 8 * 2 + 1) - period / 8;
+	ioctl(thread->event, PERF_EVENT_IOC_PERIOD, &period);
 	proc_maps_refresh(&process->maps, stop->tid, registers_sp(&stop->registers), time);
 	live_stack_read(&stops->stack, &process->maps, stop->tid, stop->thread_pointer, &sample);
 	script_reader_capture(&process->reader, stop->tid, &sample);

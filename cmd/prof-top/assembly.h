@@ -1,0 +1,11 @@
+/* The instructions of a function with their costs, read from the binary that was recorded. */
+#pragma once
+
+#include "page.h"
+#include "profile/source_files.h"
+#include "ranking.h"
+
+/* Adds each stretch of code in which `function` was sampled. If that cannot be read, it says why.
+ */
+void add_assembly(struct page *page, struct source_files *files, const struct ranking *ranking,
+		  const struct subject *function, const char *sysroot);

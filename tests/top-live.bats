@@ -1,0 +1,104 @@
+#!/usr/bin/env bats
+# prof-top --live, in a terminal that tmux provides, and prof-top --asm.
+# shellcheck disable=SC2016
+
+load helpers
+load record
+
+setup_file() {
+	build_programs
+	prof-record -q -- app 1 | prof-symbolize -q -o "$BATS_FILE_TMPDIR/app.samples"
+}
+
+# in_terminal COMMAND: runs it in a shell, which then compares the terminal's settings.
+in_terminal() {
+	need tmux
+	start tmux -S socket -f /dev/null -D </dev/null
+	wait_until test -S socket
+	tmux -S socket new-session -d -x 120 -y 30 bash -c \
+		'trap : INT; stty -g >before; echo marker; eval "$1"; echo $? >status; stty -g >after; sleep 300' - "$1"
+}
+
+screen() { tmux -S socket capture-pane -p; }
+shows() { screen | grep -Eq -- "$1"; }
+lacks() { ! shows "$1"; }
+keys() { tmux -S socket send-keys "$@"; }
+
+assert_restored() {
+	wait_until test -s after
+	assert_equal "$(<status)" "$1"
+	cmp before after
+	wait_until shows '^marker'
+}
+
+@test "--live follows a running program, with keys to sort, filter, pause and see callers" {
+	start app 300
+	in_terminal "prof-record -q -p $PID 2>/dev/null | prof-symbolize -q | prof-top --live"
+	wait_until shows '> compute'
+	keys s
+	wait_until lacks '> compute'
+	keys / e v a l Enter
+	wait_until shows '> evaluate'
+	lacks parse
+	keys Enter
+	wait_until shows 'called by main'
+	shows 'calls compute'
+	keys Escape
+	wait_until shows '> evaluate'
+	keys Space
+	wait_until shows paused
+	screen >paused
+	sleep 1
+	screen | cmp paused -
+	keys q
+	assert_restored 0
+}
+
+@test "--live restores the terminal after Ctrl-C, a signal and bad input" {
+	in_terminal "prof-top --live $BATS_FILE_TMPDIR/app.samples"
+	wait_until shows '^ended'
+	keys C-c
+	assert_restored 130
+	tmux -S socket kill-server
+	rm -f socket after
+	in_terminal "sh -c 'echo \$\$ >pid; exec prof-top --live $BATS_FILE_TMPDIR/app.samples'"
+	wait_until shows '^ended'
+	kill -TERM "$(<pid)"
+	assert_restored 143
+	tmux -S socket kill-server
+	rm -f socket after
+	in_terminal "printf 'a;b 1\nbad\n' | prof-top --live"
+	assert_restored 2
+	shows 'prof-top: .*line 2|:2'
+}
+
+@test "--live needs a terminal" {
+	run -2 prof-top --live "$BATS_FILE_TMPDIR/app.samples"
+	assert_line --index 0 --partial 'needs a terminal'
+}
+
+@test "--asm shows objdump's instructions among their lines, and their costs add up" {
+	need objdump
+	prof-top --asm '^parse$' "$BATS_FILE_TMPDIR/app.samples" >listing
+	grep -Eq 'workload.c:[0-9]+ +[^ ]' listing
+	objdump -d --no-show-raw-insn "$BATS_FILE_TMPDIR/app" >judge
+	local address mnemonic count=0
+	while read -r address mnemonic; do
+		grep -Eq "^ +$address:.(cs )?${mnemonic%[bwlq]}" judge || fail "objdump has no $mnemonic at $address"
+		count=$((count + 1))
+	done < <(sed -nE 's/^(.* )?  ([0-9a-f]{4,})  ([a-z]+).*/\2 \3/p' listing)
+	((count >= 8))
+	assert_between "$(awk '/ [0-9a-f][0-9a-f][0-9a-f][0-9a-f]  [a-z]/ && $1 ~ /%$/ { sum += $1 } END { print sum }' listing)" 56 64
+}
+
+@test "--asm never shows a binary that has been rebuilt" {
+	cp "$BATS_FILE_TMPDIR/app" rebuilt
+	prof-record -q -- ./rebuilt 0.2 | prof-symbolize -q -o out.samples
+	mkdir -p "root$PWD" && mv rebuilt "root$PWD"
+	cc -O0 -o rebuilt "$ROOT/examples/workload.c"
+	run -0 prof-top --asm '^parse$' out.samples
+	assert_output --partial 'build id'
+	refute_output --partial 'workload.c:'
+	run -0 prof-top --asm '^parse$' --sysroot root out.samples
+	assert_output --partial 'workload.c:'
+}
