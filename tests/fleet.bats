@@ -98,7 +98,7 @@ weights_by_context() {
 @test "both shards hold samples, and a stack that many hosts have is stored once" {
 	use_fresh_tables
 	for host in {1..20}; do
-		synthesize --seed "$host" --host "h$host" --stacks 1 --depth 1 --samples 10 | push --service web
+		synthesize --seed "$host" --host "h$host" --stacks 1 --depth 1 --functions 1 --samples 10 | push --service web
 	done
 	for url in "$URL" "$URL2"; do
 		assert_between "$(URL=$url sql 'SELECT sum(samples) FROM samples_local')" 10 190

@@ -82,3 +82,15 @@ guest_step() {
 	output=$(<"$1.out") stderr=$(<"$1.err")
 	[[ $(<"$1.status") == "${2:-0}" ]] || fail "$1 ended with status $(<"$1.status"): $stderr"
 }
+
+# assert_guest_split FOLDED: the 60/30/10% of examples/workload.c, within 4 points.
+assert_guest_split() {
+	assert_between "$(folded_share "$1" ';_start;.*;main;parse[; ]' ';main[; ]')" 56 64
+	assert_between "$(folded_share "$1" ';_start;.*;main;evaluate[; ]' ';main[; ]')" 26 34
+	assert_between "$(folded_share "$1" ';_start;.*;main;print[; ]' ';main[; ]')" 6 14
+}
+
+# assert_guest_duty FOLDED RESTED: what `waits duty` has measured itself, within 4 points.
+assert_guest_duty() {
+	assert_between "$(folded_share "$1" ';_start;.*;main;duty;rest;' ';duty;|\[short wait\]')" $(($2 - 4)) $(($2 + 4))
+}

@@ -1,0 +1,32 @@
+#!/usr/bin/env bats
+# The oldest kernel that is supported, Linux 5.10.
+# shellcheck disable=SC2154
+
+load helpers
+load record
+load guest
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" || return
+	cc -O2 -g -o app "$ROOT/examples/workload.c"
+	cc -O2 -g -pthread -o waits "$FIXTURES/record/waits.c"
+	guest_run x86_64-5.10 "$ROOT/tests/guests/old-kernel.sh"
+}
+
+@test "the headline pipeline works for an ordinary user" {
+	guest_step cpu
+	assert_guest_split cpu.folded
+}
+
+@test "at Debian's paranoid level of 3, the fallback works and says why" {
+	guest_step fallback
+	assert_regex "$stderr" 'kernel.perf_event_paranoid is 3; using ptrace'
+	assert_guest_split fallback.folded
+}
+
+@test "wall mode works, for an ordinary user and for root" {
+	for name in wall privileged; do
+		guest_step $name
+		assert_guest_duty $name.folded "$output$(grep -x '[0-9]*' <<<"$stderr")"
+	done
+}
