@@ -3,6 +3,10 @@
 # shellcheck disable=SC2034
 WORK=$FIXTURES/runtimes/work
 
+# A JVM would inline these few instructions, and leave no trace of them.
+# shellcheck disable=SC2034,SC2054
+CALLS=(-XX:CompileCommand=quiet '-XX:CompileCommand=dontinline,Workload::*3' '-XX:CompileCommand=dontinline,Workload::*2')
+
 # attach_to JOB SAMPLES COMMAND...: profiles it as it runs, with the options in OPTIONS.
 attach_to() {
 	rm -f ready

@@ -115,7 +115,7 @@ PYTHON=(/usr/bin/python3 "$WORK.py")
 @test "java: no stack that never existed, and waits" {
 	need java javac
 	build_java javac
-	check_turns 20000 java -cp classes Workload
+	check_turns 20000 java "${CALLS[@]}" -cp classes Workload
 	check_wait java -cp classes Workload
 }
 

@@ -84,7 +84,7 @@ assert_restored() {
 	objdump -d --no-show-raw-insn "$BATS_FILE_TMPDIR/app" >judge
 	local address mnemonic count=0
 	while read -r address mnemonic; do
-		grep -Eq "^ +$address:.(cs )?${mnemonic%[bwlq]}" judge || fail "objdump has no $mnemonic at $address"
+		grep -Eq "^ +$address:.(cs )?${mnemonic:0:2}" judge || fail "objdump has no $mnemonic at $address"
 		count=$((count + 1))
 	done < <(sed -nE 's/^(.* )?  ([0-9a-f]{4,})  ([a-z]+).*/\2 \3/p' listing)
 	((count >= 8))

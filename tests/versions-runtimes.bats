@@ -18,7 +18,7 @@ check_java() {
 	[[ -x $folder/javac ]] || lacking "Java $1 is missing: run .ci/judges/java"
 	build_java "$folder/javac"
 	check_split "$folder/java" -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints -cp classes Workload
-	check_turns 10000 "$folder/java" -cp classes Workload
+	check_turns 10000 "$folder/java" "${CALLS[@]}" -cp classes Workload
 }
 
 @test "python 3.9 and 3.10" {

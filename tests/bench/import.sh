@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # prof-import, from perf.data with DWARF stacks to folded stacks.
 # shellcheck source=tests/bench/common.bash
-. "$(dirname "$0")/common.bash"
+source "$(dirname "$0")/common.bash"
 
 export HOME=$SCRATCH
 perf record -q --no-bpf-event -e cpu-clock:u -F 999 --call-graph dwarf -- \

@@ -26,6 +26,6 @@ for _ in 1 2 3; do
 done
 samples=$(prof-fold idle.samples | awk '{ sum += $NF } END { print sum }')
 row "wall mode, 1,000 idle threads, 5 s at 99 Hz: CPU s" "$(median <ours)" "$(median <bare)" \
-	"reading schedstat" "ratio <= 1.5"
+	"reading schedstat" "ratio <= 0.2"
 row "wall mode, 1,000 idle threads: bytes a sample" "$(calculate "$(stat -c %s idle.samples) / $samples")" \
 	- - "ours < 1"

@@ -21,10 +21,12 @@ void script_reader_deinit(struct script_reader *reader)
 	reader->stack = (struct runtime_stack){ 0 };
 }
 
-static void search(struct script_reader *reader, int32_t tid)
+static void search(struct script_reader *reader)
 {
 	SCOPED(buffer) text = { 0 };
 	bool is_main = true;
+
+	int32_t tid = procfs_live_thread(reader->found.pid);
 
 	procfs_read(&text, "/proc/%d/maps", tid);
 	for (char *rest = buffer_text(&text); rest && !reader->found.kind;) {
@@ -41,10 +43,10 @@ static void search(struct script_reader *reader, int32_t tid)
 	}
 }
 
-bool script_reader_is_needed(struct script_reader *reader, int32_t tid)
+bool script_reader_is_needed(struct script_reader *reader)
 {
 	if (reader->language && !reader->found.is_known && !reader->found.kind)
-		search(reader, tid);
+		search(reader);
 	reader->found.is_known = true;
 	return reader->found.runtime && reader->found.kind->capture;
 }
@@ -66,7 +68,7 @@ static int32_t inner_tid(struct script_reader *reader, int32_t tid)
 void script_reader_capture(struct script_reader *reader, int32_t tid,
 			   struct observed_sample *sample)
 {
-	if (!sample->registers || !script_reader_is_needed(reader, tid))
+	if (!sample->registers || !script_reader_is_needed(reader))
 		return;
 
 	struct runtime *runtime = reader->found.runtime;

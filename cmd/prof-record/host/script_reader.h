@@ -17,7 +17,7 @@ void script_reader_init(struct script_reader *reader, int32_t pid, const char *l
 void script_reader_deinit(struct script_reader *reader);
 
 /* Whether the process runs such an interpreter, of the language that is wanted. */
-bool script_reader_is_needed(struct script_reader *reader, int32_t tid);
+bool script_reader_is_needed(struct script_reader *reader);
 
 /* If so, sets the script frames of `sample`, which are valid until the next call. */
 void script_reader_capture(struct script_reader *reader, int32_t tid,

@@ -168,6 +168,7 @@ TEST(memory_stays_flat_while_processes_come_and_go)
 	struct sample sample = { 0 };
 
 	fork_from(model, time, own, own);
+	map(model, time, own, "/nowhere/first");
 	resolve(model, time, own, own, CAUSE_LOOK);
 	for (int32_t pid = THREAD; pid < THREAD + PROCESSES; pid++) {
 		time += 10 * MILLISECOND;

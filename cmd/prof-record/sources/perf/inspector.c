@@ -205,7 +205,7 @@ static struct observation *inspect_sample(struct inspector *inspector,
 
 	if (seen.gap || seen.cause == CAUSE_WAKING)
 		return observation;
-	if (script_reader_is_needed(&process->reader, thread->tid)) {
+	if (script_reader_is_needed(&process->reader)) {
 		enum following state = seen.kernel_depth ?
 					       FOLLOWING_REFUSED :
 					       follow(inspector, thread, observation->time);
