@@ -2,7 +2,9 @@
 # make setup GOAL       first install the Debian or Ubuntu packages that GOAL needs
 # make demo             profile an example program
 # make install          into PREFIX (/usr/local), below DESTDIR; make uninstall undoes it
+# make static           build/static/prof-record, which needs no shared library
 # make dist, deb        pack the source, or a Debian package, into build/
+# make CC=COMPILER      build for another processor, with that one's libraries
 # make test             run the tests; TESTS=tests/fold.bats runs only those named
 # make test-sanitized   the same under AddressSanitizer and UBSan
 # make bench            measure speed beside the peers; BENCHES=record runs only those named
@@ -44,7 +46,7 @@ GCC_ONLY := $(shell $(CC) -Werror -fno-ipa-modref -fsyntax-only -x c /dev/null 2
 OWN_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(GCC_ONLY)
 COMPILE = $(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(CFLAGS)
 LINK = $(CC) $(OWN_CFLAGS) $(CFLAGS) $(LDFLAGS)
-LIBS = -lzstd -lz -lm $(LDLIBS)
+LIBS = -lzstd -lz -lm -lrt -ldl $(LDLIBS)
 
 # To build for another processor, set CC. The interpreters of this host are then of no use.
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))

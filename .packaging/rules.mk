@@ -1,4 +1,4 @@
-.PHONY: install uninstall dist deb
+.PHONY: install uninstall static dist deb
 
 PREFIX ?= /usr/local
 RELEASE := profpipe-$(VERSION)
@@ -25,6 +25,12 @@ uninstall:
 	for page in man/*; do rm -f $(TREE)/share/man/man"$${page##*.}/$${page#man/}" || exit; done
 	rm -rf $(TREE)/include/profpipe.h $(TREE)/lib/profpipe $(DOCS)
 
+static: $(BUILD)/static/prof-record
+
+$(BUILD)/static/prof-record: $(BUILD)/obj/cmd/prof-record/main.o $(BUILD)/obj/prof-record.a $(LIBCOMMON)
+	@mkdir -p $(@D)
+	$(LINK) -static -o $@ $^ $(prof-record_LIBS) $(LIBS)
+
 dist:
 	@mkdir -p $(BUILD)
 	tar --create --gzip --file $(BUILD)/$(RELEASE).tar.gz --transform 's,^,$(RELEASE)/,S' \
@@ -35,4 +41,4 @@ dist:
 deb: all
 	rm -rf $(BUILD)/deb
 	$(MAKE) --no-print-directory install PREFIX=/usr DESTDIR=$(BUILD)/deb/tree
-	.packaging/deb $(BUILD)/deb $(VERSION)
+	CC='$(CC)' .packaging/deb $(BUILD)/deb $(VERSION)

@@ -92,7 +92,7 @@ judge() {
 @test "wall mode, on both back ends and for an ordinary user" {
 	for name in wall wall-ptrace wall-user; do
 		judge $name --weight
-		assert_guest_duty out.folded "$output"
+		assert_guest_duty out.folded
 	done
 }
 

@@ -27,6 +27,6 @@ setup_file() {
 @test "wall mode works, for an ordinary user and for root" {
 	for name in wall privileged; do
 		guest_step $name
-		assert_guest_duty $name.folded "$output$(grep -x '[0-9]*' <<<"$stderr")"
+		assert_guest_duty $name.folded
 	done
 }

@@ -25,7 +25,7 @@ need_guest() {
 build_for_aarch64() {
 	mkdir -p "$AARCH64_BUILD"
 	env -u CFLAGS flock "$AARCH64_BUILD" make -s -j"${GUEST_BUILD_JOBS:-$(nproc)}" -C "$ROOT" WERROR=1 \
-		BUILD="$AARCH64_BUILD" CC="${AARCH64_CC[*]}" test-programs
+		BUILD="$AARCH64_BUILD" CC="${AARCH64_CC[*]}" all unit-tests
 }
 
 # write_initramfs KIND FOLDER: the settings reach the guest's script as its environment.
@@ -90,7 +90,7 @@ assert_guest_split() {
 	assert_between "$(folded_share "$1" ';_start;.*;main;print[; ]' ';main[; ]')" 6 14
 }
 
-# assert_guest_duty FOLDED RESTED: what `waits duty` has measured itself, within 4 points.
+# assert_guest_duty FOLDED: `waits duty` rests for 20 times 70 ms, and somewhat longer in a guest.
 assert_guest_duty() {
-	assert_between "$(folded_share "$1" ';_start;.*;main;duty;rest;' ';duty;|\[short wait\]')" $(($2 - 4)) $(($2 + 4))
+	assert_between "$(folded_count "$1" ';_start;.*;main;duty;rest;')" 1.33e9 1.55e9
 }

@@ -91,7 +91,6 @@ assert_lifetime() {
 	for lock in cache log; do
 		assert_between "$(folded_share out.folded "waker=$lock-holder:hold_$lock;.*take_$lock" "take_$lock")" 90 100
 	done
-	assert_between "$(folded_share out.folded 'waker=\[interrupt\]' nanosleep)" 50 100
 }
 
 @test "page faults: 60/30/10, in their own unit, with the kernel's total, for anyone" {

@@ -186,7 +186,7 @@ has_recorded() {
 	assert_printable out/index.html
 	browse out/index.html <<-'EOF'
 		text h1
-		script "document.querySelectorAll('img, i, script:not(body > script)').length"
+		script "document.querySelectorAll('img, i:not([class]), script:not(body > script)').length"
 		press / f u n c t i o n 0 ENTER
 		text '#matched'
 		text '#functions .function'

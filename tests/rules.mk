@@ -1,4 +1,4 @@
-.PHONY: test test-programs test-sanitized bench lint lint-format lint-shell lint-man lint-tidy format fuzz fuzzers
+.PHONY: test test-programs unit-tests test-sanitized bench lint lint-format lint-shell lint-man lint-tidy format fuzz fuzzers
 
 # A program in a folder named after a command, as tests/unit/prof-diff/, links that command's code.
 command_of = $(filter prof-%,$(notdir $(patsubst %/,%,$(dir $(1)))))
@@ -20,6 +20,7 @@ $(BUILD)/obj/tests/%.o: OWN_CPPFLAGS += -Itests
 ALL_TESTS := $(sort $(wildcard tests/unit/*.c tests/unit/prof-*/*.c)) $(sort $(wildcard tests/*.bats))
 
 test-programs: all $(TEST_PROGRAMS)
+unit-tests: $(call programs_in,tests/unit)
 
 test: test-programs
 	@BUILD=$(abspath $(BUILD)) tests/run $(or $(TESTS),$(ALL_TESTS))
@@ -31,7 +32,7 @@ SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-s
 FUZZ_SECONDS ?= 600
 
 # These make builds of their own, or only repeat other tests on more versions or in a browser.
-UNSANITIZED := tests/packaging.bats tests/guest-%.bats tests/versions-%.bats tests/browser-%.bats
+UNSANITIZED := tests/packaging.bats tests/portability.bats tests/fleet-faults.bats tests/guest-%.bats tests/versions-%.bats tests/browser-%.bats
 
 test-sanitized:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZERS)' test \

@@ -36,7 +36,7 @@ static void add_caption(struct buffer *json, const struct graph *graph, size_t i
 	buffer_add_byte(json, '[');
 	escape_json(json, caption->name);
 	buffer_printf(json, ",\"%s\",%u,", kind_paint(caption->kind), caption_shade(caption));
-	escape_json(json, basename(caption->module ?: ""));
+	escape_json(json, text_basename(caption->module ?: ""));
 	buffer_printf(json, ",%d]", caption->in_base && caption->in_profile);
 }
 

@@ -64,7 +64,7 @@ static void add_function(struct folding *folding, const struct frame *frame, siz
 	add_name(&folding->text, short_name(folding->short_names, symbol.function));
 	if (folding->options.lines && symbol.file) {
 		buffer_add_text(&folding->text, " (");
-		add_name(&folding->text, basename(symbol.file));
+		add_name(&folding->text, text_basename(symbol.file));
 		buffer_printf(&folding->text, ":%" PRIu32 ")", symbol.line);
 	}
 	if (folding->options.annotate)

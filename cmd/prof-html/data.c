@@ -166,7 +166,8 @@ static void add_settings(struct buffer *json, const struct html_page *page, stru
 	json_add_name(json, profile_symbols_hint(profile));
 	buffer_printf(json, ",\"weighted\":%s,\"timed\":%s,\"partial\":%s,\"share\":%s",
 		      profile_is_weighted(measured) ? "true" : "false",
-		      page->timeline->timed ? "true" : "false", profile->partial || (page->base && page->base->partial) ? "true" : "false",
+		      page->timeline->timed ? "true" : "false",
+		      profile->partial || (page->base && page->base->partial) ? "true" : "false",
 		      page->options->share ? "true" : "false");
 	buffer_printf(json, ",\"start\":%" PRId64 ",\"end\":%" PRId64 ",\"clock\":%" PRId64 "}",
 		      microseconds(span.start), microseconds(span.end) + 1,
@@ -183,7 +184,7 @@ static size_t process_of(struct json_list *processes, const struct profile_proce
 	if (!json_list_find(processes, &process, sizeof(process), &index))
 		return index;
 	buffer_printf(json, "%s{\"pid\":%d,\"name\":", index ? "," : "", process->pid);
-	json_add_name(json, program[0] == '/' ? basename(program) : program);
+	json_add_name(json, program[0] == '/' ? text_basename(program) : program);
 	buffer_add_text(json, ",\"command\":");
 	title_add(&text, process->command ?: "");
 	json_add_name(json, buffer_text(&text));
@@ -209,8 +210,9 @@ static void add_tracks(struct buffer *json, const struct timeline *timeline)
 		buffer_printf(json, "%s[%zu,%d", i ? "," : "", track->samples.count,
 			      track->thread->tid);
 		json_add_name(json, track->thread->comm);
-		buffer_printf(json, ",%zu]",
-			      process_of(&processes, timeline->profile->stacks.items[stack].process));
+		buffer_printf(
+			json, ",%zu]",
+			process_of(&processes, timeline->profile->stacks.items[stack].process));
 	}
 	buffer_add_byte(json, ']');
 	json_add_list(json, "processes", &processes);

@@ -6,8 +6,9 @@
 
 #define SYSTEM_HEADERS "/usr/include/"
 
-static const char *const system_roots[] = { SYSTEM_HEADERS, "/usr/lib", "/usr/share", "/usr/src",
-					    "/usr/local/include", "/usr/local/lib", "/usr/local/go" };
+static const char *const system_roots[] = { SYSTEM_HEADERS, "/usr/lib",		  "/usr/share",
+					    "/usr/src",	    "/usr/local/include", "/usr/local/lib",
+					    "/usr/local/go" };
 
 static const char source_extensions[] =
 	" c h cc cpp cxx c++ C hh hpp hxx h++ H inc inl ipp tcc cu m mm s S asm y l rs go zig d nim"
@@ -83,7 +84,7 @@ void source_policy_deinit(struct source_policy *policy)
 /* Scripts, and the headers of the C++ library, often have no extension. */
 static bool looks_like_source(const char *path, const struct source_file *file)
 {
-	const char *dot = strrchr(basename(path), '.');
+	const char *dot = strrchr(text_basename(path), '.');
 	size_t size = file->starts[file->line_count];
 	AUTO_FREE char *extension = text_format(" %s ", dot ? dot + 1 : "");
 

@@ -106,7 +106,7 @@ static struct error *set_aside(const char *path)
 		if (rename(path, aside) != 0)
 			return errno == ENOENT ? NULL :
 						 error_system(errno, "cannot set %s aside", path);
-		cli_notice("%s is set aside as %s", path, basename(aside));
+		cli_notice("%s is set aside as %s", path, text_basename(aside));
 		return NULL;
 	}
 }

@@ -131,8 +131,8 @@ static struct error *spawn_symbolizer(const struct inputs *input, int output, in
 {
 	static const char *const formats[] = { "auto", "stream", "folded", "perf", "pprof" };
 	AUTO_FREE char *own = realpath("/proc/self/exe", NULL);
-	AUTO_FREE char *program = text_format("%.*s" SYMBOLIZER,
-					      own ? (int)(basename(own) - own) : 0, own ? own : "");
+	AUTO_FREE char *program = text_format(
+		"%.*s" SYMBOLIZER, own ? (int)(text_basename(own) - own) : 0, own ? own : "");
 	const char *arguments[9] = { program, "--quiet", "--from", formats[input->format] };
 	size_t count = 4;
 	posix_spawn_file_actions_t actions;

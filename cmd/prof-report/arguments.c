@@ -28,8 +28,8 @@ void arguments_init(struct arguments *arguments, const char *command)
 	AUTO_FREE char *own = realpath("/proc/self/exe", NULL);
 
 	*arguments = (struct arguments){ 0 };
-	arguments_add(arguments, "%.*s%s", own ? (int)(basename(own) - own) : 0, own ? own : "",
-		      command);
+	arguments_add(arguments, "%.*s%s", own ? (int)(text_basename(own) - own) : 0,
+		      own ? own : "", command);
 }
 
 void arguments_deinit(struct arguments *arguments)

@@ -24,7 +24,7 @@ static struct error *pack(const struct folder *folder, const char *path, struct 
 	AUTO_FREE char *archive = free_archive_name(path);
 	SCOPED(arguments) arguments = { 0 };
 	AUTO(output) output = NULL;
-	const char *name = basename(path);
+	const char *name = text_basename(path);
 
 	arguments_add(&arguments, "tar");
 	arguments_add(&arguments, "-czf-");

@@ -33,7 +33,9 @@ static void remove_file(const char *folder, const char *name)
 /* Whether one report may have a file of this name, and the next not. */
 static bool is_optional(const char *name)
 {
-	return fnmatch("process@(es|-+([0-9])).svg", name, FNM_EXTMATCH) == 0;
+	return strcmp(name, "processes.svg") == 0 ||
+	       (fnmatch("process-?*.svg", name, 0) == 0 &&
+		fnmatch("process-*[!0-9]*.svg", name, 0) != 0);
 }
 
 static bool is_reserved(const char *name)

@@ -40,7 +40,7 @@ static struct error *attend(struct report *report, const struct arguments *argum
 {
 	TRY(runner_attend(report->runner, arguments, status));
 	if (*status < 0) {
-		cli_report(error_create("%s failed: %s", basename(arguments->items[0]),
+		cli_report(error_create("%s failed: %s", text_basename(arguments->items[0]),
 					strsignal(-*status)));
 		*status = trouble;
 	}

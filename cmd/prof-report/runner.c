@@ -130,9 +130,9 @@ static struct error *complaint_of(const char *program, int status, int messages)
 	char *rest = text;
 
 	if (status < 0)
-		return error_create("%s failed: %s", basename(program), strsignal(-status));
+		return error_create("%s failed: %s", text_basename(program), strsignal(-status));
 	if (pread(messages, text, sizeof(text) - 1, 0) <= 0)
-		return error_create("%s failed with status %d", basename(program), status);
+		return error_create("%s failed with status %d", text_basename(program), status);
 	struct error *error = error_create("%s", strsep(&rest, "\n"));
 	const char *remedy = strsep(&rest, "\n");
 	return remedy && *remedy ? error_advise(error, "%s", remedy + strspn(remedy, " ")) : error;

@@ -54,7 +54,8 @@ static struct error *start_worker(struct symbolizer *symbolizer)
 static void end_worker(struct symbolizer *symbolizer)
 {
 	close(symbolizer->socket);
-	TEMP_FAILURE_RETRY(waitpid(symbolizer->worker, NULL, 0));
+	while (waitpid(symbolizer->worker, NULL, 0) < 0 && errno == EINTR)
+		continue;
 	symbolizer->worker = 0;
 }
 

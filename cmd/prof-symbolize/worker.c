@@ -87,7 +87,8 @@ static void detach_from_parent(int socket)
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
 	dup2(socket, STDIN_FILENO);
 	dup2(STDERR_FILENO, STDOUT_FILENO);
-	closefrom(STDERR_FILENO + 1);
+	for (int descriptor = STDERR_FILENO + 1; descriptor < FD_SETSIZE; descriptor++)
+		close(descriptor);
 }
 
 void worker_run(int socket, const struct search_paths *paths, bool uses_cache)

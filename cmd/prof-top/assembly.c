@@ -140,7 +140,7 @@ static void add_source(struct page *page, struct source_files *files, const stru
 	*last = symbol;
 	error_destroy(source_files_find(files, symbol.file, &file));
 	page_add_tally(page, &(struct tally){ 0 });
-	page_printf(page, STYLE_FAINT, "%s:%" PRIu32, basename(symbol.file), symbol.line);
+	page_printf(page, STYLE_FAINT, "%s:%" PRIu32, text_basename(symbol.file), symbol.line);
 	page_move(page, 0, 2);
 	if (file && symbol.line && symbol.line <= file->line_count)
 		add_source_text(page, STYLE_FAINT, source_file_line(file, symbol.line));

@@ -142,7 +142,7 @@ static const char *name_row(struct ranking *ranking, const struct subject *subje
 		profile_describe_thread(ranking->profile, subject->thread, &name);
 	else if (subject->value)
 		return key.grouping == BY_PROCESS && subject->value[0] == '/' ?
-			       basename(subject->value) :
+			       text_basename(subject->value) :
 			       subject->value;
 	else if (key.grouping == BY_LABEL)
 		stack_describe_label(stack, key.label_key, &name);

@@ -22,10 +22,11 @@ static char *place_of(const struct row *row, enum grouping grouping)
 	if (row->process_count > 0)
 		return text_format("%*zu", (int)strlen(place_title(grouping)), row->process_count);
 	if (subject->file && subject->line)
-		return text_format("%s:%" PRIu32, basename(subject->file), subject->line);
+		return text_format("%s:%" PRIu32, text_basename(subject->file), subject->line);
 	if (subject->file)
-		return text_copy(basename(subject->file));
-	return text_copy(subject->module && grouping != BY_MODULE ? basename(subject->module) : "");
+		return text_copy(text_basename(subject->file));
+	return text_copy(subject->module && grouping != BY_MODULE ? text_basename(subject->module) :
+								    "");
 }
 
 void table_columns_fit(struct table_columns *columns, struct row *const *rows, size_t count)

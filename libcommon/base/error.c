@@ -51,9 +51,7 @@ struct error *error_create(const char *format, ...)
 struct error *error_system(int code, const char *format, ...)
 {
 	AUTO_FREE char *what = FORMATTED(format);
-	char reason[128];
-	struct error *error =
-		error_create("%s: %s", what, strerror_r(code, reason, sizeof(reason)));
+	struct error *error = error_create("%s: %s", what, strerror(code));
 	const char *remedy = usual_remedy(code);
 
 	error->code = code;

@@ -79,3 +79,10 @@ void descriptor_close_at_exit(const int *descriptor)
 		close(*descriptor);
 	errno = saved;
 }
+
+const char *text_basename(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}

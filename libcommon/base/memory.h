@@ -64,6 +64,9 @@ void *memory_reserve(void *items, size_t *capacity, size_t needed, size_t size);
 char *text_copy(const char *text) __attribute__((returns_nonnull));
 char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
+/* What follows the last slash. C libraries disagree on what basename() is. */
+const char *text_basename(const char *path);
+
 /* Ends the program. For allocations that a library made and reported as failed. */
 _Noreturn void memory_exhausted(void);
 

@@ -45,7 +45,7 @@ static int open_draft(struct output *output, const struct stat *existing, unsign
 	if (!output->destination)
 		return -1;
 
-	int folder_length = (int)(basename(output->destination) - output->destination);
+	int folder_length = (int)(text_basename(output->destination) - output->destination);
 	AUTO_FREE char *draft = text_format("%.*s.prof-XXXXXX", folder_length, output->destination);
 	int descriptor = mkostemp(draft, O_CLOEXEC);
 	if (descriptor < 0)

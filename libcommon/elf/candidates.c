@@ -124,14 +124,7 @@ bool is_absence(const struct error *error)
 	return error->code == ENOENT || error->code == ENOTDIR;
 }
 
-const char *last_component(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
 char *folder_of(const char *path)
 {
-	return text_format("%.*s", (int)(last_component(path) - path), path);
+	return text_format("%.*s", (int)(text_basename(path) - path), path);
 }

@@ -42,7 +42,5 @@ void candidates_add_given_files(struct candidates *candidates, const struct sear
 /* Whether the error from opening a candidate only says that there is no such file. */
 bool is_absence(const struct error *error);
 
-const char *last_component(const char *path);
-
 /* With its closing slash, or "". The caller frees it. */
 char *folder_of(const char *path);

@@ -8,7 +8,7 @@ static void try_name(struct file_search *search, const char *name)
 	AUTO_FREE char *folder = folder_of(search->wanted.path);
 	SCOPED(candidates) candidates = { 0 };
 
-	if (strcmp(name, last_component(search->wanted.path)) != 0)
+	if (strcmp(name, text_basename(search->wanted.path)) != 0)
 		candidates_add_recorded(&candidates, paths, "%s%s", folder, name);
 	candidates_add_recorded(&candidates, paths, "%s.debug/%s", folder, name);
 	for (size_t i = 0; i < paths->debug_folders.count; i++) {
@@ -23,7 +23,7 @@ static void try_name(struct file_search *search, const char *name)
 void debug_file_search(struct file_search *search, struct elf_file *binary)
 {
 	const char *link = binary ? elf_debuglink(binary, &search->checksum) : NULL;
-	AUTO_FREE char *usual = text_format("%s.debug", last_component(search->wanted.path));
+	AUTO_FREE char *usual = text_format("%s.debug", text_basename(search->wanted.path));
 
 	search->by_checksum = true;
 	if (binary) {

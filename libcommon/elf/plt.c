@@ -35,7 +35,9 @@ static void relocations_deinit(struct relocations *relocations)
 /* The two processors use different numbers for their types of relocation. */
 static bool is_indirect(uint32_t type)
 {
-	return type == R_X86_64_IRELATIVE || type == R_AARCH64_IRELATIVE;
+	enum { AARCH64_IRELATIVE = 1032 }; /* which musl's header lacks */
+
+	return type == R_X86_64_IRELATIVE || type == AARCH64_IRELATIVE;
 }
 
 static void index_slots(struct relocations *relocations, struct cursor entries)

@@ -54,16 +54,25 @@ enum frame_kind frame_kind_of_module(const char *path)
 	} rules[] = {
 		{ "\\[*kernel.kallsyms]*", FRAME_KERNEL },
 		{ "vmlinux*", FRAME_KERNEL },
-		{ "*.ko?(.gz|.xz|.zst)", FRAME_KERNEL },
-		{ "\\[@(vdso*|vsyscall|heap|stack*|anon*|uprobes|unknown)]", FRAME_NATIVE },
-		{ "\\[+([[:alnum:]_-])]", FRAME_KERNEL }, /* a loadable module */
-		{ "perf-+([0-9]).map", FRAME_JIT },
+		{ "*.ko", FRAME_KERNEL },
+		{ "*.ko.[gx]z", FRAME_KERNEL },
+		{ "*.ko.zst", FRAME_KERNEL },
+		{ "\\[vdso*]", FRAME_NATIVE },
+		{ "\\[vsyscall]", FRAME_NATIVE },
+		{ "\\[heap]", FRAME_NATIVE },
+		{ "\\[stack*]", FRAME_NATIVE },
+		{ "\\[anon*]", FRAME_NATIVE },
+		{ "\\[uprobes]", FRAME_NATIVE },
+		{ "\\[unknown]", FRAME_NATIVE },
+		{ "\\[*[![:alnum:]_-]*]", FRAME_NATIVE },
+		{ "\\[?*]", FRAME_KERNEL }, /* a loadable module */
+		{ "perf-[0-9]*.map", FRAME_JIT },
 		{ "jitted-*.so", FRAME_JIT },
 	};
-	const char *name = basename(path);
+	const char *name = text_basename(path);
 
 	for (size_t i = 0; strlen(name) <= NAME_MAX && i < COUNT_OF(rules); i++)
-		if (fnmatch(rules[i].pattern, name, FNM_EXTMATCH) == 0)
+		if (fnmatch(rules[i].pattern, name, 0) == 0)
 			return rules[i].kind;
 	return FRAME_NATIVE;
 }

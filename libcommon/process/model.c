@@ -185,11 +185,19 @@ static void end_task(struct process_model *model, struct task *task)
 	struct process *parent = task_table_find_process(&model->tasks, process->details.parent);
 
 	process->ended_at = model->time;
-	if (parent && parent->live_tasks) {
+	if (!parent)
+		return;
+
+	/* A poll may see the end of a parent first, which has then passed its count on already. */
+	for (int i = 0; parent && i < MAX_ANCESTORS; i++) {
 		cpu_clock_add_child(&parent->clock, &process->clock);
-		/* Its last moments will show in its parent's clock, and must not count twice. */
-		cpu_clock_reset(&process->clock);
+		parent = parent->live_tasks ?
+				 NULL :
+				 task_table_find_process(&model->tasks, parent->details.parent);
 	}
+
+	/* Its last moments will show in its parent's clock, and must not count twice. */
+	cpu_clock_reset(&process->clock);
 }
 
 static void remove_task(struct process_model *model, struct task *task)

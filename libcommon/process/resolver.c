@@ -166,7 +166,7 @@ static enum cut_reason diagnose(const struct walk *walk, const struct observed_s
 									CUT_BY_COPY;
 	if (!binary)
 		return CUT_BY_GENERATED_CODE;
-	if (site && site->rule && site->rule->cfa.kind == RECIPE_UNKNOWN)
+	if (site && site->rule && (site->planted || site->rule->cfa.kind == RECIPE_UNKNOWN))
 		return CUT_BY_CONTEXT_CHANGE;
 	return walk->method == UNWIND_FRAME_POINTERS || !seen->registers ? CUT_BY_CHAIN :
 									   CUT_BY_MISSING_RULE;
@@ -345,7 +345,7 @@ static bool is_system_library(const struct binary *binary)
 {
 	static const char *const names[] = { "libc.so", "libc-",   "libpthread", "libstdc++",
 					     "libc++",	"ld-musl", "libgcc_s" };
-	const char *name = basename(binary->origin->mapping.path);
+	const char *name = text_basename(binary->origin->mapping.path);
 
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (strncmp(name, names[i], strlen(names[i])) == 0)

@@ -41,7 +41,7 @@ static const char *name_process(const struct profile_process *process)
 {
 	if (!process->program)
 		return UNKNOWN_NAME;
-	return process->program[0] == '/' ? basename(process->program) : process->program;
+	return process->program[0] == '/' ? text_basename(process->program) : process->program;
 }
 
 struct track_name *timeline_name_tracks(const struct timeline *timeline, struct arena *arena)

@@ -19,7 +19,7 @@ bool runtime_stack_add(struct runtime_stack *stack, const struct runtime_frame *
 
 static bool is_library_of(const struct runtime_kind *kind, const char *path)
 {
-	return strncmp(basename(path), kind->library, strlen(kind->library)) == 0;
+	return strncmp(text_basename(path), kind->library, strlen(kind->library)) == 0;
 }
 
 bool runtime_may_be_library(const char *path)

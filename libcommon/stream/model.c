@@ -21,7 +21,7 @@ struct symbol frame_function(const struct frame *frame, size_t index)
 
 const char *module_name(const struct module *module)
 {
-	const char *name = basename(module->path);
+	const char *name = text_basename(module->path);
 
 	return *name ? name : module->path;
 }

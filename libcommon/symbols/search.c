@@ -27,7 +27,7 @@ static void find_binary(struct binary_files *files, const struct binary_identity
 	SCOPED(candidates) copies = { 0 };
 
 	candidates_add_recorded(&recorded, paths, "%s", identity->path);
-	candidates_add_in_given_folders(&copies, paths, last_component(identity->path));
+	candidates_add_in_given_folders(&copies, paths, text_basename(identity->path));
 	file_search_try(&search, &recorded);
 	if (!search.best) {
 		file_search_try_build_id(&search, "");
@@ -70,7 +70,7 @@ static void add_linked_paths(struct candidates *candidates, const struct search_
 	if (strncmp(link, SYSTEM_DEBUG_FOLDER "/", sizeof(SYSTEM_DEBUG_FOLDER)) == 0)
 		candidates_add_in_given_folders(candidates, paths,
 						link + sizeof(SYSTEM_DEBUG_FOLDER));
-	candidates_add_beside(candidates, paths, origin, last_component(link));
+	candidates_add_beside(candidates, paths, origin, text_basename(link));
 }
 
 static void find_supplement(struct binary_files *files, const struct search_paths *paths,

@@ -115,9 +115,9 @@ static struct error *open_package(struct split_files *files, const struct dwarf_
 	AUTO_FREE char *beside = text_format("%s.dwp", origin);
 
 	files->sought_package = true;
-	candidates_add_in_given_folders(&candidates, files->paths, last_component(path));
+	candidates_add_in_given_folders(&candidates, files->paths, text_basename(path));
 	candidates_add_recorded(&candidates, files->paths, "%s", path);
-	candidates_add_beside(&candidates, files->paths, origin, last_component(beside));
+	candidates_add_beside(&candidates, files->paths, origin, text_basename(beside));
 	for (size_t i = 0; i < candidates.count && !files->package; i++) {
 		AUTO(error) error = open_file(files, candidates.items[i], skeletons->pool);
 
@@ -192,9 +192,9 @@ static struct error *try_objects(struct split_files *files, const struct skeleto
 
 	candidates_add_recorded(&candidates, files->paths, "%s", path);
 	candidates_add_in_given_folders(&candidates, files->paths, name);
-	candidates_add_in_given_folders(&candidates, files->paths, last_component(name));
+	candidates_add_in_given_folders(&candidates, files->paths, text_basename(name));
 	candidates_add_beside(&candidates, files->paths, origin, name);
-	candidates_add_beside(&candidates, files->paths, origin, last_component(name));
+	candidates_add_beside(&candidates, files->paths, origin, text_basename(name));
 	for (size_t i = 0; i < candidates.count; i++) {
 		AUTO(error) error = try_object(files, candidates.items[i], skeleton, full);
 

@@ -96,7 +96,7 @@ def judge(seed: int, path: str) -> None:
     whole = cut = wrong = 0
     for line in open(path):
         stack, _, count = line.rpartition(" ")
-        names = [it for it in stack.split(";")[1:] if re.fullmatch(r"main|f\d+|thrower|jumper|handler|ticker", it)]
+        names = [it for it in stack.replace("(int)", "").split(";")[1:] if re.fullmatch(r"main|f\d+|thrower|jumper|handler|ticker", it)]
         pairs = [pair for pair in zip(["root", *names], names) if pair[1] != "ticker"]
         if "[truncated]" in stack:
             cut += int(count)

@@ -38,8 +38,10 @@ static void raise_priority(void)
 /* The queue fills and empties five times a second, and must not fault its pages in each time. */
 static void keep_freed_memory(void)
 {
+#ifdef __GLIBC__
 	mallopt(M_TRIM_THRESHOLD, 8 << 20);
 	mallopt(M_MMAP_THRESHOLD, 256 << 10);
+#endif
 }
 
 void limits_raise(void)

@@ -1,5 +1,6 @@
 #include "prof-record/host/live_stack.h"
 
+#include <errno.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -57,8 +58,18 @@ bool live_stack_read_blocked(struct live_stack *space, struct proc_maps *maps, i
 {
 	struct blocked_syscall call;
 
-	if (!task_probe_syscall(&(struct task_probe){ .pid = maps->pid, .tid = tid }, &call))
+	if (!task_probe_syscall(&(struct task_probe){ .pid = maps->pid, .tid = tid }, &call)) {
+		struct task_status status;
+		int code = errno;
+		bool is_denied = code == EACCES || code == EPERM;
+
+		/* The files of a thread that has given up its memory belong to root. */
+		errno = is_denied && (!procfs_read_status(maps->pid, tid, &status) ||
+				      status.is_exiting) ?
+				EAGAIN :
+				code;
 		return false;
+	}
 	proc_maps_refresh(maps, tid, call.sp, clock_now());
 	space->registers = registers_from_sp_and_pc(call.sp, call.pc);
 	space->registers.foreign = proc_maps_are_32_bit(maps);

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "elf/access.h"
 
 enum {
 	MAX_STACK_SIZE = 8 << 20,
@@ -42,12 +43,11 @@ static const struct memory_range *find_range(const struct proc_maps *maps, uint6
 static uint64_t identify_code(const char *line, int32_t tid, const char *path)
 {
 	AUTO_FREE char *reached = text_format("/proc/%d/root%s", tid, path);
-	struct statx file = { 0 };
+	struct stat file = { 0 };
 
 	if (path[0] == '/')
-		statx(AT_FDCWD, reached, AT_STATX_DONT_SYNC, STATX_MTIME, &file);
-	return hash_number(hash_text((uint64_t)file.stx_mtime.tv_sec, line),
-			   file.stx_mtime.tv_nsec);
+		stat(reached, &file);
+	return hash_keyed((uint64_t)elf_modification_time(&file), line, strlen(line));
 }
 
 static void read_ranges(struct proc_maps *maps, char *text, int32_t tid, int64_t time)

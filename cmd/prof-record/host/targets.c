@@ -59,7 +59,8 @@ static bool was_started_as(int32_t pid, const char *name)
 
 	struct cursor words = cursor_over(text.bytes, text.size);
 	const char *program = cursor_string(&words);
-	return !strcmp(basename(program), name) || !strcmp(basename(cursor_string(&words)), name);
+	return !strcmp(text_basename(program), name) ||
+	       !strcmp(text_basename(cursor_string(&words)), name);
 }
 
 static bool has_name(int32_t pid, const char *name)

@@ -58,7 +58,7 @@ static struct error *open_or_make(const char *path, int *descriptor)
 		TRY(descend(&place, name, &(int){ MAX_LINKS }));
 	}
 	*descriptor = openat(place, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	return *descriptor < 0 ? error_system(errno, "%s", basename(path)) : NULL;
+	return *descriptor < 0 ? error_system(errno, "%s", text_basename(path)) : NULL;
 }
 
 struct error *folder_open(const char *path, struct folder **result)

@@ -122,8 +122,8 @@ static bool is_own_file(const struct folder *folder, const char *name)
 static void remove_oldest(const struct rotation *rotation)
 {
 	AUTO_FREE struct dirent **entries = NULL;
-	int count = scandirat(rotation->folder->descriptor, ".", &entries, has_recording_name,
-			      alphasort);
+	AUTO_FREE char *path = text_format("/proc/self/fd/%d", rotation->folder->descriptor);
+	int count = scandir(path, &entries, has_recording_name, alphasort);
 	uint64_t kept = 1; /* the file just completed, whatever its name */
 
 	while (count > 0) {

@@ -85,7 +85,8 @@ static bool locate(struct code_map *map, uint64_t pc, struct code_place *place)
 		struct code_region *region = &thread->regions.items[i];
 
 		if (address_range_holds(region->range, pc)) {
-			*place = (struct code_place){ region->table, pc - region->bias, true, region };
+			*place = (struct code_place){ region->table, pc - region->bias, true,
+						      region };
 			return true;
 		}
 	}
@@ -163,7 +164,8 @@ static void print_stack(const struct runtime_join *join)
 		} else {
 			const struct code_region *region = frame->native->place.owner;
 
-			printf("%s@%" PRIx64, basename(region->path), frame->native->place.address);
+			printf("%s@%" PRIx64, text_basename(region->path),
+			       frame->native->place.address);
 		}
 		printf("%s", i ? ";" : "");
 	}

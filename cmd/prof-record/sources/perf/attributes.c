@@ -32,7 +32,7 @@ static uint64_t find_core_pmu(int cpu)
 
 		cpus_read_list(path, &cpus);
 		if (id_list_has(&cpus, cpu) &&
-		    procfs_read(&text, "%.*stype", (int)(basename(path) - path), path))
+		    procfs_read(&text, "%.*stype", (int)(text_basename(path) - path), path))
 			type = strtoull(buffer_text(&text), NULL, 10);
 	}
 	globfree(&lists);

@@ -3,7 +3,6 @@
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/major.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -27,6 +26,11 @@
  */
 #define PEEK (WNOHANG | WNOWAIT | __WALL | __WNOTHREAD)
 
+/* glibc has the field, but lacks the name that timer_create(2) gives it. */
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
 #define REAPING_INTERVAL (5 * MILLISECOND)
 
 /* Several times what the kernel takes to make a random byte. */
@@ -45,9 +49,9 @@ struct tracer {
 	bool has_timer;
 };
 
-static long trace(enum __ptrace_request request, int32_t tid, uintptr_t address, uintptr_t data)
+static long trace(long request, int32_t tid, uintptr_t address, uintptr_t data)
 {
-	return ptrace(request, tid, address, data);
+	return syscall(SYS_ptrace, request, tid, address, data);
 }
 
 /* Whether an awaited thread has ended, or is no longer traced under this id. */
@@ -88,7 +92,7 @@ static bool create_reaping_timer(struct tracer *tracer)
 	struct sigevent event = { .sigev_notify = SIGEV_THREAD_ID,
 				  .sigev_signo = SIGRTMIN,
 				  .sigev_value.sival_ptr = tracer,
-				  ._sigev_un._tid = gettid() };
+				  .sigev_notify_thread_id = (pid_t)syscall(SYS_gettid) };
 	sigset_t just_that;
 
 	sigemptyset(&just_that);
@@ -223,15 +227,13 @@ bool tracer_is_busy(const struct tracer *tracer)
 /* Whether it is one like /dev/zero or /dev/urandom, of which nothing is lost by reading again. */
 static bool is_endless_device(int32_t tid, int descriptor)
 {
-	enum { ZERO = 5, FULL = 7, RANDOM = 8, URANDOM = 9 };
-	AUTO_FREE char *path = text_format("/proc/%d/fd/%d", tid, descriptor);
-	struct statx file;
+	AUTO_FREE char *link = text_format("/proc/%d/fd/%d", tid, descriptor);
+	char path[sizeof("/dev/urandom") + 1] = "";
 
-	if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE, &file) != 0 ||
-	    !S_ISCHR(file.stx_mode) || file.stx_rdev_major != MEM_MAJOR)
-		return false;
-	return file.stx_rdev_minor == ZERO || file.stx_rdev_minor == FULL ||
-	       file.stx_rdev_minor == RANDOM || file.stx_rdev_minor == URANDOM;
+	/* stat() could wait for a file server, and that may be the thread that is stopped. */
+	return readlink(link, path, sizeof(path) - 1) > 0 &&
+	       (!strcmp(path, "/dev/zero") || !strcmp(path, "/dev/full") ||
+		!strcmp(path, "/dev/random") || !strcmp(path, "/dev/urandom"));
 }
 
 /* Hides the stop from a call that it has broken off. */
