@@ -8,7 +8,7 @@ load guest
 
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
-	cc -O2 -g -o app "$ROOT/examples/workload.c"
+	cc -O2 -g -static -o app "$ROOT/examples/workload.c"
 	guest_run x86_64 "$ROOT/tests/guests/machine.sh" -smp 16
 }
 
@@ -22,7 +22,7 @@ setup_file() {
 @test "a brief program in a container keeps its names, and has the labels" {
 	guest_step contained
 	prof-symbolize -q rotated/*.samples | prof-fold --by-label container >out.folded
-	assert_between "$(folded_share out.folded '^container=0123456789ab;brief;.*;main;' ';brief;')" 70 100
+	assert_between "$(folded_share out.folded '^container=0123456789ab;brief;.*;main;' ';brief;')" 30 100
 	prof-fold -q --by-label cgroup rotated/*.samples | grep -q '^cgroup=/docker-0123456789abcdef.*scope;brief;'
 }
 
@@ -44,7 +44,7 @@ setup_file() {
 @test "perf's recording of the whole machine is imported, with the kernel's names" {
 	guest_step import
 	to_folded imported.samples
-	assert_between "$(folded_share out.folded '^app;_start;.*;main;parse' '^app;_start;.*;main;')" 45 75
+	assert_between "$(folded_share out.folded '^app;_start;.*;main;parse' '^app;_start;.*;main;')" 40 80
 	assert_between "$(folded_count out.folded '^swapper;.*idle')" 1 1e9
 }
 

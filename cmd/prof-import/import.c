@@ -346,6 +346,7 @@ struct error *import_perf_data(const struct import_options *options, struct sink
 		       name));
 	TRY(queue_create((size_t)2 * MAX_WAITING_SIZE, WAKE_WHEN_NEEDED, &importer->queue));
 	importer->lane = queue_add_lane(importer->queue);
+	lane_push(importer->lane, observation_of_name(OBSERVED_COMM, 0, 0, 0, "swapper"));
 
 	AUTO(error) damage = error_wrap(take_records(importer), "%s", name);
 

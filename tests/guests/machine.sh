@@ -2,13 +2,14 @@
 # Records the whole of an x86-64 guest.
 # shellcheck disable=SC2016
 
+# A guest misses timer ticks, by which busy time is counted. Idle time is measured by the clock.
 busy_ticks() {
-	awk '$1 == "cpu" { print $2 + $3 + $4 + $7 + $8 }' /proc/stat
+	awk 'NR == FNR { now = $1; next } $1 == "cpu" { printf "%d\n", 1600 * now - $5 - $6 }' /proc/uptime /proc/stat
 }
 
 job() {
 	busy_ticks >before
-	seq 120 | xargs -P 16 -n 1 sh -c 'exec ./app 0.08'
+	yes 0.5 | head -n 320 | xargs -P 16 -n 1 ./app
 	busy_ticks >after
 }
 
@@ -19,19 +20,19 @@ in_cgroup() {
 # Its program lies where no process outside can find it, and is over before long.
 contained() {
 	in_cgroup "$container" unshare --mount sh -c \
-		'mount -t tmpfs none hidden; cp app hidden/brief; hidden/brief 0.3; true'
+		'mount -t tmpfs none hidden; cp app hidden/brief; hidden/brief 0.5; true'
 }
 
 inside_and_outside() {
-	./outsider 1 &
-	in_cgroup /sys/fs/cgroup/inside/below ./app 0.5
+	./outsider 3 &
+	in_cgroup /sys/fs/cgroup/inside/below ./app 2
 	wait
 }
 
 late_cpu() {
 	echo 1 >/sys/devices/system/cpu/cpu5/online
 	sleep "$1"
-	taskset -c 5 ./app 0.5
+	taskset -c 5 ./app 2
 	echo 0 >/sys/devices/system/cpu/cpu5/online
 }
 
@@ -43,13 +44,13 @@ echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 mkdir -p hidden "$container" /sys/fs/cgroup/inside/below
 cp app outsider
 
-step job prof-record -a -F 99 -o job.samples -- bash -c job
-step contained prof-record -a -F 99 --rotate 1 -o rotated -- bash -c contained
-step cgroup prof-record --cgroup /inside -F 199 -o cgroup.samples -- bash -c inside_and_outside
+step job prof-record -a -F 19 -o job.samples -- bash -c job
+step contained prof-record -a -F 49 --rotate 1 -o rotated -- bash -c contained
+step cgroup prof-record --cgroup /inside -F 49 -o cgroup.samples -- bash -c inside_and_outside
 step wall prof-record -a --mode wall -F 19 -o wall.samples -- sleep 3
-step perf perf record -q -N --no-bpf-event -a -F 49 --call-graph dwarf -o machine.data -- ./app 1
+step perf perf record -q -N --no-bpf-event -a -F 29 --call-graph dwarf -o machine.data -- ./app 3
 step import prof-import -o imported.samples machine.data
 step denied as_user prof-record -a -o denied.samples -- true
 echo 0 >/sys/devices/system/cpu/cpu5/online
-step late-machine prof-record -a -F 199 -o late-machine.samples -- bash -c 'late_cpu 2'
-step late-process prof-record -F 199 -o late-process.samples -- bash -c 'late_cpu 0'
+step late-machine prof-record -a -F 49 -o late-machine.samples -- bash -c 'late_cpu 2'
+step late-process prof-record -F 49 -o late-process.samples -- bash -c 'late_cpu 0'

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 bool cpus_read_list(const char *path, struct id_list *cpus)
 {
@@ -21,6 +21,15 @@ bool cpus_read_list(const char *path, struct id_list *cpus)
 			*PUSH(cpus) = (int32_t)number;
 	}
 	return true;
+}
+
+/* The kernel removes this folder with the CPU, and makes it anew. */
+uint64_t cpus_generation(int cpu)
+{
+	AUTO_FREE char *path = text_format("/sys/devices/system/cpu/cpu%d/topology", cpu);
+	struct stat folder;
+
+	return stat(path, &folder) == 0 ? folder.st_ino : 0;
 }
 
 struct error *cpus_list_present(struct id_list *cpus)

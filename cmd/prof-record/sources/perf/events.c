@@ -28,8 +28,7 @@ static bool map_ring(const struct perf_events *events, struct perf_cpu *cpu, siz
 		.size = sizeof(owner),
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_DUMMY,
-		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
-		.disabled = !events->is_wide,
+		.disabled = true,
 		.exclude_kernel = true,
 		.use_clockid = true,
 		.clockid = CLOCK_MONOTONIC,
@@ -187,17 +186,13 @@ struct error *perf_events_add_thread(struct perf_events *events, int32_t tid)
 		getdtablesize(), events->cpu_count * events->plan.role_count);
 }
 
-/* When a CPU goes offline the kernel ends its events for good, and their clocks stop. */
+/* When a CPU goes offline the kernel ends its events for good. */
 static bool is_sampled(struct perf_cpu *cpu)
 {
-	uint64_t before = cpu->time_enabled;
-	uint64_t count_and_time[2] = { 0 };
+	uint64_t before = cpu->generation;
 
-	if (!cpu->events[ROLE_SAMPLES].count ||
-	    read(cpu->rings[MAIN_RING].descriptor, count_and_time, sizeof(count_and_time)) < 0)
-		return false;
-	cpu->time_enabled = count_and_time[1];
-	return cpu->time_enabled != before;
+	cpu->generation = cpus_generation(cpu->number);
+	return cpu->events[ROLE_SAMPLES].count && cpu->generation == before;
 }
 
 struct error *perf_events_add_cpus(struct perf_events *events)

@@ -17,7 +17,7 @@ struct perf_cpu {
 	int number;
 	struct perf_ring rings[MAX_RINGS];
 	struct id_list events[ROLE_COUNT]; /* descriptors */
-	uint64_t time_enabled;		   /* of the ring's own event, when it was last read */
+	uint64_t generation;		   /* see cpus_generation() */
 };
 
 struct perf_events {

@@ -28,7 +28,7 @@ struct perf_source {
 	const struct source_setup *setup;
 	struct perf_events events;
 	struct inspector *inspector; /* or NULL */
-	int64_t checked_at;	     /* the CPUs, or the counter */
+	int64_t checked_at;	     /* for CPUs that have come online */
 
 	bool is_thinned; /* only some switches have their stacks taken */
 	bool was_thinned;
