@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Nothing is lost and nothing counts twice, whatever happens to prof-push, a shard or a file.
+# shellcheck disable=SC2030,SC2031 # each test sets the variables that it reads
 
 load helpers
 load stream

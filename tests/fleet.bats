@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What goes into ClickHouse with prof-push, and what prof-pull gets back.
+# shellcheck disable=SC2030,SC2031 # each test sets the variables that it reads
 
 load helpers
 load stream

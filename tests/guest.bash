@@ -7,6 +7,7 @@
 #
 # Let the tests of a file share one boot: call guest_run in setup_file, with a script that calls
 # `step NAME COMMAND...` for each. See tests/guests/main for that, and for `as_user COMMAND...`.
+# shellcheck disable=SC2153,SC2034 # the variables are shared with helpers.bash and with bats
 
 GUESTS=$JUDGES/guests
 AARCH64_ROOT=$GUESTS/aarch64/root

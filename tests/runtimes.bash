@@ -1,4 +1,5 @@
 # Checks that hold for every runtime and version. Each takes the command that runs the fixture.
+# shellcheck disable=SC2016 # the dollars are awk's
 
 # shellcheck disable=SC2034
 WORK=$FIXTURES/runtimes/work

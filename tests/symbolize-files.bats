@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Where prof-symbolize gets its files, what it remembers of them, and what their damage costs.
+# shellcheck disable=SC2016 # the dollars are awk's
 
 load helpers
 load symbolize

@@ -67,7 +67,8 @@ static int compare_captions(const void *first, const void *second)
 {
 	const struct caption *left = first;
 	const struct caption *right = second;
-	int order = strcmp(left->name, right->name) ?: strcmp(left->module ?: "", right->module ?: "");
+	int order =
+		strcmp(left->name, right->name) ?: strcmp(left->module ?: "", right->module ?: "");
 
 	return order ? order : (int)left->kind - (int)right->kind;
 }

@@ -20,8 +20,9 @@ enum box_kind {
 };
 
 struct caption {
-	const char *name;   /* printable */
-	const char *module; /* a printable path; NULL if there is none, or in a comparison several */
+	const char *name; /* printable */
+	const char
+		*module; /* a printable path; NULL if there is none, or in a comparison several */
 	enum box_kind kind;
 	uint32_t number; /* as captions_add() gave it */
 	bool in_base;

@@ -38,9 +38,9 @@ static const uint32_t *caption_location(struct builder *builder, const struct lo
 		arena_allocate(&builder->arena, location->function_count, sizeof(*numbers));
 
 	for (size_t i = 0; i < location->function_count; i++)
-		numbers[i] = captions_add(&builder->graph->captions, location->functions[i]->name,
-					  kind_of(frame, i),
-					  frame->module ? frame->module->path : NULL);
+		numbers[i] =
+			captions_add(&builder->graph->captions, location->functions[i]->name,
+				     kind_of(frame, i), frame->module ? frame->module->path : NULL);
 	return numbers;
 }
 
@@ -101,7 +101,8 @@ static void add_tower(struct builder *builder, const struct stack *stack)
 		struct caption *caption = &graph->captions.items[builder->path.items[i]];
 
 		tower.captions[graph->options->reverse ? i : height - 1 - i] = caption->number;
-		*(builder->profile == graph->base ? &caption->in_base : &caption->in_profile) = true;
+		*(builder->profile == graph->base ? &caption->in_base : &caption->in_profile) =
+			true;
 	}
 	if (builder->profile == graph->base) {
 		tower.measures.base = stack->weight;

@@ -95,7 +95,8 @@ const char *box_paint(const struct graph *graph, const struct box *box)
 	if (box->crowd)
 		return "crowd";
 	if (graph->base)
-		return change_paint(box_caption(graph, box), graph->base_scale * (double)measures.base,
+		return change_paint(box_caption(graph, box),
+				    graph->base_scale * (double)measures.base,
 				    (double)measures.weight);
 	return kind_paint(measures.blocked == measures.weight && kind < KIND_MARKER ? KIND_BLOCKED :
 										      kind);

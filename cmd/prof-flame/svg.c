@@ -119,9 +119,9 @@ static double put_key(struct painter *painter, double x, const char *paint, cons
 static double put_change_keys(struct painter *painter, double x)
 {
 	static const char *const keys[][2] = {
-		{ "gone", "gone" },  { "less3", "-50%" },  { "less2", "-20%" },
-		{ "less1", "-5%" },  { "same", "same" },   { "more1", "+5%" },
-		{ "more2", "+25%" }, { "more3", "+100%" }, { "new", "new" }, { "moved", "moved" },
+		{ "gone", "gone" }, { "less3", "-50%" },  { "less2", "-20%" }, { "less1", "-5%" },
+		{ "same", "same" }, { "more1", "+5%" },	  { "more2", "+25%" }, { "more3", "+100%" },
+		{ "new", "new" },   { "moved", "moved" },
 	};
 
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
@@ -268,6 +268,7 @@ struct error *write_svg(const struct graph *graph, struct output *output)
 	buffer_add_text(svg, "<rect class=\"paper\" width=\"100%\" height=\"100%\"/>\n");
 	buffer_add(svg, picture.bytes, picture.size);
 	TRY(write_data(graph, output));
-	buffer_printf(svg, "<script><![CDATA[\n'use strict';\n%s]]></script>\n</svg>\n", flame_script);
+	buffer_printf(svg, "<script><![CDATA[\n'use strict';\n%s]]></script>\n</svg>\n",
+		      flame_script);
 	return NULL;
 }

@@ -5,4 +5,5 @@
 #include "page.h"
 
 /* Appends "changes" to an object that is open. The page must have a base. */
-void add_changes(struct buffer *json, const struct html_page *page, const struct page_functions *functions);
+void add_changes(struct buffer *json, const struct html_page *page,
+		 const struct page_functions *functions);

@@ -56,7 +56,8 @@ static void collect_lines(struct excerpt_writer *writer, const struct profile *p
 
 			if (symbol->file && symbol->line)
 				*PUSH(&writer->lines) = (struct sampled_line){
-					symbol->file, json_list_name(&functions->files, symbol->file),
+					symbol->file,
+					json_list_name(&functions->files, symbol->file),
 					page_functions_add(functions, frame, depth), symbol->line,
 					symbol->start_line
 				};
@@ -94,7 +95,8 @@ static size_t find_end(const struct source_file *file, size_t start, size_t last
 
 	if (indentation(file, last, &first) <= outer)
 		return last;
-	for (size_t next = last + 1; next <= last + CONTEXT_LINES && next <= file->line_count; next++) {
+	for (size_t next = last + 1; next <= last + CONTEXT_LINES && next <= file->line_count;
+	     next++) {
 		size_t columns = indentation(file, next, &first);
 
 		if (columns <= outer)
@@ -112,8 +114,8 @@ static void add_line(struct buffer *json, const struct source_file *file, size_t
 
 	while (size > 0 && size < line.size && (line.bytes[size] & 0xc0) == 0x80)
 		size--; /* cut between characters */
-	AUTO_FREE char *text =
-		text_format("%.*s%s", (int)size, (const char *)line.bytes, size < line.size ? "…" : "");
+	AUTO_FREE char *text = text_format("%.*s%s", (int)size, (const char *)line.bytes,
+					   size < line.size ? "…" : "");
 	json_separate(json);
 	buffer_printf(json, "[%zu,", number);
 	escape_json(json, text);
@@ -162,7 +164,8 @@ static void add_excerpt(struct excerpt_writer *writer, const struct sampled_line
 	json_separate(json);
 	buffer_printf(json, "\n[%zu,%zu", lines->function, lines->file);
 	if (error)
-		json_add_name(json, error->code == ENOENT ? "the file was not found" : error->message);
+		json_add_name(json,
+			      error->code == ENOENT ? "the file was not found" : error->message);
 	else if (writer->recorded && file->modified > writer->recorded)
 		json_add_name(json, "the file has changed since the recording");
 	else

@@ -78,9 +78,9 @@ void add_functions(struct buffer *json, const struct page_functions *functions)
 		const struct page_function *function = &functions->list.items[i];
 		const char *shortened = short_name(short_names, function->name);
 
-		buffer_printf(json, "%s[\"%s\",%zu", i ? "," : "", kind_of(function),
-			      json_list_name(&modules,
-					     function->module ? function->module->path : NULL));
+		buffer_printf(
+			json, "%s[\"%s\",%zu", i ? "," : "", kind_of(function),
+			json_list_name(&modules, function->module ? function->module->path : NULL));
 		json_add_name(json, function->name);
 		if (strcmp(shortened, function->name) != 0)
 			json_add_name(json, shortened);

@@ -19,9 +19,9 @@ struct page_functions {
 	/* The first is [unknown], which stands in for a stack without frames. */
 	PROFILE_LIST(struct page_function) list;
 	struct stable_names *stable_names; /* NULL unless profiles are compared */
-	struct dictionary numbers; /* the index plus one, by the name and the path */
+	struct dictionary numbers;	   /* the index plus one, by the name and the path */
 	struct buffer key;
-	struct json_list files;		   /* the first is "", for an unknown file */
+	struct json_list files; /* the first is "", for an unknown file */
 };
 
 void page_functions_init(struct page_functions *functions, bool comparing);

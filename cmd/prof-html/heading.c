@@ -23,7 +23,9 @@ static void add_title(struct buffer *html, const char *before, const struct html
 {
 	SCOPED(buffer) text = { 0 };
 
-	title_add(&text, page->options->title ?: page->timeline->profile->header.command ?: "Profile");
+	title_add(&text, page->options->title				 ?:
+				 page->timeline->profile->header.command ?:
+									   "Profile");
 	add_between(html, before, &text, after);
 }
 
@@ -140,7 +142,7 @@ void add_heading(struct buffer *html, const struct html_page *page)
 	buffer_add_text(html, "</dl></div>\n<nav>\n");
 	add_links(html, &page->options->links);
 	buffer_add_text(html, "<button id=\"theme\">Theme</button>"
- "<button id=\"help\">Keys</button>\n</nav>\n");
+			      "<button id=\"help\">Keys</button>\n</nav>\n");
 	profile_describe_gaps(page->timeline->profile, &gaps);
 	add_between(html, "</header>\n<noscript><p>", &gaps,
 		    "</p><p>The rest of this page needs JavaScript.</p></noscript>\n");

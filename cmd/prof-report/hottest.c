@@ -31,8 +31,8 @@ static void announce_function(const struct profile *profile, const struct functi
 		size--; /* cut between characters */
 	quantity_add_share(&share, weight, (double)profile->totals.weight);
 	quantity_add_weight(&amount, weight, profile->header.unit);
-	cli_notice("%6s %9s  %.*s%s%s%s", buffer_text(&share), buffer_text(&amount), (int)size, name,
-		   name[size] ? "..." : "", function->module ? "  in " : "",
+	cli_notice("%6s %9s  %.*s%s%s%s", buffer_text(&share), buffer_text(&amount), (int)size,
+		   name, name[size] ? "..." : "", function->module ? "  in " : "",
 		   function->module ? module_name(function->module) : "");
 }
 

@@ -12,8 +12,8 @@ static void add_stack(struct processes *processes, struct dictionary *numbers,
 {
 	const struct thread *thread = stack->thread;
 	/* The profile holds each host's name once. */
-	union dictionary_value *known = DICTIONARY_AT(numbers, thread->recording_id,
-						      (uintptr_t)thread->host, (uint64_t)thread->pid);
+	union dictionary_value *known = DICTIONARY_AT(
+		numbers, thread->recording_id, (uintptr_t)thread->host, (uint64_t)thread->pid);
 
 	if (!known->number) {
 		*PUSH(processes) = (struct process){ .pid = thread->pid };

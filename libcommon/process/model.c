@@ -3,11 +3,9 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "process/binary_set.h"
-#include "process/container.h"
 #include "process/mapping.h"
+#include "process/model_private.h"
 #include "process/remapped.h"
-#include "process/resolver.h"
 
 #define TIDYING_INTERVAL SECOND
 
@@ -20,124 +18,6 @@
 /* Past this many bytes of frames and unwinding rules, all are dropped and made again on demand. */
 enum { MAX_CACHE_SIZE = 24 << 20, MAX_ANCESTORS = 8 };
 
-struct process_model {
-	struct process_model_options options;
-	struct catalog catalog;
-	struct binary_set binaries;
-	struct task_table tasks;
-	struct stack_resolver resolver;
-	struct accounts accounts;
-	int64_t time;
-	int64_t tidied_at;
-};
-
-static const struct thread *make_thread(struct process_model *model, int32_t pid, int32_t tid,
-					const char *comm)
-{
-	struct thread thread = { .comm = comm,
-				 .pid = pid,
-				 .tid = tid,
-				 .recording_id = model->options.recording_id,
-				 .host = model->options.host->name };
-
-	return catalog_thread(&model->catalog, &thread);
-}
-
-static const struct thread *thread_of(struct process_model *model, struct task *task)
-{
-	if (!task->thread)
-		task->thread = make_thread(model, task->process->pid, task->tid, task->comm);
-	return task->thread;
-}
-
-const struct thread *process_model_thread(struct process_model *model, int32_t pid, int32_t tid)
-{
-	struct task *task = task_table_find(&model->tasks, tid);
-
-	return task && task->process->pid == pid ? thread_of(model, task) :
-						   make_thread(model, pid, tid, NULL);
-}
-
-static void announce(struct process_model *model, struct process *process)
-{
-	struct host *host = model->options.host;
-	struct model_output *output = model->options.output;
-	const struct task *leader = task_table_find(&model->tasks, process->pid);
-	struct process_info info = {
-		.recording_id = model->options.recording_id,
-		.pid = process->pid,
-		.parent = process->details.parent ? process->details.parent : UNKNOWN_ID,
-		.start = process->details.start,
-		.end = process->ended_at ? time_add(process->ended_at, host->epoch_offset) : 0,
-		.program = process->program,
-		.command = process->details.command,
-	};
-
-	process->is_announced = true;
-	if (!output->process || process->pid <= 0)
-		return;
-	if (!info.program && leader && leader->comm[0])
-		info.program = leader->comm;
-	if (process->ended_at && host->read_exit_status)
-		info.status = host->read_exit_status(host, process->pid, process->descriptor);
-	output->process(output, &info);
-}
-
-static const struct label_set *labels_of(struct process_model *model, const struct task *task,
-					 enum thread_state state)
-{
-	struct host *host = model->options.host;
-	const char *cgroup =
-		task->cgroup && host->find_cgroup ? host->find_cgroup(host, task->cgroup) : NULL;
-	const char *container = cgroup ? container_of_cgroup(cgroup, &model->catalog) : NULL;
-	struct label labels[4];
-	size_t count = 0;
-
-	if (task->process->runtime.is_shown)
-		labels[count++] =
-			(struct label){ LABEL_LANGUAGE, task->process->runtime.kind->name };
-
-	if (task->waker && state == STATE_BLOCKED)
-		labels[count++] = (struct label){ LABEL_WAKER, task->waker };
-	if (cgroup)
-		labels[count++] = (struct label){ LABEL_CGROUP, cgroup };
-	if (container)
-		labels[count++] = (struct label){ LABEL_CONTAINER, container };
-	return count ? catalog_labels(&model->catalog, labels, count) : NULL;
-}
-
-static void emit_sample(struct accounts *accounts, struct account *account,
-			const struct charge *charge)
-{
-	struct process_model *model = CONTAINER_OF(accounts, struct process_model, accounts);
-	struct task *task = CONTAINER_OF(account, struct task, account);
-	const struct frame *marker = NULL;
-	struct sample sample = {
-		.thread = thread_of(model, task),
-		.frames = task->stack.frames.items,
-		.depth = task->stack.frames.count,
-		.time = LESSER(model->time, accounts->end),
-		.count = charge->count,
-		.weight = (uint64_t)charge->weight,
-		.labels = labels_of(model, task, charge->state),
-		.syscall = charge->state == STATE_BLOCKED ? task->stack.syscall : NULL,
-		.state = charge->state,
-		.flags = task->stack.flags | (charge->is_estimated ? SAMPLE_ESTIMATED : 0),
-	};
-
-	if (charge->gap) {
-		marker =
-			catalog_named_frame(&model->catalog, FRAME_MARKER, gap_marker(charge->gap));
-		sample.frames = &marker;
-		sample.depth = 1;
-		sample.syscall = NULL;
-		sample.flags = charge->gap == GAP_LOST ? SAMPLE_LOST : SAMPLE_ESTIMATED;
-	}
-	if (!task->process->is_announced)
-		announce(model, task->process);
-	model->options.output->sample(model->options.output, &sample, charge->gap);
-}
-
 struct process_model *process_model_create(const struct process_model_options *options)
 {
 	struct process_model *model = memory_allocate(1, sizeof(*model));
@@ -145,7 +25,7 @@ struct process_model *process_model_create(const struct process_model_options *o
 	model->options = *options;
 	model->binaries.host = model->tasks.host = options->host;
 	model->accounts = (struct accounts){ .rules = options->rules,
-					     .charge = emit_sample,
+					     .charge = model_emit_sample,
 					     .end = INT64_MAX };
 	stack_resolver_init(&model->resolver, options->host, options->method, &model->catalog);
 	model->resolver.language = options->language;
@@ -204,7 +84,7 @@ static void remove_task(struct process_model *model, struct task *task)
 {
 	end_task(model, task);
 	if (task->process->tasks == task && !task->next)
-		announce(model, task->process);
+		model_announce_process(model, task->process);
 	task_table_remove(&model->tasks, task);
 }
 
@@ -581,7 +461,7 @@ void process_model_close(struct process_model *model, int64_t time)
 		struct process *process = entry->pointer;
 
 		if (process->ended_at)
-			announce(model, process);
+			model_announce_process(model, process);
 	}
 }
 

@@ -4,9 +4,5 @@
 #include "runtimes/ruby/ruby.h"
 
 const struct runtime_kind *const runtime_kinds[] = {
-	&python_kind,
-	&hotspot_kind,
-	&ruby_kind,
-	&perl_kind,
-	NULL,
+	&python_kind, &hotspot_kind, &ruby_kind, &perl_kind, NULL,
 };

@@ -9,10 +9,10 @@ slowdown() {
 }
 
 for _ in 1 2 3 4 5; do
-	./timed steady 700 >>steady
+	./timed steady 700 >>steady-alone
 	prof-record -q --mode wall -o steady.samples -- ./timed steady 700 >>steady-ours
 done
-row "wall mode, about 1,000 waits a second: slowdown, %" "$(slowdown steady-ours steady)" - - "ours < 2"
+row "wall mode, about 1,000 waits a second: slowdown, %" "$(slowdown steady-ours steady-alone)" - - "ours < 2"
 
 ((EUID == 0)) || exit 0
 game=(taskset -c "$(awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)" ./timed ping-pong)

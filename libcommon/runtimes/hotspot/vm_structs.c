@@ -79,7 +79,8 @@ static const struct {
 	{ VM_CONST_METHOD_FLAGS, JDK17, "ConstMethod._flags" },
 	{ VM_CONST_METHOD_FLAGS, JDK21 | JDK25, "ConstMethod._flags._flags" },
 	{ VM_CONST_METHOD_HAS_LINES, JDK17, "ConstMethod::_has_linenumber_table" },
-	{ VM_CONST_METHOD_HAS_LINES, JDK21 | JDK25, "ConstMethodFlags::_misc_has_linenumber_table" },
+	{ VM_CONST_METHOD_HAS_LINES, JDK21 | JDK25,
+	  "ConstMethodFlags::_misc_has_linenumber_table" },
 	{ VM_CONST_METHOD_CODE_SIZE, ALL, "ConstMethod._code_size" },
 	{ VM_CONST_METHOD_NAME, ALL, "ConstMethod._name_index" },
 	{ VM_POOL_SIZEOF, ALL, "ConstantPool" },
@@ -192,7 +193,8 @@ static void read_table(struct vm_structs *vm, size_t table, struct dictionary *t
 			    !(field_names[i].versions & (vm->version ? 1U << vm->version : ALL)))
 				continue;
 			vm->fields[field].value = value;
-			vm->fields[field].size = table == MEMBERS ? member_size(&entry, type_sizes) : 0;
+			vm->fields[field].size =
+				table == MEMBERS ? member_size(&entry, type_sizes) : 0;
 			vm->fields[field].is_known = true;
 		}
 	}

@@ -90,8 +90,8 @@ static bool add_context(struct context_walk *walk, uint64_t context)
 		if (!add_sub(walk, context, calling_statement))
 			return false;
 	} else if (type == layout->cxt_eval && (is_file || opener == layout->op_entereval)) {
-		if (!add_frame(walk, (struct runtime_frame){ .function = is_file ? "(file)" :
-										   "(eval)" }))
+		if (!add_frame(walk,
+			       (struct runtime_frame){ .function = is_file ? "(file)" : "(eval)" }))
 			return false;
 		walk->statement = calling_statement;
 	}

@@ -37,7 +37,8 @@ uint32_t ruby_line_at(struct ruby *ruby, uint64_t body, uint64_t position)
 	struct target_memory *memory = ruby->runtime.memory;
 	uint64_t info = body + ruby->layout->body_insns_info;
 	uint32_t count = target_u32(memory, info + INFO_COUNT);
-	uint64_t run = count > 1 ? count_runs(ruby, ruby_word(ruby, info, INFO_VECTOR), position) : 1;
+	uint64_t run =
+		count > 1 ? count_runs(ruby, ruby_word(ruby, info, INFO_VECTOR), position) : 1;
 
 	if (!run || run > count)
 		return 0;

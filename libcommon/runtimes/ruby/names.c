@@ -200,9 +200,10 @@ static struct ruby_function *find_function(struct ruby *ruby, uint64_t body, uin
 bool ruby_read_frame(struct ruby *ruby, uint64_t frame, struct runtime_frame *result)
 {
 	const struct ruby_layout *layout = ruby->layout;
-	uint64_t body = ruby_word(ruby, ruby_word(ruby, frame, layout->frame_iseq), layout->iseq_body);
-	struct ruby_function *function =
-		find_function(ruby, body, find_owner(ruby, ruby_word(ruby, frame, layout->frame_ep)));
+	uint64_t body =
+		ruby_word(ruby, ruby_word(ruby, frame, layout->frame_iseq), layout->iseq_body);
+	struct ruby_function *function = find_function(
+		ruby, body, find_owner(ruby, ruby_word(ruby, frame, layout->frame_ep)));
 	uint64_t next = (ruby_word(ruby, frame, layout->frame_pc) -
 			 ruby_word(ruby, body, layout->body_encoded)) /
 			RUBY_WORD;
@@ -212,7 +213,8 @@ bool ruby_read_frame(struct ruby *ruby, uint64_t frame, struct runtime_frame *re
 		return false;
 	if (position != function->recent_position) {
 		/* Compiled code does not always store its pc. */
-		bool is_within = position < target_u32(ruby->runtime.memory, body + layout->body_size);
+		bool is_within =
+			position < target_u32(ruby->runtime.memory, body + layout->body_size);
 
 		function->frame.line = is_within ? ruby_line_at(ruby, body, position) : 0;
 		function->recent_position = position;

@@ -40,7 +40,8 @@ static bool add_frames(struct ruby *ruby, uint64_t context, struct runtime_stack
 
 		if (i++ == MAX_CONTROL_FRAMES || ruby->runtime.memory->failed)
 			return false;
-		if ((flags & FRAME_IS_C) || (uint16_t)(flags >> FRAME_MAGIC_SHIFT) == FRAME_MAGIC_DUMMY ||
+		if ((flags & FRAME_IS_C) ||
+		    (uint16_t)(flags >> FRAME_MAGIC_SHIFT) == FRAME_MAGIC_DUMMY ||
 		    !ruby_word(ruby, frame, layout->frame_pc))
 			continue;
 		if (!ruby_read_frame(ruby, frame, &described))
@@ -118,8 +119,8 @@ static struct error *open_ruby(struct runtime_image *image, struct runtime **res
 	const struct ruby_layout *layout = ruby_layouts;
 	uint32_t version[2];
 
-	if (!runtime_image_read(image, runtime_image_symbol(image, "ruby_api_version").start, version,
-				sizeof(version)))
+	if (!runtime_image_read(image, runtime_image_symbol(image, "ruby_api_version").start,
+				version, sizeof(version)))
 		return error_create("this version of Ruby is not supported");
 	while (layout->major && (layout->major != version[0] || layout->minor != version[1]))
 		layout++;

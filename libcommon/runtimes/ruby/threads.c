@@ -72,8 +72,8 @@ static uint64_t find_list_offset(struct ruby *ruby, uint64_t main_thread)
 
 	for (size_t i = 0; node && i < MAX_THREADS; i++) {
 		if (node - ractor < MAX_RACTOR_SIZE &&
-		    ruby_word(ruby, node - ruby->layout->thread_node, ruby->layout->thread_ractor) !=
-			    ractor)
+		    ruby_word(ruby, node - ruby->layout->thread_node,
+			      ruby->layout->thread_ractor) != ractor)
 			return node - ractor;
 		node = ruby_word(ruby, node, RUBY_WORD);
 	}
@@ -97,7 +97,8 @@ static uint64_t search_ractors(struct ruby *ruby, uint64_t vm, int32_t tid)
 		uint64_t head = ractor_node + to_head;
 
 		for (uint64_t node = ruby_word(ruby, head, 0);
-		     node && node != head && threads++ < MAX_THREADS; node = ruby_word(ruby, node, 0))
+		     node && node != head && threads++ < MAX_THREADS;
+		     node = ruby_word(ruby, node, 0))
 			if (is_run_by(ruby, node - ruby->layout->thread_node, tid))
 				return node - ruby->layout->thread_node;
 		ractor_node = ruby_word(ruby, ractor_node, 0);
@@ -105,7 +106,8 @@ static uint64_t search_ractors(struct ruby *ruby, uint64_t vm, int32_t tid)
 	return 0;
 }
 
-/* One system thread serves one Ruby thread after another, and a thread that ends leaves its list. */
+/* One system thread serves one Ruby thread after another, and a thread that ends leaves its list.
+ */
 static bool is_still_run_by(struct ruby *ruby, uint64_t thread, int32_t tid)
 {
 	uint64_t node = thread + ruby->layout->thread_node;
