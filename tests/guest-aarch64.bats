@@ -56,7 +56,7 @@ judge() {
 	prof-fold "${@:2}" symbolized.samples >out.folded
 }
 
-@test "the unit tests pass" {
+@test "the unit tests pass, but for the long ones" {
 	guest_step unit
 	refute_line --regexp '^not ok'
 	assert_between "${#lines[@]}" 40 1000

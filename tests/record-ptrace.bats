@@ -150,6 +150,14 @@ is_in_state() {
 	assert_count second_work 200 15
 }
 
+@test "so have two that take turns thousands of times a second" {
+	build_plugins
+	profile --backend ptrace -- scenes swapped-plugins
+	assert_between "$(folded_count out.folded 'first_host.*first_work|second_host.*second_work')" 300 1100
+	# Until one is first seen to go, nothing tells that the maps must be read at each stop.
+	assert_between "$(folded_count out.folded 'first_host.*second_work|second_host.*first_work')" 0 5
+}
+
 @test "so has a library that is overwritten and loaded again" {
 	build_plugins
 	cp first.so plugin.so

@@ -90,7 +90,7 @@ setup_file() {
 	assert_between "$(folded_count out.folded 'churn.*burn')" 1000 100000
 }
 
-@test "a program with Ractors runs" {
+@test "a program with Ractors runs, and may set labels in them" {
 	play -- ractors
 	assert_equal "$(<said)" 300000
 }

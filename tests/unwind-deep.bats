@@ -60,6 +60,12 @@ assert_descents() {
 	assert_between "$(sort -n right | sed -n 2p)" 98 100
 }
 
+@test "--deep marks stacks whose roots change faster than it can read them" {
+	profile --deep -F 499 -- stacks quick-turns
+	assert_between "$(folded_count out.folded _leaf)" 200 600
+	assert_between "$(folded_count out.folded 'first_root.*second_leaf|second_root.*first_leaf')" 0 20
+}
+
 @test "ptrace completes 1,000 frames on 256 KB, and stitches none" {
 	profile --backend ptrace -F 499 -- stacks deep
 	assert_descents ';_start;.*;main;.*first_root;' 1000 499

@@ -131,7 +131,7 @@ content = open("library.so", "rb").read()
 while not os.path.exists("go"):
     time.sleep(0.01)
 open("library.so", "r+b").truncate(len(content) - 4000)
-library.run()
+library.run(ctypes.c_double(200))
 os._exit(0)'
 	wait_until grep -q library.so "/proc/$PID/maps"
 	attach -p "$PID"

@@ -89,6 +89,14 @@ leave_out_system_stack() {
 	assert_between "$(folded_share out.folded '\[jit\]')" 0 1
 }
 
+@test "node: JavaScript names from a jitdump file" {
+	need node
+	profile -- node --perf-prof --interpreted-frames-native-stack "$FIXTURES/unwind/busy.js" 2000
+	compgen -G 'jit-*.dump'
+	assert_between "$(folded_share out.folded 'fibonacci [^;]*busy.js')" 10 100
+	assert_between "$(folded_share out.folded '\[jit\]')" 0 1
+}
+
 @test "a JVM that keeps frame pointers, before and after it writes a map" {
 	need java javac jcmd
 	javac -d . "$FIXTURES/unwind/Busy.java"

@@ -166,7 +166,7 @@ static void add_excerpt(struct excerpt_writer *writer, const struct sampled_line
 	if (error)
 		json_add_name(json,
 			      error->code == ENOENT ? "the file was not found" : error->message);
-	else if (writer->recorded && file->modified > writer->recorded)
+	else if (file && writer->recorded && file->modified > writer->recorded)
 		json_add_name(json, "the file has changed since the recording");
 	else
 		json_add_name(json, NULL);

@@ -91,10 +91,10 @@ static struct error *open_original(const struct saved_host *saved,
 			*result = TAKE(elf);
 			return NULL;
 		}
-		error = error_first(
-			error,
-			failure ? failure :
-				  error_create("%s is not the file that was recorded", elf->name));
+		error = error_first(error,
+				    failure ? failure :
+					      error_create("%s is not the file that was recorded",
+							   candidates.items[i]));
 	}
 	return TAKE(error);
 }

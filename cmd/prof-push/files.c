@@ -214,7 +214,7 @@ static struct error *push_unless_settled(struct file_pusher *pusher, char *path,
 	}
 	if (follow && !S_ISREG(status->st_mode))
 		return error_create("cannot follow %s: it is neither a folder nor a file", path);
-	if ((in_folder || follow) && is_being_written(path, status)) {
+	if (path && (in_folder || follow) && is_being_written(path, status)) {
 		if (!follow)
 			cli_notice("%s is left for later: it is still being written", path);
 		return NULL;

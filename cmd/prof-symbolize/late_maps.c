@@ -1,6 +1,8 @@
 #include "late_maps.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -40,18 +42,23 @@ const struct frame *late_maps_name(struct late_maps *maps, const struct frame *f
 	const struct module *module = frame->module;
 
 	if (frame->kind != FRAME_JIT || !(frame->flags & FRAME_HAS_ADDRESS) || !module ||
-	    strncmp(module->path, PERF_MAP_PREFIX, strlen(PERF_MAP_PREFIX)) != 0)
+	    (fnmatch(PERF_MAP_PREFIX "*.map", module->path, FNM_PATHNAME) != 0 &&
+	     !is_jitdump_path(module->path)))
 		return frame;
 
 	struct jit_names *names = table_get(&maps->by_module, module->fingerprint);
 
 	if (!names) {
+		AUTO_FREE char *path = text_copy(module->path);
+		struct perf_map_location location = { .folder = open(dirname(path),
+								     O_PATH | O_CLOEXEC),
+						      .user = geteuid(),
+						      .start = module->file_time,
+						      .end = recording_end(maps->inputs) };
+
 		if (maps->by_module.count == MAX_MAPS)
 			late_maps_deinit(maps);
-		names = jit_names_create((struct perf_map_location){
-			open("/tmp", O_PATH | O_CLOEXEC),
-			(int32_t)strtol(module->path + strlen(PERF_MAP_PREFIX), NULL, 10),
-			geteuid(), module->file_time, recording_end(maps->inputs) });
+		names = jit_names_create(location, module->path);
 		jit_names_update(names, INT64_MAX);
 		table_put(&maps->by_module, module->fingerprint, names);
 	}

@@ -46,7 +46,12 @@ struct host {
 	bool (*has_spare_descriptors)(struct host *host);
 	/* The text of /proc/kallsyms, which the caller closes; or NULL. */
 	FILE *(*open_kernel_symbols)(struct host *host);
+	/* A number that changes when the kernel loads or unloads a module. */
+	uint64_t (*identify_kernel_modules)(struct host *host);
 	struct perf_map_location (*locate_perf_map)(struct host *host, int32_t pid, int32_t tid);
+	/* An O_PATH descriptor of what `path` names for a thread, for the caller to close; or -1.
+	 */
+	int (*open_path)(struct host *host, int32_t tid, const char *path);
 	/* Fills in `details`, unless the process has gone or is no longer called `comm`. */
 	void (*describe_process)(struct host *host, int32_t pid, const char *comm,
 				 struct process_details *details);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,21 +14,38 @@
 
 struct jit_names {
 	struct perf_map_location location;
-	char *file_name;
+	char *path;
 	int64_t read_at; /* as clock_now() tells it */
 	uint64_t inode;	 /* of `map` */
 	struct perf_map *map;
 	const struct module *late_map;
 	struct error *refusal;
+	struct jit_names *dump; /* the same for the jitdump file; or NULL */
 };
 
-struct jit_names *jit_names_create(struct perf_map_location location)
+bool is_jitdump_path(const char *path)
+{
+	return fnmatch("/*jit-[0-9]*.dump", path, 0) == 0;
+}
+
+struct jit_names *jit_names_create(struct perf_map_location location, const char *path)
 {
 	struct jit_names *names = memory_allocate(1, sizeof(*names));
 
 	names->location = location;
-	names->file_name = text_format("perf-%d.map", names->location.inner_pid);
+	names->path =
+		path ? text_copy(path) : text_format(PERF_MAP_PREFIX "%d.map", location.inner_pid);
 	return names;
+}
+
+void jit_names_add_dump(struct jit_names *names, int folder, const char *path)
+{
+	struct perf_map_location location = names->location;
+
+	location.folder = folder;
+	jit_names_destroy(names->dump);
+	names->dump = jit_names_create(location, path);
+	jit_names_update(names->dump, 0);
 }
 
 void jit_names_destroy(struct jit_names *names)
@@ -37,7 +55,8 @@ void jit_names_destroy(struct jit_names *names)
 	descriptor_close_at_exit(&names->location.folder);
 	perf_map_destroy(names->map);
 	error_destroy(names->refusal);
-	free(names->file_name);
+	jit_names_destroy(names->dump);
+	free(names->path);
 	free(names);
 }
 
@@ -59,8 +78,8 @@ static struct error *check_file(const struct jit_names *names, const struct stat
 /* Turns to the file that now has the name. If none has, the one that is open still counts. */
 static struct error *follow_name(struct jit_names *names)
 {
-	AUTO_CLOSE int handle =
-		openat(names->location.folder, names->file_name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+	AUTO_CLOSE int handle = openat(names->location.folder, text_basename(names->path),
+				       O_PATH | O_NOFOLLOW | O_CLOEXEC);
 	struct stat status;
 
 	if (fstat(handle, &status) != 0 || (names->map && status.st_ino == names->inode))
@@ -80,6 +99,8 @@ static struct error *follow_name(struct jit_names *names)
 
 void jit_names_update(struct jit_names *names, int64_t time)
 {
+	if (names->dump)
+		jit_names_update(names->dump, time);
 	if (time < names->read_at)
 		return;
 	names->read_at = clock_now();
@@ -87,14 +108,16 @@ void jit_names_update(struct jit_names *names, int64_t time)
 	struct error *error = follow_name(names);
 	if (!error && names->map && !names->refusal)
 		error = perf_map_update(names->map);
-	names->refusal =
-		error_first(names->refusal, error_wrap(error, "/tmp/%s", names->file_name));
+	names->refusal = error_first(names->refusal, error_wrap(error, "%s", names->path));
 }
 
 const struct frame *jit_names_frame(struct jit_names *names, uint64_t address,
 				    struct catalog *catalog)
 {
-	return names->map ? perf_map_frame(names->map, address, catalog) : NULL;
+	const struct frame *frame =
+		names->dump ? jit_names_frame(names->dump, address, catalog) : NULL;
+
+	return frame || !names->map ? frame : perf_map_frame(names->map, address, catalog);
 }
 
 const struct frame *jit_names_nameless_frame(struct jit_names *names, int32_t pid, uint64_t address,
@@ -102,14 +125,15 @@ const struct frame *jit_names_nameless_frame(struct jit_names *names, int32_t pi
 {
 	const struct perf_map_location *location = &names->location;
 
-	if (names->map || names->refusal || location->inner_pid != pid || !location->start)
+	/* A jitdump file is written through a large buffer, so its last names come at the exit. */
+	if ((names->map && !names->dump) || jit_names_refusal(names) ||
+	    location->inner_pid != pid || !location->start)
 		return jit_frame(NULL, catalog);
-	if (!names->late_map) {
-		AUTO_FREE char *path = text_format(PERF_MAP_PREFIX "%d.map", pid);
-
+	if (!names->late_map)
 		names->late_map = catalog_module(
-			catalog, &(struct module){ .path = path, .file_time = location->start });
-	}
+			catalog,
+			&(struct module){ .path = (names->dump ? names->dump : names)->path,
+					  .file_time = location->start });
 	return catalog_frame(catalog,
 			     &(struct frame){ .module = names->late_map,
 					      .address = address,
@@ -121,12 +145,14 @@ const struct frame *jit_names_nameless_frame(struct jit_names *names, int32_t pi
 
 const struct error *jit_names_refusal(const struct jit_names *names)
 {
-	return names->refusal;
+	return names->dump && !names->refusal ? names->dump->refusal : names->refusal;
 }
 
 void jit_names_forget(struct jit_names *names)
 {
 	names->late_map = NULL;
+	if (names->dump)
+		jit_names_forget(names->dump);
 	if (names->map)
 		perf_map_forget(names->map);
 }

@@ -1,5 +1,4 @@
-/* The names of the code that one process generates, from /tmp/perf-PID.map as that process sees it.
- */
+/* The names of the code that one process generates, from its perf map or its jitdump file. */
 #pragma once
 
 #include "process/host.h"
@@ -9,9 +8,14 @@ struct jit_names;
 
 #define PERF_MAP_PREFIX "/tmp/perf-"
 
-/* Takes over the location's descriptor. */
-struct jit_names *jit_names_create(struct perf_map_location location);
+bool is_jitdump_path(const char *path);
+
+/* Takes over the location's descriptor, that of the folder of `path`. NULL is the perf map. */
+struct jit_names *jit_names_create(struct perf_map_location location, const char *path);
 void jit_names_destroy(struct jit_names *names);
+
+/* Reads the jitdump file at `path` too. Takes over `folder`, a descriptor of where that lies. */
+void jit_names_add_dump(struct jit_names *names, int folder, const char *path);
 
 /* Makes sure of having all that the map said at `time`. */
 void jit_names_update(struct jit_names *names, int64_t time);

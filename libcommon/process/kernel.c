@@ -34,9 +34,33 @@ static void add_line(struct kernel_symbols *symbols, const char *line, size_t si
 	buffer_add(&symbols->names, line + NAME_OFFSET, size - NAME_OFFSET);
 }
 
+static uint64_t identify_modules(struct host *host)
+{
+	return host->identify_kernel_modules ? host->identify_kernel_modules(host) : 0;
+}
+
+void kernel_symbols_refresh(struct kernel_symbols *symbols)
+{
+	if (!symbols->functions.count || identify_modules(symbols->host) == symbols->modules)
+		return;
+	kernel_symbols_deinit(symbols);
+	*symbols = (struct kernel_symbols){ .host = symbols->host };
+}
+
+static bool is_in_kernel_image(const struct kernel_symbols *symbols, uint64_t address)
+{
+	const struct range *function = range_map_find(&symbols->functions, address);
+	const char *rest = function ? (const char *)symbols->names.bytes + function->value : "";
+
+	return rest[strcspn(rest, "\t\n")] == '\n';
+}
+
 static void load(struct kernel_symbols *symbols)
 {
 	struct host *host = symbols->host;
+
+	symbols->modules = identify_modules(host);
+
 	FILE *list = host->open_kernel_symbols ? host->open_kernel_symbols(host) : NULL;
 	AUTO_FREE char *line = NULL;
 	size_t capacity = 0;
@@ -84,6 +108,8 @@ const struct frame *kernel_frame(struct kernel_symbols *symbols, uint64_t addres
 
 	if (frame)
 		return frame;
+	if (!is_in_kernel_image(symbols, address))
+		kernel_symbols_refresh(symbols);
 	if (!symbols->is_loaded)
 		load(symbols);
 	frame = make_frame(symbols, address, catalog);

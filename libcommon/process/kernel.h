@@ -13,6 +13,7 @@
 struct kernel_symbols {
 	struct host *host;
 	bool is_loaded;
+	uint64_t modules;	    /* as the host identified them then */
 	struct range_map functions; /* to the offset of the name */
 	struct buffer names;	    /* each as the rest of its line */
 	struct table frames;	    /* by address */
@@ -23,6 +24,9 @@ void kernel_symbols_deinit(struct kernel_symbols *symbols);
 /* The frame of the function that holds `address`. All that have no name share one. */
 const struct frame *kernel_frame(struct kernel_symbols *symbols, uint64_t address,
 				 struct catalog *catalog);
+
+/* Has the names read again if a module has come or gone. */
+void kernel_symbols_refresh(struct kernel_symbols *symbols);
 
 /* Drops all that came from the catalog. */
 void kernel_symbols_forget(struct kernel_symbols *symbols);

@@ -150,6 +150,7 @@ static void tidy(struct process_model *model)
 	TABLE_FOR_EACH(entry, &vanished)
 		remove_task(model, entry->pointer);
 	binary_set_prune(&model->binaries);
+	kernel_symbols_refresh(&model->resolver.kernel);
 	if (model->catalog.arena.size + binary_set_cache_size(&model->binaries) > MAX_CACHE_SIZE)
 		drop_caches(model);
 }
@@ -179,6 +180,11 @@ static void add_mapping(struct process_model *model, const struct observation *o
 	/* The executable is the first that an exec maps, and the first that /proc lists. */
 	unsigned flags = process->program ? 0 : MODULE_MAIN;
 
+	/* A runtime maps this file for no other reason than to tell profilers of it. */
+	if (is_jitdump_path(mapping->path)) {
+		task_add_jitdump(task, mapping->path, observation->time);
+		return;
+	}
 	if (mapping_has_file(mapping)) {
 		region.binary = find_binary(model, process, observation, flags);
 		process->runtime.is_known &= process->runtime.kind != NULL;
@@ -299,7 +305,7 @@ static bool is_duplicate(struct task *task, const struct observation *observatio
 static void apply_waking(struct process_model *model, const struct observation *observation)
 {
 	struct task *woken = task_table_find(&model->tasks, observation->sample.woken);
-	const struct task *waker = task_table_find(&model->tasks, observation->tid);
+	struct task *waker = task_table_find(&model->tasks, observation->tid);
 
 	if (!woken || observation->sample.gap)
 		return;

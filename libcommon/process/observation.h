@@ -91,6 +91,7 @@ struct observed_sample {
 	 * interrupted.
 	 */
 	struct stack_copy continuation;
+	int64_t continued_at; /* when that was read, unless the thread lay still */
 	/* The kernel's call chain, leaf first: `kernel_depth` addresses, then `user_depth`. */
 	const uint64_t *chain;
 	size_t kernel_depth;

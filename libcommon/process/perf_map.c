@@ -9,6 +9,7 @@
 #include "base/cursor.h"
 #include "base/hash.h"
 #include "elf/ranges.h"
+#include "process/jitdump.h"
 
 enum { TAIL_SIZE = 256, MIN_RECENT = 256 };
 
@@ -17,6 +18,8 @@ struct perf_map {
 	uint64_t position;  /* up to which the file has been taken in */
 	uint64_t tail_hash; /* of the bytes before that */
 	bool is_in_long_line;
+	bool is_jitdump;    /* then its records stand for the lines */
+	struct table moves; /* from the offset of a record that moves code to that of its name */
 	/* To the offset of the line. New functions go into a small map, which is quick to sort. */
 	struct range_map recent;
 	struct range_map settled;
@@ -36,6 +39,7 @@ static void start_over(struct perf_map *map)
 	range_map_deinit(&map->recent);
 	range_map_deinit(&map->settled);
 	table_deinit(&map->frames);
+	table_deinit(&map->moves);
 	*map = (struct perf_map){ .descriptor = map->descriptor };
 }
 
@@ -121,8 +125,43 @@ static void settle(struct perf_map *map)
 	keep_latest(&map->settled);
 }
 
+static const struct range *find_function(const struct perf_map *map, uint64_t address)
+{
+	const struct range *function = range_map_find(&map->recent, address);
+
+	return function ? function : range_map_find(&map->settled, address);
+}
+
+static uint64_t offset_of_name(const struct perf_map *map, const struct range *function)
+{
+	uint64_t offset = table_get_number(&map->moves, function->value);
+
+	return offset ? offset : function->value;
+}
+
+/* Returns false at the end of the whole records. */
+static bool take_record(struct perf_map *map, uint64_t file_size)
+{
+	uint8_t bytes[JITDUMP_FIELDS_SIZE];
+	struct cursor head = read_at(map, map->position, bytes, sizeof(bytes));
+	struct jitdump_record record = jitdump_parse(&head, map->position);
+
+	if (!record.size || record.size > file_size - map->position)
+		return false;
+	if (record.old_start) {
+		keep_latest(&map->recent);
+
+		const struct range *moved = find_function(map, record.old_start);
+		if (moved && map->moves.count < PERF_MAP_MAX_FUNCTIONS)
+			table_put_number(&map->moves, map->position, offset_of_name(map, moved));
+	}
+	range_map_add(&map->recent, record.start, record.end, map->position);
+	map->position += record.size;
+	return true;
+}
+
 /* Returns false at the end of the whole lines. */
-static bool take_block(struct perf_map *map)
+static bool take_lines(struct perf_map *map)
 {
 	uint8_t bytes[PERF_MAP_MAX_LINE_SIZE];
 	struct cursor text = read_at(map, map->position, bytes, sizeof(bytes));
@@ -142,8 +181,6 @@ static bool take_block(struct perf_map *map)
 		taken = sizeof(bytes);
 	}
 	map->position += taken;
-	if (map->recent.count > MIN_RECENT + map->settled.count / 8)
-		settle(map);
 	return taken;
 }
 
@@ -171,7 +208,15 @@ struct error *perf_map_update(struct perf_map *map)
 		start_over(map);
 
 	uint64_t before = map->position;
-	while (map->position < (uint64_t)status.st_size && take_block(map)) {
+	uint64_t size = (uint64_t)status.st_size;
+	uint8_t magic[4];
+
+	if (!map->position)
+		map->is_jitdump = jitdump_has_magic(read_at(map, 0, magic, sizeof(magic)));
+	while (map->position < size &&
+	       (map->is_jitdump ? take_record(map, size) : take_lines(map))) {
+		if (map->recent.count > MIN_RECENT + map->settled.count / 8)
+			settle(map);
 		if (map->settled.count > PERF_MAP_MAX_FUNCTIONS) {
 			start_over(map);
 			return error_create("it names more than the limit of %d functions",
@@ -203,26 +248,31 @@ static const struct frame *read_frame(const struct perf_map *map, const struct r
 				      struct catalog *catalog)
 {
 	char bytes[PERF_MAP_MAX_LINE_SIZE];
-	struct cursor text = read_at(map, function->value, bytes, sizeof(bytes));
-	struct cursor line;
+	uint64_t offset = offset_of_name(map, function);
+	struct cursor text = read_at(map, offset, bytes, sizeof(bytes));
+	struct cursor line = text;
 
-	if (!take_line(&text, &line))
-		return NULL;
+	if (map->is_jitdump) {
+		if (!jitdump_parse(&line, offset).has_name)
+			return NULL;
+	} else {
+		if (!take_line(&text, &line))
+			return NULL;
 
-	struct range found = parse_line(&line);
+		struct range found = parse_line(&line);
+		if (found.start != function->start || found.end != function->end)
+			return NULL;
+	}
+
 	const char *name = (const char *)line.next;
-	if (found.start != function->start || found.end != function->end)
-		return NULL;
 	return jit_frame(catalog_text_from(catalog, name, strnlen(name, cursor_left(&line))),
 			 catalog);
 }
 
 const struct frame *perf_map_frame(struct perf_map *map, uint64_t address, struct catalog *catalog)
 {
-	const struct range *function = range_map_find(&map->recent, address);
+	const struct range *function = find_function(map, address);
 
-	if (!function)
-		function = range_map_find(&map->settled, address);
 	if (!function)
 		return NULL;
 

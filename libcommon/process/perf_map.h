@@ -1,6 +1,7 @@
 /*
  * A perf map: the file in which a runtime names the code that it generates, with a line
- * "START SIZE NAME" for each function. It is followed as it grows, or is written anew.
+ * "START SIZE NAME" for each function. It is followed as it grows, or is written anew. A jitdump
+ * file says the same in binary records, and is told apart by its first bytes.
  */
 #pragma once
 

@@ -172,17 +172,6 @@ static enum cut_reason diagnose(const struct walk *walk, const struct observed_s
 									   CUT_BY_MISSING_RULE;
 }
 
-/* Where no frame lies in both copies, as within one large array, all their bytes must agree. */
-static bool copies_agree(const struct stack *stack)
-{
-	struct cursor overlap = stack_copy_at(&stack->first, stack->second.address);
-	size_t size = cursor_left(&overlap);
-
-	if (stack->agreements || stack->disagreements)
-		return !stack->disagreements;
-	return size <= stack->second.size && memcmp(overlap.next, stack->second.bytes, size) == 0;
-}
-
 /* C libraries are built without frame pointers, so a whole chain ends at the caller of main(). */
 static bool ends_above_main(const struct walk *walk)
 {
@@ -197,9 +186,9 @@ static bool ends_above_main(const struct walk *walk)
 }
 
 /* Returns whether the walk rests on memory that was read after the sample. */
-static bool walk_task(struct walk *walk, const struct task *task,
-		      const struct observed_sample *seen)
+static bool walk_task(struct walk *walk, struct task *task, const struct observation *observation)
 {
+	const struct observed_sample *seen = &observation->sample;
 	struct task_code code = { .map.locate = locate, .task = task };
 	struct stack stack = { .first = seen->stack, .second = seen->continuation };
 
@@ -211,7 +200,8 @@ static bool walk_task(struct walk *walk, const struct task *task,
 	walk_stack(walk, &code.map, seen->registers, &stack);
 	if (!stack.needed_second || (seen->flags & OBSERVED_STILL))
 		return false;
-	if (walk->end != WALK_OUT_OF_RULES && copies_agree(&stack))
+	if (stitch_is_credible(&task->stitches, walk, &stack, observation->time,
+			       seen->continued_at))
 		return true;
 	walk_stack(walk, &code.map, seen->registers, &(struct stack){ .first = seen->stack });
 	return false;
@@ -288,13 +278,13 @@ static struct runtime_join *begin_join(struct stack_resolver *resolver, const st
 	return found->is_shown ? &resolver->join : NULL;
 }
 
-static unsigned add_user_frames(struct stack_resolver *resolver, const struct task *task,
+static unsigned add_user_frames(struct stack_resolver *resolver, struct task *task,
 				const struct observation *observation)
 {
 	const struct observed_sample *seen = &observation->sample;
 	struct walk *walk = &resolver->walk;
 	struct runtime_join *join = begin_join(resolver, task, seen);
-	bool is_stitched = walk_task(walk, task, seen) ||
+	bool is_stitched = walk_task(walk, task, observation) ||
 			   (seen->flags & (OBSERVED_SCRIPT_LATE | OBSERVED_SCRIPT_APPROXIMATE));
 	unsigned flags = is_stitched ? SAMPLE_STITCHED : 0;
 
@@ -354,10 +344,10 @@ static bool is_system_library(const struct binary *binary)
 }
 
 /* The innermost function of the program itself, or NULL. The caller frees it. */
-static char *name_own_function(struct stack_resolver *resolver, const struct task *task,
-			       const struct observed_sample *seen)
+static char *name_own_function(struct stack_resolver *resolver, struct task *task,
+			       const struct observation *observation)
 {
-	walk_task(&resolver->walk, task, seen);
+	walk_task(&resolver->walk, task, observation);
 	for (size_t i = 0; i < resolver->walk.depth; i++) {
 		const struct walked_frame *walked = &resolver->walk.frames[i];
 		struct binary *binary = walked->place.owner;
@@ -372,13 +362,13 @@ static char *name_own_function(struct stack_resolver *resolver, const struct tas
 	return NULL;
 }
 
-char *stack_resolver_name_waker(struct stack_resolver *resolver, const struct task *task,
+char *stack_resolver_name_waker(struct stack_resolver *resolver, struct task *task,
 				const struct observation *observation)
 {
 	const struct observed_sample *seen = &observation->sample;
 	bool is_interrupt = seen->flags & OBSERVED_IN_INTERRUPT;
 	AUTO_FREE char *function =
-		task && !is_interrupt ? name_own_function(resolver, task, seen) : NULL;
+		task && !is_interrupt ? name_own_function(resolver, task, observation) : NULL;
 
 	if (!function && seen->kernel_depth)
 		function = text_copy(

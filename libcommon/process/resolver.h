@@ -28,5 +28,5 @@ void stack_resolver_run(struct stack_resolver *resolver, struct task *task,
 			const struct observation *observation);
 
 /* "THREAD:FUNCTION" for a CAUSE_WAKING. `task` is NULL if it is no target. The caller frees it. */
-char *stack_resolver_name_waker(struct stack_resolver *resolver, const struct task *task,
+char *stack_resolver_name_waker(struct stack_resolver *resolver, struct task *task,
 				const struct observation *observation);

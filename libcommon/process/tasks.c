@@ -13,9 +13,20 @@ struct jit_names *task_jit_names(const struct task *task, int64_t time)
 		process->jit = jit_names_create(
 			host->locate_perf_map ?
 				host->locate_perf_map(host, process->pid, task->tid) :
-				(struct perf_map_location){ .folder = -1 });
+				(struct perf_map_location){ .folder = -1 },
+			NULL);
 	jit_names_update(process->jit, time);
 	return process->jit;
+}
+
+void task_add_jitdump(const struct task *task, const char *path, int64_t time)
+{
+	struct host *host = task->process->host;
+	AUTO_FREE char *folder = text_format("%.*s", (int)(text_basename(path) - path), path);
+
+	if (host->open_path)
+		jit_names_add_dump(task_jit_names(task, time),
+				   host->open_path(host, task->tid, folder), path);
 }
 
 void task_rename(struct task *task, const char *comm)
@@ -86,6 +97,7 @@ static void destroy_task(struct task_table *table, struct task *task)
 		task->next->link = task->link;
 	account_deinit(&task->account);
 	free(task->stack.frames.items);
+	stitch_history_deinit(&task->stitches);
 	free(task->waker);
 	free(task);
 	if (process->tasks)

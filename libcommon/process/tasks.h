@@ -5,6 +5,7 @@
 #include "process/address_space.h"
 #include "process/jit.h"
 #include "process/process_runtime.h"
+#include "process/stitch.h"
 
 struct process {
 	struct host *host;
@@ -50,6 +51,7 @@ struct task {
 	uint64_t cgroup;
 	char *waker; /* of its present wait, or NULL */
 	struct task_stack stack;
+	struct stitch_history stitches;
 	struct account account;
 };
 
@@ -61,6 +63,8 @@ struct task_table {
 
 /* The names of the code that the task's process generates, as of `time` at least. */
 struct jit_names *task_jit_names(const struct task *task, int64_t time);
+
+void task_add_jitdump(const struct task *task, const char *path, int64_t time);
 
 void task_rename(struct task *task, const char *comm);
 

@@ -7,7 +7,7 @@ record() {
 }
 
 unit_tests() {
-	find "$BUILD/tests/unit" -type f -print0 | xargs -0 -P 2 -n 1 sh -c '"$0"'
+	find "$BUILD/tests/unit" -type f -print0 | xargs -0 -P 2 -n 1 sh -c '"$0" --short'
 }
 
 echo 2 >/proc/sys/kernel/perf_event_paranoid

@@ -14,15 +14,22 @@
 static struct {
 	const char *name;
 	void (*run)(void);
+	bool is_long;
 } tests[128];
 static size_t test_count;
 static size_t current_test;
 
-#define TEST(test_name) \
+#define TEST(test_name) DEFINE_TEST(test_name, false)
+
+/* A test that repeats itself for seconds. The argument --short leaves it out, for an emulator. */
+#define LONG_TEST(test_name) DEFINE_TEST(test_name, true)
+
+#define DEFINE_TEST(test_name, test_is_long) \
 	static void test_name(void); \
 	__attribute__((constructor(1000 + __LINE__))) static void register_##test_name(void) \
 	{ \
 		tests[test_count].name = #test_name; \
+		tests[test_count].is_long = test_is_long; \
 		tests[test_count++].run = test_name; \
 	} \
 	static void test_name(void)
@@ -76,10 +83,14 @@ static size_t current_test;
 		error_destroy(error_); \
 	} while (0)
 
-int main(void)
+int main(int argc, char **argv)
 {
+	bool is_short = argc > 1 && !strcmp(argv[1], "--short");
+
 	setvbuf(stdout, NULL, _IOLBF, 0);
 	for (; current_test < test_count; current_test++) {
+		if (is_short && tests[current_test].is_long)
+			continue;
 		tests[current_test].run();
 		printf("ok %s\n", tests[current_test].name);
 	}

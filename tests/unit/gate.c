@@ -118,26 +118,26 @@ TEST(critical_values_agree_with_the_printed_tables)
 	CHECK(fabs(student_critical(STUDENT_MAX_FREEDOM, 0.001) - 3.098) < 0.001);
 }
 
-TEST(unchanged_programs_pass_99_times_in_100)
+LONG_TEST(unchanged_programs_pass_99_times_in_100)
 {
 	CHECK(simulate((struct scenario){ 10, .whole_noise = 0.03 }).passes >= 99);
 	CHECK(simulate((struct scenario){ 10, .private_noise = 0.03 }).passes >= 99);
 }
 
-TEST(a_slowdown_of_20_percent_is_blamed_95_times_in_100)
+LONG_TEST(a_slowdown_of_20_percent_is_blamed_95_times_in_100)
 {
 	CHECK(simulate((struct scenario){ 10, .whole_noise = 0.03, .slowdown = 0.2 }).blames >= 95);
 	CHECK(simulate((struct scenario){ 10, .private_noise = 0.03, .slowdown = 0.2 }).blames >=
 	      95);
 }
 
-TEST(few_runs_raise_no_more_false_alarms)
+LONG_TEST(few_runs_raise_no_more_false_alarms)
 {
 	for (int runs = 1; runs <= 3; runs++)
 		CHECK(simulate((struct scenario){ runs, .whole_noise = 0.03 }).passes >= 99);
 }
 
-TEST(enough_runs_measure_a_noise_that_is_greater_than_assumed)
+LONG_TEST(enough_runs_measure_a_noise_that_is_greater_than_assumed)
 {
 	CHECK(simulate((struct scenario){ ENOUGH_RUNS, .whole_noise = 0.1 }).alarms <= 1);
 }

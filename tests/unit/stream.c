@@ -80,7 +80,7 @@ TEST(write_then_read_is_the_identity)
 	}
 }
 
-TEST(a_writer_goes_on_in_a_fresh_segment_before_its_tables_are_full)
+LONG_TEST(a_writer_goes_on_in_a_fresh_segment_before_its_tables_are_full)
 {
 	struct synthetic_options many_names = shape(1, 400000, 1);
 	struct synthetic_options deep_threads = shape(1, 600, 1);
@@ -114,7 +114,7 @@ static void check_prefixes(const struct synthetic_options *options, enum stream_
 	CHECK(reached >= options->samples - 250); /* all but the last block */
 }
 
-TEST(every_prefix_gives_a_prefix_of_the_samples_and_is_partial)
+LONG_TEST(every_prefix_gives_a_prefix_of_the_samples_and_is_partial)
 {
 	for (uint64_t seed = 0; seed < 6; seed++) {
 		struct synthetic_options options = shape(seed, 300, 6);
@@ -143,7 +143,7 @@ static void check_flips(const struct synthetic_options *options, enum stream_lay
 	}
 }
 
-TEST(any_flipped_byte_is_found_and_yields_no_wrong_sample)
+LONG_TEST(any_flipped_byte_is_found_and_yields_no_wrong_sample)
 {
 	for (uint64_t seed = 10; seed < 16; seed++) {
 		struct synthetic_options options = shape(seed, 300, 6);

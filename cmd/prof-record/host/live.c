@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "prof-record/host/cgroups.h"
 #include "prof-record/host/limits.h"
 #include "prof-record/host/mapped_file.h"
@@ -36,6 +37,27 @@ static bool has_spare_descriptors(struct host *host UNUSED)
 static FILE *open_kernel_symbols(struct host *host UNUSED)
 {
 	return fopen("/proc/kallsyms", "re");
+}
+
+/* A line is "NAME SIZE USERS ... ADDRESS", of which what lies between changes with use. */
+static uint64_t identify_kernel_modules(struct host *host UNUSED)
+{
+	SCOPED(buffer) text = { 0 };
+	uint64_t hash = 0;
+
+	procfs_read(&text, "/proc/modules");
+	for (char *rest = buffer_text(&text), *line; (line = strsep(&rest, "\n"));) {
+		const char *address = strstr(line, " 0x");
+
+		hash = hash_bytes(hash, line, strcspn(line, " "));
+		hash = address ? hash_bytes(hash, address, strlen(address)) : hash;
+	}
+	return hash;
+}
+
+static int open_path(struct host *host UNUSED, int32_t tid, const char *path)
+{
+	return open_in_root_of(tid, path);
 }
 
 static struct perf_map_location locate_perf_map(struct host *host UNUSED, int32_t pid, int32_t tid)
@@ -127,7 +149,9 @@ struct host *live_host(void)
 		.is_reachable = is_reachable,
 		.has_spare_descriptors = has_spare_descriptors,
 		.open_kernel_symbols = open_kernel_symbols,
+		.identify_kernel_modules = identify_kernel_modules,
 		.locate_perf_map = locate_perf_map,
+		.open_path = open_path,
 		.describe_process = describe_process,
 		.open_process = open_process,
 		.read_exit_status = read_exit_status,

@@ -16,6 +16,10 @@ enum {
 	REST_PER_READING = 10,
 };
 
+enum { CODE_GENERATED = 1, CODE_OF_FILE };
+
+#define SWAP_MEMORY SECOND
+
 void proc_maps_deinit(struct proc_maps *maps)
 {
 	free(maps->ranges.items);
@@ -73,10 +77,15 @@ static void read_ranges(struct proc_maps *maps, char *text, int32_t tid, int64_t
 			continue;
 
 		uint64_t key = identify_code(line, tid, mapping.path);
-		table_put_number(&maps->announced, key, true);
+		table_put_number(&maps->announced, key,
+				 mapping.path[0] == '/' ? CODE_OF_FILE : CODE_GENERATED);
 		if (!table_get_number(&known, key))
 			procfs_push_mapping(maps->pid, tid, time, &mapping, &previous, maps->lane);
 	}
+	TABLE_FOR_EACH(entry, &known)
+		if (entry->number == CODE_OF_FILE &&
+		    !table_get_number(&maps->announced, entry->key))
+			maps->unloaded_at = time;
 }
 
 static void read_maps(struct proc_maps *maps, int32_t tid, int64_t time)
@@ -103,6 +112,14 @@ void proc_maps_refresh(struct proc_maps *maps, int32_t tid, uint64_t address, in
 		read_maps(maps, tid, time);
 	else
 		proc_maps_cover(maps, tid, address, time);
+}
+
+bool proc_maps_follow_swaps(struct proc_maps *maps, int32_t tid, int64_t time)
+{
+	if (!maps->unloaded_at || time - maps->unloaded_at > SWAP_MEMORY)
+		return false;
+	read_maps(maps, tid, time);
+	return true;
 }
 
 struct stack_copy proc_maps_copy_stack(const struct proc_maps *maps, int32_t tid, uint64_t sp,

@@ -19,9 +19,11 @@ struct proc_maps {
 		size_t count;
 		size_t capacity;
 	} ranges;
-	struct table announced; /* hashes of the lines of code that the lane knows */
-	bool is_stale;		/* set by whoever has reason to think so */
-	int64_t rests_until;	/* reading takes no more than a small share of the time */
+	/* From hashes of the lines of code that the lane knows, to the kind of code. */
+	struct table announced;
+	int64_t unloaded_at; /* when a file's code was last found gone; or 0 */
+	bool is_stale;	     /* set by whoever has reason to think so */
+	int64_t rests_until; /* reading takes no more than a small share of the time */
 };
 
 /* Also forgets all that was read, as after an exec, and leaves the maps ready for use. */
@@ -33,8 +35,14 @@ void proc_maps_deinit(struct proc_maps *maps);
  */
 void proc_maps_cover(struct proc_maps *maps, int32_t tid, uint64_t address, int64_t time);
 
-/* The same, but also if the maps is stale and has rested. */
+/* The same, but also if the maps are stale and have rested. */
 void proc_maps_refresh(struct proc_maps *maps, int32_t tid, uint64_t address, int64_t time);
+
+/*
+ * Reads the maps again if the process has lately unloaded a library, since another can be in its
+ * place at any moment. Call it while the thread is stopped. Returns whether it has read them.
+ */
+bool proc_maps_follow_swaps(struct proc_maps *maps, int32_t tid, int64_t time);
 
 /*
  * Copies a stack into `space`, from the red zone below `sp` to its end, or to `top` if that comes

@@ -48,7 +48,7 @@ bool script_reader_is_needed(struct script_reader *reader)
 	if (reader->language && !reader->found.is_known && !reader->found.kind)
 		search(reader);
 	reader->found.is_known = true;
-	return reader->found.runtime && reader->found.kind->capture;
+	return reader->found.kind && reader->found.runtime && reader->found.kind->capture;
 }
 
 /* The id that the thread has in its own pid namespace. */

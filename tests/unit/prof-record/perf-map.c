@@ -99,3 +99,31 @@ TEST(too_many_functions_are_refused)
 	fclose(file);
 	CHECK_ERROR(perf_map_update(fixture.map), "limit of 500000 functions");
 }
+
+static void write_words(const struct fixture *fixture, const uint64_t *words, size_t size)
+{
+	CHECK(write(fixture->file, words, size) == (ssize_t)size);
+}
+
+#define PAIR(first, second) ((uint64_t)(second) << 32 | (first))
+#define WRITE_WORDS(fixture, ...) \
+	write_words(fixture, (uint64_t[]){ __VA_ARGS__ }, sizeof((uint64_t[]){ __VA_ARGS__ }))
+
+TEST(a_jitdump_names_code_once_its_record_is_whole_and_follows_it_when_it_moves)
+{
+	SCOPED(fixture) fixture = fixture_create();
+
+	WRITE_WORDS(&fixture, PAIR(0x4A695444, 1), PAIR(40, 62), 0, 0, 0);
+	WRITE_WORDS(&fixture, PAIR(2, 32), 0, 0x1000, 0);
+	WRITE_WORDS(&fixture, PAIR(0, 72), 0, 0, 0x1000, 0x1000, 8, 1, 'f');
+	CHECK_TEXT(name_at(&fixture, 0x1007), "none");
+	WRITE_WORDS(&fixture, 0xc3);
+	CHECK_TEXT(name_at(&fixture, 0x1007), "f");
+	CHECK_TEXT(name_at(&fixture, 0x1008), "none");
+
+	WRITE_WORDS(&fixture, PAIR(1, 64), 0, 0, 0x2000, 0x1000, 0x2000, 8, 1);
+	WRITE_WORDS(&fixture, PAIR(0, 72), 0, 0, 0x1000, 0x1000, 8, 2, 'g', 0xc3);
+	WRITE_WORDS(&fixture, PAIR(1, 64), 0, 0, 0x3000, 0x2000, 0x3000, 8, 1);
+	CHECK_TEXT(name_at(&fixture, 0x1000), "g");
+	CHECK_TEXT(name_at(&fixture, 0x3000), "f");
+}

@@ -158,7 +158,7 @@ TEST(only_the_stack_of_a_wait_is_repeated)
 }
 
 /* Every other process ends without a word, as when the news of it is lost. */
-TEST(memory_stays_flat_while_processes_come_and_go)
+LONG_TEST(memory_stays_flat_while_processes_come_and_go)
 {
 	enum { PROCESSES = 100000, LIMIT = 40 << 20 };
 	AUTO(process_model) model = model_of_parent();

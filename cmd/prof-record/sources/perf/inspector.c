@@ -223,6 +223,7 @@ static struct observation *inspect_sample(struct inspector *inspector,
 				  observation->time);
 		seen.continuation = live_stack_continue(&inspector->stack, &process->maps,
 							thread->tid, &seen.stack);
+		seen.continued_at = clock_now();
 	}
 	return seen.continuation.size || seen.script_depth ?
 		       observation_replace_sample(observation, &seen) :

@@ -140,9 +140,10 @@ static struct error *run(struct observation_source *source, int stop)
 	while (!await(poller, stop, poller->next_round)) {
 		if (clock_now() < poller->next_round)
 			continue;
-		/* A thread that calls exec may have taken the id of one that was just found dead.
-		 */
-		if (!go_round(poller) && !go_round(poller))
+		bool has_targets = go_round(poller);
+
+		/* A thread that calls exec may have taken the id of one just found dead. */
+		if (!has_targets && !go_round(poller))
 			break;
 		plan_next_round(poller);
 	}

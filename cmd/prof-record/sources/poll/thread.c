@@ -254,6 +254,8 @@ static void sample_halted(struct poll_round *round, struct watched_thread *threa
 	int64_t began = clock_now();
 	bool was_read = task_probe_schedstat(&thread->probe, &counters);
 
+	bool has_fresh_maps = proc_maps_follow_swaps(&process->maps, stop->tid, began);
+
 	/* What is merely stale can wait until the thread runs again. */
 	proc_maps_cover(&process->maps, stop->tid, registers_sp(&stop->registers), began);
 	live_stack_read(&round->stack, &process->maps, stop->tid, stop->thread_pointer, &sample);
@@ -275,7 +277,12 @@ static void sample_halted(struct poll_round *round, struct watched_thread *threa
 	read_status(round, thread, began);
 	if (process->image != image || !is_fair_sample(thread, stop, was_on_cpu))
 		return;
-	proc_maps_refresh(&process->maps, stop->tid, registers_pc(&stop->registers), began);
+	if (!has_fresh_maps)
+		proc_maps_refresh(&process->maps, stop->tid, registers_pc(&stop->registers), began);
+
+	/* A library that has gone may have done so before the stop or after it. */
+	if (!has_fresh_maps && process->maps.unloaded_at == began)
+		return;
 	thread->sampled_until = counters.ran;
 	push_sample(round, thread, thread->reported_at, &sample);
 }

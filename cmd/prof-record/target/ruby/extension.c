@@ -2,6 +2,7 @@
 #include "prof-record/target/ruby/frames.h"
 
 #include <errno.h>
+#include <ruby/ractor.h>
 #include <ruby/thread.h>
 
 #include "prof-record/target/sampler/scope.h"
@@ -67,10 +68,13 @@ static void mark(void *unused)
 	frames_mark();
 }
 
+/* Has a value only in the Ractor that has loaded the sampler. */
+static rb_ractor_local_key_t sampled_ractor;
+
 /* Threads that are older than the sampler are met when they first call it. */
 static void meet_thread(void)
 {
-	if (!sampler_current())
+	if (!sampler_current() && rb_ractor_local_storage_ptr(sampled_ractor))
 		vm_enter();
 }
 
@@ -161,6 +165,8 @@ void Init_sampler(void)
 	VALUE module = rb_define_module("Profpipe");
 
 	sampler_init(&hooks);
+	sampled_ractor = rb_ractor_local_storage_ptr_newkey(NULL);
+	rb_ractor_local_storage_ptr_set(sampled_ractor, &hooks);
 	rb_gc_register_mark_object(TypedData_Wrap_Struct(0, &roots, &hooks));
 	rb_set_end_proc(before_end, Qnil);
 	/* A finalizer runs after all at_exit blocks, in which test frameworks do their work. */
@@ -173,8 +179,11 @@ void Init_sampler(void)
 				  Qnil);
 	else
 		sampler_stop(true);
-	rb_define_singleton_method(module, "label", label, 2);
-	rb_define_singleton_method(module, "region", region, 1);
 	rb_define_private_method(rb_singleton_class(module), "begin_scope", begin_scope, 3);
 	rb_define_private_method(rb_singleton_class(module), "end_scope", end_scope, 0);
+
+	/* Labels belong to a thread, so any Ractor may set them. */
+	rb_ext_ractor_safe(true);
+	rb_define_singleton_method(module, "label", label, 2);
+	rb_define_singleton_method(module, "region", region, 1);
 }
