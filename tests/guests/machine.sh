@@ -7,9 +7,12 @@ busy_ticks() {
 	awk 'NR == FNR { now = $1; next } $1 == "cpu" { printf "%d\n", 1600 * now - $5 - $6 }' /proc/uptime /proc/stat
 }
 
+# It visits every CPU, but few at a time: one that waits long for the host skips its samples.
 job() {
 	busy_ticks >before
-	yes 0.5 | head -n 320 | xargs -P 16 -n 1 ./app
+	for ((i = 0; i < 192; i++)); do
+		echo "$((i % 16)) ./app 0.5"
+	done | xargs -P 4 -L 1 taskset -c
 	busy_ticks >after
 }
 
