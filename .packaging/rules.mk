@@ -12,7 +12,7 @@ EXAMPLES := $(filter-out %.mk,$(wildcard examples/*.*))
 
 install: all
 	install -D -m 755 -t $(TREE)/bin $(PROGRAMS)
-	find $(BUILD)/include $(BUILD)/lib -type f | while read -r file; do \
+	find $(wildcard $(BUILD)/include $(BUILD)/lib) -type f | while read -r file; do \
 		install -D -m 644 "$$file" $(TREE)/"$${file#$(BUILD)/}" || exit; done
 	for page in man/*; do install -D -m 644 -t $(TREE)/share/man/man"$${page##*.}" "$$page" || exit; done
 	for name in $(COMMANDS); do install -D -m 644 .packaging/completion.bash $(COMPLETIONS)/$$name || exit; done

@@ -162,9 +162,9 @@ static void add_markers(struct thread_tables *tables, const struct span *spans)
 	for (size_t i = 0; i < tables->track->samples.count; i++) {
 		const struct stack *stack = stack_at(tables, i);
 		bool is_last = i + 1 == tables->track->samples.count;
-		const struct stack *next = is_last ? NULL : stack_at(tables, i + 1);
+		const struct stack *next = stack_at(tables, is_last ? i : i + 1);
 		int64_t next_start = is_last ? 0 : spans[i + 1].start;
-		bool pauses = !next || next_start > spans[i].end;
+		bool pauses = is_last || next_start > spans[i].end;
 
 		if (pauses || next->state != stack->state || next->syscall != stack->syscall) {
 			if (stack_is_waiting(stack)) {

@@ -115,14 +115,14 @@ static void check_budget(const struct budget *budget, const struct budgets *all,
 	};
 	check->matched = check->estimate.means[NEW] > 0;
 	double factor = shortfall(check, sample_weight(set, &method, NEW), set->run_counts[NEW]);
-	if (all->strict && !check->matched) {
-		check->verdict = VERDICT_REGRESSION;
-	} else if (factor > 1) {
+	bool must_match = all->strict && !check->matched;
+
+	if (factor > 1 && !must_match) {
 		AUTO_FREE char *purpose = text_format(" to judge the budget %s", budget->text);
 
 		check->verdict = VERDICT_INCONCLUSIVE;
 		ask_for_samples(result, NEW, factor * run_set_samples(set, NEW), purpose);
-	} else if (check->estimate.means[NEW] > budget->limit) {
+	} else if (must_match || check->estimate.means[NEW] > budget->limit) {
 		check->verdict = VERDICT_REGRESSION;
 	}
 	if (!check->matched)

@@ -67,7 +67,7 @@ static struct error *check_file(const struct jit_names *names, const struct stat
 		return error_create("it is a link, or no regular file");
 	if (status->st_uid != names->location.user && status->st_uid != 0)
 		return error_create("it belongs to another user");
-	if (status->st_mtim.tv_sec < names->location.start / SECOND - CLOCK_SLACK / SECOND)
+	if (status->st_mtim.tv_sec < (names->location.start - CLOCK_SLACK) / SECOND)
 		return error_create("it was left by an earlier process");
 	if (names->location.end &&
 	    status->st_mtim.tv_sec > (names->location.end + CLOCK_SLACK) / SECOND)

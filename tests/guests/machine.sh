@@ -23,7 +23,7 @@ in_cgroup() {
 # Its program lies where no process outside can find it, and is over before long.
 contained() {
 	in_cgroup "$container" unshare --mount sh -c \
-		'mount -t tmpfs none hidden; cp app hidden/brief; hidden/brief 0.5; true'
+		'mount -t tmpfs none hidden; cp app hidden/brief; sleep 3; hidden/brief 0.5; sleep 3; true'
 }
 
 inside_and_outside() {
