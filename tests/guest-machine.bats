@@ -9,7 +9,8 @@ load guest
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	cc -O2 -g -static -o app "$ROOT/examples/workload.c"
-	guest_run x86_64 "$ROOT/tests/guests/machine.sh" -smp 16
+	# The guest's time is a count of instructions, so that a busy host makes it miss no timer.
+	guest_run x86_64 "$ROOT/tests/guests/machine.sh" -smp 16 -icount shift=2,sleep=off
 }
 
 @test "a parallel job of short processes adds up to the machine's busy time, and keeps its names" {

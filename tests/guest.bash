@@ -81,6 +81,7 @@ guest_step() {
 	cd "$BATS_FILE_TMPDIR" || return
 	[[ -e $1.status ]] || fail "the guest did not run the step $1" || return
 	output=$(<"$1.out") stderr=$(<"$1.err")
+	mapfile -t lines <"$1.out"
 	[[ $(<"$1.status") == "${2:-0}" ]] || fail "$1 ended with status $(<"$1.status"): $stderr"
 }
 

@@ -54,3 +54,20 @@ check_wait() {
 build_java() {
 	"$1" -d classes "$FIXTURES/runtimes/Workload.java"
 }
+
+# hottest FOLDED REGEX self|total: the functions that match, with their counts, hottest first.
+hottest() {
+	awk -v pattern="$2" -v kind="$3" '{
+		count = $NF; sub(/ [0-9]+$/, ""); depth = split($0, frames, ";"); delete seen
+		for (i = kind == "self" ? depth : 2; i <= depth; i++)
+			if (frames[i] ~ pattern && !seen[frames[i]]++) sums[frames[i]] += count
+	} END { for (name in sums) print sums[name], name }' "$1" | sort -rn
+}
+
+# assert_same_hottest REGEX self|total: ranks are noisy, so 8 of the peer's first 10 are among our first 20.
+assert_same_hottest() {
+	hottest peer.folded "$@" | sed -n 1,10p >peer.hottest
+	hottest out.folded "$@" | sed -n 1,20p >our.hottest
+	paste peer.hottest our.hottest
+	assert_between "$(cut -d' ' -f2 peer.hottest | grep -cFxf <(cut -d' ' -f2 our.hottest))" 8 10
+}

@@ -38,6 +38,24 @@ PYTHON=(/usr/bin/python3 "$WORK.py")
 	assert_between "$(folded_share out.folded ';_start;.*_PyEval_EvalFrameDefault;.*main;native;')" 90 100
 }
 
+@test "python: a Flask server under load has its views, and py-spy's hottest functions" {
+	local spy=$JUDGES/python/peers/bin/py-spy
+	[[ -x $spy ]] || lacking "py-spy is missing: run .ci/judges/python"
+	/usr/bin/python3 -c 'import flask' || lacking "python3-flask is missing"
+	start /usr/bin/python3 "$FIXTURES/runtimes/server.py"
+	local server=$PID
+	wait_until test -s port
+	start /usr/bin/python3 "$FIXTURES/runtimes/server.py" "$(<port)"
+	profile --lang auto -p "$server" --max-samples 4000
+	assert_between "$(folded_share out.folded 'Flask.dispatch_request;(report|search)[; ]')" 30 100
+	"$spy" record --format raw --nolineno --rate 500 --duration 8 --pid "$server" -o spy.folded
+	sed -E 's/ \([^;]*\)//g; s/^/python3;/' spy.folded >peer.folded
+	# py-spy shows no native frame, and no class.
+	prof-decode --json symbolized.samples | jq -r 'select(.frames) |
+		"python3;\([.frames[] | select(.kind == "script").function | sub(".*\\."; "")] | reverse | join(";")) \(.count)"' >out.folded
+	assert_same_hottest . self
+}
+
 @test "python: brief threads, forks, generators and asyncio" {
 	attach_to concurrent 2000 "${PYTHON[@]}"
 	assert_between "$(folded_count out.folded ';Thread.run;in_thread;spin')" 100 2000
@@ -129,6 +147,33 @@ PYTHON=(/usr/bin/python3 "$WORK.py")
 @test "java: one that is launched describes its inlined code" {
 	run -0 prof-record -q --lang auto -o out.samples -- sh -c 'echo $JAVA_TOOL_OPTIONS'
 	assert_output --partial -XX:+DebugNonSafepoints
+}
+
+@test "java: javac's hottest methods are those of Flight Recorder" {
+	need java javac jfr
+	javac -d classes "$FIXTURES/runtimes/Compile.java"
+	start java -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints -Xlog:jfr+startup=off \
+		-XX:StartFlightRecording=filename=flight.jfr,settings=profile \
+		-cp classes Compile -d compiled "$FIXTURES"/runtimes/{Workload,Compile}.java
+	wait_until test -s ready
+	profile --lang java -F 499 -d 15 -p "$PID"
+	kill -TERM "$PID"
+	wait "$PID" || true
+	jfr print --events jdk.ExecutionSample --stack-depth 64 flight.jfr | awk -F'[ (]+' '
+		/stackTrace = / { stack = ""; inside = 1; next }
+		inside && /^ *\]/ { print "main" stack, 1; inside = 0 }
+		inside { stack = ";" $2 stack }' >peer.folded
+	prof-filter --tid "$(<ready)" symbolized.samples | prof-fold >out.folded
+	assert_same_hottest '^com.sun.tools.javac.(comp|parser|jvm|code)' total
+}
+
+@test "node: this system's is read, or is told to be of an unknown version" {
+	need node
+	attach_to split 200 node "$WORK.js"
+	case $(node -p 'process.versions.node.split(".")[0]') in
+	20 | 22 | 24 | 26) assert_between "$(folded_share out.folded ';split;')" 50 100 ;;
+	*) assert_regex "$(<summary)" 'V8 [0-9.]+ is not that of node .*, so its stacks are native' ;;
+	esac
 }
 
 @test "ruby: 60/30/10, no stack that never existed, and waits" {

@@ -21,6 +21,50 @@ check_java() {
 	check_turns 10000 "$folder/java" "${CALLS[@]}" -cp classes Workload
 }
 
+# check_node VERSION [OPTION]...
+check_node() {
+	local node=("$JUDGES/node/$1/bin/node" "${@:2}")
+	[[ -x ${node[0]} ]] || lacking "node $1 is missing: run .ci/judges/node"
+	check_split "${node[@]}" "$WORK.js"
+	check_turns 20000 "${node[@]}" "$WORK.js"
+	check_wait "${node[@]}" "$WORK.js"
+	OPTIONS=()
+	attach_to names 300 "${node[@]}" --no-opt --no-turbo-inlining "$WORK.js"
+	assert_between "$(folded_share out.folded ';names;大きさ;(forEach;)?<anonymous:43>;spin' ';spin')" 90 100
+	prof-top --source '^names$' symbolized.samples | grep -q '%.*function names'
+}
+
+@test "node 20" {
+	check_node 20
+}
+
+@test "node 22" {
+	check_node 22
+}
+
+@test "node 24, whose Maglev compiler does not tell what it has inlined" {
+	check_node 24 --no-maglev
+	attach_to split 500 "$JUDGES/node/24/bin/node" --no-turbofan "$WORK.js"
+	assert_between "$(folded_share out.folded ';split;.*(spin|\[inlined\])' ';split')" 95 100
+}
+
+@test "node 26" {
+	check_node 26
+}
+
+@test "TypeScript's compiler has the hottest functions that --cpu-prof shows" {
+	local node=$JUDGES/node/22/bin/node
+	[[ -x $node ]] || lacking "node 22 is missing: run .ci/judges/node"
+	need tsc jq
+	profile --lang node -- "$node" --cpu-prof --cpu-prof-name=peer.json "$(command -v tsc)" --allowJs --checkJs \
+		--noEmit --target es2022 --typeRoots . "$ROOT"/libcommon/browser/*.js
+	jq -r '(.nodes | INDEX(.id)) as $nodes | .samples[] | $nodes[tostring].callFrame.functionName |
+		select(test("^\\w+$")) | "node;\(.) 1"' peer.json >peer.folded
+	prof-decode --json symbolized.samples | jq -r '[.frames[]? | select(.kind == "script" and .file).function] |
+		first // empty | select(test("^\\w+$")) | "node;\(.) 1"' >out.folded
+	assert_same_hottest . self
+}
+
 @test "python 3.9 and 3.10" {
 	check_python 3.9
 	check_python 3.10

@@ -20,6 +20,16 @@ void buffer_add_text(struct buffer *buffer, const char *text)
 	buffer_add(buffer, text, strlen(text));
 }
 
+void buffer_add_code_point(struct buffer *buffer, uint32_t point)
+{
+	unsigned following = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
+
+	buffer_add_byte(buffer, (uint8_t)(following ? 0xff80 >> following | point >> 6 * following :
+						      point));
+	while (following--)
+		buffer_add_byte(buffer, (uint8_t)(0x80 | (point >> 6 * following & 0x3f)));
+}
+
 void buffer_add_hex(struct buffer *buffer, const uint8_t *bytes, size_t size)
 {
 	static const uint8_t digits[] = "0123456789abcdef";

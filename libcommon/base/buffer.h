@@ -64,6 +64,7 @@ void buffer_add_fixed(struct buffer *buffer, uint64_t value, size_t size);
 
 /* These add no terminator. */
 void buffer_add_text(struct buffer *buffer, const char *text);
+void buffer_add_code_point(struct buffer *buffer, uint32_t point); /* as UTF-8 */
 void buffer_add_hex(struct buffer *buffer, const uint8_t *bytes, size_t size);
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));

@@ -18,30 +18,37 @@ static size_t read_memory(struct memory_source *source, const struct iovec *loca
 	return found->host->read_memory(found->host, found->pid, local, remote, count);
 }
 
-/* A mapping begins at a page, which may be before the segment that it was made for. */
-static uint64_t find_bias(const struct elf_file *elf, const struct observed_mapping *mapping)
+/*
+ * A mapping begins at a page, which may be before the segment that it was made for. Returns false
+ * for one that begins later, such as the second copy that V8 maps of its builtins.
+ */
+static bool find_bias(const struct elf_file *elf, const struct observed_mapping *mapping,
+		      uint64_t *bias)
 {
 	for (size_t i = 0; i < elf->segment_count; i++) {
 		const struct elf_segment *segment = &elf->segments[i];
 
 		if (segment->type == PT_LOAD && (segment->flags & PF_X) &&
-		    segment->offset + segment->file_size > mapping->file_offset)
-			return mapping->start - mapping->file_offset + segment->offset -
-			       segment->address;
+		    segment->offset + segment->file_size > mapping->file_offset) {
+			*bias = mapping->start - mapping->file_offset + segment->offset -
+				segment->address;
+			return mapping->file_offset <= segment->offset;
+		}
 	}
-	return 0;
+	return false;
 }
 
 void process_runtime_try(struct process_runtime *found, struct elf_file *elf,
 			 const struct observed_mapping *mapping, bool is_main, const char *language)
 {
-	if (found->kind || !elf || !found->host->read_memory)
+	uint64_t bias = 0;
+
+	if (found->kind || !elf || !found->host->read_memory || !find_bias(elf, mapping, &bias))
 		return;
 
-	SCOPED(runtime_image) image = { .elf = elf,
-					.path = mapping->path,
-					.bias = find_bias(elf, mapping),
-					.is_main = is_main };
+	SCOPED(runtime_image) image = {
+		.elf = elf, .path = mapping->path, .bias = bias, .is_main = is_main
+	};
 
 	found->kind = runtime_recognize(&image);
 	found->is_shown = found->kind && language &&
@@ -72,6 +79,8 @@ void process_runtime_search(struct process_runtime *found, const struct address_
 
 		if (is_main || runtime_may_be_library(mapping.path)) {
 			binary_open(binary, tid);
+			if (binary->elf && !find_bias(binary->elf, &mapping, &(uint64_t){ 0 }))
+				continue;
 			process_runtime_try(found, binary->elf, &mapping, is_main, language);
 		}
 		binary->has_no_runtime = !found->kind;

@@ -51,6 +51,7 @@ bool runtime_stack_add(struct runtime_stack *stack, const struct runtime_frame *
 struct runtime_thread {
 	int32_t tid;			   /* in the target's own pid namespace */
 	const struct registers *registers; /* a blocked thread shows only sp and pc */
+	const struct stack_copy *stack;
 };
 
 enum runtime_step {

@@ -155,7 +155,7 @@ static struct error *begin_scan(struct dwarf_unit *unit, uint64_t offset, struct
 struct error *unit_list_relatives(struct dwarf_unit *unit, uint64_t offset,
 				  enum die_relatives relatives, struct offset_list *offsets)
 {
-	struct cursor entries;
+	struct cursor entries = { 0 };
 
 	TRY(begin_scan(unit, offset, &entries));
 	if (!die_scan_relatives(&unit->abbreviations, entries, relatives, offsets))
@@ -165,7 +165,7 @@ struct error *unit_list_relatives(struct dwarf_unit *unit, uint64_t offset,
 
 struct error *unit_find_parent(struct dwarf_unit *unit, uint64_t offset, uint64_t *parent)
 {
-	struct cursor entries;
+	struct cursor entries = { 0 };
 
 	TRY(begin_scan(unit, 0, &entries));
 	if (!unit->has_parents && !die_scan_parents(&unit->abbreviations, entries, &unit->parents))

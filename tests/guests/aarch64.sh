@@ -14,13 +14,13 @@ echo 2 >/proc/sys/kernel/perf_event_paranoid
 step unit unit_tests
 step filters bash ./filters.sh
 for program in app-*; do
-	record "$program" -F 499 -- "./$program" 1.5
+	record "$program" -- "./$program" 6
 done &
 for program in graph-*; do
-	record "$program" -F 999 -- "./$program" 1500
+	record "$program" -F 499 -- "./$program" 6000
 done
 wait
-record ptrace --backend ptrace -F 499 -- ./app-gcc 2
+record ptrace --backend ptrace -- ./app-gcc 6
 record cycles -e cycles -- ./app-gcc 2
 record deep --deep --stack-size 8192 -- ./scenes large-frame
 record wall --mode wall -- ./waits duty
@@ -31,6 +31,6 @@ python3 "$FIXTURES/runtimes/work.py" split &
 until [[ -e ready ]]; do sleep 0.1; done
 record script --lang auto -F 499 --max-samples 2000 -p $!
 kill $!
-step perf perf record -q -N --no-bpf-event -e cpu-clock:u -F 499 --call-graph dwarf -o perf.data -- ./app-gcc 2
+step perf perf record -q -N --no-bpf-event -e cpu-clock:u -F 199 --call-graph dwarf -o perf.data -- ./app-gcc 5
 step foreign sh -c 'prof-import --sysroot x86 x86.data | prof-symbolize --sysroot x86 -o foreign.samples &&
 	prof-top --asm "^parse$" --sysroot x86 foreign.samples'

@@ -7,10 +7,10 @@ busy_ticks() {
 	awk 'NR == FNR { now = $1; next } $1 == "cpu" { printf "%d\n", 1600 * now - $5 - $6 }' /proc/uptime /proc/stat
 }
 
-# It visits every CPU, but few at a time: one that waits long for the host skips its samples.
+# It visits every CPU, but few at a time, since the emulator runs them in turn.
 job() {
 	busy_ticks >before
-	for ((i = 0; i < 192; i++)); do
+	for ((i = 0; i < 96; i++)); do
 		echo "$((i % 16)) ./app 0.5"
 	done | xargs -P 4 -L 1 taskset -c
 	busy_ticks >after

@@ -72,7 +72,8 @@ void script_reader_capture(struct script_reader *reader, int32_t tid,
 		return;
 
 	struct runtime *runtime = reader->found.runtime;
-	struct runtime_thread thread = { inner_tid(reader, tid), sample->registers };
+	struct runtime_thread thread = { inner_tid(reader, tid), sample->registers,
+					 &sample->stack };
 
 	reader->stack.count = 0;
 	reader->stack.is_truncated = false;

@@ -14,11 +14,10 @@ static void add_hek(struct perl *perl, uint64_t hek, struct buffer *text)
 	for (uint32_t i = 0; i < length && text->size < MAX_RUNTIME_TEXT && !memory->failed; i++) {
 		uint8_t byte = target_u8(memory, key + i);
 
-		if (!is_utf8 && byte >= 0x80) {
-			buffer_add_byte(text, 0xc0 | byte >> 6);
-			byte &= 0xbf;
-		}
-		buffer_add_byte(text, byte);
+		if (is_utf8)
+			buffer_add_byte(text, byte);
+		else
+			buffer_add_code_point(text, byte);
 	}
 }
 

@@ -14,15 +14,10 @@ enum { CHARACTER_SIZE_BITS = 7, STRING_IS_COMPACT = 1 << 3, STRING_IS_ASCII = 1 
 /* Python keeps a byte that was not UTF-8 in a file's name as a lone surrogate. */
 static void add_character(struct buffer *text, uint32_t character)
 {
-	if (character < 0x80 || (character >= 0xdc80 && character <= 0xdcff)) {
+	if (character >= 0xdc80 && character <= 0xdcff)
 		buffer_add_byte(text, (uint8_t)character);
-		return;
-	}
-	unsigned following = character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
-
-	buffer_add_byte(text, (uint8_t)(0xff80 >> following | character >> 6 * following));
-	while (following--)
-		buffer_add_byte(text, (uint8_t)(0x80 | (character >> 6 * following & 0x3f)));
+	else
+		buffer_add_code_point(text, character);
 }
 
 /* Returns the string as UTF-8 in the arena, or NULL. A long one is cut. */
