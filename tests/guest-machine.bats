@@ -9,14 +9,18 @@ load guest
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	cc -O2 -g -static -o app "$ROOT/examples/workload.c"
-	# The guest's time is a count of instructions, so that a busy host makes it miss no timer.
-	guest_run x86_64 "$ROOT/tests/guests/machine.sh" -smp 16 -icount shift=2,sleep=off
+	guest_run x86_64 "$ROOT/tests/guests/machine.sh" -smp 16
 }
 
 @test "a parallel job of short processes adds up to the machine's busy time, and keeps its names" {
 	guest_step job
 	to_folded job.samples --weight
-	assert_count . $((($(<after) - $(<before)) * 10000000)) 5
+	local before after
+	read -ra before <before
+	read -ra after <after
+	local busy=$((after[0] - before[0])) not_idle=$((after[1] - before[1]))
+	echo "# busy $busy ticks, not idle $not_idle, recorded $(folded_count out.folded .) ns" >&3
+	assert_between "$(folded_count out.folded .)" $((busy * 9500000)) $((not_idle * 10500000))
 	assert_between "$(folded_share out.folded '^app;_start;.*;main;' '^app;')" 70 100
 }
 

@@ -71,8 +71,10 @@ lint-man:
 # Each file leaves a stamp, so a second run checks only what has changed.
 lint-tidy: $$(patsubst %,$(BUILD)/tidy/%.ok,$$(filter %.c %.cc,$$(C_FILES)))
 
+$(BUILD)/tidy/tests/fixtures/symbols/local/%: TIDY_FLAGS = -DPLACED=noinline
+
 $(BUILD)/tidy/%.ok: % .clang-tidy
 	@mkdir -p $(@D)
 	@clang-tidy --quiet $< -- $(OWN_CPPFLAGS) -Itests $(TIDY_FLAGS) \
-		$(if $(filter %.c,$<),-std=gnu11) >$@.log 2>&1 || { cat $@.log; exit 1; }
+		$(if $(filter %.c,$<),-std=gnu11,-std=gnu++17) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@

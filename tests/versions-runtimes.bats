@@ -58,11 +58,11 @@ check_node() {
 	need tsc jq
 	profile --lang node -- "$node" --cpu-prof --cpu-prof-name=peer.json "$(command -v tsc)" --allowJs --checkJs \
 		--noEmit --target es2022 --typeRoots . "$ROOT"/libcommon/browser/*.js
-	jq -r '(.nodes | INDEX(.id)) as $nodes | .samples[] | $nodes[tostring].callFrame.functionName |
-		select(test("^\\w+$")) | "node;\(.) 1"' peer.json >peer.folded
-	prof-decode --json symbolized.samples | jq -r '[.frames[]? | select(.kind == "script" and .file).function] |
-		first // empty | select(test("^\\w+$")) | "node;\(.) 1"' >out.folded
-	assert_same_hottest . self
+	jq -r '(.nodes | INDEX(.id)) as $nodes |
+		def fold($stack): "\($stack);\(.callFrame.functionName)" as $own |
+			"\($own) \(.hitCount)", ($nodes[.children[]? | tostring] | fold($own));
+		.nodes[0] | fold("node")' peer.json >peer.folded
+	assert_same_hottest '^(get|resolve|is|scan)[A-Z][A-Za-z]*$' total
 }
 
 @test "python 3.9 and 3.10" {

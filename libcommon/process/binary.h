@@ -10,7 +10,6 @@
 struct binary {
 	struct host *host;
 	struct observation *origin; /* the MAPPING that brought it */
-	unsigned flags;		    /* of its module */
 	/* Once binary_open() has been called, there is either a file or a failure. */
 	struct elf_file *elf;
 	struct error *failure;
@@ -18,11 +17,12 @@ struct binary {
 	struct symbol_table *symbols; /* only if names have to go into the stream */
 	const struct module *module;  /* NULL until a frame needs it */
 
+	unsigned flags;	     /* of its module */
 	bool has_no_runtime; /* it has been looked into for one */
 
 	/* Kept by the set that it is in. */
-	size_t users;
 	bool was_idle;
+	size_t users;
 };
 
 /* `flags` is MODULE_MAIN or 0. */

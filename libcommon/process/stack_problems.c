@@ -120,7 +120,7 @@ void stack_problems_summarize(const struct stack_problems *tally,
 		notice("generated code has no names: did not use %s", tally->map_refusal);
 	else if (tally->nameless * RARE_WITHOUT_NAME > tally->stacks)
 		notice("%" PRIu64
-		       " stacks have generated code without a name; have the runtime write a perf "
-		       "map, with node --perf-basic-prof or jcmd PID Compiler.perfmap",
+		       " stacks have generated code without a name; use --lang auto, or have the runtime "
+		       "write a perf map, with node --perf-basic-prof or jcmd PID Compiler.perfmap",
 		       tally->nameless);
 }

@@ -54,7 +54,8 @@ static void try_scanning(struct dwarf_unit *unit)
 
 	*PUSH(&offsets) = 0;
 	for (size_t i = 0; i < offsets.count && i < LOOKUPS; i++)
-		error_destroy(unit_list_scopes(unit, offsets.items[i], &offsets));
+		error_destroy(unit_list_relatives(unit, offsets.items[i],
+						  i % 2 ? CHILDREN : INNER_CODE, &offsets));
 	free(offsets.items);
 }
 

@@ -2,17 +2,19 @@
 # Records the whole of an x86-64 guest.
 # shellcheck disable=SC2016
 
-# A guest misses timer ticks, by which busy time is counted. Idle time is measured by the clock.
+# /proc/stat tells the busy time by timer ticks, and by what the clock leaves of the idle time. The
+# two differ while the host holds a CPU back, and the truth is between them.
 busy_ticks() {
-	awk 'NR == FNR { now = $1; next } $1 == "cpu" { printf "%d\n", 1600 * now - $5 - $6 }' /proc/uptime /proc/stat
+	awk 'NR == FNR { now = $1; next }
+		$1 == "cpu" { printf "%d %d\n", $2 + $3 + $4 + $7 + $8, 1600 * now - $5 - $6 }' /proc/uptime /proc/stat
 }
 
 # It visits every CPU, but few at a time, since the emulator runs them in turn.
 job() {
 	busy_ticks >before
-	for ((i = 0; i < 96; i++)); do
-		echo "$((i % 16)) ./app 0.5"
-	done | xargs -P 4 -L 1 taskset -c
+	for ((i = 0; i < 48; i++)); do
+		echo "$((i % 16)) ./app 1"
+	done | xargs -P 2 -L 1 taskset -c
 	busy_ticks >after
 }
 
