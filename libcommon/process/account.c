@@ -305,6 +305,10 @@ bool account_wants_stack(const struct accounts *accounts, const struct account *
 	if (observation->sample.cause != CAUSE_LOOK)
 		return true;
 
+	/* What the look has seen as a wait is the recorder's own stop. */
+	if (account->waits_at_stack && account->state == STATE_RUNNABLE)
+		return false;
+
 	/* The switches prove whether the thread lay still while its stack was copied. */
 	return account->is_open && !(observation->sample.gap && account->waits_at_stack) &&
 	       observation->sample.began >= GREATER(account->wait_start, accounts->blind_until) &&

@@ -210,7 +210,12 @@ static struct observation *inspect_sample(struct inspector *inspector,
 					       FOLLOWING_REFUSED :
 					       follow(inspector, thread, observation->time);
 
-		if (state == FOLLOWING_NOW) {
+		/* The time of a thread that is preempted in its script goes to its next stop. */
+		bool is_preempted =
+			seen.cause == CAUSE_SWITCH &&
+			runtime_owns(process->reader.found.runtime, registers_pc(seen.registers));
+
+		if (state == FOLLOWING_NOW || is_preempted) {
 			free(observation);
 			return NULL;
 		}
