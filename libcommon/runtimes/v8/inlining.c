@@ -1,7 +1,6 @@
 /* From an instruction of optimized code to the functions that it was compiled from. */
 #include "base/cursor.h"
 #include "runtimes/v8/heap.h"
-#include "stream/model.h"
 
 enum {
 	CHUNK_SIZE = 256 << 10, /* the heap is made of these, and only huge objects cross them */
@@ -139,7 +138,7 @@ const struct cached_frames *v8_inlined_frames(struct v8 *v8, uint64_t pc, uint64
 	if (!v8_integer(v8, positions, layout->array_length) &&
 	    v8_integer(v8, inlinings, layout->array_length))
 		frames[count++] =
-			(struct runtime_frame){ .function = MARKER_INLINED, .is_marker = true };
+			(struct runtime_frame){ .function = "[inlined]", .is_marker = true };
 	while (inlining_of(position)) {
 		int64_t entry = layout->array_data + (inlining_of(position) - 1) * INLINING_SIZE;
 		int32_t index = (int32_t)v8_field(v8, inlinings, entry + INLINING_CALLEE);
