@@ -110,6 +110,11 @@ PYTHON=(/usr/bin/python3 "$WORK.py")
 	assert_between "$(folded_share out.folded '\[approximate\];.*spin' spin)" 90 100
 }
 
+@test "python: so are those of a thread that has blocked SIGURG" {
+	attach_to masked 1000 "${PYTHON[@]}"
+	assert_between "$(folded_share out.folded '\[approximate\];.*masked;spin')" 60 100
+}
+
 @test "without --lang the stacks are native, with one hint" {
 	start "${PYTHON[@]}" split
 	wait_until test -e ready

@@ -11,7 +11,7 @@
 #include "elf/ranges.h"
 #include "process/jitdump.h"
 
-enum { TAIL_SIZE = 256, MIN_RECENT = 256 };
+enum { TAIL_SIZE = 256, MIN_RECENT = 256, MAX_SORTED_FOR_A_MOVE = 1024 };
 
 struct perf_map {
 	int descriptor;
@@ -148,11 +148,14 @@ static bool take_record(struct perf_map *map, uint64_t file_size)
 
 	if (!record.size || record.size > file_size - map->position)
 		return false;
-	if (record.old_start) {
+	if (record.old_start && record.start < record.end &&
+	    map->moves.count < PERF_MAP_MAX_FUNCTIONS) {
+		if (map->recent.count > MAX_SORTED_FOR_A_MOVE)
+			settle(map);
 		keep_latest(&map->recent);
 
 		const struct range *moved = find_function(map, record.old_start);
-		if (moved && map->moves.count < PERF_MAP_MAX_FUNCTIONS)
+		if (moved)
 			table_put_number(&map->moves, map->position, offset_of_name(map, moved));
 	}
 	range_map_add(&map->recent, record.start, record.end, map->position);

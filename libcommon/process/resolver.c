@@ -284,7 +284,8 @@ static unsigned add_user_frames(struct stack_resolver *resolver, struct task *ta
 	const struct observed_sample *seen = &observation->sample;
 	struct walk *walk = &resolver->walk;
 	struct runtime_join *join = begin_join(resolver, task, seen);
-	bool is_stitched = walk_task(walk, task, observation) ||
+	bool is_continued = walk_task(walk, task, observation);
+	bool is_stitched = is_continued ||
 			   (seen->flags & (OBSERVED_SCRIPT_LATE | OBSERVED_SCRIPT_APPROXIMATE));
 	unsigned flags = is_stitched ? SAMPLE_STITCHED : 0;
 
@@ -298,6 +299,7 @@ static unsigned add_user_frames(struct stack_resolver *resolver, struct task *ta
 	enum cut_reason reason = diagnose(walk, seen);
 
 	if (join) {
+		join->stack.is_truncated |= is_continued && join->runtime->kind->scans_stack;
 		runtime_join_finish(join, walk, resolver->keeps_native);
 		if (!join->is_truncated && join->count <= MAX_USER_DEPTH)
 			reason = CUT_NONE;

@@ -6,6 +6,7 @@
 enum {
 	MAX_SOURCE_LENGTH = 16 << 20,
 	MAX_LINES = 1 << 20,
+	MAX_TABLES_SIZE = 16 << 20,
 	/* A scope with so many variables keeps their names in a table of its own. */
 	MAX_INLINE_NAMES = 75,
 };
@@ -26,7 +27,8 @@ static const struct line_starts *find_line_starts(struct v8 *v8, uint64_t script
 
 	if (starts && starts->source == source)
 		return starts;
-	if (!v8_string_units(v8, source, MAX_SOURCE_LENGTH, &units))
+	if (v8->frame_cache.arena.size > MAX_TABLES_SIZE ||
+	    !v8_string_units(v8, source, MAX_SOURCE_LENGTH, &units))
 		return NULL;
 	for (uint32_t i = 0; i < units.size / 2 && found.size < MAX_LINES * sizeof(i); i++)
 		if (units.bytes[2 * (size_t)i] == '\n' && !units.bytes[2 * (size_t)i + 1])
@@ -84,8 +86,8 @@ const struct runtime_frame *v8_function_frame(struct v8 *v8, uint64_t shared)
 	if (v8_type(v8, shared) != layout->shared_type)
 		return NULL;
 
-	uint64_t name = v8_field(v8, shared, layout->shared_name_or_scope_info);
-	uint64_t script = v8_field(v8, shared, layout->shared_script);
+	uint64_t name = v8_follow(v8, v8_field(v8, shared, layout->shared_name_or_scope_info));
+	uint64_t script = v8_follow(v8, v8_field(v8, shared, layout->shared_script));
 	/* The function's number within its script follows the flags. */
 	struct frame_key key = { { shared, name, script,
 				   v8_field(v8, shared, layout->shared_flags + 4) } };

@@ -78,6 +78,9 @@ const char *v8_string_text(struct v8 *v8, uint64_t string);
 /* The frame of a SharedFunctionInfo, or NULL if it is none. */
 const struct runtime_frame *v8_function_frame(struct v8 *v8, uint64_t shared);
 
+/* The InstructionStream that holds `pc`, or 0. */
+uint64_t v8_find_stream(struct v8 *v8, uint64_t pc);
+
 /*
  * The functions that optimized code has inlined into the function `shared` at `pc`, innermost
  * first. NULL if `pc` is in no optimized code of that function.

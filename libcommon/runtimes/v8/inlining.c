@@ -56,8 +56,7 @@ static uint64_t stream_before(struct v8 *v8, uint64_t pc)
 	return 0;
 }
 
-/* Returns 0 if there is none. */
-static uint64_t find_stream(struct v8 *v8, uint64_t pc)
+uint64_t v8_find_stream(struct v8 *v8, uint64_t pc)
 {
 	uint64_t stream = table_get_number(&v8->streams, pc);
 
@@ -106,7 +105,7 @@ static int64_t inlining_of(uint64_t position)
 const struct cached_frames *v8_inlined_frames(struct v8 *v8, uint64_t pc, uint64_t shared)
 {
 	const struct v8_layout *layout = &v8->layout;
-	uint64_t stream = find_stream(v8, pc);
+	uint64_t stream = v8_find_stream(v8, pc);
 	uint64_t code = stream ? v8_field(v8, stream, STREAM_CODE) : 0;
 	uint64_t data = code ? v8_field(v8, code, layout->version.code_deoptimization_data) : 0;
 

@@ -28,10 +28,11 @@ static bool append_chars(struct v8 *v8, uint64_t chars, int32_t type, uint64_t f
 }
 
 /* Strings may be made of others. `pieces` counts down, and so ends any circle. */
-static bool append_part(struct v8 *v8, uint64_t string, uint64_t from, size_t count, int *pieces,
+static bool append_part(struct v8 *v8, uint64_t given, uint64_t from, size_t count, int *pieces,
 			struct buffer *units)
 {
 	const struct v8_layout *layout = &v8->layout;
+	uint64_t string = v8_follow(v8, given);
 	int32_t type = v8_type(v8, string);
 
 	if (!count)
@@ -54,7 +55,7 @@ static bool append_part(struct v8 *v8, uint64_t string, uint64_t from, size_t co
 				   from + v8_integer(v8, string, layout->sliced_offset), count,
 				   pieces, units);
 	case CONS: {
-		uint64_t first = v8_field(v8, string, layout->cons_first);
+		uint64_t first = v8_follow(v8, v8_field(v8, string, layout->cons_first));
 		uint64_t length = length_of(v8, first);
 		size_t in_first = from < length ? LESSER(count, length - from) : 0;
 
@@ -69,6 +70,7 @@ static bool append_part(struct v8 *v8, uint64_t string, uint64_t from, size_t co
 
 bool v8_string_units(struct v8 *v8, uint64_t string, uint32_t limit, struct buffer *units)
 {
+	string = v8_follow(v8, string);
 	return v8_is_string(v8, string) && length_of(v8, string) <= limit &&
 	       append_part(v8, string, 0, length_of(v8, string), &(int){ MAX_PIECES }, units);
 }

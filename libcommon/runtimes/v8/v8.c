@@ -128,13 +128,22 @@ static void capture_v8(struct runtime *runtime, const struct runtime_thread *thr
 	}
 	table_deinit(&v8->return_addresses);
 
-	/* Of the words that point to a frame, the nearest is the one that its callee has saved. */
+	/*
+	 * Of the words that point to a frame, its callee has saved the one on the chain of frame
+	 * pointers. Where native code has broken the chain, the nearest is the likeliest.
+	 */
+	uint64_t chain = thread->registers->values[REGISTER_FP];
+
 	for (uint64_t slot = sp; slot + 16 <= end && !stack->is_truncated; slot += 8) {
 		uint64_t saved_fp = word_at(copy, slot);
 
 		if (saved_fp <= slot || saved_fp >= end)
 			continue;
-		table_put_number(&v8->return_addresses, saved_fp, word_at(copy, slot + 8));
+		uint64_t return_address = word_at(copy, slot + 8);
+
+		if (return_address && (slot == chain || saved_fp != chain))
+			table_put_number(&v8->return_addresses, saved_fp, return_address);
+		chain = slot == chain ? saved_fp : chain;
 		if (slot + (uint64_t)v8->layout.frame_function >= sp)
 			add_frames(v8, thread, slot, stack);
 	}
@@ -172,13 +181,15 @@ static void place_v8(struct runtime *runtime, const struct walk *walk, struct ru
 static bool v8_owns(struct runtime *runtime, uint64_t pc)
 {
 	return address_range_holds(runtime->image, pc) ||
-	       table_get_number(&v8_of(runtime)->generated, pc);
+	       table_get_number(&v8_of(runtime)->generated, pc) ||
+	       v8_find_stream(v8_of(runtime), pc);
 }
 
 const struct runtime_kind v8_kind = {
 	.name = "node",
 	.library = "libnode",
 	.symbol = "v8dbg_SmiTag",
+	.scans_stack = true,
 	.open = open_v8,
 	.destroy = destroy_v8,
 	.capture = capture_v8,

@@ -92,7 +92,7 @@ static bool drain_ring(struct perf_drain *drain, struct perf_cpu *cpu, size_t in
 
 	if (!ring->size)
 		return false;
-	size_t room = perf_ring_begin(ring);
+	perf_ring_begin(ring);
 
 	for (struct cursor bytes; perf_ring_peek(ring, &bytes); perf_ring_consume(ring, &bytes)) {
 		if (!perf_record_parse(bytes, &drain->events->plan.layout, &record))
@@ -105,10 +105,10 @@ static bool drain_ring(struct perf_drain *drain, struct perf_cpu *cpu, size_t in
 	}
 
 	/* The kernel tells of a loss only with the next record, and there may be none. */
-	if (index != MAIN_RING || room >= perf_events_sample_size(drain->events))
+	if (index != MAIN_RING || ring->least_room >= perf_events_sample_size(drain->events))
 		return false;
 	push_loss(drain, drain->drained_at, false);
-	if (room >= MAX_SWITCH_RECORD_SIZE)
+	if (ring->least_room >= MAX_SWITCH_RECORD_SIZE)
 		return false;
 	push_loss(drain, record.time, true);
 	return true;

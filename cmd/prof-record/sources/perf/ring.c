@@ -30,10 +30,10 @@ void perf_ring_unmap(struct perf_ring *ring)
 	*ring = (struct perf_ring){ 0 };
 }
 
-size_t perf_ring_begin(struct perf_ring *ring)
+void perf_ring_begin(struct perf_ring *ring)
 {
 	ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
-	return ring->size - (size_t)(ring->head - ring->tail);
+	ring->least_room = ring->size - (size_t)(ring->head - ring->tail);
 }
 
 bool perf_ring_peek(struct perf_ring *ring, struct cursor *record)
@@ -63,6 +63,9 @@ bool perf_ring_peek(struct perf_ring *ring, struct cursor *record)
 
 void perf_ring_consume(struct perf_ring *ring, const struct cursor *record)
 {
+	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_RELAXED);
+
+	ring->least_room = LESSER(ring->least_room, ring->size - (size_t)(head - ring->tail));
 	ring->tail += cursor_left(record);
 	__atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
 }

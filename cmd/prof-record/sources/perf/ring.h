@@ -13,6 +13,7 @@ struct perf_ring {
 	size_t size;
 	uint64_t head; /* how far the kernel had written at perf_ring_begin() */
 	uint64_t tail;
+	size_t least_room;    /* that the kernel has had to write in since then */
 	struct buffer joined; /* a record that wraps round the end */
 };
 
@@ -20,8 +21,8 @@ struct perf_ring {
 bool perf_ring_map(struct perf_ring *ring, int descriptor, size_t size);
 void perf_ring_unmap(struct perf_ring *ring);
 
-/* Takes note of what there is to read. Returns how many bytes the kernel has left to write in. */
-size_t perf_ring_begin(struct perf_ring *ring);
+/* Takes note of what there is to read. */
+void perf_ring_begin(struct perf_ring *ring);
 
 /* The next record, valid until the next call; false if there is none. */
 bool perf_ring_peek(struct perf_ring *ring, struct cursor *record);

@@ -23,6 +23,9 @@
 #define RETRY_INTERVAL SECOND
 #define MIN_TIMER_PERIOD (20 * MICROSECOND)
 
+/* A thread that has so many samples of the plain event without a stop has blocked the signal. */
+enum { MAX_UNANSWERED = 32 };
+
 struct stopped_process {
 	struct proc_maps maps;
 	struct script_reader reader;
@@ -34,6 +37,8 @@ struct stopped_thread {
 	int32_t tid;
 	enum following state;
 	int64_t since;
+	int64_t stopped_at;
+	uint64_t unanswered;		 /* samples since then */
 	int event;			 /* or -1 */
 	struct stopped_process *process; /* while it is followed */
 };
@@ -74,7 +79,7 @@ enum following signal_stops_follow(struct signal_stops *stops, int32_t pid, int3
 				   int64_t time)
 {
 	pthread_mutex_lock(&stops->lock);
-	const struct stopped_thread *thread = table_get(&stops->threads, (uint32_t)tid);
+	struct stopped_thread *thread = table_get(&stops->threads, (uint32_t)tid);
 
 	if (!thread) {
 		thread = add_thread(stops, pid, tid);
@@ -82,6 +87,10 @@ enum following signal_stops_follow(struct signal_stops *stops, int32_t pid, int3
 		eventfd_write(stops->news, 1);
 	}
 	enum following state = time < thread->since ? FOLLOWING_SOON : thread->state;
+
+	if (state == FOLLOWING_NOW && time > thread->stopped_at &&
+	    ++thread->unanswered > MAX_UNANSWERED)
+		state = FOLLOWING_REFUSED;
 
 	pthread_mutex_unlock(&stops->lock);
 	return state;
@@ -181,8 +190,10 @@ static void take_sample(struct signal_stops *stops, struct stopped_thread *threa
 	live_stack_read(&stops->stack, &process->maps, stop->tid, stop->thread_pointer, &sample);
 	script_reader_capture(&process->reader, stop->tid, &sample);
 	stop->signal = 0;
-	tracer_resume(stops->tracer, stop);
+
+	/* The sample must be in the queue before any switch that the thread goes on to make. */
 	lane_push(stops->lane, observation_of_sample(time, thread->pid, thread->tid, &sample));
+	tracer_resume(stops->tracer, stop);
 }
 
 static void serve_stop(struct signal_stops *stops, struct ptrace_stop *stop)
@@ -196,6 +207,10 @@ static void serve_stop(struct signal_stops *stops, struct ptrace_stop *stop)
 		/* It has just been created by one that is followed. */
 		thread = add_thread(stops, tracer_adopt(stops->tracer, stop->tid), stop->tid);
 		begin_following(stops, thread, true);
+	}
+	if (thread && stop->signal == SIGURG) {
+		thread->stopped_at = clock_now();
+		thread->unanswered = 0;
 	}
 	pthread_mutex_unlock(&stops->lock);
 
