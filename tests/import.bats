@@ -91,7 +91,7 @@ import() {
 
 	HOME=$PWD import perf.data
 	assert_regex "$(<summary)" 'rebuilt is not the file that was recorded.*--sysroot'
-	assert_equal "$(folded_count out.folded 'main|parse')" 0
+	assert_equal "$(folded_count out.folded ';(main|parse)[; ]')" 0
 
 	HOME=$PWD prof-import --sysroot root perf.data | prof-symbolize --sysroot root | prof-fold >out.folded
 	assert_split

@@ -53,6 +53,10 @@ fi
 row "Ruby at 99 Hz: time stopped, %" "$(held_up ours 99)" - - "ours < 2"
 finish Ruby
 
+serve "${JUDGES:-$ROOT/build/judges}/node/22/bin/node" "$WORK.js"
+row "node at 99 Hz: time stopped, %" "$(held_up ours 99)" - - "ours < 2"
+finish node
+
 javac -d classes "$FIXTURES/runtimes/Workload.java"
 serve java -cp classes Workload
 finish Java
