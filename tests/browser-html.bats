@@ -49,12 +49,12 @@ load views
 }
 
 @test "imported, differential and empty profiles" {
-	printf 'main;parse 60\nmain;print 40\n' >base.folded
-	printf 'main;parse 90\nmain;print 40\nmain;check 5\n' >new.folded
+	printf 'main;parse 6000\nmain;print 4000\n' >base.folded
+	printf 'main;parse 19000\nmain;print 4000\nmain;check 500\n' >new.folded
 	prof-pprof "$TOUR" >tour.pb.gz
 	prof-html -o folded.html new.folded
 	prof-html -q -o pprof.html tour.pb.gz
-	prof-html --diff base.folded -o diff.html new.folded
+	prof-html --share --diff base.folded -o diff.html new.folded
 	prof-filter --pid 1 -o empty.samples "$TOUR"
 	prof-html -o empty.html empty.samples
 	judge folded.html <<-'EOF'

@@ -90,10 +90,14 @@ judge() {
 }
 
 @test "wall mode, on both back ends and for an ordinary user" {
-	for name in wall wall-ptrace wall-user; do
+	for name in wall wall-user; do
 		judge $name --weight
 		assert_guest_duty out.folded
 	done
+	# A poll that the host has held back marks the time that it has missed.
+	judge wall-ptrace --weight
+	assert_between "$(folded_count out.folded ';_start;.*;main;duty;rest;')" 1e9 1.55e9
+	assert_between "$(folded_count out.folded ';main;duty;rest;|\[short wait\]')" 1.33e9 2e9
 }
 
 @test "--deep reads on past the copy" {

@@ -81,7 +81,7 @@ completions() {
 }
 
 @test "bash completes options and their values" {
-	assert_equal "$(completions prof-fold --by)" '--by-pid --by-tid'
+	assert_equal "$(completions prof-fold --by)" '--by-pid --by-tid --by-label'
 	assert_equal "$(completions prof-record --mode '')" 'cpu wall'
 	assert_equal "$(completions prof-diff --format = j)" 'json junit'
 	assert_equal "$(completions prof-record -- prof-fo | tr ' ' '\n' | sort -u)" prof-fold

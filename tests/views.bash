@@ -28,7 +28,8 @@ record_tangle() {
 	cp "$FIXTURES"/convert/* .
 	cc -O2 -g -pthread -o tangle tangle.c twin.c
 	prof-record -q -o raw.samples -- ./tangle
-	prof-symbolize -q --no-cache -o tangle.samples raw.samples
+	# The loader has a _start of its own, which folded stacks would not tell from the program's.
+	prof-symbolize -q --no-cache raw.samples | prof-filter --ignore '^_dl_start' -o tangle.samples
 }
 
 # judge FILE: as browse, with the further steps of support/judge_page.py.

@@ -171,6 +171,7 @@ static bool step_by_any_method(struct walker *walker)
 
 /*
  * With a link register, musl starts a program by clearing it and the frame pointer, and jumping.
+ * That code has no CFI. Elsewhere such zeros are chance, as while the kernel delivers a signal.
  * To be called after a step has failed.
  */
 static bool has_null_caller(const struct walker *walker)
@@ -178,8 +179,10 @@ static bool has_null_caller(const struct walker *walker)
 	const struct registers *caller = walker->caller;
 
 	return arch_has_link_register(walker->walk->arch) && last_frame(walker)->site &&
-	       last_frame(walker)->site->rule && registers_have(caller, REGISTER_PC) &&
-	       registers_have(caller, REGISTER_FP) && !registers_fp(caller) &&
+	       last_frame(walker)->site->rule &&
+	       last_frame(walker)->site->source != RULE_FROM_CFI &&
+	       registers_have(caller, REGISTER_PC) && registers_have(caller, REGISTER_FP) &&
+	       !registers_fp(caller) &&
 	       !(registers_pc(caller) & walker->walk->arch->code_address_mask);
 }
 
