@@ -16,8 +16,8 @@ setup_file() {
 	guest_step job
 	to_folded job.samples --weight
 	local before after
-	read -ra before <before
-	read -ra after <after
+	read -ra before <<<"$(cat before)"
+	read -ra after <<<"$(cat after)"
 	local busy=$((after[0] - before[0])) not_idle=$((after[1] - before[1]))
 	echo "# busy $busy ticks, not idle $not_idle, recorded $(folded_count out.folded .) ns" >&3
 	assert_between "$(folded_count out.folded .)" $((busy * 9500000)) $((not_idle * 10500000))

@@ -53,10 +53,10 @@ check_node() {
 }
 
 @test "TypeScript's compiler has the hottest functions that --cpu-prof shows" {
-	local node=$JUDGES/node/22/bin/node
-	[[ -x $node ]] || lacking "node 22 is missing: run .ci/judges/node"
+	local program=$JUDGES/node/22/bin/node
+	[[ -x $program ]] || lacking "node 22 is missing: run .ci/judges/node"
 	need tsc jq
-	profile --lang node -- "$node" --cpu-prof --cpu-prof-name=peer.json "$(command -v tsc)" --allowJs --checkJs \
+	profile --lang node -- "$program" --cpu-prof --cpu-prof-name=peer.json "$(command -v tsc)" --allowJs --checkJs \
 		--noEmit --target es2022 --typeRoots . "$ROOT"/libcommon/browser/*.js
 	jq -r '(.nodes | INDEX(.id)) as $nodes |
 		def fold($stack): "\($stack);\(.callFrame.functionName)" as $own |
