@@ -2,34 +2,57 @@
 
 #include <stdlib.h>
 
-/* Replaces the regions from index `first` up to `last` with `count` others. */
-static void splice(struct address_space *space, size_t first, size_t last,
-		   const struct region *regions, size_t count)
+static void move_gap(struct address_space *space, size_t index)
 {
-	for (size_t i = 0; i < count; i++)
-		if (regions[i].binary)
-			regions[i].binary->users++;
-	for (size_t i = first; i < last; i++)
-		if (space->items[i].binary)
-			space->items[i].binary->users--;
-	RESERVE(space->items, space->capacity, space->count + count + 1);
-	memmove(space->items + first + count, space->items + last,
-		(space->count - last) * sizeof(*regions));
-	for (size_t i = 0; i < count; i++)
-		space->items[first + i] = regions[i];
-	space->count = space->count - (last - first) + count;
+	struct region *items = space->items;
+	size_t width = space->capacity - space->count;
+	size_t gap = space->gap;
+
+	if (index < gap)
+		memmove(items + index + width, items + index, (gap - index) * sizeof(*items));
+	else if (index > gap)
+		memmove(items + gap, items + gap + width, (index - gap) * sizeof(*items));
+	space->gap = index;
+}
+
+/* Removes the regions from index `first` up to `last`, and leaves the gap in their place. */
+static void remove_regions(struct address_space *space, size_t first, size_t last)
+{
+	for (move_gap(space, last); space->gap > first; space->count--) {
+		struct binary *binary = space->items[--space->gap].binary;
+
+		if (binary)
+			binary->users--;
+	}
+}
+
+static void insert_at_gap(struct address_space *space, struct region region)
+{
+	size_t index = space->gap;
+
+	if (space->count == space->capacity) {
+		space->gap = space->count;
+		RESERVE(space->items, space->capacity, space->count + 1);
+		move_gap(space, index);
+	}
+	if (region.binary)
+		region.binary->users++;
+	space->items[space->gap++] = region;
+	space->count++;
 }
 
 void address_space_deinit(struct address_space *space)
 {
-	splice(space, 0, space->count, NULL, 0);
+	remove_regions(space, 0, space->count);
 	free(space->items);
 	*space = (struct address_space){ 0 };
 }
 
 void address_space_copy(struct address_space *space, const struct address_space *original)
 {
-	splice(space, 0, space->count, original->items, original->count);
+	remove_regions(space, 0, space->count);
+	for (size_t i = 0; i < original->count; i++)
+		insert_at_gap(space, *address_space_at(original, i));
 }
 
 /* The index of the first region that ends after `address`. */
@@ -40,7 +63,7 @@ static size_t search(const struct address_space *space, uint64_t address)
 	for (size_t high = space->count; low < high;) {
 		size_t middle = low + (high - low) / 2;
 
-		if (space->items[middle].end <= address)
+		if (address_space_at(space, middle)->end <= address)
 			low = middle + 1;
 		else
 			high = middle;
@@ -70,11 +93,11 @@ void address_space_map(struct address_space *space, struct region region)
 	/* These take in the neighbours that only touch it. */
 	size_t first = region.start ? search(space, region.start - 1) : 0;
 	size_t last = first;
-	while (last < space->count && space->items[last].start <= region.end)
+	while (last < space->count && address_space_at(space, last)->start <= region.end)
 		last++;
 
-	struct region before = first < last ? space->items[first] : region;
-	struct region after = first < last ? space->items[last - 1] : region;
+	struct region before = first < last ? *address_space_at(space, first) : region;
+	struct region after = first < last ? *address_space_at(space, last - 1) : region;
 	struct region pieces[3];
 	size_t count = 0;
 
@@ -83,13 +106,15 @@ void address_space_map(struct address_space *space, struct region region)
 	append(pieces, &count, before);
 	append(pieces, &count, region);
 	append(pieces, &count, after);
-	splice(space, first, last, pieces, count);
+	remove_regions(space, first, last);
+	for (size_t i = 0; i < count; i++)
+		insert_at_gap(space, pieces[i]);
 }
 
 const struct region *address_space_find(const struct address_space *space, uint64_t address)
 {
 	size_t index = search(space, address);
+	const struct region *region = index < space->count ? address_space_at(space, index) : NULL;
 
-	return index < space->count && space->items[index].start <= address ? &space->items[index] :
-									      NULL;
+	return region && region->start <= address ? region : NULL;
 }

@@ -10,12 +10,21 @@ struct region {
 	struct binary *binary; /* NULL for memory that the process fills itself */
 };
 
-/* Each region counts as a user of its binary. */
+/*
+ * A gap buffer: the unused room lies where the latest change was. The kernel puts most mappings
+ * next to the one before, so few regions ever move. Each region counts as a user of its binary.
+ */
 struct address_space {
 	struct region *items; /* in order, and apart */
 	size_t count;
 	size_t capacity;
+	size_t gap; /* the number of regions before the unused room */
 };
+
+static inline const struct region *address_space_at(const struct address_space *space, size_t index)
+{
+	return &space->items[index < space->gap ? index : index + space->capacity - space->count];
+}
 
 /* Leaves the space empty, ready for use. */
 void address_space_deinit(struct address_space *space);

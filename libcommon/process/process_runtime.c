@@ -66,7 +66,7 @@ void process_runtime_search(struct process_runtime *found, const struct address_
 			    int32_t tid, const char *language)
 {
 	for (size_t i = 0; !found->is_known && i < space->count; i++) {
-		const struct region *region = &space->items[i];
+		const struct region *region = address_space_at(space, i);
 		struct binary *binary = region->binary;
 
 		if (!binary || binary->has_no_runtime)
