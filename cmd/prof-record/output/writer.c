@@ -86,10 +86,16 @@ static int64_t reach(struct writer *writer, int64_t time)
 	return writer->reached - writer->header.clock_origin;
 }
 
+/* The nanoseconds of a sample's time are only jitter, and would take a tenth of the file. */
+static int64_t reach_microsecond(struct writer *writer, int64_t time)
+{
+	return reach(writer, time) / MICROSECOND * MICROSECOND;
+}
+
 static void write_sample(struct writer *writer, struct event *event)
 {
 	event->type = EVENT_SAMPLE;
-	event->sample.time = reach(writer, event->sample.time);
+	event->sample.time = reach_microsecond(writer, event->sample.time);
 	totals_add(&writer->totals, &event->sample);
 	totals_add(&writer->unflushed, &event->sample);
 	write_event(writer, event);
@@ -219,7 +225,8 @@ struct error *writer_flush(struct writer *writer, int64_t time)
 {
 	if (!takes_more(writer))
 		return TAKE(writer->error);
-	write_event(writer, &(struct event){ .type = EVENT_FLUSH, .horizon = reach(writer, time) });
+	write_event(writer, &(struct event){ .type = EVENT_FLUSH,
+					     .horizon = reach_microsecond(writer, time) });
 	if (!writer->error)
 		writer->unflushed = (struct totals){ 0 };
 	return TAKE(writer->error);
