@@ -68,7 +68,7 @@ row "Ruby, CPU time added to all threads, %" "$(median <sampled.1)" \
 	"$(median <stackprof.1)" stackprof "ours <= peer"
 
 compare perl "$SCRIPTS/steady.pl" alone sampled
-row "Perl slowdown at 99 Hz on one CPU, %" "$(median <sampled.1)" - - "ours < 2"
+row "Perl slowdown at 99 Hz on one CPU, %" "$(median <sampled.1)" - - "ours < 1.5"
 
 cc -O2 -pthread -I"$BUILD/include" -o requests "$SCRIPTS/requests.c"
 row "setting a label while recording, ns" "$(prof-record -q -o /dev/null -- ./requests cost 1)" - - \

@@ -30,7 +30,7 @@ for service in {0..9}; do
 	before=$(servers_cpu)
 	measure prof-push --url "$URL" --service "service$service" hour.samples
 	pusher=$(calculate "$pusher + $CPU") server=$(calculate "$server + $(servers_cpu) - $before")
-	((service)) || { first_push=$WALL && measure_best 3 prof-pull --url "$URL" --service service0 && first_pull=$WALL; }
+	((service)) || first_push=$WALL
 	all_pushes=$(calculate "${all_pushes:-0} + $WALL")
 done
 samples=$(on_all 'SELECT sum(samples) FROM profpipe.samples_local')
@@ -38,7 +38,7 @@ row "fleet: samples" "$samples" - - "ours == 1000 * 3600 * 19"
 row "fleet: CPU of prof-push, s" "$pusher" "$server" "the servers" "ratio < 1"
 row "fleet: bytes a sample" "$(calculate "$(on_all "SELECT sum(bytes) FROM system.parts
 	WHERE active AND database = 'profpipe'") / $samples")" - - "ours < 10"
-row "fleet: pushing 1,000 hosts, s" "$(calculate "$all_pushes - $first_pull + $first_push")" "$first_push" "100 hosts" "ratio <= 12"
+row "fleet: pushing 1,000 hosts, s" "$all_pushes" "$first_push" "100 hosts" "ratio <= 12"
 measure_best 3 prof-pull --url "$URL" --service service0 --since 2h
 row "fleet: pulling the hour of a service of 100 hosts, s" "$WALL" - - "ours < 2"
 one=$WALL

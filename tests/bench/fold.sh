@@ -21,7 +21,7 @@ synthesize "${shape[@]}" --samples 10000000 -o large.samples
 measure_best 3 prof-fold small.samples
 small_peak=$PEAK
 measure_best 3 prof-fold large.samples
-row 'stream to folded, 25 deep, 10,000 stacks: million samples/s' "$(calculate "10 / $WALL")" - - 'ours >= 5'
+row 'stream to folded, 25 deep, 10,000 stacks: million samples/s' "$(calculate "10 / $WALL")" - - 'ours >= 6'
 row 'stream to folded: peak MB for 10 million samples' "$PEAK" "$small_peak" '1 million' 'ratio <= 1.1'
 row_for_growth 'stream to folded' small.samples large.samples prof-fold
 

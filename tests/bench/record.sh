@@ -36,9 +36,9 @@ compare() {
 	samples=$(count <ours.folded)
 
 	row "$1 s recording, bytes a sample" "$(calculate "$(stat -c %s "$1.samples") / $samples")" \
-		"$(calculate "$(stat -c %s "$1.data") / $perf_samples")" "perf record -z" "ratio <= 0.1"
+		"$(calculate "$(stat -c %s "$1.data") / $perf_samples")" "perf record -z" "ratio <= 0.033"
 	row "$1 s recording, recorder CPU, µs a sample" "$(calculate "1e6 * $cpu / $samples")" \
-		"$(calculate "1e6 * $perf_cpu / $perf_samples")" "perf record -z" "ratio <= 0.5"
+		"$(calculate "1e6 * $perf_cpu / $perf_samples")" "perf record -z" "ratio <= 0.33"
 	row "$1 s recording, samples lost" "$(count '[lost]' <ours.folded)" - - "ours == 0"
 }
 
@@ -58,4 +58,17 @@ row "samples lost, 64 busy threads" "$(count '[lost]' <crowded.folded)" - - "our
 measure perf script -i 4.data --inline
 perf_wall=$WALL
 measure_best 3 bash -c 'prof-symbolize -q --no-cache 4.samples | prof-fold'
-row "4 s recording to folded stacks, s" "$WALL" "$perf_wall" "perf script --inline" "ratio <= 0.1"
+row "4 s recording to folded stacks, s" "$WALL" "$perf_wall" "perf script --inline" "ratio <= 1 / 50"
+
+# The recorder attaches, since the CPU time of a command that it runs would count as its own.
+cc -O2 -o mappings "$FIXTURES/record/mappings.c"
+for count in 5000 50000; do
+	mkfifo start
+	sh -c "read -r _ <start; exec ./mappings $count" &
+	target=$!
+	{ sleep 0.5 && echo >start; } &
+	measure prof-record -o mappings.samples -p "$target"
+	wait && rm start
+	cpus+=("$CPU")
+done
+row "recorder CPU for 50,000 mappings, s" "${cpus[1]}" "${cpus[0]}" "ours for 5,000" "ratio <= 12"

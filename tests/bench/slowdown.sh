@@ -21,5 +21,5 @@ for rate in 99 999 9999; do
 			-o /dev/null -- ./interruptions >>peer
 	done
 	row "target slowdown at $rate Hz, %" "$(calculate "$(undisturbed <ours) - $(undisturbed <alone)")" \
-		"$(calculate "$(undisturbed <peer) - $(undisturbed <alone)")" "perf record" "ratio <= 1.1"
+		"$(calculate "$(undisturbed <peer) - $(undisturbed <alone)")" "perf record" "ratio <= 1"
 done

@@ -47,7 +47,7 @@ compare() {
 	llvm_wall=$WALL llvm_cpu=$CPU llvm_peak=$PEAK
 	on_addresses "$3" prof-symbolize --no-cache --exe "$2"
 	own_cpu=$CPU
-	row "$1: CPU s, no cache" "$CPU" "$llvm_cpu" llvm-symbolizer 'ratio <= 0.8'
+	row "$1: CPU s, no cache" "$CPU" "$llvm_cpu" llvm-symbolizer 'ratio <= 0.3'
 	row "$1: MB, no cache" "$(both_peaks "$2")" "$llvm_peak" llvm-symbolizer 'ratio <= 1/3'
 	on_addresses 4 prof-symbolize --exe "$2"
 	row "$1: s, cached" "$WALL" "$llvm_wall" llvm-symbolizer 'ratio <= 0.1'
