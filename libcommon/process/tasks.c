@@ -59,9 +59,10 @@ static struct process *add_process(struct task_table *table, int32_t pid)
 {
 	struct process *process = memory_allocate(1, sizeof(*process));
 
-	*process = (struct process){
-		.host = table->host, .pid = pid, .runtime = { table->host, pid }, .descriptor = -1
-	};
+	*process = (struct process){ .host = table->host,
+				     .pid = pid,
+				     .runtime = { .host = table->host, .pid = pid },
+				     .descriptor = -1 };
 	cpu_clock_reset(&process->clock);
 	table_put(&table->processes, (uint32_t)pid, process);
 	return process;

@@ -10,7 +10,8 @@ enum { MAX_KNOWN_THREADS = 1 << 15 };
 
 void script_reader_init(struct script_reader *reader, int32_t pid, const char *language)
 {
-	*reader = (struct script_reader){ .found = { live_host(), pid }, .language = language };
+	*reader = (struct script_reader){ .found = { .host = live_host(), .pid = pid },
+					  .language = language };
 }
 
 void script_reader_deinit(struct script_reader *reader)

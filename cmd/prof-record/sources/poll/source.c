@@ -209,7 +209,7 @@ struct error *ptrace_source_open(const struct source_setup *setup,
 	*poller = (struct poller){
 		.source = { run, summarize, destroy, "ptrace",
 			    .rules = { .follows_threads = true, .is_polled = true } },
-		.round = { .list = { setup->lane, setup->options->language },
+		.round = { .list = { .lane = setup->lane, .language = setup->options->language },
 			   .counts_waits = setup->options->mode == RECORD_WALL,
 			   .interval = LESSER((int64_t)setup->options->period, MAX_INTERVAL) },
 		.is_held = setup->targets->held,

@@ -36,9 +36,10 @@ static struct watched_process *add_process(struct watch_list *list, int32_t pid,
 {
 	struct watched_process *process = memory_allocate(1, sizeof(*process));
 
-	*process = (struct watched_process){
-		.pid = pid, .parent = parent, .maps = { pid, list->lane }, .has_run = true
-	};
+	*process = (struct watched_process){ .pid = pid,
+					     .parent = parent,
+					     .maps = { .pid = pid, .lane = list->lane },
+					     .has_run = true };
 	script_reader_init(&process->reader, pid, list->language);
 	*PUSH(&list->processes) = process;
 	table_put(&list->by_pid, (uint32_t)pid, process);
