@@ -104,7 +104,7 @@ $(BUILD)/bin/%: $(BUILD)/obj/cmd/%/main.o $(BUILD)/obj/%.a $(LIBCOMMON)
 
 # A missing library is named by its Debian package, before the compiler can say something obscure.
 REQUIRED := stdio.h:build-essential zstd.h:libzstd-dev zlib.h:zlib1g-dev lzma.h:liblzma-dev \
-	libiberty/demangle.h:libiberty-dev libdwarf.h:libdwarf-dev
+	libdeflate.h:libdeflate-dev libiberty/demangle.h:libiberty-dev libdwarf.h:libdwarf-dev
 
 $(BUILD)/obj/prerequisites:
 	@missing='$(call missing_packages,$(REQUIRED))'; \

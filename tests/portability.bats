@@ -32,10 +32,10 @@ works() {
 	need musl-gcc
 	local library
 	mkdir include
-	ln -s /usr/include/{linux,asm-generic,libiberty,{zstd,zstd_errors,zlib,zconf,lzma}.h,lzma} \
+	ln -s /usr/include/{linux,asm-generic,libiberty,{zstd,zstd_errors,zlib,zconf,lzma,libdeflate}.h,lzma} \
 		"/usr/include/$(cc -dumpmachine)/asm" include
 	musl-gcc -O1 -w -c "$FIXTURES/record/glibc_names.c"
-	for library in dwarf iberty lzma zstd z; do
+	for library in dwarf iberty lzma deflate zstd z; do
 		ln -s "$(cc -print-file-name=lib$library.a)" .
 	done
 	run -0 own_make CC=musl-gcc CPPFLAGS="-isystem $PWD/include" DWARF_CPPFLAGS='-isystem /usr/include/libdwarf' \

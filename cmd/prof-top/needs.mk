@@ -1,2 +1,2 @@
 prof-top_NEEDS := capstone/capstone.h:libcapstone-dev curses.h:libncurses-dev
-prof-top_LIBS := -lcapstone -lncursesw -ltinfo
+prof-top_LIBS := -lcapstone -ldeflate -lncursesw -ltinfo

@@ -1,6 +1,6 @@
 #include "elf/section.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 #include <zstd.h>
 
 /* ELFCOMPRESS_ZSTD, which older C libraries do not define. */
@@ -51,15 +51,25 @@ static uint32_t read_compression_header(const struct elf_file *elf,
 	return method;
 }
 
+/* Inflating is half of the work on a debug file, and zlib takes over twice as long for it. */
+static bool unpack_zlib(struct cursor packed, uint8_t *content, size_t size)
+{
+	struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+
+	if (!decompressor)
+		memory_exhausted();
+	enum libdeflate_result result = libdeflate_zlib_decompress(
+		decompressor, packed.next, cursor_left(&packed), content, size, NULL);
+
+	libdeflate_free_decompressor(decompressor);
+	return result == LIBDEFLATE_SUCCESS;
+}
+
 static bool unpack(uint32_t method, struct cursor packed, uint8_t *content, size_t size)
 {
-	uLongf produced = size;
-
 	if (method == COMPRESSED_BY_ZSTD)
 		return ZSTD_decompress(content, size, packed.next, cursor_left(&packed)) == size;
-	return method == ELFCOMPRESS_ZLIB &&
-	       uncompress(content, &produced, packed.next, cursor_left(&packed)) == Z_OK &&
-	       produced == size;
+	return method == ELFCOMPRESS_ZLIB && unpack_zlib(packed, content, size);
 }
 
 static struct error *inflate_section(const struct elf_file *elf, struct elf_section *section)
