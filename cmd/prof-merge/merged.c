@@ -70,8 +70,7 @@ struct error *merged_admit(struct merged *merged, const struct header *header)
 
 struct error *merged_add(struct merged *merged, const struct sample *sample, bool timed)
 {
-	/* An input that goes back in time, as recordings joined by cat(1) can, voids the horizon.
-	 */
+	/* An input that goes back in time, as after cat(1), voids the horizon. */
 	if (timed != merged->header.timed ||
 	    (merged->horizon > 0 && sample->time < merged->horizon)) {
 		TRY(end_segment(merged, false));

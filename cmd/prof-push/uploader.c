@@ -154,8 +154,7 @@ static struct upload_result transfer(struct uploader *uploader, struct row_build
 		if (event.type == EVENT_DONE || unsent_size(builder) >= BATCH_SIZE ||
 		    (event.type != EVENT_SAMPLE && clock_now() - sent_time >= BATCH_TIME)) {
 			error = send_rows(uploader, builder);
-			/* A pipe may stay open for weeks, and its rows need the date of their day.
-			 */
+			/* A pipe may stay open for weeks, and rows need their own day's date. */
 			if (!error && event.type != EVENT_DONE)
 				error = uploader_prepare(uploader);
 			if (error)

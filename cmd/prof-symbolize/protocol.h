@@ -6,8 +6,7 @@
 
 struct lookup_request {
 	struct binary_identity binary;
-	/* Addresses in it are run-time ones, and all others link-time. It is empty for a recording.
-	 */
+	/* Addresses in it are run-time ones, all others link-time. A recording has none. */
 	struct file_mapping mapping;
 	const uint64_t *addresses; /* in rising order they are found fastest */
 	size_t count;

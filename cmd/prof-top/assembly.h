@@ -5,7 +5,6 @@
 #include "profile/source_files.h"
 #include "ranking.h"
 
-/* Adds each stretch of code in which `function` was sampled. If that cannot be read, it says why.
- */
+/* Adds each stretch of code in which `function` was sampled, or why that cannot be read. */
 void add_assembly(struct page *page, struct source_files *files, const struct ranking *ranking,
 		  const struct subject *function, const char *sysroot);

@@ -190,8 +190,7 @@ static void interact(struct live_view *live)
 	for (int frame = 0; !fatal_signal && draw(live); frame++) {
 		int key = getch();
 
-		/* The commands before this one in the pipeline print their notices on the screen.
-		 */
+		/* Earlier commands of the pipeline print their notices on the screen. */
 		clearok(stdscr, key == CONTROL_L || frame % 4 == 1);
 		if (live->is_typing)
 			type_filter(live, key);

@@ -133,8 +133,7 @@ void page_add_function(struct page *page, enum style style, const char *name, si
 		page_add(page, style, shown);
 		return;
 	}
-	/* A third of the room is for the name's start, and the rest for what lies round the focus.
-	 */
+	/* The name's start gets a third of the room, and the focus the rest. */
 	size_t head = room / 3, tail = room - head - strlen(CUT_MARK);
 	size_t focus = function_name_focus(page->names, shown), length = strlen(shown);
 	size_t resume = focus > tail / 3 ? focus - tail / 3 : 0;

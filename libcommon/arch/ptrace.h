@@ -14,8 +14,7 @@ struct finished_syscall {
 
 struct ptrace_state {
 	struct registers registers; /* if these are foreign, the rest is not known */
-	/* The address of the thread's own variables, which a C library puts just above its stack.
-	 */
+	/* The address of the thread's variables, which a C library puts just above its stack. */
 	uint64_t thread_pointer;
 	struct finished_syscall syscall;
 };

@@ -192,8 +192,7 @@ static bool reads_a_pipe(const struct inputs *inputs)
 	return inputs->count == 0 && is_pipe("-");
 }
 
-/* Turns the file size limit into a failed write. Unlike SIG_IGN, no launched program inherits it.
- */
+/* Turns the file size limit into a failed write. Unlike SIG_IGN, it is not inherited. */
 static void let_write_fail(int number)
 {
 	(void)number;

@@ -15,7 +15,6 @@ struct inputs {
 	/* Tells the user of a choice made for them. May be NULL. */
 	void (*notice)(const char *format, ...) PRINTF_LIKE(1);
 
-	/* Set by reading: why the first partial input is so. Whoever owns the inputs destroys it.
-	 */
+	/* Set by reading: why the first partial input is so. The inputs' owner destroys it. */
 	struct error *partial;
 };

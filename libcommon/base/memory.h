@@ -29,8 +29,7 @@
 	} \
 	struct type
 
-/* `SCOPED(thing) name = { 0 }` declares a `struct thing` that thing_deinit() ends with its scope.
- */
+/* `SCOPED(thing) name = { 0 }` is a `struct thing` that thing_deinit() ends with its scope. */
 #define SCOPED(type) __attribute__((cleanup(type##_deinit))) struct type
 
 /* `AUTO_FREE char *name = ...` frees the pointer with its scope. */

@@ -20,6 +20,5 @@ struct store_info {
 	char cluster[MAX_CLUSTER_NAME_SIZE + 1]; /* "" for a single server */
 };
 
-/* Call before any other statement on the tables. The error has the code CLICKHOUSE_NOT_FOUND if the
- * tables have not been made. */
+/* Call before any other statement. Without tables, the error's code is CLICKHOUSE_NOT_FOUND. */
 MUST_CHECK struct error *store_read_info(struct clickhouse *client, struct store_info *info);

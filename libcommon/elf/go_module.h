@@ -14,8 +14,7 @@ struct go_module {
 	uint64_t function_count;
 	uint64_t text;	   /* the address from which the starts of functions count */
 	uint64_t funcdata; /* the address from which offsets of funcdata count */
-	/* The parts of the pclntab. Each runs to the end of the section, and belongs to the file.
-	 */
+	/* The parts of the pclntab. Each runs to the section's end, and belongs to the file. */
 	struct cursor function_names;
 	struct cursor unit_files;
 	struct cursor file_names;

@@ -1,5 +1,4 @@
-/* Folded stacks: "root;caller;leaf 12". A thread's name cannot be told from a frame, and stays one.
- */
+/* Folded stacks: "root;caller;leaf 12". A thread's name looks like a frame, and stays one. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>

@@ -1,5 +1,4 @@
-/* Whether there was enough data for a pass to mean something, and if not, how much more it takes.
- */
+/* Whether there was enough data for a pass to mean something, and how much more it takes. */
 #pragma once
 
 #include "gate/result.h"

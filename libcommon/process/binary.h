@@ -1,5 +1,4 @@
-/* A file of code that targets have mapped: how to unwind through it, and what to call its frames.
- */
+/* A file of code that targets have mapped: how to unwind through it, and name its frames. */
 #pragma once
 
 #include "elf/symbol_table.h"

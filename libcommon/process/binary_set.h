@@ -1,5 +1,4 @@
-/* The binaries that targets have mapped, each once however many share it. Set `host`, and zero the
- * rest. */
+/* The binaries that targets have mapped, each held once. Set `host`, and zero the rest. */
 #pragma once
 
 #include "process/binary.h"

@@ -32,8 +32,7 @@ struct host {
 	const struct arch *arch;
 	int64_t epoch_offset; /* what makes the time of an observation one since the epoch */
 
-	/* Opens the very file that thread `tid` has, or had, mapped. An error's remedy is a clause.
-	 */
+	/* Opens the very file that `tid` has, or had, mapped. An error's remedy is a clause. */
 	struct error *(*open_mapped_file)(struct host *host, int32_t tid,
 					  const struct observed_mapping *mapping,
 					  struct elf_file **result);
@@ -49,8 +48,7 @@ struct host {
 	/* A number that changes when the kernel loads or unloads a module. */
 	uint64_t (*identify_kernel_modules)(struct host *host);
 	struct perf_map_location (*locate_perf_map)(struct host *host, int32_t pid, int32_t tid);
-	/* An O_PATH descriptor of what `path` names for a thread, for the caller to close; or -1.
-	 */
+	/* An O_PATH descriptor of what `path` names for a thread, or -1. The caller closes it. */
 	int (*open_path)(struct host *host, int32_t tid, const char *path);
 	/* Fills in `details`, unless the process has gone or is no longer called `comm`. */
 	void (*describe_process)(struct host *host, int32_t pid, const char *comm,

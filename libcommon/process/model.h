@@ -18,8 +18,7 @@ struct model_output {
 	/* The sample's time is that of the observations. It has the labels that the model knows. */
 	void (*sample)(struct model_output *output, const struct sample *sample,
 		       enum gap_cause gap);
-	/* May be NULL. Comes before the first sample of each program, and when a process is over.
-	 */
+	/* May be NULL. Comes before each program's first sample, and when a process is over. */
 	void (*process)(struct model_output *output, const struct process_info *process);
 };
 

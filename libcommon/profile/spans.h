@@ -1,5 +1,4 @@
-/* Turns the samples of a timeline, which are moments, into stretches of time for a viewer to draw.
- */
+/* Turns a timeline's samples, which are moments, into stretches of time for a viewer to draw. */
 #pragma once
 
 #include "profile/timeline.h"

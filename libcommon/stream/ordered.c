@@ -124,8 +124,7 @@ static bool take(struct ordered_reader *reader, const struct event *event)
 	if (event->type == EVENT_END) {
 		release(reader, INT64_MAX, reader->held.count);
 	} else if (event->type == EVENT_FLUSH) {
-		/* Sorting the same samples for each of many small steps would take quadratic time.
-		 */
+		/* Sorting the same samples at each small step would take quadratic time. */
 		if (reader->held.count < reader->left_over + reader->left_over / 8)
 			return false;
 		release(reader, event->horizon, reader->held.count);

@@ -377,8 +377,7 @@ static struct error *read_source_order(struct die_place place, uint64_t *order)
 	return NULL;
 }
 
-/* Counts the lambdas, or the other unnamed classes, that precede `type` in the source of `parent`.
- */
+/* Counts the lambdas, or other unnamed classes, before `type` in the source of `parent`. */
 static struct error *count_earlier(struct mangler *mangler, const struct cxx_entry *type,
 				   uint64_t parent, bool is_closure, size_t *count)
 {

@@ -44,8 +44,7 @@ bool abbreviation_table_init(struct abbreviation_table *table, struct cursor abb
 			     const struct dwarf_encoding *encoding);
 void abbreviation_table_deinit(struct abbreviation_table *table);
 
-/* These begin at the entry that `unit` is placed at, and return false if the entries are damaged.
- */
+/* These begin at the entry that `unit` is placed at, and return false on damaged entries. */
 
 /* Appends the offsets of its relatives. */
 bool die_scan_relatives(const struct abbreviation_table *table, struct cursor unit,

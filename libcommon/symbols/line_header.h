@@ -25,8 +25,7 @@ struct line_header {
 	uint8_t opcode_base;
 	struct cursor operand_counts; /* of the standard opcodes, from 1 */
 	struct cursor program;
-	/* Both count from 0. Before DWARF 5 the table leaves that entry out, and it is empty here.
-	 */
+	/* Both count from 0. Before DWARF 5 the table lacks that entry, and it is empty here. */
 	struct path_entries directories;
 	struct path_entries files;
 };

@@ -1,5 +1,4 @@
-/* Locations as bytes, for the cache and for passing between processes. Each text is spelled once.
- */
+/* Locations as bytes, for the cache and between processes. Each text is spelled once. */
 #pragma once
 
 #include "base/arena.h"

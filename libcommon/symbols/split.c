@@ -152,8 +152,7 @@ static struct error *search_object(struct dwarf_file *file, const struct skeleto
 {
 	struct cursor content;
 
-	/* gcc puts each type unit in a section of its own, of the same name, before the one we
-	 * want. */
+	/* Sections of the same name come first, one for each of gcc's type units. */
 	for (size_t i = 0; i < file->elf->section_count; i++)
 		if (strcmp(file->elf->sections[i].name, ".debug_info.dwo") == 0)
 			file->sections[SECTION_INFO] = &file->elf->sections[i];

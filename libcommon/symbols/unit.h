@@ -57,8 +57,7 @@ void unit_pool_deinit(struct unit_pool *pool);
 /* Closes the units that have been idle longest, if too much is held. No entry may be open. */
 void unit_pool_trim(struct unit_pool *pool);
 
-/* The unit that begins at `offset`. Nothing is read, and nothing known of it, until it is opened.
- */
+/* The unit that begins at `offset`. Nothing of it is read until it is opened. */
 struct dwarf_unit *unit_at(struct dwarf_file *file, uint64_t offset);
 
 /* The unit that holds `offset`. */

@@ -110,8 +110,7 @@ static bool read_augmentation(struct cursor *cie, const char *letters, struct fd
 			cursor_u8(&data);
 		else if (letters[i] == 'S')
 			fde->signal_frame = true;
-		/* On aarch64 these tell of the key that signs return addresses, and of memory tags.
-		 */
+		/* On aarch64 these tell of the signing key and of memory tags. */
 		else if (letters[i] != 'B' && letters[i] != 'G')
 			return false;
 	}

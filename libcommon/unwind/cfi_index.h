@@ -1,5 +1,4 @@
-/* Finds the FDE for an address, in .eh_frame, or else in the .debug_frame of a binary or its debug
- * file. */
+/* Finds an address's FDE in .eh_frame, or in the .debug_frame of a binary or its debug file. */
 #pragma once
 
 #include "elf/file.h"

@@ -44,8 +44,7 @@ struct idioms {
 	uint32_t context_registers_offset;     /* of the general registers in a ucontext_t */
 	struct register_map context_registers; /* their order */
 	uint32_t context_sp_offset;	       /* of the stack pointer in a ucontext_t */
-	/* Whether the ucontext_t at `address` has the floating-point state that the kernel saves.
-	 */
+	/* Whether the ucontext_t at `address` has the floating-point state of a signal. */
 	bool (*has_float_state)(struct cursor context, uint64_t address);
 
 	bool (*is_sigreturn)(struct code *code, uint64_t address);

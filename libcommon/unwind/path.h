@@ -54,8 +54,7 @@ void path_execute(struct path *path, const struct instruction *instruction);
 /* The rule for the start of a path that has come to a return. */
 bool path_rule_from_return(const struct path *path, struct unwind_rule *rule);
 
-/* Whether the frame pointer leads to its own saved value, if the path began at a function's entry.
- */
+/* Whether the frame pointer leads to its saved value, on a path from a function's entry. */
 bool path_has_frame_record(const struct path *path);
 
 /* Whether the stack is as it must be for a call, if the path began at the entry of a function. */

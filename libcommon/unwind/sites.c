@@ -114,8 +114,7 @@ static enum rule_source find_rule(struct site_table *table, struct site *site,
 	enum rule_source source = RULE_FROM_NOWHERE;
 	struct fde fde;
 
-	/* The CFI for the byte before a trampoline is another function's, or only part of the
-	 * truth. */
+	/* The byte before a trampoline has another function's CFI, or an incomplete one. */
 	site->planted = site->in_call && !site->takes_returns &&
 			idiom_trampoline(&table->code, site->address, rule);
 	if (site->planted)

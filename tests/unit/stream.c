@@ -123,8 +123,7 @@ LONG_TEST(every_prefix_gives_a_prefix_of_the_samples_and_is_partial)
 	}
 }
 
-/* zstd has a few bits that mean nothing, so there a change may also leave every sample as it was.
- */
+/* A few bits of zstd mean nothing, so a change there may leave every sample as it was. */
 static void check_flips(const struct synthetic_options *options, enum stream_layout layout)
 {
 	SCOPED(capture) stream = written(options, layout);

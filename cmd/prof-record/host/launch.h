@@ -1,5 +1,4 @@
-/* A command to record from its first instruction: forked, held while sources attach, then let go.
- */
+/* A command to record from its start: forked, held while sources attach, then let go. */
 #pragma once
 
 #include <stdbool.h>

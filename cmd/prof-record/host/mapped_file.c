@@ -43,8 +43,7 @@ static int follow_route(enum route route, int32_t tid, const struct observed_map
 	return open(link, O_PATH | O_CLOEXEC);
 }
 
-/* On overlayfs and btrfs, stat() differs from a mapping in the device and the inode's upper half.
- */
+/* On overlayfs and btrfs, stat() gives another device and upper half of the inode. */
 static bool has_inode(int descriptor, uint64_t inode)
 {
 	struct stat status;

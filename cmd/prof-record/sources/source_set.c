@@ -88,8 +88,7 @@ static struct error *add_backend(struct source_set *set)
 	if (!denial) {
 		denial = add_source(set, "perf", perf_source_open);
 
-		/* Polling needs neither locked memory nor descriptors, and leaves sleepers alone.
-		 */
+		/* Polling needs no locked memory or descriptors, and leaves sleepers alone. */
 		if (!denial || !(denial->code == ENOMEM ||
 				 (denial->code == EMFILE && options->mode == RECORD_WALL)))
 			return TAKE(denial);

@@ -1,5 +1,4 @@
-/* The encodings are those of the Arm Architecture Reference Manual, "A64 instruction set encoding".
- */
+/* The encodings are from "A64 instruction set encoding" in Arm's reference manual. */
 #include "arch/aarch64/aarch64.h"
 
 enum { FIELD_LINK = 30 };

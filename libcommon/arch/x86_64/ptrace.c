@@ -47,8 +47,7 @@ static bool read_state(int32_t tid, struct ptrace_state *state)
 	return true;
 }
 
-/* The kernel looks at the result after the stop, and restarts the call if the result asks for it.
- */
+/* After the stop, the kernel restarts the call if its result asks for that. */
 static bool restart_syscall(int32_t tid, const struct finished_syscall *call,
 			    enum syscall_restart restart)
 {

@@ -169,8 +169,7 @@ bool step_interpreter(struct hotspot_frame *frame)
 	if (frame->position->in_call && fp <= frame->sp)
 		return false;
 	if (height < (uint64_t)-find_convention(frame->hotspot).slot_bcp) {
-		/* The frame is being built, and the first thing that it saves is the sender's sp.
-		 */
+		/* The frame is being built, and the sender's sp is saved first. */
 		return frame_pop(frame, fp + FRAME_END,
 				 height ? frame_word(frame, fp + (uint64_t)SLOT_SENDER_SP) :
 					  sender_sp_in_register(frame));

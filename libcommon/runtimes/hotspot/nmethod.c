@@ -5,8 +5,7 @@ enum { MAX_INLINING_DEPTH = 128 };
 /* What a key of the cache stands for. */
 enum nmethod_lookup { LOOKUP_CALL, LOOKUP_NEAR, LOOKUP_OWN };
 
-/* No two compilations have one id, so a key does not outlive its code when the address is reused.
- */
+/* Each compilation has its own id, so a key dies with its code when the address is reused. */
 static struct frame_key cache_key(const struct vm_structs *vm, const struct code_blob *blob,
 				  enum nmethod_lookup lookup, uint64_t place)
 {
@@ -58,8 +57,7 @@ static uint64_t find_pc_desc(const struct vm_structs *vm, const struct code_blob
 	return low < count ? first + low * size : 0;
 }
 
-/* Each scope gives its caller's offset, its method's index from 1, and its bytecode index plus 1.
- */
+/* A scope gives its caller's offset, its method's index from 1, and its bytecode index plus 1. */
 static const struct cached_frames *read_scopes(const struct vm_structs *vm,
 					       struct frame_cache *cache, uint64_t nmethod,
 					       uint64_t offset, struct frame_key key)

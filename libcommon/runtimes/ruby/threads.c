@@ -106,8 +106,7 @@ static uint64_t search_ractors(struct ruby *ruby, uint64_t vm, int32_t tid)
 	return 0;
 }
 
-/* One system thread serves one Ruby thread after another, and a thread that ends leaves its list.
- */
+/* A system thread serves one Ruby thread after another, and one that ends leaves its list. */
 static bool is_still_run_by(struct ruby *ruby, uint64_t thread, int32_t tid)
 {
 	uint64_t node = thread + ruby->layout->thread_node;

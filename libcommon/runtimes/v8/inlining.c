@@ -11,8 +11,7 @@ enum {
 	CODE_STREAM = 32,
 	MAX_POSITIONS_SIZE = 1 << 20,
 	MAX_INLINING_DEPTH = 64,
-	/* An InliningPosition is that of the call, and the index of the callee among the literals.
-	 */
+	/* An InliningPosition holds the call's position and the callee's index in the literals. */
 	INLINING_SIZE = 16,
 	INLINING_CALLEE = 8,
 };

@@ -87,8 +87,7 @@ static bool links_to_channel(int folder, const char *name)
 	return readlinkat(folder, name, link, sizeof(link) - 1) > 0 && !strcmp(link, CHANNEL_LINK);
 }
 
-/* The target can swap the descriptor for a device, so it is held and checked before it is opened.
- */
+/* The target can swap the descriptor for a device, so it is checked before it is opened. */
 static int open_channel(int folder, const char *name)
 {
 	AUTO_CLOSE int held = openat(folder, name, O_PATH | O_CLOEXEC);

@@ -62,8 +62,7 @@ static void detach(struct channel_source *channels, size_t index)
 		(--channels->attachments.count - index) * sizeof(*attachment));
 }
 
-/* Whether the channel is new and may be added. Each exec leaves one behind, so old ones give way.
- */
+/* Whether the channel is new and may be added. Each exec leaves one, so old ones give way. */
 static bool make_room(struct channel_source *channels, struct channel_origin origin)
 {
 	size_t siblings = 0;
@@ -185,8 +184,7 @@ static void detach_all(struct channel_source *channels)
 		detach(channels, channels->attachments.count - 1);
 }
 
-/* Returns for how many milliseconds. Most targets have no channel, and should cost next to nothing.
- */
+/* Returns for how many milliseconds. A target with no channel should cost next to nothing. */
 static int prepare_to_rest(struct channel_source *channels)
 {
 	int64_t now = clock_now();

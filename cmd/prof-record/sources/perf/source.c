@@ -12,15 +12,13 @@
 /* A record is stamped before it is written, and its CPU may be held up in between. */
 #define COMMIT_DELAY (5 * MILLISECOND)
 
-/* Where each record wakes the source, it rests this long between drains to keep its cost bounded.
- */
+/* Where each record wakes the source, it rests this long between drains to bound its cost. */
 #define DRAIN_INTERVAL (200 * MICROSECOND)
 
 /* How long the switch rate is measured for, before all stacks are taken again. */
 #define RATE_WINDOW (100 * MILLISECOND)
 
-/* At twice its limit, the queue takes nothing more: the rings fill up, and that is accounted for.
- */
+/* At twice its limit the queue takes no more. The rings then fill, and the loss is counted. */
 enum { MAX_FULLNESS = 200 };
 
 struct perf_source {
