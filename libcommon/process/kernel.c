@@ -1,7 +1,6 @@
 #include "process/kernel.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "elf/symbol_name.h"
 

@@ -1,5 +1,4 @@
 /* Turns what the model knows into the stream's threads, samples and process records. */
-#include "base/clock.h"
 #include "process/container.h"
 #include "process/model_private.h"
 

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -82,8 +81,7 @@ void launch_destroy(struct launch *launch)
 {
 	if (!launch)
 		return;
-	if (launch->descriptor >= 0)
-		close(launch->descriptor);
+	descriptor_close_at_exit(&launch->descriptor);
 	close(launch->gate);
 	free(launch);
 }

@@ -58,7 +58,7 @@ bool live_stack_read_blocked(struct live_stack *space, struct proc_maps *maps, i
 {
 	struct blocked_syscall call;
 
-	if (!task_probe_syscall(&(struct task_probe){ .pid = maps->pid, .tid = tid }, &call)) {
+	if (!task_probe_syscall(maps->pid, tid, &call)) {
 		struct task_status status;
 		int code = errno;
 		bool is_denied = code == EACCES || code == EPERM;

@@ -155,7 +155,6 @@ struct error *permission_explain_process(int32_t pid, enum access access)
 
 static struct error *find_obstacle(int32_t pid, int32_t tid, enum access access)
 {
-	struct task_probe probe = { .pid = pid, .tid = tid };
 	struct blocked_syscall unused;
 	struct task_status tracer_status;
 
@@ -164,7 +163,7 @@ static struct error *find_obstacle(int32_t pid, int32_t tid, enum access access)
 	if (was_filtered(process_vm_readv(tid, NULL, 0, NULL, 0, ~0UL), EINVAL))
 		return blame_filter("process_vm_readv");
 	/* The kernel asks the same of whoever reads this as of a tracer. */
-	if (!task_probe_syscall(&probe, &unused) && (errno == EPERM || errno == EACCES))
+	if (!task_probe_syscall(pid, tid, &unused) && (errno == EPERM || errno == EACCES))
 		return procfs_live_thread(pid) == tid ? find_process_cause(pid, access) : NULL;
 
 	int32_t tracer = access == ACCESS_TRACE ? (int32_t)procfs_read_field(tid, "TracerPid") : 0;

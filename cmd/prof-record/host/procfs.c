@@ -1,7 +1,6 @@
 #include "prof-record/host/procfs.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -326,14 +325,14 @@ void procfs_push_mapping(int32_t pid, int32_t tid, int64_t time,
 	lane_push(lane, observation_of_mapping(time, pid, tid, mapping));
 }
 
-bool procfs_observe_mappings(int32_t pid, int64_t time, struct lane *lane)
+void procfs_observe_mappings(int32_t pid, int64_t time, struct lane *lane)
 {
 	SCOPED(buffer) text = { 0 };
 	/* A leader that has ended before its threads shows no mappings. */
 	int32_t tid = procfs_live_thread(pid);
 
 	if (!procfs_read(&text, "/proc/%d/task/%d/maps", pid, tid))
-		return false;
+		return;
 	struct observed_mapping mapping = { 0 };
 
 	for (char *rest = buffer_text(&text); rest;) {
@@ -342,5 +341,4 @@ bool procfs_observe_mappings(int32_t pid, int64_t time, struct lane *lane)
 		if (procfs_parse_mapping(strsep(&rest, "\n"), &mapping))
 			procfs_push_mapping(pid, tid, time, &mapping, &previous, lane);
 	}
-	return true;
 }

@@ -80,7 +80,7 @@ bool procfs_read_clock(int32_t pid, struct observed_process_clock *clock);
 void procfs_push_clock(int32_t pid, const struct observed_process_clock *clock, struct lane *lane);
 
 /* Pushes a MAPPING at `time` for each executable one of the process. */
-bool procfs_observe_mappings(int32_t pid, int64_t time, struct lane *lane);
+void procfs_observe_mappings(int32_t pid, int64_t time, struct lane *lane);
 
 /*
  * Pushes a MAPPING. If it is anonymous and directly follows `previous`, which is of a file, it may

@@ -1,7 +1,6 @@
 #include "prof-record/host/targets.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/table.h"

@@ -25,9 +25,7 @@ void task_probe_init(struct task_probe *probe, int32_t pid, int32_t tid)
 
 void task_probe_deinit(struct task_probe *probe)
 {
-	if (probe->schedule_descriptor >= 0)
-		close(probe->schedule_descriptor);
-	probe->schedule_descriptor = -1;
+	descriptor_close_at_exit(&probe->schedule_descriptor);
 }
 
 static bool read_schedule(int descriptor, struct schedstat *schedule)
@@ -54,12 +52,12 @@ bool task_probe_schedstat(const struct task_probe *probe, struct schedstat *sche
 	return descriptor >= 0 && read_schedule(descriptor, schedule);
 }
 
-bool task_probe_syscall(const struct task_probe *probe, struct blocked_syscall *blockage)
+bool task_probe_syscall(int32_t pid, int32_t tid, struct blocked_syscall *blockage)
 {
 	SCOPED(buffer) text = { 0 };
 	char *rest = NULL;
 
-	if (!procfs_read(&text, "/proc/%d/task/%d/syscall", probe->pid, probe->tid))
+	if (!procfs_read(&text, "/proc/%d/task/%d/syscall", pid, tid))
 		return false;
 
 	/* Either "running", or the call's number, any arguments, and the two registers. */

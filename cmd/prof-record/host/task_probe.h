@@ -35,4 +35,4 @@ void task_probe_deinit(struct task_probe *probe);
 bool task_probe_schedstat(const struct task_probe *probe, struct schedstat *schedule);
 
 /* Sets errno to EAGAIN if the thread wants a CPU. Needs the same permission as ptrace. */
-bool task_probe_syscall(const struct task_probe *probe, struct blocked_syscall *blockage);
+bool task_probe_syscall(int32_t pid, int32_t tid, struct blocked_syscall *blockage);

@@ -14,7 +14,6 @@ MUST_CHECK struct error *async_file_create(struct sink *destination, struct asyn
 
 /* Waits for the thread, which first writes what is left. */
 void async_file_destroy(struct async_file *file);
-DEFINE_AUTO(async_file);
 
 /* Writing to it gives the error of an earlier write, if one has failed. */
 struct sink *async_file_sink(struct async_file *file);

@@ -12,7 +12,6 @@ struct rotation;
 /* `keep` is how many files stay, or 0 for all. `folder` must outlive the rotation. */
 struct rotation *rotation_create(const struct folder *folder, uint64_t keep);
 void rotation_destroy(struct rotation *rotation);
-DEFINE_AUTO(rotation);
 
 /* Writes to whichever file is open. */
 struct sink *rotation_sink(struct rotation *rotation);

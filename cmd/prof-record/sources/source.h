@@ -23,7 +23,7 @@ struct source_setup {
 struct observation_source {
 	/* Observes until the descriptor `stop` is readable, or until no target is left. */
 	struct error *(*run)(struct observation_source *source, int stop);
-	/* Adds to the closing summary, with cli_notice(). May be NULL. */
+	/* Adds to the closing summary, with cli_notice(). */
 	void (*summarize)(const struct observation_source *source, const struct totals *totals);
 	void (*destroy)(struct observation_source *source);
 	/* For the header. NULL if it takes no samples: no recording goes on for its sake. */

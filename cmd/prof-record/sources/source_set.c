@@ -186,10 +186,6 @@ const struct observation_source *source_set_backend(const struct source_set *set
 
 void source_set_summarize(const struct source_set *set, const struct totals *totals)
 {
-	for (size_t i = 0; i < set->count; i++) {
-		const struct observation_source *source = set->members[i].source;
-
-		if (source->summarize)
-			source->summarize(source, totals);
-	}
+	for (size_t i = 0; i < set->count; i++)
+		set->members[i].source->summarize(set->members[i].source, totals);
 }

@@ -12,8 +12,6 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-
 #define CHANNEL_LINK "/memfd:" PROFPIPE_CHANNEL_NAME " (deleted)"
 
 enum { MAX_FOUND = 16 };

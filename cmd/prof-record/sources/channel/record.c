@@ -1,7 +1,5 @@
 #include "prof-record/sources/channel/record.h"
 
-#include <stdlib.h>
-
 #include "prof-record/target/script_protocol.h"
 
 bool channel_record_read(struct cursor *records, struct channel_record *record)

@@ -244,8 +244,7 @@ static void destroy(struct observation_source *source)
 	struct channel_source *channels = CONTAINER_OF(source, struct channel_source, source);
 
 	detach_all(channels);
-	if (channels->listening >= 0)
-		close(channels->listening);
+	descriptor_close_at_exit(&channels->listening);
 	free(channels->attachments.items);
 	id_list_deinit(&channels->pids);
 	free(channels);

@@ -1,7 +1,6 @@
 #include "prof-record/sources/perf/attributes.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>

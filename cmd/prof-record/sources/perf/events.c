@@ -145,7 +145,6 @@ void perf_events_deinit(struct perf_events *events)
 	descriptor_close_at_exit(&events->cgroup);
 	table_deinit(&events->by_id);
 	free(events->cpus);
-	*events = (struct perf_events){ .cgroup = -1 };
 }
 
 /* Returns errno, or 0. */

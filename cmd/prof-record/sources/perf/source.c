@@ -1,5 +1,4 @@
 /* The source that takes samples and context switches from the kernel, by perf_event_open(2). */
-#include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -193,7 +193,7 @@ static void take_sample(struct signal_stops *stops, struct stopped_thread *threa
 
 	/* The sample must be in the queue before any switch that the thread goes on to make. */
 	lane_push(stops->lane, observation_of_sample(time, thread->pid, thread->tid, &sample));
-	tracer_resume(stops->tracer, stop);
+	tracer_resume(stop);
 }
 
 static void serve_stop(struct signal_stops *stops, struct ptrace_stop *stop)
@@ -220,7 +220,7 @@ static void serve_stop(struct signal_stops *stops, struct ptrace_stop *stop)
 		 stop->signal_descriptor == thread->event)
 		take_sample(stops, thread, stop);
 	else
-		tracer_resume(stops->tracer, stop);
+		tracer_resume(stop);
 }
 
 static void remove_threads(struct signal_stops *stops, bool all)

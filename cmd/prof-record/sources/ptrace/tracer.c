@@ -1,14 +1,11 @@
 #include "prof-record/sources/ptrace/tracer.h"
 
-#include <elf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/ptrace.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -344,7 +341,7 @@ void tracer_release(struct tracer *tracer, const struct ptrace_stop *stop)
 		table_put_number(&tracer->awaited, (uint32_t)stop->tid, (uint32_t)stop->tid);
 }
 
-void tracer_resume(struct tracer *tracer UNUSED, const struct ptrace_stop *stop)
+void tracer_resume(const struct ptrace_stop *stop)
 {
 	if (!stop->stays)
 		trace(PTRACE_CONT, stop->tid, 0, (uintptr_t)stop->signal);

@@ -51,7 +51,7 @@ bool tracer_find_stop(struct tracer *tracer, struct ptrace_stop *stop);
 void tracer_release(struct tracer *tracer, const struct ptrace_stop *stop);
 
 /* Lets it run on in place of a release, still traced. */
-void tracer_resume(struct tracer *tracer, const struct ptrace_stop *stop);
+void tracer_resume(const struct ptrace_stop *stop);
 
 /* While this is so, tracer_tidy() must be called often, even if the descriptor stays quiet. */
 bool tracer_has_transfers(const struct tracer *tracer);
