@@ -41,27 +41,29 @@ struct host {
 
 	/* The rest may be NULL. */
 
-	/* Whether there are descriptors enough to open files before a sample needs them. */
-	bool (*has_spare_descriptors)(struct host *host);
 	/* The text of /proc/kallsyms, which the caller closes; or NULL. */
 	FILE *(*open_kernel_symbols)(struct host *host);
 	/* A number that changes when the kernel loads or unloads a module. */
 	uint64_t (*identify_kernel_modules)(struct host *host);
 	struct perf_map_location (*locate_perf_map)(struct host *host, int32_t pid, int32_t tid);
+
+	/* Only the live machine has these. There is one, so they take no host. */
+
+	/* Whether there are descriptors enough to open files before a sample needs them. */
+	bool (*has_spare_descriptors)(void);
 	/* An O_PATH descriptor of what `path` names for a thread, or -1. The caller closes it. */
-	int (*open_path)(struct host *host, int32_t tid, const char *path);
+	int (*open_path)(int32_t tid, const char *path);
 	/* Fills in `details`, unless the process has gone or is no longer called `comm`. */
-	void (*describe_process)(struct host *host, int32_t pid, const char *comm,
-				 struct process_details *details);
+	void (*describe_process)(int32_t pid, const char *comm, struct process_details *details);
 	/* A descriptor through which the process's status outlasts it, for the caller to close. */
-	int (*open_process)(struct host *host, int32_t pid);
+	int (*open_process)(int32_t pid);
 	/* How a process has ended, if that can still be known. `descriptor` may be -1. */
-	struct process_status (*read_exit_status)(struct host *host, int32_t pid, int descriptor);
+	struct process_status (*read_exit_status)(int32_t pid, int descriptor);
 	/* As memory_source.read, of a process that is still running. */
-	size_t (*read_memory)(struct host *host, int32_t pid, const struct iovec *local,
-			      const struct iovec *remote, size_t count);
+	size_t (*read_memory)(int32_t pid, const struct iovec *local, const struct iovec *remote,
+			      size_t count);
 	/* The path of a cgroup, valid until the next call; or NULL. */
-	const char *(*find_cgroup)(struct host *host, uint64_t id);
+	const char *(*find_cgroup)(uint64_t id);
 	/* Lets the model forget threads whose exit it was not told of. */
-	bool (*thread_exists)(struct host *host, int32_t tid);
+	bool (*thread_exists)(int32_t tid);
 };

@@ -133,7 +133,7 @@ static bool has_vanished(struct process_model *model, struct task *task)
 		return false;
 
 	/* The answer is of the present, which the observations reach well before the next call. */
-	if (host->thread_exists(host, task->tid))
+	if (host->thread_exists(task->tid))
 		task->known_at = model->time;
 	return model->time - task->known_at > 2 * EXISTENCE_CHECK_INTERVAL;
 }
@@ -214,7 +214,7 @@ static void describe(struct process_model *model, const struct task *task)
 
 	if (task->tid != process->pid || !host->describe_process)
 		return;
-	host->describe_process(host, process->pid, task->comm, &details);
+	host->describe_process(process->pid, task->comm, &details);
 	if (!process->details.command)
 		process->details.command = TAKE(details.command);
 	free(details.command);
@@ -223,7 +223,7 @@ static void describe(struct process_model *model, const struct task *task)
 		process->details.parent = details.parent;
 	}
 	if (process->descriptor < 0 && host->open_process)
-		process->descriptor = host->open_process(host, process->pid);
+		process->descriptor = host->open_process(process->pid);
 }
 
 static void apply_fork(struct process_model *model, const struct observation *observation)

@@ -50,7 +50,7 @@ void model_announce_process(struct process_model *model, struct process *process
 	if (!info.program && leader && leader->comm[0])
 		info.program = leader->comm;
 	if (process->ended_at && host->read_exit_status)
-		info.status = host->read_exit_status(host, process->pid, process->descriptor);
+		info.status = host->read_exit_status(process->pid, process->descriptor);
 	output->process(output, &info);
 }
 
@@ -59,7 +59,7 @@ static const struct label_set *labels_of(struct process_model *model, const stru
 {
 	struct host *host = model->options.host;
 	const char *cgroup =
-		task->cgroup && host->find_cgroup ? host->find_cgroup(host, task->cgroup) : NULL;
+		task->cgroup && host->find_cgroup ? host->find_cgroup(task->cgroup) : NULL;
 	const char *container = cgroup ? container_of_cgroup(cgroup, &model->catalog) : NULL;
 	struct label labels[4];
 	size_t count = 0;

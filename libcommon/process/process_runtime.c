@@ -15,7 +15,7 @@ static size_t read_memory(struct memory_source *source, const struct iovec *loca
 {
 	const struct process_runtime *found = CONTAINER_OF(source, struct process_runtime, source);
 
-	return found->host->read_memory(found->host, found->pid, local, remote, count);
+	return found->host->read_memory(found->pid, local, remote, count);
 }
 
 /*

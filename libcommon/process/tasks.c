@@ -25,8 +25,8 @@ void task_add_jitdump(const struct task *task, const char *path, int64_t time)
 	AUTO_FREE char *folder = text_format("%.*s", (int)(text_basename(path) - path), path);
 
 	if (host->open_path)
-		jit_names_add_dump(task_jit_names(task, time),
-				   host->open_path(host, task->tid, folder), path);
+		jit_names_add_dump(task_jit_names(task, time), host->open_path(task->tid, folder),
+				   path);
 }
 
 void task_rename(struct task *task, const char *comm)

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <linux/ioctl.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
@@ -29,7 +28,7 @@ static bool is_reachable(struct host *host UNUSED, const struct elf_file *elf)
 	return mapped_file_is_reachable(elf);
 }
 
-static bool has_spare_descriptors(struct host *host UNUSED)
+static bool has_spare_descriptors(void)
 {
 	return limits_allow_descriptor(DESCRIPTOR_OPTIONAL);
 }
@@ -55,11 +54,6 @@ static uint64_t identify_kernel_modules(struct host *host UNUSED)
 	return hash;
 }
 
-static int open_path(struct host *host UNUSED, int32_t tid, const char *path)
-{
-	return open_in_root_of(tid, path);
-}
-
 static struct perf_map_location locate_perf_map(struct host *host UNUSED, int32_t pid, int32_t tid)
 {
 	enum { EFFECTIVE = 1 };
@@ -74,8 +68,7 @@ static struct perf_map_location locate_perf_map(struct host *host UNUSED, int32_
 	};
 }
 
-static void describe_process(struct host *host UNUSED, int32_t pid, const char *comm,
-			     struct process_details *details)
+static void describe_process(int32_t pid, const char *comm, struct process_details *details)
 {
 	/* The name is read last, so that the command is not that of a later exec. */
 	AUTO_FREE char *command = procfs_read_command(pid);
@@ -87,12 +80,12 @@ static void describe_process(struct host *host UNUSED, int32_t pid, const char *
 						     TAKE(command) };
 }
 
-static int open_process(struct host *host UNUSED, int32_t pid)
+static int open_process(int32_t pid)
 {
 	return limits_allow_descriptor(DESCRIPTOR_OPTIONAL) ? procfs_open_process(pid) : -1;
 }
 
-static struct process_status read_exit_status(struct host *host UNUSED, int32_t pid, int descriptor)
+static struct process_status read_exit_status(int32_t pid, int descriptor)
 {
 	/* What PIDFD_GET_INFO tells from Linux 6.15 on, even of a process that has been reaped. */
 	enum { INFO_EXIT = 1 << 3 };
@@ -111,8 +104,8 @@ static struct process_status read_exit_status(struct host *host UNUSED, int32_t 
 	return (struct process_status){ 0 };
 }
 
-static size_t read_memory(struct host *host UNUSED, int32_t pid, const struct iovec *local,
-			  const struct iovec *remote, size_t count)
+static size_t read_memory(int32_t pid, const struct iovec *local, const struct iovec *remote,
+			  size_t count)
 {
 	ssize_t left = process_vm_readv(pid, local, count, remote, count, 0);
 	size_t done = 0;
@@ -123,16 +116,6 @@ static size_t read_memory(struct host *host UNUSED, int32_t pid, const struct io
 	for (; done < count && left >= (ssize_t)local[done].iov_len; done++)
 		left -= (ssize_t)local[done].iov_len;
 	return done;
-}
-
-static const char *find_cgroup(struct host *host UNUSED, uint64_t id)
-{
-	return cgroups_find(id);
-}
-
-static bool thread_exists(struct host *host UNUSED, int32_t tid)
-{
-	return sched_getscheduler(tid) >= 0 || errno != ESRCH;
 }
 
 void live_host_read_clocks(struct host *host)
@@ -151,13 +134,13 @@ struct host *live_host(void)
 		.open_kernel_symbols = open_kernel_symbols,
 		.identify_kernel_modules = identify_kernel_modules,
 		.locate_perf_map = locate_perf_map,
-		.open_path = open_path,
+		.open_path = open_in_root_of,
 		.describe_process = describe_process,
 		.open_process = open_process,
 		.read_exit_status = read_exit_status,
 		.read_memory = read_memory,
-		.find_cgroup = find_cgroup,
-		.thread_exists = thread_exists,
+		.find_cgroup = cgroups_find,
+		.thread_exists = procfs_thread_exists,
 	};
 
 	if (!host.arch) {

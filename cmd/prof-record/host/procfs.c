@@ -1,7 +1,9 @@
 #include "prof-record/host/procfs.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -222,6 +224,11 @@ int32_t procfs_live_thread(int32_t pid)
 		if (is_live(pid, tids.items[i]))
 			return tids.items[i];
 	return 0;
+}
+
+bool procfs_thread_exists(int32_t tid)
+{
+	return sched_getscheduler(tid) >= 0 || errno != ESRCH;
 }
 
 int procfs_open_process(int32_t pid)

@@ -64,6 +64,9 @@ int64_t procfs_clock_offset(int32_t pid);
 /* A thread of the process that has not ended, its leader if possible; 0 if there is none. */
 int32_t procfs_live_thread(int32_t pid);
 
+/* Whether any process has a thread with this id. */
+bool procfs_thread_exists(int32_t tid);
+
 /* pidfd_open(2). */
 int procfs_open_process(int32_t pid);
 

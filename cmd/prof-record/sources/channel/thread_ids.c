@@ -1,7 +1,6 @@
 #include "prof-record/sources/channel/thread_ids.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -16,11 +15,6 @@ void thread_ids_deinit(struct thread_ids *ids)
 bool thread_ids_knows(const struct thread_ids *ids, int32_t inner_tid)
 {
 	return table_get_number(&ids->known, (uint32_t)inner_tid);
-}
-
-static bool has_ended(int32_t tid)
-{
-	return sched_getscheduler(tid) < 0 && errno == ESRCH;
 }
 
 /* Signal 0 is no signal: it only asks. */
@@ -66,7 +60,7 @@ int32_t thread_ids_find(struct thread_ids *ids, int32_t inner_tid)
 		tid = ids->pid;
 	else if (ids->inner_pid != ids->pid)
 		tid = search(ids, inner_tid);
-	else if (belongs_to(ids->pid, inner_tid) || has_ended(inner_tid))
+	else if (belongs_to(ids->pid, inner_tid) || !procfs_thread_exists(inner_tid))
 		tid = inner_tid;
 	if (tid)
 		table_put_number(&ids->known, (uint32_t)inner_tid, (uint32_t)tid);
