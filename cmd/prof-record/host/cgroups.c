@@ -91,7 +91,9 @@ static void visit_tree(const char *folder, cgroup_visitor *visit, void *context)
 
 static void add_processes(const char *folder, uint64_t id UNUSED, void *pids)
 {
-	procfs_read_ids(pids, "%s/cgroup.procs", folder);
+	AUTO_FREE char *path = text_format("%s/cgroup.procs", folder);
+
+	procfs_read_ids(path, pids);
 }
 
 void cgroups_list_processes(int descriptor, struct id_list *pids)

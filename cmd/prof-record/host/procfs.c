@@ -44,18 +44,6 @@ bool id_list_has(const struct id_list *list, int32_t id)
 	return false;
 }
 
-/* Replaces the path in `text` with the contents of that file. */
-static bool read_named_file(struct buffer *text)
-{
-	AUTO_CLOSE int descriptor = open(buffer_text(text), O_RDONLY | O_CLOEXEC);
-	ssize_t size = -1;
-	text->size = 0;
-	while (descriptor >= 0 &&
-	       (size = read(descriptor, buffer_room(text, READ_SIZE), READ_SIZE)) > 0)
-		text->size += (size_t)size;
-	return size == 0;
-}
-
 bool procfs_read(struct buffer *text, const char *format, ...)
 {
 	va_list arguments;
@@ -64,18 +52,22 @@ bool procfs_read(struct buffer *text, const char *format, ...)
 	va_start(arguments, format);
 	buffer_vprintf(text, format, arguments);
 	va_end(arguments);
-	return read_named_file(text);
+
+	AUTO_CLOSE int descriptor = open(buffer_text(text), O_RDONLY | O_CLOEXEC);
+	ssize_t size = -1;
+
+	text->size = 0;
+	while (descriptor >= 0 &&
+	       (size = read(descriptor, buffer_room(text, READ_SIZE), READ_SIZE)) > 0)
+		text->size += (size_t)size;
+	return size == 0;
 }
 
-void procfs_read_ids(struct id_list *ids, const char *format, ...)
+void procfs_read_ids(const char *path, struct id_list *ids)
 {
 	SCOPED(buffer) text = { 0 };
-	va_list arguments;
 
-	va_start(arguments, format);
-	buffer_vprintf(&text, format, arguments);
-	va_end(arguments);
-	read_named_file(&text);
+	procfs_read(&text, "%s", path);
 
 	char *rest = buffer_text(&text);
 
@@ -176,6 +168,13 @@ int64_t procfs_read_column(int32_t id, const char *name, int column)
 	return number;
 }
 
+int32_t procfs_inner_tid(int32_t tid)
+{
+	int64_t inner = procfs_read_column(tid, "NSpid", LAST_COLUMN);
+
+	return inner > 0 ? (int32_t)inner : tid;
+}
+
 char *procfs_read_command(int32_t pid)
 {
 	SCOPED(buffer) words = { 0 };
@@ -224,6 +223,16 @@ int32_t procfs_live_thread(int32_t pid)
 		if (is_live(pid, tids.items[i]))
 			return tids.items[i];
 	return 0;
+}
+
+void procfs_keep_live(struct id_list *pids)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < pids->count; i++)
+		if (procfs_live_thread(pids->items[i]))
+			pids->items[kept++] = pids->items[i];
+	pids->count = kept;
 }
 
 bool procfs_thread_exists(int32_t tid)

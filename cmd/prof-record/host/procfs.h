@@ -34,8 +34,8 @@ struct task_status {
 /* Replaces the contents of `text` with those of the file whose path `format` spells. */
 bool procfs_read(struct buffer *text, const char *format, ...) PRINTF_LIKE(2);
 
-/* Appends the numbers that such a file lists. */
-void procfs_read_ids(struct id_list *ids, const char *format, ...) PRINTF_LIKE(2);
+/* Appends the numbers that a file lists. */
+void procfs_read_ids(const char *path, struct id_list *ids);
 
 /* These replace the contents of the list. */
 void procfs_list_processes(struct id_list *pids);
@@ -55,6 +55,9 @@ static inline int64_t procfs_read_field(int32_t id, const char *name)
 	return procfs_read_column(id, name, 0);
 }
 
+/* The id that the thread has in its own pid namespace; `tid` if that cannot be read. */
+int32_t procfs_inner_tid(int32_t tid);
+
 /* The process's arguments, joined by spaces, for the caller to free; or NULL. */
 char *procfs_read_command(int32_t pid);
 
@@ -63,6 +66,9 @@ int64_t procfs_clock_offset(int32_t pid);
 
 /* A thread of the process that has not ended, its leader if possible; 0 if there is none. */
 int32_t procfs_live_thread(int32_t pid);
+
+/* Removes the processes that have no such thread. */
+void procfs_keep_live(struct id_list *pids);
 
 /* Whether any process has a thread with this id. */
 bool procfs_thread_exists(int32_t tid);

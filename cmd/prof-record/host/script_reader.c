@@ -52,18 +52,17 @@ bool script_reader_is_needed(struct script_reader *reader)
 	return reader->found.kind && reader->found.runtime && reader->found.kind->capture;
 }
 
-/* The id that the thread has in its own pid namespace. */
 static int32_t inner_tid(struct script_reader *reader, int32_t tid)
 {
-	int64_t inner = (int64_t)table_get_number(&reader->inner_tids, (uint32_t)tid);
+	int32_t inner = (int32_t)table_get_number(&reader->inner_tids, (uint32_t)tid);
 
 	if (inner)
-		return (int32_t)inner;
+		return inner;
 	if (reader->inner_tids.count > MAX_KNOWN_THREADS)
 		table_deinit(&reader->inner_tids);
-	inner = procfs_read_column(tid, "NSpid", LAST_COLUMN);
-	table_put_number(&reader->inner_tids, (uint32_t)tid, (uint64_t)(inner > 0 ? inner : tid));
-	return inner > 0 ? (int32_t)inner : tid;
+	inner = procfs_inner_tid(tid);
+	table_put_number(&reader->inner_tids, (uint32_t)tid, (uint32_t)inner);
+	return inner;
 }
 
 void script_reader_capture(struct script_reader *reader, int32_t tid,

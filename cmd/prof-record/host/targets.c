@@ -120,13 +120,10 @@ struct error *targets_find_again(const struct record_options *options,
 
 bool targets_may_return(const struct record_options *options, struct targets *targets)
 {
-	size_t live = 0;
-
-	for (size_t i = 0; i < targets->required; i++)
-		if (procfs_live_thread(targets->pids.items[i]))
-			targets->pids.items[live++] = targets->pids.items[i];
-	targets->pids.count = targets->required = live;
-	return live || options->names.count || record_is_machine_wide(options);
+	targets->pids.count = targets->required;
+	procfs_keep_live(&targets->pids);
+	targets->required = targets->pids.count;
+	return targets->required || options->names.count || record_is_machine_wide(options);
 }
 
 /* Notes the parent of every process, but for this one and for those in `known`. */

@@ -123,24 +123,14 @@ static void receive(struct channel_source *channels)
 			attach(channels, pid, descriptor, true);
 }
 
-static void update_processes(struct id_list *pids)
-{
-	size_t kept = 0;
-
-	targets_add_descendants(pids);
-	for (size_t i = 0; i < pids->count; i++)
-		if (procfs_live_thread(pids->items[i]))
-			pids->items[kept++] = pids->items[i];
-	pids->count = kept;
-}
-
 /* Finds the channels of processes that were not invited, or cannot reach the socket. */
 static void search(struct channel_source *channels)
 {
 	int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	SCOPED(id_list) descriptors = { 0 };
 
-	update_processes(&channels->pids);
+	targets_add_descendants(&channels->pids);
+	procfs_keep_live(&channels->pids);
 	for (size_t i = 0; i < channels->pids.count; i++) {
 		discovery_search(channels->pids.items[i], &descriptors);
 		/* One that was also handed over is better read from its start. */

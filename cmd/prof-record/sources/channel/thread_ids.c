@@ -1,7 +1,6 @@
 #include "prof-record/sources/channel/thread_ids.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -23,19 +22,6 @@ static bool belongs_to(int32_t pid, int32_t tid)
 	return syscall(SYS_tgkill, pid, tid, 0) == 0 || errno == EPERM;
 }
 
-/* The last of the ids that the thread has, from the outermost namespace inwards. */
-static int32_t read_inner_id(int32_t tid)
-{
-	SCOPED(buffer) text = { 0 };
-
-	procfs_read(&text, "/proc/%d/status", tid);
-
-	char *rest = strstr(buffer_text(&text), "\nNSpid:\t");
-	if (!rest++)
-		return tid;
-	return (int32_t)strtol(strrchr(strsep(&rest, "\n"), '\t'), NULL, 10);
-}
-
 static int32_t search(struct thread_ids *ids, int32_t inner_tid)
 {
 	SCOPED(id_list) tids = { 0 };
@@ -45,7 +31,7 @@ static int32_t search(struct thread_ids *ids, int32_t inner_tid)
 	procfs_list_threads(ids->pid, &tids);
 	/* The newest come last. */
 	for (size_t i = tids.count; i-- && ids->searches_left; ids->searches_left--)
-		if (read_inner_id(tids.items[i]) == inner_tid)
+		if (procfs_inner_tid(tids.items[i]) == inner_tid)
 			return tids.items[i];
 	return 0;
 }

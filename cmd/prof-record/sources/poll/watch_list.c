@@ -122,9 +122,10 @@ void watch_list_add_children(struct watch_list *list, const struct watched_threa
 			     int64_t time)
 {
 	struct observed_parent parent = { thread->probe.pid, thread->probe.tid };
+	AUTO_FREE char *path = text_format("/proc/%d/task/%d/children", parent.pid, parent.tid);
 	SCOPED(id_list) pids = { 0 };
 
-	procfs_read_ids(&pids, "/proc/%d/task/%d/children", parent.pid, parent.tid);
+	procfs_read_ids(path, &pids);
 	for (size_t i = 0; i < pids.count; i++) {
 		int32_t pid = pids.items[i];
 
