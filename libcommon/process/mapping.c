@@ -3,8 +3,6 @@
 #include <sys/auxv.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
-
 #define DELETED_NOTE " (deleted)"
 
 static bool begins_with(const char *text, const char *prefix)
@@ -51,16 +49,11 @@ struct error *mapping_open_vdso(const struct observed_mapping *mapping, struct e
 				    VDSO_PATH, result);
 }
 
-static bool is_as_opened(const struct elf_file *elf, const struct stat *status)
-{
-	return (uint64_t)status->st_size == elf->size &&
-	       (uint64_t)status->st_mtim.tv_sec * SECOND + (uint64_t)status->st_mtim.tv_nsec ==
-		       (uint64_t)elf->time;
-}
-
 bool mapped_file_has_changed(const struct elf_file *elf)
 {
 	struct stat status;
 
-	return fstat(elf->descriptor, &status) == 0 && !is_as_opened(elf, &status);
+	return fstat(elf->descriptor, &status) == 0 &&
+	       ((uint64_t)status.st_size != elf->size ||
+		elf_modification_time(&status) != elf->time);
 }

@@ -9,7 +9,7 @@
 #include "prof-record/host/memory_image.h"
 
 /* The ways to a mapped file, in the order in which they are tried. */
-enum route { BY_TARGET_ROOT, BY_MAPPING, BY_EXECUTABLE, BY_OWN_ROOT, ROUTE_COUNT };
+enum route { BY_TARGET_ROOT, BY_MAPPING, BY_EXECUTABLE, BY_OWN_ROOT, BY_MEMORY };
 
 int open_in_root_of(int32_t tid, const char *path)
 {
@@ -64,28 +64,20 @@ static struct error *open_by_route(enum route route, int32_t tid,
 {
 	AUTO_FREE char *path = mapping_plain_path(mapping);
 	AUTO(elf_file) elf = NULL;
-	int descriptor = follow_route(route, tid, mapping, path);
 
-	if (descriptor < 0)
-		return error_system(errno, "cannot open %s", path);
-	TRY(elf_file_adopt(descriptor, path, &elf));
+	if (route == BY_MEMORY) {
+		TRY(memory_image_open(tid, mapping, path, &elf));
+	} else {
+		int descriptor = follow_route(route, tid, mapping, path);
+
+		if (descriptor < 0)
+			return error_system(errno, "cannot open %s", path);
+		TRY(elf_file_adopt(descriptor, path, &elf));
+	}
 	if (!is_mapped_file(elf, mapping))
 		return error_create("%s has been replaced", path);
 	*result = TAKE(elf);
 	return NULL;
-}
-
-static bool open_from_memory(int32_t tid, const struct observed_mapping *mapping,
-			     struct elf_file **result)
-{
-	AUTO_FREE char *path = mapping_plain_path(mapping);
-	AUTO(elf_file) elf = NULL;
-	AUTO(error) error = memory_image_open(tid, mapping, path, &elf);
-
-	if (error || !is_mapped_file(elf, mapping))
-		return false;
-	*result = TAKE(elf);
-	return true;
 }
 
 struct error *mapped_file_open(int32_t tid, const struct observed_mapping *mapping,
@@ -95,16 +87,19 @@ struct error *mapped_file_open(int32_t tid, const struct observed_mapping *mappi
 
 	if (strcmp(mapping->path, VDSO_PATH) == 0)
 		return mapping_open_vdso(mapping, result);
-	/* The last error is kept, for it is the one that the user can reproduce. */
-	for (enum route route = 0; route < ROUTE_COUNT; route++) {
+	/* The error of the last path is kept, for it is the one that the user can reproduce. */
+	for (enum route route = 0; route < BY_MEMORY; route++) {
 		error_destroy(error);
 		error = open_by_route(route, tid, mapping, result);
 		if (!error)
 			return NULL;
 	}
-	if (!mapping_is_memory_file(mapping) && open_from_memory(tid, mapping, result))
-		return NULL;
-	return TAKE(error);
+	if (mapping_is_memory_file(mapping))
+		return TAKE(error);
+
+	AUTO(error) unreadable = open_by_route(BY_MEMORY, tid, mapping, result);
+
+	return unreadable ? TAKE(error) : NULL;
 }
 
 bool mapped_file_is_reachable(const struct elf_file *elf)
