@@ -66,12 +66,6 @@ void binary_open(struct binary *binary, int32_t tid)
 		binary->sites = site_table_create(binary->elf);
 }
 
-void binary_retry(struct binary *binary, int32_t tid)
-{
-	error_destroy(TAKE(binary->failure));
-	binary_open(binary, tid);
-}
-
 void binary_locate(const struct binary *binary, uint64_t file_offset, struct code_place *place)
 {
 	if (binary->elf && elf_offset_to_address(binary->elf, file_offset, &place->address)) {
@@ -183,11 +177,6 @@ const struct frame *binary_frame(struct binary *binary, const struct walked_fram
 	if (walked->site)
 		walked->site->note = frame;
 	return frame;
-}
-
-size_t binary_cache_size(const struct binary *binary)
-{
-	return binary->sites ? site_table_size(binary->sites) : 0;
 }
 
 void binary_forget(struct binary *binary)

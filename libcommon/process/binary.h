@@ -28,11 +28,8 @@ struct binary {
 struct binary *binary_create(struct host *host, const struct observation *mapping, unsigned flags);
 void binary_destroy(struct binary *binary);
 
-/* Looks for the file, by way of a thread that has it mapped. Only the first call does anything. */
+/* Looks for the file through a thread that has it mapped, unless there is a file or a failure. */
 void binary_open(struct binary *binary, int32_t tid);
-
-/* Tries again, by way of another thread, after a failure. */
-void binary_retry(struct binary *binary, int32_t tid);
 
 /* The function at a link-time address, by the file's symbol table; or NULL. The caller frees it. */
 char *binary_function_name(struct binary *binary, uint64_t address);
@@ -43,9 +40,6 @@ void binary_locate(const struct binary *binary, uint64_t file_offset, struct cod
 /* The frame for a place that binary_locate() gave. */
 const struct frame *binary_frame(struct binary *binary, const struct walked_frame *walked,
 				 struct catalog *catalog);
-
-/* How many bytes binary_forget() would free. */
-size_t binary_cache_size(const struct binary *binary);
 
 /* Drops the sites, and all that came from the catalog. */
 void binary_forget(struct binary *binary);

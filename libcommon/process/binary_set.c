@@ -72,8 +72,11 @@ size_t binary_set_cache_size(const struct binary_set *set)
 {
 	size_t size = 0;
 
-	TABLE_FOR_EACH(entry, &set->all)
-		size += binary_cache_size(entry->pointer);
+	TABLE_FOR_EACH(entry, &set->all) {
+		const struct binary *binary = entry->pointer;
+
+		size += binary->sites ? site_table_size(binary->sites) : 0;
+	}
 	return size;
 }
 

@@ -18,6 +18,8 @@ struct binary *binary_set_find(struct binary_set *set, const struct observation 
 /* Destroys the binaries that have had no user since the last call, and reviews the others. */
 void binary_set_prune(struct binary_set *set);
 
-/* binary_cache_size() and binary_forget(), for all. */
+/* How many bytes binary_set_forget() would free. */
 size_t binary_set_cache_size(const struct binary_set *set);
+
+/* binary_forget(), for all. */
 void binary_set_forget(struct binary_set *set);

@@ -165,7 +165,8 @@ static struct binary *find_binary(struct process_model *model, const struct proc
 		process = task_table_find_process(&model->tasks, process->details.parent);
 		if (!process)
 			break;
-		binary_retry(binary, process->pid);
+		error_destroy(TAKE(binary->failure));
+		binary_open(binary, process->pid);
 	}
 	return binary;
 }

@@ -167,8 +167,7 @@ void lane_advance(struct lane *lane, int64_t time)
 
 	pthread_mutex_lock(&queue->lock);
 	lane->stands_aside = false;
-	if (time > lane->horizon)
-		lane->horizon = time;
+	lane->horizon = GREATER(lane->horizon, time);
 	bool wakes = queue->waking == WAKE_AT_ONCE || queue->size > WAKING_SIZE ||
 		     queue->mappings || time == INT64_MAX;
 	pthread_mutex_unlock(&queue->lock);

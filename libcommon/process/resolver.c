@@ -74,7 +74,7 @@ static void add_script_frame(struct stack_resolver *resolver, const struct runti
 static unsigned add_script_frames(struct stack_resolver *resolver,
 				  const struct observed_sample *seen)
 {
-	size_t depth = seen->script_depth < MAX_USER_DEPTH ? seen->script_depth : MAX_USER_DEPTH;
+	size_t depth = LESSER(seen->script_depth, MAX_USER_DEPTH);
 	bool is_cut = depth < seen->script_depth || (seen->flags & OBSERVED_SCRIPT_CUT);
 	unsigned flags = is_cut ? mark_truncated(resolver) : 0;
 
@@ -103,8 +103,7 @@ static size_t count_scheduler_frames(struct stack_resolver *resolver,
 
 static void add_kernel_frames(struct stack_resolver *resolver, const struct observed_sample *seen)
 {
-	size_t depth =
-		seen->kernel_depth < MAX_KERNEL_DEPTH ? seen->kernel_depth : MAX_KERNEL_DEPTH;
+	size_t depth = LESSER(seen->kernel_depth, MAX_KERNEL_DEPTH);
 	const struct frame *previous = NULL;
 
 	bool is_switch = seen->cause == CAUSE_SWITCH;

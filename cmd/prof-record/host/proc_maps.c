@@ -132,10 +132,9 @@ struct stack_copy proc_maps_copy_stack(const struct proc_maps *maps, int32_t tid
 
 	unsigned red_zone = arch_host()->red_zone;
 	uint64_t start = sp - range->start < red_zone ? range->start : sp - red_zone;
-	size_t size = (top > sp && top < range->end ? top : range->end) - start;
+	uint64_t end = top > sp && top < range->end ? top : range->end;
 	size_t limit = range->is_stack ? MAX_STACK_SIZE : MAX_HEAP_STACK_SIZE;
-	if (size > limit)
-		size = limit;
+	size_t size = LESSER(end - start, limit);
 
 	struct iovec here = { buffer_room(space, size), size };
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is the target's */
