@@ -14,19 +14,13 @@ enum { PASSES = 3 };
 
 struct attachment {
 	struct perf_drain *drain;
-	const struct targets *targets;
-	struct table seen; /* tids */
+	bool is_held;
+	struct table *seen; /* tids */
 };
 
-static void attachment_deinit(struct attachment *attachment)
-{
-	table_deinit(&attachment->seen);
-}
-
 /* Whatever is read from /proc is dated before the events were opened, so no change is missed. */
-static struct error *attach_thread(struct attachment *attachment, int32_t pid, int32_t tid)
+static struct error *attach_thread(struct perf_drain *drain, int32_t pid, int32_t tid, bool is_held)
 {
-	struct perf_drain *drain = attachment->drain;
 	int64_t before = clock_now();
 	AUTO(error) error =
 		drain->events->is_wide ? NULL : perf_events_add_thread(drain->events, tid);
@@ -36,9 +30,8 @@ static struct error *attach_thread(struct attachment *attachment, int32_t pid, i
 
 	enum thread_state state = procfs_observe_thread(pid, tid, before, drain->lane);
 
-	lane_push(drain->lane,
-		  observation_of_state(OBSERVED_ATTACH, before, pid, tid,
-				       attachment->targets->held ? STATE_UNKNOWN : state));
+	lane_push(drain->lane, observation_of_state(OBSERVED_ATTACH, before, pid, tid,
+						    is_held ? STATE_UNKNOWN : state));
 	if (state == STATE_UNKNOWN)
 		lane_push(drain->lane, observation_create(OBSERVED_EXIT, clock_now(), pid, tid, 0));
 	return NULL;
@@ -50,15 +43,15 @@ static struct error *attach_process(void *context, int32_t pid)
 	struct attachment *attachment = context;
 	struct perf_drain *drain = attachment->drain;
 	SCOPED(id_list) tids = { 0 };
-	bool is_new = !table_get_number(&attachment->seen, (uint64_t)pid);
+	bool is_new = !table_get_number(attachment->seen, (uint64_t)pid);
 	int64_t before = clock_now();
 
 	procfs_list_threads(pid, &tids);
 	for (size_t i = 0; i < tids.count; i++) {
-		if (table_get_number(&attachment->seen, (uint64_t)tids.items[i]))
+		if (table_get_number(attachment->seen, (uint64_t)tids.items[i]))
 			continue;
-		table_put_number(&attachment->seen, (uint64_t)tids.items[i], true);
-		struct error *error = attach_thread(attachment, pid, tids.items[i]);
+		table_put_number(attachment->seen, (uint64_t)tids.items[i], true);
+		struct error *error = attach_thread(drain, pid, tids.items[i], attachment->is_held);
 
 		if (error && (error->code == EACCES || error->code == EPERM)) {
 			error_destroy(error);
@@ -66,15 +59,15 @@ static struct error *attach_process(void *context, int32_t pid)
 		}
 		TRY(error_wrap(error, "cannot record process %d", pid));
 	}
-	if (is_new && !attachment->targets->held)
+	if (is_new && !attachment->is_held)
 		procfs_observe_mappings(pid, before, drain->lane);
 	perf_drain_rings(drain);
 	return NULL;
 }
 
-static struct error *attach_machine(struct attachment *attachment)
+static struct error *attach_machine(struct perf_drain *drain)
 {
-	struct perf_events *events = attachment->drain->events;
+	struct perf_events *events = drain->events;
 	SCOPED(id_list) pids = { 0 };
 	int64_t before = clock_now();
 
@@ -86,25 +79,24 @@ static struct error *attach_machine(struct attachment *attachment)
 
 	/* Samples are coming already, so the mappings are dated before the first of them. */
 	for (size_t i = 0; i < pids.count; i++)
-		procfs_observe_mappings(pids.items[i], before, attachment->drain->lane);
+		procfs_observe_mappings(pids.items[i], before, drain->lane);
 	for (size_t i = 0; i < pids.count; i++) {
 		SCOPED(id_list) tids = { 0 };
 
 		procfs_list_threads(pids.items[i], &tids);
 		for (size_t each = 0; each < tids.count; each++)
-			TRY(attach_thread(attachment, pids.items[i], tids.items[each]));
-		perf_drain_rings(attachment->drain);
+			TRY(attach_thread(drain, pids.items[i], tids.items[each], false));
+		perf_drain_rings(drain);
 	}
 	return NULL;
 }
 
 struct error *perf_attach(struct perf_drain *drain, const struct targets *targets)
 {
-	static const struct targets none;
-	SCOPED(attachment) attachment = { .drain = drain,
-					  .targets = drain->events->is_wide ? &none : targets };
+	SCOPED(table) seen = { 0 };
+	struct attachment attachment = { drain, targets->held, &seen };
 
 	if (drain->events->is_wide)
-		return attach_machine(&attachment);
+		return attach_machine(drain);
 	return targets_attach(targets, PASSES, attach_process, &attachment);
 }

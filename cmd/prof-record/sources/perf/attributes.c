@@ -15,8 +15,6 @@
 
 enum { SAMPLE_CGROUP = 1 << 21, PMU_TYPE_SHIFT = 32 };
 
-#define PRIVILEGE_REMEDY "Record as root, or give the recorder CAP_PERFMON."
-
 /* The type of the PMU that counts on `cpu`, if there are several kinds of core; else 0. */
 static uint64_t find_core_pmu(int cpu)
 {

@@ -7,6 +7,8 @@
 /* Past this many context switches a second, only one in SWITCH_STRIDE has its stack taken. */
 enum { MAX_SWITCH_STACK_RATE = 20000, SWITCH_STRIDE = 31 };
 
+#define PRIVILEGE_REMEDY "Record as root, or give the recorder CAP_PERFMON."
+
 enum event_role {
 	ROLE_SAMPLES,	    /* also reports mappings, names, forks, exits and switches */
 	ROLE_EVERY_SWITCH,  /* the stack of each wait, in wall mode with privileges */

@@ -212,7 +212,7 @@ struct error *perf_events_add_cpus(struct perf_events *events)
 				"parent's cgroup.subtree_control.");
 		if (code && code != ENODEV)
 			return error_advise(error_system(code, "cannot sample CPU %d", cpu->number),
-					    "Record as root, or give the recorder CAP_PERFMON.");
+					    PRIVILEGE_REMEDY);
 	}
 	return NULL;
 }

@@ -38,7 +38,6 @@ struct inspector {
 	struct lane *input;
 	struct lane *output;
 	pthread_t thread;
-	bool is_started;
 	struct table processes; /* by pid */
 	struct table threads;	/* by tid */
 	struct id_list blocked; /* each that needs a look is listed; the newest come last */
@@ -333,17 +332,13 @@ static void *run(void *argument)
 
 struct error *inspector_start(struct inspector *inspector)
 {
-	TRY(thread_start("inspector", run, inspector, &inspector->thread));
-	inspector->is_started = true;
-	return NULL;
+	return thread_start("inspector", run, inspector, &inspector->thread);
 }
 
 void inspector_finish(struct inspector *inspector)
 {
 	lane_advance(inspector->input, INT64_MAX);
-	if (inspector->is_started)
-		pthread_join(inspector->thread, NULL);
-	inspector->is_started = false;
+	pthread_join(inspector->thread, NULL);
 	signal_stops_destroy(TAKE(inspector->stops));
 }
 

@@ -21,7 +21,7 @@ struct lane *inspector_lane(const struct inspector *inspector);
 
 MUST_CHECK struct error *inspector_start(struct inspector *inspector);
 
-/* Returns when all has been passed on. */
+/* Follows a successful start. Returns when all has been passed on. */
 void inspector_finish(struct inspector *inspector);
 
 void inspector_summarize(const struct inspector *inspector);

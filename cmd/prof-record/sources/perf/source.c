@@ -103,8 +103,10 @@ static struct error *run(struct observation_source *source, int stop)
 	struct perf_source *perf = CONTAINER_OF(source, struct perf_source, source);
 	AUTO_FREE struct pollfd *awaited =
 		memory_allocate(1 + perf->events.cpu_count * MAX_RINGS, sizeof(*awaited));
-	struct error *error = perf->inspector ? inspector_start(perf->inspector) : NULL;
+	struct error *error = NULL;
 
+	if (perf->inspector)
+		TRY(inspector_start(perf->inspector));
 	while (!error && !perf_events_have_ended(&perf->events)) {
 		error = take_turn(perf);
 		if (await_records(perf, awaited, stop))
