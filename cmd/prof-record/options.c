@@ -127,7 +127,7 @@ static void choose_event(struct record_options *options)
 		return;
 	if (options->backend == BACKEND_PTRACE)
 		cli_refuse("-a, --cgroup, -e and --wakers need perf events, not ptrace");
-	options->sampler = LANGUAGE_NONE;
+	options->sampler = SAMPLED_NONE;
 	options->backend = BACKEND_PERF;
 }
 
@@ -166,9 +166,9 @@ struct cli record_options_parse(int argc, char **argv, struct record_options *op
 	if (options->native && !options->language)
 		cli_refuse("--native needs --lang");
 	if (options->language && !options->native)
-		options->sampler = !strcmp(options->language, "ruby") ? LANGUAGE_RUBY :
-				   !strcmp(options->language, "perl") ? LANGUAGE_PERL :
-									LANGUAGE_NONE;
+		options->sampler = !strcmp(options->language, "ruby") ? SAMPLED_RUBY :
+				   !strcmp(options->language, "perl") ? SAMPLED_PERL :
+									SAMPLED_NONE;
 	choose_event(options);
 	check_labels(&options->labels);
 	check_destination(options, cli.output_path);

@@ -4,12 +4,10 @@
 #include "base/cli.h"
 #include "perf/event_names.h"
 #include "process/model.h"
+#include "prof-record/target/script_protocol.h"
 
 enum record_mode { RECORD_CPU, RECORD_WALL };
 enum record_backend { BACKEND_AUTO, BACKEND_PERF, BACKEND_PTRACE };
-
-/* The languages that have a sampler to run inside the target. */
-enum script_language { LANGUAGE_NONE, LANGUAGE_RUBY, LANGUAGE_PERL };
 
 struct record_options {
 	struct text_list pids; /* each a list with commas */
@@ -30,8 +28,8 @@ struct record_options {
 	uint64_t stack_size;
 	struct text_list labels; /* each KEY=VALUE */
 	bool regions_only;
-	const char *language;	      /* a word of --lang, or NULL */
-	enum script_language sampler; /* used if the command is launched, or has loaded it */
+	const char *language;	       /* a word of --lang, or NULL */
+	enum sampled_language sampler; /* used if the command is launched, or has loaded it */
 	bool native;
 	const char *trigger; /* a folder, or NULL */
 	int64_t rotation;    /* how long each file is; 0 for one file */

@@ -7,7 +7,8 @@
 #define LOAD(word) __atomic_load_n(&(word), __ATOMIC_ACQUIRE)
 #define STORE(word, value) __atomic_store_n(&(word), (value), __ATOMIC_RELEASE)
 
-enum sampled_language { SAMPLED_RUBY = 1, SAMPLED_PERL = 2 };
+/* The languages that have a sampler to run inside the target. */
+enum sampled_language { SAMPLED_NONE = 0, SAMPLED_RUBY = 1, SAMPLED_PERL = 2 };
 
 /* The flags of a sample's record. A thread that neither ran nor was blocked waited for its turn. */
 enum {

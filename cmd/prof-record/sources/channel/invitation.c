@@ -19,9 +19,9 @@ struct interpreter {
 };
 
 static const struct interpreter interpreters[] = {
-	[LANGUAGE_RUBY] = { "ruby", "profpipe.rb", "RUBYLIB", "RUBYOPT", "-rprofpipe", "ruby-dev" },
-	[LANGUAGE_PERL] = { "perl", "Profpipe.pm", "PERL5LIB", "PERL5OPT", "-MProfpipe",
-			    "libperl-dev" },
+	[SAMPLED_RUBY] = { "ruby", "profpipe.rb", "RUBYLIB", "RUBYOPT", "-rprofpipe", "ruby-dev" },
+	[SAMPLED_PERL] = { "perl", "Profpipe.pm", "PERL5LIB", "PERL5OPT", "-MProfpipe",
+			   "libperl-dev" },
 };
 
 static bool file_has(int32_t pid, const char *name, const char *text)
@@ -59,7 +59,7 @@ static char *sampler_folder(const struct interpreter *interpreter)
 	return text_format("%s/lib/profpipe/%s", prefix ? prefix : "..", interpreter->language);
 }
 
-struct error *sampler_not_loaded(enum script_language language)
+struct error *sampler_not_loaded(enum sampled_language language)
 {
 	const struct interpreter *interpreter = &interpreters[language];
 	AUTO_FREE char *folder = sampler_folder(interpreter);

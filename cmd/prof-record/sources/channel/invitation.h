@@ -10,4 +10,4 @@ MUST_CHECK struct error *invitation_issue(struct record_options *options);
 bool sampler_is_loaded(const struct record_options *options, const struct targets *targets);
 
 /* The error for targets that have not loaded the language's sampler. */
-MUST_CHECK NEVER_NULL struct error *sampler_not_loaded(enum script_language language);
+MUST_CHECK NEVER_NULL struct error *sampler_not_loaded(enum sampled_language language);

@@ -12,7 +12,6 @@
 #include "prof-record/sources/channel/discovery.h"
 #include "prof-record/sources/channel/invitation.h"
 #include "prof-record/sources/source.h"
-#include "prof-record/target/script_protocol.h"
 
 /* A record is stamped before it is written. */
 #define COMMIT_DELAY (5 * MILLISECOND)
@@ -276,13 +275,10 @@ static struct error *find_channels(struct channel_source *channels)
 
 static struct channel_listener make_listener(const struct source_setup *setup)
 {
-	static const uint32_t languages[] = {
-		[LANGUAGE_RUBY] = SAMPLED_RUBY, [LANGUAGE_PERL] = SAMPLED_PERL
-	};
 	struct channel_listener listener = {
 		.lane = setup->lane,
 		.allowance = BYTES_A_DRAIN,
-		.language = setup->is_first ? languages[setup->options->sampler] : 0,
+		.language = setup->is_first ? setup->options->sampler : SAMPLED_NONE,
 		.owner = (uint32_t)hash_number((uint64_t)getpid(), (uint64_t)clock_now()) | 1,
 		.period = (uint32_t)setup->options->period,
 		.counts_wall_time = setup->options->mode == RECORD_WALL,
