@@ -233,7 +233,7 @@ static struct observation *observe_task(const struct perf_record *record, struct
 	int32_t parent_tid = (int32_t)cursor_u32(body);
 	struct observation *observation =
 		observation_create(record->type == PERF_RECORD_FORK ? OBSERVED_FORK : OBSERVED_EXIT,
-				   record->time, pid, tid, 0);
+				   record->time, pid, tid);
 
 	observation->parent = (struct observed_parent){ parent_pid, parent_tid };
 	return observation;

@@ -12,8 +12,15 @@ const char *gap_marker(enum gap_cause cause)
 	return markers[cause];
 }
 
-struct observation *observation_create(enum observation_type type, int64_t time, int32_t pid,
-				       int32_t tid, size_t room)
+/* What an attachment of `size` bytes takes of an observation's room. */
+static size_t room_for(size_t size)
+{
+	return (size + 7) & ~(size_t)7;
+}
+
+/* A zeroed observation, with `room` for attachments: the sum of their room_for(). */
+static struct observation *allocate(enum observation_type type, int64_t time, int32_t pid,
+				    int32_t tid, size_t room)
 {
 	/* The room is not cleared: it is mostly stack, about to be copied in. */
 	struct observation *observation = memory_resize(NULL, 1, sizeof(*observation) + room);
@@ -27,13 +34,20 @@ struct observation *observation_create(enum observation_type type, int64_t time,
 	return observation;
 }
 
-void *observation_attach(struct observation *observation, const void *bytes, size_t size)
+struct observation *observation_create(enum observation_type type, int64_t time, int32_t pid,
+				       int32_t tid)
+{
+	return allocate(type, time, pid, tid, 0);
+}
+
+/* Copies `size` bytes into the room, and returns them. `bytes` may be NULL if there are none. */
+static void *attach(struct observation *observation, const void *bytes, size_t size)
 {
 	void *place = (char *)observation + observation->size;
 
 	if (bytes)
 		memcpy(place, bytes, size);
-	observation->size += observation_room(size);
+	observation->size += room_for(size);
 	return place;
 }
 
@@ -41,10 +55,9 @@ struct observation *observation_of_name(enum observation_type type, int64_t time
 					int32_t tid, const char *name)
 {
 	size_t size = strlen(name) + 1;
-	struct observation *observation =
-		observation_create(type, time, pid, tid, observation_room(size));
+	struct observation *observation = allocate(type, time, pid, tid, room_for(size));
 
-	observation->comm = observation_attach(observation, name, size);
+	observation->comm = attach(observation, name, size);
 	return observation;
 }
 
@@ -52,25 +65,24 @@ struct observation *observation_of_mapping(int64_t time, int32_t pid, int32_t ti
 					   const struct observed_mapping *mapping)
 {
 	size_t path_size = strlen(mapping->path) + 1;
-	size_t room = observation_room(path_size) + observation_room(mapping->build_id_size);
-	struct observation *observation =
-		observation_create(OBSERVED_MAPPING, time, pid, tid, room);
+	size_t room = room_for(path_size) + room_for(mapping->build_id_size);
+	struct observation *observation = allocate(OBSERVED_MAPPING, time, pid, tid, room);
 
 	observation->mapping = *mapping;
-	observation->mapping.path = observation_attach(observation, mapping->path, path_size);
+	observation->mapping.path = attach(observation, mapping->path, path_size);
 	observation->mapping.build_id =
-		observation_attach(observation, mapping->build_id, mapping->build_id_size);
+		attach(observation, mapping->build_id, mapping->build_id_size);
 	return observation;
 }
 
 static size_t text_room(const char *text)
 {
-	return text ? observation_room(strlen(text) + 1) : 0;
+	return text ? room_for(strlen(text) + 1) : 0;
 }
 
 static const char *attach_text(struct observation *observation, const char *text)
 {
-	return text ? observation_attach(observation, text, strlen(text) + 1) : NULL;
+	return text ? attach(observation, text, strlen(text) + 1) : NULL;
 }
 
 struct observation *observation_of_sample(int64_t time, int32_t pid, int32_t tid,
@@ -79,26 +91,24 @@ struct observation *observation_of_sample(int64_t time, int32_t pid, int32_t tid
 	size_t chain_size = (sample->kernel_depth + sample->user_depth) * sizeof(*sample->chain);
 	size_t script_size = sample->script_depth * sizeof(*sample->script_frames);
 	size_t registers_size = sample->registers ? sizeof(*sample->registers) : 0;
-	size_t room = registers_size + chain_size + script_size +
-		      observation_room(sample->stack.size) +
-		      observation_room(sample->continuation.size);
+	size_t room = registers_size + chain_size + script_size + room_for(sample->stack.size) +
+		      room_for(sample->continuation.size);
 
 	for (size_t i = 0; i < sample->script_depth; i++)
 		room += text_room(sample->script_frames[i].function) +
 			text_room(sample->script_frames[i].file);
 
-	struct observation *result = observation_create(OBSERVED_SAMPLE, time, pid, tid, room);
-	struct runtime_frame *frames =
-		observation_attach(result, sample->script_frames, script_size);
+	struct observation *result = allocate(OBSERVED_SAMPLE, time, pid, tid, room);
+	struct runtime_frame *frames = attach(result, sample->script_frames, script_size);
 	struct observed_sample *copy = &result->sample;
 
 	*copy = *sample;
 	if (sample->registers)
-		copy->registers = observation_attach(result, sample->registers, registers_size);
-	copy->chain = observation_attach(result, sample->chain, chain_size);
-	copy->stack.bytes = observation_attach(result, sample->stack.bytes, sample->stack.size);
+		copy->registers = attach(result, sample->registers, registers_size);
+	copy->chain = attach(result, sample->chain, chain_size);
+	copy->stack.bytes = attach(result, sample->stack.bytes, sample->stack.size);
 	copy->continuation.bytes =
-		observation_attach(result, sample->continuation.bytes, sample->continuation.size);
+		attach(result, sample->continuation.bytes, sample->continuation.size);
 	copy->script_frames = frames;
 	for (size_t i = 0; i < sample->script_depth; i++) {
 		frames[i].function = attach_text(result, frames[i].function);
@@ -110,7 +120,7 @@ struct observation *observation_of_sample(int64_t time, int32_t pid, int32_t tid
 struct observation *observation_of_state(enum observation_type type, int64_t time, int32_t pid,
 					 int32_t tid, enum thread_state state)
 {
-	struct observation *observation = observation_create(type, time, pid, tid, 0);
+	struct observation *observation = observation_create(type, time, pid, tid);
 
 	observation->state = state;
 	return observation;
@@ -120,11 +130,10 @@ struct observation *observation_of_labels(int64_t time, int32_t pid, int32_t tid
 					  const struct observed_labels *labels)
 {
 	struct observation *observation =
-		observation_create(OBSERVED_LABELS, time, pid, tid, observation_room(labels->size));
+		allocate(OBSERVED_LABELS, time, pid, tid, room_for(labels->size));
 
 	observation->labels = *labels;
-	observation->labels.records =
-		observation_attach(observation, labels->records, labels->size);
+	observation->labels.records = attach(observation, labels->records, labels->size);
 	return observation;
 }
 

@@ -165,18 +165,9 @@ struct observation {
 	};
 };
 
-/* What an attachment of `size` bytes takes of an observation's room. */
-static inline size_t observation_room(size_t size)
-{
-	return (size + 7) & ~(size_t)7;
-}
-
-/* A zeroed observation, with `room` for attachments: the sum of their observation_room(). */
+/* One of a type that points to nothing, with the rest zeroed. */
 struct observation *observation_create(enum observation_type type, int64_t time, int32_t pid,
-				       int32_t tid, size_t room);
-
-/* Copies `size` bytes into the room, or leaves them unset if `bytes` is NULL, and returns them. */
-void *observation_attach(struct observation *observation, const void *bytes, size_t size);
+				       int32_t tid);
 
 /* An EXEC or COMM with a copy of `name`. */
 struct observation *observation_of_name(enum observation_type type, int64_t time, int32_t pid,

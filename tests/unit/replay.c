@@ -80,7 +80,7 @@ static void enter(int64_t time, int32_t pid, int32_t tid, enum thread_state stat
 
 static void family(enum observation_type type, int64_t time, int32_t pid, int32_t tid)
 {
-	struct observation *observation = observation_create(type, time, pid, tid, 0);
+	struct observation *observation = observation_create(type, time, pid, tid);
 
 	observation->parent = (struct observed_parent){ PARENT, PARENT };
 	push(observation);
@@ -105,7 +105,7 @@ static void run(int from, int to, int32_t pid, int32_t tid, uint64_t pc)
 static void read_process_clock(int64_t time, int64_t own, int64_t children)
 {
 	struct observation *reading =
-		observation_create(OBSERVED_PROCESS_CLOCK, time, PARENT, PARENT, 0);
+		observation_create(OBSERVED_PROCESS_CLOCK, time, PARENT, PARENT);
 
 	reading->process_clock = (struct observed_process_clock){ own, children, MS(4) };
 	push(reading);
@@ -187,8 +187,7 @@ TEST(a_pid_that_is_used_again_is_another_process)
 
 static void lose(int64_t from, int64_t until, bool is_total)
 {
-	struct observation *loss =
-		observation_create(OBSERVED_LOSS, from, UNKNOWN_ID, UNKNOWN_ID, 0);
+	struct observation *loss = observation_create(OBSERVED_LOSS, from, UNKNOWN_ID, UNKNOWN_ID);
 
 	loss->loss = (struct observed_loss){ until, is_total };
 	push(loss);
@@ -208,7 +207,7 @@ TEST(lost_samples_are_charged_to_their_thread)
 TEST(lost_switches_are_made_up_from_the_counter)
 {
 	struct observation *counter =
-		observation_create(OBSERVED_COUNTER, MS(50), UNKNOWN_ID, UNKNOWN_ID, 0);
+		observation_create(OBSERVED_COUNTER, MS(50), UNKNOWN_ID, UNKNOWN_ID);
 
 	begin(QUEUE_LIMIT);
 	run(0, 10, PARENT, PARENT, FIRST_CODE);
@@ -236,7 +235,7 @@ TEST(a_full_queue_drops_stacks_and_keeps_their_time)
 TEST(a_child_that_is_reaped_in_the_middle_of_a_poll_counts_once)
 {
 	struct observation *reading =
-		observation_create(OBSERVED_THREAD_CLOCK, MS(20), CHILD, CHILD, 0);
+		observation_create(OBSERVED_THREAD_CLOCK, MS(20), CHILD, CHILD);
 
 	begin(QUEUE_LIMIT);
 	family(OBSERVED_FORK, 0, CHILD, CHILD);

@@ -282,7 +282,7 @@ bool procfs_read_clock(int32_t pid, struct observed_process_clock *clock)
 void procfs_push_clock(int32_t pid, const struct observed_process_clock *clock, struct lane *lane)
 {
 	struct observation *observation =
-		observation_create(OBSERVED_PROCESS_CLOCK, clock_now(), pid, pid, 0);
+		observation_create(OBSERVED_PROCESS_CLOCK, clock_now(), pid, pid);
 
 	observation->process_clock = *clock;
 	lane_push(lane, observation);

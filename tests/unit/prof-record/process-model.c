@@ -18,7 +18,7 @@ static void apply(struct process_model *model, struct observation *observation)
 
 static void fork_from(struct process_model *model, int64_t time, int32_t pid, int32_t tid)
 {
-	struct observation *fork = observation_create(OBSERVED_FORK, time, pid, tid, 0);
+	struct observation *fork = observation_create(OBSERVED_FORK, time, pid, tid);
 
 	fork->parent = (struct observed_parent){ PARENT, PARENT };
 	apply(model, fork);
@@ -133,7 +133,7 @@ TEST(a_process_outlives_its_leader)
 	AUTO(process_model) model = model_of_parent();
 
 	fork_from(model, 0, PARENT, THREAD);
-	apply(model, observation_create(OBSERVED_EXIT, 0, PARENT, PARENT, 0));
+	apply(model, observation_create(OBSERVED_EXIT, 0, PARENT, PARENT));
 	CHECK_TEXT(process_model_thread(model, PARENT, PARENT)->comm, "parent");
 	resolve(model, 5 * SECOND, PARENT, THREAD, 0);
 	CHECK(!process_model_thread(model, PARENT, PARENT)->comm);
@@ -177,7 +177,7 @@ LONG_TEST(memory_stays_flat_while_processes_come_and_go)
 		map(model, time, pid, path);
 		resolve(model, time, pid, pid, CAUSE_GIVEN);
 		if (pid % 2)
-			apply(model, observation_create(OBSERVED_EXIT, time, pid, pid, 0));
+			apply(model, observation_create(OBSERVED_EXIT, time, pid, pid));
 		if (pid % 1000 == 0)
 			CHECK(mallinfo2().uordblks + mallinfo2().hblkhd < LIMIT);
 	}

@@ -29,13 +29,6 @@ static struct runtime_frame read_frame(struct cursor *frames)
 	return frame;
 }
 
-static bool count_frames(struct cursor frames, size_t *count)
-{
-	for (*count = 0; cursor_left(&frames); ++*count)
-		read_frame(&frames);
-	return !frames.failed && *count <= MAX_SCRIPT_DEPTH;
-}
-
 static enum thread_state state_of(uint32_t flags)
 {
 	if (flags & SCRIPT_SAMPLE_RUNNING)
@@ -54,38 +47,26 @@ struct observation *channel_record_observe(const struct channel_record *record, 
 {
 	struct cursor body = record->body;
 	const char *marker = marker_of(record->flags);
+	struct observed_sample sample = { .state = state_of(record->flags) };
+	SCOPED(runtime_stack) stack = { 0 };
 	size_t depth = 0;
 
 	*periods = cursor_u32(&body);
 	if (record->flags & SCRIPT_THREAD_NAME)
 		return observation_of_name(OBSERVED_COMM, 0, 0, 0, cursor_string(&body));
-	if (!count_frames(body, &depth) || !*periods)
-		return NULL;
-	if (!depth) {
-		struct observation *gap = observation_of_gap(0, 0, 0, GAP_UNSAMPLED, 0);
-
-		gap->sample.state = state_of(record->flags);
-		return gap;
-	}
-	depth += marker != NULL;
-
-	size_t size = cursor_left(&body);
-	size_t frames_size = depth * sizeof(struct runtime_frame);
-	struct observation *observation = observation_create(
-		OBSERVED_SAMPLE, 0, 0, 0, observation_room(frames_size) + observation_room(size));
-	struct runtime_frame *frames = observation_attach(observation, NULL, frames_size);
-	struct cursor copy = cursor_over(observation_attach(observation, body.next, size), size);
-
-	observation->sample = (struct observed_sample){
-		.script_frames = frames,
-		.script_depth = depth,
-		.state = state_of(record->flags),
-		.flags = OBSERVED_SCRIPT |
-			 (record->flags & SCRIPT_SAMPLE_CUT ? OBSERVED_SCRIPT_CUT : 0),
-	};
 	if (marker)
-		*frames++ = (struct runtime_frame){ .function = marker, .is_marker = true };
-	while (cursor_left(&copy))
-		*frames++ = read_frame(&copy);
-	return observation;
+		*PUSH(&stack) = (struct runtime_frame){ .function = marker, .is_marker = true };
+	for (; cursor_left(&body) && depth <= MAX_SCRIPT_DEPTH; depth++)
+		*PUSH(&stack) = read_frame(&body);
+	if (body.failed || depth > MAX_SCRIPT_DEPTH || !*periods)
+		return NULL;
+	if (depth) {
+		sample.script_frames = stack.items;
+		sample.script_depth = stack.count;
+		sample.flags = OBSERVED_SCRIPT |
+			       (record->flags & SCRIPT_SAMPLE_CUT ? OBSERVED_SCRIPT_CUT : 0);
+	} else {
+		sample.gap = GAP_UNSAMPLED;
+	}
+	return observation_of_sample(0, 0, 0, &sample);
 }

@@ -33,7 +33,7 @@ static struct error *attach_thread(struct perf_drain *drain, int32_t pid, int32_
 	lane_push(drain->lane, observation_of_state(OBSERVED_ATTACH, before, pid, tid,
 						    is_held ? STATE_UNKNOWN : state));
 	if (state == STATE_UNKNOWN)
-		lane_push(drain->lane, observation_create(OBSERVED_EXIT, clock_now(), pid, tid, 0));
+		lane_push(drain->lane, observation_create(OBSERVED_EXIT, clock_now(), pid, tid));
 	return NULL;
 }
 

@@ -46,8 +46,7 @@ static struct observation *observe_sample(struct perf_drain *drain,
 
 static void push_loss(struct perf_drain *drain, int64_t time, bool is_total)
 {
-	struct observation *loss =
-		observation_create(OBSERVED_LOSS, time, UNKNOWN_ID, UNKNOWN_ID, 0);
+	struct observation *loss = observation_create(OBSERVED_LOSS, time, UNKNOWN_ID, UNKNOWN_ID);
 
 	loss->loss = (struct observed_loss){ clock_now(), is_total };
 	lane_push(drain->lane, loss);
@@ -123,7 +122,7 @@ void perf_drain_counter(struct perf_drain *drain)
 		return;
 	int64_t total = perf_events_read_total(events);
 	struct observation *counter =
-		observation_create(OBSERVED_COUNTER, clock_now(), UNKNOWN_ID, UNKNOWN_ID, 0);
+		observation_create(OBSERVED_COUNTER, clock_now(), UNKNOWN_ID, UNKNOWN_ID);
 
 	counter->total = total;
 	lane_push(drain->lane, counter);

@@ -272,7 +272,7 @@ static void look_at(struct inspector *inspector, struct inspected_thread *thread
 		if (errno == ENOENT || errno == ESRCH) {
 			remove_thread(inspector, thread);
 			lane_push(inspector->output,
-				  observation_create(OBSERVED_EXIT, clock_now(), pid, tid, 0));
+				  observation_create(OBSERVED_EXIT, clock_now(), pid, tid));
 			return;
 		}
 		if (errno != EPERM && errno != EACCES)

@@ -64,8 +64,8 @@ static void report_clock(const struct poll_round *round, struct watched_thread *
 			 const struct schedstat *counters, struct observed_thread_clock clock)
 {
 	int64_t now = clock_now();
-	struct observation *observation = observation_create(
-		OBSERVED_THREAD_CLOCK, now, thread->probe.pid, thread->probe.tid, 0);
+	struct observation *observation = observation_create(OBSERVED_THREAD_CLOCK, now,
+							     thread->probe.pid, thread->probe.tid);
 
 	clock.ran = counters->ran - thread->reported.ran;
 	clock.waited = counters->waited - thread->reported.waited;
@@ -148,8 +148,8 @@ static void end_thread(const struct poll_round *round, struct watched_thread *th
 		       enum thread_phase phase)
 {
 	if (thread->phase != THREAD_ZOMBIE) {
-		struct observation *exit = observation_create(
-			OBSERVED_EXIT, clock_now(), thread->probe.pid, thread->probe.tid, 0);
+		struct observation *exit = observation_create(OBSERVED_EXIT, clock_now(),
+							      thread->probe.pid, thread->probe.tid);
 
 		exit->parent.pid = thread->process->parent;
 		push(round, exit);

@@ -89,7 +89,7 @@ struct watched_process *watch_list_attach(struct watch_list *list, int32_t pid)
 static void add_newborn(struct watch_list *list, struct watched_process *process, int32_t tid,
 			struct observed_parent parent, int64_t time)
 {
-	struct observation *fork = observation_create(OBSERVED_FORK, time, process->pid, tid, 0);
+	struct observation *fork = observation_create(OBSERVED_FORK, time, process->pid, tid);
 
 	fork->parent = parent;
 	lane_push(list->lane, fork);
