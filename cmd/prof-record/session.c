@@ -21,8 +21,7 @@ struct session {
 	struct launch *launch; /* or NULL */
 	int interrupt;
 	struct targets targets;
-	/* These are NULL unless the options call for them. */
-	struct folder *folder;
+	struct folder folder; /* of the next two, which are NULL unless the options call for them */
 	struct rotation *rotation;
 	struct trigger *trigger;
 
@@ -34,7 +33,7 @@ static void session_deinit(struct session *session)
 {
 	trigger_destroy(session->trigger);
 	rotation_destroy(session->rotation);
-	folder_destroy(session->folder);
+	folder_deinit(&session->folder);
 	targets_deinit(&session->targets);
 }
 
@@ -51,8 +50,8 @@ static struct error *choose_targets(struct session *session)
 static struct error *open_rotation(struct session *session, const char *path)
 {
 	TRY(folder_open(path, &session->folder));
-	TRY(folder_claim(session->folder, session->options->trigger || session->options->keep));
-	session->rotation = rotation_create(session->folder, session->options->keep);
+	TRY(folder_claim(&session->folder, session->options->trigger || session->options->keep));
+	session->rotation = rotation_create(&session->folder, session->options->keep);
 	return NULL;
 }
 
@@ -260,7 +259,7 @@ static struct error *stand_by(struct session *session)
 
 	TRY(rehearse(session));
 	TRY(open_rotation(session, path));
-	TRY(trigger_open(session->folder, &session->trigger));
+	TRY(trigger_open(&session->folder, &session->trigger));
 	if (session->launch)
 		TRY(launch_release(session->launch));
 	trigger_log(session->trigger, "waiting; touch %s/start to record, and %s/stop to finish",
@@ -281,7 +280,10 @@ static struct error *stand_by(struct session *session)
 struct error *session_run(const struct record_options *options, struct cli *cli,
 			  struct launch *launch, int interrupt)
 {
-	SCOPED(session) session = { .options = options, .launch = launch, .interrupt = interrupt };
+	SCOPED(session) session = { .options = options,
+				    .launch = launch,
+				    .interrupt = interrupt,
+				    .folder = { .descriptor = -1 } };
 
 	limits_raise();
 	TRY(choose_targets(&session));

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -61,24 +60,19 @@ static struct error *open_or_make(const char *path, int *descriptor)
 	return *descriptor < 0 ? error_system(errno, "%s", text_basename(path)) : NULL;
 }
 
-struct error *folder_open(const char *path, struct folder **result)
+struct error *folder_open(const char *path, struct folder *folder)
 {
-	int descriptor = -1;
-
+	folder->path = path;
 	if (!path[0])
 		return error_advise(error_create("the folder's name is empty"),
 				    "For the current folder, give '.'.");
-	TRY(error_wrap(open_or_make(path, &descriptor), "cannot use the folder %s", path));
-	*result = memory_allocate(1, sizeof(**result));
-	**result = (struct folder){ .path = path, .descriptor = descriptor };
-	return NULL;
+	return error_wrap(open_or_make(path, &folder->descriptor), "cannot use the folder %s",
+			  path);
 }
 
-void folder_destroy(struct folder *folder)
+void folder_deinit(struct folder *folder)
 {
-	if (folder)
-		close(folder->descriptor);
-	free(folder);
+	descriptor_close_at_exit(&folder->descriptor);
 }
 
 struct error *folder_claim(const struct folder *folder, bool is_exclusive)
