@@ -24,8 +24,8 @@ struct process_runtime {
 void process_runtime_deinit(struct process_runtime *found);
 
 /*
- * Looks into a file that the process has mapped, with offset 0 at `file_origin`, unless a runtime
- * has been found already. `language` is as --lang has it, or NULL.
+ * Looks into the file of a mapping, unless a runtime has been found already. `elf` may be NULL.
+ * `language` is as --lang has it, or NULL.
  */
 void process_runtime_try(struct process_runtime *found, struct elf_file *elf,
 			 const struct observed_mapping *mapping, bool is_main,
