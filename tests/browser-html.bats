@@ -48,6 +48,16 @@ load views
 	assert_line --index 3 --partial ' 1 threads'
 }
 
+@test "a range takes only its own part of a long wait" {
+	prof-record -q --mode wall -- sleep 2 | prof-symbolize -q -o sleep.samples
+	prof-html -o page.html sleep.samples
+	judge page.html <<-'EOF'
+		drag '#ruler' 0.52 0.55
+		agree sleep.samples --time
+	EOF
+	assert_line --index 0 --regexp '^[1-9][0-9]* functions'
+}
+
 @test "imported, differential and empty profiles" {
 	printf 'main;parse 6000\nmain;print 4000\n' >base.folded
 	printf 'main;parse 19000\nmain;print 4000\nmain;check 500\n' >new.folded

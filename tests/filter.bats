@@ -46,6 +46,19 @@ selects() {
 	assert_output '[2000000,2000000,3000000]'
 }
 
+@test "--time cuts a long wait to the part that lies in the range" {
+	prof-record -q --mode wall -o sleep.samples -- sleep 2
+	for range in 1350ms..1400ms 1400ms..1450ms; do
+		run -0 bash -c "prof-filter --time $range sleep.samples | prof-decode --json | jq -s 'map(.weight) | add'"
+		assert_between "$output" 49999000 50001000 # times are whole microseconds
+	done
+	prof-filter --time ..1.3 sleep.samples >first.samples
+	prof-filter --time 1.3.. sleep.samples >second.samples
+	for unit in --weight --no-comm; do
+		cmp <(prof-fold $unit sleep.samples) <(prof-fold $unit first.samples second.samples)
+	done
+}
+
 @test "--time on samples without times is an error" {
 	run -2 prof-filter --time 1..2 -o out.samples <<<'main 1'
 	assert_line --partial 'cannot select by time'

@@ -8,29 +8,38 @@ struct filter {
 	const struct selection *selection;
 	struct filter_tally *tally;
 	bool timed;
+	bool weighs_time;
 	struct trimmer trimmer;
 };
 
 static struct error *next_event(struct reader *reader, struct event *event)
 {
 	struct filter *filter = CONTAINER_OF(reader, struct filter, reader);
+	const struct time_range *range = &filter->selection->time;
 
 	for (;;) {
 		TRY(reader_next(filter->inner, event));
 		if (event->type == EVENT_BEGIN) {
 			filter->timed = event->header->timed;
+			filter->weighs_time = strcmp(event->header->unit, UNIT_NANOSECONDS) == 0;
 			trimmer_deinit(&filter->trimmer);
 		}
+
+		/* A wait that is yet to come may be cut back to the end of the range. */
+		if (event->type == EVENT_FLUSH && range->given)
+			event->horizon = LESSER(event->horizon, range->before);
 		if (event->type == EVENT_PROCESS &&
 		    !selection_takes_process(filter->selection, &event->process))
 			continue;
 		if (event->type != EVENT_SAMPLE)
 			return NULL;
-		if (filter->selection->time.given && !filter->timed)
+		if (range->given && !filter->timed)
 			return error_advise(
 				error_create("cannot select by time: the samples have none"),
 				"Leave --time out, or give it a stream or the text of perf script.");
-		if (selection_takes(filter->selection, &event->sample) &&
+		if ((!range->given ||
+		     time_range_clip(range, filter->weighs_time, &event->sample)) &&
+		    selection_takes(filter->selection, &event->sample) &&
 		    trimmer_apply(&filter->trimmer, &event->sample)) {
 			filter->tally->kept_any = true;
 			return NULL;

@@ -46,7 +46,10 @@ int main(int argc, char **argv)
 	struct error *error = stream_write_all(reader, &cli.output->sink, STREAM_AS_GIVEN);
 	if (!error && tally.dropped_any && !tally.kept_any)
 		cli_notice(
-			"no sample meets the conditions; prof-decode --json shows what there is");
+			"no sample meets the conditions; prof-decode --json shows what there is%s",
+			options.patterns.focus.text ?
+				", and functions have names only after prof-symbolize" :
+				"");
 	selection_deinit(&options.selection);
 	return cli_finish(&cli, error);
 }

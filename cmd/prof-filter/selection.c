@@ -2,6 +2,11 @@
 
 #include <string.h>
 
+#include "base/clock.h"
+
+/* A longer wait is cut at the ends of a range. The page's selection.js has the same rule. */
+#define LONGEST_WHOLE_WAIT (10 * MILLISECOND)
+
 struct error *option_ids(UNUSED const struct option_spec *spec, const char *text, void *field)
 {
 	AUTO_FREE char *copy = text_copy(text);
@@ -99,13 +104,37 @@ bool selection_takes_process(const struct selection *selection, const struct pro
 	return takes_id(&selection->pids, process->pid);
 }
 
+/* How much of a wait, which ends at its time, lies before `limit`. */
+static uint64_t weight_before(const struct sample *wait, int64_t limit)
+{
+	uint64_t after = limit < wait->time ? (uint64_t)wait->time - (uint64_t)limit : 0;
+
+	return wait->weight - LESSER(after, wait->weight);
+}
+
+static uint64_t count_of_part(const struct sample *wait, uint64_t weight)
+{
+	return (uint64_t)((unsigned __int128)wait->count * weight / wait->weight);
+}
+
+bool time_range_clip(const struct time_range *range, bool weighs_time, struct sample *sample)
+{
+	if (!weighs_time || sample->state < STATE_RUNNABLE || sample->weight <= LONGEST_WHOLE_WAIT)
+		return sample->time >= range->from && sample->time < range->before;
+
+	uint64_t first = weight_before(sample, range->from);
+	uint64_t last = weight_before(sample, range->before);
+
+	sample->count = count_of_part(sample, last) - count_of_part(sample, first);
+	sample->weight = last - first;
+	sample->time = LESSER(sample->time, range->before);
+	return sample->weight > 0;
+}
+
 bool selection_takes(const struct selection *selection, const struct sample *sample)
 {
 	const struct thread *thread = sample->thread;
-	const struct time_range *time = &selection->time;
 
-	if (time->given && (sample->time < time->from || sample->time >= time->before))
-		return false;
 	if (selection->states && !(selection->states & 1U << sample->state))
 		return false;
 	for (size_t i = 0; i < selection->labels.count; i++)

@@ -28,5 +28,9 @@ option_parser option_time_range; /* struct time_range */
 /* Frees the sets. The lists are the option parser's. */
 void selection_deinit(struct selection *selection);
 
+/* Returns whether any of the sample is in the range, and cuts a long wait down to that part. */
+bool time_range_clip(const struct time_range *range, bool weighs_time, struct sample *sample);
+
+/* Applies all conditions but that of time. */
 bool selection_takes(const struct selection *selection, const struct sample *sample);
 bool selection_takes_process(const struct selection *selection, const struct process_info *process);

@@ -18,6 +18,17 @@ export function noCost() {
 /** A thread's state as a number. Zero is running, or unknown. */
 export const RUNNABLE = 1, BLOCKED = 2;
 
+/** In nanoseconds. A longer wait is cut at the ends of a range. */
+const LONGEST_WHOLE_WAIT = 10e6;
+
+/**
+ * How much of a wait, which ends at `time`, lies before `limit`.
+ * @type {(time: number, weight: number, limit: number) => number}
+ */
+function weightBefore(time, weight, limit) {
+	return weight - Math.min(Math.max(1000 * (time - limit), 0), weight);
+}
+
 export class Selection {
 	/**
 	 * @param {Profile} profile
@@ -40,8 +51,10 @@ export class Selection {
 		this.states = new Uint8Array(stackCount);
 		/** What each context weighs before states and labels are looked at. */
 		this.contextWeights = new Float64Array(profile.contexts.length);
+		const waits = profile.contexts.map(({state}) => profile.weighsTime && ['runnable', 'blocked'].includes(state));
+		this.hasWaits = waits.includes(true);
 		for (const track of this.tracks)
-			this.addSamples(profile.tracks[track]);
+			this.addSamples(profile.tracks[track], waits);
 		/** The stacks that are kept. */
 		this.members = this.admit();
 		this.total = this.measure(this.members);
@@ -50,13 +63,25 @@ export class Selection {
 		this.baseScale = settings.share && weight && base ? weight / base : 1;
 	}
 
-	/** @param {import('./profile.js').Track} track */
-	addSamples(track) {
-		const {profile, counts, weights} = this, {sampleStack, sampleCount, sampleWeight} = profile.columns;
-		const end = profile.findSample(track, this.range.to);
-		for (let i = profile.findSample(track, this.range.from); i < end; i++) {
-			counts[sampleStack[i]] += sampleCount[i];
-			weights[sampleStack[i]] += sampleWeight[i];
+	/**
+	 * @param {import('./profile.js').Track} track
+	 * @param {boolean[]} waits by context
+	 */
+	addSamples(track, waits) {
+		const {profile, counts, weights, range} = this, {times, columns} = profile;
+		const {sampleStack, sampleCount, sampleWeight, stackContext} = columns;
+		const from = range.from > profile.settings.start ? range.from : -Infinity;
+		const end = this.hasWaits ? track.end : profile.findSample(track, range.to);
+		for (let i = profile.findSample(track, from); i < end; i++) {
+			const stack = sampleStack[i], count = sampleCount[i], weight = sampleWeight[i];
+			if (weight > LONGEST_WHOLE_WAIT && waits[stackContext[stack]]) {
+				const first = weightBefore(times[i], weight, from), last = weightBefore(times[i], weight, range.to);
+				counts[stack] += Math.floor(count * last / weight) - Math.floor(count * first / weight);
+				weights[stack] += last - first;
+			} else if (times[i] < range.to) {
+				counts[stack] += count;
+				weights[stack] += weight;
+			}
 		}
 	}
 
