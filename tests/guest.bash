@@ -57,7 +57,9 @@ guest_run() {
 	cp "$2" "$exchange/script"
 	cp -R --preserve=mode,timestamps . "$exchange/in"
 	write_initramfs "$kind" "$exchange"
-	timeout --foreground "${GUEST_TIMEOUT:-900}" "qemu-system-${kind%%-*}" "${machine[@]}" -accel tcg \
+	# A guest takes the time for which the host holds it back for its own, so root lets it go first.
+	nice -n $((EUID ? 0 : -15)) timeout --foreground "${GUEST_TIMEOUT:-900}" \
+		"qemu-system-${kind%%-*}" "${machine[@]}" -accel tcg \
 		-smp 2 -m 2048 -nodefaults -nic none -display none -no-reboot -serial "file:$exchange/console" \
 		-kernel "$GUESTS/$kind/vmlinuz" -initrd "$exchange/initramfs.cpio" \
 		-append "console=$console quiet panic=-1 mitigations=off cryptomgr.notests ${GUEST_KERNEL_OPTIONS:-}" \

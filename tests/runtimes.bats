@@ -146,7 +146,7 @@ PYTHON=(/usr/bin/python3 "$WORK.py")
 	need java javac
 	build_java javac
 	attach_to compress 1000 java -cp classes Workload
-	assert_between "$(folded_share out.folded 'Workload.compress;.*Deflater.deflate.*;deflate' ';deflate')" 95 100
+	assert_between "$(folded_share out.folded 'Workload.compress;.*Deflater.deflate.*;deflate[; ]' ';deflate[; ]')" 95 100
 }
 
 @test "java: one that is launched describes its inlined code" {

@@ -31,12 +31,10 @@ assert_restored() {
 	wait_until shows '^marker'
 }
 
-@test "--live follows a running program, with keys to sort, filter, pause and see callers" {
+@test "--live follows a running program, with keys to filter, pause and see callers" {
 	start app 300
 	in_terminal "prof-record -q -p $PID 2>/dev/null | prof-symbolize -q | prof-top --live"
 	wait_until shows '> compute'
-	keys s
-	wait_until lacks '> compute'
 	keys / e v a l Enter
 	wait_until shows '> evaluate'
 	lacks parse
@@ -52,6 +50,16 @@ assert_restored() {
 	screen | cmp paused -
 	keys q
 	assert_restored 0
+}
+
+@test "--live sorts by own cost, or by total" {
+	printf '%s\n' 'root;hot 3' 'root;cold 1' >in.folded
+	in_terminal 'prof-top --live in.folded'
+	wait_until shows '> hot'
+	keys s
+	wait_until shows '> root'
+	keys s
+	wait_until shows '> hot'
 }
 
 @test "--live restores the terminal after Ctrl-C, a signal and bad input" {
