@@ -171,7 +171,7 @@ static void add_excerpt(struct excerpt_writer *writer, const struct sampled_line
 	else
 		json_add_name(json, NULL);
 	buffer_add_text(json, ",[");
-	if (!error)
+	if (!error && file)
 		add_lines(json, file, lines, count);
 	buffer_add_text(json, "]]");
 }

@@ -16,14 +16,6 @@ static struct error *option_date(UNUSED const struct option_spec *spec, const ch
 	return date_parse(text, clock_read(CLOCK_REALTIME), &bound->time);
 }
 
-static struct error *option_mode(const struct option_spec *spec, const char *text, void *field)
-{
-	int index;
-
-	TRY(option_choice(spec, text, &index));
-	return option_text(spec, text, field);
-}
-
 static const struct option_spec option_specs[] = {
 	CLICKHOUSE_OPTIONS(struct pull_query),
 	{ "service", 0, "NAME", option_list, FIELD(services),
@@ -34,7 +26,7 @@ static const struct option_spec option_specs[] = {
 	{ "host", 0, "NAME", option_list, FIELD(hosts), .help = "only this host; may be repeated" },
 	{ "label", 0, "KEY[=VALUE]", option_list, FIELD(labels),
 	  .help = "only samples with this label; may be repeated" },
-	{ "mode", 0, "cpu|wall|unknown", option_mode, FIELD(mode),
+	{ "mode", 0, "cpu|wall|unknown", option_word, FIELD(mode),
 	  .help = "only profiles of this kind of time" },
 	{ "event", 0, "NAME", option_text, FIELD(event), .help = "only profiles of this event" },
 	{ "unit", 0, "NAME", option_text, FIELD(unit), .help = "only profiles in this unit" },

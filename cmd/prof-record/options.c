@@ -8,14 +8,6 @@
 
 enum { USUAL_RATE = 999, MAX_RATE = 20000 };
 
-static struct error *option_language(const struct option_spec *spec, const char *text, void *field)
-{
-	int index;
-
-	TRY(option_choice(spec, text, &index));
-	return option_text(spec, text, field);
-}
-
 static const struct option_spec specs[] = {
 	{ "pid", 'p', "PID[,PID]", option_list, FIELD(pids),
 	  .help = "record these processes, with their threads and children" },
@@ -54,7 +46,7 @@ static const struct option_spec specs[] = {
 	  .help = "put this label on every sample; may be repeated" },
 	{ "regions-only", 0, NULL, option_flag, FIELD(regions_only),
 	  .help = "keep only samples inside the regions that the program marks" },
-	{ "lang", 0, "auto|python|java|node|ruby|perl", option_language, FIELD(language),
+	{ "lang", 0, "auto|python|java|node|ruby|perl", option_word, FIELD(language),
 	  .help = "show the program's own functions, not its runtime's" },
 	{ "native", 0, NULL, option_flag, FIELD(native),
 	  .help = "with --lang, keep the runtime's frames too" },

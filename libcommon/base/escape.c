@@ -133,8 +133,3 @@ void escape_json(struct buffer *buffer, const char *text)
 	add_each(buffer, text, add_json);
 	buffer_add_byte(buffer, '"');
 }
-
-void escape_utf8(struct buffer *buffer, const char *text)
-{
-	add_each(buffer, text, add_utf8);
-}

@@ -14,6 +14,3 @@ void escape_markup(struct buffer *buffer, const char *text);
 
 /* A JSON string with its quotes, or null for NULL. It is safe inside a script element. */
 void escape_json(struct buffer *buffer, const char *text);
-
-/* For formats that ask only for valid UTF-8. */
-void escape_utf8(struct buffer *buffer, const char *text);

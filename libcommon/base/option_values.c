@@ -119,11 +119,12 @@ struct error *option_count(const struct option_spec *spec, const char *text, voi
 	return parse_count(text, spec->minimum, spec->maximum ? spec->maximum : UINT64_MAX, field);
 }
 
-struct error *option_number(UNUSED const struct option_spec *spec, const char *text, void *field)
+struct error *option_word(const struct option_spec *spec, const char *text, void *field)
 {
-	const char *rest = read_decimal(text, field);
+	int index;
 
-	return rest && !*rest ? NULL : error_create("'%s' is not a number from 0 up", text);
+	TRY(option_choice(spec, text, &index));
+	return option_text(spec, text, field);
 }
 
 struct error *option_percent(UNUSED const struct option_spec *spec, const char *text, void *field)

@@ -47,7 +47,7 @@ option_parser option_flag;     /* bool */
 option_parser option_text;     /* const char * */
 option_parser option_list;     /* struct text_list; the option may be repeated */
 option_parser option_count;    /* uint64_t */
-option_parser option_number;   /* double, not negative */
+option_parser option_word;     /* const char *: one of the words of `argument` */
 option_parser option_percent;  /* double, not negative; "5" and "5%" both give 5 */
 option_parser option_duration; /* int64_t nanoseconds, above zero */
 option_parser option_choice;   /* an enum: the index of the word in `argument`, as in "cpu|wall" */

@@ -49,6 +49,8 @@ static const struct other_format {
 	{ BEGINS("\3757zXZ\0"), "compressed with xz", "Pipe it in: xz -dc FILE" },
 	{ BEGINS("BZh91AY"), "compressed with bzip2", "Pipe it in: bzip2 -dc FILE" },
 	{ BEGINS("PK\3\4"), "a zip archive", "Unpack it first." },
+	{ BEGINS("\177ELF"), "a program or a library, not a profile",
+	  "To profile a program, put -- before it: prof-report -- PROGRAM" },
 };
 
 /* "goroutine profile: total 4", for any name of a profile, would pass for a folded stack. */

@@ -1,5 +1,7 @@
 #include "profile/baseline.h"
 
+#include "profile/summary.h"
+
 struct error *baseline_read(struct profile *base, const char *path, struct inputs *inputs)
 {
 	AUTO_FREE char *own_path = text_copy(path);
@@ -8,6 +10,10 @@ struct error *baseline_read(struct profile *base, const char *path, struct input
 	base_inputs.paths = &own_path;
 	base_inputs.count = 1;
 	struct error *error = profile_read_inputs(base, &base_inputs);
+	const char *hint = profile_symbols_hint(base);
+
+	if (!error && hint && inputs->notice)
+		inputs->notice("%s: %s", path, hint);
 	inputs->partial = base_inputs.partial;
 	return error;
 }

@@ -38,6 +38,7 @@ struct error *tracefs_find(const char *name, const char *field, uint64_t *id, si
 		return error_advise(error_system(errno, "cannot read tracefs"),
 				    "Record as root, or mount it at /sys/kernel/tracing and let "
 				    "this user read it.");
+	errno = 0;
 	if (strchr(name, '/') || !procfs_read(&format, "/proc/self/fd/%d/%.*s/%s/format", events,
 					      group_size, name, name + group_size + 1))
 		return errno == EACCES ? error_system(errno, "cannot read tracefs") :

@@ -165,7 +165,9 @@ static int open_events(struct perf_events *events, struct perf_cpu *cpu, int32_t
 		    ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT,
 			  cpu->rings[role ? WAIT_RING : MAIN_RING].descriptor) != 0)
 			return errno;
-		table_put_number(&events->by_id, id, (uint64_t)events->origins << 8 | role);
+		if (events->origins ||
+		    role) /* a table takes no 0, and gives it for what it lacks */
+			table_put_number(&events->by_id, id, (uint64_t)events->origins << 8 | role);
 	}
 	return 0;
 }
