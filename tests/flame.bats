@@ -245,3 +245,11 @@ No match"
 	assert_line --index 1 'all | "\x1b[31m\xff | <img src=x onerror=alert(1)>]]></script> | <img src=x onerror=alert(1)>]]></script>'
 	assert_line --index 2 'Matched 50.0% (1 sample)'
 }
+
+@test "--diff says so if the base has no names" {
+	cc -O2 -g -o app "$ROOT/examples/workload.c"
+	prof-record -q -o raw.samples -- ./app 0.1
+	prof-symbolize -q -o named.samples raw.samples
+	run -0 prof-flame --diff raw.samples -o out.svg named.samples
+	assert_output --regexp 'raw.samples: .*through prof-symbolize'
+}
