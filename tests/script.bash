@@ -146,7 +146,16 @@ check_missing_sampler() {
 	serve serve
 	profile --lang "$SCRIPT_LANGUAGE" -p "$SERVICE" --max-samples 300
 	prof-fold --lines symbolized.samples >out.folded
-	assert_between "$(folded_share out.folded "$(basename "$SCENES"):[0-9]")" 90 100
+	local share
+	share=$(folded_share out.folded "$(basename "$SCENES"):[0-9]")
+
+	# The samplers build for any version, but the reader from outside needs a table for each.
+	if [[ $SCRIPT_LANGUAGE == ruby ]] && ruby -e 'exit RUBY_VERSION >= "3.5"'; then
+		assert_regex "$(<summary)" 'Ruby [0-9.]+ is not supported, so its stacks are native'
+		assert_between "$share" 0 0
+	else
+		assert_between "$share" 90 100
+	fi
 }
 
 check_regions() {

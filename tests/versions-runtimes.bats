@@ -21,6 +21,14 @@ check_java() {
 	check_turns 10000 "$folder/java" "${CALLS[@]}" -cp classes Workload
 }
 
+# check_script NAME VERSION FIXTURE
+check_script() {
+	local interpreter=$JUDGES/scripts/$1-$2/bin/$1
+	[[ -x $interpreter ]] || lacking "$1 $2 is missing: run .ci/judges/scripts"
+	check_split "$interpreter" "$3"
+	check_turns 10000 "$interpreter" "$3"
+}
+
 # check_node VERSION [OPTION]...
 check_node() {
 	local node=("$JUDGES/node/$1/bin/node" "${@:2}")
@@ -91,4 +99,28 @@ check_node() {
 
 @test "java 25" {
 	check_java 25
+}
+
+@test "ruby 3.2" {
+	check_script ruby 3.2 "$WORK.rb"
+}
+
+@test "ruby 3.3" {
+	check_script ruby 3.3 "$WORK.rb"
+}
+
+@test "ruby 3.4" {
+	check_script ruby 3.4 "$WORK.rb"
+}
+
+@test "perl 5.26" {
+	check_script perl 5.26 "$WORK.pl"
+}
+
+@test "perl 5.32" {
+	check_script perl 5.32 "$WORK.pl"
+}
+
+@test "perl 5.44" {
+	check_script perl 5.44 "$WORK.pl"
 }

@@ -106,12 +106,15 @@ static void capture(struct runtime *runtime, const struct runtime_thread *thread
 static struct address_range locate_vm_pointer(struct runtime_image *image)
 {
 	uint64_t start = runtime_image_symbol(image, "ruby_current_vm_ptr").start;
-	const struct elf_section *bss = elf_find_section(image->elf, ".bss");
 
-	if (start || !bss || bss->size > MAX_BSS_SIZE)
-		return (struct address_range){ start, start + RUBY_WORD };
-	start = image->bias + bss->address;
-	return (struct address_range){ start, start + bss->size };
+	for (size_t i = 0; !start && i < image->elf->section_count; i++) {
+		const struct elf_section *section = &image->elf->sections[i];
+		uint64_t address = image->bias + section->address;
+
+		if (strcmp(section->name, ".bss") == 0 && section->size <= MAX_BSS_SIZE)
+			return (struct address_range){ address, address + section->size };
+	}
+	return (struct address_range){ start, start + RUBY_WORD };
 }
 
 static struct error *open_ruby(struct runtime_image *image, struct runtime **result)

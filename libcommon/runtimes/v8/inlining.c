@@ -98,7 +98,7 @@ static uint64_t position_at(struct v8 *v8, uint64_t table, uint64_t offset)
 /* Counts from 1, and is 0 for the function that was compiled. */
 static int64_t inlining_of(uint64_t position)
 {
-	return position >> 31 & UINT16_MAX;
+	return (uint16_t)(position >> 31);
 }
 
 const struct cached_frames *v8_inlined_frames(struct v8 *v8, uint64_t pc, uint64_t shared)
