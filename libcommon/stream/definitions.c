@@ -128,7 +128,9 @@ static struct error *read_frame(struct definitions *definitions, struct fields *
 	if (frame.flags & FRAME_HAS_START)
 		frame.function_start =
 			frame.address - (uint64_t)field_sint(fields, "distance", INT64_MAX);
-	return add(&definitions->frames, fields, catalog_frame(&definitions->catalog, &frame));
+	definitions_settle(definitions);
+	definitions->draft = frame;
+	return add(&definitions->frames, fields, &definitions->draft);
 }
 
 static struct error *read_symbols(struct definitions *definitions, struct fields *fields)

@@ -16,7 +16,8 @@ struct definitions {
 	struct header header;
 	struct id_list strings;
 	struct id_list modules;
-	struct id_list frames;
+	struct id_list frames; /* the last is `draft` until definitions_settle() */
+	struct frame draft;    /* most frames get their symbols next, so naming them waits */
 	struct id_list threads;
 	struct id_list labels;
 	size_t cost; /* towards MAX_DEFINITIONS_COST */
@@ -27,6 +28,16 @@ void definitions_deinit(struct definitions *definitions);
 /* Reads a record of a type from RECORD_HEADER to RECORD_LABELS. */
 MUST_CHECK struct error *definitions_read(struct definitions *definitions, enum record_type type,
 					  struct fields *fields);
+
+/* Puts the newest frame into the catalog, if it is not there yet. Call it before using frames. */
+static inline void definitions_settle(struct definitions *definitions)
+{
+	struct id_list *frames = &definitions->frames;
+
+	if (frames->count && frames->items[frames->count - 1] == &definitions->draft)
+		frames->items[frames->count - 1] =
+			catalog_frame(&definitions->catalog, &definitions->draft);
+}
 
 /* Reads an id that may be 0, and returns its object or NULL. */
 static inline const void *field_optional(struct fields *fields, const char *name,
