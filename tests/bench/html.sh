@@ -21,8 +21,8 @@ go() {
 	echo 'script performance.now()'
 	for i in 1 2 3; do
 		go "range=$((10 * i))..$((10 * i + 60))"
-		go "search=function$i"
 		go ''
+		go "search=function$i"
 		echo 'press g DOWN DOWN'
 		timed "document.querySelector('#graph').dispatchEvent(new KeyboardEvent('keydown', {key: 'Enter'}))"
 	done
@@ -39,5 +39,5 @@ if [[ -e $SPEEDSCOPE ]]; then
 fi
 row "page of a million samples: opened, ms" "$(head -n 1 milliseconds)" "${peer:--}" speedscope "ratio <= 1"
 row "page of a million samples: a range, ms" "$(sed -n '2~4p' milliseconds | median)" - - "ours < 100"
-row "page of a million samples: a search, ms" "$(sed -n '3~4p' milliseconds | median)" - - "ours < 100"
+row "page of a million samples: a search, ms" "$(sed -n '4~4p' milliseconds | median)" - - "ours < 100"
 row "page of a million samples: a zoom, ms" "$(sed -n '5~4p' milliseconds | median)" - - "ours < 100"

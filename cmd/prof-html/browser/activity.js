@@ -5,6 +5,7 @@ import {LIST_ROW_HEIGHT} from './list.js';
 
 /**
  * @typedef {import('./selection.js').Selection} Selection
+ * @typedef {import('./profile.js').Track} Track
  * @typedef {import('./view.js').TimeRange} TimeRange
  */
 
@@ -17,41 +18,73 @@ const INSTANT = 1e-3;
 /** A bin has a weight for each state, by its number, and then that of the marked stacks. */
 const STATE_PAINTS = ['running-bar', 'runnable-bar', 'blocked'], MARKED = 3, BIN_SIZE = 4;
 
-/**
- * Spreads each sample over the time that it stands for. Times are counted in bins, and other weights as they are.
- * @type {(selection: Selection, tracks: number[], span: TimeRange, marked: Uint8Array | null, count: number) =>
- *     Float64Array}
- */
-function fillBins({profile, admitted, states}, tracks, span, marked, count) {
-	const {times, weighsTime, columns: {sampleStack, sampleWeight}} = profile;
-	const bins = new Float64Array(count * BIN_SIZE), scale = count / (span.to - span.from);
-	for (const track of tracks.map(number => profile.tracks[number])) {
-		const end = Math.min(track.end, profile.findSample(track, span.to) + 1);
+/** The samples of tracks, added up in bins of time. It serves while the same stacks are admitted and marked. */
+export class Activity {
+	/**
+	 * @param {Selection} selection
+	 * @param {TimeRange} span
+	 * @param {Uint8Array | null} marked
+	 * @param {number} width
+	 */
+	constructor(selection, span, marked, width) {
+		this.selection = selection;
+		this.span = span;
+		this.marked = marked;
+		this.width = width;
+		this.count = Math.max(1, Math.floor(width / BIN_WIDTH));
+		/**
+		 * The bins of each track that has more samples than that.
+		 * @type {Map<Track, Float64Array>}
+		 */
+		this.known = new Map();
+	}
+
+	/**
+	 * Spreads each sample over the time that it stands for. Times are counted in bins, and other weights as they are.
+	 * @type {(track: Track, bins: Float64Array) => Float64Array}
+	 */
+	spread(track, bins) {
+		const {selection: {profile, admitted, states}, span, marked, count} = this;
+		const {times, weighsTime, columns: {sampleStack, sampleWeight}} = profile;
+		const scale = count / (span.to - span.from), end = Math.min(track.end, profile.findSample(track, span.to) + 1);
 		for (let sample = profile.findSample(track, span.from); sample < end; sample++) {
 			const stack = sampleStack[sample], weight = sampleWeight[sample];
 			if (!admitted[stack] || !weight)
 				continue;
 			const to = (times[sample] - span.from) * scale;
 			const length = weighsTime ? (times[sample] - profile.beginning(track, sample, 0)) * scale : INSTANT;
-			const density = weighsTime ? 1 : weight / INSTANT;
-			for (let bin = Math.max(0, Math.floor(to - length)); bin < to && bin < count; bin++) {
-				const part = density * (Math.min(bin + 1, to) - Math.max(bin, to - length));
+			const density = weighsTime ? 1 : weight / INSTANT, mark = marked ? marked[stack] : 0;
+			for (let bin = to > length ? (to - length) | 0 : 0; bin < to && bin < count; bin++) {
+				const part = density * ((bin + 1 < to ? bin + 1 : to) - (bin > to - length ? bin : to - length));
 				bins[bin * BIN_SIZE + states[stack]] += part;
-				if (marked && marked[stack])
-					bins[bin * BIN_SIZE + MARKED] += part;
+				bins[bin * BIN_SIZE + MARKED] += mark * part;
 			}
 		}
+		return bins;
 	}
-	return bins;
+
+	/** @param {number[]} tracks */
+	binsOf(tracks) {
+		const bins = new Float64Array(this.count * BIN_SIZE);
+		for (const track of tracks.map(number => this.selection.profile.tracks[number])) {
+			if (track.end - track.first < bins.length) {
+				this.spread(track, bins);
+				continue;
+			}
+			const own = this.known.get(track) || this.spread(track, new Float64Array(bins.length));
+			this.known.set(track, own);
+			own.forEach((part, i) => bins[i] += part);
+		}
+		return bins;
+	}
 }
 
 /**
  * A thread that is busy throughout fills the height. Several threads, and units other than time, fill it at their peak.
- * @type {(selection: Selection, tracks: number[], span: TimeRange, marked: Uint8Array | null, width: number) =>
- *     HTMLElement}
+ * @type {(activity: Activity, tracks: number[]) => HTMLElement}
  */
-export function drawActivity(selection, tracks, span, marked, width) {
-	const count = Math.max(1, Math.floor(width / BIN_WIDTH)), bins = fillBins(selection, tracks, span, marked, count);
+export function drawActivity(activity, tracks) {
+	const {selection, count, width} = activity, bins = activity.binsOf(tracks);
 	const canvas = element('canvas'), pen = blankCanvas(canvas, width, LIST_ROW_HEIGHT), colour = palette();
 	const floor = LIST_ROW_HEIGHT - MARK_HEIGHT - 1, height = floor - 2;
 	const sums = Array.from({length: count}, (_, bin) =>

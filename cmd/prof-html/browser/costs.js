@@ -52,22 +52,26 @@ export function tallyFunctions(selection) {
  * @type {(selection: Selection, isEligible: (callee: number) => boolean) => number}
  */
 export function findHottest(selection, isEligible) {
-	const {profile, members, weights, stacks: {functions, starts, ends}} = selection;
+	const {profile, members, weights, baseScale, stacks: {functions, starts, ends}} = selection;
+	const {stackBase} = profile.columns;
 	const eligible = Uint8Array.from(profile.functions, (_, callee) => Number(isEligible(callee)));
 	const own = eligible.map((flag, callee) => flag & profile.isOwnCode[callee]);
 	for (const candidates of [own, eligible].filter(flags => flags.includes(1))) {
-		/** @type {Map<number, number>} */
-		const heats = new Map();
-		for (const stack of members) {
+		const heats = new Float64Array(candidates.length), isSeen = new Uint8Array(candidates.length), seen = [];
+		for (let member = 0; member < members.length; member++) {
+			const stack = members[member];
 			let i = ends[stack] - 1;
 			while (i >= starts[stack] && !candidates[functions[i]])
 				i--;
-			const growth = selection.growth({weight: weights[stack], base: profile.columns.stackBase[stack]});
-			if (i >= starts[stack])
-				heats.set(functions[i], (heats.get(functions[i]) || 0) + growth);
+			if (i < starts[stack])
+				continue;
+			if (!isSeen[functions[i]])
+				seen.push(functions[i]);
+			isSeen[functions[i]] = 1;
+			heats[functions[i]] += weights[stack] - baseScale * stackBase[stack];
 		}
-		if (heats.size > 0)
-			return [...heats].reduce((hottest, other) => other[1] > hottest[1] ? other : hottest)[0];
+		if (seen.length > 0)
+			return seen.reduce((hottest, other) => heats[other] > heats[hottest] ? other : hottest);
 	}
 	return NONE;
 }
@@ -97,11 +101,11 @@ export function breakDown(selection, callee) {
 			selection.addStack(tally.total, stack);
 		tally.lastStack = stack;
 	};
-	for (let member = 0; member < members.length; member++) {
+	// The array's own search is several times as fast as a loop over its millions of frames.
+	for (let member = 0, i = functions.indexOf(callee); i >= 0 && member < members.length; member++) {
 		const stack = members[member], first = starts[stack], last = ends[stack] - 1;
-		for (let i = first; i <= last; i++) {
-			if (functions[i] !== callee)
-				continue;
+		for (i = i < first ? functions.indexOf(callee, first) : i; i >= 0 && i <= last;
+			i = functions.indexOf(callee, i + 1)) {
 			add(result.own, stack, i === last);
 			if (i > first)
 				add(entryOf(result.callers, functions[i - 1], emptyTally), stack, i === last);

@@ -5,6 +5,7 @@ import {spellShare} from '../../../libcommon/browser/quantity.js';
 import {button, byId, element, swatch} from './dom.js';
 import {changeDetector} from './explorer.js';
 import {NONE} from './profile.js';
+import {noCost} from './selection.js';
 import {toggled, valuesOf} from './view.js';
 
 /**
@@ -87,7 +88,10 @@ function conditionButtons(explorer) {
 function describeMatches({profile, selection, matches}) {
 	if (!matches)
 		return '';
-	const found = selection.measure(selection.members.filter(stack => matches.stacks[stack]));
+	const found = noCost(), {members} = selection;
+	for (let i = 0; i < members.length; i++)
+		if (matches.stacks[members[i]])
+			selection.addStack(found, members[i]);
 	const after = `${spellShare(found.weight, selection.total.weight)} (${profile.spell(found.weight)})`;
 	if (!found.weight && !found.base)
 		return 'No match';

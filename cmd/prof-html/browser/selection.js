@@ -51,10 +51,13 @@ export class Selection {
 		this.states = new Uint8Array(stackCount);
 		/** What each context weighs before states and labels are looked at. */
 		this.contextWeights = new Float64Array(profile.contexts.length);
-		const waits = profile.contexts.map(({state}) => profile.weighsTime && ['runnable', 'blocked'].includes(state));
-		this.hasWaits = waits.includes(true);
+		/** For each context, whether its samples are waits. */
+		this.waits = profile.contexts.map(({state}) => profile.weighsTime && ['runnable', 'blocked'].includes(state));
+		this.hasWaits = this.waits.includes(true);
+		/** @type {Map<number, number>} */
+		this.trackWeights = new Map();
 		for (const track of this.tracks)
-			this.addSamples(profile.tracks[track], waits);
+			this.addSamples(profile.tracks[track], this.counts, this.weights);
 		/** The stacks that are kept. */
 		this.members = this.admit();
 		this.total = this.measure(this.members);
@@ -64,25 +67,45 @@ export class Selection {
 	}
 
 	/**
+	 * Adds the part of a track that is in the range to sums by stack, if any are given.
+	 * Returns the weight of its admitted stacks.
 	 * @param {import('./profile.js').Track} track
-	 * @param {boolean[]} waits by context
+	 * @param {Float64Array} [counts]
+	 * @param {Float64Array} [weights]
 	 */
-	addSamples(track, waits) {
-		const {profile, counts, weights, range} = this, {times, columns} = profile;
+	addSamples(track, counts, weights) {
+		const {profile, admitted, waits, range} = this, {times, columns} = profile;
 		const {sampleStack, sampleCount, sampleWeight, stackContext} = columns;
 		const from = range.from > profile.settings.start ? range.from : -Infinity;
 		const end = this.hasWaits ? track.end : profile.findSample(track, range.to);
+		let sum = 0;
 		for (let i = profile.findSample(track, from); i < end; i++) {
-			const stack = sampleStack[i], count = sampleCount[i], weight = sampleWeight[i];
+			const stack = sampleStack[i];
+			let count = sampleCount[i], weight = sampleWeight[i];
 			if (weight > LONGEST_WHOLE_WAIT && waits[stackContext[stack]]) {
 				const first = weightBefore(times[i], weight, from), last = weightBefore(times[i], weight, range.to);
-				counts[stack] += Math.floor(count * last / weight) - Math.floor(count * first / weight);
-				weights[stack] += last - first;
-			} else if (times[i] < range.to) {
+				count = Math.floor(count * last / weight) - Math.floor(count * first / weight);
+				weight = last - first;
+			} else if (times[i] >= range.to) {
+				continue;
+			}
+			sum += admitted[stack] * weight;
+			if (counts && weights) {
 				counts[stack] += count;
 				weights[stack] += weight;
 			}
 		}
+		return sum;
+	}
+
+	/**
+	 * What a track has in the range, whether it is chosen or not.
+	 * @param {number} track
+	 */
+	weighTrack(track) {
+		const weight = this.trackWeights.get(track) ?? this.addSamples(this.profile.tracks[track]);
+		this.trackWeights.set(track, weight);
+		return weight;
 	}
 
 	/** @type {(context: Context) => boolean} */

@@ -1,9 +1,9 @@
 // The rows of the timeline: everything, each process and each thread. Choosing rows chooses their threads.
 
 import {spellShare} from '../../../libcommon/browser/quantity.js';
-import {drawActivity} from './activity.js';
+import {Activity, drawActivity} from './activity.js';
 import {byId, element, themeName} from './dom.js';
-import {changeDetector} from './explorer.js';
+import {cached, changeDetector} from './explorer.js';
 import {VirtualList} from './list.js';
 import {NONE} from './profile.js';
 import {parseRange, spellTracks} from './view.js';
@@ -59,11 +59,7 @@ export class TracksPanel {
 		this.rows = listRows(explorer.profile);
 		this.list = new VirtualList(box, index => this.makeRow(this.rows[index]), () => {});
 		this.hasChanged = changeDetector();
-		/**
-		 * The stacks that hold what is searched for, or else the selected function.
-		 * @type {Uint8Array | null}
-		 */
-		this.marked = null;
+		this.cachedActivity = cached();
 		/** @type {Set<number>} */
 		this.chosen = new Set();
 		this.width = 0;
@@ -82,13 +78,23 @@ export class TracksPanel {
 	}
 
 	show() {
-		const {profile, selection, stacks, matches, view} = this.explorer, chosen = profile.findFunction(view.select);
+		const {selection, matches, view} = this.explorer;
 		this.width = byId('ruler').clientWidth;
-		if (!this.hasChanged(selection, matches || chosen, view.span, this.width, themeName()))
+		if (!this.hasChanged(selection, matches || view.select, view.span, this.width, themeName()))
 			return;
-		this.marked = matches ? matches.stacks : chosen === NONE ? null : stacks.holding(profile, chosen);
 		this.chosen = new Set(view.threads ? selection.tracks : []);
 		this.list.reset(this.rows.length);
+	}
+
+	/** It marks the stacks that hold what is searched for, or else the selected function. */
+	get activity() {
+		const {profile, selection, stacks, matches, view} = this.explorer, {start, end} = profile.settings;
+		const inputs = [stacks, view.state, view.label, view.focus, matches || view.select, view.span, this.width];
+		return this.cachedActivity(inputs, () => {
+			const chosen = profile.findFunction(view.select);
+			const marked = matches ? matches.stacks : chosen === NONE ? null : stacks.holding(profile, chosen);
+			return new Activity(selection, parseRange(view.span, {from: start, to: end}), marked, this.width);
+		});
 	}
 
 	/**
@@ -104,23 +110,11 @@ export class TracksPanel {
 		this.explorer.go({threads: chosen.size === this.explorer.profile.tracks.length ? '' : spellTracks(chosen)});
 	}
 
-	/**
-	 * What the tracks have in the range, whether they are chosen or not.
-	 * @type {(tracks: number[]) => number}
-	 */
-	weigh(tracks) {
-		const {profile, selection: {range, admitted}} = this.explorer, {sampleStack, sampleWeight} = profile.columns;
-		let weight = 0;
-		for (const track of tracks.map(number => profile.tracks[number]))
-			for (let i = profile.findSample(track, range.from), end = profile.findSample(track, range.to); i < end; i++)
-				weight += admitted[sampleStack[i]] * sampleWeight[i];
-		return weight;
-	}
-
 	/** @param {TrackRow} row */
 	makeRow({name, id, level, tracks, process}) {
-		const {profile, selection, view} = this.explorer, {start, end, timed} = profile.settings;
-		const isChosen = tracks.every(track => this.chosen.has(track)), weight = this.weigh(tracks);
+		const {profile, selection} = this.explorer;
+		const isChosen = tracks.every(track => this.chosen.has(track));
+		const weight = tracks.reduce((sum, track) => sum + selection.weighTrack(track), 0);
 		const isLeftOut = this.chosen.size > 0 && !tracks.some(track => this.chosen.has(track));
 		const {command, failure} = process || {command: '', failure: ''};
 		const title = [command || name, failure, `${spellShare(weight, profile.weight)} of the whole profile`];
@@ -129,8 +123,7 @@ export class TracksPanel {
 				element('span', {class: failure ? 'name failed' : 'name'}, name),
 				element('span', {class: 'id'}, id < 0 ? '' : String(id)),
 				element('span', {class: 'amount', 'data-weight': weight}, profile.spell(weight))),
-			timed ? drawActivity(selection, tracks, parseRange(view.span, {from: start, to: end}), this.marked,
-				this.width) :
+			profile.settings.timed ? drawActivity(this.activity, tracks) :
 				element('span', {class: 'bar', style: `width:${this.width * weight / (profile.weight || 1)}px`}));
 	}
 }
