@@ -32,7 +32,7 @@ compare() {
 	read -r perf_cpu _ <perf/cost
 	read -r cpu PEAK <ours/cost
 	perf_samples=$(perf script -i "$1.data" -G -F tid | wc -l)
-	prof-fold "$1.samples" >ours.folded
+	prof-fold -q "$1.samples" >ours.folded
 	samples=$(count <ours.folded)
 
 	row "$1 s recording, bytes a sample" "$(calculate "$(stat -c %s "$1.samples") / $samples")" \
@@ -52,7 +52,7 @@ prof-record -q -- "${WORK[@]}" 2 | prof-symbolize -q --no-cache | prof-fold >pip
 row "samples lost, through the pipeline" "$(count '[lost]' <piped.folded)" - - "ours == 0"
 
 cc -O2 -pthread -o scenes "$FIXTURES/record/scenes.c" -ldl
-prof-record -q -- ./scenes stampede | prof-fold >crowded.folded
+prof-record -q -- ./scenes stampede | prof-fold -q >crowded.folded
 row "samples lost, 64 busy threads" "$(count '[lost]' <crowded.folded)" - - "ours == 0"
 
 measure perf script -i 4.data --inline

@@ -63,6 +63,6 @@ compare ceph-mgr-dbg "$large" 2
 # Three seconds of building this project. The recorder waits for make, so make is what is stopped.
 prof-record -q -o make.samples -- timeout 3 make -C "$ROOT" -j2 BUILD="$PWD/build" >/dev/null 2>&1 ||
 	(($? == 124))
-processes=$(prof-fold --by-pid make.samples | cut -d';' -f1 | sort -u | wc -l)
+processes=$(prof-fold -q --by-pid make.samples | cut -d';' -f1 | sort -u | wc -l)
 measure_best 3 prof-symbolize --no-cache make.samples
 row "make -j2, $processes processes: s, no cache" "$WALL" - - 'ours < 1'

@@ -24,7 +24,7 @@ for _ in 1 2 3; do
 	measure prof-record --mode wall -F 99 -d 5 -p $target -o idle.samples
 	echo "$CPU" >>ours
 done
-samples=$(prof-fold idle.samples | awk '{ sum += $NF } END { print sum }')
+samples=$(prof-fold -q idle.samples | awk '{ sum += $NF } END { print sum }')
 row "wall mode, 1,000 idle threads, 5 s at 99 Hz: CPU s" "$(median <ours)" "$(median <bare)" \
 	"reading schedstat" "ratio <= 0.2"
 row "wall mode, 1,000 idle threads: bytes a sample" "$(calculate "$(stat -c %s idle.samples) / $samples")" \
