@@ -318,7 +318,8 @@ static void print_summary(const struct file_pusher *pusher)
 struct error *push_inputs(struct clickhouse *client, const struct push_options *options,
 			  struct inputs *inputs, struct output *list)
 {
-	SCOPED(file_pusher) pusher = { options, inputs, list, .uploader = { client, options } };
+	SCOPED(file_pusher) pusher = { options, inputs, list,
+				       .uploader = { .client = client, .options = options } };
 
 	if (options->follow)
 		follow_operands(&pusher);

@@ -95,8 +95,9 @@ void worker_run(int socket, const struct search_paths *paths, bool uses_cache)
 {
 	detach_from_parent(socket);
 	struct symbol_worker worker = {
-		.context = { paths, debuginfod_create(),
-			     uses_cache ? cache_folder_prepare() : NULL },
+		.context = { .paths = paths,
+			     .servers = debuginfod_create(),
+			     .cache_folder = uses_cache ? cache_folder_prepare() : NULL },
 	};
 
 	while (serve_request(&worker, STDIN_FILENO))
