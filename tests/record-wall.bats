@@ -74,6 +74,24 @@ check_sleepers() {
 	check_sleepers ptrace
 }
 
+@test "ptrace: threads that start within one poll of an exec outlive it" {
+	need jq
+	start sh -c 'until [ -e go ]; do :; done; exec waits sleepers >/dev/null'
+	local target=$PID
+	set -m # or the kernel would ignore SIGTSTP
+	attach --mode wall --backend ptrace -p "$target"
+	set +m
+	wait_until has_samples out.samples 10
+	kill -TSTP "$RECORDER"
+	wait_until grep -q '^State:.T' "/proc/$RECORDER/status"
+	touch go
+	wait_until grep -q '^Threads:.6' "/proc/$target/status"
+	kill -CONT "$RECORDER"
+	finish
+	run -0 jq -rs 'map(select(.syscall == "epoll_wait").comm) | unique[]' <(prof-decode --json out.samples)
+	assert_output epoll
+}
+
 @test "threads that wait for a CPU count too" {
 	local backend
 	for backend in perf ptrace; do

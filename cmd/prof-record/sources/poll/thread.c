@@ -40,7 +40,7 @@ static bool read_status(struct poll_round *round, struct watched_thread *thread,
 
 	if (has_executed) {
 		/* As early as it can have been, for the new program may have set labels already. */
-		changed_at = GREATER(process->image_seen_at, round->horizon);
+		changed_at = process->executed_at = GREATER(process->image_seen_at, round->horizon);
 		proc_maps_deinit(&process->maps);
 		script_reader_deinit(&process->reader);
 	}

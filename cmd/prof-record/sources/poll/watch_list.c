@@ -110,6 +110,9 @@ void watch_list_add_threads(struct watch_list *list, struct watched_process *pro
 {
 	SCOPED(id_list) tids = { 0 };
 
+	/* An exec ends all other threads, so those that are found after it must be dated after it.
+	 */
+	time = GREATER(time, process->executed_at + 1);
 	if (!has_as_many_threads_as_known(process))
 		procfs_list_threads(process->pid, &tids);
 	for (size_t i = 0; i < tids.count; i++)
