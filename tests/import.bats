@@ -121,6 +121,12 @@ import() {
 	assert_output --regexp 'perf.data: it is damaged'
 }
 
+@test "a round may end before the first record of the kernel" {
+	printf 'PERFILE2\x10\0\0\0\0\0\0\0\x44\0\0\0\0\0\x08\0' >round.data
+	run -2 prof-import -o out.samples round.data
+	assert_line --index 0 --partial 'it has no event that takes samples'
+}
+
 @test "other input is refused by name" {
 	run -2 prof-import -o out.samples <<<'2ELIFREP and the rest'
 	assert_line --index 0 --partial big-endian

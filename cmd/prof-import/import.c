@@ -308,7 +308,7 @@ static struct error *take_record(struct importer *importer, struct cursor record
 	uint32_t type =
 		cursor_u32(&(struct cursor){ record.start, record.next, record.end, false });
 
-	if (type == RECORD_FINISHED_ROUND)
+	if (type == RECORD_FINISHED_ROUND && importer->model)
 		finish_round(importer);
 	if (type == RECORD_ATTRIBUTES && importer->model)
 		return error_create("another recording begins within it");
