@@ -69,7 +69,13 @@ assert_lifetime() {
 	profile --mode wall -- taskset -c "$(first_cpu)" timed ping-pong >/dev/null
 	assert_regex "$(<summary)" 'past 20000 context switches a second, one in 31'
 	to_folded out.samples --weight
-	assert_between "$(folded_share out.folded ';on_pipe' '^timed;')" 90 100
+
+	# While other programs hold the CPU, waits are too long and rare to be pooled, and are marked. So
+	# the measure is the time for which the two threads had it: one ran, and the other waited.
+	prof-filter --state running symbolized.samples | prof-fold --weight >running.folded
+	local own=$((2 * $(folded_count running.folded '^timed;')))
+	assert_between "$(folded_count out.folded ';on_pipe')" $((own * 9 / 10)) "$(folded_count out.folded '^timed;')"
+	assert_between "$(folded_share out.folded '^timed;(.*;on_pipe|\[short wait\])' '^timed;')" 97 100
 	assert_lifetime
 }
 
