@@ -5,6 +5,10 @@
 load helpers
 load record
 
+# AddressSanitizer leaves the stack of a cancelled thread poisoned, and trips over that itself when it
+# takes the thread's signal stack down.
+export ASAN_OPTIONS=use_sigaltstack=0
+
 setup_file() {
 	build_programs
 	prof-record -q -- app 1 | prof-symbolize -q -o "$BATS_FILE_TMPDIR/app.samples"
