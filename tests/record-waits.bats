@@ -70,6 +70,10 @@ assert_lifetime() {
 	assert_regex "$(<summary)" 'past 20000 context switches a second, one in 31'
 	to_folded out.samples --weight
 
+	# Under the sanitizers the recorder is slower, and 84 to 91% of the time is left with a stack.
+	readelf --syms "$BUILD/bin/prof-record" | grep __asan_init >/dev/null ||
+		assert_between "$(folded_share out.folded ';on_pipe' '^timed;')" 90 100
+
 	# While other programs hold the CPU, waits are too long and rare to be pooled, and are marked. So
 	# the measure is the time for which the two threads had it: one ran, and the other waited.
 	prof-filter --state running symbolized.samples | prof-fold --weight >running.folded
