@@ -54,7 +54,7 @@ export class Activity {
 			const to = (times[sample] - span.from) * scale;
 			const length = weighsTime ? (times[sample] - profile.beginning(track, sample, 0)) * scale : INSTANT;
 			const density = weighsTime ? 1 : weight / INSTANT, mark = marked ? marked[stack] : 0;
-			for (let bin = to > length ? (to - length) | 0 : 0; bin < to && bin < count; bin++) {
+			for (let bin = Math.max(0, Math.floor(to - length)); bin < to && bin < count; bin++) {
 				const part = density * ((bin + 1 < to ? bin + 1 : to) - (bin > to - length ? bin : to - length));
 				bins[bin * BIN_SIZE + states[stack]] += part;
 				bins[bin * BIN_SIZE + MARKED] += mark * part;

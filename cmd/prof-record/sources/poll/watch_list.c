@@ -110,8 +110,7 @@ void watch_list_add_threads(struct watch_list *list, struct watched_process *pro
 {
 	SCOPED(id_list) tids = { 0 };
 
-	/* An exec ends all other threads, so those that are found after it must be dated after it.
-	 */
+	/* An exec ends all other threads, so any that are found later are dated after it. */
 	time = GREATER(time, process->executed_at + 1);
 	if (!has_as_many_threads_as_known(process))
 		procfs_list_threads(process->pid, &tids);
