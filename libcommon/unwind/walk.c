@@ -179,8 +179,7 @@ static bool has_null_caller(const struct walker *walker)
 	const struct registers *caller = walker->caller;
 
 	return arch_has_link_register(walker->walk->arch) && last_frame(walker)->site &&
-	       last_frame(walker)->site->rule &&
-	       last_frame(walker)->site->source != RULE_FROM_CFI &&
+	       last_frame(walker)->site->source == RULE_FROM_CODE &&
 	       registers_have(caller, REGISTER_PC) && registers_have(caller, REGISTER_FP) &&
 	       !registers_fp(caller) &&
 	       !(registers_pc(caller) & walker->walk->arch->code_address_mask);
