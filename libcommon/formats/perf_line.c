@@ -110,7 +110,7 @@ static struct cursor take_event(struct cursor *text)
 /* Text that has been retyped has no columns, and there the frame is all that follows the event. */
 static struct cursor find_frame(struct cursor line, struct cursor rest)
 {
-	struct cursor frame = perf_take_frame_column(&line);
+	struct cursor frame = text_is_empty(rest) ? rest : perf_take_frame_column(&line);
 
 	return !text_is_empty(frame) && frame.next >= rest.next ? frame : rest;
 }

@@ -64,16 +64,24 @@ static struct error *read_comment(struct perf_reader *reader, struct cursor line
 	return NULL;
 }
 
-static struct error *read_frame(struct perf_reader *reader, uint64_t address, struct cursor text)
+static struct error *add_frame(struct perf_reader *reader, const struct perf_frame *frame)
 {
+	if (reader->frames == FRAMES_REPLACE)
+		reader->importer.sample.depth = 0;
+	reader->frames = FRAMES_ADD;
+	return perf_stack_add(&reader->stack, frame);
+}
+
+static struct error *read_frame(struct perf_reader *reader, struct cursor line)
+{
+	const struct perf_frame *frame;
+
 	if (reader->frames == FRAMES_STRAY)
 		return error_advise(error_create("a frame comes before any sample"), FIELDS_REMEDY);
 	if (reader->frames == FRAMES_SKIP)
 		return NULL;
-	if (reader->frames == FRAMES_REPLACE)
-		reader->importer.sample.depth = 0;
-	reader->frames = FRAMES_ADD;
-	return perf_stack_add(&reader->stack, address, text);
+	TRY(perf_stack_parse(&reader->stack, line, &frame));
+	return add_frame(reader, frame);
 }
 
 /* So much is optional that only the likeness of a file's event lines tells them from noise. */
@@ -100,10 +108,10 @@ static struct error *read_line(struct perf_reader *reader, struct cursor line)
 	bool has_address = text_take_hex(&text, &address);
 	struct perf_source_line place;
 
-	if (perf_is_detail_line(line) || (reader->frames == FRAMES_SKIP && text_begins(line, "\t")))
+	if (perf_is_detail_line(line))
 		return NULL;
 	if (has_address && text_begins(line, "\t"))
-		return read_frame(reader, address, text);
+		return read_frame(reader, line);
 	if (text_begins(line, "#"))
 		return read_comment(reader, line);
 	bool is_event = perf_parse_event_line(line, &reader->next);
@@ -114,7 +122,7 @@ static struct error *read_line(struct perf_reader *reader, struct cursor line)
 	bool is_id = text_is_empty(text) && !reader->timed && !reader->named &&
 		     text_begins(reader->lines.window, "\t");
 	if (has_address && !is_id && (text_begins(line, " ") || text_ends(line, ")")))
-		return read_frame(reader, address, text);
+		return read_frame(reader, line);
 	if (reader->frames != FRAMES_STRAY && perf_parse_source_line(line, &place))
 		return reader->importer.sample.depth ? perf_stack_locate(&reader->stack, &place) :
 						       NULL;
@@ -127,6 +135,16 @@ static struct error *read_line(struct perf_reader *reader, struct cursor line)
 			    FIELDS_REMEDY);
 }
 
+/* Nearly every line is one of these, and a frame that has been seen before. */
+static struct error *read_tabbed_line(struct perf_reader *reader, struct cursor line)
+{
+	if (reader->frames == FRAMES_SKIP)
+		return NULL;
+	const struct perf_frame *frame = perf_stack_recall(&reader->stack, line);
+
+	return frame ? add_frame(reader, frame) : read_line(reader, line);
+}
+
 static struct error *read_to_next_event(struct perf_reader *reader)
 {
 	struct cursor line;
@@ -135,7 +153,8 @@ static struct error *read_to_next_event(struct perf_reader *reader)
 		TRY(line_reader_next(&reader->lines, &line));
 		if (text_is_empty(line))
 			break;
-		TRY(read_line(reader, line));
+		TRY(text_begins(line, "\t") ? read_tabbed_line(reader, line) :
+					      read_line(reader, line));
 	}
 	return NULL;
 }
@@ -196,6 +215,8 @@ static struct error *begin_sample(struct perf_reader *reader, uint64_t count)
 {
 	struct importer *importer = &reader->importer;
 	struct perf_event_line *line = &reader->next;
+	struct cursor name = line->frame;
+	const struct perf_frame *frame;
 	uint64_t address;
 
 	if (reader->event && reader->has_period != line->has_period)
@@ -208,9 +229,10 @@ static struct error *begin_sample(struct perf_reader *reader, uint64_t count)
 	if (!text_is(line->comm, "[unknown]"))
 		TRY(importer_keep_text(importer, line->comm, &importer->thread.comm));
 	reader->frames = FRAMES_REPLACE;
-	if (text_take_hex(&line->frame, &address) && !text_is_empty(line->frame))
-		return perf_stack_add(&reader->stack, address, line->frame);
-	return NULL;
+	if (!text_take_hex(&name, &address) || text_is_empty(name))
+		return NULL;
+	TRY(perf_stack_parse(&reader->stack, line->frame, &frame));
+	return perf_stack_add(&reader->stack, frame);
 }
 
 /* Reads the sample whose event line is `next`, and the event line after it. */

@@ -25,18 +25,45 @@ static struct error *make_frame(struct importer *importer, struct cursor text,
 	return NULL;
 }
 
-struct error *perf_stack_add(struct perf_stack *stack, uint64_t address, struct cursor text)
+static const struct perf_frame *recall(const struct importer *importer, const void *key,
+				       size_t size)
 {
-	struct importer *importer = stack->importer;
-	union dictionary_value *known =
-		dictionary_at(&importer->cache, text.next, cursor_left(&text));
-	const struct frame *frame = known->constant;
+	const union dictionary_value *known = dictionary_find(&importer->cache, key, size);
 
-	if (!frame)
-		TRY(make_frame(importer, text, &frame));
-	known->constant = frame;
-	TRY(importer_add_frame(importer, frame));
-	stack->addresses[importer->sample.depth - 1] = address;
+	return known ? known->constant : NULL;
+}
+
+static const struct perf_frame *remember(struct importer *importer, const void *key, size_t size,
+					 struct perf_frame frame)
+{
+	return dictionary_at(&importer->cache, key, size)->constant =
+		       arena_copy(&importer->cache.arena, &frame, sizeof(frame));
+}
+
+const struct perf_frame *perf_stack_recall(const struct perf_stack *stack, struct cursor text)
+{
+	return recall(stack->importer, text.next, cursor_left(&text));
+}
+
+struct error *perf_stack_parse(struct perf_stack *stack, struct cursor text,
+			       const struct perf_frame **result)
+{
+	struct cursor rest = text;
+	struct perf_frame parsed = { 0 };
+
+	*result = perf_stack_recall(stack, text);
+	if (*result)
+		return NULL;
+	text_take_hex(&rest, &parsed.address);
+	TRY(make_frame(stack->importer, rest, &parsed.frame));
+	*result = remember(stack->importer, text.next, cursor_left(&text), parsed);
+	return NULL;
+}
+
+struct error *perf_stack_add(struct perf_stack *stack, const struct perf_frame *frame)
+{
+	TRY(importer_add_frame(stack->importer, frame->frame));
+	stack->addresses[stack->importer->sample.depth - 1] = frame->address;
 	return NULL;
 }
 
@@ -58,19 +85,20 @@ static const struct frame *join(struct importer *importer, const struct frame *c
 				size_t count)
 {
 	/* The key holds zero bytes, as the top of a pointer does, so it is no line's key. */
-	union dictionary_value *known =
-		dictionary_at(&importer->cache, frames, count * sizeof(const struct frame *));
+	size_t key_size = count * sizeof(const struct frame *);
+	const struct perf_frame *known = recall(importer, frames, key_size);
 
-	if (known->constant)
-		return known->constant;
+	if (known)
+		return known->frame;
 	AUTO_FREE struct symbol *symbols = memory_allocate(count, sizeof(*symbols));
 	struct frame draft = *frames[count - 1];
 	for (size_t i = 0; i < count; i++)
 		symbols[i] = frames[i]->symbols[0];
 	draft.symbols = symbols;
 	draft.symbol_count = (uint32_t)count;
-	known->constant = catalog_frame(&importer->catalog, &draft);
-	return known->constant;
+	struct perf_frame joined = { .frame = catalog_frame(&importer->catalog, &draft) };
+
+	return remember(importer, frames, key_size, joined)->frame;
 }
 
 void perf_stack_finish(struct perf_stack *stack)

@@ -14,9 +14,20 @@ struct perf_stack {
 	uint64_t addresses[MAX_STACK_DEPTH]; /* of the importer's frames */
 };
 
-/* Adds the next frame, from the leaf on. `text` is what follows the address. */
-MUST_CHECK struct error *perf_stack_add(struct perf_stack *stack, uint64_t address,
-					struct cursor text);
+struct perf_frame {
+	const struct frame *frame;
+	uint64_t address;
+};
+
+/* Reads `text`, which must begin with an address. The result lasts until the next sample. */
+MUST_CHECK struct error *perf_stack_parse(struct perf_stack *stack, struct cursor text,
+					  const struct perf_frame **result);
+
+/* What perf_stack_parse() has made of this very text before, or NULL. */
+const struct perf_frame *perf_stack_recall(const struct perf_stack *stack, struct cursor text);
+
+/* Adds the next frame, from the leaf on. */
+MUST_CHECK struct error *perf_stack_add(struct perf_stack *stack, const struct perf_frame *frame);
 
 /* Gives the latest frame, of which there must be one, its place in the source. */
 MUST_CHECK struct error *perf_stack_locate(struct perf_stack *stack,

@@ -7,8 +7,11 @@ static bool is_space(uint8_t byte)
 
 static void trim_end(struct cursor *text)
 {
-	while (text->end > text->next && is_space(text->end[-1]))
-		text->end--;
+	const uint8_t *end = text->end;
+
+	while (end > text->next && is_space(end[-1]))
+		end--;
+	text->end = end;
 }
 
 static void trim_start(struct cursor *text)
@@ -183,8 +186,6 @@ bool text_take_hex(struct cursor *text, uint64_t *number)
 	struct cursor rest = *text;
 	uint64_t value = 0;
 
-	/* perf pads its addresses. */
-	text_take_prefix(&rest, "\t        ");
 	trim_start(&rest);
 	const uint8_t *start = rest.next;
 
