@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/table.h"
-
 enum { MAX_COMM_LENGTH = 15 };
 
 void targets_deinit(struct targets *targets)
@@ -126,30 +124,35 @@ bool targets_may_return(const struct record_options *options, struct targets *ta
 	return targets->required || options->names.count || record_is_machine_wide(options);
 }
 
-/* Notes the parent of every process, but for this one and for those in `known`. */
-static void read_parents(const struct table *known, struct table *parents)
+/* Notes the parent of every process, but for this one and for those in `known` or `listed`. */
+static void read_parents(const struct table *known, struct table *listed, struct table *parents)
 {
 	SCOPED(id_list) all = { 0 };
+	SCOPED(table) earlier = *listed;
+
+	*listed = (struct table){ 0 };
 
 	procfs_list_processes(&all);
 	for (size_t i = 0; i < all.count; i++) {
 		int32_t pid = all.items[i];
 		struct task_status status;
 
-		if (pid != getpid() && !table_get_number(known, (uint64_t)pid) &&
+		table_put_number(listed, (uint64_t)pid, true);
+		if (!table_get_number(&earlier, (uint64_t)pid) &&
+		    !table_get_number(known, (uint64_t)pid) && pid != getpid() &&
 		    procfs_read_status(pid, pid, &status) && status.parent > 0)
 			table_put_number(parents, (uint64_t)pid, (uint64_t)status.parent);
 	}
 }
 
-void targets_add_descendants(struct id_list *pids)
+void targets_add_new_descendants(struct id_list *pids, struct table *listed)
 {
 	SCOPED(table) known = { 0 };
 	SCOPED(table) parents = { 0 };
 
 	for (size_t i = 0; i < pids->count; i++)
 		table_put_number(&known, (uint64_t)pids->items[i], true);
-	read_parents(&known, &parents);
+	read_parents(&known, listed, &parents);
 	for (size_t before = 0; before < pids->count;) {
 		before = pids->count;
 		TABLE_FOR_EACH(entry, &parents) {
@@ -160,6 +163,13 @@ void targets_add_descendants(struct id_list *pids)
 			}
 		}
 	}
+}
+
+void targets_add_descendants(struct id_list *pids)
+{
+	SCOPED(table) listed = { 0 };
+
+	targets_add_new_descendants(pids, &listed);
 }
 
 struct error *targets_attach(const struct targets *targets, int passes,

@@ -1,6 +1,7 @@
 /* Which processes to record. The recorder itself is never among them. */
 #pragma once
 
+#include "base/table.h"
 #include "prof-record/host/procfs.h"
 #include "prof-record/options.h"
 
@@ -33,3 +34,9 @@ MUST_CHECK struct error *targets_attach(const struct targets *targets, int passe
 
 /* Appends the descendants of `pids` that are not among them, each after its parent. */
 void targets_add_descendants(struct id_list *pids);
+
+/*
+ * The same, for a caller that asks again and again. `listed` starts empty and keeps the processes
+ * that existed at the last call, since none of those can have become a descendant.
+ */
+void targets_add_new_descendants(struct id_list *pids, struct table *listed);

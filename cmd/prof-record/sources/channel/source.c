@@ -25,7 +25,7 @@ enum {
 	BYTES_A_DRAIN = 8 << 20,
 	HASTY_TICK_MILLISECONDS = 2,
 	/* Searching takes one part in so many of the time, however many processes there are. */
-	SEARCH_PARTS_FOR_LABELS = 1000,
+	SEARCH_PARTS_FOR_LABELS = 3000,
 	SEARCH_PARTS_FOR_SAMPLES = 100,
 };
 
@@ -46,6 +46,7 @@ struct channel_source {
 		size_t capacity;
 	} attachments;	     /* oldest first */
 	struct id_list pids; /* the targets and their descendants, as of the last search */
+	struct table listed; /* every process, as of the last search */
 	int64_t next_search;
 	int64_t hasty_until;
 	uint32_t unknown_version;
@@ -128,7 +129,7 @@ static void search(struct channel_source *channels)
 	int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	SCOPED(id_list) descriptors = { 0 };
 
-	targets_add_descendants(&channels->pids);
+	targets_add_new_descendants(&channels->pids, &channels->listed);
 	procfs_keep_live(&channels->pids);
 	for (size_t i = 0; i < channels->pids.count; i++) {
 		discovery_search(channels->pids.items[i], &descriptors);
@@ -236,6 +237,7 @@ static void destroy(struct observation_source *source)
 	descriptor_close_at_exit(&channels->listening);
 	free(channels->attachments.items);
 	id_list_deinit(&channels->pids);
+	table_deinit(&channels->listed);
 	free(channels);
 }
 
@@ -270,6 +272,8 @@ static struct error *find_channels(struct channel_source *channels)
 		poll(NULL, 0, SOURCE_TICK_MILLISECONDS);
 		search(channels);
 	}
+	/* The first search has read every process, so its cost says nothing of the next. */
+	channels->next_search = clock_now() + SEARCH_INTERVAL;
 	return NULL;
 }
 
