@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What every command has in common, and the build.
+# shellcheck disable=SC2016
 
 load helpers
 
@@ -40,6 +41,8 @@ own_options() {
 	assert_line 'prof-fold: -o needs a value'
 	run -2 prof-fold --lines=3
 	assert_line 'prof-fold: --lines takes no value'
+	run -2 prof-fold --by-label=key -Zq
+	assert_line 'prof-fold: unknown option -Z'
 	run -2 prof-fold --from xml
 	assert_line --partial "bad --from: 'xml' is not one of"
 }
@@ -84,4 +87,32 @@ own_options() {
 	run -2 make -C "$ROOT" BUILD="$PWD/build" CPPFLAGS="-I$PWD/hidden"
 	assert_line 'Missing packages: libzstd-dev'
 	assert_line --partial 'make setup'
+}
+
+@test "no file takes the place of a closed standard stream" {
+	run -0 timeout 60 bash -c 'prof-symbolize --no-cache -e "$(command -v prof-fold)" 0x1 2>&-'
+	head -c -1 "$ROOT/tests/golden/tour.samples" >cut.samples
+	run -3 prof-filter -o with.samples cut.samples
+	assert_output --partial 'prof-filter: '
+	run -3 bash -c 'prof-filter -o without.samples <cut.samples 2>&-'
+	cmp with.samples without.samples
+	run -2 bash -c 'prof-fold -q cut.samples >&-'
+	assert_output --partial 'Bad file descriptor'
+}
+
+@test "-o writes through a link to a file that does not exist yet" {
+	ln -s target link
+	prof-fold -o link <<<'main 1'
+	assert [ -L link ]
+	assert_equal "$(<target)" 'main 1'
+}
+
+@test "a filter that was started with SIGINT ignored leaves it so" {
+	mkfifo pipe
+	start env --ignore-signal=INT prof-fold -o out.folded pipe
+	exec {writer}>pipe
+	for _ in 1 2 3; do kill -INT "$PID" && sleep 0.05; done
+	echo 'main 1' >&$writer
+	exec {writer}>&-
+	wait "$PID"
 }

@@ -3,6 +3,7 @@
 
 load helpers
 load stream
+load stream
 
 # profile FILE LINE...
 profile() {
@@ -442,4 +443,16 @@ record() {
 	cc -O2 -g -DROUNDS=1 -DPAUSE_MS=400 -o new "$FIXTURES/diff/job.c"
 	MODE=wall RUNS=5 run -1 "$ROOT/examples/gate.sh" gate ./old ./new
 	assert_output --regexp $'\nslower .*wait_for_reply'
+}
+
+@test "neither the gate nor the page compares how the kernel waits" {
+	for count in 1000 4000; do
+		assemble "$PRELUDE" 'SYMBOLS 1 1 1 0 0 0 0' 'STRING "schedule"' 'STRING "io_schedule"' \
+			'FRAME 1 0 0' 'SYMBOLS 2 1 2 0 0 0 0' 'FRAME 1 0 0' 'SYMBOLS 3 1 3 0 0 0 0' \
+			"SAMPLES 1 3 16 0 0 0 2 1 2 +1000 $count" "SAMPLES 1 3 16 0 0 1 1 3 +1000 $((5000 - count))" \
+			'END 9000000 0 5000 5000000 0 0 0 0' >$count.samples
+	done
+	run -0 prof-diff 1000.samples 4000.samples
+	prof-html --diff 1000.samples -o page.html 4000.samples
+	grep -qF "${lines[0]}" page.html
 }

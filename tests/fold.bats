@@ -102,3 +102,13 @@ thread0-1000@west#2;function0 4'
 	run -0 prof-fold --short <(printf '%s\n' 'List<int>::sum(int);add(int) 2' 'List<int>::sum(int);add(long) 1')
 	assert_output $'List::sum;add(int) 2\nList::sum;add(long) 1'
 }
+
+@test "the marks of folded input are kept, whichever input comes first" {
+	echo 'main;read_[k] 4' >marked.folded
+	printf 'app 1 1.0: event:\n\t10 main (/app)\n' >script.txt
+	for inputs in 'marked.folded script.txt' 'script.txt marked.folded'; do
+		# shellcheck disable=SC2086
+		run -0 prof-fold $inputs
+		assert_line 'main;read_[k] 4'
+	done
+}

@@ -82,6 +82,12 @@ judge() {
 	done
 }
 
+@test "stacks go through the dynamic linker as it binds a function" {
+	judge lazy
+	"$ROOT/tests/support/call_graph.py" judge 3 out.folded
+	assert_between "$(folded_share out.folded ';_start;.*;main;.*_dl_fixup' _dl_fixup)" 90 100
+}
+
 @test "-e cycles samples a hardware counter" {
 	judge cycles --weight
 	assert_between "$(folded_share out.folded ';main;parse' ';main;')" 50 70

@@ -144,3 +144,16 @@ import() {
 	run -2 prof-fold perf.data
 	assert_line --index 1 --partial 'prof-import perf.data'
 }
+
+@test "on a pipe, it outlasts one Ctrl-C and finishes the stream" {
+	perf_record --call-graph dwarf -o - -- app 0.2 >piped.data
+	mkfifo pipe
+	start env --default-signal=INT prof-import -q -o out.samples pipe
+	exec {writer}>pipe
+	kill -INT "$PID"
+	cat piped.data >&$writer
+	exec {writer}>&-
+	wait "$PID"
+	prof-import -q piped.data | prof-fold >expected
+	prof-fold out.samples | cmp expected -
+}

@@ -4,6 +4,7 @@
 
 load helpers
 load record
+load stream
 
 # AddressSanitizer leaves the stack of a cancelled thread poisoned, and trips over that itself when it
 # takes the thread's signal stack down.
@@ -54,6 +55,34 @@ assert_restored() {
 	screen | cmp paused -
 	keys q
 	assert_restored 0
+}
+
+@test "--live names the functions of a segment that began during a pause" {
+	local name number records writer
+	for name in older newer; do
+		records=()
+		for number in {2..201}; do
+			records+=("STRING \"$name$number\"" 'FRAME 0 0 0' "SYMBOLS $number 1 $number 0 0 0 0"
+				"SAMPLES 1 1 0 0 0 $((number > 2)) 1 $number +1")
+		done
+		assemble "$PRELUDE" "${records[@]}" 'FLUSH 2000' 'END 3000 0 200 200000 0 0 0 0' >$name
+	done
+	mkfifo pipe
+	in_terminal 'prof-top --live pipe'
+	exec {writer}>pipe
+	head -c -1 older >&$writer
+	wait_until shows '> older'
+	keys Space
+	wait_until shows paused
+	{ tail -c 1 older && head -c 20 newer; } >&$writer
+	sleep 0.5
+	keys Space
+	wait_until lacks paused
+	tail -c +21 newer >&$writer
+	exec {writer}>&-
+	wait_until shows ^ended
+	# A sample of the second segment has not gone to a function of the first, which would lead.
+	shows ' 0\.2[0-9]?% .*> '
 }
 
 @test "--live sorts by own cost, or by total" {

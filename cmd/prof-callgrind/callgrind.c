@@ -23,7 +23,7 @@ struct printer {
 	/* What the following lines belong to. */
 	const struct routine *routine;
 	const char *file;
-	const struct site *site;
+	const struct source_site *site;
 };
 
 static void printer_deinit(struct printer *printer)
@@ -91,7 +91,7 @@ static void add_costs(struct printer *printer, const struct costs *costs)
 	buffer_add_byte(printer->text, '\n');
 }
 
-static void move_to(struct printer *printer, const struct site *site)
+static void move_to(struct printer *printer, const struct source_site *site)
 {
 	const struct routine *routine = site->routine;
 
@@ -124,10 +124,10 @@ static void add_call(struct printer *printer, const struct routine *callee, uint
 	buffer_add_byte(printer->text, '\n');
 }
 
-static void add_charge(struct printer *printer, const struct charge *charge,
+static void add_charge(struct printer *printer, const struct site_charge *charge,
 		       const struct costs *costs)
 {
-	const struct site *site = charge->site;
+	const struct source_site *site = charge->site;
 
 	if (site != printer->site) {
 		move_to(printer, site);
@@ -144,14 +144,14 @@ static void add_charge(struct printer *printer, const struct charge *charge,
 }
 
 /* Adds up the leading charges that differ only in their column. Returns how many those are. */
-static size_t gather_costs(const struct charge *charges, size_t count, struct costs *costs)
+static size_t gather_costs(const struct site_charge *charges, size_t count, struct costs *costs)
 {
 	size_t taken = 0;
 
 	costs->all = (struct cost){ 0 };
 	costs->calls = costs->thread_count = 0;
 	for (; taken < count; taken++) {
-		const struct charge *charge = &charges[taken];
+		const struct site_charge *charge = &charges[taken];
 
 		if (charge->site != charges->site || charge->callee != charges->callee)
 			break;
@@ -179,7 +179,7 @@ static void add_totals(struct printer *printer, const char *key, const struct pr
 struct error *write_callgrind(const struct profile *profile, bool by_thread, struct output *output)
 {
 	static const struct routine no_routine;
-	static const struct site no_site;
+	static const struct source_site no_site;
 	SCOPED(printer) printer = {
 		.text = &output->buffer,
 		.weighted = profile_is_weighted(profile),
@@ -199,7 +199,7 @@ struct error *write_callgrind(const struct profile *profile, bool by_thread, str
 	add_header(printer.text, profile, &columns);
 	add_totals(&printer, "summary:", profile, &columns);
 	for (size_t done = 0; done < charges.count;) {
-		const struct charge *charge = &charges.items[done];
+		const struct site_charge *charge = &charges.items[done];
 
 		done += gather_costs(charge, charges.count - done, &costs);
 		add_charge(&printer, charge, &costs);

@@ -7,7 +7,7 @@ struct charges_builder {
 	const struct sites *sites;
 	struct table numbers;	      /* of the charges, from 1 */
 	const struct stack **entered; /* by routine: the last stack that has called it */
-	PROFILE_LIST(const struct site *) path;
+	LIST_OF(const struct source_site *) path;
 };
 
 static void charges_builder_deinit(struct charges_builder *builder)
@@ -18,7 +18,7 @@ static void charges_builder_deinit(struct charges_builder *builder)
 }
 
 /* No hash: each part has bits of its own. A profile with 2^28 sites would not fit in memory. */
-static uint64_t charge_key(const struct sites *sites, const struct site *site,
+static uint64_t charge_key(const struct sites *sites, const struct source_site *site,
 			   const struct routine *callee, uint32_t column)
 {
 	_Static_assert(MAX_THREAD_COLUMNS < 1 << 7, "a column must fit its bits of the key");
@@ -26,15 +26,16 @@ static uint64_t charge_key(const struct sites *sites, const struct site *site,
 	       (uint64_t)(site - sites->items);
 }
 
-static struct charge *find_charge(struct charges_builder *builder, const struct site *site,
-				  const struct routine *callee, uint32_t column)
+static struct site_charge *find_charge(struct charges_builder *builder,
+				       const struct source_site *site, const struct routine *callee,
+				       uint32_t column)
 {
 	struct charges *charges = builder->charges;
 	uint64_t key = charge_key(builder->sites, site, callee, column);
 	uint64_t number = table_get_number(&builder->numbers, key);
 
 	if (!number) {
-		*PUSH(charges) = (struct charge){ site, callee, .column = column };
+		*PUSH(charges) = (struct site_charge){ site, callee, .column = column };
 		number = charges->count;
 		table_put_number(&builder->numbers, key, number);
 	}
@@ -58,14 +59,14 @@ static void charge_stack(struct charges_builder *builder, const struct stack *st
 			 uint32_t column)
 {
 	trace_sites(builder, stack);
-	const struct site **path = builder->path.items;
+	const struct source_site **path = builder->path.items;
 
 	for (size_t i = builder->path.count - 1; i > 0; i--)
 		table_prefetch(&builder->numbers,
 			       charge_key(builder->sites, path[i], path[i - 1]->routine, column));
 	for (size_t i = builder->path.count - 1; i > 0; i--) {
 		const struct routine *callee = path[i - 1]->routine;
-		struct charge *charge = find_charge(builder, path[i], callee, column);
+		struct site_charge *charge = find_charge(builder, path[i], callee, column);
 
 		charge->calls += stack->count;
 		if (builder->entered[callee->index] != stack)
@@ -75,27 +76,27 @@ static void charge_stack(struct charges_builder *builder, const struct stack *st
 	cost_add(&find_charge(builder, path[0], NULL, column)->cost, stack_cost(stack));
 }
 
-static size_t callee_rank(const struct charge *charge, UNUSED const struct sites *sites)
+static size_t callee_rank(const struct site_charge *charge, UNUSED const struct sites *sites)
 {
 	return charge->callee ? charge->callee->index + 1 : 0;
 }
 
-static size_t site_rank(const struct charge *charge, const struct sites *sites)
+static size_t site_rank(const struct site_charge *charge, const struct sites *sites)
 {
 	return (size_t)(charge->site - sites->items);
 }
 
-static size_t routine_rank(const struct charge *charge, UNUSED const struct sites *sites)
+static size_t routine_rank(const struct site_charge *charge, UNUSED const struct sites *sites)
 {
 	return charge->site->routine->index;
 }
 
 /* A counting sort, which keeps the order of equals. No rank is above the number of sites. */
-static void sort_by(struct charges *charges, struct charge **spare, const struct sites *sites,
-		    size_t (*rank)(const struct charge *charge, const struct sites *sites))
+static void sort_by(struct charges *charges, struct site_charge **spare, const struct sites *sites,
+		    size_t (*rank)(const struct site_charge *charge, const struct sites *sites))
 {
 	AUTO_FREE size_t *places = memory_allocate(sites->count + 2, sizeof(*places));
-	struct charge *unsorted = charges->items;
+	struct site_charge *unsorted = charges->items;
 
 	for (size_t i = 0; i < charges->count; i++)
 		places[rank(&unsorted[i], sites) + 1]++;
@@ -109,7 +110,7 @@ static void sort_by(struct charges *charges, struct charge **spare, const struct
 
 static void sort_charges(struct charges *charges, const struct sites *sites)
 {
-	AUTO_FREE struct charge *spare = memory_allocate(charges->count, sizeof(*spare));
+	AUTO_FREE struct site_charge *spare = memory_allocate(charges->count, sizeof(*spare));
 
 	sort_by(charges, &spare, sites, callee_rank);
 	sort_by(charges, &spare, sites, site_rank);

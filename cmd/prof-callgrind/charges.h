@@ -11,8 +11,8 @@
 #include "sites.h"
 
 /* What one column of threads has spent on one thing at one site. */
-struct charge {
-	const struct site *site;
+struct site_charge {
+	const struct source_site *site;
 	const struct routine *callee; /* NULL for the site's own cost */
 	struct cost cost;
 	uint64_t calls; /* the samples in which the call was seen, charged or not */
@@ -21,7 +21,7 @@ struct charge {
 
 /* Sorted by routine, then by site, then by callee, with the site's own cost first. */
 struct charges {
-	struct charge *items;
+	struct site_charge *items;
 	size_t count;
 	size_t capacity;
 };

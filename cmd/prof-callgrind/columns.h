@@ -13,8 +13,8 @@ struct column {
 
 /* A zeroed one has no columns. */
 struct columns {
-	PROFILE_LIST(struct column) list; /* busiest first */
-	struct table numbers;		  /* from 1, by the thread's fingerprint */
+	LIST_OF(struct column) list; /* busiest first */
+	struct table numbers;	     /* from 1, by the thread's fingerprint */
 };
 
 void columns_init(struct columns *columns, const struct profile *profile);

@@ -101,7 +101,7 @@ static void add_sites(struct sites_builder *builder, const struct location *loca
 		const struct routine *routine = find_routine(builder, location, i);
 		bool has_line = symbol.file && symbol.line;
 
-		sites->items[sites->count++] = (struct site){
+		sites->items[sites->count++] = (struct source_site){
 			.routine = routine,
 			.file = has_line ? symbol.file : routine->file,
 			.address = frame->flags & FRAME_HAS_ADDRESS ? frame->address : 0,

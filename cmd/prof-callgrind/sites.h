@@ -14,7 +14,7 @@ struct routine {
 };
 
 /* One function's part in a location. */
-struct site {
+struct source_site {
 	const struct routine *routine;
 	const char *file; /* nearly always the routine's */
 	uint64_t address;
@@ -23,7 +23,7 @@ struct site {
 
 /* Equal texts in here are equal pointers. */
 struct sites {
-	struct site *items; /* the first is in a routine that calls every root */
+	struct source_site *items; /* the first is in a routine that calls every root */
 	size_t count;
 	size_t *firsts; /* by a location's index: where its sites begin, innermost first */
 	size_t routine_count;

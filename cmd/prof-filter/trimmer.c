@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-struct verdict {
+struct frame_treatment {
 	bool focused;
 	bool ignored;
 	const struct frame *shown; /* NULL if all of it is hidden */
@@ -19,10 +19,11 @@ static bool matches(const struct pattern *pattern, const char *name)
 	return pattern->text && pattern_matches(pattern, name);
 }
 
-static const struct verdict *judge(struct trimmer *trimmer, const struct frame *frame)
+static const struct frame_treatment *judge(struct trimmer *trimmer, const struct frame *frame)
 {
 	const struct stack_patterns *patterns = trimmer->patterns;
-	struct verdict *verdict = arena_allocate(&trimmer->catalog.arena, 1, sizeof(*verdict));
+	struct frame_treatment *verdict =
+		arena_allocate(&trimmer->catalog.arena, 1, sizeof(*verdict));
 	size_t count = frame_function_count(frame);
 	AUTO_FREE struct symbol *shown = memory_allocate(count, sizeof(*shown));
 	struct frame draft = *frame;
@@ -56,7 +57,7 @@ bool trimmer_apply(struct trimmer *trimmer, struct sample *sample)
 	if (!patterns->focus.text && !patterns->ignore.text && !patterns->hide.text)
 		return true;
 	for (size_t i = 0; i < sample->depth; i++) {
-		const struct verdict *verdict =
+		const struct frame_treatment *verdict =
 			table_get(&trimmer->verdicts, sample->frames[i]->fingerprint);
 
 		if (!verdict)

@@ -153,7 +153,7 @@ static int64_t find_function(struct shared_tables *tables, const struct function
 
 static int64_t address_of(const struct frame *frame)
 {
-	uint64_t address = frame_lookup_address(frame);
+	uint64_t address = frame_symbol_address(frame);
 
 	return frame->module && frame->flags & FRAME_HAS_ADDRESS && address <= INT32_MAX ?
 		       (int64_t)address :

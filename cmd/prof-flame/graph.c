@@ -8,7 +8,7 @@ struct builder {
 	const struct profile *profile;
 	struct arena arena;
 	const uint32_t **location_captions; /* by index; innermost first */
-	PROFILE_LIST(uint32_t) path;	    /* leaf first */
+	LIST_OF(uint32_t) path;		    /* leaf first */
 	struct buffer text;
 };
 

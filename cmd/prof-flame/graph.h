@@ -40,7 +40,7 @@ struct graph {
 	const struct profile *base; /* or NULL */
 	double base_scale;	    /* what its weights are multiplied by */
 	struct captions captions;
-	PROFILE_LIST(struct tower) towers;
+	LIST_OF(struct tower) towers;
 	struct measures *sums; /* of the towers before each, and lastly of all */
 	struct arena arena;
 };

@@ -18,7 +18,6 @@ struct folded_line {
 struct folding {
 	const struct profile *profile;
 	struct fold_options options;
-	bool was_folded;		 /* what came as folded stacks goes out as it came */
 	struct short_names *short_names; /* NULL for whole names */
 	struct arena arena;
 	const char **location_texts; /* by index */
@@ -26,7 +25,7 @@ struct folding {
 	struct buffer text;
 	struct buffer name;
 	struct table known_lines; /* by the hash of the text */
-	PROFILE_LIST(struct folded_line *) lines;
+	LIST_OF(struct folded_line *) lines;
 };
 
 static void folding_deinit(struct folding *folding)
@@ -117,7 +116,7 @@ static void spell_stack(struct folding *folding, const struct stack *stack)
 	for (size_t i = 0; i < depth; i++)
 		buffer_add_text(&folding->text, folding->location_texts[folding->path[i]->index]);
 	folding->text.size--;
-	if (!folding->was_folded)
+	if (!folding->profile->has_folded_input)
 		disambiguate(&folding->text);
 }
 
@@ -183,10 +182,9 @@ struct error *write_folded(const struct profile *profile, const struct fold_opti
 			   struct output *output)
 {
 	SCOPED(folding) folding = { .profile = profile, .options = *options };
-	const char *backend = profile->header.backend;
 
-	folding.was_folded = backend && !strcmp(backend, BACKEND_FOLDED);
-	folding.options.annotate |= folding.was_folded;
+	/* What came as folded stacks goes out as it came. */
+	folding.options.annotate |= profile->has_folded_input;
 	if (options->short_names)
 		folding.short_names = short_names_of_profile(profile);
 	folding.location_texts = arena_allocate(&folding.arena, profile->locations.count,

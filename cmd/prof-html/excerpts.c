@@ -23,7 +23,7 @@ struct excerpt_writer {
 	int64_t recorded;  /* in seconds since the epoch; 0 if unknown */
 	struct source_files files;
 	struct source_policy policy;
-	PROFILE_LIST(struct sampled_line) lines; /* by file, function and line */
+	LIST_OF(struct sampled_line) lines; /* by file, function and line */
 };
 
 static void excerpt_writer_deinit(struct excerpt_writer *writer)

@@ -17,7 +17,7 @@ struct page_function {
 
 struct page_functions {
 	/* The first is [unknown], which stands in for a stack without frames. */
-	PROFILE_LIST(struct page_function) list;
+	LIST_OF(struct page_function) list;
 	struct stable_names *stable_names; /* NULL unless profiles are compared */
 	struct dictionary numbers;	   /* the index plus one, by the name and the path */
 	struct buffer key;

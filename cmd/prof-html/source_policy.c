@@ -33,7 +33,7 @@ static void add_root(struct source_policy *policy, const char *path)
 
 static bool is_below(const char *path, const char *root)
 {
-	return !strncmp(path, root, strlen(root));
+	return text_has_prefix(path, root);
 }
 
 /* The home folder, and those above it, hold everything that the user has, and so are no project. */

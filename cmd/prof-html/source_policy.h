@@ -9,7 +9,7 @@
 #include "profile/source_files.h"
 
 struct source_policy {
-	PROFILE_LIST(char *) roots; /* real paths, each with a slash at its end */
+	LIST_OF(char *) roots; /* real paths, each with a slash at its end */
 };
 
 /* Allows `folders`, the system's headers and libraries, and the project that the user is in. */

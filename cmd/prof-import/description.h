@@ -25,11 +25,7 @@ struct recorded_build_id {
 
 /* A zeroed description is empty. Texts are NULL if unknown. */
 struct description {
-	struct {
-		struct recorded_event *items;
-		size_t count;
-		size_t capacity;
-	} events;
+	LIST_OF(struct recorded_event) events;
 	struct table events_by_id;   /* their index, plus 1 */
 	struct dictionary build_ids; /* by path */
 	struct arena arena;

@@ -18,7 +18,7 @@ enum { MAX_WAITING_SIZE = 256 << 20, MISC_FORK_OF_OLD_THREAD = 1 << 13 };
 
 #define MAX_WEIGHT (INT64_C(1) << 48)
 
-struct importer {
+struct perf_import {
 	struct model_output output;
 	const struct import_options *options;
 	struct description description;
@@ -41,7 +41,7 @@ struct importer {
 	struct perf_sample sample;
 };
 
-static void importer_destroy(struct importer *importer)
+static void perf_import_destroy(struct perf_import *importer)
 {
 	stream_writer_destroy(importer->writer);
 	error_destroy(importer->write_error);
@@ -52,7 +52,7 @@ static void importer_destroy(struct importer *importer)
 	description_deinit(&importer->description);
 	free(importer);
 }
-DEFINE_AUTO(importer);
+DEFINE_AUTO(perf_import);
 
 /* The name without the core's kind and the modifiers, as "cycles" of "cpu_atom/cycles/u". */
 static char *plain_name(const struct recorded_event *event)
@@ -62,7 +62,7 @@ static char *plain_name(const struct recorded_event *event)
 
 	if (known)
 		return text_copy(known->name);
-	if (!strncmp(name, "cpu_", strlen("cpu_")) && strchr(name, '/'))
+	if (text_has_prefix(name, "cpu_") && strchr(name, '/'))
 		name = strchr(name, '/') + 1;
 	return text_format("%.*s", (int)strcspn(name, name != event->name ? "/" : ""), name);
 }
@@ -76,7 +76,7 @@ static bool is_called(const struct recorded_event *event, const char *name)
 }
 
 /* Both kinds of core of a hybrid processor count one event, unless one kind is asked for. */
-static bool is_taken(const struct importer *importer, const struct recorded_event *event)
+static bool is_taken(const struct perf_import *importer, const struct recorded_event *event)
 {
 	if (event == importer->event)
 		return true;
@@ -84,10 +84,10 @@ static bool is_taken(const struct importer *importer, const struct recorded_even
 		return is_called(event, importer->options->event);
 	AUTO_FREE char *name = plain_name(importer->event);
 
-	return !strncmp(event->name, "cpu_", strlen("cpu_")) && is_called(event, name);
+	return text_has_prefix(event->name, "cpu_") && is_called(event, name);
 }
 
-static struct error *choose_event(struct importer *importer)
+static struct error *choose_event(struct perf_import *importer)
 {
 	const struct description *description = &importer->description;
 	const char *wanted = importer->options->event;
@@ -115,13 +115,13 @@ static struct error *choose_event(struct importer *importer)
 	return NULL;
 }
 
-static void write_event(struct importer *importer, const struct event *event)
+static void write_event(struct perf_import *importer, const struct event *event)
 {
 	if (!importer->write_error)
 		importer->write_error = stream_write(importer->writer, event);
 }
 
-static void begin_stream(struct importer *importer, int64_t time)
+static void begin_stream(struct perf_import *importer, int64_t time)
 {
 	const struct recorded_event *event = importer->event;
 	const struct named_event *known = named_event_by_config(event->type, event->config);
@@ -156,7 +156,7 @@ static void begin_stream(struct importer *importer, int64_t time)
 static void write_sample(struct model_output *output, const struct sample *sample,
 			 enum gap_cause gap UNUSED)
 {
-	struct importer *importer = CONTAINER_OF(output, struct importer, output);
+	struct perf_import *importer = CONTAINER_OF(output, struct perf_import, output);
 	struct event event = { .type = EVENT_SAMPLE, .sample = *sample };
 
 	if (!importer->has_begun)
@@ -168,7 +168,7 @@ static void write_sample(struct model_output *output, const struct sample *sampl
 }
 
 /* In a pipe, the events and the machine are described just before the kernel's first record. */
-static struct error *prepare_model(struct importer *importer)
+static struct error *prepare_model(struct perf_import *importer)
 {
 	const struct description *description = &importer->description;
 
@@ -190,7 +190,7 @@ static struct error *prepare_model(struct importer *importer)
 	return NULL;
 }
 
-static struct observation *observe_sample(struct importer *importer,
+static struct observation *observe_sample(struct perf_import *importer,
 					  const struct recorded_event *event,
 					  const struct perf_record *record)
 {
@@ -209,7 +209,7 @@ static struct observation *observe_sample(struct importer *importer,
 }
 
 /* Takes the observation over, and returns the one to use, if any. */
-static struct observation *complete_mapping(struct importer *importer,
+static struct observation *complete_mapping(struct perf_import *importer,
 					    const struct perf_record *record,
 					    struct observation *observation)
 {
@@ -229,7 +229,7 @@ static struct observation *complete_mapping(struct importer *importer,
 	return observation_of_mapping(given->time, given->pid, given->tid, &mapping);
 }
 
-static struct observation *observe_other(struct importer *importer,
+static struct observation *observe_other(struct perf_import *importer,
 					 const struct perf_record *record)
 {
 	uint64_t lost = record->type == PERF_RECORD_LOST ? perf_record_lost_count(record) : 0;
@@ -255,7 +255,7 @@ static struct observation *observe_other(struct importer *importer,
 		       observation;
 }
 
-static struct error *take_kernel_record(struct importer *importer, struct cursor bytes)
+static struct error *take_kernel_record(struct perf_import *importer, struct cursor bytes)
 {
 	const struct recorded_event *event = description_find_event(&importer->description, bytes);
 	struct perf_layout layout = event->layout;
@@ -283,7 +283,7 @@ static struct error *take_kernel_record(struct importer *importer, struct cursor
 }
 
 /* Returns false if none was waiting, up to `horizon`. */
-static bool apply_next(struct importer *importer, int64_t horizon)
+static bool apply_next(struct perf_import *importer, int64_t horizon)
 {
 	AUTO_FREE struct observation *observation = queue_pop(importer->queue, horizon);
 
@@ -293,7 +293,7 @@ static bool apply_next(struct importer *importer, int64_t horizon)
 }
 
 /* perf has been round all the rings, so no later record is older than the round before. */
-static void finish_round(struct importer *importer)
+static void finish_round(struct perf_import *importer)
 {
 	while (apply_next(importer, importer->safe_time))
 		continue;
@@ -303,7 +303,7 @@ static void finish_round(struct importer *importer)
 			    &(struct event){ .type = EVENT_FLUSH, .horizon = importer->reached });
 }
 
-static struct error *take_record(struct importer *importer, struct cursor record)
+static struct error *take_record(struct perf_import *importer, struct cursor record)
 {
 	uint32_t type =
 		cursor_u32(&(struct cursor){ record.start, record.next, record.end, false });
@@ -322,7 +322,7 @@ static struct error *take_record(struct importer *importer, struct cursor record
 	return NULL;
 }
 
-static struct error *take_records(struct importer *importer)
+static struct error *take_records(struct perf_import *importer)
 {
 	for (struct cursor record; !importer->write_error;) {
 		TRY(perf_data_next(importer->data, &record));
@@ -337,7 +337,7 @@ struct error *import_perf_data(const struct import_options *options, struct sink
 			       struct error **partial)
 {
 	const char *name = strcmp(options->path, "-") ? options->path : "standard input";
-	AUTO(importer) importer = memory_allocate(1, sizeof(*importer));
+	AUTO(perf_import) importer = memory_allocate(1, sizeof(*importer));
 
 	importer->options = options;
 	importer->last_weight = 1;

@@ -18,6 +18,7 @@ static const struct command import_command = {
 	.options = specs,
 	.options_size = sizeof(struct import_options),
 	.output = WRITES_STREAM,
+	.reads_to_end = true,
 };
 
 int main(int argc, char **argv)

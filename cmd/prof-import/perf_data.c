@@ -228,7 +228,7 @@ void perf_data_destroy(struct perf_data *data)
 {
 	if (!data)
 		return;
-	descriptor_close_at_exit(&data->descriptor);
+	descriptor_close(&data->descriptor);
 	buffer_deinit(&data->input.bytes);
 	buffer_deinit(&data->inflated.bytes);
 	decompressor_destroy(data->decompressor);

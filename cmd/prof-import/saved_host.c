@@ -197,8 +197,8 @@ static uint64_t find_kernel_symbol(const char *path, const char *name)
 /* Its path ends in the name of a symbol, and its offset is the address of that. */
 void saved_host_map_kernel(struct saved_host *saved, const struct observed_mapping *mapping)
 {
-	if (strncmp(mapping->path, KERNEL_PATH, strlen(KERNEL_PATH)) != 0 ||
-	    saved->kernel_symbols || !mapping->file_offset)
+	if (!text_has_prefix(mapping->path, KERNEL_PATH) || saved->kernel_symbols ||
+	    !mapping->file_offset)
 		return;
 
 	const char *symbol = mapping->path + strlen(KERNEL_PATH);

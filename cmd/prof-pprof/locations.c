@@ -12,7 +12,7 @@ static const struct module_segment *segment_of(const struct frame *frame)
 	for (size_t i = 0; frame->module && i < frame->module->segment_count; i++) {
 		const struct module_segment *segment = &frame->module->segments[i];
 
-		if (frame_lookup_address(frame) - segment->address < segment->size)
+		if (frame_symbol_address(frame) - segment->address < segment->size)
 			return segment;
 	}
 	return &everywhere;
@@ -122,7 +122,7 @@ static uint64_t define_location(struct locations *locations, const struct call *
 	message_add_number(fields, PPROF_LOCATION_ID, ++locations->count);
 	message_add_number(fields, PPROF_LOCATION_MAPPING, mapping);
 	if (frame->flags & FRAME_HAS_ADDRESS)
-		message_add_number(fields, PPROF_LOCATION_ADDRESS, frame_lookup_address(frame));
+		message_add_number(fields, PPROF_LOCATION_ADDRESS, frame_symbol_address(frame));
 	buffer_add(fields, locations->lines.bytes, locations->lines.size);
 	message_close_field(fields, opening);
 	return locations->count;

@@ -108,8 +108,7 @@ static bool is_reserved(const char *key)
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		if (!strcmp(key, keys[i]))
 			return true;
-	return !strncmp(key, "pprof::", strlen("pprof::")) ||
-	       !strncmp(key, PPROF_USER_PREFIX, strlen(PPROF_USER_PREFIX));
+	return text_has_prefix(key, "pprof::") || text_has_prefix(key, PPROF_USER_PREFIX);
 }
 
 static void add_labels(struct encoder *encoder, const struct stack *stack)

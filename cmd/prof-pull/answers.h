@@ -14,7 +14,7 @@
 	"max(host), min(time), max(last), max(partial), " \
 	"greatest(sum(toFloat64(samples)), sum(toFloat64(weight)))"
 
-struct id_list {
+struct row_ids {
 	uint64_t *items;
 	size_t count;
 	size_t capacity;
@@ -26,19 +26,15 @@ struct pull_answers {
 	uint32_t last_time;
 	bool has_partial_rows;
 	bool lacks_stacks; /* set by writing: a stack or a frame was not on the server */
-	struct id_list stack_ids;
-	struct id_list frame_ids;
+	struct row_ids stack_ids;
+	struct row_ids frame_ids;
 
 	struct catalog catalog;
 	double largest_total;
 	struct table contexts; /* by id, as are the next two */
 	struct table stacks;
 	struct table frames;
-	struct {
-		struct pulled_sum *items;
-		size_t count;
-		size_t capacity;
-	} sums;
+	LIST_OF(struct pulled_sum) sums;
 };
 
 void pull_answers_deinit(struct pull_answers *answers);

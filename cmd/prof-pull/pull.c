@@ -57,7 +57,7 @@ static int compare_ids(const void *first, const void *second)
 
 /* Asks in order of id, so that each query reads another part of the table. */
 static struct error *look_up(struct clickhouse *client, const char *columns, const char *table,
-			     struct id_list *ids, answer_reader *read_rows,
+			     struct row_ids *ids, answer_reader *read_rows,
 			     struct pull_answers *answers)
 {
 	SCOPED(buffer) list = { 0 };

@@ -29,11 +29,7 @@ struct open_row {
 	int64_t last_time;
 	uint64_t additions;
 	struct table places; /* in `sums`, from 1, by stack id */
-	struct {
-		struct stack_sum *items;
-		size_t count;
-		size_t capacity;
-	} sums;
+	LIST_OF(struct stack_sum) sums;
 };
 
 static void open_row_destroy(struct open_row *row)

@@ -43,11 +43,7 @@ struct row_builder {
 	int64_t first_open_interval;
 	struct dictionary by_key;    /* the open rows, by open_row.key */
 	struct dictionary by_thread; /* the same by a key that is cheaper to make */
-	struct {
-		struct open_row **items;
-		size_t count;
-		size_t capacity;
-	} open;
+	LIST_OF(struct open_row *) open;
 };
 
 void row_builder_deinit(struct row_builder *builder);

@@ -71,7 +71,7 @@ static struct error *first_message(int messages)
 	if (pread(messages, text, sizeof(text) - 1, 0) <= 0)
 		return error_create(SYMBOLIZER " failed");
 	text[strcspn(text, "\n")] = '\0';
-	return error_create("%s", strncmp(text, lead, strlen(lead)) ? text : text + strlen(lead));
+	return error_create("%s", !text_has_prefix(text, lead) ? text : text + strlen(lead));
 }
 
 static struct error *await_symbolizer(struct symbolized_input *input)
@@ -119,8 +119,8 @@ static void destroy(struct reader *reader)
 	}
 	reader_destroy(input->stream);
 	error_destroy(input->inputs.partial);
-	descriptor_close_at_exit(&input->pipe);
-	descriptor_close_at_exit(&input->messages);
+	descriptor_close(&input->pipe);
+	descriptor_close(&input->messages);
 	free(input->pipe_path);
 	free(input);
 }

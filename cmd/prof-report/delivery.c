@@ -19,7 +19,8 @@ static char *free_archive_name(const char *path)
 }
 
 /* `path` is the folder's absolute one. Whatever else lies in the folder stays out. */
-static struct error *pack(const struct folder *folder, const char *path, struct runner *runner)
+static struct error *pack(const struct report_folder *folder, const char *path,
+			  struct runner *runner)
 {
 	AUTO_FREE char *archive = free_archive_name(path);
 	SCOPED(arguments) arguments = { 0 };
@@ -33,7 +34,7 @@ static struct error *pack(const struct folder *folder, const char *path, struct 
 	for (size_t i = 0; i < folder->names.count; i++)
 		arguments_add(&arguments, "%s/%s", name, folder->names.items[i]);
 	TRY(output_open(archive, OUTPUT_BINARY | OUTPUT_PRIVATE, &output));
-	TRY(runner_employ(runner, &arguments, output->descriptor));
+	TRY(runner_run_captured(runner, &arguments, output->descriptor));
 	TRY(output_commit(output));
 	cli_notice("packed into %s", archive);
 	return NULL;
@@ -50,8 +51,8 @@ static void show(const char *path, bool in_kcachegrind, const struct runner *run
 		cli_report(error_wrap(error, "warning"));
 }
 
-struct error *deliver_report(const struct folder *folder, const struct report_options *options,
-			     struct runner *runner)
+struct error *deliver_report(const struct report_folder *folder,
+			     const struct report_options *options, struct runner *runner)
 {
 	AUTO_FREE char *path = realpath(folder->path, NULL);
 

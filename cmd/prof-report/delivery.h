@@ -6,6 +6,6 @@
 #include "runner.h"
 
 /* A viewer that will not start is reported, but is no error: the report is there. */
-MUST_CHECK struct error *deliver_report(const struct folder *folder,
+MUST_CHECK struct error *deliver_report(const struct report_folder *folder,
 					const struct report_options *options,
 					struct runner *runner);

@@ -79,7 +79,7 @@ static struct error *check_existing(const char *path)
 	return NULL;
 }
 
-struct error *folder_open(struct folder *folder, const char *path)
+struct error *folder_open(struct report_folder *folder, const char *path)
 {
 	/* No path that is passed to another command may look like an option. */
 	AUTO_FREE char *draft = text_format("%s%s/.draft-XXXXXX", path[0] == '-' ? "./" : "", path);
@@ -96,7 +96,7 @@ struct error *folder_open(struct folder *folder, const char *path)
 	return NULL;
 }
 
-static void remove_draft(const struct folder *folder)
+static void remove_draft(const struct report_folder *folder)
 {
 	SCOPED(arguments) names = { 0 };
 
@@ -107,7 +107,7 @@ static void remove_draft(const struct folder *folder)
 	rmdir(folder->draft);
 }
 
-void folder_deinit(struct folder *folder)
+void folder_deinit(struct report_folder *folder)
 {
 	if (folder->draft)
 		remove_draft(folder);
@@ -118,13 +118,13 @@ void folder_deinit(struct folder *folder)
 	arguments_deinit(&folder->paths);
 }
 
-const char *folder_scratch(struct folder *folder, const char *name)
+const char *folder_scratch(struct report_folder *folder, const char *name)
 {
 	arguments_add(&folder->paths, "%s/%s", folder->draft, name);
 	return folder->paths.items[folder->paths.count - 1];
 }
 
-const char *folder_add(struct folder *folder, const char *name)
+const char *folder_add(struct report_folder *folder, const char *name)
 {
 	arguments_add(&folder->names, "%s", name);
 	return folder_scratch(folder, name);
@@ -141,7 +141,7 @@ static struct error *remove_optional_files(const char *path)
 	return NULL;
 }
 
-struct error *folder_publish(struct folder *folder)
+struct error *folder_publish(struct report_folder *folder)
 {
 	TRY(remove_optional_files(folder->path));
 	for (size_t i = 0; i < folder->names.count; i++) {

@@ -23,7 +23,7 @@
 /* How every index begins, and so how a report is known. */
 #define INDEX_START DOCTYPE "<!-- made by prof-report -->\n"
 
-struct folder {
+struct report_folder {
 	const char *path;
 	char *draft;
 	struct arguments names; /* of the files to publish */
@@ -33,14 +33,14 @@ struct folder {
 };
 
 /* Refuses a folder in which anything but a report would be replaced. `folder` must be zeroed. */
-MUST_CHECK struct error *folder_open(struct folder *folder, const char *path);
+MUST_CHECK struct error *folder_open(struct report_folder *folder, const char *path);
 
 /* Removes the draft, and the folder if it was made for nothing. */
-void folder_deinit(struct folder *folder);
+void folder_deinit(struct report_folder *folder);
 
 /* Both give a path in the draft, which lasts as long as `folder`. Added files are published. */
-const char *folder_scratch(struct folder *folder, const char *name);
-const char *folder_add(struct folder *folder, const char *name);
+const char *folder_scratch(struct report_folder *folder, const char *name);
+const char *folder_add(struct report_folder *folder, const char *name);
 
 /* Moves the files into place in the order of their adding, for the owner's eyes only. */
-MUST_CHECK struct error *folder_publish(struct folder *folder);
+MUST_CHECK struct error *folder_publish(struct report_folder *folder);

@@ -39,9 +39,8 @@ static void announce_function(const struct profile *profile, const struct functi
 void announce_hottest(const struct profile *profile)
 {
 	AUTO_FREE struct tally *tallies = profile_tally_functions(profile);
-	AUTO(short_names) names = short_names_create();
+	AUTO(short_names) names = short_names_of_profile(profile);
 
-	short_names_add_profile(names, profile);
 	for (size_t rank = 0; rank < SHOWN_FUNCTIONS && rank < profile->functions.count; rank++) {
 		size_t index = find_hottest(tallies, profile->functions.count);
 		const struct function *function = profile->functions.items[index];

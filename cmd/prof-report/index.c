@@ -23,7 +23,7 @@ static const char *purpose_of(const char *file)
 }
 
 static void add_page_options(struct arguments *arguments, const struct index_contents *contents,
-			     const struct folder *folder)
+			     const struct report_folder *folder)
 {
 	arguments_extend(arguments, contents->options->for_page.items);
 	/* The user's own command is no stranger's profile: its source may lie anywhere. */
@@ -38,7 +38,7 @@ static void add_page_options(struct arguments *arguments, const struct index_con
 			      purpose_of(folder->names.items[i]));
 }
 
-struct error *write_index(const struct index_contents *contents, struct folder *folder,
+struct error *write_index(const struct index_contents *contents, struct report_folder *folder,
 			  struct runner *runner)
 {
 	SCOPED(arguments) arguments;
@@ -49,10 +49,10 @@ struct error *write_index(const struct index_contents *contents, struct folder *
 
 	const char *path = folder_add(folder, INDEX_FILE);
 	AUTO_CLOSE int page = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	/* The page is written so far in that INDEX_START can take the place of its doctype. */
+	/* prof-html writes at an offset, so that the longer INDEX_START can replace its doctype. */
 	if (page < 0 || lseek(page, sizeof(INDEX_START) - sizeof(DOCTYPE), SEEK_SET) < 0)
 		return error_system(errno, "cannot write %s", path);
-	TRY(runner_employ(runner, &arguments, page));
+	TRY(runner_run_captured(runner, &arguments, page));
 	if (pwrite(page, INDEX_START, strlen(INDEX_START), 0) < 0)
 		return error_system(errno, "cannot write %s", path);
 	return NULL;

@@ -13,5 +13,5 @@ struct index_contents {
 };
 
 /* Adds the page to the folder, with a link to each file that is there already. */
-MUST_CHECK struct error *write_index(const struct index_contents *contents, struct folder *folder,
-				     struct runner *runner);
+MUST_CHECK struct error *write_index(const struct index_contents *contents,
+				     struct report_folder *folder, struct runner *runner);

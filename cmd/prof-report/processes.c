@@ -16,7 +16,7 @@ static void add_stack(struct processes *processes, struct dictionary *numbers,
 		numbers, thread->recording_id, (uintptr_t)thread->host, (uint64_t)thread->pid);
 
 	if (!known->number) {
-		*PUSH(processes) = (struct process){ .pid = thread->pid };
+		*PUSH(processes) = (struct report_process){ .pid = thread->pid };
 		known->number = processes->count;
 	}
 	cost_add(&processes->items[known->number - 1].cost, stack_cost(stack));
@@ -24,8 +24,8 @@ static void add_stack(struct processes *processes, struct dictionary *numbers,
 
 static int compare_processes(const void *first, const void *second)
 {
-	const struct process *left = first;
-	const struct process *right = second;
+	const struct report_process *left = first;
+	const struct report_process *right = second;
 
 	if (left->cost.weight != right->cost.weight)
 		return left->cost.weight < right->cost.weight ? 1 : -1;
@@ -37,8 +37,8 @@ static void allot_graphs(struct processes *processes)
 	SCOPED(table) firsts = { 0 }; /* the costliest process of each pid */
 
 	for (size_t i = 0; i < processes->count; i++) {
-		struct process *process = &processes->items[i];
-		struct process *first = table_get(&firsts, (uint64_t)process->pid);
+		struct report_process *process = &processes->items[i];
+		struct report_process *first = table_get(&firsts, (uint64_t)process->pid);
 
 		if (first) {
 			first->shares_pid = process->shares_pid = true;

@@ -3,7 +3,7 @@
 
 #include "profile/costs.h"
 
-struct process {
+struct report_process {
 	int32_t pid;
 	bool shares_pid; /* with a process of another recording */
 	bool has_graph;	 /* true for all of one pid or none, as they share the graph */
@@ -12,7 +12,7 @@ struct process {
 
 /* The costliest first. */
 struct processes {
-	struct process *items;
+	struct report_process *items;
 	size_t count;
 	size_t capacity;
 };

@@ -20,7 +20,7 @@ enum { EXIT_NOT_FOUND = 127 };
 struct report {
 	const struct report_options *options;
 	struct runner *runner;
-	struct folder folder;
+	struct report_folder folder;
 	const char *recording; /* the paths of the stream, before and after symbolizing */
 	const char *stream;
 	struct profile *profile; /* what that holds, once it has been read */
@@ -38,7 +38,7 @@ static void report_deinit(struct report *report)
 static struct error *attend(struct report *report, const struct arguments *arguments, int trouble,
 			    int *status)
 {
-	TRY(runner_attend(report->runner, arguments, status));
+	TRY(runner_run_foreground(report->runner, arguments, status));
 	if (*status < 0) {
 		cli_report(error_create("%s failed: %s", text_basename(arguments->items[0]),
 					strsignal(-*status)));
@@ -167,7 +167,7 @@ static struct error *convert(struct report *report, const char *command, const c
 	begin_arguments(&arguments, report, command, output);
 	arguments_extend(&arguments, (char *const *)options);
 	arguments_add(&arguments, "%s", input);
-	return runner_employ(report->runner, &arguments, STDOUT_FILENO);
+	return runner_run_captured(report->runner, &arguments, STDOUT_FILENO);
 }
 
 static struct error *convert_whole(struct report *report, bool by_process)
@@ -193,7 +193,7 @@ static struct error *convert_whole(struct report *report, bool by_process)
 	return NULL;
 }
 
-static struct error *draw_process(struct report *report, const struct process *process)
+static struct error *draw_process(struct report *report, const struct report_process *process)
 {
 	AUTO_FREE char *file = text_format(PROCESS_FILE, process->pid);
 	AUTO_FREE char *pid = text_format("--pid=%d", process->pid);

@@ -105,7 +105,8 @@ static int status_of(int outcome)
 	return WIFSIGNALED(outcome) ? -WTERMSIG(outcome) : WEXITSTATUS(outcome);
 }
 
-struct error *runner_attend(struct runner *runner, const struct arguments *arguments, int *status)
+struct error *runner_run_foreground(struct runner *runner, const struct arguments *arguments,
+				    int *status)
 {
 	siginfo_t signal;
 	int outcome = 0;
@@ -138,7 +139,8 @@ static struct error *complaint_of(const char *program, int status, int messages)
 	return remedy && *remedy ? error_advise(error, "%s", remedy + strspn(remedy, " ")) : error;
 }
 
-struct error *runner_employ(struct runner *runner, const struct arguments *arguments, int output)
+struct error *runner_run_captured(struct runner *runner, const struct arguments *arguments,
+				  int output)
 {
 	AUTO_CLOSE int messages = memfd_create("messages", MFD_CLOEXEC);
 	siginfo_t signal;

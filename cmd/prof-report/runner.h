@@ -24,15 +24,15 @@ void runner_finish(const struct runner *runner);
  * request to finish. Gives its exit status, or the negated number of a signal that it crashed with.
  * Stopping the work is an error with the code EINTR.
  */
-MUST_CHECK struct error *runner_attend(struct runner *runner, const struct arguments *arguments,
-				       int *status);
+MUST_CHECK struct error *runner_run_foreground(struct runner *runner,
+					       const struct arguments *arguments, int *status);
 
 /*
  * Runs a program with `output` as its standard output. Any signal stops the work. What it says
  * becomes the error if it fails, and is otherwise dropped; partial input is no failure.
  */
-MUST_CHECK struct error *runner_employ(struct runner *runner, const struct arguments *arguments,
-				       int output);
+MUST_CHECK struct error *runner_run_captured(struct runner *runner,
+					     const struct arguments *arguments, int output);
 
 /* Starts a program from PATH on `path`, to outlive this one and hold none of its pipes open. */
 MUST_CHECK struct error *runner_detach(const struct runner *runner, const char *program,

@@ -17,11 +17,7 @@ enum {
 };
 
 struct sample_batch {
-	struct {
-		struct sample *items;
-		size_t count;
-		size_t capacity;
-	} samples;
+	LIST_OF(struct sample) samples;
 	struct frame_array frames; /* of all the samples, one stack after another */
 };
 

@@ -95,7 +95,7 @@ void frame_lookup_add(struct frame_lookup *lookup, const struct frame *frame)
 		*PUSH(&lookup->waiting) = frame;
 }
 
-/* What the frame already has is replaced only by more. */
+/* Uses the location only where it tells more than the frame already does. */
 static void apply(struct frame_lookup *lookup, const struct frame *frame,
 		  const struct source_location *location)
 {
@@ -151,7 +151,7 @@ static void look_up_in_module(struct frame_lookup *lookup, const struct frame *c
 	SCOPED(lookup_reply) reply = { 0 };
 
 	for (size_t i = 0; i < count; i++)
-		addresses[i] = frame_lookup_address(frames[i]);
+		addresses[i] = frame_symbol_address(frames[i]);
 	symbolizer_look_up(lookup->symbolizer, &request, &reply);
 	for (size_t i = 0; i < count; i++) {
 		apply(lookup, frames[i], &reply.locations[i]);

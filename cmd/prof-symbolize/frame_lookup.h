@@ -31,7 +31,7 @@ void frame_lookup_add(struct frame_lookup *lookup, const struct frame *frame);
 /* Looks up all the frames that are waiting. */
 void frame_lookup_run(struct frame_lookup *lookup);
 
-/* The counterpart of a frame that was expected, once none is waiting. */
+/* The named form of a frame given to frame_lookup_add(). It is final after frame_lookup_run(). */
 static inline const struct frame *frame_lookup_get(const struct frame_lookup *lookup,
 						   const struct frame *frame)
 {

@@ -17,15 +17,10 @@ void packages_deinit(struct packages *packages)
 	arena_deinit(&packages->arena);
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 /* A package may list /lib/x for what is mapped as /usr/lib/x. */
 static const char *key_of(const char *path)
 {
-	return starts_with(path, "/usr/") ? path + strlen("/usr") : path;
+	return text_has_prefix(path, "/usr/") ? path + strlen("/usr") : path;
 }
 
 static union dictionary_value *find_wanted(const struct packages *packages, const char *path)
@@ -35,9 +30,10 @@ static union dictionary_value *find_wanted(const struct packages *packages, cons
 
 void packages_want(struct packages *packages, const char *path)
 {
-	bool is_packaged = starts_with(path, "/lib") || starts_with(path, "/bin/") ||
-			   starts_with(path, "/sbin/") ||
-			   (starts_with(path, "/usr/") && !starts_with(path, "/usr/local/"));
+	bool is_packaged =
+		text_has_prefix(path, "/lib") || text_has_prefix(path, "/bin/") ||
+		text_has_prefix(path, "/sbin/") ||
+		(text_has_prefix(path, "/usr/") && !text_has_prefix(path, "/usr/local/"));
 
 	if (is_packaged && !find_wanted(packages, path)) {
 		dictionary_at_text(&packages->by_path, key_of(path));
@@ -50,12 +46,12 @@ static char *name_debug_package(const char *list)
 {
 	const char *file = list + strlen(LISTS);
 	AUTO_FREE char *name = text_format("%.*s", (int)(strlen(file) - strlen(".list")), file);
-	const char *python = starts_with(name, "lib") ? name + strlen("lib") : name;
+	const char *python = text_has_prefix(name, "lib") ? name + strlen("lib") : name;
 
 	name[strcspn(name, ":")] = '\0'; /* the architecture */
 	if (strcmp(name, "libc6") == 0)
 		return text_copy("libc6-dbg");
-	if (starts_with(python, "python3."))
+	if (text_has_prefix(python, "python3."))
 		return text_format("%.*s-dbg", (int)strcspn(python, "-"), python);
 	return text_format("%s-dbgsym", name);
 }
@@ -70,7 +66,7 @@ static void search_list(struct packages *packages, const char *list)
 		return;
 	for (ssize_t length; (length = getline(&line, &capacity, file)) > 0;) {
 		line[length - 1] = '\0';
-		if (starts_with(line, "/usr/share/"))
+		if (text_has_prefix(line, "/usr/share/"))
 			continue;
 		union dictionary_value *wanted = find_wanted(packages, line);
 

@@ -8,11 +8,7 @@
 /* A zeroed summary is empty. */
 struct summary {
 	struct totals totals;
-	struct {
-		struct module_report **items;
-		size_t count;
-		size_t capacity;
-	} reports;
+	LIST_OF(struct module_report *) reports;
 	struct dictionary reports_by_file; /* by path and build id */
 	struct table reports_by_module;	   /* by fingerprint */
 	uint64_t stacks;		   /* how many summary_add_sample() has seen */

@@ -69,7 +69,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	free(symbolizer);
 }
 
-/* An error may come with an answer, from the symbol tables alone. */
+/* May fill `reply` from the symbol tables alone, and still return an error. */
 static struct error *ask_workers(struct symbolizer *symbolizer, struct lookup_request request,
 				 struct lookup_reply *reply)
 {

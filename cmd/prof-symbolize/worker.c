@@ -70,10 +70,8 @@ static bool serve_request(struct symbol_worker *worker, int socket)
 
 	if (!request_receive(socket, &arena, &request))
 		return false;
-	struct resolver *resolver = resolver_for(worker, &request);
-
 	limit_time();
-	return reply_send(socket, resolver, &request);
+	return reply_send(socket, resolver_for(worker, &request), &request);
 }
 
 /* Leaves the output, the pipes and Ctrl-C to the parent. The socket becomes descriptor 0. */

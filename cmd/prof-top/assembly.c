@@ -36,8 +36,8 @@ static int compare_spots(const void *first, const void *second)
 {
 	const struct frame *left = ((const struct hot_spot *)first)->frame;
 	const struct frame *right = ((const struct hot_spot *)second)->frame;
-	uint64_t keys[2][2] = { { left->module->fingerprint, frame_lookup_address(left) },
-				{ right->module->fingerprint, frame_lookup_address(right) } };
+	uint64_t keys[2][2] = { { left->module->fingerprint, frame_symbol_address(left) },
+				{ right->module->fingerprint, frame_symbol_address(right) } };
 	size_t key = keys[0][0] == keys[1][0];
 
 	return (keys[0][key] > keys[1][key]) - (keys[0][key] < keys[1][key]);
@@ -156,11 +156,11 @@ static void add_instructions(struct page *page, struct source_files *files, cons
 	for (size_t i = 0; i < count && (spot < end || i < shown_until); i++) {
 		const cs_insn *ahead = &all[LESSER(i + CONTEXT, count - 1)];
 		bool is_near = spot < end &&
-			       frame_lookup_address(spot->frame) < ahead->address + ahead->size;
+			       frame_symbol_address(spot->frame) < ahead->address + ahead->size;
 		struct tally tally = { 0 };
 
 		for (;
-		     spot < end && frame_lookup_address(spot->frame) < all[i].address + all[i].size;
+		     spot < end && frame_symbol_address(spot->frame) < all[i].address + all[i].size;
 		     spot++) {
 			add_source(page, files, spot->frame, &last_line);
 			cost_add(&tally.self, spot->tally.self);
@@ -179,7 +179,7 @@ static void add_instructions(struct page *page, struct source_files *files, cons
 		page_end_line(page);
 
 		/* What follows may be another function. */
-		if (spot == end && !strncmp(all[i].mnemonic, "ret", strlen("ret")))
+		if (spot == end && text_has_prefix(all[i].mnemonic, "ret"))
 			break;
 	}
 }

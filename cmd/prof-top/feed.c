@@ -21,7 +21,8 @@ static struct error *add_event(struct feed *feed, const struct event *event)
 		feed->header = catalog_header(&feed->texts, event->header);
 	}
 	TRY(profile_add(feed->next, event));
-	if (!feed->is_paused)
+	/* A profile must hear of each segment's end, after which the reader reuses its frames. */
+	if (!feed->is_paused || event->type != EVENT_SAMPLE)
 		TRY(profile_add(feed->shown, event));
 	if (event->type != EVENT_FLUSH ||
 	    clock_now() - feed->next_since < feed->options->window / 2)

@@ -14,7 +14,7 @@ static struct error *option_row_key(const struct option_spec *spec, const char *
 	struct row_key *key = field;
 
 	*key = (struct row_key){ 0 };
-	if (strncmp(text, LABEL_PREFIX, strlen(LABEL_PREFIX)) != 0)
+	if (!text_has_prefix(text, LABEL_PREFIX))
 		return option_choice(spec, text, &key->grouping);
 	*key = (struct row_key){ BY_LABEL, text + strlen(LABEL_PREFIX) };
 	return *key->label_key ? NULL : error_create("the label's key must follow " LABEL_PREFIX);

@@ -41,11 +41,6 @@ bool function_name_matches(const struct function_names *names, const char *name,
 	       (names->shortened && pattern_matches(pattern, function_name_shown(names, name)));
 }
 
-static size_t larger(size_t first, size_t second)
-{
-	return first > second ? first : second;
-}
-
 /* Where the last "::" outside all brackets ends, or 0. */
 static size_t last_scope_end(const char *name)
 {
@@ -67,8 +62,8 @@ size_t function_name_focus(const struct function_names *names, const char *shown
 	size_t focus = last_scope_end(shown);
 
 	if (found && found > names->sorted)
-		focus = larger(focus, common_prefix_length(shown, found[-1]));
+		focus = GREATER(focus, common_prefix_length(shown, found[-1]));
 	if (found && found + 1 < names->sorted + names->count)
-		focus = larger(focus, common_prefix_length(shown, found[1]));
+		focus = GREATER(focus, common_prefix_length(shown, found[1]));
 	return focus;
 }

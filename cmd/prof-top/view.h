@@ -14,7 +14,7 @@ struct top_view {
 	const struct top_options *options;
 	struct function_names names;
 	struct ranking labels;
-	PROFILE_LIST(struct top_section) sections; /* the dearest first; each has a row or more */
+	LIST_OF(struct top_section) sections; /* the dearest first; each has a row or more */
 };
 
 /* The set of enum profile_detail that the options need. */

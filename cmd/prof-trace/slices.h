@@ -26,11 +26,11 @@ struct slice_writer {
 	struct short_names *short_names; /* NULL for whole names */
 	struct buffer *json;
 	const struct track_name *track;
-	int64_t time;				/* when the latest sample ended */
-	PROFILE_LIST(struct slice) slices;	/* those that are open, root first */
-	const struct stack *wait;		/* of the wait that is open, or NULL */
-	const struct label_set *labels;		/* that are open, or NULL */
-	PROFILE_LIST(const struct call *) path; /* of the sample at hand, leaf first */
+	int64_t time;			   /* when the latest sample ended */
+	LIST_OF(struct slice) slices;	   /* those that are open, root first */
+	const struct stack *wait;	   /* of the wait that is open, or NULL */
+	const struct label_set *labels;	   /* that are open, or NULL */
+	LIST_OF(const struct call *) path; /* of the sample at hand, leaf first */
 	struct buffer text;
 };
 

@@ -1,5 +1,6 @@
 #include "base/cli.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -198,6 +199,18 @@ static void let_write_fail(int number)
 	(void)number;
 }
 
+/*
+ * A file that took the number of a closed standard stream would get its messages. /dev/null holds
+ * the place, opened the wrong way round so that using the stream still fails.
+ */
+static void reserve_standard_descriptors(void)
+{
+	for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+		if (fcntl(descriptor, F_GETFD) < 0)
+			open("/dev/null",
+			     (descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+}
+
 struct cli cli_parse(const struct command *command, int argc, char **argv, void *options)
 {
 	static const unsigned output_flags[] = {
@@ -211,6 +224,7 @@ struct cli cli_parse(const struct command *command, int argc, char **argv, void 
 	};
 
 	program_name = command->name;
+	reserve_standard_descriptors();
 	memory_on_exhaustion(exit_for_memory);
 	if (signal(SIGXFSZ, let_write_fail) == SIG_IGN)
 		signal(SIGXFSZ, SIG_IGN);
@@ -222,7 +236,7 @@ struct cli cli_parse(const struct command *command, int argc, char **argv, void 
 	program_is_quiet = cli.quiet;
 	if (command->options_end_at_operand && cli.inputs.count > 0)
 		trouble_status = EXIT_LAUNCHER_TROUBLE;
-	if (command->reads_profiles && reads_a_pipe(&cli.inputs))
+	if ((command->reads_profiles || command->reads_to_end) && reads_a_pipe(&cli.inputs))
 		interrupt_outlast_first();
 	if (command->output != OPENS_OWN_OUTPUT)
 		cli_open_output(&cli, output_flags[command->output]);

@@ -30,8 +30,9 @@ struct command {
 	const struct option_spec *options;
 	size_t options_size; /* of the struct that `options` fills */
 	enum command_output output;
-	const char *output_help; /* replaces the usual help for -o */
-	bool reads_profiles;	 /* adds --from and --event, and outlasts one Ctrl-C on a pipe */
+	const char *output_help;     /* replaces the usual help for -o */
+	bool reads_profiles;	     /* adds --from and --event, and implies the next */
+	bool reads_to_end;	     /* it outlasts one Ctrl-C while it reads a pipe */
 	bool options_end_at_operand; /* the operands are a program and its arguments */
 };
 

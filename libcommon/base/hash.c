@@ -21,7 +21,7 @@ static inline uint64_t hash_pair(uint64_t hash, uint64_t first, uint64_t second)
 	return hash + ((uint64_t)product ^ (uint64_t)(product >> 64));
 }
 
-/* `mask` hides which second word would make a product zero, and so blot out the first. */
+/* A zero factor would erase the other word. A secret `mask` stops an input from choosing one. */
 static inline uint64_t hash_masked(uint64_t hash, uint64_t mask, const uint8_t *bytes, size_t size)
 {
 	uint64_t words[2] = { 0, 0 };

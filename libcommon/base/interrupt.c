@@ -40,7 +40,8 @@ void interrupt_outlast_first(void)
 {
 	struct sigaction action = { .sa_handler = end_unless_first, .sa_flags = SA_RESTART };
 
-	sigaction(SIGINT, &action, NULL);
+	if (signal(SIGINT, SIG_IGN) != SIG_IGN)
+		sigaction(SIGINT, &action, NULL);
 }
 
 void interrupt_set_draft(const char *path)

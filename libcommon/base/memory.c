@@ -71,7 +71,7 @@ void memory_free_at_exit(void *address_of_pointer)
 	free(block);
 }
 
-void descriptor_close_at_exit(const int *descriptor)
+void descriptor_close(const int *descriptor)
 {
 	int saved = errno;
 

@@ -7,7 +7,9 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -36,7 +38,7 @@
 #define AUTO_FREE __attribute__((cleanup(memory_free_at_exit)))
 
 /* `AUTO_CLOSE int fd = ...` closes the descriptor, unless negative, with its scope. */
-#define AUTO_CLOSE __attribute__((cleanup(descriptor_close_at_exit)))
+#define AUTO_CLOSE __attribute__((cleanup(descriptor_close)))
 
 /* Moves a pointer out of a guarded variable, leaving NULL. */
 #define TAKE(pointer) \
@@ -49,6 +51,14 @@
 /* Grows the malloc'd array `items` to hold `needed` elements. New elements are not initialised. */
 #define RESERVE(items, capacity, needed) \
 	((items) = memory_reserve((items), &(capacity), (needed), sizeof(*(items))))
+
+/* The type of a growing array, for PUSH(). A zeroed one is empty; free its `items`. */
+#define LIST_OF(type) \
+	struct { \
+		type *items; \
+		size_t count; \
+		size_t capacity; \
+	}
 
 /* Appends to any struct with `items`, `count` and `capacity`; yields the new element, unset. */
 #define PUSH(array) \
@@ -66,6 +76,11 @@ char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2), 
 /* What follows the last slash. C libraries disagree on what basename() is. */
 const char *text_basename(const char *path);
 
+static inline bool text_has_prefix(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 /* Ends the program. For allocations that a library made and reported as failed. */
 _Noreturn void memory_exhausted(void);
 
@@ -73,4 +88,4 @@ _Noreturn void memory_exhausted(void);
 void memory_on_exhaustion(void (*handler)(void));
 
 void memory_free_at_exit(void *address_of_pointer);
-void descriptor_close_at_exit(const int *descriptor);
+void descriptor_close(const int *descriptor);

@@ -82,13 +82,15 @@ struct error *options_parse(const struct option_group *groups, int argc, char **
 	}
 	optind = 0;
 	for (;;) {
+		int before = optind;
 		int code =
 			getopt_long(argc, argv, buffer_text(&tables.letters), tables.items, NULL);
 
 		if (code == -1)
 			break;
+		/* Within a cluster of letters, getopt has not moved past the word yet. */
 		if (code == '?' || code == ':')
-			return refuse(code, argv[optind - 1]);
+			return refuse(code, optind > before ? argv[optind - 1] : "");
 		TRY(apply(groups, code, optarg));
 	}
 	*first_operand = optind;

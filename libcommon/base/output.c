@@ -64,9 +64,11 @@ static int open_file(struct output *output, unsigned flags)
 	/* These name a descriptor that the caller holds, and would not follow it to a new file. */
 	bool inherited = !strcmp(output->name, "/dev/stdout") ||
 			 !strcmp(output->name, "/dev/stderr") ||
-			 !strncmp(output->name, "/dev/fd/", strlen("/dev/fd/"));
+			 text_has_prefix(output->name, "/dev/fd/");
 
-	if (regular && !inherited && !(flags & OUTPUT_IN_PLACE))
+	bool is_dangling_link = !exists && lstat(output->name, &status) == 0;
+
+	if (regular && !inherited && !is_dangling_link && !(flags & OUTPUT_IN_PLACE))
 		return open_draft(output, exists ? &status : NULL, flags);
 	int descriptor = open(output->name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY,
 			      flags & OUTPUT_PRIVATE ? 0600 : 0666);

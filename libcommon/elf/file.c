@@ -75,7 +75,7 @@ void elf_file_destroy(struct elf_file *elf)
 		return;
 	for (size_t i = 0; i < elf->section_count; i++)
 		free(elf->sections[i].content);
-	descriptor_close_at_exit(&elf->descriptor);
+	descriptor_close(&elf->descriptor);
 	error_destroy(elf->section_damage);
 	free(elf->sections);
 	free(elf->segments);
@@ -87,6 +87,6 @@ void elf_file_destroy(struct elf_file *elf)
 
 void elf_file_close(struct elf_file *elf)
 {
-	descriptor_close_at_exit(&elf->descriptor);
+	descriptor_close(&elf->descriptor);
 	elf->descriptor = -1;
 }

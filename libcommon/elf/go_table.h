@@ -6,12 +6,8 @@
 
 #include "elf/file.h"
 
-/* The runtime's FuncFlag. */
-enum go_function_flag {
-	GO_FUNCTION_TOP_FRAME = 1 << 0, /* a stack begins here, as in runtime.goexit */
-	GO_FUNCTION_WRITES_SP =
-		1 << 1, /* it sets the stack pointer in ways that no table follows */
-};
+/* Of the runtime's FuncFlag: it sets the stack pointer in ways that no table follows. */
+enum { GO_FUNCTION_WRITES_SP = 1 << 1 };
 
 /* Texts are valid as long as the file, and addresses are link-time ones. */
 struct go_function {

@@ -75,7 +75,7 @@ bool rust_legacy_demangle(const char *name, struct buffer *text)
 {
 	const size_t before = text->size;
 
-	if (strncmp(name, "_ZN", strlen("_ZN")) != 0 || !strstr(name, HASH_PREFIX))
+	if (!text_has_prefix(name, "_ZN") || !strstr(name, HASH_PREFIX))
 		return false;
 	for (const char *rest = name + strlen("_ZN"); isdigit((unsigned char)*rest);) {
 		char *component;

@@ -12,7 +12,7 @@ enum { SMALL_SECTION_SIZE = 256 << 10 };
 /* The older GNU convention: .zdebug_info is .debug_info, compressed. */
 static bool has_compressed_name(const struct elf_section *section)
 {
-	return strncmp(section->name, ".zdebug_", strlen(".zdebug_")) == 0;
+	return text_has_prefix(section->name, ".zdebug_");
 }
 
 static bool is_compressed(const struct elf_section *section)

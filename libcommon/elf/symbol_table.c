@@ -20,11 +20,7 @@ struct function_symbol {
 };
 
 struct symbol_table {
-	struct {
-		struct function_symbol *items;
-		size_t count;
-		size_t capacity;
-	} functions;
+	LIST_OF(struct function_symbol) functions;
 	struct range_map addresses; /* to indexes of `functions` */
 	struct arena names;
 	struct error *problem;

@@ -84,7 +84,7 @@ static struct error *read_frame(struct perf_reader *reader, struct cursor line)
 	return add_frame(reader, frame);
 }
 
-/* So much is optional that only the likeness of a file's event lines tells them from noise. */
+/* Nearly every field is optional, so junk can parse. All must agree on having a time and a name. */
 static struct error *accept_event_line(struct perf_reader *reader, struct cursor line)
 {
 	bool named = !text_is_empty(reader->next.event);

@@ -12,7 +12,7 @@ struct value_type {
 	const char *unit; /* never NULL */
 };
 
-struct description {
+struct value_description {
 	struct value_type types[PPROF_MAX_SAMPLE_TYPES];
 	size_t type_count;
 	struct value_type period_type;
@@ -98,7 +98,7 @@ static struct error *read_comments(struct pprof_index *index, struct cursor numb
 	return NULL;
 }
 
-static struct error *describe(struct pprof_index *index, struct description *description)
+static struct error *describe(struct pprof_index *index, struct value_description *description)
 {
 	struct cursor message = index->profile;
 	struct protobuf_field field;
@@ -120,7 +120,7 @@ static struct error *describe(struct pprof_index *index, struct description *des
 }
 
 /* Returns `type_count` if there is none of that name. */
-static size_t find_type(const struct description *description, const char *name)
+static size_t find_type(const struct value_description *description, const char *name)
 {
 	size_t i = 0;
 
@@ -130,8 +130,8 @@ static size_t find_type(const struct description *description, const char *name)
 	return i;
 }
 
-static struct error *choose_type(struct pprof_index *index, const struct description *description,
-				 size_t *chosen)
+static struct error *choose_type(struct pprof_index *index,
+				 const struct value_description *description, size_t *chosen)
 {
 	const char *asked = index->importer->request.inputs->event;
 	const char *usual = NULL;
@@ -155,7 +155,7 @@ static struct error *choose_type(struct pprof_index *index, const struct descrip
 	return NULL;
 }
 
-static void set_measure(struct header *header, const struct description *description,
+static void set_measure(struct header *header, const struct value_description *description,
 			const struct value_type *type)
 {
 	const struct value_type *period_type = &description->period_type;
@@ -187,7 +187,7 @@ static int64_t time_or_unknown(uint64_t value)
 struct error *pprof_read_header(struct pprof_index *index, struct pprof_columns *columns)
 {
 	struct importer *importer = index->importer;
-	struct description description = { .period_type = { "", "" } };
+	struct value_description description = { .period_type = { "", "" } };
 
 	TRY(describe(index, &description));
 	TRY(choose_type(index, &description, &columns->weight));

@@ -16,12 +16,8 @@ enum {
 struct pprof_index {
 	struct importer *importer;
 	struct cursor profile;
-	struct {
-		uint32_t *items; /* the offset of each field */
-		size_t count;
-		size_t capacity;
-	} strings;
-	struct table mappings; /* by id: the offset of the field, plus one */
+	LIST_OF(uint32_t) strings; /* the offset of each field */
+	struct table mappings;	   /* by id: the offset of the field, plus one */
 	struct table locations;
 	struct table functions;
 	uint64_t main_mapping; /* the id of the first */

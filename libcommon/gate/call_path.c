@@ -14,7 +14,7 @@ struct climber {
 
 struct climb {
 	const struct run_node *nodes;
-	PROFILE_LIST(struct climber) climbers;
+	LIST_OF(struct climber) climbers;
 	double *changes; /* by function; all zero between steps */
 };
 
@@ -56,7 +56,7 @@ void trace_call_path(const struct series_table *table, struct arena *arena, stru
 {
 	const struct run_set *set = table->set;
 	double direction = copysign(1, estimated_change(&change->estimate));
-	PROFILE_LIST(size_t) callers = { 0 };
+	LIST_OF(size_t) callers = { 0 };
 	SCOPED(climb) climb = { .nodes = set->nodes.items };
 
 	climb.changes = memory_allocate(set->functions.count, sizeof(*climb.changes));

@@ -43,7 +43,10 @@ static enum finding classify(const struct gate_method *method, const struct esti
 	return difference > 0 ? FINDING_SLOWER : FINDING_FASTER;
 }
 
-/* A change counts if it stands both whole and without each of its excuses. */
+/*
+ * A change counts only if it is still significant without the time that has moved, as by inlining,
+ * without the time that earlier findings explain, and without both.
+ */
 static struct change judge(const struct comparison *comparison, size_t function, enum metric metric)
 {
 	const struct gate_method *method = &comparison->table->method;

@@ -127,6 +127,7 @@ static struct error *add_profile(struct gate *gate, enum side side, const struct
 					       .depth = stack_path(stack, path),
 					       .count = stack->count,
 					       .weight = stack->weight,
+					       .state = stack->state,
 					       .flags = stack->flags };
 
 		for (size_t depth = 0; depth < sample.depth; depth++)

@@ -30,10 +30,10 @@ struct pool_part {
 struct move_finder {
 	const struct series_table *table;
 	struct arena arena;
-	struct table calls;	   /* by caller and callee */
-	struct table pools;	   /* by host */
-	struct table parts;	   /* by host and function */
-	PROFILE_LIST(size_t) path; /* the nodes of one stack, leaf first */
+	struct table calls;   /* by caller and callee */
+	struct table pools;   /* by host */
+	struct table parts;   /* by host and function */
+	LIST_OF(size_t) path; /* the nodes of one stack, leaf first */
 };
 
 static void move_finder_deinit(struct move_finder *finder)

@@ -35,10 +35,10 @@ struct gate_result {
 	double noise;	  /* that was assumed or estimated, for sides with few runs */
 	struct change total;
 	struct change least_certain; /* the large function that could be the most slower */
-	PROFILE_LIST(struct change) changes;
-	PROFILE_LIST(struct budget_check) budgets;
-	PROFILE_LIST(const char *) doubts; /* why it cannot be a pass, each with what is needed */
-	PROFILE_LIST(const char *) notes;
+	LIST_OF(struct change) changes;
+	LIST_OF(struct budget_check) budgets;
+	LIST_OF(const char *) doubts; /* why it cannot be a pass, each with what is needed */
+	LIST_OF(const char *) notes;
 	bool unsound; /* a doubt so grave that it cannot be a regression either */
 	bool has_failed_run;
 	struct arena arena;

@@ -27,7 +27,7 @@ struct run_builder {
 	struct table frames;	      /* struct frame_functions, by fingerprint */
 	const struct header *segment; /* the current one, until it has had a sample */
 	struct run_facts facts;
-	PROFILE_LIST(struct run_cost) costs;
+	LIST_OF(struct run_cost) costs;
 	struct table cost_numbers; /* by node: its index among those, plus one */
 	/* The latest stack, most of which the next is likely to share. The first step is ROOT. */
 	size_t depth;

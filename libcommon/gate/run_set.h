@@ -34,13 +34,13 @@ struct run {
 	bool is_lossy;	  /* the flaw is so grave that the run cannot show a regression either */
 	double samples;
 	double weight;
-	PROFILE_LIST(struct run_cost) costs;
+	LIST_OF(struct run_cost) costs;
 };
 
 struct run_set {
-	PROFILE_LIST(const char *) functions;
-	PROFILE_LIST(struct run_node) nodes;
-	PROFILE_LIST(struct run) runs;
+	LIST_OF(const char *) functions;
+	LIST_OF(struct run_node) nodes;
+	LIST_OF(struct run) runs;
 	size_t run_counts[SIDES];
 	struct dictionary function_numbers; /* each index, plus one */
 	/* A hash table of node indexes. There are millions, and each node is its own key. */

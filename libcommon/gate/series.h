@@ -16,7 +16,7 @@ struct series_table {
 	const struct run_set *set;
 	struct gate_method method; /* its noise is raised to what the runs show */
 	double *series;		   /* for each function and metric, a value for each run */
-	PROFILE_LIST(struct stack_means) stacks;
+	LIST_OF(struct stack_means) stacks;
 	double (*means)[METRICS][SIDES]; /* by function */
 	size_t tests;			 /* how many distinct series are tested */
 };

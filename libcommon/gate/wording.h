@@ -18,9 +18,9 @@ struct wording_row {
 struct wording {
 	const char *headline; /* the verdict and its reason */
 	const char *basis;    /* the runs, samples and threshold */
-	PROFILE_LIST(struct wording_row) rows;
-	PROFILE_LIST(const char *) doubts;
-	PROFILE_LIST(const char *) notes;
+	LIST_OF(struct wording_row) rows;
+	LIST_OF(const char *) doubts;
+	LIST_OF(const char *) notes;
 	enum verdict verdict;
 	struct arena arena;
 };

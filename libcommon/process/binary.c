@@ -150,7 +150,7 @@ static const struct frame *make_frame(struct binary *binary, const struct walked
 		return catalog_frame(catalog, &frame);
 
 	/* A symbol without a size ends, at the latest, where another function is known to begin. */
-	if (!find_name(binary, frame_lookup_address(&frame), &found) ||
+	if (!find_name(binary, frame_symbol_address(&frame), &found) ||
 	    (!found.sized && frame.function_start > found.start))
 		return catalog_frame(catalog, &frame);
 

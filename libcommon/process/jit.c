@@ -51,7 +51,7 @@ void jit_names_destroy(struct jit_names *names)
 {
 	if (!names)
 		return;
-	descriptor_close_at_exit(&names->location.folder);
+	descriptor_close(&names->location.folder);
 	perf_map_destroy(names->map);
 	error_destroy(names->refusal);
 	jit_names_destroy(names->dump);

@@ -5,11 +5,6 @@
 
 #define DELETED_NOTE " (deleted)"
 
-static bool begins_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 bool mapping_has_file(const struct observed_mapping *mapping)
 {
 	const char *path = mapping->path;
@@ -17,13 +12,13 @@ bool mapping_has_file(const struct observed_mapping *mapping)
 	if (path[0] != '/')
 		return strcmp(path, VDSO_PATH) == 0;
 	/* The kernel backs shared anonymous memory with files that nobody can open. */
-	return !begins_with(path, "/dev/zero") && !begins_with(path, "/anon_hugepage") &&
-	       !begins_with(path, "/SYSV");
+	return !text_has_prefix(path, "/dev/zero") && !text_has_prefix(path, "/anon_hugepage") &&
+	       !text_has_prefix(path, "/SYSV");
 }
 
 bool mapping_is_memory_file(const struct observed_mapping *mapping)
 {
-	return begins_with(mapping->path, "/memfd:");
+	return text_has_prefix(mapping->path, "/memfd:");
 }
 
 char *mapping_plain_path(const struct observed_mapping *mapping)

@@ -25,11 +25,7 @@ struct place {
 struct queue {
 	pthread_mutex_t lock;
 	struct lane *lanes;
-	struct {
-		struct place *items;
-		size_t count;
-		size_t capacity;
-	} heap;
+	LIST_OF(struct place) heap;
 	uint64_t arrivals;
 	size_t size;	 /* of all the observations held */
 	size_t mappings; /* among them: their files must be opened before they can vanish */

@@ -165,7 +165,7 @@ static enum cut_reason diagnose(const struct walk *walk, const struct observed_s
 									CUT_BY_COPY;
 	if (!binary)
 		return CUT_BY_GENERATED_CODE;
-	if (site && site->rule && (site->planted || site->rule->cfa.kind == RECIPE_UNKNOWN))
+	if (site && site->rule && (site->is_trampoline || site->rule->cfa.kind == RECIPE_UNKNOWN))
 		return CUT_BY_CONTEXT_CHANGE;
 	return walk->method == UNWIND_FRAME_POINTERS || !seen->registers ? CUT_BY_CHAIN :
 									   CUT_BY_MISSING_RULE;
@@ -189,7 +189,7 @@ static bool walk_task(struct walk *walk, struct task *task, const struct observa
 {
 	const struct observed_sample *seen = &observation->sample;
 	struct task_code code = { .map.locate = locate, .task = task };
-	struct stack stack = { .first = seen->stack, .second = seen->continuation };
+	struct stack_memory stack = { .first = seen->stack, .second = seen->continuation };
 
 	if (!seen->registers) {
 		walk_chain(walk, &code.map, seen->chain + seen->kernel_depth, seen->user_depth);
@@ -202,7 +202,8 @@ static bool walk_task(struct walk *walk, struct task *task, const struct observa
 	if (stitch_is_credible(&task->stitches, walk, &stack, observation->time,
 			       seen->continued_at))
 		return true;
-	walk_stack(walk, &code.map, seen->registers, &(struct stack){ .first = seen->stack });
+	walk_stack(walk, &code.map, seen->registers,
+		   &(struct stack_memory){ .first = seen->stack });
 	return false;
 }
 
@@ -339,7 +340,7 @@ static bool is_system_library(const struct binary *binary)
 	const char *name = text_basename(binary->origin->mapping.path);
 
 	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (strncmp(name, names[i], strlen(names[i])) == 0)
+		if (text_has_prefix(name, names[i]))
 			return true;
 	return false;
 }

@@ -11,7 +11,7 @@ void stitch_history_deinit(struct stitch_history *history)
 }
 
 /* Where no frame lies in both copies, as within one large array, all their bytes must agree. */
-static bool copies_agree(const struct stack *stack)
+static bool copies_agree(const struct stack_memory *stack)
 {
 	struct cursor overlap = stack_copy_at(&stack->first, stack->second.address);
 	size_t size = cursor_left(&overlap);
@@ -44,7 +44,7 @@ static bool replace_callers(struct stitch_history *history, const struct walk *w
  * more often they change, the likelier they are to have changed and changed back.
  */
 bool stitch_is_credible(struct stitch_history *history, const struct walk *walk,
-			const struct stack *stack, int64_t sampled_at, int64_t continued_at)
+			const struct stack_memory *stack, int64_t sampled_at, int64_t continued_at)
 {
 	if (walk->end == WALK_OUT_OF_RULES || !copies_agree(stack))
 		return false;

@@ -8,11 +8,7 @@
 
 /* What one thread's earlier stitches have shown. Zeroed, it has had none. */
 struct stitch_history {
-	struct {
-		uint64_t *items;
-		size_t count;
-		size_t capacity;
-	} callers; /* the return addresses that were read late, root first */
+	LIST_OF(uint64_t) callers; /* the return addresses that were read late, root first */
 	int64_t read_at;
 	int64_t unsure_until; /* they have changed, at some moment before this */
 	unsigned doubt;	      /* rises with each change, and falls with each stitch that has none */
@@ -22,4 +18,4 @@ void stitch_history_deinit(struct stitch_history *history);
 
 /* `walk` is over both copies of `stack`, which were made at the two times. */
 bool stitch_is_credible(struct stitch_history *history, const struct walk *walk,
-			const struct stack *stack, int64_t sampled_at, int64_t continued_at);
+			const struct stack_memory *stack, int64_t sampled_at, int64_t continued_at);

@@ -105,7 +105,7 @@ static void destroy_task(struct task_table *table, struct task *task)
 		return;
 	table_remove(&table->processes, (uint32_t)process->pid);
 	process_forget_code(process);
-	descriptor_close_at_exit(&process->descriptor);
+	descriptor_close(&process->descriptor);
 	free(process);
 }
 

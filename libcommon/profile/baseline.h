@@ -3,7 +3,7 @@
 
 #include "profile/profile.h"
 
-/* Reads `path` into `base` with the --from and --event of `inputs`, and tells it if that is cut. */
+/* Reads `path` into `base` with the --from and --event of `inputs`, and may set its `partial`. */
 MUST_CHECK struct error *baseline_read(struct profile *base, const char *path,
 				       struct inputs *inputs);
 

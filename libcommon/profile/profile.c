@@ -5,8 +5,7 @@
  *
  * - Within a segment a frame stays where it is, so a stack that comes again is recognized by the
  *   addresses of its frames, without a look at any.
- * - That lookup, and the addition after it, are each announced to the processor and done one sample
- *   later.
+ * - That lookup, and the addition after it, are each prefetched and done one sample later.
  *
  * These two hashes are trusted, since both stem from the run's secret key and no input can aim at
  * them. Among a million distinct stacks, two collide in about one run in 40 million.
@@ -289,6 +288,7 @@ static struct error *admit_segment(struct profile *profile, const struct header 
 	struct header *own = &profile->header;
 
 	TRY(header_check_alike(own, header));
+	profile->has_folded_input |= header->backend && !strcmp(header->backend, BACKEND_FOLDED);
 	if (own->mode == MODE_UNKNOWN)
 		own->mode = header->mode;
 	if (!own->event)

@@ -66,23 +66,17 @@ struct stack {
 	uint64_t weight;
 };
 
-#define PROFILE_LIST(type) \
-	struct { \
-		type *items; \
-		size_t count; \
-		size_t capacity; \
-	}
-
 struct profile {
 	/* That of the first segment with samples; `rate` and `period` are 0 if segments differ. */
 	struct header header;
 	struct totals totals;
 	int64_t duration; /* of all segments together */
 	bool partial;
-	PROFILE_LIST(struct stack) stacks;
-	PROFILE_LIST(const struct call *) calls;
-	PROFILE_LIST(const struct location *) locations;
-	PROFILE_LIST(const struct function *) functions;
+	bool has_folded_input;
+	LIST_OF(struct stack) stacks;
+	LIST_OF(const struct call *) calls;
+	LIST_OF(const struct location *) locations;
+	LIST_OF(const struct function *) functions;
 	struct profile_builder *builder;
 };
 

@@ -18,7 +18,7 @@ struct name_forms {
 struct short_names {
 	struct arena arena;
 	struct dictionary by_whole;
-	PROFILE_LIST(struct name_forms *) list;
+	LIST_OF(struct name_forms *) list;
 	bool resolved;
 	struct buffer text;
 };
@@ -71,17 +71,12 @@ void short_names_add(struct short_names *names, const char *name)
 	*PUSH(&names->list) = forms;
 }
 
-void short_names_add_profile(struct short_names *names, const struct profile *profile)
-{
-	for (size_t i = 0; i < profile->functions.count; i++)
-		short_names_add(names, profile->functions.items[i]->name);
-}
-
 struct short_names *short_names_of_profile(const struct profile *profile)
 {
 	struct short_names *names = short_names_create();
 
-	short_names_add_profile(names, profile);
+	for (size_t i = 0; i < profile->functions.count; i++)
+		short_names_add(names, profile->functions.items[i]->name);
 	return names;
 }
 

@@ -14,7 +14,6 @@ DEFINE_AUTO(short_names);
 
 /* Add every name before the first call of short_name(). The texts must outlive `names`. */
 void short_names_add(struct short_names *names, const char *name);
-void short_names_add_profile(struct short_names *names, const struct profile *profile);
 
 /* Creates the names, with all of one profile's added. */
 struct short_names *short_names_of_profile(const struct profile *profile);

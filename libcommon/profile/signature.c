@@ -20,7 +20,7 @@ struct stripper {
 static size_t match_prefix(const char *text, const char *const *prefixes)
 {
 	for (; *prefixes; prefixes++)
-		if (!strncmp(text, *prefixes, strlen(*prefixes)))
+		if (text_has_prefix(text, *prefixes))
 			return strlen(*prefixes);
 	return 0;
 }

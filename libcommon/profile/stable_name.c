@@ -3,10 +3,8 @@
 #include <regex.h>
 #include <stdlib.h>
 
-#include "base/arena.h"
 #include "base/buffer.h"
-#include "base/hash.h"
-#include "base/table.h"
+#include "base/dictionary.h"
 
 /* Each match is removed. */
 static const char incidental[] =
@@ -21,8 +19,7 @@ static const char incidental[] =
 
 struct stable_names {
 	regex_t incidental;
-	struct arena arena;
-	struct table known; /* by the hash of the whole name */
+	struct dictionary known; /* by the whole name */
 	struct buffer text;
 };
 
@@ -40,8 +37,7 @@ void stable_names_destroy(struct stable_names *names)
 	if (!names)
 		return;
 	regfree(&names->incidental);
-	arena_deinit(&names->arena);
-	table_deinit(&names->known);
+	dictionary_deinit(&names->known);
 	buffer_deinit(&names->text);
 	free(names);
 }
@@ -79,15 +75,13 @@ static void add_stable_name(struct stable_names *names, const char *name)
 
 const char *stable_name(struct stable_names *names, const char *name)
 {
-	uint64_t key = hash_text(0, name);
-	const char *stable = table_get(&names->known, key);
+	union dictionary_value *known = dictionary_at_text(&names->known, name);
 
-	if (!stable) {
+	if (!known->constant) {
 		names->text.size = 0;
 		add_stable_name(names, name);
-		stable =
-			arena_copy_text(&names->arena, buffer_text(&names->text), names->text.size);
-		table_put(&names->known, key, stable);
+		known->constant = arena_copy_text(&names->known.arena, buffer_text(&names->text),
+						  names->text.size);
 	}
-	return stable;
+	return known->constant;
 }

@@ -18,15 +18,15 @@ struct timeline_sample {
 struct timeline_track {
 	const struct thread *thread;
 	int64_t wall_origin; /* time 0 of its recording, in nanoseconds since the epoch; or 0 */
-	PROFILE_LIST(struct timeline_sample) samples;
+	LIST_OF(struct timeline_sample) samples;
 };
 
 struct timeline {
-	struct profile *profile;		    /* with every enum profile_detail */
-	PROFILE_LIST(struct timeline_track) tracks; /* by recording, pid, tid and first sample */
-	bool timed;				    /* there are samples, and all have times */
-	int64_t start;				    /* of the earliest segment or sample */
-	int64_t end;				    /* of the latest */
+	struct profile *profile;	       /* with every enum profile_detail */
+	LIST_OF(struct timeline_track) tracks; /* by recording, pid, tid and first sample */
+	bool timed;			       /* there are samples, and all have times */
+	int64_t start;			       /* of the earliest segment or sample */
+	int64_t end;			       /* of the latest */
 };
 
 /* Reads all of `inputs` into a zeroed timeline, which needs timeline_deinit() in any case. */

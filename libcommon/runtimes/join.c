@@ -19,40 +19,24 @@ static void keep_steps(struct runtime_join *join, size_t depth)
 }
 
 static enum hook_step step(struct walk_hook *hook, const struct walk *walk,
-			   const struct registers *registers, struct stack *stack,
+			   const struct registers *registers, struct stack_memory *stack,
 			   struct registers *caller)
 {
-	static const enum hook_step outcomes[] = {
-		[RUNTIME_STEP_DECLINED] = HOOK_DECLINED,
-		[RUNTIME_STEP_TAKEN] = HOOK_STEPPED,
-		[RUNTIME_STEP_AT_ROOT] = HOOK_AT_ROOT,
-		[RUNTIME_STEP_STUCK] = HOOK_FAILED,
-	};
 	struct runtime_join *join = CONTAINER_OF(hook, struct runtime_join, hook);
 	struct runtime_position position = { &join->thread, registers,
-					     walk->frames[walk->depth - 1].in_call, stack, walk };
+					     walk->frames[walk->depth - 1].in_call, stack };
 
 	keep_steps(join, walk->depth - 1);
 	while (join->marks.count < walk->depth)
 		*PUSH(&join->marks) = join->stack.count;
-	return outcomes[join->runtime->kind->step(join->runtime, &position, caller, &join->stack)];
-}
-
-static bool resume(struct walk_hook *hook, const struct walk *walk, struct stack *stack,
-		   struct registers *caller)
-{
-	struct runtime_join *join = CONTAINER_OF(hook, struct runtime_join, hook);
-	struct runtime_position position = { &join->thread, NULL,
-					     walk->frames[walk->depth - 1].in_call, stack, walk };
-
-	return join->runtime->kind->resume(join->runtime, &position, caller);
+	return join->runtime->kind->step(join->runtime, &position, caller, &join->stack);
 }
 
 struct walk_hook *runtime_join_begin(struct runtime_join *join, struct runtime *runtime,
 				     const struct runtime_thread *thread,
 				     const struct runtime_stack *captured)
 {
-	join->hook = (struct walk_hook){ step, runtime->kind->resume ? resume : NULL };
+	join->hook.step = step;
 	join->runtime = runtime;
 	join->thread = *thread;
 	join->marks.count = join->stack.count = 0;

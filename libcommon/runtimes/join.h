@@ -22,11 +22,7 @@ struct runtime_join {
 	struct runtime_thread thread;
 	struct runtime_stack stack;
 	/* For each walked frame, how many frames `stack` had before the runtime stepped over it. */
-	struct {
-		size_t *items;
-		size_t count;
-		size_t capacity;
-	} marks;
+	LIST_OF(size_t) marks;
 };
 
 void runtime_join_deinit(struct runtime_join *join);

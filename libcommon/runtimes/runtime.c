@@ -19,7 +19,7 @@ bool runtime_stack_add(struct runtime_stack *stack, const struct runtime_frame *
 
 static bool is_library_of(const struct runtime_kind *kind, const char *path)
 {
-	return strncmp(text_basename(path), kind->library, strlen(kind->library)) == 0;
+	return text_has_prefix(text_basename(path), kind->library);
 }
 
 bool runtime_may_be_library(const char *path)

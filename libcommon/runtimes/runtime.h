@@ -54,20 +54,12 @@ struct runtime_thread {
 	const struct stack_copy *stack;
 };
 
-enum runtime_step {
-	RUNTIME_STEP_DECLINED, /* an ordinary native frame: the unwinder goes on by itself */
-	RUNTIME_STEP_TAKEN,    /* `caller` is set */
-	RUNTIME_STEP_AT_ROOT,  /* the runtime's frame, and the thread's outermost */
-	RUNTIME_STEP_STUCK,    /* the runtime's frame, but its caller cannot be found */
-};
-
 /* The frame that a walk has reached. */
 struct runtime_position {
 	const struct runtime_thread *thread;
 	const struct registers *registers; /* of this frame */
 	bool in_call;			   /* its pc is a return address */
-	struct stack *stack;		   /* as copied at the sample */
-	const struct walk *walk;	   /* this frame is its last */
+	struct stack_memory *stack;	   /* as copied at the sample */
 };
 
 /* The head of each kind's own structure. runtime_open() fills it in. */
@@ -108,12 +100,8 @@ struct runtime_kind {
 	 * Is asked about each frame of a walk, leaf first, before the unwinder's own methods. It
 	 * adds to `stack` the frames that this native frame runs, unless capture() has done so.
 	 */
-	enum runtime_step (*step)(struct runtime *runtime, const struct runtime_position *position,
-				  struct registers *caller, struct runtime_stack *stack);
-
-	/* When no method leads on from `position`, which has no registers, finds a later frame. */
-	bool (*resume)(struct runtime *runtime, const struct runtime_position *position,
-		       struct registers *caller);
+	enum hook_step (*step)(struct runtime *runtime, const struct runtime_position *position,
+			       struct registers *caller, struct runtime_stack *stack);
 
 	/* Sets each frame's `stack_address`, or 0 if it lies beyond the end of `walk`. */
 	void (*place)(struct runtime *runtime, const struct walk *walk,

@@ -76,11 +76,6 @@ const char *catalog_text(struct catalog *catalog, const char *text)
 	return text ? catalog_text_from(catalog, text, strnlen(text, MAX_TEXT_SIZE)) : NULL;
 }
 
-static size_t at_most(size_t value, size_t limit)
-{
-	return value < limit ? value : limit;
-}
-
 static bool module_matches(const void *stored, const void *wanted)
 {
 	const struct module *a = stored;
@@ -101,8 +96,8 @@ const struct module *catalog_module(struct catalog *catalog, const struct module
 
 	module.path =
 		catalog_text(catalog, draft->path && *draft->path ? draft->path : "[unknown]");
-	module.build_id_size = at_most(module.build_id_size, MAX_BUILD_ID_SIZE);
-	module.segment_count = at_most(module.segment_count, MAX_MODULE_SEGMENTS);
+	module.build_id_size = LESSER(module.build_id_size, MAX_BUILD_ID_SIZE);
+	module.segment_count = LESSER(module.segment_count, MAX_MODULE_SEGMENTS);
 	size_t segments_size = module.segment_count * sizeof(*module.segments);
 
 	uint64_t hash = hash_kept_text(MODULE_SEED, module.path);

@@ -13,7 +13,7 @@ void definitions_deinit(struct definitions *definitions)
 }
 
 /* Gives the object the next id of its type, once its record has proved good. */
-static struct error *add(struct id_list *list, struct fields *fields, const void *object)
+static struct error *add(struct definition_list *list, struct fields *fields, const void *object)
 {
 	TRY(fields_finish(fields));
 	*PUSH(list) = object;

@@ -5,7 +5,7 @@
 #include "stream/fields.h"
 
 /* Objects of one type, in the order of their ids. */
-struct id_list {
+struct definition_list {
 	const void **items;
 	size_t count;
 	size_t capacity;
@@ -14,12 +14,12 @@ struct id_list {
 struct definitions {
 	struct catalog catalog;
 	struct header header;
-	struct id_list strings;
-	struct id_list modules;
-	struct id_list frames; /* the last is `draft` until definitions_settle() */
-	struct frame draft;    /* most frames get their symbols next, so naming them waits */
-	struct id_list threads;
-	struct id_list labels;
+	struct definition_list strings;
+	struct definition_list modules;
+	struct definition_list frames; /* the last is `draft` until definitions_settle() */
+	struct frame draft; /* most frames get their symbols next, so naming them waits */
+	struct definition_list threads;
+	struct definition_list labels;
 	size_t cost; /* towards MAX_DEFINITIONS_COST */
 };
 
@@ -32,7 +32,7 @@ MUST_CHECK struct error *definitions_read(struct definitions *definitions, enum 
 /* Puts the newest frame into the catalog, if it is not there yet. Call it before using frames. */
 static inline void definitions_settle(struct definitions *definitions)
 {
-	struct id_list *frames = &definitions->frames;
+	struct definition_list *frames = &definitions->frames;
 
 	if (frames->count && frames->items[frames->count - 1] == &definitions->draft)
 		frames->items[frames->count - 1] =
@@ -41,7 +41,7 @@ static inline void definitions_settle(struct definitions *definitions)
 
 /* Reads an id that may be 0, and returns its object or NULL. */
 static inline const void *field_optional(struct fields *fields, const char *name,
-					 const struct id_list *list)
+					 const struct definition_list *list)
 {
 	uint64_t id = field_uint(fields, name, list->count);
 

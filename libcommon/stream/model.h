@@ -223,7 +223,7 @@ static inline bool frame_function_is_inlined(const struct frame *frame, size_t i
 }
 
 /* An address within the instruction that the frame was executing. */
-static inline uint64_t frame_lookup_address(const struct frame *frame)
+static inline uint64_t frame_symbol_address(const struct frame *frame)
 {
 	return frame->address - (frame->flags & FRAME_RETURN_ADDRESS ? 1 : 0);
 }

@@ -21,11 +21,7 @@ struct ordered_reader {
 	struct reader *inner;
 	bool timed;
 	/* The first `due` are sorted, to be yielded from `next` on. */
-	struct {
-		struct held_sample *items;
-		size_t count;
-		size_t capacity;
-	} held;
+	LIST_OF(struct held_sample) held;
 	size_t next;
 	size_t due;
 	size_t left_over; /* how many stayed after the latest sorting */

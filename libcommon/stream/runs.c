@@ -34,7 +34,7 @@ static struct error *deepen(struct run_decoder *decoder, struct thread_position 
 }
 
 static struct error *read_stack(struct run_decoder *decoder, struct thread_position *position,
-				const struct id_list *frames, struct fields *fields)
+				const struct definition_list *frames, struct fields *fields)
 {
 	size_t kept = position->depth - field_uint(fields, "left", position->depth);
 	size_t depth = kept + field_uint(fields, "entered", MAX_STACK_DEPTH - kept);

@@ -12,17 +12,9 @@ struct run_entry {
 
 struct run_decoder {
 	struct sample shared; /* by the samples of the latest run */
-	struct {
-		struct run_entry *items;
-		size_t count;
-		size_t capacity;
-	} entries;
+	LIST_OF(struct run_entry) entries;
 	size_t next_entry;
-	struct {
-		struct thread_position *items; /* by thread id, less one */
-		size_t count;
-		size_t capacity;
-	} threads;
+	LIST_OF(struct thread_position) threads; /* by thread id, less one */
 	const struct frame **frames;
 	size_t frame_capacity;
 	size_t stack_entries; /* towards MAX_STACK_ENTRIES */

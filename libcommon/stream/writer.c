@@ -36,16 +36,8 @@ struct stream_writer {
 	struct definer definer;
 	struct catalog header_texts;
 	struct header header;
-	struct {
-		struct track *items; /* by thread id, less one */
-		size_t count;
-		size_t capacity;
-	} tracks;
-	struct {
-		uint32_t *items; /* the threads that have opened a run, in that order */
-		size_t count;
-		size_t capacity;
-	} open;
+	LIST_OF(struct track) tracks; /* by thread id, less one */
+	LIST_OF(uint32_t) open;	      /* the threads that have opened a run, in that order */
 	size_t open_size;
 	size_t stack_entries; /* towards MAX_STACK_ENTRIES */
 	struct totals segment_totals;
@@ -285,7 +277,7 @@ struct error *stream_write(struct stream_writer *writer, const struct event *eve
 	case EVENT_FLUSH:
 		close_all_runs(writer);
 		block_writer_flush(&writer->blocks, from_horizon_on(writer, event->horizon));
-		/* Sooner than a sample would force it: only here does a cut keep time order. */
+		/* Only a split here keeps time order, so it comes before a sample can force one. */
 		renew_segment(writer, 2);
 		break;
 	case EVENT_PROCESS:

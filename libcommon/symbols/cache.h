@@ -11,7 +11,7 @@
 
 struct location_cache;
 
-/* Returns NULL if there is no build id, or no DWARF to be spared. `folder` must outlive it. */
+/* Returns NULL if the binary has no DWARF or no build id. `folder` must outlive the result. */
 struct location_cache *cache_open(const char *folder, const struct binary_files *files,
 				  enum naming naming);
 

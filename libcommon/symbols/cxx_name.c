@@ -359,7 +359,7 @@ static struct error *find_call_operator(struct mangler *mangler, const struct cx
 	if (type->tag && !*type->name)
 		TRY(read_relatives(mangler, type->place, CHILDREN, &members));
 	for (size_t i = 0; i < members.count && !call->tag; i++) {
-		if (strncmp(members.items[i].name, "operator()", strlen("operator()")) == 0)
+		if (text_has_prefix(members.items[i].name, "operator()"))
 			*call = members.items[i];
 		*is_closure |= call->tag || strstr(members.items[i].name, "<lambda>");
 	}

@@ -38,7 +38,7 @@ static bool is_word_character(char character)
 
 static bool begins_with_words(const char *text, const char *words)
 {
-	return strncmp(text, words, strlen(words)) == 0 && !is_word_character(text[strlen(words)]);
+	return text_has_prefix(text, words) && !is_word_character(text[strlen(words)]);
 }
 
 char *cxx_respell(const char *name)

@@ -28,11 +28,7 @@ struct line_table {
 	const char *directory; /* of the compilation */
 	struct buffer storage;
 	struct line_header header;
-	struct {
-		struct line_checkpoint *items;
-		size_t count;
-		size_t capacity;
-	} checkpoints;
+	LIST_OF(struct line_checkpoint) checkpoints;
 	struct range_map spans; /* to the checkpoint at which each begins */
 	struct arena paths;
 };

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "symbols/package_index.h"
+#include "symbols/dwp_index.h"
 
 struct split_file {
 	struct dwarf_file dwarf; /* whose ELF file is owned */
@@ -142,7 +142,7 @@ static struct error *try_package(struct split_files *files, const struct skeleto
 	struct dwarf_file *file = &files->package->dwarf;
 
 	TRY(elf_section_load(file->elf, elf_find_section(file->elf, ".debug_cu_index"), &index));
-	if (package_index_find(index, skeleton->id, &parts))
+	if (dwp_index_find(index, skeleton->id, &parts))
 		TRY(try_unit(file, &parts, skeleton, full));
 	return *full ? NULL : error_create("%s is damaged or from another build", file->elf->name);
 }

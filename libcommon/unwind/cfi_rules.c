@@ -11,12 +11,13 @@ enum { CALL_ALIGNMENT = 16, MAX_SCAN_SIZE = 1 << 20 };
 enum base_change { BASE_KEPT, BASE_RELEASED, BASE_LOWERED_OR_LOST };
 
 /* A stretch of a function for which the CFI gives one rule. */
-struct row {
+struct known_row {
 	uint64_t first;
 	uint64_t last;	  /* as far as is known */
 	uint64_t scanned; /* up to here, or to just after the first change */
 	enum base_change change;
-	struct row *next;	 /* of the same function */
+	bool was_lifted;	 /* see lift_frame_address() */
+	struct known_row *next;	 /* of the same function */
 	struct unwind_rule rule; /* only as many recipes as it has are allocated */
 };
 
@@ -31,17 +32,41 @@ size_t cfi_rules_size(const struct cfi_rules *rules)
 	return rules->arena.size + rules->rows.capacity * sizeof(struct table_entry);
 }
 
-static struct row *add_row(struct cfi_rules *rules, const struct fde *fde, uint64_t first,
-			   struct unwind_rule *rule)
+static bool is_based_on(const struct unwind_rule *rule, unsigned base)
+{
+	return rule->kind == RULE_CALL && rule->cfa.kind == RECIPE_VALUE && rule->cfa.base == base;
+}
+
+/*
+ * On aarch64 the PLT pushes two words before it enters the dynamic linker. glibc's CFI finds the
+ * return address in them, but leaves them out of the frame, and so to the caller.
+ */
+static bool lift_frame_address(const struct arch *arch, struct unwind_rule *rule)
+{
+	const struct recipe *pc = rule_find(rule, REGISTER_PC);
+
+	if (!arch_has_link_register(arch) || !is_based_on(rule, REGISTER_SP) || !pc ||
+	    pc->kind != RECIPE_SAVED || pc->offset != sizeof(uint64_t))
+		return false;
+	rule->cfa.offset = (int32_t)((uint32_t)rule->cfa.offset + CALL_ALIGNMENT);
+	for (struct recipe *recipe = rule->recipes; recipe < rule->recipes + rule->count; recipe++)
+		if (recipe->base == BASE_CFA)
+			recipe->offset = (int32_t)((uint32_t)recipe->offset - CALL_ALIGNMENT);
+	return true;
+}
+
+static struct known_row *add_row(struct cfi_rules *rules, const struct fde *fde, uint64_t first,
+				 struct unwind_rule *rule)
 {
 	SCOPED(buffer) expression = { 0 };
-	struct row *row =
-		arena_allocate(&rules->arena, 1, offsetof(struct row, rule) + rule_size(rule));
+	struct known_row *row = arena_allocate(&rules->arena, 1,
+					       offsetof(struct known_row, rule) + rule_size(rule));
 
 	if (idiom_replace_cfa(rules->code, fde->start, &rule->cfa, &expression)) {
 		rule->cfa.expression = arena_copy(&rules->arena, expression.bytes, expression.size);
 		rule->cfa.expression_size = (uint32_t)expression.size;
 	}
+	row->was_lifted = lift_frame_address(rules->code->arch, rule);
 	memcpy(&row->rule, rule, rule_size(rule));
 	row->first = row->scanned = first;
 	row->next = table_get(&rules->rows, fde->start);
@@ -50,10 +75,10 @@ static struct row *add_row(struct cfi_rules *rules, const struct fde *fde, uint6
 }
 
 /* Most of a function's body is one row, so libdwarf is seldom asked twice. */
-static struct row *find_row(struct cfi_rules *rules, const struct fde *fde, uint64_t address)
+static struct known_row *find_row(struct cfi_rules *rules, const struct fde *fde, uint64_t address)
 {
-	struct row *rows = table_get(&rules->rows, fde->start);
-	struct row *row;
+	struct known_row *rows = table_get(&rules->rows, fde->start);
+	struct known_row *row;
 	struct unwind_rule rule;
 	uint64_t first = 0;
 
@@ -70,18 +95,13 @@ static struct row *find_row(struct cfi_rules *rules, const struct fde *fde, uint
 	return row;
 }
 
-static bool is_based_on(const struct unwind_rule *rule, unsigned base)
-{
-	return rule->kind == RULE_CALL && rule->cfa.kind == RECIPE_VALUE && rule->cfa.base == base;
-}
-
 static bool describes_no_frame(const struct arch *arch, const struct unwind_rule *rule)
 {
 	return is_based_on(rule, REGISTER_SP) && rule->cfa.offset == (int32_t)arch->call_push_size;
 }
 
 /* The first change, in the code of the row before `address`, to the register that it relies on. */
-static enum base_change find_change(struct code *code, struct row *row, uint64_t address)
+static enum base_change find_change(struct code *code, struct known_row *row, uint64_t address)
 {
 	unsigned base = row->rule.cfa.base;
 	struct path path = path_begin(code->arch, row->scanned);
@@ -109,7 +129,7 @@ static enum base_change find_change(struct code *code, struct row *row, uint64_t
  * CFI that has a frame right up to the function's end may be ignoring those.
  */
 static bool may_omit_frameless_code(struct cfi_rules *rules, const struct fde *fde,
-				    const struct row *row)
+				    const struct known_row *row)
 {
 	const struct arch *arch = rules->code->arch;
 
@@ -121,14 +141,14 @@ static bool may_omit_frameless_code(struct cfi_rules *rules, const struct fde *f
 static bool trace_from_start(struct cfi_rules *rules, const struct fde *fde, uint64_t address,
 			     struct unwind_rule *rule)
 {
-	const struct row *first = find_row(rules, fde, fde->start);
+	const struct known_row *first = find_row(rules, fde, fde->start);
 
 	return first && describes_no_frame(rules->code->arch, &first->rule) &&
 	       trace_function_rule(rules->code, fde->start, fde->size, address, rule);
 }
 
 /* Returns whether `rule`, which is that of `row`, had to be replaced. */
-static bool correct_by_code(struct cfi_rules *rules, const struct fde *fde, struct row *row,
+static bool correct_by_code(struct cfi_rules *rules, const struct fde *fde, struct known_row *row,
 			    uint64_t address, bool in_call, struct unwind_rule *rule)
 {
 	struct code *code = rules->code;
@@ -174,10 +194,26 @@ static bool is_changing_context(struct code *code, const struct fde *fde, uint64
 	return !in_call && is_based_on(rule, REGISTER_SP) && trace_is_leaving_stack(code, address);
 }
 
+/* The CFI of the dynamic linker's entry mentions the PLT's words only from its second instruction.
+ */
+static struct known_row *find_entry_row(struct cfi_rules *rules, const struct fde *fde)
+{
+	const struct arch *arch = rules->code->arch;
+	uint64_t second = fde->start + arch->instruction_alignment;
+	struct known_row *row =
+		arch_has_link_register(arch) && fde->size > arch->instruction_alignment ?
+			find_row(rules, fde, second) :
+			NULL;
+
+	return row && row->was_lifted ? row : find_row(rules, fde, fde->start);
+}
+
 enum rule_source cfi_rules_find(struct cfi_rules *rules, const struct fde *fde, uint64_t address,
 				bool in_call, struct unwind_rule *rule)
 {
-	struct row *row = find_row(rules, fde, address - in_call);
+	struct known_row *row = address == fde->start && !in_call ?
+					find_entry_row(rules, fde) :
+					find_row(rules, fde, address - in_call);
 
 	if (!row)
 		return RULE_FROM_NOWHERE;

@@ -9,7 +9,7 @@ struct machine {
 	struct cursor code;
 	const struct arch *arch;
 	const struct registers *registers;
-	struct stack *stack;
+	struct stack_memory *stack;
 	uint64_t operands[MAX_OPERANDS];
 	size_t count;
 };
@@ -206,7 +206,7 @@ static void execute(struct machine *machine, uint8_t operation)
 }
 
 bool expression_evaluate(const struct arch *arch, struct cursor code,
-			 const struct registers *registers, struct stack *stack,
+			 const struct registers *registers, struct stack_memory *stack,
 			 const uint64_t *initial, uint64_t *result)
 {
 	struct machine machine = {

@@ -9,5 +9,5 @@
  * malformed, runs too long, or needs a register or memory that is not known.
  */
 bool expression_evaluate(const struct arch *arch, struct cursor code,
-			 const struct registers *registers, struct stack *stack,
+			 const struct registers *registers, struct stack_memory *stack,
 			 const uint64_t *initial, uint64_t *result);

@@ -2,31 +2,16 @@
 
 #include "base/memory.h"
 
-static bool is_among(const char *name, const char *const *names, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (strcmp(name, names[i]) == 0)
-			return true;
-	return false;
-}
-
 /* The scheduler, which runs on top of mcall, works for no goroutine. Go's profiler agrees. */
 static bool is_root(const struct go_function *function)
 {
 	static const char *const names[] = { "runtime.goexit", "runtime.mstart", "runtime.rt0_go",
 					     "runtime.mcall" };
 
-	return is_among(function->name, names, COUNT_OF(names));
-}
-
-/* Their callers are on another stack, of which there is no copy. Before Go 1.17, no flag tells. */
-static bool switches_stacks(const struct go_function *function)
-{
-	static const char *const names[] = { "runtime.systemstack", "runtime.morestack",
-					     "runtime.asmcgocall", "runtime.cgocallback" };
-
-	return (function->flags & GO_FUNCTION_WRITES_SP) ||
-	       is_among(function->name, names, COUNT_OF(names));
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (strcmp(function->name, names[i]) == 0)
+			return true;
+	return false;
 }
 
 bool go_rule(const struct arch *arch, const struct go_table *table,
@@ -36,7 +21,8 @@ bool go_rule(const struct arch *arch, const struct go_table *table,
 	int32_t delta;
 
 	*rule = (struct unwind_rule){ .kind = is_root(function) ? RULE_ROOT : RULE_CALL };
-	if (rule->kind == RULE_ROOT || switches_stacks(function))
+	/* The callers of a function that switches stacks are on one of which there is no copy. */
+	if (rule->kind == RULE_ROOT || (function->flags & GO_FUNCTION_WRITES_SP))
 		return true;
 	if (!go_function_sp_delta(table, function, address, &delta) || delta < 0 ||
 	    delta > INT32_MAX - pushed)

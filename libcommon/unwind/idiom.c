@@ -101,6 +101,26 @@ static uint64_t word_at(struct cursor context, size_t offset)
 	return cursor_u64(&context);
 }
 
+void idiom_undo_partial_delivery(const struct arch *arch, const struct stack_copy *copy,
+				 struct registers *registers)
+{
+	if (!registers_have(registers, REGISTER_LINK))
+		return;
+	const struct idioms *idioms = idioms_of(arch);
+	uint64_t address = registers_sp(registers) + idioms->context_offset;
+	struct cursor rest = stack_copy_at(copy, address);
+	struct cursor context = cursor_over(rest.next, cursor_left(&rest));
+	struct registers saved = { 0 };
+
+	if (!idioms->has_float_state(context, address))
+		return;
+	cursor_seek(&context, idioms->context_registers_offset);
+	for (unsigned i = 0; i < idioms->context_registers.count; i++)
+		registers_set(&saved, idioms->context_registers.numbers[i], cursor_u64(&context));
+	if (saved.values[REGISTER_LINK] == registers->values[REGISTER_LINK])
+		*registers = saved;
+}
+
 uint64_t idiom_interrupted_stack(const struct arch *arch, const struct stack_copy *copy,
 				 uint64_t sp)
 {

@@ -35,6 +35,13 @@ bool idiom_replace_cfa(struct code *code, uint64_t start, const struct recipe *c
 uint64_t idiom_interrupted_stack(const struct arch *arch, const struct stack_copy *copy,
 				 uint64_t sp);
 
+/*
+ * To deliver a signal the kernel rewrites the registers one at a time, the link register last. If
+ * `registers` were sampled in between, this puts back those that the signal interrupted.
+ */
+void idiom_undo_partial_delivery(const struct arch *arch, const struct stack_copy *copy,
+				 struct registers *registers);
+
 /* What the folder of each processor provides. */
 struct idioms {
 	const struct unwind_rule *frame_pointer;

@@ -50,8 +50,8 @@ uint64_t rule_hash(const struct unwind_rule *rule)
 
 /* The value, or the address of the saved value. `cfa` is NULL while that is being worked out. */
 static inline bool locate(const struct arch *arch, const struct recipe *recipe,
-			  const struct registers *frame, struct stack *stack, const uint64_t *cfa,
-			  uint64_t *result)
+			  const struct registers *frame, struct stack_memory *stack,
+			  const uint64_t *cfa, uint64_t *result)
 {
 	if (recipe->kind == RECIPE_UNKNOWN)
 		return false;
@@ -92,7 +92,7 @@ static inline bool was_popped(const struct recipe *recipe, const struct register
 }
 
 static inline void recover(const struct arch *arch, const struct recipe *recipe,
-			   const struct registers *frame, struct stack *stack, uint64_t cfa,
+			   const struct registers *frame, struct stack_memory *stack, uint64_t cfa,
 			   struct registers *caller)
 {
 	uint64_t value;
@@ -110,7 +110,7 @@ static inline void recover(const struct arch *arch, const struct recipe *recipe,
 }
 
 bool rule_apply(const struct arch *arch, const struct unwind_rule *rule,
-		const struct registers *frame, struct stack *stack, struct registers *caller)
+		const struct registers *frame, struct stack_memory *stack, struct registers *caller)
 {
 	uint64_t cfa;
 

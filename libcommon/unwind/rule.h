@@ -87,4 +87,5 @@ uint64_t rule_hash(const struct unwind_rule *rule);
 
 /* Returns false if the caller's stack pointer or program counter cannot be had. */
 bool rule_apply(const struct arch *arch, const struct unwind_rule *rule,
-		const struct registers *frame, struct stack *stack, struct registers *caller);
+		const struct registers *frame, struct stack_memory *stack,
+		struct registers *caller);

@@ -98,8 +98,8 @@ static bool find_go_rule(const struct site_table *table, struct site *site,
 static enum rule_source find_rule_without_cfi(struct code *code, struct site *site,
 					      struct unwind_rule *rule)
 {
-	site->planted = idiom_trampoline(code, site->address, rule);
-	if (site->planted || idiom_rule(code, site->address, site->in_call, rule))
+	site->is_trampoline = idiom_trampoline(code, site->address, rule);
+	if (site->is_trampoline || idiom_rule(code, site->address, site->in_call, rule))
 		return RULE_FROM_IDIOM;
 	if (trace_rule(code, site->address, site->in_call, rule))
 		return RULE_FROM_CODE;
@@ -115,9 +115,9 @@ static enum rule_source find_rule(struct site_table *table, struct site *site,
 	struct fde fde;
 
 	/* The byte before a trampoline has another function's CFI, or an incomplete one. */
-	site->planted = site->in_call && !site->takes_returns &&
-			idiom_trampoline(&table->code, site->address, rule);
-	if (site->planted)
+	site->is_trampoline = site->in_call && !site->is_return_target &&
+			      idiom_trampoline(&table->code, site->address, rule);
+	if (site->is_trampoline)
 		return RULE_FROM_IDIOM;
 	if (find_go_rule(table, site, rule))
 		return RULE_FROM_GO_TABLE;
@@ -130,11 +130,11 @@ static enum rule_source find_rule(struct site_table *table, struct site *site,
 }
 
 /* A trampoline begins at its address, whatever comes before that. */
-static void mark_planted(struct site_table *table, struct site *site)
+static void mark_trampoline(struct site_table *table, struct site *site)
 {
 	struct fde fde;
 
-	site->planted = true;
+	site->is_trampoline = true;
 	site->in_call = false;
 	site->function_start = cfi_index_find(table->index, site->address, &fde) ? fde.start : 0;
 }
@@ -146,14 +146,15 @@ static struct site *create_site(struct site_table *table, uint64_t address, bool
 
 	site->address = address;
 	site->in_call = is_return_address;
-	site->takes_returns = is_return_address && instruction_follows_call(&table->code, address);
+	site->is_return_target =
+		is_return_address && instruction_follows_call(&table->code, address);
 	site->source = (uint8_t)find_rule(table, site, &rule);
 	if (site->source == RULE_FROM_NOWHERE)
 		return site;
 	site->rule = share_rule(table, &rule);
-	if (site->planted || rule.kind == RULE_SIGNAL)
-		mark_planted(table, site);
-	site->takes_returns |= site->planted || rule.kind == RULE_ROOT;
+	if (site->is_trampoline || rule.kind == RULE_SIGNAL)
+		mark_trampoline(table, site);
+	site->is_return_target |= site->is_trampoline || rule.kind == RULE_ROOT;
 	return site;
 }
 

@@ -11,8 +11,8 @@ struct site {
 	uint64_t function_start;	/* from the FDE or Go's table, or 0 */
 	uint8_t source;			/* enum rule_source */
 	bool in_call;			/* the function is in the call before `address` */
-	bool planted;	    /* a return address that no call has pushed; then in_call is false */
-	bool takes_returns; /* it follows a call, or is planted; set for return addresses */
+	bool is_trampoline;    /* a return address that no call has pushed; then in_call is false */
+	bool is_return_target; /* it follows a call, or is a trampoline; set for return addresses */
 
 	/* Private: what has been worked out on demand. */
 	uint8_t has_frame_size;

@@ -20,7 +20,7 @@ static inline struct cursor stack_copy_at(const struct stack_copy *copy, uint64_
 }
 
 /* Set the two copies, of which the second may be empty, and zero the rest. */
-struct stack {
+struct stack_memory {
 	struct stack_copy first; /* where they overlap, this one counts */
 	struct stack_copy second;
 
@@ -41,7 +41,8 @@ static inline bool stack_copy_read(const struct stack_copy *copy, uint64_t addre
 }
 
 /* Reads an integer of up to 8 bytes. Returns false if neither copy holds it. */
-static inline bool stack_read(struct stack *stack, uint64_t address, size_t size, uint64_t *value)
+static inline bool stack_read(struct stack_memory *stack, uint64_t address, size_t size,
+			      uint64_t *value)
 {
 	uint64_t other = 0;
 	bool in_first = stack_copy_read(&stack->first, address, size, value);

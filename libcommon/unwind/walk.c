@@ -8,10 +8,10 @@ enum { MAX_STARTUP_FRAMES = 3 };
 struct walker {
 	struct walk *walk;
 	struct code_map *map;
-	struct stack *stack;
+	struct stack_memory *stack;
 	struct registers *registers; /* of the last frame */
 	struct registers *caller;    /* room for those of the next */
-	bool sp_is_bound;	     /* the last frame's real stack pointer may be higher */
+	bool sp_is_lower_bound;	     /* the last frame's real stack pointer may be higher */
 };
 
 static struct walked_frame *last_frame(const struct walker *walker)
@@ -58,12 +58,12 @@ static inline bool add_caller(struct walker *walker, bool in_call)
 	if ((in_call && !is_progress(frame, caller)) ||
 	    !describe_frame(walker, caller, in_call, next))
 		return false;
-	if (in_call && next->site && !next->site->takes_returns)
+	if (in_call && next->site && !next->site->is_return_target)
 		return false;
 	caller->values[REGISTER_PC] = next->pc;
 	walker->caller = walker->registers;
 	walker->registers = caller;
-	walker->sp_is_bound = false;
+	walker->sp_is_lower_bound = false;
 	walker->walk->depth++;
 	return true;
 }
@@ -84,21 +84,7 @@ static enum hook_step step_by_hook(struct walker *walker)
 	enum hook_step step = walk->hook->step(walk->hook, walk, walker->registers, walker->stack,
 					       walker->caller);
 
-	last_frame(walker)->stepped_by_hook = step != HOOK_DECLINED;
 	return step == HOOK_STEPPED && !add_caller(walker, true) ? HOOK_FAILED : step;
-}
-
-static bool resume_by_hook(struct walker *walker)
-{
-	struct walk *walk = walker->walk;
-
-	walker->caller->known = 0;
-	if (!walk->hook || !walk->hook->resume ||
-	    !walk->hook->resume(walk->hook, walk, walker->stack, walker->caller) ||
-	    !add_caller(walker, true))
-		return false;
-	last_frame(walker)->follows_gap = true;
-	return true;
 }
 
 static bool needs_frame_pointer(const struct unwind_rule *rule)
@@ -121,7 +107,7 @@ static bool step_by_frame_pointer(struct walker *walker)
 	if (fp < registers_sp(walker->registers) || fp % sizeof(uint64_t) ||
 	    !step_by(walker, idiom_frame_pointer(arch)))
 		return false;
-	walker->sp_is_bound = arch_has_link_register(arch);
+	walker->sp_is_lower_bound = arch_has_link_register(arch);
 	return true;
 }
 
@@ -161,7 +147,7 @@ static bool step_by_any_method(struct walker *walker)
 		if (!registers_have(walker->registers, REGISTER_FP) &&
 		    !recover_frame_pointer(walker))
 			return false;
-	} else if (walker->sp_is_bound && !recover_stack_pointer(walker)) {
+	} else if (walker->sp_is_lower_bound && !recover_stack_pointer(walker)) {
 		return site->source != RULE_FROM_CFI &&
 		       keeps_frame_pointer(walker->walk->arch, site->rule) &&
 		       step_by_frame_pointer(walker);
@@ -228,16 +214,11 @@ static enum walk_end walk_on(struct walker *walker, size_t limit, bool chain_onl
 		walker->caller->known = 0;
 		enum hook_step step = step_by_hook(walker);
 
-		if (step == HOOK_AT_ROOT)
-			break;
 		if (step == HOOK_STEPPED || (step == HOOK_DECLINED && step_by_any_method(walker)))
 			continue;
 		if (step == HOOK_DECLINED && has_null_caller(walker))
 			break;
-		enum walk_end end = explain_halt(walker);
-
-		if (!resume_by_hook(walker))
-			return end;
+		return explain_halt(walker);
 	}
 	return WALK_AT_ROOT;
 }
@@ -260,7 +241,7 @@ static bool cross_startup_frames(struct walker *walker)
 }
 
 void walk_stack(struct walk *walk, struct code_map *map, const struct registers *registers,
-		struct stack *stack)
+		struct stack_memory *stack)
 {
 	struct registers sets[2] = { *registers };
 	struct walker walker = { walk, map, stack, &sets[0], &sets[1], false };
@@ -268,8 +249,10 @@ void walk_stack(struct walk *walk, struct code_map *map, const struct registers 
 
 	walk->depth = 0;
 	walk->end = WALK_NO_START;
-	if (!registers_have(registers, REGISTER_PC) || !registers_have(registers, REGISTER_SP) ||
-	    !describe_frame(&walker, registers, false, &walk->frames[0]))
+	if (!registers_have(registers, REGISTER_PC) || !registers_have(registers, REGISTER_SP))
+		return;
+	idiom_undo_partial_delivery(walk->arch, &stack->first, walker.registers);
+	if (!describe_frame(&walker, walker.registers, false, &walk->frames[0]))
 		return;
 	walk->depth = 1;
 	walk->end = registers->foreign ? WALK_OUT_OF_RULES :
@@ -288,7 +271,7 @@ void walk_chain(struct walk *walk, struct code_map *map, const uint64_t *address
 		struct walked_frame *frame = &walk->frames[walk->depth];
 
 		if (!describe_frame(&walker, &registers, walk->depth, frame) ||
-		    (walk->depth && frame->site && !frame->site->takes_returns))
+		    (walk->depth && frame->site && !frame->site->is_return_target))
 			return;
 		walk->depth++;
 		walk->end = is_at_root(&walker) ? WALK_AT_ROOT : WALK_OUT_OF_RULES;

@@ -28,10 +28,8 @@ struct walked_frame {
 	uint64_t sp; /* the next frame's is this one's canonical frame address */
 	uint64_t fp; /* 0 if it is not known */
 	struct code_place place;
-	struct site *site;    /* NULL if the place has no table */
-	bool in_call;	      /* `pc` is a return address */
-	bool stepped_by_hook; /* the hook claimed this frame */
-	bool follows_gap;     /* the hook resumed here, and frames that it called may be missing */
+	struct site *site; /* NULL if the place has no table */
+	bool in_call;	   /* `pc` is a return address */
 };
 
 enum walk_end {
@@ -48,7 +46,6 @@ struct walk;
 enum hook_step {
 	HOOK_DECLINED, /* the frame is not the runtime's, so the usual methods apply */
 	HOOK_STEPPED,
-	HOOK_AT_ROOT,
 	HOOK_FAILED, /* the frame is the runtime's, and its caller cannot be found */
 };
 
@@ -63,11 +60,8 @@ enum hook_step {
 struct walk_hook {
 	/* Is asked about every frame, before any other method. */
 	enum hook_step (*step)(struct walk_hook *hook, const struct walk *walk,
-			       const struct registers *registers, struct stack *stack,
+			       const struct registers *registers, struct stack_memory *stack,
 			       struct registers *caller);
-	/* May be NULL. When no method leads on, it may give a frame further up the stack. */
-	bool (*resume)(struct walk_hook *hook, const struct walk *walk, struct stack *stack,
-		       struct registers *caller);
 };
 
 /* Set all but the last two fields. */
@@ -83,7 +77,7 @@ struct walk {
 
 /* Only the stack pointer and the program counter have to be known. */
 void walk_stack(struct walk *walk, struct code_map *map, const struct registers *registers,
-		struct stack *stack);
+		struct stack_memory *stack);
 
 /* Takes the addresses that the kernel found by frame pointers, as far as they can be believed. */
 void walk_chain(struct walk *walk, struct code_map *map, const uint64_t *addresses, size_t count);

@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	const struct arch *arch = size / 2 % 2 ? &arch_aarch64 : &arch_x86_64;
 	struct cfi_section section = { cursor_over(bytes, size), 0x2000, size % 2 };
-	struct stack stack = { .first = { SP, bytes, size } };
+	struct stack_memory stack = { .first = { SP, bytes, size } };
 	struct registers registers = registers_from_sp_and_pc(SP, 0x1000);
 	uint64_t offset = 0;
 	uint64_t result = 0;

@@ -4,8 +4,8 @@
  */
 #include <stdlib.h>
 
+#include "symbols/dwp_index.h"
 #include "symbols/line_table.h"
-#include "symbols/package_index.h"
 
 enum { LOOKUPS = 16 };
 
@@ -59,14 +59,14 @@ static void try_scanning(struct dwarf_unit *unit)
 	free(offsets.items);
 }
 
-static void try_package_index(struct elf_file *elf)
+static void try_dwp_index(struct elf_file *elf)
 {
 	struct contributions parts;
 	struct cursor index;
 
 	error_destroy(elf_section_load(elf, elf_find_section(elf, ".debug_cu_index"), &index));
 	for (struct cursor ids = index; cursor_left(&ids) && cursor_offset(&ids) < 8 * LOOKUPS;)
-		package_index_find(index, cursor_u64(&ids), &parts);
+		dwp_index_find(index, cursor_u64(&ids), &parts);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
@@ -81,7 +81,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 
 	dwarf_file_init(&file, elf, "", &pool);
 	error_destroy(dwarf_file_list_units(&file, UINT64_MAX));
-	try_package_index(elf);
+	try_dwp_index(elf);
 	struct dwarf_unit *unit = unit_at(&file, 0);
 	AUTO(error) unreadable = unit_open(unit);
 

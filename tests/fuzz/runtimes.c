@@ -99,7 +99,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 
 	struct registers registers =
 		registers_from_sp_and_pc(STACK_ADDRESS, target_u64(&memory, size + 4096));
-	struct stack stack = { .first = { STACK_ADDRESS, bytes, size } };
+	struct stack_memory stack = { .first = { STACK_ADDRESS, bytes, size } };
 	struct runtime_thread thread = { bytes[8], &registers, &stack.first };
 	struct walked_frame frames[MAX_DEPTH];
 	struct walk walk = { .arch = arch_host(), .frames = frames, .capacity = MAX_DEPTH };

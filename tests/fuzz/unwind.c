@@ -25,7 +25,7 @@ static void walk_from(struct one_file *file, uint64_t entry, uint64_t index)
 			     .method = index % 3 ? UNWIND_AUTO : UNWIND_FRAME_POINTERS,
 			     .frames = frames,
 			     .capacity = MAX_FRAMES };
-	struct stack stack = { .first = { SP, (const uint8_t *)words, sizeof(words) } };
+	struct stack_memory stack = { .first = { SP, (const uint8_t *)words, sizeof(words) } };
 
 	for (uint64_t i = 0; i < PLACES; i++)
 		words[i] = entry + STRIDE * i;

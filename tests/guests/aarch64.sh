@@ -19,6 +19,7 @@ done &
 for program in graph-*; do
 	record "$program" -F 499 -- "./$program" 6000
 done
+record lazy -F 499 -- env LD_BIND_NOT=1 ./graph-3 3000
 wait
 record ptrace --backend ptrace -- ./app-gcc 6
 record cycles -e cycles -- ./app-gcc 2
@@ -26,7 +27,7 @@ record deep --deep --stack-size 8192 -- ./scenes large-frame
 record wall --mode wall -- ./waits duty
 record wall-ptrace --mode wall --backend ptrace -- ./waits duty
 step wall-user as_user prof-record -F 199 --mode wall -o wall-user.samples -- ./waits duty
-record python -- python3 "$FIXTURES/record/mixed.py" 2
+record python -- python3 "$FIXTURES/record/mixed.py" 6
 python3 "$FIXTURES/runtimes/work.py" split &
 until [[ -e ready ]]; do sleep 0.1; done
 record script --lang auto -F 499 --max-samples 2000 -p $!

@@ -16,12 +16,8 @@ void capture_deinit(struct capture *capture);
 
 /* A zeroed digest is empty. */
 struct digest {
-	struct {
-		uint64_t *items; /* a hash of all that each sample holds, in the order read */
-		size_t count;
-		size_t capacity;
-	} samples;
-	uint64_t foreign; /* a hash of the skippable records */
+	LIST_OF(uint64_t) samples; /* a hash of all that each sample holds, in the order read */
+	uint64_t foreign;	   /* a hash of the skippable records */
 	size_t segments;
 	struct totals totals;
 	bool partial;

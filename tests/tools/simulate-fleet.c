@@ -15,11 +15,7 @@
 enum { RATE = 19, SECONDS_A_SEGMENT = 60 };
 
 static struct catalog catalog;
-static struct {
-	struct sample *items;
-	size_t count;
-	size_t capacity;
-} samples;
+static LIST_OF(struct sample) samples;
 
 static struct error *read_samples(char *path)
 {

@@ -12,7 +12,7 @@ enum { SP = 0x7000, REFUSED = -99 };
 static int64_t result(uint64_t pc, const uint8_t *code, size_t size)
 {
 	static const uint64_t words[] = { 11, 0x1234 };
-	struct stack stack = { .first = { SP, (const uint8_t *)words, sizeof(words) } };
+	struct stack_memory stack = { .first = { SP, (const uint8_t *)words, sizeof(words) } };
 	struct registers registers = registers_from_sp_and_pc(SP, pc);
 	uint64_t value = 0;
 

@@ -7,7 +7,7 @@
 #include "arch/aarch64/aarch64.h"
 #include "check.h"
 
-enum { SP = 0x7000 };
+enum { SP = 0x7000, STACK_WORDS = 128 };
 
 static const struct image {
 	Elf64_Ehdr header;
@@ -30,6 +30,8 @@ static const struct image {
 	.trampoline = { 0xd2801168, 0xd4000001 }, /* mov x8, rt_sigreturn; svc 0 */
 };
 
+enum { LEAF = offsetof(struct image, leaf), TRAMPOLINE = offsetof(struct image, trampoline) };
+
 struct image_map {
 	struct code_map map;
 	struct site_table *table;
@@ -40,39 +42,54 @@ static bool locate(struct code_map *map, uint64_t pc, struct code_place *place)
 	*place = (struct code_place){ .table = CONTAINER_OF(map, struct image_map, map)->table,
 				      .address = pc,
 				      .has_address = true };
-	return pc >= offsetof(struct image, leaf) && pc < sizeof(image);
+	return pc >= LEAF && pc < sizeof(image);
 }
 
-/* The frame pointer, the link register and the stack all hold zeros. */
-static enum walk_end walk_zeros_from(uint64_t pc)
+static struct walked_frame frames[4];
+
+/* The frame pointer is zero. */
+static struct walk walk_from(uint64_t pc, uint64_t link, const uint64_t stack[STACK_WORDS])
 {
-	static const uint8_t zeros[1024];
 	AUTO(elf_file) elf = NULL;
 
 	CHECK_OK(elf_file_from_memory(&image, sizeof(image), "image", &elf));
 	AUTO(site_table) table = site_table_create(elf);
 	struct image_map code = { { locate }, table };
-	struct walked_frame frames[4];
 	struct walk walk = { .arch = &arch_aarch64,
 			     .frames = frames,
 			     .capacity = COUNT_OF(frames) };
 	struct registers registers = registers_from_sp_and_pc(SP, pc);
+	struct stack_copy copy = { SP, (const uint8_t *)stack, STACK_WORDS * sizeof(*stack) };
 
 	registers_set(&registers, REGISTER_FP, 0);
-	registers_set(&registers, REGISTER_LINK, 0);
-	walk_stack(&walk, &code.map, &registers,
-		   &(struct stack){ .first = { SP, zeros, sizeof(zeros) } });
-	CHECK_EQUAL(walk.depth, 1);
-	return walk.end;
+	registers_set(&registers, REGISTER_LINK, link);
+	walk_stack(&walk, &code.map, &registers, &(struct stack_memory){ .first = copy });
+	return walk;
 }
+
+static const uint64_t zeros[STACK_WORDS];
 
 TEST(code_that_would_return_to_null_is_a_root)
 {
-	CHECK_EQUAL(walk_zeros_from(offsetof(struct image, leaf)), WALK_AT_ROOT);
+	CHECK_EQUAL(walk_from(LEAF, 0, zeros).end, WALK_AT_ROOT);
 }
 
-/* The kernel rewrites the registers one at a time as it delivers a signal or returns from one. */
 TEST(zeros_in_place_of_a_signal_frame_are_no_root)
 {
-	CHECK_EQUAL(walk_zeros_from(offsetof(struct image, trampoline)), WALK_OUT_OF_RULES);
+	CHECK_EQUAL(walk_from(TRAMPOLINE, 0, zeros).end, WALK_OUT_OF_RULES);
+}
+
+TEST(a_handler_is_not_entered_until_the_kernel_has_set_its_link_register)
+{
+	enum { SAVED_X30 = 69, SAVED_SP, SAVED_PC, FIRST_RECORD = 74, OLD_LINK = 0x5000 };
+	const uint64_t signal_frame[STACK_WORDS] = { [SAVED_X30] = OLD_LINK,
+						     [SAVED_SP] = 2 * (uint64_t)SP,
+						     [SAVED_PC] = LEAF + 4,
+						     [FIRST_RECORD] = 0x46508001 };
+
+	CHECK_EQUAL(walk_from(LEAF, OLD_LINK, signal_frame).depth, 1);
+	CHECK_EQUAL(frames[0].pc, LEAF + 4);
+	CHECK_EQUAL(walk_from(LEAF, TRAMPOLINE, signal_frame).depth, 3);
+	CHECK_EQUAL(frames[0].pc, LEAF);
+	CHECK_EQUAL(frames[2].pc, LEAF + 4);
 }

@@ -81,7 +81,7 @@ void launch_destroy(struct launch *launch)
 {
 	if (!launch)
 		return;
-	descriptor_close_at_exit(&launch->descriptor);
+	descriptor_close(&launch->descriptor);
 	close(launch->gate);
 	free(launch);
 }

@@ -40,7 +40,7 @@ static bool gather(struct buffer *image, int memory, char *maps,
 		if (piece.inode != inode)
 			image->size = 0;
 		inode = piece.inode;
-		if (strncmp(piece.path, mapping->path, strlen(mapping->path)) != 0)
+		if (!text_has_prefix(piece.path, mapping->path))
 			continue;
 		add_piece(image, memory, &piece);
 		holds_mapping |= mapping->start - piece.start < piece.size &&

@@ -14,11 +14,7 @@ struct memory_range {
 struct proc_maps {
 	int32_t pid;
 	struct lane *lane; /* is told of new code; NULL if another source sees to that */
-	struct {
-		struct memory_range *items;
-		size_t count;
-		size_t capacity;
-	} ranges;
+	LIST_OF(struct memory_range) ranges;
 	/* From hashes of the lines of code that the lane knows, to the kind of code. */
 	struct table announced;
 	int64_t unloaded_at; /* when a file's code was last found gone; or 0 */

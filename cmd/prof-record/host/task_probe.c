@@ -25,7 +25,7 @@ void task_probe_init(struct task_probe *probe, int32_t pid, int32_t tid)
 
 void task_probe_deinit(struct task_probe *probe)
 {
-	descriptor_close_at_exit(&probe->schedule_descriptor);
+	descriptor_close(&probe->schedule_descriptor);
 }
 
 static bool read_schedule(int descriptor, struct schedstat *schedule)

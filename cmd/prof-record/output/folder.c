@@ -72,7 +72,7 @@ struct error *folder_open(const char *path, struct folder *folder)
 
 void folder_deinit(struct folder *folder)
 {
-	descriptor_close_at_exit(&folder->descriptor);
+	descriptor_close(&folder->descriptor);
 }
 
 struct error *folder_claim(const struct folder *folder, bool is_exclusive)

@@ -11,6 +11,7 @@
 #include <sys/ptrace.h>
 
 #include "arch/aarch64/aarch64.h"
+#include "base/memory.h"
 
 /* NT_PRSTATUS is a struct user_pt_regs: x0 to x30, and then these. */
 enum { WORD_SP = 31, WORD_PC, WORD_PSTATE, WORD_COUNT };
@@ -34,7 +35,7 @@ static bool read_proc_number(int32_t tid, const char *name, const char *prefix, 
 	if (!file)
 		return false;
 	while (!found && fgets(line, sizeof(line), file))
-		found = strncmp(line, prefix, strlen(prefix)) == 0;
+		found = text_has_prefix(line, prefix);
 	if (found)
 		*number = strtoull(line + strlen(prefix), NULL, 16);
 	fclose(file);

@@ -73,7 +73,7 @@ static enum blob_kind classify_blob(const struct vm_structs *vm, uint64_t blob)
 	enum blob_kind kind = 0;
 
 	target_read(vm->memory, vm_read(vm, blob, VM_BLOB_NAME), name, sizeof(name));
-	while (kind < BLOB_STUB && strncmp(name, names[kind], strlen(names[kind])) != 0)
+	while (kind < BLOB_STUB && !text_has_prefix(name, names[kind]))
 		kind++;
 	return kind;
 }

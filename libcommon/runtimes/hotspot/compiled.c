@@ -22,6 +22,10 @@ static size_t read_code(struct code *code, uint64_t address, uint8_t *bytes, siz
 {
 	const struct hotspot *hotspot = CONTAINER_OF(code, struct live_code, code)->hotspot;
 
+	if (target_read(hotspot->runtime.memory, address, bytes, size))
+		return size;
+	/* What follows the last page of committed code cannot be read. */
+	size -= CODE_LOOKAHEAD;
 	return target_read(hotspot->runtime.memory, address, bytes, size) ? size : 0;
 }
 

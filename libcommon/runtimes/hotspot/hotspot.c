@@ -90,9 +90,8 @@ static bool step_blob(struct hotspot_frame *frame)
 	}
 }
 
-static enum runtime_step step_hotspot(struct runtime *runtime,
-				      const struct runtime_position *position,
-				      struct registers *caller, struct runtime_stack *stack)
+static enum hook_step step_hotspot(struct runtime *runtime, const struct runtime_position *position,
+				   struct registers *caller, struct runtime_stack *stack)
 {
 	struct hotspot_frame frame = {
 		.hotspot = hotspot_of(runtime),
@@ -106,12 +105,12 @@ static enum runtime_step step_hotspot(struct runtime *runtime,
 
 	if (address_range_holds(runtime->image, frame.pc) || !is_ready(frame.hotspot) ||
 	    !address_range_holds(code_cache->bounds, frame.pc))
-		return RUNTIME_STEP_DECLINED;
+		return HOOK_DECLINED;
 	if (!stack->count)
 		frame_cache_trim(&frame.hotspot->frame_cache);
 	if (code_cache_find(code_cache, frame.pc, &frame.blob) && step_blob(&frame))
-		return RUNTIME_STEP_TAKEN;
-	return RUNTIME_STEP_STUCK;
+		return HOOK_STEPPED;
+	return HOOK_FAILED;
 }
 
 static bool hotspot_owns(struct runtime *runtime, uint64_t pc)

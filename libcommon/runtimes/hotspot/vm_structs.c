@@ -150,7 +150,7 @@ static uint8_t member_size(const struct vm_entry *entry, struct dictionary *type
 	append_column(entry, COLUMN_TYPE, &type);
 	const char *name = buffer_text(&type);
 
-	if (strncmp(name, "const ", strlen("const ")) == 0)
+	if (text_has_prefix(name, "const "))
 		name += strlen("const ");
 	uint64_t size = dictionary_at_text(type_sizes, name)->number;
 

@@ -11,7 +11,7 @@
 #include "runtimes/v8/heap.h"
 
 /* What is known of the places of code is forgotten this often, since memory finds new uses. */
-enum { CAPTURES_A_SURVEY = 8192 };
+enum { CAPTURES_PER_CACHE_RESET = 8192 };
 
 static struct v8 *v8_of(struct runtime *runtime)
 {
@@ -122,7 +122,7 @@ static void capture_v8(struct runtime *runtime, const struct runtime_thread *thr
 
 	if (frame_cache_trim(&v8->frame_cache))
 		table_deinit(&v8->line_starts);
-	if (++v8->capture_count % CAPTURES_A_SURVEY == 0) {
+	if (++v8->capture_count % CAPTURES_PER_CACHE_RESET == 0) {
 		table_deinit(&v8->streams);
 		table_deinit(&v8->codeless);
 	}

@@ -25,11 +25,7 @@ struct label_table {
 	struct catalog catalog;
 	struct buffer text;
 	struct buffer path;
-	struct {
-		struct label *items;
-		size_t count;
-		size_t capacity;
-	} draft;
+	LIST_OF(struct label) draft;
 };
 
 static uint64_t key_of(int32_t pid, int32_t tid)

@@ -32,11 +32,7 @@ struct channel_reader {
 	struct channel_listener *listener;
 	struct thread_ids threads;
 	struct buffer copy;
-	struct {
-		struct slot_reader *items;
-		size_t count;
-		size_t capacity;
-	} slots;
+	LIST_OF(struct slot_reader) slots;
 	int64_t drained_at;
 	int64_t sampled_since; /* 0 while the sampler is not this recording's */
 	uint32_t sample_position;
@@ -133,7 +129,7 @@ static void push_copied_labels(struct channel_reader *reader, struct slot_reader
 	}
 }
 
-/* For labels that the log lacks. If they are changing, it will have them. */
+/* Pushes labels that the log lacks. If they are changing, the log or the next drain has them. */
 static void push_current_labels(struct channel_reader *reader, const struct profpipe_slot *shared,
 				struct slot_reader *slot, int64_t now)
 {

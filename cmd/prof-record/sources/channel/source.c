@@ -40,11 +40,7 @@ struct channel_source {
 	const struct source_setup *setup;
 	struct channel_listener listener;
 	int listening;
-	struct {
-		struct attachment *items;
-		size_t count;
-		size_t capacity;
-	} attachments;	     /* oldest first */
+	LIST_OF(struct attachment) attachments; /* oldest first */
 	struct id_list pids; /* the targets and their descendants, as of the last search */
 	struct table listed; /* every process, as of the last search */
 	int64_t next_search;
@@ -234,7 +230,7 @@ static void destroy(struct observation_source *source)
 	struct channel_source *channels = CONTAINER_OF(source, struct channel_source, source);
 
 	detach_all(channels);
-	descriptor_close_at_exit(&channels->listening);
+	descriptor_close(&channels->listening);
 	free(channels->attachments.items);
 	id_list_deinit(&channels->pids);
 	table_deinit(&channels->listed);
@@ -262,7 +258,7 @@ static struct error *find_channels(struct channel_source *channels)
 	if (deafness) {
 		cli_notice("%s; the first labels of each process may be missing",
 			   deafness->message);
-		descriptor_close_at_exit(&channels->listening);
+		descriptor_close(&channels->listening);
 		channels->listening = -1;
 	}
 	search(channels);

@@ -12,7 +12,7 @@
  */
 enum { PASSES = 3 };
 
-struct attachment {
+struct perf_attachment {
 	struct perf_drain *drain;
 	bool is_held;
 	struct table *seen; /* tids */
@@ -40,7 +40,7 @@ static struct error *attach_thread(struct perf_drain *drain, int32_t pid, int32_
 /* Attaches to the threads of the process that have not been seen yet. */
 static struct error *attach_process(void *context, int32_t pid)
 {
-	struct attachment *attachment = context;
+	struct perf_attachment *attachment = context;
 	struct perf_drain *drain = attachment->drain;
 	SCOPED(id_list) tids = { 0 };
 	bool is_new = !table_get_number(attachment->seen, (uint64_t)pid);
@@ -94,7 +94,7 @@ static struct error *attach_machine(struct perf_drain *drain)
 struct error *perf_attach(struct perf_drain *drain, const struct targets *targets)
 {
 	SCOPED(table) seen = { 0 };
-	struct attachment attachment = { drain, targets->held, &seen };
+	struct perf_attachment attachment = { drain, targets->held, &seen };
 
 	if (drain->events->is_wide)
 		return attach_machine(drain);

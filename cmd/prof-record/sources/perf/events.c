@@ -83,7 +83,8 @@ static struct error *map_rings(struct perf_events *events, uint64_t rate)
 	while (size < MAX_RING_SIZE && 2 * size <= limit &&
 	       size * RING_FILLS_A_SECOND < sample_size * rate)
 		size *= 2;
-	for (; size >= MIN_SAMPLES_IN_RING * sample_size; size /= 2) {
+	for (; size >= GREATER(MIN_SAMPLES_IN_RING * sample_size, (size_t)getpagesize());
+	     size /= 2) {
 		events->ring_size = size;
 		int code = map_all_rings(events);
 
@@ -142,7 +143,7 @@ void perf_events_deinit(struct perf_events *events)
 {
 	for (size_t i = 0; i < events->cpu_count; i++)
 		close_cpu(&events->cpus[i]);
-	descriptor_close_at_exit(&events->cgroup);
+	descriptor_close(&events->cgroup);
 	table_deinit(&events->by_id);
 	free(events->cpus);
 }

@@ -10,7 +10,7 @@ bool perf_ring_map(struct perf_ring *ring, int descriptor, size_t size)
 		mmap(NULL, page_size + size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
 
 	if (memory == MAP_FAILED) {
-		descriptor_close_at_exit(&descriptor);
+		descriptor_close(&descriptor);
 		return false;
 	}
 	*ring = (struct perf_ring){ .descriptor = descriptor,

@@ -36,11 +36,7 @@ struct watched_thread {
 struct watched_process {
 	int32_t pid;
 	int32_t parent;
-	struct {
-		struct watched_thread **items;
-		size_t count;
-		size_t capacity;
-	} threads;
+	LIST_OF(struct watched_thread *) threads;
 	struct proc_maps maps;
 	struct script_reader reader;
 	size_t mappings_searched; /* how many there were when the reader last looked for a runtime
@@ -58,11 +54,7 @@ struct watched_process {
 struct watch_list {
 	struct lane *lane;    /* is told of each new thread, and of its code */
 	const char *language; /* as --lang has it, or NULL */
-	struct {
-		struct watched_process **items; /* each after its parent */
-		size_t count;
-		size_t capacity;
-	} processes;
+	LIST_OF(struct watched_process *) processes; /* each after its parent */
 	struct table by_pid;
 	struct table by_tid;
 };

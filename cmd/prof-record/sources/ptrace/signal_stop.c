@@ -108,7 +108,7 @@ static void remove_thread(struct signal_stops *stops, struct stopped_thread *thr
 		free(process);
 	}
 	table_remove(&stops->threads, (uint32_t)thread->tid);
-	descriptor_close_at_exit(&thread->event);
+	descriptor_close(&thread->event);
 	free(thread);
 }
 
@@ -127,7 +127,7 @@ static int open_event(const struct signal_stops *stops, int32_t tid)
 	    fcntl(event, F_SETOWN_EX, &(struct f_owner_ex){ F_OWNER_TID, tid }) == 0 &&
 	    fcntl(event, F_SETSIG, SIGURG) == 0 && fcntl(event, F_SETFL, O_ASYNC) == 0)
 		return event;
-	descriptor_close_at_exit(&event);
+	descriptor_close(&event);
 	return -1;
 }
 

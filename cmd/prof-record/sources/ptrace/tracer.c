@@ -34,13 +34,9 @@
 enum { NANOSECONDS_A_BYTE = 20, MAX_READ_SIZE = INT32_MAX };
 
 struct tracer {
-	struct table awaited; /* from tid to pid */
-	struct {
-		struct transfer *items;
-		size_t count;
-		size_t capacity;
-	} transfers;	/* whose threads stay stopped, and awaited */
-	int descriptor; /* an epoll of the next, and of the transfers */
+	struct table awaited;		    /* from tid to pid */
+	LIST_OF(struct transfer) transfers; /* whose threads stay stopped, and awaited */
+	int descriptor;			    /* an epoll of the next, and of the transfers */
 	int child_signals;
 	timer_t reaping_timer;
 	bool has_timer;
@@ -145,8 +141,8 @@ void tracer_destroy(struct tracer *tracer)
 		close(tracer->transfers.items[i].descriptor);
 	for (size_t i = 0; i < tracer->awaited.count; i++)
 		suspension_release();
-	descriptor_close_at_exit(&tracer->descriptor);
-	descriptor_close_at_exit(&tracer->child_signals);
+	descriptor_close(&tracer->descriptor);
+	descriptor_close(&tracer->child_signals);
 	free(tracer->transfers.items);
 	table_deinit(&tracer->awaited);
 	free(tracer);

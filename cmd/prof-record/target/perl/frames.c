@@ -1,12 +1,12 @@
 #include "prof-record/target/perl/frames.h"
 
-struct walk {
+struct context_walk {
 	struct script_stack *stack;
 	const COP *statement; /* where the next frame is */
 	SV *name;
 };
 
-static bool add_frame(struct walk *walk, const char *function, line_t start_line)
+static bool add_frame(struct context_walk *walk, const char *function, line_t start_line)
 {
 	const COP *statement = walk->statement;
 	const char *file = statement ? CopFILE(statement) : NULL;
@@ -24,7 +24,7 @@ static line_t start_line_of(CV *sub)
 	return first && first->op_type == OP_NEXTSTATE ? CopLINE((const COP *)first) : 0;
 }
 
-static bool add_sub(pTHX_ struct walk *walk, CV *sub)
+static bool add_sub(pTHX_ struct context_walk *walk, CV *sub)
 {
 	line_t start_line = start_line_of(sub);
 
@@ -46,7 +46,7 @@ static bool is_entering_sub(pTHX)
 }
 
 /* Blocks and loops have contexts too, and make no frame. Returns false if the walk must end. */
-static bool add_context(pTHX_ const PERL_CONTEXT *context, struct walk *walk)
+static bool add_context(pTHX_ const PERL_CONTEXT *context, struct context_walk *walk)
 {
 	bool is_sub = CxTYPE(context) == CXt_SUB && !(context->cx_type & CXp_SUB_RE_FAKE);
 	int opener = CxTYPE(context) == CXt_EVAL ? CxOLD_OP_TYPE(context) : OP_NULL;
@@ -63,7 +63,7 @@ static bool add_context(pTHX_ const PERL_CONTEXT *context, struct walk *walk)
 
 void frames_walk(pTHX_ struct script_stack *stack)
 {
-	struct walk walk = { stack, PL_curcop, newSVpvs("") };
+	struct context_walk walk = { stack, PL_curcop, newSVpvs("") };
 	const PERL_CONTEXT *skipped = is_entering_sub(aTHX) ? CX_CUR() : NULL;
 	bool has_room = true;
 

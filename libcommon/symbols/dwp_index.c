@@ -1,4 +1,4 @@
-#include "symbols/package_index.h"
+#include "symbols/dwp_index.h"
 
 #include <dwarf.h>
 
@@ -25,7 +25,7 @@ static uint32_t find_row(struct cursor index, uint64_t slot_count, uint64_t spli
 	return 0;
 }
 
-bool package_index_find(struct cursor index, uint64_t split_id, struct contributions *found)
+bool dwp_index_find(struct cursor index, uint64_t split_id, struct contributions *found)
 {
 	uint32_t version = cursor_u32(&index);
 	uint64_t column_count = cursor_u32(&index);

@@ -12,4 +12,4 @@ struct contributions {
 };
 
 /* Looks for a unit in the content of .debug_cu_index, GNU's version 2 or DWARF's 5. */
-bool package_index_find(struct cursor index, uint64_t split_id, struct contributions *found);
+bool dwp_index_find(struct cursor index, uint64_t split_id, struct contributions *found);
