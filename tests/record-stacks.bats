@@ -71,6 +71,13 @@ check_split() {
 	assert_between "$(folded_share out.folded '^cc1;')" 50 100
 }
 
+@test "a thread that is just beginning has a whole stack" {
+	# A timer that has expired meanwhile is served before the new thread leaves clone().
+	profile -F 9999 -- scenes brief-threads
+	assert_rooted
+	assert_equal "$(folded_count out.folded '\[truncated\];(__)?clone3?[; ]')" 0
+}
+
 @test "threads and children are followed, from before the recording and from after" {
 	start scenes family
 	wait_until test -e ready

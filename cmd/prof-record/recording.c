@@ -269,7 +269,7 @@ const struct totals *recording_totals(const struct recording *recording)
 
 void recording_summarize(const struct recording *recording)
 {
-	writer_summarize(recording->writer);
+	writer_summarize(recording->writer, recording->rules.pools_waits);
 	process_model_summarize(recording->model, cli_notice);
 	source_set_summarize(recording->sources, writer_totals(recording->writer));
 }

@@ -188,7 +188,7 @@ static bool is_changing_context(struct code *code, const struct fde *fde, uint64
 		return false;
 	if (sp && !(sp->kind == RECIPE_VALUE && sp->base == BASE_CFA))
 		return true;
-	if (rule_find(rule, code->arch->exception_register) &&
+	if (rule_find(rule, code->arch->result_register) &&
 	    trace_is_delivering_exception(code, fde->start, fde->size, address))
 		return true;
 	return !in_call && is_based_on(rule, REGISTER_SP) && trace_is_leaving_stack(code, address);

@@ -185,3 +185,23 @@ bool site_frame_size(struct site_table *table, struct site *site, int32_t *frame
 	*frame_size = site->frame_size;
 	return site->has_frame_size == YES;
 }
+
+bool site_may_begin_thread(struct site_table *table, const struct site *site)
+{
+	enum { MAX_INSTRUCTIONS = 3 };
+	struct instruction instruction = { .next = site->address };
+
+	for (int i = 0; i < MAX_INSTRUCTIONS; i++) {
+		instruction = instruction_decode(&table->code, instruction.next);
+		if (instruction.operation == OPERATION_OTHER)
+			continue;
+		if (instruction.operation != OPERATION_BRANCH)
+			return false;
+		const struct unwind_rule *rule =
+			site_table_find(table, instruction_destination(&instruction), false)->rule;
+
+		if (rule && rule->kind == RULE_ROOT)
+			return true;
+	}
+	return false;
+}

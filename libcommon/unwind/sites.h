@@ -34,6 +34,9 @@ struct site *site_table_find(struct site_table *table, uint64_t address, bool is
 /* Sets how far the frame pointer is above the stack pointer there, if that is a constant. */
 bool site_frame_size(struct site_table *table, struct site *site, int32_t *frame_size);
 
+/* Whether the next few instructions may branch to a root, as clone() does in the new thread. */
+bool site_may_begin_thread(struct site_table *table, const struct site *site);
+
 /* How many bytes site_table_clear() would free. */
 size_t site_table_size(const struct site_table *table);
 void site_table_clear(struct site_table *table);

@@ -240,6 +240,16 @@ static bool cross_startup_frames(struct walker *walker)
 	return false;
 }
 
+/* A new thread returns from clone() with 0, at a place whose rule is for its parent's stack. */
+static bool is_new_thread(const struct walk *walk, const struct registers *registers)
+{
+	const struct walked_frame *leaf = &walk->frames[0];
+	unsigned result = walk->arch->result_register;
+
+	return leaf->site && registers_have(registers, result) && !registers->values[result] &&
+	       site_may_begin_thread(leaf->place.table, leaf->site);
+}
+
 void walk_stack(struct walk *walk, struct code_map *map, const struct registers *registers,
 		struct stack_memory *stack)
 {
@@ -259,6 +269,10 @@ void walk_stack(struct walk *walk, struct code_map *map, const struct registers 
 					 walk_on(&walker, walk->capacity, chain_only);
 	if (chain_only && walk->end == WALK_OUT_OF_RULES && cross_startup_frames(&walker))
 		walk->end = WALK_AT_ROOT;
+	if (walk->end != WALK_AT_ROOT && is_new_thread(walk, registers)) {
+		walk->depth = 1;
+		walk->end = WALK_AT_ROOT;
+	}
 }
 
 void walk_chain(struct walk *walk, struct code_map *map, const uint64_t *addresses, size_t count)

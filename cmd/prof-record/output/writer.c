@@ -290,7 +290,7 @@ static void explain_emptiness(const struct record_options *options)
 		cli_notice("the target hardly ran on a CPU; --mode wall shows where it waits");
 }
 
-void writer_summarize(const struct writer *writer)
+void writer_summarize(const struct writer *writer, bool has_switch_stacks)
 {
 	const struct totals *totals = &writer->totals;
 	const uint64_t *counts = writer->counts;
@@ -317,6 +317,9 @@ void writer_summarize(const struct writer *writer)
 			   "kernel.perf_event_paranoid at 1");
 	if (counts[GAP_SHORT_WAIT] * 100 > totals->samples)
 		cli_notice("%.0f%% of the time is in waits that ended before their stacks could be "
-			   "read; perf events show those to root, or with CAP_PERFMON",
-			   100 * (double)counts[GAP_SHORT_WAIT] / (double)totals->samples);
+			   "read%s",
+			   100 * (double)counts[GAP_SHORT_WAIT] / (double)totals->samples,
+			   has_switch_stacks ?
+				   "" :
+				   "; perf events show those to root, or with CAP_PERFMON");
 }

@@ -44,4 +44,4 @@ bool writer_is_full(const struct writer *writer);
 const struct totals *writer_totals(const struct writer *writer);
 
 /* Prints the closing summary. */
-void writer_summarize(const struct writer *writer);
+void writer_summarize(const struct writer *writer, bool has_switch_stacks);
