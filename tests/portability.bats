@@ -52,7 +52,7 @@ works() {
 	cc -O2 -g -o app "$ROOT/examples/workload.c"
 	start ./app 60
 	unshare --mount sh -c "mount --bind /proc empty/proc &&
-		chroot empty /prof-record -q -p $PID --max-samples 2000" >out.samples
+		chroot empty /prof-record -q -p $PID --max-samples 4000" >out.samples
 	to_folded out.samples
 	assert_split
 }

@@ -39,10 +39,10 @@ check_split() {
 
 @test "60/30/10 without privileges" {
 	become_ordinary
-	ordinary ./prof-record -o out.samples -- ./app 1
+	ordinary ./prof-record -o out.samples -- ./app 3
 	to_folded out.samples
 	assert_between "$(folded_share out.folded 'main;parse')" 57 63
-	assert_count . 999 5
+	assert_count . 2997 5
 }
 
 @test "python's stacks reach the root" {

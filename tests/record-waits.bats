@@ -66,9 +66,8 @@ assert_lifetime() {
 
 @test "past the limit of switches, fewer stacks stand for all, and the summary says so" {
 	need_root
-	# With a higher priority, the target does not wait behind other programs.
-	renice -n -20 $BASHPID >/dev/null || skip 'the priority may not be raised'
-	profile --mode wall -- taskset -c "$(first_cpu)" timed ping-pong >/dev/null
+	# A wait of a rare length needs time to meet a like one that has a stack.
+	profile --mode wall -- taskset -c "$(first_cpu)" timed ping-pong 10000 >/dev/null
 	assert_regex "$(<summary)" 'past 20000 context switches a second, one in 31'
 	refute_regex "$(<summary)" CAP_PERFMON
 	to_folded out.samples --weight

@@ -17,7 +17,10 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(TEST_SUPPORT) $$(call command_archive
 
 $(BUILD)/obj/tests/%.o: OWN_CPPFLAGS += -Itests
 
-ALL_TESTS := $(sort $(wildcard tests/unit/*.c tests/unit/prof-*/*.c)) $(sort $(wildcard tests/*.bats))
+# The longest file begins first, so that it does not run on alone at the end.
+LONGEST_TEST := tests/versions-runtimes.bats
+ALL_TESTS := $(LONGEST_TEST) $(sort $(wildcard tests/unit/*.c tests/unit/prof-*/*.c)) \
+	$(filter-out $(LONGEST_TEST),$(sort $(wildcard tests/*.bats)))
 
 test-programs: all $(TEST_PROGRAMS)
 unit-tests: $(call programs_in,tests/unit)
