@@ -3,6 +3,7 @@
 # shellcheck disable=SC2154 # run --separate-stderr sets stderr
 
 load helpers
+load record
 load stream
 
 PERF=$FIXTURES/formats/perf.txt
@@ -182,6 +183,8 @@ damage_names() {
 	need perf
 	local chain fields
 	cc -O1 -g -fno-omit-frame-pointer -o app "$ROOT/examples/workload.c"
+	# With --show-round-events perf does not sort, and would misname a target that has changed CPUs.
+	taskset -p -c "$(first_cpu)" "$BASHPID"
 	for chain in -g --no-inherit; do
 		perf record -q -N -o perf.data -e cpu-clock:u -F 499 -k CLOCK_MONOTONIC $chain --sample-cpu -d -W \
 			--phys-data --data-page-size --code-page-size --intr-regs=sp --user-regs=sp -- ./app 0.05 ||

@@ -67,12 +67,12 @@ assert_lifetime() {
 @test "past the limit of switches, fewer stacks stand for all, and the summary says so" {
 	need_root
 	# A wait of a rare length needs time to meet a like one that has a stack.
-	profile --mode wall -- taskset -c "$(first_cpu)" timed ping-pong 10000 >/dev/null
+	profile --mode wall -- taskset -c "$(first_cpu)" timed long-ping-pong >/dev/null
 	assert_regex "$(<summary)" 'past 20000 context switches a second, one in 31'
 	refute_regex "$(<summary)" CAP_PERFMON
 	to_folded out.samples --weight
 
-	# Under the sanitizers the recorder is slower, and 84 to 91% of the time is left with a stack.
+	# Under the sanitizers the recorder is slower, which leaves no margin over this bound.
 	readelf --syms "$BUILD/bin/prof-record" | grep __asan_init >/dev/null ||
 		assert_between "$(folded_share out.folded ';on_pipe' '^timed;')" 90 100
 
