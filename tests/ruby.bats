@@ -67,7 +67,7 @@ setup_file() {
 
 @test "garbage collection shows as [gc], about as much as Ruby says" {
 	play -- garbage
-	assert_between "$(folded_share out.folded ';\[gc\] ' garbage)" \
+	assert_between "$(folded_share out.folded 'garbage.*;\[gc\] ' garbage)" \
 		"$(awk '{ print $1 * 0.7 }' said)" "$(awk '{ print $1 * 1.3 }' said)"
 }
 
