@@ -35,8 +35,9 @@ assert_lifetime() {
 
 @test "with privileges, waits of 20 µs to 100 ms are each within 3 points" {
 	need_root
+	# Between the shortest waits the timer's skid takes up two of the points, so those run longer.
 	for microseconds in 20 200 2000; do
-		profile --mode wall -- timed mixed $microseconds >truth
+		profile --mode wall -- timed mixed $microseconds $((microseconds == 20 ? 12000 : 3000)) >truth
 		assert_shares 3 3
 		assert_lifetime
 	done
@@ -67,7 +68,7 @@ assert_lifetime() {
 @test "past the limit of switches, fewer stacks stand for all, and the summary says so" {
 	need_root
 	# A wait of a rare length needs time to meet a like one that has a stack.
-	profile --mode wall -- taskset -c "$(first_cpu)" timed long-ping-pong >/dev/null
+	profile --mode wall -- taskset -c "$(first_cpu)" timed ping-pong 0 10000 >/dev/null
 	assert_regex "$(<summary)" 'past 20000 context switches a second, one in 31'
 	refute_regex "$(<summary)" CAP_PERFMON
 	to_folded out.samples --weight
