@@ -25,3 +25,11 @@ check_compiler() {
 @test "clang" {
 	check_compiler clang++ 100
 }
+
+@test "a thread that is in the kernel to return from a signal has a whole stack" {
+	((EUID == 0)) || skip 'needs root'
+	"$ROOT/tests/support/call_graph.py" write 1 >graph.cc
+	g++ -O2 -g -o graph graph.cc
+	profile -F 9999 -- ./graph 1500
+	assert_between "$(folded_share out.folded ';_start;.*sys_rt_sigreturn' sys_rt_sigreturn)" 75 100
+}

@@ -101,19 +101,31 @@ static uint64_t word_at(struct cursor context, size_t offset)
 	return cursor_u64(&context);
 }
 
+static struct cursor context_at(const struct idioms *idioms, const struct stack_copy *copy,
+				uint64_t sp)
+{
+	struct cursor rest = stack_copy_at(copy, sp + idioms->context_offset);
+
+	return cursor_over(rest.next, cursor_left(&rest));
+}
+
+bool idiom_has_signal_frame(const struct arch *arch, const struct stack_copy *copy, uint64_t sp)
+{
+	const struct idioms *idioms = idioms_of(arch);
+
+	return idioms->has_float_state(context_at(idioms, copy, sp), sp + idioms->context_offset);
+}
+
 void idiom_undo_partial_delivery(const struct arch *arch, const struct stack_copy *copy,
 				 struct registers *registers)
 {
-	if (!registers_have(registers, REGISTER_LINK))
+	if (!registers_have(registers, REGISTER_LINK) ||
+	    !idiom_has_signal_frame(arch, copy, registers_sp(registers)))
 		return;
 	const struct idioms *idioms = idioms_of(arch);
-	uint64_t address = registers_sp(registers) + idioms->context_offset;
-	struct cursor rest = stack_copy_at(copy, address);
-	struct cursor context = cursor_over(rest.next, cursor_left(&rest));
+	struct cursor context = context_at(idioms, copy, registers_sp(registers));
 	struct registers saved = { 0 };
 
-	if (!idioms->has_float_state(context, address))
-		return;
 	cursor_seek(&context, idioms->context_registers_offset);
 	for (unsigned i = 0; i < idioms->context_registers.count; i++)
 		registers_set(&saved, idioms->context_registers.numbers[i], cursor_u64(&context));

@@ -35,6 +35,9 @@ bool idiom_replace_cfa(struct code *code, uint64_t start, const struct recipe *c
 uint64_t idiom_interrupted_stack(const struct arch *arch, const struct stack_copy *copy,
 				 uint64_t sp);
 
+/* Whether the kernel's frame for a signal is at `sp`, where a trampoline has it. */
+bool idiom_has_signal_frame(const struct arch *arch, const struct stack_copy *copy, uint64_t sp);
+
 /*
  * To deliver a signal the kernel rewrites the registers one at a time, the link register last. If
  * `registers` were sampled in between, this puts back those that the signal interrupted.
@@ -54,6 +57,7 @@ struct idioms {
 	/* Whether the ucontext_t at `address` has the floating-point state of a signal. */
 	bool (*has_float_state)(struct cursor context, uint64_t address);
 
+	/* In the trampoline, or just past it, where a thread is during its system call. */
 	bool (*is_sigreturn)(struct code *code, uint64_t address);
 	/* What a function that was given to makecontext() returns to. */
 	bool (*is_context_start)(struct code *code, uint64_t address);

@@ -137,12 +137,24 @@ static bool recover_stack_pointer(struct walker *walker)
 	return true;
 }
 
+/* On the way back from a signal, the kernel restores the stack pointer before the pc. */
+static bool has_left_signal_frame(const struct walker *walker)
+{
+	const struct walked_frame *frame = last_frame(walker);
+
+	return frame->site->rule->kind == RULE_SIGNAL && frame->site->source == RULE_FROM_IDIOM &&
+	       walker->walk->depth == 1 &&
+	       !idiom_has_signal_frame(walker->walk->arch, &walker->stack->first, frame->sp);
+}
+
 static bool step_by_any_method(struct walker *walker)
 {
 	const struct site *site = last_frame(walker)->site;
 
 	if (!site || !site->rule)
 		return step_by_frame_pointer(walker);
+	if (has_left_signal_frame(walker))
+		return false;
 	if (needs_frame_pointer(site->rule)) {
 		if (!registers_have(walker->registers, REGISTER_FP) &&
 		    !recover_frame_pointer(walker))

@@ -13,7 +13,7 @@ static const struct image {
 	Elf64_Ehdr header;
 	Elf64_Phdr segment;
 	uint32_t leaf[2];
-	uint32_t trampoline[2];
+	uint32_t trampoline[3];
 } image = {
 	.header = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
 				 EV_CURRENT },
@@ -79,17 +79,26 @@ TEST(zeros_in_place_of_a_signal_frame_are_no_root)
 	CHECK_EQUAL(walk_from(TRAMPOLINE, 0, zeros).end, WALK_OUT_OF_RULES);
 }
 
+enum { SAVED_X30 = 69, SAVED_SP, SAVED_PC, FIRST_RECORD = 74, OLD_LINK = 0x5000 };
+
+#define SAVED_REGISTERS [SAVED_X30] = OLD_LINK, [SAVED_SP] = 2 * (uint64_t)SP, [SAVED_PC] = LEAF + 4
+
+static const uint64_t signal_frame[STACK_WORDS] = { SAVED_REGISTERS, [FIRST_RECORD] = 0x46508001 };
+
 TEST(a_handler_is_not_entered_until_the_kernel_has_set_its_link_register)
 {
-	enum { SAVED_X30 = 69, SAVED_SP, SAVED_PC, FIRST_RECORD = 74, OLD_LINK = 0x5000 };
-	const uint64_t signal_frame[STACK_WORDS] = { [SAVED_X30] = OLD_LINK,
-						     [SAVED_SP] = 2 * (uint64_t)SP,
-						     [SAVED_PC] = LEAF + 4,
-						     [FIRST_RECORD] = 0x46508001 };
-
 	CHECK_EQUAL(walk_from(LEAF, OLD_LINK, signal_frame).depth, 1);
 	CHECK_EQUAL(frames[0].pc, LEAF + 4);
 	CHECK_EQUAL(walk_from(LEAF, TRAMPOLINE, signal_frame).depth, 3);
 	CHECK_EQUAL(frames[0].pc, LEAF);
 	CHECK_EQUAL(frames[2].pc, LEAF + 4);
+}
+
+TEST(during_sigreturn_the_signal_frame_counts_until_the_stack_pointer_has_left_it)
+{
+	static const uint64_t other_frames[STACK_WORDS] = { SAVED_REGISTERS };
+
+	CHECK_EQUAL(walk_from(TRAMPOLINE + 8, TRAMPOLINE, signal_frame).depth, 2);
+	CHECK_EQUAL(frames[1].pc, LEAF + 4);
+	CHECK_EQUAL(walk_from(TRAMPOLINE + 8, OLD_LINK, other_frames).depth, 1);
 }

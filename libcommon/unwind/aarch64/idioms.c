@@ -58,8 +58,10 @@ static bool makes_syscall(struct code *code, uint64_t address, uint32_t sets_num
 
 static bool is_sigreturn(struct code *code, uint64_t address)
 {
-	return makes_syscall(code, address, MOV_X8_RT_SIGRETURN) ||
-	       makes_syscall(code, address - STEP, MOV_X8_RT_SIGRETURN);
+	for (int done = 0; done <= 2; done++, address -= STEP)
+		if (makes_syscall(code, address, MOV_X8_RT_SIGRETURN))
+			return true;
+	return false;
 }
 
 /* glibc's __startcontext begins: mov x0, x19; cbnz x0, ... */

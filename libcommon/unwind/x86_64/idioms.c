@@ -56,7 +56,8 @@ static bool has_float_state(struct cursor context, uint64_t address)
 static bool is_sigreturn(struct code *code, uint64_t address)
 {
 	return BEGINS_WITH(code, address, SIGRETURN) ||
-	       BEGINS_WITH(code, address - SIGRETURN_MOVE_SIZE, SIGRETURN);
+	       BEGINS_WITH(code, address - SIGRETURN_MOVE_SIZE, SIGRETURN) ||
+	       BEGINS_WITH(code, address - (sizeof(SIGRETURN) - 1), SIGRETURN);
 }
 
 /* glibc's __start_context begins: mov %rbx, %rsp; mov (%rsp), %rdi; test %rdi, %rdi */
