@@ -6,6 +6,7 @@
 # make dist, deb        pack the source, or a Debian package, into build/
 # make CC=COMPILER      build for another processor, with that one's libraries
 # make test             run the tests; TESTS=tests/fold.bats runs only those named
+#                       TEST_JOBS=1 runs one file at a time, not two
 # make test-sanitized   the same under AddressSanitizer and UBSan
 # make bench            measure speed beside the peers; BENCHES=record runs only those named
 # make lint             check format, static analysis, shell scripts and man pages

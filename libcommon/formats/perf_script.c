@@ -64,7 +64,7 @@ static struct error *read_comment(struct perf_reader *reader, struct cursor line
 	return NULL;
 }
 
-static struct error *add_frame(struct perf_reader *reader, const struct perf_frame *frame)
+static struct error *add_frame(struct perf_reader *reader, struct perf_frame *frame)
 {
 	if (reader->frames == FRAMES_REPLACE)
 		reader->importer.sample.depth = 0;
@@ -74,7 +74,7 @@ static struct error *add_frame(struct perf_reader *reader, const struct perf_fra
 
 static struct error *read_frame(struct perf_reader *reader, struct cursor line)
 {
-	const struct perf_frame *frame;
+	struct perf_frame *frame;
 
 	if (reader->frames == FRAMES_STRAY)
 		return error_advise(error_create("a frame comes before any sample"), FIELDS_REMEDY);
@@ -140,7 +140,7 @@ static struct error *read_tabbed_line(struct perf_reader *reader, struct cursor 
 {
 	if (reader->frames == FRAMES_SKIP)
 		return NULL;
-	const struct perf_frame *frame = perf_stack_recall(&reader->stack, line);
+	struct perf_frame *frame = perf_stack_recall(&reader->stack, line);
 
 	return frame ? add_frame(reader, frame) : read_line(reader, line);
 }
@@ -216,7 +216,7 @@ static struct error *begin_sample(struct perf_reader *reader, uint64_t count)
 	struct importer *importer = &reader->importer;
 	struct perf_event_line *line = &reader->next;
 	struct cursor name = line->frame;
-	const struct perf_frame *frame;
+	struct perf_frame *frame;
 	uint64_t address;
 
 	if (reader->event && reader->has_period != line->has_period)

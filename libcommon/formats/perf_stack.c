@@ -25,28 +25,34 @@ static struct error *make_frame(struct importer *importer, struct cursor text,
 	return NULL;
 }
 
-static const struct perf_frame *recall(const struct importer *importer, const void *key,
-				       size_t size)
+static struct perf_frame *recall(const struct importer *importer, const void *key, size_t size)
 {
 	const union dictionary_value *known = dictionary_find(&importer->cache, key, size);
 
-	return known ? known->constant : NULL;
+	return known ? known->pointer : NULL;
 }
 
-static const struct perf_frame *remember(struct importer *importer, const void *key, size_t size,
-					 struct perf_frame frame)
+static struct perf_frame *remember(struct importer *importer, const void *key, size_t size,
+				   struct perf_frame frame)
 {
-	return dictionary_at(&importer->cache, key, size)->constant =
-		       arena_copy(&importer->cache.arena, &frame, sizeof(frame));
+	union dictionary_value *known = dictionary_at(&importer->cache, key, size);
+
+	frame.text = cursor_over(dictionary_key(known), size);
+	known->pointer = arena_copy(&importer->cache.arena, &frame, sizeof(frame));
+	return known->pointer;
 }
 
-const struct perf_frame *perf_stack_recall(const struct perf_stack *stack, struct cursor text)
+struct perf_frame *perf_stack_recall(const struct perf_stack *stack, struct cursor text)
 {
+	struct perf_frame *likely = stack->importer->sample.depth ? stack->latest->caller : NULL;
+
+	if (likely && text_equals(likely->text, text))
+		return likely;
 	return recall(stack->importer, text.next, cursor_left(&text));
 }
 
 struct error *perf_stack_parse(struct perf_stack *stack, struct cursor text,
-			       const struct perf_frame **result)
+			       struct perf_frame **result)
 {
 	struct cursor rest = text;
 	struct perf_frame parsed = { 0 };
@@ -60,8 +66,11 @@ struct error *perf_stack_parse(struct perf_stack *stack, struct cursor text,
 	return NULL;
 }
 
-struct error *perf_stack_add(struct perf_stack *stack, const struct perf_frame *frame)
+struct error *perf_stack_add(struct perf_stack *stack, struct perf_frame *frame)
 {
+	if (stack->importer->sample.depth)
+		stack->latest->caller = frame;
+	stack->latest = frame;
 	TRY(importer_add_frame(stack->importer, frame->frame));
 	stack->addresses[stack->importer->sample.depth - 1] = frame->address;
 	return NULL;
@@ -86,7 +95,7 @@ static const struct frame *join(struct importer *importer, const struct frame *c
 {
 	/* The key holds zero bytes, as the top of a pointer does, so it is no line's key. */
 	size_t key_size = count * sizeof(const struct frame *);
-	const struct perf_frame *known = recall(importer, frames, key_size);
+	struct perf_frame *known = recall(importer, frames, key_size);
 
 	if (known)
 		return known->frame;
