@@ -18,8 +18,8 @@ attach_to() {
 }
 
 check_split() {
-	OPTIONS=(-F 1999)
-	attach_to split 6000 "$@"
+	OPTIONS=()
+	attach_to split 5000 "$@"
 	local all='sixty|thirty|ten[; ]'
 	assert_between "$(folded_share out.folded 'sixty' "$all")" 57 63
 	assert_between "$(folded_share out.folded 'thirty' "$all")" 27 33

@@ -161,7 +161,7 @@ PYTHON=(/usr/bin/python3 "$WORK.py")
 		-XX:StartFlightRecording=filename=flight.jfr,settings=profile \
 		-cp classes Compile -d compiled "$FIXTURES"/runtimes/{Workload,Compile}.java
 	wait_until test -s ready
-	profile --lang java -F 499 -d 15 -p "$PID"
+	profile --lang java -F 499 -d 25 -p "$PID"
 	kill -TERM "$PID"
 	wait "$PID" || true
 	jfr print --events jdk.ExecutionSample --stack-depth 64 flight.jfr | awk -F'[ (]+' '

@@ -28,10 +28,10 @@ contained() {
 		'mount -t tmpfs none hidden; cp app hidden/brief; sleep 3; hidden/brief 0.5; sleep 3; true'
 }
 
+# The outsider does not reap its child. Reaped while it still runs, that would have no id or cgroup.
 inside_and_outside() {
-	./outsider 3 &
-	in_cgroup /sys/fs/cgroup/inside/below ./app 2
-	wait
+	sh -c 'echo $$ >/sys/fs/cgroup/inside/below/cgroup.procs; exec ./app 2' &
+	exec ./outsider 4
 }
 
 late_cpu() {
