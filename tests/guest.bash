@@ -48,9 +48,12 @@ write_initramfs() {
 # GUEST_KERNEL_OPTIONS adds to the kernel's command line. As on any Debian, perf_event_paranoid is 3.
 guest_run() {
 	local kind=$1 exchange status=1 console=ttyS0 machine=(-machine q35 -cpu 'max,la57=off')
+	# With a thread for each CPU, qemu 7.2 can hang while an x86 kernel patches its own code.
+	local accelerator=tcg,thread=single
 	need_guest "$kind"
 	if [[ $kind == aarch64* ]]; then
 		build_for_aarch64 || return
+		accelerator=tcg,thread=multi
 		console=ttyAMA0 machine=(-machine virt -cpu 'max,pmu=on,pauth-impdef=on,sve=off,sme=off')
 	fi
 	exchange=$(mktemp -d)
@@ -59,7 +62,7 @@ guest_run() {
 	write_initramfs "$kind" "$exchange"
 	# A guest takes the time for which the host holds it back for its own, so root lets it go first.
 	nice -n $((EUID ? 0 : -15)) timeout --foreground "${GUEST_TIMEOUT:-900}" \
-		"qemu-system-${kind%%-*}" "${machine[@]}" -accel tcg \
+		"qemu-system-${kind%%-*}" "${machine[@]}" -accel "$accelerator" \
 		-smp 2 -m 2048 -nodefaults -nic none -display none -no-reboot -serial "file:$exchange/console" \
 		-kernel "$GUESTS/$kind/vmlinuz" -initrd "$exchange/initramfs.cpio" \
 		-append "console=$console quiet panic=-1 mitigations=off cryptomgr.notests ${GUEST_KERNEL_OPTIONS:-}" \
