@@ -65,6 +65,16 @@ assert_lifetime() {
 	assert_shares 3 3 'sleep|futex|pipe'
 }
 
+@test "an exec and a new thread between two polls leave each thread its own time" {
+	cc -shared -fpic -o slow.so "$FIXTURES/record/slow_listing.c"
+	ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=$PWD/slow.so \
+		prof-record -q --mode wall --backend ptrace -o out.samples -- \
+		bash -c 'for ((i = 0; i < 50000; i++)); do :; done; exec timed mixed 2000' >truth
+	to_folded out.samples --weight
+	assert_between "$(folded_count out.folded '^timed;')" 2.7e9 3.6e9
+	assert_between "$(folded_count out.folded '^answerer;')" 2.7e9 3.6e9
+}
+
 @test "past the limit of switches, fewer stacks stand for all, and the summary says so" {
 	need_root
 	# A wait of a rare length needs time to meet a like one that has a stack.

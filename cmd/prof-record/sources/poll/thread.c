@@ -35,24 +35,13 @@ static bool read_status(struct poll_round *round, struct watched_thread *thread,
 	if (!procfs_read_status(process->pid, thread->probe.tid, &status))
 		return false;
 
-	bool has_executed = status.image && process->image && status.image != process->image;
-	int64_t changed_at = time;
-
-	if (has_executed) {
-		/* As early as it can have been, for the new program may have set labels already. */
-		changed_at = process->executed_at = GREATER(process->image_seen_at, round->horizon);
-		proc_maps_deinit(&process->maps);
-		script_reader_deinit(&process->reader);
-	}
-	if (has_executed || strcmp(status.comm, thread->status.comm) != 0)
-		push(round,
-		     observation_of_name(has_executed ? OBSERVED_EXEC : OBSERVED_COMM, changed_at,
-					 process->pid, thread->probe.tid, status.comm));
+	if (!watch_list_notice_exec(&round->list, process, &status, time, round->horizon) &&
+	    strcmp(status.comm, thread->status.comm) != 0)
+		push(round, observation_of_name(OBSERVED_COMM, time, process->pid,
+						thread->probe.tid, status.comm));
 
 	/* No new code runs without a page fault, even where it takes the place of old code. */
 	process->maps.is_stale |= status.faults != thread->status.faults;
-	process->image = status.image ? status.image : process->image;
-	process->image_seen_at = time;
 	process->is_held &= status.is_fresh_fork;
 	/* One that is being reaped shows none. */
 	process->parent = status.parent ? status.parent : process->parent;

@@ -96,6 +96,25 @@ static void add_newborn(struct watch_list *list, struct watched_process *process
 	add_thread(list, process, tid, time);
 }
 
+bool watch_list_notice_exec(struct watch_list *list, struct watched_process *process,
+			    const struct task_status *status, int64_t time, int64_t horizon)
+{
+	bool has_executed = status->image && process->image && status->image != process->image;
+
+	if (has_executed) {
+		/* As early as it can have been, for the new program may have set labels already. */
+		process->executed_at = GREATER(process->image_seen_at, horizon);
+		proc_maps_deinit(&process->maps);
+		script_reader_deinit(&process->reader);
+		lane_push(list->lane,
+			  observation_of_name(OBSERVED_EXEC, process->executed_at, process->pid,
+					      process->pid, status->comm));
+	}
+	process->image = status->image ? status->image : process->image;
+	process->image_seen_at = time;
+	return has_executed;
+}
+
 /* The folder has a link for each thread, and counting those is far cheaper than listing them. */
 static bool has_as_many_threads_as_known(const struct watched_process *process)
 {
@@ -109,11 +128,18 @@ static bool has_as_many_threads_as_known(const struct watched_process *process)
 void watch_list_add_threads(struct watch_list *list, struct watched_process *process, int64_t time)
 {
 	SCOPED(id_list) tids = { 0 };
+	struct task_status leader;
 
-	/* An exec ends all other threads, so any that are found later are dated after it. */
+	if (has_as_many_threads_as_known(process))
+		return;
+	procfs_list_threads(process->pid, &tids);
+
+	/* An exec ends all other threads, so it must be told before any that came after it. */
+	int64_t now = clock_now();
+
+	if (procfs_read_status(process->pid, process->pid, &leader))
+		watch_list_notice_exec(list, process, &leader, now, time);
 	time = GREATER(time, process->executed_at + 1);
-	if (!has_as_many_threads_as_known(process))
-		procfs_list_threads(process->pid, &tids);
 	for (size_t i = 0; i < tids.count; i++)
 		if (!table_get(&list->by_tid, (uint32_t)tids.items[i]))
 			add_newborn(list, process, tids.items[i],

@@ -64,6 +64,13 @@ void watch_list_deinit(struct watch_list *list);
 /* Adds a process that is older than the recording. */
 struct watched_process *watch_list_attach(struct watch_list *list, int32_t pid);
 
+/*
+ * Tells the lane of an exec if `status`, as read at `time`, shows another program than before, and
+ * returns whether it does. Nothing is dated before `horizon`.
+ */
+bool watch_list_notice_exec(struct watch_list *list, struct watched_process *process,
+			    const struct task_status *status, int64_t time, int64_t horizon);
+
 /* These add what is not watched yet, as born at `time`. The recorder itself is never added. */
 void watch_list_add_threads(struct watch_list *list, struct watched_process *process, int64_t time);
 void watch_list_add_children(struct watch_list *list, const struct watched_thread *thread,
