@@ -6,7 +6,7 @@ pipeline() {
 }
 export -f pipeline
 
-step fallback as_user pipeline fallback -F 199 -- ./app 4
+step fallback as_user pipeline fallback -F 199 -- ./app 10
 echo 2 >/proc/sys/kernel/perf_event_paranoid
 step cpu as_user pipeline cpu -F 199 -- ./app 4
 step wall as_user pipeline wall --mode wall -F 199 -- ./waits duty
