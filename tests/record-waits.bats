@@ -35,7 +35,7 @@ assert_lifetime() {
 
 @test "with privileges, waits of 20 µs to 100 ms are each within 3 points" {
 	need_root
-	# Between the shortest waits the timer's skid takes up two of the points, so those run longer.
+	# Between the shortest waits the timer's skid takes up one of the points, so those run longer.
 	for microseconds in 20 200 2000; do
 		profile --mode wall -- timed mixed $microseconds $((microseconds == 20 ? 12000 : 3000)) >truth
 		assert_shares 3 3

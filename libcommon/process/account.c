@@ -135,6 +135,24 @@ static int64_t *find_pool(struct account *account, enum thread_state state, int6
 	return &account->pools[2 * index + (state == STATE_BLOCKED)];
 }
 
+/*
+ * From a switch's sample to the switch itself the kernel has interrupts off, mostly to copy the
+ * stack. No timer can sample that, so it counts with the wait, and not with other running time.
+ */
+static void begin_wait(struct accounts *accounts, struct account *account, int64_t time)
+{
+	int64_t before = account->running;
+
+	enter(accounts, account, STATE_RUNNING, time);
+	account->wait_start = time;
+
+	int64_t switching = account->waits_at_stack ? account->running - before : 0;
+
+	account->running -= switching;
+	accounts->unpaid -= switching;
+	account->waiting += switching;
+}
+
 static void end_wait(struct accounts *accounts, struct account *account, int64_t time)
 {
 	enum thread_state state = account->state == STATE_BLOCKED ? STATE_BLOCKED : STATE_RUNNABLE;
@@ -182,12 +200,10 @@ void account_switch(struct accounts *accounts, struct account *account,
 {
 	if (!account->is_open || observation->time < accounts->blind_until)
 		return;
-	if (observation->state == STATE_RUNNING) {
+	if (observation->state == STATE_RUNNING)
 		end_wait(accounts, account, observation->time);
-	} else {
-		enter(accounts, account, STATE_RUNNING, observation->time);
-		account->wait_start = observation->time;
-	}
+	else
+		begin_wait(accounts, account, observation->time);
 
 	account->state = observation->state;
 	account->cpus |= UINT64_C(1) << observation->cpu % 64;
@@ -335,6 +351,8 @@ void account_sample(struct accounts *accounts, struct account *account,
 		take_poll(accounts, account, seen);
 	} else if (seen->cause == CAUSE_SWITCH) {
 		account->waits_at_stack = observation->time >= accounts->blind_until;
+		if (account->waits_at_stack && account->state == STATE_RUNNING)
+			enter(accounts, account, STATE_RUNNING, observation->time);
 	} else {
 		enter(accounts, account, STATE_BLOCKED, observation->time);
 		account->state = STATE_BLOCKED;

@@ -296,6 +296,30 @@ TEST(a_look_counts_only_if_no_switch_came_between)
 	CHECK_EQUAL(sum_of(""), 50000);
 }
 
+TEST(the_time_that_a_switch_takes_goes_to_its_own_stack)
+{
+	int64_t time = 0;
+
+	begin(QUEUE_LIMIT);
+	map(0, PARENT, SECOND_CODE, "/second");
+	for (int round = 1; round <= 200; round++) {
+		time += 5 * MICROSECOND;
+		sample(time, PARENT, PARENT, SECOND_CODE,
+		       (struct observed_sample){ .cause = CAUSE_SWITCH });
+		time += 5 * MICROSECOND;
+		enter(time, PARENT, PARENT, STATE_BLOCKED);
+		time += 40 * MICROSECOND;
+		enter(time, PARENT, PARENT, STATE_RUNNING);
+		if (round % 100 == 0)
+			sample(time, PARENT, PARENT, FIRST_CODE,
+			       (struct observed_sample){ CAUSE_TIMER, .weight = MILLISECOND });
+	}
+	play(wall_rules, time);
+	CHECK_EQUAL(sum_of("parent;[first]"), 1000);
+	CHECK_EQUAL(sum_of("parent;[second]"), 9000);
+	CHECK_EQUAL(sum_of(""), 10000);
+}
+
 TEST(when_few_switches_have_stacks_each_function_keeps_its_share)
 {
 	struct account_rules rules = wall_rules;
