@@ -65,8 +65,6 @@ static void end_task(struct process_model *model, struct task *task)
 	struct process *parent = task_table_find_process(&model->tasks, process->details.parent);
 
 	process->ended_at = model->time;
-	if (!parent)
-		return;
 
 	/* A poll may see the end of a parent first, which has then passed its count on already. */
 	for (int i = 0; parent && i < MAX_ANCESTORS; i++) {
@@ -75,9 +73,6 @@ static void end_task(struct process_model *model, struct task *task)
 				 NULL :
 				 task_table_find_process(&model->tasks, parent->details.parent);
 	}
-
-	/* Its last moments will show in its parent's clock, and must not count twice. */
-	cpu_clock_reset(&process->clock);
 }
 
 static void remove_task(struct process_model *model, struct task *task)
@@ -353,6 +348,10 @@ static void apply_process_clock(struct process_model *model, const struct observ
 	size_t running = 0;
 
 	if (!process || model->time < model->accounts.blind_until)
+		return;
+
+	/* A child's last moments will show in its parent's clock, and must not count twice. */
+	if (!process->live_tasks && task_table_find_process(&model->tasks, process->details.parent))
 		return;
 	for (struct task *task = process->tasks; task; task = task->next) {
 		if (task->account.is_open && task->account.state == STATE_RUNNING) {

@@ -252,6 +252,27 @@ TEST(a_child_that_is_reaped_in_the_middle_of_a_poll_counts_once)
 	CHECK_EQUAL(sum_of(""), 30000);
 }
 
+TEST(a_child_that_is_read_twice_during_its_exit_counts_once)
+{
+	begin(QUEUE_LIMIT);
+	enter(0, PARENT, PARENT, STATE_BLOCKED);
+	family(OBSERVED_FORK, 0, CHILD, CHILD);
+	enter(0, CHILD, CHILD, STATE_RUNNING);
+	run(0, 10, CHILD, CHILD, FIRST_CODE);
+	family(OBSERVED_EXIT, MS(10), CHILD, CHILD);
+	for (int time = 20; time <= 30; time += 10) {
+		struct observation *reading =
+			observation_create(OBSERVED_PROCESS_CLOCK, MS(time), CHILD, CHILD);
+
+		reading->process_clock = (struct observed_process_clock){ MS(time), 0, MS(4) };
+		push(reading);
+	}
+	read_process_clock(MS(41), 0, MS(40));
+	play(cpu_rules, MS(41));
+	CHECK_EQUAL(sum_of("parent;[first]"), 10000);
+	CHECK_EQUAL(sum_of(""), 40000);
+}
+
 /* Each CPU has a timer of its own, and the first keeps the half period that it has run. */
 TEST(a_thread_moves_to_a_cpu_that_has_come_online)
 {
