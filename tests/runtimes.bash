@@ -17,8 +17,9 @@ attach_to() {
 	kill -KILL "$PID"
 }
 
+# Each stop costs the target 30 to 80 µs outside its script, which the low rate keeps small.
 check_split() {
-	OPTIONS=()
+	OPTIONS=(-F 599)
 	attach_to split 5000 "$@"
 	local all='sixty|thirty|ten[; ]'
 	assert_between "$(folded_share out.folded 'sixty' "$all")" 57 63

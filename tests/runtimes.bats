@@ -174,7 +174,7 @@ PYTHON=(/usr/bin/python3 "$WORK.py")
 
 @test "node: this system's is read, or is told to be of an unknown version" {
 	need node
-	attach_to split 200 node "$WORK.js"
+	attach_to split 1000 node "$WORK.js"
 	case $(node -p 'process.versions.node.split(".")[0]') in
 	20 | 22 | 24 | 26) assert_between "$(folded_share out.folded ';split;')" 50 100 ;;
 	*) assert_regex "$(<summary)" 'V8 [0-9.]+ is not that of node .*, so its stacks are native' ;;

@@ -19,7 +19,7 @@ done &
 for program in graph-*; do
 	record "$program" -F 499 -- "./$program" 6000
 done
-record lazy -F 499 -- env LD_BIND_NOT=1 ./graph-3 3000
+record lazy -F 499 -- env LD_BIND_NOT=1 ./graph-3 12000
 wait
 record ptrace --backend ptrace -- ./app-gcc 6
 record cycles -e cycles -- ./app-gcc 2
