@@ -129,7 +129,13 @@ assert_restored() {
 		count=$((count + 1))
 	done < <(sed -nE 's/^(.* )?  ([0-9a-f]{4,})  ([a-z]+).*/\2 \3/p' listing)
 	((count >= 8))
-	assert_between "$(awk '/ [0-9a-f][0-9a-f][0-9a-f][0-9a-f]  [a-z]/ && $1 ~ /%$/ { sum += $1 } END { print sum }' listing)" 56 64
+
+	# The last share of a line is its total, which has the interrupts that came at that instruction.
+	local sum whole
+	sum=$(sed -nE 's/^(.* )?([0-9.]+)% .* [0-9a-f]{4,}  [a-z].*/\2/p' listing | awk '{ sum += $1 } END { print sum }')
+	whole=$(sed -nE 's/^(.* )?([0-9.]+)% .* app +parse$/\2/p' listing)
+	assert_between "$sum" 56 64
+	assert_between "$(awk "BEGIN { print $sum - $whole }")" -1 1
 }
 
 @test "--asm never shows a binary that has been rebuilt" {
