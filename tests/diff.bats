@@ -3,7 +3,6 @@
 
 load helpers
 load stream
-load stream
 
 # profile FILE LINE...
 profile() {
@@ -417,9 +416,29 @@ record() {
 	gate 1 once.pb.gz twice.txt
 }
 
+@test "interrupts count in the total, and no function is blamed for them" {
+	local entry
+	for entry in asm_sysvec_reschedule_ipi asm_common_interrupt el0t_64_irq el1_irq; do
+		profile base 'main;parse 9000' "main;parse;$entry;irqentry_exit 20" 'main;print 1000'
+		profile new 'main;parse 9000' "main;parse;$entry;irqentry_exit 400" 'main;print 1000'
+		gate 0 --rate 1000 base new
+		assert_output ''
+	done
+	profile new 'main;parse 9000' "main;parse;$entry;irqentry_exit 10000" 'main;print 1000'
+	gate 1 --rate 1000 base new
+	assert_output --regexp '^slower total [^[:cntrl:]]*$'
+	profile new 'main;parse 9000' 'main;parse;asm_exc_page_fault;irqentry_exit 400' 'main;print 1000'
+	gate 1 --rate 1000 base new
+	assert_line --regexp '^slower self .*asm_exc_page_fault;irqentry_exit$'
+}
+
+# Both record one run, since the cost of its system calls can double from one run to the next.
 @test "real recordings: the same work at 99 Hz and at 999 Hz passes" {
-	record slow 99 4.5
-	record fast 999 4.5
+	cc -O2 -g -o app "$ROOT/examples/workload.c"
+	prof-record -q -F 99 -o slow.raw -- prof-record -q -F 999 -o fast.raw -- ./app 4.5
+	for name in slow fast; do
+		prof-filter -q --comm app $name.raw | prof-symbolize -q -o $name
+	done
 	gate 0 slow fast
 	gate 0 fast slow
 	assert_between "$(jq .total.percent result)" -3 3

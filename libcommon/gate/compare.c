@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "gate/call_path.h"
+#include "gate/interrupts.h"
 #include "gate/moves.h"
 
 /* The least share of the total at which a function falls under method->detect. */
@@ -17,9 +18,10 @@ struct comparison {
 	struct gate_result *result;
 	const struct series_table *table;
 	struct arena arena;
-	double (*moved)[METRICS]; /* by function */
-	double *explained;	  /* by function: of its inclusive change */
-	bool *claimed;		  /* by stack: whether its change is explained */
+	double (*moved)[METRICS];	/* by function */
+	double (*interrupted)[METRICS]; /* by function */
+	double *explained;		/* by function: of its inclusive change */
+	bool *claimed;			/* by stack: whether its change is explained */
 };
 
 /* A function whose inclusive time is tested. */
@@ -45,7 +47,7 @@ static enum finding classify(const struct gate_method *method, const struct esti
 
 /*
  * A change counts only if it is still significant without the time that has moved, as by inlining,
- * without the time that earlier findings explain, and without both.
+ * without the time that earlier findings explain, without both, and without that of interrupts.
  */
 static struct change judge(const struct comparison *comparison, size_t function, enum metric metric)
 {
@@ -54,11 +56,13 @@ static struct change judge(const struct comparison *comparison, size_t function,
 	double whole = estimated_change(&estimate);
 	double explained = metric == INCLUSIVE ? comparison->explained[function] : 0;
 	double moved = comparison->moved[function][metric];
+	double interrupted = comparison->interrupted[function][metric];
 	enum finding finding = classify(method, &estimate, whole);
 
 	if (classify(method, &estimate, whole - moved) != finding ||
 	    classify(method, &estimate, whole - explained) != finding ||
-	    classify(method, &estimate, whole - moved - explained) != finding)
+	    classify(method, &estimate, whole - moved - explained) != finding ||
+	    classify(method, &estimate, whole - interrupted) != finding)
 		finding = FINDING_NONE;
 	return (struct change){ function, metric, finding, estimate, NULL, 0 };
 }
@@ -208,9 +212,12 @@ void compare_sides(struct gate_result *result)
 	struct arena *arena = &comparison.arena;
 
 	comparison.moved = arena_allocate(arena, set->functions.count, sizeof(*comparison.moved));
+	comparison.interrupted =
+		arena_allocate(arena, set->functions.count, sizeof(*comparison.interrupted));
 	comparison.explained = arena_allocate(arena, set->functions.count, sizeof(double));
 	comparison.claimed = arena_allocate(arena, table->stacks.count, sizeof(bool));
 	find_moves(table, comparison.moved);
+	find_interrupts(table, comparison.interrupted);
 	judge_own_times(&comparison);
 	judge_inclusive_times(&comparison);
 	judge_total(&comparison);

@@ -1,0 +1,11 @@
+/*
+ * Time in the handlers of interrupts. How much of it falls on a program depends on its neighbours
+ * and on the phase of the kernel's tick, so it can differ tenfold between two runs of one build.
+ */
+#pragma once
+
+#include "gate/series.h"
+
+/* Adds to `changes`, for each function but not for the total, how much of its change is such time.
+ */
+void find_interrupts(const struct series_table *table, double (*changes)[METRICS]);
