@@ -30,7 +30,7 @@ assert_lifetime() {
 	local life
 	life=$(prof-decode --records out.samples | awk '/PROCESS.* end=[1-9]/ {
 		sub(/.* start=/, ""); sub(/ end=/, " "); print $2 - $1 }')
-	assert_between "$(awk "BEGIN { print 100 * $(folded_count out.folded '^timed;') / $life }")" 98 101
+	assert_between "$(awk "BEGIN { print 100 * $(folded_count out.folded '^timed;') / $life }")" 99 101
 }
 
 @test "with privileges, waits of 20 µs to 100 ms are each within 3 points" {

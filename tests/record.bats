@@ -263,3 +263,14 @@ setup_file() {
 	run -0 ordinary ./prof-record -o out.samples -- ./app 0.5
 	assert_line --partial 'only root can record it'
 }
+
+@test "a command's life does not include the time for which it was held" {
+	local backend origin start
+	for backend in perf ptrace; do
+		profile --backend $backend -- app 0.1
+		prof-decode --records out.samples >records
+		origin=$(sed -nE 's/.* HEADER .*wall_origin=([0-9]+).*/\1/p' records)
+		start=$(sed -nE 's/.* PROCESS .* start=([0-9]+).*/\1/p' records | sort -u)
+		assert_between $((start - origin)) -1e6 1e10
+	done
+}

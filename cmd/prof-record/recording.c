@@ -85,6 +85,7 @@ struct error *recording_open(const struct record_options *options, const struct 
 		.language = options->language,
 		.keeps_native = options->native,
 		.recording_id = writer_recording_id(recording->writer),
+		.held_pid = targets->held ? targets->pids.items[0] : 0,
 		.rules = recording->rules,
 		.host = live_host(),
 		.output = writer_input(recording->writer),

@@ -222,6 +222,11 @@ static void describe(struct process_model *model, const struct task *task)
 		process->descriptor = host->open_process(process->pid);
 }
 
+static void mark_start(const struct process_model *model, struct process *process)
+{
+	process->details.start = time_add(model->time, model->options.host->epoch_offset);
+}
+
 static void apply_fork(struct process_model *model, const struct observation *observation)
 {
 	struct task *task = task_table_find(&model->tasks, observation->tid);
@@ -245,7 +250,7 @@ static void apply_fork(struct process_model *model, const struct observation *ob
 		return;
 	task->process->clock = (struct cpu_clock){ 0 };
 	task->process->details.parent = observation->parent.pid;
-	task->process->details.start = time_add(model->time, model->options.host->epoch_offset);
+	mark_start(model, task->process);
 }
 
 static void apply_exec(struct process_model *model, const struct observation *observation)
@@ -264,6 +269,13 @@ static void apply_exec(struct process_model *model, const struct observation *ob
 			end_task(model, other);
 	if (rules->follows_threads && !task->account.is_open)
 		account_open(&task->account, model->time, STATE_RUNNING);
+
+	/* The start tells processes apart in the stream, so one that has been written must stay. */
+	if (process->pid == model->options.held_pid) {
+		model->options.held_pid = 0;
+		if (!process->is_announced)
+			mark_start(model, process);
+	}
 
 	/* What it has run so far belongs under its old name. */
 	account_advance(&model->accounts, &task->account, model->time);

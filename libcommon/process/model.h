@@ -27,6 +27,7 @@ struct process_model_options {
 	const char *language;  /* whose frames are shown, as --lang has it; or NULL */
 	bool keeps_native;     /* the runtime's own frames are shown too */
 	uint64_t recording_id; /* for each struct thread */
+	int32_t held_pid;      /* a command that waits to be executed, and starts then; or 0 */
 	struct account_rules rules;
 	/* These must outlive the model. */
 	struct host *host;
