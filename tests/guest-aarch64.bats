@@ -85,7 +85,9 @@ judge() {
 @test "stacks go through the dynamic linker as it binds a function" {
 	judge lazy
 	"$ROOT/tests/support/call_graph.py" judge 3 out.folded
-	assert_between "$(folded_share out.folded ';_start;.*;main;.*_dl_fixup' _dl_fixup)" 90 100
+	# A stack is cut on purpose where an exception is about to land.
+	grep -v _Unwind_ out.folded >binding.folded
+	assert_between "$(folded_share binding.folded ';_start;.*;main;.*_dl_fixup' _dl_fixup)" 90 100
 }
 
 @test "-e cycles samples a hardware counter" {

@@ -13,7 +13,7 @@ own_make() {
 # works: the headline pipeline of build/bin.
 works() {
 	cc -O2 -g -o app "$ROOT/examples/workload.c"
-	build/bin/prof-record -q -- ./app 1 | build/bin/prof-symbolize -q | build/bin/prof-fold >out.folded
+	build/bin/prof-record -q -- ./app 2 | build/bin/prof-symbolize -q | build/bin/prof-fold >out.folded
 	assert_split
 }
 

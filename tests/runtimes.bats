@@ -28,13 +28,16 @@ PYTHON=(/usr/bin/python3 "$WORK.py")
 }
 
 @test "python: native code and its calls back are in their true order" {
+	# Samples in the kernel may stay native. A low rate and a heap that never shrinks keep them few.
+	export MALLOC_TRIM_THRESHOLD_=100000000 MALLOC_MMAP_THRESHOLD_=10000000
+	OPTIONS=(-F 399)
 	attach_to native 1500 "${PYTHON[@]}"
 	assert_between "$(folded_share out.folded ';main;native;compress;([^;]*;)?deflate')" 10 60
 	assert_between "$(folded_share out.folded ';main;native;query;.*sqlite3_step;.*;called_back;spin')" 10 60
 	assert_between "$(folded_share out.folded ';main;native;sort;.*ffi_call.*qsort.*;called_back;spin')" 10 60
 	assert_between "$(folded_share out.folded _PyEval_EvalFrameDefault)" 0 5
-	OPTIONS=(--native)
-	attach_to native 500 "${PYTHON[@]}"
+	OPTIONS+=(--native)
+	attach_to native 600 "${PYTHON[@]}"
 	assert_between "$(folded_share out.folded ';_start;.*_PyEval_EvalFrameDefault;.*main;native;')" 90 100
 }
 
@@ -158,13 +161,13 @@ PYTHON=(/usr/bin/python3 "$WORK.py")
 	need java javac jfr
 	javac -d classes "$FIXTURES/runtimes/Compile.java"
 	start java -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints -Xlog:jfr+startup=off \
-		-XX:StartFlightRecording=filename=flight.jfr,settings=profile \
+		-XX:StartFlightRecording=filename=flight.jfr,settings=profile -XX:FlightRecorderOptions:stackdepth=1024 \
 		-cp classes Compile -d compiled "$FIXTURES"/runtimes/{Workload,Compile}.java
 	wait_until test -s ready
 	profile --lang java -F 499 -d 25 -p "$PID"
 	kill -TERM "$PID"
 	wait "$PID" || true
-	jfr print --events jdk.ExecutionSample --stack-depth 64 flight.jfr | awk -F'[ (]+' '
+	jfr print --events jdk.ExecutionSample --stack-depth 1024 flight.jfr | awk -F'[ (]+' '
 		/stackTrace = / { stack = ""; inside = 1; next }
 		inside && /^ *\]/ { print "main" stack, 1; inside = 0 }
 		inside { stack = ";" $2 stack }' >peer.folded

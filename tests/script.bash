@@ -75,10 +75,10 @@ check_bursts() {
 check_late_sampler() {
 	local late=(env LD_PRELOAD=./oversleep.so "$SCRIPT_LANGUAGE" "$SCENES")
 	cc -shared -fPIC -o oversleep.so "$FIXTURES/channel/oversleep.c"
-	profile --lang "$SCRIPT_LANGUAGE" -- "${late[@]}" split 30
+	OVERSLEEP_BY_CPU_TIME=1 profile --lang "$SCRIPT_LANGUAGE" -- "${late[@]}" split 30
 	assert_count 'split;|\[unsampled\]' 3000
-	assert_between "$(folded_count out.folded '\[unsampled\]')" 150 950
-	assert_between "$(folded_count out.folded 'split;')" 2000 2850
+	assert_between "$(folded_count out.folded '\[unsampled\]')" 750 1000
+	assert_between "$(folded_count out.folded 'split;')" 2000 2300
 
 	profile --lang "$SCRIPT_LANGUAGE" --mode wall -- "${late[@]}" bursts 500
 	assert_between "$(folded_count out.folded '\[unsampled\]')" 750 1000
@@ -144,7 +144,7 @@ check_killed_recorder() {
 check_missing_sampler() {
 	LOADER=()
 	serve serve
-	profile --lang "$SCRIPT_LANGUAGE" -p "$SERVICE" --max-samples 300
+	profile --lang "$SCRIPT_LANGUAGE" -p "$SERVICE" -F 299 --max-samples 600
 	prof-fold --lines symbolized.samples >out.folded
 	local share
 	share=$(folded_share out.folded "$(basename "$SCENES"):[0-9]")
