@@ -18,6 +18,7 @@ setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	export XDG_CACHE_HOME=$BATS_TEST_TMPDIR/cache
 	STARTED=()
+	reset_stolen
 }
 
 teardown() {
@@ -60,6 +61,17 @@ wait_until() {
 		((SECONDS < deadline)) || fail "still false after a minute: $*" || return
 		sleep 0.02
 	done
+}
+
+# stolen: the milliseconds that a hypervisor has taken from all CPUs since reset_stolen.
+stolen() {
+	local fields
+	read -ra fields </proc/stat
+	echo $((10 * fields[8] - ${STOLEN_BEFORE:-0}))
+}
+
+reset_stolen() {
+	STOLEN_BEFORE=$(STOLEN_BEFORE=0 stolen)
 }
 
 # assert_between VALUE LOW HIGH

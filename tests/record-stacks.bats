@@ -11,9 +11,9 @@ setup_file() {
 # check_split COMPILER OPTION...
 check_split() {
 	"$@" -g -o split "$ROOT/examples/workload.c"
-	profile -- ./split 1
+	profile -- ./split 2
 	assert_split
-	assert_count . 999 5
+	assert_total 1998 5
 }
 
 @test "60/30/10 at -O2 without frame pointers" {
@@ -41,8 +41,10 @@ check_split() {
 	become_ordinary
 	ordinary ./prof-record -o out.samples -- ./app 3
 	to_folded out.samples
-	assert_between "$(folded_share out.folded 'main;parse')" 57 63
-	assert_count . 2997 5
+	# The program reads its clock through the kernel, and that time has no stacks here.
+	assert_between "$(folded_share out.folded 'main;parse' ';main;')" 57 63
+	assert_between "$(folded_share out.folded ';main;|^app;\[kernel\] ')" 99 100
+	assert_total 2997 5
 }
 
 @test "python's stacks reach the root" {
@@ -136,6 +138,6 @@ check_split() {
 	to_folded out.samples
 	assert_count '^reader;\[kernel\] ' 400
 	assert_count '^scenes;.*early_work' 400
-	assert_count . "$(<cpu)" 5
+	assert_total "$(<cpu)" 5
 	assert_regex "$(<summary)" 'as \[kernel\].*system time has no stacks'
 }

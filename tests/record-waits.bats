@@ -19,9 +19,8 @@ assert_shares() {
 	local name share
 	to_folded out.samples --weight
 	while read -r name share; do
-		assert_between "$(folded_share out.folded "^timed;.*;${name}[; ]" '^timed;')" \
-			"$(awk "BEGIN { print $share - $1 }")" "$(awk "BEGIN { print $share + $2 }")" ||
-			fail "for $name: $(<summary)"
+		assert_wall_share "$(folded_share out.folded "^timed;.*;${name}[; ]" '^timed;')" "$share" "$1" "$2" \
+			$(($(folded_count out.folded '^timed;') / 1000000)) || fail "for $name: $(<summary)"
 	done < <(grep -E "${3:-}" truth)
 }
 
@@ -50,6 +49,7 @@ assert_lifetime() {
 	become_ordinary
 	cp "$BATS_FILE_TMPDIR/timed" .
 	for backend in ptrace perf; do
+		reset_stolen
 		ordinary ./prof-record --mode wall --backend $backend -o out.samples -- ./timed mixed 20 >truth 2>summary
 		assert_shares 100 3
 		assert_shares 3 3 on_long_sleep

@@ -28,6 +28,7 @@ to_folded() {
 
 # profile ARGUMENT...: records with those arguments into out.samples, out.folded and summary.
 profile() {
+	reset_stolen
 	prof-record -o out.samples "$@" 2>summary || fail "status $?: $(<summary)"
 	to_folded out.samples
 }
@@ -35,6 +36,7 @@ profile() {
 # attach ARGUMENT...: records into out.samples in the background, and sets RECORDER once it has begun.
 attach() {
 	rm -f out.samples
+	reset_stolen
 	start prof-record -o out.samples "$@" 2>summary
 	RECORDER=$PID
 	wait_until test -s out.samples
@@ -57,6 +59,20 @@ assert_count() {
 	local slack=$(($2 * ${3:-10} / 100))
 	assert_between "$(folded_count out.folded "$1")" $(($2 - slack)) $(($2 + slack)) ||
 		fail "for '$1' in: $(sort -t' ' -k2nr out.folded | head -20)"
+}
+
+# assert_total MILLISECONDS [PERCENT]: likewise for all samples, which stolen time may add to.
+assert_total() {
+	local slack=$(($1 * ${2:-10} / 100))
+	assert_between "$(folded_count out.folded)" $(($1 - slack)) $(($1 + slack + $(stolen))) ||
+		fail "in: $(sort -t' ' -k2nr out.folded | head -20)"
+}
+
+# assert_wall_share SHARE TRUTH BELOW ABOVE MILLISECONDS: of a program that ran for so long. Its own
+# clock counts stolen time, which no timer can sample, so a function may lack that much more.
+assert_wall_share() {
+	assert_between "$1" "$(awk "BEGIN { print $2 - $3 - 100 * $(stolen) / $5 }")" \
+		"$(awk "BEGIN { print $2 + $4 }")" || fail "with $(stolen) ms stolen: $(grep -F '[' out.folded)"
 }
 
 # assert_rooted: at least 99% of the stacks in out.folded are whole.
