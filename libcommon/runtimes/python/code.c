@@ -4,6 +4,8 @@
 
 enum {
 	MAX_LINE_TABLE_SIZE = 4 << 20,
+	/* The cache is emptied only between stacks, so a stack that needs more is cut. */
+	MAX_ARENA_SIZE = 24 << 20,
 	INSTRUCTION_SIZE = 2,
 	REFERENCE_TAG_BITS = 3, /* of a _PyStackRef */
 };
@@ -137,6 +139,8 @@ struct python_code *python_code_of(struct python *python, uint64_t frame)
 		return NULL;
 	if (known)
 		return known->pointer;
+	if (python->arena.size > MAX_ARENA_SIZE)
+		return NULL;
 
 	struct python_code *code = read_code(python, frame, &fields);
 	if (code)
