@@ -258,6 +258,9 @@ static void apply_exec(struct process_model *model, const struct observation *ob
 	struct task *task = enter_task(model, observation);
 	struct process *process = task->process;
 	const struct account_rules *rules = &model->accounts.rules;
+	bool is_held = process->pid && process->pid == model->options.held_pid;
+	/* The start tells processes apart in the stream, so one that has been written must stay. */
+	bool starts_now = is_held && !process->is_announced;
 
 	/* A thread that calls exec takes over the id of its leader, which has ended by then. */
 	process->live_tasks += task->has_ended;
@@ -267,15 +270,12 @@ static void apply_exec(struct process_model *model, const struct observation *ob
 	for (struct task *other = process->tasks; other; other = other->next)
 		if (other != task)
 			end_task(model, other);
-	if (rules->follows_threads && !task->account.is_open)
+	if (rules->follows_threads && (!task->account.is_open || starts_now))
 		account_open(&task->account, model->time, STATE_RUNNING);
-
-	/* The start tells processes apart in the stream, so one that has been written must stay. */
-	if (process->pid == model->options.held_pid) {
+	if (starts_now)
+		mark_start(model, process);
+	if (is_held)
 		model->options.held_pid = 0;
-		if (!process->is_announced)
-			mark_start(model, process);
-	}
 
 	/* What it has run so far belongs under its old name. */
 	account_advance(&model->accounts, &task->account, model->time);
