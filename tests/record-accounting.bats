@@ -11,7 +11,7 @@ setup_file() {
 
 @test "threads that live less than a period count as [unsampled]" {
 	profile -- scenes brief-threads
-	assert_total "$(<cpu)" 15
+	assert_count . "$(<cpu)" 15
 	assert_between "$(folded_share out.folded '^scenes;\[unsampled\] |brief_work')" 70 100
 }
 
@@ -28,7 +28,7 @@ setup_file() {
 	profile -- scenes exec-from-thread
 	assert_count ';executing_thread;late_work' 200
 	assert_count ';_start;.*exec_work' 200
-	assert_total "$(<cpu)" 5
+	assert_count . "$(<cpu)" 5
 }
 
 @test "a process whose leader has ended" {
@@ -45,7 +45,7 @@ setup_file() {
 	profile -- scenes vfork
 	assert_count ';_start;.*exec_work' 200
 	assert_count ';_start;.*late_work' 200
-	assert_total "$(<cpu)" 5
+	assert_count . "$(<cpu)" 5
 }
 
 @test "a target that exits during the attach gives a whole stream or a clear refusal" {
@@ -70,12 +70,12 @@ check_overflow() {
 
 @test "samples that overflow a ring count as [lost], even at the very end" {
 	check_overflow steady
-	assert_total "$(<cpu)" 5
+	assert_count . "$(<cpu)" 5
 }
 
 @test "so they do when context switches overflow it too" {
 	check_overflow restless
-	assert_total "$(<cpu)" 15
+	assert_count . "$(<cpu)" 15
 }
 
 @test "a reader that takes nothing until the end loses nothing" {
@@ -88,14 +88,14 @@ os.execvp("prof-record", sys.argv[1:])' prof-record -- sh -c '"$@"; touch finish
 	to_folded out.samples
 	assert_between "$(stat -c %s out.samples)" 8192 1000000
 	assert_equal "$(folded_count out.folded '\[lost\]')" 0
-	assert_total 1500
+	assert_count . 1500
 }
 
 @test "the rings shrink to what may be locked" {
 	become_ordinary
 	ordinary bash -c 'ulimit -l 0; exec ./prof-record -o out.samples -- ./app 0.5'
 	to_folded out.samples
-	assert_total 500 5
+	assert_count . 500 5
 	assert_between "$(folded_share out.folded 'main;')" 50 100
 }
 

@@ -14,7 +14,7 @@ setup_file() {
 @test "the time that a process takes to exit is in the total, on both back ends" {
 	for backend in perf ptrace; do
 		profile --backend $backend -- mishaps large-exit >cpu
-		assert_total "$(<cpu)" 5
+		assert_count . "$(<cpu)" 5
 	done
 }
 
@@ -109,7 +109,7 @@ setup_file() {
 		sleep 1; rm disk/ballast; wait $!; cp disk/folder/* .'
 	prof-fold ./*.samples* >out.folded || (($? == 3))
 	assert_between "$(folded_count out.folded '\[lost\]')" 100 3500
-	assert_total 4000
+	assert_count . 4000
 }
 
 @test "advice names the true cause" {

@@ -22,7 +22,7 @@ is_in_state() {
 @test "60/30/10" {
 	profile --backend ptrace -- app 3
 	assert_split
-	assert_total 3000 5
+	assert_count . 3000 5
 	assert_rooted
 }
 
@@ -93,7 +93,7 @@ is_in_state() {
 
 @test "thread churn: what is not sampled is reported" {
 	profile --backend ptrace -- scenes brief-threads
-	assert_total "$(<cpu)" 15
+	assert_count . "$(<cpu)" 15
 	assert_regex "$(<summary)" unsampled
 }
 
@@ -101,7 +101,7 @@ is_in_state() {
 	profile --backend ptrace -- scenes exec-from-thread
 	assert_count ';executing_thread;late_work' 200 15
 	assert_count ';_start;.*exec_work' 200 15
-	assert_total "$(<cpu)"
+	assert_count . "$(<cpu)"
 }
 
 # On a crowded CPU the exec takes several rounds, so the thread is seized in the middle of it.
@@ -128,7 +128,7 @@ is_in_state() {
 	profile --backend ptrace -- scenes vfork
 	assert_count ';_start;.*exec_work' 200 15
 	assert_count ';_start;.*late_work' 200 15
-	assert_total "$(<cpu)"
+	assert_count . "$(<cpu)"
 }
 
 @test "threads and children are followed, from before the recording and from after" {

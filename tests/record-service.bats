@@ -236,7 +236,7 @@ field() {
 	cat files/* >all.samples
 	to_folded all.samples
 	assert_regex "$(<summary)" " $(folded_count out.folded) samples .* 0 lost"
-	assert_total 1500 3
+	assert_count . 1500 3
 	assert_between "$(folded_share out.folded '^app;_start;.*;main;parse')" 57 63
 }
 

@@ -13,7 +13,7 @@ check_split() {
 	"$@" -g -o split "$ROOT/examples/workload.c"
 	profile -- ./split 2
 	assert_split
-	assert_total 1998 5
+	assert_count . 1998 5
 }
 
 @test "60/30/10 at -O2 without frame pointers" {
@@ -44,7 +44,7 @@ check_split() {
 	# The program reads its clock through the kernel, and that time has no stacks here.
 	assert_between "$(folded_share out.folded 'main;parse' ';main;')" 57 63
 	assert_between "$(folded_share out.folded ';main;|^app;\[kernel\] ')" 99 100
-	assert_total 2997 5
+	assert_count . 2997 5
 }
 
 @test "python's stacks reach the root" {
@@ -138,6 +138,6 @@ check_split() {
 	to_folded out.samples
 	assert_count '^reader;\[kernel\] ' 400
 	assert_count '^scenes;.*early_work' 400
-	assert_total "$(<cpu)" 5
+	assert_count . "$(<cpu)" 5
 	assert_regex "$(<summary)" 'as \[kernel\].*system time has no stacks'
 }

@@ -19,17 +19,19 @@ assert_shares() {
 	local name share
 	to_folded out.samples --weight
 	while read -r name share; do
-		assert_wall_share "$(folded_share out.folded "^timed;.*;${name}[; ]" '^timed;')" "$share" "$1" "$2" \
-			$(($(folded_count out.folded '^timed;') / 1000000)) || fail "for $name: $(<summary)"
+		assert_wall_share "^timed;.*;${name}[; ]" "$share" "$1" "$2" '^timed;' || fail "$(<summary)"
 	done < <(grep -E "${3:-}" truth)
 }
 
-# assert_lifetime: the main thread's weights against its process's record, within 1%.
+# lifetime: in nanoseconds, by the record of the one process.
+lifetime() {
+	prof-decode --records out.samples | awk '/PROCESS.* end=[1-9]/ {
+		sub(/.* start=/, ""); sub(/ end=/, " "); printf "%.0f\n", $2 - $1 }'
+}
+
+# assert_lifetime: the main thread's weights against that, within 1%.
 assert_lifetime() {
-	local life
-	life=$(prof-decode --records out.samples | awk '/PROCESS.* end=[1-9]/ {
-		sub(/.* start=/, ""); sub(/ end=/, " "); print $2 - $1 }')
-	assert_between "$(awk "BEGIN { print 100 * $(folded_count out.folded '^timed;') / $life }")" 99 101
+	assert_between "$(awk "BEGIN { print 100 * $(folded_count out.folded '^timed;') / $(lifetime) }")" 99 101
 }
 
 @test "with privileges, waits of 20 µs to 100 ms are each within 3 points" {
@@ -71,8 +73,9 @@ assert_lifetime() {
 		prof-record -q --mode wall --backend ptrace -o out.samples -- \
 		bash -c 'for ((i = 0; i < 50000; i++)); do :; done; exec timed mixed 2000' >truth
 	to_folded out.samples --weight
-	assert_between "$(folded_count out.folded '^timed;')" 2.7e9 3.6e9
-	assert_between "$(folded_count out.folded '^answerer;')" 2.7e9 3.6e9
+	# The exit too is noticed late, which may be after the recording's end.
+	assert_between $(($(lifetime) - $(folded_count out.folded '^(bash|timed);'))) -3e7 3e8
+	assert_between "$(folded_count out.folded '^answerer;')" 2.7e9 $(($(folded_count out.folded '^timed;') * 101 / 100))
 }
 
 @test "past the limit of switches, fewer stacks stand for all, and the summary says so" {
@@ -85,14 +88,15 @@ assert_lifetime() {
 
 	# Under the sanitizers the recorder is slower, which leaves no margin over this bound.
 	readelf --syms "$BUILD/bin/prof-record" | grep __asan_init >/dev/null ||
-		assert_between "$(folded_share out.folded ';on_pipe' '^timed;')" 90 100
+		assert_wall_share ';on_pipe' 100 10 0 '^timed;'
 
 	# While other programs hold the CPU, waits are too long and rare to be pooled, and are marked. So
 	# the measure is the time for which the two threads had it: one ran, and the other waited.
 	prof-filter --state running symbolized.samples | prof-fold --weight >running.folded
 	local own=$((2 * $(folded_count running.folded '^timed;')))
-	assert_between "$(folded_count out.folded ';on_pipe')" $((own * 9 / 10)) "$(folded_count out.folded '^timed;')"
-	assert_between "$(folded_share out.folded '^timed;(.*;on_pipe|\[short wait\])' '^timed;')" 97 100
+	assert_between "$(folded_count out.folded ';on_pipe')" $((own * 9 / 10 - $(excused))) \
+		"$(folded_count out.folded '^timed;')"
+	assert_wall_share '^timed;(.*;on_pipe|\[short wait\])' 100 3 0 '^timed;'
 	assert_lifetime
 }
 
@@ -128,7 +132,7 @@ assert_lifetime() {
 	run -0 prof-top symbolized.samples
 	assert_line --index 1 --partial faults
 	profile -e minor-faults --period 1009 -- timed faults >truth
-	assert_count . $(($(<truth) / 1009)) 4
+	assert_between $(($(folded_count out.folded) - $(<truth) / 1009)) -3 3
 }
 
 @test "context switches and tracepoints are counted one by one" {

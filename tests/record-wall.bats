@@ -15,9 +15,9 @@ setup_file() {
 # A busy machine makes sleeps longer, so the judge is the program's own clock, in the file "truth".
 assert_duty() {
 	local name share
+	to_folded out.samples --weight
 	while read -r name share; do
-		assert_wall_share "$(folded_share out.folded ";_start;.*;main;duty;${name}[; ]")" "$share" 3 3 \
-			"$(folded_count out.folded)"
+		assert_wall_share ";_start;.*;main;duty;${name}[; ]" "$share" 3 3
 	done <truth
 	assert_equal "$(wc -l <truth)" 2
 }
@@ -52,7 +52,6 @@ check_duty() {
 	for backend in perf ptrace; do
 		reset_stolen
 		ordinary ./prof-record --mode wall --backend $backend -o out.samples -- ./waits duty >truth
-		to_folded out.samples
 		assert_duty
 	done
 }
@@ -66,7 +65,7 @@ check_sleepers() {
 		| group_by(.comm)[] | group_by(.syscall) | max_by(length)[0] | "\(.comm) \(.syscall)"' \
 		<(prof-decode --json out.samples)
 	assert_output $'epoll epoll_wait\nnanosleep clock_nanosleep\npoll poll\nrecv recvfrom\nsigtimedwait rt_sigtimedwait'
-	assert_total 9000
+	assert_count . 9000
 }
 
 @test "blocked threads name their call and see no EINTR: perf" {
@@ -153,6 +152,6 @@ check_sleepers() {
 		assert_count '^sleep;.*nanosleep' 1000 15
 		profile --mode wall --backend $backend -- scenes vfork
 		prof-filter --state running symbolized.samples | prof-fold >out.folded
-		assert_total "$(<cpu)" 20
+		assert_count . "$(<cpu)" 20
 	done
 }

@@ -55,24 +55,27 @@ has_samples() {
 }
 
 # assert_count RE EXPECTED [PERCENT]: the samples of out.folded that match, within 10% or PERCENT.
+# The timer runs on while time is stolen, and a program's CPU clock does not.
 assert_count() {
 	local slack=$(($2 * ${3:-10} / 100))
-	assert_between "$(folded_count out.folded "$1")" $(($2 - slack)) $(($2 + slack)) ||
+	assert_between "$(folded_count out.folded "$1")" $(($2 - slack)) $(($2 + slack + $(stolen))) ||
 		fail "for '$1' in: $(sort -t' ' -k2nr out.folded | head -20)"
 }
 
-# assert_total MILLISECONDS [PERCENT]: likewise for all samples, which stolen time may add to.
-assert_total() {
-	local slack=$(($1 * ${2:-10} / 100))
-	assert_between "$(folded_count out.folded)" $(($1 - slack)) $(($1 + slack + $(stolen))) ||
-		fail "in: $(sort -t' ' -k2nr out.folded | head -20)"
+# excused [OF]: the nanoseconds of out.folded, or of its lines that begin so, that are marked as not
+# sampled, as far as stolen time explains that. A program's own wall clock gives them to a function.
+excused() {
+	local marked limit=$(($(stolen) * 1000000))
+	marked=$(folded_count out.folded "${1:-}.*\[(unsampled|kernel|short wait)\] ")
+	echo $((marked < limit ? marked : limit))
 }
 
-# assert_wall_share SHARE TRUTH BELOW ABOVE MILLISECONDS: of a program that ran for so long. Its own
-# clock counts stolen time, which no timer can sample, so a function may lack that much more.
+# assert_wall_share RE TRUTH BELOW ABOVE [OF]: a share of the weights in out.folded, in points.
 assert_wall_share() {
-	assert_between "$1" "$(awk "BEGIN { print $2 - $3 - 100 * $(stolen) / $5 }")" \
-		"$(awk "BEGIN { print $2 + $4 }")" || fail "with $(stolen) ms stolen: $(grep -F '[' out.folded)"
+	local lowest
+	lowest=$(awk "BEGIN { print $2 - $3 - 100 * $(excused "${5:-}") / $(folded_count out.folded "${5:-}") }")
+	assert_between "$(folded_share out.folded "$1" "${5:-}")" "$lowest" "$(awk "BEGIN { print $2 + $4 }")" ||
+		fail "for '$1', with $(stolen) ms stolen, and: $(grep -F '[' out.folded)"
 }
 
 # assert_rooted: at least 99% of the stacks in out.folded are whole.

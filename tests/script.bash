@@ -71,17 +71,17 @@ check_bursts() {
 	assert_between "$(folded_share out.folded 'burn' 'bursts')" 75 100
 }
 
-# One look stands for 108 of the 1,000 periods that the sampler misses.
+# One look stands for 108 of the periods that the sampler has missed, which are 1,000 or a few more.
 check_late_sampler() {
 	local late=(env LD_PRELOAD=./oversleep.so "$SCRIPT_LANGUAGE" "$SCENES")
 	cc -shared -fPIC -o oversleep.so "$FIXTURES/channel/oversleep.c"
 	OVERSLEEP_BY_CPU_TIME=1 profile --lang "$SCRIPT_LANGUAGE" -- "${late[@]}" split 30
 	assert_count 'split;|\[unsampled\]' 3000
-	assert_between "$(folded_count out.folded '\[unsampled\]')" 750 1000
-	assert_between "$(folded_count out.folded 'split;')" 2000 2300
+	assert_between "$(folded_count out.folded '\[unsampled\]')" 750 "$(<overslept)"
+	assert_between "$(folded_count out.folded 'split;')" $((3000 - $(<overslept))) 2300
 
 	profile --lang "$SCRIPT_LANGUAGE" --mode wall -- "${late[@]}" bursts 500
-	assert_between "$(folded_count out.folded '\[unsampled\]')" 750 1000
+	assert_between "$(folded_count out.folded '\[unsampled\]')" 750 "$(<overslept)"
 
 	profile --lang "$SCRIPT_LANGUAGE" --mode wall -- "${late[@]}" nap 2
 	assert_count '[#:]nap[; ]' 2000
