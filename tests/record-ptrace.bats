@@ -114,6 +114,14 @@ is_in_state() {
 	done
 }
 
+@test "an exec before the first poll is noticed" {
+	cc -shared -fpic -o slow.so "$FIXTURES/record/slow_start.c"
+	ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=$PWD/slow.so profile --backend ptrace -- app 1
+	run -0 prof-decode --records out.samples
+	assert_line --regexp 'PROCESS .* start=[1-9][0-9]* end=[1-9].* command="app 1"'
+	assert_count . 1000
+}
+
 @test "a process whose leader has ended" {
 	start scenes zombie-leader
 	wait_until grep -q ') Z' "/proc/$PID/stat"

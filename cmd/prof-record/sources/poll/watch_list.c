@@ -72,6 +72,7 @@ struct watched_process *watch_list_attach(struct watch_list *list, int32_t pid)
 
 		task_probe_schedstat(&thread->probe, &thread->reported);
 		procfs_read_status(pid, tids.items[i], &thread->status);
+		watch_list_notice_exec(list, process, &thread->status, now, now);
 		thread->sampled_until = thread->reported.ran;
 		thread->system_time_shown = thread->status.system_time;
 		lane_push(list->lane, observation_of_name(OBSERVED_COMM, now, pid, tids.items[i],
