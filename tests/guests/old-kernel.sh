@@ -6,7 +6,8 @@ pipeline() {
 }
 export -f pipeline
 
-step fallback as_user pipeline fallback -F 199 -- ./app 10
+# The emulator runs one CPU at a time, for up to 100 ms. From the other one, polls would be late.
+step fallback as_user taskset -c 0 bash -o pipefail -c 'pipeline fallback -F 199 -- ./app 8'
 echo 2 >/proc/sys/kernel/perf_event_paranoid
 step cpu as_user pipeline cpu -F 199 -- ./app 4
 step wall as_user pipeline wall --mode wall -F 199 -- ./waits duty
