@@ -200,6 +200,21 @@ record() {
 	gate 1 --rate 1000 base new
 }
 
+@test "a small function that grows by 2% of the total takes five runs to find, and by 5% one" {
+	runs base 20000 20000 20000 20000 20000
+	runs new 20000 20000 20000 20000 20000
+	for name in {1..5}; do
+		echo 'main;pad 400' >>"base/$name"
+		echo 'main;pad 1200' >>"new/$name"
+	done
+	gate 0 --rate 1000 base/1 new/1
+	gate 1 --rate 1000 base new
+	assert_output 'slower self main;pad'
+	echo 'main;pad 1200' >>new/1
+	gate 1 --rate 1000 base/1 new/1
+	assert_output 'slower self main;pad'
+}
+
 @test "--detect passes only once such a slowdown is ruled out" {
 	runs steady 10000 10100 9900 10050 9950
 	runs erratic 8000 12000 9000 11000 10000

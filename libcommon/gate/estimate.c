@@ -4,6 +4,12 @@
 
 #include "gate/student.h"
 
+/*
+ * A function's change is assumed to be as noisy as that of one with this share of the total, at
+ * least. A small function can take several times as long in one process as in the next.
+ */
+#define MIN_NOISE_SHARE 0.2
+
 /* Of one side's mean. */
 struct uncertainty {
 	double variance;
@@ -38,6 +44,16 @@ double sample_weight(const struct run_set *set, const struct gate_method *method
 	return sum / (double)set->run_counts[side];
 }
 
+static double base_total(const struct run_set *set)
+{
+	double sum = 0;
+
+	for (size_t i = 0; i < set->runs.count; i++)
+		if (set->runs.items[i].side == BASE)
+			sum += set->runs.items[i].weight;
+	return sum / (double)set->run_counts[BASE];
+}
+
 /* Of one run, for each unit of a sample's worth: Poisson's for weights, binomial for shares. */
 static double sampling_variance(const struct gate_method *method, double level)
 {
@@ -46,18 +62,19 @@ static double sampling_variance(const struct gate_method *method, double level)
 
 /*
  * `expected` is what the side's mean would be if nothing had changed. A side that happened to get
- * few samples would otherwise seem the more certain for it.
+ * few samples would otherwise seem the more certain for it. The assumed noise is relative to the
+ * mean, or to `least` if that is more.
  */
 static struct uncertainty side_uncertainty(const struct run_set *set,
 					   const struct gate_method *method, const double *series,
-					   enum side side, double expected)
+					   enum side side, double expected, double least)
 {
 	double runs = (double)set->run_counts[side];
 	double mean = series_mean(set, series, side);
 	double sampling =
 		sample_weight(set, method, side) *
 		fmax(sampling_variance(method, mean), sampling_variance(method, expected));
-	double assumed = sampling + square(method->noise * mean);
+	double assumed = sampling + square(method->noise * fmax(mean, least));
 	double squares = 0;
 
 	if (set->run_counts[side] == 1)
@@ -104,9 +121,10 @@ struct estimate estimate_change(const struct run_set *set, const struct gate_met
 		seen += density * estimate.means[side];
 		exposure += density;
 	}
+	const double least = MIN_NOISE_SHARE * (method->shares ? 1 : base_total(set));
 	const struct uncertainty uncertainty =
-		combine(side_uncertainty(set, method, series, BASE, seen / exposure),
-			side_uncertainty(set, method, series, NEW, seen / exposure));
+		combine(side_uncertainty(set, method, series, BASE, seen / exposure, least),
+			side_uncertainty(set, method, series, NEW, seen / exposure, least));
 	estimate.margin = margin_of(uncertainty, tests);
 	estimate.error = sqrt(uncertainty.variance);
 	return estimate;
@@ -117,6 +135,6 @@ struct estimate estimate_level(const struct run_set *set, const struct gate_meth
 {
 	return (struct estimate){
 		.means[NEW] = series_mean(set, series, NEW),
-		.margin = margin_of(side_uncertainty(set, method, series, NEW, 0), tests),
+		.margin = margin_of(side_uncertainty(set, method, series, NEW, 0, 0), tests),
 	};
 }
