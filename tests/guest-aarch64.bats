@@ -26,7 +26,7 @@ record_host() {
 	done
 }
 
-setup_file() {
+run_in_guest() {
 	need_guest aarch64
 	need clang perf
 	cd "$BATS_FILE_TMPDIR" || return
@@ -47,6 +47,10 @@ setup_file() {
 	echo 'for command in decode fold top flame callgrind pprof filter firefox trace html; do
 		prof-$command -q "$ROOT/tests/golden/tour.samples" | cksum; done' >filters.sh
 	guest_run aarch64 "$ROOT/tests/guests/aarch64.sh"
+}
+
+setup_file() {
+	prepare run_in_guest
 }
 
 # judge NAME [OPTION]...: symbolizes a recording of the guest here, into out.folded.

@@ -6,10 +6,14 @@ load helpers
 load record
 load guest
 
-setup_file() {
+run_in_guest() {
 	cd "$BATS_FILE_TMPDIR" || return
 	cc -O2 -g -static -o app "$ROOT/examples/workload.c"
 	guest_run x86_64 "$ROOT/tests/guests/machine.sh" -smp 16
+}
+
+setup_file() {
+	prepare run_in_guest
 }
 
 @test "a parallel job of short processes adds up to the machine's busy time, and keeps its names" {

@@ -6,11 +6,15 @@ load helpers
 load record
 load guest
 
-setup_file() {
+run_in_guest() {
 	cd "$BATS_FILE_TMPDIR" || return
 	cc -O2 -g -o app "$ROOT/examples/workload.c"
 	cc -O2 -g -pthread -o waits "$FIXTURES/record/waits.c"
 	guest_run x86_64-5.10 "$ROOT/tests/guests/old-kernel.sh"
+}
+
+setup_file() {
+	prepare run_in_guest
 }
 
 @test "the headline pipeline works for an ordinary user" {

@@ -19,7 +19,18 @@ setup() {
 	export XDG_CACHE_HOME=$BATS_TEST_TMPDIR/cache
 	STARTED=()
 	reset_stolen
+	[[ ! -e $BATS_FILE_TMPDIR/skipped ]] || skip "$(<"$BATS_FILE_TMPDIR/skipped")"
 }
+
+# prepare COMMAND...: for setup_file, where bats 1.8 cannot skip. If it skips, every test does.
+prepare() (
+	# shellcheck disable=SC2317 # the command calls it
+	skip() {
+		echo "$1" >"$BATS_FILE_TMPDIR/skipped"
+		exit 0
+	}
+	"$@"
+)
 
 teardown() {
 	local pid

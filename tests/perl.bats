@@ -9,8 +9,7 @@ export SCRIPT_LANGUAGE=perl SCENES=$FIXTURES/channel/scenes.pl
 export LOADER=("PERL5LIB=$BUILD/lib/profpipe/perl" PERL5OPT=-MProfpipe)
 
 setup_file() {
-	need "$SCRIPT_LANGUAGE"
-	[[ -d $BUILD/lib/profpipe/$SCRIPT_LANGUAGE ]] || lacking "the interpreter's headers are not installed"
+	prepare need_sampler
 }
 
 @test "a split of 60, 30 and 10% comes out, with files and lines" {

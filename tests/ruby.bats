@@ -9,8 +9,7 @@ export SCRIPT_LANGUAGE=ruby SCENES=$FIXTURES/channel/scenes.rb
 export LOADER=("RUBYLIB=$BUILD/lib/profpipe/ruby" RUBYOPT=-rprofpipe)
 
 setup_file() {
-	need "$SCRIPT_LANGUAGE"
-	[[ -d $BUILD/lib/profpipe/$SCRIPT_LANGUAGE ]] || lacking "the interpreter's headers are not installed"
+	prepare need_sampler
 }
 
 @test "a split of 60, 30 and 10% comes out, with files and lines" {

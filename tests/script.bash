@@ -214,3 +214,8 @@ check_failures() {
 	assert_line --partial 'cannot load the sampler'
 	assert_line result
 }
+
+need_sampler() {
+	need "$SCRIPT_LANGUAGE"
+	[[ -d $BUILD/lib/profpipe/$SCRIPT_LANGUAGE ]] || lacking "the interpreter's headers are not installed"
+}
