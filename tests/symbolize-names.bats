@@ -166,9 +166,10 @@ functions_in() {
 	need rustc
 	cat >closures.rs <<-'EOF'
 		#[inline(never)] fn call(work: &dyn Fn(u64) -> u64) { println!("{}", work(3)) }
+		fn opaque(x: u64) -> u64 { unsafe { std::ptr::read_volatile(&x) } }
 		fn main() {
-			call(&|x| std::hint::black_box(x) * 3);
-			call(&|x| (0..x).map(|y| std::hint::black_box(y) * 5).sum());
+			call(&|x| opaque(x) * 3);
+			call(&|x| (0..x).map(|y| opaque(y) * 5).sum());
 		}
 	EOF
 	rustc -O -g -C prefer-dynamic closures.rs

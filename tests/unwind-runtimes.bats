@@ -79,7 +79,8 @@ leave_out_system_stack() {
 @test "node: JavaScript names among native frames, after the map has gone" {
 	need node
 	# shellcheck disable=SC2016 # for the inner shell
-	prof-record -q -o out.samples -- sh -c 'echo $$ >pid; exec node --perf-basic-prof "$0" 2000' "$FIXTURES/unwind/busy.js"
+	prof-record -q -o out.samples -- sh -c 'echo $$ >pid; exec "$@"' sh \
+		node --perf-basic-prof --interpreted-frames-native-stack "$FIXTURES/unwind/busy.js" 2000
 	rm "/tmp/perf-$(<pid).map"
 	to_folded out.samples
 	assert_whole 95
