@@ -31,9 +31,9 @@ end() {
 	wait_until test ! -e control/notify
 }
 
-# is_growing FOLDER: whether the file being written has some samples.
+# is_growing FOLDER [COUNT]: whether the file being written has 50 samples, or that many.
 is_growing() {
-	has_samples "$(echo "$1"/*.part)" 50
+	has_samples "$(echo "$1"/*.part)" "${2:-50}"
 }
 
 count_files() {
@@ -47,12 +47,13 @@ count_files() {
 	arm -p "$target"
 	for _ in 1 2 3; do
 		begin
-		wait_until is_growing control
+		wait_until is_growing control 1000
 		end
 	done
 	assert_equal "$(count_files control)" 3
 	for file in control/*.samples; do
 		to_folded "$file"
+		cat out.folded
 		assert_between "$(folded_share out.folded ';main;')" 90 100
 		assert_equal "$(stat -c %a "$file")" 600
 		logged 1 "^[-0-9]+T[:0-9]+Z wrote ${file#*/}"
