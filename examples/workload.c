@@ -7,6 +7,11 @@
 #include <stdlib.h>
 #include <time.h>
 
+/* The three take turns, in rounds of this length. */
+#ifndef ROUND_SECONDS
+#define ROUND_SECONDS 0.1
+#endif
+
 static volatile uint64_t state = 1;
 
 static double cpu_seconds(void)
@@ -52,7 +57,7 @@ int main(int argc, char **argv)
 		return 2;
 	}
 
-	double round = seconds < 0.1 ? seconds : 0.1;
+	double round = seconds < ROUND_SECONDS ? seconds : ROUND_SECONDS;
 
 	while (cpu_seconds() < seconds - round / 2) {
 		parse(0.6 * round);

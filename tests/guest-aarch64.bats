@@ -13,13 +13,13 @@ build() {
 	local compiler=("aarch64-linux-gnu-$2")
 	[[ $2 != clang* ]] || compiler=("$2" --target=aarch64-linux-gnu)
 	# shellcheck disable=SC2086
-	"${compiler[@]}" $4 -g -pthread -o "$1" "$3"
+	"${compiler[@]}" $4 "$LONG_ROUNDS" -g -pthread -o "$1" "$3"
 }
 
 # A recording of this host, and in x86 the files that it needs.
 record_host() {
 	local file
-	cc -O2 -g -o host-app "$ROOT/examples/workload.c"
+	cc -O2 -g "$LONG_ROUNDS" -o host-app "$ROOT/examples/workload.c"
 	HOME=$PWD perf record -q -N --no-bpf-event -e cpu-clock:u -F 199 --call-graph dwarf -o x86.data -- ./host-app 1
 	for file in $(perf buildid-list -i x86.data | grep -o ' /.*') /lib/x86_64-linux-gnu/libc.so.6; do
 		install -D "$(realpath "$file")" "x86$(realpath "$file")"

@@ -7,7 +7,7 @@ load guest
 
 @test "with 16 KB pages, both back ends give the known split" {
 	need_guest aarch64-16k
-	aarch64-linux-gnu-gcc -O2 -g -o app "$ROOT/examples/workload.c"
+	aarch64-linux-gnu-gcc -O2 -g "$LONG_ROUNDS" -o app "$ROOT/examples/workload.c"
 	cat >script <<-'EOF'
 		set -e
 		getconf PAGESIZE >page-size

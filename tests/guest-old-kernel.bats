@@ -8,7 +8,7 @@ load guest
 
 run_in_guest() {
 	cd "$BATS_FILE_TMPDIR" || return
-	cc -O2 -g -o app "$ROOT/examples/workload.c"
+	cc -O2 -g "$LONG_ROUNDS" -o app "$ROOT/examples/workload.c"
 	cc -O2 -g -pthread -o waits "$FIXTURES/record/waits.c"
 	guest_run x86_64-5.10 "$ROOT/tests/guests/old-kernel.sh"
 }

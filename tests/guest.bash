@@ -90,6 +90,9 @@ guest_step() {
 	[[ $(<"$1.status") == "${2:-0}" ]] || fail "$1 ended with status $(<"$1.status"): $stderr"
 }
 
+# A busy host holds a guest up for longer than print() lasts in the example's usual rounds.
+LONG_ROUNDS=-DROUND_SECONDS=2
+
 # assert_guest_split FOLDED: the 60/30/10% of examples/workload.c, within 4 points.
 assert_guest_split() {
 	assert_between "$(folded_share "$1" ';_start;.*;main;parse[; ]' ';main[; ]')" 56 64

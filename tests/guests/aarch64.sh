@@ -32,6 +32,6 @@ python3 "$FIXTURES/runtimes/work.py" split &
 until [[ -e ready ]]; do sleep 0.1; done
 record script --lang auto -F 499 --max-samples 2000 -p $!
 kill $!
-step perf perf record -q -N --no-bpf-event -e cpu-clock:u -F 199 --call-graph dwarf -o perf.data -- ./app-gcc 5
+step perf perf record -q -N --no-bpf-event -e cpu-clock:u -F 199 --call-graph dwarf -o perf.data -- ./app-gcc 6
 step foreign sh -c 'prof-import --sysroot x86 x86.data | prof-symbolize --sysroot x86 -o foreign.samples &&
 	prof-top --asm "^parse$" --sysroot x86 foreign.samples'
