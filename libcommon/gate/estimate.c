@@ -44,16 +44,6 @@ double sample_weight(const struct run_set *set, const struct gate_method *method
 	return sum / (double)set->run_counts[side];
 }
 
-static double base_total(const struct run_set *set)
-{
-	double sum = 0;
-
-	for (size_t i = 0; i < set->runs.count; i++)
-		if (set->runs.items[i].side == BASE)
-			sum += set->runs.items[i].weight;
-	return sum / (double)set->run_counts[BASE];
-}
-
 /* Of one run, for each unit of a sample's worth: Poisson's for weights, binomial for shares. */
 static double sampling_variance(const struct gate_method *method, double level)
 {
@@ -108,7 +98,7 @@ static double margin_of(struct uncertainty uncertainty, size_t tests)
 }
 
 struct estimate estimate_change(const struct run_set *set, const struct gate_method *method,
-				const double *series, size_t tests)
+				const double *series, double base_total, size_t tests)
 {
 	struct estimate estimate;
 	double seen = 0;
@@ -121,7 +111,7 @@ struct estimate estimate_change(const struct run_set *set, const struct gate_met
 		seen += density * estimate.means[side];
 		exposure += density;
 	}
-	const double least = MIN_NOISE_SHARE * (method->shares ? 1 : base_total(set));
+	const double least = MIN_NOISE_SHARE * base_total;
 	const struct uncertainty uncertainty =
 		combine(side_uncertainty(set, method, series, BASE, seen / exposure, least),
 			side_uncertainty(set, method, series, NEW, seen / exposure, least));

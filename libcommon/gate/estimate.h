@@ -32,9 +32,12 @@ double series_mean(const struct run_set *set, const double *series, enum side si
 /* What one sample weighs in a run of the side, on average. */
 double sample_weight(const struct run_set *set, const struct gate_method *method, enum side side);
 
-/* The interval is that of the change. `tests` is how many share the false alarm rate. */
+/*
+ * The interval is that of the change. `base_total` is the mean total of the base's runs, in the
+ * series' unit, and `tests` is how many share the false alarm rate.
+ */
 struct estimate estimate_change(const struct run_set *set, const struct gate_method *method,
-				const double *series, size_t tests);
+				const double *series, double base_total, size_t tests);
 
 /* The interval is that of the new side's mean; the base, which may have no runs, is ignored. */
 struct estimate estimate_level(const struct run_set *set, const struct gate_method *method,

@@ -137,7 +137,8 @@ static void measure_pools(struct move_finder *finder)
 	TABLE_FOR_EACH(entry, &finder->pools) {
 		struct pool *pool = entry->pointer;
 		struct estimate estimate =
-			estimate_change(set, &table->method, pool->series, table->tests);
+			estimate_change(set, &table->method, pool->series,
+					table->means[ROOT][INCLUSIVE][BASE], table->tests);
 
 		if (fabs(estimated_change(&estimate)) > estimate.margin)
 			pool->change = estimated_change(&estimate);

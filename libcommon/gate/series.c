@@ -136,7 +136,7 @@ struct estimate series_estimate(const struct series_table *table, size_t functio
 				enum metric metric)
 {
 	return estimate_change(table->set, &table->method, series_of(table, function, metric),
-			       table->tests);
+			       table->means[ROOT][INCLUSIVE][BASE], table->tests);
 }
 
 bool series_is_one_sided(const struct series_table *table, const double means[SIDES])
