@@ -16,8 +16,9 @@
 struct source_setup {
 	const struct record_options *options;
 	const struct targets *targets;
-	struct lane *lane; /* the source's own; closed for it when it has run */
-	bool is_first;	   /* and so the one that takes the samples */
+	struct lane *lane;  /* the source's own; closed for it when it has run */
+	bool is_first;	    /* and so the one that takes the samples */
+	int64_t started_at; /* before a launched command is let go, however late run() begins */
 };
 
 struct observation_source {

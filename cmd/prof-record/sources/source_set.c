@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "prof-record/host/thread.h"
 #include "prof-record/sources/channel/invitation.h"
 #include "prof-record/sources/perf/attributes.h"
@@ -144,6 +145,7 @@ static void *run_member(void *argument)
 struct error *source_set_start(struct source_set *set)
 {
 	for (struct member *member = set->members; member < set->members + set->count; member++) {
+		member->setup.started_at = clock_now();
 		TRY(thread_start(member->name, run_member, member, &member->thread));
 		member->started = true;
 	}

@@ -20,8 +20,8 @@
 
 struct poller {
 	struct observation_source source;
+	const struct source_setup *setup;
 	struct poll_round round;
-	bool is_held;
 	int64_t period;
 	int64_t next_sample;
 	int64_t next_clocks;
@@ -133,7 +133,8 @@ static struct error *run(struct observation_source *source, int stop)
 
 	TRY(tracer_create(&tracer));
 	poller->round.tracer = tracer;
-	poller->next_sample = poller->round.horizon = clock_now();
+	poller->round.horizon = poller->setup->started_at;
+	poller->next_sample = clock_now();
 
 	/* A timer with slack goes off with the target's own, and then always sees it just woken. */
 	prctl(PR_SET_TIMERSLACK, 1);
@@ -195,7 +196,7 @@ static struct error *attach_process(void *context, int32_t pid)
 	struct poller *poller = context;
 
 	TRY(permission_check(pid, ACCESS_TRACE));
-	watch_list_attach(&poller->round.list, pid)->is_held = poller->is_held;
+	watch_list_attach(&poller->round.list, pid)->is_held = poller->setup->targets->held;
 	return NULL;
 }
 
@@ -209,10 +210,10 @@ struct error *ptrace_source_open(const struct source_setup *setup,
 	*poller = (struct poller){
 		.source = { run, summarize, destroy, "ptrace",
 			    .rules = { .follows_threads = true, .is_polled = true } },
+		.setup = setup,
 		.round = { .list = { .lane = setup->lane, .language = setup->options->language },
 			   .counts_waits = setup->options->mode == RECORD_WALL,
 			   .interval = LESSER((int64_t)setup->options->period, MAX_INTERVAL) },
-		.is_held = setup->targets->held,
 		.period = (int64_t)setup->options->period,
 	};
 	struct error *error = targets_attach(setup->targets, 1, attach_process, poller);
