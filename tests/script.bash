@@ -199,6 +199,11 @@ check_scope() {
 	play -- scope unwanted 500
 	assert_count 'sixty;' 300
 	assert [ ! -e unwanted ]
+
+	cc -shared -fpic -o slow.so "$FIXTURES/record/slow_receipt.c"
+	ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=$PWD/slow.so play -- scope unwanted 500
+	assert [ ! -e unwanted ]
+	assert_count 'sixty;' 300
 }
 
 check_failures() {

@@ -19,6 +19,8 @@
 #define SECOND_LOOK_DELAY (20 * MICROSECOND)
 /* The time of a parked thread is gathered for this long, since its sample is always the same. */
 #define REPEAT_INTERVAL (20 * MILLISECOND)
+/* A recorder that has not answered an announcement in this time is taken to want no samples. */
+#define ANSWER_PATIENCE SECOND
 
 /* Recursive, for a walk can start the garbage collector, which calls back. */
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
@@ -28,6 +30,7 @@ static struct {
 	pthread_key_t thread_end;
 	atomic_bool is_stopped;
 	struct profpipe_channel *channel; /* NULL until the process has a ticker */
+	int64_t answer_deadline;
 	atomic_size_t thread_count;
 	struct sampled_thread threads[PROFPIPE_MAX_SLOTS];
 } sampler;
@@ -52,6 +55,20 @@ bool sampler_is_recording(void)
 {
 	return recording.is_on && LOAD(sampler.channel->sampling.lease) &&
 	       LOAD(sampler.channel->sampling.owner) == recording.owner;
+}
+
+bool sampler_is_leased(void)
+{
+	while (sampler.channel) {
+		int64_t now = clock_now();
+
+		if (profpipe_lease_holds(&sampler.channel->sampling.lease, now))
+			return true;
+		if (now >= sampler.answer_deadline)
+			break;
+		usleep(1000);
+	}
+	return false;
 }
 
 bool sampler_is_stopped(void)
@@ -302,7 +319,8 @@ static void start_ticker(struct profpipe_process *process)
 	pthread_sigmask(SIG_SETMASK, &original, NULL);
 	STORE(sampler.channel->sampling.language, sampler.hooks->language);
 	/* The recorder has looked once already, and would be slow to look again. */
-	profpipe_announce(&process->inherited, process->descriptor);
+	if (profpipe_announce(&process->inherited, process->descriptor))
+		sampler.answer_deadline = clock_now() + ANSWER_PATIENCE;
 }
 
 static struct sampled_thread *take_thread(void)

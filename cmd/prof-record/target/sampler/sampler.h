@@ -75,6 +75,9 @@ bool sampler_is_stopped(void);
 /* Whether samples are being taken for a recorder. */
 bool sampler_is_recording(void);
 
+/* Whether a recorder has asked for samples. One that invited the process gets time to do so. */
+bool sampler_is_leased(void);
+
 /* As in profpipe(3), at a safe point. Time that has passed goes under the labels that it had. */
 void sampler_label(const char *key, const char *value);
 void sampler_region_begin(const char *name);

@@ -129,7 +129,7 @@ bool scope_begin(const struct scope_request *request)
 			"profpipe: no report is made: the sampler has switched itself off\n");
 		return false;
 	}
-	if (sampler_is_recording() || atomic_exchange(&scope.owner, getpid()) == getpid())
+	if (sampler_is_leased() || atomic_exchange(&scope.owner, getpid()) == getpid())
 		return false;
 
 	int code = start_reporter(request);
