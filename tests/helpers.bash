@@ -41,10 +41,13 @@ teardown() {
 }
 
 # start COMMAND...: runs it in the background until the test ends, and sets PID.
+# For a program, it returns after the exec: until then, PID is a copy of this shell.
 start() {
 	"$@" 3>&- &
 	PID=$!
 	STARTED+=("$PID")
+	[[ $(type -t "$1") == file ]] || return 0
+	while cmp -s "/proc/$PID/cmdline" "/proc/$$/cmdline"; do :; done
 }
 
 # lacking REASON: skips for want of a package. CI installs them all, so there it fails.
