@@ -94,13 +94,16 @@ check_sleepers() {
 	assert_output epoll
 }
 
+# A thread's wait for its first turn may go under the stack of its first sample.
 @test "threads that wait for a CPU count too" {
-	local backend
+	local backend inside alive
 	for backend in perf ptrace; do
-		profile --mode wall --backend $backend -- taskset -c "$(first_cpu)" waits compete
-		assert_count 'start_thread;compute_for_a_second' 4000
+		profile --mode wall --backend $backend -- taskset -c "$(first_cpu)" waits compete >truth
+		read -r inside alive < <(awk '{ inside += $1; alive += $2 } END { print inside, alive }' truth)
+		assert_between "$(folded_count out.folded 'start_thread;compute_for_a_second')" \
+			$((inside - 400)) $((alive + 400 + $(stolen)))
 		prof-filter --state runnable symbolized.samples | prof-fold >out.folded
-		assert_between "$(folded_count out.folded compute_for_a_second)" 2700 4200
+		assert_between "$(folded_count out.folded compute_for_a_second)" 2700 $((alive + 200))
 	done
 }
 
@@ -130,12 +133,13 @@ check_sleepers() {
 	if grep -q 'truncated.*rest_under_array' out.folded; then
 		assert_regex "$(<summary)" 'cut at a frame of variable size'
 	fi
+	prof-filter --state blocked symbolized.samples | prof-fold >out.folded
 	assert_count '(\[truncated\]|;main);rest_under_array;rest;' 300 25
 }
 
 @test "a stopped target is seen where it stands, and stays stopped" {
 	start app 60
-	wait_until grep -q libc "/proc/$PID/maps"
+	wait_until awk '{ exit $14 < 5 }' "/proc/$PID/stat" # five ticks of user time take it into main
 	kill -STOP "$PID"
 	local backend
 	for backend in perf ptrace; do
@@ -149,6 +153,7 @@ check_sleepers() {
 	local backend
 	for backend in perf ptrace; do
 		profile --mode wall --backend $backend -- sh -c 'sleep 0.5; sh -c "exec sleep 0.5"'
+		prof-filter --state blocked symbolized.samples | prof-fold >out.folded
 		assert_count '^sleep;.*nanosleep' 1000 15
 		profile --mode wall --backend $backend -- scenes vfork
 		prof-filter --state running symbolized.samples | prof-fold >out.folded
