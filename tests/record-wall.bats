@@ -12,6 +12,9 @@ setup_file() {
 	cc -O0 -g -pthread -o "$BATS_FILE_TMPDIR/waits-O0" "$FIXTURES/record/waits.c"
 }
 
+# Enough that a single long wait for a CPU stays a small part of the whole.
+TURNS=60
+
 # A busy machine makes sleeps longer, so the judge is the program's own clock, in the file "truth".
 assert_duty() {
 	local name share
@@ -24,7 +27,7 @@ assert_duty() {
 
 # check_duty BACKEND PROGRAM
 check_duty() {
-	profile --mode wall --backend "$1" -- "$2" duty >truth
+	profile --mode wall --backend "$1" -- "$2" duty $TURNS >truth
 	assert_duty
 }
 
@@ -51,7 +54,7 @@ check_duty() {
 	cp "$BATS_FILE_TMPDIR/waits" .
 	for backend in perf ptrace; do
 		reset_stolen
-		ordinary ./prof-record --mode wall --backend $backend -o out.samples -- ./waits duty >truth
+		ordinary ./prof-record --mode wall --backend $backend -o out.samples -- ./waits duty $TURNS >truth
 		assert_duty
 	done
 }
