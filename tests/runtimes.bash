@@ -18,6 +18,7 @@ attach_to() {
 }
 
 # Each stop costs the target 30 to 80 µs outside its script, which the low rate keeps small.
+# The fixtures give each round a random length, so that it cannot keep in step with the samples.
 check_split() {
 	OPTIONS=(-F 599)
 	attach_to split 5000 "$@"

@@ -38,7 +38,7 @@ check_node() {
 	check_wait "${node[@]}" "$WORK.js"
 	OPTIONS=()
 	attach_to names 300 "${node[@]}" --no-opt --no-turbo-inlining "$WORK.js"
-	assert_between "$(folded_share out.folded ';names;大きさ;(forEach;)?<anonymous:43>;spin' ';spin')" 90 100
+	assert_between "$(folded_share out.folded ';names;大きさ;(forEach;)?<anonymous:46>;spin' ';spin')" 90 100
 	prof-top --source '^names$' symbolized.samples | grep -q '%.*function names'
 }
 

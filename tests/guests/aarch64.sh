@@ -30,7 +30,7 @@ step wall-user as_user prof-record -F 199 --mode wall -o wall-user.samples -- ./
 record python -- python3 "$FIXTURES/record/mixed.py" 6
 python3 "$FIXTURES/runtimes/work.py" split &
 until [[ -e ready ]]; do sleep 0.1; done
-record script --lang auto -F 499 --max-samples 2000 -p $!
+record script --lang auto -F 499 --max-samples 4000 -p $!
 kill $!
 step perf perf record -q -N --no-bpf-event -e cpu-clock:u -F 199 --call-graph dwarf -o perf.data -- ./app-gcc 6
 step foreign sh -c 'prof-import --sysroot x86 x86.data | prof-symbolize --sysroot x86 -o foreign.samples &&
