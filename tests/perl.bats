@@ -97,7 +97,7 @@ setup_file() {
 @test "a wait in a statement that dies or exits belongs to its sub" {
 	profile --lang perl --mode wall -- perl -e 'sub fails { die select undef, undef, undef, 0.3 }
 		sub ends { exit select undef, undef, undef, 0.3 } eval { fails }; ends'
-	prof-filter --state blocked out.samples | prof-fold >out.folded
+	fold_state blocked out.samples
 	assert_count 'main::fails [0-9]' 300 25
 	assert_count 'main::ends [0-9]' 300 25
 }

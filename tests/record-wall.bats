@@ -105,7 +105,7 @@ check_sleepers() {
 		read -r inside alive < <(awk '{ inside += $1; alive += $2 } END { print inside, alive }' truth)
 		assert_between "$(folded_count out.folded 'start_thread;compute_for_a_second')" \
 			$((inside - 400)) $((alive + 400 + $(stolen)))
-		prof-filter --state runnable symbolized.samples | prof-fold >out.folded
+		fold_state runnable symbolized.samples
 		assert_between "$(folded_count out.folded compute_for_a_second)" 2700 $((alive + 200))
 	done
 }
@@ -136,7 +136,7 @@ check_sleepers() {
 	if grep -q 'truncated.*rest_under_array' out.folded; then
 		assert_regex "$(<summary)" 'cut at a frame of variable size'
 	fi
-	prof-filter --state blocked symbolized.samples | prof-fold >out.folded
+	fold_state blocked symbolized.samples
 	assert_count '(\[truncated\]|;main);rest_under_array;rest;' 300 25
 }
 
@@ -156,10 +156,10 @@ check_sleepers() {
 	local backend
 	for backend in perf ptrace; do
 		profile --mode wall --backend $backend -- sh -c 'sleep 0.5; sh -c "exec sleep 0.5"'
-		prof-filter --state blocked symbolized.samples | prof-fold >out.folded
+		fold_state blocked symbolized.samples
 		assert_count '^sleep;.*nanosleep' 1000 15
 		profile --mode wall --backend $backend -- scenes vfork
-		prof-filter --state running symbolized.samples | prof-fold >out.folded
+		fold_state running symbolized.samples
 		assert_count . "$(<cpu)" 20
 	done
 }

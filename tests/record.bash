@@ -26,6 +26,11 @@ to_folded() {
 		prof-fold -o out.folded "$@" symbolized.samples
 }
 
+# fold_state STATE FILE: folds the samples in that state into out.folded.
+fold_state() {
+	prof-filter --state "$1" "$2" | prof-fold >out.folded
+}
+
 # profile ARGUMENT...: records with those arguments into out.samples, out.folded and summary.
 profile() {
 	reset_stolen

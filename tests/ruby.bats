@@ -79,7 +79,7 @@ setup_file() {
 @test "each sleep goes to the thread and the place that slept" {
 	play --mode wall -- sleepers
 	assert_count 'IO.select' "$(<said)" 25
-	prof-filter --state blocked out.samples | prof-fold >out.folded
+	fold_state blocked out.samples
 	assert_count 'times;.*nap;Kernel#sleep [0-9]' 500 15
 	assert_between "$(folded_share out.folded '(sleep|select|join|\[other thread\]) [0-9]')" 90 100
 }

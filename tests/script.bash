@@ -61,7 +61,7 @@ check_undisturbed() {
 	to_folded out.samples
 	assert_count '[#:]nap[; ]' 1000
 	assert_line_is_hot 'the sleeping line' nap
-	prof-filter --state blocked out.samples | prof-fold >out.folded
+	fold_state blocked out.samples
 	assert_count '[#:]nap[; ]' 1000
 }
 
