@@ -114,6 +114,20 @@ is_in_state() {
 	done
 }
 
+@test "an exec while the leader's end is being noted does not end the process" {
+	cc -shared -fpic -o slow.so "$FIXTURES/record/slow_zombie.c"
+	ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=$PWD/slow.so \
+		profile --backend ptrace -- scenes exec-after-leader
+	assert_between "$(folded_share out.folded '^scenes;(_start;|clone3?;|\[unsampled\])')" 99 100
+	assert_between "$(folded_count out.folded '^scenes;_start;.*exec_work')" 1500 2200
+}
+
+@test "nor does one that leaves every address as it was" {
+	setarch -R true || skip "address randomization cannot be turned off here"
+	profile --backend ptrace -- setarch -R scenes exec-after-leader
+	assert_count '^scenes;_start;.*exec_work' 2000
+}
+
 @test "an exec before the first poll is noticed" {
 	cc -shared -fpic -o slow.so "$FIXTURES/record/slow_start.c"
 	ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=$PWD/slow.so profile --backend ptrace -- app 1

@@ -143,6 +143,7 @@ bool procfs_read_status(int32_t pid, int32_t tid, struct task_status *status)
 	size_t length = (size_t)(after - before - 1);
 	*status = parse_numbers(after + 3);
 	status->state = after[2];
+	status->is_leader = tid == pid;
 	memcpy(status->comm, before + 1, LESSER(length, sizeof(status->comm) - 1));
 	return true;
 }

@@ -23,6 +23,7 @@ struct task_status {
 	int32_t parent;
 	bool is_fresh_fork; /* it has not called exec since it was forked */
 	bool is_exiting;
+	bool is_leader;
 	uint64_t faults; /* of pages */
 	int64_t start;	 /* since the machine booted */
 	int64_t system_time;

@@ -141,6 +141,8 @@ static void end_thread(const struct poll_round *round, struct watched_thread *th
 							      thread->probe.pid, thread->probe.tid);
 
 		exit->parent.pid = thread->process->parent;
+		if (thread->probe.tid == thread->probe.pid)
+			thread->process->leader_ended_at = exit->time;
 		push(round, exit);
 	}
 	thread->phase = phase;

@@ -100,11 +100,18 @@ static void add_newborn(struct watch_list *list, struct watched_process *process
 bool watch_list_notice_exec(struct watch_list *list, struct watched_process *process,
 			    const struct task_status *status, int64_t time, int64_t horizon)
 {
-	bool has_executed = status->image && process->image && status->image != process->image;
+	/* A leader that has ended comes back only when a thread that calls exec takes its id. */
+	bool has_new_leader = status->is_leader && process->leader_ended_at;
+	bool has_new_image = process->image && status->image != process->image;
+	bool has_executed = status->image && (has_new_leader || has_new_image);
 
 	if (has_executed) {
+		/* The old leader's end must come first, or it would be taken for the new one's. */
+		int64_t earliest = GREATER(process->image_seen_at, process->leader_ended_at);
+
 		/* As early as it can have been, for the new program may have set labels already. */
-		process->executed_at = GREATER(process->image_seen_at, horizon);
+		process->executed_at = GREATER(earliest, horizon);
+		process->leader_ended_at = 0;
 		proc_maps_deinit(&process->maps);
 		script_reader_deinit(&process->reader);
 		lane_push(list->lane,

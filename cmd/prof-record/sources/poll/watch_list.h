@@ -43,9 +43,10 @@ struct watched_process {
 				   */
 	uint64_t image;		  /* see task_status */
 	int64_t image_seen_at;
-	int64_t executed_at; /* as its latest exec was dated, or 0 */
-	bool is_held;	     /* is a command that has not been executed yet */
-	bool has_run;	     /* in the last round */
+	int64_t leader_ended_at; /* or 0 if it lives */
+	int64_t executed_at;	 /* as its latest exec was dated, or 0 */
+	bool is_held;		 /* is a command that has not been executed yet */
+	bool has_run;		 /* in the last round */
 	bool has_clock;
 	struct observed_process_clock clock; /* as read before this round */
 };
