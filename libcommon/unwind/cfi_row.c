@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "elf/libdwarf_session.h"
+#include "unwind/cfi_operands.h"
 
 enum {
 	/* Some releases of libdwarf fill this many columns however few they are asked for. */
@@ -207,7 +208,9 @@ bool cfi_row_rule(const struct arch *arch, const struct fde *fde, uint64_t addre
 
 	if (fde->return_column >= arch->dwarf_registers.count ||
 	    cursor_left(&fde->initial_instructions) + cursor_left(&fde->instructions) >
-		    MAX_INSTRUCTIONS_SIZE)
+		    MAX_INSTRUCTIONS_SIZE ||
+	    !cfi_operands_are_sound(fde->initial_instructions, arch->dwarf_column_count) ||
+	    !cfi_operands_are_sound(fde->instructions, arch->dwarf_column_count))
 		return false;
 	excerpt_init(&excerpt, fde);
 	struct memory_section section = { ".debug_frame", excerpt.bytes.bytes, excerpt.bytes.size,
