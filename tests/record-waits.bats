@@ -34,6 +34,17 @@ assert_lifetime() {
 	assert_between "$(awk "BEGIN { print 100 * $(folded_count out.folded '^timed;') / $(lifetime) }")" 99 101
 }
 
+# assert_pooled_or_marked: for the ping-pong, whose waits for other programs are too long and rare to
+# be pooled. The measure is the time for which its threads had the CPU: one ran, and the other waited.
+assert_pooled_or_marked() {
+	prof-filter --state running symbolized.samples | prof-fold --weight >running.folded
+	local own=$((2 * $(folded_count running.folded '^timed;')))
+	assert_between "$(folded_count out.folded ';on_pipe')" $((own * 9 / 10 - $(excused))) \
+		"$(folded_count out.folded '^timed;')"
+	assert_wall_share '^timed;(.*;on_pipe|\[short wait\])' 100 3 0 '^timed;'
+	assert_lifetime
+}
+
 @test "with privileges, waits of 20 µs to 100 ms are each within 3 points" {
 	need_root
 	# Between the shortest waits the timer's skid takes up one of the points, so those run longer.
@@ -80,6 +91,8 @@ assert_lifetime() {
 
 @test "past the limit of switches, fewer stacks stand for all, and the summary says so" {
 	need_root
+	# The bound is for a target that has its CPU. The next test is for one that shares it.
+	renice -n -20 -p $BASHPID || true
 	# A wait of a rare length needs time to meet a like one that has a stack.
 	profile --mode wall -- taskset -c "$(first_cpu)" timed ping-pong 0 10000 >/dev/null
 	assert_regex "$(<summary)" 'past 20000 context switches a second, one in 31'
@@ -89,15 +102,15 @@ assert_lifetime() {
 	# Under the sanitizers the recorder is slower, which leaves no margin over this bound.
 	readelf --syms "$BUILD/bin/prof-record" | grep __asan_init >/dev/null ||
 		assert_wall_share ';on_pipe' 100 10 0 '^timed;'
+	assert_pooled_or_marked
+}
 
-	# While other programs hold the CPU, waits are too long and rare to be pooled, and are marked. So
-	# the measure is the time for which the two threads had it: one ran, and the other waited.
-	prof-filter --state running symbolized.samples | prof-fold --weight >running.folded
-	local own=$((2 * $(folded_count running.folded '^timed;')))
-	assert_between "$(folded_count out.folded ';on_pipe')" $((own * 9 / 10 - $(excused))) \
-		"$(folded_count out.folded '^timed;')"
-	assert_wall_share '^timed;(.*;on_pipe|\[short wait\])' 100 3 0 '^timed;'
-	assert_lifetime
+@test "past the limit of switches, the rare waits for a crowded CPU are marked" {
+	need_root
+	start taskset -c "$(first_cpu)" sh -c 'while :; do :; done'
+	profile --mode wall -- taskset -c "$(first_cpu)" timed ping-pong 0 10000 >/dev/null
+	to_folded out.samples --weight
+	assert_pooled_or_marked
 }
 
 @test "20,000 idle threads keep their time" {
