@@ -126,7 +126,9 @@ judge() {
 
 @test "a perf.data from either processor is imported, named and disassembled on the other" {
 	guest_step foreign
-	assert_line --regexp '%.* (mov|add|imul)[lq]? +%'
+	assert_line --regexp ' imulq? +%r'
+	# Which of the loop's instructions the timer falls on depends on the processor.
+	assert_line --regexp '%.* [0-9a-f]+ +(mov|add|sub|imul)[lq]? .*%[er]'
 	prof-fold foreign.samples >out.folded
 	assert_guest_split out.folded
 	guest_step perf
