@@ -51,8 +51,13 @@ PYTHON=(/usr/bin/python3 "$WORK.py")
 	start /usr/bin/python3 "$FIXTURES/runtimes/server.py" "$(<port)"
 	profile --lang auto -p "$server" --max-samples 4000
 	assert_between "$(folded_share out.folded 'Flask.dispatch_request;(report|search)[; ]')" 30 100
-	# On a busy machine py-spy's stops come late, and favor some places.
-	"$spy" record --nonblocking --format raw --gil --nolineno --rate 500 --duration 8 --pid "$server" -o spy.folded
+	# On a busy machine py-spy's stops come late, and favor some places. Without stops it can crash,
+	# so it preempts the server on one CPU, which keeps the frames still while it reads them.
+	local preempting=(taskset -c "$(first_cpu)")
+	taskset -a -p -c "$(first_cpu)" "$server"
+	if chrt --fifo 1 true; then preempting+=(chrt --fifo 1); fi
+	"${preempting[@]}" "$spy" record --nonblocking --format raw --gil --nolineno --rate 500 --duration 8 \
+		--pid "$server" -o spy.folded
 	sed -E 's/ \([^;]*\)//g; s/^/python3;/' spy.folded >peer.folded
 	# py-spy shows no native frame, and no class.
 	prof-decode --json symbolized.samples | jq -r 'select(.frames) |
