@@ -32,11 +32,20 @@ prepare() (
 	"$@"
 )
 
+# describe_recording: what a failed test has recorded last, since its files do not outlive the run.
+describe_recording() {
+	[[ -f out.folded ]] || return 0
+	[[ ! -f summary ]] || cat summary
+	echo "$(stolen) ms were stolen. The heaviest stacks of out.folded end in:"
+	awk '{ print $NF, substr($0, length > 200 ? length - 200 : 1) }' out.folded | sort -rn | sed -n 1,30p
+}
+
 teardown() {
 	local pid
 	for pid in "${STARTED[@]}"; do
 		kill -KILL "$pid" 2>/dev/null && wait "$pid" 2>/dev/null
 	done
+	[[ -n $BATS_TEST_COMPLETED ]] || describe_recording
 	return 0
 }
 
