@@ -31,13 +31,13 @@ PYTHON=(/usr/bin/python3 "$WORK.py")
 	# Samples in the kernel may stay native. A low rate and a heap that never shrinks keep them few.
 	export MALLOC_TRIM_THRESHOLD_=100000000 MALLOC_MMAP_THRESHOLD_=10000000
 	OPTIONS=(-F 399)
-	attach_to native 1500 "${PYTHON[@]}"
+	attach_to native 4000 "${PYTHON[@]}"
 	assert_between "$(folded_share out.folded ';main;native;compress;([^;]*;)?deflate')" 10 60
 	assert_between "$(folded_share out.folded ';main;native;query;.*sqlite3_step;.*;called_back;spin')" 10 60
 	assert_between "$(folded_share out.folded ';main;native;sort;.*ffi_call.*qsort.*;called_back;spin')" 10 60
 	assert_between "$(folded_share out.folded _PyEval_EvalFrameDefault)" 0 5
 	OPTIONS+=(--native)
-	attach_to native 600 "${PYTHON[@]}"
+	attach_to native 2500 "${PYTHON[@]}"
 	assert_between "$(folded_share out.folded ';_start;.*_PyEval_EvalFrameDefault;.*main;native;')" 90 100
 }
 

@@ -141,10 +141,11 @@ check_killed_recorder() {
 	assert_split
 }
 
+# Samples are native until the recorder has traced the program, so it records for several seconds.
 check_missing_sampler() {
 	LOADER=()
 	serve serve
-	profile --lang "$SCRIPT_LANGUAGE" -p "$SERVICE" -F 299 --max-samples 600
+	profile --lang "$SCRIPT_LANGUAGE" -p "$SERVICE" -F 299 --max-samples 3000
 	prof-fold --lines symbolized.samples >out.folded
 	local share
 	share=$(folded_share out.folded "$(basename "$SCENES"):[0-9]")
