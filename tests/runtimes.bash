@@ -20,7 +20,7 @@ attach_to() {
 # Each stop costs the target 30 to 80 µs outside its script, which the low rate keeps small.
 # The fixtures give each round a random length, so that it cannot keep in step with the samples.
 check_split() {
-	OPTIONS=(-F 599)
+	OPTIONS=(-F "${RATE:-599}")
 	attach_to split 5000 "$@"
 	local all='sixty|thirty|ten[; ]'
 	assert_between "$(folded_share out.folded 'sixty' "$all")" 57 63

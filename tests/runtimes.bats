@@ -15,7 +15,8 @@ PYTHON=(/usr/bin/python3 "$WORK.py")
 
 @test "python: 60/30/10, with qualified names, files, lines and a label" {
 	need /usr/bin/python3 jq
-	check_split "${PYTHON[@]}"
+	# The share below is of all samples. On a crowded machine the stops take 7% of them at 599 Hz.
+	RATE=199 check_split "${PYTHON[@]}"
 	assert_between "$(folded_share out.folded '^python3;<module>;main;split;Worker.sixty;spin[; ]')" 55 63
 	run -0 prof-top --source '^spin$' symbolized.samples
 	assert_line --regexp '[0-9]%.*line: spin'
