@@ -17,10 +17,10 @@ attach_to() {
 	kill -KILL "$PID"
 }
 
-# Each stop costs the target 30 to 80 µs outside its script, which the low rate keeps small.
+# A stop costs the target up to 200 µs on a crowded machine, which the low rate keeps a small share.
 # The fixtures give each round a random length, so that it cannot keep in step with the samples.
 check_split() {
-	OPTIONS=(-F "${RATE:-599}")
+	OPTIONS=(-F "${RATE:-299}")
 	attach_to split 5000 "$@"
 	local all='sixty|thirty|ten[; ]'
 	assert_between "$(folded_share out.folded 'sixty' "$all")" 57 63

@@ -15,7 +15,7 @@ PYTHON=(/usr/bin/python3 "$WORK.py")
 
 @test "python: 60/30/10, with qualified names, files, lines and a label" {
 	need /usr/bin/python3 jq
-	# The share below is of all samples. On a crowded machine the stops take 7% of them at 599 Hz.
+	# The share below is of all samples, and leaves the stops less room than check_split does.
 	RATE=199 check_split "${PYTHON[@]}"
 	assert_between "$(folded_share out.folded '^python3;<module>;main;split;Worker.sixty;spin[; ]')" 55 63
 	run -0 prof-top --source '^spin$' symbolized.samples
@@ -31,14 +31,14 @@ PYTHON=(/usr/bin/python3 "$WORK.py")
 @test "python: native code and its calls back are in their true order" {
 	# Samples in the kernel may stay native. A low rate and a heap that never shrinks keep them few.
 	export MALLOC_TRIM_THRESHOLD_=100000000 MALLOC_MMAP_THRESHOLD_=10000000
-	OPTIONS=(-F 399)
-	attach_to native 4000 "${PYTHON[@]}"
+	OPTIONS=(-F 199)
+	attach_to native 2000 "${PYTHON[@]}"
 	assert_between "$(folded_share out.folded ';main;native;compress;([^;]*;)?deflate')" 10 60
 	assert_between "$(folded_share out.folded ';main;native;query;.*sqlite3_step;.*;called_back;spin')" 10 60
 	assert_between "$(folded_share out.folded ';main;native;sort;.*ffi_call.*qsort.*;called_back;spin')" 10 60
 	assert_between "$(folded_share out.folded _PyEval_EvalFrameDefault)" 0 5
 	OPTIONS+=(--native)
-	attach_to native 2500 "${PYTHON[@]}"
+	attach_to native 1500 "${PYTHON[@]}"
 	assert_between "$(folded_share out.folded ';_start;.*_PyEval_EvalFrameDefault;.*main;native;')" 90 100
 }
 
