@@ -28,6 +28,10 @@ setup_file() {
 	check_late_sampler
 }
 
+@test "the time before a late recorder answers is counted" {
+	check_late_answer
+}
+
 @test "four forked workers merge into one report" {
 	check_workers
 }

@@ -87,6 +87,17 @@ check_late_sampler() {
 	assert_count '[#:]nap[; ]' 2000
 }
 
+# The script works for 500 ms, and the recorder answers it at least 100 ms late.
+check_late_answer() {
+	local mode
+	cc -shared -fpic -o slow.so "$FIXTURES/record/slow_receipt.c"
+	for mode in wall cpu; do
+		ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=$PWD/slow.so play --mode $mode -- split 5
+		(($(folded_count out.folded 'split;|\[unsampled\]') >= 480))
+	done
+	assert_count 'split;|\[unsampled\]' 500
+}
+
 check_workers() {
 	run -0 prof-report -q -o report --lang "$SCRIPT_LANGUAGE" -- "$SCRIPT_LANGUAGE" "$SCENES" workers 4
 	prof-fold report/*.samples >out.folded

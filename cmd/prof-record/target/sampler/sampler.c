@@ -247,6 +247,8 @@ static void begin_recording(const struct profpipe_sampling *sampling, int64_t no
 {
 	uint32_t owner = LOAD(sampling->owner);
 	int64_t period = LOAD(sampling->period);
+	/* The program does not wait for the recorder that invited it, which is owed that time. */
+	bool is_answer = !recording.owner && now < sampler.answer_deadline;
 
 	if (owner != recording.owner)
 		recording.serial = 0;
@@ -256,7 +258,10 @@ static void begin_recording(const struct profpipe_sampling *sampling, int64_t no
 	recording.ticked_at = now;
 	recording.leftover = 0;
 	FOR_EACH_THREAD(thread) {
-		timesheet_reset(&thread->sheet);
+		if (is_answer)
+			timesheet_enter_unseen(&thread->sheet, &recording.tick);
+		else
+			timesheet_reset(&thread->sheet);
 		thread->is_parked = false;
 		thread->name[0] = '\0';
 		publish_backlog(thread);
