@@ -17,9 +17,9 @@ works() {
 	assert_between "$(folded_share out.folded ';main;parse' ';main;')" 55 65
 	run -0 prof-report -o report -- ./app 0.2
 	run -0 grep -c parse report/index.html
-	prof-record -q --lang ruby -- ruby -e 'def spin = 3_000_000.times {}; spin' | prof-fold >ruby.folded
+	prof-record -q --lang ruby -- ruby -e 'def spin = 30_000_000.times {}; spin' | prof-fold >ruby.folded
 	run -0 grep -c spin ruby.folded
-	prof-record -q --lang perl -- perl -e 'sub spin { 1 for 1 .. 9e6 } spin' | prof-fold >perl.folded
+	prof-record -q --lang perl -- perl -e 'sub spin { 1 for 1 .. 1e8 } spin' | prof-fold >perl.folded
 	run -0 grep -c spin perl.folded
 	echo '#include <profpipe.h>' | cc -I"$1/include" -fsyntax-only -x c -
 	run -0 mandoc "$1"/share/man/man7/profpipe.7*

@@ -91,7 +91,7 @@ setup_file() {
 
 @test "a guard ends its own region, in whatever order" {
 	# shellcheck disable=SC2016
-	profile --lang perl -- perl -e 'sub work { 1 for 1 .. 5e6 }
+	profile --lang perl -- perl -e 'sub work { 1 for 1 .. 1e8 }
 		my $guard = Profpipe::region("one"); $guard = Profpipe::region("two"); work'
 	prof-filter --label region=two out.samples | prof-filter --focus work | prof-fold >two.folded
 	assert_between "$(folded_count two.folded)" 10 1e6
@@ -100,7 +100,7 @@ setup_file() {
 
 @test "a wait in a statement that dies or exits belongs to its sub" {
 	profile --lang perl --mode wall -- perl -e 'sub fails { die select undef, undef, undef, 0.3 }
-		sub ends { exit select undef, undef, undef, 0.3 } eval { fails }; ends'
+		sub ends { exit select undef, undef, undef, 0.3 } sleep 1; eval { fails }; ends'
 	fold_state blocked out.samples
 	assert_count 'main::fails [0-9]' 300 25
 	assert_count 'main::ends [0-9]' 300 25
