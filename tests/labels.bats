@@ -83,8 +83,7 @@ assert_colours_right() {
 }
 
 @test "ptrace keeps the labels that a command sets before the poller has started" {
-	cc -shared -fpic -o slow.so "$FIXTURES/record/slow_start.c"
-	ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=$PWD/slow.so profile --backend ptrace -- requests steady 0.5
+	with_preloaded slow_start profile --backend ptrace -- requests steady 0.5
 	assert_colours_right
 }
 

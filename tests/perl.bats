@@ -28,7 +28,7 @@ setup_file() {
 	check_late_sampler
 }
 
-@test "the time before a late recorder answers is counted" {
+@test "a script and its workers are sampled before a late recorder answers" {
 	check_late_answer
 }
 
@@ -100,7 +100,7 @@ setup_file() {
 
 @test "a wait in a statement that dies or exits belongs to its sub" {
 	profile --lang perl --mode wall -- perl -e 'sub fails { die select undef, undef, undef, 0.3 }
-		sub ends { exit select undef, undef, undef, 0.3 } sleep 1; eval { fails }; ends'
+		sub ends { exit select undef, undef, undef, 0.3 } eval { fails }; ends'
 	fold_state blocked out.samples
 	assert_count 'main::fails [0-9]' 300 25
 	assert_count 'main::ends [0-9]' 300 25

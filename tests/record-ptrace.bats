@@ -115,9 +115,7 @@ is_in_state() {
 }
 
 @test "an exec while the leader's end is being noted does not end the process" {
-	cc -shared -fpic -o slow.so "$FIXTURES/record/slow_zombie.c"
-	ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=$PWD/slow.so \
-		profile --backend ptrace -- scenes exec-after-leader
+	with_preloaded slow_zombie profile --backend ptrace -- scenes exec-after-leader
 	assert_between "$(folded_share out.folded '^scenes;(_start;|clone3?;|\[unsampled\])')" 99 100
 	assert_between "$(folded_count out.folded '^scenes;_start;.*exec_work')" 1500 2200
 }
@@ -129,8 +127,7 @@ is_in_state() {
 }
 
 @test "an exec before the first poll is noticed" {
-	cc -shared -fpic -o slow.so "$FIXTURES/record/slow_start.c"
-	ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=$PWD/slow.so profile --backend ptrace -- app 1
+	with_preloaded slow_start profile --backend ptrace -- app 1
 	run -0 prof-decode --records out.samples
 	assert_line --regexp 'PROCESS .* start=[1-9][0-9]* end=[1-9].* command="app 1"'
 	assert_count . 1000

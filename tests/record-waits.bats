@@ -79,9 +79,7 @@ assert_pooled_or_marked() {
 }
 
 @test "an exec and a new thread between two polls leave each thread its own time" {
-	cc -shared -fpic -o slow.so "$FIXTURES/record/slow_listing.c"
-	ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=$PWD/slow.so \
-		prof-record -q --mode wall --backend ptrace -o out.samples -- \
+	with_preloaded slow_listing prof-record -q --mode wall --backend ptrace -o out.samples -- \
 		bash -c 'for ((i = 0; i < 50000; i++)); do :; done; exec timed mixed 2000' >truth
 	to_folded out.samples --weight
 	# The exit too is noticed late, which may be after the recording's end.

@@ -28,7 +28,7 @@ setup_file() {
 	check_late_sampler
 }
 
-@test "the time before a late recorder answers is counted" {
+@test "a script and its workers are sampled before a late recorder answers" {
 	check_late_answer
 }
 

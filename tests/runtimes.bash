@@ -17,7 +17,7 @@ attach_to() {
 	kill -KILL "$PID"
 }
 
-# A stop costs the target up to 200 µs on a crowded machine, which the low rate keeps a small share.
+# Each stop costs the target time, more on a crowded machine, and the low rate keeps that share small.
 # The fixtures give each round a random length, so that it cannot keep in step with the samples.
 check_split() {
 	OPTIONS=(-F "${RATE:-299}")

@@ -87,15 +87,15 @@ check_late_sampler() {
 	assert_count '[#:]nap[; ]' 2000
 }
 
-# The script works for 500 ms, and the recorder answers it at least 100 ms late.
+# The recorder answers each process at least 100 ms late, when much or all of its work is done.
 check_late_answer() {
-	local mode
-	cc -shared -fpic -o slow.so "$FIXTURES/record/slow_receipt.c"
-	for mode in wall cpu; do
-		ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=$PWD/slow.so play --mode $mode -- split 5
-		(($(folded_count out.folded 'split;|\[unsampled\]') >= 480))
-	done
-	assert_count 'split;|\[unsampled\]' 500
+	with_preloaded slow_receipt play --mode wall -- split 5
+	(($(folded_count out.folded 'split;') >= 450))
+	with_preloaded slow_receipt play -- split 1
+	assert_count 'split;' 100 50
+	with_preloaded slow_receipt play -- workers 4
+	assert_count 'split;' 1600
+	assert_equal "$(folded_count out.folded '\[lost\]')" 0
 }
 
 check_workers() {
@@ -212,8 +212,7 @@ check_scope() {
 	assert_count 'sixty;' 300
 	assert [ ! -e unwanted ]
 
-	cc -shared -fpic -o slow.so "$FIXTURES/record/slow_receipt.c"
-	ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=$PWD/slow.so play -- scope unwanted 500
+	with_preloaded slow_receipt play -- scope unwanted 500
 	assert [ ! -e unwanted ]
 	assert_count 'sixty;' 300
 }

@@ -75,7 +75,7 @@ struct profpipe_sampling {
 	uint32_t language;
 	uint32_t has_failed;
 	uint32_t head;
-	uint32_t lease; /* this and the rest are the recorder's to write */
+	uint32_t lease; /* this and the rest are what a recorder asks for */
 	uint32_t owner;
 	uint32_t period;
 	uint32_t counts_wall_time;

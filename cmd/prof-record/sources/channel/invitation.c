@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/clock.h"
+#include "base/hash.h"
 #include "process/process_runtime.h"
 #include "prof-record/sources/channel/reader.h"
 
@@ -99,6 +101,22 @@ static struct error *load_sampler(const struct interpreter *interpreter)
 	return NULL;
 }
 
+uint32_t sampling_owner(const struct record_options *options)
+{
+	uint64_t hash = hash_bytes(0, options->invitation, PROFPIPE_TOKEN_SIZE);
+
+	/* A trigger makes many recordings under one invitation. */
+	return (uint32_t)hash_number(hash, options->trigger ? (uint64_t)clock_now() : 0) | 1;
+}
+
+static void ask_for_samples(const struct record_options *options)
+{
+	AUTO_FREE char *text = text_format("%u %u %u %d", options->sampler, sampling_owner(options),
+					   (uint32_t)options->period, options->mode == RECORD_WALL);
+
+	setenv(SAMPLING_VARIABLE, text, true);
+}
+
 struct error *invitation_issue(struct record_options *options)
 {
 	uint8_t random[sizeof(struct profpipe_invitation) / 2];
@@ -112,6 +130,10 @@ struct error *invitation_issue(struct record_options *options)
 	if (!options->command)
 		return NULL;
 	setenv(PROFPIPE_INVITATION_VARIABLE, buffer_text(&text), true);
+	if (options->sampler && !options->trigger)
+		ask_for_samples(options);
+	else
+		unsetenv(SAMPLING_VARIABLE);
 	for (const struct runtime_kind *const *kind = runtime_kinds; options->language && *kind;
 	     kind++)
 		if ((*kind)->launch_name && (!strcmp(options->language, ANY_LANGUAGE) ||

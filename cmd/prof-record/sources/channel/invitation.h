@@ -6,6 +6,9 @@
 /* Fills in `options->invitation`, and sets the variables if there is a command to inherit them. */
 MUST_CHECK struct error *invitation_issue(struct record_options *options);
 
+/* The number by which samplers know a recording that begins now. It is never 0. */
+uint32_t sampling_owner(const struct record_options *options);
+
 /* Whether a target or a descendant has loaded the sampler of `options`, or is about to. */
 bool sampler_is_loaded(const struct record_options *options, const struct targets *targets);
 

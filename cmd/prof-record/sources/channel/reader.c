@@ -253,8 +253,11 @@ static void engage_sampler(struct channel_reader *reader, uint32_t second, int64
 		return;
 	}
 	if (!reader->sampled_since) {
-		reader->sampled_since = now;
-		reader->sample_position = LOAD(sampling->head);
+		/* A new process has not waited to be asked, and all of its samples are wanted. */
+		bool has_begun = LOAD(sampling->owner) == listener->owner;
+
+		reader->sampled_since = has_begun ? listener->opened_at : now;
+		reader->sample_position = has_begun ? 0 : LOAD(sampling->head);
 		reader->periods_seen = 0;
 	}
 	STORE(sampling->period, listener->period);
@@ -274,6 +277,8 @@ static void release_sampler(struct channel_reader *reader)
 	for (size_t i = 0; i < reader->slots.count; i++)
 		push_gap(reader, reader->slots.items[i].tid, GAP_UNSAMPLED,
 			 weigh(reader, LOAD(reader->channel->slots[i].unsampled), now), now);
+	/* Should the channel be announced once more, it is not read again from its start. */
+	STORE(reader->channel->sampling.owner, 0);
 	STORE(reader->channel->sampling.lease, 0);
 }
 

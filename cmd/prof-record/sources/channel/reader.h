@@ -17,6 +17,7 @@ struct channel_listener {
 	uint32_t owner;	   /* tells this recording from others; never 0 */
 	uint32_t period;
 	bool counts_wall_time;
+	int64_t opened_at;
 
 	size_t allowance; /* of bytes that may yet be read; the caller renews it */
 	bool is_pressed;  /* set when a ring fills fast; the caller clears it */

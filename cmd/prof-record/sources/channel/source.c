@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/hash.h"
 #include "prof-record/sources/channel/discovery.h"
 #include "prof-record/sources/channel/invitation.h"
 #include "prof-record/sources/source.h"
@@ -279,9 +278,10 @@ static struct channel_listener make_listener(const struct source_setup *setup)
 		.lane = setup->lane,
 		.allowance = BYTES_A_DRAIN,
 		.language = setup->is_first ? setup->options->sampler : SAMPLED_NONE,
-		.owner = (uint32_t)hash_number((uint64_t)getpid(), (uint64_t)clock_now()) | 1,
+		.owner = sampling_owner(setup->options),
 		.period = (uint32_t)setup->options->period,
 		.counts_wall_time = setup->options->mode == RECORD_WALL,
+		.opened_at = clock_now(),
 	};
 
 	memcpy(&listener.invitation, setup->options->invitation, sizeof(listener.invitation));

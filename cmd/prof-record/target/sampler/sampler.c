@@ -8,6 +8,7 @@
 #include <linux/close_range.h>
 #include <linux/futex.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -30,6 +31,8 @@ static struct {
 	pthread_key_t thread_end;
 	atomic_bool is_stopped;
 	struct profpipe_channel *channel; /* NULL until the process has a ticker */
+	/* What the launching recorder or the parent's wants. Its owner is 0 if there is none. */
+	struct profpipe_sampling inherited;
 	int64_t answer_deadline;
 	atomic_size_t thread_count;
 	struct sampled_thread threads[PROFPIPE_MAX_SLOTS];
@@ -247,8 +250,6 @@ static void begin_recording(const struct profpipe_sampling *sampling, int64_t no
 {
 	uint32_t owner = LOAD(sampling->owner);
 	int64_t period = LOAD(sampling->period);
-	/* The program does not wait for the recorder that invited it, which is owed that time. */
-	bool is_answer = !recording.owner && now < sampler.answer_deadline;
 
 	if (owner != recording.owner)
 		recording.serial = 0;
@@ -258,10 +259,7 @@ static void begin_recording(const struct profpipe_sampling *sampling, int64_t no
 	recording.ticked_at = now;
 	recording.leftover = 0;
 	FOR_EACH_THREAD(thread) {
-		if (is_answer)
-			timesheet_enter_unseen(&thread->sheet, &recording.tick);
-		else
-			timesheet_reset(&thread->sheet);
+		timesheet_reset(&thread->sheet);
 		thread->is_parked = false;
 		thread->name[0] = '\0';
 		publish_backlog(thread);
@@ -307,6 +305,21 @@ static void *run_ticker(void *argument)
 	return NULL;
 }
 
+/* A recorder that has heard of the process may be slow to answer, so sampling begins without it. */
+static void take_first_lease(struct profpipe_channel *channel)
+{
+	struct profpipe_sampling *sampling = &channel->sampling;
+	uint32_t lease = LOAD(channel->lease);
+
+	if (!sampler.inherited.owner || !lease)
+		return;
+	STORE(sampling->period, sampler.inherited.period);
+	STORE(sampling->counts_wall_time, sampler.inherited.counts_wall_time);
+	STORE(sampling->owner, sampler.inherited.owner);
+	STORE(sampling->lease, lease);
+	begin_recording(sampling, clock_now());
+}
+
 static void start_ticker(struct profpipe_process *process)
 {
 	sigset_t all;
@@ -314,6 +327,7 @@ static void start_ticker(struct profpipe_process *process)
 	pthread_t ticker;
 
 	sampler.channel = process->channel;
+	take_first_lease(sampler.channel);
 	/* The program's signals are not for the ticker to take. */
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &original);
@@ -444,6 +458,9 @@ static void at_thread_end(void *argument)
 static void before_fork(void)
 {
 	pthread_mutex_lock(&lock);
+	if (sampler.channel)
+		sampler.inherited = sampler_is_recording() ? sampler.channel->sampling :
+							     (struct profpipe_sampling){ 0 };
 }
 
 static void after_fork_in_parent(void)
@@ -470,9 +487,23 @@ static void after_fork_in_child(void)
 		sampler.hooks->request(current->handle);
 }
 
+static struct profpipe_sampling sampling_from_environment(enum sampled_language language)
+{
+	struct profpipe_sampling sampling = { 0 };
+	char *text = secure_getenv(SAMPLING_VARIABLE);
+
+	if (text && strtoul(text, &text, 10) == language) {
+		sampling.owner = (uint32_t)strtoul(text, &text, 10);
+		sampling.period = (uint32_t)strtoul(text, &text, 10);
+		sampling.counts_wall_time = (uint32_t)strtoul(text, &text, 10);
+	}
+	return sampling;
+}
+
 void sampler_init(const struct interpreter_hooks *hooks)
 {
 	sampler.hooks = hooks;
+	sampler.inherited = sampling_from_environment(hooks->language);
 	/* First, so that a child has dropped the old channel by the time our handlers run. */
 	profpipe1_join();
 	sampler.is_stopped = pthread_key_create(&sampler.thread_end, at_thread_end) ||

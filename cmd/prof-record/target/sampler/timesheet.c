@@ -21,23 +21,7 @@ void timesheet_reset(struct timesheet *sheet)
 {
 	*sheet = (struct timesheet){ .tid = sheet->tid,
 				     .clock = sheet->clock,
-				     .reset_at = clock_now(),
 				     .cpu_time = clock_read(sheet->clock) };
-}
-
-void timesheet_enter_unseen(struct timesheet *sheet, const struct tick *tick)
-{
-	const struct timesheet before = *sheet;
-
-	timesheet_reset(sheet);
-
-	int64_t running = sheet->cpu_time - before.cpu_time;
-	int64_t waiting = sheet->reset_at - before.reset_at - running;
-
-	if (running > 0)
-		sheet->periods[ACTIVITY_RUNNING_UNSEEN] = (uint32_t)(running / tick->period);
-	if (waiting > 0 && tick->counts_wall_time)
-		sheet->periods[ACTIVITY_WAITING_UNSEEN] = (uint32_t)(waiting / tick->period);
 }
 
 struct thread_status {

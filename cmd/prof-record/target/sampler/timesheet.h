@@ -19,7 +19,6 @@ enum activity {
 struct timesheet {
 	int32_t tid;
 	clockid_t clock;
-	int64_t reset_at;
 	int64_t cpu_time;   /* at the last tick */
 	int64_t unassigned; /* CPU time that is not yet among the periods; may be negative */
 	uint64_t sleeps;    /* this and the next are as of the last look at the thread */
@@ -40,9 +39,6 @@ void timesheet_init(struct timesheet *sheet);
 
 /* Forgets all time up to now. */
 void timesheet_reset(struct timesheet *sheet);
-
-/* Enters all time since the last reset as unseen, for a sheet that has had no tick since. */
-void timesheet_enter_unseen(struct timesheet *sheet, const struct tick *tick);
 
 /* Enters the time since the last tick. `cpu_time` is what the sheet's clock says now. */
 void timesheet_tick(struct timesheet *sheet, const struct tick *tick, int64_t cpu_time,
