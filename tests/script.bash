@@ -88,6 +88,7 @@ check_late_sampler() {
 }
 
 # The recorder answers each process at least 100 ms late, when much or all of its work is done.
+# shellcheck disable=SC2016
 check_late_answer() {
 	with_preloaded slow_receipt play --mode wall -- split 5
 	(($(folded_count out.folded 'split;') >= 450))
@@ -96,6 +97,12 @@ check_late_answer() {
 	with_preloaded slow_receipt play -- workers 4
 	assert_count 'split;' 1600
 	assert_equal "$(folded_count out.folded '\[lost\]')" 0
+
+	# What another recorder asked for is not taken for the wish of this one.
+	profile --lang "$SCRIPT_LANGUAGE" -- bash -c 'read -r _ language _ <<<"$PROFPIPE_SAMPLING"
+		PROFPIPE_SAMPLING="0123456789abcdef $language 1 1000000 0" exec "$@"' - \
+		"$SCRIPT_LANGUAGE" "$SCENES" split 10
+	assert_count 'split;' 1000 50
 }
 
 check_workers() {

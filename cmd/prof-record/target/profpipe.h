@@ -220,7 +220,7 @@ static inline void profpipe_publish(struct profpipe_thread *thread)
 	__atomic_store_n(&slot->serial, record->serial, __ATOMIC_RELEASE);
 }
 
-/* Hands the channel to the recorder that invited this process, if it is still there. */
+/* Hands the channel to the recorder that invited this process. Returns whether it is there. */
 static inline int profpipe_announce(struct profpipe_invitation *invitation, int descriptor)
 {
 	struct sockaddr_un address = { AF_UNIX, "\0" PROFPIPE_CHANNEL_NAME };
@@ -250,8 +250,11 @@ static inline int profpipe_announce(struct profpipe_invitation *invitation, int 
 
 	int sender = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
 	long sent = profpipe_syscall(SYS_sendmsg, sender, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+	/* One whose queue is full finds the channel later, by a search. */
+	int is_there = sent > 0 || errno == EAGAIN;
+
 	profpipe_syscall(SYS_close, sender);
-	return sent > 0;
+	return is_there;
 }
 
 static inline void profpipe_accept_invitation(struct profpipe_process *process)

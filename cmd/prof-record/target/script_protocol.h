@@ -10,7 +10,7 @@
 /* The languages that have a sampler to run inside the target. */
 enum sampled_language { SAMPLED_NONE = 0, SAMPLED_RUBY = 1, SAMPLED_PERL = 2 };
 
-/* A launched command finds here the language, owner, period and counts_wall_time, in decimal. */
+/* For a launched command: the address, language, owner, period and counts_wall_time. */
 #define SAMPLING_VARIABLE "PROFPIPE_SAMPLING"
 
 /* The flags of a sample's record. A thread that neither ran nor was blocked waited for its turn. */

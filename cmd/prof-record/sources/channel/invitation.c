@@ -111,8 +111,9 @@ uint32_t sampling_owner(const struct record_options *options)
 
 static void ask_for_samples(const struct record_options *options)
 {
-	AUTO_FREE char *text = text_format("%u %u %u %d", options->sampler, sampling_owner(options),
-					   (uint32_t)options->period, options->mode == RECORD_WALL);
+	AUTO_FREE char *text = text_format(
+		"%.*s %u %u %u %d", PROFPIPE_TOKEN_SIZE, options->invitation, options->sampler,
+		sampling_owner(options), (uint32_t)options->period, options->mode == RECORD_WALL);
 
 	setenv(SAMPLING_VARIABLE, text, true);
 }

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -198,6 +199,8 @@ static struct error *run(struct observation_source *source, int stop)
 		    errno != EINTR)
 			return error_system(errno, "cannot wait for the targets' labels");
 	}
+	/* A process that announced itself from now on would take a lease that nobody ends. */
+	shutdown(channels->listening, SHUT_RD);
 	drain(channels, false);
 	detach_all(channels);
 	return NULL;

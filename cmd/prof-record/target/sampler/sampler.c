@@ -338,7 +338,7 @@ static void start_ticker(struct profpipe_process *process)
 	pthread_sigmask(SIG_SETMASK, &original, NULL);
 	STORE(sampler.channel->sampling.language, sampler.hooks->language);
 	/* The recorder has looked once already, and would be slow to look again. */
-	if (profpipe_announce(&process->inherited, process->descriptor))
+	if (!recording.is_on && profpipe_announce(&process->inherited, process->descriptor))
 		sampler.answer_deadline = clock_now() + ANSWER_PATIENCE;
 }
 
@@ -492,7 +492,8 @@ static struct profpipe_sampling sampling_from_environment(enum sampled_language 
 	struct profpipe_sampling sampling = { 0 };
 	char *text = secure_getenv(SAMPLING_VARIABLE);
 
-	if (text && strtoul(text, &text, 10) == language) {
+	if (text && !strncmp(text, profpipe1_process.inherited.address, PROFPIPE_TOKEN_SIZE) &&
+	    strtoul(text + strcspn(text, " "), &text, 10) == language) {
 		sampling.owner = (uint32_t)strtoul(text, &text, 10);
 		sampling.period = (uint32_t)strtoul(text, &text, 10);
 		sampling.counts_wall_time = (uint32_t)strtoul(text, &text, 10);
@@ -503,9 +504,9 @@ static struct profpipe_sampling sampling_from_environment(enum sampled_language 
 void sampler_init(const struct interpreter_hooks *hooks)
 {
 	sampler.hooks = hooks;
-	sampler.inherited = sampling_from_environment(hooks->language);
 	/* First, so that a child has dropped the old channel by the time our handlers run. */
 	profpipe1_join();
+	sampler.inherited = sampling_from_environment(hooks->language);
 	sampler.is_stopped = pthread_key_create(&sampler.thread_end, at_thread_end) ||
 			     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }

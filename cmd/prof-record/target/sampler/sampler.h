@@ -75,7 +75,7 @@ bool sampler_is_stopped(void);
 /* Whether samples are being taken for a recorder. */
 bool sampler_is_recording(void);
 
-/* Whether a recorder has asked for samples. One that invited the process gets time to do so. */
+/* Whether a recorder wants samples. One that only invited the process gets time to say so. */
 bool sampler_is_leased(void);
 
 /* As in profpipe(3), at a safe point. Time that has passed goes under the labels that it had. */
