@@ -2,7 +2,6 @@
 
 struct indexed_process {
 	struct profile_process process;
-	int64_t start;			 /* since the epoch; 0 if unknown */
 	bool has_record;		 /* otherwise only its threads' names are known */
 	struct indexed_process *earlier; /* that had the same pid, or NULL */
 	uint64_t naming_thread;		 /* the fingerprint of the one whose name it bears */
@@ -31,12 +30,13 @@ void process_index_add(struct process_index *index, struct catalog *catalog,
 		DICTIONARY_AT(&index->latest, info->recording_id, (uint64_t)info->pid, 0);
 	struct indexed_process *entry = latest->pointer;
 
-	while (entry && entry->has_record && entry->start != info->start)
+	while (entry && entry->has_record && entry->process.start != info->start)
 		entry = entry->earlier;
 	if (!entry)
 		entry = add_process(latest, catalog, info->pid);
 	entry->has_record = true;
-	entry->start = info->start;
+	entry->process.start = info->start;
+	entry->process.end = info->end;
 	if (info->program)
 		entry->process.program = catalog_text(catalog, info->program);
 	entry->process.command = catalog_text(catalog, info->command);
@@ -56,7 +56,7 @@ const struct profile_process *process_index_find(struct process_index *index,
 
 	if (!entry)
 		entry = add_process(latest, catalog, pid);
-	while (entry->earlier && entry->start > time)
+	while (entry->earlier && entry->process.start > time)
 		entry = entry->earlier;
 
 	bool renames = !entry->has_record && thread->tid == pid &&

@@ -50,7 +50,9 @@ struct call {
 struct profile_process {
 	const char *program; /* the last that it ran; without a process record, a thread's name */
 	const char *command;
-	int32_t pid; /* or UNKNOWN_ID */
+	int32_t pid;   /* or UNKNOWN_ID */
+	int64_t start; /* in nanoseconds since the epoch; 0 if unknown */
+	int64_t end;   /* likewise; 0 if it was still running */
 	struct process_status status;
 };
 
