@@ -250,6 +250,7 @@ static void apply_fork(struct process_model *model, const struct observation *ob
 		return;
 	task->process->clock = (struct cpu_clock){ 0 };
 	task->process->details.parent = observation->parent.pid;
+	task->process->title_due = model->time;
 	mark_start(model, task->process);
 }
 

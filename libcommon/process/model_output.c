@@ -1,4 +1,7 @@
 /* Turns what the model knows into the stream's threads, samples and process records. */
+#include <stdlib.h>
+
+#include "base/clock.h"
 #include "process/container.h"
 #include "process/model_private.h"
 
@@ -54,6 +57,29 @@ void model_announce_process(struct process_model *model, struct process *process
 	output->process(output, &info);
 }
 
+/*
+ * A forked process has its parent's command until it calls setproctitle(), as a server's workers
+ * do. No event tells of that, so the command is read again whenever the process's age has doubled.
+ */
+static void follow_title(struct process_model *model, const struct task *task)
+{
+	struct host *host = model->options.host;
+	struct process *process = task->process;
+	struct process_details now = { 0 };
+
+	if (!process->title_due || model->time < process->title_due || !host->describe_process)
+		return;
+	int64_t age = time_add(model->time, host->epoch_offset) - process->details.start;
+	process->title_due = time_add(model->time, GREATER(age, 50 * MILLISECOND));
+	host->describe_process(process->pid, task->comm, &now);
+	if (now.command && strcmp(now.command, process->details.command ?: "") != 0) {
+		free(process->details.command);
+		process->details.command = TAKE(now.command);
+		process->is_announced = false;
+	}
+	free(now.command);
+}
+
 static const struct label_set *labels_of(struct process_model *model, const struct task *task,
 					 enum thread_state state)
 {
@@ -104,6 +130,7 @@ void model_emit_sample(struct accounts *accounts, struct account *account,
 		sample.syscall = NULL;
 		sample.flags = charge->gap == GAP_LOST ? SAMPLE_LOST : SAMPLE_ESTIMATED;
 	}
+	follow_title(model, task);
 	if (!task->process->is_announced)
 		model_announce_process(model, task->process);
 	model->options.output->sample(model->options.output, &sample, charge->gap);

@@ -42,6 +42,7 @@ void process_forget_code(struct process *process)
 	process_runtime_deinit(&process->runtime);
 	free(TAKE(process->program));
 	free(TAKE(process->details.command));
+	process->title_due = 0;
 	process->is_announced = false;
 }
 

@@ -19,9 +19,10 @@ struct process {
 
 	/* For its record in the stream. */
 	struct process_details details;
-	char *program;	  /* the path of its executable, or NULL */
-	int descriptor;	  /* see host.open_process; or -1 */
-	int64_t ended_at; /* with its last thread; or 0 */
+	char *program;	   /* the path of its executable, or NULL */
+	int descriptor;	   /* see host.open_process; or -1 */
+	int64_t ended_at;  /* with its last thread; or 0 */
+	int64_t title_due; /* when to read its command again; 0 unless it has only forked */
 	bool is_announced;
 };
 

@@ -193,6 +193,38 @@ static void lose(int64_t from, int64_t until, bool is_total)
 	push(loss);
 }
 
+static char announced[128];
+static int title_reads;
+
+static void read_title(int32_t pid, const char *comm UNUSED, struct process_details *details)
+{
+	title_reads += pid == CHILD;
+	details->command = text_copy(pid == CHILD && title_reads > 1 ? "server: writer" : "server");
+}
+
+static void note_command(struct model_output *output UNUSED, const struct process_info *process)
+{
+	size_t used = strlen(announced);
+
+	if (process->pid == CHILD)
+		snprintf(announced + used, sizeof(announced) - used, "[%s]", process->command);
+}
+
+TEST(a_forked_process_is_announced_again_under_the_title_that_it_sets)
+{
+	host.describe_process = read_title;
+	tally.process = note_command;
+	begin(SIZE_MAX);
+	family(OBSERVED_FORK, MS(1), CHILD, CHILD);
+	enter(MS(1), CHILD, CHILD, STATE_RUNNING);
+	run(1, 500, CHILD, CHILD, FIRST_CODE);
+	play(cpu_rules, MS(500));
+	host.describe_process = NULL;
+	tally.process = NULL;
+	CHECK_TEXT(announced, "[server][server: writer]");
+	CHECK_EQUAL(title_reads, 5);
+}
+
 TEST(lost_samples_are_charged_to_their_thread)
 {
 	begin(QUEUE_LIMIT);
