@@ -5,10 +5,10 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "observation/queue.h"
 #include "perf/event_names.h"
 #include "perf_data.h"
 #include "process/model.h"
-#include "process/queue.h"
 #include "saved_host.h"
 #include "stream/catalog.h"
 #include "stream/writer.h"

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "elf/candidates.h"
-#include "process/mapping.h"
+#include "observation/mapping.h"
 
 #define KERNEL_PATH "[kernel.kallsyms]"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "description.h"
-#include "process/host.h"
+#include "host/host.h"
 
 /* Set the fields after `host`, up to `recorded_until`, and zero the rest. */
 struct saved_host {

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "prof-record/host/live.h"
+#include "host/live.h"
 #include "prof-record/host/refresh.h"
 #include "prof-record/output/writer.h"
 #include "prof-record/sources/source_set.h"

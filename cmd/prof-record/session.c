@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "prof-record/host/limits.h"
+#include "host/limits.h"
 #include "prof-record/output/rotate.h"
 #include "prof-record/output/trigger.h"
 #include "prof-record/recording.h"

@@ -3,7 +3,7 @@
 
 #include <linux/perf_event.h>
 
-#include "process/observation.h"
+#include "observation/observation.h"
 
 /* What decides where the fields of an event's records are: the same fields of perf_event_attr. */
 struct perf_layout {

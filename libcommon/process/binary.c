@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "elf/demangle.h"
-#include "process/mapping.h"
+#include "observation/mapping.h"
 
 struct binary *binary_create(struct host *host, const struct observation *mapping, unsigned flags)
 {

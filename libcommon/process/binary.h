@@ -2,7 +2,7 @@
 #pragma once
 
 #include "elf/symbol_table.h"
-#include "process/host.h"
+#include "host/host.h"
 #include "stream/catalog.h"
 #include "unwind/walk.h"
 

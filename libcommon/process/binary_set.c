@@ -1,7 +1,7 @@
 #include "process/binary_set.h"
 
 #include "base/hash.h"
-#include "process/mapping.h"
+#include "observation/mapping.h"
 
 void binary_set_deinit(struct binary_set *set)
 {

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "process/observation.h"
+#include "observation/observation.h"
 
 struct cpu_total {
 	int64_t counted;

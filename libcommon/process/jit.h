@@ -1,7 +1,7 @@
 /* The names of the code that one process generates, from its perf map or its jitdump file. */
 #pragma once
 
-#include "process/host.h"
+#include "host/host.h"
 #include "process/perf_map.h"
 
 struct jit_names;

@@ -7,7 +7,7 @@
 
 #include "base/buffer.h"
 #include "elf/ranges.h"
-#include "process/host.h"
+#include "host/host.h"
 #include "stream/catalog.h"
 
 struct kernel_symbols {

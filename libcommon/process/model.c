@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "process/mapping.h"
+#include "observation/mapping.h"
 #include "process/model_private.h"
 #include "process/remapped.h"
 

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "host/host.h"
 #include "process/account.h"
-#include "process/host.h"
 #include "unwind/walk.h"
 
 #define LABEL_LANGUAGE "lang"

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "observation/queue.h"
 #include "process/container.h"
-#include "process/queue.h"
 #include "support/last_sample.h"
 #include "unit/check.h"
 

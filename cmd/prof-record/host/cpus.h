@@ -1,7 +1,7 @@
 /* The machine's CPUs, by number. */
 #pragma once
 
-#include "prof-record/host/procfs.h"
+#include "host/procfs.h"
 
 /* Reads a file with a list such as "0-3,8". Returns false, with errno set, if that fails. */
 bool cpus_read_list(const char *path, struct id_list *cpus);

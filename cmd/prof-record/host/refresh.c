@@ -1,6 +1,6 @@
 #include "prof-record/host/refresh.h"
 
-#include "prof-record/host/procfs.h"
+#include "host/procfs.h"
 
 void refresher_deinit(struct refresher *refresher)
 {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "process/queue.h"
+#include "observation/queue.h"
 
 struct refresher {
 	bool has_overflowed;

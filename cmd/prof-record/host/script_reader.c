@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "prof-record/host/live.h"
-#include "prof-record/host/mapped_file.h"
-#include "prof-record/host/procfs.h"
+#include "host/live.h"
+#include "host/mapped_file.h"
+#include "host/procfs.h"
 
 enum { MAX_KNOWN_THREADS = 1 << 15 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "prof-record/host/procfs.h"
+#include "host/procfs.h"
 #include "prof-record/options.h"
 
 struct targets {

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "prof-record/host/procfs.h"
+#include "host/procfs.h"
 
 /* The calls of Linux 5.2, which have the same numbers on every processor. */
 enum { FSOPEN = 430, FSCONFIG = 431, FSMOUNT = 432, CLOSE_ON_EXEC = 1, COMMAND_CREATE = 6 };

@@ -6,7 +6,7 @@
 #include <sys/random.h>
 
 #include "base/clock.h"
-#include "prof-record/host/live.h"
+#include "host/live.h"
 #include "prof-record/output/file.h"
 #include "prof-record/sources/channel/label_table.h"
 #include "stream/catalog.h"

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "process/queue.h"
+#include "observation/queue.h"
 #include "prof-record/host/targets.h"
 
 /* A source advances its lane at least this often, for nothing is written until all have. */

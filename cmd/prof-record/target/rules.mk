@@ -31,7 +31,7 @@ flags_in = $(wordlist 2,$(words $(1)),$(1))
 RUBY_SAMPLER := $(SAMPLERS)/ruby/$(firstword $(RUBY_FACTS))/sampler.so
 PERL_SAMPLER := $(SAMPLERS)/perl/$(firstword $(PERL_FACTS))/auto/Profpipe/Profpipe.so
 SAMPLER_FILES := $(wildcard $(TARGET)/*.h $(TARGET)/sampler/*) $(TARGET)/rules.mk \
-	libcommon/base/clock.h libcommon/process/late_samples.h cmd/prof-record/host/time_slice.h
+	libcommon/base/clock.h libcommon/process/late_samples.h libcommon/host/time_slice.h
 
 samplers: $(if $(RUBY_FACTS),$(RUBY_SAMPLER) $(SAMPLERS)/ruby/profpipe.rb)
 samplers: $(if $(PERL_FACTS),$(PERL_SAMPLER) $(SAMPLERS)/perl/Profpipe.pm)

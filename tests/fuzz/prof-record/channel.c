@@ -8,8 +8,8 @@
 
 #include "base/clock.h"
 #include "base/cursor.h"
+#include "host/live.h"
 #include "process/model.h"
-#include "prof-record/host/live.h"
 #include "prof-record/sources/channel/label_table.h"
 #include "prof-record/sources/channel/reader.h"
 #include "prof-record/target/script_protocol.h"

@@ -9,8 +9,8 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "prof-record/host/limits.h"
-#include "prof-record/host/live.h"
+#include "host/limits.h"
+#include "host/live.h"
 #include "prof-record/output/writer.h"
 #include "prof-record/sources/perf/drain.h"
 

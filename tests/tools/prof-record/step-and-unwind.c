@@ -17,8 +17,8 @@
 
 #include "arch/ptrace.h"
 #include "base/clock.h"
-#include "prof-record/host/live.h"
-#include "prof-record/host/procfs.h"
+#include "host/live.h"
+#include "host/procfs.h"
 #include "support/last_sample.h"
 
 enum { MAX_STEPS = 400000, MAX_CALLS = 512, COPY_SIZE = 65536, PAGE_MASK_BITS = 0xfff };

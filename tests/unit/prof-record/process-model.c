@@ -2,9 +2,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "host/live.h"
 #include "process/address_space.h"
 #include "process/model.h"
-#include "prof-record/host/live.h"
 #include "support/last_sample.h"
 #include "unit/check.h"
 

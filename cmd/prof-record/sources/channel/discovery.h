@@ -1,7 +1,7 @@
 /* How the recorder comes by channels: they are handed to it, or it finds them in /proc. */
 #pragma once
 
-#include "prof-record/host/procfs.h"
+#include "host/procfs.h"
 #include "prof-record/sources/channel/reader.h"
 
 /* A socket, which does not block, for those who accept the invitation. */

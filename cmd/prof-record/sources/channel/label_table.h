@@ -1,7 +1,7 @@
 /* The labels of each thread at one moment, moved on by observations in time order. */
 #pragma once
 
-#include "process/observation.h"
+#include "observation/observation.h"
 
 #define LABEL_REGION "region"	    /* the innermost */
 #define LABEL_REGION_PATH "regions" /* where they nest: all, with slashes between */

@@ -6,7 +6,7 @@
 #pragma once
 
 #define PROFPIPE_PROTOCOL_ONLY
-#include "process/queue.h"
+#include "observation/queue.h"
 #include "prof-record/target/profpipe.h"
 
 /* What the readers of one recording share. */

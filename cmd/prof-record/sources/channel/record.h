@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/cursor.h"
-#include "process/observation.h"
+#include "observation/observation.h"
 
 struct channel_record {
 	int32_t tid; /* in the pid namespace of its process */

@@ -3,8 +3,8 @@
 #include <errno.h>
 
 #include "base/clock.h"
-#include "prof-record/host/cgroups.h"
-#include "prof-record/host/permissions.h"
+#include "host/cgroups.h"
+#include "host/permissions.h"
 
 /*
  * Threads that appear during one pass are found by the next. Where that never ends, the late ones

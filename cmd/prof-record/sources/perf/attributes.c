@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "host/permissions.h"
 #include "prof-record/host/cpus.h"
-#include "prof-record/host/permissions.h"
 #include "prof-record/host/tracefs.h"
 
 enum { SAMPLE_CGROUP = 1 << 21, PMU_TYPE_SHIFT = 32 };

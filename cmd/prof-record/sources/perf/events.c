@@ -7,9 +7,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "prof-record/host/cgroups.h"
+#include "host/cgroups.h"
+#include "host/limits.h"
 #include "prof-record/host/cpus.h"
-#include "prof-record/host/limits.h"
 
 enum {
 	USUAL_RING_SIZE = 512 << 10, /* what every user may lock for each CPU, by default */

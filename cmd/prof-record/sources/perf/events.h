@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "prof-record/host/procfs.h"
+#include "host/procfs.h"
 #include "prof-record/sources/perf/attributes.h"
 #include "prof-record/sources/perf/ring.h"
 

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "prof-record/host/live_stack.h"
-#include "prof-record/host/permissions.h"
+#include "host/live_stack.h"
+#include "host/permissions.h"
 #include "prof-record/host/script_reader.h"
 #include "prof-record/host/thread.h"
 #include "prof-record/sources/ptrace/signal_stop.h"

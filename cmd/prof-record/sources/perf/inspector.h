@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "process/queue.h"
+#include "observation/queue.h"
 #include "prof-record/sources/perf/attributes.h"
 
 struct inspector;

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "prof-record/host/permissions.h"
+#include "host/permissions.h"
 #include "prof-record/sources/poll/thread.h"
 #include "prof-record/sources/source.h"
 

@@ -1,7 +1,7 @@
 /* What the polling source does with one thread: reads its counters, and takes its stack. */
 #pragma once
 
-#include "prof-record/host/live_stack.h"
+#include "host/live_stack.h"
 #include "prof-record/sources/poll/watch_list.h"
 #include "prof-record/sources/ptrace/tracer.h"
 

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "prof-record/host/proc_maps.h"
+#include "host/proc_maps.h"
+#include "host/task_probe.h"
 #include "prof-record/host/script_reader.h"
-#include "prof-record/host/task_probe.h"
 
 enum thread_phase {
 	THREAD_ACTIVE, /* may be anywhere */

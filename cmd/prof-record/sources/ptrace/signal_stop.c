@@ -12,8 +12,8 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "prof-record/host/limits.h"
-#include "prof-record/host/live_stack.h"
+#include "host/limits.h"
+#include "host/live_stack.h"
 #include "prof-record/host/script_reader.h"
 #include "prof-record/host/signals.h"
 #include "prof-record/host/thread.h"

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "process/queue.h"
+#include "observation/queue.h"
 #include "prof-record/sources/perf/attributes.h"
 
 enum following { FOLLOWING_SOON, FOLLOWING_NOW, FOLLOWING_REFUSED };

@@ -13,7 +13,7 @@
 #include "arch/ptrace.h"
 #include "base/clock.h"
 #include "base/table.h"
-#include "prof-record/host/procfs.h"
+#include "host/procfs.h"
 #include "prof-record/host/signals.h"
 #include "prof-record/sources/ptrace/transfer.h"
 

@@ -10,7 +10,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "prof-record/host/procfs.h"
+#include "host/procfs.h"
 
 enum { PIECE_SIZE = 64 << 10, PIECES_A_TURN = 16, PIDFD_GETFD = 438 };
 

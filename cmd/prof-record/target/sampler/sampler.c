@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "prof-record/host/time_slice.h"
+#include "host/time_slice.h"
 #include "prof-record/target/profpipe.h"
 
 #define MIN_PERIOD (50 * MICROSECOND)

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "process/observation.h"
+#include "observation/observation.h"
 
 /* A queue's usual `limit`. While it holds more bytes, samples go in without their stacks. */
 enum { QUEUE_LIMIT = 32 << 20 };

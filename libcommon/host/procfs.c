@@ -1,4 +1,4 @@
-#include "prof-record/host/procfs.h"
+#include "host/procfs.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -11,7 +11,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "process/mapping.h"
+#include "observation/mapping.h"
 
 enum { READ_SIZE = 4096, MAX_COMMAND_SIZE = 4096, PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40 };
 

@@ -1,4 +1,4 @@
-#include "prof-record/host/task_probe.h"
+#include "host/task_probe.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "prof-record/host/limits.h"
+#include "host/limits.h"
 
 static int open_schedule(const struct task_probe *probe)
 {

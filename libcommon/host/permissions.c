@@ -1,4 +1,4 @@
-#include "prof-record/host/permissions.h"
+#include "host/permissions.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -10,8 +10,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "prof-record/host/procfs.h"
-#include "prof-record/host/task_probe.h"
+#include "host/procfs.h"
+#include "host/task_probe.h"
 
 enum {
 	MAX_USABLE_PARANOIA = 2,

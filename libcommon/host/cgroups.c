@@ -1,4 +1,4 @@
-#include "prof-record/host/cgroups.h"
+#include "host/cgroups.h"
 
 #include <dirent.h>
 #include <errno.h>

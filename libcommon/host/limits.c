@@ -1,4 +1,4 @@
-#include "prof-record/host/limits.h"
+#include "host/limits.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 
 #include "base/memory.h"
-#include "prof-record/host/time_slice.h"
+#include "host/time_slice.h"
 
 /* For the output, /proc, and the files that are unwound. */
 enum { SPARE_DESCRIPTORS = 12 };

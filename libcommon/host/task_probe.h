@@ -1,7 +1,7 @@
 /* Looks at one thread through /proc, without disturbing it. False means that it cannot be read. */
 #pragma once
 
-#include "prof-record/host/procfs.h"
+#include "host/procfs.h"
 
 /* The scheduler's counters. They move when the thread gets or leaves a CPU, and at its ticks. */
 struct schedstat {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "elf/file.h"
-#include "process/observation.h"
+#include "observation/observation.h"
 
 #define VDSO_PATH "[vdso]"
 

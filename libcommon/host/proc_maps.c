@@ -1,4 +1,4 @@
-#include "prof-record/host/proc_maps.h"
+#include "host/proc_maps.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

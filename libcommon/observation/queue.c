@@ -1,4 +1,4 @@
-#include "process/queue.h"
+#include "observation/queue.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -1,7 +1,7 @@
 /* This machine, as the process model sees it. */
 #pragma once
 
-#include "process/host.h"
+#include "host/host.h"
 
 /* The first call must come before the sources' threads are started. */
 struct host *live_host(void);

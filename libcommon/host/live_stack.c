@@ -1,4 +1,4 @@
-#include "prof-record/host/live_stack.h"
+#include "host/live_stack.h"
 
 #include <errno.h>
 #include <sys/syscall.h>
@@ -7,8 +7,8 @@
 
 #include "base/cli.h"
 #include "base/clock.h"
-#include "prof-record/host/permissions.h"
-#include "prof-record/host/task_probe.h"
+#include "host/permissions.h"
+#include "host/task_probe.h"
 #include "unwind/idiom.h"
 
 enum {

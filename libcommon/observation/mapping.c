@@ -1,4 +1,4 @@
-#include "process/mapping.h"
+#include "observation/mapping.h"
 
 #include <sys/auxv.h>
 #include <sys/stat.h>

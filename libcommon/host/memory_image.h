@@ -5,7 +5,7 @@
 #pragma once
 
 #include "elf/file.h"
-#include "process/observation.h"
+#include "observation/observation.h"
 
 /* `tid` is a thread that still has the mapping. */
 MUST_CHECK struct error *memory_image_open(int32_t tid, const struct observed_mapping *mapping,

@@ -1,10 +1,10 @@
-#include "prof-record/host/memory_image.h"
+#include "host/memory_image.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "prof-record/host/procfs.h"
+#include "host/procfs.h"
 
 enum { MAX_IMAGE_SIZE = 32 << 20 };
 

@@ -1,4 +1,4 @@
-#include "process/observation.h"
+#include "observation/observation.h"
 
 #include <string.h>
 

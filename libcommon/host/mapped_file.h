@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "process/mapping.h"
+#include "observation/mapping.h"
 
 /* `tid` is a thread that has, or had, the mapping. */
 MUST_CHECK struct error *mapped_file_open(int32_t tid, const struct observed_mapping *mapping,

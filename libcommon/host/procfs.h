@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "process/queue.h"
+#include "observation/queue.h"
 
 struct id_list {
 	int32_t *items;

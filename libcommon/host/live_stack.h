@@ -1,7 +1,7 @@
 /* Copies stacks from the memory of a live target. */
 #pragma once
 
-#include "prof-record/host/proc_maps.h"
+#include "host/proc_maps.h"
 
 /* Holds the last copy. A zeroed one is ready. */
 struct live_stack {

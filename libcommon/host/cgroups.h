@@ -1,7 +1,7 @@
 /* The cgroups that perf events know: those of the hierarchy that has their controller. */
 #pragma once
 
-#include "prof-record/host/procfs.h"
+#include "host/procfs.h"
 
 /* `path` is a folder of that hierarchy, or a cgroup as /proc/PID/cgroup spells it. */
 MUST_CHECK struct error *cgroups_open(const char *path, int *descriptor);

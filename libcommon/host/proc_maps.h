@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/table.h"
-#include "prof-record/host/procfs.h"
+#include "host/procfs.h"
 
 struct memory_range {
 	uint64_t start;

@@ -1,4 +1,4 @@
-#include "prof-record/host/live.h"
+#include "host/live.h"
 
 #include <errno.h>
 #include <linux/ioctl.h>
@@ -9,10 +9,10 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "prof-record/host/cgroups.h"
-#include "prof-record/host/limits.h"
-#include "prof-record/host/mapped_file.h"
-#include "prof-record/host/procfs.h"
+#include "host/cgroups.h"
+#include "host/limits.h"
+#include "host/mapped_file.h"
+#include "host/procfs.h"
 
 static struct error *open_mapped_file(struct host *host UNUSED, int32_t tid,
 				      const struct observed_mapping *mapping,

@@ -1,4 +1,4 @@
-#include "prof-record/host/mapped_file.h"
+#include "host/mapped_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "prof-record/host/memory_image.h"
+#include "host/memory_image.h"
 
 /* The ways to a mapped file, in the order in which they are tried. */
 enum route { BY_TARGET_ROOT, BY_MAPPING, BY_EXECUTABLE, BY_OWN_ROOT, BY_MEMORY };

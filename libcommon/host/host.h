@@ -8,7 +8,7 @@
 
 #include "base/buffer.h"
 #include "elf/file.h"
-#include "process/observation.h"
+#include "observation/observation.h"
 #include "stream/lifecycle.h"
 
 /* Where a process would write its perf map, and whose that must be. */
