@@ -28,7 +28,7 @@ annotate() {
 # Each costs_by_* STREAM prints "function self total" for each name, in samples, in any order.
 
 costs_by_fold() {
-	prof-fold --no-comm "$1" | awk '{
+	prof-fold --no-comm "$1" | sed 's/ (/(/g' | awk '{
 		depth = split($1, names, ";")
 		self[names[depth]] += $2
 		for (i = 1; i <= depth; i++)
@@ -37,19 +37,22 @@ costs_by_fold() {
 }
 
 costs_by_top() {
-	prof-top --json "$1" | jq -r '.[] | select(.total > 0) | "\(.function) \(.self) \(.total)"'
+	prof-top --json "$1" | jq -r '.[] | select(.total > 0) | "\(.name) \(.self) \(.total)"' | sed 's/ (/(/'
 }
 
 costs_by_pprof() {
-	pprof "$1" -top -nodefraction=0 -sample_index=samples | awk '$5 ~ /[0-9]%$/ && $1 ~ /^[0-9]+$/ { print $6, $1, $4 }'
+	pprof "$1" -top -nodefraction=0 -sample_index=samples | sed 's/ (inline)$//; s/ (partial-inline)$//; s/ (/(/' |
+		awk '$5 ~ /[0-9]%$/ && $1 ~ /^[0-9]+$/ { print $6, $1, $4 }'
 }
 
-# Functions of one name in two files are added up.
+# callgrind tells the two helpers apart by their files.
 costs_by_callgrind() {
 	prof-callgrind -o callgrind.out "$1"
 	annotate callgrind.out --show=Samples >self
 	annotate callgrind.out --show=Samples --inclusive=yes >total
-	awk '/^ *[0-9,]+ +[^ ]+:/ { gsub(",", "", $1); sub(/^[^:]*:/, "", $2); cost[FILENAME, $2] += $1; names[$2] }
+	awk '/^ *[0-9,]+ +[^ ]+:/ { gsub(",", "", $1)
+			if ($2 ~ /:helper$/) { sub(/.*\//, "", $2); $2 = ":helper(" substr($2, 1, index($2, ":") - 1) ")" }
+			sub(/^[^:]*:/, "", $2); cost[FILENAME, $2] += $1; names[$2] }
 		END { for (name in names) if (name != "[all]" && cost["total", name])
 			print name, cost["self", name] + 0, cost["total", name] }' self total
 }
@@ -65,10 +68,10 @@ assert_all_agree() {
 
 @test "pprof, callgrind_annotate, prof-top and prof-fold agree on a real recording" {
 	# The tools differ by design on one name in two modules, as _start and clock_gettime are.
-	twins=$(prof-top --json "$TANGLE" | jq -r '[group_by(.function)[] | select(length > 1)[0].function] | join("|")')
+	twins=$(prof-top --json "$TANGLE" | jq -r '[group_by(.name)[] | select(length > 1)[0].name] | join("|")')
 	prof-filter --hide "^(${twins:-none})\$" -o a.samples "$TANGLE"
 	assert_all_agree a.samples
-	for function in churn helper descend ping pong worker '[truncated]'; do
+	for function in churn 'helper(tangle.c)' 'helper(twin.c)' descend ping pong worker '[truncated]'; do
 		grep -qF "$function " costs
 	done
 }

@@ -56,7 +56,7 @@ on_terminal() {
 
 @test "--json has counts, weights and shares" {
 	rows 'select(.function == "libfoo.so+0x1a20") | (.self_percent, .total_percent) |= round' "$TOUR"
-	assert_output '{"function":"libfoo.so+0x1a20","module":"/lib/libfoo.so","self":1,"self_weight":1000000,"self_percent":7,"total":3,"total_weight":3000000,"total_percent":20,"unit":"nanoseconds"}'
+	assert_output '{"function":"libfoo.so+0x1a20","name":"libfoo.so+0x1a20","module":"/lib/libfoo.so","file":null,"start_line":null,"self":1,"self_weight":1000000,"self_percent":7,"total":3,"total_weight":3000000,"total_percent":20,"unit":"nanoseconds"}'
 }
 
 @test "--by groups by line, module or thread, and the self costs always make the whole" {

@@ -38,3 +38,8 @@ judge() {
 	/usr/bin/python3 -c 'import selenium' 2>/dev/null || lacking 'python3-selenium is not installed'
 	run -0 /usr/bin/python3 -B "$ROOT/tests/support/judge_page.py" "$1"
 }
+
+# stream_of [MODE [COMMAND]]: the stacks on standard input, as support/stacks.py reads them.
+stream_of() {
+	"$ROOT/tests/support/stacks.py" "$@" | "$ROOT/tests/assemble.py"
+}

@@ -9,7 +9,7 @@ struct filter {
 	struct filter_tally *tally;
 	bool timed;
 	bool weighs_time;
-	struct trimmer trimmer;
+	struct trimmer *trimmer;
 };
 
 static struct error *next_event(struct reader *reader, struct event *event)
@@ -22,7 +22,7 @@ static struct error *next_event(struct reader *reader, struct event *event)
 		if (event->type == EVENT_BEGIN) {
 			filter->timed = event->header->timed;
 			filter->weighs_time = strcmp(event->header->unit, UNIT_NANOSECONDS) == 0;
-			trimmer_deinit(&filter->trimmer);
+			trimmer_forget(filter->trimmer);
 		}
 
 		/* A wait that is yet to come may be cut back to the end of the range. */
@@ -37,14 +37,14 @@ static struct error *next_event(struct reader *reader, struct event *event)
 			return error_advise(
 				error_create("cannot select by time: the samples have none"),
 				"Leave --time out, or give it a stream or the text of perf script.");
+		filter->tally->read_any = true;
 		if ((!range->given ||
 		     time_range_clip(range, filter->weighs_time, &event->sample)) &&
 		    selection_takes(filter->selection, &event->sample) &&
-		    trimmer_apply(&filter->trimmer, &event->sample)) {
+		    trimmer_apply(filter->trimmer, &event->sample)) {
 			filter->tally->kept_any = true;
 			return NULL;
 		}
-		filter->tally->dropped_any = true;
 	}
 }
 
@@ -52,7 +52,7 @@ static void destroy(struct reader *reader)
 {
 	struct filter *filter = CONTAINER_OF(reader, struct filter, reader);
 
-	trimmer_deinit(&filter->trimmer);
+	trimmer_destroy(filter->trimmer);
 	reader_destroy(filter->inner);
 	free(filter);
 }
@@ -66,6 +66,6 @@ struct reader *filter_create(struct reader *inner, const struct filter_options *
 	filter->inner = inner;
 	filter->selection = &options->selection;
 	filter->tally = tally;
-	filter->trimmer.patterns = &options->patterns;
+	filter->trimmer = trimmer_create(&options->rules);
 	return &filter->reader;
 }

@@ -1,18 +1,18 @@
 /* A stage that passes on only some samples and processes, and every other event. */
 #pragma once
 
+#include "profile/trimmer.h"
 #include "selection.h"
 #include "stream/event.h"
-#include "trimmer.h"
 
 struct filter_options {
 	struct selection selection;
-	struct stack_patterns patterns;
+	struct trim_rules rules;
 };
 
 struct filter_tally {
+	bool read_any;
 	bool kept_any;
-	bool dropped_any;
 };
 
 /* Takes `inner` over. `options` and `tally` must outlive the reader. */

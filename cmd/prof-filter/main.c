@@ -17,12 +17,15 @@ static const struct option_spec filter_option_specs[] = {
 	  .help = "keep running, runnable or blocked samples" },
 	{ "label", 0, "KEY[=VALUE]", option_list, FIELD(selection.labels),
 	  .help = "keep samples with this label" },
-	{ "focus", 0, "RE", option_pattern, FIELD(patterns.focus),
+	{ "focus", 0, "RE", option_pattern, FIELD(rules.focus),
 	  .help = "keep stacks with a function that matches" },
-	{ "ignore", 0, "RE", option_pattern, FIELD(patterns.ignore),
+	{ "ignore", 0, "RE", option_pattern, FIELD(rules.ignore),
 	  .help = "drop stacks with a function that matches" },
-	{ "hide", 0, "RE", option_pattern, FIELD(patterns.hide),
+	{ "hide", 0, "RE", option_pattern, FIELD(rules.hide),
 	  .help = "take functions that match out of the stacks" },
+	{ "own", 0, NULL, option_flag, FIELD(rules.only_own),
+	  .help = "keep only the program's own functions, charged with what they call" },
+	OWN_CODE_OPTIONS(FIELD(rules.own)),
 	{ 0 },
 };
 
@@ -44,10 +47,10 @@ int main(int argc, char **argv)
 
 	AUTO(reader) reader = filter_create(input_open(&cli.inputs, NULL), &options, &tally);
 	struct error *error = stream_write_all(reader, &cli.output->sink, STREAM_AS_GIVEN);
-	if (!error && tally.dropped_any && !tally.kept_any)
+	if (!error && tally.read_any && !tally.kept_any)
 		cli_notice(
 			"no sample meets the conditions; prof-decode --json shows what there is%s",
-			options.patterns.focus.text ?
+			options.rules.focus.text ?
 				", and functions have names only after prof-symbolize" :
 				"");
 	selection_deinit(&options.selection);

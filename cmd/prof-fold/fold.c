@@ -56,16 +56,28 @@ static const char *annotation(const struct frame *frame, size_t index)
 	return frame->kind == FRAME_KERNEL ? "_[k]" : frame->kind == FRAME_JIT ? "_[j]" : "";
 }
 
-static void add_function(struct folding *folding, const struct frame *frame, size_t index)
+/* A file and a line tell namesakes apart as well as a distinction does. */
+static void add_line_of(struct folding *folding, const struct function *function,
+			const struct symbol *symbol)
 {
+	unsigned depth = GREATER(function->distinction.file_depth, 1);
+
+	add_name(&folding->text, short_name(folding->short_names, function->plain_name));
+	buffer_add_text(&folding->text, " (");
+	add_name(&folding->text, path_tail(symbol->file, depth));
+	buffer_printf(&folding->text, ":%" PRIu32 ")", symbol->line);
+}
+
+static void add_function(struct folding *folding, const struct location *location, size_t index)
+{
+	const struct frame *frame = location->frame;
+	const struct function *function = location->functions[index];
 	struct symbol symbol = frame_function(frame, index);
 
-	add_name(&folding->text, short_name(folding->short_names, symbol.function));
-	if (folding->options.lines && symbol.file) {
-		buffer_add_text(&folding->text, " (");
-		add_name(&folding->text, text_basename(symbol.file));
-		buffer_printf(&folding->text, ":%" PRIu32 ")", symbol.line);
-	}
+	if (folding->options.lines && symbol.file)
+		add_line_of(folding, function, &symbol);
+	else
+		add_name(&folding->text, short_name(folding->short_names, function->name));
 	if (folding->options.annotate)
 		buffer_add_text(&folding->text, annotation(frame, index));
 }
@@ -75,7 +87,7 @@ static const char *spell_location(struct folding *folding, const struct location
 {
 	folding->text.size = 0;
 	for (size_t i = location->function_count; i-- > 0;) {
-		add_function(folding, location->frame, i);
+		add_function(folding, location, i);
 		buffer_add_byte(&folding->text, ';');
 	}
 	return arena_copy_text(&folding->arena, buffer_text(&folding->text), folding->text.size);

@@ -94,10 +94,22 @@ static uint64_t function_id(struct locations *locations, const struct symbol *sy
 	return id;
 }
 
-static void gather_lines(struct locations *locations, const struct frame *frame)
+/* pprof adds up functions by name. The plain one is kept as the name that the system knows. */
+static struct symbol distinct_symbol(const struct location *location, size_t index)
 {
-	for (size_t i = 0; i < frame_function_count(frame); i++) {
-		struct symbol symbol = frame_function(frame, i);
+	const struct function *function = location->functions[index];
+	struct symbol symbol = frame_function(location->frame, index);
+
+	if (function->name != function->plain_name && !symbol.linkage_name)
+		symbol.linkage_name = function->plain_name;
+	symbol.function = function->name;
+	return symbol;
+}
+
+static void gather_lines(struct locations *locations, const struct location *location)
+{
+	for (size_t i = 0; i < location->function_count; i++) {
+		struct symbol symbol = distinct_symbol(location, i);
 		size_t opening = message_open_field(&locations->lines, PPROF_LOCATION_LINE);
 
 		message_add_number(&locations->lines, PPROF_LINE_FUNCTION,
@@ -116,7 +128,7 @@ static uint64_t define_location(struct locations *locations, const struct call *
 
 	locations->lines.size = 0;
 	for (const struct call *call = inner; call != outer->caller; call = call->caller)
-		gather_lines(locations, call->location->frame);
+		gather_lines(locations, call->location);
 
 	size_t opening = message_open_field(fields, PPROF_LOCATION);
 	message_add_number(fields, PPROF_LOCATION_ID, ++locations->count);

@@ -43,12 +43,14 @@ static int compare_spots(const void *first, const void *second)
 	return (keys[0][key] > keys[1][key]) - (keys[0][key] < keys[1][key]);
 }
 
-static bool is_in_function(const struct frame *frame, const struct subject *function)
+static bool is_in_function(const struct location *location, const struct subject *subject)
 {
+	const struct frame *frame = location->frame;
+
 	for (size_t i = 0;
 	     frame->module && frame->flags & FRAME_HAS_ADDRESS && i < frame_function_count(frame);
 	     i++)
-		if (subject_is_function(function, frame, i))
+		if (location->functions[i] == subject->function)
 			return true;
 	return false;
 }
@@ -64,7 +66,7 @@ static void find_spots(const struct ranking *ranking, const struct subject *func
 		for (const struct call *call = stack->leaf; call; call = call->caller) {
 			const struct location *location = call->location;
 
-			if (!is_in_function(location->frame, function))
+			if (!is_in_function(location, function))
 				continue;
 			if (!table_get_number(&numbers, location->index)) {
 				*PUSH(spots) = (struct hot_spot){ .frame = location->frame };

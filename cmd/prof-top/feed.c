@@ -75,7 +75,7 @@ struct error *feed_start(struct feed *feed, struct inputs *inputs,
 	*feed = (struct feed){ .lock = PTHREAD_MUTEX_INITIALIZER,
 			       .shown = create_profile(options),
 			       .options = options,
-			       .reader = input_open(inputs, NULL),
+			       .reader = trimmer_open(input_open(inputs, NULL), &options->rules),
 			       .next = create_profile(options),
 			       .next_since = clock_now() };
 

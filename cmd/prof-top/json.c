@@ -50,7 +50,10 @@ static void add_subject(struct buffer *json, const struct row *row, enum groupin
 	const struct subject *subject = &row->subject;
 
 	add_text(json, "module", subject->module);
-	if (grouping == BY_LINE) {
+	if (grouping == BY_FUNCTION && subject->function) {
+		add_text(json, "file", subject->function->file);
+		add_number(json, "start_line", subject->function->start_line, 0);
+	} else if (grouping == BY_LINE) {
 		add_text(json, "file", subject->file);
 		add_number(json, "line", subject->line, 0);
 	} else if (grouping == BY_THREAD) {
@@ -78,8 +81,13 @@ static void add_tally(struct buffer *json, const struct profile *profile, const 
 static void open_row(struct buffer *json, const struct top_view *view, const struct row *row,
 		     enum grouping grouping)
 {
+	const struct function *function = row->subject.function;
+	AUTO_FREE char *name = function ? function_name_plain(&view->names, function) : NULL;
+
 	buffer_add_text(json, "{\"function\":");
-	escape_json(json, function_name_shown(&view->names, row->subject.function));
+	escape_json(json, name);
+	if (function)
+		add_text(json, "name", function_name_shown(&view->names, function->name));
 	add_subject(json, row, grouping);
 	add_tally(json, view->profile, &row->tally);
 	add_text(json, "unit", view->profile->header.unit);
@@ -116,6 +124,8 @@ static void add_row(struct buffer *json, const struct top_view *view,
 
 struct error *write_json(const struct top_view *view, struct output *output)
 {
+	static const struct function partial = { .name = MARKER_PARTIAL,
+						 .plain_name = MARKER_PARTIAL };
 	struct buffer *json = &output->buffer;
 	const char *separator = "\n";
 
@@ -134,7 +144,7 @@ struct error *write_json(const struct top_view *view, struct output *output)
 	if (view->profile->partial) {
 		buffer_add_text(json, separator);
 		add_row(json, view, &(struct top_section){ 0 },
-			&(struct row){ .subject.function = MARKER_PARTIAL });
+			&(struct row){ .subject.function = &partial });
 	}
 	buffer_add_text(json, "\n]\n");
 	return NULL;

@@ -48,7 +48,7 @@ static void paint(struct page *page UNUSED, enum style style, const char *text)
 static bool is_wanted(const struct subject *subject, const void *context)
 {
 	struct live_view *live = (struct live_view *)context;
-	const char *name = subject->function ? subject->function :
+	const char *name = subject->function ? subject->function->name :
 			   subject->name     ? subject->name :
 					       subject->module;
 
@@ -79,7 +79,8 @@ static void rank(struct live_view *live, struct ranking *ranking)
 	if (!live->open.size)
 		live->cursor = LESSER(live->cursor, GREATER(ranking->rows.count, 1) - 1);
 	if (live->is_opening && !live->open.size && ranking->rows.count) {
-		buffer_add_text(&live->open, ranking->rows.items[live->cursor]->subject.function);
+		buffer_add_text(&live->open,
+				ranking->rows.items[live->cursor]->subject.function->name);
 		ranking_select(ranking, is_wanted, live);
 	}
 	live->is_opening = false;

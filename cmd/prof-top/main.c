@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "base/cli.h"
+#include "formats/input.h"
 #include "json.h"
 #include "live.h"
 #include "profile/summary.h"
@@ -29,6 +30,9 @@ static const struct option_spec option_specs[] = {
 	  .help = "which cost orders the rows", "self" },
 	{ "limit", 'n', "N", option_count, FIELD(limit),
 	  .help = "show N rows: otherwise all, or on a terminal a screenful", .minimum = 1 },
+	{ "own", 0, NULL, option_flag, FIELD(rules.only_own),
+	  .help = "show only the program's own functions, charged with what they call" },
+	OWN_CODE_OPTIONS(FIELD(rules.own)),
 	{ "callers", 0, "RE", option_pattern, FIELD(callers),
 	  .help = "show the callers and callees of the functions that match" },
 	{ "source", 0, "RE", option_pattern, FIELD(source),
@@ -86,12 +90,13 @@ static struct error *check_options(const struct top_options *options)
 static struct error *show(const struct top_options *options, struct cli *cli)
 {
 	AUTO(profile) profile = profile_create(top_view_detail(options));
+	AUTO(reader) reader = trimmer_open(input_open(&cli->inputs, NULL), &options->rules);
 	SCOPED(top_view) view = { 0 };
 	const char *label_key = options->section_key ? options->section_key : options->by.label_key;
 	const struct pattern *pattern = selecting_pattern(options);
 
 	profile_keep_label(profile, label_key);
-	TRY(profile_read_inputs(profile, &cli->inputs));
+	TRY(profile_read(profile, reader));
 	profile_give_hints(profile, label_key, &cli->inputs);
 	top_view_init(&view, profile, options);
 	if (pattern && view.sections.count == 0)

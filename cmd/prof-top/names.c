@@ -34,11 +34,25 @@ const char *function_name_shown(const struct function_names *names, const char *
 	return name ? short_name(names->shortened, name) : NULL;
 }
 
-bool function_name_matches(const struct function_names *names, const char *name,
+char *function_name_plain(const struct function_names *names, const struct function *function)
+{
+	const char *distinction = function->name + strlen(function->plain_name);
+	char *name = text_copy(function_name_shown(names, function->name));
+	char *end = *distinction ? strstr(name, distinction) : NULL;
+
+	if (end)
+		*end = '\0';
+	return name;
+}
+
+bool function_name_matches(const struct function_names *names, const struct function *function,
 			   const struct pattern *pattern)
 {
-	return pattern_matches(pattern, name) ||
-	       (names->shortened && pattern_matches(pattern, function_name_shown(names, name)));
+	AUTO_FREE char *plain = function_name_plain(names, function);
+
+	return pattern_matches(pattern, function->plain_name) || pattern_matches(pattern, plain) ||
+	       pattern_matches(pattern, function->name) ||
+	       pattern_matches(pattern, function_name_shown(names, function->name));
 }
 
 /* Where the last "::" outside all brackets ends, or 0. */

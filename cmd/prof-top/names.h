@@ -16,8 +16,11 @@ void function_names_deinit(struct function_names *names);
 
 const char *function_name_shown(const struct function_names *names, const char *name);
 
-/* Whether the expression matches either the whole name or the one that is shown. */
-bool function_name_matches(const struct function_names *names, const char *name,
+/* The shown name without what tells it from a namesake. The caller frees it. */
+char *function_name_plain(const struct function_names *names, const struct function *function);
+
+/* Whether the expression matches the name, whole or short, with or without its distinction. */
+bool function_name_matches(const struct function_names *names, const struct function *function,
 			   const struct pattern *pattern);
 
 /*

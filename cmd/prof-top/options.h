@@ -1,7 +1,7 @@
 /* What prof-top is asked to show. */
 #pragma once
 
-#include "base/options.h"
+#include "profile/trimmer.h"
 
 /* Both are in the order of their options' words. */
 enum grouping {
@@ -30,6 +30,7 @@ struct top_options {
 	struct pattern callers;
 	struct pattern source;
 	struct pattern assembly;
+	struct trim_rules rules;
 	struct text_list source_folders;
 	const char *sysroot;
 	bool short_names;

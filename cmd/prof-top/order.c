@@ -18,7 +18,7 @@ static int compare_subjects(const void *left, const void *right)
 {
 	const struct subject *first = &(*(const struct row *const *)left)->subject;
 	const struct subject *second = &(*(const struct row *const *)right)->subject;
-	int order = compare_texts(first->function, second->function);
+	int order = compare_texts(subject_function_name(first), subject_function_name(second));
 
 	if (!order)
 		order = compare_texts(first->module, second->module);

@@ -7,8 +7,9 @@
 static struct row *find_row(struct ranking *ranking, struct rows *rows,
 			    const struct subject *subject)
 {
-	const char *texts[] = { subject->function, subject->module, subject->file, subject->value };
-	const uint64_t numbers[] = { (uintptr_t)rows, subject->line, (uintptr_t)subject->thread };
+	const char *texts[] = { subject->module, subject->file, subject->value };
+	const uint64_t numbers[] = { (uintptr_t)rows, subject->line, (uintptr_t)subject->thread,
+				     (uintptr_t)subject->function };
 	struct buffer *key = &ranking->key;
 
 	key->size = 0;
@@ -46,14 +47,17 @@ static const char *module_or_kind(const struct frame *frame)
 	return frame->kind == FRAME_MARKER ? frame->name : kinds[frame->kind];
 }
 
-static struct subject subject_of(const struct frame *frame, size_t index, enum grouping grouping)
+static struct subject subject_of(const struct location *location, size_t index,
+				 enum grouping grouping)
 {
+	const struct frame *frame = location->frame;
+
 	if (grouping == BY_MODULE)
 		return (struct subject){ .module = module_or_kind(frame) };
 
 	struct symbol symbol = frame_function(frame, index);
 	struct subject subject = {
-		.function = symbol.function,
+		.function = location->functions[index],
 		.module = frame->module ? frame->module->path : NULL,
 		.inlined = frame_function_is_inlined(frame, index),
 	};
@@ -65,13 +69,6 @@ static struct subject subject_of(const struct frame *frame, size_t index, enum g
 	return subject;
 }
 
-bool subject_is_function(const struct subject *subject, const struct frame *frame, size_t index)
-{
-	/* The profile holds each path once. */
-	return subject->module == (frame->module ? frame->module->path : NULL) &&
-	       !strcmp(subject->function, frame_function(frame, index).function);
-}
-
 /* The row of each function of the location. */
 static struct row **rows_at(struct ranking *ranking, const struct location *location)
 {
@@ -81,7 +78,7 @@ static struct row **rows_at(struct ranking *ranking, const struct location *loca
 		return rows;
 	rows = arena_allocate(&ranking->arena, location->function_count, sizeof(*rows));
 	for (size_t i = 0; i < location->function_count; i++) {
-		struct subject subject = subject_of(location->frame, i, ranking->grouping);
+		struct subject subject = subject_of(location, i, ranking->grouping);
 
 		rows[i] = find_row(ranking, &ranking->rows, &subject);
 	}
@@ -89,11 +86,21 @@ static struct row **rows_at(struct ranking *ranking, const struct location *loca
 	return rows;
 }
 
+/* Stacks without frames share the row of frames without names. */
+static struct subject subject_of_nothing(const struct ranking *ranking)
+{
+	static const struct function unknown = { .name = UNKNOWN_NAME, .plain_name = UNKNOWN_NAME };
+	const struct profile *profile = ranking->profile;
+
+	if (ranking->grouping == BY_MODULE)
+		return (struct subject){ .module = UNKNOWN_NAME };
+	return (struct subject){ .function = profile->unknown_function ?: &unknown };
+}
+
 static void add_code(struct ranking *ranking, const struct stack *stack)
 {
 	if (!stack->leaf) {
-		const struct frame unknown = { .name = UNKNOWN_NAME };
-		const struct subject nowhere = subject_of(&unknown, 0, ranking->grouping);
+		const struct subject nowhere = subject_of_nothing(ranking);
 
 		tally_add(&find_row(ranking, &ranking->rows, &nowhere)->tally, stack, true);
 	}
@@ -261,7 +268,7 @@ static void add_lines(struct ranking *ranking, const struct stack *stack, const 
 	for (size_t i = 0; i < call->location->function_count; i++) {
 		if (!rows[i]->selected)
 			continue;
-		struct subject subject = subject_of(call->location->frame, i, BY_LINE);
+		struct subject subject = subject_of(call->location, i, BY_LINE);
 
 		tally_add(&find_row(ranking, &rows[i]->lines, &subject)->tally, stack,
 			  call == stack->leaf && i == 0);

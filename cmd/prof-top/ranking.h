@@ -19,7 +19,7 @@ struct stack_list {
 
 /* What a row stands for. What the grouping leaves out, or the profile lacks, is NULL or 0. */
 struct subject {
-	const char *function;
+	const struct function *function;
 	const char *module;
 	const char *file;
 	uint32_t line;
@@ -30,6 +30,11 @@ struct subject {
 	const char *value;
 	const struct thread *thread;
 };
+
+static inline const char *subject_function_name(const struct subject *subject)
+{
+	return subject->function ? subject->function->name : NULL;
+}
 
 struct row {
 	struct subject subject;
@@ -71,9 +76,6 @@ void ranking_add_lines(struct ranking *ranking);
 
 /* Puts the dearest first. Callers and callees always go by total. */
 void ranking_sort(struct ranking *ranking, enum ordering ordering);
-
-/* Whether function `index` of the frame is the one that a row for a function stands for. */
-bool subject_is_function(const struct subject *subject, const struct frame *frame, size_t index);
 
 /* How many of `rows` are shown under `limit`, of which 0 is none. */
 static inline size_t rows_within(const struct rows *rows, uint64_t limit)

@@ -177,6 +177,14 @@ static uint32_t line_number(uint64_t value)
 	return value <= UINT32_MAX ? (uint32_t)value : 0;
 }
 
+/* prof-pprof writes "process (orders.py)" for pprof, which would add up namesakes. */
+static bool repeats_file(const struct symbol *symbol)
+{
+	return symbol->file && symbol->linkage_name &&
+	       text_has_prefix(symbol->function, symbol->linkage_name) &&
+	       text_has_prefix(symbol->function + strlen(symbol->linkage_name), " (");
+}
+
 static struct error *read_line(struct pprof_index *index, struct cursor message,
 			       struct symbol *symbol)
 {
@@ -194,7 +202,7 @@ static struct error *read_line(struct pprof_index *index, struct cursor message,
 	TRY(pprof_string(index, function[PPROF_FUNCTION_LINKAGE_NAME], &symbol->linkage_name));
 	TRY(pprof_string(index, function[PPROF_FUNCTION_FILE], &symbol->file));
 	symbol->start_line = line_number(function[PPROF_FUNCTION_START_LINE]);
-	if (!symbol->function || symbol->function == symbol->linkage_name)
+	if (!symbol->function || symbol->function == symbol->linkage_name || repeats_file(symbol))
 		symbol->function = TAKE(symbol->linkage_name);
 	return NULL;
 }

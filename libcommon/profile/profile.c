@@ -14,7 +14,6 @@
 
 #include <stdlib.h>
 
-#include "base/dictionary.h"
 #include "base/hash.h"
 #include "formats/input.h"
 #include "profile/processes.h"
@@ -41,7 +40,7 @@ struct profile_builder {
 	struct catalog catalog;
 	struct thread_index threads;
 	struct process_index processes;
-	struct dictionary functions;	/* by name and path, each of which the catalog holds once */
+	struct arena functions;
 	struct table locations;		/* by the frame's fingerprint */
 	struct table branches;		/* calls, by their caller and location */
 	struct table stacks;		/* the index, plus one */
@@ -72,7 +71,7 @@ void profile_destroy(struct profile *profile)
 	catalog_deinit(&builder->catalog);
 	thread_index_deinit(&builder->threads);
 	process_index_deinit(&builder->processes);
-	dictionary_deinit(&builder->functions);
+	arena_deinit(&builder->functions);
 	table_deinit(&builder->locations);
 	table_deinit(&builder->branches);
 	table_deinit(&builder->stacks);
@@ -90,22 +89,9 @@ void profile_keep_label(struct profile *profile, const char *key)
 	profile->builder->label_key = key;
 }
 
-static const struct function *find_function(struct profile *profile, const struct frame *frame,
-					    const char *name)
+const char *profile_text(struct profile *profile, const char *text)
 {
-	struct profile_builder *builder = profile->builder;
-	union dictionary_value *known =
-		DICTIONARY_AT(&builder->functions, (uintptr_t)catalog_text(&builder->catalog, name),
-			      (uintptr_t)(frame->module ? frame->module->path : NULL));
-	struct function *function = known->pointer;
-
-	if (function)
-		return function;
-	function = arena_allocate(&builder->catalog.arena, 1, sizeof(*function));
-	*function = (struct function){ profile->functions.count, name, frame->module, frame->kind };
-	*PUSH(&profile->functions) = function;
-	known->pointer = function;
-	return function;
+	return catalog_text(&profile->builder->catalog, text);
 }
 
 static const struct location *find_location(struct profile *profile, const struct frame *frame)
@@ -121,9 +107,6 @@ static const struct location *find_location(struct profile *profile, const struc
 	location->index = profile->locations.count;
 	location->frame = catalog_frame(&builder->catalog, frame);
 	location->function_count = count;
-	for (size_t i = 0; i < count; i++)
-		location->functions[i] = find_function(profile, location->frame,
-						       frame_function(location->frame, i).function);
 	*PUSH(&profile->locations) = location;
 	table_put(&builder->locations, frame->fingerprint, location);
 	return location;
@@ -276,10 +259,17 @@ static void advance(struct profile *profile)
 	arrival->stack.thread = NULL;
 }
 
-void profile_flush(struct profile *profile)
+static void finish_pending(struct profile *profile)
 {
 	while (profile->builder->arrival.stack.thread || profile->builder->addition.number)
 		advance(profile);
+}
+
+void profile_flush(struct profile *profile)
+{
+	finish_pending(profile);
+	arena_deinit(&profile->builder->functions);
+	profile_identify_functions(profile, &profile->builder->functions);
 }
 
 /* Waits for a segment's first sample: one without any is alike with everything. */
@@ -325,11 +315,13 @@ struct error *profile_add(struct profile *profile, const struct event *event)
 	} else if (event->type == EVENT_PROCESS && builder->threads.detail & PROFILE_PROCESS) {
 		process_index_add(&builder->processes, &builder->catalog, &event->process);
 	} else if (event->type == EVENT_END) {
-		profile_flush(profile);
+		finish_pending(profile);
 		table_deinit(&builder->seen);
 		profile->duration = time_add(profile->duration,
 					     time_add(event->end.time, -builder->segment_start));
 		profile->partial |= event->end.partial;
+	} else if (event->type == EVENT_DONE) {
+		profile_flush(profile);
 	}
 	return NULL;
 }

@@ -10,6 +10,7 @@
 
 #include "base/buffer.h"
 #include "base/inputs.h"
+#include "profile/function.h"
 #include "stream/catalog.h"
 #include "stream/event.h"
 
@@ -21,14 +22,6 @@ enum profile_detail {
 	PROFILE_LABELS = 1 << 3,
 	PROFILE_STATE = 1 << 4, /* and the system call */
 	PROFILE_PROCESS = 1 << 5,
-};
-
-/* All code of one name in modules of one path, inlined or not. In two modules it is two. */
-struct function {
-	size_t index;
-	const char *name;
-	const struct module *module; /* or NULL */
-	enum frame_kind kind;
 };
 
 /* A distinct frame. */
@@ -79,6 +72,7 @@ struct profile {
 	LIST_OF(const struct call *) calls;
 	LIST_OF(const struct location *) locations;
 	LIST_OF(const struct function *) functions;
+	const struct function *unknown_function; /* [unknown] without a module, or NULL */
 	struct profile_builder *builder;
 };
 
@@ -95,11 +89,11 @@ void profile_keep_label(struct profile *profile, const char *key);
 
 /*
  * Adds one event of a reader. Samples in unlike units are an error. The lists are complete only
- * after a segment's END, or after profile_flush().
+ * after EVENT_DONE, or after profile_flush().
  */
 MUST_CHECK struct error *profile_add(struct profile *profile, const struct event *event);
 
-/* Completes the lists in the middle of a segment. */
+/* Completes the lists before the input has ended. Each call makes the functions anew. */
 void profile_flush(struct profile *profile);
 
 /* The index of the stack of the sample that profile_add() has just been given. */
@@ -108,6 +102,9 @@ size_t profile_latest_stack(struct profile *profile);
 /* These add all that a reader yields, and all of the inputs. */
 MUST_CHECK struct error *profile_read(struct profile *profile, struct reader *reader);
 MUST_CHECK struct error *profile_read_inputs(struct profile *profile, struct inputs *inputs);
+
+/* The profile's one copy of `text`, so that equal texts have equal pointers. */
+const char *profile_text(struct profile *profile, const char *text);
 
 /* Fills `path`, which has room for MAX_STACK_DEPTH, root first. Returns the depth. */
 size_t stack_path(const struct stack *stack, const struct location **path);

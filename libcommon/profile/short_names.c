@@ -75,8 +75,10 @@ struct short_names *short_names_of_profile(const struct profile *profile)
 {
 	struct short_names *names = short_names_create();
 
-	for (size_t i = 0; i < profile->functions.count; i++)
+	for (size_t i = 0; i < profile->functions.count; i++) {
 		short_names_add(names, profile->functions.items[i]->name);
+		short_names_add(names, profile->functions.items[i]->plain_name);
+	}
 	return names;
 }
 

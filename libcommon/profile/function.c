@@ -1,0 +1,270 @@
+/*
+ * A symbol gives the file of a line, which need not be that of its function: a body may #include a
+ * part of itself, and compilers misplace lines at the edges of inlined calls. So places are first
+ * gathered into bodies, and a body's file is that of its line nearest to the function's first.
+ */
+#include "profile/function.h"
+
+#include <stdlib.h>
+
+#include "base/dictionary.h"
+#include "profile/namesakes.h"
+#include "profile/profile.h"
+
+/* A line that lies further below its function's first says nothing of the function's file. */
+enum { MAX_FUNCTION_LINES = 200 };
+
+/* All code of one name in modules of one path, or in scripts. */
+struct family {
+	bool is_split; /* one build has several functions of this name */
+	const struct body *nearest;
+};
+
+/* Places that surely belong to one function. */
+struct body {
+	struct family *family;
+	const struct frame *frame; /* of the first place */
+	const char *name;
+	const char *file;
+	uint32_t start_line;
+	uint32_t distance; /* from `start_line` down to the nearest line in `file` */
+	bool may_have_namesakes;
+	uint64_t address; /* where it starts, if only that can tell it from a namesake */
+	struct function *function;
+};
+
+struct identifier {
+	struct profile *profile;
+	struct arena *results;
+	struct dictionary families;
+	struct dictionary known_bodies;
+	struct dictionary homes;   /* the body with the nearest line, by family and first line */
+	struct dictionary origins; /* the first that a build has, by family and module */
+	struct dictionary headers; /* their names without folders */
+	struct dictionary functions;
+	LIST_OF(struct body *) bodies;
+	LIST_OF(struct body *) places; /* the body of each function of each location */
+	LIST_OF(struct namesake) namesakes;
+};
+
+static void identifier_deinit(struct identifier *identifier)
+{
+	dictionary_deinit(&identifier->families);
+	dictionary_deinit(&identifier->known_bodies);
+	dictionary_deinit(&identifier->homes);
+	dictionary_deinit(&identifier->origins);
+	dictionary_deinit(&identifier->headers);
+	dictionary_deinit(&identifier->functions);
+	free(identifier->bodies.items);
+	free(identifier->places.items);
+	free(identifier->namesakes.items);
+}
+
+const char *path_tail(const char *path, unsigned depth)
+{
+	const char *tail = strchr(path, '\0');
+
+	while (tail > path && (tail[-1] != '/' || --depth > 0))
+		tail--;
+	return tail;
+}
+
+/* The linker allows only one function of such a name. */
+static bool has_external_mangled_name(const struct symbol *symbol)
+{
+	return symbol->linkage_name && !text_has_prefix(symbol->linkage_name, "_ZL") &&
+	       !strstr(symbol->linkage_name, "_GLOBAL__N");
+}
+
+/* Only a module that was read from its file has addresses that hold in every process. */
+static uint64_t start_address(const struct frame *frame, size_t index)
+{
+	bool is_known = frame->kind == FRAME_NATIVE && (frame->flags & FRAME_HAS_START) &&
+			frame->module && frame->module->segment_count > 0;
+
+	return is_known && !frame_function_is_inlined(frame, index) ? frame->function_start : 0;
+}
+
+static struct family *find_family(struct identifier *identifier, const struct frame *frame,
+				  const char *name)
+{
+	const char *path = frame->module ? frame->module->path : NULL;
+	union dictionary_value *known = DICTIONARY_AT(&identifier->families, (uintptr_t)name,
+						      (uintptr_t)path, frame->kind == FRAME_SCRIPT);
+
+	if (!known->pointer)
+		known->pointer =
+			arena_allocate(&identifier->families.arena, 1, sizeof(struct family));
+	return known->pointer;
+}
+
+static bool is_header(const char *file)
+{
+	const char *dot = strrchr(text_basename(file), '.');
+
+	return !dot || strchr("hit", dot[1]); /* as .h, .hpp, .inl and .tcc */
+}
+
+/* A function that has lines both in a header and elsewhere has included the header. */
+static bool is_better_file(const struct body *body, const char *file, uint32_t distance)
+{
+	if (!body->file)
+		return true;
+	if (is_header(file) != is_header(body->file) &&
+	    GREATER(distance, body->distance) <= MAX_FUNCTION_LINES)
+		return !is_header(file);
+	return distance < body->distance;
+}
+
+static void add_place(struct identifier *identifier, const struct frame *frame, size_t index)
+{
+	struct symbol symbol = frame_function(frame, index);
+	const char *name = profile_text(identifier->profile, symbol.function);
+	uint64_t address = start_address(frame, index);
+	union dictionary_value *known = DICTIONARY_AT(
+		&identifier->known_bodies, (uintptr_t)name, (uintptr_t)frame->module,
+		(uint64_t)frame->kind << 32 | symbol.start_line, address ?: (uintptr_t)symbol.file);
+	struct body *body = known->pointer;
+
+	if (!body) {
+		body = arena_allocate(&identifier->known_bodies.arena, 1, sizeof(*body));
+		*body = (struct body){
+			.family = find_family(identifier, frame, name),
+			.frame = frame,
+			.name = name,
+			.start_line = symbol.start_line,
+			.distance = UINT32_MAX,
+			.may_have_namesakes = !has_external_mangled_name(&symbol),
+			.address = symbol.start_line ? 0 : address,
+		};
+		known->pointer = *PUSH(&identifier->bodies) = body;
+	}
+	uint32_t distance = symbol.line ? symbol.line - symbol.start_line : UINT32_MAX;
+
+	if (symbol.file && is_better_file(body, symbol.file, distance)) {
+		body->file = symbol.file;
+		body->distance = distance;
+		body->address = 0;
+	}
+	*PUSH(&identifier->places) = body;
+}
+
+static void keep_nearer(const struct body **nearest, const struct body *body)
+{
+	if (!*nearest ||
+	    (body->file && (!(*nearest)->file || body->distance < (*nearest)->distance)))
+		*nearest = body;
+}
+
+static union dictionary_value *home_of(struct identifier *identifier, const struct body *body)
+{
+	return DICTIONARY_AT(&identifier->homes, (uintptr_t)body->family,
+			     (uintptr_t)body->frame->module, body->start_line);
+}
+
+static void find_homes(struct identifier *identifier)
+{
+	for (size_t i = 0; i < identifier->bodies.count; i++) {
+		struct body *body = identifier->bodies.items[i];
+		union dictionary_value *home = home_of(identifier, body);
+		const struct body *nearest = home->constant;
+
+		keep_nearer(&nearest, body);
+		home->constant = nearest;
+		keep_nearer(&body->family->nearest, body);
+	}
+	for (size_t i = 0; i < identifier->bodies.count; i++) {
+		struct body *body = identifier->bodies.items[i];
+		bool knows_file = body->start_line && body->distance <= MAX_FUNCTION_LINES;
+
+		if (body->frame->kind != FRAME_SCRIPT && !knows_file && !body->address)
+			body->file =
+				((const struct body *)home_of(identifier, body)->constant)->file;
+	}
+}
+
+/* Compilation units reach one header by many paths, so its name alone stands for it. */
+static uintptr_t file_key(struct identifier *identifier, const struct body *body)
+{
+	if (!body->file || body->frame->kind == FRAME_SCRIPT || !is_header(body->file))
+		return (uintptr_t)body->file;
+	return (uintptr_t)dictionary_at_text(&identifier->headers, text_basename(body->file));
+}
+
+/* The entry that the body shares with all others of its family that begin where it does. */
+static union dictionary_value *origin_of(struct identifier *identifier, const struct body *body)
+{
+	return DICTIONARY_AT(&identifier->functions, (uintptr_t)body->family,
+			     file_key(identifier, body), body->start_line, body->address);
+}
+
+/* From build to build a function moves, so only two origins in one build prove two functions. */
+static void split_families(struct identifier *identifier)
+{
+	for (size_t i = 0; i < identifier->bodies.count; i++) {
+		const struct body *body = identifier->bodies.items[i];
+
+		if (body->frame->kind == FRAME_SCRIPT) {
+			body->family->is_split = true;
+		} else if (body->may_have_namesakes && (body->start_line || body->address)) {
+			union dictionary_value *first =
+				DICTIONARY_AT(&identifier->origins, (uintptr_t)body->family,
+					      (uintptr_t)body->frame->module, !body->start_line);
+			const union dictionary_value *origin = origin_of(identifier, body);
+
+			if (!first->constant)
+				first->constant = origin;
+			body->family->is_split |= first->constant != origin;
+		}
+	}
+}
+
+static struct function *find_function(struct identifier *identifier, const struct body *body)
+{
+	const struct body *model = body->family->is_split ? body : body->family->nearest;
+	union dictionary_value *known = origin_of(identifier, model);
+	struct function draft = {
+		.index = identifier->profile->functions.count,
+		.name = body->name,
+		.plain_name = body->name,
+		.module = body->frame->module,
+		.file = model->file,
+		.start_line = model->start_line,
+		.kind = body->frame->kind,
+	};
+
+	if (!known->pointer) {
+		struct function *function = arena_copy(identifier->results, &draft, sizeof(draft));
+
+		*PUSH(&identifier->profile->functions) = known->pointer = function;
+		*PUSH(&identifier->namesakes) =
+			(struct namesake){ function, body->family, model->address };
+		if (!function->module && !strcmp(function->name, "[unknown]"))
+			identifier->profile->unknown_function = function;
+	}
+	return known->pointer;
+}
+
+void profile_identify_functions(struct profile *profile, struct arena *arena)
+{
+	SCOPED(identifier) identifier = { .profile = profile, .results = arena };
+	size_t place = 0;
+
+	profile->functions.count = 0;
+	profile->unknown_function = NULL;
+	for (size_t i = 0; i < profile->locations.count; i++)
+		for (size_t j = 0; j < profile->locations.items[i]->function_count; j++)
+			add_place(&identifier, profile->locations.items[i]->frame, j);
+	find_homes(&identifier);
+	split_families(&identifier);
+	for (size_t i = 0; i < identifier.bodies.count; i++)
+		identifier.bodies.items[i]->function =
+			find_function(&identifier, identifier.bodies.items[i]);
+	for (size_t i = 0; i < profile->locations.count; i++) {
+		struct location *location = (struct location *)profile->locations.items[i];
+
+		for (size_t j = 0; j < location->function_count; j++)
+			location->functions[j] = identifier.places.items[place++]->function;
+	}
+	namesakes_distinguish(profile, identifier.namesakes.items, arena);
+}

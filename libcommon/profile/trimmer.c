@@ -1,0 +1,175 @@
+#include "profile/trimmer.h"
+
+#include <stdlib.h>
+
+#include "stream/catalog.h"
+
+/* What the rules make of a frame. Each distinct frame is judged once. */
+struct treatment {
+	bool focused;
+	bool ignored;
+	/* What --hide leaves, and what all rules do. Each is NULL if that is nothing. */
+	const struct frame *unhidden;
+	const struct frame *kept;
+};
+
+struct trimmer {
+	const struct trim_rules *rules;
+	struct catalog catalog;
+	struct table treatments; /* by the frame's fingerprint */
+	const struct treatment *stack[MAX_STACK_DEPTH];
+	const struct frame *frames[MAX_STACK_DEPTH];
+};
+
+struct trimming_reader {
+	struct reader reader;
+	struct reader *inner;
+	struct trimmer *trimmer;
+};
+
+struct trimmer *trimmer_create(const struct trim_rules *rules)
+{
+	struct trimmer *trimmer = memory_allocate(1, sizeof(*trimmer));
+
+	trimmer->rules = rules;
+	return trimmer;
+}
+
+void trimmer_forget(struct trimmer *trimmer)
+{
+	catalog_deinit(&trimmer->catalog);
+	table_deinit(&trimmer->treatments);
+}
+
+void trimmer_destroy(struct trimmer *trimmer)
+{
+	trimmer_forget(trimmer);
+	free(trimmer);
+}
+
+static bool changes_nothing(const struct trim_rules *rules)
+{
+	return !rules->focus.text && !rules->ignore.text && !rules->hide.text &&
+	       !rules->own.hidden.text && !rules->only_own;
+}
+
+static bool matches(const struct pattern *pattern, const char *name)
+{
+	return pattern->text && pattern_matches(pattern, name);
+}
+
+/* A stack that is cut must go on saying so. */
+static bool is_unhidden(const struct trim_rules *rules, const struct frame *frame, size_t index)
+{
+	const char *name = frame_function(frame, index).function;
+
+	return !matches(&rules->hide, name) || !strcmp(name, MARKER_TRUNCATED);
+}
+
+static bool is_kept(const struct trim_rules *rules, const struct frame *frame, size_t index)
+{
+	if (!is_unhidden(rules, frame, index))
+		return false;
+	if (rules->only_own && frame->kind != FRAME_MARKER)
+		return own_code_includes(&rules->own, frame, index);
+	return !own_code_hides(&rules->own, frame, index);
+}
+
+/* The frame with only the functions that pass the test, or NULL if none does. */
+static const struct frame *reduce(struct trimmer *trimmer, const struct frame *frame,
+				  bool (*test)(const struct trim_rules *rules,
+					       const struct frame *frame, size_t index))
+{
+	size_t count = frame_function_count(frame);
+	AUTO_FREE struct symbol *symbols = memory_allocate(count, sizeof(*symbols));
+	struct frame draft = *frame;
+
+	draft.symbols = symbols;
+	draft.symbol_count = 0;
+	for (size_t i = 0; i < count; i++)
+		if (test(trimmer->rules, frame, i))
+			symbols[draft.symbol_count++] = frame_function(frame, i);
+	if (draft.symbol_count == count)
+		return frame;
+	return draft.symbol_count ? catalog_frame(&trimmer->catalog, &draft) : NULL;
+}
+
+static const struct treatment *judge(struct trimmer *trimmer, const struct frame *frame)
+{
+	struct treatment *treatment = table_get(&trimmer->treatments, frame->fingerprint);
+
+	if (treatment)
+		return treatment;
+	treatment = arena_allocate(&trimmer->catalog.arena, 1, sizeof(*treatment));
+	for (size_t i = 0; i < frame_function_count(frame); i++) {
+		const char *name = frame_function(frame, i).function;
+
+		treatment->focused |= matches(&trimmer->rules->focus, name);
+		treatment->ignored |= matches(&trimmer->rules->ignore, name);
+	}
+	treatment->unhidden = reduce(trimmer, frame, is_unhidden);
+	treatment->kept = reduce(trimmer, frame, is_kept);
+	table_put(&trimmer->treatments, frame->fingerprint, treatment);
+	return treatment;
+}
+
+bool trimmer_apply(struct trimmer *trimmer, struct sample *sample)
+{
+	bool focused = !trimmer->rules->focus.text;
+	size_t functions_end = 0, depth = 0;
+
+	if (changes_nothing(trimmer->rules))
+		return true;
+	for (size_t i = 0; i < sample->depth; i++) {
+		const struct treatment *treatment = judge(trimmer, sample->frames[i]);
+
+		if (treatment->ignored)
+			return false;
+		focused |= treatment->focused;
+		if (treatment->kept && treatment->kept->kind != FRAME_MARKER)
+			functions_end = i + 1;
+		trimmer->stack[i] = treatment;
+	}
+	size_t end = trimmer->rules->only_own && functions_end ? functions_end : sample->depth;
+
+	for (size_t i = 0; i < end; i++) {
+		const struct treatment *treatment = trimmer->stack[i];
+
+		trimmer->frames[depth] = functions_end ? treatment->kept : treatment->unhidden;
+		depth += trimmer->frames[depth] != NULL;
+	}
+	sample->frames = trimmer->frames;
+	sample->depth = depth;
+	return focused;
+}
+
+static struct error *next_event(struct reader *reader, struct event *event)
+{
+	struct trimming_reader *stage = CONTAINER_OF(reader, struct trimming_reader, reader);
+
+	do
+		TRY(reader_next(stage->inner, event));
+	while (event->type == EVENT_SAMPLE && !trimmer_apply(stage->trimmer, &event->sample));
+	if (event->type == EVENT_BEGIN)
+		trimmer_forget(stage->trimmer);
+	return NULL;
+}
+
+static void destroy(struct reader *reader)
+{
+	struct trimming_reader *stage = CONTAINER_OF(reader, struct trimming_reader, reader);
+
+	trimmer_destroy(stage->trimmer);
+	reader_destroy(stage->inner);
+	free(stage);
+}
+
+struct reader *trimmer_open(struct reader *inner, const struct trim_rules *rules)
+{
+	if (changes_nothing(rules))
+		return inner;
+
+	struct trimming_reader *stage = memory_allocate(1, sizeof(*stage));
+	*stage = (struct trimming_reader){ { next_event, destroy }, inner, trimmer_create(rules) };
+	return &stage->reader;
+}
