@@ -96,16 +96,17 @@ static bool is_marker(const struct frame *frame, const char *name)
 	return frame->kind == FRAME_MARKER && !strcmp(frame->name, name);
 }
 
-/* No other format has flags. In folded stacks the thread's name may stand before the root. */
+/* No other format has flags. */
 static unsigned flags_of_markers(const struct frame *const *frames, size_t depth)
 {
 	if (depth == 0)
 		return 0;
 	const struct frame *leaf = frames[depth - 1];
-	bool truncated = is_marker(frames[0], MARKER_TRUNCATED) ||
-			 (depth > 1 && is_marker(frames[1], MARKER_TRUNCATED));
+	bool truncated = false;
 	bool estimated = is_marker(leaf, MARKER_KERNEL) || is_marker(leaf, MARKER_UNSAMPLED);
 
+	for (size_t i = 0; i < depth; i++)
+		truncated |= is_marker(frames[i], MARKER_TRUNCATED);
 	return (truncated ? SAMPLE_TRUNCATED : 0) | (estimated ? SAMPLE_ESTIMATED : 0) |
 	       (is_marker(leaf, MARKER_LOST) ? SAMPLE_LOST : 0);
 }

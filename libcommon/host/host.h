@@ -16,8 +16,10 @@ struct perf_map_location {
 	int folder;	   /* an O_PATH descriptor of its /tmp, which the caller closes; or -1 */
 	int32_t inner_pid; /* as the process knows itself */
 	int64_t user;
-	int64_t start; /* of the process, since the epoch; an older map is another's */
-	int64_t end;   /* and so is a newer one, unless this is 0 */
+	int64_t start;	  /* of the process, since the epoch; an older map is another's */
+	int64_t end;	  /* and so is a newer one, unless this is 0 */
+	bool is_complete; /* the process has been recorded already, so the file is read only once */
+	bool is_timed;	  /* a jitdump file's times are on the clock of the observations */
 };
 
 /* Whatever is not known is zero. */
@@ -25,6 +27,13 @@ struct process_details {
 	int32_t parent;
 	int64_t start; /* since the epoch */
 	char *command; /* malloc'd */
+};
+
+/* What a recording tells of kernel code that lies outside the kernel's image. Either may be NULL.
+ */
+struct kernel_place {
+	const char *module;
+	const char *function;
 };
 
 struct host {
@@ -41,11 +50,17 @@ struct host {
 
 	/* The rest may be NULL. */
 
+	/* Why kernel frames would lack names, unless that is a hidden /proc/kallsyms. */
+	const char *kernel_names_advice;
 	/* The text of /proc/kallsyms, which the caller closes; or NULL. */
 	FILE *(*open_kernel_symbols)(struct host *host);
 	/* A number that changes when the kernel loads or unloads a module. */
 	uint64_t (*identify_kernel_modules)(struct host *host);
+	struct kernel_place (*locate_kernel_code)(struct host *host, uint64_t address);
 	struct perf_map_location (*locate_perf_map)(struct host *host, int32_t pid, int32_t tid);
+	/* An O_PATH descriptor of a jitdump file's folder, or -1. Without this, open_path serves.
+	 */
+	int (*open_jitdump_folder)(struct host *host, const char *path);
 
 	/* Only the live machine has these. There is one, so they take no host. */
 

@@ -54,6 +54,8 @@ enum observed_flag {
 	OBSERVED_LEAF_ONLY = 1 << 5,	/* no stack was asked for, so none counts as cut */
 	OBSERVED_SCRIPT_LATE = 1 << 6,	/* they were read later, under the same native stack */
 	OBSERVED_SCRIPT_APPROXIMATE = 1 << 7, /* they were read later, and may be any */
+	OBSERVED_CALL_SITES =
+		1 << 15, /* the callers in user code are as an LBR call stack has them */
 };
 
 /* Why a stack was taken, which decides how much time it is charged. */
@@ -96,6 +98,8 @@ struct observed_sample {
 	const uint64_t *chain;
 	size_t kernel_depth;
 	size_t user_depth;
+	uint64_t link_register;	  /* of user code, or 0 */
+	uint64_t deferred_cookie; /* of the record that will bring the user's part; or 0 */
 	const struct runtime_frame *script_frames; /* leaf first */
 	size_t script_depth;
 	union {

@@ -8,6 +8,7 @@ enum {
 	SAMPLE_CGROUP = 1 << 21,
 	SAMPLE_WEIGHT_STRUCT = 1 << 24,
 	FORMAT_LOST = 1 << 4,
+	CONTEXT_USER_DEFERRED = -640,
 	BRANCH_HW_INDEX = 1 << 17,
 	BRANCH_COUNTERS = 1 << 19,
 	MISC_MMAP_BUILD_ID = 1 << 14,
@@ -87,25 +88,46 @@ static void skip_counters(struct cursor *body, uint64_t format)
 	read_words(body, count, 1 + count_bits(format & (PERF_FORMAT_ID | FORMAT_LOST)));
 }
 
-static void skip_branches(struct cursor *body, uint64_t type)
+/* A call stack of the processor's takes the place of the callers that frame pointers gave. */
+static void read_branches(struct cursor *body, uint64_t type, struct perf_sample *sample)
 {
+	struct observed_sample *seen = &sample->seen;
 	uint64_t count = cursor_u64(body);
 
 	read_field(body, type, BRANCH_HW_INDEX, 0);
-	read_words(body, count, BRANCH_ENTRY_WORDS + count_bits(type & BRANCH_COUNTERS));
+	struct cursor calls = read_words(body, count, BRANCH_ENTRY_WORDS);
+
+	read_words(body, count, count_bits(type & BRANCH_COUNTERS));
+	if (!(type & PERF_SAMPLE_BRANCH_CALL_STACK) || !cursor_left(&calls))
+		return;
+	seen->flags |= OBSERVED_CALL_SITES;
+	seen->user_depth = LESSER(seen->user_depth, 1);
+	while (cursor_left(&calls)) {
+		uint64_t from = cursor_u64(&calls);
+		uint64_t to = cursor_u64(&calls);
+
+		cursor_u64(&calls); /* the flags */
+		if (!seen->user_depth)
+			sample->chain[seen->kernel_depth + seen->user_depth++] = to;
+		sample->chain[seen->kernel_depth + seen->user_depth++] = from;
+	}
 }
 
 /* Numbers near the top of the address space say whose the following addresses are. */
-static void read_chain(struct cursor chain, struct perf_sample *sample)
+void perf_sample_read_chain(struct perf_sample *sample, struct cursor *body)
 {
 	struct observed_sample *seen = &sample->seen;
+	struct cursor chain = read_words(body, cursor_u64(body), 1);
 	uint64_t context = 0;
 
+	seen->kernel_depth = seen->user_depth = 0;
 	while (cursor_left(&chain)) {
 		uint64_t address = cursor_u64(&chain);
 		size_t depth = seen->kernel_depth + seen->user_depth;
 
-		if (address >= (uint64_t)PERF_CONTEXT_MAX) {
+		if (context == (uint64_t)CONTEXT_USER_DEFERRED) {
+			seen->deferred_cookie = address;
+		} else if (address >= (uint64_t)PERF_CONTEXT_MAX) {
 			context = address;
 		} else if (context == (uint64_t)PERF_CONTEXT_USER) {
 			sample->chain[depth] = address;
@@ -114,6 +136,22 @@ static void read_chain(struct cursor chain, struct perf_sample *sample)
 			sample->chain[depth] = address;
 			seen->kernel_depth++;
 		}
+	}
+}
+
+/* The chain lacks the running function if there is none, or if it leaves that mode out. */
+static void add_running_function(const struct perf_record *record, struct perf_sample *sample)
+{
+	struct observed_sample *seen = &sample->seen;
+	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+	if (!record->ip || seen->kernel_depth)
+		return;
+	if (mode == PERF_RECORD_MISC_KERNEL) {
+		memmove(sample->chain + 1, sample->chain, seen->user_depth * sizeof(uint64_t));
+		sample->chain[seen->kernel_depth++] = record->ip;
+	} else if (mode == PERF_RECORD_MISC_USER && !seen->user_depth) {
+		sample->chain[seen->user_depth++] = record->ip;
 	}
 }
 
@@ -146,21 +184,16 @@ bool perf_record_read_sample(const struct perf_record *record, const struct perf
 	struct observed_sample *seen = &sample->seen;
 	struct cursor body = record->body;
 	uint64_t fields = layout->sample_type;
-	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 
 	*seen = (struct observed_sample){ .chain = sample->chain, .state = STATE_RUNNING };
 	if (fields & PERF_SAMPLE_READ)
 		skip_counters(&body, layout->read_format);
 	if (fields & PERF_SAMPLE_CALLCHAIN)
-		read_chain(read_words(&body, cursor_u64(&body), 1), sample);
-	if (record->ip && !seen->kernel_depth && !seen->user_depth) {
-		sample->chain[0] = record->ip;
-		seen->kernel_depth = mode == PERF_RECORD_MISC_KERNEL;
-		seen->user_depth = mode == PERF_RECORD_MISC_USER;
-	}
+		perf_sample_read_chain(sample, &body);
+	add_running_function(record, sample);
 	sample->raw = cursor_slice(&body, fields & PERF_SAMPLE_RAW ? cursor_u32(&body) : 0);
 	if (fields & PERF_SAMPLE_BRANCH_STACK)
-		skip_branches(&body, layout->branch_sample_type);
+		read_branches(&body, layout->branch_sample_type, sample);
 	if (fields & PERF_SAMPLE_REGS_USER)
 		sample->registers =
 			registers_from_perf(layout->arch, layout->sample_regs_user, &body);
@@ -168,6 +201,8 @@ bool perf_record_read_sample(const struct perf_record *record, const struct perf
 		seen->stack = read_stack(&body, registers_sp(&sample->registers));
 	if ((fields & PERF_SAMPLE_REGS_USER) && (fields & PERF_SAMPLE_STACK_USER))
 		seen->registers = &sample->registers;
+	if ((fields & PERF_SAMPLE_REGS_USER) && registers_have(&sample->registers, REGISTER_LINK))
+		seen->link_register = sample->registers.values[REGISTER_LINK];
 	if (fields & SAMPLE_CGROUP)
 		seen->cgroup = read_cgroup(&body, layout);
 	return !body.failed;

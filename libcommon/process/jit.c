@@ -42,6 +42,8 @@ void jit_names_add_dump(struct jit_names *names, int folder, const char *path)
 	struct perf_map_location location = names->location;
 
 	location.folder = folder;
+	if (location.is_timed) /* the records of a later process will never be due */
+		location.end = 0;
 	jit_names_destroy(names->dump);
 	names->dump = jit_names_create(location, path);
 	jit_names_update(names->dump, 0);
@@ -100,13 +102,20 @@ void jit_names_update(struct jit_names *names, int64_t time)
 {
 	if (names->dump)
 		jit_names_update(names->dump, time);
-	if (time < names->read_at)
-		return;
-	names->read_at = clock_now();
 
-	struct error *error = follow_name(names);
+	const struct perf_map_location *location = &names->location;
+	struct error *error = NULL;
+
+	if (time >= names->read_at) {
+		names->read_at = location->is_complete ? INT64_MAX : clock_now();
+		error = follow_name(names);
+	} else if (!location->is_complete) {
+		return;
+	}
 	if (!error && names->map && !names->refusal)
-		error = perf_map_update(names->map);
+		error = location->is_complete ?
+				perf_map_replay(names->map, location->is_timed ? time : MAX_TIME) :
+				perf_map_update(names->map);
 	names->refusal = error_first(names->refusal, error_wrap(error, "%s", names->path));
 }
 

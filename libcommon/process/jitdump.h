@@ -8,6 +8,7 @@ enum { JITDUMP_FIELDS_SIZE = 64 };
 
 struct jitdump_record {
 	uint64_t size; /* 0 if the bytes are no record, or not yet all of its fields */
+	int64_t time;  /* when the code was loaded or moved; else 0 */
 	/* Of the code that is loaded or moved. Other records have an empty range. */
 	uint64_t start;
 	uint64_t end;
@@ -16,6 +17,9 @@ struct jitdump_record {
 };
 
 bool jitdump_has_magic(struct cursor file);
+
+/* Whether the file's header says that its times are the processor's ticks, and not nanoseconds. */
+bool jitdump_counts_ticks(struct cursor file);
 
 /* Reads what lies at `offset` in the file, and leaves the cursor at the name if there is one. */
 struct jitdump_record jitdump_parse(struct cursor *bytes, uint64_t offset);

@@ -82,14 +82,20 @@ static const struct frame *make_frame(const struct kernel_symbols *symbols, uint
 				      struct catalog *catalog)
 {
 	const struct range *function = range_map_find(&symbols->functions, address);
-	struct symbol symbol = { 0 };
+	struct host *host = symbols->host;
+	struct kernel_place place = host->locate_kernel_code ?
+					    host->locate_kernel_code(host, address) :
+					    (struct kernel_place){ 0 };
+	struct module module = { .path = place.module ? place.module : "[kernel.kallsyms]" };
+	struct symbol symbol = { .function = place.function };
 	struct frame frame = {
-		.module = catalog_module(catalog, &(struct module){ .path = "[kernel.kallsyms]" }),
+		.module = catalog_module(catalog, &module),
 		.kind = FRAME_KERNEL,
 		.symbols = &symbol,
+		.symbol_count = place.function != NULL,
 	};
 
-	if (function) {
+	if (function && !place.function) {
 		const char *rest = (const char *)symbols->names.bytes + function->value;
 		const char *name = catalog_text_from(catalog, rest, strcspn(rest, "\t\n"));
 

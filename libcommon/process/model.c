@@ -510,8 +510,12 @@ bool process_model_reads_live_memory(const struct process_model *model)
 void process_model_summarize(const struct process_model *model,
 			     void (*notice)(const char *format, ...) PRINTF_LIKE(1))
 {
+	const char *advice = model->options.host->kernel_names_advice;
+
 	stack_problems_summarize(&model->resolver.stack_problems, notice);
 	if (model->resolver.kernel.is_loaded && !model->resolver.kernel.functions.count)
-		notice("kernel frames have no names, since the addresses in /proc/kallsyms are out "
-		       "of reach; root sees them while kernel.kptr_restrict is below 2");
+		notice("kernel frames have no names, since %s",
+		       advice ? advice :
+				"the addresses in /proc/kallsyms are out of reach; root sees them "
+				"while kernel.kptr_restrict is below 2");
 }

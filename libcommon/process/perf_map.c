@@ -19,6 +19,8 @@ struct perf_map {
 	uint64_t tail_hash; /* of the bytes before that */
 	bool is_in_long_line;
 	bool is_jitdump;    /* then its records stand for the lines */
+	bool counts_ticks;  /* so its times cannot be compared with ours */
+	int64_t next_time;  /* of the record at which a replay has stopped */
 	struct table moves; /* from the offset of a record that moves code to that of its name */
 	/* To the offset of the line. New functions go into a small map, which is quick to sort. */
 	struct range_map recent;
@@ -139,8 +141,8 @@ static uint64_t offset_of_name(const struct perf_map *map, const struct range *f
 	return offset ? offset : function->value;
 }
 
-/* Returns false at the end of the whole records. */
-static bool take_record(struct perf_map *map, uint64_t file_size)
+/* Returns false at the end of the whole records, or at one that is later than `until`. */
+static bool take_record(struct perf_map *map, uint64_t file_size, int64_t until)
 {
 	uint8_t bytes[JITDUMP_FIELDS_SIZE];
 	struct cursor head = read_at(map, map->position, bytes, sizeof(bytes));
@@ -148,6 +150,10 @@ static bool take_record(struct perf_map *map, uint64_t file_size)
 
 	if (!record.size || record.size > file_size - map->position)
 		return false;
+	if (record.time > until && !map->counts_ticks) {
+		map->next_time = record.time;
+		return false;
+	}
 	if (record.old_start && record.start < record.end &&
 	    map->moves.count < PERF_MAP_MAX_FUNCTIONS) {
 		if (map->recent.count > MAX_SORTED_FOR_A_MOVE)
@@ -196,7 +202,7 @@ static uint64_t hash_tail(const struct perf_map *map)
 	return hash_bytes(0, tail.next, cursor_left(&tail));
 }
 
-struct error *perf_map_update(struct perf_map *map)
+static struct error *read_on(struct perf_map *map, int64_t until)
 {
 	struct stat status = { 0 };
 
@@ -212,12 +218,16 @@ struct error *perf_map_update(struct perf_map *map)
 
 	uint64_t before = map->position;
 	uint64_t size = (uint64_t)status.st_size;
-	uint8_t magic[4];
 
-	if (!map->position)
-		map->is_jitdump = jitdump_has_magic(read_at(map, 0, magic, sizeof(magic)));
+	if (!map->position) {
+		uint8_t bytes[JITDUMP_FIELDS_SIZE];
+		struct cursor head = read_at(map, 0, bytes, sizeof(bytes));
+
+		map->is_jitdump = jitdump_has_magic(head);
+		map->counts_ticks = jitdump_counts_ticks(head);
+	}
 	while (map->position < size &&
-	       (map->is_jitdump ? take_record(map, size) : take_lines(map))) {
+	       (map->is_jitdump ? take_record(map, size, until) : take_lines(map))) {
 		if (map->recent.count > MIN_RECENT + map->settled.count / 8)
 			settle(map);
 		if (map->settled.count > PERF_MAP_MAX_FUNCTIONS) {
@@ -231,6 +241,19 @@ struct error *perf_map_update(struct perf_map *map)
 		map->tail_hash = hash_tail(map);
 	}
 	return NULL;
+}
+
+struct error *perf_map_update(struct perf_map *map)
+{
+	return read_on(map, INT64_MAX);
+}
+
+struct error *perf_map_replay(struct perf_map *map, int64_t time)
+{
+	if (time < map->next_time)
+		return NULL;
+	map->next_time = INT64_MAX;
+	return read_on(map, time);
 }
 
 const struct frame *jit_frame(const char *name, struct catalog *catalog)

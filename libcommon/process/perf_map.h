@@ -23,6 +23,12 @@ DEFINE_AUTO(perf_map);
 /* Takes in the lines that are new. Past a limit, this fails and the map is left empty. */
 MUST_CHECK struct error *perf_map_update(struct perf_map *map);
 
+/*
+ * The same for a file that no longer grows. Of a jitdump file it takes the records up to `time`,
+ * since later code may lie where earlier code did. It costs nothing unless a record is due.
+ */
+MUST_CHECK struct error *perf_map_replay(struct perf_map *map, int64_t time);
+
 /* The frame of the function that was last said to hold `address`, or NULL. */
 const struct frame *perf_map_frame(struct perf_map *map, uint64_t address, struct catalog *catalog);
 

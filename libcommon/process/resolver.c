@@ -154,6 +154,8 @@ static enum cut_reason diagnose(const struct walk *walk, const struct observed_s
 		return CUT_BY_FOREIGN_CODE;
 	if (walk->end == WALK_NO_START)
 		return CUT_BY_UNKNOWN_CODE;
+	if (seen->flags & OBSERVED_CALL_SITES)
+		return CUT_BY_BRANCH_STACK;
 	if (walk->end == WALK_TOO_DEEP)
 		return CUT_BY_DEPTH;
 	if (walk->end == WALK_NO_FRAME_POINTER)
@@ -192,7 +194,10 @@ static bool walk_task(struct walk *walk, struct task *task, const struct observa
 	struct stack_memory stack = { .first = seen->stack, .second = seen->continuation };
 
 	if (!seen->registers) {
-		walk_chain(walk, &code.map, seen->chain + seen->kernel_depth, seen->user_depth);
+		walk_chain(walk, &code.map,
+			   &(struct call_chain){ seen->chain + seen->kernel_depth, seen->user_depth,
+						 seen->flags & OBSERVED_CALL_SITES,
+						 seen->link_register });
 		walk->end = ends_above_main(walk) ? WALK_AT_ROOT : walk->end;
 		return false;
 	}
@@ -234,6 +239,8 @@ static void add_walked_frames(struct stack_resolver *resolver, const struct task
 		const struct walked_frame *native =
 			join ? join->items[i].native : &resolver->walk.frames[i];
 
+		if (i == 0 && resolver->walk.skips_caller)
+			mark_truncated(resolver);
 		if (native)
 			has_names &= add_native_frame(resolver, task, native, time);
 		else
@@ -306,7 +313,11 @@ static unsigned add_user_frames(struct stack_resolver *resolver, struct task *ta
 		else if (reason == CUT_NONE || reason == CUT_BY_GENERATED_CODE)
 			reason = CUT_BY_SCRIPT;
 	}
-	stack_problems_add_stack(&resolver->stack_problems, reason, outermost_binary(walk));
+	stack_problems_add_stack(&resolver->stack_problems,
+				 walk->skips_caller ? CUT_BY_FRAMELESS_LEAF : reason,
+				 outermost_binary(walk));
+	if (walk->skips_caller)
+		flags |= SAMPLE_TRUNCATED;
 	if (reason != CUT_NONE)
 		flags |= mark_truncated(resolver);
 	if (join && (seen->flags & OBSERVED_SCRIPT_APPROXIMATE))

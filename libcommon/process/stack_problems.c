@@ -39,6 +39,11 @@ static char *explain(enum cut_reason reason, const struct binary *binary)
 			"where the thread changes stacks, as in Go's runtime, longjmp(), an exception or the return from a signal",
 		[CUT_BY_CHAIN] = "where frame pointers end; build with -fno-omit-frame-pointer, "
 				 "or record without fp (in perf, with --call-graph dwarf)",
+		[CUT_BY_FRAMELESS_LEAF] =
+			"above the running function, which had no frame that leads "
+			"to its caller; perf record --call-graph dwarf finds that",
+		[CUT_BY_BRANCH_STACK] = "where the processor's record of calls ends; "
+					"perf record --call-graph dwarf goes further",
 		[CUT_BY_VARIABLE_FRAME] = "at a frame of variable size, which cannot be measured "
 					  "while its thread is blocked",
 	};

@@ -24,7 +24,10 @@ void task_add_jitdump(const struct task *task, const char *path, int64_t time)
 	struct host *host = task->process->host;
 	AUTO_FREE char *folder = text_format("%.*s", (int)(text_basename(path) - path), path);
 
-	if (host->open_path)
+	if (host->open_jitdump_folder)
+		jit_names_add_dump(task_jit_names(task, time),
+				   host->open_jitdump_folder(host, folder), path);
+	else if (host->open_path)
 		jit_names_add_dump(task_jit_names(task, time), host->open_path(task->tid, folder),
 				   path);
 }

@@ -136,7 +136,7 @@ struct label_set {
 enum thread_state { STATE_UNKNOWN, STATE_RUNNING, STATE_RUNNABLE, STATE_BLOCKED };
 
 enum sample_flag {
-	SAMPLE_TRUNCATED = 1 << 0, /* the root was not reached; MARKER_TRUNCATED stands for it */
+	SAMPLE_TRUNCATED = 1 << 0, /* MARKER_TRUNCATED stands for missing frames, mostly the root */
 	SAMPLE_STITCHED = 1 << 1,  /* the root end was read later than the leaf end */
 	SAMPLE_LOST = 1 << 2,	   /* stands for samples that were taken and dropped */
 	SAMPLE_ESTIMATED = 1 << 3, /* stands for time that was measured but not sampled */

@@ -271,6 +271,7 @@ void walk_stack(struct walk *walk, struct code_map *map, const struct registers 
 
 	walk->depth = 0;
 	walk->end = WALK_NO_START;
+	walk->skips_caller = false;
 	if (!registers_have(registers, REGISTER_PC) || !registers_have(registers, REGISTER_SP))
 		return;
 	idiom_undo_partial_delivery(walk->arch, &stack->first, walker.registers);
@@ -287,21 +288,74 @@ void walk_stack(struct walk *walk, struct code_map *map, const struct registers 
 	}
 }
 
-void walk_chain(struct walk *walk, struct code_map *map, const uint64_t *addresses, size_t count)
+/* Returns false unless the walk may go on from the new frame. */
+static bool add_chained_frame(const struct walker *walker, uint64_t address, bool in_call)
+{
+	struct walk *walk = walker->walk;
+	struct registers registers = registers_from_sp_and_pc(0, address);
+	struct walked_frame *frame = &walk->frames[walk->depth];
+
+	if (walk->depth == walk->capacity || !describe_frame(walker, &registers, in_call, frame) ||
+	    (in_call && frame->site && !frame->site->is_return_target))
+		return false;
+	walk->depth++;
+	walk->end = is_at_root(walker) ? WALK_AT_ROOT : WALK_OUT_OF_RULES;
+	return walk->end != WALK_AT_ROOT && !breaks_chain(walker);
+}
+
+/* Whether the frame pointer is known not to be the leaf's own, as in a prologue. */
+static bool leaf_lacks_frame(const struct walk *walk)
+{
+	const struct walked_frame *leaf = &walk->frames[0];
+	const struct unwind_rule *rule = leaf->site ? leaf->site->rule : NULL;
+
+	if (!rule)
+		return false;
+	if (leaf->site->source == RULE_FROM_CFI)
+		return !keeps_frame_pointer(walk->arch, rule);
+	return rule->cfa.kind == RECIPE_VALUE && rule->cfa.base == REGISTER_SP &&
+	       rule->cfa.offset == (int32_t)walk->arch->call_push_size;
+}
+
+/*
+ * The chain leaves out the caller of a leaf that has no frame. A link register may still hold it.
+ * Returns false unless the rest of the chain is of use.
+ */
+static bool pass_frameless_leaf(const struct walker *walker, uint64_t link_register)
+{
+	const struct unwind_rule *rule = last_frame(walker)->site->rule;
+	const struct recipe *return_address = rule_find(rule, REGISTER_PC);
+
+	if (rule_find(rule, REGISTER_FP)) /* so it may hold anything by now */
+		return false;
+	if (link_register && return_address && return_address->kind == RECIPE_VALUE &&
+	    return_address->base == REGISTER_LINK)
+		return add_chained_frame(walker, link_register, true);
+	walker->walk->skips_caller = true;
+	return true;
+}
+
+void walk_chain(struct walk *walk, struct code_map *map, const struct call_chain *chain)
 {
 	const struct walker walker = { .walk = walk, .map = map };
+	bool by_frame_pointers = !chain->has_call_sites;
 
+	walk->depth = 0;
 	walk->end = WALK_NO_START;
-	for (walk->depth = 0; walk->depth < LESSER(count, walk->capacity);) {
-		struct registers registers = registers_from_sp_and_pc(0, addresses[walk->depth]);
-		struct walked_frame *frame = &walk->frames[walk->depth];
+	walk->skips_caller = false;
+	if (!chain->count || !add_chained_frame(&walker, chain->addresses[0], false))
+		return;
+	if (by_frame_pointers && leaf_lacks_frame(walk) &&
+	    !pass_frameless_leaf(&walker, chain->link_register))
+		return;
+	for (size_t i = 1; i < chain->count; i++)
+		if (!add_chained_frame(&walker, chain->addresses[i], by_frame_pointers))
+			break;
 
-		if (!describe_frame(&walker, &registers, walk->depth, frame) ||
-		    (walk->depth && frame->site && !frame->site->is_return_target))
-			return;
-		walk->depth++;
-		walk->end = is_at_root(&walker) ? WALK_AT_ROOT : WALK_OUT_OF_RULES;
-		if (walk->end == WALK_AT_ROOT || breaks_chain(&walker))
-			return;
+	/* In code without frame pointers, one stray return address can pass for a chain. */
+	if (walk->skips_caller && walk->depth <= 2) {
+		walk->depth = 1;
+		walk->end = WALK_OUT_OF_RULES;
+		walk->skips_caller = false;
 	}
 }

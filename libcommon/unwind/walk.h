@@ -64,7 +64,7 @@ struct walk_hook {
 			       struct registers *caller);
 };
 
-/* Set all but the last two fields. */
+/* Set the fields up to `capacity`. */
 struct walk {
 	const struct arch *arch;
 	struct walk_hook *hook; /* or NULL */
@@ -73,11 +73,22 @@ struct walk {
 	size_t capacity;
 	size_t depth;
 	enum walk_end end;
+	bool skips_caller; /* the second frame is not the leaf's caller, but lies further out */
 };
 
 /* Only the stack pointer and the program counter have to be known. */
 void walk_stack(struct walk *walk, struct code_map *map, const struct registers *registers,
 		struct stack_memory *stack);
 
-/* Takes the addresses that the kernel found by frame pointers, as far as they can be believed. */
-void walk_chain(struct walk *walk, struct code_map *map, const uint64_t *addresses, size_t count);
+/* A stack that the kernel or the processor has walked already. */
+struct call_chain {
+	const uint64_t *addresses; /* leaf first */
+	size_t count;
+	/* The callers are the addresses of call instructions, and were not found by frame pointers.
+	 */
+	bool has_call_sites;
+	uint64_t link_register; /* or 0 */
+};
+
+/* Takes the addresses of the chain, as far as they can be believed. */
+void walk_chain(struct walk *walk, struct code_map *map, const struct call_chain *chain);
