@@ -32,5 +32,5 @@ _profpipe() {
 	)
 }
 
-complete -o default -F _profpipe prof-{record,import,symbolize,decode,filter,merge,fold} \
+complete -o default -F _profpipe prof-{record,dump,import,symbolize,decode,filter,merge,fold} \
 	prof-{callgrind,pprof,firefox,trace,flame,html,top,diff,report,push,pull}

@@ -75,7 +75,7 @@ own_options() {
 	for command in $(each_command); do
 		run -0 readelf --dynamic "$BUILD/bin/$command"
 		case $command in
-		prof-record | prof-import | prof-symbolize) assert_output --partial libdwarf ;;
+		prof-record | prof-dump | prof-import | prof-symbolize) assert_output --partial libdwarf ;;
 		*) refute_output --partial libdwarf ;;
 		esac
 	done

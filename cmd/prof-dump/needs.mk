@@ -1,0 +1,1 @@
+prof-dump_LIBS = $(ELF_LIBS)
