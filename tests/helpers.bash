@@ -11,6 +11,7 @@ export FIXTURES=$ROOT/tests/fixtures SAMPLES=$ROOT/../shared/samples
 export JUDGES=${JUDGES:-$ROOT/build/judges} # where the scripts in .ci/judges install
 export PATH=$BUILD/bin:$BUILD/tests/tools:$PATH
 export BATS_TEST_TIMEOUT=${BATS_TEST_TIMEOUT:-300}
+export GOCACHE=${GOCACHE:-$ROOT/build/go-cache}
 export CCACHE_DISABLE=1 # some tests are about the compiler's own work
 unset DEBUGINFOD_URLS MAKEFLAGS MAKELEVEL MFLAGS
 
@@ -113,4 +114,17 @@ folded_count() {
 folded_share() {
 	awk -v part="$(folded_count "$1" "$2")" -v whole="$(folded_count "$1" "${3:-}")" \
 		'BEGIN { if (whole) printf "%.2f\n", 100 * part / whole }'
+}
+
+# assert_stacks STACK...: out.folded has each of these, and no whole stack that none of them begins.
+# A STACK is 'COMM;FRAME;...'. Frames that no STACK names are passed over, but for [truncated], and
+# a function that calls itself counts once.
+assert_stacks() {
+	local findings
+	findings=$(compare_stacks "$@" <out.folded) || fail "$findings"
+}
+
+# compare_stacks STACK...: does that for standard input, and prints what is missing or unknown.
+compare_stacks() {
+	awk -f "$ROOT/tests/support/compare_stacks.awk" <(printf '%s\n' "$@") -
 }

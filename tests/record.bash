@@ -46,9 +46,18 @@ profile() {
 
 # attach ARGUMENT...: records into out.samples in the background, and sets RECORDER once it has begun.
 attach() {
-	rm -f out.samples
 	reset_stolen
-	start prof-record -o out.samples "$@" 2>summary
+	start_recorder prof-record -o out.samples "$@"
+}
+
+# attach_as_ordinary ARGUMENT...: the same without privileges, after become_ordinary.
+attach_as_ordinary() {
+	start_recorder "${ORDINARY[@]}" ./prof-record -o out.samples "$@"
+}
+
+start_recorder() {
+	rm -f out.samples
+	start "$@" 2>summary
 	RECORDER=$PID
 	wait_until test -s out.samples
 }
@@ -57,6 +66,48 @@ attach() {
 finish() {
 	wait "$RECORDER" || fail "status $?: $(<summary)"
 	to_folded out.samples
+}
+
+# stop_recorder: ends the recording, and leaves out.folded.
+stop_recorder() {
+	kill -TERM "$RECORDER"
+	finish
+}
+
+# fold_so_far [OPTION]...: folds the unfinished recording into out.folded, after a moment.
+# shellcheck disable=SC2120
+fold_so_far() {
+	sleep 0.1
+	prof-symbolize -q out.samples 2>/dev/null | prof-fold -q "$@" >out.folded 2>/dev/null || true
+}
+
+# has_stacks STACK...: whether the unfinished recording has them all. See assert_stacks.
+has_stacks() {
+	fold_so_far
+	[[ $(compare_stacks "$@" <out.folded) != *missing:* ]]
+}
+
+# record_until STACK...: ends the recording once it has them all, and asserts them.
+record_until() {
+	wait_until has_stacks "$@"
+	stop_recorder
+	assert_stacks "$@"
+}
+
+# assert_roots COMM: each of its stacks is marked, begins where a thread does, or is all in the kernel.
+assert_roots() {
+	local roots='\[[a-z ]+\]|_start|_dl_start_user|(__)?clone3?|[^;]*_\[k\]'
+	assert_equal "$(prof-fold -q --annotate symbolized.samples | grep "^$1;" | grep -vE "^$1;($roots)[; ]")" ''
+}
+
+# record_field RECORD NAME [FILE]: that number, of each such record of out.samples or FILE.
+record_field() {
+	prof-decode --records "${3:-out.samples}" | sed -nE "s/.* $1 .*\\b$2=([0-9]+).*/\\1/p"
+}
+
+# assert_example COMM: out.folded has the stacks of examples/workload.c.
+assert_example() {
+	assert_stacks "$1;_start;main;"{parse,evaluate,print}
 }
 
 # has_samples FILE COUNT: whether a recording, finished or not, has at least so many.
