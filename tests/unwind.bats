@@ -54,6 +54,13 @@ check_tour() {
 	grep -q '\.debug_frame' <(readelf --sections tour)
 }
 
+# A stack is cut on purpose where an exception or a jump is about to land.
+@test "every instruction of a throw, its cleanups, a rethrow and a longjmp" {
+	need g++
+	g++ -O2 -o jumps "$FIXTURES/unwind/jumps.cc"
+	check_steps from-trap 95 ./jumps
+}
+
 # What is cut here lies under alloca(), whose size no prologue tells.
 @test "every instruction from the stack pointer and the program counter alone" {
 	cc -O0 -static -o tour "$FIXTURES/unwind/tour.c"
@@ -68,13 +75,13 @@ check_tour() {
 import json
 json.dumps([[{"a": [object()]}]], default=lambda _: open("ready", "w") and sum(range(10**15)))'
 	wait_until test -e ready
-	prof-record -q -o out.samples --max-samples 100 -p "$PID"
+	kill -STOP "$PID"
+	wait_until grep -q '^State:.T' "/proc/$PID/status"
+	local target=$PID
+	attach --mode wall --backend ptrace -p "$target"
+	record_until 'python3;_start'
 	# Only the place within the page is the same at link time and at run time.
 	prof-decode --json out.samples |
-		jq -r '[.frames[] | select(.kind == "native") | .address[-3:]] | reverse | join(" ")' >ours
-	eu-stack -q -p "$PID" | awk '/^#/ { print substr($2, length($2) - 2) }' | tac >theirs
-	local below_sum
-	below_sum=$(head -n 20 theirs | xargs)
-	assert_equal "$(wc -w <<<"$below_sum")" 20
-	assert_between "$(grep -c "^$below_sum" ours)" 90 100
+		jq -r '[.frames[] | select(.kind == "native") | .address[-3:]] | select(length > 0) | join(" ")' >ours
+	assert_equal "$(sort -u ours)" "$(eu-stack -q -p "$target" | awk '/^#/ { print substr($2, length($2) - 2) }' | xargs)"
 }

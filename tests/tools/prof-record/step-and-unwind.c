@@ -1,11 +1,15 @@
 /*
- * step-and-unwind all|sp-and-pc PROGRAM [ARGUMENT]...
+ * step-and-unwind all|sp-and-pc|from-trap PROGRAM [ARGUMENT]...
  *
  * Runs a program one instruction at a time and unwinds it after each. The judge is a shadow stack
  * of the calls that were seen to happen, which owes nothing to the unwinder. Prints the stacks that
  * are cut or wrong, then how many were whole, cut and wrong.
+ *
+ * With sp-and-pc, the unwinder gets no other register. With from-trap, the program runs freely up
+ * to a breakpoint instruction in a function that never returns, whose callers are taken on trust.
  */
 #include <inttypes.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,6 +26,7 @@
 #include "support/last_sample.h"
 
 enum { MAX_STEPS = 400000, MAX_CALLS = 512, COPY_SIZE = 65536, PAGE_MASK_BITS = 0xfff };
+enum { MAX_INSTRUCTION_SIZE = 15 };
 
 struct call {
 	uint64_t return_address;
@@ -31,11 +36,13 @@ struct call {
 struct stepper {
 	pid_t pid;
 	bool sp_and_pc_only;
+	bool starts_at_trap;
 	struct process_model *model;
 	const struct sample *sample; /* the model's last */
 	struct user_regs_struct now;
 	struct call calls[MAX_CALLS];
 	size_t depth;
+	bool is_landing; /* an exception has dropped its frames, and has yet to jump */
 	unsigned whole;
 	unsigned cut;
 	unsigned wrong;
@@ -85,8 +92,15 @@ static void follow_step(struct stepper *stepper, bool entered_handler)
 	} else if (now->rsp == before.rsp - 8 && top - before.rip - 2 < 14) {
 		push_call(stepper, top, now->rsp);
 	}
-	while (stepper->depth && stepper->calls[stepper->depth - 1].slot < now->rsp)
+	while (stepper->depth && stepper->calls[stepper->depth - 1].slot < now->rsp) {
 		stepper->depth--;
+		stepper->is_landing = true;
+	}
+	if (now->rip - before.rip > MAX_INSTRUCTION_SIZE)
+		stepper->is_landing = false;
+	if (stepper->is_landing && stepper->depth &&
+	    stepper->calls[stepper->depth - 1].slot == now->rsp)
+		stepper->calls[stepper->depth - 1].return_address = top;
 	if (now->orig_rax != UINT64_MAX)
 		observe_mappings(stepper);
 }
@@ -97,13 +111,18 @@ static bool agrees(const struct stepper *stepper, const struct sample *sample)
 	bool is_cut = sample->flags & SAMPLE_TRUNCATED;
 	size_t count = sample->depth - is_cut;
 
+	/* Between the two, the place where it will land stands for the caller. */
+	size_t extra = stepper->is_landing && !is_cut && count == stepper->depth + 2;
+
+	count -= extra;
 	if (is_cut ? count > stepper->depth + 1 : count != stepper->depth + 1)
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		uint64_t truth =
 			i ? stepper->calls[stepper->depth - i].return_address : stepper->now.rip;
 
-		if ((sample->frames[sample->depth - 1 - i]->address ^ truth) & PAGE_MASK_BITS)
+		if ((sample->frames[sample->depth - 1 - i - (i ? extra : 0)]->address ^ truth) &
+		    PAGE_MASK_BITS)
 			return false;
 	}
 	return true;
@@ -119,7 +138,7 @@ static void print_stack(const char *verdict, const struct sample *sample)
 	putchar('\n');
 }
 
-static void judge(struct stepper *stepper)
+static const struct sample *unwind(struct stepper *stepper)
 {
 	static uint8_t copy[COPY_SIZE];
 	const struct user_regs_struct *now = &stepper->now;
@@ -139,17 +158,35 @@ static void judge(struct stepper *stepper)
 	};
 
 	process_model_apply(stepper->model, &observation);
-	struct sample sample = *stepper->sample;
+	return stepper->sample;
+}
 
-	if (!agrees(stepper, &sample)) {
+static void judge(struct stepper *stepper)
+{
+	const struct sample *sample = unwind(stepper);
+
+	if (!agrees(stepper, sample)) {
 		stepper->wrong++;
-		print_stack("wrong", &sample);
-	} else if (sample.flags & SAMPLE_TRUNCATED) {
+		print_stack("wrong", sample);
+	} else if (sample->flags & SAMPLE_TRUNCATED) {
 		stepper->cut++;
-		print_stack("cut", &sample);
+		print_stack("cut", sample);
 	} else {
 		stepper->whole++;
 	}
+}
+
+static void run_to_trap(struct stepper *stepper)
+{
+	ptrace(PTRACE_CONT, stepper->pid, NULL, NULL);
+	waitpid(stepper->pid, NULL, 0);
+	ptrace(PTRACE_GETREGS, stepper->pid, NULL, &stepper->now);
+	observe_mappings(stepper);
+
+	const struct sample *sample = unwind(stepper);
+
+	for (size_t i = 0; i + 1 < sample->depth; i++)
+		push_call(stepper, sample->frames[i]->address, UINT64_MAX);
 }
 
 /* Returns whether the program ran to a good end. */
@@ -159,7 +196,10 @@ static bool step_through(struct stepper *stepper)
 	int delivered = 0;
 
 	waitpid(stepper->pid, &status, 0);
-	observe_mappings(stepper);
+	if (stepper->starts_at_trap)
+		run_to_trap(stepper);
+	else
+		observe_mappings(stepper);
 	for (int steps = 0; WIFSTOPPED(status) && steps < MAX_STEPS; steps++) {
 		follow_step(stepper, delivered != 0);
 		judge(stepper);
@@ -172,16 +212,28 @@ static bool step_through(struct stepper *stepper)
 	return status == 0;
 }
 
+/* The two take turns at each instruction, which is far quicker on one CPU. */
+static void stay_on_this_cpu(void)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET((size_t)sched_getcpu(), &cpus);
+	sched_setaffinity(0, sizeof(cpus), &cpus);
+}
+
 int main(int argc, char **argv)
 {
 	if (argc < 3)
 		return 2;
+	stay_on_this_cpu();
 
 	SCOPED(last_sample) last = { 0 };
 	AUTO(process_model) model =
 		last_sample_model(&last, live_host(), (struct account_rules){ 0 });
 	struct stepper stepper = { .pid = fork(),
 				   .sp_and_pc_only = strcmp(argv[1], "sp-and-pc") == 0,
+				   .starts_at_trap = strcmp(argv[1], "from-trap") == 0,
 				   .model = model,
 				   .sample = &last.sample };
 
