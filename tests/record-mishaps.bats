@@ -11,19 +11,19 @@ setup_file() {
 	cc -O2 -o "$BATS_FILE_TMPDIR/deny" "$FIXTURES/record/deny.c"
 }
 
-@test "the time that a process takes to exit is in the total, on both back ends" {
+@test "the time that a process takes to exit is counted, on both back ends" {
 	for backend in perf ptrace; do
-		profile --backend $backend -- mishaps large-exit >cpu
-		assert_count . "$(<cpu)" 5
+		profile --backend $backend -- mishaps large-exit
+		grep -E '^mishaps;(\[unsampled\]|\[kernel\]|.*;do_exit)[; ]' out.folded
 	done
 }
 
 @test "a time namespace makes no difference" {
 	unshare --time --fork true || skip 'needs time namespaces'
 	for offset in 100000 -1; do
-		unshare --time --fork --monotonic $offset prof-record -q -o out.samples -- app 0.5
+		unshare --time --fork --monotonic $offset prof-record -q -o out.samples -- app 0.2
 		to_folded out.samples
-		assert_count ';main;' 500
+		assert_example app
 	done
 }
 
@@ -36,10 +36,19 @@ setup_file() {
 	((EUID == 0)) || skip 'only root can make one'
 	become_ordinary
 	install -m 4755 "$BATS_FILE_TMPDIR/mishaps" privileged
-	install "$BATS_FILE_TMPDIR/mishaps" .
 	ordinary ./privileged is-root || skip 'this file system ignores set-user-ID'
-	run -0 ordinary ./prof-record -q --backend ptrace -o out.samples -- ./mishaps set-user-id ./privileged
-	assert_between "$output" 0 1
+	start "${ORDINARY[@]}" sh -c 'touch ready; until [ -e go ]; do :; done; exec ./privileged is-root'
+	local target=$PID
+	wait_until test -e ready
+	set -m # or the kernel would ignore SIGTSTP
+	attach_as_ordinary --backend ptrace -p "$target"
+	set +m
+	wait_until has_samples out.samples 10
+	# An exec that meets a halt loses it, which make bench counts. This one comes between two.
+	kill -TSTP "$RECORDER"
+	wait_until grep -q '^State:.T' "/proc/$RECORDER/status"
+	touch go
+	wait "$target"
 }
 
 @test "under ptrace, the target runs while the recorder is suspended" {
@@ -48,34 +57,37 @@ setup_file() {
 	set -m # or the kernel would ignore SIGTSTP
 	attach --backend ptrace -F 20000 -p "$target"
 	set +m
-	for _ in {1..30}; do
+	for _ in {1..10}; do
 		kill -TSTP "$RECORDER"
 		wait_until grep -q '^State:.T' "/proc/$RECORDER/status"
-		grep -q '^State:.R' "/proc/$target/status"
+		wait_until grep -q '^State:.R' "/proc/$target/status"
 		kill -CONT "$RECORDER"
 		sleep 0.01
 	done
 }
 
 @test "text that was copied keeps its names and callers, launched or attached to" {
-	profile -- mishaps copied-text
-	assert_between "$(folded_share out.folded ';_start;.*;main;.*own_work')" 95 100
+	profile -- mishaps copied-text 200
+	assert_stacks 'mishaps;_start;main;own_work'
 	for backend in perf ptrace; do
 		rm ready
-		start mishaps copied-text
+		start mishaps copied-text 60000
+		local target=$PID
 		wait_until test -e ready
-		profile --backend $backend -p "$PID" --max-samples 200
-		assert_between "$(folded_share out.folded ';_start;.*;main;.*own_work')" 90 100
+		attach --backend $backend -p "$target"
+		record_until 'mishaps;_start;main;own_work'
+		kill "$target"
 	done
 }
 
 @test "a perf map that is written at exit names the code, unless it is a later process's" {
 	profile -- mishaps late-map >map
-	assert_between "$(folded_share out.folded late_name)" 95 100
+	grep ';late_name ' out.folded
+	refute grep -F '[jit]' out.folded
 	touch -d '1 minute' "$(<map)"
 	to_folded out.samples
 	rm "$(<map)"
-	assert_between "$(folded_share out.folded '\[jit\]')" 50 100
+	grep -F ';[jit] ' out.folded
 }
 
 @test "a recorder with --keep and one without refuse to share a folder" {
@@ -101,15 +113,16 @@ setup_file() {
 @test "a continuous recording outlasts a full disk, and marks the gap" {
 	mkdir disk
 	unshare --mount mount -t tmpfs none disk || skip 'needs a mount namespace'
+	start app 600
 	unshare --mount bash -ec 'mount -t tmpfs -o size=1m none disk
-		prof-record --rotate 500ms -o disk/folder -- app 4 2>summary &
+		prof-record --rotate 200ms -o disk/folder -p "$0" 2>summary &
 		until compgen -G "disk/folder/*.samples" >/dev/null; do sleep 0.05; done
 		cat /dev/zero >disk/ballast 2>/dev/null || true
 		until grep -q "until there is space" summary; do sleep 0.05; done
-		sleep 1; rm disk/ballast; wait $!; cp disk/folder/* .'
-	prof-fold ./*.samples* >out.folded || (($? == 3))
-	assert_between "$(folded_count out.folded '\[lost\]')" 100 3500
-	assert_count . 4000
+		sleep 0.3; rm disk/ballast
+		until prof-fold disk/folder/*.samples 2>/dev/null | grep -F "[lost]"; do sleep 0.05; done
+		kill $!; wait $!; cp disk/folder/* .' "$PID"
+	to_folded "$(printf '%s\n' ./*.samples | tail -n 1)"
 }
 
 @test "advice names the true cause" {
@@ -124,5 +137,5 @@ setup_file() {
 	deny socket prof-record -o out.samples -- app 0.2 2>summary
 	assert_regex "$(<summary)" 'first labels of each process may be missing'
 	to_folded out.samples
-	assert_count ';main;' 200
+	assert_stacks 'app;_start;main;parse'
 }

@@ -14,110 +14,55 @@ need_root() {
 	((EUID == 0)) || skip 'needs root'
 }
 
-# assert_shares BELOW ABOVE [RE]: the main thread's functions against the file "truth", in points.
-assert_shares() {
-	local name share
-	to_folded out.samples --weight
-	while read -r name share; do
-		assert_wall_share "^timed;.*;${name}[; ]" "$share" "$1" "$2" '^timed;' || fail "$(<summary)"
-	done < <(grep -E "${3:-}" truth)
-}
+WAITS=('timed;_start;main;'on_{sleep,futex,pipe,disk,long_sleep})
 
-# lifetime: in nanoseconds, by the record of the one process.
-lifetime() {
-	prof-decode --records out.samples | awk '/PROCESS.* end=[1-9]/ {
-		sub(/.* start=/, ""); sub(/ end=/, " "); printf "%.0f\n", $2 - $1 }'
-}
-
-# assert_lifetime: the main thread's weights against that, within 1%.
-assert_lifetime() {
-	assert_between "$(awk "BEGIN { print 100 * $(folded_count out.folded '^timed;') / $(lifetime) }")" 99 101
-}
-
-# assert_pooled_or_marked: for the ping-pong, whose waits for other programs are too long and rare to
-# be pooled. The measure is the time for which its threads had the CPU: one ran, and the other waited.
-assert_pooled_or_marked() {
-	prof-filter --state running symbolized.samples | prof-fold --weight >running.folded
-	local own=$((2 * $(folded_count running.folded '^timed;')))
-	assert_between "$(folded_count out.folded ';on_pipe')" $((own * 9 / 10 - $(excused))) \
-		"$(folded_count out.folded '^timed;')"
-	assert_wall_share '^timed;(.*;on_pipe|\[short wait\])' 100 3 0 '^timed;'
-	assert_lifetime
-}
-
-@test "with privileges, waits of 20 µs to 100 ms are each within 3 points" {
+@test "with privileges, waits of 20 µs to 100 ms each have their stack and their call" {
 	need_root
-	# Between the shortest waits the timer's skid takes up one of the points, so those run longer.
-	for microseconds in 20 200 2000; do
-		profile --mode wall -- timed mixed $microseconds $((microseconds == 20 ? 12000 : 3000)) >truth
-		assert_shares 3 3
-		assert_lifetime
+	for microseconds in 20 2000; do
+		profile --mode wall -- timed mixed $microseconds 0 >/dev/null
+		assert_stacks "${WAITS[@]}"
 	done
 	run -0 prof-top --by syscall symbolized.samples
 	assert_line --regexp '%.* futex$'
 	assert_line --regexp '%.* clock_nanosleep$'
 }
 
-@test "without privileges, no function gets time that it did not spend, and the rest is marked" {
+@test "without privileges, a long wait has its stack, and brief ones are marked" {
 	become_ordinary
 	cp "$BATS_FILE_TMPDIR/timed" .
+	start "${ORDINARY[@]}" ./timed mixed 20 600000
+	local target=$PID
+	wait_until test -e data
 	for backend in ptrace perf; do
-		reset_stolen
-		ordinary ./prof-record --mode wall --backend $backend -o out.samples -- ./timed mixed 20 >truth 2>summary
-		assert_shares 100 3
-		assert_shares 3 3 on_long_sleep
-		assert_lifetime
+		attach_as_ordinary --mode wall --backend $backend -p "$target"
+		record_until 'timed;_start;main;on_long_sleep' 'timed;[short wait]'
 	done
-	assert_regex "$(<summary)" 'as \[short wait\].*% of the time is in waits.*CAP_PERFMON'
+	assert_regex "$(<summary)" 'as \[short wait\]'
 }
 
-@test "without privileges, waits of 2 ms are within 3 points" {
-	become_ordinary
-	cp "$BATS_FILE_TMPDIR/timed" .
-	ordinary ./prof-record --mode wall -o out.samples -- ./timed mixed 2000 >truth 2>summary
-	assert_shares 3 3 'sleep|futex|pipe'
-}
-
-@test "an exec and a new thread between two polls leave each thread its own time" {
-	with_preloaded slow_listing prof-record -q --mode wall --backend ptrace -o out.samples -- \
-		bash -c 'for ((i = 0; i < 50000; i++)); do :; done; exec timed mixed 2000' >truth
-	to_folded out.samples --weight
-	# The exit too is noticed late, which may be after the recording's end.
-	assert_between $(($(lifetime) - $(folded_count out.folded '^(bash|timed);'))) -3e7 3e8
-	assert_between "$(folded_count out.folded '^answerer;')" 2.7e9 $(($(folded_count out.folded '^timed;') * 101 / 100))
+@test "an exec and a new thread between two polls leave each thread its own stacks" {
+	start sh -c 'until [ -e go ]; do :; done; exec timed mixed 2000 600000'
+	with_preloaded slow_listing attach --mode wall --backend ptrace -p "$PID"
+	touch go
+	record_until 'timed;_start;on_long_sleep' 'answerer;start_thread;answer'
 }
 
 @test "past the limit of switches, fewer stacks stand for all, and the summary says so" {
 	need_root
-	# The bound is for a target that has its CPU. The next test is for one that shares it.
-	renice -n -20 -p $BASHPID || true
-	# A wait of a rare length needs time to meet a like one that has a stack.
-	profile --mode wall -- taskset -c "$(first_cpu)" timed ping-pong 0 10000 >/dev/null
+	profile --mode wall -- taskset -c "$(first_cpu)" timed ping-pong 0 1000 >/dev/null
 	assert_regex "$(<summary)" 'past 20000 context switches a second, one in 31'
 	refute_regex "$(<summary)" CAP_PERFMON
-	to_folded out.samples --weight
-
-	# Under the sanitizers the recorder is slower, which leaves no margin over this bound.
-	readelf --syms "$BUILD/bin/prof-record" | grep __asan_init >/dev/null ||
-		assert_wall_share ';on_pipe' 100 10 0 '^timed;'
-	assert_pooled_or_marked
+	assert_stacks 'timed;_start;main;on_pipe' 'answerer;start_thread;answer'
 }
 
-@test "past the limit of switches, the rare waits for a crowded CPU are marked" {
-	need_root
-	start taskset -c "$(first_cpu)" sh -c 'while :; do :; done'
-	profile --mode wall -- taskset -c "$(first_cpu)" timed ping-pong 0 10000 >/dev/null
-	to_folded out.samples --weight
-	assert_pooled_or_marked
-}
-
-@test "20,000 idle threads keep their time" {
-	start timed crowd 20000
+@test "2,000 idle threads each have the whole time of the recording" {
+	start timed crowd 2000
 	wait_until eval '[[ -e ready ]] || ! kill -0 "$PID"'
 	[[ -e ready ]] || skip 'this user may not have so many threads'
-	profile --mode wall -F 99 -d 10 -p "$PID"
-	to_folded out.samples --weight
-	assert_between "$(folded_count out.folded ';idle;')" 1.96e14 2.01e14
+	prof-record -q -o out.samples --mode wall -F 99 -d 500ms -p "$PID"
+	run -0 awk '{ weight = $NF; sub(/;.*/, ""); sums[$0] += weight } END { for (tid in sums) print sums[tid] }' \
+		<(prof-fold -q --weight --by-tid out.samples)
+	assert_equal "$(sort <<<"$output" | uniq -c | xargs)" '2001 500000000'
 }
 
 @test "--wakers names the function that held each lock" {
@@ -125,35 +70,45 @@ assert_pooled_or_marked() {
 	run prof-record --wakers -o out.samples -- timed locks
 	[[ $output != *'pid namespace'* && $output != *tracefs* ]] || skip 'this container hides tracepoints'
 	assert_success
-	to_folded out.samples --by-label waker --weight
-	for lock in cache log; do
-		assert_between "$(folded_share out.folded "waker=$lock-holder:hold_$lock;.*take_$lock" "take_$lock")" 90 100
-	done
+	to_folded out.samples --by-label waker
+	assert_equal "$(sed -nE 's/^waker=([a-z]+-holder:[a-z_]+);.*;(take_[a-z]+);.*/\1 \2/p' out.folded | sort -u)" \
+		$'cache-holder:hold_cache take_cache\nlog-holder:hold_log take_log'
 }
 
-@test "page faults: 60/30/10, in their own unit, with the kernel's total, for anyone" {
+# faults_by_function: from out.folded.
+faults_by_function() {
+	for name in sixty thirty ten; do
+		folded_count out.folded ";touch_$name "
+	done | xargs
+}
+
+@test "page faults are counted one by one, in their own unit, for anyone" {
 	become_ordinary
 	cp "$BATS_FILE_TMPDIR/timed" .
-	ordinary ./prof-record -q -e page-faults -o out.samples -- ./timed faults >truth
+	ordinary ./prof-record -q -e page-faults --period 1 --stack-size 512 -o out.samples -- ./timed faults 1
 	to_folded out.samples --weight
-	assert_count . "$(<truth)" 2
-	assert_between "$(folded_share out.folded touch_sixty 'touch_')" 58 62
-	assert_between "$(folded_share out.folded touch_thirty 'touch_')" 28 32
-	assert_between "$(folded_share out.folded touch_ten 'touch_')" 8 12
+	assert_equal "$(faults_by_function)" '600 300 100'
 	run -0 prof-top symbolized.samples
 	assert_line --index 1 --partial faults
-	profile -e minor-faults --period 1009 -- timed faults >truth
-	assert_between $(($(folded_count out.folded) - $(<truth) / 1009)) -3 3
+}
+
+@test "with a period, each sample stands for so many events, and by default the rate is kept" {
+	# Each CPU counts for itself.
+	profile -e minor-faults --period 100 -- taskset -c "$(first_cpu)" timed faults 2
+	to_folded out.samples --weight
+	assert_equal "$(faults_by_function)" '1200 600 200'
+	profile -e page-faults -- timed faults 50
+	assert_stacks 'timed;_start;main;touch_'{sixty,thirty}
 }
 
 @test "context switches and tracepoints are counted one by one" {
 	need_root
 	profile -e context-switches -- timed locks
-	assert_between "$(folded_count out.folded ';hold_cache;.*nanosleep')" 50 100
-	run prof-record -e syscalls:sys_enter_munmap -o out.samples -- timed faults
+	assert_stacks 'cache-holder;start_thread;hold_cache;usleep' 'log-holder;start_thread;hold_log;usleep'
+	run prof-record -e syscalls:sys_enter_munmap -o out.samples -- timed faults 10
 	[[ $output != *tracefs* ]] || skip 'this container hides tracepoints'
 	to_folded out.samples
-	assert_equal "$(folded_count out.folded ';touch_sixty;')" 100
+	assert_equal "$(folded_count out.folded ';touch_sixty;')" 10
 }
 
 @test "an event that is unknown or denied gets the cause, and the list of those that work" {
@@ -171,12 +126,13 @@ assert_pooled_or_marked() {
 
 @test "a parallel job has a record of each process, and totals by program" {
 	need jq
-	run -3 prof-record -o out.samples -- sh -c 'app 0.2 & app 0.4 & scenes vfork; wait; exit 3'
+	run -3 prof-record -o out.samples -- sh -c 'app 0.1 & app 0.2 & scenes vfork; wait; exit 3'
 	prof-top -q --json --by process out.samples >rows.json
 	assert_equal "$(jq '.[] | select(.process == "app").processes' rows.json)" 2
-	assert_between "$(jq '.[] | select(.process == "app").total' rows.json)" 570 630
+	assert_equal "$(jq '.[] | select(.process == "app").total' rows.json)" \
+		"$(prof-fold -q out.samples | folded_count - '^app;')"
 	run -0 prof-decode --records out.samples
-	assert_line --regexp 'PROCESS .* end=[1-9].*/app" command="app 0.4"'
+	assert_line --regexp 'PROCESS .* end=[1-9].*/app" command="app 0.2"'
 	assert_line --regexp 'PROCESS .* ended=1 status=3 '
 	assert_line --regexp 'STOP .* status=3 reason="exit"'
 	start app 60

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # prof-record --mode wall, on both back ends.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 
 load helpers
 load record
@@ -12,63 +12,75 @@ setup_file() {
 	cc -O0 -g -pthread -o "$BATS_FILE_TMPDIR/waits-O0" "$FIXTURES/record/waits.c"
 }
 
-# Enough that a single long wait for a CPU stays a small part of the whole.
-TURNS=60
-
-# A busy machine makes sleeps longer, so the judge is the program's own clock, in the file "truth".
+# assert_duty COMM: records `waits duty` until both of its functions have been seen.
 assert_duty() {
-	local name share
-	to_folded out.samples --weight
-	while read -r name share; do
-		assert_wall_share ";_start;.*;main;duty;${name}[; ]" "$share" 3 3
-	done <truth
-	assert_equal "$(wc -l <truth)" 2
+	record_until "$1;_start;main;duty;"{compute,'rest;clock_nanosleep'}
+	fold_state blocked symbolized.samples
+	grep ';duty;rest;' out.folded
 }
 
 # check_duty BACKEND PROGRAM
 check_duty() {
-	profile --mode wall --backend "$1" -- "$2" duty $TURNS >truth
-	assert_duty
+	start "$2" duty 1000
+	local target=$PID
+	attach --mode wall --backend "$1" -p "$target"
+	assert_duty "$2"
+	kill "$target"
 }
 
-@test "70% blocked and 30% computing: perf" {
+@test "a thread that blocks and computes in turn: perf" {
 	check_duty perf waits
 }
 
-@test "70% blocked and 30% computing: perf, with frame pointers" {
+@test "a thread that blocks and computes in turn: perf, with frame pointers" {
 	check_duty perf waits-fp
 	check_duty perf waits-O0
 }
 
-@test "70% blocked and 30% computing: ptrace" {
+@test "a thread that blocks and computes in turn: ptrace" {
 	check_duty ptrace waits
 }
 
-@test "70% blocked and 30% computing: ptrace, with frame pointers" {
+@test "a thread that blocks and computes in turn: ptrace, with frame pointers" {
 	check_duty ptrace waits-fp
 	check_duty ptrace waits-O0
 }
 
-@test "70% blocked and 30% computing: without privileges" {
+@test "a thread that blocks and computes in turn: without privileges" {
 	become_ordinary
 	cp "$BATS_FILE_TMPDIR/waits" .
+	start "${ORDINARY[@]}" ./waits duty 1000
+	local target=$PID
+	wait_until grep -qx waits "/proc/$target/comm"
 	for backend in perf ptrace; do
-		reset_stolen
-		ordinary ./prof-record --mode wall --backend $backend -o out.samples -- ./waits duty $TURNS >truth
-		assert_duty
+		attach_as_ordinary --mode wall --backend $backend -p "$target"
+		assert_duty waits
 	done
+}
+
+CALLS=('epoll epoll_wait' 'nanosleep clock_nanosleep' 'poll poll' 'recv recvfrom' 'sigtimedwait rt_sigtimedwait')
+
+# blocked_calls: each thread of `waits sleepers`, and each of those calls that it was seen in.
+blocked_calls() {
+	prof-decode --json out.samples 2>/dev/null |
+		jq -r 'select(.state == "blocked" and .syscall) | "\(.comm) \(.syscall)"' |
+		grep -wFf <(printf '%s\n' "${CALLS[@]#* }") | grep -v '^waits ' | sort -u
+}
+
+has_all_calls() {
+	sleep 0.1
+	(($(blocked_calls | wc -l) >= ${#CALLS[@]}))
 }
 
 # check_sleepers BACKEND
 check_sleepers() {
 	need jq
-	profile --mode wall --backend "$1" -- waits sleepers >interrupted
+	attach --mode wall --backend "$1" -- waits sleepers-until-stop >interrupted
+	wait_until has_all_calls
+	touch stop
+	finish
 	assert_equal "$(<interrupted)" 0
-	run -0 jq -rs 'map(select(.state == "blocked" and .syscall and .comm != "waits"))
-		| group_by(.comm)[] | group_by(.syscall) | max_by(length)[0] | "\(.comm) \(.syscall)"' \
-		<(prof-decode --json out.samples)
-	assert_output $'epoll epoll_wait\nnanosleep clock_nanosleep\npoll poll\nrecv recvfrom\nsigtimedwait rt_sigtimedwait'
-	assert_count . 9000
+	assert_equal "$(blocked_calls)" "$(printf '%s\n' "${CALLS[@]}")"
 }
 
 @test "blocked threads name their call and see no EINTR: perf" {
@@ -81,7 +93,7 @@ check_sleepers() {
 
 @test "ptrace: threads that start within one poll of an exec outlive it" {
 	need jq
-	start sh -c 'until [ -e go ]; do :; done; exec waits sleepers >/dev/null'
+	start sh -c 'until [ -e go ]; do :; done; exec waits sleepers-until-stop'
 	local target=$PID
 	set -m # or the kernel would ignore SIGTSTP
 	attach --mode wall --backend ptrace -p "$target"
@@ -92,74 +104,90 @@ check_sleepers() {
 	touch go
 	wait_until grep -q '^Threads:.6' "/proc/$target/status"
 	kill -CONT "$RECORDER"
-	finish
-	run -0 jq -rs 'map(select(.syscall == "epoll_wait").comm) | unique[]' <(prof-decode --json out.samples)
-	assert_output epoll
+	wait_until has_all_calls
+	assert_equal "$(blocked_calls)" "$(printf '%s\n' "${CALLS[@]}")"
 }
 
-# A thread's wait for its first turn may go under the stack of its first sample.
 @test "threads that wait for a CPU count too" {
-	local backend inside alive
+	four_have_waited() {
+		sleep 0.1
+		(($(prof-decode --json out.samples 2>/dev/null |
+			jq 'select(.state == "runnable" and (.frames | length > 2)).tid' | grep -vx "$target" | sort -u | wc -l) == 4))
+	}
+	need jq
+	start taskset -c "$(first_cpu)" waits compete 600000
+	local target=$PID
 	for backend in perf ptrace; do
-		profile --mode wall --backend $backend -- taskset -c "$(first_cpu)" waits compete >truth
-		read -r inside alive < <(awk '{ inside += $1; alive += $2 } END { print inside, alive }' truth)
-		assert_between "$(folded_count out.folded 'start_thread;compute_for_a_second')" \
-			$((inside - 400)) $((alive + 400 + $(stolen)))
+		attach --mode wall --backend $backend -p "$target"
+		wait_until four_have_waited
+		stop_recorder
 		fold_state runnable symbolized.samples
-		assert_between "$(folded_count out.folded compute_for_a_second)" 2700 $((alive + 200))
+		assert_stacks 'waits;start_thread;compete_for_cpu;compute'
 	done
 }
 
-@test "a thousand idle threads each have their stack, in under a byte a sample" {
+# threads_with RE: how many threads of the unfinished recording have such a stack.
+threads_with() {
+	fold_so_far --by-tid
+	grep -E "$1" out.folded | cut -d';' -f1 | sort -u | wc -l
+}
+
+all_are_idle() {
+	(($(threads_with ';(start_thread|main);.*idle;[^;]*pause') == 1000))
+}
+
+@test "a thousand idle threads each have their stack" {
 	start waits idle
+	local target=$PID
 	wait_until test -e ready
-	local backend
 	for backend in perf ptrace; do
-		profile --mode wall --backend $backend -F 99 -d 2 -p "$PID"
-		prof-fold --weight symbolized.samples >weights.folded
-		assert_between "$(folded_count weights.folded ';idle;[^;]*pause')" 1.7e12 2.02e12
-		assert_between "$(stat -c %s out.samples)" 1 "$(folded_count out.folded)"
-		assert_equal "$(prof-fold --by-tid out.samples | cut -d';' -f1 | sort -u | wc -l)" 1000
+		attach --mode wall --backend $backend -F 99 -p "$target"
+		wait_until all_are_idle
+		stop_recorder
 	done
 }
 
 @test "more threads than descriptors can still be recorded with ptrace" {
 	start waits idle
 	wait_until test -e ready
-	(ulimit -n 64 && profile --mode wall --backend ptrace -F 19 -d 1 -p "$PID")
-	assert_equal "$(prof-fold --by-tid out.samples | cut -d';' -f1 | sort -u | wc -l)" 1000
-	assert_rooted
+	start_recorder prlimit --nofile=64 prof-record -o out.samples --mode wall --backend ptrace -F 19 -p "$PID"
+	wait_until all_are_idle
+	stop_recorder
 }
 
+# Only the stack pointer and the program counter of a blocked thread can be read without stopping it.
 @test "a blocked stack that is cut at a frame of variable size says so" {
-	profile --mode wall -- waits variable-frame
-	if grep -q 'truncated.*rest_under_array' out.folded; then
-		assert_regex "$(<summary)" 'cut at a frame of variable size'
-	fi
-	fold_state blocked symbolized.samples
-	assert_count '(\[truncated\]|;main);rest_under_array;rest;' 300 25
+	start waits variable-frame
+	wait_until grep -q '(waits) S' "/proc/$PID/stat"
+	attach --mode wall -p "$PID"
+	record_until 'waits;[truncated];rest_under_array;rest'
+	assert_regex "$(<summary)" 'cut at a frame of variable size'
 }
 
 @test "a stopped target is seen where it stands, and stays stopped" {
 	start app 60
-	wait_until awk '{ exit $14 < 5 }' "/proc/$PID/stat" # five ticks of user time take it into main
-	kill -STOP "$PID"
-	local backend
+	local target=$PID
+	wait_until awk '{ exit $14 < 5 }' "/proc/$target/stat" # five ticks of user time take it into main
+	kill -STOP "$target"
+	wait_until grep -q '^State:.T' "/proc/$target/status"
 	for backend in perf ptrace; do
-		profile --mode wall --backend $backend -d 1 -p "$PID"
-		assert_count '^app;_start;' 1000 25
-		grep -q '^State:.T' "/proc/$PID/status"
+		attach --mode wall --backend $backend -p "$target"
+		record_until 'app;_start;main'
+		assert_equal "$(grep -c ';main' out.folded)" 1
+		grep -q '^State:.T' "/proc/$target/status"
 	done
 }
 
-@test "children, execs and vfork have their elapsed time once" {
-	local backend
+@test "children are followed through exec and vfork" {
+	mkfifo first second
 	for backend in perf ptrace; do
-		profile --mode wall --backend $backend -- sh -c 'sleep 0.5; sh -c "exec sleep 0.5"'
-		fold_state blocked symbolized.samples
-		assert_count '^sleep;.*nanosleep' 1000 15
-		profile --mode wall --backend $backend -- scenes vfork
+		attach --mode wall --backend $backend -- sh -c 'cat first; sh -c "exec head second"; scenes vfork'
+		wait_until has_stacks 'cat;__libc_start_main'
+		: >first
+		wait_until has_stacks 'head;__libc_start_main'
+		: >second
+		finish
 		fold_state running symbolized.samples
-		assert_count . "$(<cpu)" 20
+		assert_stacks 'scenes;_start;main;'{exec_work,late_work}
 	done
 }

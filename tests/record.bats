@@ -9,9 +9,25 @@ setup_file() {
 	build_programs
 }
 
+# start_toucher PROGRAM: starts that copy of `scenes`, which takes five page faults after "go".
+start_toucher() {
+	rm -f ready
+	start "$1" touch
+	wait_until test -e ready
+}
+
+# assert_touchers COMM-PID...: those are all that were recorded, and each fault counts once.
+assert_touchers() {
+	touch go
+	finish
+	to_folded out.samples --by-pid
+	assert_equal "$(sed -nE 's/;.*;touch_pages / /p' out.folded | sort)" "$(printf '%s 5\n' "$@" | sort)"
+}
+
 @test "-F sets the rate" {
-	profile -F 199 -- app 0.5
-	assert_count . 100
+	start app 60
+	profile -F 200 -p "$PID" --max-samples 10
+	assert_equal "$(prof-fold -q --weight out.samples | folded_count -)" 50000000
 }
 
 @test "-d ends the recording of a process, which runs on" {
@@ -19,7 +35,7 @@ setup_file() {
 	profile -p "$PID" -d 300ms
 	kill -0 "$PID"
 	assert_regex "$(<summary)" '^prof-record: [0-9]+ samples in 0.30 s, 0 lost, [0-9]+ truncated'
-	assert_between "$(folded_count out.folded)" 1 302
+	assert_equal "$(record_field END duration)" 300000000
 }
 
 @test "--max-samples gives exactly so many" {
@@ -48,47 +64,37 @@ setup_file() {
 @test "--unwind fp follows frame pointers, and says where there are none" {
 	cc -O2 -g -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer -fno-asynchronous-unwind-tables \
 		-o framed "$ROOT/examples/workload.c"
-	profile --unwind fp -- ./framed 1
-	assert_between "$(folded_share out.folded 'main;parse')" 55 65
-	profile --unwind fp -- app 0.3
-	assert_between "$(folded_share out.folded '^app;\[truncated\]')" 90 100
+	profile --unwind fp -- ./framed 0.2
+	assert_equal "$(grep -oE ';main;(parse|evaluate|print)' out.folded | sort -u | xargs)" \
+		';main;evaluate ;main;parse ;main;print'
+	profile --unwind fp -- app 0.1
+	assert_stacks 'app;[truncated];parse'
 }
 
 @test "a stack beyond --stack-size is rooted at [truncated]" {
 	profile --stack-size 8192 -- scenes large-frame
-	assert_count '^scenes;\[truncated\];.*early_work' 200
-	assert_regex "$(<summary)" ' (19|20)[0-9] truncated'
+	assert_stacks 'scenes;[truncated];early_work'
+	assert_regex "$(<summary)" " $(folded_count out.folded '\[truncated\]') truncated"
 	profile -- scenes large-frame
-	assert_count '^scenes;_start;.*;main;large_frame;early_work' 200
+	assert_stacks 'scenes;_start;main;large_frame;early_work'
 }
 
 @test "-p takes several processes, each once" {
-	local first
-	start scenes steady
-	first=$PID
-	start scenes steady
-	attach -p "$first,$PID" -p "$first"
-	touch go
-	finish
-	assert_count early_work 1200
+	local pids=()
+	start_toucher scenes && pids+=("$PID")
+	start_toucher scenes && pids+=("$PID")
+	attach -e page-faults --period 1 -p "${pids[0]},${pids[1]}" -p "${pids[0]}"
+	assert_touchers "scenes-${pids[0]}" "scenes-${pids[1]}"
 }
 
 @test "-n takes every process of exactly that name, even a long one" {
 	local name=a-name-longer-than-comm-$$ pids=() program
 	for program in "$name" "$name" "$name-not"; do
 		[[ -e $program ]] || cp "$BATS_FILE_TMPDIR/scenes" "$program"
-		rm -f ready
-		start "./$program" steady
-		pids+=("$PID")
-		wait_until test -e ready
+		start_toucher "./$program" && pids+=("$PID")
 	done
-	attach -n "$name"
-	touch go
-	finish
-	to_folded out.samples --by-pid
-	assert_count early_work 1200
-	assert_count "${pids[0]}.*early_work" 600
-	assert_count "${pids[1]}.*early_work" 600
+	attach -e page-faults --period 1 -n "$name"
+	assert_touchers "${name:0:15}-${pids[0]}" "${name:0:15}-${pids[1]}"
 }
 
 @test "a target that never runs gives a valid stream with no samples" {
@@ -202,12 +208,13 @@ setup_file() {
 	start app 60
 	local target=$PID
 	start env --default-signal=INT setsid bash -c 'trap : INT; set -o pipefail
-		prof-record -p "$1" | tee -i out.samples | prof-symbolize | prof-fold >out.folded' - "$target" 2>summary
-	wait_until has_samples out.samples 200
+		prof-record -p "$1" | tee -i out.samples | prof-symbolize | prof-fold >piped.folded' - "$target" 2>summary
+	wait_until has_stacks 'app;_start;main;parse'
 	kill -INT -- "-$PID"
 	wait "$PID"
 	kill -0 "$target"
-	assert_between "$(folded_share out.folded 'main;parse')" 45 75
+	mv piped.folded out.folded
+	assert_stacks 'app;_start;main;parse'
 	assert_regex "$(<summary)" "prof-record: $(folded_count out.folded) samples"
 }
 
@@ -243,34 +250,32 @@ setup_file() {
 	start app 60
 	local target=$PID
 	attach -p "$target"
-	wait_until has_samples out.samples 200
+	wait_until has_stacks 'app;_start;main;parse'
 	kill -KILL "$RECORDER"
 	kill -0 "$target"
 	run -3 bash -c 'prof-symbolize -q out.samples 2>/dev/null | prof-fold -o out.folded'
 	assert_output --partial warning
-	assert_between "$(folded_count out.folded 'main;')" 190 100000
+	assert_stacks 'app;_start;main;parse'
 }
 
-@test "the stream is flushed four times a second, even for an idle target" {
-	start sleep 60
-	profile -p "$PID" -d 1
-	assert_between "$(prof-decode --records out.samples | grep -ciw flush)" 4 8
+@test "the stream is flushed again and again, even for an idle target" {
+	has_flushes() { (($(prof-decode --records out.samples 2>/dev/null | grep -cw FLUSH) >= 3)); }
+	start sleep 600
+	attach -p "$PID"
+	wait_until has_flushes
 }
 
 @test "a command that the kernel hides from its user is named as the cause" {
 	become_ordinary
 	chmod 111 app
-	run -0 ordinary ./prof-record -o out.samples -- ./app 0.5
+	run -0 ordinary ./prof-record -o out.samples -- ./app 0.3
 	assert_line --partial 'only root can record it'
 }
 
 @test "a command's life does not include the time for which it was held" {
-	local backend origin start
 	for backend in perf ptrace; do
-		profile --backend $backend -- app 0.1
-		prof-decode --records out.samples >records
-		origin=$(sed -nE 's/.* HEADER .*wall_origin=([0-9]+).*/\1/p' records)
-		start=$(sed -nE 's/.* PROCESS .* start=([0-9]+).*/\1/p' records | sort -u)
-		assert_between $((start - origin)) -1e6 1e10
+		profile --backend $backend -- app 0.05
+		# The two are read from different clocks, so they are compared to the millisecond.
+		assert [ "$(record_field PROCESS start | sort -u)" -gt $(($(record_field HEADER wall_origin) - 1000000)) ]
 	done
 }

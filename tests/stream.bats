@@ -128,7 +128,8 @@ while time.process_time() < 0.3: pass'
 		assert_regex "${stderr_lines[1]}" 'prof-decode FILE >saved.samples'
 		run -2 bash -c 'prof-decode a.samples >saved.samples'
 		run -3 prof-fold saved.samples -o saved.folded
-		assert_between "$(folded_count saved.folded)" 1500 2500
+		# Half of the file is whole, in blocks of 250 samples.
+		assert_regex "$(folded_count saved.folded)" '^(2000|2250)$'
 	done
 }
 

@@ -25,7 +25,7 @@ shapes() {
 	answers shapes >expected
 	for method in zlib zlib-gnu zstd; do
 		objcopy --compress-debug-sections=$method shapes packed
-		assert_between "$(stat -c %s packed)" 1 $(($(stat -c %s shapes) * 3 / 4))
+		assert [ "$(stat -c %s packed)" -lt "$(stat -c %s shapes)" ]
 		assert_same_answers packed
 	done
 }

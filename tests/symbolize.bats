@@ -215,7 +215,7 @@ has_stacks() {
 		ASAN_OPTIONS=quarantine_size_mb=1 /usr/bin/time -f %M -o $length.peak \
 			prof-symbolize -q $length.samples >/dev/null
 	done
-	assert_between "$(<long.peak)" 0 $((2 * $(<short.peak)))
+	assert [ "$(<long.peak)" -le $((2 * $(<short.peak))) ]
 }
 
 @test "a stream with no samples is valid; empty or damaged input and a full disk are errors" {
@@ -234,6 +234,6 @@ has_stacks() {
 
 @test "a recording is symbolized through to the C library's root" {
 	cc -O2 -g -o app "$ROOT/examples/workload.c"
-	prof-record -q -- ./app 0.3 | prof-symbolize -q | prof-fold >out.folded
-	assert_between "$(folded_share out.folded '^app;_start;__libc_start_main;.*main;[a-z]+;compute' ';main')" 95 100
+	prof-record -q -- ./app 0.2 | prof-symbolize -q | prof-fold >out.folded
+	assert_stacks 'app;_start;__libc_start_main;main;'{parse,evaluate,print}';compute'
 }

@@ -4,83 +4,79 @@
 load helpers
 load record
 
-# Stitching needs a recorder that keeps up. ASan would give it fresh pages for each large copy.
-export ASAN_OPTIONS=quarantine_size_mb=1
-
 setup_file() {
 	cc -O2 -g -pthread -o "$BATS_FILE_TMPDIR/stacks" "$FIXTURES/unwind/stacks.c"
 	export PATH=$BATS_FILE_TMPDIR:$PATH
 }
 
-# assert_descents ROOT DEPTH SAMPLES: 99% of the samples in the leaf have exactly so many frames to ROOT.
+# record_scene 'SCENE [DEPTH]' OPTION...: attaches to that scene, which goes on for ever.
+record_scene() {
+	# shellcheck disable=SC2086
+	start stacks $1
+	attach -F 199 "${@:2}" -p "$PID"
+}
+
+# assert_descents DEPTH: each whole stack in the leaf has exactly so many frames of descend().
 assert_descents() {
-	awk -v root="$1" -v depth="$2" -v expected="$3" '
-		/first_leaf/ {
-			all += $NF
-			if ($0 ~ root && !/truncated/ && gsub(/descend;/, "&") == depth) whole += $NF
-		}
-		END { print whole + 0, all + 0; exit !(all > 0.75 * expected && whole >= 0.99 * all) }' out.folded
+	assert_equal "$(awk '/first_leaf/ && !/truncated/ { print gsub(/descend;/, "") }' out.folded | sort -u)" "$1"
 }
 
 @test "a stack that runs past the copy is cut, and the summary suggests --deep" {
-	profile -- stacks deep
-	assert_between "$(folded_share out.folded '^stacks;\[truncated\];descend;.*first_leaf' first_leaf)" 100 100
+	record_scene deep
+	record_until 'stacks;[truncated];descend;first_leaf'
 	assert_regex "$(<summary)" 'stacks were cut .* --deep'
 	refute_regex "$(<summary)" stitched
 }
 
-@test "--deep completes 1,000 frames on 256 KB, and flags and counts them" {
+@test "--deep completes 1,000 frames on 256 KB, and counts those that it flags" {
 	need jq
-	profile --deep -F 499 -- stacks deep
-	assert_descents ';_start;.*;main;.*first_root;' 1000 499
-	prof-decode --json out.samples | jq -r '[.stitched, (.frames | length) > 1000] | @tsv' >flags
-	refute grep -q $'false\ttrue' flags
-	assert_regex "$(<summary)" " $(grep -c ^true flags) stitched"
+	record_scene deep --deep
+	record_until 'stacks;_start;main;first_root;descend;first_leaf'
+	assert_descents 1000
+	assert_equal "$(record_field END stitched)" \
+		"$(prof-decode --json out.samples | jq -s 'map(select(.stitched).count) | add // 0')"
 }
 
 @test "--deep completes 5,000 frames in a thread" {
-	profile --deep -F 99 -- stacks deep-thread 5000
-	assert_descents ';start_thread;first_root;' 5000 99
+	record_scene 'deep-thread 5000' --deep
+	record_until 'stacks;start_thread;first_root;descend;first_leaf'
+	assert_descents 5000
 }
 
 @test "--deep flags no stack that fits the copy" {
-	profile --deep -- stacks deep 100
-	assert_descents ';_start;' 100 999
+	record_scene 'deep 100' --deep
+	record_until 'stacks;_start;main;first_root;descend;first_leaf'
+	assert_descents 100
 	refute_regex "$(<summary)" stitched
 }
 
-# A hypervisor can hold the recorder still while the target turns, so the median of three counts.
-@test "--deep gives under 1% of samples the wrong one of two roots" {
-	for _ in 1 2 3; do
-		profile --deep -F 499 -- stacks turns
-		folded_share out.folded 'first_root.*second_leaf|second_root.*first_leaf' _leaf >>wrong
-		folded_share out.folded 'first_root.*first_leaf|second_root.*second_leaf' _leaf >>right
+@test "--deep gives the wrong one of two roots to no sample that it does not flag" {
+	need jq
+	for scene in turns quick-turns; do
+		profile --deep -F 199 -- stacks $scene
+		grep -q _leaf out.folded
+		prof-decode --json symbolized.samples | jq -r '"\(.stitched) \([.frames[].function] | unique)"' >stacks
+		refute grep -E '^false .*(first_leaf.*second_root|first_root.*second_leaf)' stacks
 	done
-	assert_between "$(sort -n wrong | sed -n 2p)" 0 0.99
-	assert_between "$(sort -n right | sed -n 2p)" 98 100
-}
-
-@test "--deep marks stacks whose roots change faster than it can read them" {
-	profile --deep -F 499 -- stacks quick-turns
-	assert_between "$(folded_count out.folded _leaf)" 200 600
-	assert_between "$(folded_count out.folded 'first_root.*second_leaf|second_root.*first_leaf')" 0 20
 }
 
 @test "ptrace completes 1,000 frames on 256 KB, and stitches none" {
-	profile --backend ptrace -F 499 -- stacks deep
-	assert_descents ';_start;.*;main;.*first_root;' 1000 499
+	record_scene deep --backend ptrace
+	record_until 'stacks;_start;main;first_root;descend;first_leaf'
+	assert_descents 1000
 	refute_regex "$(<summary)" stitched
 }
 
 @test "ptrace gives no sample the wrong one of two roots" {
-	profile --backend ptrace -F 499 -- stacks turns
-	assert_equal "$(folded_count out.folded 'first_root.*second_leaf|second_root.*first_leaf')" 0
-	assert_between "$(folded_share out.folded 'first_root.*first_leaf|second_root.*second_leaf' _leaf)" 99 100
+	record_scene 'turns 1000 600' --backend ptrace
+	record_until 'stacks;_start;main;'{'first_root;descend;first_leaf','second_root;descend;second_leaf'}
 }
 
 @test "a handler on an alternate stack is cut at the code that it interrupted, but with --deep" {
-	profile -- stacks alternate
-	assert_count '^stacks;\[truncated\];[^;]*;[^;]*;on_signal;second_leaf' 500
-	profile --deep -- stacks alternate
-	assert_count '^stacks;_start;.*;main;alternate;raise;.*;on_signal;second_leaf' 500
+	start stacks alternate
+	local target=$PID
+	attach -p "$target"
+	record_until 'stacks;[truncated];on_signal;second_leaf'
+	attach --deep -p "$target"
+	record_until 'stacks;_start;main;alternate;raise;on_signal;second_leaf'
 }

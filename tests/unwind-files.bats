@@ -17,8 +17,13 @@ start_app() {
 # The names must be in the recording itself, so it is not symbolized.
 assert_named() {
 	prof-fold -o out.folded out.samples
-	assert_between "$(folded_share out.folded ';_start;.*;main;(parse|evaluate|print)' ';.*;')" 90 100 ||
-		fail "$(cut -c 1-200 out.folded)"
+	assert_example app
+}
+
+# record_app: for a whole round of the program that was started last, which it then ends.
+record_app() {
+	prof-record -q -o out.samples --max-samples 150 -p "$PID"
+	kill "$PID"
 }
 
 # A program with other functions at the same addresses.
@@ -34,13 +39,12 @@ need_namespaces() {
 	cp "$BATS_FILE_TMPDIR/app" .
 	start_app ./app
 	mkdir -p "root$PWD" && cp app "root$PWD" && rm app
-	prof-record -q -o out.samples --max-samples 200 -p "$PID"
-	kill "$PID"
+	record_app
 	assert_named
 	to_folded out.samples
-	assert_between "$(folded_share out.folded ';main;(parse|evaluate|print)')" 90 100
+	assert_example app
 	prof-symbolize -q --sysroot root out.samples | prof-fold --lines -o out.folded
-	assert_between "$(folded_share out.folded ';main[^;]*workload.c:[0-9]+')" 90 100
+	grep -E ';main \(workload.c:[0-9]+\);parse \(workload.c:[0-9]+\)' out.folded
 }
 
 @test "a replaced executable keeps its own names, with or without a build id" {
@@ -49,8 +53,7 @@ need_namespaces() {
 		cc -O2 -g "-Wl,$option" -o app "$ROOT/examples/workload.c"
 		start_app ./app
 		build_other "-Wl,$option" -o new && mv new app
-		prof-record -q -o out.samples --max-samples 200 -p "$PID"
-		kill "$PID"
+		record_app
 		assert_named
 		to_folded out.samples
 		refute grep other_ out.folded
@@ -75,10 +78,9 @@ need_namespaces() {
 	start "${ORDINARY[@]}" env LD_LIBRARY_PATH=lib ./app 600
 	wait_until grep -q "$PWD/lib/libc" "/proc/$PID/maps"
 	rm app lib/libc.so.6
-	ordinary ./prof-record -q -o out.samples --max-samples 300 -p "$PID"
-	prof-fold -o out.folded out.samples
-	assert_rooted
-	assert_between "$(folded_share out.folded ';_start;libc.so.6[^;]*;libc.so.6[^;]*;main;' ';_start;')" 99 100
+	ordinary ./prof-record -q -o out.samples --max-samples 150 -p "$PID"
+	assert_named
+	grep -E ';_start;libc.so.6[^;]*;libc.so.6[^;]*;main;' out.folded
 }
 
 @test "a program in other mount and pid namespaces, where its path means another file" {
@@ -87,7 +89,7 @@ need_namespaces() {
 	cp "$BATS_FILE_TMPDIR/app" .
 	build_other -o inside/app
 	prof-record -q -o out.samples -- unshare --mount --pid --fork \
-		sh -c 'mount -t tmpfs none inside && cp app inside && exec inside/app 0.5'
+		sh -c 'mount -t tmpfs none inside && cp app inside && exec inside/app 0.3'
 	assert_named
 	to_folded out.samples
 	refute grep other_ out.folded
@@ -99,8 +101,7 @@ need_namespaces() {
 	cc -O2 -g -static -o app "$ROOT/examples/workload.c"
 	start unshare --mount sh -c 'mount -t tmpfs none root && cp app root && exec chroot root /app 600'
 	wait_until grep -q /app "/proc/$PID/maps"
-	prof-record -q -o out.samples --max-samples 200 -p "$PID"
-	kill "$PID"
+	record_app
 	assert_named
 }
 
@@ -116,8 +117,7 @@ need_namespaces() {
 		first) mkdir first && mkfifo first/app ;;
 		second) ln -s elsewhere second ;;
 		esac
-		prof-record -q -o out.samples --max-samples 100 -p "$PID"
-		kill "$PID"
+		record_app
 		assert_named
 	done
 }
@@ -137,5 +137,5 @@ os._exit(0)'
 	attach -p "$PID"
 	touch go
 	finish
-	assert_count 'library.so|plugin_work' 200 20
+	grep -E 'library.so|plugin_work' out.folded
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # For generated programs with a known call graph, no unmarked stack has a call that the graph lacks.
+# shellcheck disable=SC2119
 
 load helpers
 load record
@@ -13,7 +14,7 @@ check_compiler() {
 		"$ROOT/tests/support/call_graph.py" write $seed >graph.cc
 		# shellcheck disable=SC2086
 		"$1" $options -g -o graph graph.cc
-		profile -F 9999 -- ./graph 700
+		profile -F 9999 -- ./graph 150
 		"$ROOT/tests/support/call_graph.py" judge $seed out.folded || fail "with $1 $options, seed $seed"
 	done
 }
@@ -30,6 +31,10 @@ check_compiler() {
 	((EUID == 0)) || skip 'needs root'
 	"$ROOT/tests/support/call_graph.py" write 1 >graph.cc
 	g++ -O2 -g -o graph graph.cc
-	profile -F 9999 -- ./graph 1500
-	assert_between "$(folded_share out.folded ';_start;.*sys_rt_sigreturn' sys_rt_sigreturn)" 75 100
+	start ./graph 600000
+	attach -F 9999 -p "$PID"
+	is_seen() { fold_so_far && grep -q ';_start;.*sys_rt_sigreturn' out.folded; }
+	wait_until is_seen
+	stop_recorder
+	"$ROOT/tests/support/call_graph.py" judge 1 out.folded
 }

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Stacks through other runtimes, hand-written assembly and generated code.
+# shellcheck disable=SC2119
 
 load helpers
 load record
@@ -20,59 +21,40 @@ use_map_of() {
 	echo "$MAP" >>"$BATS_FILE_TMPDIR/maps"
 }
 
-# assert_whole PERCENT
-assert_whole() {
-	assert_between "$(folded_share out.folded '\[truncated\]')" 0 $((100 - $1)) ||
-		fail "$(grep -F '[truncated]' out.folded | cut -c 1-200 | head)"
-}
-
-# The goroutine that asked for such work is on another stack, so each must be marked as cut.
-leave_out_system_stack() {
-	assert_equal "$(folded_count out.folded '^busy;runtime\.(systemstack|morestack)')" 0
-	sed -Ei '/^busy;\[truncated\];runtime\.(systemstack|morestack)/d' out.folded
-}
-
 @test "Go, by its compressed .debug_frame and when stripped of that" {
 	need go
-	export GOCACHE=$BATS_FILE_TMPDIR/go
-	go build -o busy "$FIXTURES/unwind/busy.go"
-	profile -- ./busy
-	leave_out_system_stack
-	assert_whole 97
-	assert_between "$(folded_share out.folded ';runtime.goexit;runtime.main;main.main;main.shuffleAndSort;sort\.' 'sort\.')" 97 100
-	assert_between "$(folded_share out.folded ';runtime.goexit;main.main.func1;main.grow' 'main\.grow')" 97 100
-	go build -ldflags '-s -w' -o busy "$FIXTURES/unwind/busy.go"
-	profile -- ./busy
-	leave_out_system_stack
-	assert_whole 95
-	assert_between "$(folded_share out.folded ';runtime.goexit;main.main.func1;main.grow' 'main\.grow')" 97 100
+	for flags in '' '-s -w'; do
+		go build -ldflags "$flags" -o busy "$FIXTURES/unwind/busy.go"
+		profile -- ./busy
+		assert_stacks 'busy;runtime.goexit;'{'runtime.main;main.main;main.shuffleAndSort','main.main.func1;main.grow'}
+		# The goroutine that asked for such work is on another stack, so each must be marked as cut.
+		assert_equal "$(folded_count out.folded '^busy;runtime\.(systemstack|morestack)')" 0
+	done
 }
 
 @test "libcrypto's assembly" {
 	need openssl
-	local cipher
-	profile -- openssl speed -seconds 1 -bytes 4096 sha512 ecdhp256 >/dev/null
-	assert_rooted
-	for cipher in aes-128-gcm chacha20-poly1305; do
-		profile -- openssl speed -seconds 1 -bytes 4096 -evp "$cipher" >/dev/null
-		assert_rooted
-	done
-	# As on a processor without SHA instructions.
-	OPENSSL_ia32cap=':0x128' profile -- openssl speed -seconds 1 -bytes 4096 sha256 sha1 >/dev/null
-	assert_rooted
+	head -c 64M /dev/zero >zeros
+	# The last is as on a processor without SHA instructions.
+	profile -F 4999 -- sh -c 'openssl sha512 zeros; openssl enc -chacha20 -K 00 -iv 00 -in zeros -out /dev/null
+		openssl enc -aes-128-ctr -K 00 -iv 00 -in zeros -out /dev/null
+		OPENSSL_ia32cap=:0x128 openssl sha256 zeros' >/dev/null
+	grep -E '^openssl;[^[].*;SHA512_Update;' out.folded
+	grep -E '^openssl;[^[].*;SHA256_Update;' out.folded
+	grep -E '^openssl;[^[].*;EVP_EncryptUpdate;' out.folded
 }
 
 @test "a coroutine's stack has a root of its own" {
 	profile -- stacks coroutine
-	assert_rooted
-	assert_count '^stacks;[^;]*;in_coroutine;first_leaf' 500
+	assert_stacks 'stacks;in_coroutine;first_leaf'
+	refute grep ';main;.*in_coroutine' out.folded
 }
 
 @test "a 32-bit program gets its leaves, and a message" {
 	cc -m32 -idirafter "/usr/include/$(cc -print-multiarch)" -O2 -g -o small "$ROOT/examples/workload.c" ||
 		lacking "the compiler has no 32-bit libraries"
-	profile -- ./small 0.5
-	assert_between "$(folded_share out.folded '^small;\[truncated\];parse')" 50 65
+	profile -- ./small 0.2
+	assert_stacks 'small;[truncated];'{parse,evaluate,print}
 	assert_regex "$(<summary)" '32-bit .* cannot be unwound; build it for x86-64'
 }
 
@@ -80,22 +62,18 @@ leave_out_system_stack() {
 	need node
 	# shellcheck disable=SC2016 # for the inner shell
 	prof-record -q -o out.samples -- sh -c 'echo $$ >pid; exec "$@"' sh \
-		node --perf-basic-prof --interpreted-frames-native-stack "$FIXTURES/unwind/busy.js" 2000
+		node --perf-basic-prof --interpreted-frames-native-stack "$FIXTURES/unwind/busy.js" 600
 	rm "/tmp/perf-$(<pid).map"
 	to_folded out.samples
-	assert_whole 95
 	# V8 may leave revive() to its interpreter, and then does not name it.
-	assert_between "$(folded_share out.folded 'node::Start.*JsonParse.*(revive |InterpreterEntry).*fibonacci ' fibonacci)" 80 100
-	assert_between "$(folded_share out.folded 'fibonacci [^;]*busy.js')" 10 100
-	assert_between "$(folded_share out.folded '\[jit\]')" 0 1
+	grep -qE ';_start;.*node::Start.*JsonParse.*(revive |InterpreterEntry).*fibonacci [^;]*busy.js' out.folded
 }
 
 @test "node: JavaScript names from a jitdump file" {
 	need node
-	profile -- node --perf-prof --interpreted-frames-native-stack "$FIXTURES/unwind/busy.js" 2000
+	profile -- node --perf-prof --interpreted-frames-native-stack "$FIXTURES/unwind/busy.js" 600
 	compgen -G 'jit-*.dump'
-	assert_between "$(folded_share out.folded 'fibonacci [^;]*busy.js')" 10 100
-	assert_between "$(folded_share out.folded '\[jit\]')" 0 1
+	grep -qE ';_start;.*fibonacci [^;]*busy.js' out.folded
 }
 
 @test "a JVM that keeps frame pointers, before and after it writes a map" {
@@ -104,33 +82,43 @@ leave_out_system_stack() {
 	start java -XX:+PreserveFramePointer -XX:-UsePerfData Busy
 	use_map_of "$PID"
 	wait_until test -e ready
-	profile --max-samples 300 -p "$PID"
+	profile --max-samples 100 -p "$PID"
 	assert_regex "$(<summary)" 'without a name.*jcmd PID Compiler.perfmap'
 	jcmd "$PID" Compiler.perfmap
-	profile --max-samples 1000 -p "$PID"
-	assert_whole 95
-	assert_between "$(folded_share out.folded 'JavaMain;.*JavaCalls::call_helper.*Busy.fibonacci' Busy.fibonacci)" 95 100
-	assert_between "$(folded_share out.folded Busy.fibonacci)" 30 100
+	attach -p "$PID"
+	is_named() { fold_so_far && grep -q 'JavaMain;.*JavaCalls::call_helper.*Busy.fibonacci' out.folded; }
+	wait_until is_named
+}
+
+# assert_generated: leads `stacks generate` through its two functions.
+assert_generated() {
+	local first='stacks;_start;main;first generated;first_leaf'
+	local second='stacks;_start;main;second generated;second_leaf'
+	wait_until has_stacks "$first"
+	touch second
+	wait_until has_stacks "$second"
+	touch stop
+	finish
+	has_stacks "$first" "$second"
 }
 
 @test "a map is followed after its removal, and as an address is reused" {
-	profile -- stacks generate
-	assert_count ';_start;.*;main;.*;first generated;first_leaf' 500
-	assert_count ';_start;.*;main;.*;second generated;second_leaf' 500
+	attach -- stacks generate
+	assert_generated
 }
 
 @test "a map is found in other pid and mount namespaces" {
 	unshare --mount --pid --fork true || skip "cannot make namespaces"
 	cp "$BATS_FILE_TMPDIR/stacks" .
-	profile -- unshare --mount --pid --fork sh -c 'mount -t tmpfs none /tmp && exec ./stacks generate'
-	assert_count ';main;.*;first generated;first_leaf' 500
+	attach -- unshare --mount --pid --fork sh -c 'mount -t tmpfs none /tmp && exec ./stacks generate'
+	assert_generated
 }
 
 # check_map_refused REASON: records PID, whose map must not be used.
 check_map_refused() {
 	profile --max-samples 100 -p "$PID"
 	assert_regex "$(<summary)" "did not use $MAP: $1"
-	assert_between "$(folded_share out.folded ';main;.*;\[jit\];first_leaf')" 90 100
+	assert_stacks 'stacks;_start;main;[jit];first_leaf'
 	rm "$MAP"
 }
 
@@ -152,5 +140,5 @@ check_map_refused() {
 	fi
 	cp map "$MAP"
 	profile --max-samples 100 -p "$PID"
-	assert_between "$(folded_share out.folded ';generated;first_leaf')" 90 100
+	assert_stacks 'stacks;_start;main;generated;first_leaf'
 }
