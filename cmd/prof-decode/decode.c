@@ -1,6 +1,7 @@
 #include "decode.h"
 
 #include "formats/input.h"
+#include "stack_groups.h"
 #include "stream/ordered.h"
 #include "stream/writer.h"
 
@@ -65,4 +66,20 @@ struct error *decode_to_records(struct inputs *inputs, struct output *output)
 		TRY(keep_up(output, &event));
 	} while (event.type != EVENT_DONE);
 	return NULL;
+}
+
+struct error *decode_to_backtraces(struct inputs *inputs, struct output *output)
+{
+	AUTO(reader) reader = input_open(inputs, NULL);
+	SCOPED(stack_groups) all = { 0 };
+	struct error *error;
+	struct event event;
+
+	while (!(error = reader_next(reader, &event)) && event.type != EVENT_DONE)
+		stack_groups_add(&all, &event);
+	for (size_t i = 0; i < all.processes.count; i++)
+		print_backtraces(&output->buffer, all.processes.items[i]);
+	if (output->buffer.size) /* the empty line after the last paragraph */
+		output->buffer.size--;
+	return error;
 }

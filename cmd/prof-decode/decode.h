@@ -1,4 +1,4 @@
-/* The three ways from inputs to output. Each keeps up with a recording that is still coming in. */
+/* The ways from inputs to output. All but the last keep up with a recording that is coming in. */
 #pragma once
 
 #include "base/inputs.h"
@@ -14,3 +14,6 @@ MUST_CHECK struct error *decode_to_text(struct inputs *inputs, event_printer *pr
 
 /* A line for each record, as they stand. */
 MUST_CHECK struct error *decode_to_records(struct inputs *inputs, struct output *output);
+
+/* Each distinct stack once, with the threads that had it. */
+MUST_CHECK struct error *decode_to_backtraces(struct inputs *inputs, struct output *output);

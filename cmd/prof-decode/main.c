@@ -7,6 +7,7 @@ struct decode_options {
 	bool text;
 	bool json;
 	bool records;
+	bool backtrace;
 };
 
 #define FIELD(name) offsetof(struct decode_options, name)
@@ -16,12 +17,14 @@ static const struct option_spec decode_option_specs[] = {
 	{ "json", 0, NULL, option_flag, FIELD(json),
 	  .help = "print a JSON object for each sample" },
 	{ "records", 0, NULL, option_flag, FIELD(records), .help = "list the stream's records" },
+	{ "backtrace", 0, NULL, option_flag, FIELD(backtrace),
+	  .help = "print threads and their stacks, as a debugger does" },
 	{ 0 },
 };
 
 static const struct command decode_command = {
 	.name = "prof-decode",
-	.usage = "[--text | --json | --records] [OPTION]... [FILE]...",
+	.usage = "[--text | --json | --records | --backtrace] [OPTION]... [FILE]...",
 	.summary =
 		"Undo a stream's deltas, runs and compression: each sample whole, in time order.",
 	.options = decode_option_specs,
@@ -34,14 +37,16 @@ int main(int argc, char **argv)
 {
 	struct decode_options options;
 	struct cli cli = cli_parse(&decode_command, argc, argv, &options);
-	int forms = options.text + options.json + options.records;
+	int forms = options.text + options.json + options.records + options.backtrace;
 	struct error *error;
 
 	if (forms > 1)
-		cli_refuse("--text, --json and --records exclude each other");
+		cli_refuse("--text, --json, --records and --backtrace exclude each other");
 	cli_open_output(&cli, forms ? 0 : OUTPUT_PRIVATE);
 	if (options.records)
 		error = decode_to_records(&cli.inputs, cli.output);
+	else if (options.backtrace)
+		error = decode_to_backtraces(&cli.inputs, cli.output);
 	else if (options.json)
 		error = decode_to_text(&cli.inputs, print_as_json, cli.output);
 	else if (options.text || isatty(cli.output->descriptor))

@@ -13,3 +13,11 @@ event_printer print_as_perf_script;
 event_printer print_as_json;
 
 void print_record(struct buffer *text, const struct record_view *record);
+
+struct process_groups;
+
+/* The functions of a stack, leaf first and numbered. */
+void print_backtrace_frames(struct buffer *text, const struct sample *sample);
+
+/* A process's threads with their stacks, and then its deadlocks. */
+void print_backtraces(struct buffer *text, const struct process_groups *process);

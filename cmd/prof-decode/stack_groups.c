@@ -1,0 +1,112 @@
+#include "stack_groups.h"
+
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "printers.h"
+
+void stack_groups_deinit(struct stack_groups *all)
+{
+	for (size_t i = 0; i < all->processes.count; i++) {
+		struct process_groups *process = all->processes.items[i];
+
+		for (size_t j = 0; j < process->groups.count; j++) {
+			free(process->groups.items[j]->threads.items);
+			free(process->groups.items[j]);
+		}
+		free(process->groups.items);
+		table_deinit(&process->threads);
+		free(process);
+	}
+	free(all->processes.items);
+	catalog_deinit(&all->catalog);
+	dictionary_deinit(&all->processes_by_id);
+	dictionary_deinit(&all->stack_texts);
+	dictionary_deinit(&all->groups_by_content);
+	dictionary_deinit(&all->members);
+	dictionary_deinit(&all->groups_by_sample);
+}
+
+static struct process_groups *find_process(struct stack_groups *all, uint64_t recording_id,
+					   int32_t pid)
+{
+	union dictionary_value *known =
+		DICTIONARY_AT(&all->processes_by_id, recording_id, (uint32_t)pid);
+
+	if (!known->pointer) {
+		struct process_groups *process = memory_allocate(1, sizeof(*process));
+
+		process->pid = pid;
+		known->pointer = *PUSH(&all->processes) = process;
+	}
+	return known->pointer;
+}
+
+/* Stacks that read the same are alike, even if their addresses differ. */
+static struct stack_group *find_group(struct stack_groups *all, struct process_groups *process,
+				      const struct sample *sample)
+{
+	const struct label_set *labels = sample->labels;
+	SCOPED(buffer) text = { 0 };
+
+	print_backtrace_frames(&text, sample);
+
+	struct stack_group draft = {
+		.frames = dictionary_key(
+			dictionary_at_text(&all->stack_texts, buffer_text(&text))),
+		.state = sample->state,
+		.syscall = catalog_text(&all->catalog, sample->syscall),
+		.labels = labels ? catalog_labels(&all->catalog, labels->labels, labels->count) :
+				   NULL,
+	};
+	union dictionary_value *known =
+		DICTIONARY_AT(&all->groups_by_content, (uintptr_t)process, (uintptr_t)draft.frames,
+			      draft.state, (uintptr_t)draft.syscall, (uintptr_t)draft.labels);
+
+	if (!known->pointer) {
+		struct stack_group *group = memory_allocate(1, sizeof(*group));
+
+		*group = draft;
+		known->pointer = *PUSH(&process->groups) = group;
+	}
+	return known->pointer;
+}
+
+static struct stack_group *enter_thread(struct stack_groups *all, const struct sample *sample)
+{
+	const struct thread *thread = catalog_thread(&all->catalog, sample->thread);
+	struct process_groups *process = find_process(all, thread->recording_id, thread->pid);
+	struct stack_group *group = find_group(all, process, sample);
+
+	if (!DICTIONARY_AT(&all->members, (uintptr_t)group, (uintptr_t)thread)->number++)
+		*PUSH(&group->threads) = thread;
+	table_put(&process->threads, (uint32_t)thread->tid, thread);
+	return group;
+}
+
+static void add_sample(struct stack_groups *all, const struct sample *sample)
+{
+	uint64_t stack = hash_text(sample->state, sample->syscall);
+
+	for (size_t i = 0; i < sample->depth; i++)
+		stack = hash_chain(stack, sample->frames[i]->fingerprint);
+
+	union dictionary_value *known =
+		DICTIONARY_AT(&all->groups_by_sample, stack, sample->thread->fingerprint,
+			      sample->labels ? sample->labels->fingerprint : 0);
+
+	if (!known->pointer)
+		known->pointer = enter_thread(all, sample);
+	((struct stack_group *)known->pointer)->samples += sample->count;
+}
+
+void stack_groups_add(struct stack_groups *all, const struct event *event)
+{
+	const struct process_info *info = &event->process;
+
+	if (event->type == EVENT_SAMPLE)
+		add_sample(all, &event->sample);
+	else if (event->type == EVENT_PROCESS)
+		find_process(all, info->recording_id, info->pid)->command =
+			catalog_text(&all->catalog, info->command ? info->command : info->program);
+}

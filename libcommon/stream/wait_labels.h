@@ -1,0 +1,7 @@
+/* The labels with which a sample tells whom its thread waits for. prof-dump(1) describes them. */
+#pragma once
+
+#define LABEL_LOCK "lock"		/* its kind and address, as in "mutex 0x5581c0" */
+#define LABEL_HOLDER "holder"		/* a thread's id */
+#define LABEL_HOLDER_GONE "holder_gone" /* the process has no such thread */
+#define LABEL_DEADLOCK "deadlock"	/* the number of the cycle that the thread is in, from 1 */
