@@ -69,7 +69,7 @@ worker 7 100/101 5000.001500:    1000000 wall-clock:
 	assert_line '     380     6 FRAME   kind=0 flags=7 module=1 address=0x1025 distance=37 id=1'
 }
 
-@test "the three forms exclude each other" {
+@test "the forms exclude each other" {
 	run -2 prof-decode --json --text "$TOUR"
 	assert_line --partial 'exclude each other'
 }
@@ -95,4 +95,30 @@ worker 7 100/101 5000.001500:    1000000 wall-clock:
 	exec {writer}>&-
 	wait "$PID" || status=$?
 	assert_equal "$status" 3
+}
+
+@test "--backtrace prints each distinct stack once, with its threads" {
+	run -0 prof-decode --backtrace "$ROOT/tests/golden/tour.samples"
+	assert_equal "$(head -n 13 <<<"$output")" "$(
+		cat <<-'END'
+			Process 100
+
+			Thread 100 "app"
+			  running, 3 samples
+			  #0  next_token at src/lexer.h:7 (inlined)
+			  #1  parse(char const*) at src/main.cc:31
+			  #2  main at src/main.cc:12
+
+			Thread 101 "worker 7"
+			  blocked in futex, 2 samples, empty=, request=GET /
+			  #0  schedule from [kernel.kallsyms]
+			  #1  libfoo.so+0x1a20 from /lib/libfoo.so
+			  #2  main at src/main.cc:12
+		END
+	)"
+}
+
+@test "--backtrace spells out control characters" {
+	run -0 prof-decode --backtrace <<<$'main;\e[2J 1'
+	assert_line '  #0  \x1b[2J'
 }

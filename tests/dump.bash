@@ -37,3 +37,8 @@ own_stacks() {
 		([.frames[] | select(.kind == "marker" or (.file // "" | test("fixtures/dump/"))) | .function] |
 			reverse | join(";"))] | join(" ")'
 }
+
+# thread_ids: those of PID, oldest first.
+thread_ids() {
+	find "/proc/$PID/task" -mindepth 1 -maxdepth 1 -printf '%f\n'
+}

@@ -52,3 +52,24 @@ setup_file() {
 	assert_line 'prof-dump: cannot dump process 2147483647: no such process'
 	assert [ ! -e out.samples ]
 }
+
+@test "--backtrace lists like threads together, and a terminal gets that by itself" {
+	start_idle threads idle 2
+	mapfile -t tids < <(thread_ids)
+	prof-dump -p "$PID" | prof-symbolize -q | prof-decode --backtrace >piped
+	run -0 grep -v '^  #' piped
+	assert_output - <<-END
+		Process $PID: threads idle 2
+
+		Thread $PID "threads"
+		  blocked in pause
+
+		Thread ${tids[1]} "events"
+		  blocked in epoll_wait
+
+		2 threads: ${tids[2]} "reader", ${tids[3]} "reader"
+		  blocked in read
+	END
+	grep -qx "  #1  rest at $FIXTURES/dump/threads.c:$(grep -n 'pause();' "$FIXTURES/dump/threads.c" | cut -d: -f1)" piped
+	script -qec "prof-dump -p $PID" /dev/null | tr -d '\r' | diff - piped
+}

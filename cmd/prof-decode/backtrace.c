@@ -35,8 +35,8 @@ void print_backtrace_frames(struct buffer *text, const struct sample *sample)
 			buffer_printf(text, "  #%-2zu ", number++);
 			escape_printable(text, symbol.function);
 			print_place(text, frame, &symbol);
-			buffer_add_text(text,
-					frame_function_is_inlined(frame, j) ? " (inlined)\n" : "\n");
+			buffer_add_text(text, frame_function_is_inlined(frame, j) ? " (inlined)\n" :
+										    "\n");
 		}
 	}
 }

@@ -52,8 +52,7 @@ static struct stack_group *find_group(struct stack_groups *all, struct process_g
 	print_backtrace_frames(&text, sample);
 
 	struct stack_group draft = {
-		.frames = dictionary_key(
-			dictionary_at_text(&all->stack_texts, buffer_text(&text))),
+		.frames = dictionary_key(dictionary_at_text(&all->stack_texts, buffer_text(&text))),
 		.state = sample->state,
 		.syscall = catalog_text(&all->catalog, sample->syscall),
 		.labels = labels ? catalog_labels(&all->catalog, labels->labels, labels->count) :

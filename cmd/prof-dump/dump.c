@@ -110,7 +110,7 @@ void dump_add_thread(struct dump *dump, int32_t tid, const char *comm,
 	process_model_apply(dump->model, &observation);
 }
 
-struct error *dump_write(struct dump *dump, struct sink *sink)
+struct error *dump_write(const struct dump *dump, struct sink *sink)
 {
 	AUTO(stream_writer) writer = stream_writer_create(sink, STREAM_AS_GIVEN);
 

@@ -37,4 +37,4 @@ void dump_read_script(struct dump *dump, int32_t tid, int32_t inner_tid,
 void dump_add_thread(struct dump *dump, int32_t tid, const char *comm,
 		     const struct observed_sample *seen);
 
-MUST_CHECK struct error *dump_write(struct dump *dump, struct sink *sink);
+MUST_CHECK struct error *dump_write(const struct dump *dump, struct sink *sink);

@@ -1,5 +1,8 @@
+#include <unistd.h>
+
 #include "base/cli.h"
 #include "prof-dump/live.h"
+#include "prof-dump/terminal.h"
 
 struct dump_options {
 	uint64_t pid;
@@ -32,12 +35,14 @@ int main(int argc, char **argv)
 
 	if (!options.pid || cli.inputs.count)
 		cli_refuse("give one process, with -p");
-	cli_open_output(&cli, OUTPUT_BINARY | OUTPUT_PRIVATE);
+	cli_open_output(&cli, OUTPUT_PRIVATE);
 
 	SCOPED(dump) dump = { .keeps_native = options.native };
 	struct error *error = dump_live_process(&dump, (int32_t)options.pid);
 
-	if (!error)
+	if (!error && isatty(cli.output->descriptor))
+		error = dump_show(&dump, NULL, cli.output->descriptor);
+	else if (!error)
 		error = dump_write(&dump, &cli.output->sink);
 	return cli_finish(&cli, error);
 }

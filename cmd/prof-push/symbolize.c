@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/cli.h"
+#include "base/installation.h"
 #include "formats/input.h"
 
 #define SYMBOLIZER "prof-symbolize"
@@ -125,14 +126,11 @@ static void destroy(struct reader *reader)
 	free(input);
 }
 
-/* The commands are installed side by side, so this works with any PATH. */
 static struct error *spawn_symbolizer(const struct inputs *input, int output, int messages,
 				      pid_t *pid)
 {
 	static const char *const formats[] = { "auto", "stream", "folded", "perf", "pprof" };
-	AUTO_FREE char *own = realpath("/proc/self/exe", NULL);
-	AUTO_FREE char *program = text_format(
-		"%.*s" SYMBOLIZER, own ? (int)(text_basename(own) - own) : 0, own ? own : "");
+	AUTO_FREE char *program = installed_command(SYMBOLIZER);
 	const char *arguments[9] = { program, "--quiet", "--from", formats[input->format] };
 	size_t count = 4;
 	posix_spawn_file_actions_t actions;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/buffer.h"
+#include "base/installation.h"
 
 void arguments_add(struct arguments *arguments, const char *format, ...)
 {
@@ -25,11 +26,10 @@ void arguments_extend(struct arguments *arguments, char *const *texts)
 
 void arguments_init(struct arguments *arguments, const char *command)
 {
-	AUTO_FREE char *own = realpath("/proc/self/exe", NULL);
+	AUTO_FREE char *path = installed_command(command);
 
 	*arguments = (struct arguments){ 0 };
-	arguments_add(arguments, "%.*s%s", own ? (int)(text_basename(own) - own) : 0,
-		      own ? own : "", command);
+	arguments_add(arguments, "%s", path);
 }
 
 void arguments_deinit(struct arguments *arguments)
