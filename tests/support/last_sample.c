@@ -15,13 +15,18 @@ static void keep(struct model_output *output, const struct sample *sample, enum 
 	last->weights[gap] += sample->weight;
 }
 
-struct process_model *last_sample_model(struct last_sample *last, struct host *host,
-					struct account_rules rules)
+struct model_output *last_sample_output(struct last_sample *last)
 {
 	last_sample_deinit(last);
 	last->output.sample = keep;
+	return &last->output;
+}
+
+struct process_model *last_sample_model(struct last_sample *last, struct host *host,
+					struct account_rules rules)
+{
 	return process_model_create(&(struct process_model_options){
-		.rules = rules, .host = host, .output = &last->output });
+		.rules = rules, .host = host, .output = last_sample_output(last) });
 }
 
 void last_sample_deinit(struct last_sample *last)

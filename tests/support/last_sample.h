@@ -12,7 +12,8 @@ struct last_sample {
 	uint64_t weights[GAP_CAUSE_COUNT];
 };
 
-/* Sets up `last`, which must outlive the model. */
+/* These set up `last`, which must outlive the model. */
+struct model_output *last_sample_output(struct last_sample *last);
 struct process_model *last_sample_model(struct last_sample *last, struct host *host,
 					struct account_rules rules);
 void last_sample_deinit(struct last_sample *last);

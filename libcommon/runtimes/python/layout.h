@@ -13,6 +13,8 @@ struct python_offsets {
 	uint16_t thread_native_id;
 	uint16_t thread_frame;
 	uint16_t thread_cframe;
+	uint16_t thread_root_cframe;
+	uint16_t thread_datastack_top;
 	uint16_t cframe_previous;
 	uint16_t cframe_frame;
 	uint16_t frame_previous;

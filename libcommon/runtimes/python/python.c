@@ -9,9 +9,7 @@
 
 #include <stdlib.h>
 
-#include "runtimes/thread_id.h"
-
-enum { MAX_THREAD_STATES = 1 << 15, MAX_INTERPRETERS = 256, MAX_CACHE_SIZE = 8 << 20 };
+enum { MAX_INTERPRETERS = 256, MAX_CACHE_SIZE = 8 << 20, MAX_PROLOGUE_SIZE = 256 };
 
 static struct python *python_of(struct runtime *runtime)
 {
@@ -93,32 +91,86 @@ static bool add_group(struct python *python, uint64_t *frame, uint64_t cframe,
 	return false;
 }
 
-/*
- * 3.11 and 3.12. An evaluator links its CFrame a moment before it stores its frame there. So the
- * innermost group counts only if it leads to the frame of the CFrame before it.
- */
-static bool add_cframe_groups(struct python *python, uint64_t thread, struct runtime_stack *stack)
+static bool leads_to_root(struct python *python, uint64_t thread, uint64_t cframe)
 {
 	const struct python_offsets *offsets = &python->layout.offsets;
-	uint64_t cframe = read_pointer(python, thread, offsets->thread_cframe);
+	uint64_t root = thread + offsets->thread_root_cframe;
+
+	for (size_t i = 0; cframe && cframe != root && i < MAX_RUNTIME_DEPTH; i++)
+		cframe = read_pointer(python, cframe, offsets->cframe_previous);
+	python->runtime.memory->failed = false;
+	return cframe == root;
+}
+
+/*
+ * The CFrame of the caller of an evaluator that is filling in `cframe`, or 0. A register holds
+ * that, or else its frame, which bears out a `previous` that may have been left there earlier.
+ */
+static uint64_t find_calling_cframe(struct python *python, uint64_t thread, uint64_t cframe,
+				    const struct registers *registers)
+{
+	const struct python_offsets *offsets = &python->layout.offsets;
+	uint64_t stored = read_pointer(python, cframe, offsets->cframe_previous);
+	uint64_t stored_frame = read_pointer(python, stored, offsets->cframe_frame);
+	uint64_t nearest = 0;
+
+	for (unsigned i = 0; i < REGISTER_COUNT; i++) {
+		uint64_t value = registers_have(registers, i) ? registers->values[i] : 0;
+		uint64_t candidate = value && value == stored_frame ? stored : value;
+
+		if (candidate > cframe && (!nearest || candidate < nearest) &&
+		    leads_to_root(python, thread, candidate))
+			nearest = candidate;
+	}
+	return nearest;
+}
+
+/* Adds the group of `cframe`, and returns whether it leads to the frame of the CFrame before it. */
+static bool add_cframe_group(struct python *python, uint64_t thread, uint64_t cframe,
+			     struct runtime_stack *stack)
+{
+	const struct python_offsets *offsets = &python->layout.offsets;
+	uint64_t previous = read_pointer(python, cframe, offsets->cframe_previous);
+	uint64_t frame = read_pointer(python, cframe, offsets->cframe_frame);
+
+	/* A frame that has been popped may stay current for a few instructions. */
+	if (frame == read_pointer(python, thread, offsets->thread_datastack_top))
+		frame = read_pointer(python, frame, offsets->frame_previous);
+	return add_group(python, &frame, cframe, stack) &&
+	       frame == read_pointer(python, previous, offsets->cframe_frame);
+}
+
+static bool add_cframe_chain(struct python *python, uint64_t thread, uint64_t cframe,
+			     struct runtime_stack *stack)
+{
+	const struct python_offsets *offsets = &python->layout.offsets;
+
+	for (size_t i = 0; cframe != thread + offsets->thread_root_cframe; i++) {
+		if (i == MAX_RUNTIME_DEPTH || !add_cframe_group(python, thread, cframe, stack))
+			return false;
+		cframe = read_pointer(python, cframe, offsets->cframe_previous);
+	}
+	return true;
+}
+
+/*
+ * 3.11 and 3.12. An evaluator's prologue links its CFrame before it fills it in, so that for a few
+ * instructions it holds what an earlier call has left there. None of that is shown.
+ */
+static bool add_cframe_groups(struct python *python, uint64_t thread,
+			      const struct registers *registers, struct runtime_stack *stack)
+{
+	uint64_t cframe = read_pointer(python, thread, python->layout.offsets.thread_cframe);
 	size_t first = stack->count;
 
-	for (size_t i = 0; i < MAX_RUNTIME_DEPTH; i++) {
-		uint64_t previous = read_pointer(python, cframe, offsets->cframe_previous);
-		uint64_t frame = read_pointer(python, cframe, offsets->cframe_frame);
-
-		if (!previous)
-			return !frame && !python->runtime.memory->failed;
-		if (!add_group(python, &frame, cframe, stack) ||
-		    frame != read_pointer(python, previous, offsets->cframe_frame)) {
-			if (i || stack->is_truncated)
-				return false;
-			stack->count = first;
-			python->runtime.memory->failed = false;
-		}
-		cframe = previous;
-	}
-	return false;
+	if (add_cframe_chain(python, thread, cframe, stack))
+		return true;
+	if (registers_pc(registers) - python->evaluator.start >= MAX_PROLOGUE_SIZE)
+		return false;
+	stack->count = first;
+	stack->is_truncated = python->runtime.memory->failed = false;
+	cframe = find_calling_cframe(python, thread, cframe, registers);
+	return cframe && add_cframe_chain(python, thread, cframe, stack);
 }
 
 static bool add_groups(struct python *python, uint64_t thread, struct runtime_stack *stack)
@@ -131,78 +183,83 @@ static bool add_groups(struct python *python, uint64_t thread, struct runtime_st
 	return true;
 }
 
-static void add_thread_frames(struct python *python, uint64_t thread, struct runtime_stack *stack)
+static void add_thread_frames(struct python *python, uint64_t thread,
+			      const struct registers *registers, struct runtime_stack *stack)
 {
 	unsigned minor = python->layout.minor;
 	bool is_whole = minor <= 10 ? add_single_frames(python, thread, stack) :
-			minor <= 12 ? add_cframe_groups(python, thread, stack) :
+			minor <= 12 ? add_cframe_groups(python, thread, registers, stack) :
 				      add_groups(python, thread, stack);
 
 	stack->is_truncated |= !is_whole || python->runtime.memory->failed;
 }
 
+static uint64_t next_state(const struct state_list *list, uint64_t thread)
+{
+	struct python *python = python_of(list->runtime);
+	const struct python_offsets *offsets = &python->layout.offsets;
+
+	return thread ? read_pointer(python, thread, offsets->thread_next) :
+			read_pointer(python, list->owner, offsets->interpreter_threads);
+}
+
 /* The first releases of 3.11 leave the parent's native id in the child of a fork. */
-static bool is_state_of(struct python *python, uint64_t thread, int32_t tid)
+static void read_tids(struct runtime *runtime, uint64_t thread, int32_t tids[TID_CANDIDATES])
+{
+	struct python *python = python_of(runtime);
+	const struct python_offsets *offsets = &python->layout.offsets;
+
+	if (python->layout.minor <= 11)
+		pthread_read_tids(runtime, read_pointer(python, thread, offsets->thread_id), tids);
+	if (offsets->thread_native_id)
+		tids[1] = (int32_t)read_pointer(python, thread, offsets->thread_native_id);
+}
+
+/* A state that was made for a new thread has the ids of its maker at first, but no frame. */
+static bool has_frames(struct python *python, uint64_t thread)
 {
 	const struct python_offsets *offsets = &python->layout.offsets;
 
-	if (offsets->thread_native_id &&
-	    read_pointer(python, thread, offsets->thread_native_id) == (uint64_t)tid)
-		return true;
-	return python->layout.minor <= 11 &&
-	       pthread_has_tid(&python->runtime, read_pointer(python, thread, offsets->thread_id),
-			       tid);
+	if (offsets->thread_frame)
+		return read_pointer(python, thread, offsets->thread_frame);
+	return read_pointer(python, thread, offsets->thread_cframe) !=
+	       thread + offsets->thread_root_cframe;
 }
 
-/* A thread has a state in each interpreter that it has entered. The newest interpreter is first. */
-static void search_interpreters(struct python *python, uint64_t interpreter, int32_t tid,
-				struct runtime_stack *stack)
+static bool is_used_by(struct runtime *runtime, uint64_t thread, int32_t tid)
 {
-	const struct python_offsets *offsets = &python->layout.offsets;
-	size_t states = 0;
+	int32_t tids[TID_CANDIDATES] = { 0 };
 
-	for (size_t i = 0; interpreter && i < MAX_INTERPRETERS && !stack->is_truncated; i++) {
-		uint64_t thread = read_pointer(python, interpreter, offsets->interpreter_threads);
-		size_t depth = stack->count;
-
-		for (; thread && states < MAX_THREAD_STATES && stack->count == depth &&
-		       !stack->is_truncated;
-		     thread = read_pointer(python, thread, offsets->thread_next), states++) {
-			if (!is_state_of(python, thread, tid))
-				continue;
-			table_put_number(&python->threads, (uint32_t)tid, thread);
-			add_thread_frames(python, thread, stack);
-		}
-		interpreter = read_pointer(python, interpreter, offsets->interpreter_next);
-	}
+	read_tids(runtime, thread, tids);
+	return (tids[0] == tid || tids[1] == tid) && has_frames(python_of(runtime), thread);
 }
 
-static void forget_all(struct python *python)
+static void forget_codes(struct python *python)
 {
-	table_deinit(&python->threads);
 	dictionary_deinit(&python->codes);
 	arena_deinit(&python->arena);
 }
 
+/* A thread has a state in each interpreter that it has entered. The newest interpreter is first. */
 static void capture(struct runtime *runtime, const struct runtime_thread *thread,
 		    struct runtime_stack *stack)
 {
 	struct python *python = python_of(runtime);
 	const struct python_offsets *offsets = &python->layout.offsets;
+	struct state_list list = {
+		runtime, read_pointer(python, python->state, offsets->runtime_interpreters),
+		next_state, read_tids, is_used_by
+	};
 
-	if (python->arena.size > MAX_CACHE_SIZE || python->threads.count > MAX_THREAD_STATES)
-		forget_all(python);
+	if (python->arena.size > MAX_CACHE_SIZE)
+		forget_codes(python);
+	for (size_t i = 0; list.owner && i < MAX_INTERPRETERS && !stack->is_truncated; i++) {
+		uint64_t state = thread_states_find(&python->threads, &list, thread->tid);
 
-	uint64_t interpreter = read_pointer(python, python->state, offsets->runtime_interpreters);
-	uint64_t known = table_get_number(&python->threads, (uint32_t)thread->tid);
-	if (known && !read_pointer(python, interpreter, offsets->interpreter_next) &&
-	    is_state_of(python, known, thread->tid))
-		add_thread_frames(python, known, stack);
-	if (stack->count)
-		return;
-	/* The state that we knew may have been freed, and the thread may have a new one. */
-	stack->is_truncated = runtime->memory->failed = false;
-	search_interpreters(python, interpreter, thread->tid, stack);
+		if (state)
+			add_thread_frames(python, state, thread->registers, stack);
+		list.owner = read_pointer(python, list.owner, offsets->interpreter_next);
+	}
 }
 
 /* The compiler moves the evaluator's rare paths out of its symbol, so they are known by caller. */
@@ -261,7 +318,8 @@ static void destroy(struct runtime *runtime)
 {
 	struct python *python = python_of(runtime);
 
-	forget_all(python);
+	forget_codes(python);
+	thread_states_deinit(&python->threads);
 	table_deinit(&python->evaluator_callers);
 	free(python);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtimes/python/layout.h"
-#include "runtimes/runtime.h"
+#include "runtimes/thread_states.h"
 
 extern const struct runtime_kind python_kind;
 
@@ -23,7 +23,7 @@ struct python {
 	uint64_t state;			/* the address of _PyRuntime */
 	struct address_range evaluator; /* _PyEval_EvalFrameDefault */
 	struct table evaluator_callers; /* link-time return addresses that it has been seen under */
-	struct table threads;		/* tid -> address of its PyThreadState */
+	struct thread_states threads;	/* of each PyThreadState */
 	struct dictionary codes;	/* struct code_fields -> struct python_code */
 	struct arena arena;		/* holds the codes */
 };

@@ -20,11 +20,6 @@ enum {
 	MAX_CACHE_SIZE = 4 << 20,
 };
 
-static struct ruby *ruby_of(struct runtime *runtime)
-{
-	return CONTAINER_OF(runtime, struct ruby, runtime);
-}
-
 /* Sets each frame's `stack_address` to the number of its group. Returns false on failure. */
 static bool add_frames(struct ruby *ruby, uint64_t context, struct runtime_stack *stack)
 {
@@ -143,7 +138,7 @@ static void destroy(struct runtime *runtime)
 	struct ruby *ruby = ruby_of(runtime);
 
 	forget_functions(ruby);
-	table_deinit(&ruby->threads);
+	thread_states_deinit(&ruby->threads);
 	free(ruby);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtimes/ruby/layout.h"
-#include "runtimes/runtime.h"
+#include "runtimes/thread_states.h"
 
 extern const struct runtime_kind ruby_kind;
 
@@ -24,10 +24,17 @@ struct ruby {
 	uint64_t string_class;	     /* the address of rb_cString */
 	struct address_range vm_ptr; /* where ruby_current_vm_ptr is, or is to be looked for */
 	unsigned vm_searches;
-	struct table threads;	     /* tid -> address of its rb_thread_t */
-	struct dictionary functions; /* what identifies an iseq and its class -> ruby_function */
+	uint64_t
+		ractor_threads; /* from a Ractor's node to the head of its threads; 0 until found */
+	struct thread_states threads; /* of each rb_thread_t */
+	struct dictionary functions;  /* what identifies an iseq and its class -> ruby_function */
 	struct arena arena;
 };
+
+static inline struct ruby *ruby_of(struct runtime *runtime)
+{
+	return CONTAINER_OF(runtime, struct ruby, runtime);
+}
 
 static inline uint64_t ruby_word(struct ruby *ruby, uint64_t object, uint64_t offset)
 {

@@ -1,15 +1,16 @@
 /* Finds the virtual machine, its Ractors and their threads. */
 #include "runtimes/ruby/ruby.h"
-#include "runtimes/thread_id.h"
 
 enum {
 	MAX_VM_SEARCHES = 64,
 	MAX_VM_HEAD_WORDS = 12,
-	MAX_THREADS = 1 << 15,
 	MAX_RACTORS = 1024,
 	MAX_RACTOR_SIZE = 1024,
 	VM_RACTORS = 8, /* the head of their list follows `self` */
 };
+
+/* A node of a circular list. */
+enum { NODE_NEXT = 0, NODE_PREVIOUS = 8 };
 
 /* The VM's first fields include its main thread, which points back to it. 0 if `vm` is no VM. */
 static uint64_t main_thread_of(struct ruby *ruby, uint64_t vm)
@@ -19,7 +20,7 @@ static uint64_t main_thread_of(struct ruby *ruby, uint64_t vm)
 	memory->failed = false;
 	/* The first Ractor's node points back to the head of the list. */
 	if (vm % RUBY_WORD ||
-	    ruby_word(ruby, ruby_word(ruby, vm, VM_RACTORS), RUBY_WORD) != vm + VM_RACTORS)
+	    ruby_word(ruby, ruby_word(ruby, vm, VM_RACTORS), NODE_PREVIOUS) != vm + VM_RACTORS)
 		return 0;
 	for (uint64_t i = 0; i < MAX_VM_HEAD_WORDS; i++) {
 		uint64_t thread = ruby_word(ruby, vm, i * RUBY_WORD);
@@ -54,77 +55,76 @@ static uint64_t find_vm(struct ruby *ruby)
 }
 
 /* A native thread has its pthread_t after a serial number and, from 3.3, after the VM. */
-static bool is_run_by(struct ruby *ruby, uint64_t thread, int32_t tid)
+static uint64_t pthread_of(struct ruby *ruby, uint64_t thread)
 {
 	unsigned minor = ruby->layout->minor;
 	uint64_t native = ruby_word(ruby, thread, ruby->layout->thread_native);
 
-	if (native && minor >= 2)
-		native = ruby_word(ruby, native, minor == 2 ? RUBY_WORD : 2 * RUBY_WORD);
-	return native && pthread_has_tid(&ruby->runtime, native, tid);
+	if (!native || minor < 2)
+		return native;
+	return ruby_word(ruby, native, minor == 2 ? RUBY_WORD : 2 * RUBY_WORD);
 }
 
-/* The main Ractor's list of threads shows where in a Ractor the head of such a list lies. */
-static uint64_t find_list_offset(struct ruby *ruby, uint64_t main_thread)
+/* The main Ractor, which is the first, shows where in a Ractor the head of its threads lies. */
+static uint64_t find_list_offset(struct ruby *ruby, uint64_t vm)
 {
+	uint64_t main_thread = main_thread_of(ruby, vm);
 	uint64_t ractor = ruby_word(ruby, main_thread, ruby->layout->thread_ractor);
 	uint64_t node = main_thread + ruby->layout->thread_node;
 
-	for (size_t i = 0; node && i < MAX_THREADS; i++) {
+	for (size_t i = 0; main_thread && node && i < MAX_THREAD_STATES; i++) {
 		if (node - ractor < MAX_RACTOR_SIZE &&
 		    ruby_word(ruby, node - ruby->layout->thread_node,
 			      ruby->layout->thread_ractor) != ractor)
-			return node - ractor;
-		node = ruby_word(ruby, node, RUBY_WORD);
+			return node - ruby_word(ruby, vm, VM_RACTORS);
+		node = ruby_word(ruby, node, NODE_PREVIOUS);
 	}
 	return 0;
 }
 
-static uint64_t search_ractors(struct ruby *ruby, uint64_t vm, int32_t tid)
+/* New threads are added at the tail of the list, whose head is the owner. */
+static uint64_t next_thread(const struct state_list *list, uint64_t thread)
 {
-	uint64_t main_thread = main_thread_of(ruby, vm);
+	struct ruby *ruby = ruby_of(list->runtime);
+	uint64_t node = ruby_word(ruby, thread ? thread + ruby->layout->thread_node : list->owner,
+				  NODE_PREVIOUS);
 
-	if (!main_thread || is_run_by(ruby, main_thread, tid))
-		return main_thread;
+	return node && node != list->owner ? node - ruby->layout->thread_node : 0;
+}
 
-	uint64_t main_ractor = ruby_word(ruby, main_thread, ruby->layout->thread_ractor);
-	uint64_t ractor_node = ruby_word(ruby, vm, VM_RACTORS);
-	/* The main Ractor is the first. */
-	uint64_t to_head = main_ractor + find_list_offset(ruby, main_thread) - ractor_node;
-	size_t threads = 0;
-
-	for (size_t i = 0; ractor_node && ractor_node != vm + VM_RACTORS && i < MAX_RACTORS; i++) {
-		uint64_t head = ractor_node + to_head;
-
-		for (uint64_t node = ruby_word(ruby, head, 0);
-		     node && node != head && threads++ < MAX_THREADS;
-		     node = ruby_word(ruby, node, 0))
-			if (is_run_by(ruby, node - ruby->layout->thread_node, tid))
-				return node - ruby->layout->thread_node;
-		ractor_node = ruby_word(ruby, ractor_node, 0);
-	}
-	return 0;
+static void read_tids(struct runtime *runtime, uint64_t thread, int32_t tids[TID_CANDIDATES])
+{
+	pthread_read_tids(runtime, pthread_of(ruby_of(runtime), thread), tids);
 }
 
 /* A system thread serves one Ruby thread after another, and one that ends leaves its list. */
-static bool is_still_run_by(struct ruby *ruby, uint64_t thread, int32_t tid)
+static bool is_used_by(struct runtime *runtime, uint64_t thread, int32_t tid)
 {
+	struct ruby *ruby = ruby_of(runtime);
 	uint64_t node = thread + ruby->layout->thread_node;
+	uint64_t next = ruby_word(ruby, node, NODE_NEXT);
 
-	return ruby_word(ruby, ruby_word(ruby, node, 0), RUBY_WORD) == node &&
-	       is_run_by(ruby, thread, tid);
+	return next != node && ruby_word(ruby, next, NODE_PREVIOUS) == node &&
+	       pthread_has_tid(runtime, pthread_of(ruby, thread), tid);
 }
 
 uint64_t ruby_find_thread(struct ruby *ruby, int32_t tid)
 {
-	uint64_t thread = table_get_number(&ruby->threads, (uint32_t)tid);
+	uint64_t vm = find_vm(ruby);
+	uint64_t ractor = vm ? ruby_word(ruby, vm, VM_RACTORS) : 0;
+	uint64_t thread = 0;
 
-	if (!thread || !is_still_run_by(ruby, thread, tid))
-		thread = search_ractors(ruby, find_vm(ruby), tid);
-	if (ruby->threads.count > MAX_THREADS)
-		table_deinit(&ruby->threads);
-	if (thread)
-		table_put_number(&ruby->threads, (uint32_t)tid, thread);
+	if (ractor && !ruby->ractor_threads)
+		ruby->ractor_threads = find_list_offset(ruby, vm);
+	for (size_t i = 0; ruby->ractor_threads && !thread && ractor && ractor != vm + VM_RACTORS &&
+			   i < MAX_RACTORS;
+	     i++) {
+		struct state_list list = { &ruby->runtime, ractor + ruby->ractor_threads,
+					   next_thread, read_tids, is_used_by };
+
+		thread = thread_states_find(&ruby->threads, &list, tid);
+		ractor = ruby_word(ruby, ractor, NODE_NEXT);
+	}
 	ruby->runtime.memory->failed = false;
 	return thread;
 }

@@ -1,0 +1,39 @@
+/*
+ * Finds a thread's state in the list that its runtime keeps, at a cost for each sample that does
+ * not grow with the number of threads.
+ */
+#pragma once
+
+#include "runtimes/runtime.h"
+
+enum { MAX_THREAD_STATES = 1 << 17, TID_CANDIDATES = 2 };
+
+/* A list of thread states in the target, newest first. */
+struct state_list {
+	struct runtime *runtime;
+	uint64_t owner; /* the address of the interpreter that it belongs to */
+	/* The state after `state`, or the first if that is 0. Returns 0 at the end. */
+	uint64_t (*next)(const struct state_list *list, uint64_t state);
+	/* Adds to the zeroed `tids` those that the state's thread may have. */
+	void (*read_tids)(struct runtime *runtime, uint64_t state, int32_t tids[TID_CANDIDATES]);
+	/* Whether thread `tid` is using the state, which may have been freed. */
+	bool (*is_used_by)(struct runtime *runtime, uint64_t state, int32_t tid);
+};
+
+/* A zeroed one is empty. */
+struct thread_states {
+	struct table by_tid; /* hash of owner and tid -> the state that the thread was seen with */
+	size_t credit;	     /* how many known states may be walked over; each search adds one */
+};
+
+void thread_states_deinit(struct thread_states *states);
+
+/* The state in `list` that thread `tid` is using, or 0. Reads that fail here are no failure. */
+uint64_t thread_states_find(struct thread_states *states, const struct state_list *list,
+			    int32_t tid);
+
+/* The tids that a pthread_t of the target stands for if glibc has made it, and if musl has. */
+void pthread_read_tids(struct runtime *runtime, uint64_t pthread, int32_t tids[TID_CANDIDATES]);
+
+/* Whether `tid` is one of those. */
+bool pthread_has_tid(struct runtime *runtime, uint64_t pthread, int32_t tid);
