@@ -95,7 +95,7 @@ void worker_run(int socket, const struct search_paths *paths, bool uses_cache)
 	struct symbol_worker worker = {
 		.context = { .paths = paths,
 			     .servers = debuginfod_create(),
-			     .cache_folder = uses_cache ? cache_folder_prepare() : NULL },
+			     .cache_folder = uses_cache ? cache_folder_find(true) : NULL },
 	};
 
 	while (serve_request(&worker, STDIN_FILENO))

@@ -64,6 +64,8 @@ struct host {
 
 	/* Only the live machine has these. There is one, so they take no host. */
 
+	/* Keeps a copy of the file for a symbolizer, if it is gone or may well go. */
+	void (*save_file)(const struct elf_file *elf);
 	/* Whether there are descriptors enough to open files before a sample needs them. */
 	bool (*has_spare_descriptors)(void);
 	/* An O_PATH descriptor of what `path` names for a thread, or -1. The caller closes it. */

@@ -13,6 +13,9 @@
 #include "host/limits.h"
 #include "host/mapped_file.h"
 #include "host/procfs.h"
+#include "symbols/saved_binary.h"
+
+static int64_t started_at; /* of this program, since the epoch */
 
 static struct error *open_mapped_file(struct host *host UNUSED, int32_t tid,
 				      const struct observed_mapping *mapping,
@@ -26,6 +29,13 @@ static struct error *open_mapped_file(struct host *host UNUSED, int32_t tid,
 static bool is_reachable(struct host *host UNUSED, const struct elf_file *elf)
 {
 	return mapped_file_is_reachable(elf);
+}
+
+/* What is built or unpacked during a recording is often removed at its end, or just after. */
+static void save_file(const struct elf_file *elf)
+{
+	if (elf->time > started_at || !mapped_file_is_reachable(elf))
+		saved_binary_store(elf);
 }
 
 static bool has_spare_descriptors(void)
@@ -130,6 +140,7 @@ struct host *live_host(void)
 		.name = system.nodename,
 		.open_mapped_file = open_mapped_file,
 		.is_reachable = is_reachable,
+		.save_file = save_file,
 		.has_spare_descriptors = has_spare_descriptors,
 		.open_kernel_symbols = open_kernel_symbols,
 		.identify_kernel_modules = identify_kernel_modules,
@@ -145,6 +156,7 @@ struct host *live_host(void)
 
 	if (!host.arch) {
 		uname(&system);
+		started_at = clock_read(CLOCK_REALTIME_COARSE);
 		host.arch = arch_host();
 		live_host_read_clocks(&host);
 	}

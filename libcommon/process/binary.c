@@ -17,8 +17,16 @@ struct binary *binary_create(struct host *host, const struct observation *mappin
 	return binary;
 }
 
+static void save_for_symbolizer(struct binary *binary)
+{
+	if (binary->needs_symbolizer && binary->host->save_file)
+		binary->host->save_file(binary->elf);
+	binary->needs_symbolizer = false;
+}
+
 void binary_destroy(struct binary *binary)
 {
+	save_for_symbolizer(binary);
 	symbol_table_destroy(binary->symbols);
 	site_table_destroy(binary->sites);
 	elf_file_destroy(binary->elf);
@@ -38,6 +46,7 @@ static void check_reach(struct binary *binary)
 	    (binary->elf && binary->host->is_reachable(binary->host, binary->elf)))
 		return;
 	binary->flags |= MODULE_UNREACHABLE;
+	save_for_symbolizer(binary);
 }
 
 /* An inode stays the same when its file is overwritten. A time in the future proves nothing. */
@@ -146,8 +155,10 @@ static const struct frame *make_frame(struct binary *binary, const struct walked
 	frame.flags = FRAME_HAS_ADDRESS | (walked->in_call ? FRAME_RETURN_ADDRESS : 0) |
 		      (frame.function_start ? FRAME_HAS_START : 0);
 	/* Names are taken now only from the files that a symbolizer will not find. */
-	if (!is_vdso(binary) && !(binary->flags & MODULE_UNREACHABLE))
+	if (!is_vdso(binary) && !(binary->flags & MODULE_UNREACHABLE)) {
+		binary->needs_symbolizer = true;
 		return catalog_frame(catalog, &frame);
+	}
 
 	/* A symbol without a size ends, at the latest, where another function is known to begin. */
 	if (!find_name(binary, frame_symbol_address(&frame), &found) ||

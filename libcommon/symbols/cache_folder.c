@@ -11,7 +11,7 @@
 struct cached_file {
 	char *name;
 	time_t last_use;
-	off_t size;
+	uint64_t size;
 };
 
 struct cached_files {
@@ -20,17 +20,18 @@ struct cached_files {
 	size_t capacity;
 };
 
-static bool is_own_folder(const char *path, mode_t forbidden)
+static bool is_own_folder(const char *path, mode_t forbidden, bool creates)
 {
 	struct stat status;
 
-	mkdir(path, S_IRWXU);
+	if (creates)
+		mkdir(path, S_IRWXU);
 	return stat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
 	       !(status.st_mode & forbidden);
 }
 
 /* Under sudo these may name another user's folders, where root must neither write nor trust. */
-char *cache_folder_prepare(void)
+char *cache_folder_find(bool creates)
 {
 	const char *caches = getenv("XDG_CACHE_HOME");
 	const char *home = getenv("HOME");
@@ -41,11 +42,11 @@ char *cache_folder_prepare(void)
 		parent = text_copy(caches);
 	else if (home && stat(home, &status) == 0 && status.st_uid == geteuid())
 		parent = text_format("%s/.cache", home);
-	if (!parent || !is_own_folder(parent, 0))
+	if (!parent || !is_own_folder(parent, 0, creates))
 		return NULL;
 	AUTO_FREE char *folder = text_format("%s/profpipe", parent);
 
-	return is_own_folder(folder, S_IWGRP | S_IWOTH) ? TAKE(folder) : NULL;
+	return is_own_folder(folder, S_IWGRP | S_IWOTH, creates) ? TAKE(folder) : NULL;
 }
 
 bool cache_folder_read(const char *folder, const char *name, struct buffer *content)
@@ -81,24 +82,25 @@ static void list_files(DIR *folder, struct cached_files *files)
 	for (const struct dirent *entry; (entry = readdir(folder));)
 		if (fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
 		    S_ISREG(status.st_mode))
-			*PUSH(files) = (struct cached_file){ text_copy(entry->d_name),
-							     status.st_mtime, status.st_size };
+			*PUSH(files) =
+				(struct cached_file){ text_copy(entry->d_name), status.st_atime,
+						      (uint64_t)status.st_size };
 	if (files->count)
 		qsort(files->items, files->count, sizeof(*files->items), compare_latest_first);
 }
 
 /* The drafts of runs that were killed age and go like any other file. */
-static void trim(const char *path)
+void cache_folder_trim(const char *path, uint64_t max_size)
 {
 	DIR *folder = opendir(path);
 	struct cached_files files = { 0 };
-	off_t kept_size = 0;
+	uint64_t kept_size = 0;
 
 	if (!folder)
 		return;
 	list_files(folder, &files);
 	for (size_t i = 0; i < files.count; i++) {
-		if (i < MAX_CACHE_FILES && files.items[i].size <= MAX_CACHE_SIZE - kept_size)
+		if (i < MAX_CACHE_FILES && files.items[i].size <= max_size - kept_size)
 			kept_size += files.items[i].size;
 		else
 			unlinkat(dirfd(folder), files.items[i].name, 0);
@@ -123,5 +125,5 @@ void cache_folder_write(const char *folder, const char *name, const struct buffe
 
 	if (content->size <= MAX_CACHE_FILE_SIZE)
 		error_destroy(replace_file(path, content));
-	trim(folder);
+	cache_folder_trim(folder, MAX_CACHE_SIZE);
 }

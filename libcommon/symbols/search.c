@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "elf/debug_file.h"
+#include "symbols/saved_binary.h"
 
 static void try_servers(struct file_search *search, struct debuginfod *servers,
 			enum artifact artifact)
@@ -31,6 +32,7 @@ static void find_binary(struct binary_files *files, const struct binary_identity
 	file_search_try(&search, &recorded);
 	if (!search.best) {
 		file_search_try_build_id(&search, "");
+		saved_binary_add_candidate(&copies, identity);
 		file_search_try(&search, &copies);
 	}
 	if (!search.best)
