@@ -159,9 +159,18 @@ PYTHON=(/usr/bin/python3 "$WORK.py")
 	assert_between "$(folded_share out.folded 'Workload.compress;.*Deflater.deflate.*;deflate[; ]' ';deflate[; ]')" 95 100
 }
 
-@test "java: one that is launched describes its inlined code" {
-	run -0 prof-record -q --lang auto -o out.samples -- sh -c 'echo $JAVA_TOOL_OPTIONS'
-	assert_output --partial -XX:+DebugNonSafepoints
+@test "java: the launcher gets the flag for inlined code, and a JVM below a script is left alone" {
+	need java
+	local print=(-XX:+PrintCommandLineFlags -version)
+	ln -s "$(command -v java)" jvm
+	for launcher in java ./jvm; do
+		run -0 prof-record -q --lang auto -o out.samples -- $launcher "${print[@]}"
+		assert_output --partial -XX:+DebugNonSafepoints
+	done
+	printf '#!/bin/sh\necho "$@"\nexec ./jvm "$@"\n' >java
+	chmod +x java
+	run -0 prof-record -q --lang auto -o out.samples -- ./java "${print[@]}"
+	assert_output "$(./java "${print[@]}" 2>&1)"
 }
 
 @test "java: javac's hottest methods are those of Flight Recorder" {

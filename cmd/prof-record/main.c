@@ -1,3 +1,4 @@
+#include "prof-record/host/java_launcher.h"
 #include "prof-record/host/signals.h"
 #include "prof-record/session.h"
 #include "prof-record/sources/channel/invitation.h"
@@ -6,13 +7,14 @@ int main(int argc, char **argv)
 {
 	struct record_options options;
 	struct cli cli = record_options_parse(argc, argv, &options);
+	AUTO_FREE const char **command =
+		options.command ? java_launcher_add_flags(options.command, options.language) : NULL;
 	AUTO(launch) launch = NULL;
 	AUTO(signal_watch) signals = NULL;
 	struct error *error = invitation_issue(&options);
 
-	if (!error && options.command)
-		error = launch_prepare(options.command,
-				       options.trigger ? options.trigger : cli.output_path,
+	if (!error && command)
+		error = launch_prepare(command, options.trigger ? options.trigger : cli.output_path,
 				       &launch);
 	if (!error)
 		error = signal_watch_create(&signals);

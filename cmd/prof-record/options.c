@@ -157,7 +157,7 @@ struct cli record_options_parse(int argc, char **argv, struct record_options *op
 	check_targets(options);
 	if (options->native && !options->language)
 		cli_refuse("--native needs --lang");
-	if (options->language && !options->native)
+	if (options->language && !options->native && options->backend == BACKEND_AUTO)
 		options->sampler = !strcmp(options->language, "ruby") ? SAMPLED_RUBY :
 				   !strcmp(options->language, "perl") ? SAMPLED_PERL :
 									SAMPLED_NONE;

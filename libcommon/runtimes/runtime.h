@@ -74,12 +74,10 @@ struct runtime {
 
 /* Any function after destroy() may be NULL. */
 struct runtime_kind {
-	const char *name;	  /* the word of --lang */
-	const char *library;	  /* how the name of its shared library begins, as "libpython" */
-	const char *symbol;	  /* that library defines it, or an executable with it built in */
-	const char *launch_name;  /* a variable for the environment of a launched command, */
-	const char *launch_value; /* and a word to add to it; or NULL */
-	bool scans_stack;	  /* capture() finds only the frames within the thread's `stack` */
+	const char *name;    /* the word of --lang */
+	const char *library; /* how the name of its shared library begins, as "libpython" */
+	const char *symbol;  /* that library defines it, or an executable with it built in */
+	bool scans_stack;    /* capture() finds only the frames within the thread's `stack` */
 
 	/*
 	 * Allocates the kind's structure. The process may not have run yet, so what is not in the

@@ -34,21 +34,21 @@ static bool shares_standard_output(const char *path)
 	       !S_ISCHR(named.st_mode);
 }
 
-static _Noreturn void run_when_released(char **command, bool redirects, int gate)
+static _Noreturn void run_when_released(const char **command, bool redirects, int gate)
 {
 	char release;
 
 	if (redirects && dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
 		close(STDOUT_FILENO);
 	if (recv(gate, &release, 1, 0) == 1) {
-		execvp(command[0], command);
+		execvp(command[0], (char *const *)command);
 		int code = errno;
 		send(gate, &code, sizeof(code), MSG_NOSIGNAL);
 	}
 	_exit(EXIT_NOT_FOUND);
 }
 
-struct error *launch_prepare(char **command, const char *output_path, struct launch **result)
+struct error *launch_prepare(const char **command, const char *output_path, struct launch **result)
 {
 	int gate[2];
 

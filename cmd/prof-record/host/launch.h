@@ -13,7 +13,7 @@ struct launch;
  * Call before the recorder changes its signals or limits, so that the command has the caller's.
  * If the stream at `output_path` shares standard output, the command gets standard error instead.
  */
-MUST_CHECK struct error *launch_prepare(char **command, const char *output_path,
+MUST_CHECK struct error *launch_prepare(const char **command, const char *output_path,
 					struct launch **result);
 
 /* Does not wait. A command that was never released does not run. */

@@ -8,7 +8,6 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/hash.h"
-#include "process/process_runtime.h"
 #include "prof-record/sources/channel/reader.h"
 
 struct interpreter {
@@ -135,10 +134,5 @@ struct error *invitation_issue(struct record_options *options)
 		ask_for_samples(options);
 	else
 		unsetenv(SAMPLING_VARIABLE);
-	for (const struct runtime_kind *const *kind = runtime_kinds; options->language && *kind;
-	     kind++)
-		if ((*kind)->launch_name && (!strcmp(options->language, ANY_LANGUAGE) ||
-					     !strcmp(options->language, (*kind)->name)))
-			prepend_to_variable((*kind)->launch_name, (*kind)->launch_value, " ");
 	return options->sampler ? load_sampler(&interpreters[options->sampler]) : NULL;
 }
