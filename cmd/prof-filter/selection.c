@@ -2,11 +2,6 @@
 
 #include <string.h>
 
-#include "base/clock.h"
-
-/* A longer wait is cut at the ends of a range. The page's selection.js has the same rule. */
-#define LONGEST_WHOLE_WAIT (10 * MILLISECOND)
-
 struct error *option_ids(UNUSED const struct option_spec *spec, const char *text, void *field)
 {
 	AUTO_FREE char *copy = text_copy(text);
@@ -119,7 +114,7 @@ static uint64_t count_of_part(const struct sample *wait, uint64_t weight)
 
 bool time_range_clip(const struct time_range *range, bool weighs_time, struct sample *sample)
 {
-	if (!weighs_time || sample->state < STATE_RUNNABLE || sample->weight <= LONGEST_WHOLE_WAIT)
+	if (!weighs_time || !is_long_wait(sample->state, sample->weight))
 		return sample->time >= range->from && sample->time < range->before;
 
 	uint64_t first = weight_before(sample, range->from);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/clock.h"
 #include "base/escape.h"
 #include "base/units.h"
 
@@ -109,4 +110,14 @@ void quantity_add_share(struct buffer *text, double part, double whole)
 		buffer_add_text(text, "<0.1%");
 	else
 		buffer_printf(text, "%.1f%%", percent);
+}
+
+void quantity_add_date(struct buffer *text, int64_t nanoseconds)
+{
+	time_t seconds = nanoseconds / SECOND;
+	struct tm fields;
+	char date[64];
+
+	if (localtime_r(&seconds, &fields) && strftime(date, sizeof(date), "%F %T %Z", &fields))
+		buffer_add_text(text, date);
 }

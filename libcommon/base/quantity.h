@@ -14,3 +14,6 @@ void quantity_add_weight(struct buffer *text, double weight, const char *unit);
 
 /* "12.3%", and "<0.1%" for a part that is too small to show. A share of nothing is "0.0%". */
 void quantity_add_share(struct buffer *text, double part, double whole);
+
+/* "2026-12-29 05:01:04 UTC", in the local time zone, for nanoseconds since the epoch. */
+void quantity_add_date(struct buffer *text, int64_t nanoseconds);

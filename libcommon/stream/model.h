@@ -210,6 +210,12 @@ static inline int64_t time_add(int64_t first, int64_t second)
 	return sum > MAX_TIME ? MAX_TIME : sum < -MAX_TIME ? -MAX_TIME : sum;
 }
 
+/* Whether a sample of time is a wait of over 10 ms, which is cut at the ends of a range. */
+static inline bool is_long_wait(enum thread_state state, uint64_t nanoseconds)
+{
+	return state >= STATE_RUNNABLE && nanoseconds > 10000000;
+}
+
 /* How many functions the frame shows: 1, and one more for each that was inlined. */
 static inline size_t frame_function_count(const struct frame *frame)
 {
