@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# prof-flame: the still picture as xmllint reads it, and the living one in Chromium.
+# prof-flame: the still picture as xmllint reads it. browser-flame.bats has the living one.
 
 load helpers
 load views
@@ -58,11 +58,40 @@ user 10 -72 lex (100 samples, 10.0%)'
 	prof-flame -o a.svg "$TOUR"
 	heading a.svg
 	assert_line --index 0 './app --serve'
-	assert_line --index 1 '2,015 samples, 15.3 ms of wall-clock time'
-	assert_line --index 2 --regexp '3 samples lost .*1 stack truncated .*1 stack stitched'
+	assert_line --index 1 --regexp '^on [^ ]+ · 20[0-9-]+ [0-9:]+ '
+	assert_line --index 2 '2,015 samples, 15.3 ms of wall-clock time'
+	assert_line --index 3 --regexp '3 samples lost .*1 stack truncated .*1 stack stitched'
 	small | prof-flame --title 'Night run' >a.svg
 	heading a.svg
 	assert_output $'Night run\n1,000 samples'
+}
+
+@test "a picture says which process it is of, even under a title, and --by-pid gives each tower its command" {
+	scenario >a.samples <<-'EOF'
+		process 10 /bin/postgres 0 9 'postgres: checkpointer'
+		process 20 /bin/postgres 0 9 'postgres: walwriter'
+		thread 10 10 postgres
+		running 3 main
+		thread 20 20 postgres
+		running 1 main
+	EOF
+	prof-filter --pid 20 a.samples | TZ=UTC prof-flame -q --title Callers >a.svg
+	heading a.svg
+	assert_output 'Callers
+postgres: walwriter
+pid 20 · on stage · 2023-11-14 22:13:20 UTC
+1 sample, 1.00 ms of wall-clock time'
+	prof-flame -q --by-pid a.samples >a.svg
+	run -0 boxes a.svg
+	assert_line 'thread 75 -36 postgres-10 · postgres: checkpointer (3 samples, 3.00 ms, 75.0%)'
+}
+
+@test "namesakes have a box each, in a comparison too" {
+	printf '%s\n' 'thread 1 1 app' 'running 3 process||orders.py|1' 'running 1 process||emails.py|1' | scenario >a.samples
+	prof-flame --diff a.samples a.samples >a.svg
+	run -0 boxes a.svg
+	assert_line 'same 25 -36 process (emails.py) (1.00 ms → 1.00 ms, 25.0%)'
+	assert_line 'same 75 -36 process (orders.py) (3.00 ms → 3.00 ms, 75.0%)'
 }
 
 @test "partial input is drawn, marked, and gives status 3" {
@@ -103,16 +132,6 @@ more3 30 -36 grown (100 samples → 200 samples, 40.0%)
 less2 35 -36 shrunk (200 samples → 150 samples, 30.0%)
 same 20 -36 steady (100 samples → 100 samples, 20.0%)
 gone 10 -36 vanished (100 samples → 0 samples, 0.0%)'
-	browse a.svg <<-'EOF'
-		script "[...document.querySelectorAll('#boxes rect')].map(box => box.classList[0]).join()"
-		hover shrunk
-		text '#tooltip'
-		type /vanished
-		text '#matched'
-	EOF
-	assert_line --index 0 'same,new,more3,less2,same,gone'
-	assert_line --index 1 --partial 'Before: 200 samples, 40.0% / After: 150 samples, 30.0% / Change: −25.0%'
-	assert_line --index 2 'Matched 20.0% (100 samples) → 0.0% (0 samples)'
 }
 
 @test "--share finds no change in a recording that is only longer" {
@@ -141,109 +160,6 @@ gone 10 -36 vanished (100 samples → 0 samples, 0.0%)'
 	assert_output --partial 'There is nothing to draw.'
 	synthesize --depth 16384 --stacks 1 --samples 1 | prof-flame --no-comm >deep.svg
 	assert_equal "$(boxes deep.svg | wc -l)" 16385
-}
-
-@test "in Chromium: point, zoom, search, reload and reset" {
-	small | prof-flame >a.svg
-	browse a.svg <<-'EOF'
-		widths
-		hover parse
-		text '#tooltip'
-		zoom parse
-		widths
-		type /lex
-		text '#matched'
-		reload
-		widths
-		text '#matched'
-		zoom main
-		script "document.querySelectorAll('.match').length"
-		click '#reset'
-		widths
-		script "document.querySelectorAll('.match').length"
-		zoom run
-		type '/^(main|LEX|eval)$'
-		text '#matched'
-		escape
-		widths
-		type '/nothing('
-		text '#matched'
-	EOF
-	whole='all=100 idle=10 main=90 parse=60 run=30 lex=40 eval=20 lex=10'
-	assert_output "$whole
-parse600 samples, 60.0% of all / Self: 200 samples, 20.0% / user
-all=100 main=100 parse=100 lex=67
-Matched 50.0% (500 samples), 66.7% of this view
-all=100 main=100 parse=100 lex=67
-Matched 50.0% (500 samples), 66.7% of this view
-2
-$whole
-0
-Matched 90.0% (900 samples), 100.0% of this view
-$whole
-No match"
-}
-
-@test "in Chromium: what is too narrow to draw is still found, and can be zoomed to" {
-	{ echo 'main;wide 1000000' && printf 'main;narrow%02d;needle 500\n' {1..20}; } | prof-flame >a.svg
-	browse a.svg <<-'EOF'
-		widths
-		type /needle
-		text '#matched'
-		click .crowd.hides-match
-		widths
-		open a.svg#zoom=9.3.1
-		widths
-	EOF
-	assert_line --index 0 'all=100 main=100 wide=99'
-	assert_line --index 1 'Matched 1.0% (10,000 samples)'
-	assert_line --index 2 --regexp '^all=100 main=100( narrow[^ ]*=5){20}( needle=5){20}$'
-	assert_line --index 3 'all=100 main=100 wide=99'
-}
-
-@test "in Chromium: a tall graph keeps its root and its heading in sight" {
-	synthesize --depth 200 --stacks 3 | prof-flame >a.svg
-	in_sight="['#boxes rect', '#title'].map(it => document.querySelector(it).getBoundingClientRect())"
-	in_sight+=".every(it => it.top >= 0 && it.bottom <= innerHeight && it.right <= innerWidth)"
-	browse a.svg <<-EOF
-		settle
-		script "$in_sight"
-		resize 700 500
-		settle
-		script "$in_sight"
-	EOF
-	assert_output $'True\nTrue'
-}
-
-@test "a graph of many stacks stays valid, with a bounded number of boxes" {
-	need xmllint
-	synthesize --stacks 30000 --samples 30000 --depth 25 | prof-flame >a.svg
-	xmllint --noout a.svg
-	assert_between "$(boxes a.svg | wc -l)" 500 10000
-	browse 'a.svg#search=^function0$' <<<"text '#matched'"
-	assert_output 'Matched 100.0% (30.0 s)'
-}
-
-@test "hostile names stay text, with and without script" {
-	need xmllint
-	hostile -o a.samples
-	for option in --reverse --diff=a.samples --by-tid; do
-		prof-flame "$option" --title $'</title><script>alert(1)</script>\e\xff' -o a.svg a.samples
-		assert_printable a.svg
-		assert_equal "$(xmllint --xpath 'count(//*[local-name()="script"])' a.svg)" 1
-	done
-	printf '%s 1\n' '<img src=x onerror=alert(1)>]]></script>' $'"\e[31m\xff' | prof-flame >b.svg
-	browse a.svg <<-'EOF'
-		text '#title'
-		open b.svg
-		hover '<img src=x onerror=alert(1)>]]></script>'
-		text '#tooltip b, #boxes text'
-		type '/<img'
-		text '#matched'
-	EOF
-	assert_line --index 0 '</title><script>alert(1)</script>\x1b\xff'
-	assert_line --index 1 'all | "\x1b[31m\xff | <img src=x onerror=alert(1)>]]></script> | <img src=x onerror=alert(1)>]]></script>'
-	assert_line --index 2 'Matched 50.0% (1 sample)'
 }
 
 @test "--diff says so if the base has no names" {

@@ -5,9 +5,23 @@ export TOUR=$ROOT/tests/golden/tour.samples
 # browse FILE: does what standard input says, and leaves what that prints in $output and $lines.
 # The steps are those of support/browse.py.
 browse() {
-	need chromedriver
-	/usr/bin/python3 -c 'import selenium' 2>/dev/null || lacking 'python3-selenium is not installed'
+	need_browser
 	run -0 "$ROOT/tests/support/browse.py" "$1"
+}
+
+need_browser() {
+	/usr/bin/python3 -c 'import selenium' 2>/dev/null || lacking 'python3-selenium is not installed'
+	if [[ ${TEST_BROWSER:-} == firefox ]]; then
+		PATH+=:$JUDGES/geckodriver/bin
+		need firefox-esr geckodriver
+	else
+		need chromedriver
+	fi
+}
+
+# scenario [--random SEED]: the stream that standard input describes; see support/scenario.py.
+scenario() {
+	python3 "$ROOT/tests/support/scenario.py" "$@" | "$ROOT/tests/assemble.py"
 }
 
 # hostile ARGUMENT...: a stream in which every kind of name would break a careless output.
@@ -34,8 +48,7 @@ record_tangle() {
 
 # judge FILE: as browse, with the further steps of support/judge_page.py.
 judge() {
-	need chromedriver
-	/usr/bin/python3 -c 'import selenium' 2>/dev/null || lacking 'python3-selenium is not installed'
+	need_browser
 	run -0 /usr/bin/python3 -B "$ROOT/tests/support/judge_page.py" "$1"
 }
 

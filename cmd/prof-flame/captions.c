@@ -8,7 +8,6 @@
 void captions_deinit(struct captions *captions)
 {
 	free(captions->items);
-	stable_names_destroy(captions->stable_names);
 	dictionary_deinit(&captions->numbers);
 	catalog_deinit(&captions->texts);
 	buffer_deinit(&captions->scratch);
@@ -25,13 +24,14 @@ static const char *printable(struct captions *captions, const char *text)
 }
 
 uint32_t captions_add(struct captions *captions, const char *name, enum box_kind kind,
-		      const char *module)
+		      const struct function *function)
 {
-	bool stable = captions->stable_names;
+	bool stable = captions->by_name_alone;
 	const struct caption draft = {
-		.name = printable(captions,
-				  stable ? stable_name(captions->stable_names, name) : name),
-		.module = printable(captions, module),
+		.name = printable(captions, name),
+		.module = printable(captions,
+				    function && function->module ? function->module->path : NULL),
+		.file = printable(captions, function ? function->file : NULL),
 		.kind = kind,
 		.number = (uint32_t)captions->count,
 	};
@@ -46,6 +46,8 @@ uint32_t captions_add(struct captions *captions, const char *name, enum box_kind
 	struct caption *caption = &captions->items[known->number - 1];
 	if (caption->module != draft.module)
 		caption->module = NULL;
+	if (caption->file != draft.file)
+		caption->file = NULL;
 	if (caption->kind > kind)
 		caption->kind = kind;
 	return caption->number;

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/dictionary.h"
-#include "profile/stable_name.h"
+#include "profile/function.h"
 #include "stream/catalog.h"
 
 enum box_kind {
@@ -21,8 +21,9 @@ enum box_kind {
 
 struct caption {
 	const char *name; /* printable */
-	const char
-		*module; /* a printable path; NULL if there is none, or in a comparison several */
+	/* Printable paths; NULL if there is none, or in a comparison several. */
+	const char *module;
+	const char *file;
 	enum box_kind kind;
 	uint32_t number; /* as captions_add() gave it */
 	bool in_base;
@@ -34,8 +35,7 @@ struct captions {
 	struct caption *items;
 	size_t count;
 	size_t capacity;
-	/* If set, names are made stable, and neither modules nor kinds keep them apart. Owned. */
-	struct stable_names *stable_names;
+	bool by_name_alone; /* as in a comparison: neither modules nor kinds keep them apart */
 	struct dictionary numbers; /* plus one */
 	struct catalog texts;
 	struct buffer scratch;
@@ -43,9 +43,9 @@ struct captions {
 
 void captions_deinit(struct captions *captions);
 
-/* Returns the caption's number. `module` may be NULL. */
+/* Returns the caption's number. `function` is NULL for a box that is none. */
 uint32_t captions_add(struct captions *captions, const char *name, enum box_kind kind,
-		      const char *module);
+		      const struct function *function);
 
 /* Leaves template arguments and parameters out of the names. None can be added afterwards. */
 void captions_shorten(struct captions *captions);

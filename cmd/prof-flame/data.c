@@ -37,6 +37,8 @@ static void add_caption(struct buffer *json, const struct graph *graph, size_t i
 	escape_json(json, caption->name);
 	buffer_printf(json, ",\"%s\",%u,", kind_paint(caption->kind), caption_shade(caption));
 	escape_json(json, text_basename(caption->module ?: ""));
+	buffer_add_byte(json, ',');
+	escape_json(json, caption->file ? path_tail(caption->file, 2) : "");
 	buffer_printf(json, ",%d]", caption->in_base && caption->in_profile);
 }
 

@@ -2,10 +2,14 @@
 
 #include <stdlib.h>
 
+#include "profile/function_matcher.h"
+#include "profile/title.h"
+
 /* Turns the stacks of one profile into towers. */
 struct builder {
 	struct graph *graph;
 	const struct profile *profile;
+	struct function_matcher *matcher; /* or NULL */
 	struct arena arena;
 	const uint32_t **location_captions; /* by index; innermost first */
 	LIST_OF(uint32_t) path;		    /* leaf first */
@@ -37,10 +41,14 @@ static const uint32_t *caption_location(struct builder *builder, const struct lo
 	uint32_t *numbers =
 		arena_allocate(&builder->arena, location->function_count, sizeof(*numbers));
 
-	for (size_t i = 0; i < location->function_count; i++)
+	for (size_t i = 0; i < location->function_count; i++) {
+		const struct function *function = location->functions[i];
+		const char *name = matched_name(builder->matcher, function,
+						builder->profile == builder->graph->base);
+
 		numbers[i] =
-			captions_add(&builder->graph->captions, location->functions[i]->name,
-				     kind_of(frame, i), frame->module ? frame->module->path : NULL);
+			captions_add(&builder->graph->captions, name, kind_of(frame, i), function);
+	}
 	return numbers;
 }
 
@@ -74,6 +82,10 @@ static void trace_path(struct builder *builder, const struct stack *stack)
 			*PUSH(&builder->path) = builder->location_captions[location->index][i];
 	}
 	profile_describe_thread(builder->profile, stack->thread, &builder->text);
+	if (stack->process && stack->process->command) {
+		buffer_add_text(&builder->text, " · ");
+		title_add(&builder->text, stack->process->command);
+	}
 	if (builder->text.size > 0) {
 		push_text(builder, KIND_THREAD);
 	} else if (builder->path.count == 0) {
@@ -114,9 +126,10 @@ static void add_tower(struct builder *builder, const struct stack *stack)
 	*PUSH(&graph->towers) = tower;
 }
 
-static void add_profile(struct graph *graph, const struct profile *profile)
+static void add_profile(struct graph *graph, const struct profile *profile,
+			struct function_matcher *matcher)
 {
-	SCOPED(builder) builder = { .graph = graph, .profile = profile };
+	SCOPED(builder) builder = { .graph = graph, .profile = profile, .matcher = matcher };
 
 	builder.location_captions = arena_allocate(&builder.arena, profile->locations.count,
 						   sizeof(*builder.location_captions));
@@ -189,15 +202,17 @@ static void merge_towers(struct graph *graph)
 void graph_init(struct graph *graph, const struct profile *profile, const struct profile *base,
 		const struct flame_options *options)
 {
+	AUTO(function_matcher) matcher = function_matcher_of_profiles(base, profile);
+
 	*graph = (struct graph){ options, profile, base, .base_scale = 1 };
 	if (base) {
-		graph->captions.stable_names = stable_names_create();
-		add_profile(graph, base);
+		graph->captions.by_name_alone = true;
+		add_profile(graph, base, matcher);
 		if (options->share && base->totals.weight > 0 && profile->totals.weight > 0)
 			graph->base_scale =
 				(double)profile->totals.weight / (double)base->totals.weight;
 	}
-	add_profile(graph, profile);
+	add_profile(graph, profile, matcher);
 	if (options->short_names)
 		captions_shorten(&graph->captions);
 	sort_towers(graph);

@@ -5,16 +5,29 @@
 
 #include "base/hash.h"
 
+/* In pixels. A crowd is closed at this width, so that zooming to it magnifies. */
+enum { WIDEST_CROWD = 60 };
+
+/* A function that is blocked for this part of its time has the colour of waiting. */
+#define MOSTLY_BLOCKED 0.95
+
 /* The narrowest box grows with the number placed, which bounds that number whatever the input. */
 static double narrowest_width(size_t placed)
 {
 	return fmin(1 + pow((double)placed / 2000, 2), 128);
 }
 
-static void place_crowd(struct layout *layout, const struct graph *graph, struct box crowd)
+static double width_of(const struct layout *layout, const struct graph *graph, struct box box)
 {
-	if (graph_breadth(graph, crowd.first, crowd.end) * layout->scale >= 1)
-		*PUSH(layout) = crowd;
+	return graph_breadth(graph, box.first, box.end) * layout->scale;
+}
+
+/* Places the crowd, unless it is too narrow to see, and begins the next one after it. */
+static void close_crowd(struct layout *layout, const struct graph *graph, struct box *crowd)
+{
+	if (width_of(layout, graph, *crowd) >= 1)
+		*PUSH(layout) = *crowd;
+	crowd->first = crowd->end;
 }
 
 static void place_children(struct layout *layout, const struct graph *graph, struct box parent,
@@ -28,14 +41,16 @@ static void place_children(struct layout *layout, const struct graph *graph, str
 
 		while (child.end < parent.end && towers[child.end].shared > parent.row)
 			child.end++;
-		if (graph_breadth(graph, child.first, child.end) * layout->scale >= narrowest) {
-			place_crowd(layout, graph, crowd);
+		bool is_narrow = width_of(layout, graph, child) < narrowest;
+		if (!is_narrow || width_of(layout, graph, crowd) >= WIDEST_CROWD)
+			close_crowd(layout, graph, &crowd);
+		if (!is_narrow) {
 			*PUSH(layout) = child;
 			crowd.first = child.end;
 		}
 		crowd.end = child.end;
 	}
-	place_crowd(layout, graph, crowd);
+	close_crowd(layout, graph, &crowd);
 }
 
 void layout_init(struct layout *layout, const struct graph *graph, double width)
@@ -98,8 +113,10 @@ const char *box_paint(const struct graph *graph, const struct box *box)
 		return change_paint(box_caption(graph, box),
 				    graph->base_scale * (double)measures.base,
 				    (double)measures.weight);
-	return kind_paint(measures.blocked == measures.weight && kind < KIND_MARKER ? KIND_BLOCKED :
-										      kind);
+	if (kind < KIND_MARKER &&
+	    (double)measures.blocked >= MOSTLY_BLOCKED * (double)measures.weight)
+		kind = KIND_BLOCKED;
+	return kind_paint(kind);
 }
 
 const char *kind_paint(enum box_kind kind)

@@ -1,6 +1,6 @@
 /*
- * Which boxes the still picture has, and their colours. browser/graph.js follows the same rules
- * for every other width and zoom.
+ * Which boxes the still picture has, and their colours. It has to stand without a script;
+ * libcommon/browser/tree.js follows the same rules for every other width and zoom.
  */
 #pragma once
 

@@ -7,7 +7,7 @@
 
 static const struct option_spec flame_option_specs[] = {
 	{ "title", 0, "TEXT", option_text, FIELD(title),
-	  .help = "head the graph with this, not with the recorded command" },
+	  .help = "head the graph with this, above the recorded command" },
 	{ "reverse", 0, NULL, option_flag, FIELD(reverse),
 	  .help = "merge stacks from the leaf, and hang the callers below" },
 	{ "diff", 0, "BASE", option_text, FIELD(base_path),
@@ -47,7 +47,8 @@ static void check_options(const struct flame_options *options)
 static unsigned detail_of(const struct flame_options *options)
 {
 	return PROFILE_STATE | (options->no_comm || options->base_path ? 0 : PROFILE_COMM) |
-	       (options->by_pid ? PROFILE_PID : 0) | (options->by_tid ? PROFILE_TID : 0);
+	       (options->by_pid ? PROFILE_PID | PROFILE_PROCESS : 0) |
+	       (options->by_tid ? PROFILE_TID : 0);
 }
 
 static struct profile *create_profile(const struct flame_options *options)
@@ -62,16 +63,17 @@ static struct error *draw(struct cli *cli, const struct flame_options *options)
 {
 	AUTO(profile) profile = create_profile(options);
 	AUTO(profile) base = options->base_path ? create_profile(options) : NULL;
+	SCOPED(subject) subject = { 0 };
 	SCOPED(graph) graph = { 0 };
 
 	if (base)
 		TRY(baseline_read(base, options->base_path, &cli->inputs));
-	TRY(profile_read_inputs(profile, &cli->inputs));
+	TRY(subject_read(&subject, profile, &cli->inputs));
 	if (base)
 		TRY(baseline_check(base, options->base_path, profile));
 	profile_give_hints(profile, options->label_key, &cli->inputs);
 	graph_init(&graph, profile, base, options);
-	return write_svg(&graph, cli->output);
+	return write_svg(&graph, &subject, cli->output);
 }
 
 int main(int argc, char **argv)

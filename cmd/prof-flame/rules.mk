@@ -1,5 +1,6 @@
 # page.js runs the picture, so it comes last.
-$(BUILD)/obj/prof-flame.js: $(SHARED_MODULES) $(addprefix cmd/prof-flame/browser/,graph.js words.js page.js)
+FLAME_MODULES := $(filter-out %/page.js,$(sort $(wildcard cmd/prof-flame/browser/*.js)))
+$(BUILD)/obj/prof-flame.js: $(SHARED_MODULES) $(FLAME_MODULES) cmd/prof-flame/browser/page.js
 	$(JOIN_MODULES)
 
 $(BUILD)/obj/cmd/prof-flame/svg.o: $(BUILD)/obj/prof-flame.js cmd/prof-flame/browser/flame.css

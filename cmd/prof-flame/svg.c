@@ -1,7 +1,5 @@
 #include "svg.h"
 
-#include <limits.h>
-
 #include "base/embed.h"
 #include "base/escape.h"
 #include "base/quantity.h"
@@ -17,10 +15,11 @@ EMBED_TEXT(flame_script, "prof-flame.js"); /* rules.mk joins the modules into th
 enum { WIDTH = 1200, MARGIN = 12, ROW_HEIGHT = 18, TEXT_INSET = 3 };
 #define COLUMN_WIDTH 6.63
 
-enum { LINE_HEIGHT = 19, TITLE_COLUMNS = 80 };
+enum { LINE_HEIGHT = 19, TITLE_COLUMNS = 110, LINE_COLUMNS = 170 };
 
 struct painter {
 	const struct graph *graph;
+	struct subject *subject;
 	struct layout layout;
 	struct buffer *svg;
 	struct buffer text; /* what is about to be escaped */
@@ -61,23 +60,48 @@ static void put_fitted(struct painter *painter, const char *name, int columns)
 	put_text(painter);
 }
 
-static void put_title(struct painter *painter)
+static void add_title(struct painter *painter)
 {
 	const struct graph *graph = painter->graph;
-	const char *command = graph->profile->header.command;
-	SCOPED(buffer) title = { 0 };
+	const char *command = subject_command(painter->subject, graph->profile);
 
-	title_add(&title, graph->options->title ?: command ?: "Flame graph");
-	put_fitted(painter, buffer_text(&title), graph->options->title ? INT_MAX : TITLE_COLUMNS);
+	title_add(&painter->text, graph->options->title ?: command ?: "Flame graph");
+}
+
+/* Puts the text on a line of the heading. Its label has all of it, for the script to show. */
+static void put_heading_line(struct painter *painter, const char *attribute, int columns)
+{
+	AUTO_FREE char *whole = text_copy(buffer_text(&painter->text));
+
+	painter->top += LINE_HEIGHT;
+	buffer_printf(painter->svg, "<text %s x=\"%d\" y=\"%d\" aria-label=\"", attribute, MARGIN,
+		      painter->top);
+	put_text(painter);
+	buffer_add_text(painter->svg, "\">");
+	put_fitted(painter, whole, columns);
+	buffer_add_text(painter->svg, "</text>\n");
 }
 
 static void put_line(struct painter *painter, const char *class)
 {
-	painter->top += LINE_HEIGHT;
-	buffer_printf(painter->svg, "<text class=\"%s\" x=\"%d\" y=\"%d\">", class, MARGIN,
-		      painter->top);
-	put_text(painter);
-	buffer_add_text(painter->svg, "</text>\n");
+	AUTO_FREE char *attribute = text_format("class=\"%s\"", class);
+
+	if (painter->text.size > 0)
+		put_heading_line(painter, attribute, LINE_COLUMNS);
+}
+
+/* A title of the user's own does not take the place of the command. */
+static void put_subject(struct painter *painter)
+{
+	const struct graph *graph = painter->graph;
+
+	add_title(painter);
+	put_heading_line(painter, "id=\"title\"", TITLE_COLUMNS);
+	if (graph->options->title)
+		title_add(&painter->text, subject_command(painter->subject, graph->profile) ?: "");
+	put_line(painter, "summary");
+	subject_describe_origin(painter->subject, graph->profile, &painter->text);
+	put_line(painter, "summary");
 }
 
 static void put_summary(struct painter *painter)
@@ -167,11 +191,9 @@ static void put_heading(struct painter *painter)
 {
 	const struct graph *graph = painter->graph;
 
-	painter->top = 27;
-	buffer_printf(painter->svg, "<g id=\"heading\">\n<text id=\"title\" x=\"%d\" y=\"%d\">",
-		      MARGIN, painter->top);
-	put_title(painter);
-	buffer_add_text(painter->svg, "</text>\n");
+	painter->top = 8;
+	buffer_add_text(painter->svg, "<g id=\"heading\">\n");
+	put_subject(painter);
 	put_summary(painter);
 	if (graph->base)
 		put_gaps(painter, graph->base, "⚠ Before: ");
@@ -203,12 +225,28 @@ static void put_tooltip(struct painter *painter, const struct box *box)
 	put_text(painter);
 }
 
+/* Underlines the part of a box that was blocked, unless its colour says as much. */
+static void put_waited(struct painter *painter, const struct box *box, double x, int y,
+		       double width)
+{
+	const struct graph *graph = painter->graph;
+	struct measures measures = graph_measure(graph, box->first, box->end);
+
+	if (graph->base || box->crowd || !strcmp(box_paint(graph, box), kind_paint(KIND_BLOCKED)))
+		return;
+	double waited = width * (double)measures.blocked / (double)measures.weight;
+	if (waited >= 1)
+		buffer_printf(painter->svg, "<path d=\"M%.1f %dh%.1f\"/>", x, y + ROW_HEIGHT - 2,
+			      waited);
+}
+
 static void put_box(struct painter *painter, const struct box *box)
 {
 	const struct graph *graph = painter->graph;
 	const struct caption *caption = box_caption(graph, box);
 	double x = MARGIN + painter->layout.scale * graph_breadth(graph, 0, box->first);
 	double width = painter->layout.scale * graph_breadth(graph, box->first, box->end);
+	double filled = width - (width > 4 ? 1 : 0.2);
 	int row = (int)box->row;
 	int y = ROW_HEIGHT * (graph->options->reverse ? row : -1 - row);
 	int columns = (int)((width - 2 * TEXT_INSET) / COLUMN_WIDTH);
@@ -216,8 +254,7 @@ static void put_box(struct painter *painter, const struct box *box)
 	buffer_printf(painter->svg,
 		      "<rect class=\"%s s%u\" x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\">"
 		      "<title>",
-		      box_paint(graph, box), caption_shade(caption), x, y,
-		      width - (width > 4 ? 1 : 0.2), ROW_HEIGHT - 1);
+		      box_paint(graph, box), caption_shade(caption), x, y, filled, ROW_HEIGHT - 1);
 	put_tooltip(painter, box);
 	buffer_add_text(painter->svg, "</title></rect>");
 	if (columns >= 3 && !box->crowd) {
@@ -225,6 +262,7 @@ static void put_box(struct painter *painter, const struct box *box)
 		put_fitted(painter, caption->name, columns);
 		buffer_add_text(painter->svg, "</text>");
 	}
+	put_waited(painter, box, x, y, filled);
 	buffer_add_byte(painter->svg, '\n');
 }
 
@@ -236,9 +274,8 @@ static int put_picture(struct painter *painter)
 
 	put_heading(painter);
 	int bottom = painter->top + rows * ROW_HEIGHT;
-	buffer_printf(painter->svg,
-		      "<g id=\"boxes\" data-top=\"%d\" transform=\"translate(0 %d)\">\n",
-		      painter->top, painter->graph->options->reverse ? painter->top : bottom);
+	buffer_printf(painter->svg, "<g id=\"boxes\" transform=\"translate(0 %d)\">\n",
+		      painter->graph->options->reverse ? painter->top : bottom);
 	for (size_t i = 0; i < layout->count; i++)
 		put_box(painter, &layout->items[i]);
 	buffer_add_text(painter->svg, "</g>\n");
@@ -249,10 +286,10 @@ static int put_picture(struct painter *painter)
 	return bottom + MARGIN;
 }
 
-struct error *write_svg(const struct graph *graph, struct output *output)
+struct error *write_svg(const struct graph *graph, struct subject *subject, struct output *output)
 {
 	SCOPED(buffer) picture = { 0 };
-	SCOPED(painter) painter = { .graph = graph, .svg = &picture };
+	SCOPED(painter) painter = { .graph = graph, .subject = subject, .svg = &picture };
 	struct buffer *svg = &output->buffer;
 
 	layout_init(&painter.layout, graph, WIDTH - 2 * MARGIN);
@@ -263,7 +300,8 @@ struct error *write_svg(const struct graph *graph, struct output *output)
 		      "viewBox=\"0 0 %d %d\">\n<title>",
 		      WIDTH, height, WIDTH, height);
 	painter.svg = svg;
-	put_title(&painter);
+	add_title(&painter);
+	put_text(&painter);
 	buffer_printf(svg, "</title>\n<style><![CDATA[\n%s]]></style>\n", flame_style);
 	buffer_add_text(svg, "<rect class=\"paper\" width=\"100%\" height=\"100%\"/>\n");
 	buffer_add(svg, picture.bytes, picture.size);

@@ -17,6 +17,7 @@ enum column_id {
 	PLACE_FUNCTION,
 	PLACE_FILE,
 	PLACE_LINE,
+	PLACE_ROLE,
 	CALL_DISTANCE, /* back to the caller; 0 for a root */
 	CALL_LOCATION,
 	STACK_CALL, /* plus one; 0 for a stack without frames */
@@ -26,18 +27,26 @@ enum column_id {
 	SAMPLE_STEP, /* microseconds since the track's last sample, or since the start */
 	SAMPLE_COUNT,
 	SAMPLE_WEIGHT,
+	SAMPLE_CUT, /* 0 unless a range cuts it; then 1 plus the nanoseconds that its step leaves
+		       out */
 	COLUMN_COUNT,
 };
 
 static const char *const column_keys[COLUMN_COUNT] = {
-	"locationSize", "placeFunction", "placeFile",	 "placeLine", "callDistance",
-	"callLocation", "stackCall",	 "stackContext", "stackBase", "sampleStack",
-	"sampleStep",	"sampleCount",	 "sampleWeight",
+	"locationSize", "placeFunction", "placeFile",	"placeLine",	"placeRole",
+	"callDistance", "callLocation",	 "stackCall",	"stackContext", "stackBase",
+	"sampleStack",	"sampleStep",	 "sampleCount", "sampleWeight", "sampleCut",
 };
 
+/* What the switch for own code does with a place. browser/profile.js has the same numbers. */
+enum place_role { ROLE_FOREIGN, ROLE_OWN, ROLE_HIDDEN, ROLE_MARKER };
+
 struct page_tables {
+	const struct own_code *own;
 	struct page_functions functions;
 	struct json_list contexts; /* each distinct state, system call, flags and labels */
+	struct json_list processes;
+	struct buffer tracks; /* the members of their list */
 	struct number_column columns[COLUMN_COUNT];
 };
 
@@ -45,6 +54,8 @@ static void page_tables_deinit(struct page_tables *tables)
 {
 	page_functions_deinit(&tables->functions);
 	json_list_deinit(&tables->contexts);
+	json_list_deinit(&tables->processes);
+	buffer_deinit(&tables->tracks);
 	for (size_t i = 0; i < COLUMN_COUNT; i++)
 		free(tables->columns[i].items);
 }
@@ -60,16 +71,26 @@ static int64_t microseconds(int64_t nanoseconds)
 	return nanoseconds / 1000 - (nanoseconds % 1000 < 0);
 }
 
-static void push_location(struct page_tables *tables, const struct location *location)
+static enum place_role role_of(const struct own_code *own, const struct frame *frame, size_t depth)
+{
+	if (frame->kind == FRAME_MARKER)
+		return ROLE_MARKER;
+	if (own_code_includes(own, frame, depth))
+		return ROLE_OWN;
+	return own_code_hides(own, frame, depth) ? ROLE_HIDDEN : ROLE_FOREIGN;
+}
+
+static void push_location(struct page_tables *tables, const struct location *location, bool is_base)
 {
 	push(tables, LOCATION_SIZE, location->function_count);
 	for (size_t depth = location->function_count; depth-- > 0;) {
 		struct symbol symbol = frame_function(location->frame, depth);
 
 		push(tables, PLACE_FUNCTION,
-		     page_functions_add(&tables->functions, location->frame, depth));
+		     page_functions_add(&tables->functions, location, depth, is_base));
 		push(tables, PLACE_FILE, json_list_name(&tables->functions.files, symbol.file));
 		push(tables, PLACE_LINE, symbol.file ? symbol.line : 0);
+		push(tables, PLACE_ROLE, role_of(tables->own, location->frame, depth));
 	}
 }
 
@@ -105,7 +126,7 @@ static void push_profile(struct page_tables *tables, const struct profile *profi
 	size_t first_call = tables->columns[CALL_LOCATION].count;
 
 	for (size_t i = 0; i < profile->locations.count; i++)
-		push_location(tables, profile->locations.items[i]);
+		push_location(tables, profile->locations.items[i], is_base);
 	for (size_t i = 0; i < profile->calls.count; i++) {
 		const struct call *call = profile->calls.items[i];
 
@@ -121,20 +142,78 @@ static void push_profile(struct page_tables *tables, const struct profile *profi
 	}
 }
 
-static void push_samples(struct page_tables *tables, const struct timeline_track *track,
-			 int64_t start)
+/* Appends a moment as the page counts it, or null if that cannot be known. */
+static void add_moment(struct buffer *json, const char *key, int64_t since_epoch,
+		       const struct timeline_track *track)
 {
-	int64_t previous = microseconds(start);
+	if (since_epoch && track->wall_origin)
+		buffer_printf(json, ",\"%s\":%" PRId64, key,
+			      microseconds(time_add(since_epoch, -track->wall_origin)));
+	else
+		buffer_printf(json, ",\"%s\":null", key);
+}
 
-	for (size_t i = 0; i < track->samples.count; i++) {
-		const struct timeline_sample *sample = &track->samples.items[i];
-		int64_t time = microseconds(sample->time);
+static size_t process_of(struct json_list *processes, const struct profile_process *process,
+			 const struct timeline_track *track)
+{
+	struct buffer *json = &processes->members;
+	SCOPED(buffer) text = { 0 };
+	size_t index;
 
-		push(tables, SAMPLE_STACK, sample->stack);
-		push(tables, SAMPLE_STEP, time > previous ? (uint64_t)(time - previous) : 0);
-		push(tables, SAMPLE_COUNT, sample->count);
-		push(tables, SAMPLE_WEIGHT, sample->weight);
-		previous = time;
+	if (!json_list_find(processes, &process, sizeof(process), &index))
+		return index;
+	buffer_printf(json, "%s{\"pid\":%d,\"program\":", index ? "," : "", process->pid);
+	json_add_name(json, process->program);
+	add_moment(json, "start", process->start, track);
+	add_moment(json, "end", process->end, track);
+	buffer_add_text(json, ",\"command\":");
+	title_add(&text, process->command ?: "");
+	json_add_name(json, buffer_text(&text));
+	buffer_add_text(json, ",\"failure\":");
+	text.size = 0;
+	if (process->status.number)
+		process_status_describe(&text, process->status);
+	json_add_name(json, buffer_text(&text));
+	buffer_add_byte(json, '}');
+	return index;
+}
+
+static void push_sample(struct page_tables *tables, const struct profile *profile,
+			const struct timeline_sample *sample, int64_t previous)
+{
+	int64_t time = microseconds(sample->time);
+	bool is_cut = is_long_wait(profile->stacks.items[sample->stack].state, sample->weight) &&
+		      !strcmp(profile->header.unit, UNIT_NANOSECONDS);
+
+	push(tables, SAMPLE_STACK, sample->stack);
+	push(tables, SAMPLE_STEP, time > previous ? (uint64_t)(time - previous) : 0);
+	push(tables, SAMPLE_COUNT, sample->count);
+	push(tables, SAMPLE_WEIGHT, sample->weight);
+	push(tables, SAMPLE_CUT, is_cut ? (uint64_t)(1 + sample->time - time * MICROSECOND) : 0);
+}
+
+/*
+ * Appends [number of samples, tid, name, process] to the tracks, once for each process that has had
+ * the thread's ids and name.
+ */
+static void push_track(struct page_tables *tables, const struct profile *profile,
+		       const struct timeline_track *track, int64_t start)
+{
+	const struct timeline_sample *samples = track->samples.items;
+	const struct stack *stacks = profile->stacks.items;
+
+	for (size_t first = 0, end = 0; first < track->samples.count; first = end) {
+		const struct profile_process *process = stacks[samples[first].stack].process;
+
+		for (; end < track->samples.count && stacks[samples[end].stack].process == process;
+		     end++)
+			push_sample(tables, profile, &samples[end],
+				    microseconds(end > first ? samples[end - 1].time : start));
+		json_separate(&tables->tracks);
+		buffer_printf(&tables->tracks, "[%zu,%d", end - first, track->thread->tid);
+		json_add_name(&tables->tracks, track->thread->comm);
+		buffer_printf(&tables->tracks, ",%zu]",
+			      process_of(&tables->processes, process, track));
 	}
 }
 
@@ -162,6 +241,9 @@ static void add_settings(struct buffer *json, const struct html_page *page, stru
 
 	buffer_add_text(json, "\"settings\":{\"unit\":");
 	json_add_name(json, measured->header.unit);
+	buffer_add_text(json, ",\"backend\":");
+	json_add_name(json, measured->header.backend);
+	buffer_printf(json, ",\"wall\":%s", measured->header.mode == MODE_WALL ? "true" : "false");
 	buffer_add_text(json, ",\"hint\":");
 	json_add_name(json, profile_symbols_hint(profile));
 	buffer_printf(json, ",\"weighted\":%s,\"timed\":%s,\"partial\":%s,\"share\":%s",
@@ -174,66 +256,23 @@ static void add_settings(struct buffer *json, const struct html_page *page, stru
 		      clock_origin(page->timeline));
 }
 
-static size_t process_of(struct json_list *processes, const struct profile_process *process)
-{
-	struct buffer *json = &processes->members;
-	const char *program = process->program ?: "";
-	SCOPED(buffer) text = { 0 };
-	size_t index;
-
-	if (!json_list_find(processes, &process, sizeof(process), &index))
-		return index;
-	buffer_printf(json, "%s{\"pid\":%d,\"name\":", index ? "," : "", process->pid);
-	json_add_name(json, program[0] == '/' ? text_basename(program) : program);
-	buffer_add_text(json, ",\"command\":");
-	title_add(&text, process->command ?: "");
-	json_add_name(json, buffer_text(&text));
-	buffer_add_text(json, ",\"failure\":");
-	text.size = 0;
-	if (process->status.number)
-		process_status_describe(&text, process->status);
-	json_add_name(json, buffer_text(&text));
-	buffer_add_byte(json, '}');
-	return index;
-}
-
-/* A track is [number of samples, tid, name, process]. */
-static void add_tracks(struct buffer *json, const struct timeline *timeline)
-{
-	SCOPED(json_list) processes = { 0 };
-
-	buffer_add_text(json, ",\n\"tracks\":[");
-	for (size_t i = 0; i < timeline->tracks.count; i++) {
-		const struct timeline_track *track = &timeline->tracks.items[i];
-		size_t stack = track->samples.items[0].stack;
-
-		buffer_printf(json, "%s[%zu,%d", i ? "," : "", track->samples.count,
-			      track->thread->tid);
-		json_add_name(json, track->thread->comm);
-		buffer_printf(
-			json, ",%zu]",
-			process_of(&processes, timeline->profile->stacks.items[stack].process));
-	}
-	buffer_add_byte(json, ']');
-	json_add_list(json, "processes", &processes);
-}
-
 void add_data(struct buffer *json, const struct html_page *page)
 {
 	const struct timeline *timeline = page->timeline;
 	struct time_span span = sampled_span(timeline);
-	SCOPED(page_tables) tables = { 0 };
+	SCOPED(page_tables) tables = { .own = &page->options->own };
 
-	page_functions_init(&tables.functions, page->base);
+	page_functions_init(&tables.functions, timeline->profile, page->base);
 	push_profile(&tables, timeline->profile, false);
 	if (page->base)
 		push_profile(&tables, page->base, true);
 	for (size_t i = 0; i < timeline->tracks.count; i++)
-		push_samples(&tables, &timeline->tracks.items[i], span.start);
+		push_track(&tables, timeline->profile, &timeline->tracks.items[i], span.start);
 
 	buffer_add_byte(json, '{');
 	add_settings(json, page, span);
-	add_tracks(json, timeline);
+	buffer_printf(json, ",\n\"tracks\":[%s]", buffer_text(&tables.tracks));
+	json_add_list(json, "processes", &tables.processes);
 	json_add_list(json, "contexts", &tables.contexts);
 	add_excerpts(json, page, &tables.functions);
 	add_functions(json, &tables.functions);

@@ -49,7 +49,8 @@ static void collect_lines(struct excerpt_writer *writer, const struct profile *p
 			  struct page_functions *functions)
 {
 	for (size_t i = 0; i < profile->locations.count; i++) {
-		const struct frame *frame = profile->locations.items[i]->frame;
+		const struct location *location = profile->locations.items[i];
+		const struct frame *frame = location->frame;
 
 		for (size_t depth = 0; depth < frame->symbol_count; depth++) {
 			const struct symbol *symbol = &frame->symbols[depth];
@@ -58,8 +59,8 @@ static void collect_lines(struct excerpt_writer *writer, const struct profile *p
 				*PUSH(&writer->lines) = (struct sampled_line){
 					symbol->file,
 					json_list_name(&functions->files, symbol->file),
-					page_functions_add(functions, frame, depth), symbol->line,
-					symbol->start_line
+					page_functions_add(functions, location, depth, false),
+					symbol->line, symbol->start_line
 				};
 		}
 	}

@@ -4,50 +4,53 @@
 
 #include "profile/short_names.h"
 
-void page_functions_init(struct page_functions *functions, bool comparing)
+static size_t add_function(struct page_functions *functions, const char *name,
+			   const struct function *function)
 {
-	static const struct frame unknown = { .name = "[unknown]", .kind = FRAME_MARKER };
+	functions->key.size = 0;
+	buffer_add(&functions->key, name, strlen(name) + 1);
+	if (function->module && !functions->matcher)
+		buffer_add_text(&functions->key, function->module->path);
 
-	*functions = (struct page_functions){ 0 };
-	if (comparing)
-		functions->stable_names = stable_names_create();
-	page_functions_add(functions, &unknown, 0);
+	union dictionary_value *known =
+		dictionary_at(&functions->numbers, functions->key.bytes, functions->key.size);
+	if (!known->number) {
+		*PUSH(&functions->list) = (struct page_function){ name, function, true };
+		known->number = functions->list.count;
+	}
+	return known->number - 1;
+}
+
+void page_functions_init(struct page_functions *functions, const struct profile *profile,
+			 const struct profile *base)
+{
+	static const struct function unknown = { .name = "[unknown]", .kind = FRAME_MARKER };
+
+	*functions =
+		(struct page_functions){ .matcher = function_matcher_of_profiles(base, profile) };
+	add_function(functions, unknown.name, &unknown);
 	json_list_name(&functions->files, NULL);
 }
 
 void page_functions_deinit(struct page_functions *functions)
 {
 	free(functions->list.items);
-	stable_names_destroy(functions->stable_names);
+	function_matcher_destroy(functions->matcher);
 	dictionary_deinit(&functions->numbers);
 	buffer_deinit(&functions->key);
 	json_list_deinit(&functions->files);
 }
 
-size_t page_functions_add(struct page_functions *functions, const struct frame *frame, size_t depth)
+size_t page_functions_add(struct page_functions *functions, const struct location *location,
+			  size_t depth, bool is_base)
 {
-	const char *name = frame_function(frame, depth).function;
-	const char *module = frame->module ? frame->module->path : NULL;
+	const struct function *function = location->functions[depth];
+	size_t index = add_function(functions, matched_name(functions->matcher, function, is_base),
+				    function);
 
-	if (functions->stable_names) {
-		name = stable_name(functions->stable_names, name);
-		module = NULL;
-	}
-
-	functions->key.size = 0;
-	buffer_add(&functions->key, name, strlen(name) + 1);
-	buffer_add_text(&functions->key, module ?: "");
-
-	union dictionary_value *known =
-		dictionary_at(&functions->numbers, functions->key.bytes, functions->key.size);
-	if (!known->number) {
-		*PUSH(&functions->list) =
-			(struct page_function){ name, frame->module, frame->kind, true };
-		known->number = functions->list.count;
-	}
-	functions->list.items[known->number - 1].always_inlined &=
-		frame_function_is_inlined(frame, depth);
-	return known->number - 1;
+	functions->list.items[index].always_inlined &=
+		frame_function_is_inlined(location->frame, depth);
+	return index;
 }
 
 ptrdiff_t page_functions_find(const struct page_functions *functions, const char *name)
@@ -61,12 +64,14 @@ ptrdiff_t page_functions_find(const struct page_functions *functions, const char
 /* One of the colours of browser/theme.css. */
 static const char *kind_of(const struct page_function *function)
 {
-	if (function->kind == FRAME_NATIVE)
+	enum frame_kind kind = function->function->kind;
+
+	if (kind == FRAME_NATIVE)
 		return function->always_inlined ? "inlined" : "user";
-	return strcmp(function->name, MARKER_KERNEL) ? frame_kind_name(function->kind) : "kernel";
+	return strcmp(function->name, MARKER_KERNEL) ? frame_kind_name(kind) : "kernel";
 }
 
-void add_functions(struct buffer *json, const struct page_functions *functions)
+void add_functions(struct buffer *json, struct page_functions *functions)
 {
 	AUTO(short_names) short_names = short_names_create();
 	SCOPED(json_list) modules = { 0 };
@@ -77,10 +82,12 @@ void add_functions(struct buffer *json, const struct page_functions *functions)
 	for (size_t i = 0; i < functions->list.count; i++) {
 		const struct page_function *function = &functions->list.items[i];
 		const char *shortened = short_name(short_names, function->name);
+		const struct module *module = function->function->module;
 
-		buffer_printf(
-			json, "%s[\"%s\",%zu", i ? "," : "", kind_of(function),
-			json_list_name(&modules, function->module ? function->module->path : NULL));
+		buffer_printf(json, "%s[\"%s\",%zu", i ? "," : "", kind_of(function),
+			      json_list_name(&modules, module ? module->path : NULL));
+		buffer_printf(json, ",%zu",
+			      json_list_name(&functions->files, function->function->file));
 		json_add_name(json, function->name);
 		if (strcmp(shortened, function->name) != 0)
 			json_add_name(json, shortened);

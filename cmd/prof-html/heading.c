@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "base/clock.h"
 #include "base/escape.h"
 #include "base/quantity.h"
 #include "profile/summary.h"
@@ -44,16 +43,6 @@ static void add_fact(struct buffer *html, const char *name, struct buffer *text)
 	add_between(html, "</dt><dd>", text, "</dd></div>\n");
 }
 
-static void add_date(struct buffer *text, int64_t nanoseconds)
-{
-	time_t seconds = nanoseconds / SECOND;
-	struct tm fields;
-	char date[64];
-
-	if (localtime_r(&seconds, &fields) && strftime(date, sizeof(date), "%F %T %Z", &fields))
-		buffer_add_text(text, date);
-}
-
 /* A filtered stream keeps the length of its recording, so the samples are asked if they can be. */
 static void add_times(struct buffer *html, const struct timeline *timeline)
 {
@@ -68,7 +57,7 @@ static void add_times(struct buffer *html, const struct timeline *timeline)
 		quantity_add_weight(&text, (double)length, UNIT_NANOSECONDS);
 	add_fact(html, fills_recording ? "Duration" : "Samples span", &text);
 	if (began)
-		add_date(&text, began);
+		quantity_add_date(&text, began);
 	add_fact(html, "Began", &text);
 }
 
@@ -137,7 +126,7 @@ void add_heading(struct buffer *html, const struct html_page *page)
 {
 	SCOPED(buffer) gaps = { 0 };
 
-	add_title(html, "<header>\n<div><h1>", page, "</h1>\n<dl>\n");
+	add_title(html, "<header>\n<div><h1 tabindex=\"0\">", page, "</h1>\n<dl>\n");
 	add_facts(html, page);
 	buffer_add_text(html, "</dl></div>\n<nav>\n");
 	add_links(html, &page->options->links);

@@ -12,6 +12,7 @@ static const struct option_spec html_option_specs[] = {
 	  .help = "show what grew and shrank since the profile BASE" },
 	{ "share", 0, NULL, option_flag, FIELD(share),
 	  .help = "with --diff, compare shares of the whole, not amounts" },
+	OWN_CODE_OPTIONS(FIELD(own)),
 	{ "source-dir", 0, "DIR", option_list, FIELD(source_folders),
 	  .help = "look for source in DIR, and allow it into the page" },
 	{ "no-source", 0, NULL, option_flag, FIELD(no_source), .help = "leave all source out" },

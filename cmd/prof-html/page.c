@@ -9,36 +9,16 @@ EMBED_TEXT(page_theme, "cmd/prof-html/browser/theme.css");
 EMBED_TEXT(page_style, "cmd/prof-html/browser/page.css");
 EMBED_TEXT(page_script, "prof-html.js"); /* rules.mk joins the modules into this */
 
-/* The policy forbids every request, so the browser itself keeps the page off the network. */
+/*
+ * The policy keeps the page off the network. All that it may ask is whether the files that it links
+ * to lie beside it.
+ */
 static const char page_start[] =
 	"<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
 	"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
 	"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; "
-	"script-src 'unsafe-inline'; style-src 'unsafe-inline'\">\n"
+	"script-src 'unsafe-inline'; style-src 'unsafe-inline' file:; connect-src 'self'\">\n"
 	"<link rel=\"icon\" href=\"data:,\">\n";
-
-struct time_span sampled_span(const struct timeline *timeline)
-{
-	bool weighs_time = !strcmp(timeline->profile->header.unit, UNIT_NANOSECONDS);
-	struct time_span span = { timeline->end, timeline->start };
-
-	if (!timeline->timed)
-		return (struct time_span){ 0 };
-	for (size_t i = 0; i < timeline->tracks.count; i++) {
-		const struct timeline_track *track = &timeline->tracks.items[i];
-		const struct timeline_sample *first = track->samples.items;
-		int64_t start = first->time;
-		int64_t end = track->samples.items[track->samples.count - 1].time;
-
-		if (weighs_time)
-			start = first->weight < (uint64_t)(start - timeline->start) ?
-					start - (int64_t)first->weight :
-					timeline->start;
-		span.start = start < span.start ? start : span.start;
-		span.end = end > span.end ? end : span.end;
-	}
-	return span;
-}
 
 struct error *write_page(const struct html_page *page, struct output *output)
 {

@@ -1,33 +1,7 @@
-/* What a page is made from. */
+/* The page as one file: its heading, its data, and the styles and the script of browser/. */
 #pragma once
 
-#include "base/options.h"
 #include "base/output.h"
-#include "profile/timeline.h"
-
-struct html_options {
-	const char *title;
-	const char *base_path;
-	struct text_list source_folders;
-	struct text_list facts; /* NAME=TEXT */
-	struct text_list links; /* FILE or FILE=TEXT */
-	bool share;
-	bool no_source;
-};
-
-struct html_page {
-	const struct html_options *options;
-	const struct timeline *timeline;
-	const struct profile *base; /* or NULL */
-};
-
-/* In nanoseconds, on the time line of the samples. */
-struct time_span {
-	int64_t start;
-	int64_t end;
-};
-
-/* The time that the samples stand for, which after prof-filter is less than the recording's. */
-struct time_span sampled_span(const struct timeline *timeline);
+#include "contents.h"
 
 MUST_CHECK struct error *write_page(const struct html_page *page, struct output *output);

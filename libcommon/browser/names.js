@@ -1,21 +1,4 @@
-// Finding names, and fitting them into boxes.
-
-/**
- * Names are full of brackets and stars, so a query is an expression only if no name holds it as it is.
- * @type {(names: string[], query: string) => boolean[]}
- */
-export function matchNames(names, query) {
-	const anyCase = query === query.toLowerCase();
-	const literal = names.map(name => (anyCase ? name.toLowerCase() : name).includes(query));
-	if (literal.includes(true))
-		return literal;
-	try {
-		const expression = new RegExp(query, anyCase ? 'i' : '');
-		return names.map(name => expression.test(name));
-	} catch {
-		return literal; // an expression that is still being typed
-	}
-}
+// Fitting names into boxes.
 
 /**
  * Characters from U+3000 on take two columns.

@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/dictionary.h"
+#include "profile/profile.h"
 #include "profile/stable_name.h"
 #include "stream/catalog.h"
 
@@ -232,4 +233,26 @@ const char *function_matcher_name(struct function_matcher *matcher, size_t numbe
 const char *function_matcher_plain_name(const struct function_matcher *matcher, size_t number)
 {
 	return matcher->candidates.items[number].plain_name;
+}
+
+struct function_matcher *function_matcher_of_profiles(const struct profile *base,
+						      const struct profile *profile)
+{
+	if (!base)
+		return NULL;
+
+	struct function_matcher *matcher = function_matcher_create();
+	for (size_t i = 0; i < base->functions.count; i++)
+		function_matcher_add(matcher, base->functions.items[i], true);
+	for (size_t i = 0; i < profile->functions.count; i++)
+		function_matcher_add(matcher, profile->functions.items[i], false);
+	return matcher;
+}
+
+const char *matched_name(struct function_matcher *matcher, const struct function *function,
+			 bool is_base)
+{
+	if (!matcher)
+		return function->name;
+	return function_matcher_name(matcher, function_matcher_add(matcher, function, is_base));
 }

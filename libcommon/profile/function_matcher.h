@@ -24,3 +24,11 @@ size_t function_matcher_add(struct function_matcher *matcher, const struct funct
 /* These last as long as the matcher. The second is the name without any distinction. */
 const char *function_matcher_name(struct function_matcher *matcher, size_t number);
 const char *function_matcher_plain_name(const struct function_matcher *matcher, size_t number);
+
+/* A matcher with all functions of both profiles added; or NULL if `base` is. */
+struct function_matcher *function_matcher_of_profiles(const struct profile *base,
+						      const struct profile *profile);
+
+/* What a view calls a function of those profiles. Without a matcher, that is its own name. */
+const char *matched_name(struct function_matcher *matcher, const struct function *function,
+			 bool is_base);

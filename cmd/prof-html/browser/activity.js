@@ -46,7 +46,8 @@ export class Activity {
 	spread(track, bins) {
 		const {selection: {profile, admitted, states}, span, marked, count} = this;
 		const {times, weighsTime, columns: {sampleStack, sampleWeight}} = profile;
-		const scale = count / (span.to - span.from), end = Math.min(track.end, profile.findSample(track, span.to) + 1);
+		const scale = count / (span.to - span.from);
+		const end = Math.min(track.end, profile.findSample(track, span.to + track.longestWait) + 1);
 		for (let sample = profile.findSample(track, span.from); sample < end; sample++) {
 			const stack = sampleStack[sample], weight = sampleWeight[sample];
 			if (!admitted[stack] || !weight)
@@ -81,15 +82,21 @@ export class Activity {
 
 /**
  * A thread that is busy throughout fills the height. Several threads, and units other than time, fill it at their peak.
- * @type {(activity: Activity, tracks: number[]) => HTMLElement}
+ * A line below a process shows when it lived.
+ * @type {(activity: Activity, row: import('./rows.js').TrackRow) => HTMLElement}
  */
-export function drawActivity(activity, tracks) {
-	const {selection, count, width} = activity, bins = activity.binsOf(tracks);
+export function drawActivity(activity, {tracks, kind, start, end}) {
+	const {selection, count, width, span} = activity, bins = activity.binsOf(tracks);
 	const canvas = element('canvas'), pen = blankCanvas(canvas, width, LIST_ROW_HEIGHT), colour = palette();
 	const floor = LIST_ROW_HEIGHT - MARK_HEIGHT - 1, height = floor - 2;
 	const sums = Array.from({length: count}, (_, bin) =>
 		STATE_PAINTS.reduce((sum, paint, state) => sum + bins[bin * BIN_SIZE + state], 0));
 	const full = Math.max(Number(selection.profile.weighsTime), ...sums);
+	if (kind === 'process') {
+		const pixels = width / (span.to - span.from), left = Math.max(0, pixels * (start - span.from));
+		pen.fillStyle = colour('rule');
+		pen.fillRect(left, floor, Math.max(0, pixels * (end - span.from) - left), 2);
+	}
 	sums.forEach((sum, bin) => {
 		const x = Math.round(bin * width / count), binWidth = Math.round((bin + 1) * width / count) - x;
 		const scale = Math.max(height / full, 1 / sum);

@@ -1,11 +1,12 @@
 // Self and total cost of functions, calls and lines. A stack counts once, however often it holds one.
 
-import {NONE} from './profile.js';
-import {BLOCKED, noCost} from './selection.js';
+import {noCost} from '../../../libcommon/browser/cost.js';
+import {NONE} from '../../../libcommon/browser/tree.js';
+import {BLOCKED} from './selection.js';
 
 /**
  * @typedef {import('./selection.js').Selection} Selection
- * @typedef {import('./selection.js').Cost} Cost
+ * @typedef {import('../../../libcommon/browser/cost.js').Cost} Cost
  * @typedef {{self: Cost, total: Cost, lastStack: number}} Tally
  * @typedef {Map<number, Tally>} Tallies
  * @typedef {{own: Tally, callers: Tallies, callees: Tallies, places: Map<number, Tallies>}} Breakdown
@@ -46,17 +47,34 @@ export function tallyFunctions(selection) {
 	return new Map([...tallies.entries()].filter(([callee]) => lastStacks[callee] !== NONE));
 }
 
+/** A thread that is blocked for more than this part of its time only idles. */
+const IDLE_SHARE = 0.99;
+
 /**
- * The function to show first. A library's time goes to the innermost caller that has source here, since that is
+ * The stacks of the threads that work, or all if none does.
+ * @type {(selection: Selection) => Int32Array}
+ */
+function workingStacks(selection) {
+	const {members, profile: {stackTracks}} = selection, idle = new Set(selection.tracks.filter(track =>
+		selection.loadOf(track).blocked > IDLE_SHARE * selection.loadOf(track).weight));
+	const working = idle.size > 0 ? members.filter(stack => !idle.has(stackTracks[stack])) : members;
+	return working.length > 0 && !selection.profile.changes ? working : members;
+}
+
+/**
+ * The function to show first. A library's time goes to the innermost caller that is own code, since that is
  * where something can be done about it. NONE if no function is eligible.
  * @type {(selection: Selection, isEligible: (callee: number) => boolean) => number}
  */
 export function findHottest(selection, isEligible) {
-	const {profile, members, weights, baseScale, stacks: {functions, starts, ends}} = selection;
+	const {profile, weights, baseScale, stacks: {functions, starts, ends}} = selection;
 	const {stackBase} = profile.columns;
 	const eligible = Uint8Array.from(profile.functions, (_, callee) => Number(isEligible(callee)));
 	const own = eligible.map((flag, callee) => flag & profile.isOwnCode[callee]);
-	for (const candidates of [own, eligible].filter(flags => flags.includes(1))) {
+	const working = workingStacks(selection);
+	/** @type {[Uint8Array, Int32Array][]} */
+	const attempts = [[own, working], [own, selection.members], [eligible, working], [eligible, selection.members]];
+	for (const [candidates, members] of attempts.filter(([flags]) => flags.includes(1))) {
 		const heats = new Float64Array(candidates.length), isSeen = new Uint8Array(candidates.length), seen = [];
 		for (let member = 0; member < members.length; member++) {
 			const stack = members[member];

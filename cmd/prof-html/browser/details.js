@@ -1,12 +1,13 @@
 // All about the selected function: its cost, its callers and callees, its source, and what can be done with it.
 
+import {changeDetector} from '../../../libcommon/browser/cache.js';
 import {spellShare} from '../../../libcommon/browser/quantity.js';
+import {NONE} from '../../../libcommon/browser/tree.js';
 import {costCell, growthCell, nameCell} from './cells.js';
 import {breakDown} from './costs.js';
 import {button, byId, element} from './dom.js';
-import {changeDetector} from './explorer.js';
 import {kindInWords} from './painter.js';
-import {NONE} from './profile.js';
+import {placeOf} from './profile.js';
 import {sourceOf} from './source.js';
 import {toggled} from './view.js';
 
@@ -31,7 +32,7 @@ function neighbourList(explorer, neighbours) {
 
 /** @type {(explorer: Explorer, tally: Tally) => string} */
 function describeTally({profile, selection}, {self, total}) {
-	/** @type {(cost: import('./selection.js').Cost) => string} */
+	/** @type {(cost: import('../../../libcommon/browser/cost.js').Cost) => string} */
 	const amount = cost => `${profile.changes ? `${profile.spell(cost.base)} → ` : ''}` +
 		`${profile.spellCost(cost)} (${spellShare(cost.weight, selection.total.weight)})`;
 	const blocked = total.blocked ? ` · blocked for ${spellShare(total.blocked, total.weight)} of it` : '';
@@ -74,17 +75,17 @@ export class DetailsPanel {
 		byId('details').hidden = selected === NONE;
 		if (selected === NONE)
 			return;
-		const {name, short, kind, module} = profile.functions[selected];
+		const callee = profile.functions[selected], {name, short, kind} = callee;
 		const {own, callers, callees, places} = breakDown(selection, selected), source = byId('source');
 		byId('name').textContent = short;
 		byId('whole-name').textContent = name === short ? '' : name;
-		byId('origin').textContent = [kindInWords(kind), module].filter(Boolean).join(' in ');
+		byId('origin').textContent = [kindInWords(kind), placeOf(callee)].filter(Boolean).join(' in ');
 		byId('own-cost').textContent = describeTally(explorer, own);
 		byId('copy').textContent = 'Copy';
 		byId('focus').setAttribute('aria-pressed', String(selection.focus === selected));
 		byId('callers').replaceChildren(...neighbourList(explorer, callers));
 		byId('callees').replaceChildren(...neighbourList(explorer, callees));
-		source.replaceChildren(...sourceOf(selection, selected, places));
+		source.replaceChildren(...sourceOf(selection, selected, own, places));
 		const hottest = /** @type {HTMLElement | null} */ (source.querySelector('.hottest'));
 		const isInSight = !hottest || hottest.offsetTop + 40 < source.clientHeight;
 		source.scrollTo(0, isInSight ? 0 : hottest.offsetTop - source.clientHeight / 2);

@@ -28,6 +28,14 @@ export function button(attributes, action, ...children) {
 }
 
 /**
+ * Whether a key is meant for a box of text or a menu.
+ * @type {(event: KeyboardEvent) => boolean}
+ */
+export function isTyping({target}) {
+	return target instanceof HTMLInputElement || target instanceof HTMLSelectElement;
+}
+
+/**
  * Runs `redraw`. If that removes the element that had the keyboard, its successor with the same
  * data-key gets it, or else the panel that it was in.
  * @param {() => void} redraw

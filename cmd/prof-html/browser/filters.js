@@ -1,20 +1,22 @@
 // The bar that shows what is selected and how much that is, and has the states, the labels and the search.
 
+import {valuesOf} from '../../../libcommon/browser/address.js';
+import {changeDetector} from '../../../libcommon/browser/cache.js';
+import {noCost} from '../../../libcommon/browser/cost.js';
 import {fitted} from '../../../libcommon/browser/names.js';
 import {spellShare} from '../../../libcommon/browser/quantity.js';
+import {NONE} from '../../../libcommon/browser/tree.js';
 import {button, byId, element, swatch} from './dom.js';
-import {changeDetector} from './explorer.js';
-import {NONE} from './profile.js';
-import {noCost} from './selection.js';
-import {toggled, valuesOf} from './view.js';
+import {baseName, moduleOf} from './profile.js';
+import {toggled} from './view.js';
 
 /**
  * @typedef {import('./explorer.js').Explorer} Explorer
  * @typedef {import('./profile.js').Context} Context
  */
 
-/** A label's menu offers only the heaviest of its values. */
-const MAX_LABEL_VALUES = 500;
+/** A menu offers only the heaviest of its values. */
+const MAX_MENU_VALUES = 500;
 
 /**
  * Weights by a property of contexts, heaviest first.
@@ -50,7 +52,7 @@ function labelMenu(explorer, key) {
 			undefined);
 	const menu = element('select', {'data-key': `label ${key}`, 'aria-label': `Label ${key}`},
 		element('option', {value: ''}, `${key}: any`),
-		...values.slice(0, MAX_LABEL_VALUES).map(([value, weight]) =>
+		...values.slice(0, MAX_MENU_VALUES).map(([value, weight]) =>
 			element('option', {value: `${key}=${value}`}, `${key}: ${fitted(value, 60)} (${profile.spell(weight)})`)));
 	const others = wantedLabels.filter(label => !label.startsWith(`${key}=`));
 	menu.value = wantedLabels.find(label => !others.includes(label)) || '';
@@ -59,28 +61,77 @@ function labelMenu(explorer, key) {
 }
 
 /**
+ * The switch for own code, unless all code is of one kind.
+ * @type {(explorer: Explorer) => HTMLElement[]}
+ */
+function ownCodeButtons(explorer) {
+	const {profile: {functions, isOwnCode}, selection: {focus}, view} = explorer;
+	const hasForeignCode = functions.some(({key, kind}, callee) => key && kind !== 'marker' && !isOwnCode[callee]);
+	const title = 'Keep only the program’s own functions, each charged with the libraries and the kernel below it (m)';
+	return !view.own && !(hasForeignCode && isOwnCode.includes(1)) ? [] : [button(
+		{id: 'own', 'data-key': 'own', 'aria-pressed': view.own !== '', title},
+		() => explorer.go({own: view.own ? '' : 'on', zoom: '', focus: isOwnCode[focus] ? view.focus : ''}),
+		'Own code')];
+}
+
+/**
+ * Offers the modules and scripts of the selection, by their own cost.
+ * @type {(explorer: Explorer) => HTMLElement[]}
+ */
+function moduleMenus(explorer) {
+	const {profile, tallies, selection: {focus}, view} = explorer, hidden = ['', ...valuesOf(view.without)];
+	/** @type {Map<string, number>} */
+	const weights = new Map();
+	for (const [callee, {self}] of tallies) {
+		const path = moduleOf(profile.functions[callee]);
+		if (!hidden.includes(path))
+			weights.set(path, (weights.get(path) || 0) + self.weight);
+	}
+	const menu = element('select', {id: 'modules', 'data-key': 'modules', 'aria-label': 'Hide a module or a script'},
+		element('option', {value: ''}, 'Hide a module'),
+		...[...weights].sort(([, left], [, right]) => right - left).slice(0, MAX_MENU_VALUES).map(([path, weight]) =>
+			element('option', {value: path, title: path}, `${baseName(path)} (${profile.spell(weight)})`)));
+	menu.addEventListener('change', () => explorer.go({
+		without: toggled(view.without, menu.value), zoom: '',
+		focus: focus !== NONE && moduleOf(profile.functions[focus]) !== menu.value ? view.focus : '',
+	}));
+	return weights.size > 1 ? [menu] : [];
+}
+
+/** @type {(selection: import('./selection.js').Selection) => string} */
+function describeTracks({profile, tracks}) {
+	const chosen = new Set(tracks), processes = new Set(tracks.map(track => profile.tracks[track].process));
+	const [{program, pid}] = processes, first = profile.tracks[tracks[0]];
+	if (profile.tracks.some(({process}, track) => processes.has(process) && !chosen.has(track)))
+		return tracks.length > 1 ? `${tracks.length} threads` : `${first.name} ${first.tid}`;
+	if (processes.size === 1)
+		return `${baseName(program) || first.name} ${pid < 0 ? '' : pid}`;
+	const isProgram = [...processes].every(process => process.program === program);
+	return `${processes.size} processes${isProgram ? ` of ${baseName(program)}` : ''}`;
+}
+
+/**
  * A button for each condition, which drops it.
  * @type {(explorer: Explorer) => HTMLElement[]}
  */
 function conditionButtons(explorer) {
-	const {profile, selection: {range, tracks, focus}, view} = explorer;
+	const {profile, selection, view} = explorer, {range, tracks, focus} = selection;
 	/** @type {(text: string, undo: Partial<import('./view.js').View>) => HTMLElement} */
 	const condition = (text, undo) =>
 		button({class: 'condition', title: `${text}\nClick to undo`}, () => explorer.go(undo), fitted(text, 44));
-	const first = profile.tracks[tracks[0]], buttons = [];
-	if (view.range)
+	const buttons = [];
+	if (view.range && profile.settings.timed)
 		buttons.push(condition(`${range.from / 1e6} to ${range.to / 1e6} s`, {range: '', span: ''}));
-	if (view.threads && first) {
-		const isProcess = profile.tracks.every((it, i) => (it.process === first.process) === tracks.includes(i));
-		const name = tracks.length > 1 ? `${tracks.length} threads` : first.name;
-		buttons.push(condition((isProcess && first.process.command) || name, {threads: ''}));
-	}
+	if (view.threads && tracks.length > 0)
+		buttons.push(condition(describeTracks(selection), {threads: ''}));
 	if (focus !== NONE)
 		buttons.push(condition(`focus: ${profile.functions[focus].short}`, {focus: '', zoom: ''}));
 	return [
 		...buttons,
 		...valuesOf(view.label).map(label => condition(label, {label: toggled(view.label, label)})),
 		...valuesOf(view.hide).map(key => condition(`hidden: ${key}`, {hide: toggled(view.hide, key)})),
+		...valuesOf(view.without).map(path =>
+			condition(`hidden: ${baseName(path)}`, {without: toggled(view.without, path), zoom: ''})),
 	];
 }
 
@@ -106,10 +157,7 @@ export class FiltersPanel {
 		this.search = /** @type {HTMLInputElement} */ (byId('search'));
 		this.hasNewSelection = changeDetector();
 		this.hasNewMatches = changeDetector();
-		this.search.addEventListener('input', () => {
-			const changes = {search: this.search.value, select: ''};
-			explorer[explorer.view.search ? 'adjust' : 'go'](changes);
-		});
+		this.search.addEventListener('input', () => explorer.type('search', this.search.value, {select: ''}));
 		this.search.addEventListener('keydown', ({key}) => key === 'Enter' && byId('functions').focus());
 	}
 
@@ -126,7 +174,7 @@ export class FiltersPanel {
 		byId('conditions').replaceChildren(
 			element('output', {id: 'total', 'data-weight': total.weight, 'data-count': total.count},
 				`${before}${profile.spellCost(total)}${share}`),
-			...stateButtons(explorer), ...this.labelKeys.map(key => labelMenu(explorer, key)),
-				...conditionButtons(explorer));
+			...ownCodeButtons(explorer), ...moduleMenus(explorer), ...stateButtons(explorer),
+			...this.labelKeys.map(key => labelMenu(explorer, key)), ...conditionButtons(explorer));
 	}
 }

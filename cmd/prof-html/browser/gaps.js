@@ -1,8 +1,8 @@
 // Says how much of the selection lacks a whole stack, and what to do about that.
 
+import {changeDetector} from '../../../libcommon/browser/cache.js';
 import {spellShare} from '../../../libcommon/browser/quantity.js';
 import {byId, element} from './dom.js';
-import {changeDetector} from './explorer.js';
 
 /** A gap is known by a bit of enum sample_flag, or by the marker that its stacks end in. */
 const GAPS = [
@@ -14,7 +14,9 @@ const GAPS = [
 	{marker: '[kernel]', words: 'in the kernel', advice: 'Record as root for its stacks, or with --backend ptrace.'},
 ];
 
-/** A gap that is smaller than this part of the selection has its advice in a tooltip only. */
+const NO_SAMPLES_ADVICE = 'CPU mode sees threads only while they run; try --mode wall.';
+
+/** A gap that is smaller than this part of the selection keeps its advice folded away. */
 const NOTABLE_GAP = 0.02;
 
 /** @type {(selection: import('./selection.js').Selection) => number[]} */
@@ -31,8 +33,10 @@ function weighGaps({profile, members, weights, stacks: {functions, ends}}) {
 
 /** @type {(fact: string, advice: string, isNotable: boolean) => HTMLElement} */
 function gapNotice(fact, advice, isNotable) {
-	return element('p', {title: advice, class: isNotable ? 'notable' : ''}, element('b', {}, fact),
-		isNotable ? ` ${advice}` : '');
+	if (!advice)
+		return element('p', {class: isNotable ? 'notable' : ''}, element('b', {}, fact));
+	return element('details', isNotable ? {class: 'notable', open: ''} : {},
+		element('summary', {}, fact), ` ${advice}`);
 }
 
 export class GapsPanel {
@@ -43,12 +47,17 @@ export class GapsPanel {
 	}
 
 	show() {
-		const {profile, selection, view} = this.explorer, whole = selection.total.weight,
-			{partial, hint} = profile.settings;
+		const {profile, selection, view} = this.explorer, {importedFrom} = profile, whole = selection.total.weight;
+		const {partial, hint, timed, wall} = profile.settings;
 		if (!this.hasChanged(selection))
 			return;
+		// The advice is about prof-record's options, which did not make an import.
 		const notices = weighGaps(selection).flatMap((weight, i) => !weight ? [] :
-			gapNotice(`${spellShare(weight, whole)} ${GAPS[i].words}.`, GAPS[i].advice, weight >= NOTABLE_GAP * whole));
+			gapNotice(`${spellShare(weight, whole)} ${GAPS[i].words}.`, importedFrom ? '' : GAPS[i].advice,
+				weight >= NOTABLE_GAP * whole));
+		const untimed = importedFrom ? `it was read from ${importedFrom}, without times` : 'some samples have no times';
+		if (!timed && profile.weight > 0)
+			notices.push(gapNotice(`The profile has no timeline: ${untimed}.`, '', false));
 		if (partial)
 			notices.push(gapNotice('[partial]', 'The input ended early; this is all that was whole.', true));
 		if (hint)
@@ -56,7 +65,7 @@ export class GapsPanel {
 		if (profile.changes && (view.range || view.threads))
 			notices.push(gapNotice('The base is whole.', 'A range or a thread narrows only the new profile.', true));
 		if (profile.stackCount === 0)
-			notices.push(gapNotice('No samples.', 'CPU mode sees threads only while they run; try --mode wall.', true));
+			notices.push(gapNotice('No samples.', wall || importedFrom ? '' : NO_SAMPLES_ADVICE, true));
 		byId('gaps').replaceChildren(...notices);
 	}
 }

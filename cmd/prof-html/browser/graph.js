@@ -1,26 +1,26 @@
 // The flame graph's panel: its three orders, and the mouse and the keys on it.
 
+import {cached, changeDetector} from '../../../libcommon/browser/cache.js';
 import {spellChange} from '../../../libcommon/browser/change.js';
 import {fitted} from '../../../libcommon/browser/names.js';
 import {spellShare} from '../../../libcommon/browser/quantity.js';
-import {MAX_LANES, layOutChart} from './chart.js';
-import {blankCanvas, byId, hideTooltip, showTooltip} from './dom.js';
-import {cached, changeDetector} from './explorer.js';
+import {NONE, Tree} from '../../../libcommon/browser/tree.js';
+import {MAX_LANES, layOutChart, widerChart} from './chart.js';
+import {blankCanvas, byId, element, hideTooltip, showTooltip} from './dom.js';
 import {BOX_HEIGHT, Painter, kindInWords, legendOf, showsChange} from './painter.js';
-import {NONE, baseName} from './profile.js';
-import {Tree} from './tree.js';
+import {baseName} from './profile.js';
 
 /**
  * @typedef {import('./explorer.js').Explorer} Explorer
- * @typedef {import('./tree.js').Box} Box
+ * @typedef {import('../../../libcommon/browser/tree.js').Box} Box
  */
 
 /**
  * Its name, and then its numbers.
- * @type {(explorer: Explorer, box: Box) => string[]}
+ * @type {(explorer: Explorer, box: Box, measured?: ReturnType<Box['measure']>) => string[]}
  */
-function describeBox(explorer, box) {
-	const {profile, selection} = explorer, {total, self} = box.measure(), all = selection.total;
+function describeBox(explorer, box, {total, self} = box.measure()) {
+	const {profile, selection} = explorer, all = selection.total;
 	const callee = profile.functions[box.callee];
 	const amount = `${spellShare(total.weight, all.weight)} (${profile.spellCost(total)})`;
 	const change = spellChange(total.base * selection.baseScale, total.weight, explorer.isInBoth(box.callee));
@@ -42,7 +42,7 @@ export class GraphPanel {
 		this.scroller = byId('graph');
 		this.canvas = /** @type {HTMLCanvasElement} */ (byId('boxes'));
 		this.tabs = [...byId('orders').querySelectorAll('button')];
-		/** @type {import('./tree.js').Layout} */
+		/** @type {import('../../../libcommon/browser/tree.js').Layout} */
 		this.layout = {boxes: [], zoomed: null};
 		/**
 		 * The identity of the box that the keys act on.
@@ -53,6 +53,7 @@ export class GraphPanel {
 		this.hasNewLayout = changeDetector();
 		this.hasNewZoom = changeDetector();
 		this.hasNewChoice = changeDetector();
+		this.hasNewMatches = changeDetector();
 		for (const tab of this.tabs) {
 			tab.disabled = tab.value === 'time' && !explorer.profile.settings.timed;
 			tab.addEventListener('click', () => explorer.go({graph: tab.value, zoom: ''}));
@@ -70,13 +71,20 @@ export class GraphPanel {
 		return this.tabs.some(tab => tab.value === graph && !tab.disabled) ? graph : '';
 	}
 
+	get tree() {
+		const {order, explorer: {selection}} = this;
+		return this.cachedTree([selection, order], () =>
+			new Tree(selection, {upward: order !== '', focus: selection.focus, broadestFirst: true}));
+	}
+
 	show() {
-		const {explorer, order, scroller} = this, {selection, view} = explorer, width = scroller.clientWidth;
+		const {explorer, order, scroller} = this, {selection, matches, view} = explorer;
+		const width = scroller.clientWidth;
 		for (const tab of this.tabs)
 			tab.setAttribute('aria-pressed', String(tab.value === order));
-		if (this.hasNewLayout(selection, order, view.zoom, width)) {
+		if (this.hasNewLayout(selection, order, view.zoom, width, matches)) {
 			this.layout = order === 'time' ? layOutChart(selection, width) :
-				this.cachedTree([selection, order], () => new Tree(selection, order !== '')).layOut(view.zoom, width);
+				this.tree.layOut(view.zoom, width, matches);
 			const rows = this.layout.boxes.reduce((most, {row}) => Math.max(most, row + 1), 0);
 			byId('graph-sheet').style.height = `${rows * BOX_HEIGHT}px`;
 			byId('legend').replaceChildren(...legendOf(explorer));
@@ -87,14 +95,22 @@ export class GraphPanel {
 			scroller.scrollTop = zoomed ? (zoomed.row - 2) * BOX_HEIGHT : 0;
 		if (this.hasNewChoice(view.select) && view.select)
 			this.revealSelected();
-		byId('graph-status').textContent = this.status();
+		if (this.hasNewMatches(matches, order))
+			this.revealMatch();
+		byId('graph-status').replaceChildren(...this.status());
 		this.draw();
 	}
 
 	status() {
-		const box = this.cursorBox(), {boxes} = this.layout;
-		if (box)
-			return describeBox(this.explorer, box).join(' · ');
+		const box = this.cursorBox();
+		if (!box)
+			return [this.advice()];
+		const [name, ...facts] = describeBox(this.explorer, box);
+		return [element('b', {}, name), ` · ${facts.join(' · ')}`];
+	}
+
+	advice() {
+		const {boxes} = this.layout;
 		if (boxes.length === 0)
 			return 'There is nothing to draw.';
 		if (boxes.filter(({parent}) => !parent).length === MAX_LANES)
@@ -115,6 +131,15 @@ export class GraphPanel {
 		this.cursor = null;
 		if (boxes.length && !this.explorer.view.zoom)
 			this.scrollTo(boxes.reduce((widest, box) => box.width > widest.width ? box : widest));
+	}
+
+	/** Brings the best of what the search has found to the middle, unless it is in sight. */
+	revealMatch() {
+		const {scroller, layout: {boxes, zoomed}} = this;
+		const best = this.explorer.matches?.bestOf(boxes.slice(zoomed?.row));
+		const top = best ? best.row * BOX_HEIGHT - scroller.scrollTop : 0;
+		if (top < 0 || top + BOX_HEIGHT > scroller.clientHeight)
+			scroller.scrollTop += top - scroller.clientHeight / 2;
 	}
 
 	/** @param {Box} box */
@@ -149,10 +174,13 @@ export class GraphPanel {
 	point(event) {
 		const box = this.boxAt(event);
 		this.canvas.style.cursor = !box ? '' : box.identity === this.cursor ? 'zoom-in' : 'pointer';
-		if (box && event.pointerType === 'mouse')
-			showTooltip(event, describeBox(this.explorer, box));
-		else
+		if (!box || event.pointerType !== 'mouse') {
 			hideTooltip();
+			return;
+		}
+		const measured = box.measure();
+		showTooltip(event, describeBox(this.explorer, box, measured));
+		Object.assign(byId('tooltip').dataset, {weight: measured.total.weight, end: box.x + box.width});
 	}
 
 	/**
@@ -191,6 +219,8 @@ export class GraphPanel {
 	/** @param {KeyboardEvent} event */
 	press(event) {
 		const {explorer, layout: {boxes, zoomed}} = this, current = this.cursorBox(), start = zoomed || boxes[0];
+		if (event.key === 'Backspace' && this.order === 'time')
+			explorer.go(widerChart(explorer.selection));
 		if (!start || event.altKey || event.metaKey)
 			return;
 		if (event.key.startsWith('Arrow')) {

@@ -4,6 +4,7 @@ import {showChanges} from './changes.js';
 import {unpackColumns} from './columns.js';
 import {DetailsPanel} from './details.js';
 import {byId} from './dom.js';
+import {listenToDownloads} from './downloads.js';
 import {Explorer} from './explorer.js';
 import {FiltersPanel} from './filters.js';
 import {GapsPanel} from './gaps.js';
@@ -11,6 +12,7 @@ import {GraphPanel} from './graph.js';
 import {listenToKeys} from './keys.js';
 import {Profile} from './profile.js';
 import {RulerPanel} from './ruler.js';
+import {listenToSplitters} from './splitters.js';
 import {TablePanel} from './table.js';
 import {TracksPanel} from './tracks.js';
 
@@ -23,6 +25,8 @@ async function openPage() {
 	explorer.panels = [GapsPanel, FiltersPanel, TracksPanel, RulerPanel, DetailsPanel, TablePanel, GraphPanel]
 		.map(Panel => new Panel(explorer));
 	listenToKeys(explorer);
+	listenToSplitters();
+	listenToDownloads();
 	explorer.show();
 }
 

@@ -1,13 +1,14 @@
 // The colours of boxes, their legend, and the drawing of them.
 
 import {changePaint} from '../../../libcommon/browser/change.js';
+import {isMostlyBlocked} from '../../../libcommon/browser/cost.js';
 import {fittedFunction} from '../../../libcommon/browser/names.js';
+import {NONE} from '../../../libcommon/browser/tree.js';
 import {element, palette, swatch} from './dom.js';
-import {NONE} from './profile.js';
 
 /**
  * @typedef {import('./explorer.js').Explorer} Explorer
- * @typedef {import('./tree.js').Box} Box
+ * @typedef {import('../../../libcommon/browser/tree.js').Box} Box
  */
 
 export const BOX_HEIGHT = 20;
@@ -56,7 +57,7 @@ function boxPaint(explorer, {callee, kind, look}) {
 		return kind;
 	if (showsChange(explorer))
 		return changePaint(look.base * explorer.selection.baseScale, look.weight, explorer.isInBoth(callee));
-	return look.blocked >= 0.99 * look.weight ? 'blocked' : functionPaint(explorer.profile.functions[callee]);
+	return isMostlyBlocked(look) ? 'blocked' : functionPaint(explorer.profile.functions[callee]);
 }
 
 export class Painter {
@@ -79,7 +80,7 @@ export class Painter {
 	drawBox(box, y, isAncestor) {
 		const {pen, colour, matches, explorer} = this, {x, callee, look} = box;
 		const width = box.width - (box.width > 3 ? 1 : 0), columns = Math.floor((width - 6) / this.letterWidth);
-		const isMatch = matches && (box.kind === 'crowd' ? box.holdsAny(matches.stacks) : matches.functions[callee]);
+		const isMatch = matches && matches.marks(box);
 		const paint = isMatch ? 'match' : boxPaint(explorer, box);
 		pen.globalAlpha = isAncestor || (matches && (!isMatch || box.kind)) ? 0.4 : 1;
 		pen.fillStyle = colour(paint);

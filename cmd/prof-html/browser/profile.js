@@ -1,6 +1,7 @@
 // The profile as data.c has written it. Nothing here changes while the page is used.
 
 import {spellWeight} from '../../../libcommon/browser/quantity.js';
+import {NONE} from '../../../libcommon/browser/tree.js';
 
 /**
  * Times are in microseconds, as prof-filter counts them.
@@ -10,27 +11,37 @@ import {spellWeight} from '../../../libcommon/browser/quantity.js';
  * @property {boolean} timed
  * @property {boolean} partial
  * @property {boolean} share whether a comparison is of shares, not amounts
+ * @property {boolean} wall whether waits were recorded
+ * @property {string} backend what recorded it, or the format that it was imported from
  * @property {string} hint what to do about missing names, or nothing
  * @property {number} start
  * @property {number} end
  * @property {number} clock the local time of day at time 0, or 0 if unknown
  *
- * @typedef {{key: string, name: string, short: string, kind: string, module: string, shade: number}} Callee
+ * @typedef {{key: string, name: string, short: string, kind: string, module: string, file: string,
+ *     shade: number}} Callee
  *     A function, a marker, or a thread's wait. `key` names it in the page's address.
  * @typedef {{flags: number, state: string, labels: Map<string, string>, wait: number}} Context
  *     What a stack has besides frames. `wait` is the function that stands for its wait, or NONE.
- * @typedef {{name: string, pid: number, command: string, failure: string}} Process
- * @typedef {{first: number, end: number, name: string, tid: number, process: Process}} Track
- *     One thread's samples, from `first` up to `end`.
+ * @typedef {{program: string, pid: number, start: number | null, end: number | null, command: string,
+ *     failure: string}} Process
+ * @typedef {{first: number, end: number, name: string, tid: number, process: Process, longestWait: number}} Track
+ *     One thread's samples, from `first` up to `end`. Its longest wait is among those that a range cuts.
  * @typedef {[callee: number, file: number, problem: string, lines: [number, string][]]} Excerpt
  * @typedef {{cells: string[], path: string, callee: number}} Finding
  * @typedef {{headline: string, notes: string[], rows: Finding[]}} Changes
  */
 
-export const NONE = -1;
-
 /** A sample that comes within this many times its own length of the last one follows on from it. */
 const JITTER = 1.75;
+
+const IMPORTED_FORMATS = new Map([
+	['folded', 'folded stacks'], ['perf script', 'the text of perf script'], ['pprof', 'a pprof file'],
+	['perf.data', 'perf.data'],
+]);
+
+/** Values of enum place_role. */
+export const ROLE_OWN = 1, ROLE_HIDDEN = 2, ROLE_MARKER = 3;
 
 /** The function that stands in for a stack without frames. */
 export const UNKNOWN_FUNCTION = 0;
@@ -40,16 +51,32 @@ export function baseName(path) {
 	return path.slice(path.lastIndexOf('/') + 1);
 }
 
+/**
+ * The path of a function's module, or for a script that of its file.
+ * @type {(callee: Callee) => string}
+ */
+export function placeOf({kind, module, file}) {
+	return kind === 'script' ? file || module : module || file;
+}
+
+/**
+ * The same, as the switch for modules has it: the kernel is one, and a marker has none.
+ * @type {(callee: Callee) => string}
+ */
+export function moduleOf(callee) {
+	return callee.kind === 'kernel' && callee.name !== '[kernel]' ? '[kernel]' : placeOf(callee);
+}
+
 /** @type {(data: any) => Callee[]} */
 function readFunctions(data) {
 	const keys = new Set();
-	/** @type {[kind: string, module: number, name: string, short?: string][]} */
+	/** @type {[kind: string, module: number, file: number, name: string, short?: string][]} */
 	const functions = data.functions;
-	return functions.map(([kind, module, name, short = name], index) => {
+	return functions.map(([kind, module, file, name, short = name], index) => {
 		const path = data.modules[module];
 		const key = [short, `${short}@${path}`].find(choice => !keys.has(choice)) || `${short}@${index}`;
 		keys.add(key);
-		return {key, name, short, kind, module: path, shade: module};
+		return {key, name, short, kind, module: path, file: data.files[file], shade: module};
 	});
 }
 
@@ -64,7 +91,8 @@ function readContexts(data, functions) {
 	return contexts.map(([flags, state, syscall, labels]) => {
 		const name = `[${state}${syscall && ` in ${syscall}`}]`;
 		if ((state === 'blocked' || state === 'runnable') && !waits.has(name))
-			waits.set(name, functions.push({key: '', name, short: name, kind: state, module: '', shade: 0}) - 1);
+			waits.set(name,
+				functions.push({key: '', name, short: name, kind: state, module: '', file: '', shade: 0}) - 1);
 		return {flags, state, labels: new Map(labels), wait: waits.has(name) ? waits.get(name) : NONE};
 	});
 }
@@ -74,8 +102,9 @@ function readTracks(data) {
 	/** @type {[size: number, tid: number, name: string, process: number][]} */
 	const tracks = data.tracks;
 	let end = 0;
-	return tracks.map(([size, tid, name, process]) =>
-		({first: end, end: end += size, tid, name: name || '[unknown]', process: data.processes[process]}));
+	return tracks.map(([size, tid, name, process]) => ({
+		first: end, end: end += size, tid, name: name || '[unknown]', process: data.processes[process], longestWait: 0,
+	}));
 }
 
 export class Profile {
@@ -95,21 +124,28 @@ export class Profile {
 		this.files = data.files;
 		/** @type {Excerpt[] | null} */
 		this.excerpts = data.excerpts;
-		/** Flags the functions whose source is here, and is not the system's. */
+		/** A flag for each function. */
 		this.isOwnCode = new Uint8Array(this.functions.length);
-		for (const [callee, file, , lines] of this.excerpts || [])
-			this.isOwnCode[callee] |= Number(lines.length > 0 && !this.files[file].startsWith('/usr/'));
+		columns.placeFunction.forEach((callee, place) =>
+			this.isOwnCode[callee] |= Number(columns.placeRole[place] === ROLE_OWN));
 		/** @type {Changes | undefined} */
 		this.changes = data.changes;
 		this.weighsTime = this.settings.unit === 'nanoseconds';
 		this.stackCount = columns.stackCall.length;
 		this.times = new Float64Array(columns.sampleStep.length);
 		this.weight = 0;
-		const {sampleStep, sampleWeight} = columns;
-		for (const {first, end} of this.tracks) {
-			for (let i = first, time = this.settings.start; i < end; i++) {
+		/** @type {import('./view.js').TimeRange} */
+		this.whole = {from: this.settings.start, to: this.settings.end};
+		/** A stack is of one thread. The base's have no track. */
+		this.stackTracks = new Int32Array(this.stackCount).fill(NONE);
+		const {sampleStack, sampleStep, sampleWeight, sampleCut} = columns;
+		for (const [number, track] of this.tracks.entries()) {
+			for (let i = track.first, time = this.settings.start; i < track.end; i++) {
 				this.times[i] = time += sampleStep[i];
+				this.stackTracks[sampleStack[i]] = number;
 				this.weight += sampleWeight[i];
+				if (sampleCut[i])
+					track.longestWait = Math.max(track.longestWait, sampleWeight[i] / 1000);
 			}
 		}
 	}
@@ -155,9 +191,26 @@ export class Profile {
 		return follows ? times[sample - 1] : times[sample] - length;
 	}
 
+	/**
+	 * The name of the format that the profile was imported from, or nothing if prof-record made it.
+	 * @returns {string}
+	 */
+	get importedFrom() {
+		return IMPORTED_FORMATS.get(this.settings.backend) || '';
+	}
+
 	/** @type {(weight: number) => string} */
 	spell(weight) {
 		return spellWeight(weight, this.settings.unit);
+	}
+
+	/**
+	 * For a column, in which a unit that is the same in every row would only take room.
+	 * @type {(weight: number) => string}
+	 */
+	spellInColumn(weight) {
+		const {unit} = this.settings;
+		return this.weighsTime || unit === 'bytes' ? this.spell(weight) : spellWeight(weight, '').trimEnd();
 	}
 
 	/**

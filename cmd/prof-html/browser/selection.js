@@ -1,33 +1,20 @@
 // The samples that the view keeps, added up by stack. They are those that prof-filter would keep.
 
-import {NONE} from './profile.js';
-import {parseRange, parseTracks, valuesOf} from './view.js';
+import {valuesOf} from '../../../libcommon/browser/address.js';
+import {noCost} from '../../../libcommon/browser/cost.js';
+import {NONE} from '../../../libcommon/browser/tree.js';
+import {parseRange, parseTracks} from './view.js';
 
 /**
+ * @typedef {import('../../../libcommon/browser/cost.js').Cost} Cost
  * @typedef {import('./profile.js').Profile} Profile
  * @typedef {import('./profile.js').Context} Context
- * @typedef {{count: number, weight: number, base: number, blocked: number, runnable: number}} Cost
- *     `base` is the weight in the profile that is compared with. The last two are parts of `weight`.
+ * @typedef {import('./profile.js').Track} Track
+ * @typedef {{weight: number, blocked: number}} Load
  */
-
-/** @type {() => Cost} */
-export function noCost() {
-	return {count: 0, weight: 0, base: 0, blocked: 0, runnable: 0};
-}
 
 /** A thread's state as a number. Zero is running, or unknown. */
 export const RUNNABLE = 1, BLOCKED = 2;
-
-/** In nanoseconds. A longer wait is cut at the ends of a range. */
-const LONGEST_WHOLE_WAIT = 10e6;
-
-/**
- * How much of a wait, which ends at `time`, lies before `limit`.
- * @type {(time: number, weight: number, limit: number) => number}
- */
-function weightBefore(time, weight, limit) {
-	return weight - Math.min(Math.max(1000 * (time - limit), 0), weight);
-}
 
 export class Selection {
 	/**
@@ -36,30 +23,30 @@ export class Selection {
 	 * @param {import('./view.js').View} view
 	 */
 	constructor(profile, stacks, view) {
-		const {stackCount, settings} = profile;
+		const {stackCount, settings, whole} = profile;
 		this.profile = profile;
 		this.stacks = stacks;
-		this.range = parseRange(view.range, {from: settings.start, to: settings.end});
+		this.functionCount = profile.functions.length;
+		this.range = parseRange(settings.timed ? view.range : '', whole);
+		/** Where samples are cut. One that began before the recording did is not. */
+		this.from = this.range.from > whole.from ? this.range.from : -Infinity;
 		this.tracks = parseTracks(view.threads, profile.tracks.length);
 		this.focus = profile.findFunction(view.focus);
 		this.wantedStates = valuesOf(view.state);
 		this.wantedLabels = valuesOf(view.label);
+		const focused = this.focus === NONE ? new Uint8Array(stackCount).fill(1) : stacks.holding(profile, this.focus);
 		/** For each stack, whether it passes all conditions but those of time and thread. */
-		this.admitted = this.focus === NONE ? new Uint8Array(stackCount).fill(1) : stacks.holding(profile, this.focus);
+		this.admitted = focused.slice();
+		this.states = new Uint8Array(stackCount);
+		this.admit();
 		this.counts = new Float64Array(stackCount);
 		this.weights = new Float64Array(stackCount);
-		this.states = new Uint8Array(stackCount);
+		/** @type {Map<number, Load>} */
+		this.loads = new Map(this.tracks.map(track => [track, this.addSamples(profile.tracks[track], true)]));
 		/** What each context weighs before states and labels are looked at. */
 		this.contextWeights = new Float64Array(profile.contexts.length);
-		/** For each context, whether its samples are waits. */
-		this.waits = profile.contexts.map(({state}) => profile.weighsTime && ['runnable', 'blocked'].includes(state));
-		this.hasWaits = this.waits.includes(true);
-		/** @type {Map<number, number>} */
-		this.trackWeights = new Map();
-		for (const track of this.tracks)
-			this.addSamples(profile.tracks[track], this.counts, this.weights);
 		/** The stacks that are kept. */
-		this.members = this.admit();
+		this.members = this.listMembers(focused);
 		this.total = this.measure(this.members);
 		const {weight, base} = this.total;
 		/** What the base's weights are multiplied by. */
@@ -67,45 +54,72 @@ export class Selection {
 	}
 
 	/**
-	 * Adds the part of a track that is in the range to sums by stack, if any are given.
-	 * Returns the weight of its admitted stacks.
-	 * @param {import('./profile.js').Track} track
-	 * @param {Float64Array} [counts]
-	 * @param {Float64Array} [weights]
+	 * The samples of a track that may have a part in the range. A wait is written when it has ended.
+	 * @type {(track: Track) => {first: number, end: number}}
 	 */
-	addSamples(track, counts, weights) {
-		const {profile, admitted, waits, range} = this, {times, columns} = profile;
-		const {sampleStack, sampleCount, sampleWeight, stackContext} = columns;
-		const from = range.from > profile.settings.start ? range.from : -Infinity;
-		const end = this.hasWaits ? track.end : profile.findSample(track, range.to);
-		let sum = 0;
-		for (let i = profile.findSample(track, from); i < end; i++) {
-			const stack = sampleStack[i];
-			let count = sampleCount[i], weight = sampleWeight[i];
-			if (weight > LONGEST_WHOLE_WAIT && waits[stackContext[stack]]) {
-				const first = weightBefore(times[i], weight, from), last = weightBefore(times[i], weight, range.to);
-				count = Math.floor(count * last / weight) - Math.floor(count * first / weight);
-				weight = last - first;
-			} else if (times[i] >= range.to) {
-				continue;
-			}
+	candidates(track) {
+		const {profile, from, range} = this;
+		return {first: profile.findSample(track, from), end: profile.findSample(track, range.to + track.longestWait)};
+	}
+
+	/**
+	 * How much of a long wait lies before `limit`.
+	 * @type {(sample: number, limit: number) => number}
+	 */
+	weightBefore(sample, limit) {
+		const {times, columns: {sampleWeight, sampleCut}} = this.profile;
+		return Math.max(0, sampleWeight[sample] - Math.max(0, 1000 * (times[sample] - limit) + sampleCut[sample] - 1));
+	}
+
+	/**
+	 * What one of the candidates weighs in the range.
+	 * @type {(sample: number) => number}
+	 */
+	weightOf(sample) {
+		const {times, columns: {sampleWeight, sampleCut}} = this.profile, {to} = this.range;
+		if (sampleCut[sample])
+			return this.weightBefore(sample, to) - this.weightBefore(sample, this.from);
+		return times[sample] < to ? sampleWeight[sample] : 0;
+	}
+
+	/** @type {(sample: number) => number} */
+	countOf(sample) {
+		const {times, columns: {sampleCount, sampleWeight, sampleCut}} = this.profile, {to} = this.range;
+		if (!sampleCut[sample])
+			return times[sample] < to ? sampleCount[sample] : 0;
+		const share = sampleCount[sample] * this.weightBefore(sample, to) / sampleWeight[sample];
+		const before = sampleCount[sample] * this.weightBefore(sample, this.from) / sampleWeight[sample];
+		return Math.floor(share) - Math.floor(before);
+	}
+
+	/**
+	 * Weighs the admitted stacks of a track in the range, and if it is chosen adds all of them to the sums.
+	 * @type {(track: Track, isChosen: boolean) => Load}
+	 */
+	addSamples(track, isChosen) {
+		const {admitted, states, counts, weights, profile: {columns: {sampleStack}}} = this;
+		const {first, end} = this.candidates(track);
+		let sum = 0, blocked = 0;
+		for (let sample = first; sample < end; sample++) {
+			const stack = sampleStack[sample], weight = this.weightOf(sample);
 			sum += admitted[stack] * weight;
-			if (counts && weights) {
-				counts[stack] += count;
+			blocked += states[stack] === BLOCKED ? admitted[stack] * weight : 0;
+			if (isChosen) {
+				counts[stack] += this.countOf(sample);
 				weights[stack] += weight;
 			}
 		}
-		return sum;
+		return {weight: sum, blocked};
 	}
 
 	/**
 	 * What a track has in the range, whether it is chosen or not.
-	 * @param {number} track
+	 * @type {(track: number) => Load}
 	 */
-	weighTrack(track) {
-		const weight = this.trackWeights.get(track) ?? this.addSamples(this.profile.tracks[track]);
-		this.trackWeights.set(track, weight);
-		return weight;
+	loadOf(track) {
+		const load = this.loads.get(track) || this.addSamples(this.profile.tracks[track], false);
+		this.loads.set(track, load);
+		return load;
 	}
 
 	/** @type {(context: Context) => boolean} */
@@ -123,19 +137,23 @@ export class Selection {
 			own.includes(label) || (ignoredKey !== undefined && label.startsWith(`${ignoredKey}=`)));
 	}
 
-	/** @returns {Int32Array} */
 	admit() {
-		const {admitted, counts, weights, profile: {contexts, columns: {stackContext, stackBase}}} = this;
-		const wanted = contexts.map(context => this.hasWantedState(context) && this.hasWantedLabels(context));
+		const {admitted, profile: {contexts, columns: {stackContext}}} = this;
+		const wanted = contexts.map(context => Number(this.hasWantedState(context) && this.hasWantedLabels(context)));
 		const states = contexts.map(({state}) => state === 'blocked' ? BLOCKED : state === 'runnable' ? RUNNABLE : 0);
+		for (let stack = 0; stack < admitted.length; stack++) {
+			this.states[stack] = states[stackContext[stack]];
+			admitted[stack] &= wanted[stackContext[stack]];
+		}
+	}
+
+	/** @type {(focused: Uint8Array) => Int32Array} */
+	listMembers(focused) {
+		const {admitted, counts, weights, profile: {columns: {stackContext, stackBase}}} = this;
 		const members = new Int32Array(admitted.length);
 		let count = 0;
 		for (let stack = 0; stack < admitted.length; stack++) {
-			const context = stackContext[stack];
-			this.states[stack] = states[context];
-			this.contextWeights[context] += admitted[stack] * weights[stack];
-			if (!wanted[context])
-				admitted[stack] = 0;
+			this.contextWeights[stackContext[stack]] += focused[stack] * weights[stack];
 			if (admitted[stack] && (counts[stack] || weights[stack] || stackBase[stack]))
 				members[count++] = stack;
 		}

@@ -1,10 +1,10 @@
 // The table of functions. The search narrows it, and a click on a heading sorts it.
 
+import {changeDetector} from '../../../libcommon/browser/cache.js';
 import {costCell, growthCell, nameCell} from './cells.js';
 import {button, byId, element} from './dom.js';
-import {changeDetector} from './explorer.js';
 import {VirtualList} from './list.js';
-import {baseName} from './profile.js';
+import {baseName, placeOf} from './profile.js';
 
 /**
  * @typedef {import('./explorer.js').Explorer} Explorer
@@ -18,17 +18,23 @@ import {baseName} from './profile.js';
  * @property {(row: TableRow) => HTMLElement} cell
  */
 
+/** In pixels: the room for names, for which other cells give way. */
+const NAME_ROOM = 230;
+
+/** Classes of page.css, each of which leaves something more out. The last two are for comparisons. */
+const ECONOMIES = ['without-module', 'without-amounts', 'without-total-change', 'without-total'];
+
 /** @type {(explorer: Explorer, key: 'self' | 'total', heading: string) => TableColumn[]} */
 function costColumns(explorer, key, heading) {
 	/** @type {TableColumn[]} */
 	const columns = [{
-		key, heading, style: 'cost',
+		key, heading, style: `cost ${key}`,
 		rank: ({tally}) => -tally[key].weight,
-		cell: ({tally}) => costCell(explorer.selection, tally[key]),
+		cell: ({tally}) => costCell(explorer.selection, tally[key], key),
 	}, {
-		key: `${key}-change`, heading: 'Change', style: 'growth',
+		key: `${key}-change`, heading: 'Change', style: `growth ${key}`,
 		rank: ({tally}) => -explorer.selection.growth(tally[key]),
-		cell: ({tally}) => growthCell(explorer.selection, tally[key]),
+		cell: ({tally}) => growthCell(explorer.selection, tally[key], key),
 	}];
 	return explorer.profile.changes ? columns : columns.slice(0, 1);
 }
@@ -41,8 +47,8 @@ function tableColumns(explorer) {
 		cell: ({callee}) => nameCell(callee),
 	}, {
 		key: 'module', heading: 'Module', style: 'module',
-		rank: ({callee}) => baseName(callee.module),
-		cell: ({callee}) => element('span', {class: 'module', title: callee.module}, baseName(callee.module)),
+		rank: ({callee}) => baseName(placeOf(callee)),
+		cell: ({callee}) => element('span', {class: 'module', title: placeOf(callee)}, baseName(placeOf(callee))),
 	}];
 }
 
@@ -57,7 +63,8 @@ export class TablePanel {
 		this.list = new VirtualList(box, index => this.makeRow(this.rows[index]),
 			index => explorer.adjust({select: this.rows[index].callee.key}));
 		this.hasNewRows = changeDetector();
-		const {profile} = explorer, longest = Math.max(7, profile.spell(profile.weight).length);
+		const {profile} = explorer, longest = Math.max(7, ...[profile.weight, 9999999].map(weight =>
+			profile.spellInColumn(Math.min(weight, profile.weight)).length));
 		document.body.style.setProperty('--amount', `${longest + 1}ch`);
 		this.hasNewChoice = changeDetector();
 		box.addEventListener('click', event => {
@@ -65,6 +72,14 @@ export class TablePanel {
 			if (row)
 				explorer.go({select: row.callee.key});
 		});
+		new ResizeObserver(() => this.makeRoomForNames()).observe(box);
+	}
+
+	makeRoomForNames() {
+		const {classList} = byId('table'), names = byId('headings').querySelector('.function');
+		classList.remove(...ECONOMIES);
+		for (const economy of ECONOMIES.slice(0, this.explorer.profile.changes ? undefined : 2))
+			classList.toggle(economy, names !== null && names.clientWidth < NAME_ROOM);
 	}
 
 	/** @param {TableRow} row */

@@ -1,6 +1,8 @@
 // Everything that the reader has chosen, and its spelling in the page's address.
 
-/** Each choice is text. Several values of one choice are lines, which no name can hold. */
+import {valuesOf} from '../../../libcommon/browser/address.js';
+
+/** Each choice is text. */
 export const FIRST_VIEW = {
 	/** "", "bottom-up" or "time" */
 	graph: '',
@@ -12,11 +14,19 @@ export const FIRST_VIEW = {
 	span: '',
 	/** The numbers of tracks, as "0,3-5". */
 	threads: '',
+	/** Text that the rows of the timeline must hold. */
+	process: '',
+	/** Their order: "", "start", "name" or "pid" */
+	rank: '',
 	state: '',
 	/** KEY=VALUE */
 	label: '',
 	focus: '',
 	hide: '',
+	/** Anything, to keep only the program's own functions. */
+	own: '',
+	/** The paths of modules and scripts that are hidden. */
+	without: '',
 	select: '',
 	search: '',
 	/** A column of the table, after a minus sign if its order is reversed. */
@@ -28,11 +38,6 @@ export const FIRST_VIEW = {
 /** @typedef {typeof FIRST_VIEW} View */
 /** @typedef {{from: number, to: number}} TimeRange in microseconds; `to` is outside it */
 
-/** @type {(choice: string) => string[]} */
-export function valuesOf(choice) {
-	return choice ? choice.split('\n') : [];
-}
-
 /**
  * The choice with `value` added, or taken out if it was there.
  * @type {(choice: string, value: string) => string}
@@ -42,17 +47,22 @@ export function toggled(choice, value) {
 	return (values.includes(value) ? values.filter(other => other !== value) : [...values, value]).join('\n');
 }
 
-/** @type {(fragment: string) => View} */
-export function parseView(fragment) {
-	const parameters = new URLSearchParams(fragment.slice(1));
-	return /** @type {View} */ (Object.fromEntries(
-		Object.keys(FIRST_VIEW).map(key => [key, parameters.getAll(key).join('\n')])));
-}
+/** In microseconds. */
+const TIME_UNITS = new Map([['ns', 1e-3], ['us', 1], ['µs', 1], ['ms', 1e3], ['s', 1e6], ['m', 60e6], ['h', 3600e6],
+	['d', 86400e6]]);
 
-/** @type {(view: View) => string} */
-export function spellView(view) {
-	const pairs = Object.entries(view).flatMap(([key, choice]) => valuesOf(choice).map(value => [key, value]));
-	return `#${new URLSearchParams(pairs)}`;
+/**
+ * Microseconds from a duration as the commands take it, such as "1.5", "500ms" or "1m30s"; or NaN.
+ * A comma is a decimal point, unless it might as well be grouping thousands.
+ * @type {(text: string) => number}
+ */
+export function parseTime(text) {
+	const plain = text.replace(/(?<=[a-z])\s+|\s+(?=[a-zµ])/g, '').trim().replace(/,(?!\d{3}(?!\d))|(?<=^0),/g, '.');
+	const parts = [...plain.matchAll(/(\d+\.?\d*|\.\d+)([a-zµ]*)/gy)];
+	if (parts.length === 0 || parts.map(([part]) => part).join('') !== plain)
+		return NaN;
+	return Math.round(parts.reduce((sum, [, number, unit]) =>
+		sum + Number(number) * (TIME_UNITS.get(unit || (parts.length === 1 ? 's' : '')) ?? NaN), 0));
 }
 
 /**
@@ -65,9 +75,22 @@ export function parseRange(text, whole) {
 	return range.from < range.to ? range : whole;
 }
 
-/** @type {(range: TimeRange) => string} */
-export function spellRange({from, to}) {
-	return `${Math.round(from) / 1e6}..${Math.round(to) / 1e6}`;
+/**
+ * Moves the range's middle by `shift` times its length, and multiplies that by `factor`, within `whole`.
+ * @type {(range: TimeRange, shift: number, factor: number, whole: TimeRange) => TimeRange}
+ */
+export function movedRange({from, to}, shift, factor, whole) {
+	const length = Math.max(2, factor * (to - from)), middle = (from + to) / 2 + shift * (to - from);
+	const start = Math.max(whole.from, Math.min(middle - length / 2, whole.to - length));
+	return {from: start, to: start + length};
+}
+
+/**
+ * The choice of a range, which is none if it leaves nothing out.
+ * @type {(range: TimeRange, whole: TimeRange) => string}
+ */
+export function spellRange({from, to}, whole) {
+	return from <= whole.from && to >= whole.to ? '' : `${Math.round(from) / 1e6}..${Math.round(to) / 1e6}`;
 }
 
 /**
