@@ -142,6 +142,13 @@ library_of() {
 	assert grep -qa _ZN3app3runEi <(zstd -dcf symbolized.samples)
 }
 
+@test "names that would keep the demanglers busy for ever pass through as they are" {
+	cxx=_Z1f1ADp$(printf 'S_I%.0s' {1..35})iiE$(printf 'S%s_E' {0..9} {A..X})
+	printf '%s 1\n' _RMYFGzzzzzz_ "$cxx" _ZN3app3runEi >in.folded
+	run -0 stacks in.folded
+	assert_output "$(printf '%s 1\n' _RMYFGzzzzzz_ "$cxx" 'app::run(int)')"
+}
+
 # functions_in BINARY: the name of every function at any of its addresses, as a stream gets them.
 functions_in() {
 	pick-addresses --stream --count 5000 "$PWD/$1" | prof-symbolize -q | prof-decode --json |
