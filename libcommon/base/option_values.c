@@ -33,7 +33,8 @@ struct error *parse_count(const char *text, uint64_t minimum, uint64_t maximum, 
 	return NULL;
 }
 
-struct error *parse_duration(const char *text, int64_t *nanoseconds)
+/* The size of the unit that `length` bytes name, or 0. */
+static int64_t unit_size(const char *name, size_t length)
 {
 	static const struct {
 		const char *name;
@@ -42,25 +43,40 @@ struct error *parse_duration(const char *text, int64_t *nanoseconds)
 		{ "ns", 1 },
 		{ "us", MICROSECOND },
 		{ "ms", MILLISECOND },
-		{ "", SECOND },
 		{ "s", SECOND },
 		{ "m", 60 * SECOND },
 		{ "h", 3600 * SECOND },
 		{ "d", 86400 * SECOND },
 	};
-	double number;
-	const char *unit = read_decimal(text, &number);
 
-	for (size_t i = 0; unit && i < COUNT_OF(units); i++) {
-		if (strcmp(unit, units[i].name) != 0)
-			continue;
-		double scaled = number * (double)units[i].size + 0.5;
-		if (scaled > (double)(INT64_MAX / 2))
-			return error_create("'%s' is too long", text);
-		*nanoseconds = (int64_t)scaled;
-		return NULL;
-	}
-	return error_create("'%s' is not a duration such as 10, 500ms or 5m", text);
+	for (size_t i = 0; i < COUNT_OF(units); i++)
+		if (strlen(units[i].name) == length && !strncmp(name, units[i].name, length))
+			return units[i].size;
+	return 0;
+}
+
+struct error *parse_duration(const char *text, int64_t *nanoseconds)
+{
+	const char *rest = text;
+	double sum = 0.5;
+
+	do {
+		double number = 0;
+		const char *unit = read_decimal(rest, &number);
+		size_t length = unit ? strcspn(unit, "0123456789.") : 0;
+		int64_t size =
+			unit && rest == text && !*unit ? SECOND : unit_size(unit ?: "", length);
+
+		if (!unit || !size)
+			return error_create("'%s' is not a duration such as 10, 500ms or 1m30s",
+					    text);
+		sum += number * (double)size;
+		rest = unit + length;
+	} while (*rest);
+	if (sum > (double)(INT64_MAX / 2))
+		return error_create("'%s' is too long", text);
+	*nanoseconds = (int64_t)sum;
+	return NULL;
 }
 
 struct error *pattern_init(struct pattern *pattern, const char *text)

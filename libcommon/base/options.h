@@ -57,7 +57,7 @@ option_parser option_pattern;  /* struct pattern; a repeated option is refused *
 MUST_CHECK struct error *parse_count(const char *text, uint64_t minimum, uint64_t maximum,
 				     uint64_t *count);
 
-/* A number with an optional unit: ns, us, ms, s (the default), m, h or d. Zero is allowed. */
+/* Seconds, or numbers with the units ns, us, ms, s, m, h and d, as "1m30s". Zero is allowed. */
 MUST_CHECK struct error *parse_duration(const char *text, int64_t *nanoseconds);
 
 /* An unanchored POSIX extended expression. `text` must outlive the pattern. */

@@ -133,6 +133,10 @@ TEST(durations_take_units)
 	CHECK_EQUAL(duration, 500 * MILLISECOND);
 	CHECK_OK(parse_duration("1.5m", &duration));
 	CHECK_EQUAL(duration, 90 * SECOND);
+	CHECK_OK(parse_duration("1h1m30.5s", &duration));
+	CHECK_EQUAL(duration, 3690500 * MILLISECOND);
+	CHECK_ERROR(parse_duration("1m30", &duration), "not a duration");
+	CHECK_ERROR(parse_duration("", &duration), "not a duration");
 	CHECK_ERROR(parse_duration("-1", &duration), "not a duration");
 	CHECK_ERROR(parse_duration("1e3", &duration), "not a duration");
 	CHECK_ERROR(parse_duration("5 years", &duration), "not a duration");
