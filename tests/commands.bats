@@ -14,7 +14,7 @@ each_command() {
 # The options that --help lists, but for those that profpipe(7) describes once for all.
 own_options() {
 	"$1" --help | sed -nE 's/^  (-., |    )--([a-z-]+).*/\2/p' |
-		grep -vxE 'help|version|quiet|output|from|event'
+		grep -vxE 'help|version|quiet|output|from|keep-secrets|event'
 }
 
 @test "every command answers --help and --version" {

@@ -11,6 +11,7 @@
 #include "process/model.h"
 #include "saved_host.h"
 #include "stream/catalog.h"
+#include "stream/secrets.h"
 #include "stream/writer.h"
 
 /* Records wait to be put in order until perf says that it is safe, or until they take this much. */
@@ -27,6 +28,7 @@ struct perf_import {
 	struct queue *queue;
 	struct lane *lane;
 	struct process_model *model; /* NULL until the events are known */
+	struct secret_masker masker;
 	struct stream_writer *writer;
 	struct error *write_error;
 
@@ -44,6 +46,7 @@ struct perf_import {
 static void perf_import_destroy(struct perf_import *importer)
 {
 	stream_writer_destroy(importer->writer);
+	secret_masker_deinit(&importer->masker);
 	error_destroy(importer->write_error);
 	process_model_destroy(importer->model);
 	queue_destroy(importer->queue);
@@ -117,8 +120,11 @@ static struct error *choose_event(struct perf_import *importer)
 
 static void write_event(struct perf_import *importer, const struct event *event)
 {
+	struct event masked = *event;
+
+	secret_masker_apply(&importer->masker, &masked);
 	if (!importer->write_error)
-		importer->write_error = stream_write(importer->writer, event);
+		importer->write_error = stream_write(importer->writer, &masked);
 }
 
 static void begin_stream(struct perf_import *importer, int64_t time)
@@ -341,6 +347,7 @@ struct error *import_perf_data(const struct import_options *options, struct sink
 
 	importer->options = options;
 	importer->last_weight = 1;
+	importer->masker.keep = options->keep_secrets;
 	importer->writer = stream_writer_create(sink, STREAM_GATHERED);
 	TRY(error_wrap(perf_data_open(options->path, &importer->description, &importer->data), "%s",
 		       name));

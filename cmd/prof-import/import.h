@@ -7,6 +7,7 @@ struct import_options {
 	const char *path;
 	const char *event;   /* or NULL */
 	const char *sysroot; /* or NULL */
+	bool keep_secrets;
 	void (*notice)(const char *format, ...) PRINTF_LIKE(1);
 };
 

@@ -8,6 +8,7 @@ static const struct option_spec specs[] = {
 	  .help = "take this event, if there are several" },
 	{ "sysroot", 0, "DIR", option_text, FIELD(sysroot),
 	  .help = "look for the recorded machine's files under this folder" },
+	{ "keep-secrets", 0, NULL, option_flag, FIELD(keep_secrets), .help = KEEP_SECRETS_HELP },
 	{ 0 },
 };
 

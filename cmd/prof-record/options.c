@@ -42,6 +42,7 @@ static const struct option_spec specs[] = {
 	  .minimum = 512, .maximum = 65528 },
 	{ "deep", 0, NULL, option_flag, FIELD(deep),
 	  .help = "go on past that copy, in the target's live memory" },
+	{ "keep-secrets", 0, NULL, option_flag, FIELD(keep_secrets), .help = KEEP_SECRETS_HELP },
 	{ "label", 0, "KEY=VALUE", option_list, FIELD(labels),
 	  .help = "put this label on every sample; may be repeated" },
 	{ "regions-only", 0, NULL, option_flag, FIELD(regions_only),

@@ -25,6 +25,7 @@ struct record_options {
 	enum record_backend backend;
 	enum unwind_method unwind;
 	bool deep;
+	bool keep_secrets;
 	uint64_t stack_size;
 	struct text_list labels; /* each KEY=VALUE */
 	bool regions_only;

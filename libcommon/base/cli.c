@@ -26,6 +26,8 @@ static const struct option_spec input_options[] = {
 	  .help = "read this format, whatever the input looks like" },
 	{ "event", 0, "NAME", option_text, offsetof(struct inputs, event),
 	  .help = "take this event or sample type, of several in the input" },
+	{ "keep-secrets", 0, NULL, option_flag, offsetof(struct inputs, keep_secrets),
+	  .help = KEEP_SECRETS_HELP },
 	{ 0 },
 };
 

@@ -6,6 +6,7 @@
 
 #include "formats/importer.h"
 #include "formats/recognize.h"
+#include "stream/secrets.h"
 
 struct input {
 	struct reader reader;
@@ -20,6 +21,7 @@ struct input {
 	/* The recording that the time line belongs to, and its clock when the line began. */
 	uint64_t recording_id;
 	int64_t clock_origin;
+	struct secret_masker masker;
 };
 
 /* Sets `*more` to whether the source has another piece. */
@@ -163,6 +165,8 @@ static struct error *next_event(struct reader *base, struct event *event)
 
 	if (error && input->source)
 		return error_wrap(error, "%s", source_name(input->source));
+	if (!error)
+		secret_masker_apply(&input->masker, event);
 	return error;
 }
 
@@ -172,6 +176,7 @@ static void destroy(struct reader *base)
 
 	reader_destroy(input->piece);
 	source_destroy(input->source);
+	secret_masker_deinit(&input->masker);
 	free(input);
 }
 
@@ -181,7 +186,8 @@ static struct reader *open_range(struct inputs *inputs, size_t first, size_t end
 	struct input *input = memory_allocate(1, sizeof(*input));
 
 	*input = (struct input){
-		{ next_event, destroy }, inputs, observer, .next = first, .end = end
+		{ next_event, destroy }, inputs,     observer,
+		.next = first,		 .end = end, .masker.keep = inputs->keep_secrets
 	};
 	return &input->reader;
 }

@@ -10,11 +10,13 @@
 #include "prof-record/output/file.h"
 #include "prof-record/sources/channel/label_table.h"
 #include "stream/catalog.h"
+#include "stream/secrets.h"
 #include "stream/writer.h"
 
 struct writer {
 	struct model_output input;
 	const struct record_options *options;
+	struct secret_masker masker;
 	struct catalog catalog;
 	struct header header;
 	struct label_table *labels;
@@ -75,8 +77,11 @@ static bool takes_more(const struct writer *writer)
 
 static void write_event(struct writer *writer, const struct event *event)
 {
+	struct event masked = *event;
+
+	secret_masker_apply(&writer->masker, &masked);
 	if (writer->stream && !writer->error)
-		writer->error = stream_write(writer->stream, event);
+		writer->error = stream_write(writer->stream, &masked);
 }
 
 /* Moves on to `time`, unless that lies behind, and returns where the stream now stands. */
@@ -169,6 +174,7 @@ struct writer *writer_create(const struct record_options *options, const char *b
 
 	writer->input = (struct model_output){ take_sample, take_process };
 	writer->options = options;
+	writer->masker.keep = options->keep_secrets;
 	writer->header = make_header(writer, backend, subject);
 	writer->labels = label_table_create(parse_labels(&writer->catalog, &options->labels));
 	return writer;
@@ -187,6 +193,7 @@ void writer_destroy(struct writer *writer)
 		return;
 	close_stream(writer);
 	label_table_destroy(writer->labels);
+	secret_masker_deinit(&writer->masker);
 	catalog_deinit(&writer->catalog);
 	free(writer);
 }
@@ -281,7 +288,7 @@ const struct totals *writer_totals(const struct writer *writer)
 static void explain_emptiness(const struct record_options *options)
 {
 	if (options->regions_only)
-		cli_notice("no sample fell inside a region; profpipe(3) tells how to mark them");
+		cli_notice("no sample fell inside a region; profpipe-c(3) tells how to mark them");
 	else if (record_uses_sampler(options))
 		cli_notice("no script was seen at work; --lang leaves other programs out");
 	else if (!record_counts_time(options))

@@ -1,5 +1,6 @@
 /*
- * Labels and regions for prof-record(1), from C or C++. There is nothing to link. See profpipe(3).
+ * Labels and regions for prof-record(1), from C or C++. There is nothing to link. See
+ * profpipe-c(3).
  *
  * Each call is about the calling thread, copies its arguments, leaves errno alone and never waits
  * for a recorder. None may be made from a signal handler.

@@ -78,7 +78,7 @@ bool sampler_is_recording(void);
 /* Whether a recorder wants samples. One that only invited the process gets time to say so. */
 bool sampler_is_leased(void);
 
-/* As in profpipe(3), at a safe point. Time that has passed goes under the labels that it had. */
+/* As in profpipe-c(3), at a safe point. Time that has passed goes under the labels that it had. */
 void sampler_label(const char *key, const char *value);
 void sampler_region_begin(const char *name);
 void sampler_region_end(void);
