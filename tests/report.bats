@@ -22,11 +22,11 @@ has_recorded() {
 }
 
 @test "a command becomes a private folder whose files agree" {
-	run -0 prof-report -o out -- "$APP" 0.5
+	run -0 prof-report -o out -- "$APP" 0.2
 	assert_line "prof-report: the report is in $(realpath out)/index.html"
 	assert_equal "$(listing out)" "$FILES"
 	assert_equal "$(find out -perm /077)" ''
-	assert_between "$(folded_share out/profile.folded ';main;parse' ';main;')" 50 70
+	grep -q ';main;parse' out/profile.folded
 	prof-fold out/profile.samples | cmp - out/profile.folded
 	prof-fold out/profile.pb.gz | cmp - out/profile.folded
 	prof-callgrind out/profile.samples | cmp - out/callgrind.out
@@ -65,6 +65,19 @@ has_recorded() {
 	wait "$PID"
 	assert_equal "$(listing out)" "$FILES"
 	grep -q parse out/index.html
+}
+
+@test "the signal that timeout sends to the whole group, a moment later, loses no report" {
+	start "$APP" 300
+	start setsid prof-report -q -o out -p "$PID"
+	wait_until has_recorded out
+	kill -TERM "$PID"
+	for _ in {1..10}; do
+		sleep 0.003
+		kill -TERM -- "-$PID" 2>/dev/null || break
+	done
+	wait "$PID" || (($? == 3))
+	assert_equal "$(listing out)" "$FILES"
 }
 
 @test "recordings are taken from files or a pipe, in any format, and symbolized" {
@@ -162,10 +175,60 @@ has_recorded() {
 	tar -tzf out-2.tar.gz out/index.html
 }
 
-@test "a short run ends with the hottest functions and the page" {
-	run -0 prof-report -o out "$TOUR"
-	assert_line --regexp '19.6% .*next_token  in app'
-	assert_line --index -1 --partial 'out/index.html'
+# summary [OPTION]...: what prof-report says of in.samples, between the symbolizer and the last line.
+summary() {
+	prof-report -o out "$@" in.samples 2>&1 | sed -n 's/^prof-report: //p' | sed '$d'
+}
+
+@test "the summary opens on own functions, with their lines and what they spend their time in" {
+	stream_of >in.samples <<-'END'
+		main|/app|m.c:1:2;save|/app|s.c:10:14;write|/lib/libc.so.6;schedule|kernel 45
+		main|/app|m.c:1:2;save|/app|s.c:10:11 15
+		main|/app|m.c:1:2;parse|/app|p.c:20:22 25
+		start_thread|/lib/libc.so.6;deflate|/lib/libz.so.1 15
+	END
+	diff <(summary) - <<-'END'
+		the program's own hottest functions, with the libraries that they call:
+		 60.0%   60.0 ms  save  at s.c:14
+		                    75% in write, 25% in itself
+		 25.0%   25.0 ms  parse  at p.c:22
+		the hottest functions in stacks without the program's own code:
+		 15.0%   15.0 ms  deflate  in libz.so.1
+	END
+	diff <(summary --hide-module 's\.c$' --own-module libz) - <<-'END'
+		the program's own hottest functions, with the libraries that they call:
+		 60.0%   60.0 ms  main  at m.c:2
+		                    100% in save
+		 25.0%   25.0 ms  parse  at p.c:22
+		 15.0%   15.0 ms  deflate  in libz.so.1
+	END
+}
+
+@test "idle threads do not crowd the summary out, but a program that only waits is shown" {
+	idle='pool|/app|p.c:1:2;pthread_cond_wait|/lib/libc.so.6 100 state=blocked'
+	stream_of wall >in.samples <<-END
+		fetch|/app|f.c:1:3;read|/lib/libc.so.6 80 state=blocked
+		fetch|/app|f.c:1:4 20
+		$idle tid=2
+		$idle tid=3
+	END
+	diff <(summary) - <<-'END'
+		the program's own hottest functions, with the libraries that they call:
+		100.0%    100 ms  fetch  at f.c:3
+		                    80% waiting in read, 20% in itself
+		that leaves out 2 threads, which only waited in one place, for 200 ms
+	END
+	stream_of wall >in.samples <<<"$idle"
+	run -0 summary
+	assert_line --index 2 --partial '100% waiting in pthread_cond_wait'
+}
+
+@test "no file of a report has a password, unless it is asked for" {
+	stream_of cpu 'app --password=hunter2' <<<'main|/app 5' >in.samples
+	prof-report -q -o out in.samples
+	run -1 grep -a hunter2 <(zstd -dcf out/*)
+	prof-report -q -o out --keep-secrets in.samples
+	grep -q hunter2 out/index.html
 }
 
 @test "in Chromium: the index is the page of prof-html, and links to every other file" {

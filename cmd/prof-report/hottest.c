@@ -1,56 +1,205 @@
 #include "hottest.h"
 
+#include <inttypes.h>
+#include <stdlib.h>
+
 #include "base/cli.h"
 #include "base/quantity.h"
-#include "profile/costs.h"
+#include "blame.h"
 #include "profile/short_names.h"
 
-enum { SHOWN_FUNCTIONS = 5, NAME_SIZE = 100 };
+enum { SHOWN_FUNCTIONS = 5, SHOWN_OTHERS = 3, SHOWN_PARTS = 3, SHOWN_PROGRAMS = 4, NAME_SIZE = 60 };
 
-/* Past the first, a function is shown only if it has this much of the whole. */
+/* Less than this much of the whole is not worth a line, nor less of a function worth a word. */
 #define LEAST_SHARE 0.01
+#define LEAST_PART 0.05
 
-static size_t find_hottest(const struct tally *tallies, size_t count)
+struct summary {
+	const struct profile *profile;
+	struct blame blame;
+	struct short_names *names;
+};
+
+struct program {
+	const char *path;
+	uint64_t weight;
+};
+
+static void summary_deinit(struct summary *summary)
 {
-	size_t hottest = 0;
-
-	for (size_t i = 1; i < count; i++)
-		if (tallies[i].self.weight > tallies[hottest].self.weight)
-			hottest = i;
-	return hottest;
+	blame_deinit(&summary->blame);
+	short_names_destroy(summary->names);
 }
 
-static void announce_function(const struct profile *profile, const struct function *function,
-			      const char *name, double weight)
+static void add_name(struct buffer *text, const char *name)
 {
-	SCOPED(buffer) share = { 0 };
-	SCOPED(buffer) amount = { 0 };
 	size_t size = strnlen(name, NAME_SIZE);
 
 	while (size > 0 && (name[size] & 0xc0) == 0x80)
 		size--; /* cut between characters */
-	quantity_add_share(&share, weight, (double)profile->totals.weight);
-	quantity_add_weight(&amount, weight, profile->header.unit);
-	cli_notice("%6s %9s  %.*s%s%s%s", buffer_text(&share), buffer_text(&amount), (int)size,
-		   name, name[size] ? "..." : "", function->module ? "  in " : "",
-		   function->module ? module_name(function->module) : "");
+	buffer_printf(text, "%.*s%s", (int)size, name, name[size] ? "..." : "");
 }
 
-void announce_hottest(const struct profile *profile)
+static void add_activity(struct buffer *text, const struct summary *summary,
+			 const struct activity *activity)
 {
-	AUTO_FREE struct tally *tallies = profile_tally_functions(profile);
-	AUTO(short_names) names = short_names_of_profile(profile);
+	const struct function *callee = activity->callee;
+	bool in_kernel =
+		callee && (callee->kind == FRAME_KERNEL || !strcmp(callee->name, MARKER_KERNEL));
 
-	for (size_t rank = 0; rank < SHOWN_FUNCTIONS && rank < profile->functions.count; rank++) {
-		size_t index = find_hottest(tallies, profile->functions.count);
-		const struct function *function = profile->functions.items[index];
-		double weight = (double)tallies[index].self.weight;
-
-		if (weight <= (rank ? LEAST_SHARE * (double)profile->totals.weight : 0))
-			break;
-		if (rank == 0)
-			cli_notice("the hottest functions, by their own cost:");
-		announce_function(profile, function, short_name(names, function->name), weight);
-		tallies[index].self.weight = 0;
+	if (activity->state == STATE_RUNNABLE) {
+		buffer_add_text(text, "waiting for a CPU");
+	} else if (!callee || in_kernel) {
+		buffer_add_text(text, activity->state == STATE_BLOCKED ? "waiting" :
+				      in_kernel			       ? "in the kernel" :
+									 "in itself");
+	} else {
+		buffer_add_text(text, activity->state == STATE_BLOCKED ? "waiting in " : "in ");
+		add_name(text, short_name(summary->names, callee->name));
 	}
+}
+
+static void announce_activities(const struct summary *summary, const struct culprit *culprit)
+{
+	const struct activity *activities = culprit->activities.items;
+	SCOPED(buffer) text = { 0 };
+	size_t count = 1;
+
+	while (count < LESSER(culprit->activities.count, SHOWN_PARTS) &&
+	       (double)activities[count].weight >= LEAST_PART * (double)culprit->weight)
+		count++;
+	if (count == 1 && !activities[0].callee && !activities[0].state)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		buffer_printf(&text, "%s%.0f%% ", i ? ", " : "",
+			      100 * (double)activities[i].weight / (double)culprit->weight);
+		add_activity(&text, summary, &activities[i]);
+	}
+	cli_notice("%20s%s", "", buffer_text(&text));
+}
+
+static void add_culprit(struct buffer *text, const struct summary *summary,
+			const struct culprit *culprit)
+{
+	const struct function *function = culprit->function;
+	const struct symbol *line = &culprit->hottest_line;
+
+	if (!function || culprit->is_nameless)
+		buffer_add_text(text, function ? "code without symbols" : "[unknown]");
+	else
+		add_name(text, short_name(summary->names, function->name));
+	if (line->file && culprit->is_own) {
+		buffer_printf(text, "  at %s", text_basename(line->file));
+		if (line->line)
+			buffer_printf(text, ":%" PRIu32, line->line);
+	} else if (function && function->module) {
+		buffer_printf(text, "  in %s", module_name(function->module));
+	} else if (line->file) {
+		buffer_printf(text, "  in %s", path_tail(line->file, 2));
+	}
+}
+
+static void announce_culprit(const struct summary *summary, const struct culprit *culprit)
+{
+	SCOPED(buffer) share = { 0 };
+	SCOPED(buffer) amount = { 0 };
+	SCOPED(buffer) text = { 0 };
+
+	quantity_add_share(&share, (double)culprit->weight, (double)summary->blame.weight);
+	quantity_add_weight(&amount, (double)culprit->weight, summary->profile->header.unit);
+	add_culprit(&text, summary, culprit);
+	cli_notice("%6s %9s  %s", buffer_text(&share), buffer_text(&amount), buffer_text(&text));
+	announce_activities(summary, culprit);
+}
+
+/* The heaviest of all is shown however small it is. Returns how many were shown. */
+static size_t announce_culprits(const struct summary *summary, bool own, size_t limit,
+				const char *heading)
+{
+	const struct blame *blame = &summary->blame;
+	size_t shown = 0;
+
+	for (size_t i = 0; i < blame->culprits.count && shown < limit; i++) {
+		const struct culprit *culprit = blame->culprits.items[i];
+
+		if (i > 0 && (double)culprit->weight < LEAST_SHARE * (double)blame->weight)
+			break;
+		if (culprit->is_own != own)
+			continue;
+		if (shown++ == 0)
+			cli_notice("%s", heading);
+		announce_culprit(summary, culprit);
+	}
+	return shown;
+}
+
+static int compare_programs(const void *left, const void *right)
+{
+	const struct program *first = left, *second = right;
+
+	if (first->weight != second->weight)
+		return first->weight < second->weight ? 1 : -1;
+	return strcmp(first->path, second->path);
+}
+
+/* Waits are left out, or every shell and make would outweigh the compilers that they wait for. */
+static void announce_programs(const struct profile *profile)
+{
+	LIST_OF(struct program) programs = { 0 };
+	SCOPED(table) numbers = { 0 }; /* the profile holds each path once */
+	SCOPED(buffer) text = { 0 };
+	uint64_t whole = 0;
+
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		const struct stack *stack = &profile->stacks.items[i];
+		const char *path = stack->process->program;
+
+		if (!path || stack->state >= STATE_RUNNABLE)
+			continue;
+		if (!table_get_number(&numbers, (uintptr_t)path)) {
+			*PUSH(&programs) = (struct program){ path, 0 };
+			table_put_number(&numbers, (uintptr_t)path, programs.count);
+		}
+		programs.items[table_get_number(&numbers, (uintptr_t)path) - 1].weight +=
+			stack->weight;
+		whole += stack->weight;
+	}
+	if (programs.count > 1) {
+		qsort(programs.items, programs.count, sizeof(*programs.items), compare_programs);
+		for (size_t i = 0; i < LESSER(programs.count, SHOWN_PROGRAMS); i++) {
+			buffer_printf(&text, "%s%s ", i ? ", " : "",
+				      text_basename(programs.items[i].path));
+			quantity_add_share(&text, (double)programs.items[i].weight, (double)whole);
+		}
+		cli_notice("the busiest programs: %s", buffer_text(&text));
+	}
+	free(programs.items);
+}
+
+static void announce_idle_threads(const struct summary *summary)
+{
+	size_t count = summary->blame.idle_threads;
+	SCOPED(buffer) amount = { 0 };
+
+	if (count == 0)
+		return;
+	quantity_add_weight(&amount, (double)summary->blame.idle_weight,
+			    summary->profile->header.unit);
+	cli_notice("that leaves out %zu %s only waited in one place, for %s", count,
+		   count == 1 ? "thread, which" : "threads, which", buffer_text(&amount));
+}
+
+void announce_hottest(const struct profile *profile, const struct own_code *own)
+{
+	SCOPED(summary) summary = { profile, .names = short_names_of_profile(profile) };
+
+	blame_init(&summary.blame, profile, own);
+	announce_programs(profile);
+
+	size_t shown = announce_culprits(
+		&summary, true, SHOWN_FUNCTIONS,
+		"the program's own hottest functions, with the libraries that they call:");
+	announce_culprits(&summary, false, shown ? SHOWN_OTHERS : SHOWN_FUNCTIONS,
+			  "the hottest functions in stacks without the program's own code:");
+	announce_idle_threads(&summary);
 }

@@ -1,7 +1,11 @@
-/* The first answer that a report gives, before its page is opened. */
+/* The report's summary in the terminal: what the user can change, first. */
 #pragma once
 
+#include "profile/own_code.h"
 #include "profile/profile.h"
 
-/* Tells the user of the few functions that cost the most themselves. */
-void announce_hottest(const struct profile *profile);
+/* What the profile must keep. */
+enum { HOTTEST_DETAIL = PROFILE_TID | PROFILE_STATE | PROFILE_PROCESS };
+
+/* Gives notice of the costliest programs and own functions, and of what each spends its time in. */
+void announce_hottest(const struct profile *profile, const struct own_code *own);

@@ -23,6 +23,8 @@ static const struct option_spec specs[] = {
 	{ "open", 0, NULL, option_flag, FIELD(open), .help = "show it in a browser" },
 	{ "kcachegrind", 0, NULL, option_flag, FIELD(kcachegrind),
 	  .help = "show it in KCachegrind instead" },
+	OWN_CODE_OPTIONS(FIELD(own)),
+	{ "keep-secrets", 0, NULL, option_flag, FIELD(keep_secrets), .help = KEEP_SECRETS_HELP },
 	{ "pid", 'p', "PID[,PID]", TARGET, .help = "record these processes" },
 	{ "name", 'n', "NAME", TARGET, .help = "record every process of this name" },
 	{ "all", 'a', NULL, TARGET, .help = "record every process of the machine" },
@@ -101,9 +103,13 @@ struct cli report_options_parse(int argc, char **argv, struct report_options *op
 	options->folder = cli.output_path ? cli.output_path : DEFAULT_FOLDER;
 	options->quiet = cli.quiet;
 	check_options(options, cli.inputs.paths);
+
+	struct arguments *first_reader =
+		options->inputs ? &options->for_symbolizer : &options->for_recorder;
 	if (options->event)
-		arguments_add(options->inputs ? &options->for_symbolizer : &options->for_recorder,
-			      "--event=%s", options->event);
+		arguments_add(first_reader, "--event=%s", options->event);
+	if (options->keep_secrets)
+		arguments_add(first_reader, "--keep-secrets");
 	return cli;
 }
 

@@ -2,6 +2,7 @@
 
 #include "arguments.h"
 #include "base/cli.h"
+#include "profile/own_code.h"
 
 struct report_options {
 	/* What is passed on, as it is to be spelled there. */
@@ -14,6 +15,8 @@ struct report_options {
 	char **inputs;	   /* NULL if there is something to record */
 	const char *event; /* or NULL */
 	const char *folder;
+	struct own_code own;
+	bool keep_secrets;
 	bool archive;
 	bool open;
 	bool kcachegrind;

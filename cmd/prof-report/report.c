@@ -35,10 +35,10 @@ static void report_deinit(struct report *report)
 }
 
 /* Runs the recorder or the symbolizer. Gives its status, which is `trouble` if it crashed. */
-static struct error *attend(struct report *report, const struct arguments *arguments, int trouble,
-			    int *status)
+static struct error *attend(struct report *report, const struct arguments *arguments,
+			    runner_method *run, int trouble, int *status)
 {
-	TRY(runner_run_foreground(report->runner, arguments, status));
+	TRY(run(report->runner, arguments, status));
 	if (*status < 0) {
 		cli_report(error_create("%s failed: %s", text_basename(arguments->items[0]),
 					strsignal(-*status)));
@@ -85,7 +85,8 @@ static struct error *record(struct report *report)
 		arguments_add(&arguments, "--");
 	arguments_extend(&arguments, options->command);
 
-	struct error *error = attend(report, &arguments, trouble, &report->status);
+	struct error *error =
+		attend(report, &arguments, runner_run_recorder, trouble, &report->status);
 	if (has_samples(report->recording))
 		report->folder.spared = RECORDING_FILE;
 	else
@@ -120,10 +121,10 @@ static struct error *add_input(struct report *report, const char *path, struct a
 		for (char **option = report->options->for_symbolizer.items; option && *option;
 		     option++)
 			if (!fnmatch("--sysroot=*", *option, 0) ||
-			    !fnmatch("--event=*", *option, 0))
+			    !strcmp("--keep-secrets", *option) || !fnmatch("--event=*", *option, 0))
 				arguments_add(&arguments, "%s", *option);
 		arguments_add(&arguments, "%s", path);
-		TRY(attend(report, &arguments, EXIT_TROUBLE, &status));
+		TRY(attend(report, &arguments, runner_run_foreground, EXIT_TROUBLE, &status));
 		path = stream;
 	}
 	arguments_add(inputs, "%s", path);
@@ -149,7 +150,7 @@ static struct error *symbolize(struct report *report)
 		return NULL;
 	if (report->recording)
 		arguments_add(&arguments, "%s", report->recording);
-	TRY(attend(report, &arguments, EXIT_TROUBLE, &status));
+	TRY(attend(report, &arguments, runner_run_foreground, EXIT_TROUBLE, &status));
 	report->abandoned = status != EXIT_DONE && status != EXIT_PARTIAL;
 	if (report->abandoned)
 		report->status = options->command ? EXIT_LAUNCHER_TROUBLE : EXIT_TROUBLE;
@@ -215,7 +216,7 @@ static struct error *write_views(struct report *report)
 	struct inputs inputs = { .paths = (char **)&report->stream, .count = 1 };
 	SCOPED(processes) processes = { 0 };
 
-	report->profile = profile_create(PROFILE_PID);
+	report->profile = profile_create(HOTTEST_DETAIL);
 	struct error *error = profile_read_inputs(report->profile, &inputs);
 	error_destroy(inputs.partial); /* the symbolizer has warned of it */
 	TRY(error);
@@ -257,6 +258,6 @@ struct error *make_report(const struct report_options *options, struct runner *r
 					options->folder, report.recording));
 	if (error || report.abandoned)
 		return error;
-	announce_hottest(report.profile);
+	announce_hottest(report.profile, &options->own);
 	return deliver_report(&report.folder, options, runner);
 }

@@ -11,10 +11,21 @@
 #include "base/cli.h"
 #include "base/clock.h"
 
-/* timeout(1) and sudo(8) deliver one request twice, to the process and to its group. */
-#define ECHO_TIME (100 * MILLISECOND)
+/*
+ * timeout(1) and sudo(8) deliver one request twice, to the process and to its group. On a busy
+ * machine the two can be far apart. Only a person at a terminal means a second one so soon.
+ */
+#define ECHO_TIME (2 * SECOND)
 
 enum { MAX_COMPLAINT_SIZE = 1024 };
+
+struct child {
+	char **argv;
+	int output;
+	int messages;
+	bool hears_signals; /* otherwise it has them blocked, as the runner does */
+	pid_t pid;
+};
 
 void runner_init(struct runner *runner)
 {
@@ -54,46 +65,54 @@ static struct error *stop(struct runner *runner, int number)
 }
 
 /* Returns only in the parent. The child's errno comes through `pipe` if it cannot be run. */
-static pid_t fork_program(const struct runner *runner, char **argv, int output, int messages,
-			  int pipe)
+static pid_t fork_program(const struct runner *runner, const struct child *child, int pipe)
 {
 	pid_t pid = fork();
 
 	if (pid != 0)
 		return pid;
-	prctl(PR_SET_PDEATHSIG, SIGTERM); /* or a recorder would go on for ever */
-	dup2(output, STDOUT_FILENO);
-	dup2(messages, STDERR_FILENO);
-	sigprocmask(SIG_SETMASK, &runner->original_mask, NULL);
-	execvp(argv[0], argv);
+	/* Otherwise a recorder would go on for ever. */
+	prctl(PR_SET_PDEATHSIG, child->hears_signals ? SIGTERM : SIGKILL);
+	dup2(child->output, STDOUT_FILENO);
+	dup2(child->messages, STDERR_FILENO);
+	if (child->hears_signals)
+		sigprocmask(SIG_SETMASK, &runner->original_mask, NULL);
+	execvp(child->argv[0], child->argv);
 	int code = errno;
 	_exit(write(pipe, &code, sizeof(code)) < 0);
 }
 
-static struct error *start(const struct runner *runner, char **argv, int output, int messages,
-			   pid_t *pid)
+static struct error *start(const struct runner *runner, struct child *child)
 {
+	const char *program = child->argv[0];
 	int ends[2];
 	int code = 0;
 
 	if (pipe2(ends, O_CLOEXEC) != 0)
-		return error_system(errno, "cannot run %s", argv[0]);
-	*pid = fork_program(runner, argv, output, messages, ends[1]);
-	if (*pid < 0)
+		return error_system(errno, "cannot run %s", program);
+	child->pid = fork_program(runner, child, ends[1]);
+	if (child->pid < 0)
 		code = errno;
 	close(ends[1]);
 	if (read(ends[0], &code, sizeof(code)) > 0)
-		waitpid(*pid, NULL, 0);
+		waitpid(child->pid, NULL, 0);
 	close(ends[0]);
 	if (code == ENOENT)
-		return error_advise(error_system(code, "cannot run %s", argv[0]), "Install it.");
-	return code ? error_system(code, "cannot run %s", argv[0]) : NULL;
+		return error_advise(error_system(code, "cannot run %s", program), "Install it.");
+	return code ? error_system(code, "cannot run %s", program) : NULL;
+}
+
+static bool is_ctrl_c(const siginfo_t *signal)
+{
+	return signal->si_code == SI_KERNEL && signal->si_signo == SIGINT;
 }
 
 /* Waits for a signal. Returns whether it is a new request to stop. */
 static bool await_request(struct runner *runner, siginfo_t *signal)
 {
-	if (sigwaitinfo(&runner->awaited, signal) < 0 || signal->si_signo == SIGCHLD ||
+	if (sigwaitinfo(&runner->awaited, signal) < 0 || signal->si_signo == SIGCHLD)
+		return false;
+	if (!is_ctrl_c(signal) && runner->signal_time &&
 	    clock_now() - runner->signal_time < ECHO_TIME)
 		return false;
 	runner->signal_time = clock_now();
@@ -105,23 +124,62 @@ static int status_of(int outcome)
 	return WIFSIGNALED(outcome) ? -WTERMSIG(outcome) : WEXITSTATUS(outcome);
 }
 
-struct error *runner_run_foreground(struct runner *runner, const struct arguments *arguments,
-				    int *status)
+struct error *runner_run_recorder(struct runner *runner, const struct arguments *arguments,
+				  int *status)
+{
+	struct child child = { arguments->items, STDOUT_FILENO, STDERR_FILENO,
+			       .hears_signals = true };
+	unsigned requests = 0;
+	siginfo_t signal;
+	int outcome = 0;
+
+	TRY(start(runner, &child));
+	while (waitpid(child.pid, &outcome, WNOHANG) == 0) {
+		if (!await_request(runner, &signal))
+			continue;
+		requests++;
+		if (!is_ctrl_c(&signal)) /* which has reached the child already */
+			kill(child.pid, signal.si_signo);
+	}
+	runner->spare_requests = requests == 0;
+	*status = status_of(outcome);
+	if (*status >= 0 || !sigismember(&runner->awaited, -*status))
+		return NULL;
+	if (requests > 1)
+		return stop(runner, -*status);
+	*status = EXIT_PARTIAL; /* it took an echo for a second request, and its stream is cut */
+	return NULL;
+}
+
+static struct error *run_shielded(struct runner *runner, struct child child, int *status)
 {
 	siginfo_t signal;
 	int outcome = 0;
-	pid_t pid = 0;
 
-	TRY(start(runner, arguments->items, STDOUT_FILENO, STDERR_FILENO, &pid));
-	while (waitpid(pid, &outcome, WNOHANG) == 0) {
-		/* What the terminal sends has reached the child already. */
-		if (await_request(runner, &signal) &&
-		    (signal.si_code != SI_KERNEL || signal.si_signo != SIGINT))
-			kill(pid, signal.si_signo);
+	TRY(start(runner, &child));
+	while (waitpid(child.pid, &outcome, WNOHANG) == 0) {
+		if (!await_request(runner, &signal))
+			continue;
+		if (runner->spare_requests > 0) {
+			runner->spare_requests--;
+			cli_notice("making the report; a second signal stops that");
+			continue;
+		}
+		kill(child.pid, SIGKILL);
+		waitpid(child.pid, NULL, 0);
+		return stop(runner, signal.si_signo);
 	}
 	*status = status_of(outcome);
-	return *status < 0 && sigismember(&runner->awaited, -*status) ? stop(runner, -*status) :
-									NULL;
+	return NULL;
+}
+
+struct error *runner_run_foreground(struct runner *runner, const struct arguments *arguments,
+				    int *status)
+{
+	struct child child = { arguments->items, STDOUT_FILENO, STDERR_FILENO,
+			       .hears_signals = false };
+
+	return run_shielded(runner, child, status);
 }
 
 /* Our commands say what failed on one line, and what to do about it on the next. */
@@ -143,21 +201,10 @@ struct error *runner_run_captured(struct runner *runner, const struct arguments 
 				  int output)
 {
 	AUTO_CLOSE int messages = memfd_create("messages", MFD_CLOEXEC);
-	siginfo_t signal;
-	int outcome = 0;
-	pid_t pid = 0;
+	struct child child = { arguments->items, output, messages, .hears_signals = false };
+	int status = EXIT_DONE;
 
-	TRY(start(runner, arguments->items, output, messages, &pid));
-	while (waitpid(pid, &outcome, WNOHANG) == 0) {
-		if (await_request(runner, &signal)) {
-			kill(pid, SIGKILL);
-			waitpid(pid, NULL, 0);
-			return stop(runner, signal.si_signo);
-		}
-	}
-	int status = status_of(outcome);
-	if (status < 0 && sigismember(&runner->awaited, -status))
-		return stop(runner, -status);
+	TRY(run_shielded(runner, child, &status));
 	if (status != EXIT_DONE && status != EXIT_PARTIAL)
 		return complaint_of(arguments->items[0], status, messages);
 	return NULL;

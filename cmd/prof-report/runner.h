@@ -9,8 +9,9 @@
 struct runner {
 	sigset_t awaited;
 	sigset_t original_mask;
-	int64_t signal_time; /* when the last signal came */
-	int fatal_signal;    /* one that stopped the work, or 0 */
+	unsigned spare_requests; /* to stop, which only end the recording and not the work */
+	int64_t signal_time;	 /* when the last request came */
+	int fatal_signal;	 /* one that stopped the work, or 0 */
 };
 
 /* From here on SIGINT, SIGTERM and SIGHUP take effect only through the runner. */
@@ -20,16 +21,24 @@ void runner_init(struct runner *runner);
 void runner_finish(const struct runner *runner);
 
 /*
- * Runs a program that has the user's attention: it has our descriptors, and may take a signal as a
- * request to finish. Gives its exit status, or the negated number of a signal that it crashed with.
- * Stopping the work is an error with the code EINTR.
+ * Runs a program that has our descriptors. Gives its exit status, or the negated number of a signal
+ * that it crashed with. Stopping the work is an error with the code EINTR.
  */
-MUST_CHECK struct error *runner_run_foreground(struct runner *runner,
-					       const struct arguments *arguments, int *status);
+typedef struct error *runner_method(struct runner *runner, const struct arguments *arguments,
+				    int *status);
 
 /*
- * Runs a program with `output` as its standard output. Any signal stops the work. What it says
- * becomes the error if it fails, and is otherwise dropped; partial input is no failure.
+ * Requests to stop are passed on to the recorder, which takes the first as one to finish. If it
+ * ends before any has come, the first is let pass later: a timeout may strike just then.
+ */
+MUST_CHECK runner_method runner_run_recorder;
+
+/* No signal reaches this program, not even one to the process group. A request stops the work. */
+MUST_CHECK runner_method runner_run_foreground;
+
+/*
+ * The same, with `output` as the program's standard output. What it says becomes the error if it
+ * fails, and is otherwise dropped; partial input is no failure.
  */
 MUST_CHECK struct error *runner_run_captured(struct runner *runner,
 					     const struct arguments *arguments, int output);

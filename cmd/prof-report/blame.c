@@ -1,0 +1,243 @@
+#include "blame.h"
+
+#include <stdlib.h>
+
+/* An idle thread spends all but this share of its time blocked in one place. */
+#define IDLE_TOLERANCE 0.01
+
+/* One function of a stack: `index` counts within the location, innermost first. */
+struct stack_place {
+	const struct location *location; /* NULL if the stack has no such function */
+	size_t index;
+	const struct function *callee;
+	bool is_own;
+};
+
+struct thread_load {
+	uint64_t weight;
+	uint64_t longest_wait; /* the most that it was blocked in any one place */
+};
+
+enum part_kind { PART_LINE, PART_ACTIVITY };
+
+static bool is_own(struct table *verdicts, const struct own_code *own,
+		   const struct location *location, size_t index)
+{
+	uint64_t key = location->index * MAX_INLINE_DEPTH + index;
+
+	if (!table_get_number(verdicts, key))
+		table_put_number(verdicts, key,
+				 own_code_includes(own, location->frame, index) ? 2 : 1);
+	return table_get_number(verdicts, key) == 2;
+}
+
+static struct stack_place find_place(struct table *verdicts, const struct own_code *own,
+				     const struct stack *stack)
+{
+	struct stack_place fallback = { .location = stack->leaf ? stack->leaf->location : NULL };
+	const struct function *callee = NULL;
+	bool in_user_space = false;
+
+	for (const struct call *call = stack->leaf; call; call = call->caller) {
+		const struct location *location = call->location;
+
+		for (size_t i = 0; i < location->function_count; i++) {
+			const struct function *function = location->functions[i];
+
+			if (is_own(verdicts, own, location, i))
+				return (struct stack_place){ location, i, callee, true };
+			if (!in_user_space && function->kind != FRAME_KERNEL &&
+			    function->kind != FRAME_MARKER) {
+				fallback = (struct stack_place){ location, i, callee, false };
+				in_user_space = true;
+			}
+			callee = function;
+		}
+	}
+	return fallback;
+}
+
+static const struct function *function_at(struct stack_place place)
+{
+	return place.location ? place.location->functions[place.index] : NULL;
+}
+
+static struct culprit *find_culprit(struct blame *blame, struct stack_place place)
+{
+	const struct function *function = function_at(place);
+	const struct frame *frame = function ? place.location->frame : NULL;
+	bool is_nameless = frame && frame->module && frame->kind == FRAME_NATIVE &&
+			   (!frame->symbol_count || !frame->symbols[place.index].function);
+	union dictionary_value *known =
+		DICTIONARY_AT(&blame->known, place.is_own,
+			      is_nameless ? (uintptr_t)frame->module->path : (uintptr_t)function);
+
+	if (!known->pointer) {
+		const struct culprit draft = { function, place.is_own, .is_nameless = is_nameless };
+
+		known->pointer = arena_copy(&blame->known.arena, &draft, sizeof(draft));
+		*PUSH(&blame->culprits) = known->pointer;
+	}
+	return known->pointer;
+}
+
+static void charge_line(struct blame *blame, struct culprit *culprit, struct symbol symbol,
+			uint64_t weight)
+{
+	union dictionary_value *sum = DICTIONARY_AT(&blame->parts, PART_LINE, (uintptr_t)culprit,
+						    (uintptr_t)symbol.file, symbol.line);
+
+	sum->number += weight;
+	if (symbol.file && sum->number > culprit->hottest_line_weight) {
+		culprit->hottest_line = symbol;
+		culprit->hottest_line_weight = sum->number;
+	}
+}
+
+static void charge_activity(struct blame *blame, struct culprit *culprit, struct activity activity)
+{
+	/* All that the kernel does without being called is one activity, as it is without root. */
+	bool in_kernel = activity.callee && activity.callee->kind == FRAME_KERNEL;
+	union dictionary_value *number =
+		DICTIONARY_AT(&blame->parts, PART_ACTIVITY, (uintptr_t)culprit,
+			      in_kernel ? 1 : (uintptr_t)activity.callee, activity.state);
+
+	if (number->number) {
+		culprit->activities.items[number->number - 1].weight += activity.weight;
+		return;
+	}
+	*PUSH(&culprit->activities) = activity;
+	number->number = culprit->activities.count;
+}
+
+static void charge(struct blame *blame, const struct stack *stack, struct stack_place place)
+{
+	struct culprit *culprit = find_culprit(blame, place);
+	enum thread_state state = stack->state == STATE_RUNNING ? STATE_UNKNOWN : stack->state;
+
+	blame->weight += stack->weight;
+	culprit->weight += stack->weight;
+	if (place.location)
+		charge_line(blame, culprit, frame_function(place.location->frame, place.index),
+			    stack->weight);
+	charge_activity(blame, culprit,
+			(struct activity){ state == STATE_RUNNABLE ? NULL : place.callee, state,
+					   stack->weight });
+}
+
+/* A thread is one through all its names. */
+static struct thread_load *load_of(struct dictionary *loads, const struct thread *thread)
+{
+	union dictionary_value *known = DICTIONARY_AT(
+		loads, thread->recording_id, (uintptr_t)thread->host, (uint64_t)thread->tid);
+
+	if (!known->pointer)
+		known->pointer = arena_allocate(&loads->arena, 1, sizeof(struct thread_load));
+	return known->pointer;
+}
+
+static bool is_idle(const struct thread_load *load)
+{
+	return (double)load->longest_wait > (1 - IDLE_TOLERANCE) * (double)load->weight;
+}
+
+/* Fills `loads`, and returns how many threads are idle. */
+static size_t measure_threads(const struct profile *profile, const struct stack_place *places,
+			      struct dictionary *loads)
+{
+	SCOPED(dictionary) waits = { 0 };
+	SCOPED(table) idle = { 0 };
+
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		const struct stack *stack = &profile->stacks.items[i];
+		struct thread_load *load = load_of(loads, stack->thread);
+
+		load->weight += stack->weight;
+		if (stack->state != STATE_BLOCKED)
+			continue;
+		union dictionary_value *wait =
+			DICTIONARY_AT(&waits, (uintptr_t)load, (uintptr_t)places[i].location);
+
+		wait->number += stack->weight;
+		load->longest_wait = GREATER(load->longest_wait, wait->number);
+	}
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		const struct thread_load *load = load_of(loads, profile->stacks.items[i].thread);
+
+		if (is_idle(load))
+			table_put_number(&idle, (uintptr_t)load, 1);
+	}
+	return idle.count;
+}
+
+static int compare_weights(uint64_t first, uint64_t second)
+{
+	return (first < second) - (first > second);
+}
+
+static int compare_functions(const struct function *first, const struct function *second)
+{
+	return strcmp(first ? first->name : "", second ? second->name : "");
+}
+
+static int compare_activities(const void *left, const void *right)
+{
+	const struct activity *first = left, *second = right;
+
+	return compare_weights(first->weight, second->weight) ?:
+		       compare_functions(first->callee, second->callee);
+}
+
+static int compare_culprits(const void *left, const void *right)
+{
+	const struct culprit *first = *(struct culprit *const *)left;
+	const struct culprit *second = *(struct culprit *const *)right;
+
+	return compare_weights(first->weight, second->weight) ?:
+		       compare_functions(first->function, second->function);
+}
+
+static void sort_culprits(struct blame *blame)
+{
+	if (blame->culprits.count > 1)
+		qsort(blame->culprits.items, blame->culprits.count, sizeof(*blame->culprits.items),
+		      compare_culprits);
+	for (size_t i = 0; i < blame->culprits.count; i++) {
+		struct culprit *culprit = blame->culprits.items[i];
+
+		qsort(culprit->activities.items, culprit->activities.count, sizeof(struct activity),
+		      compare_activities);
+	}
+}
+
+void blame_init(struct blame *blame, const struct profile *profile, const struct own_code *own)
+{
+	AUTO_FREE struct stack_place *places =
+		memory_allocate(profile->stacks.count, sizeof(*places));
+	SCOPED(table) verdicts = { 0 };
+	SCOPED(dictionary) loads = { 0 };
+
+	for (size_t i = 0; i < profile->stacks.count; i++)
+		places[i] = find_place(&verdicts, own, &profile->stacks.items[i]);
+	*blame = (struct blame){ .idle_threads = measure_threads(profile, places, &loads) };
+	if (blame->idle_threads == loads.entries.count)
+		blame->idle_threads = 0;
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		const struct stack *stack = &profile->stacks.items[i];
+
+		if (blame->idle_threads && is_idle(load_of(&loads, stack->thread)))
+			blame->idle_weight += stack->weight;
+		else if (stack->weight > 0)
+			charge(blame, stack, places[i]);
+	}
+	sort_culprits(blame);
+}
+
+void blame_deinit(struct blame *blame)
+{
+	for (size_t i = 0; i < blame->culprits.count; i++)
+		free(blame->culprits.items[i]->activities.items);
+	free(blame->culprits.items);
+	dictionary_deinit(&blame->known);
+	dictionary_deinit(&blame->parts);
+}

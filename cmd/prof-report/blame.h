@@ -1,0 +1,40 @@
+/* Charges each stack to the last of the program's own functions in it. */
+#pragma once
+
+#include "base/dictionary.h"
+#include "profile/costs.h"
+#include "profile/own_code.h"
+
+/* What a function spends time in: itself, or a call that leaves the program's own code. */
+struct activity {
+	const struct function *callee; /* NULL for the function's own instructions */
+	enum thread_state state;       /* STATE_UNKNOWN unless it waits */
+	uint64_t weight;
+};
+
+struct culprit {
+	/* For a stack without own code, its last function in user space. NULL if it has none. */
+	const struct function *function;
+	bool is_own;
+	bool is_nameless; /* it stands for all of its module's functions that have no name */
+	uint64_t weight;
+	struct symbol hottest_line;
+	uint64_t hottest_line_weight;
+	LIST_OF(struct activity) activities; /* the heaviest first */
+};
+
+struct blame {
+	LIST_OF(struct culprit *) culprits; /* the heaviest first */
+	uint64_t weight;		    /* of them all */
+	size_t idle_threads;		    /* that were left out */
+	uint64_t idle_weight;
+	struct dictionary known;
+	struct dictionary parts;
+};
+
+/*
+ * The profile needs PROFILE_TID and PROFILE_STATE, and must outlive the blame. A thread that hardly
+ * runs and waits in one place is idle. Such threads are left out, unless all are so.
+ */
+void blame_init(struct blame *blame, const struct profile *profile, const struct own_code *own);
+void blame_deinit(struct blame *blame);
