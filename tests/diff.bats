@@ -3,6 +3,7 @@
 
 load helpers
 load stream
+load views
 
 # profile FILE LINE...
 profile() {
@@ -39,11 +40,6 @@ ended() {
 		"STOP =0100000000000000 $3" "END 0 0 $2 ${2}000 0 0 0 0" >"$1"
 }
 
-# record FILE RATE SECONDS: the example program, whose CPU time is the same under any load.
-record() {
-	[[ -e app ]] || cc -O2 -g -o app "$ROOT/examples/workload.c"
-	prof-record -q -F "$2" -- ./app "$3" | prof-symbolize -q -o "$1"
-}
 
 @test "the same profile passes, and the assumed noise is stated" {
 	sides
@@ -419,16 +415,61 @@ record() {
 	assert_equal "$(xmllint --xpath 'count(//b | //i | //a | //em)' html)" 0
 }
 
-@test "real recordings: twice as slow fails, and twice as fast passes and is reported" {
-	record once 1999 0.5
-	record twice 1999 1
+@test "twice as slow fails in any format, and twice as fast passes and is reported" {
+	stream_of >once <<<'main|/app;compute|/app 1000'
+	stream_of >twice <<<'main|/app;compute|/app 2000'
 	gate 1 once twice
-	assert_between "$(jq .total.percent result)" 85 115
+	assert_equal "$(jq .total.percent result)" 100
 	gate 0 twice once
-	assert_line --regexp '^faster self .*;compute$'
+	assert_output 'faster self main;compute'
 	prof-pprof -o once.pb.gz once
-	prof-decode --text -o twice.txt twice
-	gate 1 once.pb.gz twice.txt
+	gate 1 once.pb.gz twice
+	assert_output 'slower self main;compute'
+}
+
+@test "namesakes are matched across checkouts and moved lines, and each answers for itself" {
+	stream_of >base <<-'END'
+		process|script|/old/orders.py:3 6000
+		process|script|/old/emails.py:3 3000
+		Cart.add|script|Cart.java:10 3000
+		Cart.add|script|Cart.java:20 6000
+		main|/old/app;run|/old/a.so.1 6000
+		main|/old/app;run|/old/b.so.1 3000
+	END
+	sed 's/ 3000$/ 6000/; t; s/ 6000$/ 3000/' <<-'END' | stream_of >new
+		process|script|/new/orders.py:5 6000
+		process|script|/new/emails.py:9 3000
+		Cart.add|script|Cart.java:14 3000
+		Cart.add|script|Cart.java:27 6000
+		main|/new/app2;run|/new/a.so.2 6000
+		main|/new/app2;run|/new/b.so.2 3000
+	END
+	for side in base new; do
+		mkdir $side.runs
+		tee $side.runs/{1..5} <$side >/dev/null
+	done
+	gate 1 base.runs new.runs
+	assert_equal "$(grep ^slower <<<"$output" | sort)" \
+		"$(printf 'slower self %s\n' 'Cart.add (Cart.java:14)' 'main;run (b.so)' 'process (emails.py)' | sort)"
+	run -1 prof-diff --budget '^process$=30%' new
+	run -0 prof-diff --budget '^process .orders=15%' new
+}
+
+@test "namesakes of one file count as one if their order is in doubt" {
+	printf '<lambda>|script|a.py:%s\n' '10 5' '20 5000' | stream_of >base
+	printf '<lambda>|script|a.py:%s\n' '20 5000' '30 5' | stream_of >new
+	gate 0 base new
+	assert_output ''
+}
+
+@test "a script that was not seen, or only in part, never passes" {
+	stream_of >native <<<'Py_RunMain|/usr/bin/python3.11 5000'
+	run -3 prof-diff --budget '^render$=5%' native
+	assert_output --partial 'record it with --lang auto'
+	run -0 prof-diff --budget '^Py_RunMain$=6s' native
+	printf '%s\n' 'render|script|a.py:1 4000' '[script frames missed];f|/usr/bin/python3 1000' | stream_of >missed
+	run -3 prof-diff missed missed
+	assert_output --partial '20% of its stacks under [script frames missed]'
 }
 
 @test "interrupts count in the total, and no function is blamed for them" {
@@ -447,36 +488,48 @@ record() {
 	assert_line --regexp '^slower self .*asm_exc_page_fault;irqentry_exit$'
 }
 
-# Both record one run, since the cost of its system calls can double from one run to the next.
-@test "real recordings: the same work at 99 Hz and at 999 Hz passes" {
-	cc -O2 -g -o app "$ROOT/examples/workload.c"
-	prof-record -q -F 99 -o slow.raw -- prof-record -q -F 999 -o fast.raw -- ./app 4.5
-	for name in slow fast; do
-		prof-filter -q --comm app $name.raw | prof-symbolize -q -o $name
-	done
+@test "the same work at 100 Hz and at 1,000 Hz passes" {
+	synthesize --rate 100 --samples 1000 --stacks 1 -o slow
+	synthesize --rate 1000 --samples 10000 --stacks 1 -o fast
 	gate 0 slow fast
+	assert_equal "$(jq .total.percent result)" 0
 	gate 0 fast slow
-	assert_between "$(jq .total.percent result)" -3 3
 }
 
-@test "the example script gates two builds and leaves a differential flame graph" {
+# scripted_gate STATUS 'BASE COUNTS' 'NEW COUNTS': examples/gate.sh with a recorder in whose runs
+# `work` has those numbers of samples, in turn. The recorder's arguments are left in `arguments`.
+scripted_gate() {
+	mkdir -p bin
+	tr ' ' '\n' <<<"$2" >old.counts
+	tr ' ' '\n' <<<"$3" >new.counts
+	cat >bin/prof-record <<-'END'
+		#!/bin/bash
+		echo "$*" >arguments
+		echo "main;work $(sed -i -e '1{w /dev/stdout' -e 'd}' "${*: -1}.counts")"
+	END
+	chmod +x bin/prof-record
+	rm -rf gate
+	PATH=$PWD/bin:$PATH RUNS=5 run "-$1" "$ROOT/examples/gate.sh" gate old new --rate 1000
+}
+
+@test "the example script passes only what it has decided, and records scripts" {
+	scripted_gate 0 '1000 1001 999 1000 1000' '1000 1001 999 1000 1000'
+	assert_equal "$(<arguments)" '-q -F 999 --mode cpu --lang auto -- sh -c new'
+	MODE=wall RUNTIME='' scripted_gate 3 '850 1150 1000 900 1100' '977 1322 1150 1035 1265'
+	assert_line --partial 'record more runs'
+	grep -q inconclusive gate/diff.md
+	assert_equal "$(<arguments)" '-q -F 999 --mode wall -- sh -c new'
+}
+
+@test "the example script blames a slowdown, and leaves a differential flame graph" {
 	need xmllint
-	cc -O2 -g -o old "$FIXTURES/diff/job.c"
-	cc -O2 -g -DCHECKSUM_PASSES=400 -o new "$FIXTURES/diff/job.c"
-	RUNS=5 RATE=1999 run -1 "$ROOT/examples/gate.sh" gate ./old ./new
-	assert_line --regexp '^slower .* self +checksum$'
+	scripted_gate 1 '1000 1001 999 1000 1000' '2000 2001 1999 2000 2000'
+	assert_line --regexp '^slower .* self +work$'
 	run -0 xmllint --noout gate/diff.svg gate/diff.xml
-	run -0 grep -l checksum gate/diff.{svg,xml,md}
+	run -0 grep -l work gate/diff.{svg,xml,md}
 	assert_equal "${#lines[@]}" 3
-	run -2 "$ROOT/examples/gate.sh" failing ./old false
+	run -2 "$ROOT/examples/gate.sh" failing true false
 	assert_line --partial 'run 1 failed: false'
-}
-
-@test "the example script compares wall-clock time on request, and blames a longer wait" {
-	cc -O2 -g -DROUNDS=1 -DPAUSE_MS=100 -o old "$FIXTURES/diff/job.c"
-	cc -O2 -g -DROUNDS=1 -DPAUSE_MS=400 -o new "$FIXTURES/diff/job.c"
-	MODE=wall RUNS=5 run -1 "$ROOT/examples/gate.sh" gate ./old ./new
-	assert_output --regexp $'\nslower .*wait_for_reply'
 }
 
 @test "neither the gate nor the page compares how the kernel waits" {

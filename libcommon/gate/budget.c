@@ -74,7 +74,8 @@ static double *measure(const struct run_set *set, const struct budget *budget)
 	double *series = memory_allocate(set->runs.count, sizeof(*series));
 
 	for (size_t i = 1; i < set->functions.count; i++)
-		matches[i] = pattern_matches(&budget->pattern, set->functions.items[i]);
+		matches[i] = pattern_matches(&budget->pattern, set->functions.items[i]) ||
+			     pattern_matches(&budget->pattern, set->plain_names.items[i]);
 	for (size_t i = 1; i < set->nodes.count; i++)
 		covered[i] = matches[set->nodes.items[i].function] ||
 			     covered[set->nodes.items[i].caller];
@@ -99,6 +100,15 @@ static double shortfall(const struct budget_check *check, double worth, size_t r
 	return check->limit > 0 ? MIN_SAMPLES_IN_LIMIT * worth / (check->limit * (double)runs) : 0;
 }
 
+/* The path of a new run in which no budget could match a script's function, or NULL. */
+static const char *run_without_scripts(const struct run_set *set)
+{
+	for (size_t i = 0; i < set->runs.count; i++)
+		if (set->runs.items[i].side == NEW && set->runs.items[i].lacks_scripts)
+			return set->runs.items[i].path;
+	return NULL;
+}
+
 static void check_budget(const struct budget *budget, const struct budgets *all,
 			 struct gate_result *result)
 {
@@ -117,7 +127,13 @@ static void check_budget(const struct budget *budget, const struct budgets *all,
 	double factor = shortfall(check, sample_weight(set, &method, NEW), set->run_counts[NEW]);
 	bool must_match = all->strict && !check->matched;
 
-	if (factor > 1 && !must_match) {
+	if (!check->matched && !must_match && run_without_scripts(set)) {
+		check->verdict = VERDICT_INCONCLUSIVE;
+		result_doubt(
+			result,
+			"%s shows an interpreter, and not its script: record it with --lang auto.",
+			run_without_scripts(set));
+	} else if (factor > 1 && !must_match) {
 		AUTO_FREE char *purpose = text_format(" to judge the budget %s", budget->text);
 
 		check->verdict = VERDICT_INCONCLUSIVE;

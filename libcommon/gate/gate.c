@@ -15,7 +15,7 @@ struct gate *gate_create(const struct gate_method *method)
 
 	gate->method = *method;
 	gate->set = run_set_create();
-	gate->names = stable_names_create();
+	gate->matcher = function_matcher_create();
 	gate->result = (struct gate_result){ .set = gate->set, .method = &gate->method };
 	return gate;
 }
@@ -26,7 +26,10 @@ void gate_destroy(struct gate *gate)
 		return;
 	gate_result_deinit(&gate->result);
 	run_set_destroy(gate->set);
-	stable_names_destroy(gate->names);
+	function_matcher_destroy(gate->matcher);
+	for (size_t i = 0; i < gate->waiting.count; i++)
+		run_stacks_deinit(&gate->waiting.items[i]);
+	free(gate->waiting.items);
 	catalog_deinit(&gate->catalog);
 	free(gate);
 }
@@ -69,7 +72,7 @@ static struct error *check_symbols(const struct run_facts *facts)
 static struct error *add_run(struct gate *gate, enum side side, const char *path,
 			     struct run_builder *builder)
 {
-	const struct run_facts *facts = run_builder_facts(builder);
+	const struct run_facts *facts = run_builder_finish(builder, gate->matcher, side);
 	double scale;
 
 	run_checks_add_run(&gate->checks, &gate->result, path, facts);
@@ -77,7 +80,14 @@ static struct error *add_run(struct gate *gate, enum side side, const char *path
 		return NULL;
 	TRY(error_wrap(admit_unit(gate, path, facts->header, &scale), "%s", path));
 	TRY(error_wrap(check_symbols(facts), "%s", path));
-	run_checks_describe(run_builder_finish(builder, side, scale), &gate->result, path, facts);
+
+	struct run *run = run_set_add_run(gate->set, side);
+	struct run_stacks *stacks = PUSH(&gate->waiting);
+
+	run->samples = (double)facts->totals.samples;
+	run_checks_describe(run, &gate->result, path, facts);
+	*stacks = run_builder_take_stacks(builder);
+	stacks->scale = scale;
 	return NULL;
 }
 
@@ -95,7 +105,7 @@ static struct error *read_events(struct run_builder *builder, struct inputs *inp
 
 struct error *gate_read_run(struct gate *gate, enum side side, struct inputs *inputs)
 {
-	AUTO(run_builder) builder = run_builder_create(gate->set, gate->names);
+	AUTO(run_builder) builder = run_builder_create();
 	AUTO(error) error = read_events(builder, inputs);
 	const char *path = inputs->paths[0];
 
@@ -106,6 +116,11 @@ struct error *gate_read_run(struct gate *gate, enum side side, struct inputs *in
 
 void gate_conclude(struct gate *gate)
 {
+	for (size_t i = 0; i < gate->waiting.count; i++) {
+		run_stacks_place(&gate->waiting.items[i], gate->matcher, gate->set,
+				 &gate->set->runs.items[i]);
+		run_stacks_deinit(&gate->waiting.items[i]);
+	}
 	run_set_close(gate->set);
 	noise_drop_outliers(gate->set, &gate->result);
 	if (gate->set->run_counts[BASE] && gate->set->run_counts[NEW])
@@ -116,7 +131,7 @@ void gate_conclude(struct gate *gate)
 
 static struct error *add_profile(struct gate *gate, enum side side, const struct profile *profile)
 {
-	AUTO(run_builder) builder = run_builder_create(gate->set, gate->names);
+	AUTO(run_builder) builder = run_builder_create();
 	AUTO_FREE const struct location **path = memory_allocate(MAX_STACK_DEPTH, sizeof(*path));
 	AUTO_FREE const struct frame **frames = memory_allocate(MAX_STACK_DEPTH, sizeof(*frames));
 

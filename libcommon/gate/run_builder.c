@@ -2,44 +2,34 @@
 
 #include <stdlib.h>
 
-/* A frame as the run set sees it. */
-struct frame_functions {
-	uint32_t named; /* how many are the program's: no kernel functions or markers */
-	uint32_t nameless;
-	bool ends_nameless;
-	uint32_t count;
-	uint32_t functions[]; /* outermost first */
-};
+#include "base/hash.h"
+#include "profile/own_code.h"
+#include "profile/stable_name.h"
 
-/* Where a stack stands after one of its frames. */
-struct stack_step {
-	uint64_t fingerprint;
-	size_t node;
+/* What a location, or a stack up to one, is made of. Kernel functions and markers do not count. */
+struct stack_makeup {
 	uint32_t named;
 	uint32_t nameless;
 	bool ends_nameless;
+	bool has_interpreter;
+	bool has_script;
 };
 
 struct run_builder {
-	struct run_set *set;
-	struct stable_names *names;
+	struct profile *profile; /* only for its locations and functions */
+	struct run_stacks stacks;
+	struct table numbers; /* of each stack in the log, plus one, by its frames' fingerprints */
 	struct catalog catalog;
-	struct table frames;	      /* struct frame_functions, by fingerprint */
 	const struct header *segment; /* the current one, until it has had a sample */
 	struct run_facts facts;
-	LIST_OF(struct run_cost) costs;
-	struct table cost_numbers; /* by node: its index among those, plus one */
-	/* The latest stack, most of which the next is likely to share. The first step is ROOT. */
-	size_t depth;
-	struct stack_step steps[MAX_STACK_DEPTH + 1];
+	uint32_t locations[MAX_STACK_DEPTH];
 };
 
-struct run_builder *run_builder_create(struct run_set *set, struct stable_names *names)
+struct run_builder *run_builder_create(void)
 {
 	struct run_builder *builder = memory_allocate(1, sizeof(*builder));
 
-	builder->set = set;
-	builder->names = names;
+	builder->profile = profile_create(0);
 	return builder;
 }
 
@@ -47,80 +37,43 @@ void run_builder_destroy(struct run_builder *builder)
 {
 	if (!builder)
 		return;
+	profile_destroy(builder->profile);
+	run_stacks_deinit(&builder->stacks);
+	table_deinit(&builder->numbers);
 	catalog_deinit(&builder->catalog);
-	table_deinit(&builder->frames);
-	free(builder->costs.items);
-	table_deinit(&builder->cost_numbers);
 	free(builder);
 }
 
-static const struct frame_functions *find_functions(struct run_builder *builder,
-						    const struct frame *frame)
+/* Returns the index in the log. The hash is trusted, for the reason given in profile.c. */
+static size_t find_stack(struct run_builder *builder, const struct sample *sample)
 {
-	struct frame_functions *found = table_get(&builder->frames, frame->fingerprint);
-	size_t count = frame_function_count(frame);
-
-	if (found)
-		return found;
-	found = arena_allocate(&builder->catalog.arena, 1,
-			       sizeof(*found) + count * sizeof(uint32_t));
-	while (count-- > 0) {
-		const char *name =
-			stable_name(builder->names, frame_function(frame, count).function);
-
-		found->functions[found->count++] = (uint32_t)run_set_function(builder->set, name);
-		if (frame->kind == FRAME_KERNEL || is_marker_name(name))
-			continue;
-		found->ends_nameless = stable_name_is_placeholder(name);
-		*(found->ends_nameless ? &found->nameless : &found->named) += 1;
-	}
-	table_put(&builder->frames, frame->fingerprint, found);
-	return found;
-}
-
-static struct stack_step take_step(struct run_builder *builder, struct stack_step step,
-				   const struct frame *frame)
-{
-	const struct frame_functions *found = find_functions(builder, frame);
-
-	step.fingerprint = frame->fingerprint;
-	for (size_t i = 0; i < found->count; i++)
-		step.node = run_set_callee(builder->set, step.node, found->functions[i]);
-	step.named += found->named;
-	step.nameless += found->nameless;
-	if (found->named + found->nameless > 0)
-		step.ends_nameless = found->ends_nameless;
-	return step;
-}
-
-static const struct stack_step *follow_stack(struct run_builder *builder,
-					     const struct sample *sample)
-{
-	struct stack_step *steps = builder->steps;
-	size_t depth = 0;
-	size_t end = sample->depth;
+	size_t depth = sample->depth;
+	uint64_t key = 0;
 
 	/* How the kernel waits says nothing about why, and only some recordings show it. */
-	while (sample->state >= STATE_RUNNABLE && end > 1 &&
-	       sample->frames[end - 1]->kind == FRAME_KERNEL)
-		end--;
-	while (depth < end && depth < builder->depth &&
-	       steps[depth + 1].fingerprint == sample->frames[depth]->fingerprint)
-		depth++;
-	for (; depth < end; depth++)
-		steps[depth + 1] = take_step(builder, steps[depth], sample->frames[depth]);
-	builder->depth = depth;
-	return &steps[depth];
+	while (sample->state >= STATE_RUNNABLE && depth > 1 &&
+	       sample->frames[depth - 1]->kind == FRAME_KERNEL)
+		depth--;
+	for (size_t i = 0; i < depth; i++)
+		key = hash_chain(key, sample->frames[i]->fingerprint);
+
+	uint64_t number = table_get_number(&builder->numbers, key);
+	if (number)
+		return number - 1;
+	for (size_t i = 0; i < depth; i++)
+		builder->locations[i] =
+			(uint32_t)profile_add_location(builder->profile, sample->frames[i])->index;
+	stack_log_add(&builder->stacks.log, builder->locations, depth);
+	table_put_number(&builder->numbers, key, builder->stacks.log.weights.count);
+	return builder->stacks.log.weights.count - 1;
 }
 
-/* A stripped library below named code is no obstacle: its callers can still be blamed. */
-static bool lacks_symbols(const struct stack_step *leaf)
+static bool is_marker(const struct frame *frame, const char *name)
 {
-	return leaf->ends_nameless && leaf->nameless + 1 >= leaf->named;
+	return frame->name[0] == '[' && !strcmp(frame->name, name);
 }
 
-static void note_facts(struct run_facts *facts, const struct sample *sample,
-		       const struct stack_step *step)
+static void note_facts(struct run_facts *facts, const struct sample *sample)
 {
 	double weight = (double)sample->weight;
 
@@ -132,14 +85,14 @@ static void note_facts(struct run_facts *facts, const struct sample *sample,
 		facts->lost += weight;
 	if (sample->flags & SAMPLE_TRUNCATED)
 		facts->truncated += weight;
-	if (leaf->name[0] == '[' && !strcmp(leaf->name, MARKER_UNSAMPLED))
+	if (is_marker(sample->frames[0], MARKER_SCRIPT_MISSED))
+		facts->script_missed += weight;
+	if (is_marker(leaf, MARKER_UNSAMPLED))
 		facts->unsampled += weight;
-	if (leaf->name[0] == '[' && !strcmp(leaf->name, MARKER_KERNEL))
+	if (is_marker(leaf, MARKER_KERNEL))
 		facts->kernel_marker += weight;
 	if (leaf->kind == FRAME_KERNEL)
 		facts->kernel_stacks += weight;
-	if (step->named + step->nameless > 0)
-		*(lacks_symbols(step) ? &facts->nameless : &facts->named) += weight;
 }
 
 static struct error *admit_segment(struct run_builder *builder)
@@ -161,15 +114,9 @@ static struct error *add_sample(struct run_builder *builder, const struct sample
 	if (!totals_add(&builder->facts.totals, sample))
 		return totals_overflow();
 
-	const struct stack_step *leaf = follow_stack(builder, sample);
-	uint64_t number = table_get_number(&builder->cost_numbers, leaf->node);
-	if (!number) {
-		*PUSH(&builder->costs) = (struct run_cost){ leaf->node, 0 };
-		number = builder->costs.count;
-		table_put_number(&builder->cost_numbers, leaf->node, number);
-	}
-	builder->costs.items[number - 1].weight += (double)sample->weight;
-	note_facts(&builder->facts, sample, leaf);
+	size_t index = find_stack(builder, sample);
+	builder->stacks.log.weights.items[index] += (double)sample->weight;
+	note_facts(&builder->facts, sample);
 	return NULL;
 }
 
@@ -196,22 +143,76 @@ struct error *run_builder_add(struct run_builder *builder, const struct event *e
 	return NULL;
 }
 
-const struct run_facts *run_builder_facts(const struct run_builder *builder)
+static struct stack_makeup makeup_of(const struct run_builder *builder,
+				     const struct function_matcher *matcher, size_t location)
 {
+	const struct frame *frame = builder->profile->locations.items[location]->frame;
+	const size_t *bounds = &builder->stacks.firsts.items[location];
+	struct stack_makeup makeup = {
+		.has_interpreter = frame->module && module_is_interpreter(frame->module),
+		.has_script = frame->kind == FRAME_SCRIPT || frame->kind == FRAME_JIT,
+	};
+
+	for (size_t i = bounds[0]; i < bounds[1] && frame->kind != FRAME_KERNEL; i++) {
+		const char *name =
+			function_matcher_plain_name(matcher, builder->stacks.functions.items[i]);
+
+		if (is_marker_name(name))
+			continue;
+		makeup.ends_nameless = stable_name_is_placeholder(name);
+		*(makeup.ends_nameless ? &makeup.nameless : &makeup.named) += 1;
+	}
+	return makeup;
+}
+
+static struct stack_makeup join(struct stack_makeup callers, struct stack_makeup callee)
+{
+	return (struct stack_makeup){
+		.named = callers.named + callee.named,
+		.nameless = callers.nameless + callee.nameless,
+		.ends_nameless = (callee.named + callee.nameless ? callee : callers).ends_nameless,
+		.has_interpreter = callers.has_interpreter || callee.has_interpreter,
+		.has_script = callers.has_script || callee.has_script,
+	};
+}
+
+/* A stripped library below named code is no obstacle: its callers can still be blamed. */
+static void note_makeup(struct run_facts *facts, struct stack_makeup stack, double weight)
+{
+	bool lacks_symbols = stack.ends_nameless && stack.nameless + 1 >= stack.named;
+
+	if (stack.named + stack.nameless > 0)
+		*(lacks_symbols ? &facts->nameless : &facts->named) += weight;
+	if (stack.has_interpreter && !stack.has_script)
+		facts->interpreted += weight;
+}
+
+const struct run_facts *run_builder_finish(struct run_builder *builder,
+					   struct function_matcher *matcher, enum side side)
+{
+	struct stack_log *log = &builder->stacks.log;
+	size_t count = builder->profile->locations.count, offset = 0;
+	AUTO_FREE struct stack_makeup *makeups = memory_allocate(count, sizeof(*makeups));
+
+	profile_flush(builder->profile);
+	run_stacks_add_functions(&builder->stacks, builder->profile, matcher, side);
+	for (size_t i = 0; i < count; i++)
+		makeups[i] = makeup_of(builder, matcher, i);
+	for (size_t i = 0; i < log->weights.count; i++) {
+		struct stack_makeup stack = { 0 };
+
+		stack_log_read(log, &offset);
+		for (size_t depth = 0; depth < log->path.count; depth++)
+			stack = join(stack, makeups[log->path.items[depth]]);
+		note_makeup(&builder->facts, stack, log->weights.items[i]);
+	}
 	return &builder->facts;
 }
 
-struct run *run_builder_finish(struct run_builder *builder, enum side side, double scale)
+struct run_stacks run_builder_take_stacks(struct run_builder *builder)
 {
-	struct run *run = run_set_add_run(builder->set, side);
+	struct run_stacks stacks = builder->stacks;
 
-	table_deinit(&builder->cost_numbers);
-	for (size_t i = 0; i < builder->costs.count; i++) {
-		const struct run_cost *cost = &builder->costs.items[i];
-
-		if (cost->weight > 0)
-			run_add_cost(run, cost->node, 0, scale * cost->weight);
-	}
-	run->samples = (double)builder->facts.totals.samples;
-	return run;
+	builder->stacks = (struct run_stacks){ 0 };
+	return stacks;
 }

@@ -1,8 +1,7 @@
 /* Adds the events of one profile up as a run, without keeping anything else of it. */
 #pragma once
 
-#include "gate/run_set.h"
-#include "profile/stable_name.h"
+#include "gate/run_stacks.h"
 
 /* What the gate must know of a run, besides its costs, to trust it. */
 struct run_facts {
@@ -17,6 +16,8 @@ struct run_facts {
 	double lost;
 	double unsampled;
 	double truncated;
+	double script_missed;
+	double interpreted;   /* has frames of an interpreter, but none of a script */
 	double kernel_marker; /* ends in MARKER_KERNEL */
 	double kernel_stacks; /* ends in a kernel function */
 	double named;
@@ -25,15 +26,16 @@ struct run_facts {
 
 struct run_builder;
 
-/* Both must outlive the builder. */
-struct run_builder *run_builder_create(struct run_set *set, struct stable_names *names);
+struct run_builder *run_builder_create(void);
 void run_builder_destroy(struct run_builder *builder);
 DEFINE_AUTO(run_builder);
 
 /* Samples in unlike units are an error. */
 MUST_CHECK struct error *run_builder_add(struct run_builder *builder, const struct event *event);
 
-const struct run_facts *run_builder_facts(const struct run_builder *builder);
+/* After the last event: gives the matcher the run's functions. The facts belong to the builder. */
+const struct run_facts *run_builder_finish(struct run_builder *builder,
+					   struct function_matcher *matcher, enum side side);
 
-/* Adds the run to the set, with its weights multiplied by `scale`. */
-struct run *run_builder_finish(struct run_builder *builder, enum side side, double scale);
+/* After that: hands the stacks over to the caller. */
+struct run_stacks run_builder_take_stacks(struct run_builder *builder);

@@ -17,6 +17,7 @@ void run_checks_describe(struct run *run, struct gate_result *result, const char
 	AUTO_FREE char *flaw = NULL;
 
 	run->path = keep_text(result, path);
+	run->lacks_scripts = facts->interpreted > whole / 2;
 	run->is_lossy = facts->lost > MAX_HIDDEN_SHARE * whole;
 	if (run->is_lossy)
 		flaw = text_format("%s lost %.0f%% of its samples: record it at a lower rate.",
@@ -29,6 +30,10 @@ void run_checks_describe(struct run *run, struct gate_result *result, const char
 		flaw = text_format("%s has %.0f%% of its stacks " MARKER_TRUNCATED
 				   ": see the recorder's summary, and try --deep.",
 				   path, 100 * facts->truncated / whole);
+	else if (facts->script_missed > MAX_HIDDEN_SHARE * whole)
+		flaw = text_format("%s has %.0f%% of its stacks under " MARKER_SCRIPT_MISSED
+				   ": see the recorder's summary.",
+				   path, 100 * facts->script_missed / whole);
 	run->flaw = flaw ? keep_text(result, flaw) : NULL;
 }
 

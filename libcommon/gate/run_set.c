@@ -2,13 +2,17 @@
 
 #include <stdlib.h>
 
-#include "base/hash.h"
+static void add_function(struct run_set *set, const char *name)
+{
+	*PUSH(&set->functions) = *PUSH(&set->plain_names) = name;
+	*PUSH(&set->on_path) = 0;
+}
 
 struct run_set *run_set_create(void)
 {
 	struct run_set *set = memory_allocate(1, sizeof(*set));
 
-	*PUSH(&set->functions) = "[total]";
+	add_function(set, "[total]");
 	*PUSH(&set->nodes) = (struct run_node){ ROOT, ROOT, .outermost = true };
 	return set;
 }
@@ -23,7 +27,9 @@ void run_set_destroy(struct run_set *set)
 	free(set->nodes.items);
 	free(set->functions.items);
 	dictionary_deinit(&set->function_numbers);
-	free(set->slots);
+	free(set->plain_names.items);
+	free(set->on_path.items);
+	table_deinit(&set->branches);
 	free(set);
 }
 
@@ -32,58 +38,54 @@ size_t run_set_function(struct run_set *set, const char *name)
 	union dictionary_value *known = dictionary_at_text(&set->function_numbers, name);
 
 	if (!known->number) {
-		*PUSH(&set->functions) = dictionary_key(known);
+		add_function(set, dictionary_key(known));
 		known->number = set->functions.count;
 	}
 	return known->number - 1;
 }
 
-static bool is_on_path(const struct run_set *set, size_t node, size_t function)
+/* Climbs from both `latest` and the node until they meet, which is mostly at once. */
+static bool is_on_path(struct run_set *set, size_t node, size_t function)
 {
-	while (node != ROOT && set->nodes.items[node].function != function)
-		node = set->nodes.items[node].caller;
-	return node != ROOT;
-}
+	const struct run_node *nodes = set->nodes.items;
 
-/* The slot that holds the node, or the free one that would. */
-static uint32_t *find_slot(const struct run_set *set, size_t caller, size_t function)
-{
-	for (size_t i = hash_number(caller, function);; i++) {
-		uint32_t *slot = &set->slots[i & (set->slot_count - 1)];
-		const struct run_node *node = &set->nodes.items[*slot];
-
-		if (*slot == ROOT || (node->caller == caller && node->function == function))
-			return slot;
+	for (size_t left = set->latest, entered = node; left != entered;) {
+		if (left > entered) {
+			set->on_path.items[nodes[left].function]--;
+			left = nodes[left].caller;
+		} else {
+			set->on_path.items[nodes[entered].function]++;
+			entered = nodes[entered].caller;
+		}
 	}
+	set->latest = node;
+	return set->on_path.items[function] > 0;
 }
 
-static void grow_slots(struct run_set *set)
-{
-	if (set->nodes.count > INT32_MAX)
-		memory_exhausted();
-	free(set->slots);
-	set->slot_count = set->slot_count ? 2 * set->slot_count : 1024;
-	set->slots = memory_allocate(set->slot_count, sizeof(*set->slots));
-	for (uint32_t i = 1; i < set->nodes.count; i++)
-		*find_slot(set, set->nodes.items[i].caller, set->nodes.items[i].function) = i;
-}
-
+/* The nodes of a new stack are added one after another, so few need a place in the table. */
 size_t run_set_callee(struct run_set *set, size_t caller, size_t function)
 {
-	if (set->nodes.items[caller].function == function)
+	const struct run_node *nodes = set->nodes.items;
+	uint64_t key = (uint64_t)caller << 32 | function;
+	size_t next = caller + 1, count = set->nodes.count;
+
+	if (nodes[caller].function == function)
 		return caller;
-	if (3 * set->nodes.count > 2 * set->slot_count)
-		grow_slots(set);
+	if (next < count) {
+		bool follows = nodes[next].caller == caller && nodes[next].function == function;
+		size_t known = follows ? next : table_get_number(&set->branches, key);
 
-	uint32_t *slot = find_slot(set, caller, function);
-	if (*slot == ROOT) {
-		const struct run_node node = { (uint32_t)caller, function & INT32_MAX,
-					       !is_on_path(set, caller, function) };
-
-		*slot = (uint32_t)set->nodes.count;
-		*PUSH(&set->nodes) = node;
+		if (known)
+			return known;
+		table_put_number(&set->branches, key, count);
 	}
-	return *slot;
+	if (count > INT32_MAX)
+		memory_exhausted();
+
+	const struct run_node node = { (uint32_t)caller, function & INT32_MAX,
+				       !is_on_path(set, caller, function) };
+	*PUSH(&set->nodes) = node;
+	return count;
 }
 
 struct run *run_set_add_run(struct run_set *set, enum side side)
@@ -123,5 +125,5 @@ double run_set_samples(const struct run_set *set, enum side side)
 
 void run_set_close(struct run_set *set)
 {
-	free(TAKE(set->slots));
+	table_deinit(&set->branches);
 }

@@ -1,6 +1,6 @@
 /*
- * The runs of both sides on one call tree. Functions are known by name alone, and they and the
- * nodes by their index. Direct recursion is one node.
+ * The runs of both sides on one call tree. Functions have the names that function_matcher.h gives
+ * them, and they and the nodes are known by their index. Direct recursion is one node.
  */
 #pragma once
 
@@ -30,8 +30,9 @@ struct run_cost {
 struct run {
 	enum side side;
 	const char *path;
-	const char *flaw; /* a sentence, if much of its time has no whole stack */
-	bool is_lossy;	  /* the flaw is so grave that the run cannot show a regression either */
+	const char *flaw;   /* a sentence, if much of its time has no whole stack */
+	bool is_lossy;	    /* the flaw is so grave that the run cannot show a regression either */
+	bool lacks_scripts; /* most of its time is in an interpreter, with no script to be seen */
 	double samples;
 	double weight;
 	LIST_OF(struct run_cost) costs;
@@ -39,13 +40,14 @@ struct run {
 
 struct run_set {
 	LIST_OF(const char *) functions;
+	LIST_OF(const char *) plain_names; /* of each, without what tells it from a namesake */
 	LIST_OF(struct run_node) nodes;
 	LIST_OF(struct run) runs;
 	size_t run_counts[SIDES];
 	struct dictionary function_numbers; /* each index, plus one */
-	/* A hash table of node indexes. There are millions, and each node is its own key. */
-	uint32_t *slots;
-	size_t slot_count; /* a power of two */
+	struct table branches; /* nodes that do not follow their caller, by it and their function */
+	size_t latest;	       /* the caller of the node that was last added */
+	LIST_OF(uint32_t) on_path; /* how often each function is on the path to that one */
 };
 
 struct run_set *run_set_create(void);

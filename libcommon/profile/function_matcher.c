@@ -31,6 +31,7 @@ struct function_matcher {
 	struct catalog texts;
 	struct dictionary numbers;	/* plus one */
 	struct dictionary distinctions; /* by the plain name */
+	struct dictionary libraries;	/* the first of each plain name in each build */
 	LIST_OF(struct candidate) candidates;
 	size_t named_count;
 	struct buffer text;
@@ -52,14 +53,17 @@ void function_matcher_destroy(struct function_matcher *matcher)
 	catalog_deinit(&matcher->texts);
 	dictionary_deinit(&matcher->numbers);
 	dictionary_deinit(&matcher->distinctions);
+	dictionary_deinit(&matcher->libraries);
 	free(matcher->candidates.items);
 	buffer_deinit(&matcher->text);
 	free(matcher);
 }
 
-/* The name of the function's library, up to any version after ".so". */
+/* The name of the function's library, up to any version after ".so". All scripts count as one. */
 static const char *library_of(struct function_matcher *matcher, const struct function *function)
 {
+	if (function->kind == FRAME_SCRIPT)
+		return catalog_text(&matcher->texts, "script");
 	if (!function->module || !module_is_shared_library(function->module))
 		return NULL;
 
@@ -80,8 +84,20 @@ static struct distinction *widen_distinction(struct function_matcher *matcher, c
 	struct distinction *widest = known->pointer;
 	widest->file_depth = GREATER(widest->file_depth, needed.file_depth);
 	widest->by_line |= needed.by_line;
-	widest->by_module |= needed.by_module;
 	return widest;
+}
+
+/* Costs are compared across all callers, so any two namesakes in one build need their libraries. */
+static void note_library(struct function_matcher *matcher, const struct candidate *candidate)
+{
+	union dictionary_value *first = DICTIONARY_AT(
+		&matcher->libraries, (uintptr_t)candidate->plain_name, candidate->is_base);
+	const char *library = candidate->library ?: candidate->plain_name;
+
+	if (!first->constant)
+		first->constant = library;
+	if (first->constant != library && !stable_name_is_placeholder(candidate->plain_name))
+		candidate->distinction->by_module = true;
 }
 
 size_t function_matcher_add(struct function_matcher *matcher, const struct function *function,
@@ -104,6 +120,7 @@ size_t function_matcher_add(struct function_matcher *matcher, const struct funct
 	if (!known->number) {
 		*PUSH(&matcher->candidates) = candidate;
 		known->number = matcher->candidates.count;
+		note_library(matcher, &candidate);
 	}
 	return known->number - 1;
 }

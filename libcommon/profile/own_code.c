@@ -93,8 +93,10 @@ static bool holds_any(const char *text, const char *const *parts)
 	return *parts;
 }
 
-static bool is_interpreter(const char *name)
+bool module_is_interpreter(const struct module *module)
 {
+	const char *name = module_name(module);
+
 	for (const char *const *known = interpreters; *known; known++) {
 		if (!text_has_prefix(name, *known))
 			continue;
@@ -113,7 +115,7 @@ static bool is_foreign_module(const struct module *module)
 	if (module->path[0] == '[')
 		return true;
 	if (!module_is_shared_library(module))
-		return is_interpreter(name) || text_has_prefix(name, "ld-") ||
+		return module_is_interpreter(module) || text_has_prefix(name, "ld-") ||
 		       (!(module->flags & MODULE_MAIN) && holds_any(module->path, package_folders));
 	return begins_with_any(module->path, system_folders) ||
 	       begins_with_any(name, runtime_libraries) || holds_any(module->path, package_folders);

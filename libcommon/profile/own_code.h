@@ -30,6 +30,9 @@ struct own_code {
 			.help = "charge modules and source files that match to their callers" \
 	}
 
+/* Whether it is the executable of a runtime, as python3 is. */
+bool module_is_interpreter(const struct module *module);
+
 /* These judge function `index` of the frame, innermost first. A marker is neither. */
 bool own_code_includes(const struct own_code *own, const struct frame *frame, size_t index);
 bool own_code_hides(const struct own_code *own, const struct frame *frame, size_t index);

@@ -94,7 +94,7 @@ const char *profile_text(struct profile *profile, const char *text)
 	return catalog_text(&profile->builder->catalog, text);
 }
 
-static const struct location *find_location(struct profile *profile, const struct frame *frame)
+const struct location *profile_add_location(struct profile *profile, const struct frame *frame)
 {
 	struct profile_builder *builder = profile->builder;
 	struct location *location = table_get(&builder->locations, frame->fingerprint);
@@ -223,8 +223,8 @@ static uint64_t find_stack(struct profile *profile, const struct arrival *arriva
 		return number;
 	stack.count = stack.weight = 0;
 	for (size_t i = 0; i < arrival->depth; i++)
-		stack.leaf =
-			find_call(profile, stack.leaf, find_location(profile, arrival->frames[i]));
+		stack.leaf = find_call(profile, stack.leaf,
+				       profile_add_location(profile, arrival->frames[i]));
 	stack.syscall = catalog_text(&builder->catalog, stack.syscall);
 	if (stack.labels)
 		stack.labels = catalog_labels(&builder->catalog, stack.labels->labels,

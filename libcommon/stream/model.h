@@ -40,6 +40,7 @@ enum {
 #define MARKER_UNSAMPLED "[unsampled]"
 #define MARKER_SHORT_WAIT "[short wait]"
 #define MARKER_APPROXIMATE "[approximate]"
+#define MARKER_SCRIPT_MISSED "[script frames missed]"
 #define MARKER_INLINED "[inlined]"
 #define MARKER_GC "[gc]"
 #define MARKER_OTHER_THREAD "[other thread]"
