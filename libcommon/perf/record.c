@@ -118,7 +118,7 @@ void perf_sample_read_chain(struct perf_sample *sample, struct cursor *body)
 {
 	struct observed_sample *seen = &sample->seen;
 	struct cursor chain = read_words(body, cursor_u64(body), 1);
-	uint64_t context = 0;
+	uint64_t context = (uint64_t)PERF_CONTEXT_USER;
 
 	seen->kernel_depth = seen->user_depth = 0;
 	while (cursor_left(&chain)) {
