@@ -1,9 +1,11 @@
 #include "description.h"
 
 #include <stdlib.h>
+#include <sys/utsname.h>
+#include <time.h>
 
 #include "base/buffer.h"
-#include "perf/event_names.h"
+#include "event_name.h"
 
 /* As tools/perf/Documentation/perf.data-file-format.txt in the kernel's source numbers them. */
 enum {
@@ -14,7 +16,9 @@ enum {
 	FEATURE_COMMAND_LINE = 11,
 	FEATURE_EVENT_NAMES = 12,
 
+	RECORD_EVENT_TYPE = 65,
 	RECORD_BUILD_ID = 67,
+	RECORD_AUX_TRACE_INFO = 70,
 	RECORD_EVENT_UPDATE = 78,
 	RECORD_FEATURE = 80,
 
@@ -47,17 +51,16 @@ struct error *description_add_event(struct description *description, struct curs
 		return error_create("it has more than the limit of %d events", MAX_EVENTS);
 	cursor_copy(&attributes, LESSER(cursor_left(&attributes), sizeof(given)), &given);
 
-	const struct named_event *known = named_event_by_config(given.type, given.config);
-	bool is_dummy = given.type == PERF_TYPE_SOFTWARE && given.config == PERF_COUNT_SW_DUMMY;
+	AUTO_FREE char *name = event_name_from_attributes(&given);
 
 	*PUSH(&description->events) = (struct recorded_event){
-		.name = known	 ? known->name :
-			is_dummy ? "dummy" :
-				   "unnamed",
+		.name = keep_text(description, name),
 		.type = given.type,
 		.config = given.config,
 		.period = given.sample_period,
 		.has_rate = given.freq,
+		.is_inherited = given.inherit,
+		.has_monotonic_clock = given.use_clockid && given.clockid == CLOCK_MONOTONIC,
 		.layout = { NULL, given.sample_type, given.read_format, given.branch_sample_type,
 			    given.sample_regs_user, given.sample_regs_intr, given.sample_id_all },
 	};
@@ -79,6 +82,15 @@ static void name_event(struct description *description, uint64_t number, const c
 {
 	if (number && number <= description->events.count && *name)
 		description->events.items[number - 1].name = keep_text(description, name);
+}
+
+/* Old versions of perf name a tracepoint so in a pipe. */
+static void name_tracepoint(struct description *description, uint64_t config, const char *name)
+{
+	for (size_t i = 0; i < description->events.count; i++)
+		if (description->events.items[i].type == PERF_TYPE_TRACEPOINT &&
+		    description->events.items[i].config == config)
+			name_event(description, i + 1, name);
 }
 
 static void read_event_names(struct description *description, struct cursor bytes)
@@ -118,11 +130,12 @@ static void read_build_id(struct description *description, struct cursor *bytes)
 		return;
 	struct recorded_build_id id = { .size = PERF_BUILD_ID_SIZE };
 	union dictionary_value *known = dictionary_at_text(&description->build_ids, path);
+	const struct recorded_build_id *earlier = known->constant;
 
 	memcpy(id.bytes, field, sizeof(id.bytes));
 	if (misc & MISC_BUILD_ID_SIZE)
 		id.size = LESSER(field[PERF_BUILD_ID_SIZE], id.size);
-	if (known->pointer && memcmp(known->pointer, id.bytes, sizeof(id.bytes)) != 0)
+	if (earlier && (!earlier->size || memcmp(earlier->bytes, id.bytes, sizeof(id.bytes)) != 0))
 		id.size = 0;
 	known->pointer = arena_copy(&description->arena, &id, sizeof(id));
 }
@@ -156,6 +169,9 @@ struct error *description_add_record(struct description *description, struct cur
 
 		return description_add_event(description, attributes, body);
 	}
+	description->has_hardware_trace |= type == RECORD_AUX_TRACE_INFO;
+	if (type == RECORD_EVENT_TYPE)
+		name_tracepoint(description, first, cursor_string(&ahead));
 	if (type == RECORD_BUILD_ID)
 		read_build_id(description, &record);
 	if (type == RECORD_FEATURE)
@@ -169,22 +185,41 @@ struct error *description_add_record(struct description *description, struct cur
 }
 
 const struct recorded_event *description_find_event(const struct description *description,
-						    struct cursor record)
+						    uint64_t id)
 {
-	const struct recorded_event *first = &description->events.items[0];
-	struct perf_layout layout = first->layout;
-	struct perf_record parsed;
+	uint64_t number = table_get_number(&description->events_by_id, id);
 
-	if (description->events.count == 1)
-		return first;
+	return number ? &description->events.items[number - 1] : NULL;
+}
 
-	/* Where the events' layouts differ, each has this one field in a fixed place. */
-	if (layout.sample_type & PERF_SAMPLE_IDENTIFIER)
-		layout.sample_type = PERF_SAMPLE_IDENTIFIER;
-	perf_record_parse(record, &layout, &parsed);
-	uint64_t number = table_get_number(&description->events_by_id, parsed.event_id);
+const struct recorded_event *description_parse(const struct description *description,
+					       struct cursor bytes, struct perf_record *record)
+{
+	const struct recorded_event *event = description->events.items;
 
-	return number ? first + number - 1 : first;
+	if (description->events.count > 1) {
+		struct perf_layout layout = event->layout;
+
+		/* Where the events' layouts differ, each has this one field in a fixed place. */
+		if (layout.sample_type & PERF_SAMPLE_IDENTIFIER)
+			layout.sample_type = PERF_SAMPLE_IDENTIFIER;
+		perf_record_parse(bytes, &layout, record);
+		const struct recorded_event *found =
+			description_find_event(description, record->event_id);
+
+		event = found ? found : event;
+	}
+	return event && perf_record_parse(bytes, &event->layout, record) ? event : NULL;
+}
+
+bool description_is_of_this_kernel(const struct description *description)
+{
+	struct utsname system;
+
+	return uname(&system) == 0 &&
+	       (!description->release ||
+		(description->host && !strcmp(description->host, system.nodename) &&
+		 !strcmp(description->release, system.release)));
 }
 
 const struct recorded_build_id *description_find_build_id(const struct description *description,

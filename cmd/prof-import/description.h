@@ -9,12 +9,19 @@ enum { PERF_BUILD_ID_SIZE = 20, MAX_EVENTS = 4096 };
 /* Some types of the records that perf adds to the kernel's. */
 enum { RECORD_FIRST_OF_PERF = 64, RECORD_ATTRIBUTES = 64, RECORD_FINISHED_ROUND = 68 };
 
+static inline uint32_t record_type(struct cursor record)
+{
+	return cursor_u32(&record);
+}
+
 struct recorded_event {
 	const char *name;
 	uint32_t type;
 	uint64_t config;
 	uint64_t period; /* or with `has_rate`, samples a second */
 	bool has_rate;
+	bool is_inherited; /* by new threads, each with a count of its own */
+	bool has_monotonic_clock;
 	struct perf_layout layout; /* but for its `arch` */
 };
 
@@ -33,6 +40,7 @@ struct description {
 	const char *release;
 	const char *arch;
 	const char *command;
+	bool has_hardware_trace;
 };
 
 void description_deinit(struct description *description);
@@ -49,9 +57,16 @@ void description_add_feature(struct description *description, uint64_t feature,
 MUST_CHECK struct error *description_add_record(struct description *description,
 						struct cursor record);
 
-/* The event that wrote a record of the kernel's. There must be one. */
+/* NULL if no event has that id. */
 const struct recorded_event *description_find_event(const struct description *description,
-						    struct cursor record);
+						    uint64_t id);
+
+/* Parses a record of the kernel's, and returns the event that wrote it. NULL if it is malformed. */
+const struct recorded_event *description_parse(const struct description *description,
+					       struct cursor bytes, struct perf_record *record);
+
+/* Whether the recording was made on this machine, under this release, or does not say. */
+bool description_is_of_this_kernel(const struct description *description);
 
 /* NULL if none is known. */
 const struct recorded_build_id *description_find_build_id(const struct description *description,
