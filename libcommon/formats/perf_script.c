@@ -13,7 +13,7 @@
 #define FIELDS_REMEDY \
 	"Give it the whole output of: perf script -F comm,pid,tid,time,period,event,ip,sym,dso"
 
-enum { MAX_LISTED_EVENTS = 8 };
+enum { MAX_LISTED_EVENTS = 8, EVENT_LOOK_AHEAD = 16 << 20 };
 
 struct perf_reader {
 	struct importer importer;
@@ -32,7 +32,9 @@ struct perf_reader {
 	bool timed;
 	bool named;
 
-	const char *event; /* the one that is taken; NULL before the first sample */
+	struct cursor asked;   /* by --event; or empty */
+	bool is_asked_exactly; /* so that a near name will not do */
+	const char *event;     /* the one that is taken; NULL before the first sample */
 	bool has_period;
 	const char *other_events[MAX_LISTED_EVENTS];
 	size_t other_count;
@@ -169,15 +171,22 @@ static void note_other_event(struct perf_reader *reader, struct cursor event)
 		reader->other_events[reader->other_count++] = keep_header_text(reader, event);
 }
 
+static bool is_asked_for(const struct perf_reader *reader, struct cursor event)
+{
+	if (text_is_empty(reader->asked) || text_is_empty(event))
+		return true;
+	return reader->is_asked_exactly ?
+		       text_equals(event, reader->asked) :
+		       perf_event_is_asked_for(event, reader->importer.request.inputs->event);
+}
+
 static bool is_wanted(struct perf_reader *reader, struct cursor event)
 {
-	const char *asked = reader->importer.request.inputs->event;
-
 	if (reader->event && text_is(event, reader->event))
 		return true;
 	if (text_begins(event, "PERF_RECORD_") || text_is(event, "metric"))
 		return false;
-	bool wanted = (!asked || text_is_empty(event) || perf_event_is_asked_for(event, asked)) &&
+	bool wanted = is_asked_for(reader, event) &&
 		      (!reader->event || perf_events_are_alike(event, text_over(reader->event)));
 	if (!wanted && reader->next_kind == NEXT_SAMPLE)
 		note_other_event(reader, event);
@@ -235,6 +244,17 @@ static struct error *begin_sample(struct perf_reader *reader, uint64_t count)
 	return perf_stack_add(&reader->stack, frame);
 }
 
+static struct error *pass_over(struct perf_reader *reader)
+{
+	const char *asked = reader->importer.request.inputs->event;
+
+	if (!asked || reader->next_kind != NEXT_SAMPLE || !text_is(reader->next.event, asked))
+		return read_to_next_event(reader);
+	return error_advise(error_create("%s begins only here, and %s has been taken for it", asked,
+					 reader->event),
+			    "End the name with a colon, as perf does: --event %s:", asked);
+}
+
 /* Reads the sample whose event line is `next`, and the event line after it. */
 static struct error *read_next(struct perf_reader *reader, bool *found)
 {
@@ -248,7 +268,7 @@ static struct error *read_next(struct perf_reader *reader, bool *found)
 	reader->frames = FRAMES_SKIP;
 	importer->sample.depth = 0;
 	if (!is_wanted(reader, reader->next.event))
-		return read_to_next_event(reader);
+		return pass_over(reader);
 	if (!reader->event)
 		TRY(importer_keep_text(importer, reader->next.event, &event));
 	TRY(begin_sample(reader, count));
@@ -265,6 +285,14 @@ static struct error *read_next(struct perf_reader *reader, bool *found)
 	return NULL;
 }
 
+static bool has_other_near_name(const struct perf_reader *reader)
+{
+	for (size_t i = 0; i < reader->other_count; i++)
+		if (is_asked_for(reader, text_over(reader->other_events[i])))
+			return true;
+	return false;
+}
+
 static struct error *report_events(const struct perf_reader *reader)
 {
 	const char *asked = reader->importer.request.inputs->event;
@@ -277,17 +305,42 @@ static struct error *report_events(const struct perf_reader *reader)
 	if (!reader->event && asked)
 		return error_advise(error_create("it has no event '%s'", asked),
 				    "Give --event one of: %s", buffer_text(&others));
-	if (reader->event && !asked)
+	if (reader->event && !reader->is_asked_exactly && (!asked || has_other_near_name(reader)))
 		importer_notice(&reader->importer, "taking the event %s; --event can choose: %s",
 				reader->event, buffer_text(&others));
+	return NULL;
+}
+
+/* An event's exact name wins over a near one that comes before it. */
+static struct error *look_for_asked_event(struct perf_reader *reader)
+{
+	struct perf_event_line parsed;
+	struct cursor text;
+
+	reader->asked = text_over(reader->importer.request.inputs->event);
+	reader->is_asked_exactly = text_take_suffix(&reader->asked, ":");
+	if (text_is_empty(reader->asked) || reader->is_asked_exactly)
+		return NULL;
+	TRY(source_peek(reader->lines.source, EVENT_LOOK_AHEAD, &text));
+	while (!text_is_empty(text) && !reader->is_asked_exactly) {
+		struct cursor line = text_take_line(&text);
+
+		reader->is_asked_exactly = !text_begins(line, "\t") && !text_begins(line, "#") &&
+					   perf_parse_event_line(line, &parsed) &&
+					   text_equals(parsed.event, reader->asked);
+	}
 	return NULL;
 }
 
 static struct error *read_sample(struct importer *importer, bool *found)
 {
 	struct perf_reader *reader = CONTAINER_OF(importer, struct perf_reader, importer);
-	struct error *error = reader->lines.number == 0 ? read_to_next_event(reader) : NULL;
+	struct error *error = NULL;
 
+	if (reader->lines.number == 0) {
+		TRY(look_for_asked_event(reader));
+		error = read_to_next_event(reader);
+	}
 	while (!error && !*found && reader->next_kind != NEXT_NONE)
 		error = read_next(reader, found);
 	if (error)
