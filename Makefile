@@ -47,7 +47,8 @@ GCC_ONLY := $(shell $(CC) -Werror -fno-ipa-modref -fsyntax-only -x c /dev/null 2
 OWN_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(GCC_ONLY)
 COMPILE = $(CC) $(OWN_CPPFLAGS) $(CPPFLAGS) $(OWN_CFLAGS) $(CFLAGS)
 LINK = $(CC) $(OWN_CFLAGS) $(CFLAGS) $(LDFLAGS)
-LIBS = -lzstd -lz -lm -lrt -ldl $(LDLIBS)
+JSON_LIBS := -Wl,--push-state,--as-needed -lyajl -Wl,--pop-state
+LIBS = $(JSON_LIBS) -lzstd -lz -lm -lrt -ldl $(LDLIBS)
 
 # To build for another processor, set CC. The interpreters of this host are then of no use.
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
@@ -105,7 +106,8 @@ $(BUILD)/bin/%: $(BUILD)/obj/cmd/%/main.o $(BUILD)/obj/%.a $(LIBCOMMON)
 
 # A missing library is named by its Debian package, before the compiler can say something obscure.
 REQUIRED := stdio.h:build-essential zstd.h:libzstd-dev zlib.h:zlib1g-dev lzma.h:liblzma-dev \
-	libdeflate.h:libdeflate-dev libiberty/demangle.h:libiberty-dev libdwarf.h:libdwarf-dev
+	libdeflate.h:libdeflate-dev libiberty/demangle.h:libiberty-dev libdwarf.h:libdwarf-dev \
+	yajl/yajl_parse.h:libyajl-dev
 
 $(BUILD)/obj/prerequisites:
 	@missing='$(call missing_packages,$(REQUIRED))'; \

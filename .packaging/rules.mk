@@ -27,6 +27,8 @@ uninstall:
 
 static: $(BUILD)/static/prof-record
 
+# The recorder reads no JSON, and not every system has that library in static form.
+$(BUILD)/static/%: JSON_LIBS :=
 $(BUILD)/static/prof-record: $(BUILD)/obj/cmd/prof-record/main.o $(BUILD)/obj/prof-record.a $(LIBCOMMON)
 	@mkdir -p $(@D)
 	$(LINK) -static -o $@ $^ $(prof-record_LIBS) $(LIBS)

@@ -32,12 +32,13 @@ works() {
 	need musl-gcc
 	local library
 	mkdir include
-	ln -s /usr/include/{linux,asm-generic,libiberty,{zstd,zstd_errors,zlib,zconf,lzma,libdeflate}.h,lzma} \
+	ln -s /usr/include/{linux,asm-generic,libiberty,yajl,{zstd,zstd_errors,zlib,zconf,lzma,libdeflate}.h,lzma} \
 		"/usr/include/$(cc -dumpmachine)/asm" include
 	musl-gcc -O1 -w -c "$FIXTURES/record/glibc_names.c"
 	for library in dwarf iberty lzma deflate zstd z; do
 		ln -s "$(cc -print-file-name=lib$library.a)" .
 	done
+	ln -s "$(cc -print-file-name=libyajl_s.a)" libyajl.a
 	run -0 own_make CC=musl-gcc CPPFLAGS="-isystem $PWD/include" DWARF_CPPFLAGS='-isystem /usr/include/libdwarf' \
 		LDFLAGS="-static -L$PWD" LDLIBS="$PWD/glibc_names.o" all
 	refute_output --regexp 'warning: (implicit|format)'

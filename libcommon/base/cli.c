@@ -21,7 +21,7 @@ struct requests {
 };
 
 static const struct option_spec input_options[] = {
-	{ "from", 0, "auto|stream|folded|perf|pprof", option_choice,
+	{ "from", 0, "auto|stream|folded|perf|pprof|json", option_choice,
 	  offsetof(struct inputs, format),
 	  .help = "read this format, whatever the input looks like" },
 	{ "event", 0, "NAME", option_text, offsetof(struct inputs, event),

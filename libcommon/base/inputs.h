@@ -6,7 +6,7 @@
 #include "base/error.h"
 
 /* The order of the words of --from. */
-enum input_format { FROM_AUTO, FROM_STREAM, FROM_FOLDED, FROM_PERF, FROM_PPROF };
+enum input_format { FROM_AUTO, FROM_STREAM, FROM_FOLDED, FROM_PERF, FROM_PPROF, FROM_JSON };
 
 #define KEEP_SECRETS_HELP "do not mask passwords and tokens in command lines"
 

@@ -20,6 +20,7 @@ struct import_request {
 struct reader *folded_reader_create(const struct import_request *request);
 struct reader *perf_script_reader_create(const struct import_request *request);
 struct reader *pprof_reader_create(const struct import_request *request);
+struct reader *json_reader_create(const struct import_request *request);
 
 struct importer;
 
@@ -56,7 +57,7 @@ struct importer {
 	struct catalog catalog;
 	struct dictionary cache;
 
-	/* Reset before each sample. Its time is on the input's own clock. */
+	/* Reset before each sample, but for `frames`. Its time is on the input's own clock. */
 	struct sample sample;
 	struct thread thread; /* a draft; `recording_id` tells apart recordings within the input */
 	const struct frame *frames[MAX_STACK_DEPTH]; /* root first, once the sample is read */

@@ -48,6 +48,8 @@ static struct error *open_piece(struct input *input)
 		input->piece = perf_script_reader_create(&request);
 	else if (input->format == FROM_PPROF)
 		input->piece = pprof_reader_create(&request);
+	else if (input->format == FROM_JSON)
+		input->piece = json_reader_create(&request);
 	else
 		input->piece = stream_reader_create(input->source, input->observer);
 	return NULL;

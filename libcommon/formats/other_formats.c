@@ -40,8 +40,6 @@ static const struct other_format {
 	{ BEGINS("FLR\0"), "a Java Flight Recorder file",
 	  "Convert it to folded stacks or pprof, as with async-profiler's jfrconv." },
 	{ BEGINS("gmon\1\0"), "a profile of gprof", "Read it with gprof." },
-	{ BEGINS("{\""), "JSON", SOURCE_REMEDY },
-	{ BEGINS("[{\""), "JSON", SOURCE_REMEDY },
 	{ BEGINS("<?xml"), "SVG or other XML", SOURCE_REMEDY },
 	{ BEGINS("<svg"), "SVG", SOURCE_REMEDY },
 	{ BEGINS("<!DOCTYPE"), "HTML", SOURCE_REMEDY },
@@ -101,7 +99,5 @@ struct error *refuse_other_format(const struct source *source, struct cursor sta
 	if (is_go_trace(start))
 		return refuse("an execution trace of Go",
 			      "Convert it, and pipe that in: go tool trace -pprof=sched FILE");
-	if (text_is(line, "{") || text_is(line, "["))
-		return refuse("JSON", SOURCE_REMEDY);
 	return NULL;
 }

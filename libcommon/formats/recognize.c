@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "formats/json.h"
 #include "formats/other_formats.h"
 #include "formats/perf_columns.h"
 #include "formats/perf_line.h"
@@ -13,7 +14,8 @@
 enum { LOOK_AHEAD = 1 << 20, BINARY_LOOK_AHEAD = 4096, LAST_PPROF_FIELD = 31 };
 
 #define FORMATS_REMEDY \
-	"Give it a stream, folded stacks, the text of perf script or a pprof profile."
+	"Give it a stream, folded stacks, the text of perf script, or a profile of pprof, V8 or " \
+	"speedscope."
 
 struct error *input_is_empty(void)
 {
@@ -122,6 +124,9 @@ struct error *format_recognize(struct source *source, enum input_format *format)
 		return NULL;
 	TRY(source_peek(source, LOOK_AHEAD, &window));
 	TRY(refuse_other_format(source, window));
+	*format = FROM_JSON;
+	if (json_recognize(window))
+		return NULL;
 	size_t size = cursor_left(&window);
 	if (has_binary_bytes(cursor_over(window.next,
 					 size < BINARY_LOOK_AHEAD ? size : BINARY_LOOK_AHEAD))) {

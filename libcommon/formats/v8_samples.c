@@ -1,0 +1,217 @@
+#include "formats/v8_samples.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+
+void v8_samples_deinit(struct v8_samples *reader)
+{
+	v8_profiles_deinit(&reader->profiles);
+	table_deinit(&reader->nodes);
+}
+
+static struct error *damage(struct error *error)
+{
+	return error_advise(error, "The profile is damaged. Save it again.");
+}
+
+/* The usual time between two samples, from the first few. */
+static uint64_t estimate_period(const struct v8_profile *profile)
+{
+	enum { MAX_STEPS = 1000 };
+	struct cursor steps = cursor_over(profile->steps.bytes, profile->steps.size);
+	int64_t sum = 0;
+	int64_t count = 0;
+
+	v8_read_step(&steps); /* that one is the time that it took to start */
+	for (; cursor_left(&steps) && count < MAX_STEPS; count++)
+		sum = time_add(sum, v8_read_step(&steps));
+	return sum > 0 ? (uint64_t)(sum / count) : 0;
+}
+
+struct error *v8_samples_begin(struct v8_samples *reader, struct importer *importer)
+{
+	struct header *header = &importer->header;
+
+	header->backend = "V8";
+	header->mode = MODE_WALL;
+	header->period = 1;
+	for (size_t i = 0; i < reader->profiles.list.count; i++) {
+		const struct v8_profile *profile = &reader->profiles.list.items[i];
+
+		if (profile->sample_count != profile->step_count)
+			return damage(error_create("it has %zu samples, but %zu timeDeltas",
+						   profile->sample_count, profile->step_count));
+		if (!profile->sample_count || header->timed)
+			continue;
+		header->timed = true;
+		header->unit = UNIT_NANOSECONDS;
+		header->period = estimate_period(profile);
+		header->rate = header->period ? (SECOND + header->period / 2) / header->period : 0;
+	}
+	return NULL;
+}
+
+static struct error *find_node(const struct v8_samples *reader, uint64_t id, struct v8_node **node)
+{
+	*node = table_get(&reader->nodes, id);
+	return *node ? NULL :
+		       damage(error_create("it refers to a node %" PRIu64 " that it lacks", id));
+}
+
+static struct error *link_nodes(struct v8_samples *reader)
+{
+	struct v8_profile *profile = reader->profile;
+
+	table_deinit(&reader->nodes);
+	for (size_t i = 0; i < profile->nodes.count; i++) {
+		struct v8_node *node = &profile->nodes.items[i];
+
+		if (table_get(&reader->nodes, node->id))
+			return damage(error_create("two nodes have the id %" PRIu32, node->id));
+		table_put(&reader->nodes, node->id, node);
+		node->frame = json_frames_get(&reader->profiles.frames, node->function);
+	}
+	for (size_t i = 0; i < profile->calls.count; i++) {
+		struct v8_node *caller;
+		struct v8_node *callee;
+
+		TRY(find_node(reader, profile->calls.items[i].caller, &caller));
+		TRY(find_node(reader, profile->calls.items[i].callee, &callee));
+		callee->parent = caller;
+	}
+
+	/* Every stack would begin with this one, which is no function. */
+	for (size_t i = 0; i < profile->nodes.count; i++) {
+		struct v8_node *node = &profile->nodes.items[i];
+
+		if (!node->parent && !strcmp(node->frame->name, "(root)"))
+			node->frame = NULL;
+	}
+	return NULL;
+}
+
+static struct error *begin_profile(struct v8_samples *reader)
+{
+	struct v8_profile *profile = &reader->profiles.list.items[reader->next_profile];
+	const uint64_t key[] = { (uint32_t)profile->pid, (uint32_t)profile->tid };
+	const union dictionary_value *name =
+		dictionary_find(&reader->profiles.thread_names, key, sizeof(key));
+
+	reader->next_profile++;
+	reader->profile = profile;
+	reader->thread = (struct thread){ .comm = name ? name->constant : NULL,
+					  .pid = profile->pid,
+					  .tid = profile->tid };
+	reader->next_node = reader->depth = 0;
+	reader->samples = cursor_over(profile->samples.bytes, profile->samples.size);
+	reader->steps = cursor_over(profile->steps.bytes, profile->steps.size);
+	reader->time = reader->clock =
+		time_add((int64_t)(profile->start * MICROSECOND), v8_read_step(&reader->steps));
+	return link_nodes(reader);
+}
+
+static struct error *stack_callers(struct importer *importer, const struct v8_node *node)
+{
+	for (importer->sample.depth = 0; node && node->frame; node = node->parent)
+		TRY(importer_add_frame(importer, node->frame));
+	importer_reverse_frames(importer);
+	return NULL;
+}
+
+static bool is_outermost(const struct v8_node *node, const char *name)
+{
+	return node->frame && !(node->parent && node->parent->frame) &&
+	       !strcmp(node->frame->name, name);
+}
+
+/* V8 takes no stack in its collector, or in other code of its own. The one before stands for it. */
+static struct error *stack_run(struct v8_samples *reader, struct importer *importer,
+			       const struct v8_node *node)
+{
+	size_t kept = reader->is_idle ? 0 : reader->depth;
+
+	reader->is_idle = is_outermost(node, "(idle)");
+	if (!is_outermost(node, MARKER_GC) && !is_outermost(node, "(program)")) {
+		reader->flags = 0;
+		return stack_callers(importer, node);
+	}
+	for (size_t i = kept; i--;)
+		if (importer->frames[i] == node->frame)
+			kept = i;
+	reader->flags = kept ? SAMPLE_STITCHED : 0;
+	importer->sample.depth = kept;
+	return importer_add_frame(importer, node->frame);
+}
+
+/* Where the clock has run backwards, it is the times at which the stack changes that are kept. */
+static struct error *begin_run(struct v8_samples *reader, struct importer *importer)
+{
+	struct cursor steps = reader->steps;
+	uint64_t id = cursor_uleb(&reader->samples);
+	int64_t end = time_add(reader->clock, v8_read_step(&steps));
+	struct v8_node *node;
+
+	reader->left_in_run = 1;
+	for (struct cursor ahead = reader->samples;
+	     cursor_left(&ahead) && cursor_uleb(&ahead) == id; reader->samples = ahead) {
+		end = time_add(end, v8_read_step(&steps));
+		reader->left_in_run++;
+	}
+	reader->run_end = GREATER(end, reader->time);
+	TRY(find_node(reader, id, &node));
+	TRY(stack_run(reader, importer, node));
+	reader->depth = importer->sample.depth;
+	return NULL;
+}
+
+/* A sample lasts until the next, so the last weighs nothing. */
+static struct error *read_timed(struct v8_samples *reader, struct importer *importer, bool *found)
+{
+	struct sample *sample = &importer->sample;
+
+	if (!reader->left_in_run && !cursor_left(&reader->samples))
+		return NULL;
+	if (!reader->left_in_run)
+		TRY(begin_run(reader, importer));
+	reader->left_in_run--;
+	reader->clock = time_add(reader->clock, v8_read_step(&reader->steps));
+	sample->time = GREATER(reader->time, LESSER(reader->clock, reader->run_end));
+	sample->weight = (uint64_t)(sample->time - reader->time);
+	sample->count = 1;
+	sample->depth = reader->depth;
+	sample->flags = reader->flags;
+	sample->state = reader->is_idle ? STATE_BLOCKED : STATE_UNKNOWN;
+	reader->time = sample->time;
+	*found = true;
+	return NULL;
+}
+
+/* V8 can be told to keep no samples, and then only counts them. */
+static struct error *read_hits(struct v8_samples *reader, struct importer *importer, bool *found)
+{
+	while (reader->next_node < reader->profile->nodes.count) {
+		const struct v8_node *node = &reader->profile->nodes.items[reader->next_node++];
+
+		if (node->hits) {
+			importer->sample.count = importer->sample.weight = node->hits;
+			*found = true;
+			return stack_callers(importer, node);
+		}
+	}
+	return NULL;
+}
+
+struct error *v8_samples_next(struct v8_samples *reader, struct importer *importer, bool *found)
+{
+	for (;;) {
+		if (reader->profile)
+			TRY((importer->header.timed ? read_timed : read_hits)(reader, importer,
+									      found));
+		if (*found || reader->next_profile == reader->profiles.list.count)
+			break;
+		TRY(begin_profile(reader));
+	}
+	importer->thread = reader->thread;
+	return NULL;
+}
