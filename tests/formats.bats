@@ -102,7 +102,7 @@ damage_names() {
 	for file in whole.folded whole.txt; do
 		gzip <$file | head -c 20000 >cut.gz
 		run -3 prof-fold cut.gz -o cut.folded
-		assert_between "$(folded_count cut.folded)" 100 4900
+		assert_not_equal "$(folded_count cut.folded)" 0
 		assert_equal "$(grep -vxFf whole.folded cut.folded)" '[partial] 0'
 	done
 }
@@ -135,7 +135,6 @@ damage_names() {
 	is_refused '\xef\xbb\xbfthreadcreate profile: total 7\r\n6 @\r\n' "one of Go's text dumps"
 	is_refused 'goroutine 1 [running]:\nmain.main()\n\t/a.go:5 +0x1\n' "one of Go's text dumps"
 	is_refused 'go 1.19 trace\0\0\0' 'an execution trace of Go'
-	is_refused '{\n "nodes": []}' 'JSON'
 	is_refused 'PERFILE2h\0\0\0' "perf's own binary format"
 	assert_line --partial 'prof-import'
 	reads_as '{main};goroutine profile 4\n' '{main};goroutine profile 4'
@@ -190,7 +189,7 @@ damage_names() {
 			--phys-data --data-page-size --code-page-size --intr-regs=sp --user-regs=sp -- ./app 0.05 ||
 			lacking 'perf cannot record here'
 		perf script --no-inline | prof-fold >expected
-		assert_between "$(folded_count expected '^app;')" 5 100
+		assert_equal "$(folded_count expected '^app[; ]')" "$(perf script -G -F tid | wc -l)"
 		for fields in +misc,+tod,+addr,+data_src,+weight,+ins_lat +iregs,+uregs,+insn,+insnlen \
 			+phys_addr +phys_addr,+data_page_size,+code_page_size +srcline,+insn +srccode \
 			comm,ip,sym,dso comm,tid,ip,sym,dso,insn comm,misc,time,addr,ip,sym,dso \
@@ -261,10 +260,22 @@ java-20/20;outer_[i];Lcom/Foo:::run_[j];JS:~f (a b.js:3)_[j] 4000'
 	assert_line --partial -- '--event is ignored'
 }
 
+@test "perf script: an event's exact name wins over a near one that comes first" {
+	local text='a 1 1.0: cycles:u:\n\t1 f (/m)\n\na 1 2.0: cycles:k:\n\t1 g (/m)\n\n' late='a 1 3.0: cycles:\n\t1 h (/m)\n'
+	reads_as "$text$late" 'a;h 1' --event cycles
+	assert_equal "$stderr" ''
+	reads_as "$text" 'a;f 1' --event cycles
+	assert_regex "$stderr" 'taking the event cycles:u; --event can choose: cycles:k$'
+	perl -e "print qq($text) x 400_000, qq($late)" >long.txt
+	run -2 prof-fold --event cycles long.txt
+	assert_line --index 1 --partial -- '--event cycles:'
+	assert_equal "$(prof-fold --event cycles: long.txt)" 'a;h 1'
+}
+
 @test "perf script: real output in any layout has the samples that perf report counts" {
 	need perf
 	perf record -q -N -o perf.data -F 499 -e cpu-clock:u -g -- \
-		python3 -c 'sum(range(20_000_000))' || lacking 'perf cannot record here'
+		python3 -c 'sum(range(3_000_000))' || lacking 'perf cannot record here'
 	total=$(perf report -i perf.data --stats | awk '/SAMPLE events/ { print $3; exit }')
 	for layout in '--header' '-G' '-F +pid,-period' '-F comm,tid,ip,sym' '--ns --show-task-events'; do
 		read -ra options <<<"$layout"

@@ -90,6 +90,16 @@ stream_with() {
 	is_refused 'a name passes the limit of 65535' < <(repeat 1 '\x0a\x02\x08\x01\x32\x00\x32\x80\x80\x04' && repeat 65536 x)
 }
 
+@test "JSON: what it holds, a value, its nesting and a name" {
+	is_refused 'pass the limit of 120 MiB' < <(endless '{"profiles":[{"weights":[' '1,')
+	is_refused 'pass the limit of 120 MiB' < <(endless '{"nodes":[' '{"id":1},')
+	is_refused 'pass the limit of 120 MiB' < <(endless '[' '{"name":"Profile"},')
+	is_refused 'pass the limit of 120 MiB' < <(printf '{"shared":{"frames":[' && repeat 1e6 "{\"name\":\"\$_\"},")
+	is_refused 'a value passes the limit of 16 MiB' < <(endless '{"a":"' x)
+	is_refused 'nested past the limit of 1000 levels' < <(endless '{"a":' '[')
+	is_refused 'a name passes the limit of 65535' < <(printf '{"shared":{"frames":[{"name":"%s"}' "$(repeat 65536 x)")
+}
+
 @test "filters pass endless new names in bounded memory" {
 	repeat 300000 "a 1 \$_.0: e:\n\t1 \${_}$(repeat 900 x) (/m)\n" | capped prof-filter --ignore '^1' |
 		capped prof-merge | capped prof-decode | capped prof-filter --time 200000.. --hide x | prof-fold >out.folded

@@ -3,7 +3,7 @@
 
 #include "base/source.h"
 
-enum { JSON_MAX_DEPTH = 1000, JSON_MAX_TOKEN_SIZE = 16 << 20, JSON_MAX_KEPT_SIZE = 160 << 20 };
+enum { JSON_MAX_DEPTH = 1000, JSON_MAX_TOKEN_SIZE = 16 << 20, JSON_MAX_KEPT_SIZE = 120 << 20 };
 
 enum json_type { JSON_NUMBER = 1, JSON_TEXT, JSON_OBJECT, JSON_ARRAY, JSON_OTHER };
 
@@ -19,6 +19,7 @@ struct json_value {
 struct json_member {
 	const char *key; /* NULL for an element */
 	enum json_type type;
+	bool is_loose; /* a value of another type is passed over, and is no error */
 	/* Is given a number or a text, or is called at the end of an object or array. May be NULL.
 	 */
 	struct error *(*take)(void *context, const struct json_value *value);
@@ -26,7 +27,6 @@ struct json_member {
 	/* Without `take`, a number is stored here in the context as a double, a text in a buffer.
 	 */
 	size_t offset;
-	bool is_loose; /* a value of another type is passed over, and is no error */
 };
 
 /* One reading of the document. Each member of the root goes to the first that has it. */

@@ -322,6 +322,8 @@ static struct error *look_for_asked_event(struct perf_reader *reader)
 	if (text_is_empty(reader->asked) || reader->is_asked_exactly)
 		return NULL;
 	TRY(source_peek(reader->lines.source, EVENT_LOOK_AHEAD, &text));
+	if (cursor_left(&text) >= EVENT_LOOK_AHEAD) /* a name that is cut could pass for it */
+		text_take_after_last(&text, '\n');
 	while (!text_is_empty(text) && !reader->is_asked_exactly) {
 		struct cursor line = text_take_line(&text);
 

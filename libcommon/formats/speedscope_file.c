@@ -156,7 +156,8 @@ static const struct json_member frame_members[] = {
 	{ 0 },
 };
 
-static const struct json_member frame = { NULL, JSON_OBJECT, take_frame, .members = frame_members };
+static const struct json_member frame = { NULL, JSON_OBJECT, .take = take_frame,
+					  .members = frame_members };
 static const struct json_member shared[] = { { "frames", JSON_ARRAY, .members = &frame }, { 0 } };
 
 static const struct json_member event_members[] = {
@@ -166,9 +167,11 @@ static const struct json_member event_members[] = {
 	{ 0 },
 };
 
-static const struct json_member event = { NULL, JSON_OBJECT, take_event, .members = event_members };
+static const struct json_member event = { NULL, JSON_OBJECT, .take = take_event,
+					  .members = event_members };
 static const struct json_member stack_frame = { .type = JSON_NUMBER, .take = take_stack_frame };
-static const struct json_member stack = { NULL, JSON_ARRAY, take_stack, .members = &stack_frame };
+static const struct json_member stack = { NULL, JSON_ARRAY, .take = take_stack,
+					  .members = &stack_frame };
 static const struct json_member weight = { .type = JSON_NUMBER, .take = take_weight };
 static const struct json_member profile_members[] = {
 	{ "name", JSON_TEXT, FIELD(profile_name) },   { "unit", JSON_TEXT, FIELD(unit) },
@@ -176,7 +179,7 @@ static const struct json_member profile_members[] = {
 	{ "events", JSON_ARRAY, .members = &event },  { 0 },
 };
 
-static const struct json_member profile = { NULL, JSON_OBJECT, take_profile,
+static const struct json_member profile = { NULL, JSON_OBJECT, .take = take_profile,
 					    .members = profile_members };
 static const struct json_member root[] = {
 	{ "shared", JSON_OBJECT, .members = shared, .is_loose = true },

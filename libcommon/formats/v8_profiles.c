@@ -255,7 +255,8 @@ static const struct json_member node_members[] = {
 	{ 0 },
 };
 
-static const struct json_member node = { NULL, JSON_OBJECT, take_node, .members = node_members };
+static const struct json_member node = { NULL, JSON_OBJECT, .take = take_node,
+					 .members = node_members };
 static const struct json_member sample = { .type = JSON_NUMBER, .take = take_sample };
 static const struct json_member step = { .type = JSON_NUMBER, .take = take_step };
 static const struct json_member chunk_members[] = {
@@ -289,8 +290,8 @@ static const struct json_member event_members[] = {
 	{ 0 },
 };
 
-static const struct json_member event = { NULL, JSON_OBJECT, take_event, .members = event_members,
-					  .is_loose = true };
+static const struct json_member event = { NULL, JSON_OBJECT, .take = take_event,
+					  .members = event_members, .is_loose = true };
 static const struct json_member root[] = {
 	{ "nodes", JSON_ARRAY, .members = &node },
 	{ "samples", JSON_ARRAY, .members = &sample },

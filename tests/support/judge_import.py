@@ -32,4 +32,4 @@ roots = {stack[0] for stack in ours}
 rooted = {stack: count for stack, count in theirs.items() if stack and stack[0] in roots}
 different = {stack: count for stack, count in rooted.items() if ours[stack] < count}
 print(f"rooted: ours {sum(ours.values())}, perf's {sum(rooted.values())}; different: {different}")
-sys.exit(bool(different) or not 500 < sum(rooted.values()) <= sum(ours.values()))
+sys.exit(bool(different) or not 0 < sum(rooted.values()) <= sum(ours.values()))

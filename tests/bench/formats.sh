@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# A .cpuprofile of 100 MB, of either shape: a large tree of calls, or a long recording.
+# shellcheck source=tests/bench/common.bash
+source "$(dirname "$0")/common.bash"
+
+SPEEDSCOPE=${JUDGES:-$ROOT/build/judges}/viewers/node_modules/speedscope/dist/release/index.html
+
+# compare SHAPE NODES SAMPLES
+compare() {
+	local peer=-
+	"$FIXTURES/formats/big_cpuprofile.py" "$2" "$3" >big.cpuprofile
+	measure_best 3 prof-fold big.cpuprofile
+	[[ ! -e $SPEEDSCOPE ]] || peer=$("$ROOT/tests/support/judge_speedscope.py" "$SPEEDSCOPE" <<<'load big.cpuprofile')
+	row "100 MB .cpuprofile, $1: folded (s)" "$WALL" "$peer" 'speedscope opens it' 'ratio <= 1 / 5'
+	row 'the same, peak memory (MB)' "$PEAK" - - -
+}
+
+compare '440,000 nodes' 440000 1500000
+compare '9 million samples' 50000 9000000
