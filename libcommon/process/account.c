@@ -390,6 +390,7 @@ void account_read_clock(struct accounts *accounts, struct account *account,
 		account->runnable += waited;
 	}
 	account->state = reading->state;
+	account->waits_at_stack &= reading->state == STATE_BLOCKED;
 }
 
 void account_advance(struct accounts *accounts, struct account *account, int64_t time)
