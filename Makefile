@@ -6,9 +6,11 @@
 # make dist, deb        pack the source, or a Debian package, into build/
 # make CC=COMPILER      build for another processor, with that one's libraries
 # make test             run the tests; TESTS=tests/fold.bats runs only those named
-#                       TEST_JOBS=1 runs one file at a time, not two
+#                       TEST_JOBS=1 runs one file at a time
 # make test-sanitized   the same under AddressSanitizer and UBSan
-# make bench            measure speed beside the peers; BENCHES=record runs only those named
+# make test-slow        the tests in guests, of packages and of other versions, after .ci/judges/*
+# make coverage         the share of lines that the tests run
+# make bench            measure speed and accuracy; BENCHES=record runs only those named
 # make lint             check format, static analysis, shell scripts and man pages
 # make fuzz             fuzz each parser for FUZZ_SECONDS
 

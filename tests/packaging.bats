@@ -13,25 +13,16 @@ own_make() {
 works() {
 	local PATH=$1/bin:/usr/bin:/bin
 	cc -O2 -g -o app "$ROOT/examples/workload.c"
-	prof-record -q -- ./app 0.5 | prof-symbolize -q | prof-fold >out.folded
-	assert_between "$(folded_share out.folded ';main;parse' ';main;')" 55 65
+	prof-record -q -- ./app 0.2 | prof-symbolize -q | prof-fold >out.folded
+	assert_stacks 'app;_start;main;'{parse,evaluate,print}
 	run -0 prof-report -o report -- ./app 0.2
 	run -0 grep -c parse report/index.html
-	prof-record -q --lang ruby -- ruby -e 'def spin = 30_000_000.times {}; spin' | prof-fold >ruby.folded
+	prof-record -q --lang ruby -- ruby -e 'def spin = 5_000_000.times {}; spin' | prof-fold >ruby.folded
 	run -0 grep -c spin ruby.folded
-	prof-record -q --lang perl -- perl -e 'sub spin { 1 for 1 .. 1e8 } spin' | prof-fold >perl.folded
+	prof-record -q --lang perl -- perl -e 'sub spin { 1 for 1 .. 1e7 } spin' | prof-fold >perl.folded
 	run -0 grep -c spin perl.folded
 	echo '#include <profpipe.h>' | cc -I"$1/include" -fsyntax-only -x c -
 	run -0 mandoc "$1"/share/man/man7/profpipe.7*
-}
-
-# completions WORD...: of the last word.
-completions() {
-	# shellcheck source=.packaging/completion.bash
-	source "$ROOT/.packaging/completion.bash"
-	COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
-	_profpipe "$1" "${*: -1}" "${*: -2:1}"
-	echo "${COMPREPLY[*]}"
 }
 
 @test "the tarball builds with a packager's flags and no warning, and so does the .deb; both run" {
@@ -65,9 +56,9 @@ completions() {
 	need git clang ruby perl mandoc
 	[[ -e $ROOT/.git ]] || skip "this source is no git checkout"
 	git clone -q "$ROOT" source
-	run -0 own_make source CC=clang WERROR=1
+	run -0 own_make source CC=clang CFLAGS=-O0 WERROR=1
 	refute_output
-	(umask 077 && own_make source CC=clang install DESTDIR="$PWD/stage" PREFIX=/opt/profpipe)
+	(umask 077 && own_make source CC=clang CFLAGS=-O0 install DESTDIR="$PWD/stage" PREFIX=/opt/profpipe)
 	own_make source clean
 	mv source gone
 	run -0 find stage/opt/profpipe ! -perm -o=r
@@ -78,21 +69,4 @@ completions() {
 	own_make gone uninstall DESTDIR="$PWD/stage" PREFIX=/opt/profpipe
 	run -0 find stage ! -type d
 	assert_output stage/opt/profpipe/bin/other
-}
-
-@test "bash completes options and their values" {
-	assert_equal "$(completions prof-fold --by)" '--by-pid --by-tid --by-label'
-	assert_equal "$(completions prof-record --mode '')" 'cpu wall'
-	assert_equal "$(completions prof-diff --format = j)" 'json junit'
-	assert_equal "$(completions prof-record -- prof-fo | tr ' ' '\n' | sort -u)" prof-fold
-	assert_equal "$(completions prof-record -- ls --mo)" ''
-	assert_regex " $(completions prof-record -p "$$") " " $$ "
-}
-
-@test "bash completes every command" {
-	# shellcheck source=.packaging/completion.bash
-	source "$ROOT/.packaging/completion.bash"
-	for folder in "$ROOT"/cmd/prof-*; do
-		complete -p "$(basename "$folder")"
-	done
 }

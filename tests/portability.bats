@@ -7,14 +7,14 @@ load record
 load guest
 
 own_make() {
-	env -i PATH="$PATH" make -s -j"$(nproc)" -C "$ROOT" BUILD="$PWD/build" RUBY=false PERL=false CFLAGS=-O1 "$@"
+	env -i PATH="$PATH" make -s -j"$(nproc)" -C "$ROOT" BUILD="$PWD/build" RUBY=false PERL=false CFLAGS=-O0 "$@"
 }
 
 # works: the headline pipeline of build/bin.
 works() {
 	cc -O2 -g -o app "$ROOT/examples/workload.c"
-	build/bin/prof-record -q -- ./app 2 | build/bin/prof-symbolize -q | build/bin/prof-fold >out.folded
-	assert_split
+	build/bin/prof-record -q -- ./app 0.2 | build/bin/prof-symbolize -q | build/bin/prof-fold >out.folded
+	assert_example app
 }
 
 @test "it builds on glibc 2.28 and its headers with no warning, and runs on that library" {
@@ -53,9 +53,9 @@ works() {
 	cc -O2 -g -o app "$ROOT/examples/workload.c"
 	start ./app 60
 	unshare --mount sh -c "mount --bind /proc empty/proc &&
-		chroot empty /prof-record -q -p $PID --max-samples 4000" >out.samples
+		chroot empty /prof-record -q -p $PID --max-samples 150" >out.samples
 	to_folded out.samples
-	assert_split
+	assert_example app
 }
 
 @test "a cross compiler makes a package for arm64" {

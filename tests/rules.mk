@@ -1,4 +1,4 @@
-.PHONY: test test-programs unit-tests test-sanitized bench lint lint-format lint-shell lint-man lint-tidy format fuzz fuzzers
+.PHONY: test test-slow test-programs unit-tests test-sanitized coverage bench lint lint-format lint-shell lint-man lint-tidy format fuzz fuzzers
 
 # A program in a folder named after a command, as tests/unit/prof-diff/, links that command's code.
 command_of = $(filter prof-%,$(notdir $(patsubst %/,%,$(dir $(1)))))
@@ -17,35 +17,50 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(TEST_SUPPORT) $$(call command_archive
 
 $(BUILD)/obj/tests/%.o: OWN_CPPFLAGS += -Itests
 
-# The longest file begins first, so that it does not run on alone at the end.
-LONGEST_TEST := tests/versions-runtimes.bats
-ALL_TESTS := $(LONGEST_TEST) $(sort $(wildcard tests/unit/*.c tests/unit/prof-*/*.c)) \
-	$(filter-out $(LONGEST_TEST),$(sort $(wildcard tests/*.bats)))
+# These boot guests, make builds of their own, or repeat other tests on more versions.
+SLOW_TESTS := $(wildcard tests/guest-*.bats) tests/packaging.bats tests/portability.bats \
+	$(wildcard tests/versions-*.bats)
+# The unit tests are the briefest, so they fill the end.
+QUICK_TESTS := $(filter-out $(SLOW_TESTS),$(sort $(wildcard tests/*.bats))) \
+	$(sort $(wildcard tests/unit/*.c tests/unit/prof-*/*.c))
 
 test-programs: all $(TEST_PROGRAMS)
 unit-tests: $(call programs_in,tests/unit)
 
 test: test-programs
-	@BUILD=$(abspath $(BUILD)) tests/run $(or $(TESTS),$(ALL_TESTS))
+	@BUILD=$(abspath $(BUILD)) tests/run $(or $(TESTS),$(QUICK_TESTS))
+
+test-slow: test-programs
+	@BUILD=$(abspath $(BUILD)) tests/run $(SLOW_TESTS)
+
+# Tests that run as another user must be able to add their counts.
+coverage:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/coverage CFLAGS='-O2 -g --coverage' test-programs
+	@find $(BUILD)/coverage -name '*.gcno' | sed 's/gcno$$/gcda/' | xargs -n 1 install -m 666 /dev/null
+	@BUILD=$(abspath $(BUILD))/coverage tests/run $(or $(TESTS),$(QUICK_TESTS) $(filter tests/versions-%,$(SLOW_TESTS)))
+	@tests/coverage $(BUILD)/coverage
 
 bench: test-programs
 	@BUILD=$(abspath $(BUILD)) tests/bench/run $(BENCHES)
 
-SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZERS := -g1 -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_SECONDS ?= 600
 
-# These make builds of their own, or only repeat other tests on more versions or in a browser.
-UNSANITIZED := tests/packaging.bats tests/portability.bats tests/fleet-faults.bats tests/guest-%.bats tests/versions-%.bats tests/browser-%.bats
+# These spend their time in a browser, a server or a compiler, and reach no code that others do not.
+UNSANITIZED := $(patsubst %,tests/%.bats,browser-% fleet-faults manual unwind-property)
 
 test-sanitized:
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZERS)' test \
-		TESTS='$(or $(TESTS),$(filter-out $(UNSANITIZED),$(ALL_TESTS)))'
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CFLAGS='-O1 $(SANITIZERS)' test \
+		TESTS='$(or $(TESTS),$(filter-out $(UNSANITIZED),$(QUICK_TESTS)))'
 
 $(FUZZERS): DRIVER := -fsanitize=fuzzer
 
+# To run only the seeds, it is quicker not to optimize.
+FUZZ_LEVEL = $(if $(filter 0,$(FUZZ_SECONDS)),0,1)
+
 fuzzers:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/fuzz CC=clang \
-		CFLAGS='$(SANITIZERS) -fsanitize=fuzzer-no-link' $(FUZZERS:$(BUILD)/%=$(BUILD)/fuzz/%)
+		CFLAGS='-O$(FUZZ_LEVEL) $(SANITIZERS) -fsanitize=fuzzer-no-link' $(FUZZERS:$(BUILD)/%=$(BUILD)/fuzz/%)
 
 fuzz: test-programs fuzzers
 	@BUILD=$(abspath $(BUILD)) tests/fuzz/run $(FUZZ_SECONDS) $(FUZZ_TARGETS)
