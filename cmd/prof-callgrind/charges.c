@@ -133,6 +133,7 @@ void charges_init(struct charges *charges, const struct profile *profile, const 
 
 		charge_stack(&builder, stack, columns_find(columns, stack->thread));
 	}
+	table_deinit(&builder.numbers); /* to make room for sorting */
 	sort_charges(charges, sites);
 }
 

@@ -1,18 +1,20 @@
+/*
+ * Lines repeat the same long names, and could take many times the memory of the profile. So a line
+ * is kept as the numbers of its names, and is spelled only when it is written.
+ */
 #include "fold.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
+#include "base/dictionary.h"
 #include "base/escape.h"
-#include "base/hash.h"
 #include "profile/short_names.h"
 
-enum { COUNT_ROOM = sizeof(" 18446744073709551615") };
-
 struct folded_line {
+	const uint32_t *names; /* root first */
+	size_t depth;
 	uint64_t value;
-	char text[]; /* the stack, with room to append the count */
 };
 
 struct folding {
@@ -20,12 +22,15 @@ struct folding {
 	struct fold_options options;
 	struct short_names *short_names; /* NULL for whole names */
 	struct arena arena;
-	const char **location_texts; /* by index */
+	struct dictionary name_numbers; /* each plus one */
+	LIST_OF(const char *) names;
+	const uint32_t **location_names; /* by index; innermost first */
 	const struct location **path;
+	LIST_OF(uint32_t) line; /* that is being put together */
 	struct buffer text;
 	struct buffer name;
-	struct table known_lines; /* by the hash of the text */
-	LIST_OF(struct folded_line *) lines;
+	struct dictionary line_numbers; /* each plus one, by the line's names */
+	LIST_OF(struct folded_line) lines;
 };
 
 static void folding_deinit(struct folding *folding)
@@ -34,7 +39,10 @@ static void folding_deinit(struct folding *folding)
 	arena_deinit(&folding->arena);
 	buffer_deinit(&folding->text);
 	buffer_deinit(&folding->name);
-	table_deinit(&folding->known_lines);
+	dictionary_deinit(&folding->name_numbers);
+	dictionary_deinit(&folding->line_numbers);
+	free(folding->names.items);
+	free(folding->line.items);
 	free(folding->lines.items);
 }
 
@@ -82,42 +90,65 @@ static void add_function(struct folding *folding, const struct location *locatio
 		buffer_add_text(&folding->text, annotation(frame, index));
 }
 
-/* Each function of the location, outermost first, with a semicolon after it. */
-static const char *spell_location(struct folding *folding, const struct location *location)
+/* The number of the name that has been put in `text`, which is left empty. */
+static uint32_t take_name(struct folding *folding)
 {
+	union dictionary_value *known =
+		dictionary_at_text(&folding->name_numbers, buffer_text(&folding->text));
+
 	folding->text.size = 0;
-	for (size_t i = location->function_count; i-- > 0;) {
-		add_function(folding, location, i);
-		buffer_add_byte(&folding->text, ';');
+	if (!known->number) {
+		*PUSH(&folding->names) = dictionary_key(known);
+		known->number = folding->names.count;
 	}
-	return arena_copy_text(&folding->arena, buffer_text(&folding->text), folding->text.size);
+	return (uint32_t)known->number - 1;
+}
+
+static const uint32_t *name_location(struct folding *folding, const struct location *location)
+{
+	uint32_t *names = arena_allocate(&folding->arena, location->function_count, sizeof(*names));
+
+	for (size_t i = 0; i < location->function_count; i++) {
+		add_function(folding, location, i);
+		names[i] = take_name(folding);
+	}
+	return names;
+}
+
+static void replace_byte(struct folding *folding, uint32_t *number, const char *byte)
+{
+	const char *name = folding->names.items[*number];
+
+	buffer_printf(&folding->text, "%.*s_%s", (int)(byte - name), name, byte + 1);
+	*number = take_name(folding);
 }
 
 /* Readers take "worker 7 100" for a line with two counts, and "#1 100" for a comment. */
-static void disambiguate(struct buffer *text)
+static void disambiguate(struct folding *folding)
 {
-	char *line = buffer_text(text);
-	char *space = strrchr(line, ' ');
+	uint32_t *first = folding->line.items, *last = first + folding->line.count - 1;
+	const char *space = strrchr(folding->names.items[*last], ' ');
 
 	if (space && space[1] && !space[1 + strspn(space + 1, "0123456789.")])
-		*space = '_';
-	if (line[0] == '#')
-		line[0] = '_';
+		replace_byte(folding, last, space);
+	if (folding->names.items[*first][0] == '#')
+		replace_byte(folding, first, folding->names.items[*first]);
 }
 
 /* Adds what has been put in `name` as a frame of its own. */
 static void add_root(struct folding *folding)
 {
 	add_name(&folding->text, folding->name.size ? buffer_text(&folding->name) : "[unknown]");
-	buffer_add_byte(&folding->text, ';');
 	folding->name.size = 0;
+
+	uint32_t number = take_name(folding);
+	*PUSH(&folding->line) = number;
 }
 
-static void spell_stack(struct folding *folding, const struct stack *stack)
+static void name_stack(struct folding *folding, const struct stack *stack)
 {
 	size_t depth = stack_path(stack, folding->path);
 
-	folding->text.size = 0;
 	if (folding->options.label_key) {
 		stack_describe_label(stack, folding->options.label_key, &folding->name);
 		add_root(folding);
@@ -126,29 +157,25 @@ static void spell_stack(struct folding *folding, const struct stack *stack)
 	if (folding->name.size > 0 || depth == 0)
 		add_root(folding);
 	for (size_t i = 0; i < depth; i++)
-		buffer_add_text(&folding->text, folding->location_texts[folding->path[i]->index]);
-	folding->text.size--;
+		for (size_t j = folding->path[i]->function_count; j-- > 0;)
+			*PUSH(&folding->line) = folding->location_names[folding->path[i]->index][j];
 	if (!folding->profile->has_folded_input)
-		disambiguate(&folding->text);
+		disambiguate(folding);
 }
 
-static bool has_text(const void *line, const void *text)
+static void end_line(struct folding *folding, uint64_t value)
 {
-	return !strcmp(((const struct folded_line *)line)->text, text);
-}
+	size_t depth = folding->line.count;
+	union dictionary_value *known = dictionary_at(&folding->line_numbers, folding->line.items,
+						      depth * sizeof(uint32_t));
 
-static void add_line(struct folding *folding, const char *text, size_t size, uint64_t value)
-{
-	uint64_t hash = hash_keyed(0, text, size);
-	struct folded_line *line = table_find(&folding->known_lines, &hash, has_text, text);
-
-	if (!line) {
-		line = arena_allocate(&folding->arena, 1, sizeof(*line) + size + COUNT_ROOM);
-		memcpy(line->text, text, size);
-		*PUSH(&folding->lines) = line;
-		table_put(&folding->known_lines, hash, line);
+	if (!known->number) {
+		*PUSH(&folding->lines) =
+			(struct folded_line){ (const void *)dictionary_key(known), depth, 0 };
+		known->number = folding->lines.count;
 	}
-	line->value += value;
+	folding->lines.items[known->number - 1].value += value;
+	folding->line.count = 0;
 }
 
 static void gather_lines(struct folding *folding)
@@ -156,34 +183,73 @@ static void gather_lines(struct folding *folding)
 	const struct profile *profile = folding->profile;
 
 	for (size_t i = 0; i < profile->locations.count; i++)
-		folding->location_texts[i] = spell_location(folding, profile->locations.items[i]);
+		folding->location_names[i] = name_location(folding, profile->locations.items[i]);
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
 		uint64_t value = folding->options.weight ? stack->weight : stack->count;
 
 		if (value == 0 && stack->weight > 0) /* measured time that fell short of a sample */
 			continue;
-		spell_stack(folding, stack);
-		add_line(folding, buffer_text(&folding->text), folding->text.size, value);
+		name_stack(folding, stack);
+		end_line(folding, value);
 	}
-	if (profile->partial)
-		add_line(folding, MARKER_PARTIAL, strlen(MARKER_PARTIAL), 0);
+	if (profile->partial) {
+		buffer_add_text(&folding->name, MARKER_PARTIAL);
+		add_root(folding);
+		end_line(folding, 0);
+	}
 }
 
-static int compare_lines(const void *left, const void *right)
+/* Appends what follows name `index` of the line: a semicolon, or the count. */
+static void add_separator(struct buffer *text, const struct folded_line *line, size_t index)
 {
-	return strcmp((*(const struct folded_line *const *)left)->text,
-		      (*(const struct folded_line *const *)right)->text);
+	buffer_add_byte(text, index + 1 < line->depth ? ';' : ' ');
+	if (index + 1 == line->depth)
+		buffer_add_digits(text, line->value, 10, 1);
 }
 
-static struct error *write_lines(struct folded_line **lines, size_t count, struct output *output)
+/* The text of the line from `offset` within name `index`, up to the next name. */
+static const char *spell_rest(struct buffer *text, const struct folding *folding,
+			      const struct folded_line *line, size_t index, size_t offset)
 {
-	for (size_t i = 0; i < count; i++)
-		snprintf(strchr(lines[i]->text, '\0'), COUNT_ROOM, " %" PRIu64, lines[i]->value);
-	if (count > 1)
-		qsort(lines, count, sizeof(*lines), compare_lines);
-	for (size_t i = 0; i < count; i++) {
-		buffer_add_text(&output->buffer, lines[i]->text);
+	text->size = 0;
+	buffer_add_text(text, folding->names.items[line->names[index]] + offset);
+	add_separator(text, line, index);
+	return buffer_text(text);
+}
+
+/* The order of their bytes. No name has a semicolon, so the first that differ decide. */
+static int compare_lines(const void *left, const void *right, void *context)
+{
+	const struct folded_line *first = left, *second = right;
+	struct folding *folding = context;
+	size_t index = 0;
+
+	while (index + 1 < LESSER(first->depth, second->depth) &&
+	       first->names[index] == second->names[index])
+		index++;
+
+	const char *first_name = folding->names.items[first->names[index]];
+	const char *second_name = folding->names.items[second->names[index]];
+	size_t offset = common_prefix_length(first_name, second_name);
+	if (first_name[offset] && second_name[offset])
+		return (uint8_t)first_name[offset] - (uint8_t)second_name[offset];
+	return strcmp(spell_rest(&folding->text, folding, first, index, offset),
+		      spell_rest(&folding->name, folding, second, index, offset));
+}
+
+static struct error *write_lines(struct folding *folding, struct output *output)
+{
+	if (folding->lines.count > 1)
+		qsort_r(folding->lines.items, folding->lines.count, sizeof(struct folded_line),
+			compare_lines, folding);
+	for (size_t i = 0; i < folding->lines.count; i++) {
+		const struct folded_line *line = &folding->lines.items[i];
+
+		for (size_t j = 0; j < line->depth; j++) {
+			buffer_add_text(&output->buffer, folding->names.items[line->names[j]]);
+			add_separator(&output->buffer, line, j);
+		}
 		buffer_add_byte(&output->buffer, '\n');
 		TRY(output_drain(output));
 	}
@@ -199,9 +265,9 @@ struct error *write_folded(const struct profile *profile, const struct fold_opti
 	folding.options.annotate |= profile->has_folded_input;
 	if (options->short_names)
 		folding.short_names = short_names_of_profile(profile);
-	folding.location_texts = arena_allocate(&folding.arena, profile->locations.count,
-						sizeof(*folding.location_texts));
+	folding.location_names = arena_allocate(&folding.arena, profile->locations.count,
+						sizeof(*folding.location_names));
 	folding.path = arena_allocate(&folding.arena, MAX_STACK_DEPTH, sizeof(*folding.path));
 	gather_lines(&folding);
-	return write_lines(folding.lines.items, folding.lines.count, output);
+	return write_lines(&folding, output);
 }

@@ -112,7 +112,7 @@ static void add_row(struct buffer *json, const struct top_view *view,
 
 	open_row(json, view, row, options->by.grouping);
 	if (options->section_key)
-		add_text(json, "label", section->label ? section->label->subject.value : NULL);
+		add_text(json, "label", section->value);
 	if (options->callers.text) {
 		add_parts(json, view, "callers", &row->callers, BY_FUNCTION);
 		add_parts(json, view, "callees", &row->callees, BY_FUNCTION);
@@ -132,8 +132,10 @@ struct error *write_json(const struct top_view *view, struct output *output)
 	buffer_add_byte(json, '[');
 	for (size_t i = 0; i < view->sections.count; i++) {
 		const struct top_section *section = &view->sections.items[i];
-		const struct rows *rows = &section->ranking.rows;
+		SCOPED(ranking) ranking;
+		const struct rows *rows = &ranking.rows;
 
+		top_view_rank(view, section, &ranking);
 		for (size_t j = 0; j < rows_within(rows, view->options->limit); j++) {
 			buffer_add_text(json, separator);
 			add_row(json, view, section, rows->items[j]);

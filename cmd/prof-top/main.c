@@ -99,7 +99,7 @@ static struct error *show(const struct top_options *options, struct cli *cli)
 	TRY(profile_read(profile, reader));
 	profile_give_hints(profile, label_key, &cli->inputs);
 	top_view_init(&view, profile, options);
-	if (pattern && view.sections.count == 0)
+	if (pattern && !top_view_has_match(&view))
 		cli_notice("no function in the profile matches '%s'", pattern->text);
 	return (options->json ? write_json : write_text)(&view, cli->output);
 }

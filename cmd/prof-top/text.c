@@ -70,13 +70,13 @@ static uint64_t screenful(const struct text_writer *writer)
 	return height > FEWEST_ROWS + LINES_ROUND_TABLE ? height - LINES_ROUND_TABLE : FEWEST_ROWS;
 }
 
-static void add_section_title(struct page *page, const struct row *label, const char *key)
+static void add_section_title(struct page *page, const struct top_section *section, const char *key)
 {
 	SCOPED(buffer) title = { 0 };
 
-	stack_describe_label(label->stacks.items[0], key, &title);
+	stack_describe_label(section->stacks.items[0], key, &title);
 	page_end_line(page);
-	page_add_cost(page, label->tally.total);
+	page_add_cost(page, section->cost);
 	page_add(page, STYLE_STRONG, buffer_text(&title));
 	page_end_line(page);
 }
@@ -84,14 +84,17 @@ static void add_section_title(struct page *page, const struct row *label, const 
 static struct error *write_section(struct text_writer *writer, const struct top_section *section)
 {
 	const struct top_options *options = writer->view->options;
-	const struct rows *rows = &section->ranking.rows;
+	SCOPED(ranking) ranking;
+	const struct rows *rows = &ranking.rows;
 	bool in_detail = selecting_pattern(options) != NULL;
+
+	top_view_rank(writer->view, section, &ranking);
 	size_t count =
 		rows_within(rows, options->limit || in_detail ? options->limit : screenful(writer));
 
-	if (section->label)
-		add_section_title(&writer->page, section->label, options->section_key);
-	TRY(in_detail ? write_functions(writer, &section->ranking, count) :
+	if (options->section_key && count > 0)
+		add_section_title(&writer->page, section, options->section_key);
+	TRY(in_detail ? write_functions(writer, &ranking, count) :
 			write_table(writer, rows, count));
 	add_remainder(&writer->page, rows, count);
 	return NULL;

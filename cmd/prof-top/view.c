@@ -23,14 +23,21 @@ static bool matches_pattern(const struct subject *subject, const void *context)
 				     selecting_pattern(view->options));
 }
 
-static void add_section(struct top_view *view, const struct row *label)
+bool top_view_has_match(const struct top_view *view)
+{
+	for (size_t i = 0; i < view->profile->functions.count; i++)
+		if (function_name_matches(&view->names, view->profile->functions.items[i],
+					  selecting_pattern(view->options)))
+			return true;
+	return false;
+}
+
+void top_view_rank(const struct top_view *view, const struct top_section *section,
+		   struct ranking *ranking)
 {
 	const struct top_options *options = view->options;
-	struct top_section *section = PUSH(&view->sections);
-	struct ranking *ranking = &section->ranking;
 
-	section->label = label;
-	ranking_init(ranking, view->profile, label ? &label->stacks : NULL, options->by);
+	ranking_init(ranking, view->profile, &section->stacks, options->by);
 	if (selecting_pattern(options))
 		ranking_select(ranking, matches_pattern, view);
 	if (options->callers.text)
@@ -38,33 +45,69 @@ static void add_section(struct top_view *view, const struct row *label)
 	if (options->source.text)
 		ranking_add_lines(ranking);
 	ranking_sort(ranking, options->ordering);
-	if (ranking->rows.count == 0) {
-		ranking_deinit(ranking);
-		view->sections.count--;
+}
+
+/* The profile holds each set of labels once, and with --by-label a set has only that label. */
+static int compare_stacks(const void *left, const void *right)
+{
+	const struct stack *first = *(const struct stack *const *)left;
+	const struct stack *second = *(const struct stack *const *)right;
+
+	if (first->labels != second->labels)
+		return (uintptr_t)first->labels < (uintptr_t)second->labels ? -1 : 1;
+	return (first > second) - (first < second);
+}
+
+static int compare_sections(const void *left, const void *right)
+{
+	const struct top_section *first = left, *second = right;
+
+	if (first->cost.weight != second->cost.weight)
+		return first->cost.weight < second->cost.weight ? 1 : -1;
+	return first->value && second->value ? strcmp(first->value, second->value) :
+					       !first->value - !second->value;
+}
+
+static void add_sections(struct top_view *view, const char *key)
+{
+	struct top_section *section = NULL;
+
+	for (size_t i = 0; i < view->profile->stacks.count; i++) {
+		const struct stack *stack = view->stacks[i];
+
+		if (!section || (key && stack->labels != view->stacks[i - 1]->labels)) {
+			section = PUSH(&view->sections);
+			*section = (struct top_section){
+				.stacks.items = &view->stacks[i],
+				.value = key ? label_set_find(stack->labels, key) : NULL,
+			};
+		}
+		section->stacks.count++;
+		cost_add(&section->cost, stack_cost(stack));
 	}
+	if (view->sections.count > 1)
+		qsort(view->sections.items, view->sections.count, sizeof(*section),
+		      compare_sections);
 }
 
 void top_view_init(struct top_view *view, const struct profile *profile,
 		   const struct top_options *options)
 {
-	*view = (struct top_view){ .profile = profile, .options = options };
+	size_t count = profile->stacks.count;
+
+	*view = (struct top_view){ profile, options,
+				   .stacks = memory_allocate(count, sizeof(*view->stacks)) };
 	function_names_init(&view->names, profile, options->short_names);
-	if (!options->section_key) {
-		add_section(view, NULL);
-		return;
-	}
-	ranking_init(&view->labels, profile, NULL,
-		     (struct row_key){ BY_LABEL, options->section_key });
-	ranking_sort(&view->labels, SORT_TOTAL);
-	for (size_t i = 0; i < view->labels.rows.count; i++)
-		add_section(view, view->labels.rows.items[i]);
+	for (size_t i = 0; i < count; i++)
+		view->stacks[i] = &profile->stacks.items[i];
+	if (options->section_key)
+		qsort(view->stacks, count, sizeof(*view->stacks), compare_stacks);
+	add_sections(view, options->section_key);
 }
 
 void top_view_deinit(struct top_view *view)
 {
-	for (size_t i = 0; i < view->sections.count; i++)
-		ranking_deinit(&view->sections.items[i].ranking);
 	free(view->sections.items);
-	ranking_deinit(&view->labels);
+	free(view->stacks);
 	function_names_deinit(&view->names);
 }

@@ -4,17 +4,19 @@
 #include "names.h"
 #include "ranking.h"
 
+/* The samples that have one value of the label. Without --by-label, one section has them all. */
 struct top_section {
-	const struct row *label; /* the samples that have one value; NULL without --by-label */
-	struct ranking ranking;
+	struct stack_list stacks; /* a part of the view's */
+	const char *value;	  /* NULL if they lack the label */
+	struct cost cost;
 };
 
 struct top_view {
 	const struct profile *profile;
 	const struct top_options *options;
 	struct function_names names;
-	struct ranking labels;
-	LIST_OF(struct top_section) sections; /* the dearest first; each has a row or more */
+	const struct stack **stacks;
+	LIST_OF(struct top_section) sections; /* the dearest first */
 };
 
 /* The set of enum profile_detail that the options need. */
@@ -24,3 +26,10 @@ unsigned top_view_detail(const struct top_options *options);
 void top_view_init(struct top_view *view, const struct profile *profile,
 		   const struct top_options *options);
 void top_view_deinit(struct top_view *view);
+
+/* A label may have a million values, so each section is ranked only when its turn comes. */
+void top_view_rank(const struct top_view *view, const struct top_section *section,
+		   struct ranking *ranking);
+
+/* Whether any function matches the expression of --callers, --source or --asm. */
+bool top_view_has_match(const struct top_view *view);

@@ -41,5 +41,5 @@ static inline union dictionary_value *dictionary_at_text(struct dictionary *dict
 	dictionary_at((dictionary), (const uint64_t[]){ __VA_ARGS__ }, \
 		      sizeof((const uint64_t[]){ __VA_ARGS__ }))
 
-/* The dictionary's copy of the key of `value`. A zero byte follows it. */
+/* The dictionary's copy of the key of `value`, aligned for numbers. A zero byte follows it. */
 const char *dictionary_key(const union dictionary_value *value);
