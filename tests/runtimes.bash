@@ -1,75 +1,145 @@
 # Checks that hold for every runtime and version. Each takes the command that runs the fixture.
-# shellcheck disable=SC2016 # the dollars are awk's
+# shellcheck disable=SC2016,SC2034 # the dollars are jq's, and the bats files use the variables
 
-# shellcheck disable=SC2034
-WORK=$FIXTURES/runtimes/work
+PLACES=$FIXTURES/runtimes/places STEPS=$FIXTURES/runtimes/steps
 
-# A JVM would inline these few instructions, and leave no trace of them.
-# shellcheck disable=SC2034,SC2054
-CALLS=(-XX:CompileCommand=quiet '-XX:CompileCommand=dontinline,Workload::*3' '-XX:CompileCommand=dontinline,Workload::*2')
+# Whether that thread is in a system call on its standard input.
+reads_input() {
+	local descriptor
+	read -r _ descriptor _ <"/proc/$1/task/$2/syscall" && [[ $descriptor == 0x0 ]]
+}
 
-# attach_to JOB SAMPLES COMMAND...: profiles it as it runs, with the options in OPTIONS.
-attach_to() {
+# dump_places COUNT COMMAND...: the program stops at so many places. Leaves its own backtraces in
+# ./theirs, and what prof-dump saw of the same threads in ./dumps.
+dump_places() {
+	local pid tid frames input output count=0
+	rm -f input output theirs dumps
+	mkfifo input output
+	start bash -c 'exec "$@" <input >output' - "${@:2}"
+	exec {input}>input {output}<output
+	while read -r -u "$output" pid tid frames; do
+		echo "$frames" >>theirs
+		wait_until reads_input "$pid" "$tid"
+		prof-dump ${DUMP_OPTIONS:+"$DUMP_OPTIONS"} -p "$pid" | prof-filter --tid "$tid" >>dumps
+		printf . >&"$input"
+		count=$((count + 1))
+	done
+	exec {input}>&- {output}<&-
+	wait "$PID"
+	assert_equal "$count" "$1"
+}
+
+# assert_same_places [FILTER]: ours are theirs, once jq's FILTER has made our frames, root first, as
+# the runtime shows them. A marker is never filtered out.
+assert_same_places() {
+	prof-decode --json dumps | jq -r '.frames // empty | reverse |
+		map(select(.kind == "marker")) + (map(select(.kind == "script")) | '"${1:-.}"') |
+		map("\(.function) \(.file):\(.line)") | join(";")' >ours
+	diff <(tr ';' '\n' <theirs) <(tr ';' '\n' <ours)
+}
+
+# step_through FUNCTION COMMAND...: leaves in ./stacks those of one turn, from instruction to
+# instruction, that are not marked. Each goes from turn() on, with plain names.
+step_through() {
+	[[ $(uname -m) == x86_64 ]] || skip "single steps do not get past an exclusive store"
 	rm -f ready
-	start "${@:3}" "$1"
-	wait_until test -e ready
-	profile --lang auto "${OPTIONS[@]}" -p "$PID" --max-samples "$2"
+	start "${@:2}"
+	wait_until test -s ready
+	"$BUILD/tests/tools/prof-record/step-script" "$PID" "$(<ready)" "$1" >stepped
 	kill -KILL "$PID"
+	sed -E '/^(\[|native$)/d; s/(main::|Object#|Steps\.)//g' stepped >whole
+	ROOT_FRAMES=$(sed -n '1s/turn;mark$//p' whole)
+	awk -v root="$ROOT_FRAMES" '{ print index($0 ";", root) == 1 ? substr($0, length(root) + 1) : "stray " $0 }' whole |
+		uniq >stacks
 }
 
-# Each stop costs the target time, more on a crowded machine, and the low rate keeps that share small.
-# The fixtures give each round a random length, so that it cannot keep in step with the samples.
-check_split() {
-	OPTIONS=(-F "${RATE:-299}")
-	attach_to split 5000 "$@"
-	local all='sixty|thirty|ten[; ]'
-	assert_between "$(folded_share out.folded 'sixty' "$all")" 57 63
-	assert_between "$(folded_share out.folded 'thirty' "$all")" 27 33
-	assert_between "$(folded_share out.folded 'ten[; ]' "$all")" 7 13
-	assert_between "$(folded_share out.folded "$all")" 90 100
-	assert_between "$(folded_share out.folded '\[truncated\]')" 0 5
+# walk CALLS: the stacks that a turn goes through. "a(b c)" is a call of a, which calls b and then c.
+walk() {
+	awk -v calls="turn($1)" 'function show(  i, text) {
+			for (i = 1; i <= depth; i++) text = text (i > 1 ? ";" : "") stack[i]
+			print text
+		}
+		BEGIN {
+			gsub(/[()]/, " & ", calls)
+			count = split(calls, words, " ")
+			for (n = 1; n <= count; n++) {
+				if (words[n] == "(") continue
+				if (words[n] != ")") { stack[++depth] = words[n]; gsub(/~/, " ", stack[depth]); if (n > 1) show() }
+				if (words[n + 1] != "(") { depth--; show() }
+			}
+			print "turn"
+		}'
 }
 
-# check_turns SAMPLES COMMAND...: each of a1 to c3 may only be called by the one before it.
-check_turns() {
-	OPTIONS=(-F 4999)
-	attach_to turns "$@"
-	run -0 awk -F';' '/\[truncated\]/ { next } {
-		chain = ""
-		for (i = 2; i <= NF; i++)
-			if ($i !~ /^block in/ && match($i, /(^|[.:#])[abc][123]( |$)/))
-				chain = chain substr($i, RSTART + ($i !~ /^[abc][123]/), 2)
-		if (chain !~ /^(a1(a2(a3)?)?|(b1)?(b2(b3)?)?|c1(c2(c3)?)?)$/) print
-	}' out.folded
-	assert_output ''
-	assert_between "$(folded_share out.folded 'a3')" 2 70
-	assert_between "$(folded_share out.folded 'b3')" 2 90
+# assert_steps CALLS: the turn went through just those stacks, in that order.
+assert_steps() {
+	diff <(walk "$1") stacks
 }
 
-check_wait() {
-	OPTIONS=(--mode wall)
-	attach_to wait 20000 "$@"
-	prof-filter --state blocked --tid "$(grep . ready || echo "$PID")" symbolized.samples | prof-fold >out.folded
-	assert_between "$(folded_share out.folded 'nap[; ]')" 85 100
+# assert_steps_among CALLS: it went through no other. For where a frame may be left unnamed for a
+# few instructions, as generated code builds it or an exception is on its way.
+assert_steps_among() {
+	diff <(walk "$1" | sort -u) <(sort -u stacks)
 }
 
-build_java() {
-	"$1" -d classes "$FIXTURES/runtimes/Workload.java"
+check_python() {
+	local generators='g1 h1 g1(g2 g2 g2) h1(h2 h2 h2) g1 h1 g2 g2 g2 h2 h2 h2' names=.
+	# Before 3.11 a traceback has no qualified names, and no frame runs to make a generator.
+	if "$1" -c 'import sys; sys.exit(sys.version_info >= (3, 11))'; then
+		names='map(.function |= sub(".*\\."; ""))'
+		generators='g1(g2 g2) h1(h2 h2) g1 h1 g2 g2 h2 h2'
+	fi
+	dump_places 11 "$1" "$PLACES.py"
+	assert_same_places "$names"
+	step_through mark "$1" "$STEPS.py"
+	assert_steps "mark a1(a2(a3)) b1(b2(b3)) c1(c2) d1($generators)"
 }
 
-# hottest FOLDED REGEX self|total: the functions that match, with their counts, hottest first.
-hottest() {
-	awk -v pattern="$2" -v kind="$3" '{
-		count = $NF; sub(/ [0-9]+$/, ""); depth = split($0, frames, ";"); delete seen
-		for (i = kind == "self" ? depth : 2; i <= depth; i++)
-			if (frames[i] ~ pattern && !seen[frames[i]]++) sums[frames[i]] += count
-	} END { for (name in sums) print sums[name], name }' "$1" | sort -rn
+# A backtrace gives a method in C the place of its caller. Before 3.4 it names no class.
+check_ruby() {
+	local frames='[foreach .[] as $frame ({}; if $frame.file then $frame else .function = $frame.function end)]'
+	if "$1" --disable-gems -e 'exit RUBY_VERSION < "3.4"'; then
+		frames+=' | map(.function |= sub("[A-Z][\\w:]*[#.]"; ""))'
+	else
+		# From then on it has no frame for a rescue clause.
+		frames+=' | reduce .[] as $frame ([]; if $frame.function | startswith("rescue in")
+			then .[-1].line = $frame.line else . + [$frame] end)'
+	fi
+	dump_places 10 "$@" --disable-gems "$PLACES.rb"
+	assert_same_places "$frames"
+	step_through 'Object#mark' "$@" --disable-gems "$STEPS.rb"
+	assert_steps 'mark a1(a2(a3)) b1(Array#sum(block~in~b1(b2(b3)))) c1(Kernel#catch(block~in~c1(c2(Kernel#throw))))'
 }
 
-# assert_same_hottest REGEX self|total: ranks are noisy, so 8 of the peer's first 10 are among our first 20.
-assert_same_hottest() {
-	hottest peer.folded "$@" | sed -n 1,10p >peer.hottest
-	hottest out.folded "$@" | sed -n 1,20p >our.hottest
-	paste peer.hottest our.hottest
-	assert_between "$(cut -d' ' -f2 peer.hottest | grep -cFxf <(cut -d' ' -f2 our.hottest))" 8 10
+check_perl() {
+	dump_places 10 "$1" "$PLACES.pl"
+	assert_same_places 'map(.function |= sub("(?<name>__ANON__):.*"; .name))'
+	step_through main::mark "$1" "$STEPS.pl"
+	assert_steps 'mark a1(a2(a3)) b1(b2(b3)) c1(c2)'
+}
+
+check_node() {
+	dump_places 7 "$@" --allow-natives-syntax "$PLACES.js"
+	assert_same_places 'map(select(.file // "" | endswith("places.js")))'
+	step_through mark "$1" --jitless "$STEPS.js"
+	assert_steps_among 'mark a1(a2(a3)) b1(map(b2(b3))) c1(c2)'
+}
+
+# check_java FOLDER: of java and javac, or empty for those on PATH.
+check_java() {
+	local java=("${1}java" -Xbatch -XX:+UseSerialGC -cp classes) mode
+	"${1}javac" -J-XX:TieredStopAtLevel=1 -d classes "$FIXTURES"/runtimes/{Places,Steps}.java
+	dump_places 7 "${java[@]}" Places
+	assert_same_places 'map(select(.file == "Places.java"))'
+	for mode in -Xint -XX:TieredStopAtLevel=1 -XX:-TieredCompilation; do
+		step_through Steps.mark "${java[@]}" -XX:-Inline $mode Steps
+		assert_steps_among 'mark a1(a2(a3)) b1(b2(b3)) c1(c2)'
+	done
+}
+
+# has_stack RE: whether the recording so far has such a stack. A test that waits for its samples
+# in this way needs no more of them than the machine gives.
+has_stack() {
+	prof-fold -q out.samples >so-far.folded 2>/dev/null || true
+	grep -qE "$1" so-far.folded
 }

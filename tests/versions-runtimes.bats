@@ -1,126 +1,116 @@
 #!/usr/bin/env bats
-# prof-record --lang, on the versions that .ci/judges installs.
-# shellcheck disable=SC2034
+# The readers of runtimes, on the versions that .ci/judges installs.
 
 load helpers
-load record
 load runtimes
 
-check_python() {
-	local python=$JUDGES/python/$1/bin/python3
-	[[ -x $python ]] || lacking "Python $1 is missing: run .ci/judges/python"
-	check_split "$python" "$WORK.py"
-	check_turns 10000 "$python" "$WORK.py"
+# judge PATH: sets PROGRAM to that one of those that are installed.
+judge() {
+	PROGRAM=$JUDGES/$1
+	[[ -x $PROGRAM ]] || lacking "$1 is missing: run .ci/judges/${1%%/*}"
 }
 
-check_java() {
-	local folder=$JUDGES/java/$1/bin
-	[[ -x $folder/javac ]] || lacking "Java $1 is missing: run .ci/judges/java"
-	build_java "$folder/javac"
-	check_split "$folder/java" -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints -cp classes Workload
-	check_turns 10000 "$folder/java" "${CALLS[@]}" -cp classes Workload
+@test "python 3.9" {
+	judge python/3.9/bin/python3
+	check_python "$PROGRAM"
 }
 
-# check_script NAME VERSION FIXTURE
-check_script() {
-	local interpreter=$JUDGES/scripts/$1-$2/bin/$1
-	[[ -x $interpreter ]] || lacking "$1 $2 is missing: run .ci/judges/scripts"
-	check_split "$interpreter" "$3"
-	check_turns 10000 "$interpreter" "$3"
+@test "python 3.10" {
+	judge python/3.10/bin/python3
+	check_python "$PROGRAM"
 }
 
-# check_node VERSION [OPTION]...
-check_node() {
-	local node=("$JUDGES/node/$1/bin/node" "${@:2}")
-	[[ -x ${node[0]} ]] || lacking "node $1 is missing: run .ci/judges/node"
-	check_split "${node[@]}" "$WORK.js"
-	check_turns 20000 "${node[@]}" "$WORK.js"
-	check_wait "${node[@]}" "$WORK.js"
-	OPTIONS=()
-	attach_to names 300 "${node[@]}" --no-opt --no-turbo-inlining "$WORK.js"
-	assert_between "$(folded_share out.folded ';names;大きさ;(forEach;)?<anonymous:46>;spin' ';spin')" 90 100
-	prof-top --source '^names$' symbolized.samples | grep -q '%.*function names'
+@test "python 3.11" {
+	judge python/3.11/bin/python3
+	check_python "$PROGRAM"
 }
 
-@test "node 20" {
-	check_node 20
+@test "python 3.12" {
+	judge python/3.12/bin/python3
+	check_python "$PROGRAM"
 }
 
-@test "node 22" {
-	check_node 22
+@test "python 3.13" {
+	judge python/3.13/bin/python3
+	check_python "$PROGRAM"
 }
 
-@test "node 24, whose Maglev compiler does not tell what it has inlined" {
-	check_node 24 --no-maglev
-	attach_to split 500 "$JUDGES/node/24/bin/node" --no-turbofan "$WORK.js"
-	assert_between "$(folded_share out.folded ';split;.*(spin|\[inlined\])' ';split')" 95 100
+@test "python 3.13t" {
+	judge python/3.13t/bin/python3
+	check_python "$PROGRAM"
 }
 
-@test "node 26" {
-	check_node 26
+@test "python 3.14" {
+	judge python/3.14/bin/python3
+	check_python "$PROGRAM"
 }
 
-@test "TypeScript's compiler has the hottest functions that --cpu-prof shows" {
-	local program=$JUDGES/node/22/bin/node
-	[[ -x $program ]] || lacking "node 22 is missing: run .ci/judges/node"
-	need tsc jq
-	profile --lang node -- "$program" --cpu-prof --cpu-prof-name=peer.json "$(command -v tsc)" --allowJs --checkJs \
-		--noEmit --target es2022 --typeRoots . "$ROOT"/libcommon/browser/*.js
-	jq -r '(.nodes | INDEX(.id)) as $nodes |
-		def fold($stack): "\($stack);\(.callFrame.functionName)" as $own |
-			"\($own) \(.hitCount)", ($nodes[.children[]? | tostring] | fold($own));
-		.nodes[0] | fold("node")' peer.json >peer.folded
-	assert_same_hottest '^(get|resolve|is|scan)[A-Z][A-Za-z]*$' total
+@test "python 3.14t" {
+	judge python/3.14t/bin/python3
+	check_python "$PROGRAM"
 }
 
-@test "python 3.9 and 3.10" {
-	check_python 3.9
-	check_python 3.10
-}
-
-@test "python 3.11 and 3.12" {
-	check_python 3.11
-	check_python 3.12
-}
-
-@test "python 3.13 and 3.14" {
-	check_python 3.13
-	check_python 3.14
-}
-
-@test "free-threaded python 3.13 and 3.14" {
-	check_python 3.13t
-	check_python 3.14t
-}
-
-@test "java 21" {
-	check_java 21
-}
-
-@test "java 25" {
-	check_java 25
+@test "python 3.15" {
+	judge python/3.15/bin/python3
+	check_python "$PROGRAM"
 }
 
 @test "ruby 3.2" {
-	check_script ruby 3.2 "$WORK.rb"
+	judge scripts/ruby-3.2/bin/ruby
+	check_ruby "$PROGRAM"
 }
 
 @test "ruby 3.3" {
-	check_script ruby 3.3 "$WORK.rb"
+	judge scripts/ruby-3.3/bin/ruby
+	check_ruby "$PROGRAM"
 }
 
 @test "ruby 3.4" {
-	check_script ruby 3.4 "$WORK.rb"
+	judge scripts/ruby-3.4/bin/ruby
+	check_ruby "$PROGRAM"
 }
 
 @test "perl 5.26" {
-	check_script perl 5.26 "$WORK.pl"
+	judge scripts/perl-5.26/bin/perl
+	check_perl "$PROGRAM"
 }
 
 @test "perl 5.32" {
-	check_script perl 5.32 "$WORK.pl"
+	judge scripts/perl-5.32/bin/perl
+	check_perl "$PROGRAM"
 }
 
 @test "perl 5.44" {
-	check_script perl 5.44 "$WORK.pl"
+	judge scripts/perl-5.44/bin/perl
+	check_perl "$PROGRAM"
+}
+
+@test "node 20" {
+	judge node/20/bin/node
+	check_node "$PROGRAM"
+}
+
+@test "node 22" {
+	judge node/22/bin/node
+	check_node "$PROGRAM"
+}
+
+@test "node 24" {
+	judge node/24/bin/node
+	check_node "$PROGRAM"
+}
+
+@test "node 26" {
+	judge node/26/bin/node
+	check_node "$PROGRAM"
+}
+
+@test "java 21" {
+	judge java/21/bin/java
+	check_java "${PROGRAM%java}"
+}
+
+@test "java 25" {
+	judge java/25/bin/java
+	check_java "${PROGRAM%java}"
 }

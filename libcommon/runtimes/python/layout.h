@@ -20,6 +20,7 @@ struct python_offsets {
 	uint16_t frame_previous;
 	uint16_t frame_code;
 	uint16_t frame_instruction;
+	uint16_t frame_state; /* f_executing, or in 3.10 f_stackdepth */
 	uint16_t frame_owner; /* in 3.11, is_entry */
 	uint16_t frame_tlbc_index;
 	uint16_t code_name;

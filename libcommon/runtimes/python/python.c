@@ -9,7 +9,12 @@
 
 #include <stdlib.h>
 
-enum { MAX_INTERPRETERS = 256, MAX_CACHE_SIZE = 8 << 20, MAX_PROLOGUE_SIZE = 256 };
+enum {
+	MAX_INTERPRETERS = 256,
+	MAX_CACHE_SIZE = 8 << 20,
+	MAX_PROLOGUE_SIZE = 256,
+	MAX_THROW_DEPTH = 256
+};
 
 static struct python *python_of(struct runtime *runtime)
 {
@@ -35,31 +40,52 @@ static bool add_frame(struct python *python, uint64_t frame, struct runtime_stac
 					});
 }
 
+/* throw() links the generators that it passes through, and no evaluator runs those. */
+static bool has_evaluator(struct python *python, uint64_t frame)
+{
+	struct target_memory *memory = python->runtime.memory;
+	uint64_t state = frame + python->layout.offsets.frame_state;
+
+	return python->layout.minor == 9 ? target_u8(memory, state) :
+					   (int32_t)target_u32(memory, state) < 0;
+}
+
 /*
- * Up to 3.10. An evaluator links its CFrame before its frame and unlinks it after, so the two
- * chains are paired from the root.
+ * Up to 3.10. Sets each frame's `stack_address` to the number of its evaluator, from the innermost.
+ * In 3.10 that is then replaced by the evaluator's CFrame, which is linked before its frame and
+ * unlinked after, so the two chains are paired from the root.
  */
 static bool add_single_frames(struct python *python, uint64_t thread, struct runtime_stack *stack)
 {
 	const struct python_offsets *offsets = &python->layout.offsets;
 	uint64_t frame = read_pointer(python, thread, offsets->thread_frame);
 	size_t first = stack->count;
+	uint64_t evaluators = first ? stack->items[first - 1].stack_address + 1 : 0;
 
-	for (size_t i = 0; frame; frame = read_pointer(python, frame, offsets->frame_previous))
+	for (size_t i = 0; frame; frame = read_pointer(python, frame, offsets->frame_previous)) {
+		size_t next = stack->count;
+
 		if (i++ == MAX_RUNTIME_DEPTH || !add_frame(python, frame, stack))
 			return false;
-	if (!offsets->thread_cframe || stack->count == first)
+		if (next < stack->count)
+			stack->items[next].stack_address = evaluators;
+		evaluators += has_evaluator(python, frame);
+	}
+	if (!offsets->thread_cframe)
 		return true;
 
-	uint64_t cframes[MAX_RUNTIME_DEPTH + 2];
+	uint64_t cframes[MAX_RUNTIME_DEPTH + 1];
 	size_t count = 0;
 	for (uint64_t cframe = read_pointer(python, thread, offsets->thread_cframe);
-	     cframe && count < COUNT_OF(cframes);
+	     cframe != thread + offsets->thread_root_cframe && count < COUNT_OF(cframes);
 	     cframe = read_pointer(python, cframe, offsets->cframe_previous))
 		cframes[count++] = cframe;
-	/* The last one is part of the thread's state. */
-	for (size_t i = stack->count; i > first && count > 1; count--)
-		stack->items[--i].stack_address = cframes[count - 2];
+	for (size_t i = first; i < stack->count; i++) {
+		uint64_t outer = evaluators - stack->items[i].stack_address;
+
+		stack->items[i].stack_address =
+			outer && outer <= count ? cframes[count - outer] : 0;
+	}
 	return true;
 }
 
@@ -125,28 +151,36 @@ static uint64_t find_calling_cframe(struct python *python, uint64_t thread, uint
 	return nearest;
 }
 
-/* Adds the group of `cframe`, and returns whether it leads to the frame of the CFrame before it. */
-static bool add_cframe_group(struct python *python, uint64_t thread, uint64_t cframe,
-			     struct runtime_stack *stack)
+/*
+ * Adds the frames of `cframe`, and returns whether they lead to the frame of the CFrame before it.
+ * throw() links the generators that it passes through, and in 3.11 they look like entry frames.
+ */
+static bool add_cframe(struct python *python, uint64_t thread, uint64_t cframe, size_t max_groups,
+		       struct runtime_stack *stack)
 {
 	const struct python_offsets *offsets = &python->layout.offsets;
 	uint64_t previous = read_pointer(python, cframe, offsets->cframe_previous);
+	uint64_t caller = read_pointer(python, previous, offsets->cframe_frame);
 	uint64_t frame = read_pointer(python, cframe, offsets->cframe_frame);
 
 	/* A frame that has been popped may stay current for a few instructions. */
 	if (frame == read_pointer(python, thread, offsets->thread_datastack_top))
 		frame = read_pointer(python, frame, offsets->frame_previous);
-	return add_group(python, &frame, cframe, stack) &&
-	       frame == read_pointer(python, previous, offsets->cframe_frame);
+	while (max_groups-- && add_group(python, &frame, cframe, stack))
+		if (frame == caller)
+			return true;
+	return false;
 }
 
 static bool add_cframe_chain(struct python *python, uint64_t thread, uint64_t cframe,
-			     struct runtime_stack *stack)
+			     bool is_in_doubt, struct runtime_stack *stack)
 {
 	const struct python_offsets *offsets = &python->layout.offsets;
 
 	for (size_t i = 0; cframe != thread + offsets->thread_root_cframe; i++) {
-		if (i == MAX_RUNTIME_DEPTH || !add_cframe_group(python, thread, cframe, stack))
+		if (i == MAX_RUNTIME_DEPTH ||
+		    !add_cframe(python, thread, cframe, is_in_doubt && !i ? 1 : MAX_THROW_DEPTH,
+				stack))
 			return false;
 		cframe = read_pointer(python, cframe, offsets->cframe_previous);
 	}
@@ -161,16 +195,17 @@ static bool add_cframe_groups(struct python *python, uint64_t thread,
 			      const struct registers *registers, struct runtime_stack *stack)
 {
 	uint64_t cframe = read_pointer(python, thread, python->layout.offsets.thread_cframe);
+	bool is_in_prologue = registers_pc(registers) - python->evaluator.start < MAX_PROLOGUE_SIZE;
 	size_t first = stack->count;
 
-	if (add_cframe_chain(python, thread, cframe, stack))
+	if (add_cframe_chain(python, thread, cframe, is_in_prologue, stack))
 		return true;
-	if (registers_pc(registers) - python->evaluator.start >= MAX_PROLOGUE_SIZE)
+	if (!is_in_prologue)
 		return false;
 	stack->count = first;
 	stack->is_truncated = python->runtime.memory->failed = false;
 	cframe = find_calling_cframe(python, thread, cframe, registers);
-	return cframe && add_cframe_chain(python, thread, cframe, stack);
+	return cframe && add_cframe_chain(python, thread, cframe, false, stack);
 }
 
 static bool add_groups(struct python *python, uint64_t thread, struct runtime_stack *stack)
@@ -283,17 +318,20 @@ static void place(struct runtime *runtime, const struct walk *walk, struct runti
 	size_t evaluators = 0;
 	size_t placed = 0;
 
-	if (python->layout.minor > 9)
+	if (python->layout.minor > 9 || !stack->count)
 		return;
 	for (size_t i = 0; i < walk->depth; i++)
 		evaluators += is_evaluator(python, walk, i);
 	/* The innermost one may not have linked its frame yet. */
-	bool skips = evaluators > stack->count && !stack->is_truncated;
-	for (size_t i = 0; i < walk->depth && placed < stack->count; i++) {
+	bool skips = evaluators == stack->items[stack->count - 1].stack_address + 2 &&
+		     !stack->is_truncated;
+	for (size_t i = 0, number = 0; i < walk->depth; i++) {
 		if (!is_evaluator(python, walk, i))
 			continue;
-		if (!skips)
+		while (!skips && placed < stack->count &&
+		       stack->items[placed].stack_address <= number)
 			stack->items[placed++].stack_address = walk->frames[i].sp;
+		number += !skips;
 		skips = false;
 	}
 	while (placed < stack->count)

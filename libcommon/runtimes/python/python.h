@@ -1,4 +1,4 @@
-/* CPython 3.9 to 3.14. Only `python_kind` is for use outside this folder. */
+/* CPython 3.9 to 3.15. Only `python_kind` is for use outside this folder. */
 #pragma once
 
 #include "runtimes/python/layout.h"

@@ -11,6 +11,9 @@ enum { ENV_PREVIOUS = 8, ENV_METHOD = 16, ENV_IS_LOCAL = 2, ENV_TAG_BITS = 3 };
 /* The kinds of internal object, and where an svar keeps the method entry. */
 enum { IMEMO_SHIFT = 12, IMEMO_MASK = 0xf, IMEMO_SVAR = 2, IMEMO_METHOD = 6, SVAR_METHOD = 8 };
 
+/* A method entry has its definition, and that the ID under which it was first defined. */
+enum { METHOD_DEFINITION = 16, DEFINITION_ID = 32 };
+
 /* 3.1: a short string's length is in its flags, and a class's variables are in an st_table. */
 enum { EMBEDDED_LENGTH_SHIFT = 14, EMBEDDED_LENGTH_MASK = 0x1f };
 enum { CLASS_EXTENSION = 24, EXTENSION_TABLE = 8, TABLE_BOUND = 40, TABLE_ENTRIES = 48 };
@@ -35,19 +38,18 @@ static uint64_t flags_of(struct ruby *ruby, uint64_t value)
 	return flags;
 }
 
-static bool has_type(struct ruby *ruby, uint64_t value, enum ruby_type type)
+bool ruby_has_type(struct ruby *ruby, uint64_t value, enum ruby_type type)
 {
 	return (flags_of(ruby, value) & RUBY_TYPE_MASK) == type;
 }
 
 static bool is_imemo(struct ruby *ruby, uint64_t value, unsigned kind)
 {
-	return has_type(ruby, value, RUBY_IMEMO) &&
+	return ruby_has_type(ruby, value, RUBY_IMEMO) &&
 	       (flags_of(ruby, value) >> IMEMO_SHIFT & IMEMO_MASK) == kind;
 }
 
-/* A long one is cut. */
-static bool add_string(struct ruby *ruby, uint64_t string, struct buffer *text)
+bool ruby_add_string(struct ruby *ruby, uint64_t string, struct buffer *text)
 {
 	const struct ruby_layout *layout = ruby->layout;
 	uint64_t flags = flags_of(ruby, string);
@@ -94,10 +96,10 @@ static bool add_class_path(struct ruby *ruby, uint64_t class, struct buffer *tex
 	for (uint64_t i = 0; i < CLASS_SLOT_WORDS; i++) {
 		uint64_t value = class_value(ruby, class, i);
 
-		if (has_type(ruby, value, RUBY_STRING) &&
+		if (ruby_has_type(ruby, value, RUBY_STRING) &&
 		    (flags_of(ruby, value) & ruby->layout->frozen) &&
 		    ruby_word(ruby, value, OBJECT_CLASS) == string_class &&
-		    add_string(ruby, value, text) && text->size > start &&
+		    ruby_add_string(ruby, value, text) && text->size > start &&
 		    (isupper(text->bytes[start]) || !isascii(text->bytes[start])))
 			return true;
 		text->size = start;
@@ -114,7 +116,8 @@ static void add_owner(struct ruby *ruby, uint64_t owner, struct buffer *text)
 		uint64_t value = class_value(ruby, owner, i);
 
 		if (value != owner &&
-		    (has_type(ruby, value, RUBY_CLASS) || has_type(ruby, value, RUBY_MODULE)) &&
+		    (ruby_has_type(ruby, value, RUBY_CLASS) ||
+		     ruby_has_type(ruby, value, RUBY_MODULE)) &&
 		    ruby_word(ruby, value, OBJECT_CLASS) == owner) {
 			owner = value;
 			separator = '.';
@@ -124,8 +127,8 @@ static void add_owner(struct ruby *ruby, uint64_t owner, struct buffer *text)
 		buffer_add_byte(text, (uint8_t)separator);
 }
 
-/* The class or module that defines the method whose environment, or whose block's, is at `env`. */
-static uint64_t find_owner(struct ruby *ruby, uint64_t env)
+/* The entry of the method whose environment, or whose block's, is at `env`; or 0. */
+static uint64_t find_method(struct ruby *ruby, uint64_t env)
 {
 	for (size_t i = 0; i < MAX_ENVIRONMENTS && !ruby->runtime.memory->failed; i++) {
 		uint64_t entry = ruby_word(ruby, env - ENV_METHOD, 0);
@@ -133,7 +136,7 @@ static uint64_t find_owner(struct ruby *ruby, uint64_t env)
 		if (is_imemo(ruby, entry, IMEMO_SVAR))
 			entry = ruby_word(ruby, entry, SVAR_METHOD);
 		if (is_imemo(ruby, entry, IMEMO_METHOD))
-			return ruby_word(ruby, entry, ruby->layout->method_owner);
+			return entry;
 		if (ruby_word(ruby, env, 0) & ENV_IS_LOCAL)
 			break;
 		env = ruby_word(ruby, env - ENV_PREVIOUS, 0) & ~(uint64_t)ENV_TAG_BITS;
@@ -147,13 +150,17 @@ static const char *read_name(struct ruby *ruby, uint64_t body, uint64_t owner)
 	SCOPED(buffer) name = { 0 };
 	SCOPED(buffer) base = { 0 };
 
-	if (!add_string(ruby, ruby_word(ruby, body, ruby->layout->body_label), &name) ||
-	    !add_string(ruby, ruby_word(ruby, body, ruby->layout->body_base_label), &base))
+	if (!ruby_add_string(ruby, ruby_word(ruby, body, ruby->layout->body_label), &name) ||
+	    !ruby_add_string(ruby, ruby_word(ruby, body, ruby->layout->body_base_label), &base))
 		return NULL;
 	/* "<main>" and "<class:Name>" are not methods, though `<<` and `<=>` are. */
 	bool is_method = base.size && !(base.size > 3 && base.bytes[0] == '<');
-	if (owner && is_method && base.size <= name.size) {
-		name.size -= base.size;
+	if (owner && is_method) {
+		bool has_base = base.size <= name.size &&
+				!memcmp(name.bytes + name.size - base.size, base.bytes, base.size);
+
+		/* From 3.4 an eval is labelled "<compiled>", and backtraces name its method. */
+		name.size = has_base ? name.size - base.size : 0;
 		add_owner(ruby, owner, &name);
 		buffer_add(&name, base.bytes, base.size);
 	}
@@ -166,10 +173,10 @@ static const char *read_path(struct ruby *ruby, uint64_t path)
 	SCOPED(buffer) text = { 0 };
 	uint64_t pair = path + ruby->layout->array_embedded;
 
-	if (!has_type(ruby, path, RUBY_ARRAY))
-		add_string(ruby, path, &text);
-	else if (!add_string(ruby, ruby_word(ruby, pair, RUBY_WORD), &text))
-		add_string(ruby, ruby_word(ruby, pair, 0), &text);
+	if (!ruby_has_type(ruby, path, RUBY_ARRAY))
+		ruby_add_string(ruby, path, &text);
+	else if (!ruby_add_string(ruby, ruby_word(ruby, pair, RUBY_WORD), &text))
+		ruby_add_string(ruby, ruby_word(ruby, pair, 0), &text);
 	return text.size ? arena_copy_text(&ruby->arena, buffer_text(&text), text.size) : NULL;
 }
 
@@ -202,8 +209,9 @@ bool ruby_read_frame(struct ruby *ruby, uint64_t frame, struct runtime_frame *re
 	const struct ruby_layout *layout = ruby->layout;
 	uint64_t body =
 		ruby_word(ruby, ruby_word(ruby, frame, layout->frame_iseq), layout->iseq_body);
+	uint64_t method = find_method(ruby, ruby_word(ruby, frame, layout->frame_ep));
 	struct ruby_function *function = find_function(
-		ruby, body, find_owner(ruby, ruby_word(ruby, frame, layout->frame_ep)));
+		ruby, body, method ? ruby_word(ruby, method, layout->method_owner) : 0);
 	uint64_t next = (ruby_word(ruby, frame, layout->frame_pc) -
 			 ruby_word(ruby, body, layout->body_encoded)) /
 			RUBY_WORD;
@@ -221,4 +229,22 @@ bool ruby_read_frame(struct ruby *ruby, uint64_t frame, struct runtime_frame *re
 	}
 	*result = function->frame;
 	return !ruby->runtime.memory->failed;
+}
+
+bool ruby_read_c_frame(struct ruby *ruby, uint64_t frame, struct runtime_frame *result)
+{
+	uint64_t method = find_method(ruby, ruby_word(ruby, frame, ruby->layout->frame_ep));
+	uint64_t owner = ruby_word(ruby, method, ruby->layout->method_owner);
+	uint64_t id = ruby_word(ruby, ruby_word(ruby, method, METHOD_DEFINITION), DEFINITION_ID);
+	union dictionary_value *known = DICTIONARY_AT(&ruby->functions, owner, id);
+	SCOPED(buffer) name = { 0 };
+
+	if (!known->pointer && !ruby->runtime.memory->failed) {
+		add_owner(ruby, owner, &name);
+		if (ruby_add_id_name(ruby, id, &name))
+			known->pointer =
+				arena_copy_text(&ruby->arena, buffer_text(&name), name.size);
+	}
+	*result = (struct runtime_frame){ .function = known->pointer };
+	return known->pointer;
 }

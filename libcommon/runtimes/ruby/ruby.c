@@ -1,6 +1,5 @@
 /*
- * Follows the control frames of a thread's current fiber. Methods that are written in C are left
- * out, since Ruby does not export the table of their names.
+ * Follows the control frames of a thread's current fiber.
  *
  * Each call of vm_exec() runs a group of frames, whose outermost has the flag FINISH. It keeps a
  * tag on the machine stack, which tells where in the native stack the group belongs.
@@ -9,14 +8,15 @@
 
 #include <stdlib.h>
 
-enum { FRAME_FINISH = 0x20, FRAME_IS_C = 0x80, FRAME_MAGIC_SHIFT = 16, FRAME_MAGIC_DUMMY = 0x7999 };
+enum { FRAME_FINISH = 0x20, FRAME_IS_C = 0x80, FRAME_MAGIC_SHIFT = 16 };
+enum { FRAME_MAGIC_C_METHOD = 0x5555, FRAME_MAGIC_DUMMY = 0x7999 };
 
 /* struct rb_vm_tag, whose jump buffer is the compiler's own of five words. */
 enum { TAG_RETVAL = 8, TAG_PREVIOUS = 56 };
 
 enum {
 	MAX_CONTROL_FRAMES = 4 * MAX_RUNTIME_DEPTH,
-	MAX_BSS_SIZE = 4 << 20,
+	MAX_SECTION_SIZE = 4 << 20,
 	MAX_CACHE_SIZE = 4 << 20,
 };
 
@@ -31,16 +31,20 @@ static bool add_frames(struct ruby *ruby, uint64_t context, struct runtime_stack
 
 	for (size_t i = 0; frame && frame < end; frame += layout->frame_size) {
 		uint64_t flags = ruby_word(ruby, ruby_word(ruby, frame, layout->frame_ep), 0);
+		uint16_t magic = (uint16_t)(flags >> FRAME_MAGIC_SHIFT);
 		struct runtime_frame described;
 
 		if (i++ == MAX_CONTROL_FRAMES || ruby->runtime.memory->failed)
 			return false;
-		if ((flags & FRAME_IS_C) ||
-		    (uint16_t)(flags >> FRAME_MAGIC_SHIFT) == FRAME_MAGIC_DUMMY ||
-		    !ruby_word(ruby, frame, layout->frame_pc))
+		if (magic == FRAME_MAGIC_C_METHOD) {
+			if (!ruby_read_c_frame(ruby, frame, &described))
+				return false;
+		} else if ((flags & FRAME_IS_C) || magic == FRAME_MAGIC_DUMMY ||
+			   !ruby_word(ruby, frame, layout->frame_iseq)) {
 			continue;
-		if (!ruby_read_frame(ruby, frame, &described))
+		} else if (!ruby_read_frame(ruby, frame, &described)) {
 			return false;
+		}
 		described.stack_address = group;
 		group += (flags & FRAME_FINISH) != 0;
 		if (!runtime_stack_add(stack, &described))
@@ -98,15 +102,17 @@ static void capture(struct runtime *runtime, const struct runtime_thread *thread
 		place_groups(ruby, context, stack);
 }
 
-static struct address_range locate_vm_pointer(struct runtime_image *image)
+/* The word that `symbol` names, or else the section in which that is to be looked for. */
+static struct address_range locate_word(struct runtime_image *image, const char *symbol,
+					const char *section_name)
 {
-	uint64_t start = runtime_image_symbol(image, "ruby_current_vm_ptr").start;
+	uint64_t start = symbol ? runtime_image_symbol(image, symbol).start : 0;
 
 	for (size_t i = 0; !start && i < image->elf->section_count; i++) {
 		const struct elf_section *section = &image->elf->sections[i];
 		uint64_t address = image->bias + section->address;
 
-		if (strcmp(section->name, ".bss") == 0 && section->size <= MAX_BSS_SIZE)
+		if (strcmp(section->name, section_name) == 0 && section->size <= MAX_SECTION_SIZE)
 			return (struct address_range){ address, address + section->size };
 	}
 	return (struct address_range){ start, start + RUBY_WORD };
@@ -128,7 +134,8 @@ static struct error *open_ruby(struct runtime_image *image, struct runtime **res
 	struct ruby *ruby = memory_allocate(1, sizeof(*ruby));
 	ruby->layout = layout;
 	ruby->string_class = runtime_image_symbol(image, "rb_cString").start;
-	ruby->vm_ptr = locate_vm_pointer(image);
+	ruby->vm_ptr = locate_word(image, "ruby_current_vm_ptr", ".bss");
+	ruby->id_chunks = locate_word(image, NULL, ".data");
 	*result = &ruby->runtime;
 	return NULL;
 }

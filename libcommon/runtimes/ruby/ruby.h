@@ -24,10 +24,13 @@ struct ruby {
 	uint64_t string_class;	     /* the address of rb_cString */
 	struct address_range vm_ptr; /* where ruby_current_vm_ptr is, or is to be looked for */
 	unsigned vm_searches;
+	struct address_range id_chunks; /* the same for the array of the names of IDs */
+	unsigned symbol_searches;
 	uint64_t
 		ractor_threads; /* from a Ractor's node to the head of its threads; 0 until found */
 	struct thread_states threads; /* of each rb_thread_t */
-	struct dictionary functions;  /* what identifies an iseq and its class -> ruby_function */
+	/* An iseq and its class -> ruby_function; a class and an ID -> the name of its C method. */
+	struct dictionary functions;
 	struct arena arena;
 };
 
@@ -41,8 +44,20 @@ static inline uint64_t ruby_word(struct ruby *ruby, uint64_t object, uint64_t of
 	return target_u64(ruby->runtime.memory, object + offset);
 }
 
+/* Any value may be asked about. */
+bool ruby_has_type(struct ruby *ruby, uint64_t value, enum ruby_type type);
+
+/* Appends a String, cut if it is long. Returns false if `string` is none. */
+bool ruby_add_string(struct ruby *ruby, uint64_t string, struct buffer *text);
+
+/* Appends the name of an ID. Returns false if it is not found. */
+bool ruby_add_id_name(struct ruby *ruby, uint64_t id, struct buffer *text);
+
 /* Describes the control frame at `frame`, which runs Ruby code. Returns false on failure. */
 bool ruby_read_frame(struct ruby *ruby, uint64_t frame, struct runtime_frame *result);
+
+/* The same for a method that is written in C, which has no file and no line. */
+bool ruby_read_c_frame(struct ruby *ruby, uint64_t frame, struct runtime_frame *result);
 
 /* The line of the instruction `position` words into the iseq whose body is at `body`, or 0. */
 uint32_t ruby_line_at(struct ruby *ruby, uint64_t body, uint64_t position);

@@ -72,7 +72,7 @@ static bool read_constant(struct runtime_image *image, const char *prefix, const
 struct error *v8_layout_read(struct runtime_image *image, struct v8_layout *layout)
 {
 	/* Plain functions, classes, and the constructors of arrays and promises. */
-	enum { FUNCTION_TYPE_COUNT = 15, UNCOMPRESSED_SMI_SHIFT = 31 };
+	enum { FUNCTION_TYPE_COUNT = 16, UNCOMPRESSED_SMI_SHIFT = 31 };
 	int32_t major, minor, smi_shift;
 
 	read_constant(image, "_ZN2v88internal7Version", "6major_E", &major);
@@ -96,6 +96,7 @@ struct error *v8_layout_read(struct runtime_image *image, struct v8_layout *layo
 		if (!is_found)
 			return error_create("this V8 %d.%d lacks v8dbg_%s", major, minor, names[0]);
 	}
+	/* node 20 does not tell the last type of a function, which is that of a class. */
 	if (!read_constant(image, "v8dbg_", "LastJSFunctionType", &layout->last_function_type))
 		layout->last_function_type = layout->first_function_type + FUNCTION_TYPE_COUNT - 1;
 	return NULL;

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "arch/ptrace.h"
 #include "base/clock.h"
@@ -18,7 +19,7 @@
 #include "prof-record/host/script_reader.h"
 #include "support/last_sample.h"
 
-enum { MAX_STEPS = 5000000, COPY_SIZE = 32768 };
+enum { MAX_STEPS = 1000000, MAX_STEPS_TO_START = 20000, COPY_SIZE = 32768 };
 
 struct stepper {
 	int32_t pid;
@@ -93,6 +94,19 @@ static bool step(int32_t tid)
 	return true;
 }
 
+static bool halt(int32_t tid)
+{
+	return ptrace(PTRACE_INTERRUPT, tid, NULL, NULL) == 0 && waitpid(tid, NULL, __WALL) == tid;
+}
+
+/* The thread may have been halted in the garbage collector, which takes minutes in single steps. */
+static void run_briefly(int32_t tid)
+{
+	ptrace(PTRACE_CONT, tid, NULL, NULL);
+	usleep(1000);
+	halt(tid);
+}
+
 static bool step_through(struct stepper *stepper, const char *function)
 {
 	AUTO_FREE char *before = text_copy("");
@@ -101,6 +115,10 @@ static bool step_through(struct stepper *stepper, const char *function)
 	size_t marked = 0;
 
 	for (size_t steps = 1; steps < MAX_STEPS && step(stepper->tid); steps++) {
+		if (!first && steps % MAX_STEPS_TO_START == 0) {
+			run_briefly(stepper->tid);
+			is_armed = false;
+		}
 		take_sample(stepper);
 
 		AUTO_FREE char *now = describe(stepper->sample);
@@ -140,9 +158,7 @@ int main(int argc, char **argv)
 				   .model = model,
 				   .sample = &last.sample };
 
-	if (ptrace(PTRACE_SEIZE, stepper.tid, NULL, NULL) != 0 ||
-	    ptrace(PTRACE_INTERRUPT, stepper.tid, NULL, NULL) != 0 ||
-	    waitpid(stepper.tid, NULL, __WALL) != stepper.tid) {
+	if (ptrace(PTRACE_SEIZE, stepper.tid, NULL, NULL) != 0 || !halt(stepper.tid)) {
 		perror("step-script: cannot trace the thread");
 		return 1;
 	}
