@@ -29,16 +29,16 @@ READ_ROW = """row => ({
 })"""
 
 # Only the rows in sight exist, so this scrolls through the list.
-READ_LIST = f"""
-    const [list, done] = arguments, rows = new Map(), began = list.scrollTop;
+READ_LIST = f"""return (async list => {{
+    const rows = new Map(), began = list.scrollTop;
     for (let top = 0; top < list.scrollHeight; top += list.clientHeight) {{
         list.scrollTop = top;
         await new Promise(requestAnimationFrame);
         list.querySelectorAll('.row').forEach(row => rows.set(row.id, ({READ_ROW})(row)));
     }}
     list.scrollTop = began;
-    done([...rows.values()]);
-"""
+    return [...rows.values()];
+}})(arguments[0])"""
 
 # Points at every box of the graph, and gives the names on the way to each, and its weight.
 READ_BOXES = """
@@ -132,7 +132,7 @@ class Judge(Visit):
         return self.browser.execute_script(f"return [...document.querySelectorAll(arguments[0])].map({READ_ROW})", selector)
 
     def listed(self, selector: str) -> list[Row]:
-        return self.browser.execute_async_script(READ_LIST, self.find(selector))
+        return self.browser.execute_script(READ_LIST, self.find(selector))
 
     def select(self, path: str, conditions: tuple[str, ...]) -> bytes:
         """What prof-filter keeps. The condition --time stands for the range that the page shows."""
