@@ -52,7 +52,8 @@ READ_BOXES = """
             canvas.dispatchEvent(new PointerEvent('pointermove', place));
             if (tooltip.hidden)
                 continue;
-            const names = [...path, tooltip.firstChild.textContent], end = Math.ceil(tooltip.dataset.end - 1e-6);
+            const names = [...path, tooltip.firstChild.textContent.split(' · ')[0]];
+            const end = Math.ceil(tooltip.dataset.end - 1e-6);
             boxes.push([names, Number(tooltip.dataset.weight)]);
             deepest = Math.max(deepest, scan(row + 1, x, Math.min(end, to), names));
             x = Math.max(x, end - 1);

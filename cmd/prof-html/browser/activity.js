@@ -95,7 +95,7 @@ export function drawActivity(activity, {tracks, kind, start, end}) {
 	if (kind === 'process') {
 		const pixels = width / (span.to - span.from), left = Math.max(0, pixels * (start - span.from));
 		pen.fillStyle = colour('rule');
-		pen.fillRect(left, floor, Math.max(0, pixels * (end - span.from) - left), 2);
+		pen.fillRect(left, floor, Math.max(0, pixels * (Math.min(end, span.to) - span.from) - left), 2);
 	}
 	sums.forEach((sum, bin) => {
 		const x = Math.round(bin * width / count), binWidth = Math.round((bin + 1) * width / count) - x;

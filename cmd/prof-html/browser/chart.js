@@ -34,6 +34,8 @@ class Lane {
 		/** The time that a column stands for. */
 		this.step = (range.to - range.from) * CHART_COLUMN / width;
 		this.track = profile.tracks[number];
+		const {name, tid, process: {command}} = this.track;
+		this.caption = [tid < 0 ? name : `${name} ${tid}`, command].filter(Boolean).join(' · ');
 		const {first, end} = selection.candidates(this.track);
 		this.first = first;
 		this.end = end;
@@ -121,10 +123,9 @@ class Lane {
 
 	/** @type {(run: Run, callee: number, parent: Box | null, x: number) => Box} */
 	createBox(run, callee, parent, x) {
-		const {name, tid} = this.track;
 		return {
 			identity: `${run.first}.${run.depth}`, parent, row: parent ? parent.row + 1 : 0, x, width: 0, callee,
-			caption: tid < 0 ? name : `${name} ${tid}`, kind: parent ? '' : 'thread', look: noCost(),
+			caption: this.caption, kind: parent ? '' : 'thread', look: noCost(),
 			measure: () => this.measure(this.completed(run)),
 			hides: () => false,
 			zoom: () => parent ? {range: this.rangeOf(this.completed(run))} : {threads: String(this.number)},

@@ -26,7 +26,7 @@ function describeBox(explorer, box, {total, self} = box.measure()) {
 	const change = spellChange(total.base * selection.baseScale, total.weight, explorer.isInBoth(box.callee));
 	const before = `${spellShare(total.base, all.base)} (${profile.spell(total.base)})`;
 	return [
-		callee ? fitted(callee.short, 400) : box.caption,
+		fitted(callee ? callee.short : box.caption, 400),
 		showsChange(explorer) ? `${before} → ${amount}: ${change}` : amount,
 		self ? `self ${spellShare(self, all.weight)} (${profile.spell(self)})` : '',
 		total.blocked ? `blocked for ${spellShare(total.blocked, total.weight)} of its time` : '',

@@ -17,7 +17,7 @@ import {baseName} from './profile.js';
  * @property {string} detail what tells it from rows of the same name
  * @property {Process | null} process unless it has several
  * @property {number} start when it began, or else its first sample did
- * @property {number} end
+ * @property {number} end likewise; Infinity if it outlived the recording
  * @property {number[]} tracks
  * @property {TrackRow[]} children
  *
@@ -70,7 +70,7 @@ function processRow(process, threads) {
 		key: `process ${tracks[0]}`, kind: 'process', id: pid, process, tracks,
 		name: (program.startsWith('/') ? baseName(program) : program) || threads[0].name,
 		detail: argumentsOf(process).join(' '),
-		start: process.start ?? start, end: process.end ?? end,
+		start: process.start ?? start, end: process.end ?? (process.start === null ? end : Infinity),
 		children: threads.length > 1 ? threads : [],
 	};
 }

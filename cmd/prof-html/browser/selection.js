@@ -97,15 +97,17 @@ export class Selection {
 	 * @type {(track: Track, isChosen: boolean) => Load}
 	 */
 	addSamples(track, isChosen) {
-		const {admitted, states, counts, weights, profile: {columns: {sampleStack}}} = this;
-		const {first, end} = this.candidates(track);
+		const {admitted, states, counts, weights, profile} = this, {first, end} = this.candidates(track);
+		const {sampleStack, sampleCount, sampleWeight, sampleCut} = profile.columns;
+		const after = profile.findSample(track, this.range.to);
 		let sum = 0, blocked = 0;
 		for (let sample = first; sample < end; sample++) {
-			const stack = sampleStack[sample], weight = this.weightOf(sample);
+			const stack = sampleStack[sample], isWhole = sample < after && !sampleCut[sample];
+			const weight = isWhole ? sampleWeight[sample] : this.weightOf(sample);
 			sum += admitted[stack] * weight;
 			blocked += states[stack] === BLOCKED ? admitted[stack] * weight : 0;
 			if (isChosen) {
-				counts[stack] += this.countOf(sample);
+				counts[stack] += isWhole ? sampleCount[sample] : this.countOf(sample);
 				weights[stack] += weight;
 			}
 		}

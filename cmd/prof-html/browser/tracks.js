@@ -25,8 +25,12 @@ const POINTER_SLACK = 2;
 /** @type {(explorer: Explorer, row: ListedRow) => string} */
 function spellLife({profile: {settings, whole}}, {start, end}) {
 	const step = (whole.to - whole.from) / 1000;
-	const began = start < -step ? 'earlier' : spellSeconds(Math.max(0, start), step);
-	return settings.timed ? `${began} – ${spellSeconds(end, step)} s` : '';
+	const began = start < -step ? '' : spellSeconds(Math.max(0, start), step);
+	if (!settings.timed)
+		return '';
+	if (end === Infinity)
+		return began ? `from ${began} s` : 'throughout';
+	return `${began ? `${began} –` : 'until'} ${spellSeconds(end, step)} s`;
 }
 
 /** @type {(explorer: Explorer, row: ListedRow) => string} */
