@@ -112,6 +112,17 @@ idle | process (orders.py) | process (emails.py)
 hidden: pool.py'
 }
 
+@test "what the user calls own code or hides, prof-report's page does too" {
+	printf '%s\n' 'thread 1 1 app' 'running 1 main|/app;glue|/app|glue.c|1;zip|/usr/lib/libz.so;copy|/usr/lib/libc.so' |
+		scenario | prof-report -q -o out --own-module libz --hide-module glue
+	browse out/index.html <<-'EOF'
+		text '#functions .function'
+		press m
+		text '#functions .function'
+	EOF
+	assert_output $'copy | main | zip\nzip | main'
+}
+
 @test "long names keep what tells them apart, in a table of page faults at any width and among callers" {
 	for caller in __introsort_loop __final_insertion_sort __heap_select; do
 		for type in _Iter_less_iter _Iter_comp_iter; do

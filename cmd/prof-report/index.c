@@ -25,7 +25,13 @@ static const char *purpose_of(const char *file)
 static void add_page_options(struct arguments *arguments, const struct index_contents *contents,
 			     const struct report_folder *folder)
 {
+	const struct own_code *own = &contents->options->own;
+
 	arguments_extend(arguments, contents->options->for_page.items);
+	if (own->added.text)
+		arguments_add(arguments, "--own-module=%s", own->added.text);
+	if (own->hidden.text)
+		arguments_add(arguments, "--hide-module=%s", own->hidden.text);
 	/* The user's own command is no stranger's profile: its source may lie anywhere. */
 	if (contents->options->command)
 		arguments_add(arguments, "--source-dir=/");
