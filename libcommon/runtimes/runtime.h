@@ -13,6 +13,7 @@
 #pragma once
 
 #include "runtimes/image.h"
+#include "runtimes/lock_wait.h"
 #include "runtimes/memory.h"
 #include "unwind/walk.h"
 
@@ -110,6 +111,12 @@ struct runtime_kind {
 	 * default is all of its image, and any native frame that runs a frame of the program.
 	 */
 	bool (*owns)(struct runtime *runtime, uint64_t pc);
+
+	/* `names` maps tids to empty buffers. Fills those of the threads that the program names. */
+	void (*name_threads)(struct runtime *runtime, const struct table *names);
+
+	/* Whether a blocked thread waits for one of the runtime's own locks. */
+	bool (*find_lock)(struct runtime *runtime, int32_t tid, struct lock_wait *wait);
 };
 
 /* All kinds, and then NULL. */

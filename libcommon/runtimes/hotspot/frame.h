@@ -4,6 +4,7 @@
 #include "arch/arch.h"
 #include "runtimes/frame_cache.h"
 #include "runtimes/hotspot/code_cache.h"
+#include "runtimes/hotspot/objects.h"
 
 struct hotspot {
 	struct runtime runtime;
@@ -11,8 +12,12 @@ struct hotspot {
 	struct vm_structs vm;
 	struct code_cache code_cache;
 	struct frame_cache frame_cache;
-	struct table threads; /* from a thread's id to its JavaThread, as last seen */
+	struct table threads;  /* from a thread's id to its JavaThread, as last seen */
+	struct java_heap heap; /* zeroed until it is needed */
 };
+
+/* Reads the JVM's tables, once it has started. Returns whether they can be used. */
+bool hotspot_is_ready(struct hotspot *hotspot);
 
 /* A frame in the code cache, and what a step over it finds. */
 struct hotspot_frame {

@@ -4,6 +4,7 @@
 
 #include "runtimes/hotspot/frame.h"
 #include "runtimes/hotspot/nmethod.h"
+#include "runtimes/hotspot/threads.h"
 
 static struct hotspot *hotspot_of(struct runtime *runtime)
 {
@@ -32,7 +33,7 @@ static void destroy_hotspot(struct runtime *runtime)
 	free(hotspot);
 }
 
-static bool is_ready(struct hotspot *hotspot)
+bool hotspot_is_ready(struct hotspot *hotspot)
 {
 	struct runtime *runtime = &hotspot->runtime;
 
@@ -103,7 +104,7 @@ static enum hook_step step_hotspot(struct runtime *runtime, const struct runtime
 	};
 	const struct code_cache *code_cache = &frame.hotspot->code_cache;
 
-	if (address_range_holds(runtime->image, frame.pc) || !is_ready(frame.hotspot) ||
+	if (address_range_holds(runtime->image, frame.pc) || !hotspot_is_ready(frame.hotspot) ||
 	    !address_range_holds(code_cache->bounds, frame.pc))
 		return HOOK_DECLINED;
 	if (!stack->count)
@@ -127,4 +128,6 @@ const struct runtime_kind hotspot_kind = {
 	.destroy = destroy_hotspot,
 	.step = step_hotspot,
 	.owns = hotspot_owns,
+	.name_threads = hotspot_name_threads,
+	.find_lock = hotspot_find_lock,
 };

@@ -43,7 +43,7 @@ static void find_lines(const struct vm_structs *vm, uint64_t address, int64_t bc
 }
 
 /* No Symbol that names something is empty or holds a zero byte, which tells most stray ones. */
-static bool append_symbol(const struct vm_structs *vm, uint64_t symbol, struct buffer *text)
+bool vm_append_symbol(const struct vm_structs *vm, uint64_t symbol, struct buffer *text)
 {
 	uint64_t length = vm_read(vm, symbol, VM_SYMBOL_LENGTH);
 
@@ -53,12 +53,12 @@ static bool append_symbol(const struct vm_structs *vm, uint64_t symbol, struct b
 	       !memchr(text->bytes + text->size - length, 0, length);
 }
 
-static bool append_constant(const struct vm_structs *vm, uint64_t pool, uint64_t index,
-			    struct buffer *text)
+bool vm_append_constant(const struct vm_structs *vm, uint64_t pool, uint64_t index,
+			struct buffer *text)
 {
 	uint64_t slot = pool + vm_value(vm, VM_POOL_SIZEOF) + index * sizeof(uint64_t);
 
-	return index && append_symbol(vm, target_u64(vm->memory, slot), text);
+	return index && vm_append_symbol(vm, target_u64(vm->memory, slot), text);
 }
 
 /*
@@ -83,7 +83,7 @@ static const char *describe_file(const struct vm_structs *vm, struct frame_cache
 	SCOPED(buffer) path = { 0 };
 
 	buffer_add(&path, class_name, slash ? (size_t)(slash + 1 - class_name) : 0);
-	if (!append_constant(vm, pool, vm_read(vm, pool, VM_POOL_SOURCE_FILE), &path))
+	if (!vm_append_constant(vm, pool, vm_read(vm, pool, VM_POOL_SOURCE_FILE), &path))
 		return NULL;
 	return frame_cache_text(cache, buffer_text(&path));
 }
@@ -97,14 +97,14 @@ bool method_describe(const struct vm_structs *vm, struct frame_cache *cache, uin
 	SCOPED(buffer) name = { 0 };
 
 	*frame = (struct runtime_frame){ 0 };
-	if (!append_symbol(vm, vm_read(vm, klass, VM_KLASS_NAME), &name))
+	if (!vm_append_symbol(vm, vm_read(vm, klass, VM_KLASS_NAME), &name))
 		return false;
 	trim_hidden_class(&name);
 	frame->file = describe_file(vm, cache, pool, buffer_text(&name));
 	for (char *slash = buffer_text(&name); (slash = strchr(slash, '/'));)
 		*slash = '.';
 	buffer_add_byte(&name, '.');
-	if (!append_constant(vm, pool, vm_read(vm, header, VM_CONST_METHOD_NAME), &name))
+	if (!vm_append_constant(vm, pool, vm_read(vm, header, VM_CONST_METHOD_NAME), &name))
 		return false;
 	frame->function = frame_cache_text(cache, buffer_text(&name));
 	if (vm_read(vm, header, VM_CONST_METHOD_FLAGS) & vm_value(vm, VM_CONST_METHOD_HAS_LINES))

@@ -96,6 +96,36 @@ static const struct {
 	{ VM_THREAD_ANCHOR, ALL, "JavaThread._anchor" },
 	{ VM_ANCHOR_SP, ALL, "JavaFrameAnchor._last_Java_sp" },
 	{ VM_ANCHOR_FP, ALL, "JavaFrameAnchor._last_Java_fp" },
+	{ VM_FLAGS, ALL, "JVMFlag.flags" },
+	{ VM_FLAG_COUNT, ALL, "JVMFlag.numFlags" },
+	{ VM_FLAG_SIZEOF, ALL, "JVMFlag" },
+	{ VM_FLAG_NAME, ALL, "JVMFlag._name" },
+	{ VM_FLAG_ADDRESS, ALL, "JVMFlag._addr" },
+	{ VM_OOP_BASE, JDK17 | JDK21, "CompressedOops._narrow_oop._base" },
+	{ VM_OOP_BASE, JDK25, "CompressedOops._base" },
+	{ VM_OOP_SHIFT, JDK17 | JDK21, "CompressedOops._narrow_oop._shift" },
+	{ VM_OOP_SHIFT, JDK25, "CompressedOops._shift" },
+	{ VM_CLASS_BASE, JDK17 | JDK21, "CompressedKlassPointers._narrow_klass._base" },
+	{ VM_CLASS_BASE, JDK25, "CompressedKlassPointers._base" },
+	{ VM_CLASS_SHIFT, JDK17 | JDK21, "CompressedKlassPointers._narrow_klass._shift" },
+	{ VM_CLASS_SHIFT, JDK25, "CompressedKlassPointers._shift" },
+	{ VM_KLASS_SUPER, ALL, "Klass._super" },
+	{ VM_KLASS_POOL, ALL, "InstanceKlass._constants" },
+	{ VM_KLASS_FIELDS, JDK17, "InstanceKlass._fields" },
+	{ VM_KLASS_FIELDS, JDK21 | JDK25, "InstanceKlass._fieldinfo_stream" },
+	{ VM_KLASS_FIELD_COUNT, JDK17, "InstanceKlass._java_fields_count" },
+	{ VM_THREAD_NATIVE, JDK17 | JDK21, "JavaThread._osthread" },
+	{ VM_THREAD_NATIVE, JDK25, "Thread._osthread" },
+	{ VM_NATIVE_THREAD_ID, ALL, "OSThread._thread_id" },
+	{ VM_THREAD_OBJECT, ALL, "JavaThread._threadObj" },
+	{ VM_THREAD_PENDING_MONITOR, ALL, "JavaThread._current_pending_monitor" },
+	{ VM_THREAD_OWNER_ID, JDK25, "JavaThread._monitor_owner_id" },
+	{ VM_THREAD_LOCK_STACK, JDK21 | JDK25, "JavaThread._lock_stack" },
+	{ VM_LOCK_STACK_TOP, JDK21 | JDK25, "LockStack._top" },
+	{ VM_LOCK_STACK_BASE, JDK21 | JDK25, "LockStack._base[0]" },
+	{ VM_MONITOR_OBJECT, ALL, "ObjectMonitor._object" },
+	{ VM_MONITOR_OWNER, ALL, "ObjectMonitor._owner" },
+	{ VM_MONITOR_STACK_LOCKER, JDK25, "ObjectMonitor._stack_locker" },
 };
 
 static struct error *find_variable(struct runtime_image *image, const char *kind, const char *what,
@@ -230,8 +260,12 @@ struct error *vm_structs_load(struct vm_structs *vm)
 	vm->version = (unsigned)version;
 	read_tables(vm);
 	for (size_t i = 0; i < COUNT_OF(field_names); i++) {
-		if (field_names[i].versions >> version & 1 &&
-		    !vm->fields[field_names[i].field].is_known) {
+		enum vm_field field = field_names[i].field;
+		bool is_missing =
+			field_names[i].versions >> version & 1 && !vm->fields[field].is_known;
+
+		vm->lacks_optional |= is_missing;
+		if (is_missing && field < VM_FIRST_OPTIONAL) {
 			vm->version = 0;
 			return error_create("cannot read this build of Java %u: its tables lack %s",
 					    (unsigned)version, field_names[i].name);

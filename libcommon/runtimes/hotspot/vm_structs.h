@@ -80,6 +80,33 @@ enum vm_field {
 	VM_ANCHOR_SP,
 	VM_ANCHOR_FP,
 
+	/* Only the names and locks of threads need the rest. */
+	VM_FIRST_OPTIONAL,
+	VM_FLAGS = VM_FIRST_OPTIONAL,
+	VM_FLAG_COUNT,
+	VM_FLAG_SIZEOF,
+	VM_FLAG_NAME,
+	VM_FLAG_ADDRESS,
+	VM_OOP_BASE,
+	VM_OOP_SHIFT,
+	VM_CLASS_BASE,
+	VM_CLASS_SHIFT,
+	VM_KLASS_SUPER,
+	VM_KLASS_POOL,
+	VM_KLASS_FIELDS,
+	VM_KLASS_FIELD_COUNT,
+	VM_THREAD_NATIVE,
+	VM_NATIVE_THREAD_ID,
+	VM_THREAD_OBJECT,
+	VM_THREAD_PENDING_MONITOR,
+	VM_THREAD_OWNER_ID,
+	VM_THREAD_LOCK_STACK,
+	VM_LOCK_STACK_TOP,
+	VM_LOCK_STACK_BASE,
+	VM_MONITOR_OBJECT,
+	VM_MONITOR_OWNER,
+	VM_MONITOR_STACK_LOCKER,
+
 	VM_FIELD_COUNT
 };
 
@@ -94,7 +121,8 @@ struct vm_table {
 
 struct vm_structs {
 	struct target_memory *memory;
-	unsigned version; /* 0 until vm_structs_load() has succeeded */
+	unsigned version;    /* 0 until vm_structs_load() has succeeded */
+	bool lacks_optional; /* fields */
 	struct vm_table tables[VM_TABLE_COUNT];
 	struct {
 		uint64_t value; /* an offset, a static member's address, a size or a constant */

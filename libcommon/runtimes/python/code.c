@@ -22,8 +22,7 @@ static void add_character(struct buffer *text, uint32_t character)
 		buffer_add_code_point(text, character);
 }
 
-/* Returns the string as UTF-8 in the arena, or NULL. A long one is cut. */
-static const char *read_string(struct python *python, uint64_t string)
+bool python_append_string(struct python *python, uint64_t string, struct buffer *text)
 {
 	const struct python_layout *layout = &python->layout;
 	struct target_memory *memory = python->runtime.memory;
@@ -33,17 +32,30 @@ static const char *read_string(struct python *python, uint64_t string)
 	uint64_t length = target_u64(memory, string + layout->offsets.unicode_length);
 	uint64_t data = string + layout->offsets.unicode_ascii_data;
 	size_t size = state & CHARACTER_SIZE_BITS;
-	SCOPED(buffer) text = { 0 };
 
 	if (!(state & STRING_IS_COMPACT) || (size != 1 && size != 2 && size != 4))
-		return NULL;
+		return false;
 	/* PyCompactUnicodeObject adds utf8_length and utf8, and before 3.12 wstr_length. */
 	if (!(state & STRING_IS_ASCII))
 		data += (layout->minor < 12 ? 3 : 2) * sizeof(uint64_t);
-	for (uint64_t i = 0; i < length && text.size < MAX_RUNTIME_TEXT && !memory->failed; i++)
-		add_character(&text, (uint32_t)target_integer(memory, data + i * size, size));
-	return memory->failed ? NULL :
-				arena_copy_text(&python->arena, buffer_text(&text), text.size);
+	for (uint64_t i = 0; i < length && text->size < MAX_RUNTIME_TEXT; i++) {
+		uint32_t character = 0;
+
+		if (!target_read(memory, data + i * size, &character, size))
+			return false;
+		add_character(text, character);
+	}
+	return true;
+}
+
+/* Returns the string in the arena, or NULL. */
+static const char *read_string(struct python *python, uint64_t string)
+{
+	SCOPED(buffer) text = { 0 };
+
+	if (!python_append_string(python, string, &text) || python->runtime.memory->failed)
+		return NULL;
+	return arena_copy_text(&python->arena, buffer_text(&text), text.size);
 }
 
 static struct cursor read_bytes(struct python *python, uint64_t object)

@@ -9,12 +9,7 @@
 
 #include <stdlib.h>
 
-enum {
-	MAX_INTERPRETERS = 256,
-	MAX_CACHE_SIZE = 8 << 20,
-	MAX_PROLOGUE_SIZE = 256,
-	MAX_THROW_DEPTH = 256
-};
+enum { MAX_CACHE_SIZE = 8 << 20, MAX_PROLOGUE_SIZE = 256, MAX_THROW_DEPTH = 256 };
 
 static struct python *python_of(struct runtime *runtime)
 {
@@ -370,4 +365,5 @@ const struct runtime_kind python_kind = {
 	.destroy = destroy,
 	.capture = capture,
 	.place = place,
+	.name_threads = python_name_threads,
 };

@@ -6,6 +6,8 @@
 
 extern const struct runtime_kind python_kind;
 
+enum { MAX_INTERPRETERS = 256 };
+
 /* What has been read of a code object. */
 struct python_code {
 	const char *function; /* NULL for code that is the interpreter's own */
@@ -36,3 +38,9 @@ uint32_t python_line_of(struct python *python, uint64_t frame, struct python_cod
 
 /* Before 3.11: the address of the qualified name of the frame's function, or 0 if not found. */
 uint64_t python_find_qualname(struct python *python, uint64_t frame, uint64_t code);
+
+/* Appends a string as UTF-8. A long one is cut. */
+bool python_append_string(struct python *python, uint64_t string, struct buffer *text);
+
+/* See `struct runtime_kind`. */
+void python_name_threads(struct runtime *runtime, const struct table *names);

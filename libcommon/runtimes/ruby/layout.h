@@ -12,6 +12,7 @@ struct ruby_layout {
 	uint16_t thread_vm;
 	uint16_t thread_native; /* `nt`, or in 3.1 `thread_id` */
 	uint16_t thread_ec;
+	uint16_t thread_name;
 	uint16_t ec_stack;
 	uint16_t ec_stack_size;
 	uint16_t ec_cfp;

@@ -156,4 +156,5 @@ const struct runtime_kind ruby_kind = {
 	.open = open_ruby,
 	.destroy = destroy,
 	.capture = capture,
+	.name_threads = ruby_name_threads,
 };

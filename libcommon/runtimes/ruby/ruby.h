@@ -64,3 +64,6 @@ uint32_t ruby_line_at(struct ruby *ruby, uint64_t body, uint64_t position);
 
 /* The address of the rb_thread_t that thread `tid` runs, or 0. */
 uint64_t ruby_find_thread(struct ruby *ruby, int32_t tid);
+
+/* See `struct runtime_kind`. */
+void ruby_name_threads(struct runtime *runtime, const struct table *names);

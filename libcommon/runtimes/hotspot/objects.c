@@ -1,0 +1,180 @@
+#include "runtimes/hotspot/objects.h"
+
+#include "runtimes/hotspot/method.h"
+
+enum { MAX_FLAGS = 4096, MAX_FLAG_NAME = 100, MAX_SUPERCLASSES = 64, MAX_FIELDS = 1024 };
+
+/* An object begins with a mark word. In a compact header, the class is in its highest bits. */
+enum { MARK_SIZE = 8, COMPACT_CLASS_SHIFT = 42 };
+
+/* The elements of an Array<u1> or Array<u2> follow its length. */
+enum { METADATA_ARRAY_DATA = 4 };
+
+#define STRING_CLASS "java/lang/String"
+
+void java_heap_init(struct java_heap *heap, const struct vm_structs *vm)
+{
+	uint64_t flag = vm_read(vm, 0, VM_FLAGS);
+	uint64_t count = vm_read(vm, 0, VM_FLAG_COUNT);
+	SCOPED(buffer) text = { 0 };
+
+	*heap = (struct java_heap){ .vm = vm };
+	for (size_t i = 0; i < count && i < MAX_FLAGS; i++, flag += vm_value(vm, VM_FLAG_SIZEOF)) {
+		text.size = 0;
+		target_append_text(vm->memory, vm_read(vm, flag, VM_FLAG_NAME), MAX_FLAG_NAME,
+				   &text);
+
+		const char *name = buffer_text(&text);
+		bool *value =
+			!strcmp(name, "UseCompressedOops")	    ? &heap->has_narrow_oops :
+			!strcmp(name, "UseCompressedClassPointers") ? &heap->has_narrow_classes :
+			!strcmp(name, "UseCompactObjectHeaders")    ? &heap->has_compact_headers :
+								      NULL;
+
+		if (value)
+			*value = target_u8(vm->memory, vm_read(vm, flag, VM_FLAG_ADDRESS));
+	}
+}
+
+uint64_t java_handle_object(const struct java_heap *heap, uint64_t handle)
+{
+	return target_u64(heap->vm->memory, target_u64(heap->vm->memory, handle));
+}
+
+static uint64_t widen(const struct vm_structs *vm, uint64_t narrow, enum vm_field base,
+		      enum vm_field shift)
+{
+	return narrow ? vm_read(vm, 0, base) + (narrow << vm_read(vm, 0, shift) % 64) : 0;
+}
+
+uint64_t java_class_of(const struct java_heap *heap, uint64_t object)
+{
+	struct target_memory *memory = heap->vm->memory;
+
+	if (!heap->has_narrow_classes)
+		return target_u64(memory, object + MARK_SIZE);
+	return widen(heap->vm,
+		     heap->has_compact_headers ? target_u64(memory, object) >> COMPACT_CLASS_SHIFT :
+						 target_u32(memory, object + MARK_SIZE),
+		     VM_CLASS_BASE, VM_CLASS_SHIFT);
+}
+
+static bool is_named(const struct vm_structs *vm, uint64_t klass, uint64_t index, const char *name)
+{
+	SCOPED(buffer) text = { 0 };
+
+	return vm_append_constant(vm, vm_read(vm, klass, VM_KLASS_POOL), index, &text) &&
+	       !strcmp(buffer_text(&text), name);
+}
+
+/* Java 17 describes each field in six 16-bit slots, of which the last two hold a tagged offset. */
+static uint32_t search_field_array(const struct vm_structs *vm, uint64_t klass, const char *name)
+{
+	enum { FIELD_SIZE = 12, FIELD_NAME = 2, FIELD_OFFSET = 8, TAG_BITS = 2 };
+	uint64_t field = vm_read(vm, klass, VM_KLASS_FIELDS) + METADATA_ARRAY_DATA;
+	uint64_t count = vm_read(vm, klass, VM_KLASS_FIELD_COUNT);
+
+	for (size_t i = 0; i < count && i < MAX_FIELDS; i++, field += FIELD_SIZE)
+		if (is_named(vm, klass, target_u16(vm->memory, field + FIELD_NAME), name))
+			return target_u32(vm->memory, field + FIELD_OFFSET) >> TAG_BITS;
+	return 0;
+}
+
+/* Later versions have a stream of numbers. Three of a field's flags each add one to its five. */
+static uint32_t search_field_stream(const struct vm_structs *vm, uint64_t klass, const char *name)
+{
+	enum { NAME, SIGNATURE, OFFSET, ACCESS_FLAGS, FIELD_FLAGS, NUMBER_COUNT };
+	enum { INITIALIZED = 1 << 0, GENERIC = 1 << 2, CONTENDED = 1 << 4 };
+	uint64_t next = vm_read(vm, klass, VM_KLASS_FIELDS) + METADATA_ARRAY_DATA;
+	uint32_t count = vm_read_compressed(vm, &next);
+
+	vm_read_compressed(vm, &next); /* how many fields the JVM has injected */
+	for (size_t i = 0; i < count && i < MAX_FIELDS; i++) {
+		uint32_t field[NUMBER_COUNT];
+
+		for (size_t j = 0; j < NUMBER_COUNT; j++)
+			field[j] = vm_read_compressed(vm, &next);
+		if (is_named(vm, klass, field[NAME], name))
+			return field[OFFSET];
+		for (uint32_t more = field[FIELD_FLAGS] & (INITIALIZED | GENERIC | CONTENDED); more;
+		     more &= more - 1)
+			vm_read_compressed(vm, &next);
+	}
+	return 0;
+}
+
+static uint64_t find_superclass(const struct vm_structs *vm, uint64_t klass, const char *name)
+{
+	SCOPED(buffer) text = { 0 };
+
+	for (size_t i = 0; klass && i < MAX_SUPERCLASSES; i++, text.size = 0) {
+		if (vm_append_symbol(vm, vm_read(vm, klass, VM_KLASS_NAME), &text) &&
+		    !strcmp(buffer_text(&text), name))
+			return klass;
+		klass = vm_read(vm, klass, VM_KLASS_SUPER);
+	}
+	return 0;
+}
+
+uint64_t java_find_field(const struct java_heap *heap, uint64_t object, const char *declarer,
+			 const char *name)
+{
+	const struct vm_structs *vm = heap->vm;
+	uint64_t klass = object ? find_superclass(vm, java_class_of(heap, object), declarer) : 0;
+
+	if (!klass)
+		return 0;
+
+	uint32_t offset =
+		(vm->version < 21 ? search_field_array : search_field_stream)(vm, klass, name);
+
+	return offset ? object + offset : 0;
+}
+
+uint64_t java_read_reference(const struct java_heap *heap, uint64_t object, const char *declarer,
+			     const char *name)
+{
+	const struct vm_structs *vm = heap->vm;
+	uint64_t field = java_find_field(heap, object, declarer, name);
+
+	if (!heap->has_narrow_oops)
+		return target_u64(vm->memory, field);
+	return widen(vm, target_u32(vm->memory, field), VM_OOP_BASE, VM_OOP_SHIFT);
+}
+
+/* Joins the two halves of a character past the first 65,536. */
+static uint32_t read_utf16(struct cursor *units)
+{
+	enum { HIGH = 0xd800, LOW = 0xdc00, BITS = 10, PAIRED = 0x10000 };
+	uint32_t first = cursor_u16(units);
+	struct cursor rest = *units;
+	uint32_t second = cursor_u16(&rest);
+
+	if (first >> BITS != HIGH >> BITS || second >> BITS != LOW >> BITS)
+		return first;
+	*units = rest;
+	return PAIRED + ((first - HIGH) << BITS) + (second - LOW);
+}
+
+bool java_append_string(const struct java_heap *heap, uint64_t string, struct buffer *text)
+{
+	struct target_memory *memory = heap->vm->memory;
+	uint64_t array = java_read_reference(heap, string, STRING_CLASS, "value");
+	uint64_t class_size = heap->has_compact_headers ? 0 : heap->has_narrow_classes ? 4 : 8;
+	uint64_t length_field = array + MARK_SIZE + class_size;
+	uint32_t length = target_u32(memory, length_field);
+	/* Older versions begin the elements of an array at a whole word. */
+	uint64_t padding = heap->vm->version < 25 && !heap->has_narrow_classes ? 4 : 0;
+	SCOPED(buffer) bytes = { 0 };
+
+	if (!array || !find_superclass(heap->vm, java_class_of(heap, array), "[B") ||
+	    !target_append(memory, length_field + sizeof(length) + padding,
+			   LESSER(length, MAX_RUNTIME_TEXT), MAX_RUNTIME_TEXT, &bytes))
+		return false;
+
+	bool is_utf16 = target_u8(memory, java_find_field(heap, string, STRING_CLASS, "coder"));
+
+	for (struct cursor rest = cursor_over(bytes.bytes, bytes.size); cursor_left(&rest);)
+		buffer_add_code_point(text, is_utf16 ? read_utf16(&rest) : cursor_u8(&rest));
+	return true;
+}

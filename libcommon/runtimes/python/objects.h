@@ -1,0 +1,32 @@
+/* Reads dictionaries, and the attributes of instances. */
+#pragma once
+
+#include "runtimes/python/python.h"
+
+struct python_item {
+	uint64_t hash; /* 0 in a dictionary that has only strings as keys */
+	uint64_t key;
+	uint64_t value;
+};
+
+/* What is left of the items of a dictionary, in the order of their insertion. */
+struct python_items {
+	struct python *python;
+	uint64_t entry;
+	uint64_t entry_size;
+	uint64_t value; /* where the values lie apart from the keys, the next; or 0 */
+	uint64_t left;
+};
+
+struct python_items python_dict_items(struct python *python, uint64_t dict);
+bool python_next_item(struct python_items *items, struct python_item *item);
+
+/* The value of a key that is an ASCII string, or 0. */
+uint64_t python_dict_get(struct python *python, uint64_t dict, const char *key);
+
+/* An attribute that an instance of a class written in Python holds itself, or 0. */
+uint64_t python_attribute(struct python *python, uint64_t object, const char *name);
+
+/* A global variable of a module that the interpreter has imported, or 0. */
+uint64_t python_module_variable(struct python *python, uint64_t interpreter, const char *module,
+				const char *name);
