@@ -247,7 +247,8 @@ struct error *pull_answers_write(struct pull_answers *answers, struct sink *sink
 	TRY(write_samples(answers, writer));
 	*totals = *stream_writer_totals(writer);
 
-	const struct segment_end end = { seconds * SECOND,
-					 answers->has_partial_rows || answers->lacks_stacks };
+	const struct segment_end end = { seconds * SECOND, answers->has_partial_rows ||
+								   answers->is_incomplete ||
+								   answers->lacks_stacks };
 	return stream_write(writer, &(struct event){ EVENT_END, .end = end });
 }

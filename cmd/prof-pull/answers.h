@@ -25,7 +25,8 @@ struct pull_answers {
 	uint32_t first_time;  /* in seconds since the epoch */
 	uint32_t last_time;
 	bool has_partial_rows;
-	bool lacks_stacks; /* set by writing: a stack or a frame was not on the server */
+	bool is_incomplete; /* the caller knows that the server lacks rows */
+	bool lacks_stacks;  /* set by writing: a stack or a frame was not on the server */
 	struct row_ids stack_ids;
 	struct row_ids frame_ids;
 

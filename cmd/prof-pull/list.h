@@ -1,13 +1,10 @@
 /* The table that --list prints. */
 #pragma once
 
-#include "base/cursor.h"
 #include "base/output.h"
-#include "clickhouse/client.h"
+#include "query.h"
 
-/* Lists the rows of the table `samples` that meet `condition`. */
-MUST_CHECK struct error *list_store(struct clickhouse *client, const char *condition,
-				    struct output *output);
-
-/* Appends the table for the server's answer. */
-MUST_CHECK struct error *list_format(struct cursor rows, struct buffer *text);
+/* Lists what the query selects. If rows may be missing, `*partial` is set to the reason. */
+MUST_CHECK struct error *list_store(struct clickhouse *client, const struct store_info *store,
+				    const struct pull_query *query, struct output *output,
+				    struct error **partial);

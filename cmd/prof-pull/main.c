@@ -68,10 +68,9 @@ static struct error *run(const struct pull_query *query, struct cli *cli)
 
 	TRY(clickhouse_open(&query->address, &client));
 	TRY(store_read_info(client, &store));
-	AUTO_FREE char *condition = pull_query_condition(query, store.retention);
 	if (query->list)
-		return list_store(client, condition, cli->output);
-	return pull_stream(client, query, condition, &cli->output->sink, &cli->inputs.partial);
+		return list_store(client, &store, query, cli->output, &cli->inputs.partial);
+	return pull_stream(client, &store, query, &cli->output->sink, &cli->inputs.partial);
 }
 
 int main(int argc, char **argv)

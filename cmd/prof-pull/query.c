@@ -1,6 +1,7 @@
 #include "query.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
 
@@ -56,12 +57,23 @@ static void add_labels(struct buffer *sql, const struct text_list *labels)
 	}
 }
 
-char *pull_query_condition(const struct pull_query *query, unsigned retention)
+static char *spell_scope(const struct pull_query *query, const struct store_info *store)
 {
 	struct buffer sql = { 0 };
 
-	buffer_printf(&sql, "pushed >= today() - %u", retention);
+	buffer_printf(&sql, "pushed >= toDate(%d)", GREATER(store->today - store->retention, 0));
 	add_one_of(&sql, "service", query->services.items, query->services.count);
+	if (query->since.given)
+		buffer_printf(&sql, " AND last >= toDateTime(%" PRId64 ")",
+			      query->since.time / SECOND);
+	return buffer_take_text(&sql);
+}
+
+static char *spell_condition(const struct pull_query *query, const char *scope)
+{
+	struct buffer sql = { 0 };
+
+	buffer_add_text(&sql, scope);
 	/* The table has whole seconds, so a fraction widens the range. */
 	if (query->since.given)
 		buffer_printf(&sql, " AND time >= toDateTime(%" PRId64 ")",
@@ -75,4 +87,39 @@ char *pull_query_condition(const struct pull_query *query, unsigned retention)
 	add_one_of(&sql, "unit", &query->unit, query->unit != NULL);
 	add_labels(&sql, &query->labels);
 	return buffer_take_text(&sql);
+}
+
+struct pull_selection pull_selection_init(const struct pull_query *query,
+					  const struct store_info *store)
+{
+	char *scope = spell_scope(query, store);
+
+	return (struct pull_selection){ spell_condition(query, scope), scope };
+}
+
+void pull_selection_deinit(struct pull_selection *selection)
+{
+	free(selection->condition);
+	free(selection->scope);
+}
+
+struct error *pull_query_check_services(struct clickhouse *client, const struct pull_query *query,
+					bool has_matches)
+{
+	if (has_matches && query->services.count == 1)
+		return NULL;
+	for (size_t i = 0; i < query->services.count; i++) {
+		const char *service = query->services.items[i];
+		SCOPED(buffer) literal = { 0 };
+		uint64_t rows;
+
+		sql_add_string(&literal, service);
+		TRY(clickhouse_select_number(client, &rows,
+					     "SELECT count() FROM %s.samples WHERE service = %s",
+					     clickhouse_database(client), buffer_text(&literal)));
+		if (!rows)
+			return error_advise(error_create("there is no service '%s'", service),
+					    "prof-pull --list shows those that there are.");
+	}
+	return NULL;
 }

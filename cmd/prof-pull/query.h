@@ -1,7 +1,7 @@
 /* What the command line asks of prof-pull, and its spelling in SQL. */
 #pragma once
 
-#include "clickhouse/client.h"
+#include "clickhouse/store.h"
 
 /* The order of the words of --by. */
 enum pull_grouping { BY_NOTHING, BY_HOST, BY_PROCESS };
@@ -27,7 +27,22 @@ struct pull_query {
 };
 
 /*
- * The condition on the table `samples`, which the caller frees. It leaves out what has outlived
- * `retention` days, whether or not the server has deleted it yet.
+ * Conditions on the table `samples`. They leave out what has outlived the retention, whether or not
+ * the server has deleted it yet.
  */
-char *pull_query_condition(const struct pull_query *query, unsigned retention);
+struct pull_selection {
+	char *condition; /* all that the query asks */
+	char *scope;	 /* only its services, and that a row does not end before --since */
+};
+
+struct pull_selection pull_selection_init(const struct pull_query *query,
+					  const struct store_info *store);
+void pull_selection_deinit(struct pull_selection *selection);
+
+/*
+ * Returns an error if the server has no row of one of the query's services. `has_matches` says
+ * whether the query has selected any.
+ */
+MUST_CHECK struct error *pull_query_check_services(struct clickhouse *client,
+						   const struct pull_query *query,
+						   bool has_matches);

@@ -319,7 +319,7 @@ struct error *push_inputs(struct clickhouse *client, const struct push_options *
 			  struct inputs *inputs, struct output *list)
 {
 	SCOPED(file_pusher) pusher = { options, inputs, list,
-				       .uploader = { .client = client, .options = options } };
+				       .uploader = uploader_init(client, options) };
 
 	if (options->follow)
 		follow_operands(&pusher);

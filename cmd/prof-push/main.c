@@ -41,6 +41,8 @@ static const struct option_spec option_specs[] = {
 	{ "init", 0, NULL, option_flag, FIELD(init), .help = "make the tables on this server" },
 	{ "cluster", 0, "NAME", option_text, FIELD(cluster),
 	  .help = "with --init: shard the tables over this cluster" },
+	{ "mirrored", 0, NULL, option_flag, FIELD(mirrored),
+	  .help = "with --init: the cluster's internal_replication is false" },
 	{ "retention", 0, "DURATION", option_duration, FIELD(retention),
 	  .help = "with --init: keep samples this long (at first 30d)" },
 	{ "expire", 0, NULL, option_flag, FIELD(expire),
@@ -65,8 +67,8 @@ static void check_usage(const struct push_options *options, const struct inputs 
 {
 	bool pushes = options->service || inputs->count || !(options->init || options->expire);
 
-	if (!options->init && (options->cluster || options->retention))
-		cli_refuse("--cluster and --retention need --init");
+	if (!options->init && (options->cluster || options->mirrored || options->retention))
+		cli_refuse("--cluster, --mirrored and --retention need --init");
 	if (options->cluster && strlen(options->cluster) > MAX_CLUSTER_NAME_SIZE)
 		cli_refuse("--cluster takes at most %d bytes", MAX_CLUSTER_NAME_SIZE);
 	if (options->retention % DAY || options->retention > MAX_RETENTION_DAYS * DAY)
@@ -88,7 +90,7 @@ static struct error *run(const struct push_options *options, struct cli *cli)
 
 	TRY(clickhouse_open(&options->address, &client));
 	if (options->init)
-		TRY(schema_create(client, options->cluster, (uint16_t)(options->retention / DAY)));
+		TRY(schema_create(client, options));
 	if (options->expire)
 		TRY(schema_expire(client));
 	/* `--init --service NAME` with no operand does not wait for standard input. */

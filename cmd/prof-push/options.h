@@ -16,6 +16,7 @@ struct push_options {
 
 	bool init;
 	const char *cluster; /* or NULL */
-	int64_t retention;   /* or 0 */
+	bool mirrored;
+	int64_t retention; /* or 0 */
 	bool expire;
 };

@@ -4,19 +4,9 @@
 
 #include "base/clock.h"
 #include "clickhouse/sip_hash.h"
-#include "clickhouse/store.h"
 
 #define INTERVAL (STORE_ROW_SECONDS * SECOND)
 #define LATEST_DATE (UINT32_MAX * SECOND) /* that a DateTime holds */
-
-/* The column `version` has these fields, and between them one bit that says "not partial". */
-enum { ADDITION_BITS = 20, PRECEDENCE_BITS = 43 };
-
-struct stack_sum {
-	uint64_t stack;
-	uint64_t count;
-	uint64_t weight;
-};
 
 struct open_row {
 	struct buffer key;     /* what the input says of all its samples */
@@ -50,37 +40,8 @@ void row_builder_deinit(struct row_builder *builder)
 	dictionary_deinit(&builder->by_key);
 	dictionary_deinit(&builder->by_thread);
 	catalog_deinit(&builder->texts);
-	buffer_deinit(&builder->finished);
-}
-
-static int compare_sums(const void *first, const void *second)
-{
-	uint64_t left = ((const struct stack_sum *)first)->stack;
-	uint64_t right = ((const struct stack_sum *)second)->stack;
-
-	return (left > right) - (left < right);
-}
-
-/* The columns from `samples` on. */
-static void write_sums(struct buffer *output, const struct stack_sum *sums, size_t count)
-{
-	struct stack_sum total = { 0 };
-
-	for (size_t i = 0; i < count; i++) {
-		total.count += sums[i].count;
-		total.weight += sums[i].weight;
-	}
-	buffer_add_fixed(output, total.count, 8);
-	buffer_add_fixed(output, total.weight, 8);
-	buffer_add_uleb(output, count);
-	for (size_t i = 0; i < count; i++)
-		buffer_add(output, &sums[i].stack, sizeof(uint64_t));
-	buffer_add_uleb(output, count);
-	for (size_t i = 0; i < count; i++)
-		buffer_add(output, &sums[i].count, sizeof(uint64_t));
-	buffer_add_uleb(output, count);
-	for (size_t i = 0; i < count; i++)
-		buffer_add(output, &sums[i].weight, sizeof(uint64_t));
+	row_list_deinit(&builder->finished);
+	push_mark_deinit(&builder->mark);
 }
 
 static uint64_t row_id(const struct open_row *row, bool timed)
@@ -97,48 +58,50 @@ static uint64_t row_id(const struct open_row *row, bool timed)
 	}
 	/* Without times, only their content tells the rows of two segments apart. */
 	if (!timed)
-		write_sums(&facts, row->sums.items, row->sums.count);
+		stack_sums_write(&facts, row->sums.items, row->sums.count);
 	return sip_hash(facts.bytes, facts.size);
-}
-
-/*
- * Of a row's copies, the one with the most samples wins, then one that is not partial, then the
- * latest that was pushed with --replace, and then the earliest.
- */
-static uint64_t row_version(const struct open_row *row, bool partial, bool replace)
-{
-	const uint64_t most_additions = (UINT64_C(1) << ADDITION_BITS) - 1;
-	const uint64_t middle = UINT64_C(1) << (PRECEDENCE_BITS - 1);
-	uint64_t additions = row->additions < most_additions ? row->additions : most_additions;
-	uint64_t now = (uint64_t)(clock_read(CLOCK_REALTIME) / MILLISECOND) % middle;
-
-	return (2 * additions + !partial) << PRECEDENCE_BITS |
-	       (replace ? middle + now : middle - now);
 }
 
 static void write_row(struct row_builder *builder, struct open_row *row, bool partial)
 {
 	const struct header *header = &builder->header;
-	struct buffer *output = &builder->finished;
 
 	/* In this order, neighbouring rows have long runs of ids in common, and compress well. */
-	qsort(row->sums.items, row->sums.count, sizeof(*row->sums.items), compare_sums);
-	buffer_add_fixed(output, row_id(row, header->timed), 8);
-	buffer_add_fixed(output, builder->dictionary->today, 2);
-	buffer_add_fixed(output, row_version(row, partial, builder->options->replace), 8);
-	row_binary_add_text(output, builder->options->service);
-	buffer_add_fixed(output, (uint64_t)(row->first_time / SECOND), 4);
-	buffer_add_fixed(output, (uint64_t)(row->last_time / SECOND), 4);
-	buffer_add_fixed(output, row->recording_id, 8);
-	row_binary_add_text(output, row->host);
-	buffer_add_fixed(output, (uint32_t)row->pid, 4);
-	row_binary_add_text(output, header->backend);
-	buffer_add_fixed(output, header->rate, 8);
-	buffer_add_fixed(output, header->period, 8);
-	buffer_add_byte(output, partial);
-	buffer_add_fixed(output, sip_hash(row->context.bytes, row->context.size), 8);
-	buffer_add(output, row->context.bytes, row->context.size);
-	write_sums(output, row->sums.items, row->sums.count);
+	stack_sums_sort(row->sums.items, row->sums.count);
+
+	const struct row_head head = {
+		.id = row_id(row, header->timed),
+		.pushed = builder->dictionary->today,
+		.version = sample_row_version(row->additions, partial, builder->options->replace),
+		.service = builder->options->service,
+		.time = (uint32_t)(row->first_time / SECOND),
+		.last = (uint32_t)(row->last_time / SECOND),
+		.recording_id = row->recording_id,
+		.host = row->host,
+		.pid = row->pid,
+		.backend = header->backend,
+		.rate = header->rate,
+		.period = header->period,
+		.partial = partial ? ROW_OF_CUT_RECORDING : ROW_WHOLE,
+		.context_id = sip_hash(row->context.bytes, row->context.size),
+		.context = &row->context,
+	};
+	push_mark_add_row(&builder->mark, &head, row->additions);
+	sample_row_write(&builder->finished, head, row->additions, row->sums.items,
+			 row->sums.count);
+}
+
+/* An order that does not depend on that of the samples, since the first row names the push. */
+static int compare_rows(const void *first, const void *second)
+{
+	const struct open_row *left = *(struct open_row *const *)first;
+	const struct open_row *right = *(struct open_row *const *)second;
+
+	if (left->first_time != right->first_time)
+		return left->first_time < right->first_time ? -1 : 1;
+	if (left->key.size != right->key.size)
+		return left->key.size < right->key.size ? -1 : 1;
+	return memcmp(left->key.bytes, right->key.bytes, left->key.size);
 }
 
 static void finish_rows_before(struct row_builder *builder, int64_t interval, bool partial)
@@ -147,6 +110,9 @@ static void finish_rows_before(struct row_builder *builder, int64_t interval, bo
 
 	dictionary_deinit(&builder->by_key);
 	dictionary_deinit(&builder->by_thread);
+	if (builder->open.count)
+		qsort(builder->open.items, builder->open.count, sizeof(struct open_row *),
+		      compare_rows);
 	for (size_t i = 0; i < builder->open.count; i++) {
 		struct open_row *row = builder->open.items[i];
 

@@ -2,23 +2,15 @@
  * Adds the samples of one input up into rows of the table `samples`. A row holds what one segment
  * has for one interval of STORE_ROW_SECONDS, one process and one context: the thread's name, its
  * state, the labels and so on.
- *
- * A row's id comes from where and when its first sample was taken, and not from function names or
- * options. So a recording gives the same ids however it is symbolized or labelled and wherever it
- * was cut, and the server keeps one row for each id: that with the highest `version`.
  */
 #pragma once
 
+#include "mark.h"
 #include "options.h"
 #include "stacks.h"
 #include "stream/event.h"
 
-#define SAMPLES_COLUMNS \
-	"id, pushed, version, service, time, last, recording, host, pid, backend, rate, period, " \
-	"partial, context, unit, mode, event, thread, state, syscall, flags, label_keys, " \
-	"label_values, samples, weight, stacks, counts, weights"
-
-/* Set the first four members and zero the rest. */
+/* Set the first four members, finished.target and mark.is_pipe, and zero the rest. */
 struct row_builder {
 	const struct push_options *options;
 	struct stack_dictionary *dictionary;
@@ -30,7 +22,8 @@ struct row_builder {
 	 */
 	const struct table *own_segments;
 
-	struct buffer finished; /* rows, which the caller inserts and empties */
+	struct row_list finished; /* which the caller inserts and empties */
+	struct push_mark mark;
 	struct totals totals;
 	bool partial;
 	bool undated;

@@ -2,18 +2,19 @@
 #pragma once
 
 #include "base/clock.h"
-#include "clickhouse/client.h"
+#include "options.h"
 
 #define DAY (86400 * SECOND)
 
 enum { MAX_RETENTION_DAYS = 10000 };
 
 /*
- * Makes whatever is missing, and keeps all data. A `cluster` of NULL and a `retention` of 0 days
- * stand for those of the existing tables, or else for a single server and 30 days.
+ * Makes whatever is missing, replicates the tables if the cluster expects that, and keeps all data.
+ * Without --cluster and --retention, it takes those of the existing tables, or else a single server
+ * and 30 days.
  */
-MUST_CHECK struct error *schema_create(struct clickhouse *client, const char *cluster,
-				       uint16_t retention);
+MUST_CHECK struct error *schema_create(struct clickhouse *client,
+				       const struct push_options *options);
 
 /* Drops the partitions that have outlived the retention. */
 MUST_CHECK struct error *schema_expire(struct clickhouse *client);

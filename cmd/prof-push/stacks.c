@@ -9,8 +9,8 @@ enum { MAX_STACK_BYTES = 64 << 20, MAX_FRAMES = 500000 };
 
 void stack_dictionary_deinit(struct stack_dictionary *dictionary)
 {
-	buffer_deinit(&dictionary->stack_rows);
-	buffer_deinit(&dictionary->frame_rows);
+	row_list_deinit(&dictionary->stack_rows);
+	row_list_deinit(&dictionary->frame_rows);
 	dictionary_deinit(&dictionary->stack_ids);
 	table_deinit(&dictionary->frame_ids);
 	buffer_deinit(&dictionary->frame_content);
@@ -39,10 +39,11 @@ static uint64_t frame_id(struct stack_dictionary *dictionary, const struct frame
 		table_deinit(&dictionary->frame_ids);
 	table_put_number(&dictionary->frame_ids, frame->fingerprint, id);
 
-	buffer_add_fixed(&dictionary->frame_rows, id, 8);
-	buffer_add_fixed(&dictionary->frame_rows, dictionary->today, 2);
-	row_binary_add_text(&dictionary->frame_rows, frame->name);
-	buffer_add(&dictionary->frame_rows, content->bytes, content->size);
+	buffer_add_fixed(&dictionary->frame_rows.bytes, id, 8);
+	buffer_add_fixed(&dictionary->frame_rows.bytes, dictionary->today, 2);
+	row_binary_add_text(&dictionary->frame_rows.bytes, frame->name);
+	buffer_add(&dictionary->frame_rows.bytes, content->bytes, content->size);
+	row_list_end_row(&dictionary->frame_rows);
 	return id;
 }
 
@@ -55,9 +56,10 @@ static uint64_t add_stack(struct stack_dictionary *dictionary, const struct samp
 		buffer_add_fixed(&content, frame_id(dictionary, sample->frames[i]), 8);
 	uint64_t id = id_of(&content);
 
-	buffer_add_fixed(&dictionary->stack_rows, id, 8);
-	buffer_add_fixed(&dictionary->stack_rows, dictionary->today, 2);
-	buffer_add(&dictionary->stack_rows, content.bytes, content.size);
+	buffer_add_fixed(&dictionary->stack_rows.bytes, id, 8);
+	buffer_add_fixed(&dictionary->stack_rows.bytes, dictionary->today, 2);
+	buffer_add(&dictionary->stack_rows.bytes, content.bytes, content.size);
+	row_list_end_row(&dictionary->stack_rows);
 	return id;
 }
 

@@ -1,21 +1,20 @@
 /*
  * Gives stacks their ids, and writes a row for each stack and frame that it has not seen before.
- * An id is a hash of the content, so all hosts agree on it without asking. A zeroed dictionary is
- * empty.
+ * An id is a hash of the content, so all hosts agree on it without asking.
  */
 #pragma once
 
 #include "base/dictionary.h"
 #include "clickhouse/frame_row.h"
 
-#define STACKS_COLUMNS "id, pushed, frames"
-#define FRAMES_COLUMNS "id, pushed, name, " FRAME_ROW_COLUMNS
+#define STACKS_TARGET "stacks (id, pushed, frames)"
+#define FRAMES_TARGET "frames (id, pushed, name, " FRAME_ROW_COLUMNS ")"
 
 struct stack_dictionary {
 	uint16_t today; /* for the column `pushed` */
 	/* The caller inserts these and empties them. If it cannot, it must end the dictionary. */
-	struct buffer stack_rows;
-	struct buffer frame_rows;
+	struct row_list stack_rows;
+	struct row_list frame_rows;
 
 	struct dictionary stack_ids; /* by the fingerprints of the frames */
 	struct table frame_ids;	     /* by fingerprint */
@@ -23,6 +22,11 @@ struct stack_dictionary {
 	uint64_t *fingerprints;
 	size_t fingerprint_capacity;
 };
+
+#define EMPTY_STACK_DICTIONARY \
+	{ \
+		.stack_rows.target = STACKS_TARGET, .frame_rows.target = FRAMES_TARGET \
+	}
 
 /* Leaves the dictionary empty, ready for use. */
 void stack_dictionary_deinit(struct stack_dictionary *dictionary);

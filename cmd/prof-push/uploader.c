@@ -3,6 +3,7 @@
 #include "base/cli.h"
 #include "base/clock.h"
 #include "base/hash.h"
+#include "cluster.h"
 #include "formats/input.h"
 #include "rows.h"
 #include "symbolize.h"
@@ -13,6 +14,11 @@
 /* Rows are sent once they take this many bytes or, as from a live pipe, have waited this long. */
 #define BATCH_SIZE (4 << 20)
 #define BATCH_TIME (10 * SECOND)
+
+struct uploader uploader_init(struct clickhouse *client, const struct push_options *options)
+{
+	return (struct uploader){ client, options, .dictionary = EMPTY_STACK_DICTIONARY };
+}
 
 void uploader_deinit(struct uploader *uploader)
 {
@@ -51,10 +57,13 @@ static struct error *read_store(struct uploader *uploader)
 	struct store_info store;
 	struct error *error;
 
-	do
+	do {
 		error = store_read_info(uploader->client, &store);
-	while (should_retry(uploader, error));
+		if (!error && store.cluster[0])
+			error = cluster_count_replicas(uploader->client);
+	} while (should_retry(uploader, error));
 	TRY(error);
+	uploader->is_cluster = store.cluster[0];
 	if (store.today != uploader->dictionary.today ||
 	    !table_get_number(&uploader->stores_seen, store.created))
 		stack_dictionary_deinit(&uploader->dictionary);
@@ -72,34 +81,73 @@ struct error *uploader_prepare(struct uploader *uploader)
 	return read_store(uploader);
 }
 
-static struct error *insert(struct uploader *uploader, const char *table, const char *columns,
-			    struct buffer *rows)
+typedef struct error *inserter(struct clickhouse *client, const struct row_list *rows);
+
+/* Empties `rows` once they are stored. */
+static struct error *insert(struct uploader *uploader, inserter *send, struct row_list *rows)
 {
 	struct error *error;
 
-	if (rows->size == 0)
-		return NULL;
 	do
-		error = clickhouse_insert(uploader->client, table, columns, rows);
+		error = send(uploader->client, rows);
 	while (should_retry(uploader, error));
-	rows->size = 0;
+	if (!error)
+		row_list_truncate(rows, 0);
 	return error;
 }
 
-/* In this order, no row on the server ever refers to one that is not there yet. */
-static struct error *send_rows(struct uploader *uploader, struct row_builder *builder)
+static struct error *send_mark(struct uploader *uploader, const struct push_mark *mark,
+			       bool is_finished)
 {
-	TRY(insert(uploader, "frames", FRAMES_COLUMNS, &uploader->dictionary.frame_rows));
-	TRY(insert(uploader, "stacks", STACKS_COLUMNS, &uploader->dictionary.stack_rows));
-	TRY(insert(uploader, "samples", SAMPLES_COLUMNS, &builder->finished));
+	SCOPED(row_list) row = { .target = SAMPLES_TARGET };
+
+	push_mark_write(mark, uploader->dictionary.today, is_finished, &row);
+	return insert(uploader, clickhouse_insert, &row);
+}
+
+static struct error *send_samples(struct uploader *uploader, struct row_builder *builder)
+{
+	if (builder->finished.ends.count == 0)
+		return NULL;
+	TRY(send_mark(uploader, &builder->mark, false));
+	TRY(insert(uploader, clickhouse_insert, &builder->finished));
+	push_mark_end_batch(&builder->mark);
+	return NULL;
+}
+
+/* Most inputs make one request to one shard, which cannot be stored in part. */
+static struct error *send_last_samples(struct uploader *uploader, struct row_builder *builder)
+{
+	struct row_list *rows = &builder->finished;
+	size_t count = rows->ends.count;
+
+	if (!uploader->is_cluster || !builder->mark.has_several_shard_keys) {
+		push_mark_write(&builder->mark, uploader->dictionary.today, true, rows);
+		struct error *error = insert(uploader, clickhouse_insert_at_once, rows);
+
+		if (!error || error->code != CLICKHOUSE_TOO_LARGE)
+			return error;
+		error_destroy(error);
+		row_list_truncate(rows, count);
+	}
+	TRY(send_samples(uploader, builder));
+	return send_mark(uploader, &builder->mark, true);
+}
+
+/* In this order, no row on the server ever refers to one that is not there yet. */
+static struct error *send_rows(struct uploader *uploader, struct row_builder *builder, bool is_last)
+{
+	TRY(insert(uploader, clickhouse_insert, &uploader->dictionary.frame_rows));
+	TRY(insert(uploader, clickhouse_insert, &uploader->dictionary.stack_rows));
+	TRY(is_last ? send_last_samples(uploader, builder) : send_samples(uploader, builder));
 	uploader->first_failure_time = uploader->delay = 0;
 	return NULL;
 }
 
 static size_t unsent_size(const struct row_builder *builder)
 {
-	return builder->finished.size + builder->dictionary->stack_rows.size +
-	       builder->dictionary->frame_rows.size;
+	return builder->finished.bytes.size + builder->dictionary->stack_rows.bytes.size +
+	       builder->dictionary->frame_rows.bytes.size;
 }
 
 static struct error *open_input(const struct uploader *uploader, struct inputs *input,
@@ -153,7 +201,7 @@ static struct upload_result transfer(struct uploader *uploader, struct row_build
 			return reading_failure(error);
 		if (event.type == EVENT_DONE || unsent_size(builder) >= BATCH_SIZE ||
 		    (event.type != EVENT_SAMPLE && clock_now() - sent_time >= BATCH_TIME)) {
-			error = send_rows(uploader, builder);
+			error = send_rows(uploader, builder, event.type == EVENT_DONE);
 			/* A pipe may stay open for weeks, and rows need their own day's date. */
 			if (!error && event.type != EVENT_DONE)
 				error = uploader_prepare(uploader);
@@ -178,6 +226,8 @@ struct upload_result uploader_send(struct uploader *uploader, struct inputs *inp
 			is_file ? status->st_mtim.tv_sec * SECOND + status->st_mtim.tv_nsec :
 				  clock_read(CLOCK_REALTIME),
 		.own_segments = &own_segments,
+		.finished.target = SAMPLES_TARGET,
+		.mark.is_pipe = !is_file,
 	};
 	AUTO(reader) reader = NULL;
 	struct error *error = open_input(uploader, input, status, &own_segments, &reader);

@@ -8,13 +8,13 @@
 #include "options.h"
 #include "stacks.h"
 
-/* Set the first two members and zero the rest. */
 struct uploader {
 	struct clickhouse *client;
 	const struct push_options *options;
 
 	int64_t store_read_time;  /* 0 if it has to be read again */
 	struct table stores_seen; /* by store_info.created; behind a balancer there are several */
+	bool is_cluster;
 	struct stack_dictionary dictionary;
 	int64_t first_failure_time; /* since the last success; 0 if there was none */
 	int64_t delay;		    /* before the next try */
@@ -33,6 +33,7 @@ struct upload_result {
 	struct error *error; /* for the last two outcomes; the caller owns it */
 };
 
+struct uploader uploader_init(struct clickhouse *client, const struct push_options *options);
 void uploader_deinit(struct uploader *uploader);
 
 /* Makes sure that the server is there and has the tables. Call it before each upload. */

@@ -1,34 +1,37 @@
 #include "clickhouse/client.h"
 
 #include <ctype.h>
-#include <curl/curl.h>
+#include <inttypes.h>
 #include <stdlib.h>
+#include <zstd.h>
 
-enum { CONNECT_SECONDS = 10, SILENT_SECONDS = 600, MAX_MESSAGE_SIZE = 400 };
+#include "base/clock.h"
 
-/*
- * These override the user's profile on the server. Without them, an insert could be acknowledged
- * while it waits in a queue, and part of an answer could arrive as if it were all of it.
- */
-static const char *const request_settings[] = {
-	"wait_end_of_query=1",	       "insert_distributed_sync=1",  "skip_unavailable_shards=0",
-	"read_overflow_mode=throw",    "result_overflow_mode=throw", "group_by_overflow_mode=throw",
-	"timeout_overflow_mode=throw", "sort_overflow_mode=throw",
-};
+enum {
+	FIRST_REQUEST_LIMIT = 1000000, /* nginx takes a little more by default */
+	LEAST_LIMIT_AFTER_HANG_UP = 32000,
+	QUORUM_TIMEOUT_MS = 10000,
 
-static const char *const modern_settings[] = {
-	"wait_for_async_insert=1",
-	"do_not_merge_across_partitions_select_final=0",
+	/* A block in ClickHouse's own compression, which servers of every age take. */
+	BLOCK_CHECKSUM_SIZE = 16,
+	BLOCK_HEADER_SIZE = 9,
+	BLOCK_METHOD_ZSTD = 0x90,
+	ZSTD_LEVEL = 1,
+	/* Rows repeat the ids of stacks in earlier rows, which a small window would not reach. */
+	ZSTD_WINDOW_LOG = 22,
 };
 
 struct clickhouse {
 	const struct clickhouse_address *address;
-	CURLU *url;
-	CURL *curl;
-	struct curl_slist *headers;
+	struct http_client *http;
+	unsigned uses; /* FOR_CLUSTER and FOR_FRESH_REPLICAS */
+	unsigned replicas;
+	struct setting_omissions omitted;
+	size_t request_limit;
+	enum clickhouse_exception exception;
+	ZSTD_CCtx *compressor;
 	struct buffer request;
-	bool has_modern_settings;
-	char failure[CURL_ERROR_SIZE];
+	struct buffer block;
 };
 
 static bool is_identifier(const char *name)
@@ -38,83 +41,6 @@ static bool is_identifier(const char *name)
 	while (isalnum((unsigned char)name[size]) || name[size] == '_')
 		size++;
 	return size > 0 && !name[size] && !isdigit((unsigned char)name[0]);
-}
-
-/* The caller frees the result. A part that the URL lacks is "". */
-static char *copy_url_part(CURLU *url, CURLUPart part)
-{
-	char *text = NULL;
-	char *copy = text_copy(curl_url_get(url, part, &text, 0) == CURLUE_OK ? text : "");
-
-	curl_free(text);
-	return copy;
-}
-
-static void add_settings(CURLU *url, const char *const *settings, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		if (curl_url_set(url, CURLUPART_QUERY, settings[i], CURLU_APPENDQUERY))
-			memory_exhausted();
-}
-
-static struct error *parse_url(CURLU *url, const char *text)
-{
-	bool parsed = curl_url_set(url, CURLUPART_URL, text, 0) == CURLUE_OK;
-	AUTO_FREE char *scheme = copy_url_part(url, CURLUPART_SCHEME);
-	AUTO_FREE char *user = copy_url_part(url, CURLUPART_USER);
-	AUTO_FREE char *password = copy_url_part(url, CURLUPART_PASSWORD);
-	AUTO_FREE char *query = copy_url_part(url, CURLUPART_QUERY);
-
-	if (!parsed || (strcmp(scheme, "http") != 0 && strcmp(scheme, "https") != 0))
-		return error_advise(error_create("bad --url: it is no HTTP or HTTPS URL"),
-				    "Give one such as https://HOST:8443 or http://HOST:8123.");
-	if (*user || *password || strstr(query, "password="))
-		return error_advise(
-			error_create("bad --url: other users could read the credentials in it"),
-			"Put them in ~/.netrc, or in CLICKHOUSE_USER and CLICKHOUSE_PASSWORD.");
-	add_settings(url, request_settings, COUNT_OF(request_settings));
-	return NULL;
-}
-
-static void set_credentials(CURL *curl)
-{
-	const char *user = getenv("CLICKHOUSE_USER");
-	const char *password = getenv("CLICKHOUSE_PASSWORD");
-
-	if (user || password) {
-		curl_easy_setopt(curl, CURLOPT_USERNAME, user ? user : "default");
-		curl_easy_setopt(curl, CURLOPT_PASSWORD, password ? password : "");
-	} else {
-		curl_easy_setopt(curl, CURLOPT_NETRC, (long)CURL_NETRC_OPTIONAL);
-		curl_easy_setopt(curl, CURLOPT_NETRC_FILE, getenv("NETRC"));
-	}
-}
-
-static size_t receive(char *bytes, size_t size, size_t count, void *answer)
-{
-	buffer_add(answer, bytes, size * count);
-	return size * count;
-}
-
-static void set_options(struct clickhouse *client)
-{
-	CURL *curl = client->curl;
-
-	/* An empty Expect saves the round trip that libcurl would make before a large body. */
-	client->headers = curl_slist_append(NULL, "Expect:");
-	client->headers =
-		curl_slist_append(client->headers, "Content-Type: application/octet-stream");
-	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, client->headers);
-	curl_easy_setopt(curl, CURLOPT_CURLU, client->url);
-	curl_easy_setopt(curl, CURLOPT_USERAGENT, "profpipe/" PROFPIPE_VERSION);
-	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, client->failure);
-	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, receive);
-	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
-	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)SILENT_SECONDS);
-	if (client->address->ca_file)
-		curl_easy_setopt(curl, CURLOPT_CAINFO, client->address->ca_file);
-	set_credentials(curl);
 }
 
 struct error *clickhouse_open(const struct clickhouse_address *address, struct clickhouse **result)
@@ -127,12 +53,8 @@ struct error *clickhouse_open(const struct clickhouse_address *address, struct c
 
 	AUTO(clickhouse) client = memory_allocate(1, sizeof(*client));
 	client->address = address;
-	client->curl = curl_easy_init();
-	client->url = curl_url();
-	if (!client->curl || !client->url)
-		return error_create("cannot start libcurl");
-	TRY(parse_url(client->url, address->url));
-	set_options(client);
+	client->request_limit = FIRST_REQUEST_LIMIT;
+	TRY(http_client_open(address->url, address->ca_file, &client->http));
 	*result = TAKE(client);
 	return NULL;
 }
@@ -141,10 +63,10 @@ void clickhouse_destroy(struct clickhouse *client)
 {
 	if (!client)
 		return;
-	curl_easy_cleanup(client->curl);
-	curl_url_cleanup(client->url);
-	curl_slist_free_all(client->headers);
+	http_client_destroy(client->http);
+	ZSTD_freeCCtx(client->compressor);
 	buffer_deinit(&client->request);
+	buffer_deinit(&client->block);
 	free(client);
 }
 
@@ -153,93 +75,166 @@ const char *clickhouse_database(const struct clickhouse *client)
 	return client->address->database;
 }
 
-void clickhouse_use_modern_settings(struct clickhouse *client)
+void clickhouse_set_use(struct clickhouse *client, enum setting_use use, bool is_on)
 {
-	if (!client->has_modern_settings)
-		add_settings(client->url, modern_settings, COUNT_OF(modern_settings));
-	client->has_modern_settings = true;
+	client->uses = is_on ? client->uses | use : client->uses & ~(unsigned)use;
 }
 
-static struct error *transport_error(const struct clickhouse *client, CURLcode code)
+void clickhouse_set_replicas(struct clickhouse *client, unsigned replicas)
 {
-	struct error *error =
-		error_create("%s", client->failure[0] ? client->failure : curl_easy_strerror(code));
-
-	if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)
-		return error_advise(error,
-				    "Name the server's certificate authority with --cacert.");
-	error->code = CLICKHOUSE_UNAVAILABLE;
-	return error;
+	client->replicas = replicas;
 }
 
-/* The body is the server's exception, which a stack trace may follow, or a proxy's page. */
-static struct error *status_error(long status, struct buffer *body)
+bool clickhouse_is_forbidden(const struct clickhouse *client, const char *setting)
 {
-	char *text = buffer_text(body);
-	const char *trace = strstr(text, "Stack trace:");
-	size_t size = strnlen(text, MAX_MESSAGE_SIZE);
-
-	if (trace && (size_t)(trace - text) < size)
-		size = (size_t)(trace - text);
-	for (size_t i = 0; i < size; i++)
-		text[i] = isspace((unsigned char)text[i]) ? ' ' : text[i];
-	while (size > 0 && text[size - 1] == ' ')
-		size--;
-
-	struct error *error =
-		error_create("HTTP %ld%s%.*s", status, size ? ": " : "", (int)size, text);
-	if (status == 401 || status == 403)
-		return error_advise(error, "Check the credentials in ~/.netrc, or in "
-					   "CLICKHOUSE_USER and CLICKHOUSE_PASSWORD.");
-	if (status == 404)
-		error->code = CLICKHOUSE_NOT_FOUND;
-	else if (status == 400 || status == 413)
-		error->code = CLICKHOUSE_REJECTED;
-	else if (status == 408 || status == 429 || status >= 500)
-		error->code = CLICKHOUSE_UNAVAILABLE;
-	return error;
+	return client->omitted.forbidden & setting_bit(setting);
 }
 
-static struct error *send_request(struct clickhouse *client, struct buffer *answer)
+enum clickhouse_exception clickhouse_last_exception(const struct clickhouse *client)
 {
-	long status = 0;
+	return client->exception;
+}
 
-	answer->size = 0;
-	curl_easy_setopt(client->curl, CURLOPT_POSTFIELDS, client->request.bytes);
-	curl_easy_setopt(client->curl, CURLOPT_POSTFIELDSIZE_LARGE,
-			 (curl_off_t)client->request.size);
-	curl_easy_setopt(client->curl, CURLOPT_WRITEDATA, answer);
-	CURLcode code = curl_easy_perform(client->curl);
-	curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &status);
-	client->request.size = 0;
+/* Saves an old server from refusing, and logging, one unknown setting after the other. */
+static void omit_unknown_settings(struct clickhouse *client)
+{
+	SCOPED(buffer) query = { 0 };
+	SCOPED(buffer) body = { 0 };
+	SCOPED(catalog) texts = { 0 };
+	uint64_t known = 0;
 
-	/* A server that refuses a request may hang up before all is sent. Its status counts. */
-	if (code != CURLE_OK && status < 400)
-		return error_wrap(transport_error(client, code), "%s", client->address->url);
-	if (status != 200)
-		return error_wrap(status_error(status, answer), "%s", client->address->url);
-	return NULL;
+	buffer_add_text(&query, "SELECT groupArray(name) FROM system.settings FORMAT RowBinary");
+	AUTO(error) error = http_post(client->http, "wait_end_of_query=1", &query,
+				      &(struct http_answer){ .body = &body });
+	struct cursor row = cursor_over(body.bytes, error ? 0 : body.size);
+
+	for (size_t count = row_binary_length(&row, SIZE_MAX); count > 0; count--) {
+		const char *name = row_binary_text(&row, &texts);
+
+		known |= name ? setting_bit(name) : 0;
+	}
+	if (known && !row.failed)
+		client->omitted.unknown |= ~known;
+}
+
+static struct error *explain_forbidden(struct error *error, const struct setting *setting,
+				       unsigned uses)
+{
+	error->code = 0; /* another try would not help */
+	if (!(uses & FOR_SELECT))
+		return error_advise(error, "Use an account that may write, and change %s.",
+				    setting->name);
+	return error_advise(
+		error,
+		"An exact answer needs %s = %s. Put that in the user's profile, or readonly = 2.",
+		setting->name, setting->value);
+}
+
+/* Whether the request failed for a setting that it can do without, and from now on does. */
+static bool omit_refused_setting(struct clickhouse *client, unsigned uses, struct error **error)
+{
+	bool is_unknown = client->exception == EXCEPTION_UNKNOWN_SETTING;
+	bool is_forbidden = client->exception == EXCEPTION_READONLY ||
+			    client->exception == EXCEPTION_SETTING_CONSTRAINT_VIOLATION;
+	const struct setting *setting =
+		is_unknown || is_forbidden ?
+			settings_find_named((*error)->message, uses, client->omitted) :
+			NULL;
+
+	if (!setting)
+		return false;
+	/* An old server tells a read-only user that even an unknown setting is forbidden. */
+	if (!client->omitted.unknown)
+		omit_unknown_settings(client);
+
+	uint64_t bit = setting_bit(setting->name);
+	if (is_unknown || (client->omitted.unknown & bit)) {
+		client->omitted.unknown |= bit;
+	} else if (setting->is_optional) {
+		client->omitted.forbidden |= bit;
+	} else {
+		*error = explain_forbidden(*error, setting, uses);
+		return false;
+	}
+	error_destroy(TAKE(*error));
+	return true;
+}
+
+static struct error *post(struct clickhouse *client, unsigned uses, const char *parameters,
+			  const struct buffer *body, struct buffer *answer_body)
+{
+	SCOPED(buffer) query = { 0 };
+	struct http_answer answer = { .body = answer_body };
+	struct error *error;
+
+	uses |= client->uses;
+	do {
+		query.size = 0;
+		buffer_printf(&query, "wait_end_of_query=1%s", parameters);
+		settings_add_parameters(&query, uses, client->omitted);
+		error = http_post(client->http, buffer_text(&query), body, &answer);
+		client->exception = answer.exception;
+	} while (error && omit_refused_setting(client, uses, &error));
+	if (!error)
+		return NULL;
+
+	/* A proxy that hangs up on a large request may be gone before its 413 is read. */
+	if (error->code == CLICKHOUSE_TOO_LARGE ||
+	    (answer.is_hang_up && body->size / 2 >= LEAST_LIMIT_AFTER_HANG_UP))
+		client->request_limit = LESSER(client->request_limit, body->size / 2);
+	/* A server that has been away may come back as a newer one. */
+	if (error->code == CLICKHOUSE_UNAVAILABLE && !answer.exception)
+		client->omitted = (struct setting_omissions){ 0 };
+	return error_wrap(error, "%s", client->address->url);
 }
 
 /* An answer where none is due comes from something else, which cannot have stored anything. */
-static struct error *send_command(struct clickhouse *client)
+static struct error *post_command(struct clickhouse *client, unsigned uses, const char *parameters,
+				  const struct buffer *body)
 {
 	SCOPED(buffer) answer = { 0 };
 
-	TRY(send_request(client, &answer));
-	return answer.size ? error_wrap(status_error(200, &answer), "%s: unexpected answer",
+	TRY(post(client, uses, parameters, body, &answer));
+	return answer.size ? error_wrap(http_quote_answer(200, &answer), "%s: unexpected answer",
 					client->address->url) :
 			     NULL;
+}
+
+static bool lacked_quorum(const struct clickhouse *client)
+{
+	return client->exception == EXCEPTION_TOO_FEW_LIVE_REPLICAS ||
+	       client->exception == EXCEPTION_UNSATISFIED_QUORUM_FOR_PREVIOUS_WRITE ||
+	       client->exception == EXCEPTION_UNKNOWN_STATUS_OF_INSERT;
+}
+
+/*
+ * Asks for every replica, and for one less each time that so many cannot be had. So a pull may ask
+ * any replica that was up, and a push goes on while one is.
+ */
+static struct error *post_to_replicas(struct clickhouse *client, unsigned uses,
+				      const char *parameters, const struct buffer *body)
+{
+	for (unsigned quorum = client->replicas; quorum > 1; quorum--) {
+		AUTO_FREE char *all = text_format("%s&insert_quorum=%u&insert_quorum_timeout=%d",
+						  parameters, quorum, QUORUM_TIMEOUT_MS);
+		struct error *error = post_command(client, uses, all, body);
+
+		if (!error || !lacked_quorum(client))
+			return error;
+		error_destroy(error);
+	}
+	return post_command(client, uses, parameters, body);
 }
 
 struct error *clickhouse_execute(struct clickhouse *client, const char *format, ...)
 {
 	va_list arguments;
 
+	client->request.size = 0;
 	va_start(arguments, format);
 	buffer_vprintf(&client->request, format, arguments);
 	va_end(arguments);
-	return send_command(client);
+	return post_to_replicas(client, FOR_COMMAND, "", &client->request);
 }
 
 struct error *clickhouse_select(struct clickhouse *client, struct buffer *answer,
@@ -247,22 +242,114 @@ struct error *clickhouse_select(struct clickhouse *client, struct buffer *answer
 {
 	va_list arguments;
 
+	client->request.size = 0;
+	/* No cache has an answer to a query that has never been asked. */
+	if (clickhouse_is_forbidden(client, SETTING_QUERY_CACHE))
+		buffer_printf(&client->request, "WITH %" PRId64 " AS asked_at ",
+			      clock_read(CLOCK_REALTIME));
 	va_start(arguments, format);
 	buffer_vprintf(&client->request, format, arguments);
 	va_end(arguments);
 	buffer_add_text(&client->request, " FORMAT RowBinary");
-	return send_request(client, answer);
+	return post(client, FOR_SELECT, "", &client->request, answer);
 }
 
-struct error *clickhouse_insert(struct clickhouse *client, const char *table, const char *columns,
-				const struct buffer *rows)
+struct error *clickhouse_select_number(struct clickhouse *client, uint64_t *number,
+				       const char *format, ...)
 {
-	if (rows->size == 0)
-		return NULL;
-	buffer_printf(&client->request, "INSERT INTO %s.%s (%s) FORMAT RowBinary\n",
-		      client->address->database, table, columns);
-	buffer_add(&client->request, rows->bytes, rows->size);
-	return send_command(client);
+	SCOPED(buffer) query = { 0 };
+	SCOPED(buffer) answer = { 0 };
+	va_list arguments;
+
+	va_start(arguments, format);
+	buffer_vprintf(&query, format, arguments);
+	va_end(arguments);
+	TRY(clickhouse_select(client, &answer, "%s", buffer_text(&query)));
+
+	struct cursor row = cursor_over(answer.bytes, answer.size);
+	*number = answer.size ? cursor_u64(&row) : 0;
+	return row_binary_check(&row);
+}
+
+static ZSTD_CCtx *create_compressor(void)
+{
+	ZSTD_CCtx *compressor = ZSTD_createCCtx();
+
+	if (!compressor)
+		memory_exhausted();
+	ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+	ZSTD_CCtx_setParameter(compressor, ZSTD_c_windowLog, ZSTD_WINDOW_LOG);
+	ZSTD_CCtx_setParameter(compressor, ZSTD_c_checksumFlag, 1);
+	return compressor;
+}
+
+/* The server reads all of a block or nothing, so a request that is cut stores no row. */
+static void compress_request(struct clickhouse *client)
+{
+	const struct buffer *request = &client->request;
+	struct buffer *block = &client->block;
+	size_t room = ZSTD_compressBound(request->size);
+	size_t lead = BLOCK_CHECKSUM_SIZE + BLOCK_HEADER_SIZE;
+
+	if (!client->compressor)
+		client->compressor = create_compressor();
+	block->size = 0;
+	size_t size = ZSTD_compress2(client->compressor, buffer_room(block, lead + room) + lead,
+				     room, request->bytes, request->size);
+	if (ZSTD_isError(size))
+		memory_exhausted();
+	buffer_add(block, (const uint8_t[BLOCK_CHECKSUM_SIZE]){ 0 }, BLOCK_CHECKSUM_SIZE);
+	buffer_add_byte(block, BLOCK_METHOD_ZSTD);
+	buffer_add_fixed(block, BLOCK_HEADER_SIZE + size, 4);
+	buffer_add_fixed(block, request->size, 4);
+	block->size += size;
+}
+
+/* Sends `count` rows from number `first` on in one request. */
+static struct error *insert_range(struct clickhouse *client, const struct row_list *rows,
+				  size_t first, size_t count)
+{
+	size_t start = first ? rows->ends.items[first - 1] : 0;
+
+	client->request.size = 0;
+	buffer_printf(&client->request, "INSERT INTO %s.%s FORMAT RowBinary\n",
+		      client->address->database, rows->target);
+	buffer_add(&client->request, rows->bytes.bytes + start,
+		   rows->ends.items[first + count - 1] - start);
+	compress_request(client);
+	if (count > 1 && client->block.size > client->request_limit)
+		return error_system(CLICKHOUSE_TOO_LARGE, "cannot insert");
+	return post_to_replicas(client, FOR_INSERT, "&decompress=1", &client->block);
+}
+
+struct error *clickhouse_insert_at_once(struct clickhouse *client, const struct row_list *rows)
+{
+	return rows->ends.count ? insert_range(client, rows, 0, rows->ends.count) : NULL;
+}
+
+struct error *clickhouse_insert(struct clickhouse *client, const struct row_list *rows)
+{
+	size_t count = rows->ends.count;
+
+	for (size_t first = 0; first < rows->ends.count;) {
+		count = LESSER(count, rows->ends.count - first);
+		struct error *error = insert_range(client, rows, first, count);
+
+		if (!error) {
+			first += count;
+			if (client->block.size < client->request_limit / 2)
+				count *= 2;
+		} else if (error->code != CLICKHOUSE_TOO_LARGE) {
+			return error;
+		} else if (count == 1) {
+			return error_advise(error, "Let the proxy take requests of %zu bytes.",
+					    client->block.size);
+		} else {
+			error_destroy(error);
+			count = (count + 1) / 2;
+		}
+	}
+	return NULL;
 }
 
 void sql_add_string(struct buffer *sql, const char *text)

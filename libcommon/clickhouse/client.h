@@ -1,11 +1,10 @@
 /* Statements over ClickHouse's HTTP interface. */
 #pragma once
 
-#include <errno.h>
-#include <stdbool.h>
-
-#include "base/buffer.h"
 #include "base/options.h"
+#include "clickhouse/http.h"
+#include "clickhouse/row_binary.h"
+#include "clickhouse/settings.h"
 
 struct clickhouse_address {
 	const char *url;
@@ -24,20 +23,9 @@ struct clickhouse_address {
 	  .help = "trust the certificates in this file" }
 /* clang-format on */
 
-/* The codes of the errors that callers tell apart. */
-enum {
-	CLICKHOUSE_UNAVAILABLE = EAGAIN, /* a server is away or busy, so a later try may succeed */
-	CLICKHOUSE_NOT_FOUND = ENXIO,	 /* there is no such database or table */
-	CLICKHOUSE_REJECTED = EBADMSG,	 /* the request itself is malformed or too large */
-};
-
 struct clickhouse;
 
-/*
- * Connects only when the first statement is sent. Credentials come from CLICKHOUSE_USER and
- * CLICKHOUSE_PASSWORD, or else from netrc; a URL that holds any is an error. The address must
- * outlive the client.
- */
+/* As http_client_open(). The address must outlive the client. */
 MUST_CHECK struct error *clickhouse_open(const struct clickhouse_address *address,
 					 struct clickhouse **result);
 
@@ -47,8 +35,17 @@ DEFINE_AUTO(clickhouse);
 /* A plain identifier, which needs no quoting. */
 const char *clickhouse_database(const struct clickhouse *client);
 
-/* From now on, also overrides those settings that an old server would refuse as unknown. */
-void clickhouse_use_modern_settings(struct clickhouse *client);
+/* Says whether later requests need the settings FOR_CLUSTER, or those FOR_FRESH_REPLICAS. */
+void clickhouse_set_use(struct clickhouse *client, enum setting_use use, bool is_on);
+
+/* From now on an insert waits until this many replicas have it, or as many as are up. */
+void clickhouse_set_replicas(struct clickhouse *client, unsigned replicas);
+
+/* Whether the server has refused to let this user change an optional setting. */
+bool clickhouse_is_forbidden(const struct clickhouse *client, const char *setting);
+
+/* What the server answered to the last request. */
+enum clickhouse_exception clickhouse_last_exception(const struct clickhouse *client);
 
 /* Runs a statement that has no answer. */
 MUST_CHECK struct error *clickhouse_execute(struct clickhouse *client, const char *format, ...)
@@ -58,12 +55,19 @@ MUST_CHECK struct error *clickhouse_execute(struct clickhouse *client, const cha
 MUST_CHECK struct error *clickhouse_select(struct clickhouse *client, struct buffer *answer,
 					   const char *format, ...) PRINTF_LIKE(3);
 
+/* For a query that gives one UInt64. If it gives no row, the number is 0. */
+MUST_CHECK struct error *clickhouse_select_number(struct clickhouse *client, uint64_t *number,
+						  const char *format, ...) PRINTF_LIKE(3);
+
 /*
- * Inserts RowBinary `rows`, if there are any, into a table of the database. Succeeds only once
+ * Inserts the rows, compressed, in as many requests as a proxy's limit needs. Succeeds only once
  * every shard has stored its share. After an error, any of the rows may have been stored.
  */
-MUST_CHECK struct error *clickhouse_insert(struct clickhouse *client, const char *table,
-					   const char *columns, const struct buffer *rows);
+MUST_CHECK struct error *clickhouse_insert(struct clickhouse *client, const struct row_list *rows);
+
+/* The same in one request, of which a shard stores all or nothing, or CLICKHOUSE_TOO_LARGE. */
+MUST_CHECK struct error *clickhouse_insert_at_once(struct clickhouse *client,
+						   const struct row_list *rows);
 
 /* Appends `text` as an SQL string literal, in which no byte can be taken for syntax. */
 void sql_add_string(struct buffer *sql, const char *text);

@@ -1,5 +1,25 @@
 #include "clickhouse/row_binary.h"
 
+#include <stdlib.h>
+
+void row_list_deinit(struct row_list *rows)
+{
+	buffer_deinit(&rows->bytes);
+	free(rows->ends.items);
+	*rows = (struct row_list){ .target = rows->target };
+}
+
+void row_list_end_row(struct row_list *rows)
+{
+	*PUSH(&rows->ends) = rows->bytes.size;
+}
+
+void row_list_truncate(struct row_list *rows, size_t count)
+{
+	rows->ends.count = count;
+	rows->bytes.size = count ? rows->ends.items[count - 1] : 0;
+}
+
 void row_binary_add_bytes(struct buffer *row, const void *bytes, size_t size)
 {
 	buffer_add_uleb(row, size);

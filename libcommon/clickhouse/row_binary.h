@@ -8,6 +8,21 @@
 #include "base/cursor.h"
 #include "stream/catalog.h"
 
+/* Rows to insert. Append one to `bytes`, and then call row_list_end_row(). */
+struct row_list {
+	const char *target; /* "TABLE (COLUMN, ...)" */
+	struct buffer bytes;
+	LIST_OF(size_t) ends;
+};
+
+/* Leaves the list empty, ready for use. */
+void row_list_deinit(struct row_list *rows);
+
+void row_list_end_row(struct row_list *rows);
+
+/* Drops all rows but the first `count`. */
+void row_list_truncate(struct row_list *rows, size_t count);
+
 void row_binary_add_bytes(struct buffer *row, const void *bytes, size_t size);
 
 /* NULL is written as "". */

@@ -10,10 +10,18 @@ enum {
 	FIRST_MODERN_RELEASE = 22, /* from which we count on TTL, column codecs and fsync */
 };
 
+/* The values of the column `partial`. */
+enum row_completeness {
+	ROW_WHOLE,
+	ROW_OF_CUT_RECORDING,
+	ROW_OF_UNFINISHED_PUSH, /* only in a push's mark, which has no samples and a context of 0 */
+};
+
 /* The server's release: 18 for version 18.16.1. */
 #define RELEASE_SQL "toUInt16(splitByChar('.', version())[1])"
 
 struct store_info {
+	uint16_t release;			 /* of the server, or 0 if it may not be asked */
 	uint16_t retention;			 /* in days */
 	uint16_t today;				 /* the server's date, in days since the epoch */
 	uint32_t created;			 /* changes when the tables are made again */
