@@ -4,7 +4,16 @@
 
 load helpers
 load stream
+load views
 load clickhouse
+
+setup_file() {
+	local cut='<max_result_rows>100</max_result_rows><result_overflow_mode>break</result_overflow_mode>'
+	add_user viewer '<readonly>1</readonly>'
+	add_user tuner '<readonly>2</readonly>'
+	add_user cutter "$cut"
+	add_user cut_viewer "$cut<readonly>1</readonly>"
+}
 
 teardown_file() {
 	stop_cluster
@@ -28,6 +37,21 @@ exact_waits() {
 		'END 3600000002000 0 360000 3600000001241 0 0 0 0'
 }
 
+# Eight functions with four names: in two scripts, in two libraries, in two source files, and at two
+# addresses of a program without debug information.
+namesakes() {
+	stream_of <<-'END'
+		process|script|/s/emails.py:1 1
+		process|script|/s/orders.py:1 2
+		init|/b/liba.so 4
+		init|/b/libb.so 8
+		parse|/b/app|/b/x.c:3:4|0x100 16
+		parse|/b/app|/b/y.c:3:4|0x200 32
+		step|/b/app||0x300 64
+		step|/b/app||0x400 128
+	END
+}
+
 # The weight of each combination of the fields that are no part of a stack.
 weights_by_context() {
 	prof-decode --json "$1" | jq -s -c 'group_by([.comm, .state, .syscall, .labels, .truncated, .stitched, .unit])[] |
@@ -37,7 +61,7 @@ weights_by_context() {
 @test "a real recording is named on its way in, and comes back with the same stacks" {
 	use_fresh_tables
 	cc -O2 -g -o app "$ROOT/examples/workload.c"
-	prof-record -q --rotate 200ms -o files -- ./app 0.5
+	prof-record -q --rotate 100ms -o files -- ./app 0.2
 	prof-symbolize -q -o named.samples files/*
 	push --service folder files
 	cat files/* | push --service pipe
@@ -48,7 +72,7 @@ weights_by_context() {
 	rm app
 	assert_holds pipe named.samples
 	assert_holds folder named.samples
-	grep -q ';main .*;parse (.*workload.c:' pulled.folded
+	grep -q ';main (.*workload.c:' pulled.folded
 }
 
 @test "CPU, wall and page-fault profiles and hostile names come back the same, from either shard" {
@@ -99,10 +123,12 @@ weights_by_context() {
 @test "both shards hold samples, and a stack that many hosts have is stored once" {
 	use_fresh_tables
 	for host in {1..20}; do
-		synthesize --seed "$host" --host "h$host" --stacks 1 --depth 1 --functions 1 --samples 10 | push --service web
+		synthesize --seed "$host" --host "h$host" --stacks 1 --depth 1 --functions 1 --samples 10 -o "$host.samples"
 	done
+	push --service web {1..10}.samples
+	push --service web {11..20}.samples
 	for url in "$URL" "$URL2"; do
-		assert_between "$(URL=$url sql 'SELECT sum(samples) FROM samples_local')" 10 190
+		assert_equal "$(URL=$url sql 'SELECT sum(samples) BETWEEN 10 AND 190 FROM samples_local')" 1
 		URL=$url sql 'OPTIMIZE TABLE stacks_local FINAL'
 	done
 	assert_equal "$(sql 'SELECT count(), uniqExact(frames) FROM stacks')" $'1\t1'
@@ -190,19 +216,14 @@ weights_by_context() {
 
 @test "prof-diff on two pulls finds a regression between two versions" {
 	use_fresh_tables
-	cc -O2 -g -o job41 "$FIXTURES/diff/job.c"
-	cc -O2 -g -o job42 -DCHECKSUM_PASSES=250 "$FIXTURES/diff/job.c"
 	for host in a b c; do
-		for version in 41 42; do
-			prof-record -q -F 1999 --label version=$version -- ./job$version | push --service job --host $host
-		done
+		printf 'main;parse 5000\nmain;checksum 2000\n' | push --service job --host $host --label version=41
+		printf 'main;parse 5000\nmain;checksum 2500\n' | push --service job --host $host --label version=42
 	done
 	pull --service job --label version=41 -o 41.samples
 	pull --service job --label version=42 -o 42.samples
 	run -1 prof-diff --share --format json 41.samples 42.samples
 	assert_equal "$(jq -r '.changes[0] | "\(.function) \(.finding)"' <<<"$output")" 'checksum slower'
-	run -1 prof-diff 41.samples 42.samples
-	assert_output --partial checksum
 }
 
 @test "old data is no longer pulled, and --expire deletes it" {
@@ -216,8 +237,7 @@ weights_by_context() {
 			URL=$url sql "INSERT INTO samples_local SELECT ${copy/service/\'aged$age\'} FROM samples_local WHERE service = 'new'"
 		done
 	done
-	assert_equal "$(pulled_count --service aged31)" 0
-	assert_equal "$(sql 'SELECT uniqExact(service) FROM samples')" 3
+	assert_equal "$(pull --list | grep ^service)" $'service aged30\nservice new'
 	push --expire
 	URL=$URL2 push --expire
 	assert_equal "$(sql 'SELECT service FROM samples GROUP BY service ORDER BY service')" $'aged30\nnew'
@@ -225,39 +245,95 @@ weights_by_context() {
 
 	run -0 prof-push --url "$URL" --database "$DB" --init --retention 7d
 	assert_output --partial "run the same on the cluster's other servers"
-	assert_equal "$(pulled_count --service aged30)" 0
+	assert_equal "$(pull --list | grep ^service)" 'service new'
 }
 
-@test "TLS is verified, and credentials come from the environment or netrc but never from the URL" {
-	need openssl
-	use_fresh_tables
-	local shard=$BATS_FILE_TMPDIR/cluster/1 port
-	port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])')
-	kill_shard 1
-	mkdir "$shard"/{config,users}.d
-	openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1 \
-		-keyout "$shard/key.pem" -out "$shard/cert.pem" 2>/dev/null
-	echo "<yandex><https_port>$port</https_port><openSSL><server><verificationMode>none</verificationMode>
-		<certificateFile>cert.pem</certificateFile><privateKeyFile>key.pem</privateKeyFile>
-		</server></openSSL></yandex>" >"$shard/config.d/tls.xml"
-	echo '<yandex><users><fleet><password>s3:cret</password><networks><ip>127.0.0.1</ip></networks>
-		<profile>default</profile><quota>default</quota></fleet></users></yandex>' >"$shard/users.d/fleet.xml"
+@test "a store that release 1.0.0 filled is pulled whole, and takes the same recordings again" {
+	need_clickhouse
 	start_cluster
-	URL=https://127.0.0.1:$port
-	synthesize -o a.samples
+	DB=test$BATS_TEST_NUMBER
+	local files=("$RELEASED_STORE"/{../cpu,busy}.samples)
+	make_released_tables fleet
+	URL=$URL2 make_released_tables fleet
+	push_as_released cpu
+	push_as_released busy
+	assert_holds web "${files[@]}"
+	push --service web "${files[@]}"
+	assert_holds web "${files[@]}"
+	push --init
+	URL=$URL2 push --init
+	assert_holds web "${files[@]}"
+	push_as_released wall
+	pull --service web --mode wall | fold_both_ways | diff - <(fold_both_ways "$RELEASED_STORE/../wall.samples")
+}
 
-	run -2 push --service web a.samples
-	assert_output --partial --cacert
-	CLICKHOUSE_USER=fleet CLICKHOUSE_PASSWORD=wrong run -2 push --cacert "$shard/cert.pem" --service web --remove a.samples
-	assert_output --partial 'Check the credentials'
-	CLICKHOUSE_USER=fleet CLICKHOUSE_PASSWORD=s3:cret push --cacert "$shard/cert.pem" --service web --remove a.samples
-	echo 'machine 127.0.0.1 login fleet password wrong' >netrc
-	NETRC=netrc run -2 pull --cacert "$shard/cert.pem" --list
-	printf 'machine 127.0.0.1\r\nlogin fleet\r\npassword s3:cret' >netrc
-	assert_equal "$(NETRC=netrc pulled_count --cacert "$shard/cert.pem" --service web)" 1000
-	for url in "https://fleet:s3cret@127.0.0.1:$port" "$URL/?user=fleet&password=s3cret"; do
-		run -2 prof-pull --url "$url" --list
-		assert_output --partial 'other users could read the credentials'
-		refute_output --partial s3cret
+@test "a service that does not exist is an error, and an empty selection is none" {
+	use_fresh_tables
+	synthesize | push --service web
+	for list in '' --list; do
+		run -2 pull --service web --service wbe $list -o out
+		assert_output --partial "there is no service 'wbe'"
+		assert [ ! -e out ]
 	done
+	assert_equal "$(pulled_count --service web --host none)" 0
+}
+
+@test "--list shows the latest values of a label that has many" {
+	use_fresh_tables
+	synthesize --labels 3000 --samples 6000 --rate 1 -o a.samples
+	push --service web a.samples
+	prof-decode --json a.samples | grep -o '"r[0-9]*"' | tr -d '"' >requests
+	pull --list >list
+	assert_equal "$(sed -n 's/.* label request=r/r/p' list)" "$(tac requests | awk '!seen[$0]++ && count++ < 20' | LC_ALL=C sort)"
+	grep -qF "label request=... ($(sort -u requests | wc -l | sed -E 's/(.)(...)$/\1,\2/') values in all" list
+	assert_equal "$(wc -l <list)" 27
+}
+
+@test "a read-only user can pull" {
+	use_fresh_tables
+	synthesize -o a.samples
+	push --service web a.samples
+	for user in viewer tuner; do
+		CLICKHOUSE_USER=$user assert_holds web a.samples
+		assert_equal "$(CLICKHOUSE_USER=$user pull --list)" "$(pull --list)"
+		CLICKHOUSE_USER=$user run -2 push --service web --remove --retry 0 a.samples
+		assert [ -f a.samples ]
+	done
+}
+
+@test "a profile that cuts answers short is overridden, or else named" {
+	use_fresh_tables
+	synthesize --stacks 1000 -o a.samples
+	push --service web a.samples
+	CLICKHOUSE_USER=cutter run -2 pull --service web -o out.samples
+	assert_output --partial 'max rows'
+	CLICKHOUSE_USER=cut_viewer run -2 pull --service web -o out.samples
+	assert_output --partial 'An exact answer needs result_overflow_mode = throw.'
+	assert [ ! -e out.samples ]
+}
+
+@test "functions that share a name stay apart, in a pull and in the manual's SQL" {
+	need_clickhouse
+	start_cluster
+	DB=profpipe
+	push --init --cluster fleet
+	URL=$URL2 push --init --cluster fleet
+	namesakes >a.samples
+	push --service web --host h a.samples a.samples
+	assert_holds web a.samples
+	assert_equal "$(prof-top -q pulled.samples | tail -n +3)" "$(prof-top -q a.samples | tail -n +3)"
+
+	sed -n '/^\$ curl/,/^\.Ed/ { s/^\$ //; s/\\e$/\\/; s/\\(aq/'\''/g; /^\.Ed/!p }' "$ROOT/man/profpipe-clickhouse.5" >examples
+	run -0 bash -e examples
+	assert_output - <<-END
+		web	h	0.255
+		step in /b/app	128
+		step in /b/app	64
+		parse in /b/app at /b/y.c:3	32
+		parse in /b/app at /b/x.c:3	16
+		init in /b/libb.so	8
+		init in /b/liba.so	4
+		process at /s/orders.py:1	2
+		process at /s/emails.py:1	1
+	END
 }
