@@ -148,7 +148,7 @@ app;[truncated];thief 8
 app;start;main;[truncated];inner 4
 app;start;main;outer;[truncated];leaf 2
 app;start;main;outer;inner 1'
-	assert_regex "$(<summary)" '2 stacks were cut above the running function'
+	assert_regex "$(<summary)" '19.4% of the profile is cut above the running function'
 	assert_equal "$(prof-decode --json out.samples | jq -r 'select(.truncated | not).weight')" 1
 }
 
@@ -198,7 +198,7 @@ app;start;main;outer;inner;leaf 1'
 	gives 'app;[truncated];outer;inner;leaf 4
 app;start;main;outer;inner;leaf 1
 app;start;main;outer;inner;leaf;[kernel.kallsyms] 2'
-	assert_regex "$(<summary)" "1 stack was cut where the processor's record of calls ends"
+	assert_regex "$(<summary)" "57.1% of the profile is cut where the processor's record of calls ends"
 	gives 'app;[truncated];leaf 1000' --event jumps
 }
 

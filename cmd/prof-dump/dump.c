@@ -4,13 +4,12 @@
 #include <sys/random.h>
 
 #include "base/clock.h"
-#include "process/model_private.h"
 #include "stream/writer.h"
 
 void dump_deinit(struct dump *dump)
 {
 	process_model_destroy(dump->model);
-	runtime_stack_deinit(&dump->script);
+	capture_deinit(&dump->capture);
 	for (size_t i = 0; i < dump->threads.count; i++)
 		free((void *)dump->threads.items[i].sample.frames);
 	free(dump->threads.items);
@@ -68,27 +67,13 @@ void dump_begin(struct dump *dump, struct host *host, int32_t pid, const char *b
 	});
 }
 
-void dump_read_script(struct dump *dump, int32_t tid, int32_t inner_tid,
-		      struct observed_sample *seen)
+void dump_read_script(struct dump *dump, int32_t tid, struct observed_sample *seen)
 {
-	struct process *process = task_table_find_process(&dump->model->tasks, dump->pid);
+	struct process *process =
+		task_table_find_process(process_model_tasks(dump->model), dump->pid);
 
-	if (!process)
-		return;
-	process_runtime_search(&process->runtime, &process->space, tid, ANY_LANGUAGE);
-
-	struct runtime *runtime = process->runtime.runtime;
-	struct runtime_thread thread = { inner_tid, seen->registers, &seen->stack };
-
-	if (!runtime || !runtime->kind->capture)
-		return;
-	dump->script.count = 0;
-	dump->script.is_truncated = false;
-	target_memory_refresh(runtime->memory);
-	runtime->kind->capture(runtime, &thread, &dump->script);
-	seen->script_frames = dump->script.items;
-	seen->script_depth = dump->script.count;
-	seen->flags |= dump->script.is_truncated ? OBSERVED_SCRIPT_CUT : 0;
+	if (process)
+		capture_script(&dump->capture, process, NULL, tid, seen);
 }
 
 void dump_add_thread(struct dump *dump, int32_t tid, const char *comm,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/output.h"
+#include "process/capture.h"
 #include "process/model.h"
 #include "stream/catalog.h"
 
@@ -22,7 +23,7 @@ struct dump {
 	struct catalog catalog;
 	struct process_model *model;
 	struct model_output input;
-	struct runtime_stack script;
+	struct capture capture;
 };
 
 void dump_deinit(struct dump *dump);
@@ -31,8 +32,7 @@ void dump_deinit(struct dump *dump);
 void dump_begin(struct dump *dump, struct host *host, int32_t pid, const char *backend);
 
 /* Sets the script frames of a thread that lies still. They are valid until the next call. */
-void dump_read_script(struct dump *dump, int32_t tid, int32_t inner_tid,
-		      struct observed_sample *seen);
+void dump_read_script(struct dump *dump, int32_t tid, struct observed_sample *seen);
 
 void dump_add_thread(struct dump *dump, int32_t tid, const char *comm,
 		     const struct observed_sample *seen);

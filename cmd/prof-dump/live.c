@@ -34,7 +34,7 @@ static void apply_mappings(struct live_process *live)
 /* The same counters before and after prove that the thread lay still while it was read. */
 static bool read_blocked(struct live_process *live, int32_t tid, struct observed_sample *seen)
 {
-	struct task_probe probe = { live->maps.pid, tid, -1 };
+	struct task_probe probe = { live_host(), live->maps.pid, tid, -1 };
 	struct schedstat before;
 	struct schedstat after;
 
@@ -42,7 +42,7 @@ static bool read_blocked(struct live_process *live, int32_t tid, struct observed
 	    !live_stack_read_blocked(&live->stack, &live->maps, tid, seen))
 		return false;
 	apply_mappings(live);
-	dump_read_script(live->dump, tid, procfs_inner_tid(tid), seen);
+	dump_read_script(live->dump, tid, seen);
 	return task_probe_schedstat(&probe, &after) && schedstat_equals(&before, &after);
 }
 
@@ -53,7 +53,8 @@ static void dump_thread(struct live_process *live, int32_t tid)
 	for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
 		struct observed_sample seen = { 0 };
 
-		if (!procfs_read_status(live->maps.pid, tid, &status) || status.is_exiting)
+		if (!procfs_read_status(live_host(), live->maps.pid, tid, &status) ||
+		    status.is_exiting)
 			return;
 		if (read_blocked(live, tid, &seen)) {
 			dump_add_thread(live->dump, tid, status.comm, &seen);
@@ -67,19 +68,18 @@ static void dump_thread(struct live_process *live, int32_t tid)
 
 struct error *dump_live_process(struct dump *dump, int32_t id)
 {
-	int32_t pid = (int32_t)procfs_read_field(id, "Tgid");
-	SCOPED(live_process) live = { dump, .maps.pid = pid };
+	int32_t pid = (int32_t)procfs_read_field(live_host(), id, "Tgid");
+	SCOPED(live_process) live = { dump, .maps = { .host = live_host(), .pid = pid } };
 	SCOPED(id_list) tids = { 0 };
 
 	if (pid <= 0)
 		return error_advise(error_create("cannot dump process %d: no such process", id),
 				    "Look its id up with ps or pgrep.");
 	TRY(permission_check(pid, ACCESS_READ));
-	TRY(queue_create(QUEUE_LIMIT, WAKE_WHEN_NEEDED, &live.queue));
-	live.maps.lane = queue_add_lane(live.queue);
+	live.maps.queue = live.queue = queue_create(QUEUE_LIMIT);
 	dump_begin(dump, live_host(), pid, "live");
 	dump->header.wall_origin = clock_read(CLOCK_REALTIME);
-	procfs_list_threads(pid, &tids);
+	procfs_list_threads(live_host(), pid, &tids);
 	for (size_t i = 0; i < tids.count; i++)
 		dump_thread(&live, tids.items[i]);
 	return dump->threads.count ? NULL :

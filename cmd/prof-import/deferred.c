@@ -60,7 +60,9 @@ static struct observation *join(struct observation *observation, const struct ob
 	       user->user_depth * sizeof(*chain));
 	whole.chain = chain;
 	whole.user_depth = user->user_depth;
-	return observation_replace_sample(observation, &whole);
+	AUTO_FREE struct observation *part = observation;
+
+	return observation_with_sample(part, &whole);
 }
 
 bool deferred_chains_complete(struct deferred_chains *deferred, struct observation **observation)

@@ -53,9 +53,9 @@ static struct error *prepare(struct perf_import *importer, const struct import_o
 					       .folder = perf_data_folder(importer->data),
 					       .recorded_until = perf_data_time(importer->data) };
 	TRY(saved_host_init(&importer->saved));
-	TRY(queue_create((size_t)2 * MAX_WAITING_SIZE, WAKE_WHEN_NEEDED, &importer->queue));
+	importer->queue = queue_create((size_t)2 * MAX_WAITING_SIZE);
 	observer_init(&importer->observer, &importer->choice, &importer->saved, &importer->deferred,
-		      queue_add_lane(importer->queue));
+		      importer->queue);
 	stream_output_init(&importer->output, description, importer->choice.event,
 			   importer->saved.host.arch, sink);
 	importer->output.masker.keep = options->keep_secrets;
@@ -103,7 +103,7 @@ static struct error *take_record(struct perf_import *importer, struct cursor rec
 		return description_add_record(&importer->description, record);
 	importer->has_kernel_records = true;
 	TRY(observer_take(&importer->observer, record));
-	while (lane_fullness(importer->observer.lane) > 50)
+	while (queue_fullness(importer->observer.queue) > 50)
 		apply_next(importer, INT64_MAX);
 	return NULL;
 }

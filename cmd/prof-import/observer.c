@@ -18,7 +18,7 @@ enum {
 static void push(struct observer *observer, struct observation *observation)
 {
 	observer->latest = GREATER(observer->latest, observation->time);
-	lane_push(observer->lane, observation);
+	queue_push(observer->queue, observation);
 }
 
 static int64_t weight_of(uint64_t period)
@@ -27,14 +27,14 @@ static int64_t weight_of(uint64_t period)
 }
 
 void observer_init(struct observer *observer, struct event_choice *choice, struct saved_host *saved,
-		   struct deferred_chains *deferred, struct lane *lane)
+		   struct deferred_chains *deferred, struct queue *queue)
 {
 	const struct recorded_event *event = choice->event;
 
 	observer->choice = choice;
 	observer->saved = saved;
 	observer->deferred = deferred;
-	observer->lane = lane;
+	observer->queue = queue;
 	observer->periods.description = choice->description;
 	observer->is_off_cpu = event_is_off_cpu(event);
 	observer->last_weight = weight_of(event->has_rate ? 1 : event->period);

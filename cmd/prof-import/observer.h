@@ -12,7 +12,7 @@ struct observer {
 	struct event_choice *choice;
 	struct saved_host *saved;
 	struct deferred_chains *deferred;
-	struct lane *lane; /* where the observations go */
+	struct queue *queue; /* where the observations go */
 
 	struct periods periods;
 	bool is_off_cpu;
@@ -23,7 +23,7 @@ struct observer {
 
 /* The observer must be zeroed, and the choice made. All that it is given must outlive it. */
 void observer_init(struct observer *observer, struct event_choice *choice, struct saved_host *saved,
-		   struct deferred_chains *deferred, struct lane *lane);
+		   struct deferred_chains *deferred, struct queue *queue);
 void observer_deinit(struct observer *observer);
 
 /* An error means that the recording is damaged. */

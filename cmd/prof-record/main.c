@@ -13,7 +13,7 @@ int main(int argc, char **argv)
 	AUTO(signal_watch) signals = NULL;
 	struct error *error = invitation_issue(&options);
 
-	if (!error && command)
+	if (!error && command && !options.replay)
 		error = launch_prepare(command, options.trigger ? options.trigger : cli.output_path,
 				       &launch);
 	if (!error)

@@ -57,6 +57,10 @@ static const struct option_spec specs[] = {
 	  .help = "begin a new file this often, in the folder that -o names" },
 	{ "keep", 0, "N", option_count, FIELD(keep),
 	  .help = "with --rotate or --trigger, remove all but the newest N files", .minimum = 1 },
+	{ "tape", 0, "FILE", option_text, FIELD(tape),
+	  .help = "for developers: also write the recording's every input to FILE" },
+	{ "replay", 0, "FILE", option_text, FIELD(replay),
+	  .help = "take the inputs from such a file, with the same other options" },
 	{ 0 },
 };
 
@@ -146,6 +150,8 @@ static void check_destination(const struct record_options *options, const char *
 		cli_refuse("--rotate needs a folder: give -o DIR");
 	if (options->rotation && options->rotation < 100 * MILLISECOND)
 		cli_refuse("--rotate must be at least 100ms");
+	if (!!options->tape + !!options->replay + (options->rotation || options->trigger) > 1)
+		cli_refuse("give only one of --tape, --replay, and --rotate or --trigger");
 	if (options->keep && !options->rotation && !options->trigger)
 		cli_refuse("--keep needs --rotate or --trigger");
 }

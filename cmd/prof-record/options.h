@@ -35,6 +35,8 @@ struct record_options {
 	const char *trigger; /* a folder, or NULL */
 	int64_t rotation;    /* how long each file is; 0 for one file */
 	uint64_t keep;	     /* how many files; 0 for all */
+	const char *tape;    /* a file to write, or NULL */
+	const char *replay;  /* one to play in place of this machine, or NULL */
 	char **command;	     /* to launch, or NULL */
 	char invitation[32]; /* see channel/invitation.h */
 };

@@ -4,10 +4,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "host/live.h"
+#include "prof-record/driver.h"
 #include "prof-record/host/refresh.h"
 #include "prof-record/output/writer.h"
-#include "prof-record/sources/source_set.h"
 
 /* Samples are unwound only this often, too: waking up with cold caches costs more than they do. */
 #define FLUSH_INTERVAL (200 * MILLISECOND)
@@ -23,20 +22,22 @@ enum { QUEUE_LIMIT_A_CPU = 2 << 20 };
 struct recording {
 	const struct record_options *options;
 	const struct targets *targets;
+	struct host *host;
 	struct queue *queue;
-	struct lane *lane; /* for what is read here, from /proc; it holds nothing back */
-	struct source_set *sources;
+	struct source_set sources;
+	struct driver *driver;
 	struct account_rules rules;
-	struct refresher refresher;
 	struct process_model *model;
 	struct writer *writer;
 	struct sink *sink;
 	int64_t start;
+	int64_t now;	  /* of the last step */
 	int64_t horizon;  /* up to when the queue has been emptied */
 	int64_t boundary; /* of the stream that is being written; 0 once the sources have stopped */
 	int64_t limit;	  /* of -d, until an earlier end is known */
 	bool has_reached_duration;
 	int64_t next_flush;
+	int64_t sideband_lost_until;
 };
 
 /* A `length` of 0 stands for no limit. */
@@ -54,7 +55,7 @@ static char *describe_subject(const struct record_options *options, const struct
 		return options->cgroup ? text_format("cgroup %s", options->cgroup) :
 					 text_copy("all processes");
 	if (!options->command)
-		return procfs_read_command(targets->pids.items[0]);
+		return procfs_read_command(targets->host, targets->pids.items[0]);
 	for (char *const *word = options->command; *word; word++)
 		buffer_printf(&text, "%s%s", text.size ? " " : "", *word);
 	return buffer_take_text(&text);
@@ -69,17 +70,18 @@ struct error *recording_open(const struct record_options *options, const struct 
 
 	recording->options = options;
 	recording->targets = targets;
-	TRY(queue_create(GREATER(limit, QUEUE_LIMIT), WAKE_WHEN_NEEDED, &recording->queue));
-	TRY(source_set_open(options, targets, recording->queue, &recording->sources));
-	recording->lane = queue_add_lane(recording->queue);
-	lane_stand_aside(recording->lane);
+	recording->host = targets->host;
+	recording->queue = queue_create(GREATER(limit, QUEUE_LIMIT));
+	TRY(source_set_open(&recording->sources,
+			    (struct source_setup){ options, targets, recording->host,
+						   .queue = recording->queue }));
 
-	const struct observation_source *backend = source_set_backend(recording->sources);
+	const struct observation_source *backend = recording->sources.sources[0];
 
 	recording->rules = backend->rules;
 	recording->rules.period = (int64_t)options->period;
 	recording->rules.counts_waits = options->mode == RECORD_WALL;
-	recording->writer = writer_create(options, backend->backend, subject);
+	recording->writer = writer_create(options, recording->host, backend->backend, subject);
 	recording->model = process_model_create(&(struct process_model_options){
 		.method = options->unwind,
 		.language = options->language,
@@ -87,7 +89,7 @@ struct error *recording_open(const struct record_options *options, const struct 
 		.recording_id = writer_recording_id(recording->writer),
 		.held_pid = targets->held ? targets->pids.items[0] : 0,
 		.rules = recording->rules,
-		.host = live_host(),
+		.host = recording->host,
 		.output = writer_input(recording->writer),
 	});
 	*result = TAKE(recording);
@@ -98,10 +100,10 @@ void recording_destroy(struct recording *recording)
 {
 	if (!recording)
 		return;
-	source_set_destroy(recording->sources);
+	driver_destroy(recording->driver);
+	source_set_deinit(&recording->sources);
 	process_model_destroy(recording->model);
 	writer_destroy(recording->writer);
-	refresher_deinit(&recording->refresher);
 	queue_destroy(recording->queue);
 	free(recording);
 }
@@ -111,91 +113,116 @@ static void read_clock(void *context, int32_t pid)
 	const struct recording *recording = context;
 	struct observed_process_clock clock;
 
-	if (procfs_read_clock(pid, &clock))
-		procfs_push_clock(pid, &clock, recording->lane);
+	if (procfs_read_clock(recording->host, pid, &clock))
+		procfs_push_clock(recording->host, pid, &clock, recording->queue);
 }
 
 /* Once the sources have stopped, only the clock of a process that has ended agrees with them. */
 static void read_final_clock(void *context, int32_t pid)
 {
-	if (!procfs_live_thread(pid))
+	const struct recording *recording = context;
+
+	if (!procfs_live_thread(recording->host, pid))
 		read_clock(context, pid);
+}
+
+static void apply(struct recording *recording, const struct observation *observation)
+{
+	const struct observed_sample *seen = &observation->sample;
+	AUTO_FREE struct observation *lost = NULL;
+
+	if (observation->type == OBSERVED_LOSS && observation->loss.kind == LOSS_OF_SIDEBAND)
+		recording->sideband_lost_until =
+			GREATER(recording->sideband_lost_until, observation->loss.until);
+	if (recording->sideband_lost_until && observation->type == OBSERVED_SAMPLE &&
+	    seen->registers && observation->tid > 0 &&
+	    !refresh_is_done(process_model_tasks(recording->model), observation,
+			     recording->sideband_lost_until, recording->queue))
+		lost = observation_as_lost(observation);
+	process_model_apply(recording->model, lost ? lost : observation);
+	writer_observe(recording->writer, observation);
+}
+
+/* Records what the queue holds and the back end lends, up to `horizon`. */
+static void catch_up(struct recording *recording, int64_t horizon)
+{
+	const struct observation *lent;
+
+	do {
+		lent = driver_borrow(recording->driver, horizon);
+		for (struct observation *earlier;
+		     (earlier = queue_pop(recording->queue, lent ? lent->time : horizon));
+		     free(earlier))
+			apply(recording, earlier);
+		if (lent)
+			apply(recording, lent);
+	} while (lent);
+}
+
+static struct error *flush(struct recording *recording)
+{
+	recording->next_flush = recording->now + FLUSH_INTERVAL;
+	process_model_advance(recording->model, recording->horizon);
+	if (recording->rules.has_process_clocks && recording->boundary)
+		process_model_request_clocks(recording->model, read_clock, recording);
+	return writer_flush(recording->writer, LESSER(recording->horizon, recording->limit));
+}
+
+/* Nothing after `limit` is recorded yet. */
+static struct error *take_step(struct recording *recording, int64_t limit)
+{
+	recording->now = host_now(recording->host);
+
+	int64_t horizon = driver_begin_step(recording->driver, recording->now);
+
+	recording->horizon = GREATER(recording->horizon, LESSER(horizon, limit));
+	catch_up(recording, recording->horizon);
+
+	struct error *error = recording->now >= recording->next_flush ? flush(recording) : NULL;
+
+	driver_end_step(recording->driver);
+	return error;
 }
 
 struct error *recording_start(struct recording *recording, struct sink *sink)
 {
+	TRY(driver_create(&recording->sources, recording->model, &recording->driver));
+
+	/* The targets' files and runtimes are opened first, so that the first sample has them. */
+	process_model_limit(recording->model, INT64_MAX, INT64_MAX);
+	recording->next_flush = INT64_MAX;
+	TRY(take_step(recording, INT64_MAX));
 	for (size_t i = 0;
 	     recording->rules.has_process_clocks && i < recording->targets->pids.count; i++)
 		read_clock(recording, recording->targets->pids.items[i]);
 
 	recording->sink = sink;
-	recording->start = recording->horizon = clock_now();
+	recording->start = recording->now = recording->horizon = host_now(recording->host);
 	recording->limit = deadline(recording->start, recording->options->duration);
 	recording->next_flush = recording->start + FLUSH_INTERVAL;
 	process_model_limit(recording->model, recording->start, recording->limit);
-	TRY(source_set_start(recording->sources));
-	return recording_begin_stream(recording);
+	TRY(recording_begin_stream(recording));
+	return driver_start_readers(recording->driver);
 }
 
-static struct error *flush_if_due(struct recording *recording, int64_t horizon)
+bool recording_wait(struct recording *recording, const int *descriptors, size_t count)
 {
-	int64_t now = clock_now();
-
-	if (now < recording->next_flush)
-		return NULL;
-	recording->next_flush = now + FLUSH_INTERVAL;
-	process_model_advance(recording->model, horizon);
-	if (recording->rules.has_process_clocks && recording->boundary)
-		process_model_request_clocks(recording->model, read_clock, recording);
-	return writer_flush(recording->writer, LESSER(horizon, recording->limit));
-}
-
-/* Records what the queue holds up to `horizon`. */
-static struct error *catch_up(struct recording *recording, int64_t horizon)
-{
-	for (;;) {
-		AUTO_FREE struct observation *observation = queue_pop(recording->queue, horizon);
-
-		if (!observation)
-			return NULL;
-		if (refresher_precedes(&recording->refresher, observation, recording->lane)) {
-			for (struct observation *first;
-			     (first = queue_pop(recording->queue, observation->time - 1));
-			     free(first))
-				process_model_apply(recording->model, first);
-		}
-		process_model_apply(recording->model, observation);
-		writer_observe(recording->writer, observation);
-		if (observation->type == OBSERVED_SAMPLE)
-			TRY(flush_if_due(recording, observation->time));
-	}
-}
-
-int recording_descriptor(const struct recording *recording)
-{
-	return queue_descriptor(recording->queue);
-}
-
-int recording_timeout(const struct recording *recording)
-{
-	int64_t now = clock_now();
-	int64_t to_boundary = recording->boundary > now ? recording->boundary - now : BOUNDARY_WAIT;
-	int64_t wait = LESSER(LESSER(recording->limit, recording->next_flush) - now, to_boundary);
+	int64_t now = recording->now;
+	int64_t due = LESSER(LESSER(recording->limit, recording->next_flush),
+			     recording->boundary > now ? recording->boundary : now + BOUNDARY_WAIT);
 
 	if (process_model_reads_live_memory(recording->model))
-		wait = LESSER(wait, RUNTIME_INTERVAL);
-	return wait > 0 ? (int)((wait + MILLISECOND - 1) / MILLISECOND) : 0;
+		due = LESSER(due, now + RUNTIME_INTERVAL);
+	return driver_wait(recording->driver, due, descriptors, count);
 }
 
 struct error *recording_step(struct recording *recording)
 {
-	int64_t horizon = queue_horizon(recording->queue);
-	int64_t now = clock_now();
+	tape_begin_step(recording->host->tape, "step");
+	struct error *error = take_step(recording, LESSER(recording->boundary, recording->limit));
 
-	horizon = LESSER(LESSER(horizon, now), LESSER(recording->boundary, recording->limit));
-	recording->horizon = GREATER(recording->horizon, horizon);
-	TRY(catch_up(recording, horizon));
-	return flush_if_due(recording, horizon);
+	tape_end_step(recording->host->tape);
+	return error;
 }
 
 bool recording_is_at_boundary(const struct recording *recording)
@@ -225,32 +252,65 @@ struct error *recording_begin_stream(struct recording *recording)
 
 bool recording_has_reached_limit(const struct recording *recording)
 {
-	return (recording->boundary ? clock_now() >= recording->limit :
+	return (recording->boundary ? recording->now >= recording->limit :
 				      recording->has_reached_duration) ||
 	       writer_is_full(recording->writer);
 }
 
 bool recording_is_over(const struct recording *recording)
 {
-	return recording_has_reached_limit(recording) || source_set_is_done(recording->sources);
+	return recording_has_reached_limit(recording) || driver_is_done(recording->driver);
+}
+
+static struct recording_end exchange_end(struct tape *tape, struct recording_end end,
+					 struct buffer *reason)
+{
+	buffer_add_text(reason, end.reason);
+	end.pid = (int32_t)tape_exchange(tape, end.pid, reason, "end");
+	end.reason = buffer_text(reason);
+	end.status.kind = (enum exit_kind)TAPED(tape, end.status.kind, "kind of end");
+	end.status.number = (uint8_t)TAPED(tape, end.status.number, "status at end");
+	return end;
+}
+
+static void stop_sources(struct recording *recording)
+{
+	struct tape *tape = recording->host->tape;
+
+	recording->next_flush = INT64_MAX;
+	for (bool has_step = true; has_step;) {
+		error_destroy(take_step(recording, INT64_MAX)); /* only a flush can fail */
+		tape_end_step(tape);
+		has_step = !driver_has_stopped(recording->driver) &&
+			   driver_wait(recording->driver, INT64_MAX, NULL, 0);
+		if (has_step)
+			tape_begin_step(tape, "step");
+	}
+	catch_up(recording, host_now(recording->host));
 }
 
 struct error *recording_finish(struct recording *recording, struct recording_end end)
 {
-	int64_t now = clock_now();
+	SCOPED(buffer) reason = { 0 };
+
+	driver_stop(recording->driver);
+	tape_begin_step(recording->host->tape, "stop");
+	end = exchange_end(recording->host->tape, end, &reason);
+
+	int64_t now = host_now(recording->host);
 
 	recording->has_reached_duration = now >= recording->limit;
 	recording->limit = LESSER(recording->limit, now);
 	recording->boundary = 0;
 	process_model_limit(recording->model, recording->start, recording->limit);
+	stop_sources(recording);
 
 	/* If a source has failed, what it saw is still written, but the stream stays partial. */
-	AUTO(error) failure = source_set_stop(recording->sources);
+	AUTO(error) failure = driver_take_failure(recording->driver);
 
-	TRY(catch_up(recording, INT64_MAX));
 	if (recording->rules.has_process_clocks || recording->rules.is_polled)
 		process_model_request_clocks(recording->model, read_final_clock, recording);
-	TRY(catch_up(recording, INT64_MAX));
+	catch_up(recording, host_now(recording->host));
 	process_model_close(recording->model, recording->limit);
 	if (failure) {
 		end.reason = END_REASON_ERROR;
@@ -272,5 +332,5 @@ void recording_summarize(const struct recording *recording)
 {
 	writer_summarize(recording->writer, recording->rules.pools_waits);
 	process_model_summarize(recording->model, cli_notice);
-	source_set_summarize(recording->sources, writer_totals(recording->writer));
+	source_set_summarize(&recording->sources, writer_totals(recording->writer));
 }

@@ -1,9 +1,9 @@
 /*
  * One recording, from attaching to letting go:
  *
- *     sources -> queue -> process model (unwinder, accounts of time) -> writer -> file
+ *     host -> sources -> queue -> process model (unwinder, accounts of time) -> writer -> file
  *
- * Each source has a thread, and so has the file. The caller's thread does the rest, in steps.
+ * The caller's thread does it in steps. The driver has other threads, and so has the file.
  */
 #pragma once
 
@@ -23,9 +23,8 @@ DEFINE_AUTO(recording);
 /* Starts the clock, the sources and the stream. `sink` must outlive the recording. */
 MUST_CHECK struct error *recording_start(struct recording *recording, struct sink *sink);
 
-/* The next step is due when this descriptor is readable, or after so many milliseconds. */
-int recording_descriptor(const struct recording *recording);
-int recording_timeout(const struct recording *recording);
+/* Waits for the next step, as driver_wait() does. */
+bool recording_wait(struct recording *recording, const int *descriptors, size_t count);
 
 /* Records what has come, up to the next boundary between the files of --rotate. */
 MUST_CHECK struct error *recording_step(struct recording *recording);

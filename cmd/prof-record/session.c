@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "host/limits.h"
+#include "host/live.h"
 #include "prof-record/output/rotate.h"
 #include "prof-record/output/trigger.h"
 #include "prof-record/recording.h"
@@ -20,6 +21,8 @@ struct session {
 	const struct record_options *options;
 	struct launch *launch; /* or NULL */
 	int interrupt;
+	struct tape *tape; /* or NULL */
+	struct host taped_host;
 	struct targets targets;
 	struct folder folder; /* of the next two, which are NULL unless the options call for them */
 	struct rotation *rotation;
@@ -35,13 +38,29 @@ static void session_deinit(struct session *session)
 	rotation_destroy(session->rotation);
 	folder_deinit(&session->folder);
 	targets_deinit(&session->targets);
+	tape_destroy(session->tape);
+}
+
+static struct error *choose_host(struct session *session)
+{
+	const struct record_options *options = session->options;
+
+	if (options->tape)
+		TRY(tape_create(options->tape, &session->tape));
+	if (options->replay)
+		TRY(tape_open(options->replay, &session->tape));
+	if (session->tape)
+		taped_host_init(&session->taped_host, session->tape);
+	session->targets.host = session->tape ? &session->taped_host : live_host();
+	return NULL;
 }
 
 static struct error *choose_targets(struct session *session)
 {
-	if (!session->launch)
+	if (!session->options->command)
 		return targets_find(session->options, &session->targets);
-	*PUSH(&session->targets.pids) = launch_pid(session->launch);
+	*PUSH(&session->targets.pids) =
+		(int32_t)TAPED(session->tape, launch_pid(session->launch), "command");
 	session->targets.required = 1;
 	session->targets.held = true;
 	return NULL;
@@ -55,17 +74,28 @@ static struct error *open_rotation(struct session *session, const char *path)
 	return NULL;
 }
 
-/* Waits for up to so long, or until there is news of a signal, the command or the trigger. */
-static void await_news(const struct session *session, int queue, int milliseconds)
-{
-	struct pollfd awaited[] = {
-		{ queue, POLLIN, 0 },
-		{ session->interrupt, POLLIN, 0 },
-		{ session->launch ? launch_descriptor(session->launch) : -1, POLLIN, 0 },
-		{ session->trigger ? trigger_descriptor(session->trigger) : -1, POLLIN, 0 },
-	};
+enum { NEWS_COUNT = 3 };
 
-	poll(awaited, COUNT_OF(awaited), milliseconds);
+/* What becomes readable when there is news of a signal, the command or the trigger. */
+struct news {
+	int descriptors[NEWS_COUNT];
+};
+
+static struct news news_of(const struct session *session)
+{
+	return (struct news){ { session->interrupt,
+				session->launch ? launch_descriptor(session->launch) : -1,
+				session->trigger ? trigger_descriptor(session->trigger) : -1 } };
+}
+
+static void await_news(const struct session *session, int milliseconds)
+{
+	struct news news = news_of(session);
+	struct pollfd awaited[NEWS_COUNT];
+
+	for (size_t i = 0; i < NEWS_COUNT; i++)
+		awaited[i] = (struct pollfd){ news.descriptors[i], POLLIN, 0 };
+	poll(awaited, NEWS_COUNT, milliseconds);
 }
 
 static bool is_interrupted(const struct session *session)
@@ -111,7 +141,7 @@ static struct error *take_step(struct session *session, struct recording *record
 		TRY(rotate(session, recording));
 		session->lacks_space = false;
 	}
-	await_news(session, recording_descriptor(recording), recording_timeout(recording));
+	recording_wait(recording, news_of(session).descriptors, NEWS_COUNT);
 	return recording_step(recording);
 }
 
@@ -160,12 +190,20 @@ static struct error *follow(struct session *session, struct recording *recording
 
 	/* A command's events end before it has given back its memory, which may take a while. */
 	while (session->launch && launch_is_exiting(session->launch) && !is_interrupted(session))
-		await_news(session, -1, 1);
+		await_news(session, 1);
 	if (session->lacks_space)
 		TRY(rotate(session, recording));
 	session->lacks_space = false;
 	TRY(recording_finish(recording, explain_end(session, recording, was_stopped)));
 	return session->rotation ? complete_file(session) : NULL;
+}
+
+static struct error *replay(struct recording *recording)
+{
+	while (recording_wait(recording, NULL, 0))
+		TRY(recording_step(recording));
+	return recording_finish(
+		recording, (struct recording_end){ .pid = UNKNOWN_ID, .reason = END_REASON_EXIT });
 }
 
 static struct error *open_destination(struct session *session, struct cli *cli, struct sink **sink)
@@ -187,7 +225,8 @@ static bool has_escaped(const struct launch *launch)
 	SCOPED(buffer) maps = { 0 };
 
 	return launch_is_running(launch) &&
-	       !procfs_read(&maps, "/proc/%d/maps", launch_pid(launch)) && errno == EACCES;
+	       !procfs_read(live_host(), &maps, "/proc/%d/maps", launch_pid(launch)) &&
+	       errno == EACCES;
 }
 
 static struct error *record_once(struct session *session, struct cli *cli)
@@ -204,7 +243,8 @@ static struct error *record_once(struct session *session, struct cli *cli)
 		TRY(launch_release(session->launch));
 	else if (!options->duration && !options->max_samples && isatty(STDERR_FILENO))
 		cli_notice("recording; press Ctrl-C to finish");
-	TRY(follow(session, recording));
+	TRY(options->replay ? replay(recording) : follow(session, recording));
+	TRY(tape_finish(session->tape));
 	recording_summarize(recording);
 	if (session->launch && has_escaped(session->launch))
 		cli_notice("the command is set-user-ID or unreadable; only root can record it");
@@ -213,7 +253,7 @@ static struct error *record_once(struct session *session, struct cli *cli)
 
 static struct error *record_on_request(struct session *session)
 {
-	SCOPED(targets) targets = { 0 };
+	SCOPED(targets) targets = { .host = session->targets.host };
 	AUTO(recording) recording = NULL;
 
 	TRY(targets_find_again(session->options, &session->targets, &targets));
@@ -270,7 +310,7 @@ static struct error *stand_by(struct session *session)
 		if (request != REQUEST_NONE)
 			answer(session, request);
 		else
-			await_news(session, -1, STANDBY_CHECK_MILLISECONDS);
+			await_news(session, STANDBY_CHECK_MILLISECONDS);
 		TRY(trigger_check(session->trigger));
 	}
 	trigger_log(session->trigger, "no longer waiting");
@@ -286,6 +326,7 @@ struct error *session_run(const struct record_options *options, struct cli *cli,
 				    .folder = { .descriptor = -1 } };
 
 	limits_raise();
+	TRY(choose_host(&session));
 	TRY(choose_targets(&session));
 	return options->trigger ? stand_by(&session) : record_once(&session, cli);
 }

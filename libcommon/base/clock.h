@@ -22,10 +22,10 @@ static inline int64_t clock_now(void)
 	return clock_read(CLOCK_MONOTONIC);
 }
 
-/* The CPU time of all the threads that a process has had; 0 if it has gone. */
-static inline int64_t clock_cpu_time_of(int32_t pid)
+/* The clock of all the threads that a process has had, as clock_getcpuclockid(3) makes it. */
+static inline clockid_t clock_of_process(int32_t pid)
 {
-	clockid_t clock;
+	enum { CPUCLOCK_SCHED = 2 };
 
-	return clock_getcpuclockid(pid, &clock) == 0 ? clock_read(clock) : 0;
+	return (clockid_t)(~(uint32_t)pid << 3 | CPUCLOCK_SCHED);
 }

@@ -13,6 +13,7 @@
 
 #include "base/clock.h"
 #include "base/dictionary.h"
+#include "host/live.h"
 
 /* Listing all cgroups again takes at most one part in so many of the time. */
 enum { REST_PER_LISTING = 20 };
@@ -89,18 +90,22 @@ static void visit_tree(const char *folder, cgroup_visitor *visit, void *context)
 	closedir(entries);
 }
 
-static void add_processes(const char *folder, uint64_t id UNUSED, void *pids)
+static void add_processes(const char *folder, uint64_t id UNUSED, void *list)
 {
-	AUTO_FREE char *path = text_format("%s/cgroup.procs", folder);
+	SCOPED(buffer) text = { 0 };
 
-	procfs_read_ids(path, pids);
+	procfs_read(live_host(), &text, "%s/cgroup.procs", folder);
+	buffer_add(list, text.bytes, text.size);
 }
 
-void cgroups_list_processes(int descriptor, struct id_list *pids)
+void cgroups_list_processes(struct tape *tape, int descriptor, struct id_list *pids)
 {
 	AUTO_FREE char *folder = text_format("/proc/self/fd/%d", descriptor);
+	SCOPED(buffer) list = { 0 };
 
-	visit_tree(folder, add_processes, pids);
+	visit_tree(folder, add_processes, &list);
+	tape_exchange(tape, 0, &list, "processes of the cgroup");
+	id_list_parse(pids, buffer_text(&list));
 }
 
 struct cgroup_paths {

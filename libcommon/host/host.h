@@ -1,15 +1,35 @@
 /*
- * What the process model asks of the machine on which the targets run, or ran. The recorder answers
- * from /proc, and an importer from what was saved.
+ * The one door to the machine on which the targets run, or ran. The live host answers from the
+ * kernel or from a tape, and others from a core file or from what perf has saved.
  */
 #pragma once
 
 #include <stdio.h>
+#include <time.h>
 
 #include "base/buffer.h"
 #include "elf/file.h"
+#include "host/tape.h"
 #include "observation/observation.h"
 #include "stream/lifecycle.h"
+
+struct id_list {
+	int32_t *items;
+	size_t count;
+	size_t capacity;
+};
+
+void id_list_deinit(struct id_list *list);
+bool id_list_has(const struct id_list *list, int32_t id);
+
+/* Appends the positive numbers that `text` lists. */
+void id_list_parse(struct id_list *list, char *text);
+
+/* What is known of a file without opening it. All zero if there is none. */
+struct file_facts {
+	int64_t links;
+	int64_t modified; /* since the epoch */
+};
 
 /* Where a process would write its perf map, and whose that must be. */
 struct perf_map_location {
@@ -62,25 +82,45 @@ struct host {
 	 */
 	int (*open_jitdump_folder)(struct host *host, const char *path);
 
-	/* Only the live machine has these. There is one, so they take no host. */
+	/* As memory_source.read. */
+	size_t (*read_memory)(struct host *host, int32_t pid, const struct iovec *local,
+			      const struct iovec *remote, size_t count);
 
 	/* Keeps a copy of the file for a symbolizer, if it is gone or may well go. */
 	void (*save_file)(const struct elf_file *elf);
+	/* Only a machine that has /proc has the rest, and procfs.h needs the first four. */
+
+	int64_t (*read_clock)(struct host *host, clockid_t clock);
+	/* Replaces the contents of `text`, which may hold `path`. Sets errno on failure. */
+	bool (*read_file)(struct host *host, const char *path, struct buffer *text);
+	/* Appends the names in a folder that are positive numbers. */
+	void (*list_folder)(struct host *host, const char *path, struct id_list *ids);
+	struct file_facts (*examine_file)(struct host *host, const char *path);
+	/* An address just above a thread's stack, or 0. */
+	uint64_t (*find_stack_top)(struct host *host, int32_t tid);
 	/* Whether there are descriptors enough to open files before a sample needs them. */
-	bool (*has_spare_descriptors)(void);
+	bool (*has_spare_descriptors)(struct host *host);
 	/* An O_PATH descriptor of what `path` names for a thread, or -1. The caller closes it. */
-	int (*open_path)(int32_t tid, const char *path);
+	int (*open_path)(struct host *host, int32_t tid, const char *path);
 	/* Fills in `details`, unless the process has gone or is no longer called `comm`. */
-	void (*describe_process)(int32_t pid, const char *comm, struct process_details *details);
+	void (*describe_process)(struct host *host, int32_t pid, const char *comm,
+				 struct process_details *details);
 	/* A descriptor through which the process's status outlasts it, for the caller to close. */
-	int (*open_process)(int32_t pid);
+	int (*open_process)(struct host *host, int32_t pid);
 	/* How a process has ended, if that can still be known. `descriptor` may be -1. */
-	struct process_status (*read_exit_status)(int32_t pid, int descriptor);
-	/* As memory_source.read, of a process that is still running. */
-	size_t (*read_memory)(int32_t pid, const struct iovec *local, const struct iovec *remote,
-			      size_t count);
+	struct process_status (*read_exit_status)(struct host *host, int32_t pid, int descriptor);
 	/* The path of a cgroup, valid until the next call; or NULL. */
-	const char *(*find_cgroup)(uint64_t id);
+	const char *(*find_cgroup)(struct host *host, uint64_t id);
 	/* Lets the model forget threads whose exit it was not told of. */
-	bool (*thread_exists)(int32_t tid);
+	bool (*thread_exists)(struct host *host, int32_t tid);
+
+	int32_t own_pid;   /* the recorder's */
+	int64_t tick;	   /* of the scheduler */
+	struct tape *tape; /* or NULL. Sources put their own questions to the kernel on it. */
 };
+
+/* The time of observations. */
+static inline int64_t host_now(struct host *host)
+{
+	return host->read_clock(host, CLOCK_MONOTONIC);
+}

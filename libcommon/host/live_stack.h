@@ -26,11 +26,12 @@ void live_stack_read(struct live_stack *space, const struct proc_maps *maps, int
 bool live_stack_read_blocked(struct live_stack *space, struct proc_maps *maps, int32_t tid,
 			     struct observed_sample *sample);
 
-/* For --deep: what follows the kernel's `copy`, as it is now; see observed_sample.continuation. */
-struct stack_copy live_stack_continue(struct live_stack *space, struct proc_maps *maps, int32_t tid,
-				      const struct stack_copy *copy);
-
-bool live_stack_is_unchanged(struct live_stack *space, int32_t tid, const struct stack_copy *copy);
+/*
+ * The start of the kernel's `copy` as it is now, to compare. If the stack goes on past the copy,
+ * all of it; or the one that a signal handler on an alternate stack has interrupted.
+ */
+struct stack_copy live_stack_read_again(struct live_stack *space, struct proc_maps *maps,
+					int32_t tid, const struct stack_copy *copy);
 
 /* Tells in the summary that the threads of a process could not be read. */
 void live_stack_explain_refusal(int32_t pid);

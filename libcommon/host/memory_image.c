@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "host/live.h"
 #include "host/procfs.h"
 
 enum { MAX_IMAGE_SIZE = 32 << 20 };
@@ -57,7 +58,7 @@ struct error *memory_image_open(int32_t tid, const struct observed_mapping *mapp
 	SCOPED(buffer) maps = { 0 };
 	SCOPED(buffer) image = { 0 };
 
-	if (memory < 0 || !procfs_read(&maps, "/proc/%d/maps", tid))
+	if (memory < 0 || !procfs_read(live_host(), &maps, "/proc/%d/maps", tid))
 		return error_system(errno, "cannot read the memory of thread %d", tid);
 	if (!gather(&image, memory, buffer_text(&maps), mapping))
 		return error_create("%s is no longer mapped", name);

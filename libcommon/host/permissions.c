@@ -10,6 +10,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "host/live.h"
 #include "host/procfs.h"
 #include "host/task_probe.h"
 
@@ -24,7 +25,7 @@ static long read_setting(const char *name)
 {
 	SCOPED(buffer) text = { 0 };
 
-	procfs_read(&text, "/proc/sys/kernel/%s", name);
+	procfs_read(live_host(), &text, "/proc/sys/kernel/%s", name);
 	return strtol(buffer_text(&text), NULL, 10);
 }
 
@@ -40,7 +41,8 @@ static bool has_capability(unsigned number)
 /* Takes the outcome of a call so malformed that the kernel itself could only say `expected`. */
 static bool was_filtered(long result, int expected)
 {
-	return result < 0 && errno != expected && procfs_read_field(getpid(), "Seccomp") > 0;
+	return result < 0 && errno != expected &&
+	       procfs_read_field(live_host(), getpid(), "Seccomp") > 0;
 }
 
 static struct error *blame_filter(const char *call)
@@ -87,7 +89,7 @@ struct error *permission_explain_perf(int code)
 /* The files of a process that may not be dumped belong to root. */
 static bool is_dumpable(int32_t pid)
 {
-	AUTO_FREE char *path = text_format("/proc/%d/status", procfs_live_thread(pid));
+	AUTO_FREE char *path = text_format("/proc/%d/status", procfs_live_thread(live_host(), pid));
 	struct stat file;
 
 	return stat(path, &file) != 0 || file.st_uid == getuid();
@@ -95,7 +97,7 @@ static bool is_dumpable(int32_t pid)
 
 static struct error *blame_identity(int32_t pid)
 {
-	int64_t owner = procfs_read_field(pid, "Uid");
+	int64_t owner = procfs_read_field(live_host(), pid, "Uid");
 	const char *remedy = getuid() ? "Record as root." :
 					"Give the recorder CAP_SYS_PTRACE; for Docker, add "
 					"--cap-add SYS_PTRACE.";
@@ -104,7 +106,7 @@ static struct error *blame_identity(int32_t pid)
 		return error_advise(
 			error_create("it belongs to another user (uid %" PRId64 ")", owner),
 			"%s Or record as that user.", remedy);
-	if (!is_dumpable(pid) || procfs_read_field(pid, "Gid") != getgid())
+	if (!is_dumpable(pid) || procfs_read_field(live_host(), pid, "Gid") != getgid())
 		return error_advise(error_create("it has changed its user or group, or has made "
 						 "itself undumpable"),
 				    "%s", remedy);
@@ -163,11 +165,16 @@ static struct error *find_obstacle(int32_t pid, int32_t tid, enum access access)
 	if (was_filtered(process_vm_readv(tid, NULL, 0, NULL, 0, ~0UL), EINVAL))
 		return blame_filter("process_vm_readv");
 	/* The kernel asks the same of whoever reads this as of a tracer. */
-	if (!task_probe_syscall(pid, tid, &unused) && (errno == EPERM || errno == EACCES))
-		return procfs_live_thread(pid) == tid ? find_process_cause(pid, access) : NULL;
+	if (!task_probe_syscall(live_host(), pid, tid, &unused) &&
+	    (errno == EPERM || errno == EACCES))
+		return procfs_live_thread(live_host(), pid) == tid ?
+			       find_process_cause(pid, access) :
+			       NULL;
 
-	int32_t tracer = access == ACCESS_TRACE ? (int32_t)procfs_read_field(tid, "TracerPid") : 0;
-	if (tracer <= 0 || !procfs_read_status(tracer, tracer, &tracer_status))
+	int32_t tracer = access == ACCESS_TRACE ?
+				 (int32_t)procfs_read_field(live_host(), tid, "TracerPid") :
+				 0;
+	if (tracer <= 0 || !procfs_read_status(live_host(), tracer, tracer, &tracer_status))
 		return NULL;
 	return error_advise(
 		error_create("it is being traced already, by %s (%d)", tracer_status.comm, tracer),
@@ -176,7 +183,7 @@ static struct error *find_obstacle(int32_t pid, int32_t tid, enum access access)
 
 struct error *permission_check(int32_t pid, enum access access)
 {
-	int32_t tid = procfs_live_thread(pid);
+	int32_t tid = procfs_live_thread(live_host(), pid);
 	struct error *obstacle = tid ? find_obstacle(pid, tid, access) : NULL;
 
 	return obstacle ? about_process(obstacle, pid) : NULL;

@@ -1,18 +1,16 @@
 #include "host/proc_maps.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/uio.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "elf/access.h"
 
 enum {
 	MAX_STACK_SIZE = 8 << 20,
 	/* A coroutine's stack lies in a heap, and nothing tells where it ends. */
 	MAX_HEAP_STACK_SIZE = 128 << 10,
+	MIN_PAGE_SIZE = 4096,
 	REST_PER_READING = 10,
 };
 
@@ -24,7 +22,7 @@ void proc_maps_deinit(struct proc_maps *maps)
 {
 	free(maps->ranges.items);
 	table_deinit(&maps->announced);
-	*maps = (struct proc_maps){ .pid = maps->pid, .lane = maps->lane };
+	*maps = (struct proc_maps){ .host = maps->host, .pid = maps->pid, .queue = maps->queue };
 }
 
 static int compare_with_range(const void *key, const void *element)
@@ -44,14 +42,12 @@ static const struct memory_range *find_range(const struct proc_maps *maps, uint6
 }
 
 /* A library that was overwritten and loaded again has the same line as before. */
-static uint64_t identify_code(const char *line, int32_t tid, const char *path)
+static uint64_t identify_code(struct host *host, const char *line, int32_t tid, const char *path)
 {
 	AUTO_FREE char *reached = text_format("/proc/%d/root%s", tid, path);
-	struct stat file = { 0 };
+	int64_t modified = path[0] == '/' ? host->examine_file(host, reached).modified : 0;
 
-	if (path[0] == '/')
-		stat(reached, &file);
-	return hash_keyed((uint64_t)elf_modification_time(&file), line, strlen(line));
+	return hash_keyed((uint64_t)modified, line, strlen(line));
 }
 
 static void read_ranges(struct proc_maps *maps, char *text, int32_t tid, int64_t time)
@@ -73,14 +69,14 @@ static void read_ranges(struct proc_maps *maps, char *text, int32_t tid, int64_t
 			.is_stack = mapping.start == guard_end || !strcmp(mapping.path, "[stack]"),
 		};
 		guard_end = strstr(line, " ---p ") ? end : 0;
-		if (!is_code || !maps->lane)
+		if (!is_code || !maps->queue)
 			continue;
 
-		uint64_t key = identify_code(line, tid, mapping.path);
+		uint64_t key = identify_code(maps->host, line, tid, mapping.path);
 		table_put_number(&maps->announced, key,
 				 mapping.path[0] == '/' ? CODE_OF_FILE : CODE_GENERATED);
 		if (!table_get_number(&known, key))
-			procfs_push_mapping(maps->pid, tid, time, &mapping, &previous, maps->lane);
+			procfs_push_mapping(maps->pid, tid, time, &mapping, &previous, maps->queue);
 	}
 	TABLE_FOR_EACH(entry, &known)
 		if (entry->number == CODE_OF_FILE &&
@@ -91,13 +87,16 @@ static void read_ranges(struct proc_maps *maps, char *text, int32_t tid, int64_t
 static void read_maps(struct proc_maps *maps, int32_t tid, int64_t time)
 {
 	SCOPED(buffer) text = { 0 };
-	int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+	int64_t began = maps->host->read_clock(maps->host, CLOCK_THREAD_CPUTIME_ID);
 
-	if (!procfs_read(&text, "/proc/%d/task/%d/maps", maps->pid, tid) || !text.size)
+	if (!procfs_read(maps->host, &text, "/proc/%d/task/%d/maps", maps->pid, tid) || !text.size)
 		return;
 	read_ranges(maps, buffer_text(&text), tid, time);
 	maps->is_stale = false;
-	maps->rests_until = time + REST_PER_READING * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
+	maps->rests_until =
+		time +
+		REST_PER_READING *
+			(maps->host->read_clock(maps->host, CLOCK_THREAD_CPUTIME_ID) - began);
 }
 
 void proc_maps_cover(struct proc_maps *maps, int32_t tid, uint64_t address, int64_t time)
@@ -122,6 +121,22 @@ bool proc_maps_follow_swaps(struct proc_maps *maps, int32_t tid, int64_t time)
 	return true;
 }
 
+struct stack_copy proc_maps_copy(const struct proc_maps *maps, int32_t tid, uint64_t address,
+				 size_t size, struct buffer *space)
+{
+	struct iovec here = { buffer_room(space, size), size };
+
+	/* A read that fails part of the way has most likely met the end of the stack. */
+	for (; here.iov_len; here.iov_len = here.iov_len > MIN_PAGE_SIZE ? here.iov_len / 2 : 0) {
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is the target's */
+		struct iovec there = { (void *)(uintptr_t)address, here.iov_len };
+
+		if (maps->host->read_memory(maps->host, tid, &here, &there, 1))
+			break;
+	}
+	return (struct stack_copy){ address, here.iov_base, here.iov_len };
+}
+
 struct stack_copy proc_maps_copy_stack(const struct proc_maps *maps, int32_t tid, uint64_t sp,
 				       uint64_t top, struct buffer *space)
 {
@@ -132,15 +147,18 @@ struct stack_copy proc_maps_copy_stack(const struct proc_maps *maps, int32_t tid
 
 	unsigned red_zone = arch_host()->red_zone;
 	uint64_t start = sp - range->start < red_zone ? range->start : sp - red_zone;
-	uint64_t end = top > sp && top < range->end ? top : range->end;
-	size_t limit = range->is_stack ? MAX_STACK_SIZE : MAX_HEAP_STACK_SIZE;
-	size_t size = LESSER(end - start, limit);
+	bool has_top = top > sp && top < range->end;
+	size_t limit = has_top || range->is_stack ? MAX_STACK_SIZE : MAX_HEAP_STACK_SIZE;
 
-	struct iovec here = { buffer_room(space, size), size };
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is the target's */
-	struct iovec there = { (void *)(uintptr_t)start, size };
-	ssize_t copied = process_vm_readv(tid, &here, 1, &there, 1, 0);
-	return (struct stack_copy){ start, here.iov_base, copied > 0 ? (size_t)copied : 0 };
+	return proc_maps_copy(maps, tid, start, LESSER((has_top ? top : range->end) - start, limit),
+			      space);
+}
+
+uint64_t proc_maps_end_of(const struct proc_maps *maps, uint64_t address)
+{
+	const struct memory_range *range = find_range(maps, address);
+
+	return range ? range->end : 0;
 }
 
 bool proc_maps_are_32_bit(const struct proc_maps *maps)

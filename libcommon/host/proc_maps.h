@@ -7,15 +7,16 @@
 struct memory_range {
 	uint64_t start;
 	uint64_t end;
-	bool is_stack; /* of one thread, so that all above the stack pointer is in use */
+	bool is_stack; /* it is the first thread's, or has a guard page below it */
 };
 
-/* Zeroed, with `pid` and `lane` set, it has not been read yet. */
+/* Zeroed, with the first three fields set, it has not been read yet. */
 struct proc_maps {
+	struct host *host;
 	int32_t pid;
-	struct lane *lane; /* is told of new code; NULL if another source sees to that */
+	struct queue *queue; /* is told of new code; NULL if another source sees to that */
 	LIST_OF(struct memory_range) ranges;
-	/* From hashes of the lines of code that the lane knows, to the kind of code. */
+	/* From hashes of the lines of code that the queue knows, to the kind of code. */
 	struct table announced;
 	int64_t unloaded_at; /* when a file's code was last found gone; or 0 */
 	bool is_stale;	     /* set by whoever has reason to think so */
@@ -42,10 +43,17 @@ bool proc_maps_follow_swaps(struct proc_maps *maps, int32_t tid, int64_t time);
 
 /*
  * Copies a stack into `space`, from the red zone below `sp` to its end, or to `top` if that comes
- * between. The copy is empty if `sp` is in no known range.
+ * between. The copy is empty if `sp` is in no known range. `top` is as host.find_stack_top has it.
  */
 struct stack_copy proc_maps_copy_stack(const struct proc_maps *maps, int32_t tid, uint64_t sp,
 				       uint64_t top, struct buffer *space);
 
+/* Where the range that holds `address` ends; 0 if there is none. */
+uint64_t proc_maps_end_of(const struct proc_maps *maps, uint64_t address);
+
 /* Whether it is that of a 32-bit program. */
 bool proc_maps_are_32_bit(const struct proc_maps *maps);
+
+/* Copies as many of `size` bytes at `address` as can be read. Sets errno if that is none. */
+struct stack_copy proc_maps_copy(const struct proc_maps *maps, int32_t tid, uint64_t address,
+				 size_t size, struct buffer *space);

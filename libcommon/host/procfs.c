@@ -1,9 +1,5 @@
 #include "host/procfs.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -13,7 +9,7 @@
 #include "base/hash.h"
 #include "observation/mapping.h"
 
-enum { READ_SIZE = 4096, MAX_COMMAND_SIZE = 4096, PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40 };
+enum { MAX_COMMAND_SIZE = 4096, PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40 };
 
 /* The fields of `stat`, as proc(5) numbers them. */
 enum {
@@ -27,6 +23,7 @@ enum {
 	STAT_START_TIME = 22,
 	STAT_CODE_END = 27,
 	STAT_STACK_START = 28,
+	STAT_REAL_TIME_PRIORITY = 40,
 	STAT_EXIT_STATUS = 52,
 };
 
@@ -44,7 +41,13 @@ bool id_list_has(const struct id_list *list, int32_t id)
 	return false;
 }
 
-bool procfs_read(struct buffer *text, const char *format, ...)
+void id_list_parse(struct id_list *list, char *text)
+{
+	for (int32_t id; (id = (int32_t)strtol(text, &text, 10)) > 0;)
+		*PUSH(list) = id;
+}
+
+bool procfs_read(struct host *host, struct buffer *text, const char *format, ...)
 {
 	va_list arguments;
 
@@ -52,55 +55,29 @@ bool procfs_read(struct buffer *text, const char *format, ...)
 	va_start(arguments, format);
 	buffer_vprintf(text, format, arguments);
 	va_end(arguments);
-
-	AUTO_CLOSE int descriptor = open(buffer_text(text), O_RDONLY | O_CLOEXEC);
-	ssize_t size = -1;
-
-	text->size = 0;
-	while (descriptor >= 0 &&
-	       (size = read(descriptor, buffer_room(text, READ_SIZE), READ_SIZE)) > 0)
-		text->size += (size_t)size;
-	return size == 0;
+	return host->read_file(host, buffer_text(text), text);
 }
 
-void procfs_read_ids(const char *path, struct id_list *ids)
+void procfs_read_ids(struct host *host, const char *path, struct id_list *ids)
 {
 	SCOPED(buffer) text = { 0 };
 
-	procfs_read(&text, "%s", path);
-
-	char *rest = buffer_text(&text);
-
-	for (int32_t id; (id = (int32_t)strtol(rest, &rest, 10)) > 0;)
-		*PUSH(ids) = id;
+	procfs_read(host, &text, "%s", path);
+	id_list_parse(ids, buffer_text(&text));
 }
 
-static void list_numbered_entries(const char *path, struct id_list *ids)
+void procfs_list_processes(struct host *host, struct id_list *pids)
 {
-	DIR *folder = opendir(path);
-
-	ids->count = 0;
-	if (!folder)
-		return;
-	for (const struct dirent *entry; (entry = readdir(folder));) {
-		int32_t id = (int32_t)strtol(entry->d_name, NULL, 10);
-
-		if (id > 0)
-			*PUSH(ids) = id;
-	}
-	closedir(folder);
+	pids->count = 0;
+	host->list_folder(host, "/proc", pids);
 }
 
-void procfs_list_processes(struct id_list *pids)
-{
-	list_numbered_entries("/proc", pids);
-}
-
-void procfs_list_threads(int32_t pid, struct id_list *tids)
+void procfs_list_threads(struct host *host, int32_t pid, struct id_list *tids)
 {
 	AUTO_FREE char *path = text_format("/proc/%d/task", pid);
 
-	list_numbered_entries(path, tids);
+	tids->count = 0;
+	host->list_folder(host, path, tids);
 }
 
 static struct task_status parse_numbers(char *text)
@@ -116,6 +93,7 @@ static struct task_status parse_numbers(char *text)
 		.parent = (int32_t)fields[STAT_PARENT],
 		.is_fresh_fork = fields[STAT_FLAGS] & PF_FORKNOEXEC,
 		.is_exiting = fields[STAT_FLAGS] & PF_EXITING,
+		.is_real_time = fields[STAT_REAL_TIME_PRIORITY],
 		.faults = fields[STAT_MINOR_FAULTS] + fields[STAT_MAJOR_FAULTS],
 		.start = (int64_t)fields[STAT_START_TIME] * tick,
 		.system_time = (int64_t)fields[STAT_SYSTEM_TIME] * tick,
@@ -127,11 +105,11 @@ static struct task_status parse_numbers(char *text)
 	};
 }
 
-bool procfs_read_status(int32_t pid, int32_t tid, struct task_status *status)
+bool procfs_read_status(struct host *host, int32_t pid, int32_t tid, struct task_status *status)
 {
 	SCOPED(buffer) text = { 0 };
 
-	if (!procfs_read(&text, "/proc/%d/task/%d/stat", pid, tid))
+	if (!procfs_read(host, &text, "/proc/%d/task/%d/stat", pid, tid))
 		return false;
 
 	/* The name may hold anything, parentheses too, but nothing after it does. */
@@ -148,18 +126,19 @@ bool procfs_read_status(int32_t pid, int32_t tid, struct task_status *status)
 	return true;
 }
 
-int64_t procfs_time_since_epoch(int64_t since_boot)
+int64_t procfs_time_since_epoch(struct host *host, int64_t since_boot)
 {
-	return clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME) + since_boot;
+	return host->read_clock(host, CLOCK_REALTIME) - host->read_clock(host, CLOCK_BOOTTIME) +
+	       since_boot;
 }
 
-int64_t procfs_read_column(int32_t id, const char *name, int column)
+int64_t procfs_read_column(struct host *host, int32_t id, const char *name, int column)
 {
 	SCOPED(buffer) text = { 0 };
 	AUTO_FREE char *heading = text_format("\n%s:", name);
 	int64_t number = -1;
 
-	procfs_read(&text, "/proc/%d/status", id);
+	procfs_read(host, &text, "/proc/%d/status", id);
 
 	char *rest = strstr(buffer_text(&text), heading);
 	if (rest)
@@ -168,19 +147,19 @@ int64_t procfs_read_column(int32_t id, const char *name, int column)
 	return number;
 }
 
-int32_t procfs_inner_tid(int32_t tid)
+int32_t procfs_inner_tid(struct host *host, int32_t tid)
 {
-	int64_t inner = procfs_read_column(tid, "NSpid", LAST_COLUMN);
+	int64_t inner = procfs_read_column(host, tid, "NSpid", LAST_COLUMN);
 
 	return inner > 0 ? (int32_t)inner : tid;
 }
 
-char *procfs_read_command(int32_t pid)
+char *procfs_read_command(struct host *host, int32_t pid)
 {
 	SCOPED(buffer) words = { 0 };
 	SCOPED(buffer) line = { 0 };
 
-	procfs_read(&words, "/proc/%d/cmdline", pid);
+	procfs_read(host, &words, "/proc/%d/cmdline", pid);
 	for (struct cursor rest = cursor_over(buffer_text(&words), words.size + 1);
 	     cursor_left(&rest) && line.size < MAX_COMMAND_SIZE;) {
 		const char *word = cursor_string(&rest);
@@ -190,11 +169,11 @@ char *procfs_read_command(int32_t pid)
 	return line.size ? text_format("%.*s", MAX_COMMAND_SIZE, buffer_text(&line)) : NULL;
 }
 
-int64_t procfs_clock_offset(int32_t pid)
+int64_t procfs_clock_offset(struct host *host, int32_t pid)
 {
 	SCOPED(buffer) text = { 0 };
 
-	procfs_read(&text, "/proc/%d/timens_offsets", pid);
+	procfs_read(host, &text, "/proc/%d/timens_offsets", pid);
 
 	char *rest = strstr(buffer_text(&text), "monotonic");
 	if (!rest)
@@ -205,39 +184,35 @@ int64_t procfs_clock_offset(int32_t pid)
 							0;
 }
 
-static bool is_live(int32_t pid, int32_t tid)
+static bool is_live(struct host *host, int32_t pid, int32_t tid)
 {
 	struct task_status status;
 
-	return procfs_read_status(pid, tid, &status) && status.state != 'Z' && status.state != 'X';
+	return procfs_read_status(host, pid, tid, &status) && status.state != 'Z' &&
+	       status.state != 'X';
 }
 
-int32_t procfs_live_thread(int32_t pid)
+int32_t procfs_live_thread(struct host *host, int32_t pid)
 {
 	SCOPED(id_list) tids = { 0 };
 
-	if (is_live(pid, pid))
+	if (is_live(host, pid, pid))
 		return pid;
-	procfs_list_threads(pid, &tids);
+	procfs_list_threads(host, pid, &tids);
 	for (size_t i = 0; i < tids.count; i++)
-		if (is_live(pid, tids.items[i]))
+		if (is_live(host, pid, tids.items[i]))
 			return tids.items[i];
 	return 0;
 }
 
-void procfs_keep_live(struct id_list *pids)
+void procfs_keep_live(struct host *host, struct id_list *pids)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < pids->count; i++)
-		if (procfs_live_thread(pids->items[i]))
+		if (procfs_live_thread(host, pids->items[i]))
 			pids->items[kept++] = pids->items[i];
 	pids->count = kept;
-}
-
-bool procfs_thread_exists(int32_t tid)
-{
-	return sched_getscheduler(tid) >= 0 || errno != ESRCH;
 }
 
 int procfs_open_process(int32_t pid)
@@ -255,38 +230,38 @@ bool procfs_is_in_first_pid_namespace(void)
 	return stat("/proc/self/ns/pid", &status) != 0 || status.st_ino == first_namespace;
 }
 
-enum thread_state procfs_observe_thread(int32_t pid, int32_t tid, int64_t time, struct lane *lane)
+enum thread_state procfs_observe_thread(struct host *host, int32_t pid, int32_t tid, int64_t time,
+					struct queue *queue)
 {
 	struct task_status status;
 
-	if (!procfs_read_status(pid, tid, &status))
+	if (!procfs_read_status(host, pid, tid, &status))
 		return STATE_UNKNOWN;
-	lane_push(lane, observation_of_name(OBSERVED_COMM, time, pid, tid, status.comm));
+	queue_push(queue, observation_of_name(OBSERVED_COMM, time, pid, tid, status.comm));
 	if (status.state == 'Z' || status.state == 'X')
 		return STATE_UNKNOWN;
 	return status.state == 'R' ? STATE_RUNNING : STATE_BLOCKED;
 }
 
-bool procfs_read_clock(int32_t pid, struct observed_process_clock *clock)
+bool procfs_read_clock(struct host *host, int32_t pid, struct observed_process_clock *clock)
 {
 	struct task_status status;
-	struct timespec tick = { 0 };
 
-	if (!procfs_read_status(pid, pid, &status))
+	if (!procfs_read_status(host, pid, pid, &status))
 		return false;
-	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-	*clock = (struct observed_process_clock){ clock_cpu_time_of(pid), status.children_time,
-						  tick.tv_nsec };
+	*clock = (struct observed_process_clock){ host->read_clock(host, clock_of_process(pid)),
+						  status.children_time, host->tick };
 	return clock->own;
 }
 
-void procfs_push_clock(int32_t pid, const struct observed_process_clock *clock, struct lane *lane)
+void procfs_push_clock(struct host *host, int32_t pid, const struct observed_process_clock *clock,
+		       struct queue *queue)
 {
 	struct observation *observation =
-		observation_create(OBSERVED_PROCESS_CLOCK, clock_now(), pid, pid);
+		observation_create(OBSERVED_PROCESS_CLOCK, host_now(host), pid, pid);
 
 	observation->process_clock = *clock;
-	lane_push(lane, observation);
+	queue_push(queue, observation);
 }
 
 /* Reads a number, and the one character that must follow it. */
@@ -327,7 +302,7 @@ bool procfs_parse_mapping(const char *line, struct observed_mapping *mapping)
 
 void procfs_push_mapping(int32_t pid, int32_t tid, int64_t time,
 			 const struct observed_mapping *mapping,
-			 const struct observed_mapping *previous, struct lane *lane)
+			 const struct observed_mapping *previous, struct queue *queue)
 {
 	if (!mapping_has_file(mapping) && mapping->path[0] != '[' && previous->inode &&
 	    mapping_has_file(previous) && previous->start + previous->size == mapping->start) {
@@ -336,18 +311,18 @@ void procfs_push_mapping(int32_t pid, int32_t tid, int64_t time,
 		original.start = mapping->start;
 		original.size = mapping->size;
 		original.file_offset += previous->size;
-		lane_push(lane, observation_of_mapping(time, pid, tid, &original));
+		queue_push(queue, observation_of_mapping(time, pid, tid, &original));
 	}
-	lane_push(lane, observation_of_mapping(time, pid, tid, mapping));
+	queue_push(queue, observation_of_mapping(time, pid, tid, mapping));
 }
 
-void procfs_observe_mappings(int32_t pid, int64_t time, struct lane *lane)
+void procfs_observe_mappings(struct host *host, int32_t pid, int64_t time, struct queue *queue)
 {
 	SCOPED(buffer) text = { 0 };
 	/* A leader that has ended before its threads shows no mappings. */
-	int32_t tid = procfs_live_thread(pid);
+	int32_t tid = procfs_live_thread(host, pid);
 
-	if (!procfs_read(&text, "/proc/%d/task/%d/maps", pid, tid))
+	if (!procfs_read(host, &text, "/proc/%d/task/%d/maps", pid, tid))
 		return;
 	struct observed_mapping mapping = { 0 };
 
@@ -355,6 +330,6 @@ void procfs_observe_mappings(int32_t pid, int64_t time, struct lane *lane)
 		struct observed_mapping previous = mapping;
 
 		if (procfs_parse_mapping(strsep(&rest, "\n"), &mapping))
-			procfs_push_mapping(pid, tid, time, &mapping, &previous, lane);
+			procfs_push_mapping(pid, tid, time, &mapping, &previous, queue);
 	}
 }

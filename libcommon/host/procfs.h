@@ -4,17 +4,8 @@
  */
 #pragma once
 
-#include "base/buffer.h"
+#include "host/host.h"
 #include "observation/queue.h"
-
-struct id_list {
-	int32_t *items;
-	size_t count;
-	size_t capacity;
-};
-
-void id_list_deinit(struct id_list *list);
-bool id_list_has(const struct id_list *list, int32_t id);
 
 /* What a task's `stat` file says. */
 struct task_status {
@@ -24,6 +15,7 @@ struct task_status {
 	bool is_fresh_fork; /* it has not called exec since it was forked */
 	bool is_exiting;
 	bool is_leader;
+	bool is_real_time;
 	uint64_t faults; /* of pages */
 	int64_t start;	 /* since the machine booted */
 	int64_t system_time;
@@ -33,46 +25,43 @@ struct task_status {
 };
 
 /* Replaces the contents of `text` with those of the file whose path `format` spells. */
-bool procfs_read(struct buffer *text, const char *format, ...) PRINTF_LIKE(2);
+bool procfs_read(struct host *host, struct buffer *text, const char *format, ...) PRINTF_LIKE(3);
 
 /* Appends the numbers that a file lists. */
-void procfs_read_ids(const char *path, struct id_list *ids);
+void procfs_read_ids(struct host *host, const char *path, struct id_list *ids);
 
 /* These replace the contents of the list. */
-void procfs_list_processes(struct id_list *pids);
-void procfs_list_threads(int32_t pid, struct id_list *tids);
+void procfs_list_processes(struct host *host, struct id_list *pids);
+void procfs_list_threads(struct host *host, int32_t pid, struct id_list *tids);
 
-bool procfs_read_status(int32_t pid, int32_t tid, struct task_status *status);
+bool procfs_read_status(struct host *host, int32_t pid, int32_t tid, struct task_status *status);
 
-int64_t procfs_time_since_epoch(int64_t since_boot);
+int64_t procfs_time_since_epoch(struct host *host, int64_t since_boot);
 
 enum { LAST_COLUMN = 64 };
 
 /* A number from the line of /proc/ID/status with that name, such as "Uid"; -1 if there is none. */
-int64_t procfs_read_column(int32_t id, const char *name, int column);
+int64_t procfs_read_column(struct host *host, int32_t id, const char *name, int column);
 
-static inline int64_t procfs_read_field(int32_t id, const char *name)
+static inline int64_t procfs_read_field(struct host *host, int32_t id, const char *name)
 {
-	return procfs_read_column(id, name, 0);
+	return procfs_read_column(host, id, name, 0);
 }
 
 /* The id that the thread has in its own pid namespace; `tid` if that cannot be read. */
-int32_t procfs_inner_tid(int32_t tid);
+int32_t procfs_inner_tid(struct host *host, int32_t tid);
 
 /* The process's arguments, joined by spaces, for the caller to free; or NULL. */
-char *procfs_read_command(int32_t pid);
+char *procfs_read_command(struct host *host, int32_t pid);
 
 /* How far the time namespace of the process has its CLOCK_MONOTONIC ahead of the kernel's. */
-int64_t procfs_clock_offset(int32_t pid);
+int64_t procfs_clock_offset(struct host *host, int32_t pid);
 
 /* A thread of the process that has not ended, its leader if possible; 0 if there is none. */
-int32_t procfs_live_thread(int32_t pid);
+int32_t procfs_live_thread(struct host *host, int32_t pid);
 
 /* Removes the processes that have no such thread. */
-void procfs_keep_live(struct id_list *pids);
-
-/* Whether any process has a thread with this id. */
-bool procfs_thread_exists(int32_t tid);
+void procfs_keep_live(struct host *host, struct id_list *pids);
 
 /* pidfd_open(2). */
 int procfs_open_process(int32_t pid);
@@ -81,16 +70,18 @@ int procfs_open_process(int32_t pid);
 bool procfs_is_in_first_pid_namespace(void);
 
 /* Pushes the thread's name, as a COMM at `time`. Returns its state: unknown if it has ended. */
-enum thread_state procfs_observe_thread(int32_t pid, int32_t tid, int64_t time, struct lane *lane);
+enum thread_state procfs_observe_thread(struct host *host, int32_t pid, int32_t tid, int64_t time,
+					struct queue *queue);
 
 /* Reads the CPU time of a process and of its children. Returns false if it has gone. */
-bool procfs_read_clock(int32_t pid, struct observed_process_clock *clock);
+bool procfs_read_clock(struct host *host, int32_t pid, struct observed_process_clock *clock);
 
 /* Pushes that as a PROCESS_CLOCK of the present. */
-void procfs_push_clock(int32_t pid, const struct observed_process_clock *clock, struct lane *lane);
+void procfs_push_clock(struct host *host, int32_t pid, const struct observed_process_clock *clock,
+		       struct queue *queue);
 
 /* Pushes a MAPPING at `time` for each executable one of the process. */
-void procfs_observe_mappings(int32_t pid, int64_t time, struct lane *lane);
+void procfs_observe_mappings(struct host *host, int32_t pid, int64_t time, struct queue *queue);
 
 /*
  * Pushes a MAPPING. If it is anonymous and directly follows `previous`, which is of a file, it may
@@ -98,7 +89,7 @@ void procfs_observe_mappings(int32_t pid, int64_t time, struct lane *lane);
  */
 void procfs_push_mapping(int32_t pid, int32_t tid, int64_t time,
 			 const struct observed_mapping *mapping,
-			 const struct observed_mapping *previous, struct lane *lane);
+			 const struct observed_mapping *previous, struct queue *queue);
 
 /* Parses a line of `maps`, to which the path then points. False unless it is executable memory. */
 bool procfs_parse_mapping(const char *line, struct observed_mapping *mapping);

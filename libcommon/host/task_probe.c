@@ -2,62 +2,55 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "host/limits.h"
+#define SCHEDSTAT_PATH "/proc/%d/task/%d/schedstat"
 
-static int open_schedule(const struct task_probe *probe)
+void task_probe_init(struct task_probe *probe, struct host *host, int32_t pid, int32_t tid)
 {
-	char path[64];
+	AUTO_FREE char *path = text_format(SCHEDSTAT_PATH, pid, tid);
 
-	snprintf(path, sizeof(path), "/proc/%d/task/%d/schedstat", probe->pid, probe->tid);
-	return open(path, O_RDONLY | O_CLOEXEC);
-}
-
-void task_probe_init(struct task_probe *probe, int32_t pid, int32_t tid)
-{
-	*probe = (struct task_probe){ .pid = pid, .tid = tid };
-	probe->schedule_descriptor =
-		limits_allow_descriptor(DESCRIPTOR_OPTIONAL) ? open_schedule(probe) : -1;
+	*probe = (struct task_probe){ host, pid, tid, -1 };
+	/* A tape must see each reading. */
+	if (!host->tape && host->has_spare_descriptors(host))
+		probe->schedule_descriptor = open(path, O_RDONLY | O_CLOEXEC);
 }
 
 void task_probe_deinit(struct task_probe *probe)
 {
-	descriptor_close(&probe->schedule_descriptor);
+	if (probe->host)
+		descriptor_close(&probe->schedule_descriptor);
+	probe->host = NULL;
 }
 
-static bool read_schedule(int descriptor, struct schedstat *schedule)
+bool task_probe_schedstat(const struct task_probe *probe, struct schedstat *schedule)
 {
-	char text[80];
-	ssize_t size = pread(descriptor, text, sizeof(text) - 1, 0);
-	char *rest = text;
+	SCOPED(buffer) text = { 0 };
+	char line[80] = "";
+	char *rest = line;
 
-	if (size <= 0)
+	if (probe->schedule_descriptor >= 0) {
+		if (pread(probe->schedule_descriptor, line, sizeof(line) - 1, 0) <= 0)
+			return false;
+	} else if (procfs_read(probe->host, &text, SCHEDSTAT_PATH, probe->pid, probe->tid)) {
+		rest = buffer_text(&text);
+	} else {
 		return false;
-	text[size] = '\0';
+	}
 	schedule->ran = strtoll(rest, &rest, 10);
 	schedule->waited = strtoll(rest, &rest, 10);
 	schedule->turns = strtoll(rest, &rest, 10);
 	return true;
 }
 
-bool task_probe_schedstat(const struct task_probe *probe, struct schedstat *schedule)
-{
-	if (probe->schedule_descriptor >= 0)
-		return read_schedule(probe->schedule_descriptor, schedule);
-
-	AUTO_CLOSE int descriptor = open_schedule(probe);
-	return descriptor >= 0 && read_schedule(descriptor, schedule);
-}
-
-bool task_probe_syscall(int32_t pid, int32_t tid, struct blocked_syscall *blockage)
+bool task_probe_syscall(struct host *host, int32_t pid, int32_t tid,
+			struct blocked_syscall *blockage)
 {
 	SCOPED(buffer) text = { 0 };
 	char *rest = NULL;
 
-	if (!procfs_read(&text, "/proc/%d/task/%d/syscall", pid, tid))
+	if (!procfs_read(host, &text, "/proc/%d/task/%d/syscall", pid, tid))
 		return false;
 
 	/* Either "running", or the call's number, any arguments, and the two registers. */

@@ -24,15 +24,17 @@ struct blocked_syscall {
 };
 
 struct task_probe {
+	struct host *host; /* NULL in a zeroed probe, which may be deinitialized */
 	int32_t pid;
 	int32_t tid;
 	int schedule_descriptor; /* kept open while descriptors are plentiful, or -1 */
 };
 
-void task_probe_init(struct task_probe *probe, int32_t pid, int32_t tid);
+void task_probe_init(struct task_probe *probe, struct host *host, int32_t pid, int32_t tid);
 void task_probe_deinit(struct task_probe *probe);
 
 bool task_probe_schedstat(const struct task_probe *probe, struct schedstat *schedule);
 
 /* Sets errno to EAGAIN if the thread wants a CPU. Needs the same permission as ptrace. */
-bool task_probe_syscall(int32_t pid, int32_t tid, struct blocked_syscall *blockage);
+bool task_probe_syscall(struct host *host, int32_t pid, int32_t tid,
+			struct blocked_syscall *blockage);

@@ -92,7 +92,7 @@ struct observation *observation_of_sample(int64_t time, int32_t pid, int32_t tid
 	size_t script_size = sample->script_depth * sizeof(*sample->script_frames);
 	size_t registers_size = sample->registers ? sizeof(*sample->registers) : 0;
 	size_t room = registers_size + chain_size + script_size + room_for(sample->stack.size) +
-		      room_for(sample->continuation.size);
+		      room_for(sample->continuation.size) + text_room(sample->kernel_stack);
 
 	for (size_t i = 0; i < sample->script_depth; i++)
 		room += text_room(sample->script_frames[i].function) +
@@ -109,6 +109,7 @@ struct observation *observation_of_sample(int64_t time, int32_t pid, int32_t tid
 	copy->stack.bytes = attach(result, sample->stack.bytes, sample->stack.size);
 	copy->continuation.bytes =
 		attach(result, sample->continuation.bytes, sample->continuation.size);
+	copy->kernel_stack = attach_text(result, sample->kernel_stack);
 	copy->script_frames = frames;
 	for (size_t i = 0; i < sample->script_depth; i++) {
 		frames[i].function = attach_text(result, frames[i].function);
@@ -146,13 +147,25 @@ struct observation *observation_of_gap(int64_t time, int32_t pid, int32_t tid, e
 								.state = STATE_RUNNING });
 }
 
-struct observation *observation_replace_sample(struct observation *observation,
-					       const struct observed_sample *sample)
+struct observation *observation_with_sample(const struct observation *observation,
+					    const struct observed_sample *sample)
 {
-	AUTO_FREE struct observation *old = observation;
-	struct observation *result = observation_of_sample(old->time, old->pid, old->tid, sample);
+	struct observation *result = observation_of_sample(observation->time, observation->pid,
+							   observation->tid, sample);
 
-	result->cpu = old->cpu;
-	result->origin = old->origin;
+	result->cpu = observation->cpu;
+	result->origin = observation->origin;
 	return result;
+}
+
+struct observation *observation_as_lost(const struct observation *observation)
+{
+	const struct observed_sample *seen = &observation->sample;
+
+	return observation_with_sample(observation,
+				       &(struct observed_sample){ .cause = seen->cause,
+								  .gap = GAP_LOST,
+								  .weight = seen->weight,
+								  .count = seen->count,
+								  .state = seen->state });
 }

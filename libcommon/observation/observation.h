@@ -46,14 +46,12 @@ struct observed_mapping {
 };
 
 enum observed_flag {
-	OBSERVED_SCRIPT = 1 << 0,     /* the stack is `script_frames` alone */
-	OBSERVED_SCRIPT_CUT = 1 << 1, /* `script_frames` do not reach the root */
-	OBSERVED_STILL = 1 << 2, /* the thread did not run between `stack` and `continuation` */
-	OBSERVED_DEEP = 1 << 3,	 /* a continuation was looked for */
+	OBSERVED_SCRIPT = 1 << 0,	/* the stack is `script_frames` alone */
+	OBSERVED_SCRIPT_CUT = 1 << 1,	/* `script_frames` do not reach the root */
+	OBSERVED_WHOLE_STACK = 1 << 2,	/* the stack was not limited to the kernel's copy */
+	OBSERVED_CAPTURED = 1 << 3,	/* script frames were looked for, even if there were none */
 	OBSERVED_IN_INTERRUPT = 1 << 4, /* the thread only happened to be on the CPU */
 	OBSERVED_LEAF_ONLY = 1 << 5,	/* no stack was asked for, so none counts as cut */
-	OBSERVED_SCRIPT_LATE = 1 << 6,	/* they were read later, under the same native stack */
-	OBSERVED_SCRIPT_APPROXIMATE = 1 << 7, /* they were read later, and may be any */
 	OBSERVED_CALL_SITES =
 		1 << 15, /* the callers in user code are as an LBR call stack has them */
 };
@@ -62,7 +60,7 @@ enum observed_flag {
 enum sample_cause {
 	CAUSE_GIVEN,  /* the source knows the weight */
 	CAUSE_TIMER,  /* the thread has run for another period */
-	CAUSE_STOP,   /* likewise, and the recorder has stopped it for that */
+	CAUSE_KERNEL, /* its timer has gone off in the kernel for `weight`, and gave no sample */
 	CAUSE_POLL,   /* it was found in `state`, and may be charged up to `weight` for that */
 	CAUSE_SWITCH, /* it is leaving the CPU, and will wait here */
 	CAUSE_LOOK,   /* it has been blocked here since `began`, unless a SWITCH says otherwise */
@@ -82,18 +80,26 @@ enum gap_cause {
 /* The name of the marker frame. `cause` is not GAP_NONE. */
 const char *gap_marker(enum gap_cause cause);
 
+/* Why a thread's memory was not read at the instant of its sample. */
+enum late_cause {
+	LATE_NONE,
+	LATE_NOT_PREEMPTED,
+	LATE_REAL_TIME, /* the thread cannot be preempted */
+	LATE_OTHER_CPU, /* the recorder may not run on the thread's CPU */
+	LATE_DENIED,	/* the recorder may not read it at all */
+	LATE_CAUSE_COUNT,
+};
+
 struct observed_sample {
 	enum sample_cause cause;
 	enum gap_cause gap;
 	const struct registers *registers; /* of user code, or NULL; any may be unknown */
 	struct stack_copy stack; /* from the stack pointer up, at the time of the sample */
 	/*
-	 * More stack, read later unless OBSERVED_STILL. Either it overlaps the end of `stack`, so
-	 * that the two can be compared, or it is the stack that a handler on an alternate one
-	 * interrupted.
+	 * More stack, read while the thread lay still. Where it overlaps `stack`, a walk compares
+	 * the two. It may also be the stack that a handler on an alternate one has interrupted.
 	 */
 	struct stack_copy continuation;
-	int64_t continued_at; /* when that was read, unless the thread lay still */
 	/* The kernel's call chain, leaf first: `kernel_depth` addresses, then `user_depth`. */
 	const uint64_t *chain;
 	size_t kernel_depth;
@@ -102,6 +108,9 @@ struct observed_sample {
 	uint64_t deferred_cookie; /* of the record that will bring the user's part; or 0 */
 	const struct runtime_frame *script_frames; /* leaf first */
 	size_t script_depth;
+	uint64_t program; /* process.program_serial, when those were captured */
+	enum late_cause late;
+	const char *kernel_stack; /* in place of a chain: the text of /proc/PID/stack; or NULL */
 	union {
 		int64_t weight; /* in the header's unit */
 		int64_t began;
@@ -129,10 +138,17 @@ struct observed_process_clock {
 	int64_t lag;	  /* how far `own` may be behind, for each thread that is on a CPU */
 };
 
-/* A ring has been full from the observation's time on. */
+enum loss_kind {
+	LOSS_OF_SAMPLES,
+	LOSS_OF_SWITCHES, /* their ring had no room even for those */
+	LOSS_OF_SIDEBAND, /* mappings, names, forks and exits */
+	LOSS_BY_THROTTLING,
+};
+
+/* Records are missing from the observation's time on. */
 struct observed_loss {
 	int64_t until;
-	bool is_total; /* there was no room even for switches, forks and mappings */
+	enum loss_kind kind;
 };
 
 /* Labels can change far more often than samples are taken, so they travel as they were logged. */
@@ -155,6 +171,12 @@ struct observation {
 	 * its creator's. Those of each thread are numbered, and only the highest count.
 	 */
 	uint32_t origin;
+	/*
+	 * A SAMPLE may be lent from a ring. If the ring must be emptied while that is being
+	 * unwound, another thread puts a deep copy here first. Whatever was made of the loan is
+	 * then void.
+	 */
+	const struct observation *_Atomic copy;
 	union {
 		struct observed_parent parent; /* FORK; EXIT, where it is who will reap it, or 0 */
 		const char *comm;	       /* EXEC, COMM */
@@ -197,6 +219,9 @@ struct observation *observation_of_labels(int64_t time, int32_t pid, int32_t tid
 struct observation *observation_of_gap(int64_t time, int32_t pid, int32_t tid, enum gap_cause cause,
 				       int64_t weight);
 
-/* Takes over a SAMPLE, and returns one that differs from it in having `sample`. */
-struct observation *observation_replace_sample(struct observation *observation,
-					       const struct observed_sample *sample);
+/* A SAMPLE that differs from `observation` in having a deep copy of `sample`. */
+struct observation *observation_with_sample(const struct observation *observation,
+					    const struct observed_sample *sample);
+
+/* The same without a stack. It keeps all that the account needs, so its share counts as lost. */
+struct observation *observation_as_lost(const struct observation *observation);

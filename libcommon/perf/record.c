@@ -274,16 +274,20 @@ static struct observation *observe_task(const struct perf_record *record, struct
 	return observation;
 }
 
+enum thread_state perf_record_state(const struct perf_record *record)
+{
+	if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT))
+		return STATE_RUNNING;
+	return record->misc & MISC_SWITCH_OUT_PREEMPT ? STATE_RUNNABLE : STATE_BLOCKED;
+}
+
 /* The idle task has id 0, and a thread that has been reaped has -1. */
 static struct observation *observe_switch(const struct perf_record *record)
 {
-	enum thread_state state = STATE_RUNNING;
-
 	if (record->tid <= 0)
 		return NULL;
-	if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
-		state = record->misc & MISC_SWITCH_OUT_PREEMPT ? STATE_RUNNABLE : STATE_BLOCKED;
-	return observation_of_state(OBSERVED_SWITCH, record->time, record->pid, record->tid, state);
+	return observation_of_state(OBSERVED_SWITCH, record->time, record->pid, record->tid,
+				    perf_record_state(record));
 }
 
 static struct observation *observe_body(const struct perf_record *record, struct cursor *body)

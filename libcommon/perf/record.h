@@ -49,6 +49,9 @@ bool perf_record_read_sample(const struct perf_record *record, const struct perf
 /* Reads a call chain, from its number of entries on, in place of the one that the sample has. */
 void perf_sample_read_chain(struct perf_sample *sample, struct cursor *body);
 
+/* The state into which the record of a switch has put its thread. */
+enum thread_state perf_record_state(const struct perf_record *record);
+
 /* What a record of a mapping, a name, a fork, an exit or a switch tells the model; else NULL. */
 struct observation *perf_record_observe(const struct perf_record *record);
 

@@ -159,7 +159,7 @@ static void end_wait(struct accounts *accounts, struct account *account, int64_t
 
 	enter(accounts, account, state, time);
 	int64_t amount = take(&account->waiting);
-	int64_t *pool = accounts->rules.pools_waits && amount ?
+	int64_t *pool = accounts->rules.pools_waits && !account->lacks_switch_stacks && amount ?
 				find_pool(account, state, time - account->wait_start) :
 				NULL;
 
@@ -225,7 +225,9 @@ void account_settle(struct accounts *accounts, struct account *account, int64_t 
 	if (!account->is_open || accounts->rules.is_polled)
 		return;
 
-	enum gap_cause usual = accounts->rules.hides_kernel ? GAP_KERNEL : GAP_UNSAMPLED;
+	bool was_throttled = account->settled_at < accounts->throttled_until;
+	enum gap_cause usual =
+		accounts->rules.hides_kernel && !was_throttled ? GAP_KERNEL : GAP_UNSAMPLED;
 	enum gap_cause cause = account->settled_at < accounts->lost_until ? GAP_LOST : usual;
 	int64_t missed = missed_samples(accounts, account);
 	int64_t excused = LESSER(missed, *stolen);
@@ -259,10 +261,7 @@ static void take_timer_sample(struct accounts *accounts, struct account *account
 	int64_t time = observation->time;
 	bool is_blind = time < accounts->blind_until;
 
-	if (observation->sample.cause == CAUSE_STOP) {
-		account->waits_at_stack = account->state == STATE_BLOCKED;
-		account->state = account->waits_at_stack ? STATE_RUNNABLE : account->state;
-	} else if (!is_blind) {
+	if (!is_blind) {
 		enter(accounts, account, STATE_RUNNING, time);
 		account->state = STATE_RUNNING;
 		account->cpus |= UINT64_C(1) << observation->cpu % 64;
@@ -279,6 +278,25 @@ static void take_timer_sample(struct accounts *accounts, struct account *account
 	if (!accounts->rules.has_process_clocks ||
 	    missed_samples(accounts, account) < SUSPECT_DELAY)
 		account_settle(accounts, account, time, &(int64_t){ 0 });
+}
+
+/* The source only infers that the timer has gone off, so the charge is limited to what is owed. */
+static void take_kernel_sample(struct accounts *accounts, struct account *account,
+			       const struct observation *observation)
+{
+	int64_t period = accounts->rules.period;
+
+	if (!account->is_open || account->state != STATE_RUNNING)
+		return;
+	enter(accounts, account, STATE_RUNNING, observation->time);
+
+	int64_t owed = GREATER(LESSER(account->running, accounts->unpaid) + period / 4, 0);
+	int64_t weight = LESSER(observation->sample.weight, owed / period * period);
+
+	accounts->unpaid -= weight;
+	account->running -= weight;
+	charge_estimate(accounts, account, STATE_RUNNABLE, take(&account->runnable));
+	charge_estimate(accounts, account, STATE_RUNNING, weight);
 }
 
 /* Takes the nearest number of whole periods from what is `owed`. */
@@ -321,10 +339,6 @@ bool account_wants_stack(const struct accounts *accounts, const struct account *
 	if (observation->sample.cause != CAUSE_LOOK)
 		return true;
 
-	/* What the look has seen as a wait is the recorder's own stop. */
-	if (account->waits_at_stack && account->state == STATE_RUNNABLE)
-		return false;
-
 	/* The switches prove whether the thread lay still while its stack was copied. */
 	return account->is_open && !(observation->sample.gap && account->waits_at_stack) &&
 	       observation->sample.began >= GREATER(account->wait_start, accounts->blind_until) &&
@@ -337,7 +351,7 @@ void account_sample(struct accounts *accounts, struct account *account,
 	const struct observed_sample *seen = &observation->sample;
 
 	account->stack = seen->gap;
-	bool is_timer = seen->cause == CAUSE_TIMER || seen->cause == CAUSE_STOP;
+	bool is_timer = seen->cause == CAUSE_TIMER;
 
 	if (seen->cause == CAUSE_GIVEN || (is_timer && !account->is_open)) {
 		accounts->counted += seen->weight;
@@ -347,6 +361,8 @@ void account_sample(struct accounts *accounts, struct account *account,
 						false });
 	} else if (is_timer) {
 		take_timer_sample(accounts, account, observation);
+	} else if (seen->cause == CAUSE_KERNEL) {
+		take_kernel_sample(accounts, account, observation);
 	} else if (seen->cause == CAUSE_POLL) {
 		take_poll(accounts, account, seen);
 	} else if (seen->cause == CAUSE_SWITCH) {

@@ -31,9 +31,10 @@ struct account {
 	struct cpu_clock *clock; /* of its process */
 	enum gap_cause stack;	 /* GAP_NONE if the last sample had a stack */
 	bool is_open;
-	bool waits_at_stack;	 /* the last sample shows where the present wait is */
-	enum thread_state state; /* STATE_UNKNOWN after switches have been lost */
-	int64_t since;		 /* up to when its time is entered below */
+	bool lacks_switch_stacks; /* they are of no use without its script frames */
+	bool waits_at_stack;	  /* the last sample shows where the present wait is */
+	enum thread_state state;  /* STATE_UNKNOWN after switches have been lost */
+	int64_t since;		  /* up to when its time is entered below */
 	int64_t wait_start;
 	int64_t settled_at;
 	uint64_t cpus; /* a bit for each that it has run on: each has a timer of its own */
@@ -63,8 +64,9 @@ struct accounts {
 	 * Markers are therefore never charged more than this sum.
 	 */
 	int64_t unpaid;
-	int64_t surplus;     /* periods that were sampled in threads that had not run them */
-	int64_t lost_until;  /* samples */
+	int64_t surplus;    /* periods that were sampled in threads that had not run them */
+	int64_t lost_until; /* samples */
+	int64_t throttled_until;
 	int64_t blind_until; /* switches */
 	int64_t uncounted[GAP_CAUSE_COUNT];
 };
@@ -76,6 +78,13 @@ void account_open(struct account *account, int64_t time, enum thread_state state
 
 /* Charges all that is left, since the thread or the recording has ended. */
 void account_close(struct accounts *accounts, struct account *account, int64_t time);
+
+/* Whether the thread is blocked, or may be, and nothing shows where. */
+static inline bool account_lacks_wait_stack(const struct account *account)
+{
+	return account->is_open && !account->waits_at_stack &&
+	       (account->state == STATE_BLOCKED || account->state == STATE_UNKNOWN);
+}
 
 /* Whether account_sample() would have any use for the stack of this SAMPLE. */
 bool account_wants_stack(const struct accounts *accounts, const struct account *account,

@@ -27,6 +27,7 @@ static void save_for_symbolizer(struct binary *binary)
 void binary_destroy(struct binary *binary)
 {
 	save_for_symbolizer(binary);
+	runtime_image_deinit(&binary->image);
 	symbol_table_destroy(binary->symbols);
 	site_table_destroy(binary->sites);
 	elf_file_destroy(binary->elf);

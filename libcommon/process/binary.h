@@ -16,9 +16,11 @@ struct binary {
 	struct symbol_table *symbols; /* only if names have to go into the stream */
 	const struct module *module;  /* NULL until a frame needs it */
 
-	unsigned flags;	       /* of its module */
-	bool needs_symbolizer; /* it has given frames that have only an address */
-	bool has_no_runtime;   /* it has been looked into for one */
+	unsigned flags;				 /* of its module */
+	bool needs_symbolizer;			 /* it has given frames that have only an address */
+	bool has_no_runtime;			 /* it has been looked into for one */
+	const struct runtime_kind *runtime_kind; /* that it was found to hold */
+	struct runtime_image image; /* kept for its index of symbols, which forks share */
 
 	/* Kept by the set that it is in. */
 	bool was_idle;

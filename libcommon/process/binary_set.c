@@ -40,7 +40,7 @@ struct binary *binary_set_find(struct binary_set *set, const struct observation 
 		table_put(&set->all, (uintptr_t)binary, binary);
 	}
 	/* By its first sample the file may be gone, and the process too. */
-	if (set->host->has_spare_descriptors && set->host->has_spare_descriptors())
+	if (set->host->has_spare_descriptors && set->host->has_spare_descriptors(set->host))
 		binary_open(binary, mapping->tid);
 	binary->was_idle = false;
 	return binary;

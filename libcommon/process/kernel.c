@@ -4,6 +4,8 @@
 
 #include "elf/symbol_name.h"
 
+#define KERNEL_MODULE "[kernel.kallsyms]"
+
 /* Sizes are not listed. This keeps the last function of a module from claiming all that follows. */
 enum { MAX_FUNCTION_SIZE = 64 << 10 };
 
@@ -28,6 +30,11 @@ static void add_line(struct kernel_symbols *symbols, const char *line, size_t si
 		address = address << 4 | (uint64_t)(line[i] - (line[i] < 'a' ? '0' : 'a' - 10));
 	if (!address)
 		return;
+	if (text_has_prefix(line + NAME_OFFSET, "__sched_text_")) {
+		symbols->sched_text[text_has_prefix(line + NAME_OFFSET, "__sched_text_end")] =
+			address;
+		return;
+	}
 	range_map_add(&symbols->functions, address, address + MAX_FUNCTION_SIZE,
 		      symbols->names.size);
 	buffer_add(&symbols->names, line + NAME_OFFSET, size - NAME_OFFSET);
@@ -78,6 +85,26 @@ static void load(struct kernel_symbols *symbols)
 	range_map_sort(&symbols->functions);
 }
 
+static const char *plain_name(const char *symbol, size_t size, struct catalog *catalog)
+{
+	const char *name = catalog_text_from(catalog, symbol, size);
+
+	return name ? catalog_text_from(catalog, name, symbol_name_stem(name)) : NULL;
+}
+
+const struct frame *kernel_frame_named(const char *name, size_t size, struct catalog *catalog)
+{
+	struct symbol symbol = { .function = plain_name(name, size, catalog) };
+	struct frame frame = {
+		.module = catalog_module(catalog, &(struct module){ .path = KERNEL_MODULE }),
+		.kind = FRAME_KERNEL,
+		.symbols = &symbol,
+		.symbol_count = 1,
+	};
+
+	return catalog_frame(catalog, &frame);
+}
+
 static const struct frame *make_frame(const struct kernel_symbols *symbols, uint64_t address,
 				      struct catalog *catalog)
 {
@@ -86,7 +113,7 @@ static const struct frame *make_frame(const struct kernel_symbols *symbols, uint
 	struct kernel_place place = host->locate_kernel_code ?
 					    host->locate_kernel_code(host, address) :
 					    (struct kernel_place){ 0 };
-	struct module module = { .path = place.module ? place.module : "[kernel.kallsyms]" };
+	struct module module = { .path = place.module ? place.module : KERNEL_MODULE };
 	struct symbol symbol = { .function = place.function };
 	struct frame frame = {
 		.module = catalog_module(catalog, &module),
@@ -97,10 +124,8 @@ static const struct frame *make_frame(const struct kernel_symbols *symbols, uint
 
 	if (function && !place.function) {
 		const char *rest = (const char *)symbols->names.bytes + function->value;
-		const char *name = catalog_text_from(catalog, rest, strcspn(rest, "\t\n"));
 
-		symbol.function =
-			name ? catalog_text_from(catalog, name, symbol_name_stem(name)) : NULL;
+		symbol.function = plain_name(rest, strcspn(rest, "\t\n"), catalog);
 		frame.symbol_count = 1;
 	}
 	return catalog_frame(catalog, &frame);

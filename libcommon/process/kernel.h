@@ -17,6 +17,7 @@ struct kernel_symbols {
 	struct range_map functions; /* to the offset of the name */
 	struct buffer names;	    /* each as the rest of its line */
 	struct table frames;	    /* by address */
+	uint64_t sched_text[2];	    /* where the section of that name begins and ends */
 };
 
 void kernel_symbols_deinit(struct kernel_symbols *symbols);
@@ -24,6 +25,15 @@ void kernel_symbols_deinit(struct kernel_symbols *symbols);
 /* The frame of the function that holds `address`. All that have no name share one. */
 const struct frame *kernel_frame(struct kernel_symbols *symbols, uint64_t address,
 				 struct catalog *catalog);
+
+/* The same frame, from `size` bytes of the name that the kernel has for the function. */
+const struct frame *kernel_frame_named(const char *name, size_t size, struct catalog *catalog);
+
+/* Whether `address` is in one of the sleeping functions that /proc/PID/stack leaves out. */
+static inline bool kernel_is_sched_text(const struct kernel_symbols *symbols, uint64_t address)
+{
+	return address >= symbols->sched_text[0] && address < symbols->sched_text[1];
+}
 
 /* Has the names read again if a module has come or gone. */
 void kernel_symbols_refresh(struct kernel_symbols *symbols);

@@ -41,6 +41,7 @@ void process_model_destroy(struct process_model *model)
 	task_table_deinit(&model->tasks);
 	binary_set_deinit(&model->binaries);
 	catalog_deinit(&model->catalog);
+	id_list_deinit(&model->blocked);
 	free(model);
 }
 
@@ -92,7 +93,7 @@ static struct task *enter_task(struct process_model *model, const struct observa
 		return task;
 	if (task) /* its id has been given to a thread of another process */
 		remove_task(model, task);
-	return task_table_add(&model->tasks, observation);
+	return task_table_add(&model->tasks, observation->pid, observation->tid, observation->time);
 }
 
 /* Begins a new catalog, into which only the stacks of present waits are carried over. */
@@ -122,13 +123,15 @@ static bool has_vanished(struct process_model *model, struct task *task)
 {
 	struct host *host = model->options.host;
 
+	if (task->polled.phase != POLLED_NOT)
+		return false;
 	if (task->has_ended)
 		return model->time - task->known_at > EXIT_GRACE;
 	if (!host->thread_exists || model->time - task->known_at < EXISTENCE_CHECK_INTERVAL)
 		return false;
 
 	/* The answer is of the present, which the observations reach well before the next call. */
-	if (host->thread_exists(task->tid))
+	if (host->thread_exists(host, task->tid))
 		task->known_at = model->time;
 	return model->time - task->known_at > 2 * EXISTENCE_CHECK_INTERVAL;
 }
@@ -183,7 +186,8 @@ static void add_mapping(struct process_model *model, const struct observation *o
 	}
 	if (mapping_has_file(mapping)) {
 		region.binary = find_binary(model, process, observation, flags);
-		process->runtime.is_known &= process->runtime.kind != NULL;
+		if (!process->runtime.kind && (flags || runtime_may_be_library(mapping->path)))
+			process->runtime.is_known = false;
 		if (flags)
 			process->program = mapping_plain_path(mapping);
 	}
@@ -199,6 +203,8 @@ static void add_mapping(struct process_model *model, const struct observation *o
 	if (!region.binary && mapping->path[0] != '[')
 		task_jit_names(task, observation->time);
 	address_space_map(&process->space, region);
+	if (model->options.language)
+		task_table_find_runtime(&model->tasks, task, model->options.language);
 }
 
 /* Asks the host for what the observations do not tell of the task's process. */
@@ -210,7 +216,7 @@ static void describe(struct process_model *model, const struct task *task)
 
 	if (task->tid != process->pid || !host->describe_process)
 		return;
-	host->describe_process(process->pid, task->comm, &details);
+	host->describe_process(host, process->pid, task->comm, &details);
 	if (!process->details.command)
 		process->details.command = TAKE(details.command);
 	free(details.command);
@@ -219,7 +225,7 @@ static void describe(struct process_model *model, const struct task *task)
 		process->details.parent = details.parent;
 	}
 	if (process->descriptor < 0 && host->open_process)
-		process->descriptor = host->open_process(process->pid);
+		process->descriptor = host->open_process(host, process->pid);
 }
 
 static void mark_start(const struct process_model *model, struct process *process)
@@ -246,8 +252,11 @@ static void apply_fork(struct process_model *model, const struct observation *ob
 	task_table_inherit(&model->tasks, task, observation->parent);
 	if (model->accounts.rules.follows_threads)
 		account_open(&task->account, model->time, STATE_RUNNABLE);
+	task->process->maps.is_stale = true; /* a new stack may lie where something else did */
 	if (!is_new_process)
 		return;
+	if (model->options.language)
+		task_table_find_runtime(&model->tasks, task, model->options.language);
 	task->process->clock = (struct cpu_clock){ 0 };
 	task->process->details.parent = observation->parent.pid;
 	task->process->title_due = model->time;
@@ -268,8 +277,10 @@ static void apply_exec(struct process_model *model, const struct observation *ob
 	process->ended_at = 0;
 	task->has_ended = false;
 	task->origin = 0;
+	process->described_at = model->time;
+	/* A source may have added threads already that were born after it. */
 	for (struct task *other = process->tasks; other; other = other->next)
-		if (other != task)
+		if (other != task && other->known_at <= model->time)
 			end_task(model, other);
 	if (rules->follows_threads && (!task->account.is_open || starts_now))
 		account_open(&task->account, model->time, STATE_RUNNING);
@@ -281,9 +292,34 @@ static void apply_exec(struct process_model *model, const struct observation *ob
 	/* What it has run so far belongs under its old name. */
 	account_advance(&model->accounts, &task->account, model->time);
 	account_settle(&model->accounts, &task->account, model->time, &(int64_t){ 0 });
-	process_forget_code(process);
+	task_table_forget_code(&model->tasks, process);
 	task_rename(task, observation->comm);
 	describe(model, task);
+}
+
+static void list_if_blocked(struct process_model *model, struct task *task)
+{
+	const struct account_rules *rules = &model->accounts.rules;
+
+	if (!rules->counts_waits || rules->is_polled || task->is_listed_as_blocked ||
+	    !account_lacks_wait_stack(&task->account))
+		return;
+	task->is_listed_as_blocked = true;
+	*PUSH(&model->blocked) = task->tid;
+}
+
+struct task *process_model_take_blocked(struct process_model *model)
+{
+	while (model->blocked.count) {
+		struct task *task = task_table_find(&model->tasks,
+						    model->blocked.items[--model->blocked.count]);
+
+		if (task)
+			task->is_listed_as_blocked = false;
+		if (task && account_lacks_wait_stack(&task->account))
+			return task;
+	}
+	return NULL;
 }
 
 static void apply_attach(struct process_model *model, const struct observation *observation)
@@ -293,6 +329,7 @@ static void apply_attach(struct process_model *model, const struct observation *
 	if (model->accounts.rules.follows_threads && !task->account.is_open && !task->has_ended &&
 	    observation->state != STATE_UNKNOWN)
 		account_open(&task->account, model->time, observation->state);
+	list_if_blocked(model, task);
 	describe(model, task);
 }
 
@@ -320,6 +357,29 @@ static void apply_waking(struct process_model *model, const struct observation *
 		return;
 	free(woken->waker);
 	woken->waker = stack_resolver_name_waker(&model->resolver, waker, observation);
+	atomic_thread_fence(memory_order_acquire);
+	if (observation->copy)
+		apply_waking(model, observation->copy);
+}
+
+/* Sets the task's stack. Returns whether that is fit to be charged. */
+static bool resolve(struct process_model *model, struct task *task,
+		    const struct observation *observation)
+{
+	enum sample_cause cause = observation->sample.cause;
+
+	if (cause == CAUSE_KERNEL && observation->sample.program != task->process->program_serial)
+		return false;
+	task_table_find_runtime(&model->tasks, task, model->options.language);
+	stack_resolver_run(&model->resolver, task, observation);
+	atomic_thread_fence(memory_order_acquire);
+	if (observation->copy)
+		stack_resolver_run(&model->resolver, task, observation->copy);
+
+	/* The waits of a script are read as an ordinary user's are, while they last. */
+	if (cause == CAUSE_SWITCH)
+		task->account.lacks_switch_stacks = task->stack.flaws.script;
+	return cause != CAUSE_SWITCH || !task->stack.flaws.script;
 }
 
 static void apply_sample(struct process_model *model, const struct observation *observation)
@@ -333,8 +393,8 @@ static void apply_sample(struct process_model *model, const struct observation *
 	}
 	if (!account_wants_stack(&model->accounts, &task->account, observation))
 		return;
-	if (!seen->gap)
-		stack_resolver_run(&model->resolver, task, observation);
+	if (!seen->gap && !resolve(model, task, observation))
+		return;
 	task->cgroup = seen->cgroup ? seen->cgroup : task->cgroup;
 	account_sample(&model->accounts, &task->account, observation);
 }
@@ -350,6 +410,7 @@ static void apply_switch(struct process_model *model, const struct observation *
 	if (!task->account.is_open && !task->has_ended)
 		account_open(&task->account, model->time, observation->state);
 	account_switch(&model->accounts, &task->account, observation);
+	list_if_blocked(model, task);
 	if (observation->state == STATE_RUNNING)
 		free(TAKE(task->waker));
 }
@@ -396,8 +457,11 @@ static void apply_loss(struct process_model *model, const struct observed_loss *
 {
 	struct accounts *accounts = &model->accounts;
 
-	accounts->lost_until = GREATER(accounts->lost_until, loss->until);
-	if (!loss->is_total)
+	if (loss->kind == LOSS_BY_THROTTLING)
+		accounts->throttled_until = GREATER(accounts->throttled_until, loss->until);
+	else if (loss->kind != LOSS_OF_SIDEBAND)
+		accounts->lost_until = GREATER(accounts->lost_until, loss->until);
+	if (loss->kind != LOSS_OF_SWITCHES)
 		return;
 	accounts->blind_until = GREATER(accounts->blind_until, loss->until);
 	TABLE_FOR_EACH(entry, &model->tasks.tasks) {
@@ -405,6 +469,7 @@ static void apply_loss(struct process_model *model, const struct observed_loss *
 
 		account_lose_track(accounts, &task->account, model->time);
 		cpu_clock_reset(&task->process->clock);
+		list_if_blocked(model, task);
 	}
 }
 
@@ -502,6 +567,11 @@ void process_model_request_clocks(struct process_model *model,
 	}
 }
 
+struct task_table *process_model_tasks(struct process_model *model)
+{
+	return &model->tasks;
+}
+
 bool process_model_reads_live_memory(const struct process_model *model)
 {
 	return model->resolver.reads_live_memory;
@@ -512,7 +582,7 @@ void process_model_summarize(const struct process_model *model,
 {
 	const char *advice = model->options.host->kernel_names_advice;
 
-	stack_problems_summarize(&model->resolver.stack_problems, notice);
+	stack_problems_summarize(&model->resolver.stack_problems, model->options.language, notice);
 	if (model->resolver.kernel.is_loaded && !model->resolver.kernel.functions.count)
 		notice("kernel frames have no names, since %s",
 		       advice ? advice :

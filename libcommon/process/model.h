@@ -5,7 +5,7 @@
 #pragma once
 
 #include "host/host.h"
-#include "process/account.h"
+#include "process/tasks.h"
 #include "unwind/walk.h"
 
 #define LABEL_LANGUAGE "lang"
@@ -58,6 +58,12 @@ void process_model_begin_stream(struct process_model *model);
 /* Calls `read` for each process that wants a PROCESS_CLOCK. It must not call the model. */
 void process_model_request_clocks(struct process_model *model,
 				  void (*read)(void *context, int32_t pid), void *context);
+
+/* The one table of threads and processes, in which sources keep their own state too. */
+struct task_table *process_model_tasks(struct process_model *model);
+
+/* In wall mode: the thread that has most lately begun a wait without a stack; or NULL. */
+struct task *process_model_take_blocked(struct process_model *model);
 
 /* Whether stacks are walked with the help of a target's live memory, and so must not wait long. */
 bool process_model_reads_live_memory(const struct process_model *model);

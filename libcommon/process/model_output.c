@@ -53,7 +53,7 @@ void model_announce_process(struct process_model *model, struct process *process
 	if (!info.program && leader && leader->comm[0])
 		info.program = leader->comm;
 	if (process->ended_at && host->read_exit_status)
-		info.status = host->read_exit_status(process->pid, process->descriptor);
+		info.status = host->read_exit_status(host, process->pid, process->descriptor);
 	output->process(output, &info);
 }
 
@@ -71,7 +71,7 @@ static void follow_title(struct process_model *model, const struct task *task)
 		return;
 	int64_t age = time_add(model->time, host->epoch_offset) - process->details.start;
 	process->title_due = time_add(model->time, GREATER(age, 50 * MILLISECOND));
-	host->describe_process(process->pid, task->comm, &now);
+	host->describe_process(host, process->pid, task->comm, &now);
 	if (now.command && strcmp(now.command, process->details.command ?: "") != 0) {
 		free(process->details.command);
 		process->details.command = TAKE(now.command);
@@ -85,7 +85,7 @@ static const struct label_set *labels_of(struct process_model *model, const stru
 {
 	struct host *host = model->options.host;
 	const char *cgroup =
-		task->cgroup && host->find_cgroup ? host->find_cgroup(task->cgroup) : NULL;
+		task->cgroup && host->find_cgroup ? host->find_cgroup(host, task->cgroup) : NULL;
 	const char *container = cgroup ? container_of_cgroup(cgroup, &model->catalog) : NULL;
 	struct label labels[4];
 	size_t count = 0;
@@ -130,6 +130,9 @@ void model_emit_sample(struct accounts *accounts, struct account *account,
 		sample.syscall = NULL;
 		sample.flags = charge->gap == GAP_LOST ? SAMPLE_LOST : SAMPLE_ESTIMATED;
 	}
+	stack_problems_charge(&model->resolver.stack_problems,
+			      charge->gap ? (struct stack_flaws){ 0 } : task->stack.flaws,
+			      sample.weight);
 	follow_title(model, task);
 	if (!task->process->is_announced)
 		model_announce_process(model, task->process);

@@ -15,7 +15,7 @@ static size_t read_memory(struct memory_source *source, const struct iovec *loca
 {
 	const struct process_runtime *found = CONTAINER_OF(source, struct process_runtime, source);
 
-	return found->host->read_memory(found->pid, local, remote, count);
+	return found->host->read_memory(found->host, found->pid, local, remote, count);
 }
 
 /*
@@ -38,19 +38,17 @@ static bool find_bias(const struct elf_file *elf, const struct observed_mapping 
 	return false;
 }
 
-void process_runtime_try(struct process_runtime *found, struct elf_file *elf,
-			 const struct observed_mapping *mapping, bool is_main, const char *language)
+static void try_binary(struct process_runtime *found, struct binary *binary, uint64_t bias,
+		       const char *language)
 {
-	uint64_t bias = 0;
+	struct runtime_image *image = &binary->image;
 
-	if (found->kind || !elf || !found->host->read_memory || !find_bias(elf, mapping, &bias))
-		return;
-
-	SCOPED(runtime_image) image = {
-		.elf = elf, .path = mapping->path, .bias = bias, .is_main = is_main
-	};
-
-	found->kind = runtime_recognize(&image);
+	image->elf = binary->elf;
+	image->path = binary->origin->mapping.path;
+	image->bias = bias;
+	image->is_main = binary->flags & MODULE_MAIN;
+	found->kind = binary->runtime_kind ? binary->runtime_kind : runtime_recognize(image);
+	binary->runtime_kind = found->kind;
 	found->is_shown = found->kind && language &&
 			  (!strcmp(language, ANY_LANGUAGE) || !strcmp(language, found->kind->name));
 
@@ -59,7 +57,7 @@ void process_runtime_try(struct process_runtime *found, struct elf_file *elf,
 		return;
 	found->source.read = read_memory;
 	found->memory.source = &found->source;
-	found->refusal = runtime_open(found->kind, &image, &found->memory, &found->runtime);
+	found->refusal = runtime_open(found->kind, image, &found->memory, &found->runtime);
 }
 
 void process_runtime_search(struct process_runtime *found, const struct address_space *space,
@@ -75,13 +73,14 @@ void process_runtime_search(struct process_runtime *found, const struct address_
 						    .file_offset =
 							    region->start - region->file_origin,
 						    .path = binary->origin->mapping.path };
-		bool is_main = binary->flags & MODULE_MAIN;
+		uint64_t bias = 0;
 
-		if (is_main || runtime_may_be_library(mapping.path)) {
+		if ((binary->flags & MODULE_MAIN) || runtime_may_be_library(mapping.path)) {
 			binary_open(binary, tid);
-			if (binary->elf && !find_bias(binary->elf, &mapping, &(uint64_t){ 0 }))
+			if (binary->elf && !find_bias(binary->elf, &mapping, &bias))
 				continue;
-			process_runtime_try(found, binary->elf, &mapping, is_main, language);
+			if (binary->elf && found->host->read_memory)
+				try_binary(found, binary, bias, language);
 		}
 		binary->has_no_runtime = !found->kind;
 		found->is_known = found->kind;

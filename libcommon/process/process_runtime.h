@@ -23,14 +23,15 @@ struct process_runtime {
 /* Leaves it ready for use, as after an exec. */
 void process_runtime_deinit(struct process_runtime *found);
 
-/*
- * Looks into the file of a mapping, unless a runtime has been found already. `elf` may be NULL.
- * `language` is as --lang has it, or NULL.
- */
-void process_runtime_try(struct process_runtime *found, struct elf_file *elf,
-			 const struct observed_mapping *mapping, bool is_main,
-			 const char *language);
+/* Whether its frames lie outside the machine stack, and so must be read at the instant. */
+static inline bool process_runtime_captures(const struct process_runtime *found)
+{
+	return found->runtime && found->kind->capture;
+}
 
-/* Tries all the files of `space` that may hold one, unless that has been done. */
+/*
+ * Tries all the files of `space` that may hold one, unless that has been done. `language` is as
+ * --lang has it, or NULL.
+ */
 void process_runtime_search(struct process_runtime *found, const struct address_space *space,
 			    int32_t tid, const char *language);

@@ -24,7 +24,8 @@ const struct region *find_remapped_text(const struct address_space *space, int32
 
 	if (error || !size)
 		return NULL;
-	if (binary->host->read_memory(pid, &(struct iovec){ in_memory, size }, &there, 1))
+	if (binary->host->read_memory(binary->host, pid, &(struct iovec){ in_memory, size }, &there,
+				      1))
 		return memcmp(in_file, in_memory, size) == 0 ? region : NULL;
 
 	/* The process has gone. A library may have been unloaded, but an executable never is. */

@@ -54,9 +54,14 @@ static void add_frame(struct stack_resolver *resolver, const struct frame *frame
 	*PUSH(&resolver->stack->frames) = frame;
 }
 
+static void add_marker(struct stack_resolver *resolver, const char *name)
+{
+	add_frame(resolver, catalog_named_frame(resolver->catalog, FRAME_MARKER, name));
+}
+
 static unsigned mark_truncated(struct stack_resolver *resolver)
 {
-	add_frame(resolver, catalog_named_frame(resolver->catalog, FRAME_MARKER, MARKER_TRUNCATED));
+	add_marker(resolver, MARKER_TRUNCATED);
 	return SAMPLE_TRUNCATED;
 }
 
@@ -80,6 +85,11 @@ static unsigned add_script_frames(struct stack_resolver *resolver,
 
 	while (depth--)
 		add_script_frame(resolver, &seen->script_frames[depth]);
+	if (is_cut)
+		resolver->stack->flaws.cut =
+			stack_problems_cut(&resolver->stack_problems, CUT_BY_SCRIPT, NULL);
+	if (seen->cause == CAUSE_KERNEL)
+		add_marker(resolver, MARKER_KERNEL);
 	return flags;
 }
 
@@ -96,7 +106,8 @@ static size_t count_scheduler_frames(struct stack_resolver *resolver,
 	size_t count = 0;
 
 	while (count + 1 < seen->kernel_depth &&
-	       kernel_frame_is_scheduler(kernel_frame_at(resolver, seen, count)))
+	       (kernel_frame_is_scheduler(kernel_frame_at(resolver, seen, count)) ||
+		kernel_is_sched_text(&resolver->kernel, seen->chain[count])))
 		count++;
 	return count;
 }
@@ -118,6 +129,28 @@ static void add_kernel_frames(struct stack_resolver *resolver, const struct obse
 		if (frame->symbol_count || frame != previous)
 			add_frame(resolver, frame);
 		previous = frame;
+	}
+}
+
+/* A line of /proc/PID/stack is "[<0>] NAME+0x2c/0x90", and the leaf comes first. */
+static void add_named_kernel_frames(struct stack_resolver *resolver, const char *lines)
+{
+	struct frame_list *frames = &resolver->stack->frames;
+	size_t first = frames->count;
+
+	for (const char *name = lines; (name = strstr(name, ">] "));) {
+		name += strlen(">] ");
+		const struct frame *frame =
+			kernel_frame_named(name, strcspn(name, "+\n"), resolver->catalog);
+
+		if (frames->count > first || !kernel_frame_is_scheduler(frame))
+			add_frame(resolver, frame);
+	}
+	for (size_t last = frames->count; first + 1 < last; first++) {
+		const struct frame *leafward = frames->items[first];
+
+		frames->items[first] = frames->items[--last];
+		frames->items[last] = leafward;
 	}
 }
 
@@ -163,8 +196,7 @@ static enum cut_reason diagnose(const struct walk *walk, const struct observed_s
 	if (binary && binary->failure)
 		return CUT_BY_MISSING_FILE;
 	if (walk->end == WALK_OUT_OF_STACK)
-		return seen->flags & (OBSERVED_STILL | OBSERVED_DEEP) ? CUT_BY_LIVE_STACK :
-									CUT_BY_COPY;
+		return seen->flags & OBSERVED_WHOLE_STACK ? CUT_BY_LIVE_STACK : CUT_BY_COPY;
 	if (!binary)
 		return CUT_BY_GENERATED_CODE;
 	if (site && site->rule && (site->is_trampoline || site->rule->cfa.kind == RECIPE_UNKNOWN))
@@ -186,10 +218,9 @@ static bool ends_above_main(const struct walk *walk)
 	return name && strcmp(name, "main") == 0;
 }
 
-/* Returns whether the walk rests on memory that was read after the sample. */
-static bool walk_task(struct walk *walk, struct task *task, const struct observation *observation)
+/* Returns false if the stack that was read later is not the one that the kernel had copied. */
+static bool walk_task(struct walk *walk, struct task *task, const struct observed_sample *seen)
 {
-	const struct observed_sample *seen = &observation->sample;
 	struct task_code code = { .map.locate = locate, .task = task };
 	struct stack_memory stack = { .first = seen->stack, .second = seen->continuation };
 
@@ -199,13 +230,10 @@ static bool walk_task(struct walk *walk, struct task *task, const struct observa
 						 seen->flags & OBSERVED_CALL_SITES,
 						 seen->link_register });
 		walk->end = ends_above_main(walk) ? WALK_AT_ROOT : walk->end;
-		return false;
+		return true;
 	}
 	walk_stack(walk, &code.map, seen->registers, &stack);
-	if (!stack.needed_second || (seen->flags & OBSERVED_STILL))
-		return false;
-	if (stitch_is_credible(&task->stitches, walk, &stack, observation->time,
-			       seen->continued_at))
+	if (!stack.disagreements)
 		return true;
 	walk_stack(walk, &code.map, seen->registers,
 		   &(struct stack_memory){ .first = seen->stack });
@@ -246,9 +274,12 @@ static void add_walked_frames(struct stack_resolver *resolver, const struct task
 		else
 			add_script_frame(resolver, join->items[i].script);
 	}
-	if (!has_names)
-		stack_problems_add_nameless(&resolver->stack_problems,
-					    jit_names_refusal(task->process->jit));
+
+	const struct error *refusal = has_names ? NULL : jit_names_refusal(task->process->jit);
+
+	resolver->stack->flaws.is_nameless = !has_names;
+	if (refusal && !resolver->stack_problems.map_refusal)
+		resolver->stack_problems.map_refusal = text_copy(refusal->message);
 }
 
 static void note_unread_runtime(struct stack_resolver *resolver,
@@ -265,6 +296,35 @@ static void note_unread_runtime(struct stack_resolver *resolver,
 			found->pid, found->kind->name);
 }
 
+/* Whether the script was read, and by the runtime that the process had at the sample. */
+static bool was_captured(const struct task *task, const struct observed_sample *seen)
+{
+	return (seen->flags & OBSERVED_CAPTURED) &&
+	       seen->program == task->process->program_serial &&
+	       (seen->script_depth || !(seen->flags & OBSERVED_SCRIPT_CUT));
+}
+
+/* Whether the walk may be of a thread that runs a script, whose frames were not read. */
+static bool has_missed_script(const struct walk *walk, const struct task *task,
+			      const struct observed_sample *seen)
+{
+	const struct process_runtime *found = &task->process->runtime;
+
+	if (!process_runtime_captures(found) || was_captured(task, seen))
+		return false;
+	for (size_t i = 0; i < walk->depth; i++)
+		if (address_range_holds(found->runtime->image, walk->frames[i].pc))
+			return true;
+	return walk->end != WALK_AT_ROOT;
+}
+
+static void mark_script(struct stack_resolver *resolver, const char *marker, enum late_cause cause)
+{
+	add_marker(resolver, marker);
+	resolver->stack->flaws.script =
+		stack_problems_script(&resolver->stack_problems, marker, cause);
+}
+
 /* Returns NULL unless the sample is to be shown with the frames of a runtime. */
 static struct runtime_join *begin_join(struct stack_resolver *resolver, const struct task *task,
 				       const struct observed_sample *seen)
@@ -274,9 +334,9 @@ static struct runtime_join *begin_join(struct stack_resolver *resolver, const st
 						seen->script_depth,
 						.is_truncated = seen->flags & OBSERVED_SCRIPT_CUT };
 
-	process_runtime_search(found, &task->process->space, task->tid, resolver->language);
 	note_unread_runtime(resolver, found);
-	if (!found->runtime || !seen->registers || (found->kind->capture && !captured.count))
+	if (!found->runtime || !seen->registers ||
+	    (found->kind->capture && !(captured.count && was_captured(task, seen))))
 		return NULL;
 	resolver->walk.hook = runtime_join_begin(
 		&resolver->join, found->runtime,
@@ -291,10 +351,8 @@ static unsigned add_user_frames(struct stack_resolver *resolver, struct task *ta
 	const struct observed_sample *seen = &observation->sample;
 	struct walk *walk = &resolver->walk;
 	struct runtime_join *join = begin_join(resolver, task, seen);
-	bool is_continued = walk_task(walk, task, observation);
-	bool is_stitched = is_continued ||
-			   (seen->flags & (OBSERVED_SCRIPT_LATE | OBSERVED_SCRIPT_APPROXIMATE));
-	unsigned flags = is_stitched ? SAMPLE_STITCHED : 0;
+	enum late_cause late = walk_task(walk, task, seen) ? seen->late : LATE_NOT_PREEMPTED;
+	unsigned flags = 0;
 
 	walk->hook = NULL;
 	if (seen->flags & OBSERVED_LEAF_ONLY && (walk->depth || seen->kernel_depth))
@@ -306,23 +364,27 @@ static unsigned add_user_frames(struct stack_resolver *resolver, struct task *ta
 	enum cut_reason reason = diagnose(walk, seen);
 
 	if (join) {
-		join->stack.is_truncated |= is_continued && join->runtime->kind->scans_stack;
+		pthread_mutex_lock(&task->process->lock);
 		runtime_join_finish(join, walk, resolver->keeps_native);
+		pthread_mutex_unlock(&task->process->lock);
 		if (!join->is_truncated && join->count <= MAX_USER_DEPTH)
 			reason = CUT_NONE;
 		else if (reason == CUT_NONE || reason == CUT_BY_GENERATED_CODE)
 			reason = CUT_BY_SCRIPT;
 	}
-	stack_problems_add_stack(&resolver->stack_problems,
-				 walk->skips_caller ? CUT_BY_FRAMELESS_LEAF : reason,
-				 outermost_binary(walk));
+	task->stack.flaws.cut = stack_problems_cut(
+		&resolver->stack_problems, walk->skips_caller ? CUT_BY_FRAMELESS_LEAF : reason,
+		outermost_binary(walk));
 	if (walk->skips_caller)
 		flags |= SAMPLE_TRUNCATED;
 	if (reason != CUT_NONE)
 		flags |= mark_truncated(resolver);
-	if (join && (seen->flags & OBSERVED_SCRIPT_APPROXIMATE))
-		add_frame(resolver,
-			  catalog_named_frame(resolver->catalog, FRAME_MARKER, MARKER_APPROXIMATE));
+	if (has_missed_script(walk, task, seen)) {
+		mark_script(resolver, MARKER_SCRIPT_MISSED, late);
+	} else if (late && process_runtime_captures(&task->process->runtime) && join) {
+		mark_script(resolver, MARKER_APPROXIMATE, late);
+		flags |= SAMPLE_STITCHED;
+	}
 	add_walked_frames(resolver, task, join, observation->time);
 	return flags;
 }
@@ -335,11 +397,14 @@ void stack_resolver_run(struct stack_resolver *resolver, struct task *task,
 	resolver->stack = &task->stack;
 	task->stack.frames.count = 0;
 	task->stack.syscall = seen->syscall;
+	task->stack.flaws = (struct stack_flaws){ 0 };
 	if (seen->flags & OBSERVED_SCRIPT) {
 		task->stack.flags = add_script_frames(resolver, seen);
 	} else {
 		task->stack.flags = add_user_frames(resolver, task, observation);
 		add_kernel_frames(resolver, seen);
+		if (seen->kernel_stack)
+			add_named_kernel_frames(resolver, seen->kernel_stack);
 	}
 }
 
@@ -360,7 +425,7 @@ static bool is_system_library(const struct binary *binary)
 static char *name_own_function(struct stack_resolver *resolver, struct task *task,
 			       const struct observation *observation)
 {
-	walk_task(&resolver->walk, task, observation);
+	walk_task(&resolver->walk, task, &observation->sample);
 	for (size_t i = 0; i < resolver->walk.depth; i++) {
 		const struct walked_frame *walked = &resolver->walk.frames[i];
 		struct binary *binary = walked->place.owner;

@@ -1,13 +1,12 @@
 #include "process/stack_problems.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/hash.h"
 
 enum {
 	MAX_CAUSES_TOLD = 5,
-	RARE = 200, /* a cause that cuts fewer than one stack in so many is not worth a line */
+	RARE = 200, /* a cause of less than one part in so many is not worth a line */
 	RARE_WITHOUT_NAME = 20,
 };
 
@@ -25,7 +24,7 @@ static char *explain(enum cut_reason reason, const struct binary *binary)
 		[CUT_BY_COPY] =
 			"where the kernel's copy of the stack ends; prof-record --deep reads on",
 		[CUT_BY_LIVE_STACK] =
-			"because the rest had changed by the time it was read, or was out of reach",
+			"because the rest could not be read while the thread lay still",
 		[CUT_BY_DEPTH] = "at the limit of 16,000 frames",
 		[CUT_BY_FOREIGN_CODE] =
 			"to one frame: a 32-bit or foreign program cannot be unwound; "
@@ -58,73 +57,106 @@ static char *explain(enum cut_reason reason, const struct binary *binary)
 	return text_copy(explanations[reason]);
 }
 
-/* With no room left, a new cause takes the place of the rarest. */
-static struct cut_cause *make_room(struct stack_problems *tally)
+/* A new cause has no explanation yet. With no room left, it takes the place of the rarest. */
+static struct flaw_cause *find_cause(struct stack_problems *tally, uint64_t key)
 {
-	struct cut_cause *rarest = &tally->causes[0];
+	struct flaw_cause *place = &tally->causes[0];
 
-	if (tally->cause_count < CUT_MAX_CAUSES)
-		return &tally->causes[tally->cause_count++];
-	for (size_t i = 1; i < tally->cause_count; i++)
-		if (tally->causes[i].count < rarest->count)
-			rarest = &tally->causes[i];
-	free(rarest->explanation);
-	return rarest;
+	for (struct flaw_cause *each = place; each < tally->causes + tally->cause_count; each++) {
+		if (each->key == key)
+			return each;
+		if (each->weight < place->weight)
+			place = each;
+	}
+	if (tally->cause_count < MAX_FLAW_CAUSES)
+		place = &tally->causes[tally->cause_count++];
+	free(place->explanation);
+	*place = (struct flaw_cause){ .key = key };
+	return place;
 }
 
-void stack_problems_add_stack(struct stack_problems *tally, enum cut_reason reason,
-			      const struct binary *binary)
+struct flaw_cause *stack_problems_cut(struct stack_problems *tally, enum cut_reason reason,
+				      const struct binary *binary)
 {
-	tally->stacks++;
 	if (reason == CUT_NONE)
-		return;
+		return NULL;
 
 	const char *path = reason >= CUT_BY_MISSING_FILE ? binary->origin->mapping.path : NULL;
-	uint64_t key = hash_text(reason, path);
-	for (size_t i = 0; i < tally->cause_count; i++) {
-		if (tally->causes[i].key == key) {
-			tally->causes[i].count++;
-			return;
-		}
+	struct flaw_cause *cause = find_cause(tally, hash_text(reason, path));
+
+	if (!cause->explanation) {
+		AUTO_FREE char *place = explain(reason, binary);
+
+		cause->explanation = text_format("is cut %s", place);
 	}
-	*make_room(tally) = (struct cut_cause){ key, 1, explain(reason, binary) };
+	return cause;
 }
 
-void stack_problems_add_nameless(struct stack_problems *tally, const struct error *refusal)
+struct flaw_cause *stack_problems_script(struct stack_problems *tally, const char *marker,
+					 enum late_cause late)
 {
-	tally->nameless++;
-	if (refusal && !tally->map_refusal)
-		tally->map_refusal = text_copy(refusal->message);
+	static const char *const explanations[LATE_CAUSE_COUNT] = {
+		[LATE_NONE] = "the runtime had only just started, or its frames were unreadable; "
+			      "a longer run has fewer",
+		[LATE_NOT_PREEMPTED] = "the thread had moved on before the recorder got its CPU; "
+				       "record as root, or on a less crowded machine",
+		[LATE_REAL_TIME] = "the recorder does not preempt real-time threads; "
+				   "--backend ptrace halts them",
+		[LATE_OTHER_CPU] = "the thread ran on a CPU outside the recorder's cpuset; "
+				   "start the recorder in one that has the target's CPUs",
+		[LATE_DENIED] = "the recorder may not read the process's memory; "
+				"record as root, or have the recorder launch it",
+	};
+	struct flaw_cause *cause = find_cause(tally, hash_text(late, marker));
+
+	if (!cause->explanation)
+		cause->explanation = text_format("is marked %s: %s", marker, explanations[late]);
+	return cause;
 }
 
-static int compare_counts(const void *first, const void *second)
+void stack_problems_charge(struct stack_problems *tally, struct stack_flaws flaws, uint64_t weight)
 {
-	const struct cut_cause *left = first;
-	const struct cut_cause *right = second;
-
-	return (left->count < right->count) - (left->count > right->count);
+	tally->weight += weight;
+	if (flaws.cut)
+		flaws.cut->weight += weight;
+	if (flaws.script)
+		flaws.script->weight += weight;
+	if (flaws.is_nameless)
+		tally->nameless_weight += weight;
 }
 
-void stack_problems_summarize(const struct stack_problems *tally,
+static int compare_weights(const void *first, const void *second)
+{
+	const struct flaw_cause *left = first;
+	const struct flaw_cause *right = second;
+
+	return (left->weight < right->weight) - (left->weight > right->weight);
+}
+
+static double percent_of(const struct stack_problems *tally, uint64_t weight)
+{
+	return 100 * (double)weight / (double)tally->weight;
+}
+
+void stack_problems_summarize(const struct stack_problems *tally, const char *language,
 			      void (*notice)(const char *format, ...) PRINTF_LIKE(1))
 {
 	struct stack_problems sorted = *tally;
 
-	qsort(sorted.causes, sorted.cause_count, sizeof(*sorted.causes), compare_counts);
+	qsort(sorted.causes, sorted.cause_count, sizeof(*sorted.causes), compare_weights);
 	for (size_t i = 0; i < sorted.cause_count && i < MAX_CAUSES_TOLD; i++) {
-		const struct cut_cause *cause = &sorted.causes[i];
+		const struct flaw_cause *cause = &sorted.causes[i];
 
-		if (cause->count * RARE >= tally->stacks)
-			notice("%" PRIu64 " %s cut %s", cause->count,
-			       cause->count == 1 ? "stack was" : "stacks were", cause->explanation);
+		if (cause->weight && cause->weight >= tally->weight / RARE)
+			notice("%.1f%% of the profile %s", percent_of(tally, cause->weight),
+			       cause->explanation);
 	}
 	if (tally->unread_runtime)
 		notice("%s", tally->unread_runtime);
 	if (tally->map_refusal)
 		notice("generated code has no names: did not use %s", tally->map_refusal);
-	else if (tally->nameless * RARE_WITHOUT_NAME > tally->stacks)
-		notice("%" PRIu64
-		       " stacks have generated code without a name; use --lang auto, or have the runtime "
-		       "write a perf map, with node --perf-basic-prof or jcmd PID Compiler.perfmap",
-		       tally->nameless);
+	else if (tally->nameless_weight > tally->weight / RARE_WITHOUT_NAME)
+		notice("%.1f%% of the profile has generated code without a name; %shave the runtime write a perf map, as node --perf-basic-prof and jcmd PID Compiler.perfmap do",
+		       percent_of(tally, tally->nameless_weight),
+		       language ? "" : "use --lang auto, or ");
 }

@@ -3,19 +3,26 @@
 
 #include "process/binary.h"
 
-enum { CUT_MAX_CAUSES = 64 };
+enum { MAX_FLAW_CAUSES = 64 };
 
-struct cut_cause {
+struct flaw_cause {
 	uint64_t key;
-	uint64_t count;
-	char *explanation;
+	uint64_t weight;
+	char *explanation; /* what follows "N% of the profile" */
+};
+
+/* What one stack lacks. Zeroed, it is whole and exact. */
+struct stack_flaws {
+	struct flaw_cause *cut;
+	struct flaw_cause *script; /* its script frames are approximate, or were missed */
+	bool is_nameless;	   /* it has generated code without a name */
 };
 
 struct stack_problems {
-	uint64_t stacks; /* whole or not */
-	struct cut_cause causes[CUT_MAX_CAUSES];
+	uint64_t weight; /* of all samples, flawed or not */
+	struct flaw_cause causes[MAX_FLAW_CAUSES];
 	size_t cause_count;
-	uint64_t nameless;    /* stacks with generated code that has no name */
+	uint64_t nameless_weight;
 	char *map_refusal;    /* the first reason for not using a perf map */
 	char *unread_runtime; /* a line about the first whose frames were not shown */
 };
@@ -40,13 +47,16 @@ enum cut_reason {
 
 void stack_problems_deinit(struct stack_problems *tally);
 
-/* Counts a stack. `binary` is that of its outermost frame, or NULL. */
-void stack_problems_add_stack(struct stack_problems *tally, enum cut_reason reason,
-			      const struct binary *binary);
+/* NULL for CUT_NONE. `binary` is that of the stack's outermost frame, or NULL. */
+struct flaw_cause *stack_problems_cut(struct stack_problems *tally, enum cut_reason reason,
+				      const struct binary *binary);
 
-/* Counts a stack with generated code that has no name. `refusal` may be NULL. */
-void stack_problems_add_nameless(struct stack_problems *tally, const struct error *refusal);
+/* The cause of a root `marker`, which is MARKER_APPROXIMATE or MARKER_SCRIPT_MISSED. */
+struct flaw_cause *stack_problems_script(struct stack_problems *tally, const char *marker,
+					 enum late_cause cause);
 
-/* Tells the commonest causes, each with its remedy. */
-void stack_problems_summarize(const struct stack_problems *tally,
+void stack_problems_charge(struct stack_problems *tally, struct stack_flaws flaws, uint64_t weight);
+
+/* Tells the commonest causes, each with its share and its remedy. `language` is that of --lang. */
+void stack_problems_summarize(const struct stack_problems *tally, const char *language,
 			      void (*notice)(const char *format, ...) PRINTF_LIKE(1));

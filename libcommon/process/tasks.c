@@ -3,6 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
+
+#define MAX_SPINNING (100 * MICROSECOND)
+
 struct jit_names *task_jit_names(const struct task *task, int64_t time)
 {
 	struct process *process = task->process;
@@ -28,8 +32,8 @@ void task_add_jitdump(const struct task *task, const char *path, int64_t time)
 		jit_names_add_dump(task_jit_names(task, time),
 				   host->open_jitdump_folder(host, folder), path);
 	else if (host->open_path)
-		jit_names_add_dump(task_jit_names(task, time), host->open_path(task->tid, folder),
-				   path);
+		jit_names_add_dump(task_jit_names(task, time),
+				   host->open_path(host, task->tid, folder), path);
 }
 
 void task_rename(struct task *task, const char *comm)
@@ -38,15 +42,38 @@ void task_rename(struct task *task, const char *comm)
 	task->thread = NULL;
 }
 
-void process_forget_code(struct process *process)
+void task_table_forget_code(struct task_table *table, struct process *process)
 {
+	pthread_mutex_lock(&process->lock);
+	table->interpreters -= process_runtime_captures(&process->runtime);
+	process_runtime_deinit(&process->runtime);
+	proc_maps_deinit(&process->maps);
+	process->program_serial = ++table->programs;
+	pthread_mutex_unlock(&process->lock);
 	address_space_deinit(&process->space);
 	jit_names_destroy(TAKE(process->jit));
-	process_runtime_deinit(&process->runtime);
 	free(TAKE(process->program));
 	free(TAKE(process->details.command));
 	process->title_due = 0;
 	process->is_announced = false;
+}
+
+void task_table_find_runtime(struct task_table *table, const struct task *task,
+			     const char *language)
+{
+	struct process *process = task->process;
+
+	if (process->runtime.is_known)
+		return;
+	pthread_mutex_lock(&process->lock);
+	process_runtime_search(&process->runtime, &process->space, task->tid, language);
+	if (process_runtime_captures(&process->runtime)) {
+		table->interpreters++;
+		process->has_own_pid_namespace =
+			table->host->read_file &&
+			procfs_inner_tid(table->host, task->tid) != task->tid;
+	}
+	pthread_mutex_unlock(&process->lock);
 }
 
 struct task *task_table_find(const struct task_table *table, int32_t tid)
@@ -59,6 +86,28 @@ struct process *task_table_find_process(const struct task_table *table, int32_t 
 	return table_get(&table->processes, (uint32_t)pid);
 }
 
+struct process *task_table_claim(struct task_table *table, int32_t pid, int32_t tid,
+				 struct task **task)
+{
+	int64_t deadline = 0;
+
+	do {
+		if (pthread_mutex_trylock(&table->lock) == 0) {
+			struct process *process = task_table_find_process(table, pid);
+			bool is_claimed = process && pthread_mutex_trylock(&process->lock) == 0;
+
+			*task = task_table_find(table, tid);
+			if (*task && (*task)->process != process)
+				*task = NULL;
+			pthread_mutex_unlock(&table->lock);
+			if (!process || is_claimed)
+				return process;
+		}
+		deadline = deadline ? deadline : clock_now() + MAX_SPINNING;
+	} while (clock_now() < deadline);
+	return NULL;
+}
+
 static struct process *add_process(struct task_table *table, int32_t pid)
 {
 	struct process *process = memory_allocate(1, sizeof(*process));
@@ -66,30 +115,35 @@ static struct process *add_process(struct task_table *table, int32_t pid)
 	*process = (struct process){ .host = table->host,
 				     .pid = pid,
 				     .runtime = { .host = table->host, .pid = pid },
+				     .maps = { .host = table->host, .pid = pid },
+				     .lock = PTHREAD_MUTEX_INITIALIZER,
+				     .program_serial = ++table->programs,
 				     .descriptor = -1 };
 	cpu_clock_reset(&process->clock);
 	table_put(&table->processes, (uint32_t)pid, process);
 	return process;
 }
 
-struct task *task_table_add(struct task_table *table, const struct observation *observation)
+struct task *task_table_add(struct task_table *table, int32_t pid, int32_t tid, int64_t time)
 {
-	struct process *process = task_table_find_process(table, observation->pid);
+	struct process *process = task_table_find_process(table, pid);
 	struct task *task = memory_allocate(1, sizeof(*task));
 
+	pthread_mutex_lock(&table->lock);
 	if (!process)
-		process = add_process(table, observation->pid);
-	*task = (struct task){ .tid = observation->tid,
+		process = add_process(table, pid);
+	*task = (struct task){ .tid = tid,
 			       .process = process,
 			       .next = process->tasks,
 			       .link = &process->tasks,
-			       .known_at = observation->time,
+			       .known_at = time,
 			       .account.clock = &process->clock };
 	if (task->next)
 		task->next->link = &task->next;
 	process->tasks = task;
 	process->live_tasks++;
 	table_put(&table->tasks, (uint32_t)task->tid, task);
+	pthread_mutex_unlock(&table->lock);
 	return task;
 }
 
@@ -102,20 +156,29 @@ static void destroy_task(struct task_table *table, struct task *task)
 		task->next->link = task->link;
 	account_deinit(&task->account);
 	free(task->stack.frames.items);
-	stitch_history_deinit(&task->stitches);
+	task_probe_deinit(&task->polled.probe);
 	free(task->waker);
 	free(task);
 	if (process->tasks)
 		return;
-	table_remove(&table->processes, (uint32_t)process->pid);
-	process_forget_code(process);
+	task_table_forget_code(table, process);
 	descriptor_close(&process->descriptor);
 	free(process);
 }
 
 void task_table_remove(struct task_table *table, struct task *task)
 {
+	struct process *process = task->process;
+
+	pthread_mutex_lock(&table->lock);
 	table_remove(&table->tasks, (uint32_t)task->tid);
+	if (process->tasks == task && !task->next)
+		table_remove(&table->processes, (uint32_t)process->pid);
+	pthread_mutex_unlock(&table->lock);
+
+	/* Whoever has claimed it is done once the lock can be had. */
+	pthread_mutex_lock(&process->lock);
+	pthread_mutex_unlock(&process->lock);
 	destroy_task(table, task);
 }
 
@@ -139,7 +202,9 @@ void task_table_inherit(struct task_table *table, struct task *task, struct obse
 	}
 	if (!original || original == process)
 		return;
-	process_forget_code(process);
+	task_table_forget_code(table, process);
+	process->described_at =
+		original->described_at < task->known_at ? original->described_at : 0;
 	address_space_copy(&process->space, &original->space);
 	process->program = original->program ? text_copy(original->program) : NULL;
 	if (original->details.command)

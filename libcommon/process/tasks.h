@@ -1,11 +1,19 @@
-/* The threads and processes of the targets. A table with only `host` set is empty. */
+/*
+ * The threads and processes of the targets. A table with only `host` set is empty. It belongs to
+ * the model's thread, which sources share. Other threads reach it by task_table_claim() alone.
+ */
 #pragma once
 
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "host/proc_maps.h"
 #include "process/account.h"
 #include "process/address_space.h"
 #include "process/jit.h"
+#include "process/polled.h"
 #include "process/process_runtime.h"
-#include "process/stitch.h"
+#include "process/stack_problems.h"
 
 struct process {
 	struct host *host;
@@ -14,8 +22,15 @@ struct process {
 	size_t live_tasks;
 	struct address_space space;
 	struct jit_names *jit; /* see task_jit_names() */
-	struct process_runtime runtime;
 	struct cpu_clock clock;
+	struct polled_process polled;
+	int64_t described_at; /* from /proc, after sideband records were lost */
+
+	pthread_mutex_t lock; /* over the next four, and over its tasks' `inner_tid` */
+	struct process_runtime runtime;
+	struct proc_maps maps;
+	uint64_t program_serial; /* tells each program of each process from all others */
+	bool has_own_pid_namespace;
 
 	/* For its record in the stream. */
 	struct process_details details;
@@ -37,29 +52,36 @@ struct task_stack {
 	struct frame_list frames; /* root first */
 	unsigned flags;		  /* SAMPLE_ */
 	const char *syscall;
+	struct stack_flaws flaws;
 };
 
 struct task {
 	int32_t tid;
+	int32_t inner_tid; /* in its own pid namespace; 0 until that is needed */
 	struct process *process;
 	struct task *next;  /* in its process */
 	struct task **link; /* what points to it there */
 	char comm[64];
 	const struct thread *thread; /* NULL until a sample needs it, and again after a change */
 	bool has_ended;
+	bool is_listed_as_blocked;
 	int64_t known_at; /* when it ended, or else when it was last known to exist */
 	uint32_t origin;  /* the highest that its observations have had */
 	uint64_t cgroup;
 	char *waker; /* of its present wait, or NULL */
 	struct task_stack stack;
-	struct stitch_history stitches;
+	struct polled_task polled;
 	struct account account;
 };
 
 struct task_table {
 	struct host *host;
-	struct table tasks;	/* by tid */
-	struct table processes; /* by pid */
+	pthread_mutex_t
+		lock;	    /* is held to change the next two, and by other threads to read them */
+	struct table tasks; /* by tid */
+	struct table processes;	    /* by pid */
+	uint64_t programs;	    /* how many serials have been given out */
+	atomic_size_t interpreters; /* how many processes have a runtime that captures */
 };
 
 /* The names of the code that the task's process generates, as of `time` at least. */
@@ -70,7 +92,11 @@ void task_add_jitdump(const struct task *task, const char *path, int64_t time);
 void task_rename(struct task *task, const char *comm);
 
 /* Forgets the process's mappings and program, as an exec does. */
-void process_forget_code(struct process *process);
+void task_table_forget_code(struct task_table *table, struct process *process);
+
+/* Opens the runtime of the task's process, if that has mapped one since the last call. */
+void task_table_find_runtime(struct task_table *table, const struct task *task,
+			     const char *language);
 
 void task_table_deinit(struct task_table *table);
 
@@ -78,8 +104,15 @@ void task_table_deinit(struct task_table *table);
 struct task *task_table_find(const struct task_table *table, int32_t tid);
 struct process *task_table_find_process(const struct task_table *table, int32_t pid);
 
-/* Adds the task that the observation is about, whose id must be free, and its process if new. */
-struct task *task_table_add(struct task_table *table, const struct observation *observation);
+/*
+ * For any thread: locks a process, and sets `task` if that is known too. It waits only for a
+ * moment, and without giving up its CPU. Returns NULL if the process is unknown, or stays locked.
+ */
+struct process *task_table_claim(struct task_table *table, int32_t pid, int32_t tid,
+				 struct task **task);
+
+/* Adds a task that is known to exist at `time`, and its process if new. The id must be free. */
+struct task *task_table_add(struct task_table *table, int32_t pid, int32_t tid, int64_t time);
 
 /* Destroys the task, and its process if that has no other. */
 void task_table_remove(struct task_table *table, struct task *task);

@@ -43,8 +43,10 @@ struct walk_hook *runtime_join_begin(struct runtime_join *join, struct runtime *
 	join->stack.is_truncated = captured->is_truncated;
 	for (size_t i = 0; i < captured->count; i++)
 		runtime_stack_add(&join->stack, &captured->items[i]);
+	if (!runtime->kind->step)
+		return NULL;
 	target_memory_refresh(runtime->memory);
-	return runtime->kind->step ? &join->hook : NULL;
+	return &join->hook;
 }
 
 /* Where the walked frame ends. That of the last is not known, so it holds only its own start. */

@@ -7,8 +7,7 @@
  *   step     within the native walk of the copied stack, for frames that only it can cross;
  *   place    after the walk, to say which native frame runs each captured frame.
  *
- * Capturing and walking happen on different threads of the recorder. Each opens a runtime of its
- * own, so a runtime needs no lock, and only the frames pass from one to the other.
+ * Capturing happens on other threads of the recorder than the rest, under the lock of the process.
  */
 #pragma once
 
@@ -90,7 +89,7 @@ struct runtime_kind {
 
 	/*
 	 * Adds the thread's frames to the empty `stack`; none if it runs no code of the program.
-	 * The thread waits meanwhile. A kind without capture() never has its threads stopped.
+	 * The thread waits meanwhile. A kind without capture() never has its threads preempted.
 	 */
 	void (*capture)(struct runtime *runtime, const struct runtime_thread *thread,
 			struct runtime_stack *stack);

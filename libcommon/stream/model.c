@@ -39,7 +39,8 @@ bool is_marker_name(const char *name)
 	static const char *const markers[] = {
 		MARKER_TRUNCATED,  MARKER_LOST,	       MARKER_KERNEL,
 		MARKER_UNSAMPLED,  MARKER_GC,	       MARKER_OTHER_THREAD,
-		MARKER_SHORT_WAIT, MARKER_APPROXIMATE, MARKER_INLINED,
+		MARKER_SHORT_WAIT, MARKER_APPROXIMATE, MARKER_SCRIPT_MISSED,
+		MARKER_INLINED,
 	};
 
 	for (size_t i = 0; name[0] == '[' && i < COUNT_OF(markers); i++)

@@ -17,16 +17,16 @@ struct memory_input {
 
 static struct error *append(struct sink *sink, const void *bytes, size_t size)
 {
-	buffer_add(&CONTAINER_OF(sink, struct capture, sink)->bytes, bytes, size);
+	buffer_add(&CONTAINER_OF(sink, struct memory_sink, sink)->bytes, bytes, size);
 	return NULL;
 }
 
-struct capture capture_begin(void)
+struct memory_sink memory_sink_begin(void)
 {
-	return (struct capture){ .sink = { append } };
+	return (struct memory_sink){ .sink = { append } };
 }
 
-void capture_deinit(struct capture *capture)
+void memory_sink_deinit(struct memory_sink *capture)
 {
 	buffer_deinit(&capture->bytes);
 }

@@ -6,13 +6,13 @@
 #include "stream/event.h"
 
 /* Gathers what is written to `sink`. */
-struct capture {
+struct memory_sink {
 	struct sink sink;
 	struct buffer bytes;
 };
 
-struct capture capture_begin(void);
-void capture_deinit(struct capture *capture);
+struct memory_sink memory_sink_begin(void);
+void memory_sink_deinit(struct memory_sink *capture);
 
 /* A zeroed digest is empty. */
 struct digest {

@@ -17,7 +17,7 @@ void exercise_input(const void *bytes, size_t size, enum input_format format)
 	if (refusal)
 		return;
 	AUTO(reader) second = ordered_reader_create(memory_input_open(bytes, size, format));
-	SCOPED(capture) stream = capture_begin();
+	SCOPED(memory_sink) stream = memory_sink_begin();
 	if (stream_write_all(second, &stream.sink, STREAM_GATHERED))
 		abort();
 	SCOPED(digest) again = digest_reader(

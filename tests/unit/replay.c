@@ -27,8 +27,7 @@ static struct error *open_nothing(struct host *host UNUSED, int32_t tid UNUSED,
 
 static struct host host = { .arch = &arch_x86_64, .open_mapped_file = open_nothing };
 static struct queue *queue;
-static struct lane *lanes[2]; /* one for each CPU */
-static struct lane *lane;
+static uint32_t cpu;
 static struct model_output tally;
 static struct {
 	char name[64]; /* "COMM;LEAF" */
@@ -61,8 +60,8 @@ static uint64_t sum_of(const char *prefix)
 
 static void push(struct observation *observation)
 {
-	observation->cpu = lane == lanes[1];
-	lane_push(lane, observation);
+	observation->cpu = cpu;
+	queue_push(queue, observation);
 }
 
 static void map(int64_t time, int32_t pid, uint64_t start, const char *path)
@@ -114,9 +113,8 @@ static void read_process_clock(int64_t time, int64_t own, int64_t children)
 static void begin(size_t limit)
 {
 	memset(sums, 0, sizeof(sums));
-	CHECK(!queue_create(limit, WAKE_WHEN_NEEDED, &queue));
-	lanes[1] = queue_add_lane(queue);
-	lane = lanes[0] = queue_add_lane(queue);
+	queue = queue_create(limit);
+	cpu = 0;
 	push(observation_of_name(OBSERVED_COMM, 0, PARENT, PARENT, "parent"));
 	push(observation_of_state(OBSERVED_ATTACH, 0, PARENT, PARENT, STATE_RUNNING));
 	map(0, PARENT, FIRST_CODE, "/first");
@@ -139,9 +137,7 @@ TEST(a_sample_that_arrives_before_its_mmap_waits_for_it)
 {
 	begin(QUEUE_LIMIT);
 	run(0, 5, PARENT, PARENT, SECOND_CODE);
-	lane_advance(lanes[0], MS(5));
-	CHECK_EQUAL(queue_horizon(queue), 0);
-	lane = lanes[1];
+	cpu = 1;
 	map(MS(0.5), PARENT, SECOND_CODE, "/second");
 	play(cpu_rules, MS(5));
 	CHECK_EQUAL(sum_of("parent;[second]"), 5000);
@@ -189,14 +185,15 @@ static void lose(int64_t from, int64_t until, bool is_total)
 {
 	struct observation *loss = observation_create(OBSERVED_LOSS, from, UNKNOWN_ID, UNKNOWN_ID);
 
-	loss->loss = (struct observed_loss){ until, is_total };
+	loss->loss = (struct observed_loss){ until, is_total ? LOSS_OF_SWITCHES : LOSS_OF_SAMPLES };
 	push(loss);
 }
 
 static char announced[128];
 static int title_reads;
 
-static void read_title(int32_t pid, const char *comm UNUSED, struct process_details *details)
+static void read_title(struct host *asked UNUSED, int32_t pid, const char *comm UNUSED,
+		       struct process_details *details)
 {
 	title_reads += pid == CHILD;
 	details->command = text_copy(pid == CHILD && title_reads > 1 ? "server: writer" : "server");
@@ -311,7 +308,7 @@ TEST(a_thread_moves_to_a_cpu_that_has_come_online)
 	begin(QUEUE_LIMIT);
 	run(0, 10, PARENT, PARENT, FIRST_CODE);
 	enter(MS(10.5), PARENT, PARENT, STATE_RUNNABLE);
-	lane = lanes[1];
+	cpu = 1;
 	enter(MS(11), PARENT, PARENT, STATE_RUNNING);
 	run(11, 20, PARENT, PARENT, FIRST_CODE);
 	play(cpu_rules, MS(20.5));

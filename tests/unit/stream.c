@@ -29,16 +29,17 @@ static struct synthetic_options shape(uint64_t seed, uint64_t samples, uint64_t 
 	return options;
 }
 
-static struct capture written(const struct synthetic_options *options, enum stream_layout layout)
+static struct memory_sink written(const struct synthetic_options *options,
+				  enum stream_layout layout)
 {
 	AUTO(reader) reader = synthetic_reader_create(options);
-	struct capture stream = capture_begin();
+	struct memory_sink stream = memory_sink_begin();
 
 	CHECK_OK(stream_write_all(reader, &stream.sink, layout));
 	return stream;
 }
 
-static struct digest read_back(const struct capture *stream, size_t size)
+static struct digest read_back(const struct memory_sink *stream, size_t size)
 {
 	return digest_reader(memory_input_open(stream->bytes.bytes, size, FROM_STREAM));
 }
@@ -56,7 +57,7 @@ static bool begins(const struct digest *part, const struct digest *whole)
 static size_t check_identity(const struct synthetic_options *options, enum stream_layout layout)
 {
 	SCOPED(digest) made = digest_reader(synthetic_reader_create(options));
-	SCOPED(capture) stream = written(options, layout);
+	SCOPED(memory_sink) stream = written(options, layout);
 	struct reader *reader = memory_input_open(stream.bytes.bytes, stream.bytes.size, FROM_AUTO);
 	SCOPED(digest) read =
 		digest_reader(layout == STREAM_GATHERED ? ordered_reader_create(reader) : reader);
@@ -96,7 +97,7 @@ LONG_TEST(a_writer_goes_on_in_a_fresh_segment_before_its_tables_are_full)
 
 static void check_prefixes(const struct synthetic_options *options, enum stream_layout layout)
 {
-	SCOPED(capture) stream = written(options, layout);
+	SCOPED(memory_sink) stream = written(options, layout);
 	SCOPED(digest) whole = read_back(&stream, stream.bytes.size);
 	size_t complete = 0;
 	size_t reached = 0;
@@ -126,7 +127,7 @@ LONG_TEST(every_prefix_gives_a_prefix_of_the_samples_and_is_partial)
 /* A few bits of zstd mean nothing, so a change there may leave every sample as it was. */
 static void check_flips(const struct synthetic_options *options, enum stream_layout layout)
 {
-	SCOPED(capture) stream = written(options, layout);
+	SCOPED(memory_sink) stream = written(options, layout);
 	SCOPED(digest) whole = read_back(&stream, stream.bytes.size);
 	uint64_t random = options->seed;
 
@@ -152,10 +153,10 @@ LONG_TEST(any_flipped_byte_is_found_and_yields_no_wrong_sample)
 }
 
 /* Threads that never wake, in sweeps that are exactly a period apart. */
-static struct capture idle_recording(size_t thread_count, int64_t sweeps)
+static struct memory_sink idle_recording(size_t thread_count, int64_t sweeps)
 {
 	SCOPED(catalog) catalog = { 0 };
-	struct capture stream = capture_begin();
+	struct memory_sink stream = memory_sink_begin();
 	AUTO(stream_writer) writer = stream_writer_create(&stream.sink, STREAM_GATHERED);
 	const struct header header = { .timed = true, .unit = UNIT_NANOSECONDS };
 	const struct frame *frame = catalog_named_frame(&catalog, FRAME_NATIVE, "pause");
@@ -186,7 +187,7 @@ static struct capture idle_recording(size_t thread_count, int64_t sweeps)
 TEST(idle_threads_cost_little_but_stay_within_the_ratio_that_readers_accept)
 {
 	enum { THREADS = 1000, SWEEPS = 2000, PLAIN_SAMPLE_SIZE = 8 };
-	SCOPED(capture) stream = idle_recording(THREADS, SWEEPS);
+	SCOPED(memory_sink) stream = idle_recording(THREADS, SWEEPS);
 	SCOPED(digest) read = read_back(&stream, stream.bytes.size);
 
 	CHECK_OK(read.error);

@@ -5,12 +5,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
-bool cpus_read_list(const char *path, struct id_list *cpus)
+bool cpus_read_list(struct host *host, const char *path, struct id_list *cpus)
 {
 	SCOPED(buffer) text = { 0 };
 
 	cpus->count = 0;
-	if (!procfs_read(&text, "%s", path))
+	if (!procfs_read(host, &text, "%s", path))
 		return false;
 	for (char *rest = buffer_text(&text); rest && *rest > ' ';) {
 		char *range = strsep(&rest, ",");
@@ -32,15 +32,15 @@ uint64_t cpus_generation(int cpu)
 	return stat(path, &folder) == 0 ? folder.st_ino : 0;
 }
 
-struct error *cpus_list_present(struct id_list *cpus)
+struct error *cpus_list_present(struct host *host, struct id_list *cpus)
 {
 	SCOPED(buffer) text = { 0 };
 
-	if (cpus_read_list("/sys/devices/system/cpu/present", cpus) && cpus->count)
+	if (cpus_read_list(host, "/sys/devices/system/cpu/present", cpus) && cpus->count)
 		return NULL;
 
 	/* Without /sys, there is a line for each that is online. */
-	if (!procfs_read(&text, "/proc/stat"))
+	if (!procfs_read(host, &text, "/proc/stat"))
 		return error_advise(error_system(errno, "cannot list the CPUs"), "Mount /proc.");
 	for (const char *line = buffer_text(&text); (line = strstr(line, "\ncpu"));) {
 		line += strlen("\ncpu");

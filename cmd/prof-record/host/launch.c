@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "host/live.h"
 #include "host/procfs.h"
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNALED = 128 };
@@ -117,11 +118,13 @@ bool launch_is_exiting(const struct launch *launch)
 	SCOPED(id_list) tids = { 0 };
 	struct task_status status;
 
-	procfs_list_threads(launch->pid, &tids);
+	procfs_list_threads(live_host(), launch->pid, &tids);
 	for (size_t i = 0; i < tids.count; i++)
-		if (procfs_read_status(launch->pid, tids.items[i], &status) && !status.is_exiting)
+		if (procfs_read_status(live_host(), launch->pid, tids.items[i], &status) &&
+		    !status.is_exiting)
 			return false;
-	return launch_is_running(launch) && procfs_read_field(launch->pid, "TracerPid") <= 0;
+	return launch_is_running(launch) &&
+	       procfs_read_field(live_host(), launch->pid, "TracerPid") <= 0;
 }
 
 struct process_status launch_status(const struct launch *launch)

@@ -1,33 +1,26 @@
 #include "prof-record/host/refresh.h"
 
-#include "host/procfs.h"
-
-void refresher_deinit(struct refresher *refresher)
+static void describe(struct process *process, struct queue *queue)
 {
-	table_deinit(&refresher->threads);
-	table_deinit(&refresher->processes);
+	struct host *host = process->host;
+	SCOPED(id_list) tids = { 0 };
+
+	process->described_at = host_now(host);
+	procfs_observe_mappings(host, process->pid, process->described_at, queue);
+	procfs_list_threads(host, process->pid, &tids);
+	for (size_t i = 0; i < tids.count; i++)
+		procfs_observe_thread(host, process->pid, tids.items[i], process->described_at,
+				      queue);
 }
 
-bool refresher_precedes(struct refresher *refresher, const struct observation *observation,
-			struct lane *lane)
+bool refresh_is_done(struct task_table *tasks, const struct observation *sample, int64_t lost_until,
+		     struct queue *queue)
 {
-	uint32_t tid = (uint32_t)observation->tid;
+	struct process *process = task_table_find_process(tasks, sample->pid);
 
-	if (observation->type == OBSERVED_LOSS) {
-		refresher_deinit(refresher);
-		refresher->has_overflowed = true;
-	} else if (observation->type == OBSERVED_EXIT) {
-		table_remove(&refresher->threads, tid);
-		table_remove(&refresher->processes, tid);
-	}
-	if (!refresher->has_overflowed || observation->type != OBSERVED_SAMPLE ||
-	    observation->tid <= 0 || table_get_number(&refresher->threads, tid))
-		return false;
-
-	procfs_observe_thread(observation->pid, observation->tid, observation->time - 1, lane);
-	if (!table_get_number(&refresher->processes, (uint32_t)observation->pid))
-		procfs_observe_mappings(observation->pid, observation->time - 1, lane);
-	table_put_number(&refresher->threads, tid, true);
-	table_put_number(&refresher->processes, (uint32_t)observation->pid, true);
-	return true;
+	if (!process && !task_table_find(tasks, sample->tid))
+		process = task_table_add(tasks, sample->pid, sample->tid, sample->time)->process;
+	if (process && process->described_at < lost_until)
+		describe(process, queue);
+	return process && sample->time > process->described_at;
 }

@@ -1,20 +1,15 @@
 /*
- * When a ring has overflowed, any fork, exec or mapping may have been missed. So each thread is
- * described anew from /proc before its next sample. A zeroed refresher has seen no overflow.
+ * When sideband records have been lost, any fork, exec or mapping may have been missed. So each
+ * process is described anew from /proc once it is sampled. That shows what it has mapped now, which
+ * says nothing of an earlier sample.
  */
 #pragma once
 
-#include "base/table.h"
-#include "observation/queue.h"
+#include "process/tasks.h"
 
-struct refresher {
-	bool has_overflowed;
-	struct table threads;	/* that have been described since, by tid */
-	struct table processes; /* likewise, by pid */
-};
-
-void refresher_deinit(struct refresher *refresher);
-
-/* Takes note of each observation. Returns true if it has pushed what must be applied first. */
-bool refresher_precedes(struct refresher *refresher, const struct observation *observation,
-			struct lane *lane);
+/*
+ * Whether the model knows the code of the process at the time of this SAMPLE, given a loss that
+ * lasted until `lost_until`. If need be it pushes the description.
+ */
+bool refresh_is_done(struct task_table *tasks, const struct observation *sample, int64_t lost_until,
+		     struct queue *queue);

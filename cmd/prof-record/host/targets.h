@@ -5,7 +5,9 @@
 #include "host/procfs.h"
 #include "prof-record/options.h"
 
+/* Set `host`, and zero the rest. */
 struct targets {
+	struct host *host;
 	struct id_list pids; /* distinct, and at least one; their descendants are recorded too */
 	size_t required;     /* the first so many were given by number: none may be left out */
 	bool held;	     /* the one process is a command that waits to be executed */
@@ -33,10 +35,10 @@ MUST_CHECK struct error *targets_attach(const struct targets *targets, int passe
 					void *context);
 
 /* Appends the descendants of `pids` that are not among them, each after its parent. */
-void targets_add_descendants(struct id_list *pids);
+void targets_add_descendants(struct host *host, struct id_list *pids);
 
 /*
  * The same, for a caller that asks again and again. `listed` starts empty and keeps the processes
  * that existed at the last call, since none of those can have become a descendant.
  */
-void targets_add_new_descendants(struct id_list *pids, struct table *listed);
+void targets_add_new_descendants(struct host *host, struct id_list *pids, struct table *listed);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "host/live.h"
 #include "host/procfs.h"
 
 /* The calls of Linux 5.2, which have the same numbers on every processor. */
@@ -28,10 +29,9 @@ static int open_events(void)
 	return mount < 0 ? -1 : openat(mount, "events", O_PATH | O_CLOEXEC);
 }
 
-struct error *tracefs_find(const char *name, const char *field, uint64_t *id, size_t *offset)
+static struct error *read_format(const char *name, struct buffer *format)
 {
 	AUTO_CLOSE int events = open_events();
-	SCOPED(buffer) format = { 0 };
 	int group_size = (int)strcspn(name, ":");
 
 	if (events < 0)
@@ -39,10 +39,22 @@ struct error *tracefs_find(const char *name, const char *field, uint64_t *id, si
 				    "Record as root, or mount it at /sys/kernel/tracing and let "
 				    "this user read it.");
 	errno = 0;
-	if (strchr(name, '/') || !procfs_read(&format, "/proc/self/fd/%d/%.*s/%s/format", events,
-					      group_size, name, name + group_size + 1))
+	if (strchr(name, '/') ||
+	    !procfs_read(live_host(), format, "/proc/self/fd/%d/%.*s/%s/format", events, group_size,
+			 name, name + group_size + 1))
 		return errno == EACCES ? error_system(errno, "cannot read tracefs") :
 					 error_create("the kernel has no such tracepoint");
+	return NULL;
+}
+
+struct error *tracefs_find(struct tape *tape, const char *name, const char *field, uint64_t *id,
+			   size_t *offset)
+{
+	SCOPED(buffer) format = { 0 };
+
+	if (!tape_is_playing(tape))
+		TRY(read_format(name, &format));
+	tape_exchange(tape, 0, &format, "format of %s", name);
 
 	/* It has lines such as "ID: 378" and "\tfield:pid_t pid;\toffset:24;\tsize:4;". */
 	AUTO_FREE char *before_offset = text_format(" %s;\toffset:", field ? field : "common_type");

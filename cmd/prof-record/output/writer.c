@@ -17,11 +17,14 @@ struct writer {
 	struct model_output input;
 	const struct record_options *options;
 	struct secret_masker masker;
+	struct host *host;
 	struct catalog catalog;
 	struct header header;
 	struct label_table *labels;
 	struct totals totals;
 	uint64_t counts[GAP_CAUSE_COUNT];
+	uint64_t approximate; /* these two by their roots */
+	uint64_t script_missed;
 	struct totals unwritten; /* what was left out while the sink took nothing */
 	struct totals unflushed; /* what may not have reached the sink yet */
 
@@ -49,7 +52,7 @@ static const struct label_set *parse_labels(struct catalog *catalog, const struc
 static struct header make_header(struct writer *writer, const char *backend, const char *subject)
 {
 	const struct record_options *options = writer->options;
-	const struct host *host = live_host();
+	struct host *host = writer->host;
 	struct header header = {
 		.rate = options->rate,
 		.period = options->period,
@@ -67,6 +70,7 @@ static struct header make_header(struct writer *writer, const char *backend, con
 
 	if (getrandom(&header.recording_id, sizeof(header.recording_id), GRND_NONBLOCK) < 0)
 		header.recording_id = (uint64_t)clock_read(CLOCK_REALTIME);
+	header.recording_id = (uint64_t)TAPED(host->tape, header.recording_id, "recording id");
 	return catalog_header(&writer->catalog, &header);
 }
 
@@ -129,6 +133,15 @@ static void admit_loss(struct writer *writer)
 	write_sample(writer, &event);
 }
 
+/* Only [truncated] comes before such a marker. */
+static bool has_root(const struct sample *sample, const char *marker)
+{
+	size_t index = sample->flags & SAMPLE_TRUNCATED ? 1 : 0;
+
+	return index < sample->depth && sample->frames[index]->kind == FRAME_MARKER &&
+	       !strcmp(sample->frames[index]->name, marker);
+}
+
 static void take_sample(struct model_output *input, const struct sample *taken, enum gap_cause gap)
 {
 	struct writer *writer = CONTAINER_OF(input, struct writer, input);
@@ -156,6 +169,8 @@ static void take_sample(struct model_output *input, const struct sample *taken, 
 	}
 	sample->labels = labels.set;
 	writer->counts[gap] += sample->count;
+	writer->approximate += has_root(sample, MARKER_APPROXIMATE) ? sample->count : 0;
+	writer->script_missed += has_root(sample, MARKER_SCRIPT_MISSED) ? sample->count : 0;
 	write_sample(writer, &event);
 }
 
@@ -167,14 +182,15 @@ static void take_process(struct model_output *input, const struct process_info *
 		write_event(writer, &(struct event){ .type = EVENT_PROCESS, .process = *process });
 }
 
-struct writer *writer_create(const struct record_options *options, const char *backend,
-			     const char *subject)
+struct writer *writer_create(const struct record_options *options, struct host *host,
+			     const char *backend, const char *subject)
 {
 	struct writer *writer = memory_allocate(1, sizeof(*writer));
 
 	writer->input = (struct model_output){ take_sample, take_process };
 	writer->options = options;
 	writer->masker.keep = options->keep_secrets;
+	writer->host = host;
 	writer->header = make_header(writer, backend, subject);
 	writer->labels = label_table_create(parse_labels(&writer->catalog, &options->labels));
 	return writer;
@@ -217,8 +233,8 @@ struct error *writer_begin(struct writer *writer, struct sink *sink, int64_t tim
 	if (!writer->origin)
 		writer->origin = time;
 	writer->reached = header->clock_origin = time;
-	live_host_read_clocks(live_host());
-	header->wall_origin = time + live_host()->epoch_offset;
+	live_host_read_clocks(writer->host);
+	header->wall_origin = time + writer->host->epoch_offset;
 	write_event(writer, &(struct event){ .type = EVENT_BEGIN, .header = header });
 	return TAKE(writer->error);
 }
@@ -308,8 +324,11 @@ void writer_summarize(const struct writer *writer, bool has_switch_stacks)
 		      totals->samples, totals->samples == 1 ? "" : "s",
 		      (double)(writer->reached - writer->origin) / SECOND, totals->lost,
 		      totals->truncated);
-	if (totals->stitched)
-		buffer_printf(&line, ", %" PRIu64 " stitched", totals->stitched);
+	if (writer->approximate)
+		buffer_printf(&line, ", %" PRIu64 " as " MARKER_APPROXIMATE, writer->approximate);
+	if (writer->script_missed)
+		buffer_printf(&line, ", %" PRIu64 " as " MARKER_SCRIPT_MISSED,
+			      writer->script_missed);
 	for (enum gap_cause gap = GAP_KERNEL; gap < GAP_CAUSE_COUNT; gap++)
 		if (counts[gap])
 			buffer_printf(&line, ", %" PRIu64 " as %s", counts[gap], gap_marker(gap));

@@ -1,6 +1,6 @@
 /*
  * Takes the process model's samples into a stream: it adds the labels, applies the limits, and
- * counts. Times are those of clock_now(). After a failed write, the next call gives the error.
+ * counts. Times are those of host_now(). After a failed write, the next call gives the error.
  */
 #pragma once
 
@@ -9,9 +9,9 @@
 
 struct writer;
 
-/* `options` must outlive the writer. `subject` says what is recorded, for the header. */
-struct writer *writer_create(const struct record_options *options, const char *backend,
-			     const char *subject);
+/* `options` and `host` must outlive the writer. `subject` says what is recorded, for the header. */
+struct writer *writer_create(const struct record_options *options, struct host *host,
+			     const char *backend, const char *subject);
 void writer_destroy(struct writer *writer);
 DEFINE_AUTO(writer);
 

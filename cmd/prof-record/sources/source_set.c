@@ -1,53 +1,17 @@
 #include "prof-record/sources/source_set.h"
 
 #include <errno.h>
-#include <stdatomic.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
-#include "base/clock.h"
-#include "prof-record/host/thread.h"
 #include "prof-record/sources/channel/invitation.h"
 #include "prof-record/sources/perf/attributes.h"
 
-enum { MAX_SOURCES = 4 };
-
-struct member {
-	struct observation_source *source;
-	struct source_setup setup;
-	const char *name;
-	pthread_t thread;
-	int stop;
-	bool started;
-	atomic_bool ended;
-	struct error *error; /* valid once `ended` */
-};
-
-struct source_set {
-	struct member members[MAX_SOURCES];
-	size_t count;
-	const struct record_options *options;
-	const struct targets *targets;
-	struct queue *queue;
-	int stop;
-};
-
-static struct error *add_source(struct source_set *set, const char *name, source_opener *open)
+static struct error *add_source(struct source_set *set, source_opener *open)
 {
-	struct member *member = &set->members[set->count];
+	struct source_setup *setup = &set->setups[set->count];
+	struct error *error = open(setup, &set->sources[set->count]);
 
-	member->name = name;
-	member->stop = set->stop;
-	member->setup = (struct source_setup){ .options = set->options,
-					       .targets = set->targets,
-					       .is_first = !set->count,
-					       .lane = queue_add_lane(set->queue) };
-
-	struct error *error = open(&member->setup, &member->source);
 	if (error)
-		queue_reset(set->queue);
+		queue_clear(setup->queue);
 	else
 		set->count++;
 	return error;
@@ -56,7 +20,7 @@ static struct error *add_source(struct source_set *set, const char *name, source
 static struct error *add_ptrace(struct source_set *set, const struct error *perf_denial)
 {
 	static const char warning[] = "ptrace, which halts running threads and can disturb them";
-	struct error *error = add_source(set, "ptrace", ptrace_source_open);
+	struct error *error = add_source(set, ptrace_source_open);
 
 	if (error && perf_denial) {
 		/* It would be of no help to say once more that ptrace could be used. */
@@ -76,18 +40,18 @@ static struct error *add_ptrace(struct source_set *set, const struct error *perf
 
 static struct error *add_backend(struct source_set *set)
 {
-	const struct record_options *options = set->options;
+	const struct record_options *options = set->setups[0].options;
 	struct perf_plan plan;
 
 	if (options->backend == BACKEND_PTRACE)
 		return add_ptrace(set, NULL);
 	if (options->backend == BACKEND_PERF)
-		return add_source(set, "perf", perf_source_open);
+		return add_source(set, perf_source_open);
 
-	AUTO(error) denial = perf_plan_make(options, &plan);
+	AUTO(error) denial = perf_plan_make(set->setups[0].host, options, &plan);
 
 	if (!denial) {
-		denial = add_source(set, "perf", perf_source_open);
+		denial = add_source(set, perf_source_open);
 
 		/* Polling needs no locked memory or descriptors, and leaves sleepers alone. */
 		if (!denial || !(denial->code == ENOMEM ||
@@ -97,97 +61,32 @@ static struct error *add_backend(struct source_set *set)
 	return add_ptrace(set, denial);
 }
 
-struct error *source_set_open(const struct record_options *options, const struct targets *targets,
-			      struct queue *queue, struct source_set **result)
+struct error *source_set_open(struct source_set *set, struct source_setup setup)
 {
-	int stop = eventfd(0, EFD_CLOEXEC);
+	const struct record_options *options = setup.options;
 
-	if (stop < 0)
-		return error_system(errno, "cannot make an event descriptor");
-
-	AUTO(source_set) set = memory_allocate(1, sizeof(*set));
-	set->options = options;
-	set->targets = targets;
-	set->queue = queue;
-	set->stop = stop;
+	for (size_t i = 0; i < MAX_SOURCES; i++) {
+		set->setups[i] = setup;
+		set->setups[i].is_first = i == 0;
+	}
 	if (!record_uses_sampler(options) &&
-	    !(options->sampler && sampler_is_loaded(options, targets)))
+	    !(options->sampler && TAPED(setup.host->tape, sampler_is_loaded(options, setup.targets),
+					"sampler is loaded")))
 		TRY(add_backend(set));
-	TRY(add_source(set, "channel", channel_source_open));
-	*result = TAKE(set);
-	return NULL;
+	return add_source(set, channel_source_open);
 }
 
-void source_set_destroy(struct source_set *set)
+void source_set_deinit(struct source_set *set)
 {
-	if (!set)
-		return;
-	error_destroy(source_set_stop(set));
 	while (set->count) {
-		struct observation_source *source = set->members[--set->count].source;
+		struct observation_source *source = set->sources[--set->count];
 
 		source->destroy(source);
 	}
-	close(set->stop);
-	free(set);
-}
-
-static void *run_member(void *argument)
-{
-	struct member *member = argument;
-
-	member->error = member->source->run(member->source, member->stop);
-	member->ended = true;
-	lane_advance(member->setup.lane, INT64_MAX);
-	return NULL;
-}
-
-struct error *source_set_start(struct source_set *set)
-{
-	for (struct member *member = set->members; member < set->members + set->count; member++) {
-		member->setup.started_at = clock_now();
-		TRY(thread_start(member->name, run_member, member, &member->thread));
-		member->started = true;
-	}
-	return NULL;
-}
-
-bool source_set_is_done(const struct source_set *set)
-{
-	bool sampling = false;
-
-	for (size_t i = 0; i < set->count; i++) {
-		const struct member *member = &set->members[i];
-
-		if (!member->ended)
-			sampling |= member->source->backend != NULL;
-		else if (member->error)
-			return true;
-	}
-	return !sampling;
-}
-
-struct error *source_set_stop(struct source_set *set)
-{
-	struct error *error = NULL;
-
-	eventfd_write(set->stop, 1);
-	for (struct member *member = set->members; member < set->members + set->count; member++) {
-		if (member->started)
-			pthread_join(member->thread, NULL);
-		member->started = false;
-		error = error_first(error, TAKE(member->error));
-	}
-	return error;
-}
-
-const struct observation_source *source_set_backend(const struct source_set *set)
-{
-	return set->members[0].source;
 }
 
 void source_set_summarize(const struct source_set *set, const struct totals *totals)
 {
 	for (size_t i = 0; i < set->count; i++)
-		set->members[i].source->summarize(set->members[i].source, totals);
+		set->sources[i]->summarize(set->sources[i], totals);
 }

@@ -62,15 +62,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	struct profpipe_channel *channel = mmap(NULL, sizeof(*channel), PROT_READ | PROT_WRITE,
 						MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct cursor steps = cursor_over(bytes, size);
-	AUTO(queue) queue = NULL;
+	AUTO(queue) queue = queue_create(QUEUE_LIMIT);
 
-	if (channel == MAP_FAILED || queue_create(QUEUE_LIMIT, WAKE_WHEN_NEEDED, &queue))
+	if (channel == MAP_FAILED)
 		abort();
 	channel->pid = 1;
 	channel->slot_count = SLOTS;
 	channel->sampling.language = SAMPLED_RUBY;
 
-	struct channel_listener listener = { .lane = queue_add_lane(queue),
+	struct channel_listener listener = { .queue = queue,
 					     .language = SAMPLED_RUBY,
 					     .owner = 1,
 					     .period = MILLISECOND,

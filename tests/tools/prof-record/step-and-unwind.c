@@ -65,7 +65,7 @@ static void observe_mappings(const struct stepper *stepper)
 					   .pid = stepper->pid,
 					   .tid = stepper->pid };
 
-	procfs_read(&text, "/proc/%d/maps", stepper->pid);
+	procfs_read(live_host(), &text, "/proc/%d/maps", stepper->pid);
 	for (char *rest = buffer_text(&text); rest;)
 		if (procfs_parse_mapping(strsep(&rest, "\n"), &observation.mapping))
 			process_model_apply(stepper->model, &observation);

@@ -16,7 +16,7 @@
 #include "base/clock.h"
 #include "host/live.h"
 #include "host/procfs.h"
-#include "prof-record/host/script_reader.h"
+#include "process/capture.h"
 #include "support/last_sample.h"
 
 enum { MAX_STEPS = 1000000, MAX_STEPS_TO_START = 20000, COPY_SIZE = 32768 };
@@ -26,7 +26,7 @@ struct stepper {
 	int32_t tid;
 	struct process_model *model;
 	const struct sample *sample; /* the model's last */
-	struct script_reader reader;
+	struct capture capture;
 };
 
 static void observe_mappings(const struct stepper *stepper)
@@ -37,7 +37,7 @@ static void observe_mappings(const struct stepper *stepper)
 					   .pid = stepper->pid,
 					   .tid = stepper->tid };
 
-	procfs_read(&text, "/proc/%d/maps", stepper->pid);
+	procfs_read(live_host(), &text, "/proc/%d/maps", stepper->pid);
 	for (char *rest = buffer_text(&text); rest;)
 		if (procfs_parse_mapping(strsep(&rest, "\n"), &observation.mapping))
 			process_model_apply(stepper->model, &observation);
@@ -62,7 +62,9 @@ static void take_sample(struct stepper *stepper)
 		.sample.stack = { sp, copy, size < 0 ? 0 : (size_t)size },
 	};
 
-	script_reader_capture(&stepper->reader, stepper->tid, &observation.sample);
+	capture_script(&stepper->capture,
+		       task_table_find_process(process_model_tasks(stepper->model), stepper->pid),
+		       NULL, stepper->tid, &observation.sample);
 	process_model_apply(stepper->model, &observation);
 }
 
@@ -163,11 +165,10 @@ int main(int argc, char **argv)
 		return 1;
 	}
 	observe_mappings(&stepper);
-	script_reader_init(&stepper.reader, stepper.pid, ANY_LANGUAGE);
 
 	bool succeeded = step_through(&stepper, argv[3]);
 
 	ptrace(PTRACE_DETACH, stepper.tid, NULL, NULL);
-	script_reader_deinit(&stepper.reader);
+	capture_deinit(&stepper.capture);
 	return succeeded ? 0 : 1;
 }

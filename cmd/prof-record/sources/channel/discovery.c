@@ -12,6 +12,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "host/live.h"
+
 #define CHANNEL_LINK "/memfd:" PROFPIPE_CHANNEL_NAME " (deleted)"
 
 enum { MAX_FOUND = 16 };
@@ -101,7 +103,7 @@ static int open_channel(int folder, const char *name)
 
 void discovery_search(int32_t pid, struct id_list *descriptors)
 {
-	AUTO_FREE char *path = text_format("/proc/%d/fd", procfs_live_thread(pid));
+	AUTO_FREE char *path = text_format("/proc/%d/fd", procfs_live_thread(live_host(), pid));
 	DIR *folder = opendir(path);
 
 	descriptors->count = 0;
@@ -151,6 +153,8 @@ struct profpipe_channel *discovery_map(int descriptor, uint32_t *version)
 
 int64_t discovery_clock_offset(int32_t pid)
 {
-	return procfs_live_thread(pid) ? procfs_clock_offset(pid) - procfs_clock_offset(getpid()) :
-					 0;
+	return procfs_live_thread(live_host(), pid) ?
+		       procfs_clock_offset(live_host(), pid) -
+			       procfs_clock_offset(live_host(), getpid()) :
+		       0;
 }

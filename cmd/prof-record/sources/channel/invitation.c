@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/hash.h"
+#include "host/live.h"
 #include "prof-record/sources/channel/reader.h"
 
 struct interpreter {
@@ -29,7 +30,7 @@ static bool file_has(int32_t pid, const char *name, const char *text)
 {
 	SCOPED(buffer) content = { 0 };
 
-	return procfs_read(&content, "/proc/%d/%s", pid, name) &&
+	return procfs_read(live_host(), &content, "/proc/%d/%s", pid, name) &&
 	       memmem(content.bytes, content.size, text, strlen(text));
 }
 
@@ -41,7 +42,7 @@ bool sampler_is_loaded(const struct record_options *options, const struct target
 
 	for (size_t i = 0; i < targets->pids.count; i++)
 		*PUSH(&pids) = targets->pids.items[i];
-	targets_add_descendants(&pids);
+	targets_add_descendants(live_host(), &pids);
 	for (size_t i = 0; i < pids.count; i++)
 		if (file_has(pids.items[i], "maps", folder) ||
 		    file_has(pids.items[i], "environ", interpreter->load_option) ||

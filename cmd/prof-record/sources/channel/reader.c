@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "host/live.h"
 #include "prof-record/sources/channel/record.h"
 #include "prof-record/sources/channel/thread_ids.h"
 #include "prof-record/target/script_protocol.h"
@@ -76,7 +77,8 @@ static int32_t find_thread(struct channel_reader *reader, int32_t inner_tid, int
 	int32_t tid = thread_ids_find(&reader->threads, inner_tid);
 
 	if (tid && !is_known && reader->listener->language)
-		procfs_observe_thread(reader->origin.pid, tid, time, reader->listener->lane);
+		procfs_observe_thread(live_host(), reader->origin.pid, tid, time,
+				      reader->listener->queue);
 	return tid;
 }
 
@@ -88,8 +90,8 @@ static void push_labels(const struct channel_reader *reader, const struct slot_r
 
 	/* A full queue still takes labels, so it is for the reader to stop. */
 	if (slot->tid &&
-	    !lane_push(reader->listener->lane,
-		       observation_of_labels(slot->time, reader->origin.pid, slot->tid, &labels)))
+	    !queue_push(reader->listener->queue,
+			observation_of_labels(slot->time, reader->origin.pid, slot->tid, &labels)))
 		reader->listener->allowance = 0;
 }
 
@@ -195,7 +197,7 @@ static void push_gap(const struct channel_reader *reader, int32_t tid, enum gap_
 	/* What keeps a thread from its next safe point for long is a wait. */
 	if (cause == GAP_UNSAMPLED && reader->listener->counts_wall_time)
 		observation->sample.state = STATE_BLOCKED;
-	lane_push(reader->listener->lane, observation);
+	queue_push(reader->listener->queue, observation);
 }
 
 static void push_sample(struct channel_reader *reader, const struct channel_record *record)
@@ -221,7 +223,7 @@ static void push_sample(struct channel_reader *reader, const struct channel_reco
 	if (observation->type == OBSERVED_COMM && !tid)
 		free(observation);
 	else
-		lane_push(reader->listener->lane, observation);
+		queue_push(reader->listener->queue, observation);
 }
 
 static void drain_samples(struct channel_reader *reader)
@@ -310,8 +312,8 @@ void channel_reader_review(struct channel_reader *reader, int64_t now)
 	if (!reader->sampled_since)
 		return;
 	TABLE_FOR_EACH(entry, &reader->threads.known)
-		procfs_observe_thread(reader->origin.pid, (int32_t)entry->number, now,
-				      reader->listener->lane);
+		procfs_observe_thread(live_host(), reader->origin.pid, (int32_t)entry->number, now,
+				      reader->listener->queue);
 }
 
 struct channel_reader *channel_reader_create(struct profpipe_channel *channel,

@@ -11,7 +11,7 @@
 
 /* What the readers of one recording share. */
 struct channel_listener {
-	struct lane *lane;
+	struct queue *queue;
 	struct profpipe_invitation invitation;
 	uint32_t language; /* an enum sampled_language; 0 if no samples are wanted */
 	uint32_t owner;	   /* tells this recording from others; never 0 */

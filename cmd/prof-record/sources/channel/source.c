@@ -9,12 +9,13 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "host/live.h"
 #include "prof-record/sources/channel/discovery.h"
 #include "prof-record/sources/channel/invitation.h"
 #include "prof-record/sources/source.h"
 
-/* A record is stamped before it is written. */
-#define COMMIT_DELAY (5 * MILLISECOND)
+#define DRAIN_INTERVAL (50 * MILLISECOND)
+#define HASTY_DRAIN_INTERVAL (2 * MILLISECOND)
 #define SEARCH_INTERVAL (100 * MILLISECOND)
 /* How long a target that has only just started may take to load its sampler. */
 #define SAMPLER_PATIENCE (2 * SECOND)
@@ -23,7 +24,6 @@ enum {
 	MAX_CHANNELS = 4096,
 	MAX_CHANNELS_A_PROCESS = 16,
 	BYTES_A_DRAIN = 8 << 20,
-	HASTY_TICK_MILLISECONDS = 2,
 	/* Searching takes one part in so many of the time, however many processes there are. */
 	SEARCH_PARTS_FOR_LABELS = 3000,
 	SEARCH_PARTS_FOR_SAMPLES = 100,
@@ -125,8 +125,8 @@ static void search(struct channel_source *channels)
 	int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
 	SCOPED(id_list) descriptors = { 0 };
 
-	targets_add_new_descendants(&channels->pids, &channels->listed);
-	procfs_keep_live(&channels->pids);
+	targets_add_new_descendants(live_host(), &channels->pids, &channels->listed);
+	procfs_keep_live(live_host(), &channels->pids);
 	for (size_t i = 0; i < channels->pids.count; i++) {
 		discovery_search(channels->pids.items[i], &descriptors);
 		/* One that was also handed over is better read from its start. */
@@ -161,7 +161,6 @@ static void drain(struct channel_source *channels, bool reviews)
 	}
 	if (channels->listener.is_pressed)
 		channels->hasty_until = now + SECOND;
-	lane_advance(channels->setup->lane, now - COMMIT_DELAY);
 }
 
 static void detach_all(struct channel_source *channels)
@@ -170,40 +169,40 @@ static void detach_all(struct channel_source *channels)
 		detach(channels, channels->attachments.count - 1);
 }
 
-/* Returns for how many milliseconds. A target with no channel should cost next to nothing. */
-static int prepare_to_rest(struct channel_source *channels)
+/* A target with no channel should cost next to nothing. */
+static int64_t next_drain(const struct channel_source *channels, int64_t now)
 {
-	int64_t now = clock_now();
-
-	if (channels->attachments.count || channels->listener.language)
-		return now < channels->hasty_until ? HASTY_TICK_MILLISECONDS :
-						     SOURCE_TICK_MILLISECONDS;
-	lane_stand_aside(channels->setup->lane);
-	return channels->next_search > now ?
-		       (int)((channels->next_search - now) / MILLISECOND) + 1 :
-		       0;
+	if (!channels->attachments.count && !channels->listener.language)
+		return channels->next_search;
+	return now + (now < channels->hasty_until ? HASTY_DRAIN_INTERVAL : DRAIN_INTERVAL);
 }
 
-static struct error *run(struct observation_source *source, int stop)
+/* A thread has written its labels before any sample that should have them. */
+static struct error *step(struct observation_source *source, int64_t now)
 {
 	struct channel_source *channels = CONTAINER_OF(source, struct channel_source, source);
-	struct pollfd awaited[] = { { stop, POLLIN, 0 }, { channels->listening, POLLIN, 0 } };
+	bool searches = now >= channels->next_search && !source->is_stopping;
 
-	while (!awaited[0].revents && (channels->pids.count || !channels->listener.language)) {
-		bool searches = clock_now() >= channels->next_search;
-
-		if (searches)
-			search(channels);
-		drain(channels, searches);
-		if (poll(awaited, COUNT_OF(awaited), prepare_to_rest(channels)) < 0 &&
-		    errno != EINTR)
-			return error_system(errno, "cannot wait for the targets' labels");
-	}
+	source->horizon = now;
+	source->has_ended = source->is_stopping;
+	if (tape_is_playing(channels->setup->host->tape))
+		return NULL;
+	if (searches)
+		search(channels);
+	source->has_ended |= channels->listener.language && !channels->pids.count;
 	/* A process that announced itself from now on would take a lease that nobody ends. */
-	shutdown(channels->listening, SHUT_RD);
-	drain(channels, false);
-	detach_all(channels);
+	if (source->has_ended)
+		shutdown(channels->listening, SHUT_RD);
+	drain(channels, searches);
+	if (source->has_ended)
+		detach_all(channels);
+	source->wakeup = wakeup_on(channels->listening, next_drain(channels, now));
 	return NULL;
+}
+
+static void rescue(struct observation_source *source, int64_t now UNUSED)
+{
+	drain(CONTAINER_OF(source, struct channel_source, source), false);
 }
 
 static void summarize(const struct observation_source *source, const struct totals *totals UNUSED)
@@ -267,7 +266,7 @@ static struct error *find_channels(struct channel_source *channels)
 	while (channels->listener.language && !options->command && !has_sampler(channels)) {
 		if (clock_now() > deadline || !channels->pids.count)
 			return sampler_not_loaded(options->sampler);
-		poll(NULL, 0, SOURCE_TICK_MILLISECONDS);
+		poll(NULL, 0, DRAIN_INTERVAL / MILLISECOND);
 		search(channels);
 	}
 	/* The first search has read every process, so its cost says nothing of the next. */
@@ -278,7 +277,7 @@ static struct error *find_channels(struct channel_source *channels)
 static struct channel_listener make_listener(const struct source_setup *setup)
 {
 	struct channel_listener listener = {
-		.lane = setup->lane,
+		.queue = setup->queue,
 		.allowance = BYTES_A_DRAIN,
 		.language = setup->is_first ? setup->options->sampler : SAMPLED_NONE,
 		.owner = sampling_owner(setup->options),
@@ -297,7 +296,8 @@ struct error *channel_source_open(const struct source_setup *setup,
 	struct channel_source *channels = memory_allocate(1, sizeof(*channels));
 
 	channels->source = (struct observation_source){
-		.run = run,
+		.step = step,
+		.rescue = rescue,
 		.summarize = summarize,
 		.destroy = destroy,
 		.backend = setup->is_first ? setup->options->language : NULL,
@@ -307,7 +307,9 @@ struct error *channel_source_open(const struct source_setup *setup,
 	for (size_t i = 0; i < setup->targets->pids.count; i++)
 		*PUSH(&channels->pids) = setup->targets->pids.items[i];
 
-	struct error *error = find_channels(channels);
+	channels->listening = -1;
+
+	struct error *error = tape_is_playing(setup->host->tape) ? NULL : find_channels(channels);
 	if (error)
 		destroy(&channels->source);
 	else

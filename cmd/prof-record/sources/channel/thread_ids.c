@@ -4,6 +4,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "host/live.h"
+
 enum { MAX_KNOWN = 1 << 16 };
 
 void thread_ids_deinit(struct thread_ids *ids)
@@ -28,10 +30,10 @@ static int32_t search(struct thread_ids *ids, int32_t inner_tid)
 
 	if (!ids->searches_left)
 		return 0;
-	procfs_list_threads(ids->pid, &tids);
+	procfs_list_threads(live_host(), ids->pid, &tids);
 	/* The newest come last. */
 	for (size_t i = tids.count; i-- && ids->searches_left; ids->searches_left--)
-		if (procfs_inner_tid(tids.items[i]) == inner_tid)
+		if (procfs_inner_tid(live_host(), tids.items[i]) == inner_tid)
 			return tids.items[i];
 	return 0;
 }
@@ -46,7 +48,8 @@ int32_t thread_ids_find(struct thread_ids *ids, int32_t inner_tid)
 		tid = ids->pid;
 	else if (ids->inner_pid != ids->pid)
 		tid = search(ids, inner_tid);
-	else if (belongs_to(ids->pid, inner_tid) || !procfs_thread_exists(inner_tid))
+	else if (belongs_to(ids->pid, inner_tid) ||
+		 !live_host()->thread_exists(live_host(), inner_tid))
 		tid = inner_tid;
 	if (tid)
 		table_put_number(&ids->known, (uint32_t)inner_tid, (uint32_t)tid);

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "prof-record/host/targets.h"
-#include "prof-record/sources/perf/drain.h"
+#include "prof-record/sources/perf/records.h"
 
-/* Keeps the rings drained meanwhile. The error's code is EMFILE if descriptors have run out. */
-MUST_CHECK struct error *perf_attach(struct perf_drain *drain, const struct targets *targets);
+/* Keeps the rings emptied meanwhile. The error's code is EMFILE if descriptors have run out. */
+MUST_CHECK struct error *perf_attach(struct perf_records *records,
+				     const struct record_options *options,
+				     const struct targets *targets);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "host/live.h"
 #include "host/permissions.h"
 #include "prof-record/host/cpus.h"
 #include "prof-record/host/tracefs.h"
@@ -27,9 +28,9 @@ static uint64_t find_core_pmu(int cpu)
 	for (size_t i = 0; lists.gl_pathc > 1 && i < lists.gl_pathc; i++) {
 		const char *path = lists.gl_pathv[i];
 
-		cpus_read_list(path, &cpus);
-		if (id_list_has(&cpus, cpu) &&
-		    procfs_read(&text, "%.*stype", (int)(text_basename(path) - path), path))
+		cpus_read_list(live_host(), path, &cpus);
+		if (id_list_has(&cpus, cpu) && procfs_read(live_host(), &text, "%.*stype",
+							   (int)(text_basename(path) - path), path))
 			type = strtoull(buffer_text(&text), NULL, 10);
 	}
 	globfree(&lists);
@@ -48,12 +49,15 @@ int perf_event_open_on(const struct perf_event_attr *attributes, int32_t target,
 }
 
 /* Returns errno, or 0. */
-static int try_event(struct perf_event_attr attributes)
+static int try_event(struct tape *tape, struct perf_event_attr attributes)
 {
 	attributes.disabled = true;
-	AUTO_CLOSE int descriptor = perf_event_open_on(&attributes, 0, -1, 0);
+	AUTO_CLOSE int descriptor =
+		tape_is_playing(tape) ? -1 : perf_event_open_on(&attributes, 0, -1, 0);
 
-	return descriptor < 0 ? errno : 0;
+	return (int)-TAPED(tape, descriptor < 0 ? -errno : 0, "try event %u:%llu%s",
+			   attributes.type, attributes.config,
+			   attributes.exclude_kernel ? " without kernel" : "");
 }
 
 static bool is_denial(int code)
@@ -94,7 +98,8 @@ static bool needs_kernel(uint32_t type, uint64_t config)
 }
 
 /* Sets the remedy to the list of the events that this user can sample here. */
-static struct error *offer_events(struct error *error, struct perf_event_attr attributes)
+static struct error *offer_events(struct tape *tape, struct error *error,
+				  struct perf_event_attr attributes)
 {
 	SCOPED(buffer) names = { 0 };
 
@@ -104,7 +109,7 @@ static struct error *offer_events(struct error *error, struct perf_event_attr at
 		attributes.type = event->type;
 		attributes.config = event->config;
 		if (!(attributes.exclude_kernel && needs_kernel(event->type, event->config)) &&
-		    !try_event(attributes))
+		    !try_event(tape, attributes))
 			buffer_printf(&names, "%s%s", names.size ? ", " : "", event->name);
 	}
 	return error_advise(error, "%s%sThese can be sampled here: %s%s.",
@@ -113,7 +118,7 @@ static struct error *offer_events(struct error *error, struct perf_event_attr at
 			    attributes.exclude_kernel ? "" : ", and tracepoints as GROUP:NAME");
 }
 
-static struct error *choose_event(const struct record_options *options,
+static struct error *choose_event(struct tape *tape, const struct record_options *options,
 				  struct perf_event_attr *attributes)
 {
 	const struct named_event *event = options->named_event;
@@ -128,7 +133,7 @@ static struct error *choose_event(const struct record_options *options,
 				     "sample"),
 			PRIVILEGE_REMEDY);
 	if (!event)
-		TRY(tracefs_find(options->event, NULL, &config, NULL));
+		TRY(tracefs_find(tape, options->event, NULL, &config, NULL));
 	if (record_counts_time(options))
 		config = record_is_machine_wide(options) ? PERF_COUNT_SW_CPU_CLOCK :
 							   PERF_COUNT_SW_TASK_CLOCK;
@@ -136,7 +141,7 @@ static struct error *choose_event(const struct record_options *options,
 	attributes->freq = !options->period;
 	attributes->sample_period = options->period ? options->period : options->rate;
 
-	int code = try_event(*attributes);
+	int code = try_event(tape, *attributes);
 
 	if (code == ENOENT || code == EOPNOTSUPP || code == ENODEV)
 		return error_create("this machine has no such counter, or a hypervisor hides it");
@@ -145,69 +150,93 @@ static struct error *choose_event(const struct record_options *options,
 	return code ? error_system(code, "the kernel refuses it") : NULL;
 }
 
-static struct error *plan_wakings(struct perf_plan *plan, struct perf_event_attr common)
+static void add_role(struct perf_plan *plan, enum event_role role,
+		     struct perf_event_attr attributes)
+{
+	plan->has_role[role] = true;
+	plan->attributes[role] = attributes;
+}
+
+static struct error *plan_wakings(struct tape *tape, struct perf_plan *plan,
+				  struct perf_event_attr common)
 {
 	uint64_t id = 0;
 
 	if (common.exclude_kernel)
 		return error_advise(error_create("this user may not sample the kernel"),
 				    PRIVILEGE_REMEDY);
-	if (!procfs_is_in_first_pid_namespace())
+	if (TAPED(tape, !procfs_is_in_first_pid_namespace(), "in a pid namespace"))
 		return error_advise(error_create("the kernel tells them by ids that this pid "
 						 "namespace does not have"),
 				    "Record from outside the container.");
-	TRY(tracefs_find("sched:sched_waking", "pid", &id, &plan->woken_offset));
+	TRY(tracefs_find(tape, "sched:sched_waking", "pid", &id, &plan->woken_offset));
 	common.type = PERF_TYPE_TRACEPOINT;
 	common.config = id;
-	plan->attributes[plan->role_count++] = common;
+	add_role(plan, ROLE_WAKINGS, common);
 	return NULL;
 }
 
-static void plan_switch_stacks(struct perf_plan *plan, struct perf_event_attr common)
+static void plan_waits(struct perf_plan *plan, struct perf_event_attr common)
 {
-	common.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
-	plan->attributes[plan->role_count++] = common;
-	common.sample_period = SWITCH_STRIDE;
-	plan->attributes[plan->role_count++] = common;
+	if (!common.exclude_kernel) {
+		common.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+		add_role(plan, ROLE_EVERY_SWITCH, common);
+		common.sample_period = SWITCH_STRIDE;
+		add_role(plan, ROLE_SOME_SWITCHES, common);
+	} else if (plan->has_readers) {
+		common.context_switch = true;
+		add_role(plan, ROLE_SWITCH_NEWS, common);
+	}
 }
 
-struct error *perf_plan_make(const struct record_options *options, struct perf_plan *plan)
+struct error *perf_plan_make(struct host *host, const struct record_options *options,
+			     struct perf_plan *plan)
 {
 	struct perf_event_attr common = common_attributes(options);
 	bool is_wide = record_is_machine_wide(options);
 	bool is_wall = options->mode == RECORD_WALL;
-	int code = try_event(common);
+	int code = try_event(host->tape, common);
 
 	if (is_denial(code) && is_wide)
 		return error_advise(error_system(code, "cannot record other users' processes"),
 				    PRIVILEGE_REMEDY);
 	if (is_denial(code)) {
 		common.exclude_kernel = common.exclude_callchain_kernel = true;
-		code = try_event(common);
+		code = try_event(host->tape, common);
 	}
 	if (code)
 		return permission_explain_perf(code);
 
 	struct perf_event_attr samples = common;
-	struct error *error = choose_event(options, &samples);
+	struct error *error = choose_event(host->tape, options, &samples);
 
 	if (error)
-		return offer_events(error_wrap(error, "cannot sample %s", options->event), common);
+		return offer_events(host->tape,
+				    error_wrap(error, "cannot sample %s", options->event), common);
 	*plan = (struct perf_plan){
-		.role_count = 1,
 		.layout = { .arch = arch_host(),
 			    .sample_type = common.sample_type,
 			    .sample_regs_user = common.sample_regs_user,
 			    .sample_id_all = true },
+		.counts_time = record_counts_time(options),
+		.is_synchronous =
+			!record_counts_time(options) && samples.type != PERF_TYPE_HARDWARE,
+		.has_readers = options->language || options->deep,
+		.reads_waits = is_wall && (common.exclude_kernel || options->language),
 		/* A CPU's own timer runs whoever is on it, and so misses no thread's time. */
 		.is_timer = record_counts_time(options) && (!is_wide || is_wall),
 	};
-	samples.mmap = samples.mmap2 = samples.comm = samples.comm_exec = samples.task = true;
-	samples.context_switch = plan->is_timer;
-	samples.exclude_idle = is_wide && record_counts_time(options);
-	plan->attributes[ROLE_SAMPLES] = samples;
-	if (is_wall && !common.exclude_kernel)
-		plan_switch_stacks(plan, common);
-	return options->wakers ? error_wrap(plan_wakings(plan, common), "cannot record wakers") :
-				 NULL;
+	struct perf_event_attr sideband = common;
+
+	sideband.mmap = sideband.mmap2 = sideband.comm = sideband.comm_exec = sideband.task = true;
+	add_role(plan, ROLE_SIDEBAND, sideband);
+	samples.context_switch = plan->is_timer || plan->has_readers;
+	samples.wakeup_events = plan->has_readers;
+	samples.exclude_idle = is_wide && plan->counts_time;
+	add_role(plan, ROLE_SAMPLES, samples);
+	if (is_wall)
+		plan_waits(plan, common);
+	return options->wakers ?
+		       error_wrap(plan_wakings(host->tape, plan, common), "cannot record wakers") :
+		       NULL;
 }

@@ -1,43 +1,48 @@
 /* The source that takes samples and context switches from the kernel, by perf_event_open(2). */
-#include <poll.h>
+#include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <sys/epoll.h>
 
 #include "base/clock.h"
 #include "prof-record/sources/perf/attach.h"
-#include "prof-record/sources/perf/inspector.h"
-#include "prof-record/sources/source.h"
 
-/* A record is stamped before it is written, and its CPU may be held up in between. */
-#define COMMIT_DELAY (5 * MILLISECOND)
-
-/* Where each record wakes the source, it rests this long between drains to bound its cost. */
-#define DRAIN_INTERVAL (200 * MICROSECOND)
+/* Where each switch or each mapping wakes the source, it rests this long to bound its cost. */
+#define SWITCH_REST (200 * MICROSECOND)
+#define SIDEBAND_REST MILLISECOND
 
 /* How long the switch rate is measured for, before all stacks are taken again. */
 #define RATE_WINDOW (100 * MILLISECOND)
 
-/* At twice its limit the queue takes no more. The rings then fill, and the loss is counted. */
-enum { MAX_FULLNESS = 200 };
+/* So many blocked threads are read before the newer records are. */
+enum { BLOCKED_THREADS_A_STEP = 64 };
 
 struct perf_source {
 	struct observation_source source;
 	const struct source_setup *setup;
+	struct process_model *model;
 	struct perf_events events;
-	struct inspector *inspector; /* or NULL */
-	int64_t checked_at;	     /* for CPUs that have come online */
+	int epoll;
+	int64_t checked_at; /* for CPUs that have come online */
+
+	struct capture capture;
+	int32_t refused_pid; /* whose blocked threads could not be read, or 0 */
 
 	bool is_thinned; /* only some switches have their stacks taken */
 	bool was_thinned;
 	int64_t window_start;
 	uint64_t switches_before;
 
-	struct perf_drain drain;
+	struct perf_records records;
 };
+
+static struct perf_source *perf_of(struct observation_source *source)
+{
+	return CONTAINER_OF(source, struct perf_source, source);
+}
 
 static void limit_switch_stacks(struct perf_source *perf, int64_t now)
 {
-	uint64_t switches = perf->drain.switches - perf->switches_before;
+	uint64_t switches = perf->records.switches - perf->switches_before;
 	int64_t window = GREATER(now - perf->window_start, RATE_WINDOW / 10);
 	int64_t rate = (int64_t)switches * SECOND / window;
 	bool is_over = window >= RATE_WINDOW;
@@ -50,76 +55,111 @@ static void limit_switch_stacks(struct perf_source *perf, int64_t now)
 	}
 	if (is_over) {
 		perf->window_start = now;
-		perf->switches_before = perf->drain.switches;
+		perf->switches_before = perf->records.switches;
 	}
 }
 
-static struct error *take_turn(struct perf_source *perf)
+static struct wakeup plan_wakeup(const struct perf_source *perf, int64_t now)
 {
-	struct perf_drain *drain = &perf->drain;
+	const struct perf_events *events = &perf->events;
+	const struct perf_merge *merge = &perf->records.merge;
+	struct wakeup wakeup = wakeup_on(perf->epoll, INT64_MAX);
 
-	if (lane_fullness(drain->lane) > MAX_FULLNESS ||
-	    lane_fullness(perf->setup->lane) > MAX_FULLNESS) {
-		lane_advance(drain->lane, drain->drained_at);
-		poll(NULL, 0, 1);
-		return NULL;
+	for (size_t i = 0; i < merge->heap.count; i++) {
+		enum ring_kind kind = merge->heap.items[i]->kind;
+		int64_t rest = kind == SIDEBAND_RING ? SIDEBAND_REST : SWITCH_REST;
+
+		if (events->wakes_at_once[kind])
+			wakeup = wakeup_on(-1, LESSER(wakeup.deadline, now + rest));
+		/* A reader that cannot get its CPU does not tell that its ring is filling. */
+		else if (kind == SAMPLE_RING && events->plan.has_readers)
+			wakeup.deadline = LESSER(wakeup.deadline, now + events->ring_time / 2);
 	}
-	perf_drain_rings(drain);
-	lane_advance(drain->lane, drain->drained_at - COMMIT_DELAY);
-	if (perf->events.plan.role_count > ROLE_EVERY_SWITCH)
-		limit_switch_stacks(perf, drain->drained_at);
-	if (!perf->events.is_wide || drain->drained_at - perf->checked_at < SECOND)
+
+	/* While stacks are thinned, the longer waits must be heard of in time to be read. */
+	if (perf->is_thinned || perf->source.horizon < now)
+		wakeup.deadline = LESSER(wakeup.deadline, now + MILLISECOND);
+	return wakeup;
+}
+
+static struct error *step(struct observation_source *source, int64_t now)
+{
+	struct perf_source *perf = perf_of(source);
+
+	source->has_ended = source->is_stopping || perf_events_have_ended(&perf->events);
+	/* A timer's remainder is in the accounts, thread by thread. */
+	if (source->has_ended && !perf->events.plan.is_timer)
+		perf_merge_push_counter(&perf->records.merge);
+	source->horizon = perf_records_refresh(&perf->records, now, !source->has_ended);
+	source->wakeup = plan_wakeup(perf, now);
+	if (!perf->events.is_wide || now - perf->checked_at < SECOND)
 		return NULL;
-	perf->checked_at = drain->drained_at;
+	perf->checked_at = now;
 	return perf_events_add_cpus(&perf->events);
 }
 
-/* Returns whether `stop` is readable. */
-static bool await_records(const struct perf_source *perf, struct pollfd *awaited, int stop)
+static const struct observation *lend(struct observation_source *source, int64_t horizon)
 {
-	const struct perf_events *events = &perf->events;
-	size_t count = 0;
-
-	awaited[count++] = (struct pollfd){ stop, POLLIN, 0 };
-	for (const struct perf_cpu *cpu = events->cpus; cpu < events->cpus + events->cpu_count;
-	     cpu++)
-		for (const struct perf_ring *ring = cpu->rings; ring < cpu->rings + MAX_RINGS;
-		     ring++)
-			if (ring->size)
-				awaited[count++] = (struct pollfd){ ring->descriptor, POLLIN, 0 };
-
-	int64_t rest = perf->drain.drained_at + DRAIN_INTERVAL - clock_now();
-
-	if (events->waking_size == 1 && rest > 0)
-		nanosleep(&(struct timespec){ .tv_nsec = rest }, NULL);
-
-	/* While stacks are thinned, the inspector must hear of the longer waits in time. */
-	poll(awaited, count, perf->is_thinned ? 1 : SOURCE_TICK_MILLISECONDS);
-	return awaited[0].revents;
+	return perf_records_lend(&perf_of(source)->records, horizon);
 }
 
-static struct error *run(struct observation_source *source, int stop)
+/* Whether the thread lay still meanwhile is for the model to find, from the later switches. */
+static void read_blocked_thread(struct perf_source *perf, struct task *task)
 {
-	struct perf_source *perf = CONTAINER_OF(source, struct perf_source, source);
-	AUTO_FREE struct pollfd *awaited =
-		memory_allocate(1 + perf->events.cpu_count * MAX_RINGS, sizeof(*awaited));
-	struct error *error = NULL;
+	struct host *host = perf->setup->host;
+	int32_t pid = task->process->pid;
+	struct observation *observation = capture_blocked(
+		&perf->capture, task,
+		(struct observed_sample){ .cause = CAUSE_LOOK, .began = host_now(host) },
+		!perf->source.rules.hides_kernel);
 
-	if (perf->inspector)
-		TRY(inspector_start(perf->inspector));
-	while (!error && !perf_events_have_ended(&perf->events)) {
-		error = take_turn(perf);
-		if (await_records(perf, awaited, stop))
-			break;
-	}
+	if (observation && observation->sample.gap)
+		perf->refused_pid = pid;
+	if (!observation && (errno == ENOENT || errno == ESRCH))
+		observation = observation_create(OBSERVED_EXIT, host_now(host), pid, task->tid);
+	if (observation)
+		queue_push(perf->setup->queue, observation);
+}
 
-	/* A timer's remainder is in the accounts, thread by thread. */
-	if (!perf->events.plan.is_timer)
-		perf_drain_counter(&perf->drain);
-	perf_drain_rings(&perf->drain);
-	if (perf->inspector)
-		inspector_finish(perf->inspector);
-	return error;
+static void follow_up(struct observation_source *source)
+{
+	struct perf_source *perf = perf_of(source);
+	int64_t now = perf->records.merge.refreshed_at;
+	size_t count = 0;
+
+	if (perf->records.preemption)
+		preemption_end_step(perf->records.preemption);
+	if (perf->events.plan.has_role[ROLE_EVERY_SWITCH])
+		limit_switch_stacks(perf, now);
+	for (struct task *task;
+	     count < BLOCKED_THREADS_A_STEP && (task = process_model_take_blocked(perf->model));
+	     count++)
+		read_blocked_thread(perf, task);
+	if (count == BLOCKED_THREADS_A_STEP)
+		source->wakeup.deadline = now;
+}
+
+static void rescue(struct observation_source *source, int64_t now)
+{
+	struct perf_records *records = &perf_of(source)->records;
+
+	if (perf_merge_is_half_full(&records->merge))
+		perf_records_copy_out(records, now);
+}
+
+static struct wakeup read_cpu(struct observation_source *source, struct cpu_thread thread)
+{
+	return cpu_reader_step(&perf_of(source)->records.preemption->cpus[thread.index].reader,
+			       thread.is_pinned);
+}
+
+static void start(struct observation_source *source, struct process_model *model)
+{
+	struct perf_source *perf = perf_of(source);
+
+	perf->model = model;
+	if (perf->records.preemption)
+		perf->records.preemption->setup.tasks = process_model_tasks(model);
 }
 
 static void summarize(const struct observation_source *source, const struct totals *totals)
@@ -129,61 +169,102 @@ static void summarize(const struct observation_source *source, const struct tota
 	if (totals->lost && perf->events.was_shrunk)
 		cli_notice("the kernel's buffers had only %zu KB each; allow more locked memory "
 			   "(ulimit -l) to lose less",
-			   perf->events.ring_size >> 10);
+			   perf->events.cpus[0].rings[SAMPLE_RING].size >> 10);
 	if (perf->was_thinned)
 		cli_notice("past %d context switches a second, one in %d had its stack taken; each "
 			   "stands for the thread's other waits of the same length",
 			   MAX_SWITCH_STACK_RATE, SWITCH_STRIDE);
-	if (perf->inspector)
-		inspector_summarize(perf->inspector);
+	if (perf->records.was_throttled)
+		cli_notice(
+			"the kernel throttled the sampling, and what it left out is " MARKER_UNSAMPLED
+			"; lower the rate, or raise kernel.perf_event_max_sample_rate");
+	if (perf->refused_pid)
+		live_stack_explain_refusal(perf->refused_pid);
 }
 
 static void destroy(struct observation_source *source)
 {
-	struct perf_source *perf = CONTAINER_OF(source, struct perf_source, source);
+	struct perf_source *perf = perf_of(source);
 
+	perf_records_deinit(&perf->records);
 	perf_events_deinit(&perf->events);
-	inspector_destroy(perf->inspector);
+	capture_deinit(&perf->capture);
+	id_list_deinit(&source->reader_cpus);
+	descriptor_close(&perf->epoll);
 	free(perf);
+}
+
+static struct error *watch(const struct perf_source *perf, int descriptor)
+{
+	if (descriptor < 0 || epoll_ctl(perf->epoll, EPOLL_CTL_ADD, descriptor,
+					&(struct epoll_event){ .events = EPOLLIN }) == 0)
+		return NULL;
+	return error_system(errno, "cannot wait for samples");
+}
+
+/* The samples wake either the readers or the source, since the first to ask takes the news. */
+static struct error *prepare_wakeups(struct perf_source *perf)
+{
+	const struct perf_events *events = &perf->events;
+	struct perf_records *records = &perf->records;
+
+	for (size_t i = 0; i < records->merge.count; i++) {
+		const struct merged_ring *merged = &records->merge.rings[i];
+
+		if (merged->kind == SAMPLE_RING && events->plan.has_readers)
+			*PUSH(&perf->source.reader_cpus) = events->cpus[merged->cpu].number;
+		else
+			TRY(watch(perf, merged->ring->descriptor));
+	}
+	if (!events->plan.has_readers)
+		return NULL;
+	TRY(preemption_create(&records->merge, perf->setup->options->deep, &records->preemption));
+	return watch(perf, records->preemption->setup.ring_is_filling);
 }
 
 static struct error *prepare(struct perf_source *perf, const struct perf_plan *plan)
 {
 	const struct source_setup *setup = perf->setup;
 	const struct record_options *options = setup->options;
-	bool is_wall = options->mode == RECORD_WALL;
 
-	TRY(perf_events_init(&perf->events, plan, options,
+	TRY(perf_events_init(&perf->events, setup->host, plan, options,
 			     setup->targets->held && !record_is_machine_wide(options)));
-	if (options->deep || options->language || is_wall)
-		TRY(inspector_create(options, &perf->events.plan, setup->lane, &perf->inspector));
-	perf->drain.events = &perf->events;
-	perf->drain.lane = perf->inspector ? inspector_lane(perf->inspector) : setup->lane;
-	perf->drain.clock_offset = procfs_clock_offset(getpid());
-	perf->drain.drained_at = perf->window_start = clock_now();
+	perf_merge_init(&perf->records.merge, &perf->events, setup->queue);
+	perf->window_start = perf->records.merge.refreshed_at;
+	perf->source.rescue_interval = perf->events.ring_time / 4;
 	perf->source.rules = (struct account_rules){
 		.follows_threads = plan->is_timer,
 		.hides_kernel = plan->attributes[ROLE_SAMPLES].exclude_kernel,
-		.has_process_clocks = plan->is_timer && !is_wall,
-		.pools_waits = plan->role_count > ROLE_EVERY_SWITCH,
+		.has_process_clocks = plan->is_timer && options->mode != RECORD_WALL,
+		.pools_waits = plan->has_role[ROLE_EVERY_SWITCH],
 		.holds_waits = options->wakers,
 	};
-	return perf_attach(&perf->drain, setup->targets);
+	/* While it attaches there are no readers to wait for. */
+	TRY(perf_attach(&perf->records, options, setup->targets));
+	return prepare_wakeups(perf);
 }
 
 struct error *perf_source_open(const struct source_setup *setup, struct observation_source **result)
 {
 	struct perf_plan plan;
 
-	TRY(perf_plan_make(setup->options, &plan));
+	TRY(perf_plan_make(setup->host, setup->options, &plan));
 
 	struct perf_source *perf = memory_allocate(1, sizeof(*perf));
 
-	perf->source = (struct observation_source){
-		.run = run, .summarize = summarize, .destroy = destroy, .backend = "perf"
-	};
+	perf->source = (struct observation_source){ .start = start,
+						    .step = step,
+						    .summarize = summarize,
+						    .destroy = destroy,
+						    .lend = lend,
+						    .follow_up = follow_up,
+						    .rescue = rescue,
+						    .read_cpu = read_cpu,
+						    .backend = "perf" };
 	perf->setup = setup;
-	struct error *error = prepare(perf, &plan);
+	perf->epoll = epoll_create1(EPOLL_CLOEXEC);
+	struct error *error = perf->epoll < 0 ? error_system(errno, "cannot wait for samples") :
+						prepare(perf, &plan);
 
 	if (error)
 		destroy(&perf->source);

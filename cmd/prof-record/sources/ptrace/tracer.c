@@ -13,6 +13,7 @@
 #include "arch/ptrace.h"
 #include "base/clock.h"
 #include "base/table.h"
+#include "host/live.h"
 #include "host/procfs.h"
 #include "prof-record/host/signals.h"
 #include "prof-record/sources/ptrace/transfer.h"
@@ -184,7 +185,7 @@ bool tracer_seize(struct tracer *tracer, int32_t pid, int32_t tid)
 
 int32_t tracer_adopt(struct tracer *tracer, int32_t tid)
 {
-	int32_t pid = (int32_t)procfs_read_field(tid, "Tgid");
+	int32_t pid = (int32_t)procfs_read_field(live_host(), tid, "Tgid");
 
 	if (!tracer_awaits(tracer, tid) && suspension_hold())
 		table_put_number(&tracer->awaited, (uint32_t)tid, (uint32_t)pid);
@@ -260,7 +261,7 @@ static void read_signal_sets(int32_t tid, uint64_t sets[SET_COUNT])
 {
 	SCOPED(buffer) text = { 0 };
 
-	procfs_read(&text, "/proc/%d/status", tid);
+	procfs_read(live_host(), &text, "/proc/%d/status", tid);
 	char *rest = strstr(buffer_text(&text), "SigPnd:");
 
 	for (size_t i = 0; i < SET_COUNT; i++)
@@ -377,7 +378,8 @@ static bool is_own_child(int32_t pid, int32_t tid)
 {
 	struct task_status status;
 
-	return pid == tid && procfs_read_status(pid, tid, &status) && status.parent == getpid();
+	return pid == tid && procfs_read_status(live_host(), pid, tid, &status) &&
+	       status.parent == getpid();
 }
 
 void tracer_tidy(struct tracer *tracer)

@@ -10,6 +10,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "host/live.h"
 #include "host/procfs.h"
 
 enum { PIECE_SIZE = 64 << 10, PIECES_A_TURN = 16, PIDFD_GETFD = 438 };
@@ -58,7 +59,7 @@ static bool is_blocking(int32_t tid, int descriptor)
 {
 	SCOPED(buffer) text = { 0 };
 
-	procfs_read(&text, "/proc/%d/fdinfo/%d", tid, descriptor);
+	procfs_read(live_host(), &text, "/proc/%d/fdinfo/%d", tid, descriptor);
 	const char *flags = strstr(buffer_text(&text), "flags:");
 
 	return flags && !(strtoul(flags + strlen("flags:"), NULL, 8) & O_NONBLOCK);
@@ -79,7 +80,7 @@ static int borrow_descriptor(struct transfer *transfer, int theirs)
 		return -1;
 
 	AUTO_CLOSE int process =
-		procfs_open_process((int32_t)procfs_read_field(transfer->tid, "Tgid"));
+		procfs_open_process((int32_t)procfs_read_field(live_host(), transfer->tid, "Tgid"));
 	AUTO_CLOSE int socket = (int)syscall(PIDFD_GETFD, process, theirs, 0);
 	int type = 0;
 

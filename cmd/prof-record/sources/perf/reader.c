@@ -1,0 +1,213 @@
+#include "prof-record/sources/perf/reader.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+
+/* How far from the sampling timer's expiry the reader's own may be, and still share its interrupt.
+ */
+#define TIMER_MARGIN (40 * MICROSECOND)
+
+/* Where the recorder's own wakings are sampled, this keeps a reader from waking itself for ever. */
+#define OWN_SAMPLE_REST MILLISECOND
+
+/* A reader that comes late reads only the threads that were sampled last. */
+enum { MAX_THREADS_A_STEP = 4 };
+
+/* The newest sample of each thread, the newest first. */
+struct newest_samples {
+	struct {
+		int32_t tid;
+		uint64_t position;
+	} items[MAX_THREADS_A_STEP];
+	size_t count;
+	int32_t pid; /* of the first */
+};
+
+void cpu_reader_deinit(struct cpu_reader *reader)
+{
+	for (size_t i = 0; i < reader->fresh.count; i++)
+		free(reader->fresh.items[i].observation);
+	free(reader->fresh.items);
+	capture_deinit(&reader->capture);
+	buffer_deinit(&reader->joined);
+}
+
+bool readers_have_work(const struct reader_setup *setup)
+{
+	return setup->reads_all || setup->tasks->interpreters;
+}
+
+uint64_t cpu_reader_collect(struct cpu_reader *reader, struct snapshot_list *list)
+{
+	pthread_mutex_lock(&reader->lock);
+	uint64_t served = reader->served;
+
+	for (size_t i = 0; i < reader->fresh.count; i++)
+		*PUSH(list) = reader->fresh.items[i];
+	reader->fresh.count = 0;
+	pthread_mutex_unlock(&reader->lock);
+	return served;
+}
+
+static void note_sample(struct newest_samples *newest, const struct ring_scan *scan)
+{
+	size_t replaced = 0;
+
+	while (replaced < newest->count && newest->items[replaced].tid != scan->record.tid)
+		replaced++;
+	if (replaced == newest->count && newest->count < MAX_THREADS_A_STEP)
+		newest->count++;
+	memmove(newest->items + 1, newest->items,
+		LESSER(replaced, newest->count - 1) * sizeof(*newest->items));
+	newest->items[0].tid = scan->record.tid;
+	newest->items[0].position = scan->position;
+	newest->pid = scan->record.pid;
+}
+
+/* The sampling timer runs only while a target has the CPU. */
+static void follow_timer(struct cpu_reader *reader, const struct perf_record *record)
+{
+	if (record->type == PERF_RECORD_SAMPLE) {
+		reader->timer_elapsed = 0;
+		reader->timer_counted_at = record->time;
+	} else if (perf_record_is_switch(record)) {
+		if (reader->timer_counted_at)
+			reader->timer_elapsed += record->time - reader->timer_counted_at;
+		reader->timer_counted_at =
+			perf_record_state(record) == STATE_RUNNING ? record->time : 0;
+		reader->last_switch = *record;
+	}
+}
+
+/* Adds a snapshot, if the thread's process needs one. `sample` has what the kernel has given. */
+static void read_thread(struct cpu_reader *reader, const struct perf_record *record,
+			struct observed_sample sample)
+{
+	const struct reader_setup *setup = reader->setup;
+	struct host *host = setup->events->host;
+	struct task *task = NULL;
+	struct process *process = task_table_claim(setup->tasks, record->pid, record->tid, &task);
+
+	if (!process)
+		return;
+
+	bool is_script = process_runtime_captures(&process->runtime);
+	struct snapshot snapshot = { record->time, host_now(host), NULL };
+
+	if (is_script || setup->reads_all) {
+		errno = 0;
+		if (sample.stack.size)
+			sample.continuation = live_stack_read_again(
+				&reader->capture.stack, &process->maps, record->tid, &sample.stack);
+		if (!sample.continuation.size && (errno == EPERM || errno == EACCES))
+			sample.late = LATE_DENIED;
+		else
+			capture_script(&reader->capture, process, task, record->tid, &sample);
+		sample.stack.size = sample.kernel_depth = 0;
+		snapshot.observation =
+			observation_of_sample(host_now(host), record->pid, record->tid, &sample);
+	}
+	reader->script_pid = is_script && !process->runtime.kind->scans_stack ? record->pid : 0;
+	pthread_mutex_unlock(&process->lock);
+	if (!snapshot.observation)
+		return;
+	pthread_mutex_lock(&reader->lock);
+	*PUSH(&reader->fresh) = snapshot;
+	pthread_mutex_unlock(&reader->lock);
+}
+
+static void read_sampled_thread(struct cpu_reader *reader, struct ring_scan scan, bool is_pinned)
+{
+	struct observed_sample *seen = &reader->sample.seen;
+
+	if (!ring_scan_next(&scan) ||
+	    !perf_record_read_sample(&scan.record, scan.ring->layout, &reader->sample) ||
+	    !seen->registers)
+		return;
+	seen->late = is_pinned ? LATE_NONE : LATE_OTHER_CPU;
+	reader->script_tid = scan.record.tid;
+	read_thread(reader, &scan.record, *seen);
+}
+
+/*
+ * A timer that goes off in the kernel gives an ordinary user no sample. The reader's own goes off
+ * with it, and so preempts the thread as its system call returns.
+ */
+static void read_thread_in_kernel(struct cpu_reader *reader, int64_t now)
+{
+	const struct perf_record *last = &reader->last_switch;
+	int64_t period = reader->setup->timer_period;
+	int64_t periods = (reader->timer_elapsed + TIMER_MARGIN / 8) / period;
+
+	reader->timer_elapsed -= periods * period;
+	if (!periods || last->pid != reader->script_pid || reader->timer_counted_at ||
+	    perf_record_state(last) != STATE_RUNNABLE || now - last->time > 2 * TIMER_MARGIN)
+		return;
+
+	/* Perl finds a thread's interpreter by its stack, for which an earlier place will do. */
+	read_thread(reader, last,
+		    (struct observed_sample){ .cause = CAUSE_KERNEL,
+					      .registers = last->tid == reader->script_tid ?
+								   &reader->sample.registers :
+								   &(struct registers){ 0 },
+					      .weight = periods * period,
+					      .state = STATE_RUNNING,
+					      .flags = OBSERVED_SCRIPT });
+}
+
+static struct wakeup await_timer(const struct cpu_reader *reader, int64_t now)
+{
+	int64_t period = reader->setup->timer_period;
+	int64_t margin = LESSER(TIMER_MARGIN, period / 8);
+	int64_t left = period - reader->timer_elapsed - margin;
+
+	if (!period || !reader->script_pid || now - reader->last_switch.time > period)
+		return wakeup_on(reader->ring->descriptor, INT64_MAX);
+	/* Nothing tells when a thread that has blocked is back, so the reader looks now and then.
+	 */
+	if (perf_record_state(&reader->last_switch) == STATE_BLOCKED)
+		left = GREATER(left, period / 2);
+	return (struct wakeup){ reader->ring->descriptor, now + GREATER(left, margin / 4),
+				2 * margin };
+}
+
+struct wakeup cpu_reader_step(struct cpu_reader *reader, bool is_pinned)
+{
+	const struct reader_setup *setup = reader->setup;
+	struct host *host = setup->events->host;
+	struct perf_ring *ring = reader->ring;
+	uint64_t tail = perf_ring_tail(ring);
+	struct ring_scan scan = { ring, &reader->joined, GREATER(reader->served, tail),
+				  .end = perf_ring_head(ring) };
+	struct newest_samples newest = { 0 };
+	bool has_work = readers_have_work(setup);
+	bool has_news = scan.end > reader->served;
+
+	while (has_work && ring_scan_next(&scan)) {
+		if (scan.record.type == PERF_RECORD_SAMPLE)
+			note_sample(&newest, &scan);
+		follow_timer(reader, &scan.record);
+	}
+	for (size_t i = 0; i < newest.count; i++) {
+		scan.next = newest.items[i].position;
+		read_sampled_thread(reader, scan, is_pinned);
+	}
+	if (setup->timer_period && has_work && is_pinned)
+		read_thread_in_kernel(reader, host_now(host));
+	pthread_mutex_lock(&reader->lock);
+	reader->served = scan.end;
+	pthread_mutex_unlock(&reader->lock);
+
+	int64_t now = host_now(host);
+
+	if (scan.end - tail > ring->size / 3)
+		eventfd_write(setup->ring_is_filling, 1);
+	if (!has_work && has_news)
+		return wakeup_on(setup->has_work, now + setup->events->ring_time / 3);
+	if (newest.count && newest.pid == host->own_pid)
+		return wakeup_on(-1, now + OWN_SAMPLE_REST);
+	return is_pinned ? await_timer(reader, now) : wakeup_on(ring->descriptor, INT64_MAX);
+}

@@ -1,0 +1,89 @@
+#include "process/capture.h"
+
+#include <errno.h>
+
+void capture_deinit(struct capture *capture)
+{
+	live_stack_deinit(&capture->stack);
+	runtime_stack_deinit(&capture->script);
+	buffer_deinit(&capture->kernel_stack);
+}
+
+static int32_t find_inner_tid(const struct process *process, struct task *task, int32_t tid)
+{
+	if (!process->has_own_pid_namespace)
+		return tid;
+	if (task && task->inner_tid)
+		return task->inner_tid;
+
+	int32_t inner_tid = procfs_inner_tid(process->host, tid);
+
+	if (task)
+		task->inner_tid = inner_tid;
+	return inner_tid;
+}
+
+void capture_script(struct capture *capture, struct process *process, struct task *task,
+		    int32_t tid, struct observed_sample *sample)
+{
+	if (!process_runtime_captures(&process->runtime))
+		return;
+
+	struct runtime *runtime = process->runtime.runtime;
+	const struct stack_copy *again = &sample->continuation;
+	bool is_longer = again->address <= sample->stack.address &&
+			 again->address + again->size > sample->stack.address + sample->stack.size;
+	struct runtime_thread thread = { find_inner_tid(process, task, tid), sample->registers,
+					 is_longer ? again : &sample->stack };
+
+	capture->script.count = 0;
+	capture->script.is_truncated = false;
+	target_memory_refresh(runtime->memory);
+	runtime->kind->capture(runtime, &thread, &capture->script);
+	sample->script_frames = capture->script.items;
+	sample->script_depth = capture->script.count;
+	sample->program = process->program_serial;
+	sample->flags |=
+		OBSERVED_CAPTURED | (capture->script.is_truncated ? OBSERVED_SCRIPT_CUT : 0);
+}
+
+static struct observation *observe(struct capture *capture, struct task *task,
+				   struct observed_sample *sample)
+{
+	struct process *process = task->process;
+
+	if (sample->registers)
+		capture_script(capture, process, task, task->tid, sample);
+	return observation_of_sample(host_now(process->host), process->pid, task->tid, sample);
+}
+
+struct observation *capture_task(struct capture *capture, struct task *task,
+				 struct observed_sample sample)
+{
+	pthread_mutex_lock(&task->process->lock);
+	struct observation *observation = observe(capture, task, &sample);
+
+	pthread_mutex_unlock(&task->process->lock);
+	return observation;
+}
+
+struct observation *capture_blocked(struct capture *capture, struct task *task,
+				    struct observed_sample sample, bool adds_kernel_stack)
+{
+	struct process *process = task->process;
+	struct observation *observation = NULL;
+
+	pthread_mutex_lock(&process->lock);
+	if (live_stack_read_blocked(&capture->stack, &process->maps, task->tid, &sample)) {
+		if (adds_kernel_stack &&
+		    procfs_read(process->host, &capture->kernel_stack, "/proc/%d/task/%d/stack",
+				process->pid, task->tid))
+			sample.kernel_stack = buffer_text(&capture->kernel_stack);
+		observation = observe(capture, task, &sample);
+	} else if (errno == EPERM || errno == EACCES) {
+		sample.gap = GAP_UNSAMPLED;
+		observation = observe(capture, task, &sample);
+	}
+	pthread_mutex_unlock(&process->lock);
+	return observation;
+}
