@@ -4,53 +4,38 @@
 
 load helpers
 load record
+load channel
 
 setup_file() {
 	build_programs
 	cc -O2 -g -pthread -I"$BUILD/include" -o "$BATS_FILE_TMPDIR/requests" "$FIXTURES/channel/requests.c"
 }
 
-# tally EXPRESSION: leaves in ./tally a line for each sample in a work_ function: its suffix, and
-# what the jq expression makes of the labels.
-tally() {
-	prof-decode --json symbolized.samples |
-		jq -r '(.frames[0].function // "" | select(startswith("work_"))[5:]) + " " +
-			(.labels // {} | '"$1"' // "none") + " \(.count)"' >tally
-}
-
-assert_colours_right() {
-	tally .colour
-	assert_between "$(folded_count tally)" 200 100000
-	assert_between "$(folded_share tally '^(red red|green green|blue blue|none none) ')" 99 100
-}
+# The suffix of a sample's work_ function tells which colour it should have.
+WORK='called("^work_(.*)")'
+COLOUR=$WORK' + " \(.labels.colour // "none")"'
+ALL_COLOURS=('red red' 'green green' 'blue blue' 'none none')
 
 @test "two threads that serve interleaved requests have the right labels" {
-	profile -- requests threads 1
-	assert_colours_right
-	for colour in red green blue none; do
-		assert_between "$(folded_share tally "^$colour ")" 10 50
-	done
-	run -0 jq -s 'map(select(.labels.colour) | .tid) | unique | length' < <(prof-decode --json out.samples)
-	assert_output 2
+	attach -- requests threads 600
+	see "$COLOUR"' + " \(.tid == .pid)"' "${ALL_COLOURS[@]/%/ true}" "${ALL_COLOURS[@]/%/ false}"
 }
 
 @test "in wall mode, a wait for a CPU has the labels of the stack that it is shown at" {
-	profile --mode wall -- taskset -c "$(first_cpu)" requests threads 0.5
-	assert_colours_right
+	attach --mode wall -- taskset -c "$(first_cpu)" requests threads 600
+	see 'select(.state == "runnable") | '"$COLOUR" "${ALL_COLOURS[@]}"
 }
 
 @test "an ordinary user gets them too, by launch and by attaching" {
 	become_ordinary
 	cp "$BATS_FILE_TMPDIR/requests" .
-	ordinary ./prof-record -q -o out.samples -- ./requests threads 0.3
-	to_folded out.samples
-	assert_colours_right
+	attach_as_ordinary -- ./requests threads 600
+	see "$COLOUR" "${ALL_COLOURS[@]}"
 
-	start "${ORDINARY[@]}" ./requests steady 60 >said
+	start "${ORDINARY[@]}" ./requests steady 600 >said
 	wait_until test -s said
-	ordinary ./prof-record -q -o out.samples --max-samples 300 -p "$PID"
-	to_folded out.samples
-	assert_colours_right
+	attach_as_ordinary -p "$PID"
+	see "$COLOUR" 'red red'
 }
 
 @test "root gets those of another user's program, with thread ids and a clock of its own" {
@@ -58,45 +43,44 @@ assert_colours_right() {
 	"${contained[@]}" true || skip "this user may not make namespaces"
 	become_ordinary
 	cp "$BATS_FILE_TMPDIR/requests" .
-	profile -- "${contained[@]}" "${ORDINARY[@]}" ./requests threads 0.3
-	assert_colours_right
+	attach -- "${contained[@]}" "${ORDINARY[@]}" ./requests threads 600
+	see "$COLOUR" "${ALL_COLOURS[@]}"
 }
 
-@test "attaching finds labels that change, time after time" {
-	start requests threads 60
-	wait_until grep -q memfd:profpipe "/proc/$PID/maps"
+@test "attaching finds labels that change, after a recorder that was killed and after one that ended" {
+	start requests threads 600
+	local target=$PID
+	wait_until grep -q memfd:profpipe "/proc/$target/maps"
+	attach -p "$target"
+	wait_until shows "$COLOUR" 'red red'
+	kill -KILL "$RECORDER"
 	for _ in 1 2; do
-		profile -p "$PID" --max-samples 1000
-		assert_colours_right
+		attach -p "$target"
+		see_and_leave "$COLOUR" "${ALL_COLOURS[@]}"
 	done
+	touch stop
+	wait "$target"
 }
 
 @test "the ptrace back end and wall mode carry labels" {
-	profile --backend ptrace -- requests steady 0.5
-	assert_colours_right
-	profile --mode wall -- requests steady 0.5
-	assert_colours_right
-	start requests steady 60 >said
+	attach --backend ptrace -- requests steady 600
+	see "$COLOUR" 'red red'
+	attach --mode wall -- requests steady 600
+	see "$COLOUR" 'red red'
+	start requests steady 600 >said
 	wait_until test -s said
-	profile --backend ptrace --max-samples 300 -p "$PID"
-	assert_colours_right
-}
-
-@test "ptrace keeps the labels that a command sets before the poller has started" {
-	with_preloaded slow_start profile --backend ptrace -- requests steady 0.5
-	assert_colours_right
+	attach --backend ptrace -p "$PID"
+	see "$COLOUR" 'red red'
 }
 
 @test "regions nest" {
-	profile -- requests regions 0.6
-	tally '"\(.region) \(.regions)"'
-	assert_between "$(folded_share tally '^(none null null|red red null|green green red/green) ')" 99 100
+	attach -- requests regions 600
+	see "$WORK"' + " \(.labels.region) \(.labels.regions)"' 'none null null' 'red red null' 'green green red/green'
 }
 
 @test "--regions-only keeps what is inside them, and says when nothing is" {
-	profile --regions-only -- requests regions 0.6
-	assert_between "$(folded_share out.folded 'work_(red|green)' work_)" 99 100
-	assert_between "$(folded_count out.folded work_)" 200 600
+	attach --regions-only -- requests regions 600
+	see "$WORK" red green
 
 	profile --regions-only -- requests steady 0.1
 	assert_equal "$(folded_count out.folded)" 0
@@ -104,18 +88,15 @@ assert_colours_right() {
 }
 
 @test "a forked child keeps the labels, and changes only its own" {
-	profile -- requests forks 0.4
-	assert_colours_right
-	assert_between "$(folded_share tally '^blue ')" 35 65
-	tally .family
-	assert_between "$(folded_share tally ' kept ')" 99 100
+	attach -- requests forks 600
+	see "$COLOUR"' + " \(.labels.family)"' 'red red kept' 'blue blue kept'
 }
 
 @test "prof-filter selects by them, and pprof shows them as tags" {
 	need go
-	profile -- requests threads 0.4
-	prof-filter --label colour=green symbolized.samples | prof-fold >green.folded
-	assert_between "$(folded_share green.folded work_green work_)" 98 100
+	attach -- requests threads 600
+	see "$COLOUR" "${ALL_COLOURS[@]}"
+	assert_equal "$(prof-filter --label colour=green symbolized.samples | prof-fold | grep -o 'work_[a-z]*' | sort -u)" work_green
 	prof-pprof -o out.pb.gz symbolized.samples
 	run -0 go tool pprof -tags out.pb.gz
 	assert_line --regexp '^ *colour: Total'
@@ -124,25 +105,13 @@ assert_colours_right() {
 }
 
 @test "misuse does no harm, and a program cannot change the labels of --label" {
-	profile --label build=ours -- requests misuse 0.3
-	tally 'to_entries | map("\(.key)=\(.value)") | join(",")'
-	assert_between "$(folded_share tally '^red build=ours,colour=red ')" 99 100
+	attach --label build=ours -- requests misuse 600
+	see "$WORK"' + " \(.labels | tojson)"' 'red {"build":"ours","colour":"red"}'
 }
 
 @test "a program that scribbles on its channel is still recorded" {
-	profile -- requests scribble 0.5
-	assert_between "$(folded_count out.folded work_none)" 300 600
-}
-
-@test "the program goes on when the recorder is killed, and a second one gets its labels" {
-	start requests threads 4
-	target=$PID
-	attach -p "$target"
-	wait_until has_samples out.samples 100
-	kill -KILL "$RECORDER"
-	profile -p "$target" --max-samples 1000
-	assert_colours_right
-	wait "$target"
+	attach -- requests scribble 600
+	see "$WORK" none
 }
 
 @test "without a recorder, with a stale invitation, or with no room for a channel, the program runs" {

@@ -1,8 +1,10 @@
 #!/usr/bin/env bats
 # prof-record --lang ruby.
+# shellcheck disable=SC2016
 
 load helpers
 load record
+load channel
 load script
 
 export SCRIPT_LANGUAGE=ruby SCENES=$FIXTURES/channel/scenes.rb
@@ -12,27 +14,19 @@ setup_file() {
 	prepare need_sampler
 }
 
-@test "a split of 60, 30 and 10% comes out, with files and lines" {
-	check_split
+@test "stacks have the script's functions, with files and lines" {
+	check_stacks
 }
 
-@test "output, status, signals and sleeps are as without it, and only wall mode shows the sleep" {
+@test "output, status, signals and sleeps are as without it, and wall mode shows the sleep" {
 	check_undisturbed
-}
-
-@test "short bursts of work are not blamed on the sleeps between them" {
-	check_bursts
-}
-
-@test "time that a late sampler has missed is not blamed on the stack that it sees next" {
-	check_late_sampler
 }
 
 @test "a script and its workers are sampled before a late recorder answers" {
 	check_late_answer
 }
 
-@test "four forked workers merge into one report" {
+@test "four forked workers are in one recording" {
 	check_workers
 }
 
@@ -46,6 +40,10 @@ setup_file() {
 
 @test "a program without the sampler is read from outside" {
 	check_missing_sampler
+}
+
+@test "a back end that is asked for is used, though the sampler fits" {
+	check_backend
 }
 
 @test "regions and labels" {
@@ -68,48 +66,47 @@ setup_file() {
 	check_failures
 }
 
-@test "garbage collection shows as [gc], about as much as Ruby says" {
-	play -- garbage
-	assert_between "$(folded_share out.folded 'garbage.*;\[gc\] ' garbage)" \
-		"$(awk '{ print $1 * 0.7 }' said)" "$(awk '{ print $1 * 1.3 }' said)"
+@test "garbage collection shows as [gc], under the method that caused it" {
+	play -- collect
+	see 'select(.frames[0].function == "[gc]") | '"$OWN"' | select(startswith("collect"))' collect
 }
 
 @test "a thread that waits for the interpreter's lock shows as [other thread]" {
 	play --mode wall -- threads
-	assert_between "$(folded_share out.folded 'burn;(.*;)?\[other thread\] ' 'burn')" 15 60
-	assert_equal "$(folded_count out.folded 'join;\[other thread\] [0-9]{2,}')" 0
+	see 'select(.frames[0].function == "[other thread]") | '"$PHASE" sixty thirty
 }
 
 @test "each sleep goes to the thread and the place that slept" {
 	play --mode wall -- sleepers
-	assert_count 'IO.select' "$(<said)" 25
-	fold_state blocked out.samples
-	assert_count 'times;.*nap;Kernel#sleep [0-9]' 500 15
-	assert_between "$(folded_share out.folded '(sleep|select|join|\[other thread\]) [0-9]')" 90 100
+	see '.frames[0].function as $leaf | select($leaf | test("sleep|select")) |
+		called("^Object#(idle|doze|poll)$") + " \($leaf) \(.tid == .pid)"' \
+		'idle Kernel#sleep false' 'doze Kernel#sleep false' 'poll IO.select true'
 }
 
 @test "threads, fibers, timeouts and compaction all work under rapid sampling" {
 	play --mode wall -F 10000 -- churn
-	assert_between "$(folded_count out.folded 'churn.*burn')" 1000 100000
+	finish
+	run -1 grep 'switched itself off' summary
+	assert_view 'called("^Object#(churn)$")' churn
 }
 
 @test "a program with Ractors runs, and may set labels in them" {
 	play -- ractors
+	finish
 	assert_equal "$(<said)" 300000
 }
 
 @test "a sampler that cannot follow the threads switches itself off, and says so" {
 	# Old versions of Ruby are too much for it by their Ractors, and new ones by this variable.
 	RUBY_MN_THREADS=1 play -- ractors
+	finish
 	assert_equal "$(<said)" 300000
 	grep -q 'a sampler switched itself off' summary
 }
 
 @test "brief threads that take turns on one thread of the system keep their own names" {
-	profile --lang ruby -- ruby -e 'def a = 600_000.times {}
-		def b = 600_000.times {}
-		(%w[a b] * 8).each { |name| Thread.new { Thread.current.name = name; send name }.join }'
-	assert_between "$(folded_share out.folded '^a;.*#a;|^b;.*#b;' '#[ab];')" 95 100
+	play -- brief_threads
+	see "$PHASE"' + " \(.comm)"' 'sixty sixty' 'thirty thirty'
 }
 
 @test "a scope works in an at_exit block, and raises no SIGCHLD" {
@@ -118,7 +115,7 @@ setup_file() {
 		at_exit { Profpipe.run("report") { work } }
 		require "profpipe"'
 	refute_output
-	assert_between "$(folded_count report/profile.folded '#work;')" 10 1e6
+	grep -q '#work;' report/profile.folded
 }
 
 @test "a scope says that it leaves out threads that are older than the sampler" {

@@ -76,10 +76,9 @@ static bool add_single_frames(struct python *python, uint64_t thread, struct run
 	     cframe = read_pointer(python, cframe, offsets->cframe_previous))
 		cframes[count++] = cframe;
 	for (size_t i = first; i < stack->count; i++) {
-		uint64_t outer = evaluators - stack->items[i].stack_address;
+		uint64_t index = count - evaluators + stack->items[i].stack_address;
 
-		stack->items[i].stack_address =
-			outer && outer <= count ? cframes[count - outer] : 0;
+		stack->items[i].stack_address = index < count ? cframes[index] : 0;
 	}
 	return true;
 }
