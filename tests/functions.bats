@@ -40,10 +40,14 @@ assert_folded() {
 		main|/app|main.c:1;work|/app|a.c:3:4|0x100 1
 		main|/app|main.c:1;work|/app|b.c:3:4|0x200 2
 		main|/app|main.c:1;>work||b.c:3:5 4
+		a|/app|a.c:9;>tiny||a.c:5:6 32
+		b|/app|b.c:9;>tiny||b.c:5:6 64
 		main|/app|main.c:1;bare|/app||0x300 8
 		main|/app|main.c:1;bare|/app||0x400 16
 	END
 	assert_folded <<-'END'
+		a;tiny (a.c) 32
+		b;tiny (b.c) 64
 		main;bare (app+0x300) 8
 		main;bare (app+0x400) 16
 		main;work (a.c) 1
@@ -60,12 +64,14 @@ assert_folded() {
 		max|/app|/src/include/max.h:3|0x300 2
 		main|/app|main.c:1;>min||min.h:30:31 1
 		main|/app|main.c:1;>min||main.c:30:2 2
+		main|/app|main.c:1;>min||main.c:30:33 4
+		main|/app|main.c:1;>min||other.h:30:35 8
 		moved|/app#1|/v1/a.c:10|0x400 1
 		moved|/app#2|/v2/a.c:14|0x500 2
 	END
 	assert_folded <<-'END'
 		eval 7
-		main;min 3
+		main;min 15
 		max 3
 		moved 3
 	END

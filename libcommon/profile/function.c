@@ -1,7 +1,8 @@
 /*
  * A symbol gives the file of a line, which need not be that of its function: a body may #include a
  * part of itself, and compilers misplace lines at the edges of inlined calls. So places are first
- * gathered into bodies, and a body's file is that of its line nearest to the function's first.
+ * gathered into bodies, and bodies with one name and one first line are taken for one function,
+ * unless each is seen to be a static function of another C or C++ file.
  */
 #include "profile/function.h"
 
@@ -17,7 +18,13 @@ enum { MAX_FUNCTION_LINES = 200 };
 /* All code of one name in modules of one path, or in scripts. */
 struct family {
 	bool is_split; /* one build has several functions of this name */
-	const struct body *nearest;
+	const struct body *likeliest;
+};
+
+/* The bodies of a family that have one first line in one build. */
+struct origin {
+	const struct body *likeliest;
+	bool may_be_in_header;
 };
 
 /* Places that surely belong to one function. */
@@ -28,6 +35,10 @@ struct body {
 	const char *file;
 	uint32_t start_line;
 	uint32_t distance; /* from `start_line` down to the nearest line in `file` */
+	uint32_t place_count;
+	bool is_inlined;
+	bool is_called_from_file; /* by a line of `file`, as a static function must be */
+	bool is_static;		  /* of `file`, beyond doubt */
 	bool may_have_namesakes;
 	uint64_t address; /* where it starts, if only that can tell it from a namesake */
 	struct function *function;
@@ -38,9 +49,9 @@ struct identifier {
 	struct arena *results;
 	struct dictionary families;
 	struct dictionary known_bodies;
-	struct dictionary homes;   /* the body with the nearest line, by family and first line */
-	struct dictionary origins; /* the first that a build has, by family and module */
-	struct dictionary headers; /* their names without folders */
+	struct dictionary origins;
+	struct dictionary statics; /* the files that have a static function, by origin and file */
+	struct dictionary firsts;  /* the first function that a build has, by family and module */
 	struct dictionary functions;
 	LIST_OF(struct body *) bodies;
 	LIST_OF(struct body *) places; /* the body of each function of each location */
@@ -51,9 +62,9 @@ static void identifier_deinit(struct identifier *identifier)
 {
 	dictionary_deinit(&identifier->families);
 	dictionary_deinit(&identifier->known_bodies);
-	dictionary_deinit(&identifier->homes);
 	dictionary_deinit(&identifier->origins);
-	dictionary_deinit(&identifier->headers);
+	dictionary_deinit(&identifier->statics);
+	dictionary_deinit(&identifier->firsts);
 	dictionary_deinit(&identifier->functions);
 	free(identifier->bodies.items);
 	free(identifier->places.items);
@@ -98,21 +109,22 @@ static struct family *find_family(struct identifier *identifier, const struct fr
 	return known->pointer;
 }
 
-static bool is_header(const char *file)
+/* Whether the file is compiled by itself, and so can have static functions of its own. */
+static bool is_compilation_unit(const char *file)
 {
 	const char *dot = strrchr(text_basename(file), '.');
 
-	return !dot || strchr("hit", dot[1]); /* as .h, .hpp, .inl and .tcc */
+	return dot && dot[1] && strchr("cCm", dot[1]); /* as .c, .cc, .cpp and .mm */
 }
 
-/* A function that has lines both in a header and elsewhere has included the header. */
+/* A function that has lines both in a compilation unit and elsewhere has included the rest. */
 static bool is_better_file(const struct body *body, const char *file, uint32_t distance)
 {
 	if (!body->file)
 		return true;
-	if (is_header(file) != is_header(body->file) &&
+	if (is_compilation_unit(file) != is_compilation_unit(body->file) &&
 	    GREATER(distance, body->distance) <= MAX_FUNCTION_LINES)
-		return !is_header(file);
+		return is_compilation_unit(file);
 	return distance < body->distance;
 }
 
@@ -134,6 +146,7 @@ static void add_place(struct identifier *identifier, const struct frame *frame, 
 			.name = name,
 			.start_line = symbol.start_line,
 			.distance = UINT32_MAX,
+			.is_inlined = frame_function_is_inlined(frame, index),
 			.may_have_namesakes = !has_external_mangled_name(&symbol),
 			.address = symbol.start_line ? 0 : address,
 		};
@@ -146,59 +159,90 @@ static void add_place(struct identifier *identifier, const struct frame *frame, 
 		body->distance = distance;
 		body->address = 0;
 	}
+	if (index + 1 < frame->symbol_count)
+		body->is_called_from_file |= frame->symbols[index + 1].file == symbol.file;
+	body->is_inlined &= frame_function_is_inlined(frame, index);
+	body->place_count++;
 	*PUSH(&identifier->places) = body;
 }
 
-static void keep_nearer(const struct body **nearest, const struct body *body)
+static bool begins_in_file(const struct body *body)
 {
-	if (!*nearest ||
-	    (body->file && (!(*nearest)->file || body->distance < (*nearest)->distance)))
-		*nearest = body;
+	return body->file && body->start_line && body->distance <= MAX_FUNCTION_LINES;
 }
 
-static union dictionary_value *home_of(struct identifier *identifier, const struct body *body)
+static uint64_t likelihood(const struct body *body)
 {
-	return DICTIONARY_AT(&identifier->homes, (uintptr_t)body->family,
-			     (uintptr_t)body->frame->module, body->start_line);
+	return (uint64_t)(body->is_static + begins_in_file(body) + !!body->file) << 32 |
+	       body->place_count;
 }
 
-static void find_homes(struct identifier *identifier)
+static void keep_likelier(const struct body **likeliest, const struct body *body)
+{
+	if (!*likeliest || likelihood(body) > likelihood(*likeliest))
+		*likeliest = body;
+}
+
+static struct origin *origin_of(struct identifier *identifier, const struct body *body)
+{
+	union dictionary_value *known =
+		DICTIONARY_AT(&identifier->origins, (uintptr_t)body->family,
+			      (uintptr_t)body->frame->module, body->start_line);
+
+	if (!known->pointer)
+		known->pointer =
+			arena_allocate(&identifier->origins.arena, 1, sizeof(struct origin));
+	return known->pointer;
+}
+
+static union dictionary_value *static_in_file(struct identifier *identifier,
+					      const struct body *body)
+{
+	return DICTIONARY_AT(&identifier->statics, (uintptr_t)origin_of(identifier, body),
+			     (uintptr_t)body->file);
+}
+
+/* A header's function gets stray lines from its callers' files, which then look like its own. */
+static void find_statics(struct identifier *identifier)
 {
 	for (size_t i = 0; i < identifier->bodies.count; i++) {
-		struct body *body = identifier->bodies.items[i];
-		union dictionary_value *home = home_of(identifier, body);
-		const struct body *nearest = home->constant;
+		const struct body *body = identifier->bodies.items[i];
 
-		keep_nearer(&nearest, body);
-		home->constant = nearest;
-		keep_nearer(&body->family->nearest, body);
+		origin_of(identifier, body)->may_be_in_header |=
+			begins_in_file(body) && !is_compilation_unit(body->file);
 	}
 	for (size_t i = 0; i < identifier->bodies.count; i++) {
 		struct body *body = identifier->bodies.items[i];
-		bool knows_file = body->start_line && body->distance <= MAX_FUNCTION_LINES;
+		struct origin *origin = origin_of(identifier, body);
 
-		if (body->frame->kind != FRAME_SCRIPT && !knows_file && !body->address)
-			body->file =
-				((const struct body *)home_of(identifier, body)->constant)->file;
+		body->is_static = begins_in_file(body) && is_compilation_unit(body->file) &&
+				  (!body->is_inlined ||
+				   (body->is_called_from_file && !origin->may_be_in_header));
+		static_in_file(identifier, body)->number |= body->is_static;
+		keep_likelier(&origin->likeliest, body);
+		keep_likelier(&body->family->likeliest, body);
 	}
 }
 
-/* Compilation units reach one header by many paths, so its name alone stands for it. */
-static uintptr_t file_key(struct identifier *identifier, const struct body *body)
+static void correct_files(struct identifier *identifier)
 {
-	if (!body->file || body->frame->kind == FRAME_SCRIPT || !is_header(body->file))
-		return (uintptr_t)body->file;
-	return (uintptr_t)dictionary_at_text(&identifier->headers, text_basename(body->file));
+	for (size_t i = 0; i < identifier->bodies.count; i++) {
+		struct body *body = identifier->bodies.items[i];
+
+		if (body->frame->kind != FRAME_SCRIPT && !body->address &&
+		    !static_in_file(identifier, body)->number)
+			body->file = origin_of(identifier, body)->likeliest->file;
+	}
 }
 
 /* The entry that the body shares with all others of its family that begin where it does. */
-static union dictionary_value *origin_of(struct identifier *identifier, const struct body *body)
+static union dictionary_value *function_of(struct identifier *identifier, const struct body *body)
 {
-	return DICTIONARY_AT(&identifier->functions, (uintptr_t)body->family,
-			     file_key(identifier, body), body->start_line, body->address);
+	return DICTIONARY_AT(&identifier->functions, (uintptr_t)body->family, (uintptr_t)body->file,
+			     body->start_line, body->address);
 }
 
-/* From build to build a function moves, so only two origins in one build prove two functions. */
+/* From build to build a function moves, so only two beginnings in one build prove two. */
 static void split_families(struct identifier *identifier)
 {
 	for (size_t i = 0; i < identifier->bodies.count; i++) {
@@ -208,21 +252,21 @@ static void split_families(struct identifier *identifier)
 			body->family->is_split = true;
 		} else if (body->may_have_namesakes && (body->start_line || body->address)) {
 			union dictionary_value *first =
-				DICTIONARY_AT(&identifier->origins, (uintptr_t)body->family,
+				DICTIONARY_AT(&identifier->firsts, (uintptr_t)body->family,
 					      (uintptr_t)body->frame->module, !body->start_line);
-			const union dictionary_value *origin = origin_of(identifier, body);
+			const union dictionary_value *function = function_of(identifier, body);
 
 			if (!first->constant)
-				first->constant = origin;
-			body->family->is_split |= first->constant != origin;
+				first->constant = function;
+			body->family->is_split |= first->constant != function;
 		}
 	}
 }
 
 static struct function *find_function(struct identifier *identifier, const struct body *body)
 {
-	const struct body *model = body->family->is_split ? body : body->family->nearest;
-	union dictionary_value *known = origin_of(identifier, model);
+	const struct body *model = body->family->is_split ? body : body->family->likeliest;
+	union dictionary_value *known = function_of(identifier, model);
 	struct function draft = {
 		.index = identifier->profile->functions.count,
 		.name = body->name,
@@ -255,7 +299,8 @@ void profile_identify_functions(struct profile *profile, struct arena *arena)
 	for (size_t i = 0; i < profile->locations.count; i++)
 		for (size_t j = 0; j < profile->locations.items[i]->function_count; j++)
 			add_place(&identifier, profile->locations.items[i]->frame, j);
-	find_homes(&identifier);
+	find_statics(&identifier);
+	correct_files(&identifier);
 	split_families(&identifier);
 	for (size_t i = 0; i < identifier.bodies.count; i++)
 		identifier.bodies.items[i]->function =
