@@ -72,7 +72,7 @@ costs_by_firefox() {
 
 # costs_by_speedscope FILE SCALE: from the profile that speedscope saves once it has loaded the trace.
 costs_by_speedscope() {
-	echo "speedscope.loadFileFromBase64('trace.json', '$(prof-trace -q "$1" | base64 -w0)')" >load.js
+	echo "speedscope.loadFileFromBase64('trace.json', '$(prof-trace -q "$1" | gzip | base64 -w0)')" >load.js
 	browse "$VIEWERS/node_modules/speedscope/dist/release/index.html#localProfilePath=$PWD/load.js" <<-'EOF'
 		script "new Promise(done => { URL.createObjectURL = saved => { done(saved.text()); return '#' }; HTMLAnchorElement.prototype.click = () => {}; setInterval(() => window.dispatchEvent(new KeyboardEvent('keydown', { key: 's', ctrlKey: true })), 50) })"
 	EOF
@@ -89,7 +89,7 @@ costs_by_speedscope() {
 # Leaves out the names that are in two modules, which only the Firefox Profiler keeps apart.
 without_twins() {
 	local twins
-	twins=$(prof-top -q --json "$1" | jq -r '[group_by(.function)[] | select(length > 1)[0].function |
+	twins=$(prof-top -q --json "$1" | jq -r '[group_by(.name)[] | select(length > 1)[0].function |
 		gsub("(?<sign>[][+.])"; "\\\(.sign)")] | join("|")')
 	prof-filter -q --hide "^(${twins:-none})\$" "$1"
 }

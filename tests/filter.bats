@@ -47,10 +47,11 @@ selects() {
 }
 
 @test "--time cuts a long wait to the part that lies in the range" {
-	prof-record -q --mode wall -o sleep.samples -- sleep 2
+	assemble "$PRELUDE" 'SYMBOLS 1 1 1 0 0 0 0' 'SAMPLES 1 3 48 0 0 0 1 1 +2000000000 1999 1999000007' \
+		'END 2000000000 0 1999 1999000007 0 0 0 0' >sleep.samples
 	for range in 1350ms..1400ms 1400ms..1450ms; do
 		run -0 bash -c "prof-filter --time $range sleep.samples | prof-decode --json | jq -s 'map(.weight) | add'"
-		assert_between "$output" 49999000 50001000 # times are whole microseconds
+		assert_output 50000000
 	done
 	prof-filter --time ..1.3 sleep.samples >first.samples
 	prof-filter --time 1.3.. sleep.samples >second.samples

@@ -211,12 +211,14 @@ summary() {
 		fetch|/app|f.c:1:4 20
 		$idle tid=2
 		$idle tid=3
+		gc|/lib/libjvm.so;sem_wait|/lib/libc.so.6 50 state=blocked tid=4
+		gc|/lib/libjvm.so;poll|/lib/libc.so.6 50 state=blocked tid=4
 	END
 	diff <(summary) - <<-'END'
 		the program's own hottest functions, with the libraries that they call:
 		100.0%    100 ms  fetch  at f.c:3
 		                    80% waiting in read, 20% in itself
-		that leaves out 2 threads, which only waited in one place, for 200 ms
+		that leaves out 300 ms of waiting by 3 idle threads
 	END
 	stream_of wall >in.samples <<<"$idle"
 	run -0 summary

@@ -12,7 +12,8 @@ export ASAN_OPTIONS=use_sigaltstack=0
 
 setup_file() {
 	build_programs
-	prof-record -q -- app 1 | prof-symbolize -q -o "$BATS_FILE_TMPDIR/app.samples"
+	pick-addresses --stream --count 1000 "$BATS_FILE_TMPDIR/app" |
+		prof-symbolize -q --no-cache -o "$BATS_FILE_TMPDIR/app.samples"
 }
 
 # in_terminal COMMAND: runs it in a shell, which then compares the terminal's settings.
@@ -51,7 +52,7 @@ assert_restored() {
 	keys Space
 	wait_until shows paused
 	screen >paused
-	sleep 1
+	sleep 0.6
 	screen | cmp paused -
 	keys q
 	assert_restored 0
@@ -130,17 +131,16 @@ assert_restored() {
 	done < <(sed -nE 's/^(.* )?  ([0-9a-f]{4,})  ([a-z]+).*/\2 \3/p' listing)
 	((count >= 8))
 
-	# The last share of a line is its total, which has the interrupts that came at that instruction.
+	# The last share of a line is its total. Each of the 1,000 samples is a tenth of 1%.
 	local sum whole
-	sum=$(sed -nE 's/^(.* )?([0-9.]+)% .* [0-9a-f]{4,}  [a-z].*/\2/p' listing | awk '{ sum += $1 } END { print sum }')
+	sum=$(sed -nE 's/^(.* )?([0-9.]+)% .* [0-9a-f]{4,}  [a-z].*/\2/p' listing | awk '{ sum += $1 } END { printf "%.1f", sum }')
 	whole=$(sed -nE 's/^(.* )?([0-9.]+)% .* app +parse$/\2/p' listing)
-	assert_between "$sum" 56 64
-	assert_between "$(awk "BEGIN { print $sum - $whole }")" -1 1
+	assert_equal "$sum" "$whole"
 }
 
 @test "--asm never shows a binary that has been rebuilt" {
 	cp "$BATS_FILE_TMPDIR/app" rebuilt
-	prof-record -q -- ./rebuilt 0.2 | prof-symbolize -q -o out.samples
+	pick-addresses --stream --count 1000 "$PWD/rebuilt" | prof-symbolize -q -o out.samples
 	mkdir -p "root$PWD" && mv rebuilt "root$PWD"
 	cc -O0 -o rebuilt "$ROOT/examples/workload.c"
 	run -0 prof-top --asm '^parse$' out.samples

@@ -252,11 +252,10 @@ on_terminal() {
 }
 
 @test "a stream that has not been symbolized gets a hint" {
-	record_tangle
 	for command in prof-top prof-fold; do
-		run -0 "$command" raw.samples
+		run -0 "$command" "$ROOT/tests/golden/1.0.0/raw.samples"
 		assert_line --regexp "^$command: .* prof-symbolize\$"
-		run -0 "$command" tangle.samples
+		run -0 "$command" "$ROOT/tests/golden/1.0.0/cpu.samples"
 		refute_output --partial prof-symbolize
 	done
 }

@@ -16,6 +16,8 @@ struct stack_place {
 struct thread_load {
 	uint64_t weight;
 	uint64_t longest_wait; /* the most that it was blocked in any one place */
+	bool has_own_code;
+	bool is_idle;
 };
 
 enum part_kind { PART_LINE, PART_ACTIVITY };
@@ -136,9 +138,10 @@ static struct thread_load *load_of(struct dictionary *loads, const struct thread
 	return known->pointer;
 }
 
-static bool is_idle(const struct thread_load *load)
+static bool is_idle(const struct thread_load *load, bool any_has_own_code)
 {
-	return (double)load->longest_wait > (1 - IDLE_TOLERANCE) * (double)load->weight;
+	return (double)load->longest_wait > (1 - IDLE_TOLERANCE) * (double)load->weight ||
+	       (load->longest_wait > 0 && any_has_own_code && !load->has_own_code);
 }
 
 /* Fills `loads`, and returns how many threads are idle. */
@@ -146,13 +149,16 @@ static size_t measure_threads(const struct profile *profile, const struct stack_
 			      struct dictionary *loads)
 {
 	SCOPED(dictionary) waits = { 0 };
-	SCOPED(table) idle = { 0 };
+	bool any_has_own_code = false;
+	size_t idle_count = 0;
 
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
 		struct thread_load *load = load_of(loads, stack->thread);
 
 		load->weight += stack->weight;
+		load->has_own_code |= places[i].is_own;
+		any_has_own_code |= places[i].is_own;
 		if (stack->state != STATE_BLOCKED)
 			continue;
 		union dictionary_value *wait =
@@ -162,12 +168,14 @@ static size_t measure_threads(const struct profile *profile, const struct stack_
 		load->longest_wait = GREATER(load->longest_wait, wait->number);
 	}
 	for (size_t i = 0; i < profile->stacks.count; i++) {
-		const struct thread_load *load = load_of(loads, profile->stacks.items[i].thread);
+		struct thread_load *load = load_of(loads, profile->stacks.items[i].thread);
 
-		if (is_idle(load))
-			table_put_number(&idle, (uintptr_t)load, 1);
+		if (!load->is_idle) {
+			load->is_idle = is_idle(load, any_has_own_code);
+			idle_count += load->is_idle;
+		}
 	}
-	return idle.count;
+	return idle_count;
 }
 
 static int compare_weights(uint64_t first, uint64_t second)
@@ -225,7 +233,8 @@ void blame_init(struct blame *blame, const struct profile *profile, const struct
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
 
-		if (blame->idle_threads && is_idle(load_of(&loads, stack->thread)))
+		if (blame->idle_threads && stack->state == STATE_BLOCKED &&
+		    load_of(&loads, stack->thread)->is_idle)
 			blame->idle_weight += stack->weight;
 		else if (stack->weight > 0)
 			charge(blame, stack, places[i]);

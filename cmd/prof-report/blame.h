@@ -26,15 +26,16 @@ struct culprit {
 struct blame {
 	LIST_OF(struct culprit *) culprits; /* the heaviest first */
 	uint64_t weight;		    /* of them all */
-	size_t idle_threads;		    /* that were left out */
+	size_t idle_threads;		    /* whose waits were left out */
 	uint64_t idle_weight;
 	struct dictionary known;
 	struct dictionary parts;
 };
 
 /*
- * The profile needs PROFILE_TID and PROFILE_STATE, and must outlive the blame. A thread that hardly
- * runs and waits in one place is idle. Such threads are left out, unless all are so.
+ * The profile needs PROFILE_TID and PROFILE_STATE, and must outlive the blame. A thread is idle if
+ * it hardly runs and waits in one place, or if it runs none of the own code that others run, as a
+ * runtime's helpers do. The waits of idle threads are left out, unless all threads are idle.
  */
 void blame_init(struct blame *blame, const struct profile *profile, const struct own_code *own);
 void blame_deinit(struct blame *blame);

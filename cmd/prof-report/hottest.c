@@ -84,19 +84,23 @@ static void add_culprit(struct buffer *text, const struct summary *summary,
 	const struct function *function = culprit->function;
 	const struct symbol *line = &culprit->hottest_line;
 
-	if (!function || culprit->is_nameless)
-		buffer_add_text(text, function ? "code without symbols" : "[unknown]");
-	else
-		add_name(text, short_name(summary->names, function->name));
-	if (line->file && culprit->is_own) {
-		buffer_printf(text, "  at %s", text_basename(line->file));
+	if (!function) {
+		buffer_add_text(text, "[unknown]");
+		return;
+	}
+	add_name(text, culprit->is_nameless ?
+			       "code without symbols" :
+			       short_name(summary->names,
+					  line->file ? function->plain_name : function->name));
+	if (line->file) {
+		buffer_printf(text, "  at %s",
+			      path_tail(line->file, GREATER(function->distinction.file_depth, 1)));
 		if (line->line)
 			buffer_printf(text, ":%" PRIu32, line->line);
-	} else if (function && function->module) {
-		buffer_printf(text, "  in %s", module_name(function->module));
-	} else if (line->file) {
-		buffer_printf(text, "  in %s", path_tail(line->file, 2));
 	}
+	if (function->module &&
+	    (!line->file || !culprit->is_own || function->distinction.by_module))
+		buffer_printf(text, "  in %s", module_name(function->module));
 }
 
 static void announce_culprit(const struct summary *summary, const struct culprit *culprit)
@@ -185,8 +189,8 @@ static void announce_idle_threads(const struct summary *summary)
 		return;
 	quantity_add_weight(&amount, (double)summary->blame.idle_weight,
 			    summary->profile->header.unit);
-	cli_notice("that leaves out %zu %s only waited in one place, for %s", count,
-		   count == 1 ? "thread, which" : "threads, which", buffer_text(&amount));
+	cli_notice("that leaves out %s of waiting by %zu idle thread%s", buffer_text(&amount),
+		   count, count == 1 ? "" : "s");
 }
 
 void announce_hottest(const struct profile *profile, const struct own_code *own)
