@@ -7,8 +7,8 @@
 
 #include "base/table.h"
 #include "host/procfs.h"
+#include "perf/ring.h"
 #include "prof-record/sources/perf/attributes.h"
-#include "prof-record/sources/perf/ring.h"
 
 /*
  * Sideband records have a ring of their own, so that they can wake the source while samples do not.

@@ -4,17 +4,7 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 
-#include "base/clock.h"
-
-/*
- * A thread that leaves its CPU later than this after its sample has most likely run on. A slow
- * machine takes longer for the same steps, which shows in the least delay that it has had.
- */
-#define USUAL_DELAY_LIMIT (40 * MICROSECOND)
-enum { DELAY_SPREAD = 3 };
-
-/* In the kernel, a thread is preempted only when its system call or its fault is over. */
-#define KERNEL_DELAY_LIMIT (2 * MILLISECOND)
+#include "perf/departure.h"
 
 /* How long a sample waits for its reader, unless the ring would fill meanwhile. */
 #define READER_TIMEOUT (20 * MILLISECOND)
@@ -38,7 +28,7 @@ struct error *preemption_create(struct perf_merge *merge, bool reads_all,
 			   .ring_is_filling = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) },
 		.merge = merge,
 		.cpus = memory_allocate(events->cpu_count, sizeof(*preemption->cpus)),
-		.least_delay = KERNEL_DELAY_LIMIT / DELAY_SPREAD,
+		.least_delay = KERNEL_DELAY_LIMIT,
 	};
 	for (size_t i = 0; i < events->cpu_count; i++) {
 		preemption->cpus[i].reader.setup = &preemption->setup;
@@ -161,54 +151,19 @@ static bool has_stayed_off(struct preemption *preemption, int64_t left_at,
 	return true;
 }
 
-static bool is_in_kernel(const struct perf_record *sample)
-{
-	return (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-}
-
-/* How a thread has left its CPU after a sample. */
-struct departure {
-	enum thread_state state; /* STATE_UNKNOWN if it was sampled in its own code first */
-	int64_t time;
-	int64_t delay; /* since its last sample */
-};
-
-/* Further samples of one stay in the kernel do not count, since its own code has not moved. */
+/* An event such as a page fault happens in the kernel, though its sample is of user code. */
 static struct departure find_departure(struct preemption *preemption,
 				       const struct merged_ring *merged)
 {
-	const struct perf_record *sample = &merged->scan.record;
-	struct ring_scan scan = merged_ring_look_ahead(merged, &preemption->joined);
-	const struct perf_record *next = &scan.record;
-	int64_t sampled_at = sample->time;
+	struct ring_scan rest = merged_ring_look_ahead(merged, &preemption->joined);
 
-	for (scan.next = merged->scan.next; ring_scan_next(&scan);) {
-		if (next->event_id != sample->event_id)
-			continue;
-		if (perf_record_is_switch(next) && next->tid == sample->tid)
-			return (struct departure){ perf_record_state(next), next->time,
-						   next->time - sampled_at };
-		if (next->type != PERF_RECORD_SAMPLE)
-			continue;
-		if (!is_in_kernel(sample) || !is_in_kernel(next) || next->tid != sample->tid)
-			break;
-		sampled_at = next->time;
-	}
-	return (struct departure){ STATE_UNKNOWN };
-}
+	rest.next = merged->scan.next;
 
-static bool has_left_at_once(struct preemption *preemption, const struct perf_record *sample,
-			     struct departure departure)
-{
-	if (departure.state != STATE_RUNNABLE && departure.state != STATE_BLOCKED)
-		return false;
-	if (is_in_kernel(sample) || preemption->merge->events->plan.is_synchronous)
-		return departure.delay <= KERNEL_DELAY_LIMIT;
-	if (departure.state == STATE_BLOCKED)
-		return false;
-	preemption->least_delay = LESSER(preemption->least_delay, departure.delay);
-	return departure.delay <=
-	       GREATER(USUAL_DELAY_LIMIT, DELAY_SPREAD * preemption->least_delay);
+	struct departure departure = departure_find(&merged->scan.record, rest);
+
+	departure.is_from_kernel |= preemption->merge->events->plan.is_synchronous;
+	departure_note_delay(departure, &preemption->least_delay);
+	return departure;
 }
 
 static enum late_cause explain_lateness(struct preempted_cpu *cpu, struct host *host,
@@ -236,7 +191,7 @@ void preemption_complete(struct preemption *preemption, const struct merged_ring
 
 	const struct observed_sample *read = snapshot ? &snapshot->observation->sample : NULL;
 	struct departure departure = find_departure(preemption, merged);
-	bool has_left = has_left_at_once(preemption, record, departure);
+	bool has_left = departure_is_immediate(departure, preemption->least_delay);
 
 	if (read && read->cause != CAUSE_KERNEL && read->late != LATE_DENIED && has_left &&
 	    departure.time <= snapshot->began &&

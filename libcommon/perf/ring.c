@@ -1,4 +1,4 @@
-#include "prof-record/sources/perf/ring.h"
+#include "perf/ring.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
