@@ -99,7 +99,7 @@ static void read_thread(struct cpu_reader *reader, const struct perf_record *rec
 
 	if (is_script || setup->reads_all) {
 		errno = 0;
-		if (sample.stack.size)
+		if (sample.stack.address)
 			sample.continuation = live_stack_read_again(
 				&reader->capture.stack, &process->maps, record->tid, &sample.stack);
 		if (!sample.continuation.size && (errno == EPERM || errno == EACCES))

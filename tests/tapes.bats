@@ -1,0 +1,236 @@
+#!/usr/bin/env bats
+# prof-record on tapes: a recording replays to the same bytes, and races are written by hand.
+
+load helpers
+load record
+load tape
+
+setup_file() {
+	build_programs
+	prepare build_tape_programs
+}
+
+# assert_replays OPTION...
+assert_replays() {
+	prof-record --tape run.tape -o live.samples "$@" 2>live.summary >/dev/null
+	prof-record --replay run.tape -o replayed.samples "$@" 2>replayed.summary
+	cmp live.samples replayed.samples
+	diff live.summary replayed.summary
+}
+
+@test "a recording replays to the same bytes: time, waits and page faults" {
+	assert_replays --stack-size 2048 -- app 0.05
+	assert_replays --stack-size 2048 --mode wall -- sh -c 'sleep 0.02; app 0.02'
+	assert_replays --stack-size 2048 -e page-faults --period 5 -- app 0.01
+	assert_replays --stack-size 512 --deep -- app 0.05
+}
+
+@test "a recording replays to the same bytes: a script, by attach, when it has long gone" {
+	need /usr/bin/python3
+	start /usr/bin/python3 -c 'open("ready", "w")
+while True: sum(n * n for n in range(1000))'
+	wait_until test -e ready
+	local options=(--lang auto --stack-size 4096 --max-samples 30 -p "$PID")
+	prof-record -q --tape run.tape -o live.samples "${options[@]}"
+	kill -KILL "$PID"
+	zstd -q --rm run.tape
+	prof-record -q --replay run.tape.zst -o replayed.samples "${options[@]}"
+	cmp live.samples replayed.samples
+}
+
+@test "a tape is private, and a damaged one is refused with its line" {
+	prof-record -q --tape run.tape --stack-size 512 -o out.samples -- true
+	assert_equal "$(stat -c %a run.tape)" 600
+	printf '%s\n' 'own pid = 1' 'tick = soon' >bad.tape
+	run -2 prof-record --replay bad.tape -o out.samples -p 7
+	assert_output --partial 'bad.tape, line 2: an answer is a number'
+}
+
+@test "the records of two CPUs are taken in time order" {
+	replay -p 7 <<-'END'
+		machine()
+		sample(1000, "first")
+		switch(1000, "runnable")
+		on_cpu(1)
+		switch(1100, "running")
+		execute(1100, "other")
+		load(1100, "other")
+		switch(1100, "runnable")
+		on_cpu(0)
+		switch(1200, "running")
+		sample(2200, "first")
+		stop(2200)
+	END
+	assert_weights 'app;first 1000' 'other;other_first 1000'
+}
+
+@test "system time that an ordinary user may not sample is [kernel]" {
+	replay -p 7 <<-'END'
+		machine(ordinary=True)
+		sample(1000, "first")
+		sample(4000, "second")
+		stop(4400)
+	END
+	assert_weights 'app;[kernel] 2000' 'app;first 1000' 'app;second 1000'
+}
+
+@test "a ring that is full at the very end has lost the rest" {
+	replay -p 7 --stack-size 4096 <<-'END'
+		machine(ring_limit=1 << 16)
+		sample(1000, "first")
+		fill("samples", (1 << 16) - 1024, 1000)
+		stop(9500)
+	END
+	assert_weights 'app;[lost] 8000' 'app;first 1000'
+	assert_regex "$(<summary)" ' 8 lost.*had only 64 KB each'
+}
+
+@test "after sideband records are lost, today's maps name no earlier sample" {
+	replay -p 7 <<-'END'
+		machine()
+		sample(1000, "first")
+		fill("sideband", 1 << 19, 1500)
+		sample(2000, "first")
+		sample(3000, "first")
+		step(3500)
+		maps("other")
+		sample(4000, "second")
+		stop(4000)
+	END
+	assert_weights 'app;[lost] 2000' 'app;first 1000' 'app;other_second 1000'
+}
+
+@test "time for which the kernel has throttled the timer is [unsampled], and explained" {
+	replay -p 7 <<-'END'
+		machine(ordinary=True)
+		sample(1000, "first")
+		throttle(1000, 4000)
+		sample(5000, "first")
+		stop(5000)
+	END
+	assert_weights 'app;[unsampled] 3000' 'app;first 2000'
+	assert_regex "$(<summary)" 'throttled.*kernel.perf_event_max_sample_rate'
+	replay -a <<-'END'
+		machine(wide=True)
+		sample(1000, "first")
+		throttle(1000, 4000)
+		sample(5000, "first")
+		stop(5000)
+	END
+	assert_weights 'app;[unsampled] 3000' 'app;first 2000'
+}
+
+@test "the stack of a blocked thread counts only if it lay still while it was read" {
+	replay -p 7 --mode wall <<-'END'
+		machine(ordinary=True)
+		switch(0, "blocked")
+		step(100)
+		blocked_in("first", 230)
+		switch(5000, "running")
+		switch(5000, "blocked")
+		step(5100)
+		answer("clock monotonic", nanoseconds(8100))
+		blocked_in("second", 230)
+		switch(8000, "running")
+		end(8000)
+		stop(9000)
+	END
+	assert_weights 'app;[short wait] 3000' 'app;first 5000'
+}
+
+@test "--deep reads on only in a thread that was preempted at its sample" {
+	replay -p 7 --deep <<-'END'
+		machine()
+		sample(1000, "leaf", [], copy_size=8)
+		switch(1005, "runnable")
+		read(1006, 1010, ["returns"])
+		switch(1012, "running")
+		sample(2000, "leaf", [], copy_size=8)
+		read(2006, 2010, ["returns"], pinned=False)
+		stop(2010)
+	END
+	assert_weights 'app;[truncated];leaf 1000' 'app;_start;leaf 1000'
+}
+
+# replay_script RECORDS [OPTION]...: Python is sampled at 1000 µs, and read from 1006 to 1010.
+replay_script() {
+	replay -p 7 --lang python "${@:2}" <<-END
+		machine("python")
+		def sampled(time, **details):
+		    sample(time, "_PyEval_EvalFrameDefault", ["returns"], **details)
+		def served(begin=1006, stack=["returns"], **details):
+		    read(begin, begin + 4, stack, **details)
+		    python_runs("work")
+		$1
+		stop(1200 + ${LATER:-0})
+	END
+}
+
+@test "a script is exact if its thread was preempted at the sample, and stayed so" {
+	replay_script 'sampled(1000); switch(1005, "runnable"); served(); switch(1011, "running")'
+	assert_weights 'app;work 1000'
+	refute_regex "$(<summary)" 'approximate|missed'
+}
+
+@test "it is [approximate] if the thread ran on, even on another CPU, or its stack does not fit" {
+	replay_script 'sampled(1000); served()'
+	assert_weights 'app;[approximate];work 1000'
+	assert_regex "$(<summary)" '1 as \[approximate\].*100.0% of the profile is marked \[approximate\]: the thread had moved on'
+	replay_script 'sampled(1000); switch(1005, "runnable"); served(); on_cpu(1); switch(1009, "running")'
+	assert_weights 'app;[approximate];work 1000'
+	replay_script 'sampled(1000); switch(1005, "runnable"); served(stack=["first"])'
+	assert_weights 'app;[approximate];work 1000'
+}
+
+@test "it is [approximate] if the preemption took far longer than this machine needs" {
+	LATER=1000 replay_script 'sampled(1000); switch(1005, "runnable"); served(); switch(1011, "running")
+sampled(2000); switch(2100, "runnable"); served(2101)'
+	assert_weights 'app;[approximate];work 1000' 'app;work 1000'
+}
+
+@test "its frames are missed if the thread has blocked since, or no reader came" {
+	local native='app;[script frames missed];_start;_PyEval_EvalFrameDefault 1000'
+	replay_script 'sampled(1000); switch(1005, "blocked"); served()'
+	assert_weights "$native"
+	replay_script 'sampled(1000)'
+	assert_weights "$native"
+	assert_regex "$(<summary)" '1 as \[script frames missed\].*100.0% of the profile'
+}
+
+@test "the summary names a real-time thread, a CPU outside the cpuset, and memory that may not be read" {
+	replay_script 'thread_status(7, priority=50); sampled(1000)'
+	assert_regex "$(<summary)" 'marked \[script frames missed\]: the recorder does not preempt real-time'
+	replay_script 'sampled(1000); served(pinned=False)'
+	assert_regex "$(<summary)" "marked \[approximate\]: .* outside the recorder's cpuset"
+	replay_script 'sampled(1000); switch(1005, "runnable"); step(1006, "reader 0")
+for size in 4224, 2112: answer(f"memory of 7 at {SP - 128:#x}, {size}", -1)'
+	assert_regex "$(<summary)" 'marked \[script frames missed\]: the recorder may not read'
+}
+
+@test "every sample of one long system call has the script's frames" {
+	LATER=2500 replay_script 'for time in 1000, 2000, 3000: sampled(time, in_kernel=True)
+switch(3600, "runnable"); served(3601)'
+	assert_weights 'app;work 3000'
+}
+
+@test "a sample waits for its reader" {
+	replay_script 'sampled(1000); switch(1005, "runnable"); step(1005.5); served()'
+	assert_weights 'app;work 1000'
+}
+
+@test "without privileges, system time is [kernel] below the function that made the call" {
+	replay -p 7 --lang python <<-'END'
+		machine("python", ordinary=True)
+		sample(1000, "_PyEval_EvalFrameDefault", ["returns"])
+		switch(1005, "runnable")
+		read(1006, 1010, ["returns"])
+		python_runs("compute")
+		switch(1011, "running")
+		switch(2010, "runnable")
+		read(2011, 2015)
+		python_runs("stat_files")
+		switch(2016, "running")
+		stop(2100)
+	END
+	assert_weights 'app;compute 1000' 'app;stat_files;[kernel] 1000'
+}
