@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # prof-dump, on processes that are alive.
+# shellcheck disable=SC2030,SC2031,SC2153 # the helpers set PID and TIDS
 
 load helpers
 load dump
@@ -72,4 +73,109 @@ setup_file() {
 	END
 	grep -qx "  #1  rest at $FIXTURES/dump/threads.c:$(grep -n 'pause();' "$FIXTURES/dump/threads.c" | cut -d: -f1)" piped
 	script -qec "prof-dump -p $PID" /dev/null | tr -d '\r' | diff - piped
+}
+
+@test "a running thread is sampled, and those beside it still sleep" {
+	start_ready threads spin 3
+	wait_until grep -q '^State:.S' "/proc/$PID/status"
+	for tid in $(thread_ids | tail -n +2); do wait_until has_run_past 10000000 "/proc/$PID/task/$tid"; done
+	before=$(<"/proc/$PID/task/$PID/schedstat")
+	prof-dump -p "$PID" -o out.samples
+	assert_equal "$(<"/proc/$PID/task/$PID/schedstat")" "$before"
+	run -0 own_stacks out.samples
+	assert_output "$(printf '%s\n' 'threads blocked pause main;rest' 'spinner running - spin'{,,})"
+}
+
+@test "with perf events, nothing is traced or signalled" {
+	need strace
+	start_ready threads spin
+	ASAN_OPTIONS=detect_leaks=0 strace -f -qq -o calls -e trace=ptrace,kill,tkill,tgkill,process_vm_writev prof-dump -p "$PID" -o out.samples
+	assert_equal "$(<calls)" ''
+}
+
+@test "the waiter for a mutex of any kind names its holder, and a ring of them is a deadlock" {
+	for kind in plain recursive robust shared; do
+		start_idle threads deadlock 3 $kind
+		dump_waits
+		run -0 waits live.samples
+		assert_output - <<-END
+			1 mutex 2 deadlock 1
+			2 mutex 3 deadlock 1
+			3 mutex 1 deadlock 1
+			4 mutex 1
+		END
+	done
+}
+
+@test "--backtrace ends with the deadlock, which a stop does not hide" {
+	start_idle threads deadlock 2
+	kill -STOP "$PID"
+	wait_until all_threads_are T
+	dump_waits
+	run -0 prof-decode --backtrace live.samples
+	assert_line '  blocked in futex, task_state=stopped'
+	assert_equal "$(tail -n 3 <<<"$output" | sed 's/0x[0-9a-f]*/ADDRESS/')" "Deadlock:
+  thread ${TIDS[1]} \"diner-0\" waits for mutex ADDRESS, held by thread ${TIDS[2]} \"diner-1\"
+  thread ${TIDS[2]} \"diner-1\" waits for mutex ADDRESS, held by thread ${TIDS[1]} \"diner-0\""
+}
+
+@test "a thread that locks its own mutex again is a deadlock" {
+	start_idle threads deadlock 1
+	dump_waits
+	run -0 waits live.samples
+	assert_output $'1 mutex 1 deadlock 1\n2 mutex 1'
+}
+
+@test "pthread_join can be part of a deadlock" {
+	start_idle threads join
+	dump_waits
+	run -0 waits live.samples
+	assert_output $'0 join 1 deadlock 1\n1 mutex 0 deadlock 1'
+}
+
+@test "a cycle that a timeout will end is no deadlock" {
+	start_idle threads timed
+	dump_waits
+	run -0 waits live.samples
+	assert_output $'1 mutex 2\n2 mutex 1'
+}
+
+@test "a mutex whose holder has ended says so" {
+	start_idle threads abandoned
+	dump_waits
+	run -0 waits live.samples
+	assert_output '1 mutex ? gone'
+}
+
+@test "threads that contend for locks in a safe order are never called deadlocked" {
+	start_ready threads contend
+	for _ in {1..10}; do prof-dump -q -p "$PID"; done >all.samples
+	run -0 jq -s '[length, (map(select(.labels.deadlock or .labels.holder_gone)) | length)]' -c < <(prof-decode --json all.samples)
+	assert_output '[50,0]'
+}
+
+@test "in another pid namespace, holders have the ids that are seen from outside" {
+	unshare --pid --fork --map-root-user true || skip "pid namespaces are not allowed"
+	start_ready unshare --pid --fork --kill-child --map-root-user threads deadlock 2
+	PID=$(pgrep -P "$PID")
+	wait_until is_at_rest
+	dump_waits
+	run -0 waits live.samples
+	assert_output $'1 mutex 2 deadlock 1\n2 mutex 1 deadlock 1\n3 mutex 1'
+}
+
+@test "secrets in the command line are masked, unless they are to be kept" {
+	start_idle threads idle 1 --password=hunter2
+	run -0 prof-decode --backtrace <(prof-dump -p "$PID")
+	assert_line "Process $PID: threads idle 1 --password=***"
+	run -0 prof-decode --backtrace <(prof-dump --keep-secrets -p "$PID")
+	assert_line "Process $PID: threads idle 1 --password=hunter2"
+}
+
+@test "it takes one process or one core file" {
+	for arguments in '' '-p 1 core' 'core core'; do
+		# shellcheck disable=SC2086
+		run -2 prof-dump $arguments
+		assert_line 'prof-dump: give either a process, with -p, or one core file'
+	done
 }

@@ -90,14 +90,17 @@ static void print_wait(struct buffer *text, const struct process_groups *process
 {
 	const char *holder_id = label_set_find(group->labels, LABEL_HOLDER);
 	const struct thread *holder = find_holder(process, group);
+	const char *lock = label_set_find(group->labels, LABEL_LOCK);
+	bool is_join = holder_id && !strcmp(lock, LOCK_JOIN);
 
 	buffer_add_text(text, " waits for ");
-	escape_printable(text, label_set_find(group->labels, LABEL_LOCK));
+	escape_printable(text, is_join ? "the end of" : lock);
+	if (holder_id)
+		buffer_add_text(text, is_join ? " thread" : ", held by thread");
 	if (holder) {
-		buffer_add_text(text, ", held by thread");
 		print_thread(text, holder);
 	} else if (holder_id) {
-		buffer_add_text(text, ", held by thread ");
+		buffer_add_byte(text, ' ');
 		escape_printable(text, holder_id);
 	}
 	if (label_set_find(group->labels, LABEL_HOLDER_GONE))

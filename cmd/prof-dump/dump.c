@@ -4,40 +4,52 @@
 #include <sys/random.h>
 
 #include "base/clock.h"
+#include "stream/secrets.h"
+#include "stream/wait_labels.h"
 #include "stream/writer.h"
 
 void dump_deinit(struct dump *dump)
 {
-	process_model_destroy(dump->model);
-	capture_deinit(&dump->capture);
-	for (size_t i = 0; i < dump->threads.count; i++)
-		free((void *)dump->threads.items[i].sample.frames);
+	for (size_t i = 0; i < dump->threads.count; i++) {
+		buffer_deinit(&dump->threads.items[i]->name);
+		free(dump->threads.items[i]);
+	}
 	free(dump->threads.items);
+	table_deinit(&dump->by_tid);
+	table_deinit(&dump->by_inner_tid);
+	process_model_destroy(dump->model);
+	queue_destroy(dump->mappings);
+	capture_deinit(&dump->capture);
 	catalog_deinit(&dump->catalog);
 }
 
-static void take_sample(struct model_output *input, const struct sample *sample,
+static void keep_sample(struct model_output *input, const struct sample *sample,
 			enum gap_cause gap UNUSED)
 {
 	struct dump *dump = CONTAINER_OF(input, struct dump, input);
-	const struct frame **frames = memory_allocate(sample->depth, sizeof(struct frame *));
-	struct dumped_thread *thread = PUSH(&dump->threads);
+	struct dumped_thread *thread = table_get(&dump->by_tid, (uint32_t)sample->thread->tid);
+	struct catalog *catalog = &dump->catalog;
+	const struct label_set *labels = sample->labels;
+	const struct frame **frames =
+		arena_allocate(&catalog->arena, sample->depth, sizeof(struct frame *));
 
 	for (size_t i = 0; i < sample->depth; i++)
-		frames[i] = catalog_frame(&dump->catalog, sample->frames[i]);
-	*thread = (struct dumped_thread){ .sample = *sample };
+		frames[i] = catalog_frame(catalog, sample->frames[i]);
+	thread->sample = *sample;
+	thread->sample.thread = catalog_thread(catalog, sample->thread);
 	thread->sample.frames = frames;
+	thread->sample.labels =
+		labels ? catalog_labels(catalog, labels->labels, labels->count) : NULL;
 	thread->sample.time = 0;
 }
 
-static void take_process(struct model_output *input, const struct process_info *process)
+static void keep_process(struct model_output *input, const struct process_info *info)
 {
 	struct dump *dump = CONTAINER_OF(input, struct dump, input);
 
-	dump->process = *process;
-	dump->process.program = catalog_text(&dump->catalog, process->program);
-	dump->process.command = catalog_text(&dump->catalog, process->command);
-	dump->header.command = dump->process.command;
+	dump->info = *info;
+	dump->info.program = catalog_text(&dump->catalog, info->program);
+	dump->header.command = dump->info.command = catalog_text(&dump->catalog, info->command);
 }
 
 void dump_begin(struct dump *dump, struct host *host, int32_t pid, const char *backend)
@@ -46,8 +58,10 @@ void dump_begin(struct dump *dump, struct host *host, int32_t pid, const char *b
 
 	dump->host = host;
 	dump->pid = pid;
-	dump->input = (struct model_output){ take_sample, take_process };
+	dump->input = (struct model_output){ keep_sample, keep_process };
+	dump->mappings = queue_create(QUEUE_LIMIT);
 	*header = (struct header){
+		.wall_origin = host->read_clock(host, CLOCK_REALTIME),
 		.period = 1,
 		.mode = MODE_WALL,
 		.unit = UNIT_SAMPLES,
@@ -67,43 +81,134 @@ void dump_begin(struct dump *dump, struct host *host, int32_t pid, const char *b
 	});
 }
 
-void dump_read_script(struct dump *dump, int32_t tid, struct observed_sample *seen)
+struct task *dump_task(const struct dump *dump, const struct dumped_thread *thread)
 {
-	struct process *process =
-		task_table_find_process(process_model_tasks(dump->model), dump->pid);
-
-	if (process)
-		capture_script(&dump->capture, process, NULL, tid, seen);
+	return task_table_find(process_model_tasks(dump->model), thread->tid);
 }
 
-void dump_add_thread(struct dump *dump, int32_t tid, const char *comm,
-		     const struct observed_sample *seen)
+static void apply_mappings(struct dump *dump, const struct task *task)
 {
-	struct observation observation = {
-		.type = OBSERVED_COMM, .pid = dump->pid, .tid = tid, .comm = comm
-	};
-
-	process_model_apply(dump->model, &observation);
-	observation.type = OBSERVED_ATTACH;
-	observation.state = seen->state;
-	process_model_apply(dump->model, &observation);
-	observation.type = OBSERVED_SAMPLE;
-	observation.sample = *seen;
-	observation.sample.cause = CAUSE_GIVEN;
-	observation.sample.weight = 1;
-	observation.sample.count = 1;
-	process_model_apply(dump->model, &observation);
+	for (struct observation *next; (next = queue_pop(dump->mappings, INT64_MAX)); free(next))
+		process_model_apply(dump->model, next);
+	task_table_find_runtime(process_model_tasks(dump->model), task, ANY_LANGUAGE);
 }
 
-struct error *dump_write(const struct dump *dump, struct sink *sink)
+static struct task *enter_task(struct dump *dump, int32_t tid)
+{
+	struct task_table *tasks = process_model_tasks(dump->model);
+
+	return task_table_find(tasks, tid) ?: task_table_add(tasks, dump->pid, tid, 0);
+}
+
+void dump_describe_process(struct dump *dump, int32_t tid, const char *comm)
+{
+	const struct task *task = enter_task(dump, tid);
+	struct process *process = dump->process = task->process;
+
+	process->maps.queue = dump->mappings;
+	process->maps.is_stale = true;
+	proc_maps_refresh(&process->maps, tid, 0, host_now(dump->host));
+	apply_mappings(dump, task);
+	dump->host->describe_process(dump->host, dump->pid, comm, &process->details);
+}
+
+struct dumped_thread *dump_add_thread(struct dump *dump, int32_t tid, int32_t inner_tid)
+{
+	struct dumped_thread *thread = memory_allocate(1, sizeof(*thread));
+
+	*thread = (struct dumped_thread){ .tid = tid, .inner_tid = inner_tid };
+	*PUSH(&dump->threads) = thread;
+	table_put(&dump->by_tid, (uint32_t)tid, thread);
+	table_put(&dump->by_inner_tid, (uint32_t)inner_tid, thread);
+	enter_task(dump, tid)->inner_tid = inner_tid;
+	return thread;
+}
+
+void dump_take_sample(struct dump *dump, const struct observation *observation)
+{
+	struct observation single = { OBSERVED_SAMPLE, dump->pid, observation->tid,
+				      .sample = observation->sample };
+
+	single.sample.cause = CAUSE_GIVEN;
+	single.sample.weight = 1;
+	single.sample.count = 1;
+	apply_mappings(dump, enter_task(dump, single.tid));
+	process_model_apply(dump->model, &single);
+}
+
+void dump_take_gap(struct dump *dump, const struct dumped_thread *thread, enum gap_cause gap,
+		   enum thread_state state)
+{
+	dump_take_sample(dump, &(struct observation){ .tid = thread->tid,
+						      .sample = { .gap = gap, .state = state } });
+}
+
+void dump_name_threads(struct dump *dump)
+{
+	struct runtime *runtime = dump->process->runtime.runtime;
+	SCOPED(table) names = { 0 };
+
+	if (!runtime || !runtime->kind->name_threads)
+		return;
+	TABLE_FOR_EACH(entry, &dump->by_inner_tid)
+		table_put(&names, entry->key, &((struct dumped_thread *)entry->pointer)->name);
+	target_memory_forget(runtime->memory);
+	runtime->kind->name_threads(runtime, &names);
+}
+
+static const struct label_set *make_labels(struct dump *dump, const struct dumped_thread *thread)
+{
+	const struct lock_wait *wait = &thread->wait;
+	const struct dumped_thread *holder = table_get(&dump->by_inner_tid, (uint32_t)wait->holder);
+	const char *language = label_set_find(thread->sample.labels, LABEL_LANGUAGE);
+	AUTO_FREE char *holder_id = text_format("%d", holder ? holder->tid : wait->holder);
+	AUTO_FREE char *cycle = text_format("%u", thread->deadlock);
+	struct label labels[6];
+	size_t count = 0;
+
+	if (language)
+		labels[count++] = (struct label){ LABEL_LANGUAGE, language };
+	if (thread->remark.key)
+		labels[count++] = thread->remark;
+	if (wait->lock[0])
+		labels[count++] = (struct label){ LABEL_LOCK, wait->lock };
+	if (wait->holder)
+		labels[count++] = (struct label){ LABEL_HOLDER, holder_id };
+	if (wait->is_abandoned)
+		labels[count++] = (struct label){ LABEL_HOLDER_GONE, "yes" };
+	if (thread->deadlock)
+		labels[count++] = (struct label){ LABEL_DEADLOCK, cycle };
+	return catalog_labels(&dump->catalog, labels, count);
+}
+
+static struct event event_of(struct dump *dump, struct dumped_thread *thread)
+{
+	struct event event = { EVENT_SAMPLE, .sample = thread->sample };
+	struct thread named = *thread->sample.thread;
+
+	if (thread->name.size)
+		named.comm = buffer_text(&thread->name);
+	event.sample.thread = catalog_thread(&dump->catalog, &named);
+	event.sample.labels = make_labels(dump, thread);
+	return event;
+}
+
+static struct error *write_masked(struct stream_writer *writer, struct secret_masker *masker,
+				  struct event event)
+{
+	secret_masker_apply(masker, &event);
+	return stream_write(writer, &event);
+}
+
+struct error *dump_write(struct dump *dump, struct sink *sink)
 {
 	AUTO(stream_writer) writer = stream_writer_create(sink, STREAM_AS_GIVEN);
+	SCOPED(secret_masker) masker = { .keep = dump->keeps_secrets };
 
-	TRY(stream_write(writer, &(struct event){ EVENT_BEGIN, .header = &dump->header }));
-	TRY(stream_write(writer, &(struct event){ EVENT_PROCESS, .process = dump->process }));
+	TRY(write_masked(writer, &masker, (struct event){ EVENT_BEGIN, .header = &dump->header }));
+	TRY(write_masked(writer, &masker, (struct event){ EVENT_PROCESS, .process = dump->info }));
 	for (size_t i = 0; i < dump->threads.count; i++)
-		TRY(stream_write(
-			writer,
-			&(struct event){ EVENT_SAMPLE, .sample = dump->threads.items[i].sample }));
-	return stream_write(writer, &(struct event){ .type = EVENT_END });
+		if (dump->threads.items[i]->sample.thread)
+			TRY(write_masked(writer, &masker, event_of(dump, dump->threads.items[i])));
+	return stream_write(writer, &(struct event){ EVENT_END, .end.partial = dump->is_partial });
 }

@@ -5,25 +5,39 @@
 #include "base/output.h"
 #include "process/capture.h"
 #include "process/model.h"
-#include "stream/catalog.h"
+#include "runtimes/lock_wait.h"
 
 struct dumped_thread {
-	struct sample sample;
+	int32_t tid;
+	int32_t inner_tid;    /* in its own pid namespace, as locks and runtimes know it */
+	struct sample sample; /* has no `thread` until it has been taken */
+	struct buffer name;   /* that its runtime gives it, or empty */
+	struct label remark;  /* on its state; or zeroed */
+
+	struct lock_wait wait; /* zeroed unless it waits for a lock */
+	unsigned deadlock;     /* the number of the cycle that it is in, or 0 */
 };
 
-/* Set `keeps_native`, and zero the rest. It must not move. */
+/* Set the first two fields, and zero the rest. It must not move. */
 struct dump {
 	bool keeps_native;
+	bool keeps_secrets;
 	struct host *host;
-	int32_t pid;
 	struct header header;
-	struct process_info process;
-	LIST_OF(struct dumped_thread) threads;
+	bool is_partial;
+	struct process_info info;
+	LIST_OF(struct dumped_thread *) threads;
+	struct table by_tid;
+	struct table by_inner_tid;
+	unsigned deadlocks;
 
-	struct catalog catalog;
+	int32_t pid;
 	struct process_model *model;
+	struct process *process;
 	struct model_output input;
+	struct queue *mappings; /* on their way from the process's maps to the model */
 	struct capture capture;
+	struct catalog catalog;
 };
 
 void dump_deinit(struct dump *dump);
@@ -31,10 +45,24 @@ void dump_deinit(struct dump *dump);
 /* `host` must outlive the dump. `backend` is for the header. */
 void dump_begin(struct dump *dump, struct host *host, int32_t pid, const char *backend);
 
-/* Sets the script frames of a thread that lies still. They are valid until the next call. */
-void dump_read_script(struct dump *dump, int32_t tid, struct observed_sample *seen);
+/* Reads the maps and the command, through a thread that is alive. `comm` is the process's name. */
+void dump_describe_process(struct dump *dump, int32_t tid, const char *comm);
 
-void dump_add_thread(struct dump *dump, int32_t tid, const char *comm,
-		     const struct observed_sample *seen);
+/* All threads are added before any is read. */
+struct dumped_thread *dump_add_thread(struct dump *dump, int32_t tid, int32_t inner_tid);
 
-MUST_CHECK struct error *dump_write(const struct dump *dump, struct sink *sink);
+/* The model's own record of the thread, which has its name in the kernel. */
+struct task *dump_task(const struct dump *dump, const struct dumped_thread *thread);
+
+/* Unwinds a SAMPLE, which becomes that of its thread in place of any earlier one. */
+void dump_take_sample(struct dump *dump, const struct observation *observation);
+
+/* The same for a thread that has no stack to show. */
+void dump_take_gap(struct dump *dump, const struct dumped_thread *thread, enum gap_cause gap,
+		   enum thread_state state);
+
+/* Asks the runtime for its own names of the threads. */
+void dump_name_threads(struct dump *dump);
+
+/* Writes the threads that have a sample. */
+MUST_CHECK struct error *dump_write(struct dump *dump, struct sink *sink);

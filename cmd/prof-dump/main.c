@@ -1,12 +1,16 @@
+#include <errno.h>
 #include <unistd.h>
 
 #include "base/cli.h"
+#include "prof-dump/core/threads.h"
 #include "prof-dump/live.h"
 #include "prof-dump/terminal.h"
 
 struct dump_options {
 	uint64_t pid;
 	bool native;
+	bool keep_secrets;
+	const char *sysroot;
 };
 
 #define FIELD(name) offsetof(struct dump_options, name)
@@ -16,33 +20,65 @@ static const struct option_spec dump_option_specs[] = {
 	  .minimum = 1, .maximum = INT32_MAX },
 	{ "native", 0, NULL, option_flag, FIELD(native),
 	  .help = "show a runtime's own frames among those of the script" },
+	{ "sysroot", 0, "DIR", option_text, FIELD(sysroot),
+	  .help = "look for the process's files under DIR first" },
+	{ "keep-secrets", 0, NULL, option_flag, FIELD(keep_secrets), .help = KEEP_SECRETS_HELP },
 	{ 0 },
 };
 
 static const struct command dump_command = {
 	.name = "prof-dump",
-	.usage = "[OPTION]... -p PID",
-	.summary = "Show what each thread of a process is doing now.",
+	.usage = "[OPTION]... -p PID\n[OPTION]... CORE",
+	.summary = "Show what each thread of a process is doing, or was when it dumped core.",
 	.options = dump_option_specs,
 	.options_size = sizeof(struct dump_options),
 	.output = OPENS_OWN_OUTPUT,
 };
+
+static struct error *deliver(struct dump *dump, const struct dump_options *options,
+			     struct output *output)
+{
+	bool is_shown = isatty(output->descriptor);
+
+	TRY(is_shown ? dump_show(dump, options->sysroot, output->descriptor) :
+		       dump_write(dump, &output->sink));
+	process_model_summarize(dump->model, cli_notice);
+	if (dump->deadlocks && !is_shown)
+		cli_notice("found %u deadlock%s", dump->deadlocks, dump->deadlocks == 1 ? "" : "s");
+	return NULL;
+}
+
+static struct error *dump_process(const struct dump_options *options, struct cli *cli)
+{
+	SCOPED(dump) dump = { .keeps_native = options->native,
+			      .keeps_secrets = options->keep_secrets };
+
+	TRY(dump_live_process(&dump, (int32_t)options->pid));
+	return deliver(&dump, options, cli->output);
+}
+
+static struct error *dump_core(const struct dump_options *options, struct cli *cli)
+{
+	SCOPED(core) core = { .sysroot = options->sysroot };
+	SCOPED(dump) dump = { .keeps_native = options->native,
+			      .keeps_secrets = options->keep_secrets };
+	struct error *error = core_open(&core, cli->inputs.paths[0]);
+
+	if (error && error->code == ENOENT)
+		return error_advise(error, "Give a core file, or a running process with -p.");
+	TRY(error);
+	dump_core_threads(&dump, &core);
+	cli->inputs.partial = TAKE(core.flaw);
+	return deliver(&dump, options, cli->output);
+}
 
 int main(int argc, char **argv)
 {
 	struct dump_options options;
 	struct cli cli = cli_parse(&dump_command, argc, argv, &options);
 
-	if (!options.pid || cli.inputs.count)
-		cli_refuse("give one process, with -p");
+	if (cli.inputs.count + (options.pid != 0) != 1)
+		cli_refuse("give either a process, with -p, or one core file");
 	cli_open_output(&cli, OUTPUT_PRIVATE);
-
-	SCOPED(dump) dump = { .keeps_native = options.native };
-	struct error *error = dump_live_process(&dump, (int32_t)options.pid);
-
-	if (!error && isatty(cli.output->descriptor))
-		error = dump_show(&dump, NULL, cli.output->descriptor);
-	else if (!error)
-		error = dump_write(&dump, &cli.output->sink);
-	return cli_finish(&cli, error);
+	return cli_finish(&cli, (options.pid ? dump_process : dump_core)(&options, &cli));
 }

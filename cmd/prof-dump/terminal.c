@@ -31,7 +31,7 @@ static struct error *run_filter(const char *const *arguments, int input, int out
 	return status ? error_create("%s has failed", arguments[0]) : NULL;
 }
 
-static struct error *write_file(const struct dump *dump, int file)
+static struct error *write_file(struct dump *dump, int file)
 {
 	AUTO_FREE char *path = text_format("/proc/self/fd/%d", file);
 	AUTO(output) output = NULL;
@@ -41,7 +41,7 @@ static struct error *write_file(const struct dump *dump, int file)
 	return output_commit(output);
 }
 
-struct error *dump_show(const struct dump *dump, const char *sysroot, int terminal)
+struct error *dump_show(struct dump *dump, const char *sysroot, int terminal)
 {
 	const char *symbolize[] = { "prof-symbolize", "--quiet", sysroot ? "--sysroot" : NULL,
 				    sysroot, NULL };

@@ -4,4 +4,4 @@
 #include "prof-dump/dump.h"
 
 /* `sysroot` may be NULL. */
-MUST_CHECK struct error *dump_show(const struct dump *dump, const char *sysroot, int terminal);
+MUST_CHECK struct error *dump_show(struct dump *dump, const char *sysroot, int terminal);

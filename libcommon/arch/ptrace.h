@@ -34,9 +34,15 @@ bool ptrace_restart_syscall(int32_t tid, const struct finished_syscall *call,
 /* Changes the result of the call that the thread has finished. */
 bool ptrace_set_result(int32_t tid, int64_t result);
 
-/* For the folders of the processors. */
-
 struct ptrace_operations {
+	/* These three work on any host, for the NT_PRSTATUS of a core file. */
+	size_t word_count;
+	void (*parse_state)(const uint64_t *words, struct ptrace_state *state);
+	/* Whether a signal has broken `syscall` off. `code` is the 4 bytes on each side of the pc.
+	 */
+	bool (*was_interrupted)(const struct ptrace_state *state, const uint32_t code[2]);
+
+	/* The rest of this file is for the folders of the processors. */
 	bool (*read_state)(int32_t tid, struct ptrace_state *state);
 	bool (*restart_syscall)(int32_t tid, const struct finished_syscall *call,
 				enum syscall_restart restart);

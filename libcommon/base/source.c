@@ -194,6 +194,11 @@ void source_consume(struct source *source, size_t size)
 	consume(&source->layers[source->top], size);
 }
 
+void source_allow_expansion(struct source *source, size_t size)
+{
+	source->expanded -= LESSER(size, source->expanded);
+}
+
 const char *source_path(const struct source *source)
 {
 	return source->path;

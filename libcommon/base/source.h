@@ -45,6 +45,9 @@ MUST_CHECK struct error *source_peek(struct source *source, size_t wanted, struc
 /* Marks the first `size` bytes of the window as read. */
 void source_consume(struct source *source, size_t size);
 
+/* Lets `size` bytes that the reader does not keep count towards no limit on expansion. */
+void source_allow_expansion(struct source *source, size_t size);
+
 /* The offset of the first unread byte, counted in decompressed bytes if source_is_compressed(). */
 uint64_t source_offset(const struct source *source);
 bool source_is_compressed(const struct source *source);

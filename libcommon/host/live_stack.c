@@ -4,7 +4,6 @@
 
 #include "base/cli.h"
 #include "host/permissions.h"
-#include "host/task_probe.h"
 #include "unwind/idiom.h"
 
 enum {
@@ -29,7 +28,7 @@ void live_stack_read(struct live_stack *space, const struct proc_maps *maps, int
 	struct stack_copy nearest = sample->stack;
 
 	nearest.size = LESSER(nearest.size, MAX_HANDLER_STACK);
-	uint64_t interrupted = idiom_interrupted_stack(arch_host(), &nearest, sp);
+	uint64_t interrupted = idiom_interrupted_stack(maps->host->arch, &nearest, sp);
 
 	if (interrupted)
 		sample->continuation =
@@ -39,9 +38,9 @@ void live_stack_read(struct live_stack *space, const struct proc_maps *maps, int
 bool live_stack_read_blocked(struct live_stack *space, struct proc_maps *maps, int32_t tid,
 			     struct observed_sample *sample)
 {
-	struct blocked_syscall call;
+	struct blocked_syscall *call = &space->call;
 
-	if (!task_probe_syscall(maps->host, maps->pid, tid, &call)) {
+	if (!task_probe_syscall(maps->host, maps->pid, tid, call)) {
 		struct task_status status;
 		int code = errno;
 		bool is_denied = code == EACCES || code == EPERM;
@@ -53,13 +52,14 @@ bool live_stack_read_blocked(struct live_stack *space, struct proc_maps *maps, i
 				code;
 		return false;
 	}
-	proc_maps_refresh(maps, tid, call.sp, host_now(maps->host));
-	space->registers = registers_from_sp_and_pc(call.sp, call.pc);
+	proc_maps_refresh(maps, tid, call->sp, host_now(maps->host));
+	space->registers = registers_from_sp_and_pc(call->sp, call->pc);
 	space->registers.foreign = proc_maps_are_32_bit(maps);
 	sample->registers = &space->registers;
 	sample->state = STATE_BLOCKED;
-	sample->syscall =
-		space->registers.foreign ? NULL : arch_syscall_name(arch_host(), call.syscall);
+	sample->syscall = space->registers.foreign ?
+				  NULL :
+				  arch_syscall_name(maps->host->arch, call->syscall);
 	live_stack_read(space, maps, tid, maps->host->find_stack_top(maps->host, tid), sample);
 	return true;
 }
@@ -73,7 +73,8 @@ struct stack_copy live_stack_read_again(struct live_stack *space, struct proc_ma
 
 	/* The maps of a process with many threads take long to read, and are seldom needed. */
 	if (top <= copy->address || top > end) {
-		uint64_t interrupted = idiom_interrupted_stack(arch_host(), copy, copy->address);
+		uint64_t interrupted =
+			idiom_interrupted_stack(maps->host->arch, copy, copy->address);
 		uint64_t sp = interrupted ? interrupted : copy->address;
 
 		proc_maps_cover(maps, tid, sp, host_now(host));

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "host/proc_maps.h"
+#include "host/task_probe.h"
 
 /* Holds the last copy. A zeroed one is ready. */
 struct live_stack {
+	struct blocked_syscall call;
 	struct registers registers;
 	struct buffer first;
 	struct buffer second;

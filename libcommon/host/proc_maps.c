@@ -145,7 +145,7 @@ struct stack_copy proc_maps_copy_stack(const struct proc_maps *maps, int32_t tid
 	if (!range)
 		return (struct stack_copy){ .address = sp };
 
-	unsigned red_zone = arch_host()->red_zone;
+	unsigned red_zone = maps->host->arch->red_zone;
 	uint64_t start = sp - range->start < red_zone ? range->start : sp - red_zone;
 	bool has_top = top > sp && top < range->end;
 	size_t limit = has_top || range->is_stack ? MAX_STACK_SIZE : MAX_HEAP_STACK_SIZE;

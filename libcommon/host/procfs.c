@@ -23,6 +23,7 @@ enum {
 	STAT_START_TIME = 22,
 	STAT_CODE_END = 27,
 	STAT_STACK_START = 28,
+	STAT_PROCESSOR = 39,
 	STAT_REAL_TIME_PRIORITY = 40,
 	STAT_EXIT_STATUS = 52,
 };
@@ -94,6 +95,7 @@ static struct task_status parse_numbers(char *text)
 		.is_fresh_fork = fields[STAT_FLAGS] & PF_FORKNOEXEC,
 		.is_exiting = fields[STAT_FLAGS] & PF_EXITING,
 		.is_real_time = fields[STAT_REAL_TIME_PRIORITY],
+		.cpu = fields[STAT_PROCESSOR],
 		.faults = fields[STAT_MINOR_FAULTS] + fields[STAT_MAJOR_FAULTS],
 		.start = (int64_t)fields[STAT_START_TIME] * tick,
 		.system_time = (int64_t)fields[STAT_SYSTEM_TIME] * tick,

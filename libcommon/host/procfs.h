@@ -16,6 +16,7 @@ struct task_status {
 	bool is_exiting;
 	bool is_leader;
 	bool is_real_time;
+	size_t cpu;	 /* that it has last run on */
 	uint64_t faults; /* of pages */
 	int64_t start;	 /* since the machine booted */
 	int64_t system_time;

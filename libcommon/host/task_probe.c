@@ -59,9 +59,9 @@ bool task_probe_syscall(struct host *host, int32_t pid, int32_t tid,
 		errno = EAGAIN;
 		return false;
 	}
-	while (*rest == ' ' && rest[1] == '0') {
-		blockage->sp = blockage->pc;
-		blockage->pc = strtoull(rest, &rest, 16);
-	}
+	for (size_t i = 0; blockage->syscall >= 0 && i < SYSCALL_ARGUMENT_COUNT; i++)
+		blockage->arguments[i] = strtoull(rest, &rest, 16);
+	blockage->sp = strtoull(rest, &rest, 16);
+	blockage->pc = strtoull(rest, &rest, 16);
 	return true;
 }

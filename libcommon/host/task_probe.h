@@ -1,6 +1,7 @@
 /* Looks at one thread through /proc, without disturbing it. False means that it cannot be read. */
 #pragma once
 
+#include "arch/ptrace.h"
 #include "host/procfs.h"
 
 /* The scheduler's counters. They move when the thread gets or leaves a CPU, and at its ticks. */
@@ -19,6 +20,7 @@ static inline bool schedstat_equals(const struct schedstat *first, const struct 
 /* Where a thread that wants no CPU has entered the kernel. */
 struct blocked_syscall {
 	int64_t syscall; /* negative if it is in none */
+	uint64_t arguments[SYSCALL_ARGUMENT_COUNT];
 	uint64_t sp;
 	uint64_t pc;
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #define LABEL_LOCK "lock"		/* its kind and address, as in "mutex 0x5581c0" */
+#define LOCK_JOIN "join"		/* as a lock: the wait is for the holder to end */
 #define LABEL_HOLDER "holder"		/* a thread's id */
 #define LABEL_HOLDER_GONE "holder_gone" /* the process has no such thread */
 #define LABEL_DEADLOCK "deadlock"	/* the number of the cycle that the thread is in, from 1 */

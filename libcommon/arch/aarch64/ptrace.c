@@ -4,6 +4,7 @@
  * call is told by the svc instruction just before the pc, and is restarted by hand.
  */
 #include <elf.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
@@ -55,6 +56,25 @@ static bool read_first_argument(int32_t tid, uint64_t *argument)
 	return ptrace_put_register_set(tid, NT_ARM_SYSTEM_CALL, &no_call, sizeof(no_call)) && found;
 }
 
+/* The call is the one that x8 names, if there has been any. */
+static void parse_state(const uint64_t *words, struct ptrace_state *state)
+{
+	struct finished_syscall *call = &state->syscall;
+
+	for (unsigned i = 0; i <= WORD_PC; i++)
+		registers_set(&state->registers, arch_aarch64.perf_registers.numbers[i], words[i]);
+	memcpy(call->arguments, words, sizeof(call->arguments));
+	call->number = (int32_t)words[WORD_SYSCALL_NUMBER];
+	call->result = (int64_t)words[0];
+}
+
+/* A call that is to go on has the pc back at its svc instruction, and its first argument. */
+static bool was_interrupted(const struct ptrace_state *state, const uint32_t code[2])
+{
+	return code[1] == AARCH64_SVC_0 ||
+	       (code[0] == AARCH64_SVC_0 && state->syscall.result == -EINTR);
+}
+
 static bool read_state(int32_t tid, struct ptrace_state *state)
 {
 	struct finished_syscall *call = &state->syscall;
@@ -66,13 +86,10 @@ static bool read_state(int32_t tid, struct ptrace_state *state)
 		state->registers.foreign = size != 0;
 		return size != 0;
 	}
-	for (unsigned i = 0; i <= WORD_PC; i++)
-		registers_set(&state->registers, arch_aarch64.perf_registers.numbers[i], words[i]);
+	parse_state(words, state);
 	ptrace_get_register_set(tid, NT_ARM_TLS, &state->thread_pointer, sizeof(uint64_t));
-	memcpy(call->arguments, words, sizeof(call->arguments));
-	call->result = (int64_t)words[0];
-	if (follows_svc(tid, words[WORD_PC]) && read_first_argument(tid, &call->arguments[0]))
-		call->number = (int32_t)words[WORD_SYSCALL_NUMBER];
+	if (!follows_svc(tid, words[WORD_PC]) || !read_first_argument(tid, &call->arguments[0]))
+		call->number = -1;
 	return true;
 }
 
@@ -118,4 +135,5 @@ static bool restart_syscall(int32_t tid, const struct finished_syscall *call,
 	return ptrace_put_register_set(tid, NT_PRSTATUS, words, sizeof(words));
 }
 
-const struct ptrace_operations aarch64_ptrace = { read_state, restart_syscall, 0 };
+const struct ptrace_operations aarch64_ptrace = { WORD_COUNT, parse_state,     was_interrupted,
+						  read_state, restart_syscall, 0 };

@@ -1,4 +1,5 @@
 #include <elf.h>
+#include <errno.h>
 
 #include "arch/x86_64/x86_64.h"
 #include "base/memory.h"
@@ -21,30 +22,46 @@ static const uint8_t word_registers[] = {
 static const uint8_t argument_registers[SYSCALL_ARGUMENT_COUNT] = { X86_RDI, X86_RSI, X86_RDX,
 								    X86_R10, X86_R8,  X86_R9 };
 
-static bool read_state(int32_t tid, struct ptrace_state *state)
+static void parse_state(const uint64_t *words, struct ptrace_state *state)
 {
 	struct registers *registers = &state->registers;
-	uint64_t words[WORD_COUNT] = { 0 };
-	size_t size = ptrace_get_register_set(tid, NT_PRSTATUS, words, sizeof(words));
 
-	/* A 32-bit thread fills a smaller set, which is laid out differently. */
-	if (size != sizeof(words)) {
-		registers->foreign = size != 0;
-		return size != 0;
-	}
 	for (size_t i = 0; i < COUNT_OF(word_registers); i++)
 		if (word_registers[i] != REGISTER_NONE)
 			registers_set(registers, word_registers[i], words[i]);
 	registers->foreign =
 		words[WORD_CS] != CODE_SEGMENT_64 && words[WORD_CS] != CODE_SEGMENT_XEN_64;
 	if (registers->foreign)
-		return true;
+		return;
 	state->thread_pointer = words[WORD_FS_BASE];
 	state->syscall.number = (int64_t)words[WORD_ORIG_RAX];
 	state->syscall.result = (int64_t)words[WORD_RAX];
 	for (size_t i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
 		state->syscall.arguments[i] = registers->values[argument_registers[i]];
-	return true;
+}
+
+/* The kernel's own codes for a call that is to go on lie from ERESTARTSYS to ERESTART_RESTARTBLOCK.
+ */
+static bool was_interrupted(const struct ptrace_state *state, const uint32_t code[2])
+{
+	int64_t result = state->syscall.result;
+
+	(void)code;
+	return state->syscall.number >= 0 &&
+	       (result == -EINTR || (result <= -512 && result >= -516));
+}
+
+static bool read_state(int32_t tid, struct ptrace_state *state)
+{
+	uint64_t words[WORD_COUNT] = { 0 };
+	size_t size = ptrace_get_register_set(tid, NT_PRSTATUS, words, sizeof(words));
+
+	/* A 32-bit thread fills a smaller set, which is laid out differently. */
+	if (size == sizeof(words))
+		parse_state(words, state);
+	else
+		state->registers.foreign = size != 0;
+	return size != 0;
 }
 
 /* After the stop, the kernel restarts the call if its result asks for that. */
@@ -60,4 +77,5 @@ static bool restart_syscall(int32_t tid, const struct finished_syscall *call,
 	return ptrace_put_register_set(tid, NT_PRSTATUS, words, sizeof(words));
 }
 
-const struct ptrace_operations x86_64_ptrace = { read_state, restart_syscall, WORD_RAX };
+const struct ptrace_operations x86_64_ptrace = { WORD_COUNT, parse_state,     was_interrupted,
+						 read_state, restart_syscall, WORD_RAX };
