@@ -12,17 +12,25 @@ enum { FULL_CATALOG_SIZE = 32 << 20, MAX_CATALOG_SIZE = 2 * FULL_CATALOG_SIZE };
 
 #define LIMIT_REMEDY "Shorten it in the input; profpipe(7) lists the limits."
 
-struct error *importer_add_frame(struct importer *importer, const struct frame *frame)
+struct error *importer_set_depth(struct importer *importer, size_t depth)
 {
-	if (importer->sample.depth == MAX_STACK_DEPTH)
+	if (depth > MAX_STACK_DEPTH)
 		return error_advise(
 			error_create("a stack passes the limit of %d frames", MAX_STACK_DEPTH),
 			LIMIT_REMEDY);
+	importer->sample.depth = depth;
+	return NULL;
+}
+
+struct error *importer_add_frame(struct importer *importer, const struct frame *frame)
+{
 	if (importer->catalog.arena.size > MAX_CATALOG_SIZE)
 		return error_advise(error_create("the names of a stack pass the limit of %d MiB",
 						 FULL_CATALOG_SIZE >> 20),
 				    LIMIT_REMEDY);
-	importer->frames[importer->sample.depth++] = frame;
+	TRY(importer_set_depth(importer, importer->sample.depth + 1));
+	importer->frames[importer->sample.depth - 1] = frame;
+	importer->has_markers |= frame->kind == FRAME_MARKER;
 	return NULL;
 }
 
@@ -140,8 +148,16 @@ static void yield_sample(struct importer *importer, struct event *event)
 
 	thread->recording_id = importer->header.recording_id + 2 * thread->recording_id;
 	thread->host = importer->header.host;
-	sample->thread = catalog_thread(&importer->catalog, thread);
-	sample->flags |= flags_of_markers(sample->frames, sample->depth);
+
+	/* Texts come from catalogs, so equal ones have equal addresses. */
+	if (!importer->latest_thread ||
+	    memcmp(thread, &importer->latest_draft, sizeof(*thread)) != 0) {
+		importer->latest_draft = *thread;
+		importer->latest_thread = catalog_thread(&importer->catalog, thread);
+	}
+	sample->thread = importer->latest_thread;
+	if (importer->has_markers)
+		sample->flags |= flags_of_markers(sample->frames, sample->depth);
 	if (sample->time > importer->latest_time)
 		importer->latest_time = sample->time;
 	sample->time -= importer->header.clock_origin;
@@ -177,6 +193,7 @@ static struct error *next_event(struct reader *reader, struct event *event)
 	case IMPORT_BEGIN:
 		catalog_deinit(&importer->catalog);
 		dictionary_deinit(&importer->cache);
+		importer->latest_thread = NULL;
 		importer->header.clock_origin = importer->latest_time;
 		*event = (struct event){ EVENT_BEGIN, .header = &importer->header };
 		importer->stage = IMPORT_READ;

@@ -44,6 +44,9 @@ struct importer {
 		IMPORT_DONE
 	} stage;
 	int64_t latest_time;
+	struct thread latest_draft;
+	const struct thread *latest_thread; /* made of that; or NULL */
+	bool has_markers;		    /* some have been added, to any sample */
 
 	/* For the format to set, by the time that it has read its first sample. */
 	struct header header;
@@ -68,6 +71,9 @@ struct reader *importer_create(const struct import_format *format,
 
 /* Appends a frame to the sample, unless that passes a limit. */
 MUST_CHECK struct error *importer_add_frame(struct importer *importer, const struct frame *frame);
+
+/* For formats that fill in `frames` themselves, and whose markers imply no flags. */
+MUST_CHECK struct error *importer_set_depth(struct importer *importer, size_t depth);
 
 /* For formats that list the leaf first. */
 void importer_reverse_frames(struct importer *importer);

@@ -31,8 +31,8 @@ struct json_parser {
 
 static const struct json_member *find_member(const struct json_member *members, struct cursor key)
 {
-	for (; members->type; members++)
-		if (text_is(key, members->key))
+	for (; cursor_left(&key) && members->type; members++)
+		if (*key.next == (uint8_t)*members->key && text_is(key, members->key))
 			return members;
 	return NULL;
 }

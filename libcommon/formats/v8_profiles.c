@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "formats/text.h"
 
-/* A node, with the entry by which it will be found; and a profile, with the least of its lists. */
-enum { NODE_SIZE = sizeof(struct v8_node) + 48, PROFILE_SIZE = 4096 };
+/* A node, with the room to sort it; and a profile, with the least of its lists. */
+enum { NODE_SIZE = 2 * sizeof(struct v8_node), PROFILE_SIZE = 4096 };
 
 #define MAX_MICROSECONDS 1e15
 

@@ -13,7 +13,9 @@ struct v8_node {
 	struct json_frame *function;
 	/* For whoever reads the samples. */
 	struct v8_node *parent;
-	const struct frame *frame;
+	const struct frame *frame; /* NULL for V8's root, which is no function */
+	uint32_t depth;		   /* at which it was last on a stack; or 0 */
+	enum { V8_FUNCTION, V8_IDLE, V8_STACKLESS } role;
 };
 
 /* A node may name its children, or its parent. */

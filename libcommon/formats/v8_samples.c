@@ -1,13 +1,13 @@
 #include "formats/v8_samples.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
 
 void v8_samples_deinit(struct v8_samples *reader)
 {
 	v8_profiles_deinit(&reader->profiles);
-	table_deinit(&reader->nodes);
 }
 
 static struct error *damage(struct error *error)
@@ -52,42 +52,62 @@ struct error *v8_samples_begin(struct v8_samples *reader, struct importer *impor
 	return NULL;
 }
 
-static struct error *find_node(const struct v8_samples *reader, uint64_t id, struct v8_node **node)
+static int compare_ids(const void *first, const void *second)
 {
-	*node = table_get(&reader->nodes, id);
-	return *node ? NULL :
-		       damage(error_create("it refers to a node %" PRIu64 " that it lacks", id));
+	const struct v8_node *left = first;
+	const struct v8_node *right = second;
+
+	return (left->id > right->id) - (left->id < right->id);
 }
 
-static struct error *link_nodes(struct v8_samples *reader)
+/* The nodes have been sorted. V8 numbers them without gaps, so there is seldom need to search. */
+static struct error *find_node(const struct v8_profile *profile, uint32_t id, struct v8_node **node)
 {
-	struct v8_profile *profile = reader->profile;
+	struct v8_node *nodes = profile->nodes.items;
+	size_t count = profile->nodes.count;
+	size_t guess = count ? (size_t)id - nodes[0].id : 0;
 
-	table_deinit(&reader->nodes);
-	for (size_t i = 0; i < profile->nodes.count; i++) {
-		struct v8_node *node = &profile->nodes.items[i];
+	if (guess < count && nodes[guess].id == id)
+		*node = &nodes[guess];
+	else
+		*node = count ? bsearch(&(struct v8_node){ .id = id }, nodes, count, sizeof(*nodes),
+					compare_ids) :
+				NULL;
+	return *node ? NULL :
+		       damage(error_create("it refers to a node %" PRIu32 " that it lacks", id));
+}
 
-		if (table_get(&reader->nodes, node->id))
-			return damage(error_create("two nodes have the id %" PRIu32, node->id));
-		table_put(&reader->nodes, node->id, node);
-		node->frame = json_frames_get(&reader->profiles.frames, node->function);
-	}
+static void assign_role(struct v8_node *node)
+{
+	if (!node->frame || (node->parent && node->parent->frame))
+		return;
+	if (!strcmp(node->frame->name, "(idle)"))
+		node->role = V8_IDLE;
+	if (!strcmp(node->frame->name, MARKER_GC) || !strcmp(node->frame->name, "(program)"))
+		node->role = V8_STACKLESS;
+}
+
+static struct error *link_nodes(struct v8_profile *profile, struct json_frames *frames)
+{
+	struct v8_node *nodes = profile->nodes.items;
+
+	if (nodes)
+		qsort(nodes, profile->nodes.count, sizeof(*nodes), compare_ids);
 	for (size_t i = 0; i < profile->calls.count; i++) {
-		struct v8_node *caller;
 		struct v8_node *callee;
 
-		TRY(find_node(reader, profile->calls.items[i].caller, &caller));
-		TRY(find_node(reader, profile->calls.items[i].callee, &callee));
-		callee->parent = caller;
+		TRY(find_node(profile, profile->calls.items[i].callee, &callee));
+		TRY(find_node(profile, profile->calls.items[i].caller, &callee->parent));
 	}
-
-	/* Every stack would begin with this one, which is no function. */
 	for (size_t i = 0; i < profile->nodes.count; i++) {
-		struct v8_node *node = &profile->nodes.items[i];
-
-		if (!node->parent && !strcmp(node->frame->name, "(root)"))
-			node->frame = NULL;
+		if (i && nodes[i].id == nodes[i - 1].id)
+			return damage(error_create("two nodes have the id %" PRIu32, nodes[i].id));
+		nodes[i].frame = json_frames_get(frames, nodes[i].function);
+		if (!nodes[i].parent && !strcmp(nodes[i].frame->name, "(root)"))
+			nodes[i].frame = NULL;
 	}
+	for (size_t i = 0; i < profile->nodes.count; i++)
+		assign_role(&nodes[i]);
 	return NULL;
 }
 
@@ -108,40 +128,51 @@ static struct error *begin_profile(struct v8_samples *reader)
 	reader->steps = cursor_over(profile->steps.bytes, profile->steps.size);
 	reader->time = reader->clock =
 		time_add((int64_t)(profile->start * MICROSECOND), v8_read_step(&reader->steps));
-	return link_nodes(reader);
+	return link_nodes(profile, &reader->profiles.frames);
 }
 
-static struct error *stack_callers(struct importer *importer, const struct v8_node *node)
+static bool is_on_path(const struct v8_samples *reader, const struct v8_node *node)
 {
-	for (importer->sample.depth = 0; node && node->frame; node = node->parent)
-		TRY(importer_add_frame(importer, node->frame));
-	importer_reverse_frames(importer);
+	return node->depth && node->depth <= reader->depth && reader->path[node->depth - 1] == node;
+}
+
+/* Changes the stack to that of `leaf`. What the two have in common stays as it is. */
+static struct error *stack_callers(struct v8_samples *reader, struct importer *importer,
+				   struct v8_node *leaf)
+{
+	struct v8_node *node = leaf;
+	uint32_t depth = 0;
+
+	for (; node && node->frame && !is_on_path(reader, node) && depth <= MAX_STACK_DEPTH;
+	     node = node->parent)
+		depth++;
+	uint32_t shared = node && is_on_path(reader, node) ? node->depth : 0;
+
+	depth += shared;
+	TRY(importer_set_depth(importer, depth));
+	reader->depth = depth;
+	for (node = leaf; depth > shared; node = node->parent) {
+		node->depth = depth--;
+		reader->path[depth] = node;
+		importer->frames[depth] = node->frame;
+	}
 	return NULL;
 }
 
-static bool is_outermost(const struct v8_node *node, const char *name)
-{
-	return node->frame && !(node->parent && node->parent->frame) &&
-	       !strcmp(node->frame->name, name);
-}
-
 /* V8 takes no stack in its collector, or in other code of its own. The one before stands for it. */
-static struct error *stack_run(struct v8_samples *reader, struct importer *importer,
-			       const struct v8_node *node)
+static struct error *stack_on_previous(struct v8_samples *reader, struct importer *importer,
+				       struct v8_node *node)
 {
 	size_t kept = reader->is_idle ? 0 : reader->depth;
 
-	reader->is_idle = is_outermost(node, "(idle)");
-	if (!is_outermost(node, MARKER_GC) && !is_outermost(node, "(program)")) {
-		reader->flags = 0;
-		return stack_callers(importer, node);
-	}
-	for (size_t i = kept; i--;)
-		if (importer->frames[i] == node->frame)
-			kept = i;
+	if (is_on_path(reader, node))
+		kept = node->depth - 1;
+	TRY(importer_set_depth(importer, kept + 1));
+	reader->path[kept] = node;
+	importer->frames[kept] = node->frame;
+	reader->depth = node->depth = (uint32_t)kept + 1;
 	reader->flags = kept ? SAMPLE_STITCHED : 0;
-	importer->sample.depth = kept;
-	return importer_add_frame(importer, node->frame);
+	return NULL;
 }
 
 /* Where the clock has run backwards, it is the times at which the stack changes that are kept. */
@@ -159,9 +190,11 @@ static struct error *begin_run(struct v8_samples *reader, struct importer *impor
 		reader->left_in_run++;
 	}
 	reader->run_end = GREATER(end, reader->time);
-	TRY(find_node(reader, id, &node));
-	TRY(stack_run(reader, importer, node));
-	reader->depth = importer->sample.depth;
+	reader->flags = 0;
+	TRY(find_node(reader->profile, (uint32_t)id, &node));
+	TRY((node->role == V8_STACKLESS ? stack_on_previous : stack_callers)(reader, importer,
+									     node));
+	reader->is_idle = node->role == V8_IDLE;
 	return NULL;
 }
 
@@ -191,12 +224,12 @@ static struct error *read_timed(struct v8_samples *reader, struct importer *impo
 static struct error *read_hits(struct v8_samples *reader, struct importer *importer, bool *found)
 {
 	while (reader->next_node < reader->profile->nodes.count) {
-		const struct v8_node *node = &reader->profile->nodes.items[reader->next_node++];
+		struct v8_node *node = &reader->profile->nodes.items[reader->next_node++];
 
 		if (node->hits) {
 			importer->sample.count = importer->sample.weight = node->hits;
 			*found = true;
-			return stack_callers(importer, node);
+			return stack_callers(reader, importer, node);
 		}
 	}
 	return NULL;

@@ -12,8 +12,7 @@ struct v8_samples {
 	/* Of the profile at hand. */
 	struct v8_profile *profile;
 	struct thread thread;
-	struct table nodes; /* by id */
-	size_t next_node;   /* if it has only counts of hits */
+	size_t next_node; /* if it has only counts of hits */
 	struct cursor samples;
 	struct cursor steps;
 	int64_t clock; /* what V8 gave as the time of the next sample */
@@ -25,6 +24,7 @@ struct v8_samples {
 	size_t depth;
 	unsigned flags;
 	bool is_idle;
+	const struct v8_node *path[MAX_STACK_DEPTH]; /* the node of each of the importer's frames */
 };
 
 void v8_samples_deinit(struct v8_samples *reader);

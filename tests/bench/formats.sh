@@ -11,7 +11,7 @@ compare() {
 	"$FIXTURES/formats/big_cpuprofile.py" "$2" "$3" >big.cpuprofile
 	measure_best 3 prof-fold big.cpuprofile
 	[[ ! -e $SPEEDSCOPE ]] || peer=$("$ROOT/tests/support/judge_speedscope.py" "$SPEEDSCOPE" <<<'load big.cpuprofile')
-	row "100 MB .cpuprofile, $1: folded (s)" "$WALL" "$peer" 'speedscope opens it' 'ratio <= 1 / 5'
+	row "100 MB .cpuprofile, $1: folded, CPU (s)" "$CPU" "$peer" 'speedscope opens it' 'ratio <= 1 / 5'
 	row 'the same, peak memory (MB)' "$PEAK" - - -
 }
 

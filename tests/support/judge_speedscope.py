@@ -18,12 +18,17 @@ EXPORT = """new Promise(done => {
 
 
 class Speedscope(Visit):
+    def cpu_time(self) -> float:
+        metrics = self.browser.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+        return next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime")
+
     def load(self, path: str) -> None:
-        """Opens a file as the Browse button does, and prints the seconds that it took."""
-        began = self.browser.execute_script("return performance.now()")
+        """Opens a file as the Browse button does, and prints the CPU seconds of the page's own thread."""
+        self.browser.execute_cdp_cmd("Performance.enable", {})
+        began = self.cpu_time()
         self.find("input[type=file]").send_keys(str(Path(path).resolve()))
         self.wait("document.title != 'speedscope'")
-        print((self.browser.execute_script("return performance.now()") - began) / 1000)
+        print(self.cpu_time() - began)
 
     def totals(self) -> None:
         """Prints the microseconds of each name, over all threads."""
