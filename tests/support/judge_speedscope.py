@@ -25,6 +25,7 @@ class Speedscope(Visit):
     def load(self, path: str) -> None:
         """Opens a file as the Browse button does, and prints the CPU seconds of the page's own thread."""
         self.browser.execute_cdp_cmd("Performance.enable", {})
+        self.browser.set_script_timeout(3600)  # the page answers nothing while it reads
         began = self.cpu_time()
         self.find("input[type=file]").send_keys(str(Path(path).resolve()))
         self.wait("document.title != 'speedscope'")
