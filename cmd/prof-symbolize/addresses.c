@@ -74,7 +74,7 @@ static struct error *answer_all(struct address_session *session)
 	}
 	session->asked.count = 0;
 	if (count)
-		symbolizer_look_up(session->job->symbolizer, &request, &reply);
+		symbolizer_look_up(session->job->symbolizer, &request, &reply, 1);
 	if (reply.problem && !session->has_warned)
 		session->operands->notice("warning: %s", reply.problem);
 	session->has_warned |= reply.problem != NULL;

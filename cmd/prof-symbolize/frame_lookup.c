@@ -135,28 +135,15 @@ static struct file_mapping run_time_mapping(const struct module *module)
 	return (struct file_mapping){ segment->address, segment->size, segment->file_offset };
 }
 
-static void look_up_in_module(struct frame_lookup *lookup, const struct frame *const *frames,
-			      size_t count)
+static struct lookup_request begin_request(const struct module *module, const uint64_t *addresses)
 {
-	const struct module *module = frames[0]->module;
-	AUTO_FREE uint64_t *addresses = memory_allocate(count, sizeof(*addresses));
-	const struct lookup_request request = {
+	return (struct lookup_request){
 		.binary = { module->path, module->build_id, module->build_id_size,
 			    module->file_size, module->file_time },
 		.mapping = run_time_mapping(module),
 		.addresses = addresses,
-		.count = count,
 		.naming = NAMES_DISTINCT,
 	};
-	SCOPED(lookup_reply) reply = { 0 };
-
-	for (size_t i = 0; i < count; i++)
-		addresses[i] = frame_symbol_address(frames[i]);
-	symbolizer_look_up(lookup->symbolizer, &request, &reply);
-	for (size_t i = 0; i < count; i++) {
-		apply(lookup, frames[i], &reply.locations[i]);
-		summary_add_frame(lookup->summary, frame_lookup_get(lookup, frames[i]), &reply);
-	}
 }
 
 static int compare_by_module_and_address(const void *left, const void *right)
@@ -177,11 +164,27 @@ void frame_lookup_run(struct frame_lookup *lookup)
 	if (!count)
 		return;
 	qsort(frames, count, sizeof(*frames), compare_by_module_and_address);
-	for (size_t first = 0, end = 0; first < count; first = end) {
-		while (end < count &&
-		       frames[end]->module->fingerprint == frames[first]->module->fingerprint)
-			end++;
-		look_up_in_module(lookup, frames + first, end - first);
+
+	AUTO_FREE uint64_t *addresses = memory_allocate(count, sizeof(*addresses));
+	LIST_OF(struct lookup_request) requests = { 0 }; /* one for each module */
+
+	for (size_t i = 0; i < count; i++) {
+		if (i == 0 || frames[i]->module->fingerprint != frames[i - 1]->module->fingerprint)
+			*PUSH(&requests) = begin_request(frames[i]->module, addresses + i);
+		addresses[i] = frame_symbol_address(frames[i]);
+		requests.items[requests.count - 1].count++;
 	}
+	AUTO_FREE struct lookup_reply *replies = memory_allocate(requests.count, sizeof(*replies));
+
+	symbolizer_look_up(lookup->symbolizer, requests.items, replies, requests.count);
+	for (size_t i = 0; i < requests.count; i++) {
+		for (size_t j = 0; j < requests.items[i].count; j++, frames++) {
+			apply(lookup, *frames, &replies[i].locations[j]);
+			summary_add_frame(lookup->summary, frame_lookup_get(lookup, *frames),
+					  &replies[i]);
+		}
+		lookup_reply_deinit(&replies[i]);
+	}
+	free(requests.items);
 	lookup->waiting.count = 0;
 }

@@ -1,6 +1,7 @@
 #include "symbolizer.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -12,12 +13,32 @@
 /* A worker's first death may be the late effect of another file, so a binary gets a second try. */
 enum { DEATHS_TO_DROP_DWARF = 2, DEATHS_TO_GIVE_UP = 3 };
 
+/* Few profiles have more than two binaries that are slow to read. */
+enum { WORKER_COUNT = 2 };
+
+struct worker {
+	pid_t pid; /* or 0 */
+	int socket;
+	struct job *job; /* that it is doing, or NULL */
+};
+
+struct binary_state {
+	struct worker *worker; /* that has it open; NULL at first */
+	unsigned deaths;       /* of workers that were reading it */
+};
+
+struct job {
+	struct lookup_request request;
+	struct lookup_reply *reply;
+	struct binary_state *binary;
+	bool is_taken;
+};
+
 struct symbolizer {
 	const struct search_paths *paths;
 	bool uses_cache;
-	pid_t worker; /* or 0 */
-	int socket;
-	struct dictionary deaths; /* of workers, by the binary that they were reading */
+	struct worker workers[WORKER_COUNT];
+	struct dictionary binaries; /* their states */
 };
 
 struct symbolizer *symbolizer_create(const struct search_paths *paths, bool uses_cache)
@@ -29,7 +50,7 @@ struct symbolizer *symbolizer_create(const struct search_paths *paths, bool uses
 	return symbolizer;
 }
 
-static struct error *start_worker(struct symbolizer *symbolizer)
+static struct error *start_worker(const struct symbolizer *symbolizer, struct worker *worker)
 {
 	int ends[2];
 
@@ -46,66 +67,153 @@ static struct error *start_worker(struct symbolizer *symbolizer)
 		close(ends[0]);
 		return error_system(code, "cannot start a process to read it");
 	}
-	symbolizer->worker = child;
-	symbolizer->socket = ends[0];
+	worker->pid = child;
+	worker->socket = ends[0];
 	return NULL;
 }
 
-static void end_worker(struct symbolizer *symbolizer)
+/* Its socket must have been closed. */
+static void wait_for_worker(struct worker *worker)
 {
-	close(symbolizer->socket);
-	while (waitpid(symbolizer->worker, NULL, 0) < 0 && errno == EINTR)
+	while (worker->pid && waitpid(worker->pid, NULL, 0) < 0 && errno == EINTR)
 		continue;
-	symbolizer->worker = 0;
+	worker->pid = 0;
 }
 
 void symbolizer_destroy(struct symbolizer *symbolizer)
 {
 	if (!symbolizer)
 		return;
-	if (symbolizer->worker)
-		end_worker(symbolizer);
-	dictionary_deinit(&symbolizer->deaths);
+	for (size_t i = 0; i < WORKER_COUNT; i++)
+		if (symbolizer->workers[i].pid)
+			close(symbolizer->workers[i].socket);
+	for (size_t i = 0; i < WORKER_COUNT; i++)
+		wait_for_worker(&symbolizer->workers[i]);
+	dictionary_deinit(&symbolizer->binaries);
 	free(symbolizer);
 }
 
-/* May fill `reply` from the symbol tables alone, and still return an error. */
-static struct error *ask_workers(struct symbolizer *symbolizer, struct lookup_request request,
-				 struct lookup_reply *reply)
+static struct binary_state *find_state(struct symbolizer *symbolizer,
+				       const struct lookup_request *request)
 {
 	SCOPED(buffer) key = { 0 };
 
-	request_encode_binary(&request, &key);
-	const union dictionary_value *known =
-		dictionary_find(&symbolizer->deaths, key.bytes, key.size);
-	uint64_t deaths = known ? known->number : 0;
+	request_encode_binary(request, &key);
+	union dictionary_value *known = dictionary_at(&symbolizer->binaries, key.bytes, key.size);
 
-	while (deaths < DEATHS_TO_GIVE_UP) {
-		if (!symbolizer->worker)
-			TRY(start_worker(symbolizer));
-		if (deaths >= DEATHS_TO_DROP_DWARF)
-			request.sources = USE_SYMBOL_TABLES;
-		if (request_send(symbolizer->socket, &request) &&
-		    reply_receive(symbolizer->socket, request.count, reply))
-			break;
-		end_worker(symbolizer);
-		reply->locations = NULL;
-		dictionary_at(&symbolizer->deaths, key.bytes, key.size)->number = ++deaths;
-	}
-	if (deaths < DEATHS_TO_DROP_DWARF)
-		return NULL;
-	return error_create("its debug information is damaged or too large: reading it crashed");
+	if (!known->pointer)
+		known->pointer =
+			arena_allocate(&symbolizer->binaries.arena, 1, sizeof(struct binary_state));
+	return known->pointer;
 }
 
-void symbolizer_look_up(struct symbolizer *symbolizer, const struct lookup_request *request,
-			struct lookup_reply *reply)
+/* The reply may have come from the symbol tables alone, or may be missing. */
+static void finish_job(struct worker *worker, struct error *failure)
 {
-	AUTO(error) error = ask_workers(symbolizer, *request, reply);
-	struct arena *arena = &reply->arena;
+	struct job *job = TAKE(worker->job);
+	struct lookup_reply *reply = job->reply;
+	AUTO(error) error = failure;
 
+	if (!error && job->binary->deaths >= DEATHS_TO_DROP_DWARF)
+		error = error_create(
+			"its debug information is damaged or too large: reading it crashed");
 	if (error)
-		reply->problem = arena_copy_text(arena, error->message, strlen(error->message));
+		reply->problem =
+			arena_copy_text(&reply->arena, error->message, strlen(error->message));
 	if (!reply->locations)
-		reply->locations =
-			arena_allocate(arena, request->count, sizeof(struct source_location));
+		reply->locations = arena_allocate(&reply->arena, job->request.count,
+						  sizeof(struct source_location));
+}
+
+static void bury_worker(struct worker *worker)
+{
+	close(worker->socket);
+	wait_for_worker(worker);
+	worker->job->reply->locations = NULL;
+	worker->job->binary->deaths++;
+}
+
+/* Sends the worker its job, or finishes a job that cannot be done. */
+static void send_job(const struct symbolizer *symbolizer, struct worker *worker)
+{
+	struct job *job = worker->job;
+	struct error *error = NULL;
+
+	while (job->binary->deaths < DEATHS_TO_GIVE_UP) {
+		if (!worker->pid && (error = start_worker(symbolizer, worker)))
+			break;
+		if (job->binary->deaths >= DEATHS_TO_DROP_DWARF)
+			job->request.sources = USE_SYMBOL_TABLES;
+		if (request_send(worker->socket, &job->request))
+			return;
+		bury_worker(worker);
+	}
+	finish_job(worker, error);
+}
+
+/* A binary stays with the worker that was free when it first came up. */
+static void find_work(const struct symbolizer *symbolizer, struct worker *worker, struct job *jobs,
+		      size_t count)
+{
+	for (struct job *job = jobs; job < jobs + count && !worker->job; job++) {
+		if (job->is_taken || (job->binary->worker && job->binary->worker != worker))
+			continue;
+		job->is_taken = true;
+		job->binary->worker = worker;
+		worker->job = job;
+		send_job(symbolizer, worker);
+	}
+}
+
+static void receive_reply(const struct symbolizer *symbolizer, struct worker *worker)
+{
+	if (reply_receive(worker->socket, worker->job->request.count, worker->job->reply)) {
+		finish_job(worker, NULL);
+		return;
+	}
+	bury_worker(worker);
+	send_job(symbolizer, worker);
+}
+
+/* Returns false once all jobs are done. */
+static bool advance(struct symbolizer *symbolizer, struct job *jobs, size_t count)
+{
+	struct pollfd sockets[WORKER_COUNT];
+	bool is_busy = false;
+
+	for (size_t i = 0; i < WORKER_COUNT; i++) {
+		struct worker *worker = &symbolizer->workers[i];
+
+		find_work(symbolizer, worker, jobs, count);
+		sockets[i] = (struct pollfd){ worker->job ? worker->socket : -1, POLLIN, 0 };
+		is_busy |= worker->job != NULL;
+	}
+	if (is_busy && poll(sockets, WORKER_COUNT, -1) > 0)
+		for (size_t i = 0; i < WORKER_COUNT; i++)
+			if (sockets[i].revents && symbolizer->workers[i].job)
+				receive_reply(symbolizer, &symbolizer->workers[i]);
+	return is_busy;
+}
+
+/* The largest first, so that no worker begins a long job when the others have nearly finished. */
+static int compare_sizes(const void *first, const void *second)
+{
+	const struct job *left = first;
+	const struct job *right = second;
+
+	return (left->request.count < right->request.count) -
+	       (left->request.count > right->request.count);
+}
+
+void symbolizer_look_up(struct symbolizer *symbolizer, const struct lookup_request *requests,
+			struct lookup_reply *replies, size_t count)
+{
+	AUTO_FREE struct job *jobs = memory_allocate(count, sizeof(*jobs));
+
+	for (size_t i = 0; i < count; i++)
+		jobs[i] = (struct job){ requests[i], &replies[i],
+					find_state(symbolizer, &requests[i]), false };
+	qsort(jobs, count, sizeof(*jobs), compare_sizes);
+	while (advance(symbolizer, jobs, count))
+		continue;
 }
