@@ -59,6 +59,8 @@ struct error *description_add_event(struct description *description, struct curs
 		.config = given.config,
 		.period = given.sample_period,
 		.has_rate = given.freq,
+		.has_user_chain = (given.sample_type & PERF_SAMPLE_CALLCHAIN) &&
+				  !given.exclude_callchain_user,
 		.is_inherited = given.inherit,
 		.has_monotonic_clock = given.use_clockid && given.clockid == CLOCK_MONOTONIC,
 		.layout = { NULL, given.sample_type, given.read_format, given.branch_sample_type,

@@ -22,6 +22,7 @@ struct recorded_event {
 	bool has_rate;
 	bool is_inherited; /* by new threads, each with a count of its own */
 	bool has_monotonic_clock;
+	bool has_user_chain;	   /* as against none at all, or one of the kernel alone */
 	struct perf_layout layout; /* but for its `arch` */
 };
 

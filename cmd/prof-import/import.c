@@ -21,6 +21,7 @@ struct perf_import {
 	struct stream_output output;
 
 	bool has_kernel_records;
+	uint64_t rounds;
 	int64_t safe_time; /* the latest of the round before: all up to there has been read */
 };
 
@@ -85,7 +86,11 @@ static void finish_round(struct perf_import *importer)
 	while (apply_next(importer, importer->safe_time))
 		continue;
 	importer->safe_time = importer->observer.latest;
-	if (!perf_data_time(importer->data))
+
+	/* Even from a file, the first samples go out early, so that a symbolizer can set to work.
+	 */
+	importer->rounds++;
+	if (!perf_data_time(importer->data) || __builtin_popcountll(importer->rounds) == 1)
 		stream_output_flush(&importer->output);
 }
 

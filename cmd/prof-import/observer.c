@@ -59,8 +59,8 @@ static bool read_off_cpu(struct observer *observer, struct perf_record *record, 
 	record->pid = (int32_t)cursor_u32(&raw);
 	record->tid = (int32_t)cursor_u32(&raw);
 	*period = cursor_u64(&raw);
-	observer->sample.seen.flags = 0;
 	perf_sample_read_chain(&observer->sample, &raw);
+	observer->sample.seen.flags &= ~(unsigned)OBSERVED_LEAF_ONLY;
 	return !raw.failed;
 }
 
@@ -74,8 +74,7 @@ static bool observe_sample(struct observer *observer, const struct recorded_even
 	layout.arch = observer->saved->host.arch;
 	if (!perf_record_read_sample(&record, &layout, &observer->sample))
 		return false;
-	if (!(layout.sample_type & PERF_SAMPLE_CALLCHAIN) && !seen->registers &&
-	    !(seen->flags & OBSERVED_CALL_SITES))
+	if (!event->has_user_chain && !seen->registers && !(seen->flags & OBSERVED_CALL_SITES))
 		seen->flags |= OBSERVED_LEAF_ONLY;
 	if (observer->is_off_cpu && !read_off_cpu(observer, &record, &period))
 		return false;
