@@ -82,14 +82,16 @@ has_app_stacks() {
 }
 
 @test "the folder of --threads is read, by its own name or by that of its first file" {
-	for compression in --inherit -z; do
-		perf_record --threads ${compression#--inherit} --call-graph dwarf -o folder -- sh -c 'app 0.1 & app 0.1; wait'
+	for compression in --no-buildid-cache -z; do
+		perf_record --threads $compression --call-graph dwarf -o folder -- sh -c 'app 0.1 & app 0.1; wait'
 		import folder
 		grep '^app;' out.folded >apps && mv apps out.folded
 		has_app_stacks
 		has_perfs_totals folder
 		prof-import -q folder/data | cmp - out.samples
 	done
+	prof-report -q -o report folder
+	prof-fold report/*.samples | diff - <(prof-fold symbolized.samples)
 	mkdir alone && cp folder/data alone
 	run -2 prof-import -o out.samples alone/data
 	assert_line --index 0 --partial 'its samples are in the files data.0 and on'

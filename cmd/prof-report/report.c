@@ -100,9 +100,13 @@ static bool is_perf_data(const char *path)
 	char magic[8] = "";
 	struct stat status;
 
-	if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+	/* perf record --threads writes a folder. */
+	bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+	AUTO_FREE char *head = text_format("%s%s", path, is_folder ? "/data" : "");
+
+	if (stat(head, &status) != 0 || !S_ISREG(status.st_mode))
 		return false;
-	AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int file = open(head, O_RDONLY | O_CLOEXEC);
 
 	return read(file, magic, sizeof(magic)) > 0 && !memcmp(magic, "PERFILE2", sizeof(magic));
 }
