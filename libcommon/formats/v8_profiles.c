@@ -314,7 +314,7 @@ struct json_schema v8_profiles_schema(struct v8_profiles *profiles)
 
 void v8_profiles_finish(struct v8_profiles *profiles)
 {
-	if (profiles->parser->chunk.nodes.count)
+	if (profiles->parser->chunk.nodes.count || profiles->parser->chunk.sample_count)
 		list_chunk(profiles->parser);
 }
 

@@ -61,20 +61,23 @@ static int compare_ids(const void *first, const void *second)
 }
 
 /* The nodes have been sorted. V8 numbers them without gaps, so there is seldom need to search. */
-static struct error *find_node(const struct v8_profile *profile, uint32_t id, struct v8_node **node)
+static struct v8_node *find_node(const struct v8_profile *profile, uint32_t id)
 {
 	struct v8_node *nodes = profile->nodes.items;
 	size_t count = profile->nodes.count;
-	size_t guess = count ? (size_t)id - nodes[0].id : 0;
+
+	if (!nodes)
+		return NULL;
+	size_t guess = (size_t)id - nodes[0].id;
 
 	if (guess < count && nodes[guess].id == id)
-		*node = &nodes[guess];
-	else
-		*node = count ? bsearch(&(struct v8_node){ .id = id }, nodes, count, sizeof(*nodes),
-					compare_ids) :
-				NULL;
-	return *node ? NULL :
-		       damage(error_create("it refers to a node %" PRIu32 " that it lacks", id));
+		return &nodes[guess];
+	return bsearch(&(struct v8_node){ .id = id }, nodes, count, sizeof(*nodes), compare_ids);
+}
+
+static struct error *missing_node(uint32_t id)
+{
+	return damage(error_create("it refers to a node %" PRIu32 " that it lacks", id));
 }
 
 static void assign_role(struct v8_node *node)
@@ -91,13 +94,17 @@ static struct error *link_nodes(struct v8_profile *profile, struct json_frames *
 {
 	struct v8_node *nodes = profile->nodes.items;
 
-	if (nodes)
-		qsort(nodes, profile->nodes.count, sizeof(*nodes), compare_ids);
+	if (!nodes)
+		return NULL;
+	qsort(nodes, profile->nodes.count, sizeof(*nodes), compare_ids);
 	for (size_t i = 0; i < profile->calls.count; i++) {
-		struct v8_node *callee;
+		struct v8_call call = profile->calls.items[i];
+		struct v8_node *caller = find_node(profile, call.caller);
+		struct v8_node *callee = find_node(profile, call.callee);
 
-		TRY(find_node(profile, profile->calls.items[i].callee, &callee));
-		TRY(find_node(profile, profile->calls.items[i].caller, &callee->parent));
+		if (!caller || !callee)
+			return missing_node(caller ? call.callee : call.caller);
+		callee->parent = caller;
 	}
 	for (size_t i = 0; i < profile->nodes.count; i++) {
 		if (i && nodes[i].id == nodes[i - 1].id)
@@ -179,10 +186,12 @@ static struct error *stack_on_previous(struct v8_samples *reader, struct importe
 static struct error *begin_run(struct v8_samples *reader, struct importer *importer)
 {
 	struct cursor steps = reader->steps;
-	uint64_t id = cursor_uleb(&reader->samples);
+	uint32_t id = (uint32_t)cursor_uleb(&reader->samples);
 	int64_t end = time_add(reader->clock, v8_read_step(&steps));
-	struct v8_node *node;
+	struct v8_node *node = find_node(reader->profile, id);
 
+	if (!node)
+		return missing_node(id);
 	reader->left_in_run = 1;
 	for (struct cursor ahead = reader->samples;
 	     cursor_left(&ahead) && cursor_uleb(&ahead) == id; reader->samples = ahead) {
@@ -191,7 +200,6 @@ static struct error *begin_run(struct v8_samples *reader, struct importer *impor
 	}
 	reader->run_end = GREATER(end, reader->time);
 	reader->flags = 0;
-	TRY(find_node(reader->profile, (uint32_t)id, &node));
 	TRY((node->role == V8_STACKLESS ? stack_on_previous : stack_callers)(reader, importer,
 									     node));
 	reader->is_idle = node->role == V8_IDLE;

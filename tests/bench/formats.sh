@@ -5,15 +5,14 @@ source "$(dirname "$0")/common.bash"
 
 SPEEDSCOPE=${JUDGES:-$ROOT/build/judges}/viewers/node_modules/speedscope/dist/release/index.html
 
-# compare SHAPE NODES SAMPLES
-compare() {
-	local peer=-
-	"$FIXTURES/formats/big_cpuprofile.py" "$2" "$3" >big.cpuprofile
-	measure_best 3 prof-fold big.cpuprofile
-	[[ ! -e $SPEEDSCOPE ]] || peer=$("$ROOT/tests/support/judge_speedscope.py" "$SPEEDSCOPE" <<<'load big.cpuprofile')
-	row "100 MB .cpuprofile, $1: folded, CPU (s)" "$CPU" "$peer" 'speedscope opens it' 'ratio <= 1 / 5'
-	row 'the same, peak memory (MB)' "$PEAK" - - -
-}
+"$FIXTURES/formats/big_cpuprofile.py" 440000 1500000 >big.cpuprofile
+measure_best 3 prof-fold big.cpuprofile
+[[ ! -e $SPEEDSCOPE ]] || peer=$("$ROOT/tests/support/judge_speedscope.py" "$SPEEDSCOPE" <<<'load big.cpuprofile')
+row '100 MB .cpuprofile of 440,000 nodes: folded, CPU (s)' "$CPU" "${peer:--}" 'speedscope opens it' 'ratio <= 1 / 5'
+row 'the same, peak memory (MB)' "$PEAK" - - -
 
-compare '440,000 nodes' 440000 1500000
-compare '9 million samples' 50000 9000000
+# This one crashes speedscope's tab.
+"$FIXTURES/formats/big_cpuprofile.py" 50000 9000000 >big.cpuprofile
+measure_best 3 prof-fold big.cpuprofile
+row '100 MB .cpuprofile of 9 million samples: folded, CPU (s)' "$CPU" - - -
+row 'the same, peak memory (MB)' "$PEAK" - - -
