@@ -28,6 +28,11 @@ assert_folded() {
 		step (app.js:12) 5
 		step (app.js:30) 6
 	END
+	assert_folded --focus 'process \(emails.py|step \(app.js:30\)|<module> \(b/' <<-'END'
+		<module> (__init__.py) 4
+		<module> (main.py);process 2
+		step 6
+	END
 	run -0 prof-top --json in.samples
 	assert_equal "$(jq -c '.[0] | [.function, .name, .file, .start_line, .self]' <<<"$output")" \
 		'["process","process (orders.py)","/app/orders.py",3,10]'
@@ -155,7 +160,9 @@ layers() {
 		b|/usr/lib/gcc/x86_64-linux-gnu/12/cc1
 		c|/usr/bin/node_exporter
 		com.shop.Cart.add|script|com/shop/Cart.java:1
+		core::Engine::run|/srv/app|/srv/engine.cc:1
+		go.example.com/shop.Run|/srv/app|/srv/shop.go:1
 		main.run|/srv/app|/srv/main.go:1
 	END
-	assert_folded --own < <(printf '%s 1\n' a b c com.shop.Cart.add main.run)
+	assert_folded --own < <(printf '%s 1\n' a b c com.shop.Cart.add core::Engine::run go.example.com/shop.Run main.run)
 }

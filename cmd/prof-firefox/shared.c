@@ -160,33 +160,37 @@ static int64_t address_of(const struct frame *frame)
 		       NO_ADDRESS;
 }
 
-/* The frame for function `index` of a location. Each inlined function has one of its own. */
-static int64_t find_frame(struct shared_tables *tables, const struct location *location,
-			  size_t index, int64_t category)
+/* The first of a location's frames: each function has one, and the outermost comes first. */
+static int64_t find_frames(struct shared_tables *tables, const struct location *location,
+			   int64_t category)
 {
-	union dictionary_value *known = DICTIONARY_AT(&tables->known_frames, (uintptr_t)location,
-						      index, (uint64_t)category);
+	uint64_t key = (uintptr_t)location * CATEGORY_COUNT + (uint64_t)category;
+	uint64_t number = table_get_number(&tables->known_frames, key);
 
-	if (!known->number) {
-		struct symbol symbol = frame_function(location->frame, index);
+	if (number)
+		return (int64_t)number - 1;
+	number = tables->frames.length + 1;
+	for (size_t i = location->function_count; i-- > 0;) {
+		struct symbol symbol = frame_function(location->frame, i);
 
 		COLUMN_TABLE_ADD(&tables->frames,
-				 find_function(tables, location->functions[index], symbol),
+				 find_function(tables, location->functions[i], symbol),
 				 symbol.line ? symbol.line : NO_VALUE, address_of(location->frame),
-				 (int64_t)(location->function_count - 1 - index), category, 0,
-				 NO_VALUE, NO_VALUE, 0);
-		known->number = tables->frames.length;
+				 (int64_t)(location->function_count - 1 - i), category, 0, NO_VALUE,
+				 NO_VALUE, 0);
 	}
-	return (int64_t)known->number - 1;
+	table_put_number(&tables->known_frames, key, number);
+	return (int64_t)number - 1;
 }
 
 /* Adds the stacks that lead from `prefix` into a location, and returns the last. */
 static int64_t add_call(struct shared_tables *tables, int64_t prefix,
 			const struct location *location, int64_t category)
 {
-	for (size_t i = location->function_count; i-- > 0;)
-		prefix = COLUMN_TABLE_ADD(&tables->stacks,
-					  find_frame(tables, location, i, category), prefix);
+	int64_t first = find_frames(tables, location, category);
+
+	for (size_t i = 0; i < location->function_count; i++)
+		prefix = COLUMN_TABLE_ADD(&tables->stacks, first + (int64_t)i, prefix);
 	return prefix;
 }
 
@@ -253,7 +257,7 @@ void shared_tables_deinit(struct shared_tables *tables)
 	dictionary_deinit(&tables->known_strings);
 	dictionary_deinit(&tables->known_sources);
 	dictionary_deinit(&tables->known_resources);
-	dictionary_deinit(&tables->known_frames);
+	table_deinit(&tables->known_frames);
 	table_deinit(&tables->known_functions);
 }
 

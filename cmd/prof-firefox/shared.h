@@ -14,8 +14,8 @@ struct shared_tables {
 	struct column_table stacks, frames, functions, resources, sources;
 	struct buffer strings, libraries; /* the elements of JSON arrays */
 	/* These give the index, plus one, of what has been added. */
-	struct dictionary known_strings, known_sources, known_resources, known_frames;
-	struct table known_functions;
+	struct dictionary known_strings, known_sources, known_resources;
+	struct table known_functions, known_frames;
 };
 
 /* Adds all the stacks of `profile`, which must outlive the tables. */

@@ -47,7 +47,7 @@ static const char *const library_scripts[] = {
 	NULL,
 };
 
-/* How the names of library functions begin, for code that is linked in or has no file. */
+/* How the names of library functions begin, for code whose source file is not known. */
 static const char *const library_names[] = {
 	"std::",
 	"__gnu_cxx::",
@@ -65,8 +65,9 @@ static const char *const library_names[] = {
 	"sun.",
 	"sun/",
 	"Lsun/",
-	"Builtin",
-	"Interpreter",
+	"Builtin:",
+	"Builtins_",
+
 	"BytecodeHandler:",
 	"runtime.",
 	NULL,
@@ -128,8 +129,9 @@ static bool is_go_library(const struct symbol *symbol)
 	if (!extension || (strcmp(extension, ".go") != 0 && strcmp(extension, ".s") != 0))
 		return false;
 
-	AUTO_FREE char *package =
-		text_format(" %.*s ", (int)strcspn(symbol->function, "./"), symbol->function);
+	size_t size = strcspn(symbol->function, "/[(");
+	size_t first_size = symbol->function[size] == '/' ? size : strcspn(symbol->function, ".");
+	AUTO_FREE char *package = text_format(" %.*s ", (int)first_size, symbol->function);
 	/* A module's folder has its version after "@". */
 	return strstr(go_packages, package) || strstr(symbol->file, "/src/runtime/") ||
 	       strstr(symbol->file, "/src/internal/bytealg/") || strstr(symbol->file, "@v");
@@ -139,10 +141,10 @@ static bool is_foreign_symbol(const struct symbol *symbol)
 {
 	const char *name = symbol->function;
 
-	if (begins_with_any(name, library_names))
-		return true;
 	if (symbol->file)
 		return holds_any(symbol->file, package_folders) || is_go_library(symbol);
+	if (begins_with_any(name, library_names) || !strcmp(name, "Interpreter"))
+		return true;
 	/* C keeps names that begin with "_" for its library. A JIT's name holds the file's. */
 	return (name[0] == '_' && name[1] != 'Z') || strstr(name, "@plt") ||
 	       strstr(name, " node:") || holds_any(name, package_folders);

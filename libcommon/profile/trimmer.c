@@ -1,8 +1,13 @@
 #include "profile/trimmer.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
+#include "profile/function.h"
 #include "stream/catalog.h"
+
+/* How many components of a path an expression may name to pick one of several namesakes. */
+enum { MAX_DISTINCTION_DEPTH = 8 };
 
 /* What the rules make of a frame. Each distinct frame is judged once. */
 struct treatment {
@@ -53,17 +58,47 @@ static bool changes_nothing(const struct trim_rules *rules)
 	       !rules->own.hidden.text && !rules->only_own;
 }
 
-static bool matches(const struct pattern *pattern, const char *name)
+/* `line` is 0 to leave it out. */
+static bool matches_with(const struct pattern *pattern, const char *name, const char *place,
+			 uint32_t line)
 {
-	return pattern->text && pattern_matches(pattern, name);
+	AUTO_FREE char *shown = line ? text_format("%s (%s:%" PRIu32 ")", name, place, line) :
+				       text_format("%s (%s)", name, place);
+
+	return pattern_matches(pattern, shown);
+}
+
+/* A stream does not tell which namesakes are to come, so each distinction that a view may show is
+ * tried. */
+static bool matches_distinction(const struct pattern *pattern, const struct frame *frame,
+				const struct symbol *symbol)
+{
+	const char *tail = NULL;
+
+	for (unsigned depth = 1; tail != symbol->file && depth <= MAX_DISTINCTION_DEPTH; depth++) {
+		tail = path_tail(symbol->file, depth);
+		if (matches_with(pattern, symbol->function, tail, 0) ||
+		    matches_with(pattern, symbol->function, tail, symbol->start_line))
+			return true;
+	}
+	return frame->module &&
+	       matches_with(pattern, symbol->function, module_name(frame->module), 0);
+}
+
+static bool matches(const struct pattern *pattern, const struct frame *frame, size_t index)
+{
+	struct symbol symbol = frame_function(frame, index);
+
+	if (!pattern->text)
+		return false;
+	return pattern_matches(pattern, symbol.function) ||
+	       (strstr(pattern->text, " \\(") && matches_distinction(pattern, frame, &symbol));
 }
 
 /* A stack that is cut must go on saying so. */
 static bool is_unhidden(const struct trim_rules *rules, const struct frame *frame, size_t index)
 {
-	const char *name = frame_function(frame, index).function;
-
-	return !matches(&rules->hide, name) || !strcmp(name, MARKER_TRUNCATED);
+	return !matches(&rules->hide, frame, index) || !strcmp(frame->name, MARKER_TRUNCATED);
 }
 
 static bool is_kept(const struct trim_rules *rules, const struct frame *frame, size_t index)
@@ -102,10 +137,8 @@ static const struct treatment *judge(struct trimmer *trimmer, const struct frame
 		return treatment;
 	treatment = arena_allocate(&trimmer->catalog.arena, 1, sizeof(*treatment));
 	for (size_t i = 0; i < frame_function_count(frame); i++) {
-		const char *name = frame_function(frame, i).function;
-
-		treatment->focused |= matches(&trimmer->rules->focus, name);
-		treatment->ignored |= matches(&trimmer->rules->ignore, name);
+		treatment->focused |= matches(&trimmer->rules->focus, frame, i);
+		treatment->ignored |= matches(&trimmer->rules->ignore, frame, i);
 	}
 	treatment->unhidden = reduce(trimmer, frame, is_unhidden);
 	treatment->kept = reduce(trimmer, frame, is_kept);

@@ -10,6 +10,12 @@ done
 measure bash -c 'prof-diff 1.samples 2.samples || (($? != 2))'
 row "prof-diff: a million distinct stacks a side (MB)" "$PEAK" - - 'ours <= 400'
 
+synthesize --samples 50000 --stacks 10000 --depth 400 --functions 5000 -o deep.samples
+measure prof-fold deep.samples deep.samples
+folding=$CPU
+measure prof-diff deep.samples deep.samples
+row 'prof-diff: stacks 400 deep (CPU s)' "$CPU" "$folding" prof-fold 'ratio <= 4'
+
 trials=${TRIALS:-20}
 cc -O2 -g -o base "$FIXTURES/diff/job.c"
 cp base same

@@ -25,6 +25,10 @@ row 'stream to folded, 25 deep, 10,000 stacks: million samples/s' "$(calculate "
 row 'stream to folded: peak MB for 10 million samples' "$PEAK" "$small_peak" '1 million' 'ratio <= 1.1'
 row_for_growth 'stream to folded' small.samples large.samples prof-fold
 
+synthesize --samples 500000 --stacks 100 --labels 500000 -o labels.samples
+measure prof-top --by-label request labels.samples
+row 'prof-top --by-label: peak MB for 500,000 values' "$PEAK" - - 'ours <= 256'
+
 for size in small:20000 large:200000; do
 	synthesize --depth 25 --samples "${size#*:}" --stacks "${size#*:}" -o distinct.samples
 	prof-decode --text distinct.samples >"${size%:*}.txt"
