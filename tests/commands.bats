@@ -62,8 +62,10 @@ own_options() {
 		[browser]=browser [clickhouse]='base|stream|clickhouse' [elf]='base|elf'
 		[symbols]='base|elf|symbols' [arch]='base|elf|arch' [unwind]='base|elf|arch|unwind'
 		[runtimes]='base|elf|arch|unwind|runtimes'
-		[process]='base|stream|elf|arch|unwind|runtimes|process'
-		[perf]='base|stream|elf|arch|unwind|runtimes|process|perf')
+		[observation]='base|stream|elf|arch|unwind|runtimes|observation'
+		[host]='base|stream|elf|arch|unwind|symbols|observation|host'
+		[process]='base|stream|elf|arch|unwind|runtimes|observation|host|process'
+		[perf]='base|arch|observation|perf')
 	for folder in "$ROOT"/libcommon/*/; do
 		folder=$(basename "$folder")
 		[[ -v allowed[$folder] ]] || fail "this table lacks libcommon/$folder"
