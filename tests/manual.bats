@@ -35,11 +35,13 @@ run_examples() {
 	cp "$BATS_FILE_TMPDIR"/{app,raw.samples,app.samples} .
 	start ./app 300
 	while IFS= read -r example; do
+		# The program takes a CPU only for the examples that record it.
+		if [[ $example == *PID* ]]; then kill -CONT "$PID"; else kill -STOP "$PID"; fi
 		PID=$PID bash -o pipefail -c "$example" </dev/null >../output 2>&1 ||
 			fail "$1: status $? from: $example"$'\n'"$(tail ../output)"
 		count=$((count + 1))
 	done
-	kill "$PID"
+	kill -KILL "$PID"
 	cd ..
 	((count)) || fail "$1 has no example"
 }
@@ -77,7 +79,7 @@ run_examples() {
 }
 
 @test "make demo shows where the example program spends its time" {
-	run -0 make -s -C "$ROOT" BUILD="$BUILD" demo
+	run -0 make -s -C "$ROOT" BUILD="${BUILD#"$ROOT"/}" demo
 	assert_output --partial parse
 	assert_output --partial evaluate
 }

@@ -47,7 +47,7 @@ works() {
 
 @test "the static recorder runs in an empty chroot that has only /proc" {
 	unshare --mount true || skip 'needs a mount namespace'
-	make -s -C "$ROOT" BUILD="$BUILD" static
+	make -s -C "$ROOT" BUILD="${BUILD#"$ROOT"/}" static
 	mkdir -p empty/proc
 	cp "$BUILD/static/prof-record" empty
 	cc -O2 -g -o app "$ROOT/examples/workload.c"
