@@ -65,7 +65,7 @@ own_options() {
 		[observation]='base|stream|elf|arch|unwind|runtimes|observation'
 		[host]='base|stream|elf|arch|unwind|symbols|observation|host'
 		[process]='base|stream|elf|arch|unwind|runtimes|observation|host|process'
-		[perf]='base|arch|observation|perf')
+		[perf]='base|stream|elf|arch|unwind|runtimes|observation|host|perf')
 	for folder in "$ROOT"/libcommon/*/; do
 		folder=$(basename "$folder")
 		[[ -v allowed[$folder] ]] || fail "this table lacks libcommon/$folder"
