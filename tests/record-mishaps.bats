@@ -27,11 +27,6 @@ setup_file() {
 	done
 }
 
-@test "under ptrace, large transfers through pipes and sockets stay whole" {
-	profile --backend ptrace -F 4999 -- mishaps pipe
-	profile --backend ptrace -F 4999 -- mishaps socket
-}
-
 @test "under ptrace, a set-user-ID program keeps its privilege" {
 	((EUID == 0)) || skip 'only root can make one'
 	become_ordinary
@@ -49,21 +44,6 @@ setup_file() {
 	wait_until grep -q '^State:.T' "/proc/$RECORDER/status"
 	touch go
 	wait "$target"
-}
-
-@test "under ptrace, the target runs while the recorder is suspended" {
-	start app 60
-	local target=$PID
-	set -m # or the kernel would ignore SIGTSTP
-	attach --backend ptrace -F 20000 -p "$target"
-	set +m
-	for _ in {1..10}; do
-		kill -TSTP "$RECORDER"
-		wait_until grep -q '^State:.T' "/proc/$RECORDER/status"
-		wait_until grep -q '^State:.R' "/proc/$target/status"
-		kill -CONT "$RECORDER"
-		sleep 0.01
-	done
 }
 
 @test "text that was copied keeps its names and callers, launched or attached to" {

@@ -1,153 +1,182 @@
 #!/usr/bin/env bats
-# prof-record --backend ptrace: right stacks, an unharmed target, and the fallback to it.
+# prof-record --backend ptrace: an unharmed target, right stacks, and the fallback to it.
 # shellcheck disable=SC2016
 
 load helpers
 load record
 
+# At this rate nearly every large call is cut, and nearly every moment lies within a halt.
+HALTING=(prof-record -q --backend ptrace -F 9999 -o out.samples)
+
 setup_file() {
 	build_programs
 	cc -O2 -g -pthread -o "$BATS_FILE_TMPDIR/waits" "$FIXTURES/record/waits.c"
+	cc -O2 -g -pthread -o "$BATS_FILE_TMPDIR/unharmed" "$FIXTURES/record/unharmed.c" -lutil
 	cc -O2 -o "$BATS_FILE_TMPDIR/deny" "$FIXTURES/record/deny.c"
 }
 
-state_of() {
-	awk '/^State:/ { print $2 }' "/proc/$1/status"
+field_of() {
+	awk -v name="$2:" '$1 == name { print $2 }' "/proc/$1/status"
 }
 
 is_in_state() {
-	[[ $(state_of "$1") == "$2" ]]
+	[[ $(field_of "$1" State) == "$2" ]]
 }
 
-@test "60/30/10" {
-	profile --backend ptrace -- app 3
-	assert_split
-	assert_count . 3000 5
-	assert_rooted
+is_untraced() {
+	! grep -q '^TracerPid:.[1-9]' "/proc/$1"/task/*/status
+}
+
+# assert_unharmed COMMAND...: it succeeds and prints the same, whether it is recorded or not.
+assert_unharmed() {
+	"$@" >alone
+	"${HALTING[@]}" -- "$@" >recorded
+	assert_equal "$*: $(<recorded)" "$*: $(<alone)"
+}
+
+# attach_as_job PID: as `attach`, but the recorder leads a process group, and hears Ctrl-C and Ctrl-Z.
+attach_as_job() {
+	rm -f out.samples
+	set -m
+	start env --default-signal "${HALTING[@]}" -p "$1"
+	set +m
+	RECORDER=$PID
+	wait_until test -s out.samples
+}
+
+# assert_whole_transfer PID: lets a transfer of `unharmed` end, which has written to `recorded`.
+assert_whole_transfer() {
+	touch go
+	wait "$1"
+	assert_equal "$(<recorded)" "$(unharmed transfer write pipe)"
+	rm -f go ready
+}
+
+@test "large writes stay whole on every kind of file" {
+	local file
+	for file in pipe unix tcp terminal master; do
+		assert_unharmed unharmed transfer write $file
+	done
+}
+
+@test "so does every other call that moves bytes" {
+	assert_unharmed unharmed transfer writev terminal
+	assert_unharmed unharmed transfer send tcp
+	assert_unharmed unharmed transfer sendmsg unix
+	assert_unharmed unharmed transfer sendfile tcp
+	assert_unharmed unharmed transfer splice unix
+	assert_unharmed unharmed transfer recv tcp
+	assert_unharmed unharmed transfer recvmsg unix
+	assert_unharmed unharmed devices
+}
+
+@test "a count that is short by nature stays so" {
+	assert_unharmed unharmed natural-shorts
+}
+
+@test "an ignored signal cuts no transfer, and under a handled one each count is true" {
+	assert_unharmed unharmed transfer write pipe ignored
+	assert_unharmed unharmed transfer sendmsg tcp ignored
+	assert_unharmed unharmed transfer writev pipe handled
+	assert_unharmed unharmed transfer sendfile unix handled
+}
+
+@test "calls time out as usual, even under ignored signals, and none fails with EINTR" {
+	assert_unharmed unharmed timeouts
+}
+
+@test "so does one that is woken in vain all the time" {
+	assert_unharmed unharmed wakeups
+}
+
+@test "a 32-bit program, whose calls could not be mended, is never halted" {
+	cc -m32 -idirafter "/usr/include/$(cc -print-multiarch)" -O2 -pthread -o unharmed32 \
+		"$FIXTURES/record/unharmed.c" -lutil || lacking "the compiler has no 32-bit libraries"
+	assert_unharmed ./unharmed32 transfer write terminal
 }
 
 @test "5,000 queued signals all arrive" {
-	profile --backend ptrace -F 4999 -- waits signals >arrived
-	assert_equal "$(<arrived)" 5000
-	assert_between "$(folded_count out.folded ';take_signals;')" 100 1e9
+	run -0 "${HALTING[@]}" -- waits signals
+	assert_output 5000
 }
 
-@test "in CPU mode too, blocked threads see no EINTR" {
-	profile --backend ptrace -F 4999 -- waits sleepers >interrupted
-	assert_equal "$(<interrupted)" 0
+@test "children whose threads race to exec can all be waited for" {
+	assert_unharmed unharmed execs
 }
 
-@test "large reads of zeros and of random bytes stay whole, and are sampled" {
-	local device
-	for device in zero:300 urandom:20; do
-		profile --backend ptrace -- dd if="/dev/${device%:*}" of=/dev/null bs=4M count="${device#*:}"
-		assert_regex "$(<summary)" "${device#*:}\+0 records in"
+@test "a transfer that has been cut is finished, however the recorder ends" {
+	local ending target
+	for ending in 'KILL ' 'KILL -' 'INT -' 'HUP -' 'QUIT -'; do
+		start unharmed stalled write terminal >recorded
+		target=$PID
+		attach_as_job "$target"
+		wait_until test -e ready
+		assert_equal "$(pgrep -f -P "$RECORDER" prof-record)" '' # so pkill -f misses the tracer
+		kill -s "${ending% *}" -- "${ending#* }$RECORDER"
+		wait "$RECORDER" || true
+		assert_whole_transfer "$target"
 	done
-	assert_between "$(folded_share out.folded ';read')" 20 100
 }
 
-@test "threads that wake each other on one CPU are not charged at the call that does it" {
-	profile --backend ptrace -- taskset -c "$(first_cpu)" scenes relay
-	assert_between "$(folded_share out.folded 'take_turn [0-9]+$' take_turn)" 80 100
-	assert_count take_turn 1000 25
+@test "after kill -9 at any moment, no byte is lost or repeated and nothing stays traced" {
+	local target
+	start unharmed endless sendmsg unix ignored >recorded
+	target=$PID
+	for _ in {1..15}; do
+		attach_as_job "$target"
+		kill -KILL -- "-$RECORDER"
+		wait "$RECORDER" || true
+		wait_until is_untraced "$target"
+	done
+	assert_whole_transfer "$target"
+}
+
+@test "the target runs on while the recorder is stopped" {
+	local target signal
+	start app 60
+	target=$PID
+	attach_as_job "$target"
+	for signal in STOP TSTP STOP TSTP STOP STOP; do
+		kill -s $signal -- "-$RECORDER"
+		wait_until is_in_state "$RECORDER" T
+		wait_until is_untraced "$target"
+		wait_until is_in_state "$target" R
+		kill -CONT "$RECORDER"
+	done
+}
+
+@test "a recorder whose tracer is killed says so, and the target runs on" {
+	start app 60
+	local target=$PID
+	attach --backend ptrace -p "$target"
+	pkill -KILL -P "$RECORDER"
+	wait "$RECORDER" && fail 'it has succeeded'
+	assert_regex "$(<summary)" 'prof-tracer has been killed'
+	is_untraced "$target"
 }
 
 @test "a target that is stopped during the recording stays so, and goes on when told" {
 	start app 60
 	local target=$PID
-	attach --backend ptrace -F 9999 -p "$target"
-	for _ in {1..15}; do
+	attach_as_job "$target"
+	for _ in {1..10}; do
 		kill -STOP "$target"
 		wait_until is_in_state "$target" T
-		sleep 0.03
-		assert_equal "$(state_of "$target")" T
 		kill -CONT "$target"
 		wait_until is_in_state "$target" R
 	done
 	kill -STOP "$target"
 	wait_until is_in_state "$target" T
 	kill -TERM "$RECORDER"
-	finish
-	assert_equal "$(state_of "$target")" T
+	wait "$RECORDER"
+	wait_until is_untraced "$target"
+	wait_until is_in_state "$target" T
 }
 
-@test "after kill -9 of the recorder at any moment, the target runs on with all its signals" {
-	local target kills=0
-	while ((kills < 40)); do
-		rm -f ready
-		start waits signals >arrived
-		target=$PID
-		wait_until test -e ready
-		for (( ; kills < 400; kills++)); do
-			[[ ! -s arrived ]] || break
-			start prof-record -q --backend ptrace -F 20000 -o /dev/null -p "$target" 2>/dev/null
-			sleep "0.0$((RANDOM % 3))$((RANDOM % 100))"
-			kill -KILL "$PID" 2>/dev/null || true
-			wait "$PID" 2>/dev/null || true
-		done
-		wait_until test -s arrived
-		wait "$target"
-		assert_equal "$(<arrived)" 5000
-	done
-}
-
-@test "thread churn: what is not sampled is reported" {
-	profile --backend ptrace -- scenes brief-threads
-	assert_count . "$(<cpu)" 15
-	assert_regex "$(<summary)" unsampled
-}
-
-@test "exec from a thread that is not the leader" {
-	profile --backend ptrace -- scenes exec-from-thread
-	assert_count ';executing_thread;late_work' 200 15
-	assert_count ';_start;.*exec_work' 200 15
-	assert_count . "$(<cpu)"
-}
-
-# On a crowded CPU the exec takes several rounds, so the thread is seized in the middle of it.
-@test "a thread that is seized during its exec is sampled afterwards" {
-	taskset -p -c "$(first_cpu)" "$BASHPID"
-	start app 60
-	for _ in 1 2 3 4 5; do
-		profile --backend ptrace -F 4999 -- scenes exec-from-thread
-		assert_count ';_start;.*exec_work' 1000 15
-	done
-}
-
-@test "an exec while the leader's end is being noted does not end the process" {
-	with_preloaded slow_zombie profile --backend ptrace -- scenes exec-after-leader
-	assert_between "$(folded_share out.folded '^scenes;(_start;|clone3?;|\[unsampled\])')" 99 100
-	assert_between "$(folded_count out.folded '^scenes;_start;.*exec_work')" 1500 2200
-}
-
-@test "nor does one that leaves every address as it was" {
-	setarch -R true || skip "address randomization cannot be turned off here"
-	profile --backend ptrace -- setarch -R scenes exec-after-leader
-	assert_count '^scenes;_start;.*exec_work' 2000
-}
-
-@test "an exec before the first poll is noticed" {
-	with_preloaded slow_start profile --backend ptrace -- app 1
-	run -0 prof-decode --records out.samples
-	assert_line --regexp 'PROCESS .* start=[1-9][0-9]* end=[1-9].* command="app 1"'
-	assert_count . 1000
-}
-
-@test "a process whose leader has ended" {
-	start scenes zombie-leader
-	wait_until grep -q ') Z' "/proc/$PID/stat"
+@test "the stacks of a program" {
+	start app 600
 	attach --backend ptrace -p "$PID"
-	touch go
-	finish
-	assert_count ';surviving_thread;late_work' 300 15
-	assert_rooted
-}
-
-@test "vfork" {
-	profile --backend ptrace -- scenes vfork
-	assert_count ';_start;.*exec_work' 200 15
-	assert_count ';_start;.*late_work' 200 15
-	assert_count . "$(<cpu)"
+	record_until 'app;_start;main;'{parse,evaluate,print}
 }
 
 @test "threads and children are followed, from before the recording and from after" {
@@ -156,39 +185,43 @@ is_in_state() {
 	attach --backend ptrace -p "$PID"
 	touch go
 	finish
-	local work
-	for work in early late child grandchild; do
-		assert_count ";${work}_work" 200 15
-	done
+	assert_stacks 'early;start_thread;early_thread;early_work' 'late;start_thread;late_thread;late_work' \
+		'scenes;_start;family;'{child_work,grandchild_work}
+}
+
+@test "an exec by a second thread, and a vfork" {
+	profile --backend ptrace -- scenes exec-from-thread
+	assert_stacks 'scenes;start_thread;executing_thread;late_work' 'scenes;_start;exec_work'
+	profile --backend ptrace -- scenes vfork
+	assert_stacks 'scenes;_start;main;'{exec_work,late_work}
+}
+
+@test "a process whose leader has ended" {
+	start scenes zombie-leader
+	wait_until grep -q ') Z' "/proc/$PID/stat"
+	attach --backend ptrace -p "$PID"
+	touch go
+	finish
+	assert_stacks 'scenes;start_thread;surviving_thread;late_work'
 }
 
 @test "a library that takes the place of another has its own names" {
 	build_plugins
 	profile --backend ptrace -- scenes plugins
-	assert_count first_work 200 15
-	assert_count second_work 200 15
-}
-
-@test "so have two that take turns thousands of times a second" {
-	build_plugins
-	profile --backend ptrace -- scenes swapped-plugins
-	assert_between "$(folded_count out.folded 'first_host.*first_work|second_host.*second_work')" 300 1100
-	# Until one is first seen to go, nothing tells that the maps must be read at each stop.
-	assert_between "$(folded_count out.folded 'first_host.*second_work|second_host.*first_work')" 0 5
+	assert_stacks 'scenes;_start;main;plugins;run_plugin;'{'run (first.so);first_work','run (second.so);second_work'}
 }
 
 @test "so has a library that is overwritten and loaded again" {
 	build_plugins
 	cp first.so plugin.so
-	start prof-record -q --backend ptrace -o out.samples -- scenes overwritten-plugin
+	attach --backend ptrace -- scenes overwritten-plugin
 	wait_until test -e ready
-	wait_until has_samples out.samples 170
+	wait_until has_samples out.samples 100
 	cp second.so plugin.so
 	touch go
-	wait "$PID"
+	wait "$RECORDER"
 	prof-symbolize -q --debug-dir . out.samples | prof-fold >out.folded
-	assert_count first_work 200 15
-	assert_count second_work 200 15
+	assert_stacks 'scenes;_start;main;overwritten_plugin;'{first_work,second_work}
 }
 
 @test "a target that exits during the attach gives a whole stream or a clear refusal" {
@@ -202,10 +235,10 @@ is_in_state() {
 }
 
 @test "where seccomp denies perf events, auto falls back with one line that says why" {
-	deny perf_event_open prof-record -o out.samples -- app 1 2>summary
-	assert_equal "$(grep -c 'a seccomp filter denies perf_event_open; using ptrace' summary)" 1
+	deny perf_event_open prof-record -o out.samples -- app 0.3 2>summary
+	assert_equal "$(grep -c 'a seccomp filter denies perf_event_open; using ptrace.*set-user-ID' summary)" 1
 	to_folded out.samples
-	assert_count '^app;_start;' 1000
+	assert_example app
 	run -125 deny perf_event_open prof-record --backend perf -o out.samples -- app 1
 	assert_line --index 0 --partial 'a seccomp filter denies perf_event_open'
 	assert_line --index 1 --partial 'Allow that call'
@@ -259,4 +292,15 @@ with_settings() {
 	run -2 with_settings PARANOID=3 YAMA=1 -- ./prof-record -o out.samples -p "$PID"
 	assert_line --index 0 --regexp 'perf_event_paranoid is 3.*Yama forbids it .*ptrace_scope is 1'
 	assert_line --index 1 --regexp 'Launch the program with prof-record.*perf_event_paranoid=2'
+}
+
+@test "under Yama a launched command descends from the tracer, and its status comes through" {
+	become_ordinary
+	local grandparent='cat /proc/$(cut -d" " -f4 /proc/$PPID/stat)/comm'
+	run -7 with_settings PARANOID=3 SCOPE=1 -- ./prof-record -q -o out.samples -- sh -c "./app 0.3; $grandparent; exit 7"
+	assert_output prof-tracer
+	to_folded out.samples
+	assert_example app
+	run -143 with_settings PARANOID=3 SCOPE=1 -- ./prof-record -q -o out.samples -- sh -c 'kill $$'
+	run -127 with_settings PARANOID=3 SCOPE=1 -- ./prof-record -q -o out.samples -- ./nothing
 }

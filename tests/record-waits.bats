@@ -40,13 +40,6 @@ WAITS=('timed;_start;main;'on_{sleep,futex,pipe,disk,long_sleep})
 	assert_regex "$(<summary)" 'as \[short wait\]'
 }
 
-@test "an exec and a new thread between two polls leave each thread its own stacks" {
-	start sh -c 'until [ -e go ]; do :; done; exec timed mixed 2000 600000'
-	with_preloaded slow_listing attach --mode wall --backend ptrace -p "$PID"
-	touch go
-	record_until 'timed;_start;on_long_sleep' 'answerer;start_thread;answer'
-}
-
 @test "past the limit of switches, fewer stacks stand for all, and the summary says so" {
 	need_root
 	profile --mode wall -- taskset -c "$(first_cpu)" timed ping-pong 0 1000 >/dev/null

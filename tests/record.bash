@@ -13,12 +13,6 @@ build_plugins() {
 	cc -O2 -g -shared -fPIC -Dplugin_work=second_work -o second.so "$FIXTURES/record/plugin.c"
 }
 
-# with_preloaded FIXTURE COMMAND...: builds that library of fixtures/record, and preloads it.
-with_preloaded() {
-	cc -shared -fpic -o "$1.so" "$FIXTURES/record/$1.c"
-	ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=$PWD/$1.so "${@:2}"
-}
-
 # first_cpu: of those that the test may run on.
 first_cpu() {
 	awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status

@@ -2,6 +2,8 @@
 #include "prof-record/host/signals.h"
 #include "prof-record/session.h"
 #include "prof-record/sources/channel/invitation.h"
+#include "prof-record/sources/ptrace/tracer.h"
+#include "prof-record/sources/source_set.h"
 
 int main(int argc, char **argv)
 {
@@ -15,6 +17,7 @@ int main(int argc, char **argv)
 
 	if (!error && command && !options.replay)
 		error = launch_prepare(command, options.trigger ? options.trigger : cli.output_path,
+				       source_set_needs_ancestor(&options) ? tracer_fork : NULL,
 				       &launch);
 	if (!error)
 		error = signal_watch_create(&signals);

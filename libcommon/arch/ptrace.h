@@ -5,11 +5,15 @@
 
 enum { SYSCALL_ARGUMENT_COUNT = 6 };
 
+/* The kernel's own codes for a call that a signal has broken off. No header has them. */
+enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
+
 /* A system call that has its result, though the thread has not seen that yet. */
 struct finished_syscall {
 	int64_t number; /* SYS_, or negative if the thread was not in one */
 	uint64_t arguments[SYSCALL_ARGUMENT_COUNT];
 	int64_t result; /* an error is negated */
+	uint64_t pc;	/* just after its instruction */
 };
 
 struct ptrace_state {
@@ -19,20 +23,15 @@ struct ptrace_state {
 	struct finished_syscall syscall;
 };
 
-enum syscall_restart {
-	RESTART_UNLESS_HANDLED, /* if a signal handler runs first, the call fails with EINTR */
-	RESTART_ALWAYS,
-};
-
 /* Returns false if the thread is gone or not stopped. */
 bool ptrace_read_state(int32_t tid, struct ptrace_state *state);
 
-/* Makes the thread drop the result of `call`, which must be its own, and make the call again. */
-bool ptrace_restart_syscall(int32_t tid, const struct finished_syscall *call,
-			    enum syscall_restart restart);
+/* Has the thread make its `call` again. If a signal handler runs first, the result stands. */
+bool ptrace_restart_syscall(int32_t tid, const struct finished_syscall *call);
 
-/* Changes the result of the call that the thread has finished. */
-bool ptrace_set_result(int32_t tid, int64_t result);
+/* These put the thread just before `call`, and just after it with its result. */
+bool ptrace_begin_syscall(int32_t tid, const struct finished_syscall *call);
+bool ptrace_end_syscall(int32_t tid, const struct finished_syscall *call);
 
 struct ptrace_operations {
 	/* These three work on any host, for the NT_PRSTATUS of a core file. */
@@ -44,9 +43,10 @@ struct ptrace_operations {
 
 	/* The rest of this file is for the folders of the processors. */
 	bool (*read_state)(int32_t tid, struct ptrace_state *state);
-	bool (*restart_syscall)(int32_t tid, const struct finished_syscall *call,
-				enum syscall_restart restart);
-	size_t result_word; /* of NT_PRSTATUS */
+	bool (*restart_syscall)(int32_t tid, const struct finished_syscall *call);
+	uint8_t syscall_size;			   /* of the instruction */
+	uint8_t pc_word, number_word, result_word; /* places in NT_PRSTATUS */
+	uint8_t argument_words[SYSCALL_ARGUMENT_COUNT];
 };
 
 /* PTRACE_GETREGSET for the NT_ `type`. Returns how many bytes the kernel filled, or 0. */

@@ -127,6 +127,12 @@ static struct error *blame_yama(long scope)
 				    "Record");
 }
 
+bool permission_needs_ancestor(void)
+{
+	return read_setting("yama/ptrace_scope") == YAMA_DESCENDANTS_ONLY &&
+	       !has_capability(CAP_SYS_PTRACE);
+}
+
 static struct error *find_process_cause(int32_t pid, enum access access)
 {
 	long scope = access == ACCESS_SAMPLE ? 0 : read_setting("yama/ptrace_scope");
@@ -174,7 +180,8 @@ static struct error *find_obstacle(int32_t pid, int32_t tid, enum access access)
 	int32_t tracer = access == ACCESS_TRACE ?
 				 (int32_t)procfs_read_field(live_host(), tid, "TracerPid") :
 				 0;
-	if (tracer <= 0 || !procfs_read_status(live_host(), tracer, tracer, &tracer_status))
+	if (tracer <= 0 || !procfs_read_status(live_host(), tracer, tracer, &tracer_status) ||
+	    !strcmp(tracer_status.comm, TRACER_NAME))
 		return NULL;
 	return error_advise(
 		error_create("it is being traced already, by %s (%d)", tracer_status.comm, tracer),

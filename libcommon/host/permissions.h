@@ -4,9 +4,14 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"
+
+/* Of the process that halts threads for a recorder. It may still be finishing for an earlier one.
+ */
+#define TRACER_NAME "prof-tracer"
 
 enum access {
 	ACCESS_SAMPLE, /* with perf events */
@@ -19,6 +24,9 @@ MUST_CHECK NEVER_NULL struct error *permission_explain_perf(int code);
 
 /* Why the process is off limits, given that it is. The error's code is EACCES. */
 MUST_CHECK NEVER_NULL struct error *permission_explain_process(int32_t pid, enum access access);
+
+/* Whether Yama lets this user trace only a process's own descendants. */
+bool permission_needs_ancestor(void);
 
 /* Finds out whether the process may be read or traced. One that has ended gives no error. */
 MUST_CHECK struct error *permission_check(int32_t pid, enum access access);

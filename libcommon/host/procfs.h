@@ -19,6 +19,7 @@ struct task_status {
 	size_t cpu;	 /* that it has last run on */
 	uint64_t faults; /* of pages */
 	int64_t start;	 /* since the machine booted */
+	int64_t user_time;
 	int64_t system_time;
 	int64_t children_time; /* CPU time of the children that its process has reaped */
 	uint64_t image;	       /* changes with exec; 0 if it has no memory, or that is off limits */

@@ -52,6 +52,8 @@ enum observed_flag {
 	OBSERVED_CAPTURED = 1 << 3,	/* script frames were looked for, even if there were none */
 	OBSERVED_IN_INTERRUPT = 1 << 4, /* the thread only happened to be on the CPU */
 	OBSERVED_LEAF_ONLY = 1 << 5,	/* no stack was asked for, so none counts as cut */
+	OBSERVED_AFTER_SYSCALL = 1 << 13, /* a halt has found it at the end of one */
+	OBSERVED_OFF_CPU = 1 << 14,	  /* it was waiting for a CPU when the halt was asked for */
 	OBSERVED_CALL_SITES =
 		1 << 15, /* the callers in user code are as an LBR call stack has them */
 };
@@ -61,7 +63,7 @@ enum sample_cause {
 	CAUSE_GIVEN,  /* the source knows the weight */
 	CAUSE_TIMER,  /* the thread has run for another period */
 	CAUSE_KERNEL, /* its timer has gone off in the kernel for `weight`, and gave no sample */
-	CAUSE_POLL,   /* it was found in `state`, and may be charged up to `weight` for that */
+	CAUSE_POLL,   /* it was found in `state` */
 	CAUSE_SWITCH, /* it is leaving the CPU, and will wait here */
 	CAUSE_LOOK,   /* it has been blocked here since `began`, unless a SWITCH says otherwise */
 	CAUSE_WAKING, /* it is waking the thread `woken` */
@@ -123,11 +125,16 @@ struct observed_sample {
 	unsigned flags;
 };
 
-/* How a polled thread has spent the time since its last reading, by /proc/PID/schedstat. */
+/*
+ * The counters of a polled thread, as /proc has them. The first, for a thread that is older than
+ * the recording, comes before its ATTACH.
+ */
 struct observed_thread_clock {
 	int64_t ran;
-	int64_t waited;		 /* for a CPU */
-	int64_t held;		 /* by the recorder, though it would have run */
+	int64_t waited; /* for a CPU */
+	int64_t turns;
+	int64_t system_time;
+	int64_t halted_at;	 /* if the recorder has held it from then until now; or 0 */
 	enum thread_state state; /* STATE_BLOCKED, or STATE_RUNNABLE if it wants a CPU */
 };
 

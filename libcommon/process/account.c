@@ -15,6 +15,9 @@
 /* How much blocked time may wait for a poll to find a stack. Polls hit and miss by chance. */
 #define POLL_ALLOWANCE(period) (10 * MILLISECOND + 8 * (period))
 
+/* The counters of a thread that is on a CPU lag by up to a tick of the slowest kernel's clock. */
+#define SCHEDSTAT_LAG (10 * MILLISECOND)
+
 /* Waits of up to 8 ms are pooled, with 8 pools for each doubling of their length from 1 µs. */
 enum { FIRST_OCTAVE = 10, OCTAVES = 13, OCTAVE_BITS = 3, POOLS = OCTAVES << OCTAVE_BITS };
 
@@ -188,6 +191,7 @@ void account_open(struct account *account, int64_t time, enum thread_state state
 {
 	account_deinit(account);
 	*account = (struct account){ .clock = account->clock,
+				     .reading = account->reading,
 				     .is_open = true,
 				     .state = state,
 				     .since = time,
@@ -314,7 +318,7 @@ static void take_poll(struct accounts *accounts, struct account *account,
 	int64_t period = accounts->rules.period;
 
 	if (seen->state == STATE_BLOCKED) {
-		int64_t amount = GREATER(LESSER(account->blocked, seen->weight), 0);
+		int64_t amount = GREATER(LESSER(account->blocked, account->longest_wait), 0);
 
 		account->blocked -= amount;
 		account->waits_at_stack = true;
@@ -328,6 +332,8 @@ static void take_poll(struct accounts *accounts, struct account *account,
 	int64_t weight = LESSER(amount, max_periods_per_sample(period) * period);
 
 	accounts->unpaid -= amount;
+	if (seen->flags & OBSERVED_AFTER_SYSCALL)
+		account->unsampled_system_time -= amount;
 	charge_estimate(accounts, account, STATE_RUNNABLE, draw(&account->runnable, period));
 	charge_stack(accounts, account, STATE_RUNNING, weight);
 	charge_marker(accounts, account, GAP_UNSAMPLED, STATE_RUNNING, amount - weight);
@@ -336,6 +342,13 @@ static void take_poll(struct accounts *accounts, struct account *account,
 bool account_wants_stack(const struct accounts *accounts, const struct account *account,
 			 const struct observation *observation)
 {
+	/*
+	 * A thread that waits for a CPU is mostly found just after the call that woke it, or that
+	 * woke another. Such samples count only up to the system time that the kernel has measured.
+	 */
+	if (observation->sample.flags & OBSERVED_AFTER_SYSCALL &&
+	    observation->sample.flags & OBSERVED_OFF_CPU)
+		return account->unsampled_system_time > 0;
 	if (observation->sample.cause != CAUSE_LOOK)
 		return true;
 
@@ -376,17 +389,44 @@ void account_sample(struct accounts *accounts, struct account *account,
 	}
 }
 
+/* How far the counters have gone. A thread that calls exec brings its own to its leader's id. */
+static struct observed_thread_clock counted_since(const struct observed_thread_clock *before,
+						  struct observed_thread_clock now, int64_t elapsed)
+{
+	now.ran -= before->ran;
+	now.waited -= before->waited;
+	now.turns -= before->turns;
+	now.system_time -= before->system_time;
+	if (now.ran < 0 || now.turns < 0 || now.ran > elapsed + SCHEDSTAT_LAG + MAX_BACKLOG)
+		return (struct observed_thread_clock){ 0 };
+	return now;
+}
+
 void account_read_clock(struct accounts *accounts, struct account *account,
 			const struct observation *observation)
 {
 	const struct observed_thread_clock *reading = &observation->thread_clock;
 	int64_t elapsed = observation->time - account->since;
+	struct observed_thread_clock spent = counted_since(&account->reading, *reading, elapsed);
+
+	account->reading = *reading;
+	if (!account->is_open)
+		return;
+
 	int64_t recorded = move_on(accounts, account, observation->time);
 	double share = elapsed > 0 ? (double)recorded / (double)elapsed :
 				     is_recorded(accounts, observation->time);
-	int64_t ran = (int64_t)((double)(reading->ran + reading->held) * share);
+	/* Without the recorder, a thread that it has halted would have run. */
+	int64_t halted = accounts->rules.counts_waits && reading->halted_at ?
+				 observation->time - reading->halted_at :
+				 0;
+	int64_t ran = (int64_t)((double)(spent.ran + halted) * share);
+	int64_t interval = LESSER(accounts->rules.period, MAX_POLL_INTERVAL);
 
-	cpu_clock_count(account->clock, reading->ran);
+	/* A late poll may not give one wait the time of the others that have come and gone. */
+	account->longest_wait = spent.turns <= 1 ? elapsed : LESSER(elapsed, interval);
+	account->unsampled_system_time += spent.system_time;
+	cpu_clock_count(account->clock, spent.ran);
 	accounts->unpaid += ran;
 	account->running += ran;
 	if (accounts->rules.counts_waits) {
@@ -399,8 +439,12 @@ void account_read_clock(struct accounts *accounts, struct account *account,
 		}
 		account->blocked += recorded - ran;
 
+		/* Until the SWITCH that has ended its sleep, it was charged as blocked. */
+		if (account->state == STATE_RUNNING)
+			spent.waited = LESSER(spent.waited, elapsed - spent.ran);
+
 		/* A wait for a CPU shows when it ends, and may have begun before the recording. */
-		int64_t waited = GREATER(LESSER(reading->waited, account->blocked), 0);
+		int64_t waited = GREATER(LESSER(spent.waited, account->blocked), 0);
 
 		account->blocked -= waited;
 		account->runnable += waited;

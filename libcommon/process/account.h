@@ -7,6 +7,9 @@
 
 #include "process/cpu_clock.h"
 
+/* However low the rate, threads are polled this often, since nothing is written until then. */
+#define MAX_POLL_INTERVAL (100 * MILLISECOND)
+
 struct account_rules {
 	int64_t period;		 /* 0 if it varies */
 	bool follows_threads;	 /* or else all weights are given */
@@ -47,6 +50,11 @@ struct account {
 	int64_t *pools;	  /* likewise, by their length; see `pools_waits` */
 
 	int64_t uncounted; /* weight that has not yet made up a period */
+
+	/* Of a thread that is polled. */
+	struct observed_thread_clock reading; /* the last, which outlasts account_open() */
+	int64_t longest_wait;		      /* that a stack which is found now can stand for */
+	int64_t unsampled_system_time;
 };
 
 /* What all accounts share. Set the first four fields, and zero the rest. */

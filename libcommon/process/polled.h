@@ -14,17 +14,16 @@ struct polled_task {
 	enum polled_phase phase;
 	struct task_probe probe;
 	struct task_status status; /* as last read */
-	struct schedstat reported; /* its counters as the model knows them */
-	int64_t reported_at;	   /* from when the next report counts */
-	int64_t read_at;	   /* when its counters were last read */
-	struct schedstat at_rest;  /* its counters when it was last seen blocked or halted */
-	int64_t interrupted_at;	   /* the last time */
-	int64_t turns_when_interrupted;
+	struct schedstat counters; /* as last reported */
+	int64_t read_at;	   /* when those were last known to hold */
 
-	/* These are amounts of its own CPU time. */
-	int64_t sampled_until;
-	int64_t spared_until;
-	int64_t system_time_shown; /* by samples at system calls, or from before the recording */
+	/* Its counters when it was last asked to halt, last seen blocked or halted, and so on. */
+	struct schedstat at_interrupt;
+	struct schedstat at_rest;
+	struct schedstat at_restart;
+	int64_t user_time_at_restart;
+	bool is_interrupted; /* and has been seen neither halted nor blocked since */
+	bool has_refused;    /* its last halt */
 };
 
 struct polled_process {

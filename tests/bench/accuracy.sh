@@ -57,6 +57,16 @@ for backend in perf ptrace; do
 	row "$backend: total CPU time with a long exit, error in %" "$(total_error "$(<printed)")" - - "ours <= 5"
 done
 
+record --backend ptrace -- taskset -c 0 ./scenes relay
+row "ptrace: two threads that wake each other, time at that call, %" \
+	"$(calculate "100 - $(share 'take_turn [0-9]+$' take_turn)")" - - "ours <= 20"
+for name in first second; do
+	cc -O2 -g -shared -fPIC -Dplugin_work=${name}_work -o $name.so "$FIXTURES/record/plugin.c"
+done
+record --backend ptrace -- ./scenes swapped-plugins
+row "ptrace: two libraries in turn at one address, wrong names, %" \
+	"$(share 'first_host.*second_work|second_host.*first_work' _work)" - - "ours <= 1"
+
 # cut_stacks NAME COMMAND...
 cut_stacks() {
 	record -- "${@:2}" 2>/dev/null

@@ -50,12 +50,12 @@ def thread_status(tid, state="R", comm="app", priority=0, pid=PID):
     answer(f"read /proc/{pid}/task/{tid}/stat", 0, f"{tid} ({comm}) {state} {' '.join(fields)}\n")
 
 
-def maps(program, pid=PID):
+def maps(program, pid=PID, tid=None):
     text = (
         f"00400000-00402000 r-xp 00000000 00:01 {os.stat(program).st_ino} {os.path.abspath(program)}\n"
         f"{SP - 0x1000:x}-{SP + 0x1000:x} rw-p 00000000 00:00 0 [stack]\n"
     )
-    answer(f"read /proc/{pid}/task/{pid}/maps", 0, text)
+    answer(f"read /proc/{pid}/task/{tid or pid}/maps", 0, text)
 
 
 def machine(program="program", threads=(PID,), state="R", ordinary=False, wide=False, ring_limit=None):

@@ -11,6 +11,7 @@
 
 #include "host/live.h"
 #include "host/procfs.h"
+#include "prof-record/host/helper.h"
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNALED = 128 };
 
@@ -18,7 +19,8 @@ struct launch {
 	const char *program;
 	pid_t pid;
 	int descriptor;
-	int gate; /* a byte goes in to release the child; errno comes out if exec fails */
+	bool has_proxy; /* as its parent, and then the descriptor is a socket to that */
+	int gate;	/* a byte goes in to release the child; errno comes out if exec fails */
 	int exec_code;
 	bool released;
 };
@@ -49,7 +51,41 @@ static _Noreturn void run_when_released(const char **command, bool redirects, in
 	_exit(EXIT_NOT_FOUND);
 }
 
-struct error *launch_prepare(const char **command, const char *output_path, struct launch **result)
+/* Only a parent can learn how a process has ended. This one tells the recorder, and reaps late. */
+static _Noreturn void act_as_proxy(pid_t pid, int link)
+{
+	siginfo_t end = { 0 };
+
+	helper_isolate(link);
+	signal(SIGCHLD, SIG_DFL);
+	send(link, &pid, sizeof(pid), 0);
+	waitid(P_PID, (id_t)pid, &end, WEXITED | WNOWAIT);
+	send(link, &end, sizeof(end), 0);
+	recv(link, &pid, sizeof(pid), 0);
+	wait(NULL);
+	_exit(0);
+}
+
+/* Returns as fork(2) does. The caller gets a `link` to the new process's parent. */
+static pid_t fork_by_proxy(pid_t (*fork_ancestor)(void), int *link)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+		return -1;
+
+	pid_t pid = fork_ancestor();
+
+	if (pid == 0 && (pid = fork()) != 0)
+		act_as_proxy(pid, ends[1]);
+	close(ends[1]);
+	*link = ends[0];
+	errno = EAGAIN;
+	return pid > 0 && recv(*link, &pid, sizeof(pid), 0) <= 0 ? -1 : pid;
+}
+
+struct error *launch_prepare(const char **command, const char *output_path,
+			     pid_t (*fork_ancestor)(void), struct launch **result)
 {
 	int gate[2];
 
@@ -57,7 +93,8 @@ struct error *launch_prepare(const char **command, const char *output_path, stru
 		return error_system(errno, "cannot launch %s", command[0]);
 
 	AUTO_CLOSE int far_end = gate[1];
-	pid_t pid = fork();
+	int link = -1;
+	pid_t pid = fork_ancestor ? fork_by_proxy(fork_ancestor, &link) : fork();
 	int code = errno;
 	if (pid <= 0)
 		close(gate[0]);
@@ -72,7 +109,8 @@ struct error *launch_prepare(const char **command, const char *output_path, stru
 	**result = (struct launch){
 		.program = command[0],
 		.pid = pid,
-		.descriptor = procfs_open_process(pid),
+		.descriptor = fork_ancestor ? link : procfs_open_process(pid),
+		.has_proxy = fork_ancestor,
 		.gate = gate[0],
 	};
 	return NULL;
@@ -127,30 +165,37 @@ bool launch_is_exiting(const struct launch *launch)
 	       procfs_read_field(live_host(), launch->pid, "TracerPid") <= 0;
 }
 
-struct process_status launch_status(const struct launch *launch)
+static struct process_status await_end(const struct launch *launch, int options)
 {
-	siginfo_t change = { 0 };
+	siginfo_t end = { 0 };
+	int flags = MSG_PEEK | (options & WNOHANG ? MSG_DONTWAIT : 0);
 
-	/* The stops of a traced child are reported too, asked for or not. */
-	waitid(P_PID, (id_t)launch->pid, &change, WEXITED | WNOHANG | WNOWAIT);
-	if (!change.si_pid || change.si_code == CLD_TRAPPED || change.si_code == CLD_STOPPED)
+	if (!launch->has_proxy)
+		waitid(P_PID, (id_t)launch->pid, &end, WEXITED | options);
+	else if (recv(launch->descriptor, &end, sizeof(end), flags) == 0)
+		return (struct process_status){ EXIT_KIND_SIGNAL, SIGKILL }; /* as the proxy was */
+	if (!end.si_pid)
 		return (struct process_status){ 0 };
 	return (struct process_status){
-		change.si_code == CLD_EXITED ? EXIT_KIND_CODE : EXIT_KIND_SIGNAL,
-		(uint8_t)change.si_status,
+		end.si_code == CLD_EXITED ? EXIT_KIND_CODE : EXIT_KIND_SIGNAL,
+		(uint8_t)end.si_status,
 	};
+}
+
+struct process_status launch_status(const struct launch *launch)
+{
+	return await_end(launch, WNOHANG | WNOWAIT);
 }
 
 int launch_finish(struct launch *launch, int status)
 {
-	int outcome = 0;
-
 	shutdown(launch->gate, SHUT_WR);
-	while (waitpid(launch->pid, &outcome, 0) < 0 && errno == EINTR)
-		continue;
+
+	struct process_status end = await_end(launch, 0);
+
 	if (launch->exec_code)
 		return launch->exec_code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 	if (status)
 		return status;
-	return WIFSIGNALED(outcome) ? EXIT_SIGNALED + WTERMSIG(outcome) : WEXITSTATUS(outcome);
+	return end.kind == EXIT_KIND_SIGNAL ? EXIT_SIGNALED + end.number : end.number;
 }

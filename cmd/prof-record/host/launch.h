@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 #include "stream/lifecycle.h"
@@ -12,9 +13,10 @@ struct launch;
 /*
  * Call before the recorder changes its signals or limits, so that the command has the caller's.
  * If the stream at `output_path` shares standard output, the command gets standard error instead.
+ * Unless `fork_ancestor` is NULL, the command descends from the process in which that returns 0.
  */
 MUST_CHECK struct error *launch_prepare(const char **command, const char *output_path,
-					struct launch **result);
+					pid_t (*fork_ancestor)(void), struct launch **result);
 
 /* Does not wait. A command that was never released does not run. */
 void launch_destroy(struct launch *launch);

@@ -14,36 +14,12 @@
 /* timeout(1) and sudo(8) deliver one request twice, to the process and to its group. */
 #define ECHO_TIME (100 * MILLISECOND)
 
-#define MAX_HOLD_TIME (5 * SECOND)
-
 struct signal_watch {
 	pthread_t thread;
 	sigset_t signals;
 	int descriptor;
 	atomic_bool closing;
 };
-
-static atomic_uint holds;
-static atomic_bool wants_suspension;
-
-bool suspension_hold(void)
-{
-	holds++;
-	if (!wants_suspension)
-		return true;
-	holds--;
-	return false;
-}
-
-void suspension_release(void)
-{
-	holds--;
-}
-
-bool suspension_is_pending(void)
-{
-	return wants_suspension;
-}
 
 static void take_default_action(int number)
 {
@@ -54,16 +30,6 @@ static void take_default_action(int number)
 	signal(number, SIG_DFL);
 	pthread_sigmask(SIG_UNBLOCK, &just_that, NULL);
 	raise(number);
-	pthread_sigmask(SIG_BLOCK, &just_that, NULL);
-}
-
-static void suspend(void)
-{
-	wants_suspension = true;
-	for (int64_t deadline = clock_now() + MAX_HOLD_TIME; holds && clock_now() < deadline;)
-		nanosleep(&(struct timespec){ .tv_nsec = 100 * MICROSECOND }, NULL);
-	take_default_action(SIGTSTP);
-	wants_suspension = false;
 }
 
 static void *await_signals(void *argument)
@@ -73,9 +39,7 @@ static void *await_signals(void *argument)
 	int number = 0;
 
 	while (sigwait(&watch->signals, &number) == 0 && !watch->closing) {
-		if (number == SIGTSTP) {
-			suspend();
-		} else if (!first_time) {
+		if (!first_time) {
 			first_time = clock_now();
 			eventfd_write(watch->descriptor, 1);
 		} else if (number != SIGHUP && clock_now() - first_time > ECHO_TIME) {
@@ -100,13 +64,8 @@ static void block_signals(sigset_t *awaited)
 	if (!is_ignored(SIGHUP)) /* as under nohup(1) */
 		sigaddset(awaited, SIGHUP);
 
-	if (!is_ignored(SIGTSTP))
-		sigaddset(awaited, SIGTSTP);
-
-	/* SIGCHLD stays pending for whichever thread waits for it. */
 	sigset_t blocked = *awaited;
 	sigaddset(&blocked, SIGPIPE);
-	sigaddset(&blocked, SIGCHLD);
 	pthread_sigmask(SIG_BLOCK, &blocked, NULL);
 }
 

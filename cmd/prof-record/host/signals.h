@@ -4,8 +4,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/error.h"
 
 struct signal_watch;
@@ -14,14 +12,6 @@ struct signal_watch;
 MUST_CHECK struct error *signal_watch_create(struct signal_watch **result);
 void signal_watch_destroy(struct signal_watch *watch);
 DEFINE_AUTO(signal_watch);
-
-/*
- * A traced thread that stops would stay so while the recorder is suspended. So Ctrl-Z takes effect
- * only when no hold is left. A hold is refused, and false returned, while it is waiting for that.
- */
-bool suspension_hold(void);
-void suspension_release(void);
-bool suspension_is_pending(void);
 
 /* Is readable from the first signal on. */
 int signal_watch_descriptor(const struct signal_watch *watch);

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "host/live.h"
+#include "host/permissions.h"
 #include "prof-record/sources/channel/invitation.h"
 #include "prof-record/sources/perf/attributes.h"
 
@@ -19,7 +21,8 @@ static struct error *add_source(struct source_set *set, source_opener *open)
 
 static struct error *add_ptrace(struct source_set *set, const struct error *perf_denial)
 {
-	static const char warning[] = "ptrace, which halts running threads and can disturb them";
+	static const char warning[] =
+		"ptrace, which halts running threads; a set-user-ID program that one executes just then gets no privilege";
 	struct error *error = add_source(set, ptrace_source_open);
 
 	if (error && perf_denial) {
@@ -59,6 +62,16 @@ static struct error *add_backend(struct source_set *set)
 			return TAKE(denial);
 	}
 	return add_ptrace(set, denial);
+}
+
+bool source_set_needs_ancestor(const struct record_options *options)
+{
+	if (!permission_needs_ancestor() || options->backend == BACKEND_PERF)
+		return false;
+
+	AUTO(error) denial = perf_plan_make(live_host(), options, &(struct perf_plan){ 0 });
+
+	return denial || options->backend == BACKEND_PTRACE;
 }
 
 struct error *source_set_open(struct source_set *set, struct source_setup setup)

@@ -11,6 +11,9 @@ struct source_set {
 	size_t count;
 };
 
+/* Whether a launched command will be traced, and Yama lets only an ancestor do that. */
+bool source_set_needs_ancestor(const struct record_options *options);
+
 /* Attaches to the targets. */
 MUST_CHECK struct error *source_set_open(struct source_set *set, struct source_setup setup);
 

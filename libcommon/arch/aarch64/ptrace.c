@@ -6,7 +6,6 @@
 #include <elf.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ptrace.h>
@@ -15,13 +14,26 @@
 #include "base/memory.h"
 
 /* NT_PRSTATUS is a struct user_pt_regs: x0 to x30, and then these. */
-enum { WORD_SP = 31, WORD_PC, WORD_PSTATE, WORD_COUNT };
+enum { WORD_FP = 29, WORD_LINK, WORD_SP, WORD_PC, WORD_PSTATE, WORD_COUNT };
 enum { WORD_SYSCALL_NUMBER = 8, MAX_LINE_SIZE = 256 };
 
 static bool follows_svc(int32_t tid, uint64_t pc)
 {
 	return (uint32_t)ptrace(PTRACE_PEEKTEXT, tid, pc - AARCH64_INSTRUCTION_SIZE, NULL) ==
 	       AARCH64_SVC_0;
+}
+
+/*
+ * A handler returns to the same pc, but the first argument is lost by then. Unless the handler ran
+ * on another stack, the record of its frame still lies just below sp.
+ */
+static bool follows_handler(int32_t tid, const uint64_t *words)
+{
+	uint64_t record = words[WORD_SP] - 2 * sizeof(uint64_t);
+
+	return (uint64_t)ptrace(PTRACE_PEEKDATA, tid, record, NULL) == words[WORD_FP] &&
+	       (uint64_t)ptrace(PTRACE_PEEKDATA, tid, record + sizeof(uint64_t), NULL) ==
+		       words[WORD_LINK];
 }
 
 /* Finds the line of /proc/TID/`name` that begins with `prefix`, and reads the number after it. */
@@ -88,7 +100,8 @@ static bool read_state(int32_t tid, struct ptrace_state *state)
 	}
 	parse_state(words, state);
 	ptrace_get_register_set(tid, NT_ARM_TLS, &state->thread_pointer, sizeof(uint64_t));
-	if (!follows_svc(tid, words[WORD_PC]) || !read_first_argument(tid, &call->arguments[0]))
+	if (!follows_svc(tid, words[WORD_PC]) || follows_handler(tid, words) ||
+	    !read_first_argument(tid, &call->arguments[0]))
 		call->number = -1;
 	return true;
 }
@@ -108,32 +121,20 @@ static bool handler_is_due(int32_t tid)
 	return (own | shared) & ~blocked & caught;
 }
 
-/* A stop for a signal has taken that signal off the pending ones. */
-static bool is_stopped_for_handler(int32_t tid)
+static bool restart_syscall(int32_t tid, const struct finished_syscall *call)
 {
-	siginfo_t stop;
-	uint64_t caught = 0;
-
-	return ptrace(PTRACE_GETSIGINFO, tid, NULL, &stop) == 0 &&
-	       stop.si_code >> 8 != PTRACE_EVENT_STOP &&
-	       read_proc_number(tid, "status", "SigCgt:", &caught) &&
-	       (caught >> (stop.si_signo - 1) & 1);
+	return handler_is_due(tid) || ptrace_begin_syscall(tid, call);
 }
 
-static bool restart_syscall(int32_t tid, const struct finished_syscall *call,
-			    enum syscall_restart restart)
-{
-	uint64_t words[WORD_COUNT];
-
-	if (restart == RESTART_UNLESS_HANDLED &&
-	    (is_stopped_for_handler(tid) || handler_is_due(tid)))
-		return true;
-	if (ptrace_get_register_set(tid, NT_PRSTATUS, words, sizeof(words)) != sizeof(words))
-		return false;
-	words[0] = call->arguments[0];
-	words[WORD_PC] -= AARCH64_INSTRUCTION_SIZE;
-	return ptrace_put_register_set(tid, NT_PRSTATUS, words, sizeof(words));
-}
-
-const struct ptrace_operations aarch64_ptrace = { WORD_COUNT, parse_state,     was_interrupted,
-						  read_state, restart_syscall, 0 };
+const struct ptrace_operations aarch64_ptrace = {
+	.word_count = WORD_COUNT,
+	.parse_state = parse_state,
+	.was_interrupted = was_interrupted,
+	.read_state = read_state,
+	.restart_syscall = restart_syscall,
+	.syscall_size = AARCH64_INSTRUCTION_SIZE,
+	.pc_word = WORD_PC,
+	.number_word = WORD_SYSCALL_NUMBER,
+	.result_word = 0,
+	.argument_words = { 0, 1, 2, 3, 4, 5 },
+};

@@ -7,20 +7,15 @@
 /* The selector of 64-bit user code, and the one that Xen's paravirtual guests use. */
 enum { CODE_SEGMENT_64 = 0x33, CODE_SEGMENT_XEN_64 = 0xe033 };
 
-/* The kernel's own codes for "again" and "again, or EINTR after a handler". No header has them. */
-enum { ERESTARTNOINTR = 513, ERESTARTNOHAND = 514 };
-
 /* NT_PRSTATUS is a struct user_regs_struct. These are the places of its words. */
-enum { WORD_RAX = 10, WORD_ORIG_RAX = 15, WORD_CS = 17, WORD_FS_BASE = 21, WORD_COUNT = 27 };
+enum { WORD_R10 = 7, WORD_R9, WORD_R8, WORD_RAX, WORD_RCX, WORD_RDX, WORD_RSI, WORD_RDI };
+enum { WORD_ORIG_RAX = 15, WORD_RIP, WORD_CS, WORD_FS_BASE = 21, WORD_COUNT = 27 };
 
 static const uint8_t word_registers[] = {
 	X86_R15, X86_R14,	X86_R13, X86_R12,	X86_RBP,       X86_RBX, X86_R11,
 	X86_R10, X86_R9,	X86_R8,	 X86_RAX,	X86_RCX,       X86_RDX, X86_RSI,
 	X86_RDI, REGISTER_NONE, X86_RIP, REGISTER_NONE, REGISTER_NONE, X86_RSP,
 };
-
-static const uint8_t argument_registers[SYSCALL_ARGUMENT_COUNT] = { X86_RDI, X86_RSI, X86_RDX,
-								    X86_R10, X86_R8,  X86_R9 };
 
 static void parse_state(const uint64_t *words, struct ptrace_state *state)
 {
@@ -37,18 +32,16 @@ static void parse_state(const uint64_t *words, struct ptrace_state *state)
 	state->syscall.number = (int64_t)words[WORD_ORIG_RAX];
 	state->syscall.result = (int64_t)words[WORD_RAX];
 	for (size_t i = 0; i < SYSCALL_ARGUMENT_COUNT; i++)
-		state->syscall.arguments[i] = registers->values[argument_registers[i]];
+		state->syscall.arguments[i] = words[x86_64_ptrace.argument_words[i]];
 }
 
-/* The kernel's own codes for a call that is to go on lie from ERESTARTSYS to ERESTART_RESTARTBLOCK.
- */
 static bool was_interrupted(const struct ptrace_state *state, const uint32_t code[2])
 {
 	int64_t result = state->syscall.result;
 
 	(void)code;
 	return state->syscall.number >= 0 &&
-	       (result == -EINTR || (result <= -512 && result >= -516));
+	       (result == -EINTR || (result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK));
 }
 
 static bool read_state(int32_t tid, struct ptrace_state *state)
@@ -65,17 +58,23 @@ static bool read_state(int32_t tid, struct ptrace_state *state)
 }
 
 /* After the stop, the kernel restarts the call if its result asks for that. */
-static bool restart_syscall(int32_t tid, const struct finished_syscall *call,
-			    enum syscall_restart restart)
+static bool restart_syscall(int32_t tid, const struct finished_syscall *call)
 {
-	uint64_t words[WORD_COUNT];
+	struct finished_syscall broken_off = *call;
 
-	if (ptrace_get_register_set(tid, NT_PRSTATUS, words, sizeof(words)) != sizeof(words) ||
-	    (int64_t)words[WORD_ORIG_RAX] != call->number)
-		return false;
-	words[WORD_RAX] = (uint64_t)(restart == RESTART_ALWAYS ? -ERESTARTNOINTR : -ERESTARTNOHAND);
-	return ptrace_put_register_set(tid, NT_PRSTATUS, words, sizeof(words));
+	broken_off.result = -ERESTARTNOHAND;
+	return ptrace_end_syscall(tid, &broken_off);
 }
 
-const struct ptrace_operations x86_64_ptrace = { WORD_COUNT, parse_state,     was_interrupted,
-						 read_state, restart_syscall, WORD_RAX };
+const struct ptrace_operations x86_64_ptrace = {
+	.word_count = WORD_COUNT,
+	.parse_state = parse_state,
+	.was_interrupted = was_interrupted,
+	.read_state = read_state,
+	.restart_syscall = restart_syscall,
+	.syscall_size = 2,
+	.pc_word = WORD_RIP,
+	.number_word = WORD_RAX,
+	.result_word = WORD_RAX,
+	.argument_words = { WORD_RDI, WORD_RSI, WORD_RDX, WORD_R10, WORD_R8, WORD_R9 },
+};

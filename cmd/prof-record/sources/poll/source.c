@@ -10,21 +10,18 @@
 #include "prof-record/sources/poll/thread.h"
 #include "prof-record/sources/source.h"
 
-/* How long the end of a recording waits for interrupted threads, to spare them an EINTR. */
-#define PARTING_TIME (250 * MILLISECOND)
-
-/* However low the rate, the counters are read this often, since nothing is written until then. */
-#define MAX_INTERVAL (100 * MILLISECOND)
-
 #define CLOCK_INTERVAL (20 * MILLISECOND)
+
+/* A thread that halts in the middle of a round waits for no more than so many others. */
+enum { THREADS_BETWEEN_HALTS = 8 };
 
 struct poller {
 	struct observation_source source;
 	const struct source_setup *setup;
 	struct poll_round round;
 	struct id_list attached; /* the processes that there were at first */
-	int64_t parting_ends_at;
 	int64_t period;
+	int64_t interval; /* from one round to the next, if none is late */
 	int64_t next_sample;
 	int64_t next_clocks;
 	int64_t next_round;
@@ -37,7 +34,7 @@ static void poll_threads(struct poll_round *round, struct task *first, const str
 	for (struct task *thread = first; thread != end; thread = thread->next) {
 		if (thread->polled.phase != POLLED_NOT)
 			poll_thread(round, thread);
-		if (tracer_is_busy(round->tracer))
+		if (++round->visits % THREADS_BETWEEN_HALTS == 0)
 			poll_halted_threads(round);
 	}
 }
@@ -106,10 +103,10 @@ static void plan_next_round(struct poller *poller)
 {
 	const struct poll_round *round = &poller->round;
 	int64_t cpu_time = round->list.host->read_clock(round->list.host, CLOCK_THREAD_CPUTIME_ID);
-	int64_t skipped = 2 * (cpu_time - poller->cpu_time) / round->interval;
+	int64_t skipped = 2 * (cpu_time - poller->cpu_time) / poller->interval;
 
-	poller->next_round = LESSER(poller->next_sample, round->time + round->interval) +
-			     skipped * round->interval;
+	poller->next_round = LESSER(poller->next_sample, round->time + poller->interval) +
+			     skipped * poller->interval;
 	poller->cpu_time = cpu_time;
 }
 
@@ -130,28 +127,25 @@ static void start(struct observation_source *source, struct process_model *model
 static struct error *step(struct observation_source *source, int64_t now)
 {
 	struct poller *poller = CONTAINER_OF(source, struct poller, source);
-	struct tracer *tracer = poller->round.tracer;
 
-	tracer_reset_descriptor(tracer);
 	poll_halted_threads(&poller->round);
-	tracer_tidy(tracer);
-	if (!poller->parting_ends_at && !source->is_stopping && now >= poller->next_round) {
+	if (poller->round.tracer.has_died)
+		return error_create("the process " TRACER_NAME " has been killed");
+	if (!source->is_stopping && now >= poller->next_round) {
 		bool has_targets = go_round(poller);
 
 		/* A thread that calls exec may have taken the id of one just found dead. */
 		source->is_stopping = !has_targets && !go_round(poller);
 		plan_next_round(poller);
 	}
-	if (source->is_stopping && !poller->parting_ends_at)
-		poller->next_round = poller->parting_ends_at = now + PARTING_TIME;
-	source->has_ended =
-		source->is_stopping && (!tracer_is_busy(tracer) || now >= poller->parting_ends_at);
-	if (source->has_ended) {
+	if (source->is_stopping) {
+		tracer_release_all(&poller->round.tracer);
 		poller->next_sample = INT64_MAX;
 		poller->next_clocks = 0;
 		go_round(poller);
+		source->has_ended = true;
 	}
-	source->wakeup = wakeup_on(tracer_descriptor(tracer), poller->next_round);
+	source->wakeup = wakeup_on(poller->round.tracer.socket, poller->next_round);
 	return NULL;
 }
 
@@ -167,7 +161,7 @@ static void destroy(struct observation_source *source)
 {
 	struct poller *poller = CONTAINER_OF(source, struct poller, source);
 
-	tracer_destroy(poller->round.tracer);
+	tracer_release_all(&poller->round.tracer);
 	id_list_deinit(&poller->attached);
 	id_list_deinit(&poller->round.list.pids);
 	capture_deinit(&poller->round.capture);
@@ -203,7 +197,10 @@ static struct error *attach_process(void *context, int32_t pid)
 struct error *ptrace_source_open(const struct source_setup *setup,
 				 struct observation_source **result)
 {
+	struct tracer tracer;
+
 	TRY(check_counters());
+	TRY(tracer_init(&tracer, setup->host->tape));
 
 	struct poller *poller = memory_allocate(1, sizeof(*poller));
 
@@ -216,14 +213,13 @@ struct error *ptrace_source_open(const struct source_setup *setup,
 			    .rules = { .follows_threads = true, .is_polled = true } },
 		.setup = setup,
 		.round = { .list = { setup->host, setup->queue },
-			   .counts_waits = setup->options->mode == RECORD_WALL,
-			   .interval = LESSER((int64_t)setup->options->period, MAX_INTERVAL) },
+			   .tracer = tracer,
+			   .counts_waits = setup->options->mode == RECORD_WALL },
+		.interval = LESSER((int64_t)setup->options->period, MAX_POLL_INTERVAL),
 		.period = (int64_t)setup->options->period,
 	};
 	struct error *error = targets_attach(setup->targets, 1, attach_process, poller);
 
-	if (!error)
-		error = tracer_create(&poller->round.tracer);
 	if (error)
 		destroy(&poller->source);
 	else

@@ -1,29 +1,21 @@
 #include "prof-record/sources/poll/thread.h"
 
-#include <errno.h>
 #include <string.h>
 
 #include "base/clock.h"
-#include "process/late_samples.h"
-
-/* The counters of a thread that is on a CPU lag by up to a tick of the slowest kernel's clock. */
-#define SCHEDSTAT_LAG (10 * MILLISECOND)
 
 /*
  * A set-user-ID program gets no privilege if its exec begins while the thread is seized. Most execs
  * come soon after a fork, so a new process is left alone for this much of its CPU time.
  */
-#define FORK_RESPITE (3 * MILLISECOND)
+#define FORK_GRACE_TIME (3 * MILLISECOND)
+
+/* A thread that is woken in vain has gone back to sleep well within this time. */
+#define SPURIOUS_WAKEUP_TIME (50 * MICROSECOND)
 
 static void push(const struct poll_round *round, struct observation *observation)
 {
 	queue_push(round->list.queue, observation);
-}
-
-static void push_sample(const struct poll_round *round, const struct task *thread, int64_t time,
-			const struct observed_sample *sample)
-{
-	push(round, observation_of_sample(time, thread->process->pid, thread->tid, sample));
 }
 
 /* Reads the thread's status, and tells of what has changed. Returns false if it has ended. */
@@ -49,42 +41,16 @@ static bool read_status(struct poll_round *round, struct task *thread, int64_t t
 	return status.state != 'Z' && status.state != 'X';
 }
 
-static void report_clock(const struct poll_round *round, struct task *thread,
-			 const struct schedstat *counters, struct observed_thread_clock clock)
-{
-	int64_t now = host_now(round->list.host);
-	struct observation *observation =
-		observation_create(OBSERVED_THREAD_CLOCK, now, thread->process->pid, thread->tid);
-
-	clock.ran = counters->ran - thread->polled.reported.ran;
-	clock.waited = counters->waited - thread->polled.reported.waited;
-
-	/* A thread that calls exec takes over its leader's id, and brings its own counters. */
-	if (clock.ran < 0 || counters->turns < thread->polled.reported.turns ||
-	    clock.ran > now - thread->polled.reported_at + SCHEDSTAT_LAG + MAX_BACKLOG)
-		clock.ran = clock.waited = 0;
-
-	/* While it waited for a CPU after its waking, it was still taken to be blocked. */
-	if (thread->polled.phase == POLLED_ASLEEP)
-		clock.waited = LESSER(clock.waited, now - thread->polled.reported_at - clock.ran);
-	observation->thread_clock = clock;
-	push(round, observation);
-	thread->polled.reported = *counters;
-	thread->polled.reported_at = now;
-}
-
-static void sample_blocked(struct poll_round *round, struct task *thread, int64_t weight)
+static void sample_blocked(struct poll_round *round, struct task *thread)
 {
 	AUTO_FREE struct observation *observation = capture_blocked(
 		&round->capture, thread,
-		(struct observed_sample){
-			.cause = CAUSE_POLL, .weight = weight, .state = STATE_BLOCKED },
-		false);
+		(struct observed_sample){ .cause = CAUSE_POLL, .state = STATE_BLOCKED }, false);
 	struct schedstat after;
 
 	/* The same counters before and after prove that it lay still while it was copied. */
 	if (!observation || !task_probe_schedstat(&thread->polled.probe, &after) ||
-	    !schedstat_equals(&after, &thread->polled.reported))
+	    !schedstat_equals(&after, &thread->polled.counters))
 		return;
 	if (observation->sample.gap)
 		round->refused_pid = thread->process->pid;
@@ -92,30 +58,33 @@ static void sample_blocked(struct poll_round *round, struct task *thread, int64_
 	thread->polled.phase = POLLED_ASLEEP;
 }
 
-static void interrupt(struct poll_round *round, struct task *thread)
+/*
+ * Whether the thread may still be in the call that a halt has restarted, and have been woken only
+ * in vain since. If that call were restarted again and again, its timeout would never run out.
+ */
+static bool may_be_in_restarted_call(const struct polled_task *polled)
 {
-	int64_t ran = thread->polled.reported.ran;
+	int64_t turns = polled->counters.turns - polled->at_restart.turns;
+
+	return polled->at_restart.turns &&
+	       polled->status.user_time == polled->user_time_at_restart &&
+	       polled->counters.ran - polled->at_restart.ran < (turns + 1) * SPURIOUS_WAKEUP_TIME;
+}
+
+static void interrupt(const struct poll_round *round, struct task *thread)
+{
+	struct polled_task *polled = &thread->polled;
+	bool is_new_process = polled->status.is_fresh_fork && thread->tid == thread->process->pid &&
+			      polled->counters.ran < FORK_GRACE_TIME;
 
 	/* One that has not run since it was last at rest has nothing new to show. */
-	if (schedstat_equals(&thread->polled.reported, &thread->polled.at_rest) ||
-	    ran < thread->polled.spared_until ||
-	    (thread->polled.status.is_fresh_fork && thread->tid == thread->process->pid &&
-	     ran < FORK_RESPITE) ||
-	    tracer_awaits(round->tracer, thread->tid))
+	if (schedstat_equals(&polled->counters, &polled->at_rest) || is_new_process ||
+	    may_be_in_restarted_call(polled) ||
+	    (polled->is_interrupted && schedstat_equals(&polled->counters, &polled->at_interrupt)))
 		return;
-	thread->polled.turns_when_interrupted = thread->polled.reported.turns;
-
-	/* A thread that is ending refuses too, but not for long. */
-	if (!tracer_interrupt(round->tracer, thread->process->pid, thread->tid) &&
-	    ran - thread->polled.sampled_until > MAX_BACKLOG) {
-		round->refused_pid = thread->process->pid;
-		thread->polled.sampled_until = ran;
-		push_sample(round, thread, host_now(round->list.host),
-			    &(struct observed_sample){ .cause = CAUSE_POLL,
-						       .gap = GAP_UNSAMPLED,
-						       .state = STATE_RUNNING });
-	}
-	thread->polled.interrupted_at = host_now(round->list.host);
+	polled->at_interrupt = polled->counters;
+	polled->is_interrupted = true;
+	tracer_interrupt(&round->tracer, thread->process->pid, thread->tid);
 }
 
 static void end_thread(const struct poll_round *round, struct task *thread, enum polled_phase phase)
@@ -136,126 +105,117 @@ static void end_thread(const struct poll_round *round, struct task *thread, enum
 	thread->polled.status.comm[0] = '\0';
 }
 
-/* Ends the wait of a parked thread when it was last seen to lie still. */
-static void unpark(const struct poll_round *round, struct task *thread)
-{
-	if (thread->polled.phase != POLLED_ASLEEP)
-		return;
-	thread->polled.reported_at = GREATER(thread->polled.read_at, thread->polled.reported_at);
-	if (round->counts_waits)
-		push(round, observation_of_state(OBSERVED_SWITCH, thread->polled.reported_at,
-						 thread->process->pid, thread->tid, STATE_RUNNING));
-}
-
 static void examine(struct poll_round *round, struct task *thread, const struct schedstat *counters)
 {
-	int64_t turns = counters->turns - thread->polled.reported.turns;
-	bool has_run = !schedstat_equals(counters, &thread->polled.reported);
+	struct polled_task *polled = &thread->polled;
+	bool has_run = !schedstat_equals(counters, &polled->counters);
 	int64_t now = host_now(round->list.host);
-	int64_t span = now - thread->polled.reported_at;
 	bool lives = read_status(round, thread, now);
-	bool wants_cpu = thread->polled.status.state == 'R';
+	bool wants_cpu = polled->status.state == 'R' ||
+			 (polled->status.state == 't' && polled->is_interrupted);
 
-	if (thread->polled.phase != POLLED_ZOMBIE || lives)
-		report_clock(round, thread, counters,
-			     (struct observed_thread_clock){ .state = wants_cpu ? STATE_RUNNABLE :
-										  STATE_BLOCKED });
+	polled->counters = *counters;
+	if (polled->phase != POLLED_ZOMBIE || lives)
+		watch_list_report_clock(
+			&round->list, thread, now,
+			(struct observed_thread_clock){ .state = wants_cpu ? STATE_RUNNABLE :
+									     STATE_BLOCKED });
 	if (!lives) {
-		thread->polled.reported = *counters;
 		end_thread(round, thread, POLLED_ZOMBIE);
 		return;
 	}
-	thread->polled.phase = POLLED_ACTIVE;
+	polled->phase = POLLED_ACTIVE;
 	if (thread->process->polled.is_held)
 		return;
 	if (has_run || wants_cpu)
 		watch_list_add_children(&round->list, thread, round->horizon);
 	if (wants_cpu) {
-		if (round->interrupts)
+		if (round->interrupts && polled->status.state == 'R')
 			interrupt(round, thread);
 		return;
 	}
-
-	/* A late poll may not give one wait the time of the others that have come and gone. */
-	thread->polled.at_rest = *counters;
+	polled->at_rest = *counters;
+	polled->is_interrupted = false;
 	if (round->counts_waits)
-		sample_blocked(round, thread, turns <= 1 ? span : LESSER(span, round->interval));
+		sample_blocked(round, thread);
 	else
-		thread->polled.phase = POLLED_ASLEEP;
+		polled->phase = POLLED_ASLEEP;
 }
 
 void poll_thread(struct poll_round *round, struct task *thread)
 {
+	struct polled_task *polled = &thread->polled;
 	struct schedstat counters;
-	bool exists = task_probe_schedstat(&thread->polled.probe, &counters);
-	bool is_still = exists && schedstat_equals(&counters, &thread->polled.reported);
+	bool exists = task_probe_schedstat(&polled->probe, &counters);
 
 	/* The stack of a thread that does not move can wait until the queue has room for it. */
-	if (!is_still ||
-	    (thread->polled.phase == POLLED_ACTIVE && queue_fullness(round->list.queue) < 90)) {
-		thread->process->polled.has_run = true;
-		unpark(round, thread);
-		if (exists)
-			examine(round, thread, &counters);
-		else
-			end_thread(round, thread, POLLED_NOT);
+	if (exists && schedstat_equals(&counters, &polled->counters) &&
+	    (polled->phase != POLLED_ACTIVE || queue_fullness(round->list.queue) >= 90)) {
+		polled->read_at = GREATER(polled->read_at, round->time);
+		return;
 	}
-	thread->polled.read_at = round->time;
+	thread->process->polled.has_run = true;
+
+	/* A sleep has ended when the thread was last seen to lie still. */
+	if (polled->phase == POLLED_ASLEEP && round->counts_waits)
+		push(round, observation_of_state(OBSERVED_SWITCH, polled->read_at,
+						 thread->process->pid, thread->tid, STATE_RUNNING));
+	if (exists)
+		examine(round, thread, &counters);
+	else
+		end_thread(round, thread, POLLED_NOT);
 }
 
-/*
- * A thread that waits for a CPU is mostly found just after the call that woke it, or that woke
- * another. Such samples count only up to the system time that the kernel has measured.
- */
-static bool is_fair_sample(struct task *thread, const struct ptrace_stop *stop, bool was_on_cpu)
+/* Copies the stack and releases the thread. Returns NULL if the tracer has done so first. */
+static struct observation *capture_halted(struct poll_round *round, struct task *thread,
+					  const struct ptrace_stop *stop, int64_t time)
 {
-	if (!stop->is_after_syscall)
-		return true;
-	if (!was_on_cpu && thread->polled.system_time_shown >= thread->polled.status.system_time)
-		return false;
-	thread->polled.system_time_shown +=
-		GREATER(thread->polled.reported.ran - thread->polled.sampled_until, 0);
-	return true;
+	struct proc_maps *maps = &thread->process->maps;
+	struct observed_sample sample = { .cause = CAUSE_POLL,
+					  .registers = &stop->registers,
+					  .state = STATE_RUNNING,
+					  .flags = stop->is_after_syscall ? OBSERVED_AFTER_SYSCALL :
+									    0 };
+
+	/* What is merely stale can wait until the thread runs again. */
+	proc_maps_cover(maps, stop->tid, registers_sp(&stop->registers), time);
+	live_stack_read(&round->capture.stack, maps, stop->tid, stop->thread_pointer, &sample);
+
+	AUTO_FREE struct observation *observation = capture_task(&round->capture, thread, sample);
+
+	tracer_release(&round->tracer, stop);
+	return observation->time < stop->deadline ? TAKE(observation) : NULL;
 }
 
-/* The thread is held only while its stack is copied. */
 static void sample_halted(struct poll_round *round, struct task *thread,
 			  const struct ptrace_stop *stop)
 {
+	struct polled_task *polled = &thread->polled;
 	struct process *process = thread->process;
-	struct observed_sample sample = { .cause = CAUSE_POLL,
-					  .registers = &stop->registers,
-					  .state = STATE_RUNNING };
-	struct schedstat counters;
 	uint64_t image = process->polled.image;
 	int64_t began = host_now(round->list.host);
-	bool was_read = task_probe_schedstat(&thread->polled.probe, &counters);
-
+	bool was_read = task_probe_schedstat(&polled->probe, &polled->counters);
+	bool was_on_cpu = polled->counters.turns == polled->at_interrupt.turns;
 	bool has_fresh_maps = proc_maps_follow_swaps(&process->maps, stop->tid, began);
+	AUTO_FREE struct observation *observation = capture_halted(round, thread, stop, began);
 
-	/* What is merely stale can wait until the thread runs again. */
-	proc_maps_cover(&process->maps, stop->tid, registers_sp(&stop->registers), began);
-	live_stack_read(&round->capture.stack, &process->maps, stop->tid, stop->thread_pointer,
-			&sample);
-	AUTO_FREE struct observation *observation = capture_task(&round->capture, thread, sample);
-
-	tracer_release(round->tracer, stop);
-	if (!was_read)
+	read_status(round, thread, began);
+	polled->at_rest = polled->counters;
+	if (stop->has_restarted_syscall) {
+		polled->at_restart = polled->counters;
+		polled->user_time_at_restart = polled->status.user_time;
+	}
+	if (!was_read || !observation)
 		return;
-
-	bool was_on_cpu = counters.turns == thread->polled.turns_when_interrupted;
-	int64_t held =
-		host_now(round->list.host) - (was_on_cpu ? thread->polled.interrupted_at : began);
-
-	report_clock(round, thread, &counters,
-		     (struct observed_thread_clock){ .held = round->counts_waits ? held : 0,
-						     .state = STATE_RUNNABLE });
-	thread->polled.at_rest = counters;
-	thread->polled.spared_until = counters.ran + stop->respite;
+	watch_list_report_clock(
+		&round->list, thread, observation->time,
+		(struct observed_thread_clock){ .halted_at = was_on_cpu || !stop->interrupted_at ?
+								     stop->interrupted_at :
+								     began,
+						.state = STATE_RUNNABLE });
 
 	/* After an exec it is not known which program the stack belongs to. */
-	read_status(round, thread, began);
-	if (process->polled.image != image || !is_fair_sample(thread, stop, was_on_cpu))
+	if (process->polled.image != image)
 		return;
 	if (!has_fresh_maps)
 		proc_maps_refresh(&process->maps, stop->tid, registers_pc(&stop->registers), began);
@@ -263,20 +223,36 @@ static void sample_halted(struct poll_round *round, struct task *thread,
 	/* A library that has gone may have done so before the stop or after it. */
 	if (!has_fresh_maps && process->maps.unloaded_at == began)
 		return;
-	thread->polled.sampled_until = counters.ran;
-	observation->time = thread->polled.reported_at;
+	observation->sample.flags |= was_on_cpu ? 0 : OBSERVED_OFF_CPU;
 	push(round, TAKE(observation));
+}
+
+static void report_refusal(struct poll_round *round, const struct task *thread)
+{
+	struct observed_sample gap = { .cause = CAUSE_POLL,
+				       .gap = GAP_UNSAMPLED,
+				       .state = STATE_RUNNING };
+
+	round->refused_pid = thread->process->pid;
+	push(round, observation_of_sample(host_now(round->list.host), thread->process->pid,
+					  thread->tid, &gap));
 }
 
 void poll_halted_threads(struct poll_round *round)
 {
-	for (struct ptrace_stop stop; tracer_find_stop(round->tracer, &stop);) {
+	for (struct ptrace_stop stop; tracer_find_stop(&round->tracer, &stop);) {
 		struct task *thread = task_table_find(round->list.tasks, stop.tid);
 
-		if (thread && thread->polled.phase == POLLED_ACTIVE &&
-		    (stop.registers.known || stop.registers.foreign))
+		if (!thread || thread->polled.phase != POLLED_ACTIVE) {
+			tracer_release(&round->tracer, &stop);
+			continue;
+		}
+		/* A thread that is ending refuses too, but only once. */
+		if (!stop.is_refused)
 			sample_halted(round, thread, &stop);
-		else
-			tracer_release(round->tracer, &stop);
+		else if (thread->polled.has_refused)
+			report_refusal(round, thread);
+		thread->polled.has_refused = stop.is_refused;
+		thread->polled.is_interrupted = false;
 	}
 }

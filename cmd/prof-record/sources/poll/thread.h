@@ -7,11 +7,12 @@
 
 struct poll_round {
 	struct watch_list list;
-	struct tracer *tracer;
+	struct tracer tracer;
 	struct capture capture;
 	bool counts_waits;
-	int64_t interval;    /* from one round to the next, if none is late */
 	int32_t refused_pid; /* that could not be read, or 0 */
+
+	uint64_t visits; /* to threads */
 
 	/* Of the round that is under way. */
 	int64_t time;

@@ -14,14 +14,12 @@ static struct task *add_thread(struct watch_list *list, int32_t pid, int32_t tid
 {
 	struct task *thread = task_table_find(list->tasks, tid);
 
-	if (thread && (thread->polled.phase != POLLED_NOT || thread->polled.reported_at ||
+	if (thread && (thread->polled.phase != POLLED_NOT || thread->polled.read_at ||
 		       thread->process->pid != pid))
 		return NULL;
 	if (!thread)
 		thread = task_table_add(list->tasks, pid, tid, time);
-	thread->polled = (struct polled_task){ .phase = POLLED_ACTIVE,
-					       .read_at = time,
-					       .reported_at = time };
+	thread->polled = (struct polled_task){ .phase = POLLED_ACTIVE, .read_at = time };
 	task_probe_init(&thread->polled.probe, list->host, pid, tid);
 
 	struct process *process = thread->process;
@@ -33,6 +31,21 @@ static struct task *add_thread(struct watch_list *list, int32_t pid, int32_t tid
 		*PUSH(&list->pids) = pid;
 	}
 	return thread;
+}
+
+void watch_list_report_clock(const struct watch_list *list, struct task *thread, int64_t time,
+			     struct observed_thread_clock clock)
+{
+	struct observation *observation =
+		observation_create(OBSERVED_THREAD_CLOCK, time, thread->process->pid, thread->tid);
+
+	clock.ran = thread->polled.counters.ran;
+	clock.waited = thread->polled.counters.waited;
+	clock.turns = thread->polled.counters.turns;
+	clock.system_time = thread->polled.status.system_time;
+	observation->thread_clock = clock;
+	queue_push(list->queue, observation);
+	thread->polled.read_at = time;
 }
 
 void watch_list_attach(struct watch_list *list, int32_t pid, bool is_held)
@@ -51,12 +64,11 @@ void watch_list_attach(struct watch_list *list, int32_t pid, bool is_held)
 			continue;
 		struct polled_task *polled = &thread->polled;
 
-		task_probe_schedstat(&polled->probe, &polled->reported);
+		task_probe_schedstat(&polled->probe, &polled->counters);
 		procfs_read_status(list->host, pid, thread->tid, &polled->status);
 		watch_list_notice_exec(list, thread->process, &polled->status, now, now);
 		thread->process->polled.is_held = is_held;
-		polled->sampled_until = polled->reported.ran;
-		polled->system_time_shown = polled->status.system_time;
+		watch_list_report_clock(list, thread, now, (struct observed_thread_clock){ 0 });
 		queue_push(list->queue, observation_of_name(OBSERVED_COMM, now, pid, thread->tid,
 							    polled->status.comm));
 		queue_push(list->queue,

@@ -17,6 +17,10 @@ struct watch_list {
 /* The process at that place of `pids`, or NULL if its id has gone to another. */
 struct process *watch_list_at(const struct watch_list *list, size_t index);
 
+/* Tells the queue the thread's counters. `clock` has its other fields. */
+void watch_list_report_clock(const struct watch_list *list, struct task *thread, int64_t time,
+			     struct observed_thread_clock clock);
+
 /* Adds a process that is older than the recording. `is_held` if it waits to be executed. */
 void watch_list_attach(struct watch_list *list, int32_t pid, bool is_held);
 
