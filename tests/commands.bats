@@ -65,6 +65,7 @@ own_options() {
 		[observation]='base|stream|elf|arch|unwind|runtimes|observation'
 		[host]='base|stream|elf|arch|unwind|symbols|observation|host'
 		[process]='base|stream|elf|arch|unwind|runtimes|observation|host|process'
+		[ptrace]='base|arch|host|ptrace'
 		[perf]='base|stream|elf|arch|unwind|runtimes|observation|host|perf')
 	for folder in "$ROOT"/libcommon/*/; do
 		folder=$(basename "$folder")

@@ -2,8 +2,8 @@
 #include "prof-record/host/signals.h"
 #include "prof-record/session.h"
 #include "prof-record/sources/channel/invitation.h"
-#include "prof-record/sources/ptrace/tracer.h"
 #include "prof-record/sources/source_set.h"
+#include "ptrace/tracer.h"
 
 int main(int argc, char **argv)
 {

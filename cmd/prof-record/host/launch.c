@@ -9,9 +9,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "host/helper.h"
 #include "host/live.h"
 #include "host/procfs.h"
-#include "prof-record/host/helper.h"
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNALED = 128 };
 

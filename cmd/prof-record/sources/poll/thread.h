@@ -3,7 +3,7 @@
 
 #include "process/capture.h"
 #include "prof-record/sources/poll/watch_list.h"
-#include "prof-record/sources/ptrace/tracer.h"
+#include "ptrace/tracer.h"
 
 struct poll_round {
 	struct watch_list list;

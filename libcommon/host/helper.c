@@ -1,4 +1,4 @@
-#include "prof-record/host/helper.h"
+#include "host/helper.h"
 
 #include <dirent.h>
 #include <signal.h>

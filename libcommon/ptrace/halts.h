@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "prof-record/sources/ptrace/tracer.h"
+#include "ptrace/tracer.h"
 
 /* What the recorder sends. The tracer sends a `struct ptrace_stop`. */
 struct halt_request {

@@ -1,4 +1,4 @@
-#include "prof-record/sources/ptrace/tracer.h"
+#include "ptrace/tracer.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -6,12 +6,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "host/helper.h"
 #include "host/live.h"
 #include "host/permissions.h"
 #include "host/procfs.h"
 #include "host/time_slice.h"
-#include "prof-record/host/helper.h"
-#include "prof-record/sources/ptrace/halts.h"
+#include "ptrace/halts.h"
 
 static int tracer_socket = -1;
 

@@ -1,4 +1,4 @@
-#include "prof-record/sources/ptrace/remainder.h"
+#include "ptrace/remainder.h"
 
 #include <fcntl.h>
 #include <limits.h>

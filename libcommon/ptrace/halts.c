@@ -1,4 +1,4 @@
-#include "prof-record/sources/ptrace/halts.h"
+#include "ptrace/halts.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -16,7 +16,7 @@
 #include "base/table.h"
 #include "host/live.h"
 #include "host/procfs.h"
-#include "prof-record/sources/ptrace/remainder.h"
+#include "ptrace/remainder.h"
 
 /* A thread is held for at least this long if the recorder does not answer, and at most twice. */
 #define HOLD_TIME (50 * MILLISECOND)
