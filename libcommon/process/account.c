@@ -294,7 +294,7 @@ static void take_kernel_sample(struct accounts *accounts, struct account *accoun
 		return;
 	enter(accounts, account, STATE_RUNNING, observation->time);
 
-	int64_t owed = GREATER(LESSER(account->running, accounts->unpaid) + period / 4, 0);
+	int64_t owed = GREATER(LESSER(account->running, accounts->unpaid) + period / 16, 0);
 	int64_t weight = LESSER(observation->sample.weight, owed / period * period);
 
 	accounts->unpaid -= weight;

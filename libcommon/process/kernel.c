@@ -1,43 +1,13 @@
 #include "process/kernel.h"
 
-#include <stdio.h>
-
 #include "elf/symbol_name.h"
 
 #define KERNEL_MODULE "[kernel.kallsyms]"
 
-/* Sizes are not listed. This keeps the last function of a module from claiming all that follows. */
-enum { MAX_FUNCTION_SIZE = 64 << 10 };
-
 void kernel_symbols_deinit(struct kernel_symbols *symbols)
 {
-	range_map_deinit(&symbols->functions);
-	buffer_deinit(&symbols->names);
+	kallsyms_deinit(&symbols->list);
 	table_deinit(&symbols->frames);
-}
-
-/* A line is "ADDRESS TYPE NAME", and perhaps a tab and a module. Hidden addresses are 0. */
-static void add_line(struct kernel_symbols *symbols, const char *line, size_t size)
-{
-	enum { ADDRESS_SIZE = 16, TYPE_OFFSET = 17, NAME_OFFSET = 19 };
-	uint64_t address = 0;
-
-	/* The padding before each function has a symbol of its own. */
-	if (size <= NAME_OFFSET || !strchr("tTwW", line[TYPE_OFFSET]) ||
-	    strncmp(line + NAME_OFFSET, "__pfx_", 6) == 0)
-		return;
-	for (size_t i = 0; i < ADDRESS_SIZE; i++)
-		address = address << 4 | (uint64_t)(line[i] - (line[i] < 'a' ? '0' : 'a' - 10));
-	if (!address)
-		return;
-	if (text_has_prefix(line + NAME_OFFSET, "__sched_text_")) {
-		symbols->sched_text[text_has_prefix(line + NAME_OFFSET, "__sched_text_end")] =
-			address;
-		return;
-	}
-	range_map_add(&symbols->functions, address, address + MAX_FUNCTION_SIZE,
-		      symbols->names.size);
-	buffer_add(&symbols->names, line + NAME_OFFSET, size - NAME_OFFSET);
 }
 
 static uint64_t identify_modules(struct host *host)
@@ -47,42 +17,19 @@ static uint64_t identify_modules(struct host *host)
 
 void kernel_symbols_refresh(struct kernel_symbols *symbols)
 {
-	if (!symbols->functions.count || identify_modules(symbols->host) == symbols->modules)
+	if (!symbols->list.functions.count || symbols->list.lacks_modules ||
+	    identify_modules(symbols->host) == symbols->modules)
 		return;
 	kernel_symbols_deinit(symbols);
-	*symbols = (struct kernel_symbols){ .host = symbols->host };
+	symbols->is_loaded = false;
 }
 
-static bool is_in_kernel_image(const struct kernel_symbols *symbols, uint64_t address)
+static void load(struct kernel_symbols *symbols, bool needs_modules)
 {
-	const struct range *function = range_map_find(&symbols->functions, address);
-	const char *rest = function ? (const char *)symbols->names.bytes + function->value : "";
-
-	return rest[strcspn(rest, "\t\n")] == '\n';
-}
-
-static void load(struct kernel_symbols *symbols)
-{
-	struct host *host = symbols->host;
-
-	symbols->modules = identify_modules(host);
-
-	FILE *list = host->open_kernel_symbols ? host->open_kernel_symbols(host) : NULL;
-	AUTO_FREE char *line = NULL;
-	size_t capacity = 0;
-	char block[4096];
-
+	kallsyms_deinit(&symbols->list);
+	symbols->modules = identify_modules(symbols->host);
 	symbols->is_loaded = true;
-	if (!list)
-		return;
-	/* The kernel gives a page at a time, though it suggests a quarter of that. */
-	setvbuf(list, block, _IOFBF, sizeof(block));
-	for (ssize_t size; (size = getline(&line, &capacity, list)) > 0;)
-		add_line(symbols, line, (size_t)size);
-	fclose(list);
-	buffer_add_byte(&symbols->names, '\0');
-	/* A search finds the last that starts at or before an address, so they may overlap. */
-	range_map_sort(&symbols->functions);
+	kallsyms_load(&symbols->list, symbols->host, needs_modules);
 }
 
 static const char *plain_name(const char *symbol, size_t size, struct catalog *catalog)
@@ -108,7 +55,7 @@ const struct frame *kernel_frame_named(const char *name, size_t size, struct cat
 static const struct frame *make_frame(const struct kernel_symbols *symbols, uint64_t address,
 				      struct catalog *catalog)
 {
-	const struct range *function = range_map_find(&symbols->functions, address);
+	const char *line = kallsyms_find(&symbols->list, address);
 	struct host *host = symbols->host;
 	struct kernel_place place = host->locate_kernel_code ?
 					    host->locate_kernel_code(host, address) :
@@ -122,10 +69,8 @@ static const struct frame *make_frame(const struct kernel_symbols *symbols, uint
 		.symbol_count = place.function != NULL,
 	};
 
-	if (function && !place.function) {
-		const char *rest = (const char *)symbols->names.bytes + function->value;
-
-		symbol.function = plain_name(rest, strcspn(rest, "\t\n"), catalog);
+	if (line && !place.function) {
+		symbol.function = plain_name(line, strcspn(line, "\t\n"), catalog);
 		frame.symbol_count = 1;
 	}
 	return catalog_frame(catalog, &frame);
@@ -138,10 +83,12 @@ const struct frame *kernel_frame(struct kernel_symbols *symbols, uint64_t addres
 
 	if (frame)
 		return frame;
-	if (!is_in_kernel_image(symbols, address))
+	if (!kallsyms_is_of_image(kallsyms_find(&symbols->list, address)))
 		kernel_symbols_refresh(symbols);
 	if (!symbols->is_loaded)
-		load(symbols);
+		load(symbols, false);
+	if (symbols->list.lacks_modules && !kallsyms_find(&symbols->list, address))
+		load(symbols, true);
 	frame = make_frame(symbols, address, catalog);
 	table_put(&symbols->frames, address, frame);
 	return frame;

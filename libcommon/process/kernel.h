@@ -5,19 +5,15 @@
  */
 #pragma once
 
-#include "base/buffer.h"
-#include "elf/ranges.h"
-#include "host/host.h"
+#include "process/kallsyms.h"
 #include "stream/catalog.h"
 
 struct kernel_symbols {
 	struct host *host;
 	bool is_loaded;
-	uint64_t modules;	    /* as the host identified them then */
-	struct range_map functions; /* to the offset of the name */
-	struct buffer names;	    /* each as the rest of its line */
-	struct table frames;	    /* by address */
-	uint64_t sched_text[2];	    /* where the section of that name begins and ends */
+	uint64_t modules; /* as the host identified them then */
+	struct kallsyms list;
+	struct table frames; /* by address */
 };
 
 void kernel_symbols_deinit(struct kernel_symbols *symbols);
@@ -32,7 +28,7 @@ const struct frame *kernel_frame_named(const char *name, size_t size, struct cat
 /* Whether `address` is in one of the sleeping functions that /proc/PID/stack leaves out. */
 static inline bool kernel_is_sched_text(const struct kernel_symbols *symbols, uint64_t address)
 {
-	return address >= symbols->sched_text[0] && address < symbols->sched_text[1];
+	return address >= symbols->list.sched_text[0] && address < symbols->list.sched_text[1];
 }
 
 /* Has the names read again if a module has come or gone. */

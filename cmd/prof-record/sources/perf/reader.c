@@ -10,6 +10,9 @@
  */
 #define TIMER_MARGIN (40 * MICROSECOND)
 
+/* How long a reader keeps its timer going for a thread that is waiting for the CPU. */
+#define MAX_RUNNABLE_TIME (50 * MILLISECOND)
+
 /* Where the recorder's own wakings are sampled, this keeps a reader from waking itself for ever. */
 #define OWN_SAMPLE_REST MILLISECOND
 
@@ -78,6 +81,9 @@ static void follow_timer(struct cpu_reader *reader, const struct perf_record *re
 			reader->timer_elapsed += record->time - reader->timer_counted_at;
 		reader->timer_counted_at =
 			perf_record_state(record) == STATE_RUNNING ? record->time : 0;
+		/* Another thread's turn has put the sampling timer off, and not the reader's. */
+		if (reader->timer_counted_at && record->time - reader->stepped_at > TIMER_MARGIN)
+			reader->awaits_timer = false;
 		reader->last_switch = *record;
 	}
 }
@@ -129,6 +135,8 @@ static void read_sampled_thread(struct cpu_reader *reader, struct ring_scan scan
 		return;
 	seen->late = is_pinned ? LATE_NONE : LATE_OTHER_CPU;
 	reader->script_tid = scan.record.tid;
+	reader->preempts_at_once =
+		!reader->timer_counted_at && reader->timer_elapsed < TIMER_MARGIN;
 	read_thread(reader, &scan.record, *seen);
 }
 
@@ -147,6 +155,11 @@ static void read_thread_in_kernel(struct cpu_reader *reader, int64_t now)
 	    perf_record_state(last) != STATE_RUNNABLE || now - last->time > 2 * TIMER_MARGIN)
 		return;
 
+	/* The delay is the rest of the call only if the reader was due, and is not kept waiting. */
+	if (reader->timer_elapsed > 2 * TIMER_MARGIN &&
+	    !(reader->awaits_timer && reader->preempts_at_once))
+		return;
+
 	/* Perl finds a thread's interpreter by its stack, for which an earlier place will do. */
 	read_thread(reader, last,
 		    (struct observed_sample){ .cause = CAUSE_KERNEL,
@@ -158,20 +171,20 @@ static void read_thread_in_kernel(struct cpu_reader *reader, int64_t now)
 					      .flags = OBSERVED_SCRIPT });
 }
 
-static struct wakeup await_timer(const struct cpu_reader *reader, int64_t now)
+static struct wakeup await_timer(struct cpu_reader *reader, int64_t now)
 {
 	int64_t period = reader->setup->timer_period;
 	int64_t margin = LESSER(TIMER_MARGIN, period / 8);
 	int64_t left = period - reader->timer_elapsed - margin;
+	int64_t absence = now - reader->last_switch.time;
+	bool is_runnable = perf_record_state(&reader->last_switch) == STATE_RUNNABLE;
 
-	if (!period || !reader->script_pid || now - reader->last_switch.time > period)
+	reader->awaits_timer = is_runnable && absence < 2 * TIMER_MARGIN;
+	if (!period || !reader->script_pid || absence > (is_runnable ? MAX_RUNNABLE_TIME : period))
 		return wakeup_on(reader->ring->descriptor, INT64_MAX);
-	/* Nothing tells when a thread that has blocked is back, so the reader looks now and then.
-	 */
-	if (perf_record_state(&reader->last_switch) == STATE_BLOCKED)
-		left = GREATER(left, period / 2);
+	/* Nothing tells when a thread is back on the CPU, so any interrupt for a while will do. */
 	return (struct wakeup){ reader->ring->descriptor, now + GREATER(left, margin / 4),
-				2 * margin };
+				reader->awaits_timer ? 2 * margin : period / 2 };
 }
 
 struct wakeup cpu_reader_step(struct cpu_reader *reader, bool is_pinned)
@@ -201,7 +214,7 @@ struct wakeup cpu_reader_step(struct cpu_reader *reader, bool is_pinned)
 	reader->served = scan.end;
 	pthread_mutex_unlock(&reader->lock);
 
-	int64_t now = host_now(host);
+	int64_t now = reader->stepped_at = host_now(host);
 
 	if (scan.end - tail > ring->size / 3)
 		eventfd_write(setup->ring_is_filling, 1);
