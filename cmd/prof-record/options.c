@@ -6,7 +6,7 @@
 
 #define MAX_PERIOD (1000 * SECOND)
 
-enum { USUAL_RATE = 999, MAX_RATE = 20000 };
+enum { USUAL_RATE = 999, MAX_RATE = 20000, USUAL_STACK_SIZE = 49152 };
 
 static const struct option_spec specs[] = {
 	{ "pid", 'p', "PID[,PID]", option_list, FIELD(pids),
@@ -38,7 +38,7 @@ static const struct option_spec specs[] = {
 	{ "unwind", 0, "auto|fp", option_choice, FIELD(unwind),
 	  .help = "fp follows frame pointers only", .fallback = "auto" },
 	{ "stack-size", 0, "BYTES", option_count, FIELD(stack_size),
-	  .help = "how much stack the kernel copies for a sample", .fallback = "49152",
+	  .help = "how much stack the kernel copies for a sample (default up to 49152)",
 	  .minimum = 512, .maximum = 65528 },
 	{ "deep", 0, NULL, option_flag, FIELD(deep),
 	  .help = "go on past that copy, in the target's live memory" },
@@ -168,6 +168,9 @@ struct cli record_options_parse(int argc, char **argv, struct record_options *op
 		options->sampler = !strcmp(options->language, "ruby") ? SAMPLED_RUBY :
 				   !strcmp(options->language, "perl") ? SAMPLED_PERL :
 									SAMPLED_NONE;
+	options->has_stack_size = options->stack_size;
+	if (!options->has_stack_size)
+		options->stack_size = USUAL_STACK_SIZE;
 	choose_event(options);
 	check_labels(&options->labels);
 	check_destination(options, cli.output_path);

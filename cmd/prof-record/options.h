@@ -27,6 +27,7 @@ struct record_options {
 	bool deep;
 	bool keep_secrets;
 	uint64_t stack_size;
+	bool has_stack_size;	 /* it was given, and so must not shrink */
 	struct text_list labels; /* each KEY=VALUE */
 	bool regions_only;
 	const char *language;	       /* a word of --lang, or NULL */

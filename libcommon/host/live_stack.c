@@ -68,8 +68,8 @@ struct stack_copy live_stack_read_again(struct live_stack *space, struct proc_ma
 					int32_t tid, const struct stack_copy *copy)
 {
 	struct host *host = maps->host;
-	uint64_t top = host->find_stack_top(host, tid);
 	uint64_t end = copy->address + copy->size;
+	uint64_t top = end == maps->first_stack_end ? end : host->find_stack_top(host, tid);
 
 	/* The maps of a process with many threads take long to read, and are seldom needed. */
 	if (top <= copy->address || top > end) {

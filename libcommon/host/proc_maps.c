@@ -68,6 +68,8 @@ static void read_ranges(struct proc_maps *maps, char *text, int32_t tid, int64_t
 			.end = end,
 			.is_stack = mapping.start == guard_end || !strcmp(mapping.path, "[stack]"),
 		};
+		if (!strcmp(mapping.path, "[stack]"))
+			maps->first_stack_end = end;
 		guard_end = strstr(line, " ---p ") ? end : 0;
 		if (!is_code || !maps->queue)
 			continue;

@@ -18,9 +18,10 @@ struct proc_maps {
 	LIST_OF(struct memory_range) ranges;
 	/* From hashes of the lines of code that the queue knows, to the kind of code. */
 	struct table announced;
-	int64_t unloaded_at; /* when a file's code was last found gone; or 0 */
-	bool is_stale;	     /* set by whoever has reason to think so */
-	int64_t rests_until; /* reading takes no more than a small share of the time */
+	int64_t unloaded_at;	  /* when a file's code was last found gone; or 0 */
+	uint64_t first_stack_end; /* of the first thread; or 0 */
+	bool is_stale;		  /* set by whoever has reason to think so */
+	int64_t rests_until;	  /* reading takes no more than a small share of the time */
 };
 
 /* Also forgets all that was read, as after an exec, and leaves the maps ready for use. */

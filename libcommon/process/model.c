@@ -572,6 +572,14 @@ struct task_table *process_model_tasks(struct process_model *model)
 	return &model->tasks;
 }
 
+size_t process_model_take_stack_use(struct process_model *model)
+{
+	size_t used = model->resolver.stack_use;
+
+	model->resolver.stack_use = 0;
+	return used;
+}
+
 bool process_model_reads_live_memory(const struct process_model *model)
 {
 	return model->resolver.reads_live_memory;

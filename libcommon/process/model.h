@@ -65,6 +65,9 @@ struct task_table *process_model_tasks(struct process_model *model);
 /* In wall mode: the thread that has most lately begun a wait without a stack; or NULL. */
 struct task *process_model_take_blocked(struct process_model *model);
 
+/* The most bytes that the walk of a timer's sample has needed since the last call. */
+size_t process_model_take_stack_use(struct process_model *model);
+
 /* Whether stacks are walked with the help of a target's live memory, and so must not wait long. */
 bool process_model_reads_live_memory(const struct process_model *model);
 

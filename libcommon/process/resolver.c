@@ -345,6 +345,14 @@ static struct runtime_join *begin_join(struct stack_resolver *resolver, const st
 	return found->is_shown ? &resolver->join : NULL;
 }
 
+/* How much of the copy the walk has used. It is more than all, if it has run out. */
+static size_t measure_stack(const struct walk *walk, const struct stack_copy *copy)
+{
+	uint64_t used = walk->depth ? walk->frames[walk->depth - 1].sp - copy->address : 0;
+
+	return walk->end == WALK_OUT_OF_STACK ? copy->size + 1 : LESSER(used, copy->size);
+}
+
 static unsigned add_user_frames(struct stack_resolver *resolver, struct task *task,
 				const struct observation *observation)
 {
@@ -355,6 +363,9 @@ static unsigned add_user_frames(struct stack_resolver *resolver, struct task *ta
 	unsigned flags = 0;
 
 	walk->hook = NULL;
+	if (seen->cause == CAUSE_TIMER)
+		resolver->stack_use =
+			GREATER(resolver->stack_use, measure_stack(walk, &seen->stack));
 	if (seen->flags & OBSERVED_LEAF_ONLY && (walk->depth || seen->kernel_depth))
 		walk->end = WALK_AT_ROOT;
 	if (walk->end != WALK_AT_ROOT &&

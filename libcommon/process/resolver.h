@@ -11,6 +11,7 @@ struct stack_resolver {
 	const char *language; /* these two as in the model's options */
 	bool keeps_native;
 	bool reads_live_memory; /* it has done so, for a JVM */
+	size_t stack_use;	/* see process_model_take_stack_use() */
 	struct walk walk;
 	struct runtime_join join;
 	struct kernel_symbols kernel;

@@ -13,6 +13,7 @@
 #include "host/permissions.h"
 #include "prof-record/host/cpus.h"
 #include "prof-record/host/tracefs.h"
+#include "prof-record/sources/perf/copy_size.h"
 
 enum { SAMPLE_CGROUP = 1 << 21, PMU_TYPE_SHIFT = 32 };
 
@@ -176,6 +177,19 @@ static struct error *plan_wakings(struct tape *tape, struct perf_plan *plan,
 	return NULL;
 }
 
+static void plan_short_copies(struct perf_plan *plan, struct perf_event_attr common, uint64_t rate)
+{
+	plan->attributes[ROLE_SAMPLES].context_switch = false;
+	common.context_switch = true;
+	add_role(plan, ROLE_SWITCHES, common);
+
+	struct perf_event_attr samples = plan->attributes[ROLE_SAMPLES];
+
+	samples.sample_stack_user = SHORT_COPY_SIZE;
+	samples.wakeup_events = (uint32_t)(rate / SHORT_COPY_CHECKS_A_SECOND);
+	add_role(plan, ROLE_SHORT_SAMPLES, samples);
+}
+
 static void plan_waits(struct perf_plan *plan, struct perf_event_attr common)
 {
 	if (!common.exclude_kernel) {
@@ -234,6 +248,9 @@ struct error *perf_plan_make(struct host *host, const struct record_options *opt
 	samples.wakeup_events = plan->has_readers;
 	samples.exclude_idle = is_wide && plan->counts_time;
 	add_role(plan, ROLE_SAMPLES, samples);
+	if (plan->is_timer && !is_wide && !plan->has_readers && !options->has_stack_size &&
+	    options->rate >= MIN_SHORT_COPY_RATE)
+		plan_short_copies(plan, common, options->rate);
 	if (is_wall)
 		plan_waits(plan, common);
 	return options->wakers ?

@@ -16,6 +16,8 @@ enum event_role {
 	ROLE_SOME_SWITCHES, /* what remains when that is turned off */
 	ROLE_WAKINGS,	    /* for --wakers */
 	ROLE_SWITCH_NEWS,   /* wakes the source for each switch, where samples wake the readers */
+	ROLE_SHORT_SAMPLES, /* takes turns with the first; see copy_size.h */
+	ROLE_SWITCHES,	    /* reports them in that case */
 	ROLE_COUNT,
 };
 

@@ -27,9 +27,11 @@ enum {
 
 static enum ring_kind ring_of_role(const struct perf_events *events, enum event_role role)
 {
-	return role == ROLE_SAMPLES  ? SAMPLE_RING :
-	       role == ROLE_SIDEBAND ? events->sideband_ring :
-				       WAIT_RING;
+	if (role == ROLE_SIDEBAND)
+		return events->sideband_ring;
+	return role == ROLE_SAMPLES || role == ROLE_SHORT_SAMPLES || role == ROLE_SWITCHES ?
+		       SAMPLE_RING :
+		       WAIT_RING;
 }
 
 /*
@@ -159,6 +161,8 @@ struct error *perf_events_init(struct perf_events *events, struct host *host,
 	for (size_t role = 0; role < ROLE_COUNT; role++)
 		events->plan.attributes[role].disabled =
 			events->plan.attributes[role].enable_on_exec = held;
+	events->plan.attributes[ROLE_SHORT_SAMPLES].disabled = true;
+	events->plan.attributes[ROLE_SHORT_SAMPLES].enable_on_exec = false;
 	if (options->cgroup && !tape_is_playing(host->tape))
 		TRY(cgroups_open(options->cgroup, &events->cgroup));
 
@@ -201,7 +205,8 @@ static int64_t open_event(const struct perf_events *events, const struct perf_cp
 static int open_events(struct perf_events *events, struct perf_cpu *cpu, int32_t target)
 {
 	static const char *const names[ROLE_COUNT] = { "samples",	"sideband", "every switch",
-						       "some switches", "wakings",  "switch news" };
+						       "some switches", "wakings",  "switch news",
+						       "short samples", "switches" };
 
 	for (enum event_role role = ROLE_COUNT; role--;) {
 		AUTO_CLOSE int descriptor = -1;
@@ -283,17 +288,36 @@ void perf_events_enable(const struct perf_events *events, enum event_role role, 
 			      enables ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
+void perf_events_swap(const struct perf_events *events, enum event_role old, enum event_role next)
+{
+	for (const struct perf_cpu *cpu = events->cpus; cpu < events->cpus + events->cpu_count;
+	     cpu++) {
+		for (size_t i = 0; i < LESSER(cpu->events[old].count, cpu->events[next].count);
+		     i++) {
+			ioctl(cpu->events[old].items[i], PERF_EVENT_IOC_DISABLE, 0);
+			ioctl(cpu->events[next].items[i], PERF_EVENT_IOC_ENABLE, 0);
+		}
+	}
+}
+
+static int64_t read_counts(const struct id_list *descriptors)
+{
+	int64_t total = 0;
+	int64_t count = 0;
+
+	for (size_t i = 0; i < descriptors->count; i++)
+		total += read(descriptors->items[i], &count, sizeof(count)) > 0 ? count : 0;
+	return total;
+}
+
 int64_t perf_events_read_total(const struct perf_events *events)
 {
 	int64_t total = 0;
 
-	for (size_t cpu = 0; cpu < events->cpu_count; cpu++) {
-		const struct id_list *list = &events->cpus[cpu].events[ROLE_SAMPLES];
-		int64_t count = 0;
-
-		for (size_t i = 0; i < list->count; i++)
-			total += read(list->items[i], &count, sizeof(count)) > 0 ? count : 0;
-	}
+	for (const struct perf_cpu *cpu = events->cpus; cpu < events->cpus + events->cpu_count;
+	     cpu++)
+		total += read_counts(&cpu->events[ROLE_SAMPLES]) +
+			 read_counts(&cpu->events[ROLE_SHORT_SAMPLES]);
 	return TAPED(events->host->tape, total, "count");
 }
 

@@ -71,6 +71,9 @@ MUST_CHECK struct error *perf_events_add_cpus(struct perf_events *events);
 /* Turns the events of one role on or off, in all the threads that have inherited them too. */
 void perf_events_enable(const struct perf_events *events, enum event_role role, bool enables);
 
+/* Turns one role off and another on, thread by thread, so that none is long without either. */
+void perf_events_swap(const struct perf_events *events, enum event_role old, enum event_role next);
+
 /* How often the sampled event has happened so far, by the kernel's count. */
 int64_t perf_events_read_total(const struct perf_events *events);
 

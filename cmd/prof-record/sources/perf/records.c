@@ -9,6 +9,8 @@ enum {
 	 */
 	MAX_FULLNESS = 200,
 	MAX_THROTTLED_TICKS = 2,
+	PREFETCHED_SIZE = 2048,
+	CACHE_LINE_SIZE = 64,
 };
 
 static void clear(struct perf_observation *room)
@@ -47,7 +49,11 @@ static struct observation *observe_sample(struct perf_records *records,
 
 	if (!perf_record_read_sample(record, &plan->layout, &room->sample))
 		return NULL;
-	if (role == ROLE_SAMPLES) {
+	/* The ring is cold, and a walk would wait for its lines one after another. */
+	for (size_t offset = 0; offset < LESSER(seen->stack.size, PREFETCHED_SIZE);
+	     offset += CACHE_LINE_SIZE)
+		__builtin_prefetch(seen->stack.bytes + offset);
+	if (role == ROLE_SAMPLES || role == ROLE_SHORT_SAMPLES) {
 		records->last_period =
 			record->period ? record->period : plan->attributes[role].sample_period;
 		seen->cause = plan->is_timer ? CAUSE_TIMER : CAUSE_GIVEN;

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "prof-record/sources/perf/attach.h"
+#include "prof-record/sources/perf/copy_size.h"
 
 /* Where each switch or each mapping wakes the source, it rests this long to bound its cost. */
 #define SWITCH_REST (200 * MICROSECOND)
@@ -27,6 +28,7 @@ struct perf_source {
 	struct capture capture;
 	int32_t refused_pid; /* whose blocked threads could not be read, or 0 */
 
+	struct copy_size copy_size;
 	bool is_thinned; /* only some switches have their stacks taken */
 	bool was_thinned;
 	int64_t window_start;
@@ -57,6 +59,16 @@ static void limit_switch_stacks(struct perf_source *perf, int64_t now)
 		perf->window_start = now;
 		perf->switches_before = perf->records.switches;
 	}
+}
+
+static void adapt_copy_size(struct perf_source *perf, int64_t now)
+{
+	if (!copy_size_update(&perf->copy_size, process_model_take_stack_use(perf->model), now))
+		return;
+	if (perf->copy_size.is_short)
+		perf_events_swap(&perf->events, ROLE_SAMPLES, ROLE_SHORT_SAMPLES);
+	else
+		perf_events_swap(&perf->events, ROLE_SHORT_SAMPLES, ROLE_SAMPLES);
 }
 
 static struct wakeup plan_wakeup(const struct perf_source *perf, int64_t now)
@@ -131,6 +143,8 @@ static void follow_up(struct observation_source *source)
 		preemption_end_step(perf->records.preemption);
 	if (perf->events.plan.has_role[ROLE_EVERY_SWITCH])
 		limit_switch_stacks(perf, now);
+	if (perf->events.plan.has_role[ROLE_SHORT_SAMPLES])
+		adapt_copy_size(perf, now);
 	for (struct task *task;
 	     count < BLOCKED_THREADS_A_STEP && (task = process_model_take_blocked(perf->model));
 	     count++)
