@@ -38,6 +38,17 @@ while True: sum(n * n for n in range(1000))'
 	cmp live.samples replayed.samples
 }
 
+@test "tapes of a real kernel give the profiles that they gave when they were recorded" {
+	local name options
+	while read -r name options; do
+		# shellcheck disable=SC2086
+		prof-record -q --replay "$FIXTURES/tapes/$name.tape.zst" -o "$name.samples" $options -- absent
+		prof-fold -q --weight "$name.samples" | LC_ALL=C sort | diff "$FIXTURES/tapes/$name.folded" -
+	done <"$FIXTURES/tapes/options"
+	run prof-fold faults.samples
+	assert_line '9;start;touch 64'
+}
+
 @test "a tape is private, and a damaged one is refused with its line" {
 	prof-record -q --tape run.tape --stack-size 512 -o out.samples -- true
 	assert_equal "$(stat -c %a run.tape)" 600

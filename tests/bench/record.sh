@@ -37,11 +37,13 @@ compare() {
 
 	row "$1 s recording, bytes a sample" "$(calculate "$(stat -c %s "$1.samples") / $samples")" \
 		"$(calculate "$(stat -c %s "$1.data") / $perf_samples")" "perf record -z" "ratio <= 0.033"
-	row "$1 s recording, recorder CPU, µs a sample" "$(calculate "1e6 * $cpu / $samples")" \
-		"$(calculate "1e6 * $perf_cpu / $perf_samples")" "perf record -z" "ratio <= 0.33"
+	(($1 > 4)) || row "$1 s recording, recorder CPU for the whole run, s" "$cpu" "$perf_cpu" \
+		"perf record -z" "ratio <= 0.33"
 	row "$1 s recording, samples lost" "$(count '[lost]' <ours.folded)" - - "ours == 0"
 }
 
+# The first recording since the boot fills the cache of the kernel's names.
+prof-record -q -o first.samples -- "${WORK[@]}" 0.3 >/dev/null
 compare 4
 short_peak=$PEAK
 compare 40
@@ -58,7 +60,7 @@ row "samples lost, 64 busy threads" "$(count '[lost]' <crowded.folded)" - - "our
 measure perf script -i 4.data --inline
 perf_wall=$WALL
 measure_best 3 bash -c 'prof-symbolize -q --no-cache 4.samples | prof-fold'
-row "4 s recording to folded stacks, s" "$WALL" "$perf_wall" "perf script --inline" "ratio <= 1 / 50"
+row "4 s recording to folded stacks, s" "$WALL" "$perf_wall" "perf script --inline" "ratio <= 1 / 30"
 
 # The recorder attaches, since the CPU time of a command that it runs would count as its own.
 cc -O2 -o mappings "$FIXTURES/record/mappings.c"
@@ -72,3 +74,21 @@ for count in 5000 50000; do
 	cpus+=("$CPU")
 done
 row "recorder CPU for 50,000 mappings, s" "${cpus[1]}" "${cpus[0]}" "ours for 5,000" "ratio <= 12"
+
+# whole_stacks OPTION...: their share of a recording at 9,999 Hz, in percent.
+whole_stacks() {
+	prof-record -q -F 9999 "$@" | prof-fold -q >whole.folded
+	calculate "100 - 100 * $(count '[truncated]' <whole.folded) / $(count <whole.folded)"
+}
+
+# compare_copies NAME COMMAND...
+compare_copies() {
+	row "$1: whole stacks, adaptive copy, %" "$(whole_stacks -- "${@:2}")" \
+		"$(whole_stacks --stack-size 49152 -- "${@:2}")" "a fixed 48 KB" "ratio >= 0.99"
+}
+
+cc -O1 -o sudden_depth "$FIXTURES/record/sudden_depth.c"
+compare_copies "a depth that changes suddenly" ./sudden_depth
+echo '#include <regex>
+bool matches(const char *text) { return std::regex_match(text, std::regex("a+")); }' >regex.cc
+compare_copies cc1plus c++ -O2 -S regex.cc

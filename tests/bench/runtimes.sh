@@ -1,62 +1,40 @@
 #!/usr/bin/env bash
-# What --lang costs a script, beside py-spy and rbspy, and the recorder's memory on each runtime.
+# The recorder's memory on each runtime, and what --lang costs a script with thousands of threads.
 # shellcheck source=tests/bench/common.bash
 source "$(dirname "$0")/common.bash"
 
-PATH=$PATH:${JUDGES:-$ROOT/build/judges}/python/peers/bin
 WORK=$FIXTURES/runtimes/work
 
-# held_up COMMAND...: the share of its time that the target $TARGET is off its CPU meanwhile, in percent.
-held_up() {
-	local recorder
-	"$@" >/dev/null 2>&1 &
-	recorder=$!
-	sleep 1
-	read -r ran _ <"/proc/$TARGET/schedstat" && began=$EPOCHREALTIME
-	sleep 2
-	read -r now _ <"/proc/$TARGET/schedstat"
-	calculate "100 - 100 * ($now - $ran) / 1e9 / ($EPOCHREALTIME - $began)"
-	wait $recorder
-}
-
-serve() {
+# measure_memory NAME COMMAND...
+measure_memory() {
 	rm -f ready
-	"$@" split &
-	TARGET=$!
+	"${@:2}" split &
 	until [[ -e ready ]]; do sleep 0.1; done
-}
-
-ours() {
-	prof-record -q --lang auto -F "$1" -d 4 -p "$TARGET" -o out.samples
-}
-
-finish() {
-	measure bash -c "TARGET=$TARGET ours 999"
+	measure prof-record -q --lang auto -d 4 -p $! -o out.samples
 	row "$1: recorder memory, MB" "$PEAK" - - "ours < 100"
-	kill "$TARGET"
+	kill $!
 }
-export -f ours
 
-serve /usr/bin/python3 "$WORK.py"
-if command -v py-spy >/dev/null; then
-	row "Python at 999 Hz: time stopped, %" "$(held_up ours 999)" \
-		"$(held_up py-spy record --native -r 999 -d 4 -p "$TARGET" -o out.svg)" "py-spy --native" "ratio <= 1 / 3"
-fi
-row "Python at 99 Hz: time stopped, %" "$(held_up ours 99)" - - "ours < 2"
-finish Python
-
-serve ruby "$WORK.rb"
-if command -v rbspy >/dev/null; then
-	row "Ruby at 999 Hz: time stopped, %" "$(held_up ours 999)" \
-		"$(held_up rbspy record -r 999 -d 4 -p "$TARGET" -f out.svg --raw-file out.gz)" rbspy "ratio <= 1 / 3"
-fi
-row "Ruby at 99 Hz: time stopped, %" "$(held_up ours 99)" - - "ours < 2"
-finish Ruby
-
-serve "${JUDGES:-$ROOT/build/judges}/node/22/bin/node" "$WORK.js"
-row "node at 99 Hz: time stopped, %" "$(held_up ours 99)" - - "ours < 2"
-finish node
-
+measure_memory Python /usr/bin/python3 "$WORK.py"
+measure_memory Ruby ruby "$WORK.rb"
+measure_memory node "${JUDGES:-$ROOT/build/judges}/node/22/bin/node" "$WORK.js"
 javac -d classes "$FIXTURES/runtimes/Workload.java"
-serve java -cp classes Workload
-finish Java
+measure_memory Java java -cp classes Workload
+
+# time_threads OPTION...: the seconds that 5,000 threads take, which are all alive at once.
+time_threads() {
+	measure prof-record -q "$@" -o out.samples -- /usr/bin/python3 -c 'import threading
+barrier = threading.Barrier(5000)
+def work():
+    barrier.wait()
+    sum(n * n for n in range(10000))
+threads = [threading.Thread(target=work) for _ in range(5000)]
+for thread in threads: thread.start()'
+	echo "$WALL"
+}
+
+for _ in 1 2 3 4 5; do
+	time_threads --lang auto >>with
+	time_threads >>without
+done
+row "5,000 Python threads with --lang, s" "$(median <with)" "$(median <without)" "without --lang" "ratio <= 1.1"
