@@ -60,13 +60,13 @@ enum observed_flag {
 
 /* Why a stack was taken, which decides how much time it is charged. */
 enum sample_cause {
-	CAUSE_GIVEN,  /* the source knows the weight */
-	CAUSE_TIMER,  /* the thread has run for another period */
-	CAUSE_KERNEL, /* its timer has gone off in the kernel for `weight`, and gave no sample */
-	CAUSE_POLL,   /* it was found in `state` */
-	CAUSE_SWITCH, /* it is leaving the CPU, and will wait here */
-	CAUSE_LOOK,   /* it has been blocked here since `began`, unless a SWITCH says otherwise */
-	CAUSE_WAKING, /* it is waking the thread `woken` */
+	CAUSE_GIVEN,   /* the source knows the weight */
+	CAUSE_TIMER,   /* the thread has run for another period */
+	CAUSE_KERNEL,  /* its timer has gone off in the kernel for `weight`, and gave no sample */
+	CAUSE_POLL,    /* it was found in `state` */
+	CAUSE_SWITCH,  /* it is leaving the CPU, and will wait here */
+	CAUSE_BLOCKED, /* it has been blocked here since `began`, unless a SWITCH says otherwise */
+	CAUSE_WAKING,  /* it is waking the thread `woken` */
 };
 
 /* Why there is no stack. Each has a marker frame. */

@@ -349,7 +349,7 @@ bool account_wants_stack(const struct accounts *accounts, const struct account *
 	if (observation->sample.flags & OBSERVED_AFTER_SYSCALL &&
 	    observation->sample.flags & OBSERVED_OFF_CPU)
 		return account->unsampled_system_time > 0;
-	if (observation->sample.cause != CAUSE_LOOK)
+	if (observation->sample.cause != CAUSE_BLOCKED)
 		return true;
 
 	/* The switches prove whether the thread lay still while its stack was copied. */

@@ -337,9 +337,9 @@ TEST(a_look_counts_only_if_no_switch_came_between)
 	enter(MS(2), PARENT, PARENT, STATE_RUNNING);
 	enter(MS(2), PARENT, PARENT, STATE_BLOCKED);
 	sample(MS(3), PARENT, PARENT, FIRST_CODE,
-	       (struct observed_sample){ CAUSE_LOOK, .began = MS(1) });
+	       (struct observed_sample){ CAUSE_BLOCKED, .began = MS(1) });
 	sample(MS(5), PARENT, PARENT, SECOND_CODE,
-	       (struct observed_sample){ CAUSE_LOOK, .began = MS(4) });
+	       (struct observed_sample){ CAUSE_BLOCKED, .began = MS(4) });
 	play(wall_rules, MS(50));
 	CHECK_EQUAL(sum_of("parent;[short wait]"), 2000);
 	CHECK_EQUAL(sum_of("parent;[second]"), 48000);

@@ -208,7 +208,7 @@ static void step_look(struct machine *machine, struct fake_thread *thread)
 	if (!thread->look_began || machine->now < thread->look_began + LOOK_DELAY)
 		return;
 	tell_stack(machine, thread, thread->since > thread->look_began ? TORN : thread->function,
-		   (struct observed_sample){ .cause = CAUSE_LOOK,
+		   (struct observed_sample){ .cause = CAUSE_BLOCKED,
 					     .began = thread->look_began,
 					     .state = STATE_BLOCKED });
 	thread->look_began = 0;

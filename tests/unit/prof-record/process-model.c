@@ -39,7 +39,7 @@ static struct sample resolve(struct process_model *model, int64_t time, int32_t 
 	struct registers registers = registers_from_sp_and_pc(0, PAGE);
 	struct observed_sample seen = { .cause = cause,
 					.registers = &registers,
-					.weight = cause == CAUSE_LOOK ? time : 1,
+					.weight = cause == CAUSE_BLOCKED ? time : 1,
 					.state = STATE_BLOCKED,
 					.syscall = "read" };
 
@@ -148,7 +148,7 @@ TEST(only_the_stack_of_a_wait_is_repeated)
 	apply(model, observation_of_state(OBSERVED_ATTACH, 0, PARENT, PARENT, STATE_BLOCKED));
 	resolve(model, 0, PARENT, PARENT, CAUSE_GIVEN);
 	CHECK(!repeat(model, 1, &sample));
-	resolve(model, 1, PARENT, PARENT, CAUSE_LOOK);
+	resolve(model, 1, PARENT, PARENT, CAUSE_BLOCKED);
 	map(model, 1, PARENT, "/nowhere/second");
 	CHECK(repeat(model, 2, &sample));
 	CHECK_EQUAL(sample.depth, 2);
@@ -169,7 +169,7 @@ LONG_TEST(memory_stays_flat_while_processes_come_and_go)
 
 	fork_from(model, time, own, own);
 	map(model, time, own, "/nowhere/first");
-	resolve(model, time, own, own, CAUSE_LOOK);
+	resolve(model, time, own, own, CAUSE_BLOCKED);
 	for (int32_t pid = THREAD; pid < THREAD + PROCESSES; pid++) {
 		time += 10 * MILLISECOND;
 		snprintf(path, sizeof(path), "/nowhere/%0500d", pid);

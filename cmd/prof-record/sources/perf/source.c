@@ -122,7 +122,7 @@ static void read_blocked_thread(struct perf_source *perf, struct task *task)
 	int32_t pid = task->process->pid;
 	struct observation *observation = capture_blocked(
 		&perf->capture, task,
-		(struct observed_sample){ .cause = CAUSE_LOOK, .began = host_now(host) },
+		(struct observed_sample){ .cause = CAUSE_BLOCKED, .began = host_now(host) },
 		!perf->source.rules.hides_kernel);
 
 	if (observation && observation->sample.gap)
