@@ -4,7 +4,8 @@
 load helpers
 load views
 
-export TEST_BROWSER=firefox
+# Each test here is a whole file of them.
+export TEST_BROWSER=firefox BATS_TEST_TIMEOUT=900
 
 in_firefox() {
 	need_browser
