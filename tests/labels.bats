@@ -114,6 +114,13 @@ ALL_COLOURS=('red red' 'green green' 'blue blue' 'none none')
 	see "$WORK" none
 }
 
+@test "a tape has the labels, and replays to the same bytes" {
+	attach --tape tape -F 99 --stack-size 1024 -- requests forks 600
+	see "$COLOUR" 'red red' 'blue blue'
+	prof-record -q --replay tape -F 99 --stack-size 1024 -o again.samples -- requests forks 600
+	cmp out.samples again.samples
+}
+
 @test "without a recorder, with a stale invitation, or with no room for a channel, the program runs" {
 	run -0 requests forks 0.02
 	PROFPIPE_RECORDER=$(prof-record -q -o /dev/null -- printenv PROFPIPE_RECORDER) run -0 requests forks 0.02

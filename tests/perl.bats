@@ -42,6 +42,24 @@ setup_file() {
 	check_missing_sampler
 }
 
+@test "so is one that the sampler does not fit, through wrappers, or where none was built" {
+	check_unfit_sampler
+}
+
+@test "so is one that has lost the variables that load it" {
+	check_lost_variables
+}
+
+@test "a notice names the other programs that were left out" {
+	check_other_programs
+}
+
+@test "a tape replays to the same bytes, also across a change to the outside reader" {
+	check_replay prof-record
+	install_unfit
+	check_replay prefix/bin/prof-record
+}
+
 @test "a back end that is asked for is used, though the sampler fits" {
 	check_backend
 }

@@ -203,3 +203,67 @@ need_sampler() {
 	need "$SCRIPT_LANGUAGE" jq
 	[[ -d $BUILD/lib/profpipe/$SCRIPT_LANGUAGE ]] || lacking "the interpreter's headers are not installed"
 }
+
+# install_unfit: makes ./prefix/bin/prof-record, whose sampler fits no interpreter.
+install_unfit() {
+	mkdir -p prefix/bin
+	cp "$BUILD/bin/prof-record" prefix/bin
+	copy_module "prefix/lib/profpipe/$SCRIPT_LANGUAGE"
+}
+
+check_unfit_sampler() {
+	install_unfit
+	printf '#!/bin/sh\nexec env %s "$@"\n' "$SCRIPT_LANGUAGE" >wrapper
+	chmod +x wrapper
+	start_recorder prefix/bin/prof-record -o out.samples --lang "$SCRIPT_LANGUAGE" -- ./wrapper "$SCENES" split
+	see "$PHASE"' + " \(.labels.lang)"' "${PHASES[@]/%/ $SCRIPT_LANGUAGE}"
+	assert_equal "$(grep -c 'scripts are read from outside' summary)" 1
+
+	# It waits for the reader, so even a brief script is seen, and ends as it would.
+	run -7 prefix/bin/prof-record -q -o out.samples --mode wall --lang "$SCRIPT_LANGUAGE" -- ./wrapper "$SCENES" naps
+	assert_output $'slept well\nsignalled\nchild\n1'
+	assert_view 'called("[#:](nap)$")' nap
+
+	LOADER[0]=${LOADER[0]%%=*}=prefix/lib/profpipe/$SCRIPT_LANGUAGE
+	serve serve
+	attach --lang "$SCRIPT_LANGUAGE" -p "$SERVICE"
+	see "$PHASE" "${PHASES[@]}"
+	assert_backend perf
+
+	rm -r prefix/lib
+	start_recorder prefix/bin/prof-record -o out.samples --lang "$SCRIPT_LANGUAGE" -- ./wrapper "$SCENES" split
+	see "$PHASE" "${PHASES[@]}"
+	assert_backend perf
+}
+
+# The first script has the sampler, and the second has lost the variables that load it.
+check_lost_variables() {
+	attach --lang "$SCRIPT_LANGUAGE" -- sh -c '"$@" briefly; exec env -i "$(command -v "$1")" "$2" counting' - \
+		"$SCRIPT_LANGUAGE" "$SCENES"
+	see 'called("[#:](sixty|thirty|count_up)$")' sixty thirty count_up
+}
+
+check_other_programs() {
+	attach --lang "$SCRIPT_LANGUAGE" --mode wall -- sh -c '"$@" & exec awk "BEGIN { while ((getline line <\"stop\") < 0) continue }"' - \
+		"$SCRIPT_LANGUAGE" "$SCENES" split
+	wait_until has_worked "$(pgrep -P "$RECORDER")"
+	# In a second of the stream, the recorder has looked at every process again.
+	wait_until has_samples out.samples $(($(prof-fold -q out.samples 2>/dev/null | folded_count -) + 1000))
+	see "$PHASE" "${PHASES[@]}"
+	assert_equal "$(grep 'left out' summary)" 'prof-record: other programs were left out: awk; --lang auto records them too'
+
+	profile --lang "$SCRIPT_LANGUAGE" -- env "$SCRIPT_LANGUAGE" "$SCENES" briefly
+	run -1 grep 'left out' summary
+}
+
+has_worked() {
+	(($(cut -d' ' -f1 "/proc/$1/schedstat") > 50000000))
+}
+
+# check_replay RECORDER
+check_replay() {
+	"$@" --tape tape -q -o out.samples --lang "$SCRIPT_LANGUAGE" -- "$SCRIPT_LANGUAGE" "$SCENES" briefly
+	assert_view "$PHASE" sixty thirty
+	"$@" --replay tape -q -o again.samples --lang "$SCRIPT_LANGUAGE" -- "$SCRIPT_LANGUAGE" "$SCENES" briefly
+	cmp out.samples again.samples
+}

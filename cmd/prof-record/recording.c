@@ -7,6 +7,7 @@
 #include "prof-record/driver.h"
 #include "prof-record/host/refresh.h"
 #include "prof-record/output/writer.h"
+#include "prof-record/sources/channel/invitation.h"
 
 /* Samples are unwound only this often, too: waking up with cold caches costs more than they do. */
 #define FLUSH_INTERVAL (200 * MILLISECOND)
@@ -20,8 +21,9 @@
 enum { QUEUE_LIMIT_A_CPU = 2 << 20 };
 
 struct recording {
-	const struct record_options *options;
-	const struct targets *targets;
+	/* These two are copies, which change if samplers hand over to a back end. */
+	struct record_options options;
+	struct targets targets;
 	struct host *host;
 	struct queue *queue;
 	struct source_set sources;
@@ -61,6 +63,44 @@ static char *describe_subject(const struct record_options *options, const struct
 	return buffer_take_text(&text);
 }
 
+static struct error *open_sources(struct recording *recording)
+{
+	TRY(source_set_open(&recording->sources,
+			    (struct source_setup){ &recording->options, &recording->targets,
+						   recording->host, .queue = recording->queue }));
+	recording->rules = recording->sources.sources[0]->rules;
+	recording->rules.period = (int64_t)recording->options.period;
+	recording->rules.counts_waits = recording->options.mode == RECORD_WALL;
+	return NULL;
+}
+
+/* Replaces the samplers by a back end, which reads all scripts from outside. */
+static struct error *reopen_with_backend(struct recording *recording)
+{
+	cli_notice("a %s has not loaded the sampler, so scripts are read from outside",
+		   recording->options.language);
+	source_set_deinit(&recording->sources);
+	queue_clear(recording->queue);
+	recording->options.sampler = SAMPLED_NONE;
+	return open_sources(recording);
+}
+
+static void create_model(struct recording *recording)
+{
+	const struct record_options *options = &recording->options;
+
+	recording->model = process_model_create(&(struct process_model_options){
+		.method = options->unwind,
+		.language = options->language,
+		.keeps_native = options->native,
+		.recording_id = writer_recording_id(recording->writer),
+		.held_pid = recording->targets.held ? recording->targets.pids.items[0] : 0,
+		.rules = recording->rules,
+		.host = recording->host,
+		.output = writer_input(recording->writer),
+	});
+}
+
 struct error *recording_open(const struct record_options *options, const struct targets *targets,
 			     struct recording **result)
 {
@@ -68,30 +108,16 @@ struct error *recording_open(const struct record_options *options, const struct 
 	AUTO_FREE char *subject = describe_subject(options, targets);
 	size_t limit = (size_t)sysconf(_SC_NPROCESSORS_ONLN) * QUEUE_LIMIT_A_CPU;
 
-	recording->options = options;
-	recording->targets = targets;
+	recording->options = *options;
+	recording->targets = *targets;
 	recording->host = targets->host;
 	recording->queue = queue_create(GREATER(limit, QUEUE_LIMIT));
-	TRY(source_set_open(&recording->sources,
-			    (struct source_setup){ options, targets, recording->host,
-						   .queue = recording->queue }));
-
-	const struct observation_source *backend = recording->sources.sources[0];
-
-	recording->rules = backend->rules;
-	recording->rules.period = (int64_t)options->period;
-	recording->rules.counts_waits = options->mode == RECORD_WALL;
-	recording->writer = writer_create(options, recording->host, backend->backend, subject);
-	recording->model = process_model_create(&(struct process_model_options){
-		.method = options->unwind,
-		.language = options->language,
-		.keeps_native = options->native,
-		.recording_id = writer_recording_id(recording->writer),
-		.held_pid = targets->held ? targets->pids.items[0] : 0,
-		.rules = recording->rules,
-		.host = recording->host,
-		.output = writer_input(recording->writer),
-	});
+	TRY(open_sources(recording));
+	if (recording->sources.sources[0]->needs_backend)
+		TRY(reopen_with_backend(recording));
+	recording->writer = writer_create(&recording->options, recording->host,
+					  recording->sources.sources[0]->backend, subject);
+	create_model(recording);
 	*result = TAKE(recording);
 	return NULL;
 }
@@ -100,6 +126,7 @@ void recording_destroy(struct recording *recording)
 {
 	if (!recording)
 		return;
+	gate_open();
 	driver_destroy(recording->driver);
 	source_set_deinit(&recording->sources);
 	process_model_destroy(recording->model);
@@ -184,21 +211,27 @@ static struct error *take_step(struct recording *recording, int64_t limit)
 	return error;
 }
 
-struct error *recording_start(struct recording *recording, struct sink *sink)
+/* Takes a first step that counts no time, and records nothing after `limit`. */
+static struct error *start_sources(struct recording *recording, int64_t limit)
 {
 	TRY(driver_create(&recording->sources, recording->model, &recording->driver));
 
 	/* The targets' files and runtimes are opened first, so that the first sample has them. */
 	process_model_limit(recording->model, INT64_MAX, INT64_MAX);
 	recording->next_flush = INT64_MAX;
-	TRY(take_step(recording, INT64_MAX));
-	for (size_t i = 0;
-	     recording->rules.has_process_clocks && i < recording->targets->pids.count; i++)
-		read_clock(recording, recording->targets->pids.items[i]);
+	TRY(take_step(recording, limit));
+	for (size_t i = 0; recording->rules.has_process_clocks && i < recording->targets.pids.count;
+	     i++)
+		read_clock(recording, recording->targets.pids.items[i]);
+	return NULL;
+}
 
+struct error *recording_start(struct recording *recording, struct sink *sink)
+{
+	TRY(start_sources(recording, INT64_MAX));
 	recording->sink = sink;
 	recording->start = recording->now = recording->horizon = host_now(recording->host);
-	recording->limit = deadline(recording->start, recording->options->duration);
+	recording->limit = deadline(recording->start, recording->options.duration);
 	recording->next_flush = recording->start + FLUSH_INTERVAL;
 	process_model_limit(recording->model, recording->start, recording->limit);
 	TRY(recording_begin_stream(recording));
@@ -216,11 +249,40 @@ bool recording_wait(struct recording *recording, const int *descriptors, size_t 
 	return driver_wait(recording->driver, due, descriptors, count);
 }
 
+/* The same in the middle of a recording. The stream goes on, with a new model behind it. */
+static struct error *hand_over(struct recording *recording, int64_t limit)
+{
+	driver_stop(recording->driver);
+	TRY(take_step(recording, limit));
+	/* The source of the samplers has ended, and so does the recording if its command has. */
+	if (recording->targets.held &&
+	    !procfs_live_thread(recording->host, recording->targets.pids.items[0]))
+		return NULL;
+	process_model_close(recording->model, recording->horizon);
+	driver_destroy(TAKE(recording->driver));
+	process_model_destroy(TAKE(recording->model));
+
+	recording->targets.held = false;
+	TRY(reopen_with_backend(recording));
+	create_model(recording);
+	TRY(start_sources(recording, limit));
+	recording->next_flush = recording->now + FLUSH_INTERVAL;
+	process_model_limit(recording->model, host_now(recording->host), recording->limit);
+	TRY(driver_start_readers(recording->driver));
+	gate_open();
+	return NULL;
+}
+
 struct error *recording_step(struct recording *recording)
 {
-	tape_begin_step(recording->host->tape, "step");
-	struct error *error = take_step(recording, LESSER(recording->boundary, recording->limit));
+	int64_t limit = LESSER(recording->boundary, recording->limit);
 
+	tape_begin_step(recording->host->tape, "step");
+	struct error *error = take_step(recording, limit);
+
+	/* Between two files, what has been observed since the boundary would be lost. */
+	if (!error && recording->sources.sources[0]->needs_backend && recording->now < limit)
+		error = hand_over(recording, limit);
 	tape_end_step(recording->host->tape);
 	return error;
 }
@@ -240,12 +302,12 @@ void recording_abandon_stream(struct recording *recording)
 {
 	writer_abandon(recording->writer);
 	recording->boundary =
-		deadline(recording->horizon, LESSER(recording->options->rotation, SECOND));
+		deadline(recording->horizon, LESSER(recording->options.rotation, SECOND));
 }
 
 struct error *recording_begin_stream(struct recording *recording)
 {
-	recording->boundary = deadline(recording->horizon, recording->options->rotation);
+	recording->boundary = deadline(recording->horizon, recording->options.rotation);
 	process_model_begin_stream(recording->model);
 	return writer_begin(recording->writer, recording->sink, recording->horizon);
 }

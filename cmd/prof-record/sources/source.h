@@ -69,9 +69,10 @@ struct observation_source {
 	struct id_list reader_cpus;
 	int64_t rescue_interval; /* of a back end: how often its rescue is needed; or 0 */
 
-	bool is_stopping; /* set by the driver, which then takes steps until it has ended */
-	bool has_ended;	  /* it has seen all that it ever will */
-	int64_t horizon;  /* nothing earlier will follow */
+	bool is_stopping;   /* set by the driver, which then takes steps until it has ended */
+	bool needs_backend; /* of samplers: a script has none, and must be read from outside */
+	bool has_ended;	    /* it has seen all that it ever will */
+	int64_t horizon;    /* nothing earlier will follow */
 	struct wakeup wakeup;
 };
 

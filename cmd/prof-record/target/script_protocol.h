@@ -13,6 +13,10 @@ enum sampled_language { SAMPLED_NONE = 0, SAMPLED_RUBY = 1, SAMPLED_PERL = 2 };
 /* For a launched command: the address, language, owner, period and counts_wall_time. */
 #define SAMPLING_VARIABLE "PROFPIPE_SAMPLING"
 
+/* For the same: the path of a memfd of that name. The modules in Ruby and Perl repeat both. */
+#define GATE_VARIABLE "PROFPIPE_GATE"
+#define GATE_NAME "profpipe-gate"
+
 /* The flags of a sample's record. A thread that neither ran nor was blocked waited for its turn. */
 enum {
 	SCRIPT_SAMPLE_RUNNING = 1 << 0,

@@ -70,7 +70,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	channel->slot_count = SLOTS;
 	channel->sampling.language = SAMPLED_RUBY;
 
-	struct channel_listener listener = { .queue = queue,
+	struct channel_listener listener = { .host = live_host(),
+					     .queue = queue,
 					     .language = SAMPLED_RUBY,
 					     .owner = 1,
 					     .period = MILLISECOND,

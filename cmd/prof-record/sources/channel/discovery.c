@@ -12,8 +12,6 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "host/live.h"
-
 #define CHANNEL_LINK "/memfd:" PROFPIPE_CHANNEL_NAME " (deleted)"
 
 enum { MAX_FOUND = 16 };
@@ -45,8 +43,8 @@ static void take_descriptors(struct cursor rights, int *descriptor)
 	}
 }
 
-bool discovery_receive(int listening, const struct profpipe_invitation *invitation, int32_t *pid,
-		       int *descriptor)
+int32_t discovery_receive(int listening, const struct profpipe_invitation *invitation,
+			  int *descriptor)
 {
 	char secret[sizeof(invitation->secret)] = { 0 };
 	union {
@@ -61,7 +59,7 @@ bool discovery_receive(int listening, const struct profpipe_invitation *invitati
 
 	*descriptor = -1;
 	if (recvmsg(listening, &message, MSG_CMSG_CLOEXEC) < 0)
-		return false;
+		return 0;
 	for (struct cmsghdr *part = CMSG_FIRSTHDR(&message); part;
 	     part = CMSG_NXTHDR(&message, part)) {
 		struct cursor data = cursor_over(CMSG_DATA(part), part->cmsg_len - CMSG_LEN(0));
@@ -71,13 +69,12 @@ bool discovery_receive(int listening, const struct profpipe_invitation *invitati
 		else if (part->cmsg_type == SCM_RIGHTS)
 			take_descriptors(data, descriptor);
 	}
-	*pid = sender.pid;
 	if (*descriptor >= 0 &&
 	    (sender.pid <= 0 || memcmp(secret, invitation->secret, sizeof(secret)) != 0)) {
 		close(*descriptor);
 		*descriptor = -1;
 	}
-	return true;
+	return *descriptor >= 0 ? sender.pid : -1;
 }
 
 static bool links_to_channel(int folder, const char *name)
@@ -101,14 +98,14 @@ static int open_channel(int folder, const char *name)
 	return open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
 }
 
-void discovery_search(int32_t pid, struct id_list *descriptors)
+size_t discovery_search(int32_t tid, struct id_list *descriptors)
 {
-	AUTO_FREE char *path = text_format("/proc/%d/fd", procfs_live_thread(live_host(), pid));
+	AUTO_FREE char *path = text_format("/proc/%d/fd", tid);
 	DIR *folder = opendir(path);
 
 	descriptors->count = 0;
 	if (!folder)
-		return;
+		return 0;
 	for (const struct dirent *entry;
 	     descriptors->count < MAX_FOUND && (entry = readdir(folder));) {
 		int descriptor = links_to_channel(dirfd(folder), entry->d_name) ?
@@ -119,6 +116,7 @@ void discovery_search(int32_t pid, struct id_list *descriptors)
 			*PUSH(descriptors) = descriptor;
 	}
 	closedir(folder);
+	return descriptors->count;
 }
 
 /* Touching a file that has shrunk, or one of huge pages that have run out, raises SIGBUS. */
@@ -151,10 +149,17 @@ struct profpipe_channel *discovery_map(int descriptor, uint32_t *version)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
-int64_t discovery_clock_offset(int32_t pid)
+struct profpipe_channel *discovery_map_blank(void)
 {
-	return procfs_live_thread(live_host(), pid) ?
-		       procfs_clock_offset(live_host(), pid) -
-			       procfs_clock_offset(live_host(), getpid()) :
-		       0;
+	void *memory = mmap(NULL, sizeof(struct profpipe_channel), PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+int64_t discovery_clock_offset(struct host *host, int32_t pid)
+{
+	if (!procfs_live_thread(host, pid))
+		return 0;
+	return procfs_clock_offset(host, pid) - procfs_clock_offset(host, host->own_pid);
 }

@@ -9,14 +9,14 @@ MUST_CHECK struct error *discovery_listen(const struct profpipe_invitation *invi
 					  int *listening);
 
 /*
- * Takes one message; false if there is none. If it came from an invited process, sets that `pid`
- * and a `descriptor` that the caller closes. Otherwise `descriptor` is -1.
+ * Takes one message, or returns 0 if there is none. If it came from an invited process, returns its
+ * pid and sets a `descriptor` that the caller closes. Otherwise it returns -1.
  */
-bool discovery_receive(int listening, const struct profpipe_invitation *invitation, int32_t *pid,
-		       int *descriptor);
+int32_t discovery_receive(int listening, const struct profpipe_invitation *invitation,
+			  int *descriptor);
 
-/* Replaces `descriptors` with new ones for what look like the process's channels. */
-void discovery_search(int32_t pid, struct id_list *descriptors);
+/* Replaces `descriptors` with new ones for what look like a thread's channels, and counts them. */
+size_t discovery_search(int32_t tid, struct id_list *descriptors);
 
 /*
  * Maps a channel; NULL unless it is one, of a size that cannot change, and of a known version.
@@ -24,5 +24,8 @@ void discovery_search(int32_t pid, struct id_list *descriptors);
  */
 struct profpipe_channel *discovery_map(int descriptor, uint32_t *version);
 
+/* Maps a channel that no process writes to, in place of one whose contents are on a tape. */
+struct profpipe_channel *discovery_map_blank(void);
+
 /* How far the monotonic clock of the process is ahead of the recorder's. */
-int64_t discovery_clock_offset(int32_t pid);
+int64_t discovery_clock_offset(struct host *host, int32_t pid);

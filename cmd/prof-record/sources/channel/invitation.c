@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/buffer.h"
@@ -17,14 +19,15 @@ struct interpreter {
 	const char *path_variable;
 	const char *options_variable;
 	const char *load_option;
-	const char *package;
 };
 
 static const struct interpreter interpreters[] = {
-	[SAMPLED_RUBY] = { "ruby", "profpipe.rb", "RUBYLIB", "RUBYOPT", "-rprofpipe", "ruby-dev" },
-	[SAMPLED_PERL] = { "perl", "Profpipe.pm", "PERL5LIB", "PERL5OPT", "-MProfpipe",
-			   "libperl-dev" },
+	[SAMPLED_RUBY] = { "ruby", "profpipe.rb", "RUBYLIB", "RUBYOPT", "-rprofpipe" },
+	[SAMPLED_PERL] = { "perl", "Profpipe.pm", "PERL5LIB", "PERL5OPT", "-MProfpipe" },
 };
+
+/* Like the environment that names it, there is one for the whole recorder. */
+static int gate = -1;
 
 static bool file_has(int32_t pid, const char *name, const char *text)
 {
@@ -82,14 +85,18 @@ static void prepend_to_variable(const char *name, const char *text, const char *
 	setenv(name, value, true);
 }
 
-static struct error *load_sampler(const struct interpreter *interpreter)
+static bool sampler_is_built(const struct interpreter *interpreter)
 {
 	AUTO_FREE char *folder = sampler_folder(interpreter);
 	AUTO_FREE char *module = text_format("%s/%s", folder, interpreter->module);
 
-	if (access(module, R_OK) != 0)
-		return error_advise(error_system(errno, "cannot find the sampler %s", module),
-				    "Install %s, and build profpipe again.", interpreter->package);
+	return access(module, R_OK) == 0;
+}
+
+static void load_sampler(const struct interpreter *interpreter)
+{
+	AUTO_FREE char *folder = sampler_folder(interpreter);
+
 	prepend_to_variable(interpreter->path_variable, folder, ":");
 	prepend_to_variable(interpreter->options_variable, interpreter->load_option, " ");
 	/* Scripts set the path for their children, which must not then fail to start. */
@@ -98,7 +105,28 @@ static struct error *load_sampler(const struct interpreter *interpreter)
 
 		prepend_to_variable(interpreter->options_variable, option, " ");
 	}
-	return NULL;
+}
+
+static void close_gate(void)
+{
+	gate = memfd_create(GATE_NAME, MFD_CLOEXEC);
+
+	AUTO_FREE char *path = text_format("/proc/%d/fd/%d", getpid(), gate);
+
+	setenv(GATE_VARIABLE, path, true);
+}
+
+bool gate_has_waiter(void)
+{
+	struct stat status;
+
+	return fstat(gate, &status) == 0 && !status.st_mtime;
+}
+
+void gate_open(void)
+{
+	descriptor_close(&gate);
+	gate = -1;
 }
 
 uint32_t sampling_owner(const struct record_options *options)
@@ -131,9 +159,16 @@ struct error *invitation_issue(struct record_options *options)
 	if (!options->command)
 		return NULL;
 	setenv(PROFPIPE_INVITATION_VARIABLE, buffer_text(&text), true);
-	if (options->sampler && !options->trigger)
+	unsetenv(SAMPLING_VARIABLE);
+	unsetenv(GATE_VARIABLE);
+	if (options->sampler && !sampler_is_built(&interpreters[options->sampler]))
+		options->sampler = SAMPLED_NONE;
+	if (!options->sampler)
+		return NULL;
+	load_sampler(&interpreters[options->sampler]);
+	if (!options->trigger) {
 		ask_for_samples(options);
-	else
-		unsetenv(SAMPLING_VARIABLE);
-	return options->sampler ? load_sampler(&interpreters[options->sampler]) : NULL;
+		close_gate();
+	}
+	return NULL;
 }

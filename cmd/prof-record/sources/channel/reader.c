@@ -1,12 +1,12 @@
 #include "prof-record/sources/channel/reader.h"
 
+#include <inttypes.h>
 #include <linux/futex.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "host/live.h"
 #include "prof-record/sources/channel/record.h"
 #include "prof-record/sources/channel/thread_ids.h"
 #include "prof-record/target/script_protocol.h"
@@ -45,12 +45,25 @@ static int64_t clamp(int64_t value, int64_t low, int64_t high)
 	return value < low ? low : value > high ? high : value;
 }
 
+/* Every word is read through this. A tape gives the answers to one name in order. */
+static uint32_t load(const struct channel_reader *reader, const uint32_t *word, const char *name)
+{
+	return (uint32_t)TAPED(reader->listener->host->tape, LOAD(*word), "channel %" PRIu64 " %s",
+			       reader->origin.id, name);
+}
+
+static void exchange_copy(struct channel_reader *reader)
+{
+	tape_exchange(reader->listener->host->tape, 0, &reader->copy, "channel %" PRIu64 " records",
+		      reader->origin.id);
+}
+
 /* Copies what follows `position`, and moves that on. Returns false if some was overwritten. */
 static bool copy_news(struct channel_reader *reader, struct ring ring, uint32_t *position)
 {
 	struct channel_listener *listener = reader->listener;
 	uint32_t start = *position;
-	uint32_t size = (*position = LOAD(*ring.head)) - start;
+	uint32_t size = (*position = load(reader, ring.head, "head")) - start;
 	uint32_t offset = start % ring.size;
 	uint32_t first = LESSER(size, ring.size - offset);
 
@@ -61,8 +74,9 @@ static bool copy_news(struct channel_reader *reader, struct ring ring, uint32_t 
 	listener->allowance -= size;
 	buffer_add(&reader->copy, ring.bytes + offset, first);
 	buffer_add(&reader->copy, ring.bytes, size - first);
+	exchange_copy(reader);
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	return LOAD(*ring.head) - start <= ring.size - ring.max_record;
+	return load(reader, ring.head, "head") - start <= ring.size - ring.max_record;
 }
 
 static struct cursor copied(const struct channel_reader *reader)
@@ -77,7 +91,7 @@ static int32_t find_thread(struct channel_reader *reader, int32_t inner_tid, int
 	int32_t tid = thread_ids_find(&reader->threads, inner_tid);
 
 	if (tid && !is_known && reader->listener->language)
-		procfs_observe_thread(live_host(), reader->origin.pid, tid, time,
+		procfs_observe_thread(reader->listener->host, reader->origin.pid, tid, time,
 				      reader->listener->queue);
 	return tid;
 }
@@ -119,8 +133,8 @@ static void push_copied_labels(struct channel_reader *reader, struct slot_reader
 			has_more = channel_record_read(&records, &record);
 		} while (has_more && record.tid == first.tid);
 
-		int64_t time =
-			clamp(first.time - reader->origin.clock_offset, earliest, clock_now());
+		int64_t time = clamp(first.time - reader->origin.clock_offset, earliest,
+				     host_now(reader->listener->host));
 		int32_t tid = find_thread(reader, first.tid, time);
 		slot->time = GREATER(time, slot->time);
 		if (tid != slot->tid)
@@ -135,7 +149,7 @@ static void push_copied_labels(struct channel_reader *reader, struct slot_reader
 static void push_current_labels(struct channel_reader *reader, const struct profpipe_slot *shared,
 				struct slot_reader *slot, int64_t now)
 {
-	uint32_t serial = LOAD(shared->serial);
+	uint32_t serial = load(reader, &shared->serial, "serial");
 	struct profpipe_labels labels;
 
 	if (serial == slot->serial || serial % 2 || reader->listener->allowance < sizeof(labels))
@@ -143,12 +157,19 @@ static void push_current_labels(struct channel_reader *reader, const struct prof
 	reader->listener->allowance -= sizeof(labels);
 	labels = shared->current;
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
-	if (LOAD(shared->serial) != serial || LOAD(shared->head) != slot->position ||
-	    labels.record.size > sizeof(labels.text))
+	if (load(reader, &shared->serial, "serial") != serial ||
+	    load(reader, &shared->head, "head") != slot->position)
 		return;
 	reader->copy.size = 0;
-	buffer_add(&reader->copy, &labels, sizeof(labels.record) + labels.record.size);
-	push_copied_labels(reader, slot, labels.record.time ? 0 : now);
+	if (labels.record.size <= sizeof(labels.text))
+		buffer_add(&reader->copy, &labels, sizeof(labels.record) + labels.record.size);
+	exchange_copy(reader);
+
+	struct cursor records = copied(reader);
+	struct channel_record record;
+
+	if (channel_record_read(&records, &record))
+		push_copied_labels(reader, slot, record.time ? 0 : now);
 }
 
 static void drain_slot(struct channel_reader *reader, size_t index, bool was_logged, int64_t now)
@@ -172,7 +193,7 @@ static void drain_slot(struct channel_reader *reader, size_t index, bool was_log
 
 static void add_new_slots(struct channel_reader *reader)
 {
-	uint32_t count = LOAD(reader->channel->slot_count);
+	uint32_t count = load(reader, &reader->channel->slot_count, "slot_count");
 
 	while (reader->slots.count < count && reader->slots.count < PROFPIPE_MAX_SLOTS)
 		*PUSH(&reader->slots) = (struct slot_reader){ 0 };
@@ -202,7 +223,7 @@ static void push_gap(const struct channel_reader *reader, int32_t tid, enum gap_
 
 static void push_sample(struct channel_reader *reader, const struct channel_record *record)
 {
-	int64_t now = clock_now();
+	int64_t now = host_now(reader->listener->host);
 	int64_t time = clamp(record->time - reader->origin.clock_offset, 0, now);
 	int32_t tid = find_thread(reader, record->tid, time);
 	uint32_t periods = 0;
@@ -245,21 +266,21 @@ static void engage_sampler(struct channel_reader *reader, uint32_t second, int64
 {
 	struct channel_listener *listener = reader->listener;
 	struct profpipe_sampling *sampling = &reader->channel->sampling;
-	bool is_resting = LOAD(sampling->lease) <= second;
+	bool is_resting = load(reader, &sampling->lease, "lease") <= second;
 
 	listener->has_met_sampler = true;
-	listener->has_met_failure |= LOAD(sampling->has_failed) != 0;
-	if (!is_resting && LOAD(sampling->owner) != listener->owner) {
+	listener->has_met_failure |= load(reader, &sampling->has_failed, "has_failed") != 0;
+	if (!is_resting && load(reader, &sampling->owner, "owner") != listener->owner) {
 		listener->has_met_rival = true;
 		reader->sampled_since = 0;
 		return;
 	}
 	if (!reader->sampled_since) {
 		/* A new process has not waited to be asked, and all of its samples are wanted. */
-		bool has_begun = LOAD(sampling->owner) == listener->owner;
+		bool has_begun = load(reader, &sampling->owner, "owner") == listener->owner;
 
 		reader->sampled_since = has_begun ? listener->opened_at : now;
-		reader->sample_position = has_begun ? 0 : LOAD(sampling->head);
+		reader->sample_position = has_begun ? 0 : load(reader, &sampling->head, "head");
 		reader->periods_seen = 0;
 	}
 	STORE(sampling->period, listener->period);
@@ -278,7 +299,10 @@ static void release_sampler(struct channel_reader *reader)
 
 	for (size_t i = 0; i < reader->slots.count; i++)
 		push_gap(reader, reader->slots.items[i].tid, GAP_UNSAMPLED,
-			 weigh(reader, LOAD(reader->channel->slots[i].unsampled), now), now);
+			 weigh(reader,
+			       load(reader, &reader->channel->slots[i].unsampled, "unsampled"),
+			       now),
+			 now);
 	/* Should the channel be announced once more, it is not read again from its start. */
 	STORE(reader->channel->sampling.owner, 0);
 	STORE(reader->channel->sampling.lease, 0);
@@ -289,19 +313,28 @@ static uint32_t second_of(const struct channel_reader *reader, int64_t time)
 	return (uint32_t)((time + reader->origin.clock_offset) / SECOND);
 }
 
+bool channel_reader_has_sampler(const struct channel_reader *reader)
+{
+	return reader->listener->language &&
+	       reader->listener->language ==
+		       load(reader, &reader->channel->sampling.language, "language");
+}
+
 void channel_reader_drain(struct channel_reader *reader, int64_t now)
 {
 	struct profpipe_channel *channel = reader->channel;
 	uint32_t second = second_of(reader, now);
-	bool was_logged = __atomic_exchange_n(&channel->lease, second + PROFPIPE_LEASE_SECONDS,
-					      __ATOMIC_SEQ_CST);
+	bool was_logged =
+		tape_exchange(reader->listener->host->tape,
+			      __atomic_exchange_n(&channel->lease, second + PROFPIPE_LEASE_SECONDS,
+						  __ATOMIC_SEQ_CST),
+			      NULL, "channel %" PRIu64 " lease of labels", reader->origin.id);
 
 	reader->threads.searches_left = SEARCHES_A_DRAIN;
 	add_new_slots(reader);
 	for (size_t i = 0; i < reader->slots.count; i++)
 		drain_slot(reader, i, was_logged, now);
-	if (reader->listener->language &&
-	    reader->listener->language == LOAD(channel->sampling.language))
+	if (channel_reader_has_sampler(reader))
 		engage_sampler(reader, second, now);
 	reader->drained_at = now;
 }
@@ -312,8 +345,8 @@ void channel_reader_review(struct channel_reader *reader, int64_t now)
 	if (!reader->sampled_since)
 		return;
 	TABLE_FOR_EACH(entry, &reader->threads.known)
-		procfs_observe_thread(live_host(), reader->origin.pid, (int32_t)entry->number, now,
-				      reader->listener->queue);
+		procfs_observe_thread(reader->listener->host, reader->origin.pid,
+				      (int32_t)entry->number, now, reader->listener->queue);
 }
 
 struct channel_reader *channel_reader_create(struct profpipe_channel *channel,
@@ -326,14 +359,15 @@ struct channel_reader *channel_reader_create(struct profpipe_channel *channel,
 		.channel = channel,
 		.origin = origin,
 		.listener = listener,
-		.threads = { origin.pid, LOAD(channel->pid), .searches_left = SEARCHES_A_DRAIN },
+		.threads = { listener->host, origin.pid, .searches_left = SEARCHES_A_DRAIN },
 		.drained_at = now,
 	};
+	reader->threads.inner_pid = (int32_t)load(reader, (const uint32_t *)&channel->pid, "pid");
 	channel->invitation = listener->invitation;
 	STORE(channel->lease, second_of(reader, now) + PROFPIPE_LEASE_SECONDS);
 	add_new_slots(reader);
 	for (size_t i = 0; !origin.is_new && i < reader->slots.count; i++) {
-		reader->slots.items[i].position = LOAD(channel->slots[i].head);
+		reader->slots.items[i].position = load(reader, &channel->slots[i].head, "head");
 		push_current_labels(reader, &channel->slots[i], &reader->slots.items[i], now);
 	}
 	return reader;
@@ -344,7 +378,7 @@ void channel_reader_destroy(struct channel_reader *reader)
 	if (reader->sampled_since)
 		release_sampler(reader);
 	for (size_t i = 0; i < reader->slots.count; i++) {
-		reader->slots.items[i].time = clock_now();
+		reader->slots.items[i].time = host_now(reader->listener->host);
 		end_labels(reader, &reader->slots.items[i]);
 	}
 	thread_ids_deinit(&reader->threads);

@@ -6,11 +6,13 @@
 #pragma once
 
 #define PROFPIPE_PROTOCOL_ONLY
+#include "host/host.h"
 #include "observation/queue.h"
 #include "prof-record/target/profpipe.h"
 
 /* What the readers of one recording share. */
 struct channel_listener {
+	struct host *host; /* all that is read from a channel goes on its tape */
 	struct queue *queue;
 	struct profpipe_invitation invitation;
 	uint32_t language; /* an enum sampled_language; 0 if no samples are wanted */
@@ -43,6 +45,9 @@ struct channel_reader *channel_reader_create(struct profpipe_channel *channel,
 
 /* Ends the labels of its threads, and lets the sampler rest. */
 void channel_reader_destroy(struct channel_reader *reader);
+
+/* Whether the process has a sampler for the listener's language. */
+bool channel_reader_has_sampler(const struct channel_reader *reader);
 
 /* Pushes all that is new, and renews the leases. */
 void channel_reader_drain(struct channel_reader *reader, int64_t now);

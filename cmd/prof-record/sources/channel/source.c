@@ -1,7 +1,5 @@
 /* The source of what targets say about themselves: labels, regions and the stacks of scripts. */
-#include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -9,9 +7,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "host/live.h"
 #include "prof-record/sources/channel/discovery.h"
 #include "prof-record/sources/channel/invitation.h"
+#include "prof-record/sources/channel/unsampled.h"
 #include "prof-record/sources/source.h"
 
 #define DRAIN_INTERVAL (50 * MILLISECOND)
@@ -38,11 +36,13 @@ struct attachment {
 struct channel_source {
 	struct observation_source source;
 	const struct source_setup *setup;
+	struct host *host;
 	struct channel_listener listener;
 	int listening;
 	LIST_OF(struct attachment) attachments; /* oldest first */
 	struct id_list pids; /* the targets and their descendants, as of the last search */
 	struct table listed; /* every process, as of the last search */
+	struct unsampled_programs unsampled;
 	int64_t next_search;
 	int64_t hasty_until;
 	uint32_t unknown_version;
@@ -79,79 +79,100 @@ static bool make_room(struct channel_source *channels, struct channel_origin ori
 	return channels->attachments.count < MAX_CHANNELS;
 }
 
-/* Takes the descriptor over. */
+/* Takes the descriptor over. While a tape is playing there is none, and the channel stays blank. */
 static void attach(struct channel_source *channels, int32_t pid, int descriptor, bool is_new)
 {
+	struct host *host = channels->host;
 	AUTO_CLOSE int file = descriptor;
 	struct stat status;
 	uint32_t version = 0;
-	struct profpipe_channel *channel = discovery_map(file, &version);
+	struct profpipe_channel *channel =
+		tape_is_playing(host->tape) ? discovery_map_blank() : discovery_map(file, &version);
+	struct channel_origin origin = {
+		.id = (uint64_t)TAPED(host->tape,
+				      channel && !fstat(file, &status) ? status.st_ino : 0,
+				      "channel of %d", pid),
+		.pid = pid,
+		.is_new = is_new,
+	};
 
+	version = (uint32_t)TAPED(host->tape, version, "version of channel");
 	if (version > PROFPIPE_CHANNEL_VERSION)
 		channels->unknown_version = version;
 	if (!channel)
 		return;
-
-	struct channel_origin origin = { .id = fstat(file, &status) ? 0 : status.st_ino,
-					 .pid = pid,
-					 .is_new = is_new };
-	if (!make_room(channels, origin)) {
+	if (!origin.id || !make_room(channels, origin)) {
 		munmap(channel, sizeof(*channel));
 		return;
 	}
-	origin.clock_offset = discovery_clock_offset(pid);
+	origin.clock_offset = discovery_clock_offset(host, pid);
 	*PUSH(&channels->attachments) = (struct attachment){
-		channel, channel_reader_create(channel, origin, &channels->listener, clock_now()),
-		origin
+		channel,
+		channel_reader_create(channel, origin, &channels->listener, host_now(host)), origin
 	};
 }
 
 static void receive(struct channel_source *channels)
 {
-	int32_t pid = 0;
-	int descriptor = -1;
+	for (size_t i = 0; i < MAX_CHANNELS; i++) {
+		int descriptor = -1;
+		int32_t pid = (int32_t)TAPED(channels->host->tape,
+					     discovery_receive(channels->listening,
+							       &channels->listener.invitation,
+							       &descriptor),
+					     "announced by");
 
-	for (size_t i = 0; i < MAX_CHANNELS &&
-			   discovery_receive(channels->listening, &channels->listener.invitation,
-					     &pid, &descriptor);
-	     i++)
-		if (descriptor >= 0)
+		if (!pid)
+			return;
+		if (pid > 0)
 			attach(channels, pid, descriptor, true);
+	}
+}
+
+static void search_process(struct channel_source *channels, int32_t pid)
+{
+	SCOPED(id_list) descriptors = { 0 };
+	int32_t tid = procfs_live_thread(channels->host, pid);
+	size_t count = (size_t)TAPED(channels->host->tape, discovery_search(tid, &descriptors),
+				     "channels of %d", pid);
+
+	/* One that was also handed over is better read from its start. */
+	if (count)
+		receive(channels);
+	for (size_t i = 0; i < LESSER(count, MAX_CHANNELS_A_PROCESS); i++)
+		attach(channels, pid, i < descriptors.count ? descriptors.items[i] : -1, false);
+	if (channels->listener.language)
+		unsampled_programs_examine(&channels->unsampled, pid);
 }
 
 /* Finds the channels of processes that were not invited, or cannot reach the socket. */
 static void search(struct channel_source *channels)
 {
-	int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
-	SCOPED(id_list) descriptors = { 0 };
+	struct host *host = channels->host;
+	int64_t began = host->read_clock(host, CLOCK_THREAD_CPUTIME_ID);
 
-	targets_add_new_descendants(live_host(), &channels->pids, &channels->listed);
-	procfs_keep_live(live_host(), &channels->pids);
-	for (size_t i = 0; i < channels->pids.count; i++) {
-		discovery_search(channels->pids.items[i], &descriptors);
-		/* One that was also handed over is better read from its start. */
-		if (descriptors.count)
-			receive(channels);
-		for (size_t j = 0; j < descriptors.count; j++)
-			attach(channels, channels->pids.items[i], descriptors.items[j], false);
-	}
+	targets_add_new_descendants(host, &channels->pids, &channels->listed);
+	procfs_keep_live(host, &channels->pids);
+	for (size_t i = 0; i < channels->pids.count; i++)
+		search_process(channels, channels->pids.items[i]);
 
-	int64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
-	channels->next_search = clock_now() + SEARCH_INTERVAL +
+	int64_t cost = host->read_clock(host, CLOCK_THREAD_CPUTIME_ID) - began;
+	channels->next_search = host_now(host) + SEARCH_INTERVAL +
 				cost * (channels->listener.language ? SEARCH_PARTS_FOR_SAMPLES :
 								      SEARCH_PARTS_FOR_LABELS);
 }
 
 static void drain(struct channel_source *channels, bool reviews)
 {
-	int64_t now = clock_now();
+	int64_t now = host_now(channels->host);
 
 	receive(channels);
 	channels->listener.allowance = BYTES_A_DRAIN;
 	channels->listener.is_pressed = false;
 	for (size_t i = channels->attachments.count; i--;) {
 		const struct attachment *attachment = &channels->attachments.items[i];
-		bool has_ended = kill(attachment->origin.pid, 0) != 0 && errno == ESRCH;
+		bool has_ended =
+			!channels->host->thread_exists(channels->host, attachment->origin.pid);
 
 		channel_reader_drain(attachment->reader, now);
 		if (has_ended)
@@ -185,8 +206,6 @@ static struct error *step(struct observation_source *source, int64_t now)
 
 	source->horizon = now;
 	source->has_ended = source->is_stopping;
-	if (tape_is_playing(channels->setup->host->tape))
-		return NULL;
 	if (searches)
 		search(channels);
 	source->has_ended |= channels->listener.language && !channels->pids.count;
@@ -196,6 +215,10 @@ static struct error *step(struct observation_source *source, int64_t now)
 	drain(channels, searches);
 	if (source->has_ended)
 		detach_all(channels);
+	source->needs_backend =
+		channels->listener.language && !source->has_ended &&
+		(channels->unsampled.has_interpreter ||
+		 TAPED(channels->host->tape, gate_has_waiter(), "waiter at the gate"));
 	source->wakeup = wakeup_on(channels->listening, next_drain(channels, now));
 	return NULL;
 }
@@ -224,6 +247,9 @@ static void summarize(const struct observation_source *source, const struct tota
 	if (listener->language && !listener->has_met_sampler)
 		cli_notice("the command loaded no %s sampler; see profpipe-%s(3)", source->backend,
 			   source->backend);
+	if (channels->unsampled.names.size)
+		cli_notice("other programs were left out: %.*s; --lang auto records them too",
+			   (int)channels->unsampled.names.size, channels->unsampled.names.bytes);
 }
 
 static void destroy(struct observation_source *source)
@@ -235,14 +261,14 @@ static void destroy(struct observation_source *source)
 	free(channels->attachments.items);
 	id_list_deinit(&channels->pids);
 	table_deinit(&channels->listed);
+	unsampled_programs_deinit(&channels->unsampled);
 	free(channels);
 }
 
 static bool has_sampler(const struct channel_source *channels)
 {
 	for (size_t i = 0; i < channels->attachments.count; i++)
-		if (channels->attachments.items[i].channel->sampling.language ==
-		    channels->listener.language)
+		if (channel_reader_has_sampler(channels->attachments.items[i].reader))
 			return true;
 	return false;
 }
@@ -250,40 +276,49 @@ static bool has_sampler(const struct channel_source *channels)
 static struct error *find_channels(struct channel_source *channels)
 {
 	const struct record_options *options = channels->setup->options;
-	int64_t deadline = clock_now() + SAMPLER_PATIENCE;
+	int64_t deadline = host_now(channels->host) + SAMPLER_PATIENCE;
 
-	AUTO(error) deafness =
-		discovery_listen(&channels->listener.invitation, &channels->listening);
+	AUTO(error) refusal =
+		tape_is_playing(channels->host->tape) ?
+			NULL :
+			discovery_listen(&channels->listener.invitation, &channels->listening);
 
 	/* The search still finds a channel, though later than its first labels. */
-	if (deafness) {
-		cli_notice("%s; the first labels of each process may be missing",
-			   deafness->message);
+	if (refusal) {
+		cli_notice("%s; the first labels of each process may be missing", refusal->message);
 		descriptor_close(&channels->listening);
 		channels->listening = -1;
 	}
 	search(channels);
-	while (channels->listener.language && !options->command && !has_sampler(channels)) {
-		if (clock_now() > deadline || !channels->pids.count)
+	while (channels->listener.language && !options->command && !has_sampler(channels) &&
+	       !channels->unsampled.has_interpreter) {
+		bool is_late = host_now(channels->host) > deadline;
+
+		if (is_late && channels->unsampled.had_doubt)
+			channels->unsampled.has_interpreter = true;
+		else if (is_late || !channels->pids.count)
 			return sampler_not_loaded(options->sampler);
 		poll(NULL, 0, DRAIN_INTERVAL / MILLISECOND);
 		search(channels);
 	}
+	channels->source.needs_backend = channels->unsampled.has_interpreter;
 	/* The first search has read every process, so its cost says nothing of the next. */
-	channels->next_search = clock_now() + SEARCH_INTERVAL;
+	channels->next_search = host_now(channels->host) + SEARCH_INTERVAL;
 	return NULL;
 }
 
 static struct channel_listener make_listener(const struct source_setup *setup)
 {
 	struct channel_listener listener = {
+		.host = setup->host,
 		.queue = setup->queue,
 		.allowance = BYTES_A_DRAIN,
 		.language = setup->is_first ? setup->options->sampler : SAMPLED_NONE,
-		.owner = sampling_owner(setup->options),
+		.owner = (uint32_t)TAPED(setup->host->tape, sampling_owner(setup->options),
+					 "owner of samplers"),
 		.period = (uint32_t)setup->options->period,
 		.counts_wall_time = setup->options->mode == RECORD_WALL,
-		.opened_at = clock_now(),
+		.opened_at = host_now(setup->host),
 	};
 
 	memcpy(&listener.invitation, setup->options->invitation, sizeof(listener.invitation));
@@ -303,13 +338,16 @@ struct error *channel_source_open(const struct source_setup *setup,
 		.backend = setup->is_first ? setup->options->language : NULL,
 	};
 	channels->setup = setup;
+	channels->host = setup->host;
+	channels->unsampled =
+		(struct unsampled_programs){ setup->host, .language = setup->options->language };
 	channels->listener = make_listener(setup);
 	for (size_t i = 0; i < setup->targets->pids.count; i++)
 		*PUSH(&channels->pids) = setup->targets->pids.items[i];
 
 	channels->listening = -1;
 
-	struct error *error = tape_is_playing(setup->host->tape) ? NULL : find_channels(channels);
+	struct error *error = find_channels(channels);
 	if (error)
 		destroy(&channels->source);
 	else

@@ -1,10 +1,6 @@
 #include "prof-record/sources/channel/thread_ids.h"
 
-#include <errno.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include "host/live.h"
+#include <stdlib.h>
 
 enum { MAX_KNOWN = 1 << 16 };
 
@@ -18,10 +14,11 @@ bool thread_ids_knows(const struct thread_ids *ids, int32_t inner_tid)
 	return table_get_number(&ids->known, (uint32_t)inner_tid);
 }
 
-/* Signal 0 is no signal: it only asks. */
-static bool belongs_to(int32_t pid, int32_t tid)
+static bool belongs_to(const struct thread_ids *ids, int32_t tid)
 {
-	return syscall(SYS_tgkill, pid, tid, 0) == 0 || errno == EPERM;
+	AUTO_FREE char *path = text_format("/proc/%d/task/%d", ids->pid, tid);
+
+	return ids->host->examine_file(ids->host, path).links;
 }
 
 static int32_t search(struct thread_ids *ids, int32_t inner_tid)
@@ -30,10 +27,10 @@ static int32_t search(struct thread_ids *ids, int32_t inner_tid)
 
 	if (!ids->searches_left)
 		return 0;
-	procfs_list_threads(live_host(), ids->pid, &tids);
+	procfs_list_threads(ids->host, ids->pid, &tids);
 	/* The newest come last. */
 	for (size_t i = tids.count; i-- && ids->searches_left; ids->searches_left--)
-		if (procfs_inner_tid(live_host(), tids.items[i]) == inner_tid)
+		if (procfs_inner_tid(ids->host, tids.items[i]) == inner_tid)
 			return tids.items[i];
 	return 0;
 }
@@ -48,8 +45,7 @@ int32_t thread_ids_find(struct thread_ids *ids, int32_t inner_tid)
 		tid = ids->pid;
 	else if (ids->inner_pid != ids->pid)
 		tid = search(ids, inner_tid);
-	else if (belongs_to(ids->pid, inner_tid) ||
-		 !live_host()->thread_exists(live_host(), inner_tid))
+	else if (belongs_to(ids, inner_tid) || !ids->host->thread_exists(ids->host, inner_tid))
 		tid = inner_tid;
 	if (tid)
 		table_put_number(&ids->known, (uint32_t)inner_tid, (uint32_t)tid);
@@ -62,6 +58,6 @@ void thread_ids_prune(struct thread_ids *ids)
 
 	ids->known = (struct table){ 0 };
 	TABLE_FOR_EACH(entry, &before)
-		if (belongs_to(ids->pid, (int32_t)entry->number))
+		if (belongs_to(ids, (int32_t)entry->number))
 			table_put_number(&ids->known, entry->key, entry->number);
 }

@@ -5,6 +5,7 @@
 #include "host/procfs.h"
 
 struct thread_ids {
+	struct host *host;
 	int32_t pid;
 	int32_t inner_pid; /* as the process knows itself */
 	struct table known;

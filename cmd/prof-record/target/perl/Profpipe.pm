@@ -11,7 +11,21 @@ my $failure = do {
     eval { require XSLoader; XSLoader::load(__PACKAGE__); 1 } ? undef : $@;
 };
 
+# Asks a recorder that has launched this program to read it from outside, and waits until it does.
+sub _wait_at_gate {
+    my ($gate) = @_;
+    local $!;
+    my $is_closed = sub { (readlink($gate) // '') =~ m{^/memfd:profpipe-gate } };
+    return if ${^TAINT} || !$is_closed->() || !utime 0, 0, $gate;
+    for (1 .. 2000) {
+        return if !$is_closed->();
+        select undef, undef, undef, 0.005;
+    }
+    return;
+}
+
 if (defined $failure) {
+    _wait_at_gate($ENV{PROFPIPE_GATE} // '');
     no warnings 'once';
     *label = *_begin_region = *_end_region = sub { return };
     *_begin_scope = sub { warn "profpipe: cannot load the sampler: $failure"; return };

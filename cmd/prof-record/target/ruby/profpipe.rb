@@ -18,12 +18,23 @@ module Profpipe
     end_scope if has_begun
   end
 
+  # Asks a recorder that has launched this program to read it from outside, and waits until it does.
+  #: (String) -> void
+  private_class_method def self.wait_at_gate(gate)
+    is_closed = -> { File.readlink(gate).start_with?("/memfd:profpipe-gate ") }
+    File.utime(0, 0, gate) if is_closed.call
+    2000.times { is_closed.call ? sleep(0.005) : break }
+  rescue SystemCallError
+    nil # The gate is open, or out of this process's reach.
+  end
+
   begin
     require_relative "#{RUBY_ENGINE}-#{RUBY_VERSION[/\d+\.\d+/]}/sampler.so"
   rescue LoadError => error
     # RUBYOPT reaches every Ruby that the program starts, and those of other versions must run too.
     FAILURE = error.message
     private_constant :FAILURE
+    wait_at_gate(ENV.fetch("PROFPIPE_GATE", ""))
 
     #: (Object, Object?) -> nil
     def self.label(_key, _value); end
