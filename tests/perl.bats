@@ -103,7 +103,7 @@ setup_file() {
 }
 
 @test "a guard ends its own region, in whatever order" {
-	attach --lang perl -- perl -e 'sub work { 1 until -e "stop" }
+	attach --lang perl -- perl -e 'sub work { 1 until -e "stop" or time > $^T + 600 }
 		my $guard = Profpipe::region("one"); $guard = Profpipe::region("two"); work'
 	see 'called("(work)") + " \(.labels.region) \(.labels.regions)"' 'work two null'
 }

@@ -244,7 +244,8 @@ check_lost_variables() {
 }
 
 check_other_programs() {
-	attach --lang "$SCRIPT_LANGUAGE" --mode wall -- sh -c '"$@" & exec awk "BEGIN { while ((getline line <\"stop\") < 0) continue }"' - \
+	local until_stop='BEGIN { while ((getline line <"stop") < 0 && (getline line <"summary") >= 0) close("summary") }'
+	attach --lang "$SCRIPT_LANGUAGE" --mode wall -- sh -c '"$@" & exec awk "$0"' "$until_stop" \
 		"$SCRIPT_LANGUAGE" "$SCENES" split
 	wait_until has_worked "$(pgrep -P "$RECORDER")"
 	# In a second of the stream, the recorder has looked at every process again.
