@@ -75,15 +75,36 @@ setup_file() {
 	script -qec "prof-dump -p $PID" /dev/null | tr -d '\r' | diff - piped
 }
 
-@test "a running thread is sampled, and those beside it still sleep" {
+# check_running [WRAPPER]...: runs prof-dump under that.
+check_running() {
 	start_ready threads spin 3
 	wait_until grep -q '^State:.S' "/proc/$PID/status"
 	for tid in $(thread_ids | tail -n +2); do wait_until has_run_past 10000000 "/proc/$PID/task/$tid"; done
 	before=$(<"/proc/$PID/task/$PID/schedstat")
-	prof-dump -p "$PID" -o out.samples
+	"$@" prof-dump -p "$PID" -o out.samples
 	assert_equal "$(<"/proc/$PID/task/$PID/schedstat")" "$before"
 	run -0 own_stacks out.samples
 	assert_output "$(printf '%s\n' 'threads blocked pause main;rest' 'spinner running - spin'{,,})"
+}
+
+@test "a running thread is sampled, and those beside it still sleep" {
+	check_running
+}
+
+@test "where perf events are denied, a running thread is halted instead" {
+	cc -o deny "$FIXTURES/record/deny.c"
+	check_running ./deny perf_event_open
+	wait_until all_threads_are RS
+}
+
+@test "where ptrace is denied too, a running thread says that it was not sampled" {
+	cc -o deny "$FIXTURES/record/deny.c"
+	start_ready threads spin
+	wait_until grep -q '^State:.S' "/proc/$PID/status"
+	run -0 ./deny perf_event_open,ptrace prof-dump -p "$PID" -o out.samples
+	assert_output --regexp '^prof-dump: thread [0-9]+ can be neither sampled nor traced'
+	run -0 own_stacks out.samples
+	assert_output $'threads blocked pause main;rest\nspinner running - [unsampled]'
 }
 
 @test "with perf events, nothing is traced or signalled" {

@@ -27,7 +27,7 @@ static bool has_not_run(const struct dump *dump, const struct dumped_thread *thr
 static struct label remark_on(char state)
 {
 	const char *word = state == 'T' ? "stopped" :
-			   state == 't' ? "traced" :
+			   state == 't' ? TASK_STATE_TRACED :
 			   state == 'D' ? "uninterruptible" :
 					  NULL;
 

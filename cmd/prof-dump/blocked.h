@@ -4,6 +4,9 @@
 #include "host/task_probe.h"
 #include "prof-dump/deadlocks.h"
 
+/* The value of the remark on a thread that a tracer has stopped. */
+#define TASK_STATE_TRACED "traced"
+
 bool dump_read_schedstat(const struct dump *dump, const struct dumped_thread *thread,
 			 struct schedstat *counters);
 

@@ -3,6 +3,7 @@
 #include "host/live.h"
 #include "host/permissions.h"
 #include "prof-dump/blocked.h"
+#include "prof-dump/halted.h"
 #include "prof-dump/running.h"
 
 static void add_threads(struct dump *dump)
@@ -34,9 +35,7 @@ struct error *dump_live_process(struct dump *dump, int32_t id)
 		if (!sample_if_blocked(dump, dump->threads.items[i]))
 			*PUSH(&running) = dump->threads.items[i]->tid;
 	if (running.count && !sample_running_threads(dump, &running))
-		for (size_t i = 0; i < running.count; i++)
-			dump_take_gap(dump, table_get(&dump->by_tid, (uint32_t)running.items[i]),
-				      GAP_UNSAMPLED, STATE_RUNNING);
+		TRY(sample_by_halting(dump, &running));
 	if (!dump->info.pid)
 		return error_create("cannot dump process %d: it has exited", pid);
 	mark_deadlocks(dump, cycle_is_lasting);

@@ -1,4 +1,4 @@
-/* Reads the threads of a process of this machine, without stopping, waking or signalling any. */
+/* Reads the threads of a process of this machine, and wakes none that sleeps. */
 #pragma once
 
 #include "prof-dump/dump.h"

@@ -1,11 +1,14 @@
 #include "prof-dump/running.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdlib.h>
 
+#include "base/cli.h"
 #include "host/time_slice.h"
 #include "perf/departure.h"
+#include "process/kernel.h"
 #include "prof-dump/blocked.h"
 
 #define SAMPLING_PERIOD (200 * MICROSECOND)
@@ -13,12 +16,11 @@
 /* This program stays on one CPU for so long, unless it is done with the threads there. */
 #define VISIT_LENGTH (20 * MILLISECOND)
 
-/* A thread is left with the best that it has given when it has run so long, or waited so long. */
+/* A thread is left with the best that it has given when it has run for so long. */
 #define MAX_RUNNING (200 * MILLISECOND)
-#define MAX_WAITING (10 * SECOND)
 
 enum {
-	MIN_VISITS = 3,
+	MIN_VISITS = 8,
 	MAX_WATCHED = 64,
 	RING_SIZE = 64 << 10,
 	COPY_SIZE = 56 << 10,
@@ -33,6 +35,7 @@ struct runner {
 	bool is_done;
 	enum late_cause
 		obstacle;      /* to preempting it, if that fails; LATE_NONE until it is watched */
+	int refusal;	       /* the errno with which it last could not be watched, or 0 */
 	struct perf_ring ring; /* is mapped during a visit */
 };
 
@@ -122,6 +125,16 @@ static bool lies_at_sample(struct sampler *sampler, const struct ring_scan *scan
 	       ring_scan_next(&rest) && !ring_scan_next(&rest);
 }
 
+/* On a slow machine, a sample can fall in the very switch that this program has caused. */
+static bool is_in_scheduler(const struct sample *sample)
+{
+	for (size_t i = 0; i < sample->depth; i++)
+		if (sample->frames[i]->kind == FRAME_KERNEL &&
+		    kernel_frame_is_scheduler(sample->frames[i]))
+			return true;
+	return false;
+}
+
 /* A late sample will do if the kernel's copy alone has led to the root. */
 static void take_sample(struct sampler *sampler, struct runner *runner,
 			const struct ring_scan *scan)
@@ -138,6 +151,7 @@ static void take_sample(struct sampler *sampler, struct runner *runner,
 
 	dump_take_sample(sampler->dump, observation);
 	runner->is_done = !dump_task(sampler->dump, runner->thread)->stack.flaws.script &&
+			  !is_in_scheduler(&runner->thread->sample) &&
 			  (!observation->sample.late || !runner->thread->sample.flags);
 }
 
@@ -186,8 +200,10 @@ static bool watch(struct sampler *sampler, struct runner *runner, enum late_caus
 {
 	int descriptor = open_event(sampler, runner->thread->tid);
 
-	if (descriptor < 0 || !perf_ring_map(&runner->ring, descriptor, RING_SIZE))
+	if (descriptor < 0 || !perf_ring_map(&runner->ring, descriptor, RING_SIZE)) {
+		runner->refusal = errno;
 		return false;
+	}
 	runner->ring.layout = &sampler->layout;
 	runner->obstacle = obstacle;
 	return true;
@@ -233,7 +249,10 @@ static void visit(struct sampler *sampler, size_t first, const cpu_set_t *allowe
 		if (watch(sampler, runner, obstacle))
 			watched[count++] = runner;
 	}
-	await_samples(sampler, watched, count);
+	if (count)
+		await_samples(sampler, watched, count);
+	else
+		poll(NULL, 0, VISIT_LENGTH / MILLISECOND);
 }
 
 /* Only privileges give samples in the kernel, so that is where a thread has run that gave none. */
@@ -249,11 +268,14 @@ static void give_up_if_due(struct sampler *sampler, struct runner *runner)
 	bool has_run = now.ran - runner->first_ran > MAX_RUNNING;
 
 	if (runner->visits <= MIN_VISITS ||
-	    (!has_run && clock_now() - sampler->started_at < MAX_WAITING))
+	    (!has_run && clock_now() - sampler->started_at < MAX_WAIT_FOR_CPU))
 		return;
 	runner->is_done = true;
 	if (runner->thread->sample.thread)
 		return;
+	if (!runner->obstacle)
+		cli_notice("cannot sample thread %d, which shows as " MARKER_UNSAMPLED ": %s",
+			   runner->thread->tid, strerror(runner->refusal));
 	dump_take_gap(dump, runner->thread,
 		      has_run && runner->obstacle && sampler->attributes.exclude_kernel ?
 			      GAP_KERNEL :

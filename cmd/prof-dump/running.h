@@ -7,7 +7,11 @@
  */
 #pragma once
 
+#include "base/clock.h"
 #include "prof-dump/dump.h"
+
+/* A thread that gets no CPU for so long is left without a stack. */
+#define MAX_WAIT_FOR_CPU (10 * SECOND)
 
 /*
  * Gives each thread of `tids` the best sample that it can get. Returns false at once if perf events

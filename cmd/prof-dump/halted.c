@@ -1,0 +1,93 @@
+#include "prof-dump/halted.h"
+
+#include <poll.h>
+#include <stdlib.h>
+
+#include "base/cli.h"
+#include "prof-dump/blocked.h"
+#include "prof-dump/running.h"
+#include "ptrace/tracer.h"
+
+/* A thread that blocks first never halts, so the others are asked again after so long. */
+enum { ROUND_MILLISECONDS = 10 };
+
+/* Returns false if the tracer has let the thread go before it was read. */
+static bool sample_halted(struct dump *dump, struct dumped_thread *thread,
+			  const struct tracer *tracer, const struct ptrace_stop *stop)
+{
+	struct task *task = dump_task(dump, thread);
+	struct proc_maps *maps = &dump->process->maps;
+	struct observed_sample sample = { .registers = &stop->registers, .state = STATE_RUNNING };
+
+	if (stop->is_refused) {
+		cli_notice(
+			"thread %d can be neither sampled nor traced, and shows as " MARKER_UNSAMPLED,
+			thread->tid);
+		dump_take_gap(dump, thread, GAP_UNSAMPLED, STATE_RUNNING);
+		return true;
+	}
+	proc_maps_cover(maps, stop->tid, registers_sp(&stop->registers), host_now(dump->host));
+	live_stack_read(&dump->capture.stack, maps, stop->tid, stop->thread_pointer, &sample);
+
+	AUTO_FREE struct observation *observation = capture_task(&dump->capture, task, sample);
+
+	tracer_release(tracer, stop);
+	if (observation->time < stop->deadline)
+		dump_take_sample(dump, observation);
+	return observation->time < stop->deadline;
+}
+
+/* Reads the threads that halt, until none has for a while. Takes them out of `awaited`. */
+static void take_stops(struct dump *dump, struct tracer *tracer, struct table *awaited)
+{
+	struct pollfd readable = { tracer->socket, POLLIN, 0 };
+	struct ptrace_stop stop;
+
+	while (awaited->count && poll(&readable, 1, ROUND_MILLISECONDS) > 0 &&
+	       tracer_find_stop(tracer, &stop)) {
+		struct dumped_thread *thread = table_get(awaited, (uint32_t)stop.tid);
+
+		if (!thread)
+			tracer_release(tracer, &stop);
+		else if (sample_halted(dump, thread, tracer, &stop))
+			table_remove(awaited, (uint32_t)stop.tid);
+	}
+}
+
+/* A thread that is found traced may lie in the very halt that was asked for. */
+static bool has_gone_to_sleep(struct dump *dump, struct dumped_thread *thread)
+{
+	if (!sample_if_blocked(dump, thread))
+		return false;
+	if (!thread->remark.value || strcmp(thread->remark.value, TASK_STATE_TRACED) != 0)
+		return true;
+	thread->remark = (struct label){ 0 };
+	thread->wait = (struct lock_wait){ 0 };
+	return false;
+}
+
+struct error *sample_by_halting(struct dump *dump, const struct id_list *tids)
+{
+	int64_t deadline = host_now(dump->host) + MAX_WAIT_FOR_CPU;
+	SCOPED(table) awaited = { 0 };
+	struct tracer tracer;
+
+	TRY(tracer_init(&tracer, NULL));
+	for (const int32_t *tid = tids->items; tid < tids->items + tids->count; tid++)
+		table_put(&awaited, (uint32_t)*tid, table_get(&dump->by_tid, (uint32_t)*tid));
+	while (awaited.count && !tracer.has_died && host_now(dump->host) < deadline) {
+		TABLE_FOR_EACH(entry, &awaited)
+			tracer_interrupt(&tracer, dump->pid, (int32_t)entry->key);
+		take_stops(dump, &tracer, &awaited);
+		for (const int32_t *tid = tids->items; tid < tids->items + tids->count; tid++) {
+			struct dumped_thread *thread = table_get(&awaited, (uint32_t)*tid);
+
+			if (thread && has_gone_to_sleep(dump, thread))
+				table_remove(&awaited, (uint32_t)*tid);
+		}
+	}
+	tracer_release_all(&tracer);
+	TABLE_FOR_EACH(entry, &awaited)
+		dump_take_gap(dump, entry->pointer, GAP_UNSAMPLED, STATE_RUNNABLE);
+	return NULL;
+}
