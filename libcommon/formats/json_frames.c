@@ -108,7 +108,7 @@ const struct frame *json_frames_get(struct json_frames *frames, struct json_fram
 	struct frame draft = { .symbols = &symbol, .symbol_count = 1, .kind = FRAME_SCRIPT };
 
 	*(frames->has_start_lines ? &symbol.start_line : &symbol.line) = frame->line;
-	if (!frame->file)
+	if (!frame->file && !frame->line)
 		draft.kind = is_marker_name(name) ? FRAME_MARKER : FRAME_NATIVE;
 	frame->made = catalog_frame(&frames->catalog, &draft);
 	return frame->made;
