@@ -174,7 +174,7 @@ static void take_mapping(struct observer *observer, const struct perf_record *re
 
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
 		return;
-	if (mode == PERF_RECORD_MISC_KERNEL || given->pid == UNKNOWN_ID) {
+	if (mode == PERF_RECORD_MISC_KERNEL || given->pid <= 0) {
 		saved_kernel_add_mapping(&observer->saved->kernel, &mapping);
 		return;
 	}
