@@ -12,34 +12,34 @@ enum record_backend { BACKEND_AUTO, BACKEND_PERF, BACKEND_PTRACE };
 struct record_options {
 	struct text_list pids; /* each a list with commas */
 	struct text_list names;
-	bool all;
 	const char *cgroup; /* or NULL */
+	bool all;
+	bool wakers;
+	bool deep;
+	bool native;
+	bool regions_only;
+	bool keep_secrets;
+	bool has_stack_size; /* it was given, and so must not shrink */
+	uint64_t stack_size;
 	const char *event;
 	const struct named_event *named_event; /* NULL for a tracepoint */
 	uint64_t rate;			       /* 0 if it follows from the period and the event */
 	uint64_t period;		       /* in the event's unit; 0 if it follows the rate */
-	bool wakers;
-	int64_t duration;     /* 0 for no limit */
-	uint64_t max_samples; /* 0 for no limit */
+	int64_t duration;		       /* 0 for no limit */
+	uint64_t max_samples;		       /* 0 for no limit */
 	enum record_mode mode;
 	enum record_backend backend;
 	enum unwind_method unwind;
-	bool deep;
-	bool keep_secrets;
-	uint64_t stack_size;
-	bool has_stack_size;	 /* it was given, and so must not shrink */
-	struct text_list labels; /* each KEY=VALUE */
-	bool regions_only;
-	const char *language;	       /* a word of --lang, or NULL */
 	enum sampled_language sampler; /* used if the command is launched, or has loaded it */
-	bool native;
-	const char *trigger; /* a folder, or NULL */
-	int64_t rotation;    /* how long each file is; 0 for one file */
-	uint64_t keep;	     /* how many files; 0 for all */
-	const char *tape;    /* a file to write, or NULL */
-	const char *replay;  /* one to play in place of this machine, or NULL */
-	char **command;	     /* to launch, or NULL */
-	char invitation[32]; /* see channel/invitation.h */
+	const char *language;	       /* a word of --lang, or NULL */
+	struct text_list labels;       /* each KEY=VALUE */
+	const char *trigger;	       /* a folder, or NULL */
+	int64_t rotation;	       /* how long each file is; 0 for one file */
+	uint64_t keep;		       /* how many files; 0 for all */
+	const char *tape;	       /* a file to write, or NULL */
+	const char *replay;	       /* one to play in place of this machine, or NULL */
+	char **command;		       /* to launch, or NULL */
+	char invitation[32];	       /* see channel/invitation.h */
 };
 
 /* Exits after --help, --version or bad usage. The options last until cli_finish(). */

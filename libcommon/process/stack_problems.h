@@ -53,7 +53,7 @@ struct flaw_cause *stack_problems_cut(struct stack_problems *tally, enum cut_rea
 
 /* The cause of a root `marker`, which is MARKER_APPROXIMATE or MARKER_SCRIPT_MISSED. */
 struct flaw_cause *stack_problems_script(struct stack_problems *tally, const char *marker,
-					 enum late_cause cause);
+					 enum late_cause late);
 
 void stack_problems_charge(struct stack_problems *tally, struct stack_flaws flaws, uint64_t weight);
 

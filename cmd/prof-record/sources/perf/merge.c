@@ -121,7 +121,8 @@ static void report_overflow(struct perf_merge *merge, const struct merged_ring *
 		perf_merge_push_loss(merge, merge->refreshed_at,
 				     (struct observed_loss){ now, LOSS_OF_SAMPLES });
 	if (lacks_sideband)
-		perf_merge_push_loss(merge, last + 1, (struct observed_loss){ now, LOSS_OF_SIDEBAND });
+		perf_merge_push_loss(merge, last + 1,
+				     (struct observed_loss){ now, LOSS_OF_SIDEBAND });
 	if (is_samples && room < MAX_SWITCH_RECORD_SIZE) {
 		perf_merge_push_loss(merge, last, (struct observed_loss){ now, LOSS_OF_SWITCHES });
 		perf_merge_push_counter(merge);
