@@ -21,6 +21,13 @@ has_password() {
 	assert_line --index 0 'sh -c : app --password=hunter2'
 }
 
+@test "a password with spaces is masked whole, and other arguments keep theirs" {
+	prof-record -q -o masked.samples -- sh -c ': a b' app '--password=x hunter2' --token 'y hunter2 z' last
+	run -1 has_password masked.samples
+	run -0 prof-top masked.samples
+	assert_line --index 0 'sh -c : a b app --password=*** --token *** last'
+}
+
 @test "an old recording loses its password in every converter, unless it is asked not to" {
 	"$ROOT/tests/support/stacks.py" cpu 'app --password=hunter2' <<<'main|/app 5' |
 		sed '/^HEADER/s/ 1 0 "nano/ 1 1 "nano/; $i PROCESS =0100000000000000 +1 +0 +0 +0 0 0 "/app" "app db://u:hunter2@h"' |

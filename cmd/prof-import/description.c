@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "event_name.h"
+#include "stream/secrets.h"
 
 /* As tools/perf/Documentation/perf.data-file-format.txt in the kernel's source numbers them. */
 enum {
@@ -114,7 +115,7 @@ static void read_command(struct description *description, struct cursor bytes)
 	SCOPED(buffer) line = { 0 };
 
 	for (uint32_t count = cursor_u32(&bytes); count-- && !bytes.failed;)
-		buffer_printf(&line, "%s%s", line.size ? " " : "", read_text(&bytes));
+		secrets_add_argument(&line, read_text(&bytes));
 	description->command = keep_text(description, buffer_text(&line));
 }
 

@@ -8,6 +8,7 @@
 #include "prof-record/host/refresh.h"
 #include "prof-record/output/writer.h"
 #include "prof-record/sources/channel/invitation.h"
+#include "stream/secrets.h"
 
 /* Samples are unwound only this often, too: waking up with cold caches costs more than they do. */
 #define FLUSH_INTERVAL (200 * MILLISECOND)
@@ -59,7 +60,7 @@ static char *describe_subject(const struct record_options *options, const struct
 	if (!options->command)
 		return procfs_read_command(targets->host, targets->pids.items[0]);
 	for (char *const *word = options->command; *word; word++)
-		buffer_printf(&text, "%s%s", text.size ? " " : "", *word);
+		secrets_add_argument(&text, *word);
 	return buffer_take_text(&text);
 }
 

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "observation/mapping.h"
+#include "stream/secrets.h"
 
 enum { MAX_COMMAND_SIZE = 4096, PF_EXITING = 0x4, PF_FORKNOEXEC = 0x40 };
 
@@ -168,7 +169,8 @@ char *procfs_read_command(struct host *host, int32_t pid)
 	     cursor_left(&rest) && line.size < MAX_COMMAND_SIZE;) {
 		const char *word = cursor_string(&rest);
 
-		buffer_printf(&line, "%s%s", line.size && *word ? " " : "", word);
+		if (*word)
+			secrets_add_argument(&line, word);
 	}
 	return line.size ? text_format("%.*s", MAX_COMMAND_SIZE, buffer_text(&line)) : NULL;
 }

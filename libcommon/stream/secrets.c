@@ -99,14 +99,18 @@ static bool names_secret(struct span key)
 	       (ends_with_any(key, secret) && !ends_with_any(key, harmless));
 }
 
-/* The value at `start`: what its quotes hold, or else all up to one of `ends`. */
+/* The value at `start`: what its quotes hold, or else all up to one of `ends`, unescaped. */
 static struct span value_at(const char *start, const char *ends)
 {
 	const char quote[] = { *start, '\0' };
 
 	if (*start && strchr(QUOTES, *start))
 		return (struct span){ start + 1, strcspn(start + 1, quote) };
-	return (struct span){ start, strcspn(start, ends) };
+
+	const char *end = start + strcspn(start, ends);
+	while (*end && end > start && end[-1] == '\\')
+		end += 1 + strcspn(end + 1, ends);
+	return (struct span){ start, (size_t)(end - start) };
 }
 
 /* The value after the spaces at `at`. In "Authorization: Bearer abc" it is the last word. */
@@ -218,6 +222,30 @@ void secrets_mask(struct buffer *text, const char *command)
 		next = GREATER(next + word.size, scanner.copied);
 	}
 	buffer_add_text(text, scanner.copied);
+}
+
+static bool ends_with_secret(struct buffer *command)
+{
+	enum { CONTEXT_SIZE = 1024 };
+	SCOPED(buffer) text = { 0 };
+
+	secrets_mask(&text,
+		     buffer_text(command) + command->size - LESSER(command->size, CONTEXT_SIZE));
+	return text.size >= strlen(MASK) &&
+	       !strcmp(buffer_text(&text) + text.size - strlen(MASK), MASK);
+}
+
+void secrets_add_argument(struct buffer *command, const char *argument)
+{
+	const char *rest = argument + strcspn(argument, SPACES);
+
+	buffer_add_text(command, command->size ? " " : "");
+	buffer_add(command, argument, (size_t)(rest - argument));
+	for (bool is_secret = *rest && ends_with_secret(command); *rest; rest++) {
+		if (is_secret && strchr(SPACES, *rest))
+			buffer_add_text(command, "\\");
+		buffer_add(command, rest, 1);
+	}
 }
 
 void secret_masker_deinit(struct secret_masker *masker)

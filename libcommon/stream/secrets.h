@@ -12,6 +12,12 @@
 /* Appends `command` with "***" for each secret in it. profpipe(7) says what counts as one. */
 void secrets_mask(struct buffer *text, const char *command);
 
+/*
+ * Appends an argument to a command line. If it begins with a secret, its spaces get backslashes, so
+ * that the secret is still known to go on after them.
+ */
+void secrets_add_argument(struct buffer *command, const char *argument);
+
 /* Masks the command lines in a run of events. Set `keep` or not, and zero the rest. */
 struct secret_masker {
 	bool keep; /* mark each segment as one whose secrets are kept, and mask nothing */
