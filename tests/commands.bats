@@ -64,7 +64,7 @@ own_options() {
 		[runtimes]='base|elf|arch|unwind|runtimes'
 		[observation]='base|stream|elf|arch|unwind|runtimes|observation'
 		[host]='base|stream|elf|arch|unwind|symbols|observation|host'
-		[process]='base|stream|elf|arch|unwind|runtimes|observation|host|process'
+		[process]='base|stream|elf|arch|unwind|symbols|runtimes|observation|host|process'
 		[ptrace]='base|arch|host|ptrace'
 		[perf]='base|stream|elf|arch|unwind|runtimes|observation|host|perf')
 	for folder in "$ROOT"/libcommon/*/; do
