@@ -10,6 +10,10 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#ifndef STATX_TYPE /* as in musl */
+#include <linux/stat.h>
+#endif
+
 #include "host/live.h"
 #include "host/procfs.h"
 
@@ -91,7 +95,7 @@ static bool open_message(int32_t tid, struct finished_syscall *call)
 		return false;
 	arguments[3] = arguments[2];
 	arguments[1] = (uintptr_t)message.msg_iov;
-	arguments[2] = message.msg_iovlen;
+	arguments[2] = (uint64_t)message.msg_iovlen;
 	return true;
 }
 
@@ -122,7 +126,7 @@ static bool would_go_on(int32_t tid, const struct transfer *transfer, struct rem
 	struct statx file;
 
 	/* Do not ask a file server, which may be the thread that is stopped. */
-	if (statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &file) != 0)
+	if (syscall(SYS_statx, AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &file) != 0)
 		return transfer->condition == ALWAYS;
 	remainder->is_on_socket = S_ISSOCK(file.stx_mode);
 	switch (transfer->condition) {
