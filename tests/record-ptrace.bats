@@ -74,6 +74,10 @@ assert_whole_transfer() {
 	assert_unharmed unharmed natural-shorts
 }
 
+@test "a connection that is reset during a write gives its error, and not SIGPIPE" {
+	assert_unharmed unharmed resets
+}
+
 @test "an ignored signal cuts no transfer, and under a handled one each count is true" {
 	assert_unharmed unharmed transfer write pipe ignored
 	assert_unharmed unharmed transfer sendmsg tcp ignored

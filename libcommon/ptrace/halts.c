@@ -215,6 +215,10 @@ static struct signal_sets read_signal_sets(int32_t tid)
 /* Adds what a remainder has moved to the program's own call. Returns whether to go on. */
 static bool finish_remainder(struct halt *halt, int64_t result)
 {
+	/* A socket tells of this once. If it were withheld, the next write would raise SIGPIPE. */
+	if ((result == -ECONNRESET || result == -ETIMEDOUT) &&
+	    halt->remainder.call.number != SYS_recvfrom)
+		halt->state.syscall.result = result;
 	/*
 	 * A signal gives ERESTARTSYS, or EINTR if the socket has a timeout. Another remainder would
 	 * begin that timeout afresh, as it would after a short count that no signal explains.

@@ -126,7 +126,8 @@ static bool would_go_on(int32_t tid, const struct transfer *transfer, struct rem
 	struct statx file;
 
 	/* Do not ask a file server, which may be the thread that is stopped. */
-	if (syscall(SYS_statx, AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &file) != 0)
+	if (syscall(SYS_statx, AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &file) !=
+	    0)
 		return transfer->condition == ALWAYS;
 	remainder->is_on_socket = S_ISSOCK(file.stx_mode);
 	switch (transfer->condition) {
