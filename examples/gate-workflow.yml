@@ -8,7 +8,7 @@ jobs:
   gate:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           path: new
           submodules: true
@@ -17,7 +17,7 @@ jobs:
       # github.event.pull_request.base.sha can be older, and would blame others' commits.
       - id: base
         run: echo "sha=$(git -C new rev-parse HEAD^1)" >>"$GITHUB_OUTPUT"
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           path: base
           submodules: true
@@ -32,7 +32,7 @@ jobs:
       - name: Show the result
         if: always()
         run: cat profile/diff.md >>"$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: always()
         with:
           name: profile

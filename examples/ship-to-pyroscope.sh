@@ -7,8 +7,10 @@
 #
 # Further arguments go to curl, as in: --netrc --header 'X-Scope-OrgID: team'
 #
-# A file that is damaged, or that the server rejects, is renamed to NAME.refused. By default
-# Pyroscope rejects what is over an hour old. After any other failure the file stays for the next run.
+# By default Pyroscope takes profiles of up to 16,000 distinct samples and 4 MiB. A file that has
+# more is cut in two at its middle sample, as often as it takes. A file that is damaged, or that the
+# server rejects for another reason, is renamed to NAME.refused: by default, one over an hour old.
+# After any other failure the file stays for the next run.
 #
 # The request follows Pyroscope's documentation of POST /ingest. The tests run this script against
 # a stand-in that keeps each request, and read the bodies back with `go tool pprof`. It has not
@@ -19,7 +21,7 @@ shopt -s nullglob
 # cron's PATH is only /usr/bin and /bin. Look also where this script was installed, or built.
 here=$(dirname "$(readlink -f "$0")")
 PATH=$PATH:/usr/local/bin:$here/../../../../bin:$here/../build/bin
-hash prof-decode prof-symbolize prof-pprof curl
+hash prof-decode prof-filter prof-symbolize prof-pprof curl
 
 if (($# < 3)); then
 	echo "usage: $0 FOLDER SERVICE URL [CURL-OPTION]..." >&2
@@ -38,8 +40,8 @@ fi
 exec 9>>"$folder/.shipping"
 flock --nonblock 9 || exit 0
 
-profile=$(mktemp)
-trap 'rm -f "$profile"' EXIT
+profile=$(mktemp) reason=$(mktemp)
+trap 'rm -f "$profile" "$reason" "$folder"/.{early,late}' EXIT
 status=0
 
 set_aside() {
@@ -48,7 +50,24 @@ set_aside() {
 	status=1
 }
 
-for recording in "$folder"/*Z.samples; do
+# halve RECORDING: leaves its first half in it, and queues that and a new file with the rest.
+# It fails if all samples have one time.
+halve() {
+	local middle late
+	middle=$(prof-decode -q --json "$1" | sed -n 's/.*"time_ns": *\([0-9]*\).*/\1/p' | sort -nu |
+		awk '{ time[NR] = $1 } END { if (NR > 1) print time[int(NR / 2) + 1] }')
+	late=${1%Z.samples}+${middle}Z.samples
+	[[ $middle ]] &&
+		prof-filter -q --time "..${middle}ns" "$1" -o "$folder/.early" &&
+		prof-filter -q --time "${middle}ns.." "$1" -o "$folder/.late" &&
+		touch -r "$1" "$folder"/.{early,late} &&
+		mv "$folder/.late" "$late" && mv "$folder/.early" "$1" &&
+		queue=("$1" "$late" "${queue[@]}")
+}
+
+queue=("$folder"/*Z.samples)
+while ((${#queue[@]})); do
+	recording=${queue[0]} queue=("${queue[@]:1}")
 	name=${recording##*/}
 	# The recorder's --keep may have removed it meanwhile.
 	until=$(stat -c %Y "$recording" 2>/dev/null) || continue
@@ -62,12 +81,17 @@ for recording in "$folder"/*Z.samples; do
 	fi
 	# If the server cannot be reached, the script ends here.
 	answer=$(curl --silent --show-error --max-time 60 --data-binary "@$profile" \
-		--output /dev/null --write-out '%{http_code}' \
+		--output "$reason" --write-out '%{http_code}' \
 		--header 'Content-Type: application/octet-stream' "$@" \
 		"${url%/}/ingest?format=pprof&from=$from&until=$until&name=$service%7Bhost=$HOSTNAME%7D")
 	case $answer in
 	2??) rm -f "$recording" ;;
-	400 | 413 | 415 | 422) set_aside "$recording" "the server answered $answer" ;;
+	400 | 413 | 415 | 422)
+		if [[ $answer == 413 ]] || grep -qE 'exceeds the (size|samples count) limit' "$reason"; then
+			halve "$recording" && continue
+		fi
+		set_aside "$recording" "the server answered $answer"
+		;;
 	*)
 		echo "$0: $recording stays: the server answered $answer" >&2
 		status=1

@@ -9,12 +9,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/cli.h"
 #include "base/clock.h"
 
 #define TWO_DIGITS "[0-9][0-9]"
 #define SIX_DIGITS TWO_DIGITS TWO_DIGITS TWO_DIGITS
 #define NAME_PATTERN TWO_DIGITS SIX_DIGITS "T" SIX_DIGITS ".[0-9]" TWO_DIGITS "Z.samples"
 #define INCOMPLETE ".part"
+#define REFUSED "*.refused*" /* by prof-push, or by the script that ships to Pyroscope */
 
 enum { MAX_TAKEN_NAMES = 1000 };
 
@@ -104,10 +106,16 @@ struct error *rotation_begin_file(struct rotation *rotation)
 	return NULL;
 }
 
+static bool was_refused(const char *name)
+{
+	return fnmatch(NAME_PATTERN REFUSED, name, 0) == 0;
+}
+
 static int has_recording_name(const struct dirent *entry)
 {
 	return fnmatch(NAME_PATTERN, entry->d_name, 0) == 0 ||
-	       fnmatch(NAME_PATTERN INCOMPLETE, entry->d_name, 0) == 0;
+	       fnmatch(NAME_PATTERN INCOMPLETE, entry->d_name, 0) == 0 ||
+	       was_refused(entry->d_name);
 }
 
 static bool is_own_file(const struct folder *folder, const char *name)
@@ -130,8 +138,11 @@ static void remove_oldest(const struct rotation *rotation)
 		AUTO_FREE struct dirent *entry = entries[--count];
 
 		if (strcmp(entry->d_name, rotation->name) != 0 &&
-		    is_own_file(rotation->folder, entry->d_name) && ++kept > rotation->keep)
-			folder_remove(rotation->folder, entry->d_name);
+		    is_own_file(rotation->folder, entry->d_name) && ++kept > rotation->keep &&
+		    folder_remove(rotation->folder, entry->d_name) && was_refused(entry->d_name))
+			cli_report(error_create(
+				"warning: --keep has removed %s/%s, which was set aside",
+				rotation->folder->path, entry->d_name));
 	}
 }
 
