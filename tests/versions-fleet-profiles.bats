@@ -77,3 +77,12 @@ teardown_file() {
 	push --service web files
 	assert_holds web all/*
 }
+
+@test "the server expires each table itself, after the retention that was last given" {
+	use_fresh_tables
+	local days="SELECT extract(engine_full, 'TTL pushed . (\\\\d+)') FROM system.tables
+		WHERE database = '$DB' AND name IN ('frames_local', 'samples_local') ORDER BY name"
+	assert_equal "$(sql "$days")" $'33\n31'
+	push --init --retention 7d
+	assert_equal "$(sql "$days")" $'10\n8'
+}

@@ -89,6 +89,22 @@ assert_holds_once_whole() {
 	done
 }
 
+@test "tables that were made for mirrors become replicated" {
+	start_cluster
+	DB=test$BATS_TEST_NUMBER
+	for server in 1 2 3 4; do
+		on $server push --init --cluster fleet --mirrored
+	done
+	for server in 1 2 3 4; do
+		add_recording $server
+		on $server push --service web --remove files
+	done
+	for server in 1 2 3 4; do
+		on $server push --init
+	done
+	on 3 assert_holds_once_whole all/*
+}
+
 @test "a replica that lacks rows gives no part as the whole, not even to a read-only user" {
 	use_replicated_tables
 	add_recording 1

@@ -111,13 +111,21 @@ struct error *cluster_distribute(struct clickhouse *client, const struct cluster
 				  shard_key);
 }
 
-static struct error *check_keeper(struct clickhouse *client)
+static struct error *create_members(struct clickhouse *client, const struct cluster *cluster,
+				    const char *name)
 {
-	uint64_t count;
-	struct error *error = clickhouse_select_number(
-		client, &count, "SELECT count() FROM system.zookeeper WHERE path = '/'");
+	const char *database = clickhouse_database(client);
+	SCOPED(buffer) engine = { 0 };
 
-	if (!error || error->code != CLICKHOUSE_NOT_FOUND)
+	cluster_add_engine(&engine, cluster, database, "members", "enrolled");
+	struct error *error =
+		clickhouse_execute(client,
+				   "CREATE TABLE IF NOT EXISTS %s.%s "
+				   "(server String, servers UInt64, enrolled DateTime) "
+				   "ENGINE = %s ORDER BY server",
+				   database, name, buffer_text(&engine));
+
+	if (clickhouse_last_exception(client) != EXCEPTION_NO_ZOOKEEPER)
 		return error;
 	error_destroy(error);
 	return error_advise(
@@ -126,24 +134,27 @@ static struct error *check_keeper(struct clickhouse *client)
 		"Configure one. If the cluster's internal_replication is false, give --mirrored.");
 }
 
+/* A list that was made before the shard had replicas goes only once a new one could be made. */
+static struct error *prepare_members(struct clickhouse *client, const struct cluster *cluster)
+{
+	const char *database = clickhouse_database(client);
+	bool is_outgrown = false;
+
+	if (cluster->is_replicated)
+		TRY(cluster_has_unreplicated_table(client, "members_local", &is_outgrown));
+	if (!is_outgrown)
+		return create_members(client, cluster, "members_local");
+	TRY(create_members(client, cluster, "members_next"));
+	TRY(clickhouse_execute(client, "DROP TABLE %s.members_local", database));
+	return clickhouse_execute(client, "RENAME TABLE %s.members_next TO %s.members_local",
+				  database, database);
+}
+
 struct error *cluster_prepare(struct clickhouse *client, const struct cluster *cluster)
 {
 	const char *database = clickhouse_database(client);
-	SCOPED(buffer) engine = { 0 };
-	bool has_outgrown_members = false;
 
-	if (cluster->is_replicated) {
-		TRY(check_keeper(client));
-		TRY(cluster_has_unreplicated_table(client, "members_local", &has_outgrown_members));
-	}
-	if (has_outgrown_members)
-		TRY(clickhouse_execute(client, "DROP TABLE %s.members_local", database));
-	cluster_add_engine(&engine, cluster, database, "members", "enrolled");
-	TRY(clickhouse_execute(client,
-			       "CREATE TABLE IF NOT EXISTS %s.members_local "
-			       "(server String, servers UInt64, enrolled DateTime) "
-			       "ENGINE = %s ORDER BY server",
-			       database, buffer_text(&engine)));
+	TRY(prepare_members(client, cluster));
 	TRY(cluster_distribute(client, cluster, "members", "servers"));
 	TRY(clickhouse_execute(client,
 			       "CREATE TABLE IF NOT EXISTS %s.replicas "

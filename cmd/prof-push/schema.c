@@ -32,7 +32,15 @@ static struct error *create_local_table(struct clickhouse *client, const struct 
 	const char *database = clickhouse_database(client);
 	unsigned days = plan->retention + table->extra_days + 1;
 	SCOPED(buffer) definition = { 0 };
+	uint64_t exists;
 
+	TRY(clickhouse_select_number(
+		client, &exists,
+		"SELECT count() FROM system.tables WHERE database = '%s' AND name = '%s'", database,
+		name));
+	if (exists && plan->is_modern && plan->is_new_retention)
+		return clickhouse_execute(client, "ALTER TABLE %s.%s MODIFY TTL pushed + %u",
+					  database, name, days);
 	buffer_add_text(&definition, "(id UInt64, pushed Date");
 	for (const char *const *column = table->columns; *column; column++)
 		buffer_printf(&definition, ", %s%s", *column,
@@ -40,19 +48,14 @@ static struct error *create_local_table(struct clickhouse *client, const struct 
 	buffer_add_text(&definition, ") ENGINE = ");
 	cluster_add_engine(&definition, plan->cluster, database, table->name, table->version);
 	buffer_printf(&definition, " PARTITION BY pushed ORDER BY %s", table->key);
-	/* A new replica must have the TTL of the others from the start. */
 	if (plan->is_modern)
 		buffer_printf(&definition, " TTL pushed + %u", days);
 	buffer_printf(&definition, " SETTINGS index_granularity = %u", table->granularity);
 	if (plan->is_modern)
 		buffer_add_text(&definition, ", ttl_only_drop_parts = 1, fsync_after_insert = 1, "
 					     "fsync_part_directory = 1");
-	TRY(clickhouse_execute(client, "CREATE TABLE IF NOT EXISTS %s.%s %s", database, name,
-			       buffer_text(&definition)));
-	if (!plan->is_modern || !plan->is_new_retention)
-		return NULL;
-	return clickhouse_execute(client, "ALTER TABLE %s.%s MODIFY TTL pushed + %u", database,
-				  name, days);
+	return clickhouse_execute(client, "CREATE TABLE IF NOT EXISTS %s.%s %s", database, name,
+				  buffer_text(&definition));
 }
 
 /* Drops the days of `table` that meet `condition`, each after copying it to `heir`, if any. */
