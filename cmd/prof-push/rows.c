@@ -104,12 +104,18 @@ static int compare_rows(const void *first, const void *second)
 	return memcmp(left->key.bytes, right->key.bytes, left->key.size);
 }
 
+static void forget_threads(struct row_builder *builder)
+{
+	dictionary_deinit(&builder->by_thread);
+	builder->latest = NULL;
+}
+
 static void finish_rows_before(struct row_builder *builder, int64_t interval, bool partial)
 {
 	size_t kept = 0;
 
 	dictionary_deinit(&builder->by_key);
-	dictionary_deinit(&builder->by_thread);
+	forget_threads(builder);
 	if (builder->open.count)
 		qsort(builder->open.items, builder->open.count, sizeof(struct open_row *),
 		      compare_rows);
@@ -210,13 +216,18 @@ static struct open_row *find_row_by_key(struct row_builder *builder, const struc
 static struct open_row *find_row(struct row_builder *builder, const struct sample *sample,
 				 uint64_t interval)
 {
-	union dictionary_value *row = DICTIONARY_AT(
-		&builder->by_thread, interval << 32 | (uint64_t)sample->state << 16 | sample->flags,
-		sample->thread->fingerprint, sample->labels ? sample->labels->fingerprint : 0,
-		(uintptr_t)sample->syscall);
+	const uint64_t key[] = { interval << 32 | (uint64_t)sample->state << 16 | sample->flags,
+				 sample->thread->fingerprint,
+				 sample->labels ? sample->labels->fingerprint : 0,
+				 (uintptr_t)sample->syscall };
 
+	if (builder->latest && !memcmp(dictionary_key(builder->latest), key, sizeof(key)))
+		return builder->latest->pointer;
+
+	union dictionary_value *row = dictionary_at(&builder->by_thread, key, sizeof(key));
 	if (!row->pointer)
 		row->pointer = find_row_by_key(builder, sample, interval);
+	builder->latest = row;
 	return row->pointer;
 }
 
@@ -264,7 +275,7 @@ static void begin_segment(struct row_builder *builder, const struct header *head
 	if (builder->own_segments->count == 0 ||
 	    table_get_number(builder->own_segments, (uint64_t)header->clock_origin))
 		finish_segment(builder);
-	dictionary_deinit(&builder->by_thread); /* its keys point into the segment before */
+	forget_threads(builder); /* their keys point into the segment before */
 	catalog_deinit(&builder->texts);
 	builder->header = catalog_header(&builder->texts, header);
 	builder->origin = header->wall_origin ? time_add(header->wall_origin, -header->start) :

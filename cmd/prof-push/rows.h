@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/dictionary.h"
 #include "mark.h"
 #include "options.h"
 #include "stacks.h"
@@ -34,8 +35,9 @@ struct row_builder {
 	int64_t origin; /* of the header's time line, since the epoch */
 	int64_t latest_interval;
 	int64_t first_open_interval;
-	struct dictionary by_key;    /* the open rows, by open_row.key */
-	struct dictionary by_thread; /* the same by a key that is cheaper to make */
+	struct dictionary by_key;	      /* the open rows, by open_row.key */
+	struct dictionary by_thread;	      /* the same by a key that is cheaper to make */
+	const union dictionary_value *latest; /* the entry of `by_thread` last used, or NULL */
 	LIST_OF(struct open_row *) open;
 };
 

@@ -1,21 +1,18 @@
 #include "stacks.h"
 
-#include <stdlib.h>
-
+#include "base/hash.h"
 #include "clickhouse/sip_hash.h"
 
 /* These bound the memory. What has been forgotten is sent again, which does no harm. */
-enum { MAX_STACK_BYTES = 64 << 20, MAX_FRAMES = 500000 };
+enum { MAX_STACKS = 1000000, MAX_FRAMES = 500000 };
 
 void stack_dictionary_deinit(struct stack_dictionary *dictionary)
 {
 	row_list_deinit(&dictionary->stack_rows);
 	row_list_deinit(&dictionary->frame_rows);
-	dictionary_deinit(&dictionary->stack_ids);
+	table_deinit(&dictionary->stack_ids);
 	table_deinit(&dictionary->frame_ids);
 	buffer_deinit(&dictionary->frame_content);
-	free(TAKE(dictionary->fingerprints));
-	dictionary->fingerprint_capacity = 0;
 }
 
 static uint64_t id_of(const struct buffer *content)
@@ -63,20 +60,20 @@ static uint64_t add_stack(struct stack_dictionary *dictionary, const struct samp
 	return id;
 }
 
+/* Fingerprints have a secret key, so two stacks share one no more often than they share an id. */
 uint64_t stack_dictionary_id(struct stack_dictionary *dictionary, const struct sample *sample)
 {
-	if (sample->depth >= dictionary->fingerprint_capacity)
-		RESERVE(dictionary->fingerprints, dictionary->fingerprint_capacity,
-			sample->depth + 1);
-	uint64_t *key = dictionary->fingerprints;
-	for (size_t i = 0; i < sample->depth; i++)
-		key[i] = sample->frames[i]->fingerprint;
-	if (dictionary->stack_ids.arena.size >= MAX_STACK_BYTES)
-		dictionary_deinit(&dictionary->stack_ids);
+	uint64_t fingerprint = sample->depth;
 
-	union dictionary_value *id =
-		dictionary_at(&dictionary->stack_ids, key, sample->depth * sizeof(*key));
-	if (!id->number)
-		id->number = add_stack(dictionary, sample);
-	return id->number;
+	for (size_t i = 0; i < sample->depth; i++)
+		fingerprint = hash_chain(fingerprint, sample->frames[i]->fingerprint);
+
+	uint64_t id = table_get_number(&dictionary->stack_ids, fingerprint);
+	if (id)
+		return id;
+	if (dictionary->stack_ids.count >= MAX_STACKS)
+		table_deinit(&dictionary->stack_ids);
+	id = add_stack(dictionary, sample);
+	table_put_number(&dictionary->stack_ids, fingerprint, id);
+	return id;
 }

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "base/dictionary.h"
 #include "clickhouse/frame_row.h"
 
 #define STACKS_TARGET "stacks (id, pushed, frames)"
@@ -16,11 +15,9 @@ struct stack_dictionary {
 	struct row_list stack_rows;
 	struct row_list frame_rows;
 
-	struct dictionary stack_ids; /* by the fingerprints of the frames */
-	struct table frame_ids;	     /* by fingerprint */
+	struct table stack_ids; /* by a fingerprint made of those of the frames */
+	struct table frame_ids; /* by fingerprint */
 	struct buffer frame_content;
-	uint64_t *fingerprints;
-	size_t fingerprint_capacity;
 };
 
 #define EMPTY_STACK_DICTIONARY \

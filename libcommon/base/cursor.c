@@ -26,14 +26,6 @@ const char *cursor_string(struct cursor *cursor)
 	return bytes ? (const char *)bytes : "";
 }
 
-struct cursor cursor_slice(struct cursor *cursor, uint64_t size)
-{
-	struct cursor slice = cursor_over(cursor_bytes(cursor, size), size);
-
-	slice.failed = cursor->failed;
-	return slice;
-}
-
 bool cursor_could_begin(struct cursor cursor, const void *magic, size_t size)
 {
 	size_t left = cursor_left(&cursor);

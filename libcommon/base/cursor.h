@@ -140,7 +140,13 @@ int64_t cursor_sleb(struct cursor *cursor);
 const char *cursor_string(struct cursor *cursor);
 
 /* Steps over `size` bytes and returns a cursor on them; both fail if there are fewer. */
-struct cursor cursor_slice(struct cursor *cursor, uint64_t size);
+static inline struct cursor cursor_slice(struct cursor *cursor, uint64_t size)
+{
+	struct cursor slice = cursor_over(cursor_bytes(cursor, size), size);
+
+	slice.failed = cursor->failed;
+	return slice;
+}
 
 /* Whether there are unread bytes and they agree with `magic` as far as both go. */
 bool cursor_could_begin(struct cursor cursor, const void *magic, size_t size);

@@ -4,17 +4,20 @@
 
 #include "base/memory.h"
 
+enum { SMALL_CAPACITY = 4096 };
+
 void table_deinit(struct table *table)
 {
 	free(table->entries);
 	*table = (struct table){ 0 };
 }
 
+/* A small table quadruples, since moving its entries costs more than the memory would. */
 static void grow(struct table *table)
 {
 	struct table grown = { .count = table->count };
 
-	grown.capacity = table->capacity ? table->capacity * 2 : 16;
+	grown.capacity = GREATER(table->capacity * (table->capacity < SMALL_CAPACITY ? 4 : 2), 16);
 	grown.entries = memory_allocate(grown.capacity, sizeof(*grown.entries));
 	TABLE_FOR_EACH(entry, table)
 		*table_probe(&grown, entry->key) = *entry;

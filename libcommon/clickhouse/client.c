@@ -17,8 +17,9 @@ enum {
 	BLOCK_HEADER_SIZE = 9,
 	BLOCK_METHOD_ZSTD = 0x90,
 	ZSTD_LEVEL = 1,
-	/* Rows repeat the ids of stacks in earlier rows, which a small window would not reach. */
+	/* Rows repeat the ids of stacks in earlier rows, beyond the reach of that level. */
 	ZSTD_WINDOW_LOG = 22,
+	ZSTD_HASH_LOG = 17,
 };
 
 struct clickhouse {
@@ -279,6 +280,7 @@ static ZSTD_CCtx *create_compressor(void)
 		memory_exhausted();
 	ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, ZSTD_LEVEL);
 	ZSTD_CCtx_setParameter(compressor, ZSTD_c_windowLog, ZSTD_WINDOW_LOG);
+	ZSTD_CCtx_setParameter(compressor, ZSTD_c_hashLog, ZSTD_HASH_LOG);
 	ZSTD_CCtx_setParameter(compressor, ZSTD_c_checksumFlag, 1);
 	return compressor;
 }

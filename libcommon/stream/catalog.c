@@ -11,6 +11,12 @@
 /* Consumers keep several kinds in one table, so each starts its fingerprints from another seed. */
 enum { MODULE_SEED = 1, FRAME_SEED, THREAD_SEED, LABELS_SEED };
 
+/* A text follows its hash, so that many frames can use it and it is read only once. */
+struct hashed_text {
+	uint64_t hash;
+	char text[];
+};
+
 void catalog_deinit(struct catalog *catalog)
 {
 	arena_deinit(&catalog->arena);
@@ -62,13 +68,17 @@ const char *catalog_text_from(struct catalog *catalog, const char *bytes, size_t
 	if (size > MAX_TEXT_SIZE)
 		size = MAX_TEXT_SIZE;
 	uint64_t hash = hash_keyed(0, bytes, size);
+	uint64_t key = hash;
 	const struct cursor wanted = cursor_over(bytes, size);
-	const char *text = table_find(&catalog->texts, &hash, text_matches, &wanted);
-	if (!text) {
-		text = arena_copy_text(&catalog->arena, bytes, size);
-		table_put(&catalog->texts, hash, text);
-	}
-	return text;
+	const char *text = table_find(&catalog->texts, &key, text_matches, &wanted);
+	if (text)
+		return text;
+
+	struct hashed_text *copy = arena_allocate(&catalog->arena, 1, sizeof(*copy) + size + 1);
+	copy->hash = hash;
+	memcpy(copy->text, bytes, size);
+	table_put(&catalog->texts, key, copy->text);
+	return copy->text;
 }
 
 const char *catalog_text(struct catalog *catalog, const char *text)
@@ -130,7 +140,16 @@ static void normalize(struct frame *frame)
 	}
 }
 
-static uint64_t hash_frame(const struct frame *frame)
+/* What hash_keyed() makes of a text. That of a catalog's own text is known. */
+static inline uint64_t hash_symbol_text(const char *text, bool is_own)
+{
+	if (!text || !*text)
+		return 0;
+	return is_own ? CONTAINER_OF(text, const struct hashed_text, text)->hash :
+			hash_keyed(0, text, strnlen(text, MAX_TEXT_SIZE));
+}
+
+static uint64_t hash_frame(const struct frame *frame, bool has_own_texts)
 {
 	const uint64_t numbers[] = { frame->module ? frame->module->fingerprint : 0,
 				     (uint64_t)frame->kind << 8 | frame->flags, frame->address,
@@ -140,9 +159,9 @@ static uint64_t hash_frame(const struct frame *frame)
 	for (size_t i = 0; i < frame->symbol_count; i++) {
 		const struct symbol *symbol = &frame->symbols[i];
 
-		hash = hash_kept_text(hash, symbol->function);
-		hash = hash_kept_text(hash, symbol->linkage_name);
-		hash = hash_kept_text(hash, symbol->file);
+		hash = hash_chain(hash, hash_symbol_text(symbol->function, has_own_texts));
+		hash = hash_chain(hash, hash_symbol_text(symbol->linkage_name, has_own_texts));
+		hash = hash_chain(hash, hash_symbol_text(symbol->file, has_own_texts));
 		hash = hash_number(hash, (uint64_t)symbol->line << 32 | symbol->start_line);
 	}
 	return hash;
@@ -169,12 +188,13 @@ static bool frame_matches(const void *stored, const void *wanted)
 	return module_matches(a->module, b->module);
 }
 
-static const struct symbol *copy_symbols(struct catalog *catalog, const struct frame *frame)
+static const struct symbol *copy_symbols(struct catalog *catalog, const struct frame *frame,
+					 bool has_own_texts)
 {
 	struct symbol *symbols =
 		arena_copy(&catalog->arena, frame->symbols, frame->symbol_count * sizeof(*symbols));
 
-	for (size_t i = 0; i < frame->symbol_count; i++) {
+	for (size_t i = 0; i < frame->symbol_count && !has_own_texts; i++) {
 		symbols[i].function = catalog_text(catalog, symbols[i].function);
 		symbols[i].linkage_name = catalog_text(catalog, symbols[i].linkage_name);
 		symbols[i].file = catalog_text(catalog, symbols[i].file);
@@ -201,12 +221,13 @@ static const char *name_frame(struct catalog *catalog, const struct frame *frame
 	return catalog_text_from(catalog, name, strlen(name));
 }
 
-const struct frame *catalog_frame(struct catalog *catalog, const struct frame *draft)
+static const struct frame *add_frame(struct catalog *catalog, const struct frame *draft,
+				     bool has_own_texts)
 {
 	struct frame frame = *draft;
 
 	normalize(&frame);
-	frame.fingerprint = hash_frame(&frame);
+	frame.fingerprint = hash_frame(&frame, has_own_texts);
 	const struct frame *known =
 		table_find(&catalog->frames, &frame.fingerprint, frame_matches, &frame);
 	if (known)
@@ -218,9 +239,19 @@ const struct frame *catalog_frame(struct catalog *catalog, const struct frame *d
 				       own :
 				       catalog_module(catalog, frame.module);
 	}
-	frame.symbols = copy_symbols(catalog, &frame);
+	frame.symbols = copy_symbols(catalog, &frame, has_own_texts);
 	frame.name = name_frame(catalog, &frame);
 	return keep(catalog, &catalog->frames, frame.fingerprint, &frame, sizeof(frame));
+}
+
+const struct frame *catalog_frame(struct catalog *catalog, const struct frame *draft)
+{
+	return add_frame(catalog, draft, false);
+}
+
+const struct frame *catalog_frame_of_own_texts(struct catalog *catalog, const struct frame *draft)
+{
+	return add_frame(catalog, draft, true);
 }
 
 const struct frame *catalog_named_frame(struct catalog *catalog, enum frame_kind kind,

@@ -32,6 +32,9 @@ const struct module *catalog_module(struct catalog *catalog, const struct module
 /* The draft's module, if any, must come from some catalog. Its `name` is ignored. */
 const struct frame *catalog_frame(struct catalog *catalog, const struct frame *draft);
 
+/* The same, without reading a text: those of the draft's symbols must be this catalog's own. */
+const struct frame *catalog_frame_of_own_texts(struct catalog *catalog, const struct frame *draft);
+
 /* A frame with nothing but a kind and a name, such as a marker. */
 const struct frame *catalog_named_frame(struct catalog *catalog, enum frame_kind kind,
 					const char *name);

@@ -137,7 +137,7 @@ static struct error *read_symbols(struct definitions *definitions, struct fields
 {
 	uint32_t id = field_id(fields, "frame", definitions->frames.count);
 	uint32_t count = (uint32_t)field_uint(fields, "symbols", MAX_INLINE_DEPTH);
-	AUTO_FREE struct symbol *symbols = memory_allocate(count, sizeof(*symbols));
+	struct symbol symbols[MAX_INLINE_DEPTH];
 
 	for (size_t i = 0; i < count; i++) {
 		symbols[i].function = read_string_id(definitions, fields, "function");
@@ -151,7 +151,8 @@ static struct error *read_symbols(struct definitions *definitions, struct fields
 	struct frame frame = *(const struct frame *)definitions->frames.items[id - 1];
 	frame.symbols = symbols;
 	frame.symbol_count = count;
-	definitions->frames.items[id - 1] = catalog_frame(&definitions->catalog, &frame);
+	definitions->frames.items[id - 1] =
+		catalog_frame_of_own_texts(&definitions->catalog, &frame);
 	return NULL;
 }
 

@@ -3,8 +3,8 @@
 # shellcheck source=tests/bench/common.bash
 source "$(dirname "$0")/common.bash"
 
-export PATH=$PATH:${JUDGES:-$ROOT/build/judges}/clickhouse/bin no_proxy=127.0.0.1
-trap '"$ROOT/examples/clickhouse-cluster.sh" stop cluster; rm -rf "$SCRATCH"' EXIT
+export PATH=${JUDGES:-$ROOT/build/judges}/clickhouse/bin:$PATH no_proxy=127.0.0.1
+trap '[[ -z ${proxy:-} ]] || kill "$proxy"; "$ROOT/examples/clickhouse-cluster.sh" stop cluster; rm -rf "$SCRATCH"' EXIT
 mapfile -t urls < <("$ROOT/examples/clickhouse-cluster.sh" start cluster)
 URL=${urls[0]}
 
@@ -24,11 +24,17 @@ for url in "${urls[@]}"; do
 	prof-push -q --url "$url" --init --cluster fleet
 done
 
+python3 "$FIXTURES/fleet/proxy.py" "${URL##*:}" >/dev/null 2>&1 &
+proxy=$!
+until [[ -s port ]]; do
+	sleep 0.1
+done
+
 pusher=0 server=0
 for service in {0..9}; do
 	simulate-fleet real.samples $((100 * service)) 100 60 >hour.samples
 	before=$(servers_cpu)
-	measure prof-push --url "$URL" --service "service$service" hour.samples
+	measure prof-push --url "http://127.0.0.1:$(<port)" --service "service$service" hour.samples
 	pusher=$(calculate "$pusher + $CPU") server=$(calculate "$server + $(servers_cpu) - $before")
 	((service)) || first_push=$WALL
 	all_pushes=$(calculate "${all_pushes:-0} + $WALL")
@@ -36,6 +42,8 @@ done
 samples=$(on_all 'SELECT sum(samples) FROM profpipe.samples_local')
 row "fleet: samples" "$samples" - - "ours == 1000 * 3600 * 19"
 row "fleet: CPU of prof-push, s" "$pusher" "$server" "the servers" "ratio < 1"
+read -r sent rows < <(awk '{ sent += $1; rows += $2 } END { print sent / 1e6, rows / 1e6 }' inserts)
+row "fleet: sent by prof-push, MB" "$sent" "$rows" "its rows, uncompressed" "ratio <= 0.2"
 row "fleet: bytes a sample" "$(calculate "$(on_all "SELECT sum(bytes) FROM system.parts
 	WHERE active AND database = 'profpipe'") / $samples")" - - "ours < 10"
 row "fleet: pushing 1,000 hosts, s" "$all_pushes" "$first_push" "100 hosts" "ratio <= 12"
