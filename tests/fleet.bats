@@ -267,6 +267,14 @@ weights_by_context() {
 	pull --service web --mode wall | fold_both_ways | diff - <(fold_both_ways "$RELEASED_STORE/../wall.samples")
 }
 
+@test "a pipe of a format that is named goes through prof-symbolize too" {
+	use_fresh_tables
+	echo '{"nodes":[{"id":1,"callFrame":{"functionName":"(root)"},"children":[2]},{"id":2,"callFrame":{"functionName":"f"}}],
+		"startTime":0,"endTime":3000,"samples":[2,2],"timeDeltas":[1000,1000]}' >a.cpuprofile
+	push --service web --from json <a.cpuprofile
+	assert_holds web a.cpuprofile
+}
+
 @test "a service that does not exist is an error, and an empty selection is none" {
 	use_fresh_tables
 	synthesize | push --service web

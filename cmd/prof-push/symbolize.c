@@ -129,7 +129,10 @@ static void destroy(struct reader *reader)
 static struct error *spawn_symbolizer(const struct inputs *input, int output, int messages,
 				      pid_t *pid)
 {
-	static const char *const formats[] = { "auto", "stream", "folded", "perf", "pprof" };
+	static const char *const formats[] = {
+		"auto", "stream", "folded", "perf", "pprof", "json"
+	};
+	_Static_assert(COUNT_OF(formats) == FROM_JSON + 1, "each format has its word");
 	AUTO_FREE char *program = installed_command(SYMBOLIZER);
 	const char *arguments[9] = { program, "--quiet", "--from", formats[input->format] };
 	size_t count = 4;
