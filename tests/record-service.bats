@@ -218,15 +218,13 @@ count_files() {
 }
 
 @test "rotated files stand alone, follow without a gap, and lose no sample" {
-	local file next=
 	prof-record --rotate 100ms -o files -- app 0.5 2>summary
 	assert [ "$(count_files files)" -gt 1 ]
-	for file in files/*; do
-		prof-fold "$file" >/dev/null
-		[[ -z $next ]] || assert_equal "$(record_field HEADER clock_origin "$file")" "$next"
-		next=$(($(record_field HEADER clock_origin "$file") + $(record_field END duration "$file")))
-	done
+	prof-fold files/* >/dev/null
 	cat files/* >all.samples
+	record_field HEADER clock_origin all.samples >starts
+	paste starts <(record_field END duration all.samples) | awk '{ printf "%.0f\n", $1 + $2 }' >ends
+	assert_equal "$(tail -n +2 starts)" "$(head -n -1 ends)"
 	to_folded all.samples
 	assert_regex "$(<summary)" " $(folded_count out.folded) samples "
 	assert_example app

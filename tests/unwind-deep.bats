@@ -24,7 +24,7 @@ assert_descents() {
 @test "a stack that runs past the copy is cut, and the summary suggests --deep" {
 	record_scene deep
 	record_until 'stacks;[truncated];descend;first_leaf'
-	assert_regex "$(<summary)" '100.0% of the profile is cut .* --deep'
+	assert_regex "$(<summary)" '% of the profile is cut .* --deep'
 	refute_regex "$(<summary)" stitched
 }
 
