@@ -98,6 +98,7 @@ poll() {
 		stop(101000)
 	END
 	assert_weights 'app;first 91000'
+	assert_equal "$(record_field END duration)" 101000000
 }
 
 # In one round the leader is a zombie, and the other thread has gone: it has just taken the leader's id.
@@ -137,4 +138,15 @@ poll() {
 		stop(603000)
 	END
 	assert_weights 'app;first 200000' 'new;second 2000'
+}
+
+@test "the recorder's other work does not make it skip rounds" {
+	poll -p 7 <<-'END'
+		polled_machine(PID)
+		answer("clock thread", 10**9)
+		step(1000); threads(PID, 8); counters(0, 1, tid=8); status(8, "R"); maps("program", tid=8)
+		halt(4000, "second", tid=8); counters(3000, 1, tid=8)
+		stop(4000)
+	END
+	assert_weights 'app;second 3000'
 }

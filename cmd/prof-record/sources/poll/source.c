@@ -25,7 +25,8 @@ struct poller {
 	int64_t next_sample;
 	int64_t next_clocks;
 	int64_t next_round;
-	int64_t cpu_time; /* the poller's own, after its last round */
+	int64_t cpu_time; /* of the steps since the last round, without the model's work between
+			     them */
 };
 
 /* Polls the threads of a process's list, from `first` up to `end`. */
@@ -101,13 +102,11 @@ static bool go_round(struct poller *poller)
 /* Rounds are left out as needed to keep to half a CPU. */
 static void plan_next_round(struct poller *poller)
 {
-	const struct poll_round *round = &poller->round;
-	int64_t cpu_time = round->list.host->read_clock(round->list.host, CLOCK_THREAD_CPUTIME_ID);
-	int64_t skipped = 2 * (cpu_time - poller->cpu_time) / poller->interval;
+	int64_t skipped = 2 * poller->cpu_time / poller->interval;
 
-	poller->next_round = LESSER(poller->next_sample, round->time + poller->interval) +
+	poller->next_round = LESSER(poller->next_sample, poller->round.time + poller->interval) +
 			     skipped * poller->interval;
-	poller->cpu_time = cpu_time;
+	poller->cpu_time = 0;
 }
 
 static void start(struct observation_source *source, struct process_model *model)
@@ -127,17 +126,20 @@ static void start(struct observation_source *source, struct process_model *model
 static struct error *step(struct observation_source *source, int64_t now)
 {
 	struct poller *poller = CONTAINER_OF(source, struct poller, source);
+	struct host *host = poller->setup->host;
+	int64_t began = host->read_clock(host, CLOCK_THREAD_CPUTIME_ID);
+	bool is_due = !source->is_stopping && now >= poller->next_round;
 
 	poll_halted_threads(&poller->round);
 	if (poller->round.tracer.has_died)
 		return error_create("the process " TRACER_NAME " has been killed");
-	if (!source->is_stopping && now >= poller->next_round) {
-		bool has_targets = go_round(poller);
 
-		/* A thread that calls exec may have taken the id of one just found dead. */
-		source->is_stopping = !has_targets && !go_round(poller);
+	/* A thread that calls exec may have taken the id of one just found dead. */
+	if (is_due && !go_round(poller))
+		source->is_stopping = !go_round(poller);
+	poller->cpu_time += host->read_clock(host, CLOCK_THREAD_CPUTIME_ID) - began;
+	if (is_due)
 		plan_next_round(poller);
-	}
 	if (source->is_stopping) {
 		tracer_release_all(&poller->round.tracer);
 		poller->next_sample = INT64_MAX;
