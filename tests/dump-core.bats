@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # prof-dump, on core files.
-# shellcheck disable=SC2034 # the helpers read TIDS
+# shellcheck disable=SC2034,SC2016 # the helpers read TIDS, and some dollars are Perl's
 
 load helpers
 load dump
@@ -70,6 +70,27 @@ places() {
 	run -0 own_stacks out.samples
 	assert_output 'threads running - main;crash'
 	assert_equal "$(prof-decode --json out.samples | jq -c .labels)" '{"signal":"SIGSEGV"}'
+}
+
+@test "a stack that has overflowed is whole" {
+	need_kernel_cores
+	for threads in 0 1; do
+		run -139 dumping_core prlimit --stack=$((256 << 10)) threads overflow $threads
+		prof-dump -o out.samples core*
+		run -0 own_stacks out.samples
+		assert_line --regexp '^threads running - (main;)?descend(;descend){70,}$'
+		rm core*
+	done
+}
+
+@test "the number of segments may be in a section header, as it is past 65,534" {
+	make_core
+	perl -0777 -pi -e 'my $section = pack "x44 V x16", unpack "v", substr $_, 56, 2;
+		substr($_, 40, 8) = pack "Q<", length;
+		substr($_, 56, 8) = pack "v4", 0xffff, 64, 1, 0;
+		$_ .= $section' kernel.core
+	prof-dump -o out.samples kernel.core
+	assert_equal "$(own_stacks out.samples)" "$WHOLE"
 }
 
 @test "a core file may be compressed, or come through a pipe" {

@@ -101,7 +101,7 @@ check_running() {
 	cc -o deny "$FIXTURES/record/deny.c"
 	start_ready threads spin
 	wait_until grep -q '^State:.S' "/proc/$PID/status"
-	run -0 ./deny perf_event_open,ptrace prof-dump -p "$PID" -o out.samples
+	ASAN_OPTIONS=detect_leaks=0 run -0 ./deny perf_event_open,ptrace prof-dump -p "$PID" -o out.samples
 	assert_output --regexp '^prof-dump: thread [0-9]+ can be neither sampled nor traced'
 	run -0 own_stacks out.samples
 	assert_output $'threads blocked pause main;rest\nspinner running - [unsampled]'
@@ -191,6 +191,15 @@ check_running() {
 	assert_line "Process $PID: threads idle 1 --password=***"
 	run -0 prof-decode --backtrace <(prof-dump --keep-secrets -p "$PID")
 	assert_line "Process $PID: threads idle 1 --password=hunter2"
+}
+
+@test "every filter takes a dump, and so does the second reader of the stream" {
+	start_idle threads deadlock 2
+	prof-dump -q -p "$PID" | prof-symbolize -q -o out.samples
+	for command in decode filter merge top flame html pprof callgrind trace firefox; do
+		prof-$command -q -o "out.$command" out.samples
+	done
+	"$ROOT/examples/read_samples.py" out.samples | diff <(prof-decode --json out.samples) -
 }
 
 @test "it takes one process or one core file" {

@@ -66,6 +66,19 @@ static struct elf_segment parse_segment(struct cursor *entry, size_t word_size)
 	return segment;
 }
 
+/* A core file may have more segments than its header can count. The first section header tells. */
+static struct error *count_many_segments(const struct elf_file *elf, struct header_tables *tables)
+{
+	uint32_t count = 0;
+
+	if (tables->segments.count != PN_XNUM || elf->type != ET_CORE || elf->word_size != 8)
+		return NULL;
+	TRY(elf_read(elf, tables->sections.offset + offsetof(Elf64_Shdr, sh_info), sizeof(count),
+		     &count));
+	tables->segments.count = count;
+	return NULL;
+}
+
 static struct error *read_segments(struct elf_file *elf, const struct header_table *table)
 {
 	AUTO_FREE uint8_t *bytes = NULL;
@@ -214,6 +227,7 @@ struct error *elf_read_headers(struct elf_file *elf)
 	struct header_tables tables = { 0 };
 
 	TRY(read_file_header(elf, &tables));
+	TRY(count_many_segments(elf, &tables));
 	TRY(read_segments(elf, &tables.segments));
 	elf->section_damage = read_sections(elf, &tables);
 	if (elf->section_damage)

@@ -6,6 +6,8 @@
 #include "prof-dump/deadlocks.h"
 #include "prof-dump/locks.h"
 
+enum { MAX_OVERSHOOT = 1 << 24 };
+
 /* The signals that dump core, which have the same numbers on both processors. */
 static const char *const signal_names[] = {
 	[SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL", [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT",
@@ -22,6 +24,23 @@ static bool was_blocked(struct core *core, const struct ptrace_state *state)
 
 	core_read(core, registers_pc(&state->registers) - sizeof(*code), code, sizeof(code));
 	return judge(state, code);
+}
+
+/* A thread that has overflowed its stack has its stack pointer below all that can be read of it. */
+static struct stack_copy copy_overflowed_stack(struct dump *dump, const struct core *core,
+					       const struct ptrace_state *state)
+{
+	uint64_t sp = registers_sp(&state->registers);
+
+	for (size_t i = 0; i < core->regions.count; i++) {
+		const struct core_region *region = &core->regions.items[i];
+
+		if (region->dumped && region->start - sp <= MAX_OVERSHOOT)
+			return proc_maps_copy_stack(&dump->process->maps, dump->pid, region->start,
+						    state->thread_pointer,
+						    &dump->capture.stack.first);
+	}
+	return (struct stack_copy){ .address = sp };
 }
 
 static void sample_thread(struct dump *dump, struct core *core, struct dumped_thread *thread)
@@ -42,6 +61,8 @@ static void sample_thread(struct dump *dump, struct core *core, struct dumped_th
 	}
 	live_stack_read(&dump->capture.stack, &task->process->maps, thread->tid,
 			state->thread_pointer, &sample);
+	if (!sample.stack.size)
+		sample.stack = copy_overflowed_stack(dump, core, state);
 
 	AUTO_FREE struct observation *observation = capture_task(&dump->capture, task, sample);
 
