@@ -108,6 +108,7 @@ poll() {
 		poll -p 7 <<-END
 			polled_machine(PID, 8)
 			step(1000); gone(8); threads(PID); counters(0, 2); counters(0, 3)
+			for reading in range(1, 40): answer("clock monotonic", nanoseconds(1000 + reading))
 			status(PID, "Z", image=0); status(PID, "R", "new", image=$image)
 			halt(5000, "second"); counters(4000, 3)
 			stop(5000)
