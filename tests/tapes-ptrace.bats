@@ -34,6 +34,15 @@ poll() {
 	assert_weights 'app;first 3000' 'app;second 1000'
 }
 
+@test "a halt that comes late is charged 100 ms and 8 periods, and the rest is [unsampled]" {
+	poll -p 7 <<-'END'
+		polled_machine(PID)
+		halt(500_000, "first"); counters(500_000, 1)
+		stop(500_000)
+	END
+	assert_weights 'app;[unsampled] 392000' 'app;first 108000'
+}
+
 @test "a stack that was copied after the tracer had let go is not used" {
 	poll -p 7 <<-'END'
 		polled_machine(PID)
