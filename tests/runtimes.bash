@@ -93,6 +93,29 @@ check_python() {
 	assert_same_places "$names"
 	step_through mark "$1" "$STEPS.py"
 	assert_steps "mark a1(a2(a3)) b1(b2(b3)) c1(c2) d1($generators)"
+	check_machinery "$1"
+}
+
+# named_stacks PATTERN: of each of the dumps, the frames whose whole names match.
+named_stacks() {
+	prof-symbolize -q dumps | prof-decode --json |
+		jq -r --arg pattern "^($1)$" '[.frames // empty | reverse[].function // "" | select(test($pattern))] | join(";")'
+}
+
+waits_for_gil() {
+	prof-dump -p "$PID" | prof-filter --tid "$(<ready)" >dumps
+	[[ $(named_stacks 'waiter|\[.*') == 'waiter;[gil]' ]]
+}
+
+check_machinery() {
+	dump_places 1 "$1" "$FIXTURES/runtimes/machinery.py" litter
+	assert_equal "$(named_stacks 'litter|(Cycle.)?__del__|stop|\[.*' | sed 's/Cycle.//')" 'litter;[gc];__del__;stop'
+	! "$1" -VV | grep -q free-threading || return 0
+	rm -f ready
+	start "$1" "$FIXTURES/runtimes/machinery.py" holder
+	wait_until test -s ready
+	wait_until waits_for_gil
+	kill -KILL "$PID"
 }
 
 # A backtrace gives a method in C the place of its caller. Before 3.4 it names no class.

@@ -34,12 +34,6 @@ load runtimes
 	check_java ''
 }
 
-# named_stacks PATTERN: of each of the dumps, the frames whose whole names match.
-named_stacks() {
-	prof-symbolize -q dumps | prof-decode --json |
-		jq -r --arg pattern "^($1)$" '[.frames // empty | reverse[].function // "" | select(test($pattern))] | join(";")'
-}
-
 @test "python: native code and its calls back are in their true order, and the evaluator is left out" {
 	need /usr/bin/python3 jq
 	local frames='<module>|query|sort|stop|sqlite3_step|ffi_call|_start|_PyEval_EvalFrameDefault|\[.*'
@@ -50,6 +44,14 @@ named_stacks() {
 	DUMP_OPTIONS=--native dump_places 2 /usr/bin/python3 "$FIXTURES/runtimes/callbacks.py"
 	run -0 named_stacks "$frames"
 	assert_line --index 0 '_start;_PyEval_EvalFrameDefault;<module>;query;sqlite3_step;_PyEval_EvalFrameDefault;stop'
+}
+
+@test "python: a greenlet's stack has a root of its own" {
+	/usr/bin/python3 -c 'import greenlet' || lacking "python3-greenlet is missing"
+	dump_places 1 /usr/bin/python3 -c 'import greenlet, os
+def task(): os.write(1, b"%d %d -\n" % (os.getpid(), os.getpid())); os.read(0, 1)
+greenlet.greenlet(task).switch()'
+	assert_equal "$(named_stacks 'task|<module>|\[.*')" task
 }
 
 @test "java: native code is shown under its method" {

@@ -114,3 +114,19 @@ judge() {
 	judge java/25/bin/java
 	check_java "${PROGRAM%java}"
 }
+
+@test "python 3.13 with the trampolines of -X perf, and with its JIT" {
+	judge python/3.13/bin/python3
+	dump_places 11 "$PROGRAM" -X perf "$PLACES.py"
+	assert_same_places
+	assert_equal "$(named_stacks 'py::.*|\[.*' | sort -u)" ''
+	prof-decode --json dumps | jq -r '"/tmp/perf-\(.pid).map"' | xargs rm -f
+	PYTHON_JIT=1 step_through mark "$PROGRAM" "$STEPS.py"
+	assert_steps_among 'mark a1(a2(a3)) b1(b2(b3)) c1(c2) d1(g1(g2) h1(h2) g2 h2)'
+}
+
+@test "ruby 3.4 under YJIT" {
+	judge scripts/ruby-3.4/bin/ruby
+	step_through 'Object#mark' "$PROGRAM" --yjit --yjit-call-threshold=1 --disable-gems "$STEPS.rb"
+	assert_steps 'mark a1(a2(a3)) b1(Array#sum(block~in~b1(b2(b3)))) c1(Kernel#catch(block~in~c1(c2(Kernel#throw))))'
+}

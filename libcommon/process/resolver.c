@@ -11,11 +11,19 @@ struct task_code {
 	const struct region *recent; /* the next frame is often in the same */
 };
 
+static char *name_function(const struct walked_frame *frame)
+{
+	if (!frame->place.has_address)
+		return NULL;
+	return binary_function_name(frame->place.owner, frame->place.address - frame->in_call);
+}
+
 void stack_resolver_init(struct stack_resolver *resolver, struct host *host,
 			 enum unwind_method method, struct catalog *catalog)
 {
 	*resolver = (struct stack_resolver){
 		.catalog = catalog,
+		.join.name_function = name_function,
 		.kernel.host = host,
 		.walk = { .arch = host->arch,
 			  .method = method,

@@ -2,6 +2,12 @@
 
 #include <stdlib.h>
 
+/* Generated code is called by the evaluator, and so lies this near to that on the machine stack. */
+enum { MAX_DISTANCE_TO_EVALUATOR = 1024 };
+
+static const struct runtime_frame gc_marker = { "[gc]", .is_marker = true };
+static const struct runtime_frame gil_marker = { "[gil]", .is_marker = true };
+
 void runtime_join_deinit(struct runtime_join *join)
 {
 	free(join->items);
@@ -68,11 +74,52 @@ static size_t add_script_frames(struct runtime_join *join, size_t next, uint64_t
 	return next;
 }
 
+static bool waits_for_condition(const struct runtime_join *join, const struct walked_frame *callee)
+{
+	if (!join->name_function || address_range_holds(join->runtime->image, callee->pc))
+		return false;
+
+	AUTO_FREE char *name = join->name_function(callee);
+
+	return name && strstr(name, "pthread_cond_") && strstr(name, "wait");
+}
+
+/* Leaving out a frame of the runtime must not hide what it costs. */
+static void mark_own_work(struct runtime_join *join, const struct walk *walk, size_t index)
+{
+	const struct runtime *runtime = join->runtime;
+	const struct walked_frame *frame = &walk->frames[index];
+	const struct runtime_frame *marker = NULL;
+
+	if (!address_range_holds(runtime->image, frame->pc))
+		return;
+	if (collector_holds(&runtime->collector, frame))
+		marker = &gc_marker;
+	else if (runtime->kind->has_gil && index && waits_for_condition(join, frame - 1))
+		marker = &gil_marker;
+	if (marker && !(join->count && join->items[join->count - 1].script == marker))
+		*PUSH(join) = (struct joined_frame){ .script = marker };
+}
+
+/*
+ * Whether a frame is of code that the runtime has made: one of the program's functions, or a
+ * trampoline that has called the evaluator. The script's frames from `next` on lie beyond it.
+ */
+static bool is_generated(const struct runtime_join *join, const struct walked_frame *frame,
+			 size_t next, bool callee_runs_script)
+{
+	return join->runtime->kind->generates_code && !frame->place.owner &&
+	       next < join->stack.count &&
+	       (callee_runs_script ||
+		join->stack.items[next].stack_address - frame->sp < MAX_DISTANCE_TO_EVALUATOR);
+}
+
 void runtime_join_finish(struct runtime_join *join, const struct walk *walk, bool keeps_native)
 {
 	struct runtime *runtime = join->runtime;
 	const struct runtime_stack *stack = &join->stack;
 	bool is_rooted = walk->end == WALK_AT_ROOT;
+	bool runs_script = false;
 	size_t next = 0;
 
 	keep_steps(join, walk->depth);
@@ -84,8 +131,14 @@ void runtime_join_finish(struct runtime_join *join, const struct walk *walk, boo
 		const struct walked_frame *frame = &walk->frames[i];
 		size_t before = next;
 
+		if (!keeps_native && is_generated(join, frame, next, runs_script)) {
+			/* A walk that ends there has missed none of the script's frames. */
+			is_rooted |= i + 1 == walk->depth;
+			runs_script = false;
+			continue;
+		}
 		next = add_script_frames(join, next, frame_end(walk, i));
-		bool runs_script = next > before;
+		runs_script = next > before;
 		/* What lies beyond the last frame that could be read may have been anything. */
 		if (next == stack->count && runs_script && (!keeps_native || stack->is_truncated)) {
 			join->is_truncated =
@@ -97,6 +150,8 @@ void runtime_join_finish(struct runtime_join *join, const struct walk *walk, boo
 			    keeps_native && frame->place.table :
 			    keeps_native || !runtime_owns(runtime, frame->pc - frame->in_call))
 			*PUSH(join) = (struct joined_frame){ .native = frame };
+		else if (!keeps_native)
+			mark_own_work(join, walk, i);
 	}
 	add_script_frames(join, next, UINT64_MAX);
 	join->is_truncated = stack->is_truncated || !is_rooted;

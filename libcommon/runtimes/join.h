@@ -9,8 +9,11 @@ struct joined_frame {
 	const struct runtime_frame *script;
 };
 
-/* Serves one sample after another. A zeroed one is ready. */
+/* Serves one sample after another. Set `name_function`, and zero the rest. */
 struct runtime_join {
+	/* The symbol of a frame, or NULL. The caller frees it. */
+	char *(*name_function)(const struct walked_frame *frame);
+
 	/* The result, leaf first. It points into the walk, and into this structure. */
 	struct joined_frame *items;
 	size_t count;
@@ -37,6 +40,7 @@ struct walk_hook *runtime_join_begin(struct runtime_join *join, struct runtime *
 
 /*
  * Sets the result. Unless it `keeps_native`, it leaves out the runtime's own native frames and
- * those that started the program. A stack in which the program has no frame is left whole.
+ * those that started the program, but for a marker where it collects garbage or waits for its lock.
+ * A stack in which the program has no frame is left whole.
  */
 void runtime_join_finish(struct runtime_join *join, const struct walk *walk, bool keeps_native);

@@ -47,7 +47,8 @@ struct error *runtime_open(const struct runtime_kind *kind, struct runtime_image
 	if (image->elf->word_size != 8 || (machine != EM_X86_64 && machine != EM_AARCH64))
 		return error_create("%s is built for neither x86-64 nor aarch64", image->path);
 	TRY(kind->open(image, result));
-	**result = (struct runtime){ kind, memory, machine, runtime_image_extent(image), NULL };
+	**result = (struct runtime){ kind, memory, machine, runtime_image_extent(image),
+				     .collector = collector_find(image, &kind->collector) };
 	return NULL;
 }
 

@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "runtimes/image.h"
+#include "runtimes/collector.h"
 #include "runtimes/lock_wait.h"
 #include "runtimes/memory.h"
 #include "unwind/walk.h"
@@ -70,6 +70,7 @@ struct runtime {
 	struct address_range image;
 	/* Set once by a kind that finds only in live memory that it cannot read this version. */
 	struct error *refusal;
+	struct collector collector;
 };
 
 /* Any function after destroy() may be NULL. */
@@ -78,6 +79,11 @@ struct runtime_kind {
 	const char *library; /* how the name of its shared library begins, as "libpython" */
 	const char *symbol;  /* that library defines it, or an executable with it built in */
 	bool scans_stack;    /* capture() finds only the frames within the thread's `stack` */
+	/* It may run the program as code of its own making, which has no call frame information. */
+	bool generates_code;
+	/* It waits for a condition variable only when it waits for its global lock. */
+	bool has_gil;
+	struct collector_names collector;
 
 	/*
 	 * Allocates the kind's structure. The process may not have run yet, so what is not in the

@@ -40,7 +40,7 @@ bool is_marker_name(const char *name)
 		MARKER_TRUNCATED,  MARKER_LOST,	       MARKER_KERNEL,
 		MARKER_UNSAMPLED,  MARKER_GC,	       MARKER_OTHER_THREAD,
 		MARKER_SHORT_WAIT, MARKER_APPROXIMATE, MARKER_SCRIPT_MISSED,
-		MARKER_INLINED,
+		MARKER_INLINED,	   MARKER_GIL,
 	};
 
 	for (size_t i = 0; name[0] == '[' && i < COUNT_OF(markers); i++)

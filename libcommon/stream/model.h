@@ -43,6 +43,7 @@ enum {
 #define MARKER_SCRIPT_MISSED "[script frames missed]"
 #define MARKER_INLINED "[inlined]"
 #define MARKER_GC "[gc]"
+#define MARKER_GIL "[gil]"
 #define MARKER_OTHER_THREAD "[other thread]"
 
 /* The one line of folded stacks, with a count of 0, that marks them as partial. */

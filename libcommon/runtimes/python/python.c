@@ -157,6 +157,9 @@ static bool add_cframe(struct python *python, uint64_t thread, uint64_t cframe, 
 	uint64_t caller = read_pointer(python, previous, offsets->cframe_frame);
 	uint64_t frame = read_pointer(python, cframe, offsets->cframe_frame);
 
+	/* A greenlet begins with a CFrame that has no frame. */
+	if (!frame)
+		return !caller;
 	/* A frame that has been popped may stay current for a few instructions. */
 	if (frame == read_pointer(python, thread, offsets->thread_datastack_top))
 		frame = read_pointer(python, frame, offsets->frame_previous);
@@ -360,6 +363,10 @@ const struct runtime_kind python_kind = {
 	.name = "python",
 	.library = "libpython",
 	.symbol = "Py_GetVersion",
+	.generates_code = true,
+	.has_gil = true,
+	.collector = { (const char *const[]){ "gc_collect_main", "collect", "_PyGC_Collect", NULL },
+		       "gc__start" },
 	.open = open_python,
 	.destroy = destroy,
 	.capture = capture,

@@ -153,6 +153,10 @@ const struct runtime_kind ruby_kind = {
 	.name = "ruby",
 	.library = "libruby",
 	.symbol = "ruby_run_node",
+	.generates_code = true,
+	.collector.functions =
+		(const char *const[]){ "gc_start", "gc_continue", "gc_rest", "gc_marks_continue",
+				       "gc_sweep_continue", "gc_sweep_step", NULL },
 	.open = open_ruby,
 	.destroy = destroy,
 	.capture = capture,

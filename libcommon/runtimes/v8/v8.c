@@ -190,6 +190,9 @@ const struct runtime_kind v8_kind = {
 	.library = "libnode",
 	.symbol = "v8dbg_SmiTag",
 	.scans_stack = true,
+	.collector.functions =
+		(const char *const[]){ "_ZN2v88internal4Heap14CollectGarbageE",
+				       "_ZN2v88internal18IncrementalMarking4StepE", NULL },
 	.open = open_v8,
 	.destroy = destroy_v8,
 	.capture = capture_v8,
