@@ -200,9 +200,10 @@ static struct error *write_masked(struct stream_writer *writer, struct secret_ma
 	return stream_write(writer, &event);
 }
 
+/* A dump is too small to repay setting up a compressor. */
 struct error *dump_write(struct dump *dump, struct sink *sink)
 {
-	AUTO(stream_writer) writer = stream_writer_create(sink, STREAM_AS_GIVEN);
+	AUTO(stream_writer) writer = stream_writer_create(sink, STREAM_PLAIN);
 	SCOPED(secret_masker) masker = { .keep = dump->keeps_secrets };
 
 	TRY(write_masked(writer, &masker, (struct event){ EVENT_BEGIN, .header = &dump->header }));

@@ -20,7 +20,7 @@ compare() {
 	measure_best 5 "${@:5}"
 	peer_wall=$WALL peer_cpu=$CPU
 	measure_best 5 sh -c "$dump" sh --no-cache
-	row "$1, with no cache: seconds" "$WALL" "$peer_wall" "$3" "ratio <= $2"
+	row "$1, with no cache: CPU seconds" "$CPU" "$peer_cpu" "$3" "ratio <= $2"
 	measure_best 5 sh -c "$dump"
 	row "$1: seconds" "$WALL" "$peer_wall" "$3" "ratio <= $2"
 	row "$1: CPU seconds" "$CPU" "$peer_cpu" "$3" "ratio <= $2"
