@@ -163,6 +163,22 @@ while True: sum(n * n for n in range(1000))'
 	assert_weights 'app;[truncated];leaf 1000' 'app;_start;leaf 1000'
 }
 
+@test "--deep reads the rest of a wait's stack for root too, and is not advised once it is given" {
+	replay -p 7 --deep --mode wall <<-'END'
+		machine()
+		sample(0, "leaf", [], role="every switch", copy_size=8)
+		switch(0, "blocked")
+		read(10, 20, ["returns"])
+		step(100)
+		blocked_in("leaf", 230)
+		switch(5000, "running")
+		sample(6000, "leaf", [], copy_size=8)
+		stop(6000)
+	END
+	assert_weights 'app;[truncated];leaf 1000' 'app;_start;leaf 5000'
+	assert_regex "$(<summary)" '16.7% of the profile is cut because the rest could not be read'
+}
+
 # replay_script RECORDS [OPTION]...: Python is sampled at 1000 µs, and read from 1006 to 1010.
 replay_script() {
 	replay -p 7 --lang python "${@:2}" <<-END

@@ -34,7 +34,7 @@ struct account {
 	struct cpu_clock *clock; /* of its process */
 	enum gap_cause stack;	 /* GAP_NONE if the last sample had a stack */
 	bool is_open;
-	bool lacks_switch_stacks; /* they are of no use without its script frames */
+	bool lacks_switch_stacks; /* they lack its script frames, or the rest of a deep stack */
 	bool waits_at_stack;	  /* the last sample shows where the present wait is */
 	enum thread_state state;  /* STATE_UNKNOWN after switches have been lost */
 	int64_t since;		  /* up to when its time is entered below */

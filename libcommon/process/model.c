@@ -376,10 +376,15 @@ static bool resolve(struct process_model *model, struct task *task,
 	if (observation->copy)
 		stack_resolver_run(&model->resolver, task, observation->copy);
 
-	/* The waits of a script are read as an ordinary user's are, while they last. */
-	if (cause == CAUSE_SWITCH)
-		task->account.lacks_switch_stacks = task->stack.flaws.script;
-	return cause != CAUSE_SWITCH || !task->stack.flaws.script;
+	if (cause != CAUSE_SWITCH)
+		return true;
+
+	/* Waits in a script or a deep stack are read as an ordinary user's are, while they last. */
+	bool needs_rest = task->stack.flaws.cut && model->resolver.walk.end == WALK_OUT_OF_STACK &&
+			  (observation->sample.flags & OBSERVED_WHOLE_STACK);
+
+	task->account.lacks_switch_stacks = task->stack.flaws.script || needs_rest;
+	return !task->account.lacks_switch_stacks;
 }
 
 static void apply_sample(struct process_model *model, const struct observation *observation)

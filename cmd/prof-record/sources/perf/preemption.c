@@ -211,8 +211,8 @@ void preemption_complete(struct preemption *preemption, const struct merged_ring
 		     departure.time < snapshot->observation->time))
 			read = NULL;
 	}
-	if (preemption->setup.reads_all || !sample->late)
-		sample->flags |= snapshot ? OBSERVED_WHOLE_STACK : 0;
+	if (snapshot && !sample->late)
+		sample->flags |= OBSERVED_WHOLE_STACK;
 	if (!read)
 		return;
 	sample->script_frames = read->script_frames;

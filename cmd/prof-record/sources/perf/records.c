@@ -53,6 +53,8 @@ static struct observation *observe_sample(struct perf_records *records,
 	for (size_t offset = 0; offset < LESSER(seen->stack.size, PREFETCHED_SIZE);
 	     offset += CACHE_LINE_SIZE)
 		__builtin_prefetch(seen->stack.bytes + offset);
+	if (records->preemption && records->preemption->setup.reads_all)
+		seen->flags |= OBSERVED_WHOLE_STACK;
 	if (role == ROLE_SAMPLES || role == ROLE_SHORT_SAMPLES) {
 		records->last_period =
 			record->period ? record->period : plan->attributes[role].sample_period;
