@@ -240,6 +240,14 @@ switch(3600, "runnable"); served(3601)'
 	assert_weights 'app;work 3000'
 }
 
+@test "a long delay after a page fault is the fault's only if the reader was sure to preempt" {
+	local first='sampled(500); switch(505, "runnable"); served(506); switch(511, "running")'
+	replay_script "$first"'; sampled(600); switch(1005, "runnable"); served()' -e page-faults
+	assert_weights 'app;[approximate];work 1000' 'app;work 1000'
+	replay_script "$first"'; sampled(600); switch(1005, "runnable"); served(real_time=True)' -e page-faults
+	assert_weights 'app;work 2000'
+}
+
 @test "a sample waits for its reader" {
 	replay_script 'sampled(1000); switch(1005, "runnable"); step(1005.5); served()'
 	assert_weights 'app;work 1000'

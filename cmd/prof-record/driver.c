@@ -98,11 +98,12 @@ static void set_standby_timer(const struct driver *driver, int64_t interval)
 /*
  * The lowest real-time priority preempts every ordinary thread, and no real-time one. It is taken
  * only where the recorder has raised itself, and not by a reader that needs its timer's slack.
+ * Returns whether it was.
  */
-static void take_priority(const struct observation_source *backend)
+static bool take_priority(const struct observation_source *backend)
 {
-	if (getpriority(PRIO_PROCESS, 0) == PRIO_MIN && !backend->rules.hides_kernel)
-		pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){ 1 });
+	return getpriority(PRIO_PROCESS, 0) == PRIO_MIN && !backend->rules.hides_kernel &&
+	       pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){ 1 }) == 0;
 }
 
 static void pin_to(int cpu)
@@ -123,16 +124,17 @@ static void *run_reader(void *argument)
 	int64_t next_pinning = clock_now() + PINNING_INTERVAL;
 	int64_t slack = 0;
 	struct wakeup wakeup;
-	char name[32] = "";
+	char name[48] = "";
+	bool is_real_time = take_priority(backend);
 
-	take_priority(backend);
 	pin_to(cpu);
 	do {
-		struct cpu_thread thread = { reader->index, sched_getcpu() == cpu };
+		struct cpu_thread thread = { reader->index, sched_getcpu() == cpu, is_real_time };
 
 		if (driver->tape)
-			snprintf(name, sizeof(name), "reader %zu%s", thread.index,
-				 thread.is_pinned ? "" : " unpinned");
+			snprintf(name, sizeof(name), "reader %zu%s%s", thread.index,
+				 thread.is_pinned ? "" : " unpinned",
+				 is_real_time ? " real-time" : "");
 		tape_begin_step(driver->tape, name);
 		wakeup = backend->read_cpu(backend, thread);
 		tape_end_step(driver->tape);
@@ -226,7 +228,9 @@ static bool play_to_next_step(struct driver *driver)
 		size_t index = strtoul(name + strlen("reader "), &rest, 10);
 
 		if (index < backend->reader_cpus.count)
-			backend->read_cpu(backend, (struct cpu_thread){ index, !*rest });
+			backend->read_cpu(backend,
+					  (struct cpu_thread){ index, !strstr(rest, "unpinned"),
+							       strstr(rest, "real-time") != NULL });
 	}
 	return name && !strcmp(name, "step");
 }

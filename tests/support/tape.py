@@ -167,9 +167,9 @@ def stop(time):
     step(time, "stop")
 
 
-def read(begin, finish, stack=(), pinned=True):
+def read(begin, finish, stack=(), pinned=True, real_time=False):
     """The CPU's reader runs for that time, and finds `stack` at the stack pointer."""
-    step(begin, f"reader {settings['cpu']}" + ("" if pinned else " unpinned"))
+    step(begin, f"reader {settings['cpu']}" + " unpinned" * (not pinned) + " real-time" * real_time)
     answer("clock monotonic", nanoseconds(finish))
     live = bytes(128) + words(*stack)
     answer(f"memory of {PID} at {SP - 128:#x}, {0x1000 + 128}", 0, live + bytes(0x1000 + 128 - len(live)))

@@ -35,6 +35,7 @@ static inline struct wakeup wakeup_on(int descriptor, int64_t deadline)
 struct cpu_thread {
 	size_t index; /* into the source's `reader_cpus` */
 	bool is_pinned;
+	bool is_real_time; /* so it preempts an ordinary thread whenever it wakes */
 };
 
 struct observation_source {

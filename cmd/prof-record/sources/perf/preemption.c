@@ -151,9 +151,14 @@ static bool has_stayed_off(struct preemption *preemption, int64_t left_at,
 	return true;
 }
 
-/* An event such as a page fault happens in the kernel, though its sample is of user code. */
+/*
+ * An event such as a page fault happens in the kernel, though its sample is of user code. No record
+ * tells when the fault was over, so a delay is put down to it only if the reader was sure to
+ * preempt.
+ */
 static struct departure find_departure(struct preemption *preemption,
-				       const struct merged_ring *merged)
+				       const struct merged_ring *merged,
+				       const struct snapshot *snapshot)
 {
 	struct ring_scan rest = merged_ring_look_ahead(merged, &preemption->joined);
 
@@ -161,7 +166,8 @@ static struct departure find_departure(struct preemption *preemption,
 
 	struct departure departure = departure_find(&merged->scan.record, rest);
 
-	departure.is_from_kernel |= preemption->merge->events->plan.is_synchronous;
+	departure.is_from_kernel |= preemption->merge->events->plan.is_synchronous && snapshot &&
+				    snapshot->is_by_real_time;
 	departure_note_delay(departure, &preemption->least_delay);
 	return departure;
 }
@@ -190,7 +196,7 @@ void preemption_complete(struct preemption *preemption, const struct merged_ring
 		return;
 
 	const struct observed_sample *read = snapshot ? &snapshot->observation->sample : NULL;
-	struct departure departure = find_departure(preemption, merged);
+	struct departure departure = find_departure(preemption, merged, snapshot);
 	bool has_left = departure_is_immediate(departure, preemption->least_delay);
 
 	if (read && read->cause != CAUSE_KERNEL && read->late != LATE_DENIED && has_left &&

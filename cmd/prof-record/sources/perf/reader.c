@@ -101,7 +101,8 @@ static void read_thread(struct cpu_reader *reader, const struct perf_record *rec
 		return;
 
 	bool is_script = process_runtime_captures(&process->runtime);
-	struct snapshot snapshot = { record->time, host_now(host), NULL };
+	struct snapshot snapshot = { record->time, host_now(host), NULL,
+				     reader->thread.is_real_time };
 
 	if (is_script || setup->reads_all) {
 		errno = 0;
@@ -125,7 +126,7 @@ static void read_thread(struct cpu_reader *reader, const struct perf_record *rec
 	pthread_mutex_unlock(&reader->lock);
 }
 
-static void read_sampled_thread(struct cpu_reader *reader, struct ring_scan scan, bool is_pinned)
+static void read_sampled_thread(struct cpu_reader *reader, struct ring_scan scan)
 {
 	struct observed_sample *seen = &reader->sample.seen;
 
@@ -133,7 +134,7 @@ static void read_sampled_thread(struct cpu_reader *reader, struct ring_scan scan
 	    !perf_record_read_sample(&scan.record, scan.ring->layout, &reader->sample) ||
 	    !seen->registers)
 		return;
-	seen->late = is_pinned ? LATE_NONE : LATE_OTHER_CPU;
+	seen->late = reader->thread.is_pinned ? LATE_NONE : LATE_OTHER_CPU;
 	reader->script_tid = scan.record.tid;
 	reader->preempts_at_once =
 		!reader->timer_counted_at && reader->timer_elapsed < TIMER_MARGIN;
@@ -187,7 +188,7 @@ static struct wakeup await_timer(struct cpu_reader *reader, int64_t now)
 				reader->awaits_timer ? 2 * margin : period / 2 };
 }
 
-struct wakeup cpu_reader_step(struct cpu_reader *reader, bool is_pinned)
+struct wakeup cpu_reader_step(struct cpu_reader *reader, struct cpu_thread thread)
 {
 	const struct reader_setup *setup = reader->setup;
 	struct host *host = setup->events->host;
@@ -199,6 +200,7 @@ struct wakeup cpu_reader_step(struct cpu_reader *reader, bool is_pinned)
 	bool has_work = readers_have_work(setup);
 	bool has_news = scan.end > reader->served;
 
+	reader->thread = thread;
 	while (has_work && ring_scan_next(&scan)) {
 		if (scan.record.type == PERF_RECORD_SAMPLE)
 			note_sample(&newest, &scan);
@@ -206,9 +208,9 @@ struct wakeup cpu_reader_step(struct cpu_reader *reader, bool is_pinned)
 	}
 	for (size_t i = 0; i < newest.count; i++) {
 		scan.next = newest.items[i].position;
-		read_sampled_thread(reader, scan, is_pinned);
+		read_sampled_thread(reader, scan);
 	}
-	if (setup->timer_period && has_work && is_pinned)
+	if (setup->timer_period && has_work && thread.is_pinned)
 		read_thread_in_kernel(reader, host_now(host));
 	pthread_mutex_lock(&reader->lock);
 	reader->served = scan.end;
@@ -222,5 +224,5 @@ struct wakeup cpu_reader_step(struct cpu_reader *reader, bool is_pinned)
 		return wakeup_on(setup->has_work, now + setup->events->ring_time / 3);
 	if (newest.count && newest.pid == host->own_pid)
 		return wakeup_on(-1, now + OWN_SAMPLE_REST);
-	return is_pinned ? await_timer(reader, now) : wakeup_on(ring->descriptor, INT64_MAX);
+	return thread.is_pinned ? await_timer(reader, now) : wakeup_on(ring->descriptor, INT64_MAX);
 }

@@ -16,6 +16,7 @@ struct snapshot {
 	int64_t record_time; /* of the sample that it is for, or with CAUSE_KERNEL of the switch */
 	int64_t began;
 	struct observation *observation; /* a SAMPLE, dated when the reading had ended */
+	bool is_by_real_time;		 /* see cpu_thread.is_real_time */
 };
 
 struct snapshot_list {
@@ -44,6 +45,7 @@ struct cpu_reader {
 	struct snapshot_list fresh;
 
 	/* The rest is for its own thread. */
+	struct cpu_thread thread;
 	struct capture capture;
 	struct buffer joined;
 	struct perf_sample sample;
@@ -62,7 +64,7 @@ void cpu_reader_deinit(struct cpu_reader *reader);
 /* Whether readers wake for each sample at present. */
 bool readers_have_work(const struct reader_setup *setup);
 
-struct wakeup cpu_reader_step(struct cpu_reader *reader, bool is_pinned);
+struct wakeup cpu_reader_step(struct cpu_reader *reader, struct cpu_thread thread);
 
 /* For another thread: moves the new snapshots to the end of `list`, and returns `served`. */
 uint64_t cpu_reader_collect(struct cpu_reader *reader, struct snapshot_list *list);

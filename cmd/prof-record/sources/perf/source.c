@@ -164,7 +164,7 @@ static void rescue(struct observation_source *source, int64_t now)
 static struct wakeup read_cpu(struct observation_source *source, struct cpu_thread thread)
 {
 	return cpu_reader_step(&perf_of(source)->records.preemption->cpus[thread.index].reader,
-			       thread.is_pinned);
+			       thread);
 }
 
 static void start(struct observation_source *source, struct process_model *model)
