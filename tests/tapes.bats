@@ -179,6 +179,27 @@ while True: sum(n * n for n in range(1000))'
 	assert_regex "$(<summary)" '16.7% of the profile is cut because the rest could not be read'
 }
 
+@test "--deep reads a new thread's stack to its end, though a shorter mapping has lain there" {
+	replay -p 7 --deep <<-'END'
+		machine()
+		def sampled(time):
+		    sample(time, "leaf", [], copy_size=8)
+		    switch(time + 5, "runnable")
+		    read(time + 6, time + 10, ["returns"])
+		    answer("clock thread", 0)
+		    answer("robust list of 7", SP + 0x1000)
+		    switch(time + 12, "running")
+		sampled(1000)
+		answer("read /proc/7/task/7/maps", 0, f"{SP - 0x1000:x}-{SP + 4:x} rw-p 00000000 00:00 0\n")
+		fork(1100, 8)
+		step(1200)
+		sampled(2000)
+		maps("program")
+		stop(2020)
+	END
+	assert_weights 'app;[truncated];leaf 1000' 'app;_start;leaf 1000'
+}
+
 # replay_script RECORDS [OPTION]...: Python is sampled at 1000 µs, and read from 1006 to 1010.
 replay_script() {
 	replay -p 7 --lang python "${@:2}" <<-END

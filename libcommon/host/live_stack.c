@@ -77,7 +77,11 @@ struct stack_copy live_stack_read_again(struct live_stack *space, struct proc_ma
 			idiom_interrupted_stack(maps->host->arch, copy, copy->address);
 		uint64_t sp = interrupted ? interrupted : copy->address;
 
-		proc_maps_cover(maps, tid, sp, host_now(host));
+		/* A range that ends below the thread's top may be of something that has gone. */
+		if (top > proc_maps_end_of(maps, sp))
+			proc_maps_refresh(maps, tid, sp, host_now(host));
+		else
+			proc_maps_cover(maps, tid, sp, host_now(host));
 		if (interrupted || proc_maps_end_of(maps, sp) > end)
 			return proc_maps_copy_stack(maps, tid, sp, top, &space->first);
 	}

@@ -252,7 +252,9 @@ static void apply_fork(struct process_model *model, const struct observation *ob
 	task_table_inherit(&model->tasks, task, observation->parent);
 	if (model->accounts.rules.follows_threads)
 		account_open(&task->account, model->time, STATE_RUNNABLE);
+	pthread_mutex_lock(&task->process->lock);
 	task->process->maps.is_stale = true; /* a new stack may lie where something else did */
+	pthread_mutex_unlock(&task->process->lock);
 	if (!is_new_process)
 		return;
 	if (model->options.language)
