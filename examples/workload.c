@@ -8,9 +8,7 @@
 #include <time.h>
 
 /* The three take turns, in rounds of this length. */
-#ifndef ROUND_SECONDS
 #define ROUND_SECONDS 0.1
-#endif
 
 static volatile uint64_t state = 1;
 

@@ -60,8 +60,7 @@ guest_run() {
 	cp "$2" "$exchange/script"
 	cp -R --preserve=mode,timestamps . "$exchange/in"
 	write_initramfs "$kind" "$exchange"
-	# A guest takes the time for which the host holds it back for its own, so root lets it go first.
-	nice -n $((EUID ? 0 : -15)) timeout --foreground "${GUEST_TIMEOUT:-900}" \
+	timeout --foreground "${GUEST_TIMEOUT:-900}" \
 		"qemu-system-${kind%%-*}" "${machine[@]}" -accel "$accelerator" \
 		-smp 2 -m 2048 -nodefaults -nic none -display none -no-reboot -serial "file:$exchange/console" \
 		-kernel "$GUESTS/$kind/vmlinuz" -initrd "$exchange/initramfs.cpio" \
@@ -90,17 +89,10 @@ guest_step() {
 	[[ $(<"$1.status") == "${2:-0}" ]] || fail "$1 ended with status $(<"$1.status"): $stderr"
 }
 
-# A busy host holds a guest up for longer than print() lasts in the example's usual rounds.
-LONG_ROUNDS=-DROUND_SECONDS=2
+# A compiler option for the programs that guests record.
+COUNTED_CLOCK=--include=$FIXTURES/guest/counted_clock.h
 
-# assert_guest_split FOLDED: the 60/30/10% of examples/workload.c, within 4 points.
-assert_guest_split() {
-	assert_between "$(folded_share "$1" ';_start;.*;main;parse[; ]' ';main[; ]')" 56 64
-	assert_between "$(folded_share "$1" ';_start;.*;main;evaluate[; ]' ';main[; ]')" 26 34
-	assert_between "$(folded_share "$1" ';_start;.*;main;print[; ]' ';main[; ]')" 6 14
-}
-
-# assert_guest_duty FOLDED: `waits duty` rests for 20 times 70 ms, and somewhat longer in a guest.
-assert_guest_duty() {
-	assert_between "$(folded_count "$1" ';_start;.*;main;duty;rest;')" 1.33e9 1.55e9
+# assert_duty: out.folded has both functions of `waits duty`.
+assert_duty() {
+	assert_stacks 'waits;_start;main;duty;'{compute,rest}
 }

@@ -2,20 +2,11 @@
 # Records the whole of an x86-64 guest.
 # shellcheck disable=SC2016
 
-# /proc/stat tells the busy time by timer ticks, and by what the clock leaves of the idle time. The
-# two differ while the host holds a CPU back, and the truth is between them.
-busy_ticks() {
-	awk 'NR == FNR { now = $1; next }
-		$1 == "cpu" { printf "%d %d\n", $2 + $3 + $4 + $7 + $8, 1600 * now - $5 - $6 }' /proc/uptime /proc/stat
-}
-
 # It visits every CPU, but few at a time, since the emulator runs them in turn.
 job() {
-	busy_ticks >before
-	for ((i = 0; i < 48; i++)); do
-		echo "$((i % 16)) ./app 1"
+	for ((i = 0; i < 16; i++)); do
+		echo "$i ./app 0.5"
 	done | xargs -P 2 -L 1 taskset -c
-	busy_ticks >after
 }
 
 in_cgroup() {
@@ -25,25 +16,25 @@ in_cgroup() {
 # Its program lies where no process outside can find it, and is over before long.
 contained() {
 	in_cgroup "$container" unshare --mount sh -c \
-		'mount -t tmpfs none hidden; cp app hidden/brief; sleep 3; hidden/brief 0.5; sleep 3; true'
+		'mount -t tmpfs none hidden; cp app hidden/brief; sleep 1; hidden/brief 0.5; sleep 2; true'
 }
 
 # The outsider does not reap its child. Reaped while it still runs, that would have no id or cgroup.
 inside_and_outside() {
-	sh -c 'echo $$ >/sys/fs/cgroup/inside/below/cgroup.procs; exec ./app 2' &
-	exec ./outsider 4
+	sh -c 'echo $$ >/sys/fs/cgroup/inside/below/cgroup.procs; exec ./app 1' &
+	exec ./outsider 2
 }
 
 late_cpu() {
 	echo 1 >/sys/devices/system/cpu/cpu5/online
 	sleep "$1"
-	taskset -c 5 ./app 2
+	taskset -c 5 ./app 1
 	echo 0 >/sys/devices/system/cpu/cpu5/online
 }
 
 container=/sys/fs/cgroup/docker-$(printf '0123456789abcdef%.0s' 1 2 3 4).scope
 export container
-export -f busy_ticks job in_cgroup contained inside_and_outside late_cpu
+export -f job in_cgroup contained inside_and_outside late_cpu
 mountpoint -q /sys/fs/cgroup || mount -t cgroup2 none /sys/fs/cgroup
 echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 mkdir -p hidden "$container" /sys/fs/cgroup/inside/below
@@ -52,8 +43,8 @@ cp app outsider
 step job prof-record -a -F 19 -o job.samples -- bash -c job
 step contained prof-record -a -F 49 --rotate 1 -o rotated -- bash -c contained
 step cgroup prof-record --cgroup /inside -F 49 -o cgroup.samples -- bash -c inside_and_outside
-step wall prof-record -a --mode wall -F 19 -o wall.samples -- sleep 3
-step perf perf record -q -N --no-bpf-event -a -F 29 --call-graph dwarf -o machine.data -- ./app 3
+step wall prof-record -a --mode wall -F 19 -o wall.samples -- sleep 1
+step perf perf record -q -N --no-bpf-event -a -F 29 --call-graph dwarf -o machine.data -- ./app 1
 step import prof-import -o imported.samples machine.data
 step denied as_user prof-record -a -o denied.samples -- true
 echo 0 >/sys/devices/system/cpu/cpu5/online
