@@ -118,7 +118,8 @@ No match"
 	need xmllint
 	synthesize --stacks 30000 --samples 30000 --depth 25 | prof-flame >a.svg
 	xmllint --noout a.svg
-	assert_between "$(grep -c '^<rect' a.svg)" 500 10000
+	assert [ "$(grep -c '^<rect' a.svg)" -ge 500 ]
+	assert [ "$(grep -c '^<rect' a.svg)" -le 10000 ]
 	browse 'a.svg#search=^function0$' <<<"text '#matched'"
 	assert_output 'Matched 100.0% (30.0 s)'
 }

@@ -29,7 +29,8 @@ load views
 	assert_line --index 1 printprint
 	assert_line --index 2 40
 	assert_line --index 3 'parse | print | main'
-	assert_between "${lines[4]}" 300 390
+	assert [ "${lines[4]}" -ge 300 ]
+	assert [ "${lines[4]}" -le 390 ]
 }
 
 @test "hostile names and source stay text, and the page makes no request" {

@@ -14,7 +14,8 @@ selects() {
 		prof-decode --json all.samples | jq -c . >all.json
 	}
 	jq -c "def calls(re): any(.frames[]; .function | test(re)); select($1)" all.json >expected
-	assert_between "$(wc -l <expected)" 1 399
+	assert [ "$(wc -l <expected)" -ge 1 ]
+	assert [ "$(wc -l <expected)" -le 399 ]
 	prof-filter "${@:2}" all.samples | prof-decode --json | jq -c . | cmp - expected
 }
 

@@ -19,7 +19,6 @@ setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	export XDG_CACHE_HOME=$BATS_TEST_TMPDIR/cache
 	STARTED=()
-	reset_stolen
 	[[ ! -e $BATS_FILE_TMPDIR/skipped ]] || skip "$(<"$BATS_FILE_TMPDIR/skipped")"
 }
 
@@ -37,7 +36,7 @@ prepare() (
 describe_recording() {
 	[[ -f out.folded ]] || return 0
 	[[ ! -f summary ]] || cat summary
-	echo "$(stolen) ms were stolen. The heaviest stacks of out.folded end in:"
+	echo "The heaviest stacks of out.folded end in:"
 	awk '{ print $NF, substr($0, length > 200 ? length - 200 : 1) }' out.folded | sort -rn | sed -n 1,30p
 }
 
@@ -87,33 +86,9 @@ wait_until() {
 	done
 }
 
-# stolen: the milliseconds that a hypervisor has taken from all CPUs since reset_stolen.
-stolen() {
-	local fields
-	read -ra fields </proc/stat
-	echo $((10 * fields[8] - ${STOLEN_BEFORE:-0}))
-}
-
-reset_stolen() {
-	STOLEN_BEFORE=$(STOLEN_BEFORE=0 stolen)
-}
-
-# assert_between VALUE LOW HIGH
-assert_between() {
-	awk -v value="$1" -v low="$2" -v high="$3" \
-		'BEGIN { exit !(value != "" && value + 0 >= low && value + 0 <= high) }' ||
-		fail "'$1' is not between $2 and $3"
-}
-
 # folded_count FILE [RE]: the samples on the lines of folded stacks that match.
 folded_count() {
 	PATTERN=${2:-} awk '$0 ~ ENVIRON["PATTERN"] { sum += $NF } END { printf "%.0f\n", sum }' "$1"
-}
-
-# folded_share FILE RE [OF]: those as a percentage of all samples, or of those that match OF.
-folded_share() {
-	awk -v part="$(folded_count "$1" "$2")" -v whole="$(folded_count "$1" "${3:-}")" \
-		'BEGIN { if (whole) printf "%.2f\n", 100 * part / whole }'
 }
 
 # assert_stacks STACK...: out.folded has each of these, and no whole stack that none of them begins.

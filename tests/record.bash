@@ -33,14 +33,12 @@ fold_state() {
 
 # profile ARGUMENT...: records with those arguments into out.samples, out.folded and summary.
 profile() {
-	reset_stolen
 	prof-record -o out.samples "$@" 2>summary || fail "status $?: $(<summary)"
 	to_folded out.samples
 }
 
 # attach ARGUMENT...: records into out.samples in the background, and sets RECORDER once it has begun.
 attach() {
-	reset_stolen
 	start_recorder prof-record -o out.samples "$@"
 }
 
@@ -108,46 +106,6 @@ assert_example() {
 has_samples() {
 	prof-fold "$1" >so-far.folded 2>/dev/null || true
 	(($(folded_count so-far.folded) >= $2))
-}
-
-# assert_count RE EXPECTED [PERCENT]: the samples of out.folded that match, within 10% or PERCENT.
-# The timer runs on while time is stolen, and a program's CPU clock does not.
-assert_count() {
-	local slack=$(($2 * ${3:-10} / 100))
-	assert_between "$(folded_count out.folded "$1")" $(($2 - slack)) $(($2 + slack + $(stolen))) ||
-		fail "for '$1' in: $(sort -t' ' -k2nr out.folded | head -20)"
-}
-
-# excused [OF]: the nanoseconds of out.folded, or of its lines that begin so, that are marked as not
-# sampled, as far as stolen time explains that. A program's own wall clock gives them to a function.
-excused() {
-	local marked limit=$(($(stolen) * 1000000))
-	marked=$(folded_count out.folded "${1:-}.*\[(unsampled|kernel|short wait)\] ")
-	echo $((marked < limit ? marked : limit))
-}
-
-# assert_wall_share RE TRUTH BELOW ABOVE [OF]: a share of the weights in out.folded, in points.
-assert_wall_share() {
-	local lowest
-	lowest=$(awk "BEGIN { print $2 - $3 - 100 * $(excused "${5:-}") / $(folded_count out.folded "${5:-}") }")
-	assert_between "$(folded_share out.folded "$1" "${5:-}")" "$lowest" "$(awk "BEGIN { print $2 + $4 }")" ||
-		fail "for '$1', with $(stolen) ms stolen, and: $(grep -F '[' out.folded)"
-}
-
-# assert_rooted: at least 99% of the stacks in out.folded are whole.
-assert_rooted() {
-	local stacks cut
-	stacks=$(($(folded_count out.folded) - $(folded_count out.folded '\[(kernel|unsampled|lost)\] [0-9]+$')))
-	cut=$(folded_count out.folded '\[truncated\]')
-	((stacks >= 100 && cut * 100 <= stacks)) ||
-		fail "$cut of $stacks are cut: $(grep -F '[truncated]' out.folded | head)"
-}
-
-# assert_split: out.folded shows the 60/30/10% of examples/workload.c.
-assert_split() {
-	assert_between "$(folded_share out.folded '^[^;]*;_start;.*;main;parse[; ]')" 57 63
-	assert_between "$(folded_share out.folded '^[^;]*;_start;.*;main;evaluate[; ]')" 27 33
-	assert_between "$(folded_share out.folded '^[^;]*;_start;.*;main;print[; ]')" 7 13
 }
 
 # check_brief_lives [OPTION]...: attaches to processes that end meanwhile.

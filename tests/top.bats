@@ -153,7 +153,8 @@ on_terminal() {
 	on_terminal 'NO_COLOR=1 prof-top a.folded'
 	refute_output --partial $'\e'
 	assert_line --regexp '^.{30}0{37}\.\.\.$'
-	assert_between "$(wc -l <<<"$output")" 12 19
+	assert [ "$(wc -l <<<"$output")" -ge 12 ]
+	assert [ "$(wc -l <<<"$output")" -le 19 ]
 	assert_line --partial 'more; see --limit'
 }
 
