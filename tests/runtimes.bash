@@ -93,7 +93,20 @@ check_python() {
 	assert_same_places "$names"
 	step_through mark "$1" "$STEPS.py"
 	assert_steps "mark a1(a2(a3)) b1(b2(b3)) c1(c2) d1($generators)"
+	check_generator_expressions "$1"
 	check_machinery "$1"
+}
+
+# Their frames take over the places of others, in which the earlier callers are still written.
+check_generator_expressions() {
+	rm -f ready
+	start "$1" "$FIXTURES/runtimes/work.py" generators
+	wait_until test -e ready
+	"$BUILD/tests/tools/prof-record/step-script" "$PID" "$PID" main >stepped
+	kill -KILL "$PID"
+	sed -E '/^\[/d; s/[a-z]+\.<locals>\.(<genexpr>\.)?//g' stepped | LC_ALL=C sort -u >stacks
+	printf '<module>;main%s\n' '' ';generators'{'',';'{evens,odds,nested}{'',';<genexpr>'},';nested;<genexpr>;<genexpr>'} |
+		LC_ALL=C sort | diff - stacks
 }
 
 # named_stacks PATTERN: of each of the dumps, the frames whose whole names match.

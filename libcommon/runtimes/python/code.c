@@ -176,8 +176,7 @@ static uint64_t first_instruction(struct python *python, uint64_t frame)
 					  (1 + copy) * sizeof(uint64_t));
 }
 
-/* In bytes; negative if the frame has not begun. */
-static int64_t instruction_offset(struct python *python, uint64_t frame)
+int64_t python_instruction_offset(struct python *python, uint64_t frame)
 {
 	struct target_memory *memory = python->runtime.memory;
 	uint64_t field = frame + python->layout.offsets.frame_instruction;
@@ -190,7 +189,7 @@ static int64_t instruction_offset(struct python *python, uint64_t frame)
 
 uint32_t python_line_of(struct python *python, uint64_t frame, struct python_code *code)
 {
-	int64_t offset = instruction_offset(python, frame);
+	int64_t offset = python_instruction_offset(python, frame);
 
 	if (offset < 0)
 		return code->first_line;

@@ -11,6 +11,8 @@
 
 enum { MAX_CACHE_SIZE = 8 << 20, MAX_PROLOGUE_SIZE = 256, MAX_THROW_DEPTH = 256 };
 
+enum { MAX_FRAME_SIZE = 16 << 10, MAX_CODE_SIZE = 1 << 20 };
+
 static struct python *python_of(struct runtime *runtime)
 {
 	return CONTAINER_OF(runtime, struct python, runtime);
@@ -146,23 +148,48 @@ static uint64_t find_calling_cframe(struct python *python, uint64_t thread, uint
 }
 
 /*
+ * The innermost frame that can be believed. One that has been popped stays current for a few
+ * instructions. A new one may become current before its caller is stored in it; that caller is then
+ * in a register, and lies just below it on the data stack.
+ */
+static uint64_t find_current_frame(struct python *python, uint64_t thread, uint64_t cframe,
+				   const struct registers *registers)
+{
+	const struct python_offsets *offsets = &python->layout.offsets;
+	uint64_t frame = read_pointer(python, cframe, offsets->cframe_frame);
+	uint64_t stored = read_pointer(python, frame, offsets->frame_previous);
+	uint64_t nearest = stored;
+
+	if (frame == read_pointer(python, thread, offsets->thread_datastack_top))
+		return stored;
+	if (frame && python_instruction_offset(python, frame) < 0) {
+		for (unsigned i = 0; i < REGISTER_COUNT; i++) {
+			uint64_t value = registers_have(registers, i) ? registers->values[i] : 0;
+
+			if (value < frame &&
+			    frame - value < LESSER(frame - nearest, MAX_FRAME_SIZE) &&
+			    (uint64_t)python_instruction_offset(python, value) - 1 < MAX_CODE_SIZE)
+				nearest = value;
+		}
+	}
+	python->runtime.memory->failed = false;
+	return nearest == stored ? frame : nearest;
+}
+
+/*
  * Adds the frames of `cframe`, and returns whether they lead to the frame of the CFrame before it.
  * throw() links the generators that it passes through, and in 3.11 they look like entry frames.
  */
-static bool add_cframe(struct python *python, uint64_t thread, uint64_t cframe, size_t max_groups,
+static bool add_cframe(struct python *python, uint64_t cframe, uint64_t frame, size_t max_groups,
 		       struct runtime_stack *stack)
 {
 	const struct python_offsets *offsets = &python->layout.offsets;
 	uint64_t previous = read_pointer(python, cframe, offsets->cframe_previous);
 	uint64_t caller = read_pointer(python, previous, offsets->cframe_frame);
-	uint64_t frame = read_pointer(python, cframe, offsets->cframe_frame);
 
 	/* A greenlet begins with a CFrame that has no frame. */
 	if (!frame)
 		return !caller;
-	/* A frame that has been popped may stay current for a few instructions. */
-	if (frame == read_pointer(python, thread, offsets->thread_datastack_top))
-		frame = read_pointer(python, frame, offsets->frame_previous);
 	while (max_groups-- && add_group(python, &frame, cframe, stack))
 		if (frame == caller)
 			return true;
@@ -170,16 +197,17 @@ static bool add_cframe(struct python *python, uint64_t thread, uint64_t cframe, 
 }
 
 static bool add_cframe_chain(struct python *python, uint64_t thread, uint64_t cframe,
-			     bool is_in_doubt, struct runtime_stack *stack)
+			     uint64_t frame, bool is_in_doubt, struct runtime_stack *stack)
 {
 	const struct python_offsets *offsets = &python->layout.offsets;
 
 	for (size_t i = 0; cframe != thread + offsets->thread_root_cframe; i++) {
 		if (i == MAX_RUNTIME_DEPTH ||
-		    !add_cframe(python, thread, cframe, is_in_doubt && !i ? 1 : MAX_THROW_DEPTH,
+		    !add_cframe(python, cframe, frame, is_in_doubt && !i ? 1 : MAX_THROW_DEPTH,
 				stack))
 			return false;
 		cframe = read_pointer(python, cframe, offsets->cframe_previous);
+		frame = read_pointer(python, cframe, offsets->cframe_frame);
 	}
 	return true;
 }
@@ -193,16 +221,18 @@ static bool add_cframe_groups(struct python *python, uint64_t thread,
 {
 	uint64_t cframe = read_pointer(python, thread, python->layout.offsets.thread_cframe);
 	bool is_in_prologue = registers_pc(registers) - python->evaluator.start < MAX_PROLOGUE_SIZE;
+	uint64_t frame = find_current_frame(python, thread, cframe, registers);
 	size_t first = stack->count;
 
-	if (add_cframe_chain(python, thread, cframe, is_in_prologue, stack))
+	if (add_cframe_chain(python, thread, cframe, frame, is_in_prologue, stack))
 		return true;
 	if (!is_in_prologue)
 		return false;
 	stack->count = first;
 	stack->is_truncated = python->runtime.memory->failed = false;
 	cframe = find_calling_cframe(python, thread, cframe, registers);
-	return cframe && add_cframe_chain(python, thread, cframe, false, stack);
+	frame = read_pointer(python, cframe, python->layout.offsets.cframe_frame);
+	return cframe && add_cframe_chain(python, thread, cframe, frame, false, stack);
 }
 
 static bool add_groups(struct python *python, uint64_t thread, struct runtime_stack *stack)

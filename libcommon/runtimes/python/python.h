@@ -33,6 +33,9 @@ struct python {
 /* The code that the frame at `frame` runs, or NULL if it cannot be read. */
 struct python_code *python_code_of(struct python *python, uint64_t frame);
 
+/* How far the frame has come in its code, in bytes; negative if it has not begun. */
+int64_t python_instruction_offset(struct python *python, uint64_t frame);
+
 /* The line that the frame at `frame`, which runs `code`, has reached. */
 uint32_t python_line_of(struct python *python, uint64_t frame, struct python_code *code);
 
