@@ -121,6 +121,14 @@ ended() {
 	refute_output --partial slower
 }
 
+@test "changed inlining is seen among more distinct calls than are weighed at once" {
+	synthesize --depth 400 --functions 5000 --stacks 3500 --samples 3500 | prof-fold | tee base >new
+	printf '%s\n' 'main;run'{1..8}' 500' 'main;run'{1..8}';step 2000' >>base
+	printf '%s\n' 'main;run'{1..8}' 2500' >>new
+	gate 0 --rate 1000 base new
+	assert_output --regexp '^vanished self main;run[1-8];step$'
+}
+
 @test "changed inlining and a renamed program hide no slowdown" {
 	profile base 'old;run 1000' 'old;run;step 2000' 'old;parse 3000' 'old;rest 40000'
 	profile new 'app;run 5000' 'app;parse 4500' 'app;rest 40000'

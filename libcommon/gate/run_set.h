@@ -21,6 +21,12 @@ struct run_node {
 	bool outermost : 1; /* no caller, however far up, is the same function */
 };
 
+/* The function that calls the node's. */
+static inline size_t caller_of(const struct run_node *nodes, size_t node)
+{
+	return nodes[nodes[node].caller].function;
+}
+
 /* What the stacks that end at one node weigh in a run. */
 struct run_cost {
 	size_t node;

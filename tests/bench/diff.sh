@@ -16,6 +16,12 @@ folding=$CPU
 measure prof-diff deep.samples deep.samples
 row 'prof-diff: stacks 400 deep (CPU s)' "$CPU" "$folding" prof-fold 'ratio <= 4'
 
+for seed in 1 2; do
+	synthesize --seed "$seed" --samples 20000 --stacks 20000 --depth 400 --functions 5000 -o "$seed.samples"
+done
+measure bash -c 'prof-diff 1.samples 2.samples || (($? != 2))'
+row 'prof-diff: 20,000 stacks 400 deep a side, none in common (MB)' "$PEAK" - - 'ours <= 256'
+
 trials=${TRIALS:-20}
 cc -O2 -g -o base "$FIXTURES/diff/job.c"
 cp base same
