@@ -183,6 +183,15 @@ assert_all_agree() {
 	assert_line --regexp '^ *8,000,000 +8 +4,000,000 +2,000,000 +2,000,000 +[.0] +src/main.cc:main '
 }
 
+@test "callgrind: the totals are prof-top's when the calls are written in several batches" {
+	synthesize --depth 400 --functions 5000 --stacks 6500 --samples 6500 -o a.samples
+	prof-callgrind a.samples | awk -F '[= ]' '
+		$1 ~ /^c?fn$/ { id = $2; if (NF > 2) name[id] = $3 }
+		$1 == "calls" { getline; total[name[id]] += $3 / 1e6 }
+		END { for (callee in total) print callee, total[callee] }' | sort >theirs
+	prof-top --json a.samples | jq -r '.[] | "\(.function) \(.total_weight / 1e6)"' | sort | diff - theirs
+}
+
 @test "callgrind: threads past the hundredth column share it" {
 	synthesize --threads 250 --samples 5000 | prof-callgrind --threads >callgrind.out
 	annotate callgrind.out >/dev/null

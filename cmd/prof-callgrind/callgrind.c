@@ -176,6 +176,21 @@ static void add_totals(struct printer *printer, const char *key, const struct pr
 	add_costs(printer, &costs);
 }
 
+static struct error *write_charges(struct printer *printer, const struct charges *charges,
+				   struct output *output)
+{
+	struct costs costs;
+
+	for (size_t done = 0; done < charges->count;) {
+		const struct site_charge *charge = &charges->items[done];
+
+		done += gather_costs(charge, charges->count - done, &costs);
+		add_charge(printer, charge, &costs);
+		TRY(output_drain(output));
+	}
+	return NULL;
+}
+
 struct error *write_callgrind(const struct profile *profile, bool by_thread, struct output *output)
 {
 	static const struct routine no_routine;
@@ -189,22 +204,15 @@ struct error *write_callgrind(const struct profile *profile, bool by_thread, str
 	SCOPED(columns) columns = { 0 };
 	SCOPED(sites) sites = { 0 };
 	SCOPED(charges) charges = { 0 };
-	struct costs costs;
 
 	if (by_thread)
 		columns_init(&columns, profile);
 	sites_init(&sites, profile);
-	charges_init(&charges, profile, &sites, &columns);
 
 	add_header(printer.text, profile, &columns);
 	add_totals(&printer, "summary:", profile, &columns);
-	for (size_t done = 0; done < charges.count;) {
-		const struct site_charge *charge = &charges.items[done];
-
-		done += gather_costs(charge, charges.count - done, &costs);
-		add_charge(&printer, charge, &costs);
-		TRY(output_drain(output));
-	}
+	while (charges_next(&charges, profile, &sites, &columns))
+		TRY(write_charges(&printer, &charges, output));
 	add_totals(&printer, "\ntotals:", profile, &columns);
 	return NULL;
 }

@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+/* Each batch costs a walk over all the stacks, so a batch grows with the profile. */
+enum { MIN_BATCH_LIMIT = 800000, CALLS_PER_CHARGE = 6 };
+
 struct charges_builder {
 	struct charges *charges;
 	const struct sites *sites;
@@ -55,6 +58,11 @@ static void trace_sites(struct charges_builder *builder, const struct stack *sta
 	*PUSH(&builder->path) = &sites->items[0];
 }
 
+static bool is_in_batch(const struct charges *charges, const struct source_site *site)
+{
+	return site->routine_index - charges->first_routine < charges->routine_count;
+}
+
 static void charge_stack(struct charges_builder *builder, const struct stack *stack,
 			 uint32_t column)
 {
@@ -62,18 +70,24 @@ static void charge_stack(struct charges_builder *builder, const struct stack *st
 	const struct source_site **path = builder->path.items;
 
 	for (size_t i = builder->path.count - 1; i > 0; i--)
-		table_prefetch(&builder->numbers,
-			       charge_key(builder->sites, path[i], path[i - 1]->routine, column));
+		if (is_in_batch(builder->charges, path[i]))
+			table_prefetch(&builder->numbers, charge_key(builder->sites, path[i],
+								     path[i - 1]->routine, column));
 	for (size_t i = builder->path.count - 1; i > 0; i--) {
-		const struct routine *callee = path[i - 1]->routine;
-		struct site_charge *charge = find_charge(builder, path[i], callee, column);
+		const struct source_site *callee = path[i - 1];
 
-		charge->calls += stack->count;
-		if (builder->entered[callee->index] != stack)
-			cost_add(&charge->cost, stack_cost(stack));
-		builder->entered[callee->index] = stack;
+		if (is_in_batch(builder->charges, path[i])) {
+			struct site_charge *charge =
+				find_charge(builder, path[i], callee->routine, column);
+
+			charge->calls += stack->count;
+			if (builder->entered[callee->routine_index] != stack)
+				cost_add(&charge->cost, stack_cost(stack));
+		}
+		builder->entered[callee->routine_index] = stack;
 	}
-	cost_add(&find_charge(builder, path[0], NULL, column)->cost, stack_cost(stack));
+	if (is_in_batch(builder->charges, path[0]))
+		cost_add(&find_charge(builder, path[0], NULL, column)->cost, stack_cost(stack));
 }
 
 static size_t callee_rank(const struct site_charge *charge, UNUSED const struct sites *sites)
@@ -88,7 +102,7 @@ static size_t site_rank(const struct site_charge *charge, const struct sites *si
 
 static size_t routine_rank(const struct site_charge *charge, UNUSED const struct sites *sites)
 {
-	return charge->site->routine->index;
+	return charge->site->routine_index;
 }
 
 /* A counting sort, which keeps the order of equals. No rank is above the number of sites. */
@@ -118,8 +132,14 @@ static void sort_charges(struct charges *charges, const struct sites *sites)
 	charges->capacity = charges->count;
 }
 
-void charges_init(struct charges *charges, const struct profile *profile, const struct sites *sites,
-		  const struct columns *columns)
+static size_t batch_limit(const struct profile *profile)
+{
+	return GREATER(profile->calls.count / CALLS_PER_CHARGE, MIN_BATCH_LIMIT);
+}
+
+/* Returns false if the batch is too large, and should have fewer routines. */
+static bool charge_stacks(struct charges *charges, const struct profile *profile,
+			  const struct sites *sites, const struct columns *columns)
 {
 	SCOPED(charges_builder) builder = {
 		.charges = charges,
@@ -127,14 +147,31 @@ void charges_init(struct charges *charges, const struct profile *profile, const 
 		.entered = memory_allocate(sites->routine_count, sizeof(*builder.entered)),
 	};
 
-	*charges = (struct charges){ 0 };
+	charges->count = 0;
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
 
 		charge_stack(&builder, stack, columns_find(columns, stack->thread));
+		if (charges->count > batch_limit(profile) && charges->routine_count > 1)
+			return false;
 	}
-	table_deinit(&builder.numbers); /* to make room for sorting */
+	return true;
+}
+
+bool charges_next(struct charges *charges, const struct profile *profile, const struct sites *sites,
+		  const struct columns *columns)
+{
+	charges->first_routine += charges->routine_count;
+	if (charges->first_routine >= sites->routine_count)
+		return false;
+	if (charges->first_routine == 0)
+		charges->routine_count = sites->routine_count;
+	else if (charges->count < batch_limit(profile) / 2)
+		charges->routine_count *= 2;
+	while (!charge_stacks(charges, profile, sites, columns))
+		charges->routine_count = (charges->routine_count + 1) / 2;
 	sort_charges(charges, sites);
+	return true;
 }
 
 void charges_deinit(struct charges *charges)

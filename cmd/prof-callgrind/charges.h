@@ -19,13 +19,20 @@ struct site_charge {
 	uint32_t column;
 };
 
-/* Sorted by routine, then by site, then by callee, with the site's own cost first. */
+/*
+ * The charges of some consecutive routines, sorted by routine, then by site, then by callee, with
+ * the site's own cost first. Those of all the routines could take several times the memory of the
+ * profile. A zeroed one is before the first routine.
+ */
 struct charges {
 	struct site_charge *items;
 	size_t count;
 	size_t capacity;
+	size_t first_routine;
+	size_t routine_count;
 };
 
-void charges_init(struct charges *charges, const struct profile *profile, const struct sites *sites,
+/* Moves on to the next routines. Returns false if there are none. */
+bool charges_next(struct charges *charges, const struct profile *profile, const struct sites *sites,
 		  const struct columns *columns);
 void charges_deinit(struct charges *charges);

@@ -55,6 +55,7 @@ static void add_sites(struct sites *sites, struct routine **routines,
 			.file = has_line ? symbol.file : routine->file,
 			.address = frame->flags & FRAME_HAS_ADDRESS ? frame->address : 0,
 			.line = has_line ? symbol.line : 0,
+			.routine_index = (uint32_t)routine->index,
 		};
 	}
 }

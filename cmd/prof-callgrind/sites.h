@@ -19,6 +19,7 @@ struct source_site {
 	const char *file; /* nearly always the routine's */
 	uint64_t address;
 	uint32_t line;
+	uint32_t routine_index; /* spares a walk over many sites the look at each routine */
 };
 
 /* Equal texts in here are equal pointers. */
