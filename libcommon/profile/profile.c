@@ -42,7 +42,7 @@ struct profile_builder {
 	struct process_index processes;
 	struct arena functions;
 	struct table locations;		/* by the frame's fingerprint */
-	struct table branches;		/* calls, by their caller and location */
+	struct table branches;		/* calls, by the frames that lead to them */
 	struct table stacks;		/* the index, plus one */
 	struct table seen;		/* the same, by addresses that hold for this segment */
 	const char *label_key;		/* or NULL */
@@ -121,14 +121,14 @@ static bool is_same_call(const void *stored, const void *wanted)
 
 /*
  * The calls of a new stack are made one after another, so most follow their caller in the list.
- * Only the others, at most one for each stack, need a place in the table.
+ * Only the others, at most one for each stack, need a place in the table. `key` is the hash of the
+ * frames from the root to this one.
  */
 static const struct call *find_call(struct profile *profile, const struct call *caller,
-				    const struct location *location)
+				    const struct location *location, uint64_t key)
 {
 	struct profile_builder *builder = profile->builder;
 	size_t next = caller ? caller->index + 1 : 0;
-	uint64_t key = hash_number(next, (uintptr_t)location);
 	const struct call wanted = { profile->calls.count, caller, location };
 
 	if (next < profile->calls.count) {
@@ -205,6 +205,20 @@ static void receive_sample(struct profile_builder *builder, const struct sample 
 		memcpy(arrival->frames, sample->frames, sample->depth * sizeof(*sample->frames));
 }
 
+/* Returns the last call of the arrival's frames. */
+static const struct call *find_leaf(struct profile *profile, const struct arrival *arrival)
+{
+	const struct call *call = NULL;
+	uint64_t key = 0;
+
+	for (size_t i = 0; i < arrival->depth; i++) {
+		key = hash_chain(key, arrival->frames[i]->fingerprint);
+		call = find_call(profile, call, profile_add_location(profile, arrival->frames[i]),
+				 key);
+	}
+	return call;
+}
+
 /* Returns its index, plus one. A stack that is new has no samples yet. */
 static uint64_t find_stack(struct profile *profile, const struct arrival *arrival)
 {
@@ -215,6 +229,7 @@ static uint64_t find_stack(struct profile *profile, const struct arrival *arriva
 	for (size_t i = 0; i < arrival->depth; i++) {
 		key = hash_chain(key, arrival->frames[i]->fingerprint);
 		table_prefetch(&builder->locations, arrival->frames[i]->fingerprint);
+		table_prefetch(&builder->branches, key);
 	}
 	key = hash_chain(key, arrival->detail_hash);
 
@@ -222,9 +237,7 @@ static uint64_t find_stack(struct profile *profile, const struct arrival *arriva
 	if (number)
 		return number;
 	stack.count = stack.weight = 0;
-	for (size_t i = 0; i < arrival->depth; i++)
-		stack.leaf = find_call(profile, stack.leaf,
-				       profile_add_location(profile, arrival->frames[i]));
+	stack.leaf = find_leaf(profile, arrival);
 	stack.syscall = catalog_text(&builder->catalog, stack.syscall);
 	if (stack.labels)
 		stack.labels = catalog_labels(&builder->catalog, stack.labels->labels,
