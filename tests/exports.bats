@@ -31,6 +31,8 @@ E 43 main 5
 e 43 job=name
 B 49 main
 E 50 main 5'
+	assert_equal "$(jq -r '[.traceEvents[] | select(.cat) | .ph + ":" + .cat] | join(" ")' trace.json)" \
+		'B:native b:label B:blocked e:label B:native'
 	events <(waiting | prof-filter --state running)
 	assert_line --index 1 'E 3 main 6'
 }

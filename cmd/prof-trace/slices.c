@@ -2,6 +2,9 @@
  * A slice is a pair of B and E events, and its arguments are on the E. Perfetto shows those of
  * both. speedscope would make the arguments of a B part of the function's name. It also takes an E
  * and a B that are alike, and at one time, for an empty slice; with arguments on every E, none are.
+ *
+ * Little else can be left out. speedscope ignores an E that lacks the name of its B, and would make
+ * the arguments of a single X event part of the name too.
  */
 #include "slices.h"
 
@@ -33,8 +36,10 @@ static void open_event(struct slice_writer *writer, char phase, const char *cate
 	buffer_add_digits(json, writer->track->tid, 10, 1);
 	buffer_add_text(json, ",\"ts\":");
 	add_scaled_time(json, (uint64_t)writer->time, MICROSECOND_DECIMALS);
-	buffer_add_text(json, ",\"cat\":");
-	escape_json(json, category);
+	if (phase != 'E') { /* the slice has that of its B */
+		buffer_add_text(json, ",\"cat\":");
+		escape_json(json, category);
+	}
 	buffer_add_text(json, ",\"name\":");
 	escape_json(json, name);
 }
