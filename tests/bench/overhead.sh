@@ -48,9 +48,7 @@ compare() {
 	until [[ -s totals ]]; do sleep 0.1; done
 	read -ra after <<<"$(cpu_of "${recorders[@]}")"
 	read -ra totals <totals
-	kill -KILL "${recorders[@]}"
-	touch "done"
-	wait 2>/dev/null
+	{ kill -KILL "${recorders[@]}" && touch "done" && wait; } 2>/dev/null
 	for i in "${!names[@]}"; do
 		ADDED[i]=$(calculate "100 * ${totals[i + 1]} / ${totals[0]} - 100")
 		OWN_IDLE[i]=$(calculate "100 * (${after[i]} - ${before[i]}) / ${totals[0]}")
@@ -74,8 +72,7 @@ own_share() {
 	read -ra after <<<"$(cpu_of "$recorder" "$target")"
 	local whole=$((after[1] - before[1]))
 	((whole > 0)) || whole=$(calculate "1e9 * ($EPOCHREALTIME - $began)")
-	kill -KILL "$recorder" "$target"
-	wait "$recorder" "$target" 2>/dev/null || true
+	{ kill -KILL "$recorder" "$target" && wait; } 2>/dev/null
 	calculate "100 * $((after[0] - before[0])) / $whole"
 }
 
