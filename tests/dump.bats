@@ -21,6 +21,15 @@ setup_file() {
 	END
 }
 
+@test "a wait in vfork(), which holds its return address in a register, has its caller" {
+	start_ready threads vfork
+	wait_until pgrep -P "$PID"
+	wait_until all_threads_are D
+	prof-dump -p "$PID" -o out.samples
+	run -0 own_stacks out.samples
+	assert_output 'threads blocked vfork main'
+}
+
 @test "no sleeping thread is woken" {
 	start_idle threads idle 2
 	before=$(cat "/proc/$PID"/task/*/schedstat)

@@ -90,7 +90,7 @@ guest_step() {
 }
 
 # A compiler option for the programs that guests record.
-COUNTED_CLOCK=--include=$FIXTURES/guest/counted_clock.h
+COUNTED_CLOCK=--include=$ROOT/tests/fixtures/guest/counted_clock.h
 
 # assert_duty: out.folded has both functions of `waits duty`.
 assert_duty() {

@@ -299,6 +299,11 @@ struct error *recording_end_stream(struct recording *recording)
 	return writer_end(recording->writer, recording->horizon);
 }
 
+int64_t recording_lag(const struct recording *recording)
+{
+	return recording->now - recording->horizon;
+}
+
 void recording_abandon_stream(struct recording *recording)
 {
 	writer_abandon(recording->writer);

@@ -37,6 +37,9 @@ bool recording_is_at_boundary(const struct recording *recording);
 MUST_CHECK struct error *recording_end_stream(struct recording *recording);
 MUST_CHECK struct error *recording_begin_stream(struct recording *recording);
 
+/* How far what has been recorded is behind the last step. */
+int64_t recording_lag(const struct recording *recording);
+
 /* Goes on without a stream that could not be written, to a boundary within a second. */
 void recording_abandon_stream(struct recording *recording);
 

@@ -131,7 +131,7 @@ static struct error *rotate(struct session *session, struct recording *recording
 		TRY(recording_end_stream(recording));
 		TRY(complete_file(session));
 	}
-	TRY(rotation_begin_file(session->rotation));
+	TRY(rotation_begin_file(session->rotation, recording_lag(recording)));
 	return recording_begin_stream(recording);
 }
 
@@ -211,7 +211,7 @@ static struct error *open_destination(struct session *session, struct cli *cli, 
 	if (session->options->rotation) {
 		TRY(open_rotation(session, cli->output_path));
 		*sink = rotation_sink(session->rotation);
-		return rotation_begin_file(session->rotation);
+		return rotation_begin_file(session->rotation, 0);
 	}
 	TRY(output_open(cli->output_path, OUTPUT_BINARY | OUTPUT_PRIVATE | OUTPUT_IN_PLACE,
 			&cli->output));
@@ -258,7 +258,7 @@ static struct error *record_on_request(struct session *session)
 
 	TRY(targets_find_again(session->options, &session->targets, &targets));
 	TRY(recording_open(session->options, &targets, &recording));
-	TRY(rotation_begin_file(session->rotation));
+	TRY(rotation_begin_file(session->rotation, 0));
 	TRY(recording_start(recording, rotation_sink(session->rotation)));
 	trigger_log(session->trigger, "started %s", rotation_file_name(session->rotation));
 	trigger_show_recording(session->trigger, true);

@@ -28,7 +28,8 @@ struct arch {
 	unsigned dwarf_column_count; /* with those of the other registers that code may save */
 	struct register_map perf_registers;
 
-	unsigned result_register; /* of a call; it also hands an exception to its handler */
+	unsigned argument_register; /* the first of a system call */
+	unsigned result_register;   /* of a call; it also hands an exception to its handler */
 
 	/* 8, or 0 where a call leaves the return address in the link register. */
 	unsigned call_push_size;

@@ -54,6 +54,10 @@ bool live_stack_read_blocked(struct live_stack *space, struct proc_maps *maps, i
 	}
 	proc_maps_refresh(maps, tid, call->sp, host_now(maps->host));
 	space->registers = registers_from_sp_and_pc(call->sp, call->pc);
+	/* On x86-64, vfork() keeps its return address there. */
+	if (call->syscall >= 0)
+		registers_set(&space->registers, maps->host->arch->argument_register,
+			      call->arguments[0]);
 	space->registers.foreign = proc_maps_are_32_bit(maps);
 	sample->registers = &space->registers;
 	sample->state = STATE_BLOCKED;

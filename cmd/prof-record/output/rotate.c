@@ -75,27 +75,27 @@ struct sink *rotation_sink(struct rotation *rotation)
 }
 
 /* Names go forward even if the clock is set back, for they decide which file is the oldest. */
-static void choose_next_name(struct rotation *rotation)
+static void choose_next_name(struct rotation *rotation, int64_t age)
 {
-	int64_t now = clock_read(CLOCK_REALTIME) / MILLISECOND;
+	int64_t start = (clock_read(CLOCK_REALTIME) - age) / MILLISECOND;
 	char date[32];
 	struct tm fields;
 
 	forget_file(rotation);
-	rotation->name_time = GREATER(now, rotation->name_time + 1);
+	rotation->name_time = GREATER(start, rotation->name_time + 1);
 	gmtime_r(&(time_t){ rotation->name_time / 1000 }, &fields);
 	strftime(date, sizeof(date), "%Y%m%dT%H%M%S", &fields);
 	rotation->name = text_format("%s.%03dZ.samples", date, (int)(rotation->name_time % 1000));
 	rotation->draft_name = text_format("%s" INCOMPLETE, rotation->name);
 }
 
-struct error *rotation_begin_file(struct rotation *rotation)
+struct error *rotation_begin_file(struct rotation *rotation, int64_t age)
 {
 	int descriptor = -1;
 	int attempts = 0;
 
 	do {
-		choose_next_name(rotation);
+		choose_next_name(rotation, age);
 		descriptor = folder_create(rotation->folder, rotation->draft_name, 0600);
 	} while (descriptor < 0 && errno == EEXIST && ++attempts < MAX_TAKEN_NAMES);
 	if (descriptor < 0)

@@ -16,8 +16,11 @@ void rotation_destroy(struct rotation *rotation);
 /* Writes to whichever file is open. */
 struct sink *rotation_sink(struct rotation *rotation);
 
-/* A file that is still open is left incomplete, or removed if it is empty. */
-MUST_CHECK struct error *rotation_begin_file(struct rotation *rotation);
+/*
+ * Its samples begin `age` before now. A file that is still open is left incomplete, or removed if
+ * it is empty.
+ */
+MUST_CHECK struct error *rotation_begin_file(struct rotation *rotation, int64_t age);
 
 /* Gives the open file its name, and removes the oldest of those that are too many. */
 MUST_CHECK struct error *rotation_complete_file(struct rotation *rotation);

@@ -20,6 +20,7 @@ const struct arch arch_aarch64 = {
 	.dwarf_registers = { aarch64_register_order, AARCH64_REGISTER_COUNT },
 	.dwarf_column_count = 128,
 	.perf_registers = { aarch64_register_order, AARCH64_REGISTER_COUNT },
+	.argument_register = X(0),
 	.result_register = X(0),
 	.call_push_size = 0,
 	.red_zone = 0,

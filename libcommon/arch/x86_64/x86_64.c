@@ -27,6 +27,7 @@ const struct arch arch_x86_64 = {
 	.dwarf_registers = { dwarf_registers, COUNT_OF(dwarf_registers) },
 	.dwarf_column_count = 66,
 	.perf_registers = { perf_registers, COUNT_OF(perf_registers) },
+	.argument_register = X86_RDI,
 	.result_register = X86_RAX,
 	.call_push_size = 8,
 	.red_zone = 128,
