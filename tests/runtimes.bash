@@ -46,7 +46,6 @@ step_through() {
 	start "${@:2}"
 	wait_until test -s ready
 	"$BUILD/tests/tools/prof-record/step-script" "$PID" "$(<ready)" "$1" >stepped
-	kill -KILL "$PID"
 	sed -E '/^(\[|native$)/d; s/(main::|Object#|Steps\.)//g' stepped >whole
 	ROOT_FRAMES=$(sed -n '1s/turn;mark$//p' whole)
 	awk -v root="$ROOT_FRAMES" '{ print index($0 ";", root) == 1 ? substr($0, length(root) + 1) : "stray " $0 }' whole |
@@ -103,7 +102,6 @@ check_generator_expressions() {
 	start "$1" "$FIXTURES/runtimes/work.py" generators
 	wait_until test -e ready
 	"$BUILD/tests/tools/prof-record/step-script" "$PID" "$PID" main >stepped
-	kill -KILL "$PID"
 	sed -E '/^\[/d; s/[a-z]+\.<locals>\.(<genexpr>\.)?//g' stepped | LC_ALL=C sort -u >stacks
 	printf '<module>;main%s\n' '' ';generators'{'',';'{evens,odds,nested}{'',';<genexpr>'},';nested;<genexpr>;<genexpr>'} |
 		LC_ALL=C sort | diff - stacks

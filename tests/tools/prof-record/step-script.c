@@ -4,7 +4,7 @@
  * Runs a thread of a script one instruction at a time, from one call of FUNCTION to the next, and
  * samples it after each. Whenever the script's frames differ from those before, it prints them,
  * with any marker frames. At the end it prints to standard error how many instructions there
- * were, and at how many of them the stack was marked.
+ * were, and at how many of them the stack was marked. The script ends with it.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -160,7 +160,8 @@ int main(int argc, char **argv)
 				   .model = model,
 				   .sample = &last.sample };
 
-	if (ptrace(PTRACE_SEIZE, stepper.tid, NULL, NULL) != 0 || !halt(stepper.tid)) {
+	if (ptrace(PTRACE_SEIZE, stepper.tid, NULL, (void *)PTRACE_O_EXITKILL) != 0 ||
+	    !halt(stepper.tid)) {
 		perror("step-script: cannot trace the thread");
 		return 1;
 	}
@@ -168,7 +169,6 @@ int main(int argc, char **argv)
 
 	bool succeeded = step_through(&stepper, argv[3]);
 
-	ptrace(PTRACE_DETACH, stepper.tid, NULL, NULL);
 	capture_deinit(&stepper.capture);
 	return succeeded ? 0 : 1;
 }
