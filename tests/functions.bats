@@ -95,6 +95,16 @@ assert_folded() {
 	END
 }
 
+@test "no two rows read alike where a script and other code without a module share a name" {
+	stream_of >in.samples <<-'END'
+		step|script|/app/app.js:12 1
+		step 2
+	END
+	assert_equal "$(prof-top --json in.samples | jq -c 'map([.name, .self])')" \
+		'[["step",2],["step (app.js)",1]]'
+	assert_equal "$(prof-pprof "$TOUR" | prof-top -q)" "$(prof-top "$TOUR")"
+}
+
 layers() {
 	stream_of >in.samples <<-'END'
 		_start|/app;__libc_start_main|/lib/libc.so.6;main|/app|m.c:1;write|/lib/libc.so.6;vfs_write|kernel 1

@@ -15,7 +15,7 @@
 /* A line that lies further below its function's first says nothing of the function's file. */
 enum { MAX_FUNCTION_LINES = 200 };
 
-/* All code of one name in modules of one path, or in scripts. */
+/* All code of one name in modules of one path, or in none, as that of scripts is. */
 struct family {
 	bool is_split; /* one build has several functions of this name */
 	const struct body *likeliest;
@@ -100,8 +100,8 @@ static struct family *find_family(struct identifier *identifier, const struct fr
 				  const char *name)
 {
 	const char *path = frame->module ? frame->module->path : NULL;
-	union dictionary_value *known = DICTIONARY_AT(&identifier->families, (uintptr_t)name,
-						      (uintptr_t)path, frame->kind == FRAME_SCRIPT);
+	union dictionary_value *known =
+		DICTIONARY_AT(&identifier->families, (uintptr_t)name, (uintptr_t)path);
 
 	if (!known->pointer)
 		known->pointer =
@@ -185,9 +185,9 @@ static void keep_likelier(const struct body **likeliest, const struct body *body
 
 static struct origin *origin_of(struct identifier *identifier, const struct body *body)
 {
-	union dictionary_value *known =
-		DICTIONARY_AT(&identifier->origins, (uintptr_t)body->family,
-			      (uintptr_t)body->frame->module, body->start_line);
+	union dictionary_value *known = DICTIONARY_AT(
+		&identifier->origins, (uintptr_t)body->family, (uintptr_t)body->frame->module,
+		body->start_line, body->frame->kind == FRAME_SCRIPT);
 
 	if (!known->pointer)
 		known->pointer =
