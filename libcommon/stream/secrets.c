@@ -10,6 +10,9 @@
 /* No token of a service is shorter. */
 enum { MIN_TOKEN_SIZE = 20 };
 
+/* How far from its "@" the start of USER:PASSWORD is looked for. An IAM token fits. */
+enum { MAX_LOGIN_SIZE = 4096 };
+
 struct span {
 	const char *start;
 	size_t size;
@@ -124,6 +127,16 @@ static struct span next_value(const char *at)
 	return value;
 }
 
+/* Tells a header, or OpenSSL's pass:SECRET, from a host and its port, as in auth:8080. */
+static bool takes_value_after_colon(struct span key)
+{
+	const char *after = key.start + key.size;
+
+	return after[0] == ':' && after[1] != ':' &&
+	       (isupper((unsigned char)key.start[0]) || text_has_prefix(key.start, "x-") ||
+		span_is(key, "authorization") || span_is(key, "pass"));
+}
+
 /* Masks what follows a key as in KEY=VALUE, "KEY": VALUE, KEY: VALUE or --KEY VALUE. */
 static void mask_value(struct scanner *scanner, struct span key)
 {
@@ -133,7 +146,8 @@ static void mask_value(struct scanner *scanner, struct span key)
 
 	if (*after == '=')
 		mask(scanner, value_at(after + 1, in_query ? SPACES "&" : SPACES));
-	else if (after[is_quoted] == ':' && (is_quoted || after[1] == ' '))
+	else if (after[is_quoted] == ':' &&
+		 (is_quoted || after[1] == ' ' || takes_value_after_colon(key)))
 		mask(scanner, next_value(after + is_quoted + 1));
 	else if (key.start[0] == '-' && *after == ' ' && after[1] != '-')
 		mask(scanner, next_value(after));
@@ -162,6 +176,25 @@ static void mask_url(struct scanner *scanner, struct span scheme)
 			mask(scanner,
 			     (struct span){ after_user + 1, (size_t)(at - after_user - 1) });
 	}
+}
+
+/* Go's MySQL driver has USER:PASSWORD@tcp(HOST), and Oracle's has thin:USER/PASSWORD@HOST. */
+static void mask_login(struct scanner *scanner, const char *at)
+{
+	const char *start = at;
+
+	while (start > scanner->copied && at - start < MAX_LOGIN_SIZE && !strchr(SPACES, start[-1]))
+		start--;
+
+	size_t size = (size_t)(at - start);
+	const char *oracle = memmem(start, size, "jdbc:oracle:", strlen("jdbc:oracle:"));
+	const char *separator = NULL;
+	if (oracle)
+		separator = memchr(oracle, '/', (size_t)(at - oracle));
+	else if (text_has_prefix(at, "@tcp(") || text_has_prefix(at, "@unix("))
+		separator = memchr(start, ':', size);
+	if (separator)
+		mask(scanner, (struct span){ separator + 1, (size_t)(at - separator - 1) });
 }
 
 static bool is_token(struct span word)
@@ -215,10 +248,13 @@ void secrets_mask(struct buffer *text, const char *command)
 {
 	struct scanner scanner = { text, command, .copied = command };
 
-	for (const char *next = command; *(next += strcspn(next, KEY_BYTES));) {
+	for (const char *next = command; *(next += strcspn(next, KEY_BYTES "@"));) {
 		struct span word = { next, strspn(next, KEY_BYTES) };
 
-		scan_word(&scanner, word);
+		if (*next == '@')
+			mask_login(&scanner, next++);
+		else
+			scan_word(&scanner, word);
 		next = GREATER(next + word.size, scanner.copied);
 	}
 	buffer_add_text(text, scanner.copied);
