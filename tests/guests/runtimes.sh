@@ -6,7 +6,7 @@
 attach() {
 	local -x XDG_CACHE_HOME=/tmp/cache-$EUID
 	local deadline=$((SECONDS + 60)) stacks=''
-	until [[ $stacks == *inner* ]] || ((SECONDS > deadline)); do
+	until grep -q 'outer;[^;]*inner' <<<"$stacks" || ((SECONDS > deadline)); do
 		stacks=$(prof-record --lang auto -F 99 --max-samples 20 -p "$1" |
 			prof-symbolize -q | prof-fold) || return
 		echo "$stacks"
