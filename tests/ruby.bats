@@ -14,6 +14,11 @@ setup_file() {
 	prepare need_sampler
 }
 
+# The sampler fits any Ruby that it was built for, but only some can be read from outside.
+need_outside_reader() {
+	ruby -e 'exit RUBY_VERSION.between?("3.1", "3.5")' || skip "this Ruby cannot be read from outside"
+}
+
 @test "stacks have the script's functions, with files and lines" {
 	check_stacks
 }
@@ -39,14 +44,17 @@ setup_file() {
 }
 
 @test "a program without the sampler is read from outside" {
+	need_outside_reader
 	check_missing_sampler
 }
 
 @test "so is one that the sampler does not fit, through wrappers, or where none was built" {
+	need_outside_reader
 	check_unfit_sampler
 }
 
 @test "so is one that has lost the variables that load it" {
+	need_outside_reader
 	check_lost_variables
 }
 
@@ -55,12 +63,14 @@ setup_file() {
 }
 
 @test "a tape replays to the same bytes, also across a change to the outside reader" {
+	need_outside_reader
 	check_replay prof-record
 	install_unfit
 	check_replay prefix/bin/prof-record
 }
 
 @test "a back end that is asked for is used, though the sampler fits" {
+	need_outside_reader
 	check_backend
 }
 
