@@ -32,22 +32,22 @@ cpu_of() {
 # compare RATE RECORDER...: for the command TARGET, sets each one's percentages of the target's CPU
 # time in ADDED, in OWN_BUSY, and for a target that runs only its share of the time in OWN_IDLE.
 compare() {
-	local rate=$1 twins recorders=() before after totals i
+	local rate=$1 pids recorders=() before after totals i
 	local names=("${@:2}")
-	rm -f twins go "done" totals
-	"${TARGET[@]}" $# "$ROUNDS" >totals &
+	rm -f twins go "done" times
+	"${TARGET[@]}" $# "$ROUNDS" >times &
 	until [[ -s twins ]]; do sleep 0.1; done
-	read -ra twins <twins
+	read -ra pids <twins
 	for i in "${!names[@]}"; do
-		"${names[i]}" "$rate" "${twins[i + 1]}" >/dev/null 2>&1 &
+		"${names[i]}" "$rate" "${pids[i + 1]}" >/dev/null 2>&1 &
 		recorders+=($!)
 	done
 	sleep 3
 	read -ra before <<<"$(cpu_of "${recorders[@]}")"
 	touch go
-	until [[ -s totals ]]; do sleep 0.1; done
+	until [[ -s times ]]; do sleep 0.1; done
 	read -ra after <<<"$(cpu_of "${recorders[@]}")"
-	read -ra totals <totals
+	read -ra totals <times
 	{ kill -KILL "${recorders[@]}" && touch "done" && wait; } 2>/dev/null
 	for i in "${!names[@]}"; do
 		ADDED[i]=$(calculate "100 * ${totals[i + 1]} / ${totals[0]} - 100")
