@@ -34,8 +34,8 @@ cpu_of() {
 compare() {
 	local rate=$1 pids recorders=() before after totals i
 	local names=("${@:2}")
-	rm -f twins go "done" times
-	"${TARGET[@]}" $# "$ROUNDS" >times &
+	rm -f twins go "done" spent
+	"${TARGET[@]}" $# "$ROUNDS" >spent &
 	until [[ -s twins ]]; do sleep 0.1; done
 	read -ra pids <twins
 	for i in "${!names[@]}"; do
@@ -45,9 +45,9 @@ compare() {
 	sleep 3
 	read -ra before <<<"$(cpu_of "${recorders[@]}")"
 	touch go
-	until [[ -s times ]]; do sleep 0.1; done
+	until [[ -s spent ]]; do sleep 0.1; done
 	read -ra after <<<"$(cpu_of "${recorders[@]}")"
-	read -ra totals <times
+	read -ra totals <spent
 	{ kill -KILL "${recorders[@]}" && touch "done" && wait; } 2>/dev/null
 	for i in "${!names[@]}"; do
 		ADDED[i]=$(calculate "100 * ${totals[i + 1]} / ${totals[0]} - 100")
