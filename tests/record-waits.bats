@@ -122,8 +122,9 @@ faults_by_function() {
 	run -3 prof-record -o out.samples -- sh -c 'app 0.1 & app 0.2 & scenes vfork; wait; exit 3'
 	prof-top -q --json --by process out.samples >rows.json
 	assert_equal "$(jq '.[] | select(.process == "app").processes' rows.json)" 2
+	# A process has another name between its fork and its exec, and that time is its own too.
 	assert_equal "$(jq '.[] | select(.process == "app").total' rows.json)" \
-		"$(prof-fold -q out.samples | folded_count - '^app;')"
+		"$(prof-decode --json out.samples | jq -s '[group_by(.pid)[] | select(any(.comm == "app"))[].count] | add')"
 	run -0 prof-decode --records out.samples
 	assert_line --regexp 'PROCESS .* end=[1-9].*/app" command="app 0.2"'
 	assert_line --regexp 'PROCESS .* ended=1 status=3 '

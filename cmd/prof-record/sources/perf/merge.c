@@ -24,8 +24,9 @@ void perf_merge_init(struct perf_merge *merge, struct perf_events *events, struc
 
 			if (!ring->size)
 				continue;
-			*merged = (struct merged_ring){ ring, kind, cpu,
-							.scan = { ring, &merged->joined } };
+			*merged = (struct merged_ring){
+				ring, kind, cpu, .scan = { .ring = ring, .joined = &merged->joined }
+			};
 			merge->count++;
 		}
 	}
