@@ -75,6 +75,25 @@ while True: sum(n * n for n in range(1000))'
 	assert_weights 'app;first 1000' 'other;other_first 1000'
 }
 
+@test "a command line that is empty in the middle of an exec is read again" {
+	replay -p 7 <<-'END'
+		from polled_tape import status
+		machine()
+		execute(100, "other")
+		load(100, "other")
+		step(200)
+		status(PID, "R", "other")
+		answer(f"read /proc/{PID}/cmdline", 0, "")
+		sample(1000, "first")
+		step(1100)
+		answer(f"read /proc/{PID}/cmdline", 0, "other\0--fast\0")
+		end(1200)
+		stop(1300)
+	END
+	run -0 prof-decode --records out.samples
+	assert_line --regexp 'PROCESS .* command="other --fast"'
+}
+
 @test "system time that an ordinary user may not sample is [kernel]" {
 	replay -p 7 <<-'END'
 		machine(ordinary=True)

@@ -220,6 +220,9 @@ static void describe(struct process_model *model, const struct task *task)
 	if (!process->details.command)
 		process->details.command = TAKE(details.command);
 	free(details.command);
+	/* In the middle of an exec, the kernel shows the new name and no arguments yet. */
+	if (!process->details.command)
+		process->title_due = model->time;
 	if (!process->details.start) {
 		process->details.start = details.start;
 		process->details.parent = details.parent;

@@ -37,7 +37,7 @@ struct process {
 	char *program;	   /* the path of its executable, or NULL */
 	int descriptor;	   /* see host.open_process; or -1 */
 	int64_t ended_at;  /* with its last thread; or 0 */
-	int64_t title_due; /* when to read its command again; 0 unless it has only forked */
+	int64_t title_due; /* when to read its command again; 0 if that is final */
 	bool is_announced;
 };
 
