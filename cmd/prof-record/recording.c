@@ -12,6 +12,7 @@
 
 /* Samples are unwound only this often, too: waking up with cold caches costs more than they do. */
 #define FLUSH_INTERVAL (200 * MILLISECOND)
+#define IDLE_FLUSH_INTERVAL (480 * MILLISECOND)
 
 /* How often to look whether the sources have passed a boundary that the clock has. */
 #define BOUNDARY_WAIT (20 * MILLISECOND)
@@ -40,6 +41,7 @@ struct recording {
 	int64_t limit;	  /* of -d, until an earlier end is known */
 	bool has_reached_duration;
 	int64_t next_flush;
+	bool has_observed; /* anything, since the last flush */
 	int64_t sideband_lost_until;
 };
 
@@ -159,6 +161,7 @@ static void apply(struct recording *recording, const struct observation *observa
 	const struct observed_sample *seen = &observation->sample;
 	AUTO_FREE struct observation *lost = NULL;
 
+	recording->has_observed = true;
 	if (observation->type == OBSERVED_LOSS && observation->loss.kind == LOSS_OF_SIDEBAND)
 		recording->sideband_lost_until =
 			GREATER(recording->sideband_lost_until, observation->loss.until);
@@ -189,7 +192,11 @@ static void catch_up(struct recording *recording, int64_t horizon)
 
 static struct error *flush(struct recording *recording)
 {
-	recording->next_flush = recording->now + FLUSH_INTERVAL;
+	/* In wall mode, a target that does nothing has samples too. */
+	bool is_idle = !recording->has_observed && !recording->rules.counts_waits;
+
+	recording->has_observed = false;
+	recording->next_flush = recording->now + (is_idle ? IDLE_FLUSH_INTERVAL : FLUSH_INTERVAL);
 	process_model_advance(recording->model, recording->horizon);
 	if (recording->rules.has_process_clocks && recording->boundary)
 		process_model_request_clocks(recording->model, read_clock, recording);
