@@ -103,3 +103,9 @@ assert_stacks() {
 compare_stacks() {
 	awk -f "$ROOT/tests/support/compare_stacks.awk" <(printf '%s\n' "$@") -
 }
+
+# with_tiny_files COMMAND...: no file may grow past 1 KB. That would spoil the counts of make coverage.
+with_tiny_files() (
+	ulimit -f 1
+	GCOV_PREFIX=/dev/null GCOV_ERROR_FILE=/dev/null exec "$@"
+)

@@ -124,7 +124,7 @@ ALL_COLOURS=('red red' 'green green' 'blue blue' 'none none')
 @test "without a recorder, with a stale invitation, or with no room for a channel, the program runs" {
 	run -0 requests forks 0.02
 	PROFPIPE_RECORDER=$(prof-record -q -o /dev/null -- printenv PROFPIPE_RECORDER) run -0 requests forks 0.02
-	run -0 bash -c 'ulimit -f 1; requests misuse 0.02'
+	run -0 with_tiny_files requests misuse 0.02
 	refute_output
 }
 

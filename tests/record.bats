@@ -184,7 +184,7 @@ assert_touchers() {
 	run -2 prof-record -o /dev/full -p "$PID"
 	assert_line --index 0 'prof-record: cannot write /dev/full: No space left on device'
 	assert_line --index 1 --partial 'Free some space'
-	run -2 bash -c 'ulimit -f 1; exec prof-record -o out.samples -p "$1"' - "$PID"
+	run -2 with_tiny_files prof-record -o out.samples -p "$PID"
 	assert_line --index 0 --partial 'File too large'
 	run -125 prof-record -o /dev/full -- sh -c 'app 0.3; touch finished'
 	assert [ -e finished ]

@@ -187,7 +187,7 @@ copy_module() {
 }
 
 check_failures() {
-	run -0 bash -c 'ulimit -f 1; exec env "$@"' - "${LOADER[@]}" "$SCRIPT_LANGUAGE" "$SCENES" labelled
+	run -0 with_tiny_files env "${LOADER[@]}" "$SCRIPT_LANGUAGE" "$SCENES" labelled
 	refute_output
 
 	copy_module other-version

@@ -202,7 +202,7 @@ while time.process_time() < 0.3: pass'
 	echo before >out/kept
 	for command in prof-fold prof-decode; do
 		run -2 $command a.samples absent.samples -o out/kept
-		run -2 bash -c "ulimit -f 1 && $command a.samples -o out/kept"
+		run -2 with_tiny_files bash -c "$command a.samples -o out/kept"
 		assert_line --partial 'File too large'
 	done
 	assert_equal "$(ls -A out) $(<out/kept)" 'kept before'
