@@ -64,7 +64,7 @@ CALLS=('epoll epoll_wait' 'nanosleep clock_nanosleep' 'poll poll' 'recv recvfrom
 blocked_calls() {
 	prof-decode --json out.samples 2>/dev/null |
 		jq -r 'select(.state == "blocked" and .syscall) | "\(.comm) \(.syscall)"' |
-		grep -wFf <(printf '%s\n' "${CALLS[@]#* }") | grep -v '^waits ' | sort -u
+		grep -f <(printf ' %s$\n' "${CALLS[@]#* }") | grep -v '^waits ' | sort -u
 }
 
 has_all_calls() {

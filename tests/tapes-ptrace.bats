@@ -98,6 +98,27 @@ poll() {
 	assert_weights 'app;first 2000'
 }
 
+@test "a wait in code that the loader has mapped since the maps were read has its stack" {
+	poll -p 7 --mode wall <<-'END'
+		polled_machine(PID)
+		lines[:] = [line.replace("r-xp", "r--p") for line in lines]
+		halt(500, "first"); counters(500, 1)
+		step(1000); counters(1000, 2); status(PID, "S"); blocked_in("second", 35); maps("program")
+		stop(9000)
+	END
+	assert_output --partial 'app;second 8000'
+}
+
+@test "a wait that goes on as restart_syscall after a halt keeps its own name" {
+	poll -p 7 --mode wall <<-'END'
+		polled_machine(PID)
+		halt(1000, "first", after_call=True); answer("call of 7", 7); counters(1000, 1)
+		step(2000); counters(1000, 2); status(PID, "S"); blocked_in("first", 219)
+		stop(9000)
+	END
+	assert_equal "$(prof-decode --json out.samples | jq -r '.syscall // empty' | sort -u)" poll
+}
+
 @test "an exec before the first poll is noticed" {
 	poll -- app <<-'END'
 		polled_machine(PID, state="S", comm="prof-record", is_held=True)

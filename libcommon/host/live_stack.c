@@ -52,7 +52,12 @@ bool live_stack_read_blocked(struct live_stack *space, struct proc_maps *maps, i
 				code;
 		return false;
 	}
-	proc_maps_refresh(maps, tid, call->sp, host_now(maps->host));
+
+	int64_t now = host_now(maps->host);
+
+	proc_maps_refresh(maps, tid, call->sp, now);
+	/* This one stack may stand for a long wait, so it cannot wait for the next reading. */
+	proc_maps_cover_code(maps, tid, call->pc, now);
 	space->registers = registers_from_sp_and_pc(call->sp, call->pc);
 	/* On x86-64, vfork() keeps its return address there. */
 	if (call->syscall >= 0)

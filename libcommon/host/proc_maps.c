@@ -67,6 +67,7 @@ static void read_ranges(struct proc_maps *maps, char *text, int32_t tid, int64_t
 			.start = mapping.start,
 			.end = end,
 			.is_stack = mapping.start == guard_end || !strcmp(mapping.path, "[stack]"),
+			.is_code = is_code,
 		};
 		if (!strcmp(mapping.path, "[stack]"))
 			maps->first_stack_end = end;
@@ -104,6 +105,14 @@ static void read_maps(struct proc_maps *maps, int32_t tid, int64_t time)
 void proc_maps_cover(struct proc_maps *maps, int32_t tid, uint64_t address, int64_t time)
 {
 	if (address && !find_range(maps, address))
+		read_maps(maps, tid, time);
+}
+
+void proc_maps_cover_code(struct proc_maps *maps, int32_t tid, uint64_t pc, int64_t time)
+{
+	const struct memory_range *range = find_range(maps, pc);
+
+	if (maps->queue && !(range && range->is_code))
 		read_maps(maps, tid, time);
 }
 

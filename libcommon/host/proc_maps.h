@@ -8,6 +8,7 @@ struct memory_range {
 	uint64_t start;
 	uint64_t end;
 	bool is_stack; /* it is the first thread's, or has a guard page below it */
+	bool is_code;
 };
 
 /* Zeroed, with the first three fields set, it has not been read yet. */
@@ -32,6 +33,9 @@ void proc_maps_deinit(struct proc_maps *maps);
  * code is announced as of `time`.
  */
 void proc_maps_cover(struct proc_maps *maps, int32_t tid, uint64_t address, int64_t time);
+
+/* Where mappings are announced from here, reads them at once unless `pc` is known to be code. */
+void proc_maps_cover_code(struct proc_maps *maps, int32_t tid, uint64_t pc, int64_t time);
 
 /* The same, but also if the maps are stale and have rested. */
 void proc_maps_refresh(struct proc_maps *maps, int32_t tid, uint64_t address, int64_t time);

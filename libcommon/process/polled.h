@@ -20,6 +20,7 @@ struct polled_task {
 	/* Its counters when it was last asked to halt, last seen blocked or halted, and so on. */
 	struct schedstat at_interrupt;
 	struct schedstat at_rest;
+	const char *halted_syscall; /* the last that a halt has met, or NULL */
 	struct schedstat at_restart;
 	int64_t user_time_at_restart;
 	bool is_interrupted; /* and has been seen neither halted nor blocked since */

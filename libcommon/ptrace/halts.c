@@ -85,6 +85,13 @@ static bool tell(const struct halts *halts, const struct ptrace_stop *stop)
 	return send(halts->socket, stop, sizeof(*stop), MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
 }
 
+static int64_t continued_syscall(const struct finished_syscall *call)
+{
+	enum { KERNEL_RESTART_BLOCK = 516 }; /* ERESTART_RESTARTBLOCK, which no header has */
+
+	return call->result == -KERNEL_RESTART_BLOCK ? call->number : -1;
+}
+
 /* A stop makes epoll_wait() and its kin fail. close() has done its work even when it fails. */
 static bool needs_restart(const struct finished_syscall *call)
 {
@@ -98,6 +105,7 @@ static void offer(const struct halts *halts, struct halt *halt)
 				    .thread_pointer = halt->state.thread_pointer,
 				    .is_after_syscall = halt->state.syscall.number >= 0,
 				    .has_restarted_syscall = needs_restart(&halt->state.syscall),
+				    .syscall = continued_syscall(&halt->state.syscall),
 				    .interrupted_at = halt->interrupted_at,
 				    .deadline = clock_now() + HOLD_TIME };
 

@@ -88,6 +88,7 @@ static void exchange_stop(struct tape *tape, struct ptrace_stop *stop)
 
 	stop->is_refused = TAPED(tape, stop->is_refused, "%d refuses", tid);
 	stop->is_after_syscall = TAPED(tape, stop->is_after_syscall, "%d is after a call", tid);
+	stop->syscall = TAPED(tape, stop->syscall, "call of %d", tid);
 	stop->has_restarted_syscall = TAPED(tape, stop->has_restarted_syscall, "%d restarts", tid);
 	stop->interrupted_at = TAPED(tape, stop->interrupted_at, "%d was interrupted", tid);
 	stop->deadline = TAPED(tape, stop->deadline, "%d is held until", tid);

@@ -41,6 +41,12 @@ static bool read_status(struct poll_round *round, struct task *thread, int64_t t
 	return status.state != 'Z' && status.state != 'X';
 }
 
+/* After a halt, the kernel goes on with a wait that has a timeout under this name. */
+static bool is_continuation(const char *syscall)
+{
+	return syscall && !strcmp(syscall, "restart_syscall");
+}
+
 static void sample_blocked(struct poll_round *round, struct task *thread)
 {
 	AUTO_FREE struct observation *observation = capture_blocked(
@@ -54,6 +60,8 @@ static void sample_blocked(struct poll_round *round, struct task *thread)
 		return;
 	if (observation->sample.gap)
 		round->refused_pid = thread->process->pid;
+	if (is_continuation(observation->sample.syscall) && thread->polled.halted_syscall)
+		observation->sample.syscall = thread->polled.halted_syscall;
 	push(round, TAKE(observation));
 	thread->polled.phase = POLLED_ASLEEP;
 }
@@ -201,6 +209,11 @@ static void sample_halted(struct poll_round *round, struct task *thread,
 
 	read_status(round, thread, began);
 	polled->at_rest = polled->counters;
+
+	const char *syscall = arch_syscall_name(round->list.host->arch, stop->syscall);
+
+	if (stop->is_after_syscall && stop->syscall >= 0 && !is_continuation(syscall))
+		polled->halted_syscall = syscall;
 	if (stop->has_restarted_syscall) {
 		polled->at_restart = polled->counters;
 		polled->user_time_at_restart = polled->status.user_time;
