@@ -33,11 +33,13 @@ test: test-programs
 test-slow: test-programs
 	@BUILD=$(abspath $(BUILD)) tests/run $(SLOW_TESTS)
 
-# Tests that run as another user must be able to add their counts.
+# Tests that run as another user must be able to add their counts. Tests compare standard error, so
+# libgcov must not write there. A process that ends by _exit(), as the symbolizer's and the tracer's
+# do, adds nothing.
 coverage:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/coverage CFLAGS='-O2 -g --coverage' test-programs
 	@find $(BUILD)/coverage -name '*.gcno' | sed 's/gcno$$/gcda/' | xargs -n 1 install -m 666 /dev/null
-	@BUILD=$(abspath $(BUILD))/coverage tests/run $(or $(TESTS),$(QUICK_TESTS) $(filter tests/versions-%,$(SLOW_TESTS)))
+	@GCOV_ERROR_FILE=/dev/null BUILD=$(abspath $(BUILD))/coverage tests/run $(or $(TESTS),$(QUICK_TESTS) $(filter tests/versions-%,$(SLOW_TESTS)))
 	@tests/coverage $(BUILD)/coverage
 
 bench: test-programs

@@ -87,9 +87,7 @@ static bool tell(const struct halts *halts, const struct ptrace_stop *stop)
 
 static int64_t continued_syscall(const struct finished_syscall *call)
 {
-	enum { KERNEL_RESTART_BLOCK = 516 }; /* ERESTART_RESTARTBLOCK, which no header has */
-
-	return call->result == -KERNEL_RESTART_BLOCK ? call->number : -1;
+	return call->result == -ERESTART_RESTARTBLOCK ? call->number : -1;
 }
 
 /* A stop makes epoll_wait() and its kin fail. close() has done its work even when it fails. */

@@ -14,7 +14,7 @@ struct ptrace_stop {
 	bool is_refused; /* and so the rest is not known */
 	bool is_after_syscall;
 	bool has_restarted_syscall; /* and with it any timeout that the call has */
-	int64_t syscall;	    /* the number of the call that it is after */
+	int64_t syscall;	    /* what will go on as restart_syscall, or -1 */
 	struct registers registers;
 	uint64_t thread_pointer;
 	int64_t interrupted_at; /* 0 if it has not been stopped, but lies in a call that goes on */
