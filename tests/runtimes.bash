@@ -152,6 +152,30 @@ check_perl() {
 	assert_steps 'mark a1(a2(a3)) b1(b2(b3)) c1(c2)'
 }
 
+check_php_calls() {
+	dump_places 13 "$@" "$PLACES.php"
+	assert_same_places
+	step_through mark "$@" "$STEPS.php"
+	assert_steps 'mark a1(a2(a3)) b1(array_map(b2(b3))) c1(c2)'
+}
+
+check_php() {
+	check_php_calls "$@"
+	dump_places 1 "$@" "$FIXTURES/runtimes/litter.php"
+	assert_equal "$(named_stacks 'litter|gc_collect_cycles|Cycle::.*|\[.*')" \
+		'litter;gc_collect_cycles;[gc];Cycle::__destruct'
+}
+
+# check_php_jit COMMAND...: with each JIT of opcache, which it must have loaded.
+check_php_jit() {
+	local mode php
+	for mode in tracing function; do
+		php=("$@" -dopcache.{enable_cli=1,file_update_protection=0,jit_buffer_size=16M,jit=$mode})
+		assert_equal "$("${php[@]}" -r 'echo opcache_get_status()["jit"]["on"];')" 1
+		check_php_calls "${php[@]}"
+	done
+}
+
 check_node() {
 	dump_places 7 "$@" --allow-natives-syntax "$PLACES.js"
 	assert_same_places 'map(select(.file // "" | endswith("places.js")))'

@@ -21,6 +21,11 @@ load runtimes
 	check_perl perl
 }
 
+@test "php: the same" {
+	need php jq
+	check_php php -n
+}
+
 @test "node: the same" {
 	need node jq
 	case $(node -p 'process.versions.node.split(".")[0]') in

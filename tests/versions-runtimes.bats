@@ -85,6 +85,50 @@ judge() {
 	check_perl "$PROGRAM"
 }
 
+@test "php 8.1" {
+	judge php/8.1/bin/php
+	check_php "$PROGRAM" -n
+	check_php_jit "$PROGRAM" -n -dzend_extension=opcache
+}
+
+@test "php of this system, with its JITs" {
+	need php
+	check_php_jit php -n -dzend_extension=opcache
+}
+
+@test "php 8.5" {
+	judge php/8.5/bin/php
+	check_php "$PROGRAM" -n
+	check_php_jit "$PROGRAM" -n
+}
+
+@test "php-fpm: a worker's stack, with and without opcache" {
+	need cgi-fcgi
+	local fpm=(/usr/sbin/php-fpm[0-9]*) opcache name pid client resume
+	printf '%s\n' '[global]' "error_log=$PWD/log" '[pool]' "listen=$PWD/socket" pm=static pm.max_children=1 >conf
+	mkfifo said resume
+	for opcache in 0 1; do
+		start "${fpm[0]}" -FRn -y conf -dzend_extension=opcache -dopcache.{enable=$opcache,file_update_protection=0}
+		wait_until test -S socket
+		for name in one two; do
+			echo "<?php function $name() { file_put_contents('said', getmypid() . PHP_EOL);
+				file('resume'); } $name();" >$name.php
+			SCRIPT_FILENAME=$PWD/$name.php REQUEST_METHOD=GET cgi-fcgi -bind -connect socket </dev/null &
+			client=$!
+			read -r pid <said
+			exec {resume}>resume
+			wait_until grep -qv running "/proc/$pid/syscall"
+			prof-dump -p "$pid" >dumps
+			exec {resume}>&-
+			wait $client
+			echo "{main} $PWD/$name.php:2;$name $PWD/$name.php:2;file null:null" >theirs
+			assert_same_places
+		done
+		kill "$PID"
+		wait "$PID"
+	done
+}
+
 @test "node 20" {
 	judge node/20/bin/node
 	check_node "$PROGRAM"

@@ -47,7 +47,7 @@ static const struct option_spec specs[] = {
 	  .help = "put this label on every sample; may be repeated" },
 	{ "regions-only", 0, NULL, option_flag, FIELD(regions_only),
 	  .help = "keep only samples inside the regions that the program marks" },
-	{ "lang", 0, "auto|python|java|node|ruby|perl", option_word, FIELD(language),
+	{ "lang", 0, "auto|python|java|node|ruby|perl|php", option_word, FIELD(language),
 	  .help = "show the program's own functions, not its runtime's" },
 	{ "native", 0, NULL, option_flag, FIELD(native),
 	  .help = "with --lang, keep the runtime's frames too" },

@@ -34,7 +34,7 @@ void capture_script(struct capture *capture, struct process *process, struct tas
 	bool is_longer = again->address <= sample->stack.address &&
 			 again->address + again->size > sample->stack.address + sample->stack.size;
 	struct runtime_thread thread = { find_inner_tid(process, task, tid), sample->registers,
-					 is_longer ? again : &sample->stack };
+					 is_longer ? again : &sample->stack, tid == process->pid };
 
 	capture->script.count = 0;
 	capture->script.is_truncated = false;

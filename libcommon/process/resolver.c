@@ -348,7 +348,9 @@ static struct runtime_join *begin_join(struct stack_resolver *resolver, const st
 		return NULL;
 	resolver->walk.hook = runtime_join_begin(
 		&resolver->join, found->runtime,
-		&(struct runtime_thread){ task->tid, seen->registers, &seen->stack }, &captured);
+		&(struct runtime_thread){ task->tid, seen->registers, &seen->stack,
+					  task->tid == task->process->pid },
+		&captured);
 	resolver->reads_live_memory |= resolver->walk.hook != NULL;
 	return found->is_shown ? &resolver->join : NULL;
 }

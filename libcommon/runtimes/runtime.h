@@ -52,6 +52,7 @@ struct runtime_thread {
 	int32_t tid;			   /* in the target's own pid namespace */
 	const struct registers *registers; /* a blocked thread shows only sp and pc */
 	const struct stack_copy *stack;
+	bool is_main; /* the first of its process */
 };
 
 /* The frame that a walk has reached. */

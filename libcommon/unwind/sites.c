@@ -57,6 +57,11 @@ void site_table_clear(struct site_table *table)
 	table_deinit(&table->rules);
 }
 
+const struct elf_file *site_table_file(const struct site_table *table)
+{
+	return table->code.elf;
+}
+
 size_t site_table_size(const struct site_table *table)
 {
 	size_t entries = table->sites[0].capacity + table->sites[1].capacity;

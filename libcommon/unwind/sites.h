@@ -26,6 +26,7 @@ struct site_table;
 /* `elf` must outlive the table. Returns NULL unless it is a 64-bit file for a known processor. */
 struct site_table *site_table_create(struct elf_file *elf);
 void site_table_destroy(struct site_table *table);
+const struct elf_file *site_table_file(const struct site_table *table);
 DEFINE_AUTO(site_table);
 
 /* Never NULL. Sites are valid until the table is cleared. */

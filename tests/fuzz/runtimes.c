@@ -17,6 +17,7 @@ static const char *const patterns[] = {
 	"$JUDGES/node/22/lib/libnode.so.*",
 	"$JUDGES/python/3.9/bin/python3",
 	"$JUDGES/python/3.14t/bin/python3",
+	"/usr/bin/php",
 };
 
 struct input_memory {
@@ -100,7 +101,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	struct registers registers =
 		registers_from_sp_and_pc(STACK_ADDRESS, target_u64(&memory, size + 4096));
 	struct stack_memory stack = { .first = { STACK_ADDRESS, bytes, size } };
-	struct runtime_thread thread = { bytes[8], &registers, &stack.first };
+	struct runtime_thread thread = { bytes[8], &registers, &stack.first, true };
 	struct walked_frame frames[MAX_DEPTH];
 	struct walk walk = { .arch = arch_host(), .frames = frames, .capacity = MAX_DEPTH };
 	SCOPED(runtime_stack) captured = { 0 };

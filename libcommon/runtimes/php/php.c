@@ -1,0 +1,183 @@
+/* Tells PHP's version, and fits its frames to the native ones. */
+#include "runtimes/php/php.h"
+
+#include <stdlib.h>
+
+/* The registers that the evaluator reserves for its place, by their numbers in DWARF. */
+enum { X86_64_OPLINE_REGISTER = 15, AARCH64_OPLINE_REGISTER = 28 };
+
+static const struct php_layout layouts[] = {
+	{ 20210902, 488, 68, 72, 144, 152 },  /* 8.1 */
+	{ 20220829, 488, 80, 88, 152, 160 },  /* 8.2 */
+	{ 20230831, 488, 76, 80, 144, 152 },  /* 8.3 */
+	{ 20240924, 488, 96, 104, 168, 176 }, /* 8.4 */
+	{ 20250925, 512, 96, 104, 168, 176 }, /* 8.5 */
+};
+
+/* These frames are shown though they are PHP's own, so that compiling is not taken for running. */
+static const char *const compilers[PHP_COMPILER_COUNT] = { "compile_file", "compile_string",
+							   "zend_optimize_script" };
+
+static struct php *php_of(struct runtime *runtime)
+{
+	return CONTAINER_OF(runtime, struct php, runtime);
+}
+
+/* No symbol has the version, but the first of the modules, which is the core, does. */
+static void find_layout(struct php *php)
+{
+	enum { MAX_VERSION_SIZE = 64 };
+	struct target_memory *memory = php->runtime.memory;
+
+	if (!target_u32(memory, php->module_registry + HASH_TABLE_USED))
+		return;
+
+	uint64_t core =
+		target_u64(memory, target_u64(memory, php->module_registry + HASH_TABLE_DATA));
+	uint32_t api = target_u32(memory, core + MODULE_API);
+	SCOPED(buffer) version = { 0 };
+
+	for (size_t i = 0; i < COUNT_OF(layouts); i++)
+		if (layouts[i].api == api)
+			php->layout = &layouts[i];
+	if (!php->layout && target_append_text(memory, target_u64(memory, core + MODULE_VERSION),
+					       MAX_VERSION_SIZE, &version))
+		php->runtime.refusal =
+			error_create("PHP %s is not supported", buffer_text(&version));
+}
+
+static uint64_t read_opline_register(const struct runtime *runtime,
+				     const struct registers *registers)
+{
+	unsigned number = register_map_find(
+		&arch_by_machine(runtime->machine)->dwarf_registers,
+		runtime->machine == EM_X86_64 ? X86_64_OPLINE_REGISTER : AARCH64_OPLINE_REGISTER);
+
+	return registers_have(registers, number) ? registers->values[number] : 0;
+}
+
+static void capture(struct runtime *runtime, const struct runtime_thread *thread,
+		    struct runtime_stack *stack)
+{
+	struct php *php = php_of(runtime);
+
+	/* Any other thread is a library's, such as one in which curl looks up a name. */
+	if (!thread->is_main)
+		return;
+	if (!php->layout && !runtime->refusal)
+		find_layout(php);
+	frame_cache_trim(&php->cache);
+	if (php->layout)
+		php_read_frames(php, read_opline_register(runtime, thread->registers), stack);
+}
+
+/* Before 8.5, the helpers that the JIT's code calls are in a library of their own. */
+static void note_opcache(struct php *php, const struct walked_frame *frame)
+{
+	if (!frame->place.table || address_range_holds(php->runtime.image, frame->pc) ||
+	    strcmp(text_basename(site_table_file(frame->place.table)->name), "opcache.so") != 0)
+		return;
+	if (!php->opcache.start || frame->pc <= php->opcache.start)
+		php->opcache.start = frame->pc - 1;
+	php->opcache.end = GREATER(php->opcache.end, frame->pc + 1);
+}
+
+static bool holds(const struct php *php, uint64_t pc)
+{
+	return address_range_holds(php->runtime.image, pc) || address_range_holds(php->opcache, pc);
+}
+
+static bool owns(struct runtime *runtime, uint64_t pc)
+{
+	const struct php *php = php_of(runtime);
+
+	for (size_t i = 0; i < PHP_COMPILER_COUNT; i++)
+		if (address_range_holds(php->compilers[i], pc))
+			return false;
+	return holds(php, pc);
+}
+
+/* The evaluator jumps to the JIT's code, which so takes over its frame. */
+static bool is_evaluator(const struct php *php, const struct walked_frame *frame)
+{
+	return !frame->place.owner || address_range_holds(php->evaluator, frame->pc);
+}
+
+/* Gives an address to the frames from `next` on that evaluators up to `last` run. */
+static size_t place_frames(struct runtime_stack *stack, size_t next, uint64_t last,
+			   uint64_t address)
+{
+	for (; next < stack->count && stack->items[next].stack_address <= last; next++)
+		stack->items[next].stack_address = address;
+	return next;
+}
+
+/*
+ * A walk ends early at the bottom of a fiber, and in generated code. If it ends in PHP's own code,
+ * the frames that are left go there: PHP's list has every call, those of functions in C too.
+ */
+static void place(struct runtime *runtime, const struct walk *walk, struct runtime_stack *stack)
+{
+	struct php *php = php_of(runtime);
+	bool is_rooted = walk->end == WALK_AT_ROOT;
+	uint64_t outermost = 0;
+	uint64_t evaluators = 0;
+	size_t next = 0;
+
+	for (size_t i = 0; i < walk->depth; i++) {
+		const struct walked_frame *frame = &walk->frames[i];
+
+		note_opcache(php, frame);
+		/* Compiled code keeps its place up to date only for calls. */
+		if (!frame->place.owner && !next && stack->count)
+			stack->items[0].line = 0;
+		if (is_evaluator(php, frame))
+			next = place_frames(stack, next, evaluators++, frame->sp);
+		/* The root itself is _start, which lies beyond the C library's frames. */
+		if (is_rooted && i + 1 == walk->depth)
+			break;
+		if (!frame->place.owner || holds(php, frame->pc))
+			outermost = frame->sp;
+		else if (!is_rooted)
+			outermost = 0;
+	}
+	place_frames(stack, next, UINT64_MAX, outermost);
+}
+
+static struct error *open_php(struct runtime_image *image, struct runtime **result)
+{
+	uint64_t executor_globals = runtime_image_symbol(image, "executor_globals").start;
+
+	if (!executor_globals)
+		return error_create("PHP built with thread safety is not supported");
+
+	struct php *php = memory_allocate(1, sizeof(*php));
+
+	php->executor_globals = executor_globals;
+	php->module_registry = runtime_image_symbol(image, "module_registry").start;
+	php->frameless_functions = runtime_image_symbol(image, "zend_flf_functions").start;
+	php->evaluator = runtime_image_symbol(image, "execute_ex");
+	for (size_t i = 0; i < PHP_COMPILER_COUNT; i++)
+		php->compilers[i] = runtime_image_symbol(image, compilers[i]);
+	*result = &php->runtime;
+	return NULL;
+}
+
+static void destroy(struct runtime *runtime)
+{
+	frame_cache_deinit(&php_of(runtime)->cache);
+	free(php_of(runtime));
+}
+
+const struct runtime_kind php_kind = {
+	.name = "php",
+	.library = "libphp",
+	.symbol = "zend_execute_ex",
+	.generates_code = true,
+	.collector.functions = (const char *const[]){ "zend_gc_collect_cycles", NULL },
+	.open = open_php,
+	.destroy = destroy,
+	.capture = capture,
+	.place = place,
+	.owns = owns,
+};
