@@ -58,7 +58,7 @@ jstack_threads() {
 
 our_threads() {
 	prof-decode --json "$1" | jq -r '"\(.tid) \(.comm | gsub("[^ -~]"; "")): " as $head |
-		([.frames[] | select(.kind != "native") | "\(.function) \(.line)"]) as $frames |
+		([.frames[] | select(.kind == "script" or .function == "[truncated]") | "\(.function) \(.line)"]) as $frames |
 		$head + ($frames[0] // empty, (.labels.lock // "" | capture("0x(?<address>\\w+)").address), $frames[1:][])' | sort -s -n -k1,1
 }
 

@@ -195,6 +195,37 @@ check_java() {
 	done
 }
 
+java_work_is() {
+	prof-dump -p "$PID" >dumps
+	[[ $(named_stacks 'Machinery.(compile|litter|contend)|\[(gc|compile|monitor)\]' | grep . | LC_ALL=C sort | xargs) == "$1" ]]
+}
+
+# assert_java_work BYTE STACKS COMMAND...: Machinery comes to rest with just those, of all its threads.
+assert_java_work() {
+	local input log
+	rm -f ready input log
+	mkfifo input log
+	exec {input}<>input {log}<>log
+	start bash -c 'exec "$@" <input >log' - "${@:3}" Machinery
+	printf . >&"$input"
+	wait_until test -e ready
+	dd if=/dev/zero of=log bs=1 oflag=nonblock 2>/dev/null || true
+	printf %s "$1" >&"$input"
+	wait_until java_work_is "$2"
+	kill -KILL "$PID"
+	exec {input}>&- {log}<&-
+}
+
+# check_java_machinery FOLDER
+check_java_machinery() {
+	local java=("${1}java" -Xbatch -XX:+UseSerialGC -XX:-UsePerfData -cp classes -XX:CompileOnly=Machinery::hot)
+	mkdir -p classes
+	"${1}javac" -J-XX:TieredStopAtLevel=1 -d classes "$FIXTURES/runtimes/Machinery.java"
+	assert_java_work m 'Machinery.contend;[monitor]' "${java[@]}"
+	assert_java_work g 'Machinery.litter;[gc] [gc]' "${java[@]}" -verbose:gc
+	assert_java_work c 'Machinery.compile;[compile] [compile]' "${java[@]}" -XX:+PrintCompilation
+}
+
 # has_stack RE: whether the recording so far has such a stack. A test that waits for its samples
 # in this way needs no more of them than the machine gives.
 has_stack() {

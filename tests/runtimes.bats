@@ -59,6 +59,11 @@ greenlet.greenlet(task).switch()'
 	assert_equal "$(named_stacks 'task|<module>|\[.*')" task
 }
 
+@test "java: the collector, the compiler and a monitor are named under the method that waits for them" {
+	need java javac jq
+	check_java_machinery ''
+}
+
 @test "java: native code is shown under its method" {
 	need java javac jq
 	javac -J-XX:TieredStopAtLevel=1 -d classes "$FIXTURES/runtimes/Places.java"

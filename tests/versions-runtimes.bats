@@ -152,11 +152,13 @@ judge() {
 @test "java 21" {
 	judge java/21/bin/java
 	check_java "${PROGRAM%java}"
+	check_java_machinery "${PROGRAM%java}"
 }
 
 @test "java 25" {
 	judge java/25/bin/java
 	check_java "${PROGRAM%java}"
+	check_java_machinery "${PROGRAM%java}"
 }
 
 @test "python 3.13 with the trampolines of -X perf, and with its JIT" {

@@ -2,10 +2,11 @@
 
 #include <stdlib.h>
 
+#include "runtimes/own_work.h"
+
 /* Generated code is called by the evaluator, and so lies this near to that on the machine stack. */
 enum { MAX_DISTANCE_TO_EVALUATOR = 1024 };
 
-static const struct runtime_frame gc_marker = { "[gc]", .is_marker = true };
 static const struct runtime_frame gil_marker = { "[gil]", .is_marker = true };
 
 void runtime_join_deinit(struct runtime_join *join)
@@ -87,9 +88,10 @@ static bool waits_for_condition(const struct runtime_join *join, const struct wa
 /* Leaving out a frame of the runtime must not hide what it costs. */
 static void mark_own_work(struct runtime_join *join, const struct walk *walk, size_t index)
 {
-	const struct runtime *runtime = join->runtime;
+	struct runtime *runtime = join->runtime;
 	const struct walked_frame *frame = &walk->frames[index];
-	const struct runtime_frame *marker = NULL;
+	const struct runtime_frame *marker = own_work_find(runtime, frame, join->name_function);
+	const struct runtime_frame *last = join->count ? join->items[join->count - 1].script : NULL;
 
 	if (!address_range_holds(runtime->image, frame->pc))
 		return;
@@ -97,8 +99,27 @@ static void mark_own_work(struct runtime_join *join, const struct walk *walk, si
 		marker = &gc_marker;
 	else if (runtime->kind->has_gil && index && waits_for_condition(join, frame - 1))
 		marker = &gil_marker;
-	if (marker && !(join->count && join->items[join->count - 1].script == marker))
-		*PUSH(join) = (struct joined_frame){ .script = marker };
+	if (!marker)
+		return;
+	/* A thread that waits for the collector may meanwhile wait at a safepoint. */
+	join->count -= last == marker || last == &safepoint_marker;
+	*PUSH(join) = (struct joined_frame){ .script = marker };
+}
+
+/* For a thread of the runtime itself: all its frames, and a marker where its work begins. */
+static void add_own_thread(struct runtime_join *join, const struct walk *walk)
+{
+	const struct runtime_frame *marker = NULL;
+	size_t outermost = walk->depth;
+
+	while (outermost && !marker)
+		marker = own_work_find(join->runtime, &walk->frames[--outermost],
+				       join->name_function);
+	for (size_t i = 0; i < walk->depth; i++) {
+		*PUSH(join) = (struct joined_frame){ .native = &walk->frames[i] };
+		if (marker && i == outermost)
+			*PUSH(join) = (struct joined_frame){ .script = marker };
+	}
 }
 
 /*
@@ -125,8 +146,12 @@ void runtime_join_finish(struct runtime_join *join, const struct walk *walk, boo
 	keep_steps(join, walk->depth);
 	if (runtime->kind->place)
 		runtime->kind->place(runtime, walk, &join->stack);
-	keeps_native |= !stack->count;
 	join->count = 0;
+	if (!keeps_native && !stack->count) {
+		add_own_thread(join, walk);
+		join->is_truncated = stack->is_truncated || !is_rooted;
+		return;
+	}
 	for (size_t i = 0; i < walk->depth; i++) {
 		const struct walked_frame *frame = &walk->frames[i];
 		size_t before = next;

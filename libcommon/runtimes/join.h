@@ -40,7 +40,7 @@ struct walk_hook *runtime_join_begin(struct runtime_join *join, struct runtime *
 
 /*
  * Sets the result. Unless it `keeps_native`, it leaves out the runtime's own native frames and
- * those that started the program, but for a marker where it collects garbage or waits for its lock.
- * A stack in which the program has no frame is left whole.
+ * those that started the program, but for a marker where it does work of its own or waits for a
+ * lock. A stack in which the program has no frame is left whole.
  */
 void runtime_join_finish(struct runtime_join *join, const struct walk *walk, bool keeps_native);

@@ -72,6 +72,7 @@ struct runtime {
 	/* Set once by a kind that finds only in live memory that it cannot read this version. */
 	struct error *refusal;
 	struct collector collector;
+	struct table work; /* from a function's start to its work_pattern */
 };
 
 /* Any function after destroy() may be NULL. */
@@ -85,6 +86,7 @@ struct runtime_kind {
 	/* It waits for a condition variable only when it waits for its global lock. */
 	bool has_gil;
 	struct collector_names collector;
+	const struct work_pattern *work; /* see own_work.h; or NULL */
 
 	/*
 	 * Allocates the kind's structure. The process may not have run yet, so what is not in the

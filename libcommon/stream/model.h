@@ -44,6 +44,9 @@ enum {
 #define MARKER_INLINED "[inlined]"
 #define MARKER_GC "[gc]"
 #define MARKER_GIL "[gil]"
+#define MARKER_COMPILE "[compile]"
+#define MARKER_MONITOR "[monitor]"
+#define MARKER_SAFEPOINT "[safepoint]"
 #define MARKER_OTHER_THREAD "[other thread]"
 
 /* The one line of folded stacks, with a count of 0, that marks them as partial. */

@@ -5,6 +5,7 @@
 #include "runtimes/hotspot/frame.h"
 #include "runtimes/hotspot/nmethod.h"
 #include "runtimes/hotspot/threads.h"
+#include "runtimes/hotspot/work.h"
 
 static struct hotspot *hotspot_of(struct runtime *runtime)
 {
@@ -124,6 +125,7 @@ const struct runtime_kind hotspot_kind = {
 	.name = "java",
 	.library = "libjvm",
 	.symbol = "gHotSpotVMStructs",
+	.work = hotspot_work,
 	.open = open_hotspot,
 	.destroy = destroy_hotspot,
 	.step = step_hotspot,
