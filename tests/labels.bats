@@ -109,6 +109,11 @@ ALL_COLOURS=('red red' 'green green' 'blue blue' 'none none')
 	see "$WORK"' + " \(.labels | tojson)"' 'red {"build":"ours","colour":"red"}'
 }
 
+@test "labels that overflow their ring before the recorder first looks hold from their last change" {
+	profile -- bash -c 'kill -STOP $PPID; "$@"; kill -CONT $PPID' - requests misuse 0.03
+	assert_view "$COLOUR" 'red red'
+}
+
 @test "a program that scribbles on its channel is still recorded" {
 	attach -- requests scribble 600
 	see "$WORK" none

@@ -13,18 +13,18 @@ has_password() {
 @test "a recording has no password, in its header or its processes, unless it is asked to" {
 	prof-record -q -o masked.samples -- sh -c : app --password=hunter2
 	run -1 has_password masked.samples
-	run -0 prof-top masked.samples
+	run -0 --separate-stderr prof-top masked.samples
 	assert_line --index 0 'sh -c : app --password=***'
 
 	prof-record -q --keep-secrets -o kept.samples -- sh -c : app --password=hunter2
-	run -0 prof-top <(prof-symbolize -q kept.samples)
+	run -0 --separate-stderr prof-top <(prof-symbolize -q kept.samples)
 	assert_line --index 0 'sh -c : app --password=hunter2'
 }
 
 @test "a password with spaces is masked whole, and other arguments keep theirs" {
 	prof-record -q -o masked.samples -- sh -c ': a b' app '--password=x hunter2' --token 'y hunter2 z' last
 	run -1 has_password masked.samples
-	run -0 prof-top masked.samples
+	run -0 --separate-stderr prof-top masked.samples
 	assert_line --index 0 'sh -c : a b app --password=*** --token *** last'
 }
 

@@ -360,7 +360,7 @@ struct channel_reader *channel_reader_create(struct profpipe_channel *channel,
 		.origin = origin,
 		.listener = listener,
 		.threads = { listener->host, origin.pid, .searches_left = SEARCHES_A_DRAIN },
-		.drained_at = now,
+		.drained_at = origin.is_new ? 0 : now,
 	};
 	reader->threads.inner_pid = (int32_t)load(reader, (const uint32_t *)&channel->pid, "pid");
 	channel->invitation = listener->invitation;
