@@ -91,17 +91,18 @@ static struct error *reopen_with_backend(struct recording *recording)
 static void create_model(struct recording *recording)
 {
 	const struct record_options *options = &recording->options;
-
-	recording->model = process_model_create(&(struct process_model_options){
+	struct process_model_options chosen = {
 		.method = options->unwind,
 		.language = options->language,
 		.keeps_native = options->native,
-		.recording_id = writer_recording_id(recording->writer),
+		.regions_only = options->regions_only,
 		.held_pid = recording->targets.held ? recording->targets.pids.items[0] : 0,
 		.rules = recording->rules,
 		.host = recording->host,
-		.output = writer_input(recording->writer),
-	});
+	};
+
+	writer_connect(recording->writer, &chosen);
+	recording->model = process_model_create(&chosen);
 }
 
 struct error *recording_open(const struct record_options *options, const struct targets *targets,
@@ -171,7 +172,6 @@ static void apply(struct recording *recording, const struct observation *observa
 			     recording->sideband_lost_until, recording->queue))
 		lost = observation_as_lost(observation);
 	process_model_apply(recording->model, lost ? lost : observation);
-	writer_observe(recording->writer, observation);
 }
 
 /* Records what the queue holds and the back end lends, up to `horizon`. */

@@ -162,7 +162,7 @@ struct observed_loss {
 struct observed_labels {
 	uint64_t channel;
 	int64_t clock_offset;	/* how far the times in the records are ahead */
-	const uint8_t *records; /* see channel/record.h; none if the thread has no labels now */
+	const uint8_t *records; /* see channel_record.h; none if the thread has no labels now */
 	size_t size;
 };
 

@@ -41,6 +41,7 @@ void process_model_destroy(struct process_model *model)
 	task_table_deinit(&model->tasks);
 	binary_set_deinit(&model->binaries);
 	catalog_deinit(&model->catalog);
+	label_draft_deinit(&model->labels);
 	id_list_deinit(&model->blocked);
 	free(model);
 }
@@ -298,6 +299,7 @@ static void apply_exec(struct process_model *model, const struct observation *ob
 	account_advance(&model->accounts, &task->account, model->time);
 	account_settle(&model->accounts, &task->account, model->time, &(int64_t){ 0 });
 	task_table_forget_code(&model->tasks, process);
+	label_logs_clear(&task->labels);
 	task_rename(task, observation->comm);
 	describe(model, task);
 }
@@ -483,6 +485,17 @@ static void apply_loss(struct process_model *model, const struct observed_loss *
 	}
 }
 
+/* The labels of a thread may be ended long after the thread itself. */
+static void apply_labels(struct process_model *model, const struct observation *observation)
+{
+	struct task *task = observation->labels.size ?
+				    enter_task(model, observation) :
+				    task_table_find(&model->tasks, observation->tid);
+
+	if (task)
+		label_logs_update(&task->labels, &observation->labels);
+}
+
 void process_model_apply(struct process_model *model, const struct observation *observation)
 {
 	model->time = GREATER(model->time, observation->time);
@@ -529,6 +542,7 @@ void process_model_apply(struct process_model *model, const struct observation *
 		apply_loss(model, &observation->loss);
 		break;
 	case OBSERVED_LABELS:
+		apply_labels(model, observation);
 		break;
 	}
 }

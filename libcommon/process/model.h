@@ -15,7 +15,7 @@
 
 /* What these are given is valid only during the call. */
 struct model_output {
-	/* The sample's time is that of the observations. It has the labels that the model knows. */
+	/* The sample's time is that of the observations. */
 	void (*sample)(struct model_output *output, const struct sample *sample,
 		       enum gap_cause gap);
 	/* May be NULL. Comes before each program's first sample, and when a process is over. */
@@ -26,10 +26,12 @@ struct process_model_options {
 	enum unwind_method method;
 	const char *language;  /* whose frames are shown, as --lang has it; or NULL */
 	bool keeps_native;     /* the runtime's own frames are shown too */
+	bool regions_only; /* samples outside the regions that threads mark are left out */
 	uint64_t recording_id; /* for each struct thread */
 	int32_t held_pid;      /* a command that waits to be executed, and starts then; or 0 */
 	struct account_rules rules;
 	/* These must outlive the model. */
+	const struct label_set *labels; /* for every sample; or NULL */
 	struct host *host;
 	struct model_output *output;
 };
@@ -70,9 +72,6 @@ size_t process_model_take_stack_use(struct process_model *model);
 
 /* Whether stacks are walked with the help of a target's live memory, and so must not wait long. */
 bool process_model_reads_live_memory(const struct process_model *model);
-
-/* Never NULL: a thread that is not known has no name. Valid until the model is next called. */
-const struct thread *process_model_thread(struct process_model *model, int32_t pid, int32_t tid);
 
 /*
  * Tells what the user should know about the stacks so far, such as the modules whose lack of call

@@ -5,31 +5,17 @@
 #include "process/container.h"
 #include "process/model_private.h"
 
-static const struct thread *make_thread(struct process_model *model, int32_t pid, int32_t tid,
-					const char *comm)
-{
-	struct thread thread = { .comm = comm,
-				 .pid = pid,
-				 .tid = tid,
-				 .recording_id = model->options.recording_id,
-				 .host = model->options.host->name };
-
-	return catalog_thread(&model->catalog, &thread);
-}
-
 static const struct thread *thread_of(struct process_model *model, struct task *task)
 {
 	if (!task->thread)
-		task->thread = make_thread(model, task->process->pid, task->tid, task->comm);
+		task->thread = catalog_thread(
+			&model->catalog,
+			&(struct thread){ .comm = task->comm,
+					  .pid = task->process->pid,
+					  .tid = task->tid,
+					  .recording_id = model->options.recording_id,
+					  .host = model->options.host->name });
 	return task->thread;
-}
-
-const struct thread *process_model_thread(struct process_model *model, int32_t pid, int32_t tid)
-{
-	struct task *task = task_table_find(&model->tasks, tid);
-
-	return task && task->process->pid == pid ? thread_of(model, task) :
-						   make_thread(model, pid, tid, NULL);
 }
 
 void model_announce_process(struct process_model *model, struct process *process)
@@ -80,27 +66,35 @@ static void follow_title(struct process_model *model, const struct task *task)
 	free(now.command);
 }
 
-static const struct label_set *labels_of(struct process_model *model, const struct task *task,
-					 enum thread_state state)
+static void add_label(struct process_model *model, const char *key, const char *value)
+{
+	if (value)
+		*PUSH(&model->labels.labels) = (struct label){ key, value };
+}
+
+/* Sets the sample's labels. Returns whether it lies inside a region. */
+static bool label_sample(struct process_model *model, const struct task *task,
+			 struct sample *sample)
 {
 	struct host *host = model->options.host;
+	const struct label_set *common = model->options.labels;
+	const struct process_runtime *runtime = &task->process->runtime;
 	const char *cgroup =
 		task->cgroup && host->find_cgroup ? host->find_cgroup(host, task->cgroup) : NULL;
-	const char *container = cgroup ? container_of_cgroup(cgroup, &model->catalog) : NULL;
-	struct label labels[4];
-	size_t count = 0;
 
-	if (task->process->runtime.is_shown)
-		labels[count++] =
-			(struct label){ LABEL_LANGUAGE, task->process->runtime.kind->name };
+	add_label(model, LABEL_LANGUAGE, runtime->is_shown ? runtime->kind->name : NULL);
+	add_label(model, LABEL_WAKER, sample->state == STATE_BLOCKED ? task->waker : NULL);
+	add_label(model, LABEL_CGROUP, cgroup);
+	add_label(model, LABEL_CONTAINER,
+		  cgroup ? container_of_cgroup(cgroup, &model->catalog) : NULL);
+	for (size_t i = 0; common && i < common->count; i++)
+		add_label(model, common->labels[i].key, common->labels[i].value);
 
-	if (task->waker && state == STATE_BLOCKED)
-		labels[count++] = (struct label){ LABEL_WAKER, task->waker };
-	if (cgroup)
-		labels[count++] = (struct label){ LABEL_CGROUP, cgroup };
-	if (container)
-		labels[count++] = (struct label){ LABEL_CONTAINER, container };
-	return count ? catalog_labels(&model->catalog, labels, count) : NULL;
+	bool is_in_region =
+		task->labels && label_draft_add_logs(&model->labels, task->labels, sample->time);
+
+	sample->labels = label_draft_finish(&model->labels);
+	return is_in_region;
 }
 
 void model_emit_sample(struct accounts *accounts, struct account *account,
@@ -116,12 +110,15 @@ void model_emit_sample(struct accounts *accounts, struct account *account,
 		.time = LESSER(model->time, accounts->end),
 		.count = charge->count,
 		.weight = (uint64_t)charge->weight,
-		.labels = labels_of(model, task, charge->state),
 		.syscall = charge->state == STATE_BLOCKED ? task->stack.syscall : NULL,
 		.state = charge->state,
 		.flags = task->stack.flags | (charge->is_estimated ? SAMPLE_ESTIMATED : 0),
 	};
 
+	/* What was lost may have been inside a region. */
+	if (!label_sample(model, task, &sample) && model->options.regions_only &&
+	    charge->gap != GAP_LOST)
+		return;
 	if (charge->gap) {
 		marker =
 			catalog_named_frame(&model->catalog, FRAME_MARKER, gap_marker(charge->gap));

@@ -12,6 +12,7 @@ struct process_model {
 	struct task_table tasks;
 	struct stack_resolver resolver;
 	struct accounts accounts;
+	struct label_draft labels;
 	struct id_list blocked; /* threads whose waits have lacked a stack, newest last */
 	int64_t time;
 	int64_t tidied_at;

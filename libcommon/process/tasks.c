@@ -158,6 +158,7 @@ static void destroy_task(struct task_table *table, struct task *task)
 	free(task->stack.frames.items);
 	task_probe_deinit(&task->polled.probe);
 	free(task->waker);
+	label_logs_clear(&task->labels);
 	free(task);
 	if (process->tasks)
 		return;

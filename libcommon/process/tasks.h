@@ -11,6 +11,7 @@
 #include "process/account.h"
 #include "process/address_space.h"
 #include "process/jit.h"
+#include "process/labels.h"
 #include "process/polled.h"
 #include "process/process_runtime.h"
 #include "process/stack_problems.h"
@@ -69,6 +70,7 @@ struct task {
 	uint32_t origin;  /* the highest that its observations have had */
 	uint64_t cgroup;
 	char *waker; /* of its present wait, or NULL */
+	struct label_log *labels; /* that it has set itself */
 	struct task_stack stack;
 	struct polled_task polled;
 	struct account account;

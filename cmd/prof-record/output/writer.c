@@ -8,7 +8,6 @@
 #include "base/clock.h"
 #include "host/live.h"
 #include "prof-record/output/file.h"
-#include "prof-record/sources/channel/label_table.h"
 #include "stream/catalog.h"
 #include "stream/secrets.h"
 #include "stream/writer.h"
@@ -20,7 +19,7 @@ struct writer {
 	struct host *host;
 	struct catalog catalog;
 	struct header header;
-	struct label_table *labels;
+	const struct label_set *labels; /* of --label */
 	struct totals totals;
 	uint64_t counts[GAP_CAUSE_COUNT];
 	uint64_t approximate; /* these two by their roots */
@@ -148,13 +147,8 @@ static void take_sample(struct model_output *input, const struct sample *taken, 
 	struct event event = { .sample = *taken };
 	struct sample *sample = &event.sample;
 	uint64_t limit = writer->options->max_samples;
-	struct thread_labels labels =
-		label_table_find(writer->labels, sample->thread,
-				 GREATER(writer->reached, sample->time), taken->labels);
 
-	/* What was lost may have been inside a region. */
-	if (writer_is_full(writer) ||
-	    (writer->options->regions_only && !labels.is_in_region && gap != GAP_LOST))
+	if (writer_is_full(writer))
 		return;
 	if (!takes_more(writer)) {
 		totals_add(&writer->unwritten, sample);
@@ -167,7 +161,6 @@ static void take_sample(struct model_output *input, const struct sample *taken, 
 		sample->weight = sample->weight / sample->count * count;
 		sample->count = count;
 	}
-	sample->labels = labels.set;
 	writer->counts[gap] += sample->count;
 	writer->approximate += has_root(sample, MARKER_APPROXIMATE) ? sample->count : 0;
 	writer->script_missed += has_root(sample, MARKER_SCRIPT_MISSED) ? sample->count : 0;
@@ -192,7 +185,7 @@ struct writer *writer_create(const struct record_options *options, struct host *
 	writer->masker.keep = options->keep_secrets;
 	writer->host = host;
 	writer->header = make_header(writer, backend, subject);
-	writer->labels = label_table_create(parse_labels(&writer->catalog, &options->labels));
+	writer->labels = parse_labels(&writer->catalog, &options->labels);
 	return writer;
 }
 
@@ -208,20 +201,16 @@ void writer_destroy(struct writer *writer)
 	if (!writer)
 		return;
 	close_stream(writer);
-	label_table_destroy(writer->labels);
 	secret_masker_deinit(&writer->masker);
 	catalog_deinit(&writer->catalog);
 	free(writer);
 }
 
-struct model_output *writer_input(struct writer *writer)
+void writer_connect(struct writer *writer, struct process_model_options *options)
 {
-	return &writer->input;
-}
-
-uint64_t writer_recording_id(const struct writer *writer)
-{
-	return writer->header.recording_id;
+	options->output = &writer->input;
+	options->recording_id = writer->header.recording_id;
+	options->labels = writer->labels;
 }
 
 struct error *writer_begin(struct writer *writer, struct sink *sink, int64_t time)
@@ -237,11 +226,6 @@ struct error *writer_begin(struct writer *writer, struct sink *sink, int64_t tim
 	header->wall_origin = time + writer->host->epoch_offset;
 	write_event(writer, &(struct event){ .type = EVENT_BEGIN, .header = header });
 	return TAKE(writer->error);
-}
-
-void writer_observe(struct writer *writer, const struct observation *observation)
-{
-	label_table_apply(writer->labels, observation);
 }
 
 struct error *writer_flush(struct writer *writer, int64_t time)

@@ -1,6 +1,6 @@
 /*
- * Takes the process model's samples into a stream: it adds the labels, applies the limits, and
- * counts. Times are those of host_now(). After a failed write, the next call gives the error.
+ * Takes the process model's samples into a stream: it applies the limits, and counts. Times are
+ * those of host_now(). After a failed write, the next call gives the error.
  */
 #pragma once
 
@@ -15,15 +15,11 @@ struct writer *writer_create(const struct record_options *options, struct host *
 void writer_destroy(struct writer *writer);
 DEFINE_AUTO(writer);
 
-/* For the options of the process model. */
-struct model_output *writer_input(struct writer *writer);
-uint64_t writer_recording_id(const struct writer *writer);
+/* Sets those options of a process model that make it write here. */
+void writer_connect(struct writer *writer, struct process_model_options *options);
 
 /* Begins a stream that stands alone, on a sink that must last until writer_end(). */
 MUST_CHECK struct error *writer_begin(struct writer *writer, struct sink *sink, int64_t time);
-
-/* Takes in what an observation says about labels, after the model has had it. */
-void writer_observe(struct writer *writer, const struct observation *observation);
 
 /* Sends off all that was added, with the promise that nothing earlier than `time` follows. */
 MUST_CHECK struct error *writer_flush(struct writer *writer, int64_t time);

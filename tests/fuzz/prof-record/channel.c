@@ -10,7 +10,6 @@
 #include "base/cursor.h"
 #include "host/live.h"
 #include "process/model.h"
-#include "prof-record/sources/channel/label_table.h"
 #include "prof-record/sources/channel/reader.h"
 #include "prof-record/target/script_protocol.h"
 #include "support/last_sample.h"
@@ -44,16 +43,16 @@ static void change(struct profpipe_channel *channel, struct cursor *steps)
 
 static void consume(struct queue *queue)
 {
-	AUTO(label_table) labels = label_table_create(NULL);
 	SCOPED(last_sample) last = { 0 };
 	AUTO(process_model) model = last_sample_model(
 		&last, live_host(), (struct account_rules){ .period = MILLISECOND });
 
 	for (struct observation *next; (next = queue_pop(queue, INT64_MAX)); free(next)) {
-		label_table_apply(labels, next);
-		label_table_find(labels, process_model_thread(model, next->pid, next->tid),
-				 next->time, NULL);
+		AUTO_FREE struct observation *labelled =
+			observation_of_gap(next->time, next->pid, next->tid, GAP_LOST, MILLISECOND);
+
 		process_model_apply(model, next);
+		process_model_apply(model, labelled);
 	}
 }
 

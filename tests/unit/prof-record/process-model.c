@@ -107,6 +107,11 @@ TEST(an_address_space_agrees_with_a_table_of_pages)
 		CHECK_EQUAL(binaries[i].users, 0);
 }
 
+static const struct task *find_task(struct process_model *model, int32_t tid)
+{
+	return task_table_find(process_model_tasks(model), tid);
+}
+
 TEST(a_thread_shares_its_mappings_and_a_child_copies_them)
 {
 	AUTO(process_model) model = model_of_parent();
@@ -116,7 +121,7 @@ TEST(a_thread_shares_its_mappings_and_a_child_copies_them)
 	map(model, 0, PARENT, "/nowhere/second");
 	CHECK_TEXT(leaf(model, CHILD, CHILD), "[first]");
 	CHECK_TEXT(leaf(model, PARENT, THREAD), "[second]");
-	CHECK_TEXT(process_model_thread(model, CHILD, CHILD)->comm, "parent");
+	CHECK_TEXT(find_task(model, CHILD)->comm, "parent");
 }
 
 TEST(an_exec_leaves_no_mapping)
@@ -125,7 +130,7 @@ TEST(an_exec_leaves_no_mapping)
 
 	apply(model, observation_of_name(OBSERVED_EXEC, 0, PARENT, PARENT, "other"));
 	CHECK_TEXT(leaf(model, PARENT, PARENT), MARKER_TRUNCATED);
-	CHECK_TEXT(process_model_thread(model, PARENT, PARENT)->comm, "other");
+	CHECK_TEXT(find_task(model, PARENT)->comm, "other");
 }
 
 TEST(a_process_outlives_its_leader)
@@ -134,9 +139,9 @@ TEST(a_process_outlives_its_leader)
 
 	fork_from(model, 0, PARENT, THREAD);
 	apply(model, observation_create(OBSERVED_EXIT, 0, PARENT, PARENT));
-	CHECK_TEXT(process_model_thread(model, PARENT, PARENT)->comm, "parent");
+	CHECK_TEXT(find_task(model, PARENT)->comm, "parent");
 	resolve(model, 5 * SECOND, PARENT, THREAD, 0);
-	CHECK(!process_model_thread(model, PARENT, PARENT)->comm);
+	CHECK(!find_task(model, PARENT));
 	CHECK_TEXT(leaf(model, PARENT, THREAD), "[first]");
 }
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "prof-record/sources/channel/record.h"
+#include "prof-record/sources/channel/script_sample.h"
 #include "prof-record/sources/channel/thread_ids.h"
 #include "prof-record/target/script_protocol.h"
 
@@ -227,7 +227,7 @@ static void push_sample(struct channel_reader *reader, const struct channel_reco
 	int64_t time = clamp(record->time - reader->origin.clock_offset, 0, now);
 	int32_t tid = find_thread(reader, record->tid, time);
 	uint32_t periods = 0;
-	struct observation *observation = channel_record_observe(record, &periods);
+	struct observation *observation = script_sample_observe(record, &periods);
 
 	if (!observation)
 		return;

@@ -1,18 +1,6 @@
-#include "prof-record/sources/channel/record.h"
+#include "prof-record/sources/channel/script_sample.h"
 
 #include "prof-record/target/script_protocol.h"
-
-bool channel_record_read(struct cursor *records, struct channel_record *record)
-{
-	uint32_t size = cursor_u32(records);
-
-	record->tid = (int32_t)cursor_u32(records);
-	record->serial = cursor_u32(records);
-	record->flags = cursor_u32(records);
-	record->time = (int64_t)(cursor_u64(records) & MAX_TIME);
-	record->body = cursor_slice(records, size);
-	return !records->failed;
-}
 
 static struct runtime_frame read_frame(struct cursor *frames)
 {
@@ -43,7 +31,7 @@ static const char *marker_of(uint32_t flags)
 	return flags & SCRIPT_SAMPLE_AWAITS_LOCK ? MARKER_OTHER_THREAD : NULL;
 }
 
-struct observation *channel_record_observe(const struct channel_record *record, uint32_t *periods)
+struct observation *script_sample_observe(const struct channel_record *record, uint32_t *periods)
 {
 	struct cursor body = record->body;
 	const char *marker = marker_of(record->flags);
