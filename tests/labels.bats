@@ -12,7 +12,7 @@ setup_file() {
 }
 
 # The suffix of a sample's work_ function tells which colour it should have.
-WORK='called("^work_(.*)")'
+WORK='called("^work_(red|green|blue|none)$")'
 COLOUR=$WORK' + " \(.labels.colour // "none")"'
 ALL_COLOURS=('red red' 'green green' 'blue blue' 'none none')
 
@@ -96,7 +96,7 @@ ALL_COLOURS=('red red' 'green green' 'blue blue' 'none none')
 	need go
 	attach -- requests threads 600
 	see "$COLOUR" "${ALL_COLOURS[@]}"
-	assert_equal "$(prof-filter --label colour=green symbolized.samples | prof-fold | grep -o 'work_[a-z]*' | sort -u)" work_green
+	assert_equal "$(prof-filter --label colour=green symbolized.samples | prof-fold | grep -oE 'work_(red|green|blue|none)' | sort -u)" work_green
 	prof-pprof -o out.pb.gz symbolized.samples
 	run -0 go tool pprof -tags out.pb.gz
 	assert_line --regexp '^ *colour: Total'

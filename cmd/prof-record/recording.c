@@ -80,8 +80,6 @@ static struct error *open_sources(struct recording *recording)
 /* Replaces the samplers by a back end, which reads all scripts from outside. */
 static struct error *reopen_with_backend(struct recording *recording)
 {
-	cli_notice("a %s has not loaded the sampler, so scripts are read from outside",
-		   recording->options.language);
 	source_set_deinit(&recording->sources);
 	queue_clear(recording->queue);
 	recording->options.sampler = SAMPLED_NONE;
@@ -270,6 +268,8 @@ static struct error *hand_over(struct recording *recording, int64_t limit)
 	driver_destroy(TAKE(recording->driver));
 	process_model_destroy(TAKE(recording->model));
 
+	cli_notice("a %s has not loaded the sampler, so scripts are read from outside",
+		   recording->options.language);
 	recording->targets.held = false;
 	TRY(reopen_with_backend(recording));
 	create_model(recording);

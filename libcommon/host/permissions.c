@@ -69,7 +69,7 @@ static struct error *find_perf_cause(int code)
 	if (code != EACCES && code != EPERM)
 		return error_advise(
 			error_create("the kernel does not offer them (%s)", strerror(code)),
-			"Use --backend ptrace.");
+			"Use a kernel that was built with CONFIG_PERF_EVENTS.");
 	if (paranoia > MAX_USABLE_PARANOIA && !has_capability(CAP_SYS_ADMIN))
 		return error_advise(error_create("kernel.perf_event_paranoid is %ld", paranoia),
 				    "Record as root, or run: sysctl kernel.perf_event_paranoid=2");

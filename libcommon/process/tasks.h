@@ -69,7 +69,7 @@ struct task {
 	int64_t known_at; /* when it ended, or else when it was last known to exist */
 	uint32_t origin;  /* the highest that its observations have had */
 	uint64_t cgroup;
-	char *waker; /* of its present wait, or NULL */
+	char *waker;		  /* of its present wait, or NULL */
 	struct label_log *labels; /* that it has set itself */
 	struct task_stack stack;
 	struct polled_task polled;

@@ -4,7 +4,6 @@
 
 #include "host/live.h"
 #include "host/permissions.h"
-#include "prof-record/sources/channel/invitation.h"
 #include "prof-record/sources/perf/attributes.h"
 
 static struct error *add_source(struct source_set *set, source_opener *open)
@@ -26,8 +25,7 @@ static struct error *add_ptrace(struct source_set *set, const struct error *perf
 	struct error *error = add_source(set, ptrace_source_open);
 
 	if (error && perf_denial) {
-		/* It would be of no help to say once more that ptrace could be used. */
-		if (error->remedy && perf_denial->remedy && !strstr(perf_denial->remedy, "ptrace"))
+		if (error->remedy && perf_denial->remedy)
 			error = error_advise(error, "%s For perf events: %s", error->remedy,
 					     perf_denial->remedy);
 		return error_wrap(error, "%s; and with ptrace", perf_denial->message);
@@ -76,15 +74,11 @@ bool source_set_needs_ancestor(const struct record_options *options)
 
 struct error *source_set_open(struct source_set *set, struct source_setup setup)
 {
-	const struct record_options *options = setup.options;
-
 	for (size_t i = 0; i < MAX_SOURCES; i++) {
 		set->setups[i] = setup;
 		set->setups[i].is_first = i == 0;
 	}
-	if (!record_uses_sampler(options) &&
-	    !(options->sampler && TAPED(setup.host->tape, sampler_is_loaded(options, setup.targets),
-					"sampler is loaded")))
+	if (!setup.options->sampler)
 		TRY(add_backend(set));
 	return add_source(set, channel_source_open);
 }

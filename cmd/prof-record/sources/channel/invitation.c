@@ -10,7 +10,6 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/hash.h"
-#include "host/live.h"
 #include "prof-record/sources/channel/reader.h"
 
 struct interpreter {
@@ -29,31 +28,6 @@ static const struct interpreter interpreters[] = {
 /* Like the environment that names it, there is one for the whole recorder. */
 static int gate = -1;
 
-static bool file_has(int32_t pid, const char *name, const char *text)
-{
-	SCOPED(buffer) content = { 0 };
-
-	return procfs_read(live_host(), &content, "/proc/%d/%s", pid, name) &&
-	       memmem(content.bytes, content.size, text, strlen(text));
-}
-
-bool sampler_is_loaded(const struct record_options *options, const struct targets *targets)
-{
-	const struct interpreter *interpreter = &interpreters[options->sampler];
-	AUTO_FREE char *folder = text_format("/profpipe/%s/", interpreter->language);
-	SCOPED(id_list) pids = { 0 };
-
-	for (size_t i = 0; i < targets->pids.count; i++)
-		*PUSH(&pids) = targets->pids.items[i];
-	targets_add_descendants(live_host(), &pids);
-	for (size_t i = 0; i < pids.count; i++)
-		if (file_has(pids.items[i], "maps", folder) ||
-		    file_has(pids.items[i], "environ", interpreter->load_option) ||
-		    file_has(pids.items[i], "cmdline", interpreter->load_option))
-			return true;
-	return false;
-}
-
 /* Commands lie in PREFIX/bin, and samplers under PREFIX/lib. The caller frees the result. */
 static char *sampler_folder(const struct interpreter *interpreter)
 {
@@ -62,18 +36,6 @@ static char *sampler_folder(const struct interpreter *interpreter)
 	for (int level = 0; prefix && level < 2 && strchr(prefix, '/'); level++)
 		*strrchr(prefix, '/') = '\0';
 	return text_format("%s/lib/profpipe/%s", prefix ? prefix : "..", interpreter->language);
-}
-
-struct error *sampler_not_loaded(enum sampled_language language)
-{
-	const struct interpreter *interpreter = &interpreters[language];
-	AUTO_FREE char *folder = sampler_folder(interpreter);
-
-	return error_advise(
-		error_create("found no %s sampler in the targets", interpreter->language),
-		"Start the program with %s=%s %s=%s, and record as its user or as root.",
-		interpreter->path_variable, folder, interpreter->options_variable,
-		interpreter->load_option);
 }
 
 static void prepend_to_variable(const char *name, const char *text, const char *separator)

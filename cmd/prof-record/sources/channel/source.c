@@ -1,5 +1,4 @@
 /* The source of what targets say about themselves: labels, regions and the stacks of scripts. */
-#include <poll.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -15,8 +14,6 @@
 #define DRAIN_INTERVAL (50 * MILLISECOND)
 #define HASTY_DRAIN_INTERVAL (2 * MILLISECOND)
 #define SEARCH_INTERVAL (100 * MILLISECOND)
-/* How long a target that has only just started may take to load its sampler. */
-#define SAMPLER_PATIENCE (2 * SECOND)
 
 enum {
 	MAX_CHANNELS = 4096,
@@ -273,11 +270,8 @@ static bool has_sampler(const struct channel_source *channels)
 	return false;
 }
 
-static struct error *find_channels(struct channel_source *channels)
+static void find_channels(struct channel_source *channels)
 {
-	const struct record_options *options = channels->setup->options;
-	int64_t deadline = host_now(channels->host) + SAMPLER_PATIENCE;
-
 	AUTO(error) refusal =
 		tape_is_playing(channels->host->tape) ?
 			NULL :
@@ -290,21 +284,12 @@ static struct error *find_channels(struct channel_source *channels)
 		channels->listening = -1;
 	}
 	search(channels);
-	while (channels->listener.language && !options->command && !has_sampler(channels) &&
-	       !channels->unsampled.has_interpreter) {
-		bool is_late = host_now(channels->host) > deadline;
-
-		if (is_late && channels->unsampled.had_doubt)
-			channels->unsampled.has_interpreter = true;
-		else if (is_late || !channels->pids.count)
-			return sampler_not_loaded(options->sampler);
-		poll(NULL, 0, DRAIN_INTERVAL / MILLISECOND);
-		search(channels);
-	}
-	channels->source.needs_backend = channels->unsampled.has_interpreter;
+	channels->source.needs_backend =
+		channels->listener.language &&
+		(channels->unsampled.has_interpreter ||
+		 !(channels->setup->options->command || has_sampler(channels)));
 	/* The first search has read every process, so its cost says nothing of the next. */
 	channels->next_search = host_now(channels->host) + SEARCH_INTERVAL;
-	return NULL;
 }
 
 static struct channel_listener make_listener(const struct source_setup *setup)
@@ -344,13 +329,8 @@ struct error *channel_source_open(const struct source_setup *setup,
 	channels->listener = make_listener(setup);
 	for (size_t i = 0; i < setup->targets->pids.count; i++)
 		*PUSH(&channels->pids) = setup->targets->pids.items[i];
-
 	channels->listening = -1;
-
-	struct error *error = find_channels(channels);
-	if (error)
-		destroy(&channels->source);
-	else
-		*result = &channels->source;
-	return error;
+	find_channels(channels);
+	*result = &channels->source;
+	return NULL;
 }

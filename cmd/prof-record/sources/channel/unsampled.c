@@ -90,7 +90,6 @@ void unsampled_programs_examine(struct unsampled_programs *programs, int32_t pid
 
 	if (!has_sampler && is_interpreter(programs, pid, buffer_text(&maps))) {
 		programs->has_interpreter |= has_started;
-		programs->had_doubt |= !has_started;
 		return;
 	}
 	if (!has_sampler && has_worked)

@@ -9,7 +9,6 @@ struct unsampled_programs {
 	struct host *host;
 	const char *language;
 	bool has_interpreter; /* of that language, which has started and loaded no sampler */
-	bool had_doubt;	      /* one was seen without it that may still have been starting */
 	struct buffer names;  /* of other programs that have done work, with commas between */
 	struct table settled; /* the processes that need no further look, by id and name */
 	struct table named;
