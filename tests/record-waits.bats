@@ -126,12 +126,13 @@ faults_by_function() {
 	assert_equal "$(jq '.[] | select(.process == "app").total' rows.json)" \
 		"$(prof-decode --json out.samples | jq -s '[group_by(.pid)[] | select(any(.comm == "app"))[].count] | add')"
 	run -0 prof-decode --records out.samples
-	assert_line --regexp 'PROCESS .* end=[1-9].*/app" command="app 0.2"'
+	assert_line --regexp 'PROCESS .* end=[1-9].*/app"'
 	assert_line --regexp 'PROCESS .* ended=1 status=3 '
 	assert_line --regexp 'STOP .* status=3 reason="exit"'
 	start app 60
-	profile -p "$PID" -d 100ms
+	profile -p "$PID" --max-samples 1
 	run -0 prof-decode --records out.samples
+	assert_line --regexp 'PROCESS .* end=0 .*/app" command="app 60"'
 	assert_line --regexp 'STOP .* reason="duration"'
 	assert_line --regexp 'HEADER .* event="task-clock" clock="CLOCK_MONOTONIC"'
 }

@@ -49,9 +49,9 @@ has_recorded() {
 	prof-report -q -o by-name -n "app$$" --max-samples 50 --mode wall
 	grep -q '499 Hz' by-pid/index.html
 	assert_equal "$(prof-decode --json by-pid/profile.samples | jq -r .labels.tier | sort -u)" web
-	run -1 grep compute by-pid/profile.folded
+	run -1 grep -w compute by-pid/profile.folded
 	grep -q 'of wall-clock time' by-name/index.html
-	grep -q compute by-name/profile.folded
+	grep -qw compute by-name/profile.folded
 	run -2 prof-report -o bad -p "$PID" --mode quick
 	assert_output --partial "bad --mode"
 	assert [ ! -e bad ]
