@@ -141,8 +141,23 @@ check_ruby() {
 	fi
 	dump_places 10 "$@" --disable-gems "$PLACES.rb"
 	assert_same_places "$frames"
+	check_ruby_callbacks "$@" --disable-gems
 	step_through 'Object#mark' "$@" --disable-gems "$STEPS.rb"
 	assert_steps 'mark a1(a2(a3)) b1(Array#sum(block~in~b1(b2(b3)))) c1(Kernel#catch(block~in~c1(c2(Kernel#throw))))'
+}
+
+# Native frames lie between the right methods, and a fiber has a root of its own.
+check_ruby_callbacks() {
+	dump_places 3 "$@" "$FIXTURES/runtimes/callbacks.rb"
+	run -0 named_stacks 'Object#(order|stop)|qsort_r|Array#sort|Fiber#.*|\[.*'
+	assert_output "$(printf '%s\n' 'Object#order;Array#sort;qsort_r;Object#stop'{,,})"
+}
+
+check_yjit() {
+	local ruby=("$1" --yjit --yjit-call-threshold=1 --disable-gems)
+	step_through 'Object#mark' "${ruby[@]}" "$STEPS.rb"
+	assert_steps 'mark a1(a2(a3)) b1(Array#sum(block~in~b1(b2(b3)))) c1(Kernel#catch(block~in~c1(c2(Kernel#throw))))'
+	check_ruby_callbacks "${ruby[@]}"
 }
 
 check_perl() {

@@ -64,6 +64,12 @@ greenlet.greenlet(task).switch()'
 	check_java_machinery ''
 }
 
+@test "ruby: a file that RubyGems hides from warnings has its own path" {
+	need ruby jq
+	dump_places 1 ruby --disable-gems -e 'eval %q(STDOUT.syswrite("#$$ #$$ -\n"); STDIN.sysread(1)), nil, "<internal:/lib/a.rb>"'
+	assert_equal "$(prof-decode --json dumps | jq -r '.frames[].file // empty' | uniq)" $'/lib/a.rb\n-e'
+}
+
 @test "java: native code is shown under its method" {
 	need java javac jq
 	javac -J-XX:TieredStopAtLevel=1 -d classes "$FIXTURES/runtimes/Places.java"

@@ -14,7 +14,7 @@ load dump
 
 @test "each Ruby's threads have their whole names" {
 	[[ -d $JUDGES/scripts ]] || lacking "the Rubies are missing: run .ci/judges/scripts"
-	for version in 3.2 3.3 3.4; do
+	for version in 3.2 3.3 3.4 4.0; do
 		echo "Ruby $version"
 		check_ruby_names "$JUDGES/scripts/ruby-$version/bin/ruby"
 	done

@@ -70,8 +70,18 @@ judge() {
 	check_ruby "$PROGRAM"
 }
 
+@test "ruby 4.0" {
+	judge scripts/ruby-4.0/bin/ruby
+	check_ruby "$PROGRAM"
+}
+
 @test "perl 5.26" {
 	judge scripts/perl-5.26/bin/perl
+	check_perl "$PROGRAM"
+}
+
+@test "perl 5.30" {
+	judge scripts/perl-5.30/bin/perl
 	check_perl "$PROGRAM"
 }
 
@@ -173,6 +183,10 @@ judge() {
 
 @test "ruby 3.4 under YJIT" {
 	judge scripts/ruby-3.4/bin/ruby
-	step_through 'Object#mark' "$PROGRAM" --yjit --yjit-call-threshold=1 --disable-gems "$STEPS.rb"
-	assert_steps 'mark a1(a2(a3)) b1(Array#sum(block~in~b1(b2(b3)))) c1(Kernel#catch(block~in~c1(c2(Kernel#throw))))'
+	check_yjit "$PROGRAM"
+}
+
+@test "ruby 4.0 under YJIT" {
+	judge scripts/ruby-4.0/bin/ruby
+	check_yjit "$PROGRAM"
 }

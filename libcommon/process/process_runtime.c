@@ -53,7 +53,7 @@ static void try_binary(struct process_runtime *found, struct binary *binary, uin
 			  (!strcmp(language, ANY_LANGUAGE) || !strcmp(language, found->kind->name));
 
 	/* Frame pointers would skip the frames of a JVM's compiled code, without a trace. */
-	if (!found->is_shown && !(found->kind && found->kind->step))
+	if (!found->is_shown && !(found->kind && found->kind->step && !found->kind->capture))
 		return;
 	found->source.read = read_memory;
 	found->memory.source = &found->source;

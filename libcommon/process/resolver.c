@@ -351,7 +351,7 @@ static struct runtime_join *begin_join(struct stack_resolver *resolver, const st
 		&(struct runtime_thread){ task->tid, seen->registers, &seen->stack,
 					  task->tid == task->process->pid },
 		&captured);
-	resolver->reads_live_memory |= resolver->walk.hook != NULL;
+	resolver->reads_live_memory |= resolver->walk.hook && !found->kind->capture;
 	return found->is_shown ? &resolver->join : NULL;
 }
 

@@ -4,9 +4,6 @@
 
 #include "runtimes/own_work.h"
 
-/* Generated code is called by the evaluator, and so lies this near to that on the machine stack. */
-enum { MAX_DISTANCE_TO_EVALUATOR = 1024 };
-
 static const struct runtime_frame gil_marker = { "[gil]", .is_marker = true };
 
 void runtime_join_deinit(struct runtime_join *join)
@@ -30,8 +27,9 @@ static enum hook_step step(struct walk_hook *hook, const struct walk *walk,
 			   struct registers *caller)
 {
 	struct runtime_join *join = CONTAINER_OF(hook, struct runtime_join, hook);
-	struct runtime_position position = { &join->thread, registers,
-					     walk->frames[walk->depth - 1].in_call, stack };
+	const struct walked_frame *frame = &walk->frames[walk->depth - 1];
+	struct runtime_position position = { &join->thread, registers, frame->in_call, stack,
+					     !frame->place.owner };
 
 	keep_steps(join, walk->depth - 1);
 	while (join->marks.count < walk->depth)
@@ -52,7 +50,8 @@ struct walk_hook *runtime_join_begin(struct runtime_join *join, struct runtime *
 		runtime_stack_add(&join->stack, &captured->items[i]);
 	if (!runtime->kind->step)
 		return NULL;
-	target_memory_refresh(runtime->memory);
+	if (!runtime->kind->capture)
+		target_memory_refresh(runtime->memory);
 	return &join->hook;
 }
 

@@ -18,6 +18,9 @@
 
 enum { MAX_RUNTIME_DEPTH = 4096, MAX_RUNTIME_TEXT = 4096 };
 
+/* Generated code is called by the evaluator, and so lies this near to that on the machine stack. */
+enum { MAX_DISTANCE_TO_EVALUATOR = 1024 };
+
 /* One call of a function of the program. */
 struct runtime_frame {
 	/* These stay valid until the runtime is next given an empty stack. */
@@ -61,6 +64,7 @@ struct runtime_position {
 	const struct registers *registers; /* of this frame */
 	bool in_call;			   /* its pc is a return address */
 	struct stack_memory *stack;	   /* as copied at the sample */
+	bool is_generated;		   /* its code is from no file */
 };
 
 /* The head of each kind's own structure. runtime_open() fills it in. */
@@ -105,7 +109,8 @@ struct runtime_kind {
 
 	/*
 	 * Is asked about each frame of a walk, leaf first, before the unwinder's own methods. It
-	 * adds to `stack` the frames that this native frame runs, unless capture() has done so.
+	 * adds to `stack` the frames that this native frame runs, unless capture() has done so;
+	 * and then it may read nothing but the copied stack.
 	 */
 	enum hook_step (*step)(struct runtime *runtime, const struct runtime_position *position,
 			       struct registers *caller, struct runtime_stack *stack);

@@ -14,57 +14,24 @@ enum { IMEMO_SHIFT = 12, IMEMO_MASK = 0xf, IMEMO_SVAR = 2, IMEMO_METHOD = 6, SVA
 /* A method entry has its definition, and that the ID under which it was first defined. */
 enum { METHOD_DEFINITION = 16, DEFINITION_ID = 32 };
 
-/* 3.1: a short string's length is in its flags, and a class's variables are in an st_table. */
-enum { EMBEDDED_LENGTH_SHIFT = 14, EMBEDDED_LENGTH_MASK = 0x1f };
+/* 3.1: a class's variables are in an st_table. */
 enum { CLASS_EXTENSION = 24, EXTENSION_TABLE = 8, TABLE_BOUND = 40, TABLE_ENTRIES = 48 };
 enum { TABLE_ENTRY_SIZE = 24, TABLE_ENTRY_VALUE = 16 };
 
 /* 3.2: they are in an array. */
 enum { CLASS_VARIABLES = 32 };
 
+#define INTERNAL "<internal:"
+
 struct ruby_function {
 	struct runtime_frame frame; /* at `recent_position` */
 	uint64_t recent_position;
 };
 
-/* 0 for a value that is no object. Probing in this way is not a failure to read. */
-static uint64_t flags_of(struct ruby *ruby, uint64_t value)
-{
-	struct target_memory *memory = ruby->runtime.memory;
-	bool had_failed = memory->failed;
-	uint64_t flags = value % RUBY_WORD ? 0 : target_u64(memory, value);
-
-	memory->failed = had_failed;
-	return flags;
-}
-
-bool ruby_has_type(struct ruby *ruby, uint64_t value, enum ruby_type type)
-{
-	return (flags_of(ruby, value) & RUBY_TYPE_MASK) == type;
-}
-
 static bool is_imemo(struct ruby *ruby, uint64_t value, unsigned kind)
 {
 	return ruby_has_type(ruby, value, RUBY_IMEMO) &&
-	       (flags_of(ruby, value) >> IMEMO_SHIFT & IMEMO_MASK) == kind;
-}
-
-bool ruby_add_string(struct ruby *ruby, uint64_t string, struct buffer *text)
-{
-	const struct ruby_layout *layout = ruby->layout;
-	uint64_t flags = flags_of(ruby, string);
-	bool is_embedded = !(flags & layout->string_no_embed);
-
-	if ((flags & RUBY_TYPE_MASK) != RUBY_STRING)
-		return false;
-	uint64_t length = is_embedded && layout->minor == 1 ?
-				  flags >> EMBEDDED_LENGTH_SHIFT & EMBEDDED_LENGTH_MASK :
-				  ruby_word(ruby, string, layout->string_length);
-	return target_append(ruby->runtime.memory,
-			     is_embedded ? string + layout->string_embedded :
-					   ruby_word(ruby, string, layout->string_pointer),
-			     length < MAX_RUNTIME_TEXT ? length : MAX_RUNTIME_TEXT,
-			     MAX_RUNTIME_TEXT, text);
+	       (ruby_flags(ruby, value) >> IMEMO_SHIFT & IMEMO_MASK) == kind;
 }
 
 /*
@@ -73,9 +40,9 @@ bool ruby_add_string(struct ruby *ruby, uint64_t string, struct buffer *text)
  */
 static uint64_t class_value(struct ruby *ruby, uint64_t class, uint64_t index)
 {
-	if (ruby->layout->minor >= 3)
+	if (ruby->layout->version >= 33)
 		return ruby_word(ruby, class, index * RUBY_WORD);
-	if (ruby->layout->minor == 2) {
+	if (ruby->layout->version == 32) {
 		uint64_t variables = ruby_word(ruby, class, CLASS_VARIABLES);
 
 		return variables && !index ? ruby_word(ruby, variables, 0) : 0;
@@ -97,7 +64,7 @@ static bool add_class_path(struct ruby *ruby, uint64_t class, struct buffer *tex
 		uint64_t value = class_value(ruby, class, i);
 
 		if (ruby_has_type(ruby, value, RUBY_STRING) &&
-		    (flags_of(ruby, value) & ruby->layout->frozen) &&
+		    (ruby_flags(ruby, value) & ruby->layout->frozen) &&
 		    ruby_word(ruby, value, OBJECT_CLASS) == string_class &&
 		    ruby_add_string(ruby, value, text) && text->size > start &&
 		    (isupper(text->bytes[start]) || !isascii(text->bytes[start])))
@@ -177,7 +144,14 @@ static const char *read_path(struct ruby *ruby, uint64_t path)
 		ruby_add_string(ruby, path, &text);
 	else if (!ruby_add_string(ruby, ruby_word(ruby, pair, RUBY_WORD), &text))
 		ruby_add_string(ruby, ruby_word(ruby, pair, 0), &text);
-	return text.size ? arena_copy_text(&ruby->arena, buffer_text(&text), text.size) : NULL;
+
+	const char *name = buffer_text(&text);
+
+	/* RubyGems and others hide a file from warnings by calling it <internal:PATH>. */
+	if (text_has_prefix(name, INTERNAL "/") && name[text.size - 1] == '>')
+		return arena_copy_text(&ruby->arena, name + strlen(INTERNAL),
+				       text.size - strlen(INTERNAL ">"));
+	return text.size ? arena_copy_text(&ruby->arena, name, text.size) : NULL;
 }
 
 static struct ruby_function *find_function(struct ruby *ruby, uint64_t body, uint64_t owner)
@@ -196,7 +170,7 @@ static struct ruby_function *find_function(struct ruby *ruby, uint64_t body, uin
 		.frame = { .function = read_name(ruby, body, owner),
 			   .file = read_path(ruby, path),
 			   /* In 3.1 it is a Fixnum. */
-			   .start_line = layout->minor == 1 ? first_line >> 1 : first_line },
+			   .start_line = layout->version == 31 ? first_line >> 1 : first_line },
 		.recent_position = UINT64_MAX,
 	};
 	if (function.frame.function && !ruby->runtime.memory->failed)

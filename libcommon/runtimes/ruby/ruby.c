@@ -8,11 +8,14 @@
 
 #include <stdlib.h>
 
+#include "runtimes/own_work.h"
+
 enum { FRAME_FINISH = 0x20, FRAME_IS_C = 0x80, FRAME_MAGIC_SHIFT = 16 };
 enum { FRAME_MAGIC_C_METHOD = 0x5555, FRAME_MAGIC_DUMMY = 0x7999 };
 
 /* struct rb_vm_tag, whose jump buffer is the compiler's own of five words. */
 enum { TAG_RETVAL = 8, TAG_PREVIOUS = 56 };
+enum { TAG_FRAME_POINTER = 16, TAG_RESUMPTION = 24, TAG_STACK_POINTER = 32 };
 
 enum {
 	MAX_CONTROL_FRAMES = 4 * MAX_RUNTIME_DEPTH,
@@ -54,23 +57,38 @@ static bool add_frames(struct ruby *ruby, uint64_t context, struct runtime_stack
 }
 
 /*
- * Only vm_exec() sets its tag's result to Qundef. A group is pushed a moment before its tag and
- * popped before it, so a whole stack is paired from the root.
+ * Sets `tags` to those of vm_exec(), innermost first. Only that sets a result of nil, but another
+ * tag may have such a value by chance. So where they are too many, all must resume where two did.
  */
-static void place_groups(struct ruby *ruby, uint64_t context, struct runtime_stack *stack)
+static size_t find_tags(struct ruby *ruby, uint64_t tag, size_t groups, uint64_t *tags)
 {
-	uint64_t tags[MAX_RUNTIME_DEPTH + 1];
-	uint64_t tag = ruby_word(ruby, context, ruby->layout->ec_tag);
-	uint64_t innermost = tag;
 	size_t count = 0;
+	size_t kept = 0;
 
-	for (size_t i = 0; tag && i < MAX_CONTROL_FRAMES && count < COUNT_OF(tags); i++) {
-		if (ruby_word(ruby, tag, TAG_RETVAL) == ruby->layout->undefined)
+	for (size_t i = 0; tag && i < MAX_CONTROL_FRAMES && count < MAX_RUNTIME_DEPTH; i++) {
+		if (ruby_word(ruby, tag, TAG_RETVAL) == ruby->layout->nil)
 			tags[count++] = tag;
 		tag = ruby_word(ruby, tag, TAG_PREVIOUS);
 	}
+	if (count >= 2 &&
+	    ruby_word(ruby, tags[0], TAG_RESUMPTION) == ruby_word(ruby, tags[1], TAG_RESUMPTION))
+		ruby->exec_resumption = ruby_word(ruby, tags[0], TAG_RESUMPTION);
+	if (count <= groups || !ruby->exec_resumption)
+		return count;
+	for (size_t i = 0; i < count; i++)
+		if (ruby_word(ruby, tags[i], TAG_RESUMPTION) == ruby->exec_resumption)
+			tags[kept++] = tags[i];
+	return kept;
+}
 
+/* A group is pushed a moment before its tag and popped before it, so they pair from the root. */
+static void place_groups(struct ruby *ruby, uint64_t context, struct runtime_stack *stack)
+{
+	uint64_t tags[MAX_RUNTIME_DEPTH];
+	uint64_t innermost = ruby_word(ruby, context, ruby->layout->ec_tag);
 	uint64_t groups = stack->items[stack->count - 1].stack_address + 1;
+	size_t count = find_tags(ruby, innermost, groups, tags);
+
 	for (struct runtime_frame *frame = stack->items; frame < stack->items + stack->count;
 	     frame++) {
 		uint64_t outer = (stack->is_truncated ? count : groups) - 1 - frame->stack_address;
@@ -102,6 +120,34 @@ static void capture(struct runtime *runtime, const struct runtime_thread *thread
 		place_groups(ruby, context, stack);
 }
 
+/*
+ * On x86-64, YJIT's code has neither call frame information nor a frame pointer. It runs below
+ * vm_exec(), whose tag has the registers of that call.
+ */
+static enum hook_step step(struct runtime *runtime, const struct runtime_position *position,
+			   struct registers *caller, struct runtime_stack *stack)
+{
+	uint64_t own_sp = registers_sp(position->registers);
+	uint64_t tag = 0, sp = 0, fp = 0, pc = 0;
+
+	if (!position->is_generated || runtime->machine != EM_X86_64)
+		return HOOK_DECLINED;
+	for (size_t i = 0; i < stack->count && tag < own_sp; i++)
+		tag = stack->items[i].stack_address;
+	if (tag - own_sp >= MAX_DISTANCE_TO_EVALUATOR)
+		return HOOK_DECLINED;
+	/* A build for shadow stacks keeps the pointer to that first. */
+	for (size_t i = 0; i < 2 && (sp <= own_sp || sp > tag); i++)
+		stack_read(position->stack, tag + TAG_STACK_POINTER + i * RUBY_WORD, RUBY_WORD,
+			   &sp);
+	if (!stack_read(position->stack, tag + TAG_FRAME_POINTER, RUBY_WORD, &fp) ||
+	    !stack_read(position->stack, sp - RUBY_WORD, RUBY_WORD, &pc))
+		return HOOK_FAILED;
+	*caller = registers_from_sp_and_pc(sp, pc);
+	registers_set(caller, REGISTER_FP, fp);
+	return HOOK_STEPPED;
+}
+
 /* The word that `symbol` names, or else the section in which that is to be looked for. */
 static struct address_range locate_word(struct runtime_image *image, const char *symbol,
 					const char *section_name)
@@ -126,9 +172,9 @@ static struct error *open_ruby(struct runtime_image *image, struct runtime **res
 	if (!runtime_image_read(image, runtime_image_symbol(image, "ruby_api_version").start,
 				version, sizeof(version)))
 		return error_create("this version of Ruby is not supported");
-	while (layout->major && (layout->major != version[0] || layout->minor != version[1]))
+	while (layout->version && layout->version != 10 * version[0] + version[1])
 		layout++;
-	if (!layout->major)
+	if (!layout->version)
 		return error_create("Ruby %u.%u is not supported", version[0], version[1]);
 
 	struct ruby *ruby = memory_allocate(1, sizeof(*ruby));
@@ -149,6 +195,15 @@ static void destroy(struct runtime *runtime)
 	free(ruby);
 }
 
+static const struct work_pattern own_work[] = {
+	{ &compile_marker, "rb_[yz]jit_compile_iseq" },
+	{ &compile_marker, "[yz]jit::*_stub_hit*" },
+	{ &compile_marker, "pm_parse" },
+	{ &compile_marker, "yycompile0" },
+	{ &compile_marker, "??_iseq_new_with_opt" },
+	{ 0 },
+};
+
 const struct runtime_kind ruby_kind = {
 	.name = "ruby",
 	.library = "libruby",
@@ -157,8 +212,10 @@ const struct runtime_kind ruby_kind = {
 	.collector.functions =
 		(const char *const[]){ "gc_start", "gc_continue", "gc_rest", "gc_marks_continue",
 				       "gc_sweep_continue", "gc_sweep_step", NULL },
+	.work = own_work,
 	.open = open_ruby,
 	.destroy = destroy,
 	.capture = capture,
+	.step = step,
 	.name_threads = ruby_name_threads,
 };

@@ -1,4 +1,4 @@
-/* Ruby 3.1 to 3.4. Only `ruby_kind` is for use outside this folder. */
+/* Ruby 3.1 to 4.0. Only `ruby_kind` is for use outside this folder. */
 #pragma once
 
 #include "runtimes/ruby/layout.h"
@@ -28,6 +28,7 @@ struct ruby {
 	unsigned symbol_searches;
 	uint64_t
 		ractor_threads; /* from a Ractor's node to the head of its threads; 0 until found */
+	uint64_t exec_resumption;     /* where vm_exec() catches exceptions; 0 until found */
 	struct thread_states threads; /* of each rb_thread_t */
 	/* An iseq and its class -> ruby_function; a class and an ID -> the name of its C method. */
 	struct dictionary functions;
@@ -44,7 +45,8 @@ static inline uint64_t ruby_word(struct ruby *ruby, uint64_t object, uint64_t of
 	return target_u64(ruby->runtime.memory, object + offset);
 }
 
-/* Any value may be asked about. */
+/* Any value may be asked about, and that is no failure to read. One that is no object has 0. */
+uint64_t ruby_flags(struct ruby *ruby, uint64_t value);
 bool ruby_has_type(struct ruby *ruby, uint64_t value, enum ruby_type type);
 
 /* Appends a String, cut if it is long. Returns false if `string` is none. */

@@ -57,12 +57,12 @@ static uint64_t find_vm(struct ruby *ruby)
 /* A native thread has its pthread_t after a serial number and, from 3.3, after the VM. */
 static uint64_t pthread_of(struct ruby *ruby, uint64_t thread)
 {
-	unsigned minor = ruby->layout->minor;
+	unsigned version = ruby->layout->version;
 	uint64_t native = ruby_word(ruby, thread, ruby->layout->thread_native);
 
-	if (!native || minor < 2)
+	if (!native || version == 31)
 		return native;
-	return ruby_word(ruby, native, minor == 2 ? RUBY_WORD : 2 * RUBY_WORD);
+	return ruby_word(ruby, native, version == 32 ? RUBY_WORD : 2 * RUBY_WORD);
 }
 
 /* The main Ractor, which is the first, shows where in a Ractor the head of its threads lies. */

@@ -8,6 +8,7 @@
 
 #include <stdlib.h>
 
+#include "runtimes/own_work.h"
 #include "runtimes/v8/heap.h"
 
 /* What is known of the places of code is forgotten this often, since memory finds new uses. */
@@ -185,14 +186,21 @@ static bool v8_owns(struct runtime *runtime, uint64_t pc)
 	       v8_find_stream(v8_of(runtime), pc);
 }
 
+static const struct work_pattern own_work[] = {
+	{ &gc_marker, "v8::internal::Heap::CollectGarbage*" },
+	{ &gc_marker, "v8::internal::IncrementalMarking::*" },
+	{ &compile_marker, "v8::internal::Compiler::*" },
+	{ &compile_marker, "v8::internal::RegExpImpl::Compile*" },
+	{ &compile_marker, "v8::internal::wasm::*Compile*" },
+	{ 0 },
+};
+
 const struct runtime_kind v8_kind = {
 	.name = "node",
 	.library = "libnode",
 	.symbol = "v8dbg_SmiTag",
 	.scans_stack = true,
-	.collector.functions =
-		(const char *const[]){ "_ZN2v88internal4Heap14CollectGarbageE",
-				       "_ZN2v88internal18IncrementalMarking4StepE", NULL },
+	.work = own_work,
 	.open = open_v8,
 	.destroy = destroy_v8,
 	.capture = capture_v8,
