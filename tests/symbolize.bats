@@ -45,6 +45,28 @@ load symbolize
 	assert_message '^  Install tar-dbgsym'
 }
 
+@test "the summary gives no advice that is taken already, is for others, or hardly matters" {
+	mkdir -p site-packages env/{lib,conda-meta}
+	cc -O2 -s -o app "$NESTED"
+	cc -O2 -g -o whole "$NESTED"
+	cc -O2 -s -shared -fpic -o site-packages/bare.so "$NESTED"
+	cc -O2 -shared -fpic -o env/lib/named.so "$NESTED"
+	for module in app site-packages/bare.so env/lib/named.so; do
+		pick-addresses --stream --count 1 "$PWD/$module" >"${module##*/}.samples"
+	done
+	run -0 stacks --debug-dir . app.samples
+	assert_equal "$(tail -n 1 messages)" '  Build it with -g and do not strip it.'
+	run -0 stacks bare.so.samples
+	assert_equal "$(tail -n +2 messages)" \
+		"prof-symbolize: $PWD/site-packages/bare.so lacks symbols: no name for 1 of its 1 frames"
+	run -0 stacks named.so.samples
+	assert_equal "$(tail -n +2 messages)" ''
+
+	pick-addresses --stream --count 1 "$PWD/whole" >whole.samples
+	run -0 stacks app.samples <(for _ in {1..100}; do echo whole.samples; done | xargs cat)
+	refute grep /app messages
+}
+
 @test "the summary counts samples, and those lost, truncated and stitched; -q drops it" {
 	synthesize --mixed --samples 5000 >in.samples
 	expected=$(prof-decode --json in.samples | jq -rs '

@@ -90,6 +90,28 @@ use_map_of() {
 	wait_until is_named
 }
 
+@test "the notice on nameless code has the switch of its own runtime, until there is a map" {
+	[[ $(uname -m) == x86_64 ]] || skip "the fixture generates code for x86-64"
+	cc -O2 -o program "$FIXTURES/unwind/nameless.c"
+	mkfifo said
+	local pair
+	for pair in 'other:have the runtime write a perf map' \
+		'libcoreclr.so:.NET writes a perf map with DOTNET_PerfMapEnabled=1' \
+		'beam.smp:Erlang writes a perf map with erl +JPperf true' \
+		'luajit:LuaJIT writes a perf map if it is built with -DLUAJIT_USE_PERFTOOLS'; do
+		cp program "${pair%%:*}"
+		start "./${pair%%:*}" said
+		read -r <said
+		wait_until grep -q "^34 " "/proc/$PID/syscall" # pause()
+		prof-dump -p "$PID" >dump 2>summary
+		assert_equal "$(sed -n 's/.* without a name; //p' summary)" "${pair#*:}"
+	done
+	use_map_of "$PID"
+	echo '1000 10 elsewhere' >"/tmp/perf-$PID.map"
+	prof-dump -p "$PID" >dump 2>summary
+	grep -q 'without a name$' summary
+}
+
 # assert_generated: leads `stacks generate` through its two functions.
 assert_generated() {
 	local first='stacks;_start;main;first generated;first_leaf'

@@ -74,7 +74,7 @@ static struct error *filter(struct cli *cli, struct symbolizer *symbolizer,
 
 	TRY(symbolize_stream(&cli->inputs, &lookup, cli->output, &summary.totals));
 	if (!cli->quiet)
-		summary_print(&summary, options->verbose);
+		summary_print(&summary, &options->paths, options->verbose);
 	return NULL;
 }
 

@@ -1,16 +1,20 @@
 #include "summary.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/cli.h"
 #include "packages.h"
+#include "profile/own_code.h"
 
 enum {
 	MAX_REPORTS = 10000,
 	/* Either way there are five lines at most, with the totals and the count of the rest. */
 	MAX_FULL_REPORTS = 2,
 	MAX_BRIEF_REPORTS = 3,
+	RARE = 100, /* a lack in less than one sample of so many is told only on request */
 };
 
 /* The samples that have at least one frame of some kind. */
@@ -22,6 +26,9 @@ struct sample_tally {
 struct module_report {
 	const char *path;
 	const char *problem; /* or NULL */
+	bool is_foreign;     /* the user has not built it, and cannot be asked to */
+	bool is_rare;
+	const char *package; /* that has its debug file, or NULL */
 	uint64_t frames;
 	uint64_t unnamed_frames;
 	struct sample_tally without_names;
@@ -41,6 +48,15 @@ static const char *keep_text(struct summary *summary, const char *text)
 	return arena_copy_text(&summary->arena, text, strlen(text));
 }
 
+/* Whether it lies in lib or bin of an environment of conda, which may be anywhere. */
+static bool is_of_conda(const char *path)
+{
+	AUTO_FREE char *records =
+		text_format("%.*s../conda-meta", (int)(text_basename(path) - path), path);
+
+	return access(records, F_OK) == 0;
+}
+
 static struct module_report *report_on(struct summary *summary, const struct module *module)
 {
 	struct module_report *report = table_get(&summary->reports_by_module, module->fingerprint);
@@ -57,6 +73,7 @@ static struct module_report *report_on(struct summary *summary, const struct mod
 	if (!known->pointer) {
 		report = known->pointer = arena_allocate(&summary->arena, 1, sizeof(*report));
 		report->path = dictionary_key(known);
+		report->is_foreign = module_is_foreign(module) || is_of_conda(module->path);
 		*PUSH(&summary->reports) = report;
 	}
 	table_put(&summary->reports_by_module, module->fingerprint, known->pointer);
@@ -132,43 +149,66 @@ static struct error *describe(const struct module_report *report)
 			    report->path, report->unnamed_frames, report->frames);
 }
 
-static void print_report(const struct module_report *report, const char *package)
+/* What to do about a lack, as a clause that the caller frees; or NULL. */
+static char *advise(const struct module_report *report, const struct search_paths *given)
 {
-	struct error *lack = describe(report);
+	const char *otherwise = given->debug_folders.count ? "" : ", or give --debug-dir";
 
-	if (report->problem && !package)
-		lack = error_advise(lack, "Give --debug-dir or --sysroot a folder that has sound "
-					  "files of the recorded build.");
-	else if (report->problem)
-		lack = error_advise(
-			lack,
-			"Install %s for the recorded build, or give --debug-dir or --sysroot.",
-			package);
-	else if (package)
-		lack = error_advise(lack, "Install %s%s.", package,
-				    getenv("DEBUGINFOD_URLS") ? "" : ", or set DEBUGINFOD_URLS");
-	else
-		lack = error_advise(lack, "Build it with -g and do not strip it, or install its "
-					  "debug file, or point --debug-dir to that.");
-	cli_report(lack);
+	if (report->package)
+		return text_format("install %s%s%s", report->package,
+				   report->problem ? " for the recorded build" : "",
+				   getenv("DEBUGINFOD_URLS") ? "" : ", or set DEBUGINFOD_URLS");
+	if (report->problem)
+		return text_format("restore sound files of the recorded build%s%s", otherwise,
+				   given->sysroot ? "" : ", or give --sysroot");
+	return report->is_foreign || report->is_rare ?
+		       NULL :
+		       text_format("build it with -g and do not strip it%s", otherwise);
 }
 
-static void print_brief_report(const struct module_report *report, const char *package,
+static void print_report(const struct module_report *report, const struct search_paths *given)
+{
+	struct error *lack = describe(report);
+	AUTO_FREE char *advice = advise(report, given);
+
+	cli_report(advice ? error_advise(lack, "%c%s.", toupper(advice[0]), advice + 1) : lack);
+}
+
+static void print_brief_report(const struct module_report *report, const struct search_paths *given,
 			       uint64_t all_samples)
 {
 	bool lacks_names = report->without_names.samples > 0;
 	uint64_t samples = (lacks_names ? report->without_names : report->without_lines).samples;
-	AUTO_FREE char *advice = package ? text_format("install %s", package) :
-					   text_copy("build it with -g, or give --debug-dir");
+	AUTO_FREE char *advice =
+		report->problem ? text_copy(report->problem) : advise(report, given);
 
-	cli_notice("%s%s lacks %s in %.1f%% of the samples: %s", report->problem ? "warning: " : "",
+	cli_notice("%s%s lacks %s in %.1f%% of the samples%s%s", report->problem ? "warning: " : "",
 		   report->path, lacks_names ? "symbols" : "lines",
 		   all_samples ? 100.0 * (double)samples / (double)all_samples : 0.0,
-		   report->problem ? report->problem : advice);
+		   advice ? ": " : "", advice ? advice : "");
 }
 
-void summary_print(struct summary *summary, bool is_verbose)
+/* Keeps the reports that are worth a line. Others' code needs no lines, as long as it has names. */
+static void choose_reports(struct summary *summary, bool is_verbose)
 {
+	uint64_t least = (summary->totals.samples + RARE - 1) / RARE;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < summary->reports.count; i++) {
+		struct module_report *report = summary->reports.items[i];
+
+		report->is_rare = report->without_names.samples < least &&
+				  (report->is_foreign || report->without_lines.samples < least);
+		if (is_verbose || report->problem || !report->is_rare)
+			summary->reports.items[kept++] = report;
+	}
+	summary->reports.count = kept;
+}
+
+void summary_print(struct summary *summary, const struct search_paths *given, bool is_verbose)
+{
+	choose_reports(summary, is_verbose);
+
 	const struct totals *totals = &summary->totals;
 	struct module_report **reports = summary->reports.items;
 	size_t count = summary->reports.count;
@@ -187,12 +227,11 @@ void summary_print(struct summary *summary, bool is_verbose)
 		packages_want(&packages, reports[i]->path);
 	packages_search(&packages);
 	for (size_t i = 0; i < shown; i++) {
-		const char *package = packages_debug_package(&packages, reports[i]->path);
-
+		reports[i]->package = packages_debug_package(&packages, reports[i]->path);
 		if (is_brief)
-			print_brief_report(reports[i], package, totals->samples);
+			print_brief_report(reports[i], given, totals->samples);
 		else
-			print_report(reports[i], package);
+			print_report(reports[i], given);
 	}
 	if (shown < count)
 		cli_notice("%zu more module%s symbols or lines; -v lists them all", count - shown,

@@ -25,5 +25,5 @@ void summary_add_frame(struct summary *summary, const struct frame *frame,
 /* Charges a sample, whose frames have been looked up, to each module that it lacks symbols of. */
 void summary_add_sample(struct summary *summary, const struct sample *sample);
 
-/* Prints at most five lines, unless `is_verbose`. */
-void summary_print(struct summary *summary, bool is_verbose);
+/* Prints at most five lines, unless `is_verbose`. It advises no option that was `given`. */
+void summary_print(struct summary *summary, const struct search_paths *given, bool is_verbose);

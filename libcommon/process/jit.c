@@ -151,6 +151,11 @@ const struct frame *jit_names_nameless_frame(struct jit_names *names, int32_t pi
 					      .flags = FRAME_HAS_ADDRESS });
 }
 
+bool jit_names_are_written(const struct jit_names *names)
+{
+	return names->map || names->dump;
+}
+
 const struct error *jit_names_refusal(const struct jit_names *names)
 {
 	return names->dump && !names->refusal ? names->dump->refusal : names->refusal;

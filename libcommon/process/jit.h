@@ -31,6 +31,9 @@ const struct frame *jit_names_frame(struct jit_names *names, uint64_t address,
 const struct frame *jit_names_nameless_frame(struct jit_names *names, int32_t pid, uint64_t address,
 					     struct catalog *catalog);
 
+/* Whether the process has a perf map or a jitdump file. */
+bool jit_names_are_written(const struct jit_names *names);
+
 /* Why the process's map is not used; NULL if it is, or if there is none. */
 const struct error *jit_names_refusal(const struct jit_names *names);
 

@@ -614,7 +614,7 @@ void process_model_summarize(const struct process_model *model,
 {
 	const char *advice = model->options.host->kernel_names_advice;
 
-	stack_problems_summarize(&model->resolver.stack_problems, model->options.language, notice);
+	stack_problems_summarize(&model->resolver.stack_problems, notice);
 	if (model->resolver.kernel.is_loaded && !model->resolver.kernel.list.functions.count)
 		notice("kernel frames have no names, since %s",
 		       advice ? advice :

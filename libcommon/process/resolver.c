@@ -95,7 +95,7 @@ static unsigned add_script_frames(struct stack_resolver *resolver,
 		add_script_frame(resolver, &seen->script_frames[depth]);
 	if (is_cut)
 		resolver->stack->flaws.cut =
-			stack_problems_cut(&resolver->stack_problems, CUT_BY_SCRIPT, NULL);
+			stack_problems_cut(&resolver->stack_problems, CUT_BY_SCRIPT, NULL, NULL);
 	if (seen->cause == CAUSE_KERNEL)
 		add_marker(resolver, MARKER_KERNEL);
 	return flags;
@@ -285,7 +285,9 @@ static void add_walked_frames(struct stack_resolver *resolver, const struct task
 
 	const struct error *refusal = has_names ? NULL : jit_names_refusal(task->process->jit);
 
-	resolver->stack->flaws.is_nameless = !has_names;
+	if (!has_names)
+		resolver->stack->flaws.names =
+			stack_problems_nameless(&resolver->stack_problems, task->process);
 	if (refusal && !resolver->stack_problems.map_refusal)
 		resolver->stack_problems.map_refusal = text_copy(refusal->message);
 }
@@ -298,7 +300,7 @@ static void note_unread_runtime(struct stack_resolver *resolver,
 
 	if (!*line && refusal && found->is_shown)
 		*line = text_format("%s, so its stacks are native", refusal->message);
-	else if (!*line && found->kind && !found->is_shown)
+	else if (!*line && found->kind && !found->is_shown && !refusal)
 		*line = text_format(
 			"process %d runs %s; --lang auto shows the program's own functions",
 			found->pid, found->kind->name);
@@ -395,7 +397,7 @@ static unsigned add_user_frames(struct stack_resolver *resolver, struct task *ta
 	}
 	task->stack.flaws.cut = stack_problems_cut(
 		&resolver->stack_problems, walk->skips_caller ? CUT_BY_FRAMELESS_LEAF : reason,
-		outermost_binary(walk));
+		outermost_binary(walk), task->process);
 	if (walk->skips_caller)
 		flags |= SAMPLE_TRUNCATED;
 	if (reason != CUT_NONE)

@@ -1,6 +1,7 @@
 #include "process/stack_problems.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/hash.h"
 
@@ -30,9 +31,7 @@ static char *explain(enum cut_reason reason, const struct binary *binary)
 			"to one frame: a 32-bit or foreign program cannot be unwound; "
 			"build it for x86-64 or aarch64",
 		[CUT_BY_UNKNOWN_CODE] = "because the thread was not in any code known to be mapped",
-		[CUT_BY_GENERATED_CODE] =
-			"in generated code; have the runtime keep frame pointers, "
-			"as java -XX:+PreserveFramePointer does",
+		[CUT_BY_GENERATED_CODE] = "in generated code without frame pointers",
 		[CUT_BY_SCRIPT] = "where the runtime's frames could not be followed",
 		[CUT_BY_CONTEXT_CHANGE] =
 			"where the thread changes stacks, as in Go's runtime, longjmp(), an exception or the return from a signal",
@@ -75,20 +74,40 @@ static struct flaw_cause *find_cause(struct stack_problems *tally, uint64_t key)
 	return place;
 }
 
+/* `remedy` may be NULL. */
+static char *join_clauses(const char *subject, const char *fact, const char *remedy)
+{
+	return text_format("%s %s%s%s", subject, fact, remedy ? "; " : "", remedy ? remedy : "");
+}
+
 struct flaw_cause *stack_problems_cut(struct stack_problems *tally, enum cut_reason reason,
-				      const struct binary *binary)
+				      const struct binary *binary, const struct process *process)
 {
 	if (reason == CUT_NONE)
 		return NULL;
 
 	const char *path = reason >= CUT_BY_MISSING_FILE ? binary->origin->mapping.path : NULL;
-	struct flaw_cause *cause = find_cause(tally, hash_text(reason, path));
+	const char *remedy =
+		reason == CUT_BY_GENERATED_CODE ? jit_advise_on_callers(process) : NULL;
+	struct flaw_cause *cause = find_cause(tally, hash_text(reason, path ? path : remedy));
 
 	if (!cause->explanation) {
 		AUTO_FREE char *place = explain(reason, binary);
 
-		cause->explanation = text_format("is cut %s", place);
+		cause->explanation = join_clauses("is cut", place, remedy);
 	}
+	return cause;
+}
+
+struct flaw_cause *stack_problems_nameless(struct stack_problems *tally,
+					   const struct process *process)
+{
+	const char *remedy = jit_advise_on_names(process);
+	struct flaw_cause *cause = find_cause(tally, hash_text(CUT_NONE, remedy));
+
+	if (!cause->explanation)
+		cause->explanation = join_clauses("has", "generated code without a name", remedy);
+	cause->is_about_names = true;
 	return cause;
 }
 
@@ -99,18 +118,24 @@ struct flaw_cause *stack_problems_script(struct stack_problems *tally, const cha
 		[LATE_NONE] = "the runtime had only just started, or its frames were unreadable; "
 			      "a longer run has fewer",
 		[LATE_NOT_PREEMPTED] = "the thread had moved on before the recorder got its CPU; "
-				       "record as root, or on a less crowded machine",
+				       "record on a less crowded machine",
 		[LATE_REAL_TIME] = "the recorder does not preempt real-time threads; "
 				   "--backend ptrace halts them",
 		[LATE_OTHER_CPU] = "the thread ran on a CPU outside the recorder's cpuset; "
 				   "start the recorder in one that has the target's CPUs",
-		[LATE_DENIED] = "the recorder may not read the process's memory; "
-				"record as root",
+		[LATE_DENIED] = "the recorder may not read the process's memory",
 	};
 	struct flaw_cause *cause = find_cause(tally, hash_text(late, marker));
 
-	if (!cause->explanation)
-		cause->explanation = text_format("is marked %s: %s", marker, explanations[late]);
+	if (cause->explanation)
+		return cause;
+
+	const char *as_root = !geteuid()		 ? "" :
+			      late == LATE_NOT_PREEMPTED ? ", or as root" :
+			      late == LATE_DENIED	 ? "; record as root" :
+							   "";
+
+	cause->explanation = text_format("is marked %s: %s%s", marker, explanations[late], as_root);
 	return cause;
 }
 
@@ -121,8 +146,8 @@ void stack_problems_charge(struct stack_problems *tally, struct stack_flaws flaw
 		flaws.cut->weight += weight;
 	if (flaws.script)
 		flaws.script->weight += weight;
-	if (flaws.is_nameless)
-		tally->nameless_weight += weight;
+	if (flaws.names)
+		flaws.names->weight += weight;
 }
 
 static int compare_weights(const void *first, const void *second)
@@ -138,7 +163,7 @@ static double percent_of(const struct stack_problems *tally, uint64_t weight)
 	return 100 * (double)weight / (double)tally->weight;
 }
 
-void stack_problems_summarize(const struct stack_problems *tally, const char *language,
+void stack_problems_summarize(const struct stack_problems *tally,
 			      void (*notice)(const char *format, ...) PRINTF_LIKE(1))
 {
 	struct stack_problems sorted = *tally;
@@ -146,8 +171,10 @@ void stack_problems_summarize(const struct stack_problems *tally, const char *la
 	qsort(sorted.causes, sorted.cause_count, sizeof(*sorted.causes), compare_weights);
 	for (size_t i = 0; i < sorted.cause_count && i < MAX_CAUSES_TOLD; i++) {
 		const struct flaw_cause *cause = &sorted.causes[i];
+		uint64_t least = tally->weight / (cause->is_about_names ? RARE_WITHOUT_NAME : RARE);
 
-		if (cause->weight && cause->weight >= tally->weight / RARE)
+		if (cause->weight && cause->weight >= least &&
+		    !(cause->is_about_names && tally->map_refusal))
 			notice("%.1f%% of the profile %s", percent_of(tally, cause->weight),
 			       cause->explanation);
 	}
@@ -155,8 +182,4 @@ void stack_problems_summarize(const struct stack_problems *tally, const char *la
 		notice("%s", tally->unread_runtime);
 	if (tally->map_refusal)
 		notice("generated code has no names: did not use %s", tally->map_refusal);
-	else if (tally->nameless_weight > tally->weight / RARE_WITHOUT_NAME)
-		notice("%.1f%% of the profile has generated code without a name; %shave the runtime write a perf map, as node --perf-basic-prof and jcmd PID Compiler.perfmap do",
-		       percent_of(tally, tally->nameless_weight),
-		       language ? "" : "use --lang auto, or ");
 }

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "process/binary.h"
+#include "process/jit_advice.h"
 
 enum { MAX_FLAW_CAUSES = 64 };
 
 struct flaw_cause {
 	uint64_t key;
 	uint64_t weight;
+	bool is_about_names;
 	char *explanation; /* what follows "N% of the profile" */
 };
 
@@ -15,14 +17,13 @@ struct flaw_cause {
 struct stack_flaws {
 	struct flaw_cause *cut;
 	struct flaw_cause *script; /* its script frames are approximate, or were missed */
-	bool is_nameless;	   /* it has generated code without a name */
+	struct flaw_cause *names;  /* it has generated code without a name */
 };
 
 struct stack_problems {
 	uint64_t weight; /* of all samples, flawed or not */
 	struct flaw_cause causes[MAX_FLAW_CAUSES];
 	size_t cause_count;
-	uint64_t nameless_weight;
 	char *map_refusal;    /* the first reason for not using a perf map */
 	char *unread_runtime; /* a line about the first whose frames were not shown */
 };
@@ -49,7 +50,11 @@ void stack_problems_deinit(struct stack_problems *tally);
 
 /* NULL for CUT_NONE. `binary` is that of the stack's outermost frame, or NULL. */
 struct flaw_cause *stack_problems_cut(struct stack_problems *tally, enum cut_reason reason,
-				      const struct binary *binary);
+				      const struct binary *binary, const struct process *process);
+
+/* The cause of generated code without a name. */
+struct flaw_cause *stack_problems_nameless(struct stack_problems *tally,
+					   const struct process *process);
 
 /* The cause of a root `marker`, which is MARKER_APPROXIMATE or MARKER_SCRIPT_MISSED. */
 struct flaw_cause *stack_problems_script(struct stack_problems *tally, const char *marker,
@@ -57,6 +62,6 @@ struct flaw_cause *stack_problems_script(struct stack_problems *tally, const cha
 
 void stack_problems_charge(struct stack_problems *tally, struct stack_flaws flaws, uint64_t weight);
 
-/* Tells the commonest causes, each with its share and its remedy. `language` is that of --lang. */
-void stack_problems_summarize(const struct stack_problems *tally, const char *language,
+/* Tells the commonest causes, each with its share and its remedy. */
+void stack_problems_summarize(const struct stack_problems *tally,
 			      void (*notice)(const char *format, ...) PRINTF_LIKE(1));

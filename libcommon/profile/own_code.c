@@ -12,16 +12,17 @@ static const char *const system_folders[] = {
 
 /* How the names of system libraries and runtimes begin, wherever they are installed. */
 static const char *const runtime_libraries[] = {
-	"ld-linux",  "ld-musl",	 "ld-2.",	 "libc.",	"libc-2.",
-	"libm.",     "libm-2.",	 "libpthread",	 "libstdc++",	"libc++",
-	"libgcc_s.", "libgomp.", "libgfortran.", "libasan.",	"libpython",
-	"libruby",   "libperl.", "libnode.",	 "libphp",	"libjvm.",
-	"libjli.",   "libjava.", "libuv.",	 "libprofpipe", NULL,
+	"ld-linux",	"ld-musl",    "ld-2.",	   "libc.",    "libc-2.",   "libm.",
+	"libm-2.",	"libpthread", "libstdc++", "libc++",   "libgcc_s.", "libgomp.",
+	"libgfortran.", "libasan.",   "libpython", "libruby",  "libperl.",  "libnode.",
+	"libphp",	"libjvm.",    "libjli.",   "libjava.", "libuv.",    "libprofpipe",
+	"libcoreclr.",	"libclrjit.", "libluajit", "libpypy",  NULL,
 };
 
 /* The executables of runtimes. A version may follow the name. */
 static const char *const interpreters[] = {
-	"python", "pypy", "ruby", "perl", "node", "nodejs", "java", "php", "php-fpm", NULL,
+	"python", "pypy",    "ruby",	"perl",	  "node",     "nodejs", "java",
+	"php",	  "php-fpm", "php-cgi", "luajit", "beam.smp", "dotnet", NULL,
 };
 
 /* Parts of the paths of installed packages and standard libraries, compiled or not. */
@@ -109,7 +110,7 @@ bool module_is_interpreter(const struct module *module)
 	return false;
 }
 
-static bool is_foreign_module(const struct module *module)
+bool module_is_foreign(const struct module *module)
 {
 	const char *name = module_name(module);
 
@@ -157,7 +158,7 @@ static bool is_own_by_default(const struct frame *frame, const struct symbol *sy
 	if (frame->kind == FRAME_SCRIPT)
 		return symbol->file && !begins_with_any(symbol->file, library_scripts) &&
 		       !holds_any(symbol->file, package_folders);
-	if (frame->kind == FRAME_NATIVE && frame->module && is_foreign_module(frame->module))
+	if (frame->kind == FRAME_NATIVE && frame->module && module_is_foreign(frame->module))
 		return false;
 	return !is_foreign_symbol(symbol);
 }

@@ -33,6 +33,9 @@ struct own_code {
 /* Whether it is the executable of a runtime, as python3 is. */
 bool module_is_interpreter(const struct module *module);
 
+/* Whether it is of the system, of a runtime or of an installed package. */
+bool module_is_foreign(const struct module *module);
+
 /* These judge function `index` of the frame, innermost first. A marker is neither. */
 bool own_code_includes(const struct own_code *own, const struct frame *frame, size_t index);
 bool own_code_hides(const struct own_code *own, const struct frame *frame, size_t index);

@@ -18,7 +18,7 @@ free = [at for at in range(1024, len(memory), 512)
 	if all((symbols[name] + 512 - at) % len(memory) > 1536 for name in ("executor_globals", "module_registry"))]
 core, text, internal, code, leaf, generator = free[:6]
 put(0, 7)
-put(symbols["module_registry"] + 16, core, 1)
+put(symbols["module_registry"] + 16, core - 32, 2)
 put(core, core + 8, 20220829 << 32)
 put(symbols["executor_globals"] + 488, leaf)
 put(text, 0, 0, 1, ord("f"))

@@ -56,7 +56,7 @@ function sourceFile(selection, callee, file, costs) {
 }
 
 /** @type {(profile: import('./profile.js').Profile, callee: number, tally: Tally) => string} */
-function whyNoLines({functions, settings, importedFrom}, callee, {total}) {
+function whyNoLines({functions, settings, importedFrom, isOwnCode}, callee, {total}) {
 	const {kind, module, name} = functions[callee];
 	if (!total.weight && total.base)
 		return 'It has vanished: only the base has samples of it.';
@@ -72,8 +72,9 @@ function whyNoLines({functions, settings, importedFrom}, callee, {total}) {
 		return 'Its runtime gave no source lines for it.';
 	if (settings.hint)
 		return 'There are no source lines until the profile has been through prof-symbolize.';
+	const remedy = isOwnCode[callee] ? 'Build that with -g, or install' : 'Install';
 	return module.startsWith('/') ?
-		`No source lines for it were found in ${baseName(module)}. Build that with -g, or install its debug symbols.` :
+		`No source lines for it were found in ${baseName(module)}. ${remedy} its debug symbols.` :
 		'Its code is in no file, so it has no source lines.';
 }
 

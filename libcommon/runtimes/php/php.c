@@ -23,24 +23,24 @@ static struct php *php_of(struct runtime *runtime)
 	return CONTAINER_OF(runtime, struct php, runtime);
 }
 
-/* No symbol has the version, but the first of the modules, which is the core, does. */
+/* No symbol has the version, but modules do. The first, the core, may have the engine's instead. */
 static void find_layout(struct php *php)
 {
 	enum { MAX_VERSION_SIZE = 64 };
 	struct target_memory *memory = php->runtime.memory;
 
-	if (!target_u32(memory, php->module_registry + HASH_TABLE_USED))
+	if (target_u32(memory, php->module_registry + HASH_TABLE_USED) < 2)
 		return;
 
-	uint64_t core =
-		target_u64(memory, target_u64(memory, php->module_registry + HASH_TABLE_DATA));
-	uint32_t api = target_u32(memory, core + MODULE_API);
+	uint64_t buckets = target_u64(memory, php->module_registry + HASH_TABLE_DATA);
+	uint64_t module = target_u64(memory, buckets + BUCKET_SIZE);
+	uint32_t api = target_u32(memory, module + MODULE_API);
 	SCOPED(buffer) version = { 0 };
 
 	for (size_t i = 0; i < COUNT_OF(layouts); i++)
 		if (layouts[i].api == api)
 			php->layout = &layouts[i];
-	if (!php->layout && target_append_text(memory, target_u64(memory, core + MODULE_VERSION),
+	if (!php->layout && target_append_text(memory, target_u64(memory, module + MODULE_VERSION),
 					       MAX_VERSION_SIZE, &version))
 		php->runtime.refusal =
 			error_create("PHP %s is not supported", buffer_text(&version));
