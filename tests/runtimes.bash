@@ -176,9 +176,9 @@ check_php_calls() {
 
 check_php() {
 	check_php_calls "$@"
-	dump_places 1 "$@" "$FIXTURES/runtimes/litter.php"
-	assert_equal "$(named_stacks 'litter|gc_collect_cycles|Cycle::.*|\[.*')" \
-		'litter;gc_collect_cycles;[gc];Cycle::__destruct'
+	dump_places 2 "$@" "$FIXTURES/runtimes/litter.php"
+	assert_equal "$(named_stacks 'litter|gc_collect_cycles|Cycle::.*|stop|\[.*')" \
+		$'litter;gc_collect_cycles;[gc];Cycle::__destruct;stop\n[compile];stop'
 }
 
 # check_php_jit COMMAND...: with each JIT of opcache, which it must have loaded.

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "runtimes/own_work.h"
+
 /* The registers that the evaluator reserves for its place, by their numbers in DWARF. */
 enum { X86_64_OPLINE_REGISTER = 15, AARCH64_OPLINE_REGISTER = 28 };
 
@@ -14,9 +16,13 @@ static const struct php_layout layouts[] = {
 	{ 20250925, 512, 96, 104, 168, 176 }, /* 8.5 */
 };
 
-/* These frames are shown though they are PHP's own, so that compiling is not taken for running. */
-static const char *const compilers[PHP_COMPILER_COUNT] = { "compile_file", "compile_string",
-							   "zend_optimize_script" };
+static const struct work_pattern work[] = {
+	{ &gc_marker, "zend_gc_collect_cycles*" },
+	{ &compile_marker, "compile_file" },
+	{ &compile_marker, "compile_string" },
+	{ &compile_marker, "zend_optimize_script" },
+	{ 0 },
+};
 
 static struct php *php_of(struct runtime *runtime)
 {
@@ -82,19 +88,10 @@ static void note_opcache(struct php *php, const struct walked_frame *frame)
 	php->opcache.end = GREATER(php->opcache.end, frame->pc + 1);
 }
 
-static bool holds(const struct php *php, uint64_t pc)
-{
-	return address_range_holds(php->runtime.image, pc) || address_range_holds(php->opcache, pc);
-}
-
 static bool owns(struct runtime *runtime, uint64_t pc)
 {
-	const struct php *php = php_of(runtime);
-
-	for (size_t i = 0; i < PHP_COMPILER_COUNT; i++)
-		if (address_range_holds(php->compilers[i], pc))
-			return false;
-	return holds(php, pc);
+	return address_range_holds(runtime->image, pc) ||
+	       address_range_holds(php_of(runtime)->opcache, pc);
 }
 
 /* The evaluator jumps to the JIT's code, which so takes over its frame. */
@@ -136,7 +133,7 @@ static void place(struct runtime *runtime, const struct walk *walk, struct runti
 		/* The root itself is _start, which lies beyond the C library's frames. */
 		if (is_rooted && i + 1 == walk->depth)
 			break;
-		if (!frame->place.owner || holds(php, frame->pc))
+		if (!frame->place.owner || owns(runtime, frame->pc))
 			outermost = frame->sp;
 		else if (!is_rooted)
 			outermost = 0;
@@ -157,8 +154,6 @@ static struct error *open_php(struct runtime_image *image, struct runtime **resu
 	php->module_registry = runtime_image_symbol(image, "module_registry").start;
 	php->frameless_functions = runtime_image_symbol(image, "zend_flf_functions").start;
 	php->evaluator = runtime_image_symbol(image, "execute_ex");
-	for (size_t i = 0; i < PHP_COMPILER_COUNT; i++)
-		php->compilers[i] = runtime_image_symbol(image, compilers[i]);
 	*result = &php->runtime;
 	return NULL;
 }
@@ -174,7 +169,7 @@ const struct runtime_kind php_kind = {
 	.library = "libphp",
 	.symbol = "zend_execute_ex",
 	.generates_code = true,
-	.collector.functions = (const char *const[]){ "zend_gc_collect_cycles", NULL },
+	.work = work,
 	.open = open_php,
 	.destroy = destroy,
 	.capture = capture,

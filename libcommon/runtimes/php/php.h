@@ -6,8 +6,6 @@
 
 extern const struct runtime_kind php_kind;
 
-enum { PHP_COMPILER_COUNT = 3 };
-
 struct php {
 	struct runtime runtime;
 	const struct php_layout *layout; /* NULL until PHP has started */
@@ -15,8 +13,7 @@ struct php {
 	uint64_t module_registry;
 	uint64_t frameless_functions;	/* zend_flf_functions, or 0 before 8.4 */
 	struct address_range evaluator; /* execute_ex */
-	struct address_range compilers[PHP_COMPILER_COUNT];
-	struct address_range opcache; /* spans the code of opcache.so that walks have met */
+	struct address_range opcache;	/* spans the code of opcache.so that walks have met */
 	struct frame_cache cache;
 };
 
