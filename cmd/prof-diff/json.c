@@ -45,14 +45,14 @@ static void add_change(struct buffer *document, const struct gate_result *result
 	buffer_add_text(document, "]}");
 }
 
-static void add_budget(struct buffer *document, const struct budget_check *check)
+static void add_budget(struct buffer *document, const struct budget_check *check, const char *unit)
 {
 	double value = check->estimate.means[NEW];
 
 	buffer_add_text(document, "{\"budget\": ");
 	escape_json(document, check->text);
 	buffer_printf(document, ", \"verdict\": \"%s\", \"unit\": \"%s\"",
-		      verdict_name(check->verdict), check->share ? "percent" : UNIT_NANOSECONDS);
+		      verdict_name(check->verdict), check->share ? "percent" : unit);
 	add_value(document, "limit", check->limit, check->share);
 	add_value(document, "value", value, check->share);
 	add_value(document, "low", fmax(value - check->estimate.margin, 0), check->share);
@@ -98,7 +98,7 @@ void write_json(const struct gate_result *result, struct buffer *document)
 	buffer_add_text(document, "],\n \"budgets\": [");
 	for (size_t i = 0; i < result->budgets.count; i++) {
 		buffer_add_text(document, i ? ",\n  " : "\n  ");
-		add_budget(document, &result->budgets.items[i]);
+		add_budget(document, &result->budgets.items[i], result->unit);
 	}
 	buffer_add_byte(document, ']');
 	add_texts(document, "doubts", result->doubts.items, result->doubts.count);

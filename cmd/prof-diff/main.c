@@ -24,7 +24,7 @@ static const struct option_spec diff_option_specs[] = {
 	  .help = "the sampling rate of input that has no times", .minimum = 1,
 	  .maximum = 1000000000 },
 	{ "budget", 0, "RE=LIMIT", option_list, FIELD(budgets),
-	  .help = "functions that match must stay under LIMIT, as 5% or 200ms" },
+	  .help = "functions that match must stay under LIMIT, as 5%, 200ms or 10MB" },
 	{ "strict", 0, NULL, option_flag, FIELD(strict),
 	  .help = "fail if a budget matches no function" },
 	{ "format", 0, "text|markdown|json|junit", option_choice, FIELD(format),

@@ -79,6 +79,25 @@ struct error *parse_duration(const char *text, int64_t *nanoseconds)
 	return NULL;
 }
 
+struct error *parse_size(const char *text, uint64_t *bytes)
+{
+	static const char prefixes[] = "KMGT";
+	double number = 0;
+	const char *unit = read_decimal(text, &number);
+	const char *prefix = unit && *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+
+	if (prefix) {
+		number *= (double)(UINT64_C(1024) << 10 * (prefix - prefixes));
+		unit += 1 + (unit[1] == 'i');
+	}
+	if (!unit || (*unit && strcasecmp(unit, "B") != 0))
+		return error_create("'%s' is not a size such as 4096, 512KB or 1.5GB", text);
+	if (number > (double)(INT64_MAX / 2))
+		return error_create("'%s' is too large", text);
+	*bytes = (uint64_t)number;
+	return NULL;
+}
+
 struct error *pattern_init(struct pattern *pattern, const char *text)
 {
 	char reason[128];

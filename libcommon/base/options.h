@@ -60,6 +60,9 @@ MUST_CHECK struct error *parse_count(const char *text, uint64_t minimum, uint64_
 /* Seconds, or numbers with the units ns, us, ms, s, m, h and d, as "1m30s". Zero is allowed. */
 MUST_CHECK struct error *parse_duration(const char *text, int64_t *nanoseconds);
 
+/* Bytes, or a number with the unit B, KB, MB, GB or TB. As in pprof, 1KB is 1KiB: 1024 bytes. */
+MUST_CHECK struct error *parse_size(const char *text, uint64_t *bytes);
+
 /* An unanchored POSIX extended expression. `text` must outlive the pattern. */
 MUST_CHECK struct error *pattern_init(struct pattern *pattern, const char *text);
 void pattern_deinit(struct pattern *pattern);

@@ -13,16 +13,21 @@ static struct error *parse_limit(const char *text, struct budget *budget)
 {
 	unsigned char last = *text ? (unsigned char)text[strlen(text) - 1] : 0;
 	int64_t nanoseconds;
+	uint64_t bytes;
 
-	budget->share = last == '%';
-	if (budget->share) {
+	if (last == '%') {
 		TRY(option_percent(NULL, text, &budget->limit));
 		budget->limit /= 100;
-	} else if (isalpha(last)) {
+	} else if (toupper(last) == 'B') {
+		TRY(parse_size(text, &bytes));
+		budget->unit = UNIT_BYTES;
+		budget->limit = (double)bytes;
+	} else if (islower(last)) {
 		TRY(parse_duration(text, &nanoseconds));
+		budget->unit = UNIT_NANOSECONDS;
 		budget->limit = (double)nanoseconds;
 	} else {
-		return error_create("the limit needs a unit, as in 5%% or 200ms");
+		return error_create("the limit needs a unit, as in 5%%, 200ms or 10MB");
 	}
 	return NULL;
 }
@@ -61,7 +66,7 @@ void budgets_deinit(struct budgets *budgets)
 bool budgets_need_time(const struct budgets *budgets)
 {
 	for (size_t i = 0; i < budgets->count; i++)
-		if (!budgets->items[i].share)
+		if (!strcmp(budgets->items[i].unit ?: "", UNIT_NANOSECONDS))
 			return true;
 	return false;
 }
@@ -85,7 +90,7 @@ static double *measure(const struct run_set *set, const struct budget *budget)
 		for (size_t cost = 0; cost < run->costs.count; cost++)
 			if (covered[run->costs.items[cost].node])
 				series[i] += run->costs.items[cost].weight;
-		series[i] /= budget->share ? run->weight : 1;
+		series[i] /= budget->unit ? 1 : run->weight;
 	}
 	return series;
 }
@@ -113,13 +118,13 @@ static void check_budget(const struct budget *budget, const struct budgets *all,
 			 struct gate_result *result)
 {
 	const struct run_set *set = result->set;
-	const struct gate_method method = { .shares = budget->share,
+	const struct gate_method method = { .shares = !budget->unit,
 					    .noise = result->method->noise };
 	AUTO_FREE double *series = measure(set, budget);
 	struct budget_check *check = PUSH(&result->budgets);
 
 	*check = (struct budget_check){
-		budget->text,  budget->share,
+		budget->text,  method.shares,
 		budget->limit, estimate_level(set, &method, series, all->count),
 		VERDICT_PASS,  false
 	};
@@ -147,11 +152,15 @@ static void check_budget(const struct budget *budget, const struct budgets *all,
 
 struct error *budgets_check(const struct budgets *budgets, struct gate_result *result)
 {
-	if (budgets_need_time(budgets) && strcmp(result->unit, UNIT_NANOSECONDS) != 0)
-		return error_advise(error_create("a budget is a time, but the profile measures %s",
-						 result->unit),
-				    "Give the limit as a percentage.");
-	for (size_t i = 0; i < budgets->count; i++)
-		check_budget(&budgets->items[i], budgets, result);
+	for (size_t i = 0; i < budgets->count; i++) {
+		const struct budget *budget = &budgets->items[i];
+
+		if (budget->unit && strcmp(budget->unit, result->unit) != 0)
+			return error_advise(
+				error_create("the budget %s is in %s, but the profile measures %s",
+					     budget->text, budget->unit, result->unit),
+				"Give the limit in that unit, or as a percentage.");
+		check_budget(budget, budgets, result);
+	}
 	return NULL;
 }

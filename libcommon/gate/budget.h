@@ -8,7 +8,7 @@ struct budget {
 	const char *text;
 	char *expression;
 	struct pattern pattern;
-	bool share; /* whether `limit` is a fraction of the total, or nanoseconds */
+	const char *unit; /* of `limit`: nanoseconds, bytes, or NULL for a fraction of the total */
 	double limit;
 };
 

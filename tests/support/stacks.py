@@ -6,15 +6,14 @@
 A frame is NAME|PLACE|FILE:START[:LINE]|ADDRESS, of which the end may be left out. PLACE is a
 module's path with an optional #BUILD, "script" or "kernel". A path without ".so" is an executable.
 ADDRESS is where the function starts. A name in brackets is a marker, and one that begins with ">"
-was inlined into the frame before. The keys are comm, tid, state and syscall. Each sample weighs a
-millisecond. The arguments are the mode, cpu or wall, and the command line.
+was inlined into the frame before. The keys are comm, tid, state and syscall. The arguments are
+cpu, wall or an event of memory, and the command line. A sample weighs a millisecond, or 512 KiB.
 """
 
 import re
 import sys
 
 STATES = ["", "running", "runnable", "blocked"]
-PERIOD = 1000000
 ids: dict[str, dict[str, int]] = {}
 
 
@@ -53,8 +52,10 @@ def frame(functions: list[list[str]]) -> int:
 
 def main() -> None:
     mode, command = (sys.argv[1:] + ["cpu", ""][len(sys.argv) - 1 :])[:2]
-    print(f'HEADER =0100000000000000 +0 +0 1000 {PERIOD} {1 + (mode == "wall")} 0', end=" ")
-    print(f'"nanoseconds" "" "" "" "" "{command}" 0')
+    is_time = mode in ("cpu", "wall")
+    rate, period, unit, event = (1000, 10**6, "nanoseconds", "") if is_time else (0, 2**19, "bytes", mode)
+    print(f'HEADER =0100000000000000 +0 +0 {rate} {period} {is_time + (mode == "wall")} 0', end=" ")
+    print(f'"{unit}" "{event}" "" "" "" "{command}" 0')
     depths: dict[int, int] = {}
     total = 0
     for line in sys.stdin:
@@ -73,7 +74,7 @@ def main() -> None:
         print(*numbers, "+0", count)
         depths[thread] = len(numbers)
         total += int(count)
-    print("END", total * PERIOD, 0, total, total * PERIOD, 0, 0, 0, 0)
+    print("END", total * period, 0, total, total * period, 0, 0, 0, 0)
 
 
 if __name__ == "__main__":
