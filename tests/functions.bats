@@ -102,7 +102,9 @@ assert_folded() {
 	END
 	assert_equal "$(prof-top --json in.samples | jq -c 'map([.name, .self])')" \
 		'[["step",2],["step (app.js)",1]]'
-	assert_equal "$(prof-pprof "$TOUR" | prof-top -q)" "$(prof-top "$TOUR")"
+	# Single waits need times, which pprof's format lacks.
+	diff <(prof-pprof "$TOUR" | prof-top -q --json | jq 'del(.[].waits, .[].longest_wait)') \
+		<(prof-top --json "$TOUR" | jq 'del(.[].waits, .[].longest_wait)')
 }
 
 layers() {

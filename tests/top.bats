@@ -51,12 +51,12 @@ on_terminal() {
 	assert_line --index 0 './app --serve'
 	assert_line --index 1 '2,015 samples, 15.3 ms of wall-clock time, recorded in 12.0 ms'
 	assert_line --index 2 --regexp '^3 samples lost .* 1 stack truncated .* 1 stack stitched'
-	assert_line --regexp '^ 19.6% 3.00 ms   19.6% 3.00 ms  app +next_token \(inlined\)$'
+	assert_line --regexp '^ 19.6% 3.00 ms   19.6% 3.00 ms +app +next_token \(inlined\)$'
 }
 
 @test "--json has counts, weights and shares" {
 	rows 'select(.function == "libfoo.so+0x1a20") | (.self_percent, .total_percent) |= round' "$TOUR"
-	assert_output '{"function":"libfoo.so+0x1a20","name":"libfoo.so+0x1a20","module":"/lib/libfoo.so","file":null,"start_line":null,"self":1,"self_weight":1000000,"self_percent":7,"total":3,"total_weight":3000000,"total_percent":20,"unit":"nanoseconds"}'
+	assert_output '{"function":"libfoo.so+0x1a20","name":"libfoo.so+0x1a20","module":"/lib/libfoo.so","file":null,"start_line":null,"self":1,"self_weight":1000000,"self_percent":7,"total":3,"total_weight":3000000,"total_percent":20,"waits":1,"longest_wait":2000000,"unit":"nanoseconds"}'
 }
 
 @test "--by groups by line, module or thread, and the self costs always make the whole" {
@@ -267,4 +267,14 @@ on_terminal() {
 	run -0 prof-top a.samples
 	assert_line --regexp '^2 samples, 2,000 page-faults,'
 	assert_line --regexp '^100.0% 2,000 '
+}
+
+@test "--by process shows only the start of a long command, on one line" {
+	scenario >in.samples <<-EOF
+		process 1 /bin/sh 0 5 'sh -c   $(printf 'x%.0s' {1..600})'
+		thread 1 1 sh
+		running 5 main
+	EOF
+	run -0 prof-top --by process in.samples
+	assert_line --regexp ' sh  \(sh -c x{74}\.\.\.\)$'
 }

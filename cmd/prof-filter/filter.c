@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "profile/waits.h"
+
 struct filter {
 	struct reader reader;
 	struct reader *inner;
@@ -10,15 +12,34 @@ struct filter {
 	bool timed;
 	bool weighs_time;
 	struct trimmer *trimmer;
+	struct wait_tracker waits;
 };
+
+/*
+ * Returns whether the sample is a piece of a wait that has lasted longer than `limit`. The piece
+ * that passes the limit takes in those before it, so that none has to be held back.
+ */
+static bool join_long_wait(const struct wait *wait, uint64_t limit, struct sample *sample)
+{
+	if (!wait || wait->length <= limit)
+		return false;
+	if (wait->length - sample->weight <= limit) {
+		sample->weight = wait->length;
+		sample->count = wait->count;
+	}
+	return true;
+}
 
 static struct error *next_event(struct reader *reader, struct event *event)
 {
 	struct filter *filter = CONTAINER_OF(reader, struct filter, reader);
 	const struct time_range *range = &filter->selection->time;
+	uint64_t longer = (uint64_t)filter->selection->longer;
 
 	for (;;) {
 		TRY(reader_next(filter->inner, event));
+		const struct wait *wait = longer ? wait_tracker_add(&filter->waits, event) : NULL;
+
 		if (event->type == EVENT_BEGIN) {
 			filter->timed = event->header->timed;
 			filter->weighs_time = strcmp(event->header->unit, UNIT_NANOSECONDS) == 0;
@@ -33,12 +54,14 @@ static struct error *next_event(struct reader *reader, struct event *event)
 			continue;
 		if (event->type != EVENT_SAMPLE)
 			return NULL;
-		if (range->given && !filter->timed)
+		if ((range->given || longer) && !filter->timed)
 			return error_advise(
 				error_create("cannot select by time: the samples have none"),
-				"Leave --time out, or give it a stream or the text of perf script.");
+				"Leave --%s out, or give it a stream or the text of perf script.",
+				longer ? "longer" : "time");
 		filter->tally->read_any = true;
-		if ((!range->given ||
+		if ((!longer || join_long_wait(wait, longer, &event->sample)) &&
+		    (!range->given ||
 		     time_range_clip(range, filter->weighs_time, &event->sample)) &&
 		    selection_takes(filter->selection, &event->sample) &&
 		    trimmer_apply(filter->trimmer, &event->sample)) {
@@ -53,6 +76,7 @@ static void destroy(struct reader *reader)
 	struct filter *filter = CONTAINER_OF(reader, struct filter, reader);
 
 	trimmer_destroy(filter->trimmer);
+	wait_tracker_deinit(&filter->waits);
 	reader_destroy(filter->inner);
 	free(filter);
 }

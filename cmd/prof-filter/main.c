@@ -15,6 +15,8 @@ static const struct option_spec filter_option_specs[] = {
 	  .help = "keep samples from A up to B, as in 500ms..2s, 10.. or ..1m" },
 	{ "state", 0, "STATE[,STATE]", option_states, FIELD(selection.states),
 	  .help = "keep running, runnable or blocked samples" },
+	{ "longer", 0, "DURATION", option_duration, FIELD(selection.longer),
+	  .help = "keep single waits that lasted longer than this" },
 	{ "label", 0, "KEY[=VALUE]", option_list, FIELD(selection.labels),
 	  .help = "keep samples with this label" },
 	{ "focus", 0, "RE", option_pattern, FIELD(rules.focus),

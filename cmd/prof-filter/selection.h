@@ -19,6 +19,7 @@ struct selection {
 	struct text_list labels; /* KEY=VALUE, or KEY for any value */
 	unsigned states;	 /* a bit for each enum thread_state */
 	struct time_range time;
+	int64_t longer; /* than this a single wait must last, or 0 */
 };
 
 option_parser option_ids;	 /* struct table; may be repeated */
@@ -31,6 +32,6 @@ void selection_deinit(struct selection *selection);
 /* Returns whether any of the sample is in the range, and cuts a long wait down to that part. */
 bool time_range_clip(const struct time_range *range, bool weighs_time, struct sample *sample);
 
-/* Applies all conditions but that of time. */
+/* Applies all conditions but those of time. */
 bool selection_takes(const struct selection *selection, const struct sample *sample);
 bool selection_takes_process(const struct selection *selection, const struct process_info *process);

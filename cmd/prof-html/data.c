@@ -27,15 +27,16 @@ enum column_id {
 	SAMPLE_STEP, /* microseconds since the track's last sample, or since the start */
 	SAMPLE_COUNT,
 	SAMPLE_WEIGHT,
-	SAMPLE_CUT, /* 0 unless a range cuts it; then 1 plus the nanoseconds that its step leaves
-		       out */
+	SAMPLE_CUT,  /* if a range cuts it, 1 plus the nanoseconds that its step leaves out */
+	SAMPLE_WAIT, /* if it ends a single wait, 1 plus the weight of the earlier pieces */
 	COLUMN_COUNT,
 };
 
 static const char *const column_keys[COLUMN_COUNT] = {
-	"locationSize", "placeFunction", "placeFile",	"placeLine",	"placeRole",
-	"callDistance", "callLocation",	 "stackCall",	"stackContext", "stackBase",
-	"sampleStack",	"sampleStep",	 "sampleCount", "sampleWeight", "sampleCut",
+	"locationSize", "placeFunction", "placeFile",	 "placeLine",
+	"placeRole",	"callDistance",	 "callLocation", "stackCall",
+	"stackContext", "stackBase",	 "sampleStack",	 "sampleStep",
+	"sampleCount",	"sampleWeight",	 "sampleCut",	 "sampleWait",
 };
 
 /* What the switch for own code does with a place. browser/profile.js has the same numbers. */
@@ -190,6 +191,7 @@ static void push_sample(struct page_tables *tables, const struct profile *profil
 	push(tables, SAMPLE_COUNT, sample->count);
 	push(tables, SAMPLE_WEIGHT, sample->weight);
 	push(tables, SAMPLE_CUT, is_cut ? (uint64_t)(1 + sample->time - time * MICROSECOND) : 0);
+	push(tables, SAMPLE_WAIT, sample->wait ? 1 + sample->wait - sample->weight : 0);
 }
 
 /*

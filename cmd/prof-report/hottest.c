@@ -7,6 +7,7 @@
 #include "base/quantity.h"
 #include "blame.h"
 #include "profile/short_names.h"
+#include "profile/title.h"
 
 enum { SHOWN_FUNCTIONS = 5, SHOWN_OTHERS = 3, SHOWN_PARTS = 3, SHOWN_PROGRAMS = 4, NAME_SIZE = 60 };
 
@@ -33,11 +34,10 @@ static void summary_deinit(struct summary *summary)
 
 static void add_name(struct buffer *text, const char *name)
 {
-	size_t size = strnlen(name, NAME_SIZE);
+	size_t start = text->size;
 
-	while (size > 0 && (name[size] & 0xc0) == 0x80)
-		size--; /* cut between characters */
-	buffer_printf(text, "%.*s%s", (int)size, name, name[size] ? "..." : "");
+	buffer_add_text(text, name);
+	title_cut(text, start, NAME_SIZE);
 }
 
 static void add_activity(struct buffer *text, const struct summary *summary,

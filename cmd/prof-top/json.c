@@ -63,6 +63,8 @@ static void add_subject(struct buffer *json, const struct row *row, enum groupin
 	} else if (value_keys[grouping]) {
 		add_text(json, value_keys[grouping], subject->value);
 	}
+	if (subject->cause)
+		add_text(json, "cause", subject->cause);
 }
 
 static void add_cost(struct buffer *json, const char *key, struct cost cost, uint64_t whole)
@@ -76,6 +78,10 @@ static void add_tally(struct buffer *json, const struct profile *profile, const 
 {
 	add_cost(json, "self", tally->self, profile->totals.weight);
 	add_cost(json, "total", tally->total, profile->totals.weight);
+	if (profile->header.mode != MODE_WALL)
+		return;
+	add_number(json, "waits", (int64_t)tally->waits.count, -1);
+	add_number(json, "longest_wait", (int64_t)tally->waits.longest, 0);
 }
 
 static void open_row(struct buffer *json, const struct top_view *view, const struct row *row,

@@ -59,7 +59,7 @@ static bool is_wanted(const struct subject *subject, const void *context)
 
 static void draw_table(struct live_view *live, struct page *page, const struct rows *rows)
 {
-	struct table_columns columns = { live->options.by, 0 };
+	struct table_columns columns = { .key = live->options.by };
 	size_t room = (size_t)GREATER(LINES - getcury(stdscr) - 3, 1);
 	size_t first = live->cursor >= room ? live->cursor - room + 1 : 0;
 	size_t count = LESSER(rows->count - first, room);

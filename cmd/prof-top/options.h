@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/trimmer.h"
+#include "stream/wait_labels.h"
 
 /* Both are in the order of their options' words. */
 enum grouping {
@@ -21,6 +22,11 @@ struct row_key {
 	enum grouping grouping;
 	const char *label_key; /* for BY_LABEL */
 };
+
+static inline bool groups_wakers(struct row_key key)
+{
+	return key.label_key && !strcmp(key.label_key, LABEL_WAKER);
+}
 
 struct top_options {
 	struct row_key by;

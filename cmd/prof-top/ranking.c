@@ -2,12 +2,14 @@
 
 #include <stdlib.h>
 
+#include "wakers.h"
+
 #define UNKNOWN_NAME "[unknown]"
 
 static struct row *find_row(struct ranking *ranking, struct rows *rows,
 			    const struct subject *subject)
 {
-	const char *texts[] = { subject->module, subject->file, subject->value };
+	const char *texts[] = { subject->module, subject->file, subject->value, subject->cause };
 	const uint64_t numbers[] = { (uintptr_t)rows, subject->line, (uintptr_t)subject->thread,
 				     (uintptr_t)subject->function };
 	struct buffer *key = &ranking->key;
@@ -134,6 +136,8 @@ static struct subject subject_of_stack(const struct stack *stack, struct row_key
 	case BY_SYSCALL:
 		return (struct subject){ .value = syscall_or_state(stack) };
 	case BY_LABEL:
+		if (groups_wakers(key) && !label_set_find(stack->labels, LABEL_WAKER))
+			return (struct subject){ .cause = explain_missing_waker(stack) };
 		return (struct subject){ .value = label_set_find(stack->labels, key.label_key) };
 	default:
 		return (struct subject){ .thread = stack->thread };
@@ -151,6 +155,8 @@ static const char *name_row(struct ranking *ranking, const struct subject *subje
 		return key.grouping == BY_PROCESS && subject->value[0] == '/' ?
 			       text_basename(subject->value) :
 			       subject->value;
+	else if (subject->cause)
+		buffer_printf(&name, "[no " LABEL_WAKER "] %s", subject->cause);
 	else if (key.grouping == BY_LABEL)
 		stack_describe_label(stack, key.label_key, &name);
 	return name.size ? arena_copy_text(&ranking->arena, buffer_text(&name), name.size) :

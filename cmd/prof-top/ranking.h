@@ -28,6 +28,7 @@ struct subject {
 	/* For a row of whole stacks: what the table calls it, and the text that they share. */
 	const char *name;
 	const char *value;
+	const char *cause; /* of time without a waker */
 	const struct thread *thread;
 };
 

@@ -4,10 +4,12 @@
 
 #include "base/quantity.h"
 #include "profile/summary.h"
+#include "profile/title.h"
 
-enum { WIDEST_PLACE = 28 };
+enum { WIDEST_PLACE = 28, LONGEST_COMMAND = 80 };
 
 #define INLINED_MARK " (inlined)"
+#define WAIT_COLUMNS "%7s %8s  "
 
 static const char *place_title(enum grouping grouping)
 {
@@ -35,6 +37,7 @@ void table_columns_fit(struct table_columns *columns, struct row *const *rows, s
 		AUTO_FREE char *place = place_of(rows[i], columns->key.grouping);
 		size_t width = text_width(place);
 
+		columns->has_waits |= rows[i]->tally.waits.count > 0;
 		if (width > 0 && width < strlen("module"))
 			width = strlen("module");
 		if (width > columns->place_width)
@@ -53,14 +56,30 @@ static void add_place(struct page *page, const struct table_columns *columns, en
 	page_move(page, start + columns->place_width + 2, 1);
 }
 
+static void add_waits(struct page *page, struct wait_tally waits)
+{
+	SCOPED(buffer) count = { 0 };
+	SCOPED(buffer) longest = { 0 };
+
+	if (waits.count > 0) {
+		quantity_add_count(&count, waits.count);
+		quantity_add_weight(&longest, (double)waits.longest, UNIT_NANOSECONDS);
+	}
+	page_printf(page, STYLE_PLAIN, WAIT_COLUMNS, buffer_text(&count), buffer_text(&longest));
+}
+
 /* A program that ran once is followed by its command line. */
 static void add_command(struct page *page, const struct row *row)
 {
 	const char *command =
 		row->process_count == 1 ? row->stacks.items[0]->process->command : NULL;
+	SCOPED(buffer) line = { 0 };
 
-	if (command)
-		page_printf(page, STYLE_FAINT, "  (%s)", command);
+	if (!command)
+		return;
+	title_add(&line, command);
+	title_cut(&line, 0, LONGEST_COMMAND);
+	page_printf(page, STYLE_FAINT, "  (%s)", buffer_text(&line));
 }
 
 void add_row(struct page *page, const struct table_columns *columns, enum style style,
@@ -74,6 +93,8 @@ void add_row(struct page *page, const struct table_columns *columns, enum style 
 		page_add_tally(page, &row->tally);
 	else
 		page_add_cost(page, row->tally.total);
+	if (columns->has_waits)
+		add_waits(page, row->tally.waits);
 	add_place(page, columns, STYLE_FAINT, place);
 	page_add(page, STYLE_FAINT, lead);
 	if (subject->function)
@@ -99,6 +120,8 @@ void add_titles(struct page *page, const struct table_columns *columns)
 		page_add_tally_titles(page);
 	else
 		page_add_cost_title(page, "total");
+	if (columns->has_waits)
+		page_printf(page, STYLE_STRONG, WAIT_COLUMNS, "waits", "longest");
 	add_place(page, columns, STYLE_STRONG, place_title(grouping));
 	page_add(page, STYLE_STRONG,
 		 grouping == BY_LABEL ? columns->key.label_key : names[grouping]);

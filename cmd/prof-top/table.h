@@ -7,8 +7,8 @@
 /* The columns of a table. Set `key`, zero the rest, and fit it to the rows that will be shown. */
 struct table_columns {
 	struct row_key key;
-	size_t place_width; /* of the column that tells where each name is; 0 if no row has a place
-			     */
+	size_t place_width; /* of the column that tells where each name is, or 0 for none */
+	bool has_waits;
 };
 
 void table_columns_fit(struct table_columns *columns, struct row *const *rows, size_t count);

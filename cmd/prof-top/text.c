@@ -33,7 +33,7 @@ static void add_remainder(struct page *page, const struct rows *rows, size_t sho
 
 static struct error *write_table(struct text_writer *writer, const struct rows *rows, size_t count)
 {
-	struct table_columns columns = { writer->view->options->by, 0 };
+	struct table_columns columns = { .key = writer->view->options->by };
 
 	table_columns_fit(&columns, rows->items, count);
 	add_titles(&writer->page, &columns);

@@ -12,7 +12,8 @@ unsigned top_view_detail(const struct top_options *options)
 		[BY_LABEL] = 0, /* see profile_keep_label() */
 	};
 
-	return details[options->by.grouping];
+	return details[options->by.grouping] | PROFILE_WAITS |
+	       (groups_wakers(options->by) ? PROFILE_STATE : 0);
 }
 
 static bool matches_pattern(const struct subject *subject, const void *context)

@@ -9,7 +9,6 @@
 #include "unwind/walk.h"
 
 #define LABEL_LANGUAGE "lang"
-#define LABEL_WAKER "waker"
 #define LABEL_CGROUP "cgroup"
 #define LABEL_CONTAINER "container"
 

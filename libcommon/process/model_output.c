@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "process/container.h"
 #include "process/model_private.h"
+#include "stream/wait_labels.h"
 
 static const struct thread *thread_of(struct process_model *model, struct task *task)
 {

@@ -23,6 +23,7 @@ static inline struct cost stack_cost(const struct stack *stack)
 struct tally {
 	struct cost self;	  /* of the stacks that end in it */
 	struct cost total;	  /* of the stacks that hold it, however often */
+	struct wait_tally waits;  /* of the same */
 	const struct stack *last; /* that was added to `total` */
 };
 
@@ -31,8 +32,10 @@ static inline void tally_add(struct tally *tally, const struct stack *stack, boo
 {
 	if (is_leaf)
 		cost_add(&tally->self, stack_cost(stack));
-	if (tally->last != stack)
+	if (tally->last != stack) {
 		cost_add(&tally->total, stack_cost(stack));
+		wait_tally_add(&tally->waits, stack->waits);
+	}
 	tally->last = stack;
 }
 

@@ -18,6 +18,7 @@
 #include "formats/input.h"
 #include "profile/processes.h"
 #include "profile/threads.h"
+#include "profile/waits.h"
 
 /* A sample whose stack has not been looked up yet. */
 struct arrival {
@@ -34,12 +35,14 @@ struct addition {
 	uint64_t number; /* the index, plus one; 0 if none waits */
 	uint64_t count;
 	uint64_t weight;
+	struct wait_tally waits;
 };
 
 struct profile_builder {
 	struct catalog catalog;
 	struct thread_index threads;
 	struct process_index processes;
+	struct wait_tracker waits;
 	struct arena functions;
 	struct table locations;		/* by the frame's fingerprint */
 	struct table branches;		/* calls, by the frames that lead to them */
@@ -71,6 +74,7 @@ void profile_destroy(struct profile *profile)
 	catalog_deinit(&builder->catalog);
 	thread_index_deinit(&builder->threads);
 	process_index_deinit(&builder->processes);
+	wait_tracker_deinit(&builder->waits);
 	arena_deinit(&builder->functions);
 	table_deinit(&builder->locations);
 	table_deinit(&builder->branches);
@@ -191,11 +195,14 @@ static uint64_t hash_detail(const struct stack *stack)
 	return stack->syscall ? hash_keyed(hash, stack->syscall, strlen(stack->syscall)) : hash;
 }
 
-static void receive_sample(struct profile_builder *builder, const struct sample *sample)
+static void receive_sample(struct profile_builder *builder, const struct sample *sample,
+			   const struct wait *wait)
 {
 	struct arrival *arrival = &builder->arrival;
 
 	arrival->stack = draft_stack(builder, sample);
+	if (wait)
+		arrival->stack.waits = (struct wait_tally){ wait->pieces == 1, wait->length };
 	arrival->detail_hash = hash_detail(&arrival->stack);
 	arrival->key = hash_keyed(arrival->detail_hash, sample->frames,
 				  sample->depth * sizeof(*sample->frames));
@@ -237,6 +244,7 @@ static uint64_t find_stack(struct profile *profile, const struct arrival *arriva
 	if (number)
 		return number;
 	stack.count = stack.weight = 0;
+	stack.waits = (struct wait_tally){ 0 };
 	stack.leaf = find_leaf(profile, arrival);
 	stack.syscall = catalog_text(&builder->catalog, stack.syscall);
 	if (stack.labels)
@@ -255,8 +263,11 @@ static void advance(struct profile *profile)
 	uint64_t number = builder->addition.number;
 
 	if (number) {
-		profile->stacks.items[number - 1].count += builder->addition.count;
-		profile->stacks.items[number - 1].weight += builder->addition.weight;
+		struct stack *stack = &profile->stacks.items[number - 1];
+
+		stack->count += builder->addition.count;
+		stack->weight += builder->addition.weight;
+		wait_tally_add(&stack->waits, builder->addition.waits);
 		builder->addition.number = 0;
 	}
 	if (!arrival->stack.thread)
@@ -267,8 +278,8 @@ static void advance(struct profile *profile)
 		table_put_number(&builder->seen, arrival->key, number);
 	}
 	__builtin_prefetch(&profile->stacks.items[number - 1].count);
-	builder->addition =
-		(struct addition){ number, arrival->stack.count, arrival->stack.weight };
+	builder->addition = (struct addition){ number, arrival->stack.count, arrival->stack.weight,
+					       arrival->stack.waits };
 	arrival->stack.thread = NULL;
 }
 
@@ -301,23 +312,27 @@ static struct error *admit_segment(struct profile *profile, const struct header 
 	return NULL;
 }
 
-static struct error *add_sample(struct profile *profile, const struct sample *sample)
+static struct error *add_sample(struct profile *profile, const struct sample *sample,
+				const struct wait *wait)
 {
 	if (profile->builder->unchecked)
 		TRY(admit_segment(profile, TAKE(profile->builder->unchecked)));
 	if (!totals_add(&profile->totals, sample))
 		return totals_overflow();
 	advance(profile);
-	receive_sample(profile->builder, sample);
+	receive_sample(profile->builder, sample, wait);
 	return NULL;
 }
 
 struct error *profile_add(struct profile *profile, const struct event *event)
 {
 	struct profile_builder *builder = profile->builder;
+	const struct wait *wait = builder->threads.detail & PROFILE_WAITS ?
+					  wait_tracker_add(&builder->waits, event) :
+					  NULL;
 
 	if (event->type == EVENT_SAMPLE)
-		return add_sample(profile, &event->sample);
+		return add_sample(profile, &event->sample, wait);
 	if (event->type == EVENT_BEGIN) {
 		if (profile->stacks.count == 0)
 			profile->header = catalog_header(&builder->catalog, event->header);

@@ -22,6 +22,7 @@ enum profile_detail {
 	PROFILE_LABELS = 1 << 3,
 	PROFILE_STATE = 1 << 4, /* and the system call */
 	PROFILE_PROCESS = 1 << 5,
+	PROFILE_WAITS = 1 << 6, /* keeps nothing apart, but counts each stack's single waits */
 };
 
 /* A distinct frame. */
@@ -49,6 +50,18 @@ struct profile_process {
 	struct process_status status;
 };
 
+/* Single waits, as waits.h tells them apart. */
+struct wait_tally {
+	uint64_t count;
+	uint64_t longest; /* in nanoseconds */
+};
+
+static inline void wait_tally_add(struct wait_tally *sum, struct wait_tally part)
+{
+	sum->count += part.count;
+	sum->longest = GREATER(sum->longest, part.longest);
+}
+
 struct stack {
 	const struct call *leaf; /* NULL for samples without frames */
 	const struct thread *thread;
@@ -59,6 +72,7 @@ struct stack {
 	unsigned flags; /* enum sample_flag */
 	uint64_t count;
 	uint64_t weight;
+	struct wait_tally waits; /* zero without PROFILE_WAITS */
 };
 
 struct profile {

@@ -3,18 +3,21 @@
 #include <stdlib.h>
 
 #include "formats/input.h"
+#include "profile/waits.h"
 
 struct timeline_builder {
 	struct timeline *timeline;
 	struct table track_numbers; /* the index plus one, by the thread's fingerprint */
-	int64_t wall_origin;	    /* of the segment's recording */
-	bool timed;		    /* whether the segment is */
+	struct wait_tracker waits;
+	int64_t wall_origin; /* of the segment's recording */
+	bool timed;	     /* whether the segment is */
 	bool any_untimed;
 };
 
 static void timeline_builder_deinit(struct timeline_builder *builder)
 {
 	table_deinit(&builder->track_numbers);
+	wait_tracker_deinit(&builder->waits);
 }
 
 void timeline_deinit(struct timeline *timeline)
@@ -47,22 +50,39 @@ static struct timeline_track *find_track(struct timeline_builder *builder,
 	return &timeline->tracks.items[number - 1];
 }
 
-static void add_sample(struct timeline_builder *builder, const struct sample *sample)
+/* The piece that seemed to end a wait of this length has turned out not to. */
+static void reopen_wait(struct timeline_track *track, uint64_t length)
+{
+	size_t count = track->samples.count;
+
+	while (count > 0 && track->samples.items[count - 1].wait != length)
+		count--;
+	if (count > 0)
+		track->samples.items[count - 1].wait = 0;
+}
+
+static void add_sample(struct timeline_builder *builder, const struct sample *sample,
+		       const struct wait *wait)
 {
 	struct profile *profile = builder->timeline->profile;
 	size_t stack = profile_latest_stack(profile);
 	struct timeline_track *track = find_track(builder, profile->stacks.items[stack].thread);
 
+	if (wait && wait->pieces > 1)
+		reopen_wait(track, wait->length - sample->weight);
 	*PUSH(&track->samples) =
-		(struct timeline_sample){ sample->time, sample->count, sample->weight, stack };
+		(struct timeline_sample){ sample->time, sample->count, sample->weight, stack,
+					  wait ? wait->length : 0 };
 	builder->any_untimed |= !builder->timed;
 	extend_to(builder->timeline, sample->time);
 }
 
 static void add_event(struct timeline_builder *builder, const struct event *event)
 {
+	const struct wait *wait = wait_tracker_add(&builder->waits, event);
+
 	if (event->type == EVENT_SAMPLE) {
-		add_sample(builder, &event->sample);
+		add_sample(builder, &event->sample, wait);
 	} else if (event->type == EVENT_BEGIN) {
 		const struct header *header = event->header;
 

@@ -11,7 +11,8 @@ struct timeline_sample {
 	int64_t time;
 	uint64_t count;
 	uint64_t weight;
-	size_t stack; /* its index in the profile; the stack has the state, labels and flags */
+	size_t stack;  /* its index in the profile; the stack has the state, labels and flags */
+	uint64_t wait; /* the whole length of the single wait that it ends, or 0 */
 };
 
 /* The samples of one row of `prof-top --by thread`. A thread that is renamed has two tracks. */

@@ -18,3 +18,13 @@ void title_add(struct buffer *text, const char *title)
 	}
 	escape_printable(text, buffer_text(&line));
 }
+
+void title_cut(struct buffer *text, size_t start, size_t size)
+{
+	if (text->size - start <= size)
+		return;
+	text->size = start + size;
+	while (text->size > start && (text->bytes[text->size] & 0xc0) == 0x80)
+		text->size--; /* cut between characters */
+	buffer_add_text(text, "...");
+}

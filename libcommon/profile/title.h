@@ -8,3 +8,6 @@
  * white space becomes one space.
  */
 void title_add(struct buffer *text, const char *title);
+
+/* If `text` has over `size` bytes after its first `start`, cuts it there and appends "...". */
+void title_cut(struct buffer *text, size_t start, size_t size);

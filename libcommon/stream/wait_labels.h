@@ -1,6 +1,9 @@
-/* The labels with which a sample tells whom its thread waits for. prof-dump(1) describes them. */
+/* The labels with which a sample tells whom its thread waits for. */
 #pragma once
 
+#define LABEL_WAKER "waker" /* the thread and the function that ended the wait */
+
+/* prof-dump(1) describes these. */
 #define LABEL_LOCK "lock"		/* its kind and address, as in "mutex 0x5581c0" */
 #define LOCK_JOIN "join"		/* as a lock: the wait is for the holder to end */
 #define LABEL_HOLDER "holder"		/* a thread's id */

@@ -15,6 +15,7 @@ import {RulerPanel} from './ruler.js';
 import {listenToSplitters} from './splitters.js';
 import {TablePanel} from './table.js';
 import {TracksPanel} from './tracks.js';
+import {WaitsPanel} from './waits.js';
 
 async function openPage() {
 	const data = JSON.parse(byId('data').textContent || '');
@@ -22,8 +23,9 @@ async function openPage() {
 	document.body.classList.add('live');
 	showChanges(explorer);
 	// Those that can change the room that is left come before those that fill it.
-	explorer.panels = [GapsPanel, FiltersPanel, TracksPanel, RulerPanel, DetailsPanel, TablePanel, GraphPanel]
-		.map(Panel => new Panel(explorer));
+	explorer.panels = [
+		GapsPanel, FiltersPanel, TracksPanel, RulerPanel, WaitsPanel, DetailsPanel, TablePanel, GraphPanel,
+	].map(Panel => new Panel(explorer));
 	listenToKeys(explorer);
 	listenToSplitters();
 	listenToDownloads();

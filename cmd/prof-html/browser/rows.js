@@ -154,6 +154,19 @@ export class Rows {
 	}
 
 	/**
+	 * Opens the rows round a track, and gives the key of its own.
+	 * @type {(track: number, query: string) => string}
+	 */
+	openTo(track, query) {
+		let key = '';
+		for (let rows = this.find(query), row; (row = rows.find(({tracks}) => tracks.includes(track)));) {
+			this.opened.set(key = row.key, true);
+			rows = row.children;
+		}
+		return key;
+	}
+
+	/**
 	 * From top to bottom. Rows that have nothing in the range come last.
 	 * @type {(selection: Selection, query: string, order: string) => ListedRow[]}
 	 */

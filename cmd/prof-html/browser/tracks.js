@@ -60,6 +60,7 @@ export class TracksPanel {
 		this.rank = /** @type {HTMLSelectElement} */ (byId('rank'));
 		this.hasChanged = changeDetector();
 		this.hasNewOrder = changeDetector();
+		this.hasNewRow = changeDetector();
 		this.cachedActivity = cached();
 		/** @type {Set<number>} */
 		this.chosen = new Set();
@@ -94,9 +95,13 @@ export class TracksPanel {
 		this.rank.value = view.rank;
 		if (this.hasNewOrder(view.process, view.rank))
 			this.list.box.scrollTop = 0;
-		const marked = matches || view.select;
-		if (this.hasChanged(selection, marked, view.span, view.process, view.rank, this.width, themeName()))
+		const marked = matches || view.select, reveals = this.hasNewRow(view.row, view.span) && view.row !== '';
+		if (reveals)
+			this.visited = this.allRows.openTo(Number(view.row), view.process);
+		if (this.hasChanged(selection, marked, view.span, view.process, view.rank, view.row, this.width, themeName()))
 			this.fill();
+		if (reveals)
+			this.list.reveal(this.list.cursor);
 	}
 
 	fill() {

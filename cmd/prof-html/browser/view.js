@@ -14,6 +14,8 @@ export const FIRST_VIEW = {
 	span: '',
 	/** The numbers of tracks, as "0,3-5". */
 	threads: '',
+	/** A track whose row the timeline scrolls to. */
+	row: '',
 	/** Text that the rows of the timeline must hold. */
 	process: '',
 	/** Their order: "", "start", "name" or "pid" */

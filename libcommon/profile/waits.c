@@ -1,0 +1,84 @@
+#include "profile/waits.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+
+/* A wait that has had no piece for this long is over. */
+#define LONGEST_SILENCE (10 * SECOND)
+
+void wait_tracker_deinit(struct wait_tracker *tracker)
+{
+	dictionary_deinit(&tracker->recent);
+	dictionary_deinit(&tracker->older);
+}
+
+static void forget_ended_waits(struct wait_tracker *tracker, int64_t now)
+{
+	if (llabs(now - tracker->recent_since) < LONGEST_SILENCE)
+		return;
+	dictionary_deinit(&tracker->older);
+	tracker->older = tracker->recent;
+	tracker->recent = (struct dictionary){ 0 };
+	tracker->recent_since = now;
+}
+
+/* The last wait that was like the sample, or a zeroed one. */
+static struct wait *find_wait(struct wait_tracker *tracker, const struct sample *sample)
+{
+	uint64_t stack = 0;
+
+	for (size_t i = 0; i < sample->depth; i++)
+		stack = hash_chain(stack, sample->frames[i]->fingerprint);
+
+	const uint64_t key[] = { sample->thread->fingerprint, sample->state, stack,
+				 sample->labels ? sample->labels->fingerprint : 0 };
+	union dictionary_value *known = dictionary_at(&tracker->recent, key, sizeof(key));
+
+	if (!known->pointer) {
+		const union dictionary_value *old =
+			dictionary_find(&tracker->older, key, sizeof(key));
+
+		known->pointer =
+			arena_copy(&tracker->recent.arena, old ? old->pointer : &(struct wait){ 0 },
+				   sizeof(struct wait));
+	}
+	return known->pointer;
+}
+
+/*
+ * Times are whole microseconds, and a thread that runs between two waits takes longer than one.
+ * Under ptrace, the second piece of a wait begins a little before the first has ended.
+ */
+static bool continues(const struct wait *wait, const struct sample *piece)
+{
+	int64_t start = time_add(piece->time, -(int64_t)piece->weight);
+
+	return llabs(start - wait->end) < MICROSECOND ||
+	       (start < wait->end && piece->time > wait->end);
+}
+
+const struct wait *wait_tracker_add(struct wait_tracker *tracker, const struct event *event)
+{
+	const struct sample *sample = &event->sample;
+
+	if (event->type == EVENT_BEGIN)
+		tracker->has_times =
+			event->header->timed && !strcmp(event->header->unit, UNIT_NANOSECONDS);
+	else if (event->type == EVENT_FLUSH)
+		forget_ended_waits(tracker, event->horizon);
+	if (event->type != EVENT_SAMPLE || !tracker->has_times || sample->state < STATE_RUNNABLE ||
+	    sample->flags & (SAMPLE_ESTIMATED | SAMPLE_LOST) || sample->weight > MAX_TIME)
+		return NULL;
+
+	struct wait *wait = find_wait(tracker, sample);
+
+	if (!continues(wait, sample))
+		*wait = (struct wait){ 0 };
+	wait->end = sample->time;
+	wait->length += sample->weight;
+	wait->count += sample->count;
+	wait->pieces++;
+	return wait;
+}

@@ -1,0 +1,33 @@
+/*
+ * Single waits. The recorder writes a long wait in pieces, each dated by its end, and this joins
+ * them again: a piece goes on with the wait of the same thread, labels and stack that ended where
+ * it begins.
+ */
+#pragma once
+
+#include "base/dictionary.h"
+#include "stream/event.h"
+
+/* A wait, up to its latest piece. */
+struct wait {
+	int64_t end;
+	uint64_t length;
+	uint64_t count; /* of samples */
+	size_t pieces;
+};
+
+/* A zeroed tracker is ready for use. Its memory follows the waits of the last few seconds. */
+struct wait_tracker {
+	bool has_times;		  /* the segment's samples have times, and weigh time */
+	struct dictionary recent; /* of struct wait, by thread, labels and stack */
+	struct dictionary older;
+	int64_t recent_since;
+};
+
+void wait_tracker_deinit(struct wait_tracker *tracker);
+
+/*
+ * Takes each event of a reader. For a sample that is a piece of a single wait, returns that wait,
+ * which is valid until the next event. An estimate stands for any number of waits, and is none.
+ */
+const struct wait *wait_tracker_add(struct wait_tracker *tracker, const struct event *event);

@@ -1,0 +1,109 @@
+#!/usr/bin/env bats
+# Single waits, which the stream has in pieces: prof-filter --longer, prof-top's columns, the page's list.
+
+load helpers
+load stream
+load views
+
+# A query that stalls once, in three pieces, among brief ones; and two waits of a thread that a brief run parts.
+stalls() {
+	scenario <<-'EOF'
+		thread 1 1 app
+		blocked:read 1 main;query
+		running 0.002 main
+		blocked:read 15 main;query
+		blocked:read 15 main;query
+		blocked:read 10 main;query
+		running 0.002 main
+		blocked:read 2 main;query
+		runnable 25 main;query
+		thread 1 2 helper
+		blocked:futex 12 work;idle
+		running 0.002 work
+		blocked:futex 12 work;idle
+	EOF
+}
+
+# waits ARGUMENT...: each function that has waits, with their number and the longest in milliseconds.
+waits() {
+	prof-top --json --sort total "$@" |
+		jq -r '.[] | select(.waits > 0) | "\(.function):\(.waits):\(.longest_wait / 1e6)"' | xargs
+}
+
+@test "prof-top counts a wait in pieces once, and gives its whole length" {
+	stalls >in.samples
+	assert_equal "$(waits in.samples)" 'main:4:40 query:4:40 work:2:12 idle:2:12'
+	run -0 prof-top --by thread in.samples
+	assert_line --regexp '^ total +waits +longest +thread$'
+	assert_line --regexp ' 68\.0 ms +4 +40\.0 ms +app-1/1$'
+	run -0 prof-top <(prof-filter --state running in.samples)
+	refute_output --partial longest
+}
+
+@test "--longer keeps a long wait whole, and does not add up separate ones" {
+	stalls >in.samples
+	assert_equal "$(prof-filter --longer 20ms in.samples | prof-fold -q --weight)" 'app;main;query 65000000'
+	assert_equal "$(prof-filter --longer 20ms in.samples | waits)" 'query:2:40 main:2:40'
+	assert_equal "$(prof-filter --longer 39ms in.samples | prof-fold -q)" 'app;main;query 40'
+	assert_equal "$(prof-filter --longer 20ms --state blocked --time ..11ms in.samples | prof-fold -q --weight)" \
+		'app;main;query 9998000'
+	run -0 --separate-stderr prof-filter --longer 40ms in.samples -o none.samples
+	assert_regex "${stderr:?}" 'no sample meets the conditions'
+}
+
+@test "a wait goes on through flushes and into the next file, but an estimate is none" {
+	# piece ORIGIN FLAGS: ten seconds of one thread's wait, in two pieces.
+	piece() {
+		assemble "HEADER =0100000000000000 +0 +$1 0 5000000000 2 1 \"nanoseconds\" \"\" \"\" \"\" \"\" \"\" 0" \
+			'THREAD +1 +1 0 0 =0100000000000000' "SAMPLES 1 3 $2 0 0 0 0 +5000000000" 'FLUSH 5000000000' \
+			"SAMPLES 1 3 $2 0 0 0 0 +5000000000" 'FLUSH 10000000000' \
+			"END 10000000000 0 2 10000000000 0 0 0 $(($2 / 4))"
+	}
+	for i in 0 1 2 3; do piece "$((i * 10 ** 10))" 0 >"$i.samples"; done
+	assert_equal "$(prof-filter --longer 39s ./?.samples | waits)" '[unknown]:1:40000'
+	assert_equal "$(waits 0.samples 2.samples)" '[unknown]:2:10000'
+	assert_equal "$(piece 0 8 | waits)" ''
+}
+
+@test "--longer refuses samples without times" {
+	run -2 prof-filter --longer 1ms -o out.samples <<<'main 1'
+	assert_line --partial 'Leave --longer out'
+}
+
+@test "time without a waker is told apart by what the thread did" {
+	scenario >in.samples <<-'EOF'
+		thread 1 1 app
+		blocked:epoll_pwait 80 main
+		blocked:futex 70 main waker=holder:unlock
+		blocked:futex 60 main
+		blocked:clock_nanosleep 50 main
+		blocked:fdatasync 40 main
+		blocked:recvfrom 30 main
+		runnable 20 main
+		running 10 main
+	EOF
+	run -0 jq -r '.[] | .label // .cause' <(prof-top --json --by label:waker in.samples)
+	assert_output $'I/O or a timeout\nholder:unlock\nnot recorded, or a timeout\ntimer\ndisk I/O\nI/O\nrunnable\nrunning'
+	run -0 prof-top --by label:waker in.samples
+	assert_line --regexp ' 50\.0 ms +\[no waker\] timer$'
+}
+
+@test "the page lists the longest waits, and a click goes to one" {
+	stalls | prof-html -q -o page.html
+	browse page.html <<-'EOF'
+		text '#waits .length'
+		text '#waits button:first-child :is(.function, .detail)'
+		click '#waits button:nth-child(3)'
+		script '[to.value, document.querySelector("#name").textContent].join(" ")'
+		text '#tracks .cursor .name'
+		go search=idle
+		text '#waits .length'
+	EOF
+	assert_output - <<-'EOF'
+		40.0 ms | 25.0 ms | 12.0 ms | 12.0 ms | 2.00 ms
+		query | from main, blocked in read, app
+		0.012001 idle
+		helper
+		12.0 ms | 12.0 ms
+	EOF
+}
