@@ -13,14 +13,12 @@ check_runtimes() {
 	javac --release 17 -d . "$FIXTURES/guest/Spin.java"
 	echo "NODE_ROOT=${2@Q} source \$ROOT/tests/guests/runtimes.sh" >script
 	guest_run "$1" script -smp 1
-	local folder=$PWD root
+	local folder=$PWD
 	for name in {python,ruby,perl,node,java}-{root,user}; do
 		BATS_FILE_TMPDIR=$folder guest_step "$name"
 		# Each runtime puts its own prefix before a function's name.
 		sed -E 's/^[^;]*/script/; s/;[^;]*[.:#](outer|inner)\b/;\1/g' "$name.out" >out.folded
-		# On aarch64 the walk does not get past V8's entry, below the script's own frames.
-		[[ $1/$name == aarch64/node-* ]] && root='[truncated];' || root=''
-		assert_stacks "script;${root}outer;inner" || fail "$name: $(sort -u <<<"$stderr$output" | head -n 20)"
+		assert_stacks "script;outer;inner" || fail "$name: $(sort -u <<<"$stderr$output" | head -n 20)"
 	done
 }
 

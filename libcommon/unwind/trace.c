@@ -169,6 +169,22 @@ struct survey {
 	bool first_call_is_sound;
 };
 
+/* Whether the instruction closes a loop that moves the stack pointer, as one that pushes does. */
+static bool loops_with_other_sp(const struct search *search, struct table *sp_offsets)
+{
+	const struct instruction *instruction = &search->instruction;
+	uint64_t offset = (uint32_t)search->path.registers[REGISTER_SP].offset + UINT64_C(1);
+	uint64_t destination = instruction_destination(instruction);
+
+	table_put_number(sp_offsets, search->path.address, offset);
+	if (instruction->operation != OPERATION_BRANCH || destination > search->path.address)
+		return false;
+
+	uint64_t earlier = table_get_number(sp_offsets, destination);
+
+	return earlier && earlier != offset;
+}
+
 static void survey_instruction(struct survey *survey, const struct search *search)
 {
 	const struct path *path = &search->path;
@@ -206,16 +222,27 @@ static bool find_case(const struct search *search, uint64_t *address)
 static void survey_function(struct code *code, uint64_t start, uint64_t end, struct survey *survey)
 {
 	SCOPED(search) search = { .code = code, .low = start, .high = end };
+	SCOPED(table) sp_offsets = { 0 };
 	struct path path = path_begin(code->arch, start);
 	uint64_t address = start;
 
 	search.budget = FUNCTION_BUDGET;
 	do {
 		search_add(&search, survey->has_switch ? &survey->at_switch : &path, address);
-		while (search_next(&search))
+		while (search_next(&search)) {
 			survey_instruction(survey, &search);
+			survey->frame_varies |= loops_with_other_sp(&search, &sp_offsets);
+		}
 	} while (search.budget && survey->has_switch && find_case(&search, &address));
 	survey->frame_varies |= !search.budget;
+}
+
+static bool rule_from_survey(struct survey *survey, struct unwind_rule *rule)
+{
+	/* Another path to the same place may have called alloca(). */
+	if (survey->frame_varies && path_has_frame_record(&survey->arrival))
+		survey->arrival.registers[REGISTER_SP].kind = RECIPE_UNKNOWN;
+	return path_rule_from_entry(&survey->arrival, rule);
 }
 
 static bool is_push(const struct instruction *instruction)
@@ -277,7 +304,7 @@ static bool trace_from_entry(struct code *code, uint64_t address, bool in_call,
 		survey_function(code, entries[(count - back) % ENTRY_CANDIDATES], end, &survey);
 		if (survey.arrived &&
 		    (in_call ? path_may_call(&survey.arrival) : survey.first_call_is_sound) &&
-		    path_rule_from_entry(&survey.arrival, rule))
+		    rule_from_survey(&survey, rule))
 			return true;
 	}
 	return false;
@@ -316,10 +343,7 @@ bool trace_function_rule(struct code *code, uint64_t start, uint64_t size, uint6
 
 	if (!survey_known_function(code, start, size, &survey))
 		return false;
-	/* Another path to the same place may have called alloca(). */
-	if (survey.frame_varies && path_has_frame_record(&survey.arrival))
-		survey.arrival.registers[REGISTER_SP].kind = RECIPE_UNKNOWN;
-	if (!path_rule_from_entry(&survey.arrival, rule))
+	if (!rule_from_survey(&survey, rule))
 		*rule = RULE_THAT_FAILS;
 	return true;
 }
