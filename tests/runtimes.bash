@@ -201,8 +201,9 @@ check_node() {
 # check_java FOLDER: of java and javac, or empty for those on PATH.
 check_java() {
 	local java=("${1}java" -Xbatch -XX:+UseSerialGC -cp classes) mode
+	mkdir -p classes
 	"${1}javac" -J-XX:TieredStopAtLevel=1 -d classes "$FIXTURES"/runtimes/{Places,Steps}.java
-	dump_places 7 "${java[@]}" Places
+	dump_places 8 "${java[@]}" Places
 	assert_same_places 'map(select(.file == "Places.java"))'
 	for mode in -Xint -XX:TieredStopAtLevel=1 -XX:-TieredCompilation; do
 		step_through Steps.mark "${java[@]}" -XX:-Inline $mode Steps

@@ -70,10 +70,35 @@ greenlet.greenlet(task).switch()'
 	assert_equal "$(prof-decode --json dumps | jq -r '.frames[].file // empty' | uniq)" $'/lib/a.rb\n-e'
 }
 
+@test "java: without DebugNonSafepoints, inlined methods are only ever callers" {
+	need java javac
+	local java=(java -Xbatch -XX:+UseSerialGC -XX:-TieredCompilation -cp classes -XX:CompileCommand=quiet
+		'-XX:CompileCommand=dontinline,Steps::'{turn,mark,a3})
+	javac -J-XX:TieredStopAtLevel=1 -d classes "$FIXTURES/runtimes/Steps.java"
+	step_through Steps.mark "${java[@]}" Steps
+	assert_equal "$(grep ';a1' stacks | sort -u)" 'turn;a1;a2;a3'
+	step_through Steps.mark "${java[@]}" -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints Steps
+	grep -qx 'turn;a1;a2' stacks
+}
+
+@test "java: the summary names that flag to a JVM that lacks it, and to no other" {
+	need java javac
+	javac -J-XX:TieredStopAtLevel=1 -d classes "$FIXTURES/runtimes/Machinery.java"
+	for sign in - +; do
+		start bash -c 'exec "$@" <<<.c' - java -Xcomp -XX:TieredStopAtLevel=1 -XX:CompileOnly=Machinery::compile \
+			-XX:+UnlockDiagnosticVMOptions "-XX:${sign}DebugNonSafepoints" -cp classes Machinery
+		wait_until java_work_is Machinery.compile
+		prof-record --lang java --max-samples 30 -p "$PID" -o out.samples 2>"summary$sign"
+		kill -KILL "$PID"
+	done
+	grep -q 'charged to compiled methods as a whole.*-XX:+DebugNonSafepoints' summary-
+	run -1 grep DebugNonSafepoints summary+
+}
+
 @test "java: native code is shown under its method" {
 	need java javac jq
 	javac -J-XX:TieredStopAtLevel=1 -d classes "$FIXTURES/runtimes/Places.java"
-	dump_places 7 java -cp classes Places
+	dump_places 8 java -cp classes Places
 	run -0 named_stacks 'Places.stop|java.io.FileInputStream.read0|readSingle'
 	assert_equal "$(sort -u <<<"$output")" 'Places.stop;java.io.FileInputStream.read0;readSingle'
 }

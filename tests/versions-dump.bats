@@ -39,6 +39,11 @@ LAYOUTS=(-XX:+UseCompressedOops -XX:-UseCompressedOops -XX:-UseCompressedClassPo
 	check_java '' "${LAYOUTS[@]}"
 }
 
+@test "so are Java 8's and 11's" {
+	check_java "$JUDGES/java/8/bin/" -XX:+UseCompressedOops -XX:-UseCompressedOops
+	check_java "$JUDGES/java/11/bin/" -XX:+UseCompressedOops
+}
+
 @test "so are Java 21's" {
 	check_java "$JUDGES/java/21/bin/" "${LAYOUTS[@]}" -XX:LockingMode=2
 }

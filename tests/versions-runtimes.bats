@@ -159,6 +159,18 @@ judge() {
 	check_node "$PROGRAM"
 }
 
+@test "java 8" {
+	judge java/8/bin/java
+	check_java "${PROGRAM%java}"
+	check_java_machinery "${PROGRAM%java}"
+}
+
+@test "java 11" {
+	judge java/11/bin/java
+	check_java "${PROGRAM%java}"
+	check_java_machinery "${PROGRAM%java}"
+}
+
 @test "java 21" {
 	judge java/21/bin/java
 	check_java "${PROGRAM%java}"

@@ -407,6 +407,9 @@ static unsigned add_user_frames(struct stack_resolver *resolver, struct task *ta
 	} else if (late && process_runtime_captures(&task->process->runtime) && join) {
 		mark_script(resolver, MARKER_APPROXIMATE, late);
 		flags |= SAMPLE_STITCHED;
+	} else if (join && join->stack.shortfall) {
+		task->stack.flaws.script =
+			stack_problems_shortfall(&resolver->stack_problems, join->stack.shortfall);
 	}
 	add_walked_frames(resolver, task, join, observation->time);
 	return flags;

@@ -139,6 +139,15 @@ struct flaw_cause *stack_problems_script(struct stack_problems *tally, const cha
 	return cause;
 }
 
+struct flaw_cause *stack_problems_shortfall(struct stack_problems *tally, const char *explanation)
+{
+	struct flaw_cause *cause = find_cause(tally, hash_text(0, explanation));
+
+	if (!cause->explanation)
+		cause->explanation = text_copy(explanation);
+	return cause;
+}
+
 void stack_problems_charge(struct stack_problems *tally, struct stack_flaws flaws, uint64_t weight)
 {
 	tally->weight += weight;

@@ -16,7 +16,7 @@ struct flaw_cause {
 /* What one stack lacks. Zeroed, it is whole and exact. */
 struct stack_flaws {
 	struct flaw_cause *cut;
-	struct flaw_cause *script; /* its script frames are approximate, or were missed */
+	struct flaw_cause *script; /* its script frames are approximate, coarse, or missed */
 	struct flaw_cause *names;  /* it has generated code without a name */
 };
 
@@ -59,6 +59,9 @@ struct flaw_cause *stack_problems_nameless(struct stack_problems *tally,
 /* The cause of a root `marker`, which is MARKER_APPROXIMATE or MARKER_SCRIPT_MISSED. */
 struct flaw_cause *stack_problems_script(struct stack_problems *tally, const char *marker,
 					 enum late_cause late);
+
+/* The cause that a runtime has put into words itself. */
+struct flaw_cause *stack_problems_shortfall(struct stack_problems *tally, const char *explanation);
 
 void stack_problems_charge(struct stack_problems *tally, struct stack_flaws flaws, uint64_t weight);
 

@@ -46,6 +46,7 @@ struct walk_hook *runtime_join_begin(struct runtime_join *join, struct runtime *
 	join->thread = *thread;
 	join->marks.count = join->stack.count = 0;
 	join->stack.is_truncated = captured->is_truncated;
+	join->stack.shortfall = NULL;
 	for (size_t i = 0; i < captured->count; i++)
 		runtime_stack_add(&join->stack, &captured->items[i]);
 	if (!runtime->kind->step)

@@ -43,6 +43,8 @@ struct runtime_stack {
 	size_t count;
 	size_t capacity;
 	bool is_truncated; /* there are more frames towards the root, which could not be read */
+	/* What the frames lack and how to get it, as it follows "N% of the profile"; or NULL. */
+	const char *shortfall;
 };
 
 void runtime_stack_deinit(struct runtime_stack *stack);

@@ -8,27 +8,34 @@ enum {
 	MAX_NAME_SIZE = 200,
 };
 
+static void add_heap(struct code_cache *cache, uint64_t heap)
+{
+	const struct vm_structs *vm = cache->vm;
+	uint64_t space = heap + vm_value(vm, VM_HEAP_MEMORY);
+	uint64_t start = vm_read(vm, space, VM_SPACE_LOW);
+
+	cache->heaps[cache->heap_count++] = (struct code_heap){
+		heap,
+		start,
+		vm_read(vm, heap + vm_value(vm, VM_HEAP_SEGMENT_MAP), VM_SPACE_LOW),
+		vm_read(vm, heap, VM_HEAP_SEGMENT_SHIFT) % 64,
+	};
+	cache->bounds.start = LESSER(cache->bounds.start, start);
+	cache->bounds.end = GREATER(cache->bounds.end, vm_read(vm, space, VM_SPACE_LIMIT));
+}
+
 void code_cache_init(struct code_cache *cache, const struct vm_structs *vm)
 {
-	uint64_t array = vm_read(vm, 0, VM_CODE_HEAPS);
-	uint64_t count = vm_read(vm, array, VM_ARRAY_LENGTH);
-	uint64_t heaps = vm_read(vm, array, VM_ARRAY_DATA);
+	uint64_t heaps = vm_read(vm, 0, VM_CODE_HEAPS);
 
-	*cache = (struct code_cache){
-		.vm = vm,
-		.bounds = { vm_read(vm, 0, VM_CODE_LOW), vm_read(vm, 0, VM_CODE_HIGH) },
-		.heap_count = count < MAX_CODE_HEAPS ? count : MAX_CODE_HEAPS,
-	};
-	for (size_t i = 0; i < cache->heap_count; i++) {
-		uint64_t heap = target_u64(vm->memory, heaps + i * sizeof(heap));
-
-		cache->heaps[i] = (struct code_heap){
-			heap,
-			vm_read(vm, heap + vm_value(vm, VM_HEAP_MEMORY), VM_SPACE_LOW),
-			vm_read(vm, heap + vm_value(vm, VM_HEAP_SEGMENT_MAP), VM_SPACE_LOW),
-			vm_read(vm, heap, VM_HEAP_SEGMENT_SHIFT) % 64,
-		};
+	*cache = (struct code_cache){ .vm = vm, .bounds.start = UINT64_MAX };
+	if (vm->version == 8) {
+		add_heap(cache, heaps); /* it has only one, and no array */
+		return;
 	}
+	for (size_t i = 0; i < MAX_CODE_HEAPS && i < vm_read(vm, heaps, VM_ARRAY_LENGTH); i++)
+		add_heap(cache, target_u64(vm->memory,
+					   vm_read(vm, heaps, VM_ARRAY_DATA) + i * sizeof(heaps)));
 }
 
 static const struct code_heap *find_heap(const struct code_cache *cache, uint64_t pc)

@@ -1,10 +1,5 @@
-/*
- * Steps over the frames of compiled methods and stubs. They keep no frame pointer, but most have a
- * fixed size. That size is wrong in prologues, in epilogues and round pushes, so anywhere but at a
- * described call the instructions themselves are followed.
- */
-#include "runtimes/hotspot/frame.h"
-#include "runtimes/hotspot/hotspot.h"
+#include "runtimes/hotspot/compiled.h"
+
 #include "runtimes/hotspot/nmethod.h"
 #include "unwind/path.h"
 #include "unwind/trace.h"
@@ -15,18 +10,18 @@ enum { LOOKAHEAD = 24, MAX_LOOKAHEAD = 256 };
 /* The code cache, as the unwinder's decoder reads it. */
 struct live_code {
 	struct code code;
-	const struct hotspot *hotspot;
+	const struct jvm *jvm;
 };
 
 static size_t read_code(struct code *code, uint64_t address, uint8_t *bytes, size_t size)
 {
-	const struct hotspot *hotspot = CONTAINER_OF(code, struct live_code, code)->hotspot;
+	const struct jvm *jvm = CONTAINER_OF(code, struct live_code, code)->jvm;
 
-	if (target_read(hotspot->runtime.memory, address, bytes, size))
+	if (target_read(jvm->vm.memory, address, bytes, size))
 		return size;
 	/* What follows the last page of committed code cannot be read. */
 	size -= CODE_LOOKAHEAD;
-	return target_read(hotspot->runtime.memory, address, bytes, size) ? size : 0;
+	return target_read(jvm->vm.memory, address, bytes, size) ? size : 0;
 }
 
 static void live_code_deinit(struct live_code *live)
@@ -34,16 +29,16 @@ static void live_code_deinit(struct live_code *live)
 	code_deinit(&live->code);
 }
 
-static struct live_code live_code_of(const struct hotspot *hotspot)
+static struct live_code live_code_of(const struct jvm *jvm)
 {
-	return (struct live_code){ { .arch = hotspot->arch, .read = read_code }, hotspot };
+	return (struct live_code){ { .arch = jvm->arch, .read = read_code }, jvm };
 }
 
 static bool step_by_rule(struct hotspot_frame *frame, const struct unwind_rule *rule)
 {
 	struct registers caller;
 
-	return rule_apply(frame->hotspot->arch, rule, frame->position->registers,
+	return rule_apply(frame->jvm->arch, rule, frame->position->registers,
 			  frame->position->stack, &caller) &&
 	       frame_set_caller(frame, registers_pc(&caller), registers_sp(&caller),
 				registers_fp(&caller));
@@ -59,9 +54,9 @@ static bool step_by_size(struct hotspot_frame *frame, uint64_t sp)
 /* The inline cache check before the verified entry has no frame, as the entry itself has none. */
 static bool step_from_prologue(struct hotspot_frame *frame, struct code *code)
 {
-	uint64_t entry = vm_read_address(&frame->hotspot->vm, frame->blob.extent.start,
+	uint64_t entry = vm_read_address(&frame->jvm->vm, frame->blob.extent.start,
 					 VM_NMETHOD_VERIFIED_ENTRY, frame->blob.code);
-	struct path path = path_begin(frame->hotspot->arch, entry);
+	struct path path = path_begin(frame->jvm->arch, entry);
 	struct unwind_rule rule;
 
 	for (size_t i = 0; path.address < frame->pc; i++) {
@@ -95,7 +90,7 @@ static bool leaves_blob(const struct code_blob *blob, const struct instruction *
 
 static struct lookahead look_ahead(const struct hotspot_frame *frame, struct code *code)
 {
-	struct lookahead ahead = { .path = path_begin(frame->hotspot->arch, frame->pc) };
+	struct lookahead ahead = { .path = path_begin(frame->jvm->arch, frame->pc) };
 	size_t limit = LOOKAHEAD;
 
 	for (size_t i = 0; i < limit; i++) {
@@ -140,12 +135,12 @@ static bool add_frames(struct hotspot_frame *frame, const struct cached_frames *
 /* For a leaf, and for a call to a helper that needs no description since it cannot throw. */
 static bool step_from_instruction(struct hotspot_frame *frame)
 {
-	const struct vm_structs *vm = &frame->hotspot->vm;
-	struct frame_cache *cache = &frame->hotspot->frame_cache;
+	const struct vm_structs *vm = &frame->jvm->vm;
+	struct frame_cache *cache = &frame->jvm->frame_cache;
 	const struct code_blob *blob = &frame->blob;
 	uint64_t start = blob->extent.start;
 	int64_t complete = (int16_t)vm_read(vm, start, VM_BLOB_FRAME_COMPLETE);
-	SCOPED(live_code) live = live_code_of(frame->hotspot);
+	SCOPED(live_code) live = live_code_of(frame->jvm);
 
 	if ((int64_t)(frame->pc - blob->code) < complete && blob->frame_size)
 		return add_frames(frame, nmethod_own_frame(vm, cache, blob, BCI_ENTRY)) &&
@@ -153,22 +148,27 @@ static bool step_from_instruction(struct hotspot_frame *frame)
 	/* The stubs at the end of a method pass its calls on, so the method is their caller. */
 	if (blob->kind == BLOB_COMPILED &&
 	    frame->pc >= start + vm_read(vm, start, VM_NMETHOD_STUBS)) {
-		struct path path = path_begin(frame->hotspot->arch, frame->pc);
+		struct path path = path_begin(frame->jvm->arch, frame->pc);
 		struct unwind_rule rule;
 
 		return path_rule_from_entry(&path, &rule) && step_by_rule(frame, &rule);
 	}
+	if (blob->kind == BLOB_COMPILED && !vm->flags[FLAG_NON_SAFEPOINTS])
+		frame->java_frames->shortfall =
+			"is charged to compiled methods as a whole; for their lines and the methods "
+			"inlined in them, start the JVM with -XX:+UnlockDiagnosticVMOptions "
+			"-XX:+DebugNonSafepoints";
 	/* A native method without a frame is a method handle intrinsic, which only jumps on. */
 	if (blob->frame_size &&
 	    !add_frames(frame,
-			nmethod_frames_near(vm, cache, blob, frame->pc - frame->position->in_call)))
+			nmethod_frames_at(vm, cache, blob, frame->pc - frame->position->in_call)))
 		return false;
 	return step_from_body(frame, &live.code);
 }
 
 bool step_nmethod(struct hotspot_frame *frame)
 {
-	const struct vm_structs *vm = &frame->hotspot->vm;
+	const struct vm_structs *vm = &frame->jvm->vm;
 	const struct code_blob *blob = &frame->blob;
 	const struct cached_frames *frames;
 	uint64_t pc = frame->pc;
@@ -179,7 +179,7 @@ bool step_nmethod(struct hotspot_frame *frame)
 		/* A wrapper keeps a frame pointer, and may have moved its stack pointer. */
 		uint64_t end = registers_fp(frame->position->registers) + 16;
 
-		frames = nmethod_own_frame(vm, &frame->hotspot->frame_cache, blob, BCI_UNKNOWN);
+		frames = nmethod_own_frame(vm, &frame->jvm->frame_cache, blob, BCI_UNKNOWN);
 		return add_frames(frame, frames) &&
 		       (end >= frame->sp + blob->frame_size ? frame_pop(frame, end, end) :
 							      step_by_size(frame, frame->sp));
@@ -187,7 +187,7 @@ bool step_nmethod(struct hotspot_frame *frame)
 	if (nmethod_is_deopt_handler(vm, blob, pc))
 		pc = frame_word(
 			frame, frame->sp + vm_read(vm, blob->extent.start, VM_NMETHOD_ORIGINAL_PC));
-	frames = nmethod_frames_at_call(vm, &frame->hotspot->frame_cache, blob, pc);
+	frames = nmethod_frames_at_call(vm, &frame->jvm->frame_cache, blob, pc);
 	if (!frames)
 		return pc == frame->pc && step_from_instruction(frame);
 	return add_frames(frame, frames) && step_by_size(frame, frame->sp);
@@ -199,19 +199,18 @@ static bool set_stub_caller(struct hotspot_frame *frame, struct code *code, uint
 {
 	if (frame_set_caller(frame, pc, sp, fp))
 		return true;
-	pc &= frame->hotspot->arch->code_address_mask;
+	pc &= frame->jvm->arch->code_address_mask;
 	*frame->caller = registers_from_sp_and_pc(sp, pc);
 	registers_set(frame->caller, REGISTER_FP, fp);
-	return hotspot_kind.owns(&frame->hotspot->runtime, pc) &&
-	       instruction_follows_call(code, pc);
+	return jvm_owns(frame->jvm, pc) && instruction_follows_call(code, pc);
 }
 
 bool step_stub(struct hotspot_frame *frame)
 {
 	const struct runtime_position *position = frame->position;
-	bool enters_java = position->in_call &&
-			   frame->pc == vm_read(&frame->hotspot->vm, 0, VM_CALL_STUB_RETURN);
-	SCOPED(live_code) live = live_code_of(frame->hotspot);
+	bool enters_java =
+		position->in_call && frame->pc == vm_read(&frame->jvm->vm, 0, VM_CALL_STUB_RETURN);
+	SCOPED(live_code) live = live_code_of(frame->jvm);
 	struct unwind_rule rule;
 	struct registers caller;
 
@@ -219,7 +218,7 @@ bool step_stub(struct hotspot_frame *frame)
 		uint64_t end = registers_fp(position->registers) + 16;
 
 		*frame->caller = registers_from_sp_and_pc(
-			end, frame_word(frame, end - 8) & frame->hotspot->arch->code_address_mask);
+			end, frame_word(frame, end - 8) & frame->jvm->arch->code_address_mask);
 		registers_set(frame->caller, REGISTER_FP, frame_word(frame, end - 16));
 		return true;
 	}
@@ -231,8 +230,7 @@ bool step_stub(struct hotspot_frame *frame)
 			return true;
 	}
 	return trace_rule(&live.code, frame->pc, position->in_call, &rule) &&
-	       rule_apply(frame->hotspot->arch, &rule, position->registers, position->stack,
-			  &caller) &&
+	       rule_apply(frame->jvm->arch, &rule, position->registers, position->stack, &caller) &&
 	       set_stub_caller(frame, &live.code, registers_pc(&caller), registers_sp(&caller),
 			       registers_fp(&caller));
 }

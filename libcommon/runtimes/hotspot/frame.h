@@ -1,27 +1,11 @@
 /* What the steps over the several kinds of HotSpot frame share. */
 #pragma once
 
-#include "arch/arch.h"
-#include "runtimes/frame_cache.h"
-#include "runtimes/hotspot/code_cache.h"
-#include "runtimes/hotspot/objects.h"
-
-struct hotspot {
-	struct runtime runtime;
-	const struct arch *arch;
-	struct vm_structs vm;
-	struct code_cache code_cache;
-	struct frame_cache frame_cache;
-	struct table threads;  /* from a thread's id to its JavaThread, as last seen */
-	struct java_heap heap; /* zeroed until it is needed */
-};
-
-/* Reads the JVM's tables, once it has started. Returns whether they can be used. */
-bool hotspot_is_ready(struct hotspot *hotspot);
+#include "runtimes/hotspot/jvm.h"
 
 /* A frame in the code cache, and what a step over it finds. */
 struct hotspot_frame {
-	struct hotspot *hotspot;
+	struct jvm *jvm;
 	const struct runtime_position *position;
 	struct code_blob blob;
 	uint64_t pc;
@@ -50,9 +34,3 @@ static inline bool frame_pop(struct hotspot_frame *frame, uint64_t end, uint64_t
 	return frame_set_caller(frame, frame_word(frame, end - 8), caller_sp,
 				frame_word(frame, end - 16));
 }
-
-/* These add the frame's Java frames, and return whether they found its caller. */
-bool step_interpreter(struct hotspot_frame *frame);
-bool step_adapter(struct hotspot_frame *frame);
-bool step_nmethod(struct hotspot_frame *frame);
-bool step_stub(struct hotspot_frame *frame);

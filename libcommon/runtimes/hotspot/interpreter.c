@@ -1,14 +1,13 @@
-/* Steps over the template interpreter's frames, and over calls into and out of it. */
+#include "runtimes/hotspot/interpreter.h"
+
 #include "arch/aarch64/registers.h"
 #include "arch/x86_64/registers.h"
-#include "runtimes/hotspot/frame.h"
 #include "runtimes/hotspot/method.h"
 
 /* Offsets from an interpreted frame's frame pointer, the same on both processors. */
 enum { FRAME_END = 16, SLOT_SENDER_SP = -8, SLOT_LAST_SP = -16, SLOT_METHOD = -24 };
 
 enum {
-	MAX_THREADS = 1 << 16,
 	MIN_FRAME_SIZE = 80,
 	MAX_LOCALS_SIZE = 8 << 16, /* a method has up to 65,535 */
 };
@@ -21,17 +20,19 @@ struct interpreter_convention {
 	uint8_t returns[2]; /* and the return address, if that is not on top of the stack */
 };
 
-static struct interpreter_convention find_convention(const struct hotspot *hotspot)
+static struct interpreter_convention find_convention(const struct jvm *jvm)
 {
-	uint8_t sender = hotspot->vm.version >= 21 ? AARCH64_X(19) : AARCH64_X(13);
+	uint8_t sender = jvm->vm.version >= 20 ? AARCH64_X(19) : AARCH64_X(13);
+	bool has_mirror = jvm->vm.version > 8; /* a slot for the method's class, and any padding */
 
-	if (hotspot->runtime.machine == EM_X86_64)
+	if (jvm->arch->machine == EM_X86_64)
 		return (struct interpreter_convention){
-			-64, X86_R13, { X86_R13, X86_RBX }, { X86_RAX, X86_R13 }
+			has_mirror ? -64 : -56, X86_R13, { X86_R13, X86_RBX }, { X86_RAX, X86_R13 }
 		};
-	return (struct interpreter_convention){
-		-72, AARCH64_X(22), { sender, REGISTER_NONE }, { REGISTER_LINK, REGISTER_NONE }
-	};
+	return (struct interpreter_convention){ has_mirror ? -72 : -56,
+						AARCH64_X(22),
+						{ sender, REGISTER_NONE },
+						{ REGISTER_LINK, REGISTER_NONE } };
 }
 
 static uint64_t leaf_register(const struct hotspot_frame *frame, unsigned number)
@@ -43,39 +44,6 @@ static uint64_t leaf_register(const struct hotspot_frame *frame, unsigned number
 		       0;
 }
 
-static bool thread_holds(const struct vm_structs *vm, uint64_t thread, uint64_t sp)
-{
-	uint64_t base = vm_read(vm, thread, VM_THREAD_STACK_BASE);
-
-	return sp < base && base - sp <= vm_read(vm, thread, VM_THREAD_STACK_SIZE);
-}
-
-/* The JavaThread on whose stack the frame lies, or 0. */
-static uint64_t find_thread(const struct hotspot_frame *frame)
-{
-	const struct vm_structs *vm = &frame->hotspot->vm;
-	struct table *threads = &frame->hotspot->threads;
-	uint64_t tid = (uint64_t)frame->position->thread->tid;
-	uint64_t thread = table_get_number(threads, tid);
-
-	if (thread && thread_holds(vm, thread, frame->sp))
-		return thread;
-	if (threads->count > MAX_THREADS)
-		table_deinit(threads);
-	uint64_t list = vm_read(vm, 0, VM_THREAD_LIST);
-	uint64_t count = vm_read(vm, list, VM_THREADS_LENGTH);
-	uint64_t array = vm_read(vm, list, VM_THREADS_DATA);
-
-	for (size_t i = 0; i < count && i < MAX_THREADS; i++) {
-		thread = target_u64(vm->memory, array + i * sizeof(thread));
-		if (thread && thread_holds(vm, thread, frame->sp)) {
-			table_put_number(threads, tid, thread);
-			return thread;
-		}
-	}
-	return 0;
-}
-
 /*
  * The kernel does not show a blocked thread's frame pointer, but HotSpot saves it in the thread's
  * anchor when it leaves Java code. The thread may have run on since, so the anchor must be too near
@@ -83,8 +51,9 @@ static uint64_t find_thread(const struct hotspot_frame *frame)
  */
 static uint64_t frame_pointer_from_anchor(const struct hotspot_frame *frame)
 {
-	const struct vm_structs *vm = &frame->hotspot->vm;
-	uint64_t anchor = find_thread(frame) + vm_value(vm, VM_THREAD_ANCHOR);
+	const struct vm_structs *vm = &frame->jvm->vm;
+	uint64_t anchor = jvm_thread_of_stack(frame->jvm, frame->position->thread->tid, frame->sp) +
+			  vm_value(vm, VM_THREAD_ANCHOR);
 
 	if (vm_read(vm, anchor, VM_ANCHOR_SP) - frame->sp >= MIN_FRAME_SIZE)
 		return 0;
@@ -93,7 +62,7 @@ static uint64_t frame_pointer_from_anchor(const struct hotspot_frame *frame)
 
 static uint64_t sender_sp_in_register(const struct hotspot_frame *frame)
 {
-	struct interpreter_convention convention = find_convention(frame->hotspot);
+	struct interpreter_convention convention = find_convention(frame->jvm);
 
 	for (size_t i = 0; i < COUNT_OF(convention.senders); i++) {
 		uint64_t sp = leaf_register(frame, convention.senders[i]);
@@ -107,12 +76,12 @@ static uint64_t sender_sp_in_register(const struct hotspot_frame *frame)
 /* For a method that has no frame yet, or none any more. The sample is its caller's. */
 static bool step_without_frame(struct hotspot_frame *frame, uint64_t sender_sp)
 {
-	struct interpreter_convention convention = find_convention(frame->hotspot);
+	struct interpreter_convention convention = find_convention(frame->jvm);
 	uint64_t fp = leaf_register(frame, REGISTER_FP);
 
 	if (!sender_sp)
 		return false;
-	if (frame->hotspot->runtime.machine == EM_X86_64 &&
+	if (frame->jvm->arch->machine == EM_X86_64 &&
 	    frame_set_caller(frame, frame_word(frame, frame->sp), sender_sp, fp))
 		return true;
 	for (size_t i = 0; i < COUNT_OF(convention.returns); i++)
@@ -124,10 +93,10 @@ static bool step_without_frame(struct hotspot_frame *frame, uint64_t sender_sp)
 
 static bool add_method(struct hotspot_frame *frame, uint64_t fp)
 {
-	struct hotspot *hotspot = frame->hotspot;
-	struct interpreter_convention convention = find_convention(hotspot);
+	struct jvm *jvm = frame->jvm;
+	struct interpreter_convention convention = find_convention(jvm);
 	uint64_t method = frame_word(frame, fp + (uint64_t)SLOT_METHOD);
-	struct address_range bytecodes = method_bytecodes(&hotspot->vm, method);
+	struct address_range bytecodes = method_bytecodes(&jvm->vm, method);
 	uint64_t bcp = leaf_register(frame, convention.bcp);
 	int64_t bci = BCI_UNKNOWN;
 	struct runtime_frame java_frame;
@@ -136,9 +105,11 @@ static bool add_method(struct hotspot_frame *frame, uint64_t fp)
 		bcp = frame_word(frame, fp + (uint64_t)convention.slot_bcp);
 	if (address_range_holds(bytecodes, bcp))
 		bci = (int64_t)(bcp - bytecodes.start);
+	else if (jvm->vm.version == 8 && bcp < bytecodes.end - bytecodes.start)
+		bci = (int64_t)bcp; /* during a collection the slot holds the index */
 	else if (bytecodes.start != bytecodes.end)
 		return false;
-	if (!method_describe(&hotspot->vm, &hotspot->frame_cache, method, bci, &java_frame))
+	if (!method_describe(&jvm->vm, &jvm->frame_cache, method, bci, &java_frame))
 		return false;
 	java_frame.stack_address = frame->sp;
 	return runtime_stack_add(frame->java_frames, &java_frame);
@@ -156,7 +127,7 @@ static bool is_running_frame(const struct hotspot_frame *frame, uint64_t fp)
 	if (fp <= frame->sp || !stack_read(frame->position->stack, fp + (uint64_t)SLOT_LAST_SP,
 					   sizeof(last_sp), &last_sp))
 		return false;
-	return !last_sp || code_cache_is_return_entry(&frame->hotspot->code_cache, frame->pc);
+	return !last_sp || code_cache_is_return_entry(&frame->jvm->code_cache, frame->pc);
 }
 
 bool step_interpreter(struct hotspot_frame *frame)
@@ -168,7 +139,7 @@ bool step_interpreter(struct hotspot_frame *frame)
 
 	if (frame->position->in_call && fp <= frame->sp)
 		return false;
-	if (height < (uint64_t)-find_convention(frame->hotspot).slot_bcp) {
+	if (height < (uint64_t)-find_convention(frame->jvm).slot_bcp) {
 		/* The frame is being built, and the sender's sp is saved first. */
 		return frame_pop(frame, fp + FRAME_END,
 				 height ? frame_word(frame, fp + (uint64_t)SLOT_SENDER_SP) :
@@ -189,6 +160,6 @@ bool step_adapter(struct hotspot_frame *frame)
 	struct code_blob caller;
 
 	return step_without_frame(frame, frame->sp + sizeof(uint64_t)) &&
-	       code_cache_find(&frame->hotspot->code_cache, registers_pc(frame->caller), &caller) &&
+	       code_cache_find(&frame->jvm->code_cache, registers_pc(frame->caller), &caller) &&
 	       !blob_is_nmethod(&caller);
 }

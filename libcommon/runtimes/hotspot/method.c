@@ -42,15 +42,39 @@ static void find_lines(const struct vm_structs *vm, uint64_t address, int64_t bc
 	}
 }
 
+/* Each half of a surrogate pair takes three bytes, as if it were a character. */
+static bool read_surrogate_pair(struct cursor *bytes, uint32_t *point)
+{
+	enum { SIZE = 6, LEAD = 0xed, HIGH = 0xa0, LOW = 0xb0, PAIRED = 0x10000 };
+	struct cursor rest = *bytes;
+	const uint8_t *pair = cursor_bytes(&rest, SIZE);
+
+	if (rest.failed || pair[0] != LEAD || (pair[1] & 0xf0) != HIGH || pair[3] != LEAD ||
+	    (pair[4] & 0xf0) != LOW)
+		return false;
+	*point = PAIRED + ((pair[1] & 0xfU) << 16 | (pair[2] & 0x3fU) << 10 |
+			   (pair[4] & 0xfU) << 6 | (pair[5] & 0x3fU));
+	*bytes = rest;
+	return true;
+}
+
 /* No Symbol that names something is empty or holds a zero byte, which tells most stray ones. */
 bool vm_append_symbol(const struct vm_structs *vm, uint64_t symbol, struct buffer *text)
 {
+	uint8_t body[MAX_RUNTIME_TEXT / 2 - 1];
 	uint64_t length = vm_read(vm, symbol, VM_SYMBOL_LENGTH);
+	uint32_t point;
 
-	return length &&
-	       target_append(vm->memory, symbol + vm_value(vm, VM_SYMBOL_BODY), length,
-			     MAX_RUNTIME_TEXT / 2 - 1, text) &&
-	       !memchr(text->bytes + text->size - length, 0, length);
+	if (!length || length > sizeof(body) ||
+	    !target_read(vm->memory, symbol + vm_value(vm, VM_SYMBOL_BODY), body, length) ||
+	    memchr(body, 0, length))
+		return false;
+	for (struct cursor bytes = cursor_over(body, length); cursor_left(&bytes);)
+		if (read_surrogate_pair(&bytes, &point))
+			buffer_add_code_point(text, point);
+		else
+			buffer_add_byte(text, cursor_u8(&bytes));
+	return true;
 }
 
 bool vm_append_constant(const struct vm_structs *vm, uint64_t pool, uint64_t index,
@@ -62,8 +86,8 @@ bool vm_append_constant(const struct vm_structs *vm, uint64_t pool, uint64_t ind
 }
 
 /*
- * A hidden class, such as a lambda's, is named Outer$$Lambda$12+0x0000000800c01234. The address and
- * the serial number are dropped, since they differ from run to run.
+ * A hidden class, such as a lambda's, is named Outer$$Lambda$12+0x0000000800c01234. Some versions
+ * have only the address or the serial number. Both are dropped, since they differ from run to run.
  */
 static void trim_hidden_class(struct buffer *name)
 {
@@ -71,7 +95,7 @@ static void trim_hidden_class(struct buffer *name)
 	const char *address = strstr(text, "+0x");
 	const char *lambda = strstr(text, "$$Lambda");
 
-	if (address)
+	if (address || lambda)
 		name->size = (size_t)((lambda ? lambda + strlen("$$Lambda") : address) - text);
 }
 
@@ -80,10 +104,14 @@ static const char *describe_file(const struct vm_structs *vm, struct frame_cache
 				 uint64_t pool, const char *class_name)
 {
 	const char *slash = strrchr(class_name, '/');
+	uint64_t index =
+		vm_has(vm, VM_POOL_SOURCE_FILE) ?
+			vm_read(vm, pool, VM_POOL_SOURCE_FILE) :
+			vm_read(vm, vm_read(vm, pool, VM_POOL_HOLDER), VM_KLASS_SOURCE_FILE);
 	SCOPED(buffer) path = { 0 };
 
 	buffer_add(&path, class_name, slash ? (size_t)(slash + 1 - class_name) : 0);
-	if (!vm_append_constant(vm, pool, vm_read(vm, pool, VM_POOL_SOURCE_FILE), &path))
+	if (!vm_append_constant(vm, pool, index, &path))
 		return NULL;
 	return frame_cache_text(cache, buffer_text(&path));
 }

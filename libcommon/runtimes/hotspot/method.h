@@ -14,7 +14,7 @@ struct address_range method_bytecodes(const struct vm_structs *vm, uint64_t meth
 bool method_describe(const struct vm_structs *vm, struct frame_cache *cache, uint64_t method,
 		     int64_t bci, struct runtime_frame *frame);
 
-/* These append the text of a Symbol, and of the one at `index` in a ConstantPool. */
+/* These append as UTF-8 the text of a Symbol, and of the one at `index` in a ConstantPool. */
 bool vm_append_symbol(const struct vm_structs *vm, uint64_t symbol, struct buffer *text);
 bool vm_append_constant(const struct vm_structs *vm, uint64_t pool, uint64_t index,
 			struct buffer *text);

@@ -3,7 +3,7 @@
 enum { MAX_INLINING_DEPTH = 128 };
 
 /* What a key of the cache stands for. */
-enum nmethod_lookup { LOOKUP_CALL, LOOKUP_NEAR, LOOKUP_OWN };
+enum nmethod_lookup { LOOKUP_CALL, LOOKUP_SCOPE, LOOKUP_OWN };
 
 /* Each compilation has its own id, so a key dies with its code when the address is reused. */
 static struct frame_key cache_key(const struct vm_structs *vm, const struct code_blob *blob,
@@ -14,22 +14,24 @@ static struct frame_key cache_key(const struct vm_structs *vm, const struct code
 	return (struct frame_key){ { blob->extent.start, id, lookup, place } };
 }
 
-/* From version 25, the debug information lies outside the code cache. */
+/* From version 23, the debug information lies outside the code cache. */
 static uint64_t debug_section(const struct vm_structs *vm, uint64_t nmethod, enum vm_field field)
 {
-	uint64_t base = vm->fields[VM_NMETHOD_IMMUTABLE_DATA].is_known ?
+	uint64_t base = vm_has(vm, VM_NMETHOD_IMMUTABLE_DATA) ?
 				vm_read(vm, nmethod, VM_NMETHOD_IMMUTABLE_DATA) :
 				nmethod;
 
 	return vm_read_address(vm, nmethod, field, base);
 }
 
+/* In versions 23 and 24 its offset counts from the blob's data. Then it left the code cache too. */
 static uint64_t metadata_section(const struct vm_structs *vm, uint64_t nmethod)
 {
-	if (vm->fields[VM_NMETHOD_METADATA].is_known)
-		return nmethod + vm_read(vm, nmethod, VM_NMETHOD_METADATA);
-	return vm_read(vm, nmethod, VM_BLOB_MUTABLE_DATA) +
-	       vm_read(vm, nmethod, VM_BLOB_RELOCATION_SIZE);
+	if (vm_has(vm, VM_BLOB_MUTABLE_DATA))
+		return vm_read(vm, nmethod, VM_BLOB_MUTABLE_DATA) +
+		       vm_read(vm, nmethod, VM_BLOB_RELOCATION_SIZE);
+	return nmethod + vm_read(vm, nmethod, VM_NMETHOD_METADATA) +
+	       (vm_has(vm, VM_NMETHOD_IMMUTABLE_DATA) ? vm_read(vm, nmethod, VM_BLOB_DATA) : 0);
 }
 
 static uint64_t pc_of(const struct vm_structs *vm, const struct code_blob *blob, uint64_t pc_desc)
@@ -112,16 +114,16 @@ const struct cached_frames *nmethod_frames_at_call(const struct vm_structs *vm,
 			   key);
 }
 
-const struct cached_frames *nmethod_frames_near(const struct vm_structs *vm,
-						struct frame_cache *cache,
-						const struct code_blob *blob, uint64_t pc)
+const struct cached_frames *nmethod_frames_at(const struct vm_structs *vm,
+					      struct frame_cache *cache,
+					      const struct code_blob *blob, uint64_t pc)
 {
-	uint64_t pc_desc = find_pc_desc(vm, blob, pc + 1);
+	uint64_t pc_desc = vm->flags[FLAG_NON_SAFEPOINTS] ? find_pc_desc(vm, blob, pc + 1) : 0;
 	uint64_t scope = pc_desc ? vm_read(vm, pc_desc, VM_PC_DESC_SCOPE) : 0;
 
 	if (!scope)
 		return nmethod_own_frame(vm, cache, blob, BCI_UNKNOWN);
-	struct frame_key key = cache_key(vm, blob, LOOKUP_NEAR, scope);
+	struct frame_key key = cache_key(vm, blob, LOOKUP_SCOPE, scope);
 	const struct cached_frames *known = frame_cache_find(cache, key);
 
 	return known ? known : read_scopes(vm, cache, blob->extent.start, scope, key);

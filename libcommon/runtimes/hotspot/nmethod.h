@@ -13,12 +13,12 @@ const struct cached_frames *nmethod_frames_at_call(const struct vm_structs *vm,
 						   const struct code_blob *blob, uint64_t pc);
 
 /*
- * The frames of the next described place after the instruction at `pc`. That is the instruction's
- * own only under -XX:+DebugNonSafepoints. NULL if they cannot be read.
+ * The frames of any instruction. HotSpot describes those only under -XX:+DebugNonSafepoints, and
+ * without it all that is sure is the method itself. NULL if they cannot be read.
  */
-const struct cached_frames *nmethod_frames_near(const struct vm_structs *vm,
-						struct frame_cache *cache,
-						const struct code_blob *blob, uint64_t pc);
+const struct cached_frames *nmethod_frames_at(const struct vm_structs *vm,
+					      struct frame_cache *cache,
+					      const struct code_blob *blob, uint64_t pc);
 
 /* The frame of the method itself, at BCI_ENTRY or BCI_UNKNOWN. NULL if it cannot be read. */
 const struct cached_frames *nmethod_own_frame(const struct vm_structs *vm,

@@ -2,7 +2,7 @@
 
 #include "runtimes/hotspot/method.h"
 
-enum { MAX_FLAGS = 4096, MAX_FLAG_NAME = 100, MAX_SUPERCLASSES = 64, MAX_FIELDS = 1024 };
+enum { MAX_SUPERCLASSES = 64, MAX_FIELDS = 1024 };
 
 /* An object begins with a mark word. In a compact header, the class is in its highest bits. */
 enum { MARK_SIZE = 8, COMPACT_CLASS_SHIFT = 42 };
@@ -12,33 +12,10 @@ enum { METADATA_ARRAY_DATA = 4 };
 
 #define STRING_CLASS "java/lang/String"
 
-void java_heap_init(struct java_heap *heap, const struct vm_structs *vm)
+uint64_t java_handle_object(const struct vm_structs *vm, uint64_t handle)
 {
-	uint64_t flag = vm_read(vm, 0, VM_FLAGS);
-	uint64_t count = vm_read(vm, 0, VM_FLAG_COUNT);
-	SCOPED(buffer) text = { 0 };
-
-	*heap = (struct java_heap){ .vm = vm };
-	for (size_t i = 0; i < count && i < MAX_FLAGS; i++, flag += vm_value(vm, VM_FLAG_SIZEOF)) {
-		text.size = 0;
-		target_append_text(vm->memory, vm_read(vm, flag, VM_FLAG_NAME), MAX_FLAG_NAME,
-				   &text);
-
-		const char *name = buffer_text(&text);
-		bool *value =
-			!strcmp(name, "UseCompressedOops")	    ? &heap->has_narrow_oops :
-			!strcmp(name, "UseCompressedClassPointers") ? &heap->has_narrow_classes :
-			!strcmp(name, "UseCompactObjectHeaders")    ? &heap->has_compact_headers :
-								      NULL;
-
-		if (value)
-			*value = target_u8(vm->memory, vm_read(vm, flag, VM_FLAG_ADDRESS));
-	}
-}
-
-uint64_t java_handle_object(const struct java_heap *heap, uint64_t handle)
-{
-	return target_u64(heap->vm->memory, target_u64(heap->vm->memory, handle));
+	/* Before Java 16 the JVM's own structures pointed straight at their objects. */
+	return target_u64(vm->memory, vm->version < 16 ? handle : target_u64(vm->memory, handle));
 }
 
 static uint64_t widen(const struct vm_structs *vm, uint64_t narrow, enum vm_field base,
@@ -47,15 +24,16 @@ static uint64_t widen(const struct vm_structs *vm, uint64_t narrow, enum vm_fiel
 	return narrow ? vm_read(vm, 0, base) + (narrow << vm_read(vm, 0, shift) % 64) : 0;
 }
 
-uint64_t java_class_of(const struct java_heap *heap, uint64_t object)
+uint64_t java_class_of(const struct vm_structs *vm, uint64_t object)
 {
-	struct target_memory *memory = heap->vm->memory;
+	struct target_memory *memory = vm->memory;
 
-	if (!heap->has_narrow_classes)
+	if (!vm->flags[FLAG_NARROW_CLASSES])
 		return target_u64(memory, object + MARK_SIZE);
-	return widen(heap->vm,
-		     heap->has_compact_headers ? target_u64(memory, object) >> COMPACT_CLASS_SHIFT :
-						 target_u32(memory, object + MARK_SIZE),
+	return widen(vm,
+		     vm->flags[FLAG_COMPACT_HEADERS] ?
+			     target_u64(memory, object) >> COMPACT_CLASS_SHIFT :
+			     target_u32(memory, object + MARK_SIZE),
 		     VM_CLASS_BASE, VM_CLASS_SHIFT);
 }
 
@@ -67,7 +45,7 @@ static bool is_named(const struct vm_structs *vm, uint64_t klass, uint64_t index
 	       !strcmp(buffer_text(&text), name);
 }
 
-/* Java 17 describes each field in six 16-bit slots, of which the last two hold a tagged offset. */
+/* Up to Java 20 a field has six 16-bit slots, of which the last two hold a tagged offset. */
 static uint32_t search_field_array(const struct vm_structs *vm, uint64_t klass, const char *name)
 {
 	enum { FIELD_SIZE = 12, FIELD_NAME = 2, FIELD_OFFSET = 8, TAG_BITS = 2 };
@@ -116,11 +94,10 @@ static uint64_t find_superclass(const struct vm_structs *vm, uint64_t klass, con
 	return 0;
 }
 
-uint64_t java_find_field(const struct java_heap *heap, uint64_t object, const char *declarer,
+uint64_t java_find_field(const struct vm_structs *vm, uint64_t object, const char *declarer,
 			 const char *name)
 {
-	const struct vm_structs *vm = heap->vm;
-	uint64_t klass = object ? find_superclass(vm, java_class_of(heap, object), declarer) : 0;
+	uint64_t klass = object ? find_superclass(vm, java_class_of(vm, object), declarer) : 0;
 
 	if (!klass)
 		return 0;
@@ -131,13 +108,12 @@ uint64_t java_find_field(const struct java_heap *heap, uint64_t object, const ch
 	return offset ? object + offset : 0;
 }
 
-uint64_t java_read_reference(const struct java_heap *heap, uint64_t object, const char *declarer,
+uint64_t java_read_reference(const struct vm_structs *vm, uint64_t object, const char *declarer,
 			     const char *name)
 {
-	const struct vm_structs *vm = heap->vm;
-	uint64_t field = java_find_field(heap, object, declarer, name);
+	uint64_t field = java_find_field(vm, object, declarer, name);
 
-	if (!heap->has_narrow_oops)
+	if (!vm->flags[FLAG_NARROW_OOPS])
 		return target_u64(vm->memory, field);
 	return widen(vm, target_u32(vm->memory, field), VM_OOP_BASE, VM_OOP_SHIFT);
 }
@@ -156,23 +132,27 @@ static uint32_t read_utf16(struct cursor *units)
 	return PAIRED + ((first - HIGH) << BITS) + (second - LOW);
 }
 
-bool java_append_string(const struct java_heap *heap, uint64_t string, struct buffer *text)
+bool java_append_string(const struct vm_structs *vm, uint64_t string, struct buffer *text)
 {
-	struct target_memory *memory = heap->vm->memory;
-	uint64_t array = java_read_reference(heap, string, STRING_CLASS, "value");
-	uint64_t class_size = heap->has_compact_headers ? 0 : heap->has_narrow_classes ? 4 : 8;
+	struct target_memory *memory = vm->memory;
+	uint64_t array = java_read_reference(vm, string, STRING_CLASS, "value");
+	uint64_t class_size = vm->flags[FLAG_COMPACT_HEADERS] ? 0 :
+			      vm->flags[FLAG_NARROW_CLASSES]  ? 4 :
+								8;
 	uint64_t length_field = array + MARK_SIZE + class_size;
-	uint32_t length = target_u32(memory, length_field);
+	uint64_t coder = java_find_field(vm, string, STRING_CLASS, "coder");
+	/* Java 8 has no coder, and an array of char. Later the array is of bytes. */
+	uint64_t size = (uint64_t)target_u32(memory, length_field) * (coder ? 1 : 2);
 	/* Older versions begin the elements of an array at a whole word. */
-	uint64_t padding = heap->vm->version < 25 && !heap->has_narrow_classes ? 4 : 0;
+	uint64_t padding = vm->version < 23 && !vm->flags[FLAG_NARROW_CLASSES] ? 4 : 0;
 	SCOPED(buffer) bytes = { 0 };
 
-	if (!array || !find_superclass(heap->vm, java_class_of(heap, array), "[B") ||
-	    !target_append(memory, length_field + sizeof(length) + padding,
-			   LESSER(length, MAX_RUNTIME_TEXT), MAX_RUNTIME_TEXT, &bytes))
+	if (!array || !find_superclass(vm, java_class_of(vm, array), coder ? "[B" : "[C") ||
+	    !target_append(memory, length_field + sizeof(uint32_t) + padding,
+			   LESSER(size, MAX_RUNTIME_TEXT), MAX_RUNTIME_TEXT, &bytes))
 		return false;
 
-	bool is_utf16 = target_u8(memory, java_find_field(heap, string, STRING_CLASS, "coder"));
+	bool is_utf16 = !coder || target_u8(memory, coder);
 
 	for (struct cursor rest = cursor_over(bytes.bytes, bytes.size); cursor_left(&rest);)
 		buffer_add_code_point(text, is_utf16 ? read_utf16(&rest) : cursor_u8(&rest));

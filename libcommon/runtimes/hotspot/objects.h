@@ -3,32 +3,22 @@
 
 #include "runtimes/hotspot/vm_structs.h"
 
-/* Set by java_heap_init(). */
-struct java_heap {
-	const struct vm_structs *vm;
-	bool has_narrow_oops;
-	bool has_narrow_classes;
-	bool has_compact_headers;
-};
-
-void java_heap_init(struct java_heap *heap, const struct vm_structs *vm);
-
 /* The object that the OopHandle at `handle` keeps alive, or 0. */
-uint64_t java_handle_object(const struct java_heap *heap, uint64_t handle);
+uint64_t java_handle_object(const struct vm_structs *vm, uint64_t handle);
 
 /* The Klass of an object. */
-uint64_t java_class_of(const struct java_heap *heap, uint64_t object);
+uint64_t java_class_of(const struct vm_structs *vm, uint64_t object);
 
 /*
  * The address in `object` of the field `name`, which the class `declarer` declares, as in
  * "java/lang/Thread". 0 if the object is no instance of that class.
  */
-uint64_t java_find_field(const struct java_heap *heap, uint64_t object, const char *declarer,
+uint64_t java_find_field(const struct vm_structs *vm, uint64_t object, const char *declarer,
 			 const char *name);
 
 /* The object that such a field refers to, or 0. */
-uint64_t java_read_reference(const struct java_heap *heap, uint64_t object, const char *declarer,
+uint64_t java_read_reference(const struct vm_structs *vm, uint64_t object, const char *declarer,
 			     const char *name);
 
 /* Appends a java.lang.String as UTF-8. A long one is cut. */
-bool java_append_string(const struct java_heap *heap, uint64_t string, struct buffer *text);
+bool java_append_string(const struct vm_structs *vm, uint64_t string, struct buffer *text);

@@ -1,7 +1,7 @@
 /* The names of Java threads, and the locks that they wait for. See `struct runtime_kind`. */
 #pragma once
 
-#include "runtimes/runtime.h"
+#include "runtimes/hotspot/jvm.h"
 
-void hotspot_name_threads(struct runtime *runtime, const struct table *names);
-bool hotspot_find_lock(struct runtime *runtime, int32_t tid, struct lock_wait *wait);
+void jvm_name_threads(const struct jvm *jvm, const struct table *names);
+bool jvm_find_lock(struct jvm *jvm, int32_t tid, struct lock_wait *wait);

@@ -14,118 +14,137 @@ static const struct {
 		      { "TypeName", "Offset", "FieldName", "TypeString", "IsStatic", "Address" } },
 };
 
-/* A bit for each version that has been tested. The tables give offsets, but not meanings. */
-enum { JDK17 = 1 << 17, JDK21 = 1 << 21, JDK25 = 1 << 25, ALL = JDK17 | JDK21 | JDK25 };
-
-/* A member is Type.member, a constant is Type::name, and a type stands for its size. */
+/*
+ * A member is Type.member, a constant is Type::name, and a type stands for its size. Where a field
+ * has had several names, the first that the JVM knows counts.
+ */
 static const struct {
 	enum vm_field field;
-	unsigned versions;
 	const char *name;
 } field_names[] = {
-	{ VM_VERSION, ALL, "Abstract_VM_Version._vm_major_version" },
-	{ VM_THREAD_COUNT, ALL, "Threads._number_of_threads" },
-	{ VM_THREAD_LIST, ALL, "ThreadsSMRSupport._java_thread_list" },
-	{ VM_INTERPRETER, ALL, "AbstractInterpreter._code" },
-	{ VM_CALL_STUB_RETURN, ALL, "StubRoutines._call_stub_return_address" },
-	{ VM_CODE_LOW, ALL, "CodeCache._low_bound" },
-	{ VM_CODE_HIGH, ALL, "CodeCache._high_bound" },
-	{ VM_CODE_HEAPS, ALL, "CodeCache._heaps" },
-	{ VM_ARRAY_LENGTH, ALL, "GrowableArrayBase._len" },
-	{ VM_ARRAY_DATA, ALL, "GrowableArray<int>._data" },
-	{ VM_HEAP_MEMORY, ALL, "CodeHeap._memory" },
-	{ VM_HEAP_SEGMENT_MAP, ALL, "CodeHeap._segmap" },
-	{ VM_HEAP_SEGMENT_SHIFT, ALL, "CodeHeap._log2_segment_size" },
-	{ VM_SPACE_LOW, ALL, "VirtualSpace._low" },
-	{ VM_SPACE_HIGH, ALL, "VirtualSpace._high" },
-	{ VM_BLOCK_SIZEOF, ALL, "HeapBlock" },
-	{ VM_BLOCK_USED, ALL, "HeapBlock::Header._used" },
-	{ VM_BLOB_NAME, ALL, "CodeBlob._name" },
-	{ VM_BLOB_SIZE, ALL, "CodeBlob._size" },
-	{ VM_BLOB_FRAME_SIZE, ALL, "CodeBlob._frame_size" },
-	{ VM_BLOB_FRAME_COMPLETE, ALL, "CodeBlob._frame_complete_offset" },
-	{ VM_BLOB_CODE, JDK17 | JDK21, "CodeBlob._code_begin" },
-	{ VM_BLOB_CODE, JDK25, "CodeBlob._code_offset" },
-	{ VM_BLOB_MUTABLE_DATA, JDK25, "CodeBlob._mutable_data" },
-	{ VM_BLOB_RELOCATION_SIZE, JDK25, "CodeBlob._relocation_size" },
-	{ VM_NMETHOD_METHOD, JDK17 | JDK21, "CompiledMethod._method" },
-	{ VM_NMETHOD_METHOD, JDK25, "nmethod._method" },
-	{ VM_NMETHOD_COMPILE_ID, ALL, "nmethod._compile_id" },
-	{ VM_NMETHOD_VERIFIED_ENTRY, JDK17 | JDK21, "nmethod._verified_entry_point" },
-	{ VM_NMETHOD_VERIFIED_ENTRY, JDK25, "nmethod._verified_entry_offset" },
-	{ VM_NMETHOD_STUBS, ALL, "nmethod._stub_offset" },
-	{ VM_NMETHOD_DEOPT_HANDLER, JDK17 | JDK21, "CompiledMethod._deopt_handler_begin" },
-	{ VM_NMETHOD_DEOPT_HANDLER, JDK25, "nmethod._deopt_handler_offset" },
-	{ VM_NMETHOD_DEOPT_MH_HANDLER, JDK17 | JDK21, "CompiledMethod._deopt_mh_handler_begin" },
-	{ VM_NMETHOD_DEOPT_MH_HANDLER, JDK25, "nmethod._deopt_mh_handler_offset" },
-	{ VM_NMETHOD_ORIGINAL_PC, ALL, "nmethod._orig_pc_offset" },
-	{ VM_NMETHOD_METADATA, JDK17 | JDK21, "nmethod._metadata_offset" },
-	{ VM_NMETHOD_IMMUTABLE_DATA, JDK25, "nmethod._immutable_data" },
-	{ VM_NMETHOD_PCS, ALL, "nmethod._scopes_pcs_offset" },
-	{ VM_NMETHOD_PCS_END, JDK17 | JDK21, "nmethod._dependencies_offset" },
-	{ VM_NMETHOD_PCS_END, JDK25, "nmethod._scopes_data_offset" },
-	{ VM_NMETHOD_SCOPES, JDK17 | JDK21, "CompiledMethod._scopes_data_begin" },
-	{ VM_NMETHOD_SCOPES, JDK25, "nmethod._scopes_data_offset" },
-	{ VM_PC_DESC_SIZEOF, ALL, "PcDesc" },
-	{ VM_PC_DESC_PC, ALL, "PcDesc._pc_offset" },
-	{ VM_PC_DESC_SCOPE, ALL, "PcDesc._scope_decode_offset" },
-	{ VM_QUEUE_BUFFER, ALL, "StubQueue._stub_buffer" },
-	{ VM_QUEUE_END, ALL, "StubQueue._queue_end" },
-	{ VM_CODELET_SIZE, ALL, "InterpreterCodelet._size" },
-	{ VM_CODELET_DESCRIPTION, ALL, "InterpreterCodelet._description" },
-	{ VM_METHOD_CONST, ALL, "Method._constMethod" },
-	{ VM_CONST_METHOD_SIZEOF, ALL, "ConstMethod" },
-	{ VM_CONST_METHOD_POOL, ALL, "ConstMethod._constants" },
-	{ VM_CONST_METHOD_FLAGS, JDK17, "ConstMethod._flags" },
-	{ VM_CONST_METHOD_FLAGS, JDK21 | JDK25, "ConstMethod._flags._flags" },
-	{ VM_CONST_METHOD_HAS_LINES, JDK17, "ConstMethod::_has_linenumber_table" },
-	{ VM_CONST_METHOD_HAS_LINES, JDK21 | JDK25,
-	  "ConstMethodFlags::_misc_has_linenumber_table" },
-	{ VM_CONST_METHOD_CODE_SIZE, ALL, "ConstMethod._code_size" },
-	{ VM_CONST_METHOD_NAME, ALL, "ConstMethod._name_index" },
-	{ VM_POOL_SIZEOF, ALL, "ConstantPool" },
-	{ VM_POOL_HOLDER, ALL, "ConstantPool._pool_holder" },
-	{ VM_POOL_SOURCE_FILE, ALL, "ConstantPool._source_file_name_index" },
-	{ VM_KLASS_NAME, ALL, "Klass._name" },
-	{ VM_SYMBOL_LENGTH, ALL, "Symbol._length" },
-	{ VM_SYMBOL_BODY, ALL, "Symbol._body" },
-	{ VM_THREADS_LENGTH, ALL, "ThreadsList._length" },
-	{ VM_THREADS_DATA, ALL, "ThreadsList._threads" },
-	{ VM_THREAD_STACK_BASE, ALL, "JavaThread._stack_base" },
-	{ VM_THREAD_STACK_SIZE, ALL, "JavaThread._stack_size" },
-	{ VM_THREAD_ANCHOR, ALL, "JavaThread._anchor" },
-	{ VM_ANCHOR_SP, ALL, "JavaFrameAnchor._last_Java_sp" },
-	{ VM_ANCHOR_FP, ALL, "JavaFrameAnchor._last_Java_fp" },
-	{ VM_FLAGS, ALL, "JVMFlag.flags" },
-	{ VM_FLAG_COUNT, ALL, "JVMFlag.numFlags" },
-	{ VM_FLAG_SIZEOF, ALL, "JVMFlag" },
-	{ VM_FLAG_NAME, ALL, "JVMFlag._name" },
-	{ VM_FLAG_ADDRESS, ALL, "JVMFlag._addr" },
-	{ VM_OOP_BASE, JDK17 | JDK21, "CompressedOops._narrow_oop._base" },
-	{ VM_OOP_BASE, JDK25, "CompressedOops._base" },
-	{ VM_OOP_SHIFT, JDK17 | JDK21, "CompressedOops._narrow_oop._shift" },
-	{ VM_OOP_SHIFT, JDK25, "CompressedOops._shift" },
-	{ VM_CLASS_BASE, JDK17 | JDK21, "CompressedKlassPointers._narrow_klass._base" },
-	{ VM_CLASS_BASE, JDK25, "CompressedKlassPointers._base" },
-	{ VM_CLASS_SHIFT, JDK17 | JDK21, "CompressedKlassPointers._narrow_klass._shift" },
-	{ VM_CLASS_SHIFT, JDK25, "CompressedKlassPointers._shift" },
-	{ VM_KLASS_SUPER, ALL, "Klass._super" },
-	{ VM_KLASS_POOL, ALL, "InstanceKlass._constants" },
-	{ VM_KLASS_FIELDS, JDK17, "InstanceKlass._fields" },
-	{ VM_KLASS_FIELDS, JDK21 | JDK25, "InstanceKlass._fieldinfo_stream" },
-	{ VM_KLASS_FIELD_COUNT, JDK17, "InstanceKlass._java_fields_count" },
-	{ VM_THREAD_NATIVE, JDK17 | JDK21, "JavaThread._osthread" },
-	{ VM_THREAD_NATIVE, JDK25, "Thread._osthread" },
-	{ VM_NATIVE_THREAD_ID, ALL, "OSThread._thread_id" },
-	{ VM_THREAD_OBJECT, ALL, "JavaThread._threadObj" },
-	{ VM_THREAD_PENDING_MONITOR, ALL, "JavaThread._current_pending_monitor" },
-	{ VM_THREAD_OWNER_ID, JDK25, "JavaThread._monitor_owner_id" },
-	{ VM_THREAD_LOCK_STACK, JDK21 | JDK25, "JavaThread._lock_stack" },
-	{ VM_LOCK_STACK_TOP, JDK21 | JDK25, "LockStack._top" },
-	{ VM_LOCK_STACK_BASE, JDK21 | JDK25, "LockStack._base[0]" },
-	{ VM_MONITOR_OBJECT, ALL, "ObjectMonitor._object" },
-	{ VM_MONITOR_OWNER, ALL, "ObjectMonitor._owner" },
-	{ VM_MONITOR_STACK_LOCKER, JDK25, "ObjectMonitor._stack_locker" },
+	{ VM_VERSION, "Abstract_VM_Version._vm_major_version" },
+	{ VM_SECURITY_VERSION, "Abstract_VM_Version._vm_security_version" },
+	{ VM_THREAD_COUNT, "Threads._number_of_threads" },
+	{ VM_THREAD_LIST, "ThreadsSMRSupport._java_thread_list" },
+	{ VM_THREAD_LIST, "Threads._thread_list" },
+	{ VM_THREAD_NEXT, "JavaThread._next" },
+	{ VM_INTERPRETER, "AbstractInterpreter._code" },
+	{ VM_CALL_STUB_RETURN, "StubRoutines._call_stub_return_address" },
+	{ VM_CODE_HEAPS, "CodeCache._heaps" },
+	{ VM_CODE_HEAPS, "CodeCache._heap" },
+	{ VM_ARRAY_LENGTH, "GrowableArrayBase._len" },
+	{ VM_ARRAY_LENGTH, "GenericGrowableArray._len" },
+	{ VM_ARRAY_DATA, "GrowableArray<int>._data" },
+	{ VM_HEAP_MEMORY, "CodeHeap._memory" },
+	{ VM_HEAP_SEGMENT_MAP, "CodeHeap._segmap" },
+	{ VM_HEAP_SEGMENT_SHIFT, "CodeHeap._log2_segment_size" },
+	{ VM_SPACE_LOW, "VirtualSpace._low" },
+	{ VM_SPACE_HIGH, "VirtualSpace._high" },
+	{ VM_SPACE_LIMIT, "VirtualSpace._high_boundary" },
+	{ VM_BLOCK_SIZEOF, "HeapBlock" },
+	{ VM_BLOCK_USED, "HeapBlock::Header._used" },
+	{ VM_BLOB_NAME, "CodeBlob._name" },
+	{ VM_BLOB_SIZE, "CodeBlob._size" },
+	{ VM_BLOB_FRAME_SIZE, "CodeBlob._frame_size" },
+	{ VM_BLOB_FRAME_COMPLETE, "CodeBlob._frame_complete_offset" },
+	{ VM_BLOB_CODE, "CodeBlob._code_begin" },
+	{ VM_BLOB_CODE, "CodeBlob._code_offset" },
+	{ VM_BLOB_DATA, "CodeBlob._data_offset" },
+	{ VM_BLOB_MUTABLE_DATA, "CodeBlob._mutable_data" },
+	{ VM_BLOB_RELOCATION_SIZE, "CodeBlob._relocation_size" },
+	{ VM_NMETHOD_METHOD, "CompiledMethod._method" },
+	{ VM_NMETHOD_METHOD, "nmethod._method" },
+	{ VM_NMETHOD_COMPILE_ID, "nmethod._compile_id" },
+	{ VM_NMETHOD_VERIFIED_ENTRY, "nmethod._verified_entry_point" },
+	{ VM_NMETHOD_VERIFIED_ENTRY, "nmethod._verified_entry_offset" },
+	{ VM_NMETHOD_STUBS, "nmethod._stub_offset" },
+	{ VM_NMETHOD_DEOPT_HANDLER, "CompiledMethod._deopt_handler_begin" },
+	{ VM_NMETHOD_DEOPT_HANDLER, "nmethod._deopt_handler_offset" },
+	{ VM_NMETHOD_DEOPT_HANDLER, "nmethod._deopt_handler_entry_offset" },
+	{ VM_NMETHOD_DEOPT_HANDLER, "nmethod._deoptimize_offset" },
+	{ VM_NMETHOD_DEOPT_MH_HANDLER, "CompiledMethod._deopt_mh_handler_begin" },
+	{ VM_NMETHOD_DEOPT_MH_HANDLER, "nmethod._deopt_mh_handler_offset" },
+	{ VM_NMETHOD_DEOPT_MH_HANDLER, "nmethod._deoptimize_mh_offset" },
+	{ VM_NMETHOD_ORIGINAL_PC, "nmethod._orig_pc_offset" },
+	{ VM_NMETHOD_METADATA, "nmethod._metadata_offset" },
+	{ VM_NMETHOD_IMMUTABLE_DATA, "nmethod._immutable_data" },
+	{ VM_NMETHOD_PCS, "nmethod._scopes_pcs_offset" },
+	{ VM_NMETHOD_PCS_END, "nmethod._dependencies_offset" },
+	{ VM_NMETHOD_PCS_END, "nmethod._scopes_data_offset" },
+	{ VM_NMETHOD_SCOPES, "CompiledMethod._scopes_data_begin" },
+	{ VM_NMETHOD_SCOPES, "nmethod._scopes_data_offset" },
+	{ VM_PC_DESC_SIZEOF, "PcDesc" },
+	{ VM_PC_DESC_PC, "PcDesc._pc_offset" },
+	{ VM_PC_DESC_SCOPE, "PcDesc._scope_decode_offset" },
+	{ VM_QUEUE_BUFFER, "StubQueue._stub_buffer" },
+	{ VM_QUEUE_END, "StubQueue._queue_end" },
+	{ VM_CODELET_SIZE, "InterpreterCodelet._size" },
+	{ VM_CODELET_DESCRIPTION, "InterpreterCodelet._description" },
+	{ VM_METHOD_CONST, "Method._constMethod" },
+	{ VM_CONST_METHOD_SIZEOF, "ConstMethod" },
+	{ VM_CONST_METHOD_POOL, "ConstMethod._constants" },
+	{ VM_CONST_METHOD_FLAGS, "ConstMethod._flags" },
+	{ VM_CONST_METHOD_FLAGS, "ConstMethod._flags._flags" },
+	{ VM_CONST_METHOD_HAS_LINES, "ConstMethod::_has_linenumber_table" },
+	{ VM_CONST_METHOD_HAS_LINES, "ConstMethodFlags::_misc_has_linenumber_table" },
+	{ VM_CONST_METHOD_CODE_SIZE, "ConstMethod._code_size" },
+	{ VM_CONST_METHOD_NAME, "ConstMethod._name_index" },
+	{ VM_POOL_SIZEOF, "ConstantPool" },
+	{ VM_POOL_HOLDER, "ConstantPool._pool_holder" },
+	{ VM_POOL_SOURCE_FILE, "ConstantPool._source_file_name_index" },
+	{ VM_KLASS_SOURCE_FILE, "InstanceKlass._source_file_name_index" },
+	{ VM_KLASS_NAME, "Klass._name" },
+	{ VM_SYMBOL_LENGTH, "Symbol._length" },
+	{ VM_SYMBOL_BODY, "Symbol._body" },
+	{ VM_THREADS_LENGTH, "ThreadsList._length" },
+	{ VM_THREADS_DATA, "ThreadsList._threads" },
+	{ VM_THREAD_STACK_BASE, "JavaThread._stack_base" },
+	{ VM_THREAD_STACK_BASE, "Thread._stack_base" },
+	{ VM_THREAD_STACK_SIZE, "JavaThread._stack_size" },
+	{ VM_THREAD_STACK_SIZE, "Thread._stack_size" },
+	{ VM_THREAD_ANCHOR, "JavaThread._anchor" },
+	{ VM_ANCHOR_SP, "JavaFrameAnchor._last_Java_sp" },
+	{ VM_ANCHOR_FP, "JavaFrameAnchor._last_Java_fp" },
+	{ VM_FLAGS, "JVMFlag.flags" },
+	{ VM_FLAGS, "Flag.flags" },
+	{ VM_FLAG_COUNT, "JVMFlag.numFlags" },
+	{ VM_FLAG_COUNT, "Flag.numFlags" },
+	{ VM_FLAG_SIZEOF, "JVMFlag" },
+	{ VM_FLAG_SIZEOF, "Flag" },
+	{ VM_FLAG_NAME, "JVMFlag._name" },
+	{ VM_FLAG_NAME, "Flag._name" },
+	{ VM_FLAG_ADDRESS, "JVMFlag._addr" },
+	{ VM_FLAG_ADDRESS, "Flag._addr" },
+	{ VM_OOP_BASE, "CompressedOops._narrow_oop._base" },
+	{ VM_OOP_BASE, "CompressedOops._base" },
+	{ VM_OOP_BASE, "Universe._narrow_oop._base" },
+	{ VM_OOP_SHIFT, "CompressedOops._narrow_oop._shift" },
+	{ VM_OOP_SHIFT, "CompressedOops._shift" },
+	{ VM_OOP_SHIFT, "Universe._narrow_oop._shift" },
+	{ VM_CLASS_BASE, "CompressedKlassPointers._narrow_klass._base" },
+	{ VM_CLASS_BASE, "CompressedKlassPointers._base" },
+	{ VM_CLASS_BASE, "Universe._narrow_klass._base" },
+	{ VM_CLASS_SHIFT, "CompressedKlassPointers._narrow_klass._shift" },
+	{ VM_CLASS_SHIFT, "CompressedKlassPointers._shift" },
+	{ VM_CLASS_SHIFT, "Universe._narrow_klass._shift" },
+	{ VM_KLASS_SUPER, "Klass._super" },
+	{ VM_KLASS_POOL, "InstanceKlass._constants" },
+	{ VM_KLASS_FIELDS, "InstanceKlass._fields" },
+	{ VM_KLASS_FIELDS, "InstanceKlass._fieldinfo_stream" },
+	{ VM_KLASS_FIELD_COUNT, "InstanceKlass._java_fields_count" },
+	{ VM_THREAD_NATIVE, "JavaThread._osthread" },
+	{ VM_THREAD_NATIVE, "Thread._osthread" },
+	{ VM_NATIVE_THREAD_ID, "OSThread._thread_id" },
+	{ VM_THREAD_OBJECT, "JavaThread._threadObj" },
+	{ VM_THREAD_PENDING_MONITOR, "JavaThread._current_pending_monitor" },
+	{ VM_THREAD_PENDING_MONITOR, "Thread._current_pending_monitor" },
+	{ VM_THREAD_OWNER_ID, "JavaThread._monitor_owner_id" },
+	{ VM_THREAD_LOCK_STACK, "JavaThread._lock_stack" },
+	{ VM_LOCK_STACK_TOP, "LockStack._top" },
+	{ VM_LOCK_STACK_BASE, "LockStack._base[0]" },
+	{ VM_MONITOR_OBJECT, "ObjectMonitor._object" },
+	{ VM_MONITOR_OWNER, "ObjectMonitor._owner" },
+	{ VM_MONITOR_STACK_LOCKER, "ObjectMonitor._stack_locker" },
 };
 
 static struct error *find_variable(struct runtime_image *image, const char *kind, const char *what,
@@ -220,8 +239,9 @@ static void read_table(struct vm_structs *vm, size_t table, struct dictionary *t
 			enum vm_field field = field_names[i].field;
 
 			if (strcmp(text, field_names[i].name) != 0 ||
-			    !(field_names[i].versions & (vm->version ? 1U << vm->version : ALL)))
+			    (vm_has(vm, field) && vm->fields[field].row < i))
 				continue;
+			vm->fields[field].row = (uint16_t)i;
 			vm->fields[field].value = value;
 			vm->fields[field].size =
 				table == MEMBERS ? member_size(&entry, type_sizes) : 0;
@@ -241,43 +261,74 @@ static void read_tables(struct vm_structs *vm)
 
 static bool has_started(struct vm_structs *vm)
 {
-	if (!vm->fields[VM_THREAD_COUNT].is_known || !vm->fields[VM_VERSION].is_known)
+	if (!vm_has(vm, VM_THREAD_COUNT) || !vm_has(vm, VM_VERSION))
 		read_tables(vm);
 	return vm_read(vm, 0, VM_THREAD_COUNT) != 0;
+}
+
+/* Up to Java 8 HotSpot had numbers of its own, with no security level: 24 for Java 7, 25 for 8. */
+static unsigned read_version(const struct vm_structs *vm)
+{
+	enum { JAVA_8 = 25 };
+	unsigned major = (unsigned)vm_read(vm, 0, VM_VERSION);
+
+	if (vm_has(vm, VM_SECURITY_VERSION))
+		return major;
+	return major == JAVA_8 ? 8 : major > JAVA_8 ? major : 0;
+}
+
+static void read_flags(struct vm_structs *vm)
+{
+	static const char *const names[FLAG_COUNT] = {
+		[FLAG_NARROW_OOPS] = "UseCompressedOops",
+		[FLAG_NARROW_CLASSES] = "UseCompressedClassPointers",
+		[FLAG_COMPACT_HEADERS] = "UseCompactObjectHeaders",
+		[FLAG_NON_SAFEPOINTS] = "DebugNonSafepoints",
+	};
+	uint64_t flag = vm_read(vm, 0, VM_FLAGS);
+	uint64_t count = LESSER(vm_read(vm, 0, VM_FLAG_COUNT), MAX_ENTRIES);
+	SCOPED(buffer) name = { 0 };
+
+	vm->flags[FLAG_NARROW_CLASSES] = true; /* in a JVM that no longer has the flag */
+	for (; count; count--, flag += vm_value(vm, VM_FLAG_SIZEOF), name.size = 0) {
+		target_append_text(vm->memory, vm_read(vm, flag, VM_FLAG_NAME), MAX_NAME_SIZE,
+				   &name);
+		for (size_t i = 0; i < FLAG_COUNT; i++)
+			if (!strcmp(buffer_text(&name), names[i]))
+				vm->flags[i] =
+					target_u8(vm->memory, vm_read(vm, flag, VM_FLAG_ADDRESS));
+	}
 }
 
 struct error *vm_structs_load(struct vm_structs *vm)
 {
 	if (!has_started(vm))
 		return NULL;
-	uint64_t version = vm_read(vm, 0, VM_VERSION);
-
-	if (version >= 32 || !(ALL >> version & 1))
-		return error_create("cannot read Java %u: the known versions are 17, 21 and 25",
-				    (unsigned)version);
 	/* The first reading may have met the tables half filled. */
 	target_memory_forget(vm->memory);
-	vm->version = (unsigned)version;
 	read_tables(vm);
+
+	unsigned version = read_version(vm);
+
+	if (!version)
+		return error_create("cannot read a Java that is older than 8");
 	for (size_t i = 0; i < COUNT_OF(field_names); i++) {
 		enum vm_field field = field_names[i].field;
-		bool is_missing =
-			field_names[i].versions >> version & 1 && !vm->fields[field].is_known;
 
-		vm->lacks_optional |= is_missing;
-		if (is_missing && field < VM_FIRST_OPTIONAL) {
-			vm->version = 0;
+		if (field < VM_FIRST_OPTIONAL && !vm_has(vm, field))
 			return error_create("cannot read this build of Java %u: its tables lack %s",
-					    (unsigned)version, field_names[i].name);
-		}
+					    version, field_names[i].name);
+		vm->lacks_optional |= field < VM_FIRST_VARIANT && !vm_has(vm, field);
 	}
+	read_flags(vm);
+	vm->version = version;
 	return NULL;
 }
 
 uint32_t vm_read_compressed(const struct vm_structs *vm, uint64_t *address)
 {
 	enum { MAX_BYTES = 5, FIRST_HIGH_BYTE = 192, BITS_PER_BYTE = 6 };
-	uint32_t excluded = vm->version >= 21; /* later versions never write a zero byte */
+	uint32_t excluded = vm->version >= 20; /* later versions never write a zero byte */
 	uint32_t value = 0;
 
 	for (unsigned i = 0; i < MAX_BYTES; i++) {

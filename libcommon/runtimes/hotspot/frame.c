@@ -1,0 +1,33 @@
+#include "runtimes/hotspot/frame.h"
+
+#include "runtimes/hotspot/nmethod.h"
+
+static bool takes_java_returns(struct jvm *jvm, uint64_t pc)
+{
+	struct code_blob blob;
+
+	if (!code_cache_find(&jvm->code_cache, pc, &blob))
+		return false;
+	switch (blob.kind) {
+	case BLOB_INTERPRETER:
+		return code_cache_is_return_entry(&jvm->code_cache, pc);
+	case BLOB_COMPILED:
+		return nmethod_frames_at_call(&jvm->vm, &jvm->frame_cache, &blob, pc) ||
+		       nmethod_is_deopt_handler(&jvm->vm, &blob, pc);
+	case BLOB_NATIVE: /* Continuation.enterSpecial, beneath a virtual thread */
+	case BLOB_UPCALL:
+		return true;
+	default:
+		return pc == vm_read(&jvm->vm, 0, VM_CALL_STUB_RETURN);
+	}
+}
+
+bool frame_set_caller(struct hotspot_frame *frame, uint64_t pc, uint64_t sp, uint64_t fp)
+{
+	pc &= frame->jvm->arch->code_address_mask;
+	if (!takes_java_returns(frame->jvm, pc))
+		return false;
+	*frame->caller = registers_from_sp_and_pc(sp, pc);
+	registers_set(frame->caller, REGISTER_FP, fp);
+	return true;
+}
