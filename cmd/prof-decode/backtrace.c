@@ -7,7 +7,7 @@
 #include "stack_groups.h"
 #include "stream/wait_labels.h"
 
-enum { LINE_WIDTH = 80 };
+enum { LINE_WIDTH = 80, MAX_TASKS_NAMED = 20 };
 
 static void print_place(struct buffer *text, const struct frame *frame, const struct symbol *symbol)
 {
@@ -55,13 +55,14 @@ static void print_thread(struct buffer *text, const struct thread *thread)
 static void print_members(struct buffer *text, const struct stack_group *group)
 {
 	size_t count = group->threads.count;
+	size_t named = group->is_of_tasks ? LESSER(count, MAX_TASKS_NAMED) : count;
 	size_t line_start = text->size;
 
 	if (count == 1)
-		buffer_add_text(text, "Thread");
+		buffer_add_text(text, group->is_of_tasks ? "Task" : "Thread");
 	else
-		buffer_printf(text, "%zu threads:", count);
-	for (size_t i = 0; i < count; i++) {
+		buffer_printf(text, "%zu %s:", count, group->is_of_tasks ? "tasks" : "threads");
+	for (size_t i = 0; i < named; i++) {
 		SCOPED(buffer) member = { 0 };
 
 		print_thread(&member, group->threads.items[i]);
@@ -73,6 +74,8 @@ static void print_members(struct buffer *text, const struct stack_group *group)
 		}
 		buffer_add(text, member.bytes, member.size);
 	}
+	if (named < count)
+		buffer_add_text(text, " ...");
 	buffer_add_byte(text, '\n');
 }
 

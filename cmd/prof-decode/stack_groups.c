@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "printers.h"
+#include "stream/wait_labels.h"
 
 void stack_groups_deinit(struct stack_groups *all)
 {
@@ -42,11 +43,22 @@ static struct process_groups *find_process(struct stack_groups *all, uint64_t re
 	return known->pointer;
 }
 
+/* All but the name of a task, which is no reason for a group of its own. */
+static const struct label_set *shared_labels(struct catalog *catalog, const struct label_set *set)
+{
+	struct label labels[MAX_LABELS];
+	size_t count = 0;
+
+	for (size_t i = 0; set && i < set->count; i++)
+		if (strcmp(set->labels[i].key, LABEL_TASK) != 0)
+			labels[count++] = set->labels[i];
+	return catalog_labels(catalog, labels, count);
+}
+
 /* Stacks that read the same are alike, even if their addresses differ. */
 static struct stack_group *find_group(struct stack_groups *all, struct process_groups *process,
 				      const struct sample *sample)
 {
-	const struct label_set *labels = sample->labels;
 	SCOPED(buffer) text = { 0 };
 
 	print_backtrace_frames(&text, sample);
@@ -55,12 +67,12 @@ static struct stack_group *find_group(struct stack_groups *all, struct process_g
 		.frames = dictionary_key(dictionary_at_text(&all->stack_texts, buffer_text(&text))),
 		.state = sample->state,
 		.syscall = catalog_text(&all->catalog, sample->syscall),
-		.labels = labels ? catalog_labels(&all->catalog, labels->labels, labels->count) :
-				   NULL,
+		.labels = shared_labels(&all->catalog, sample->labels),
+		.is_of_tasks = label_set_find(sample->labels, LABEL_TASK),
 	};
-	union dictionary_value *known =
-		DICTIONARY_AT(&all->groups_by_content, (uintptr_t)process, (uintptr_t)draft.frames,
-			      draft.state, (uintptr_t)draft.syscall, (uintptr_t)draft.labels);
+	union dictionary_value *known = DICTIONARY_AT(
+		&all->groups_by_content, (uintptr_t)process, (uintptr_t)draft.frames, draft.state,
+		(uintptr_t)draft.syscall, (uintptr_t)draft.labels, draft.is_of_tasks);
 
 	if (!known->pointer) {
 		struct stack_group *group = memory_allocate(1, sizeof(*group));
@@ -73,7 +85,11 @@ static struct stack_group *find_group(struct stack_groups *all, struct process_g
 
 static struct stack_group *enter_thread(struct stack_groups *all, const struct sample *sample)
 {
-	const struct thread *thread = catalog_thread(&all->catalog, sample->thread);
+	struct thread member = *sample->thread;
+
+	member.comm = label_set_find(sample->labels, LABEL_TASK) ?: member.comm;
+
+	const struct thread *thread = catalog_thread(&all->catalog, &member);
 	struct process_groups *process = find_process(all, thread->recording_id, thread->pid);
 	struct stack_group *group = find_group(all, process, sample);
 

@@ -12,6 +12,7 @@ struct stack_group {
 	const char *syscall;
 	const struct label_set *labels;
 	uint64_t samples;
+	bool is_of_tasks; /* then each of `threads` has the name of a task */
 	LIST_OF(const struct thread *) threads;
 };
 

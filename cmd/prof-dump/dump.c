@@ -15,6 +15,7 @@ void dump_deinit(struct dump *dump)
 		free(dump->threads.items[i]);
 	}
 	free(dump->threads.items);
+	free(dump->user_tasks.items);
 	table_deinit(&dump->by_tid);
 	table_deinit(&dump->by_inner_tid);
 	process_model_destroy(dump->model);
@@ -28,6 +29,7 @@ static void keep_sample(struct model_output *input, const struct sample *sample,
 {
 	struct dump *dump = CONTAINER_OF(input, struct dump, input);
 	struct dumped_thread *thread = table_get(&dump->by_tid, (uint32_t)sample->thread->tid);
+	struct sample *kept = thread ? &thread->sample : PUSH(&dump->user_tasks);
 	struct catalog *catalog = &dump->catalog;
 	const struct label_set *labels = sample->labels;
 	const struct frame **frames =
@@ -35,12 +37,12 @@ static void keep_sample(struct model_output *input, const struct sample *sample,
 
 	for (size_t i = 0; i < sample->depth; i++)
 		frames[i] = catalog_frame(catalog, sample->frames[i]);
-	thread->sample = *sample;
-	thread->sample.thread = catalog_thread(catalog, sample->thread);
-	thread->sample.frames = frames;
-	thread->sample.labels =
-		labels ? catalog_labels(catalog, labels->labels, labels->count) : NULL;
-	thread->sample.time = 0;
+	*kept = *sample;
+	kept->thread = catalog_thread(catalog, sample->thread);
+	kept->frames = frames;
+	kept->labels = labels ? catalog_labels(catalog, labels->labels, labels->count) : NULL;
+	kept->time = 0;
+	kept->syscall = catalog_text(catalog, sample->syscall);
 }
 
 static void keep_process(struct model_output *input, const struct process_info *info)
@@ -73,6 +75,7 @@ void dump_begin(struct dump *dump, struct host *host, int32_t pid, const char *b
 	if (getrandom(&header->recording_id, sizeof(header->recording_id), GRND_NONBLOCK) < 0)
 		header->recording_id = (uint64_t)clock_read(CLOCK_REALTIME);
 	dump->model = process_model_create(&(struct process_model_options){
+		.user_tasks = dump->lists_tasks ? USER_TASKS_LISTED : USER_TASKS_IGNORED,
 		.language = ANY_LANGUAGE,
 		.keeps_native = dump->keeps_native,
 		.recording_id = header->recording_id,
@@ -211,5 +214,9 @@ struct error *dump_write(struct dump *dump, struct sink *sink)
 	for (size_t i = 0; i < dump->threads.count; i++)
 		if (dump->threads.items[i]->sample.thread)
 			TRY(write_masked(writer, &masker, event_of(dump, dump->threads.items[i])));
+	for (size_t i = 0; i < dump->user_tasks.count; i++)
+		TRY(write_masked(
+			writer, &masker,
+			(struct event){ EVENT_SAMPLE, .sample = dump->user_tasks.items[i] }));
 	return stream_write(writer, &(struct event){ EVENT_END, .end.partial = dump->is_partial });
 }

@@ -18,15 +18,17 @@ struct dumped_thread {
 	unsigned deadlock;     /* the number of the cycle that it is in, or 0 */
 };
 
-/* Set the first two fields, and zero the rest. It must not move. */
+/* Set the first three fields, and zero the rest. It must not move. */
 struct dump {
 	bool keeps_native;
+	bool lists_tasks;
 	bool keeps_secrets;
 	struct host *host;
 	struct header header;
 	bool is_partial;
 	struct process_info info;
 	LIST_OF(struct dumped_thread *) threads;
+	LIST_OF(struct sample) user_tasks; /* goroutines and asyncio tasks */
 	struct table by_tid;
 	struct table by_inner_tid;
 	unsigned deadlocks;
@@ -64,5 +66,5 @@ void dump_take_gap(struct dump *dump, const struct dumped_thread *thread, enum g
 /* Asks the runtime for its own names of the threads. */
 void dump_name_threads(struct dump *dump);
 
-/* Writes the threads that have a sample. */
+/* Writes the threads that have a sample, and the tasks. */
 MUST_CHECK struct error *dump_write(struct dump *dump, struct sink *sink);

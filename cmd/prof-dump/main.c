@@ -9,6 +9,7 @@
 struct dump_options {
 	uint64_t pid;
 	bool native;
+	bool tasks;
 	bool keep_secrets;
 	const char *sysroot;
 };
@@ -20,6 +21,8 @@ static const struct option_spec dump_option_specs[] = {
 	  .minimum = 1, .maximum = INT32_MAX },
 	{ "native", 0, NULL, option_flag, FIELD(native),
 	  .help = "show a runtime's own frames among those of the script" },
+	{ "tasks", 0, NULL, option_flag, FIELD(tasks),
+	  .help = "list goroutines and asyncio tasks too" },
 	{ "sysroot", 0, "DIR", option_text, FIELD(sysroot),
 	  .help = "look for the process's files under DIR first" },
 	{ "keep-secrets", 0, NULL, option_flag, FIELD(keep_secrets), .help = KEEP_SECRETS_HELP },
@@ -40,6 +43,7 @@ static struct error *deliver(struct dump *dump, const struct dump_options *optio
 {
 	bool is_shown = isatty(output->descriptor);
 
+	process_model_read_user_tasks(dump->model, 0, host_now(dump->host));
 	TRY(is_shown ? dump_show(dump, options->sysroot, output->descriptor) :
 		       dump_write(dump, &output->sink));
 	process_model_summarize(dump->model, cli_notice);
@@ -51,6 +55,7 @@ static struct error *deliver(struct dump *dump, const struct dump_options *optio
 static struct error *dump_process(const struct dump_options *options, struct cli *cli)
 {
 	SCOPED(dump) dump = { .keeps_native = options->native,
+			      .lists_tasks = options->tasks,
 			      .keeps_secrets = options->keep_secrets };
 
 	TRY(dump_live_process(&dump, (int32_t)options->pid));
@@ -61,6 +66,7 @@ static struct error *dump_core(const struct dump_options *options, struct cli *c
 {
 	SCOPED(core) core = { .sysroot = options->sysroot };
 	SCOPED(dump) dump = { .keeps_native = options->native,
+			      .lists_tasks = options->tasks,
 			      .keeps_secrets = options->keep_secrets };
 	struct error *error = core_open(&core, cli->inputs.paths[0]);
 

@@ -33,6 +33,8 @@ static const struct option_spec specs[] = {
 	  .help = "wall samples threads that wait, too", .fallback = "cpu" },
 	{ "wakers", 0, NULL, option_flag, FIELD(wakers),
 	  .help = "wall mode, with each wait labelled by what ended it" },
+	{ "tasks", 0, NULL, option_flag, FIELD(tasks),
+	  .help = "wall mode, with the waits of goroutines and asyncio tasks" },
 	{ "backend", 0, "auto|perf|ptrace", option_choice, FIELD(backend),
 	  .help = "how to sample; auto uses ptrace where perf is denied", .fallback = "auto" },
 	{ "unwind", 0, "auto|fp", option_choice, FIELD(unwind),
@@ -116,7 +118,7 @@ static void choose_event(struct record_options *options)
 	if (options->named_event)
 		options->event = options->named_event->name;
 	choose_period(options);
-	if (options->wakers)
+	if (options->wakers || options->tasks)
 		options->mode = RECORD_WALL;
 	if (options->mode == RECORD_WALL && !record_counts_time(options))
 		cli_refuse("wall mode measures time, and cannot go with -e %s", options->event);
@@ -162,6 +164,8 @@ struct cli record_options_parse(int argc, char **argv, struct record_options *op
 
 	options->command = cli.inputs.count ? cli.inputs.paths : NULL;
 	check_targets(options);
+	if (options->tasks && !options->language)
+		options->language = ANY_LANGUAGE;
 	if (options->native && !options->language)
 		cli_refuse("--native needs --lang");
 	if (options->language && !options->native && options->backend == BACKEND_AUTO)

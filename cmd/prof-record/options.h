@@ -15,6 +15,7 @@ struct record_options {
 	const char *cgroup; /* or NULL */
 	bool all;
 	bool wakers;
+	bool tasks;
 	bool deep;
 	bool native;
 	bool regions_only;

@@ -41,6 +41,7 @@ struct recording {
 	int64_t limit;	  /* of -d, until an earlier end is known */
 	bool has_reached_duration;
 	int64_t next_flush;
+	int64_t next_pass; /* over goroutines and asyncio tasks */
 	bool has_observed; /* anything, since the last flush */
 	int64_t sideband_lost_until;
 };
@@ -90,6 +91,9 @@ static void create_model(struct recording *recording)
 {
 	const struct record_options *options = &recording->options;
 	struct process_model_options chosen = {
+		.user_tasks = options->tasks		   ? USER_TASKS_SAMPLED :
+			      options->mode == RECORD_WALL ? USER_TASKS_NOTICED :
+							     USER_TASKS_IGNORED,
 		.method = options->unwind,
 		.language = options->language,
 		.keeps_native = options->native,
@@ -210,6 +214,9 @@ static struct error *take_step(struct recording *recording, int64_t limit)
 
 	recording->horizon = GREATER(recording->horizon, LESSER(horizon, limit));
 	catch_up(recording, recording->horizon);
+	if (recording->now >= recording->next_pass && recording->boundary)
+		recording->next_pass = process_model_read_user_tasks(
+			recording->model, recording->horizon, recording->now);
 
 	struct error *error = recording->now >= recording->next_flush ? flush(recording) : NULL;
 
@@ -250,6 +257,7 @@ bool recording_wait(struct recording *recording, const int *descriptors, size_t 
 	int64_t due = LESSER(LESSER(recording->limit, recording->next_flush),
 			     recording->boundary > now ? recording->boundary : now + BOUNDARY_WAIT);
 
+	due = LESSER(due, recording->next_pass);
 	if (process_model_reads_live_memory(recording->model))
 		due = LESSER(due, now + RUNTIME_INTERVAL);
 	return driver_wait(recording->driver, due, descriptors, count);
@@ -303,6 +311,7 @@ bool recording_is_at_boundary(const struct recording *recording)
 struct error *recording_end_stream(struct recording *recording)
 {
 	process_model_advance(recording->model, recording->horizon);
+	process_model_charge_user_tasks(recording->model);
 	return writer_end(recording->writer, recording->horizon);
 }
 

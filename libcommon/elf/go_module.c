@@ -55,19 +55,22 @@ static bool read_header(struct cursor header, size_t word_size, struct go_module
 }
 
 /* Some linkers leave the pointers of position-independent code as 0, for the loader to fill in. */
-static struct error *relocate(struct elf_file *elf, uint64_t address, uint8_t *bytes, size_t size)
+struct error *go_section_read(struct elf_file *elf, const struct elf_section *section,
+			      uint8_t **bytes)
 {
+	uint64_t size = section->size;
 	struct cursor entries;
 
+	TRY(elf_read_block(elf, section->offset, size, bytes));
 	TRY(elf_section_load(elf, elf_find_section(elf, ".rela.dyn"), &entries));
 	while (elf->word_size == 8 && cursor_left(&entries)) {
-		uint64_t offset = cursor_u64(&entries) - address;
+		uint64_t offset = cursor_u64(&entries) - section->address;
 		uint64_t type = cursor_u64(&entries);
 		uint64_t addend = cursor_u64(&entries);
 
 		if ((type == R_X86_64_RELATIVE || type == R_AARCH64_RELATIVE) && offset < size &&
 		    size - offset >= sizeof(addend))
-			memcpy(bytes + offset, &addend, sizeof(addend));
+			memcpy(*bytes + offset, &addend, sizeof(addend));
 	}
 	return NULL;
 }
@@ -89,10 +92,8 @@ static struct error *read_moduledata(struct elf_file *elf, uint64_t header, uint
 	size_t word_size = elf->word_size;
 	AUTO_FREE uint8_t *bytes = NULL;
 
-	if (section) {
-		TRY(elf_read_block(elf, section->offset, section->size, &bytes));
-		TRY(relocate(elf, section->address, bytes, section->size));
-	}
+	if (section)
+		TRY(go_section_read(elf, section, &bytes));
 	for (struct cursor rest = cursor_over(bytes, section ? section->size : 0);
 	     cursor_left(&rest); cursor_bytes(&rest, word_size)) {
 		if (word_at(rest, 0, word_size) != header || word_at(rest, 1, word_size) != names)

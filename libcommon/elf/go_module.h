@@ -25,5 +25,9 @@ struct go_module {
 /* Whether the Go toolchain built the file, which may be a debug file or NULL. */
 bool elf_is_go(const struct elf_file *elf);
 
+/* Reads a section, with link-time addresses in its pointers, into a block that the caller frees. */
+MUST_CHECK struct error *go_section_read(struct elf_file *elf, const struct elf_section *section,
+					 uint8_t **bytes);
+
 /* Fails if the tables are missing, damaged, or from before Go 1.18. */
 MUST_CHECK struct error *go_module_find(struct elf_file *elf, struct go_module *module);

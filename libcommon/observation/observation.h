@@ -89,6 +89,7 @@ enum late_cause {
 	LATE_REAL_TIME, /* the thread cannot be preempted */
 	LATE_OTHER_CPU, /* the recorder may not run on the thread's CPU */
 	LATE_DENIED,	/* the recorder may not read it at all */
+	LATE_TASK_RAN,	/* it is a goroutine or an asyncio task, which is never held */
 	LATE_CAUSE_COUNT,
 };
 

@@ -37,6 +37,10 @@ void process_model_destroy(struct process_model *model)
 {
 	if (!model)
 		return;
+	TABLE_FOR_EACH(entry, &model->tasks.processes)
+		user_tasks_destroy(((struct process *)entry->pointer)->user_tasks);
+	free(model->user_tasks.unshown);
+	free(model->user_tasks.unreadable);
 	stack_resolver_deinit(&model->resolver);
 	task_table_deinit(&model->tasks);
 	binary_set_deinit(&model->binaries);
@@ -66,6 +70,7 @@ static void end_task(struct process_model *model, struct task *task)
 
 	struct process *parent = task_table_find_process(&model->tasks, process->details.parent);
 
+	user_tasks_end(process);
 	process->ended_at = model->time;
 
 	/* A poll may see the end of a parent first, which has then passed its count on already. */
@@ -117,6 +122,9 @@ static void drop_caches(struct process_model *model)
 		for (size_t i = 0; i < frames->count; i++)
 			frames->items[i] = catalog_frame(&model->catalog, frames->items[i]);
 	}
+	TABLE_FOR_EACH(entry, &model->tasks.processes)
+		user_tasks_carry_over(((struct process *)entry->pointer)->user_tasks,
+				      &model->catalog);
 	catalog_deinit(&old);
 }
 
@@ -253,6 +261,8 @@ static void apply_fork(struct process_model *model, const struct observation *ob
 	task = enter_task(model, observation);
 	if (task->account.is_open)
 		return;
+	if (is_new_process)
+		user_tasks_end(task->process);
 	task_table_inherit(&model->tasks, task, observation->parent);
 	if (model->accounts.rules.follows_threads)
 		account_open(&task->account, model->time, STATE_RUNNABLE);
@@ -298,6 +308,7 @@ static void apply_exec(struct process_model *model, const struct observation *ob
 	/* What it has run so far belongs under its old name. */
 	account_advance(&model->accounts, &task->account, model->time);
 	account_settle(&model->accounts, &task->account, model->time, &(int64_t){ 0 });
+	user_tasks_end(process);
 	task_table_forget_code(&model->tasks, process);
 	label_logs_clear(&task->labels);
 	task_rename(task, observation->comm);
@@ -565,6 +576,7 @@ void process_model_close(struct process_model *model, int64_t time)
 	TABLE_FOR_EACH(entry, &model->tasks.tasks)
 		account_close(&model->accounts, &((struct task *)entry->pointer)->account,
 			      model->time);
+	process_model_charge_user_tasks(model);
 	TABLE_FOR_EACH(entry, &model->tasks.processes) {
 		struct process *process = entry->pointer;
 
@@ -615,6 +627,7 @@ void process_model_summarize(const struct process_model *model,
 	const char *advice = model->options.host->kernel_names_advice;
 
 	stack_problems_summarize(&model->resolver.stack_problems, notice);
+	user_task_tally_summarize(&model->user_tasks, notice);
 	if (model->resolver.kernel.is_loaded && !model->resolver.kernel.list.functions.count)
 		notice("kernel frames have no names, since %s",
 		       advice ? advice :

@@ -21,7 +21,16 @@ struct model_output {
 	void (*process)(struct model_output *output, const struct process_info *process);
 };
 
+/* What becomes of goroutines and asyncio tasks. */
+enum user_task_mode {
+	USER_TASKS_IGNORED,
+	USER_TASKS_NOTICED, /* the summary says that they are not shown */
+	USER_TASKS_SAMPLED,
+	USER_TASKS_LISTED, /* a pass gives one sample for each */
+};
+
 struct process_model_options {
+	enum user_task_mode user_tasks;
 	enum unwind_method method;
 	const char *language;  /* whose frames are shown, as --lang has it; or NULL */
 	bool keeps_native;     /* the runtime's own frames are shown too */
@@ -49,6 +58,15 @@ void process_model_apply(struct process_model *model, const struct observation *
 
 /* Charges long waits and missed samples, given that all up to `time` has been applied. */
 void process_model_advance(struct process_model *model, int64_t time);
+
+/*
+ * Makes a pass over goroutines and asyncio tasks, given that all up to `horizon` has been applied.
+ * Returns when the next is due.
+ */
+int64_t process_model_read_user_tasks(struct process_model *model, int64_t horizon, int64_t now);
+
+/* Charges their waits as far as they have gone. */
+void process_model_charge_user_tasks(struct process_model *model);
 
 /* Charges all that is left at the end of the recording, and tells of the remaining processes. */
 void process_model_close(struct process_model *model, int64_t time);

@@ -116,6 +116,9 @@ void model_emit_sample(struct accounts *accounts, struct account *account,
 		.flags = task->stack.flags | (charge->is_estimated ? SAMPLE_ESTIMATED : 0),
 	};
 
+	if (charge->state == STATE_BLOCKED && !charge->gap && user_tasks_explain_wait(task))
+		return;
+
 	/* What was lost may have been inside a region. */
 	if (!label_sample(model, task, &sample) && model->options.regions_only &&
 	    charge->gap != GAP_LOST)

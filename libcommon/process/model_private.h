@@ -4,6 +4,7 @@
 #include "process/binary_set.h"
 #include "process/model.h"
 #include "process/resolver.h"
+#include "process/user_tasks.h"
 
 struct process_model {
 	struct process_model_options options;
@@ -12,6 +13,7 @@ struct process_model {
 	struct task_table tasks;
 	struct stack_resolver resolver;
 	struct accounts accounts;
+	struct user_task_tally user_tasks;
 	struct label_draft labels;
 	struct id_list blocked; /* threads whose waits have lacked a stack, newest last */
 	int64_t time;

@@ -18,35 +18,32 @@ static size_t read_memory(struct memory_source *source, const struct iovec *loca
 	return found->host->read_memory(found->host, found->pid, local, remote, count);
 }
 
-/*
- * A mapping begins at a page, which may be before the segment that it was made for. Returns false
- * for one that begins later, such as the second copy that V8 maps of its builtins.
- */
-static bool find_bias(const struct elf_file *elf, const struct observed_mapping *mapping,
-		      uint64_t *bias)
+/* A mapping begins at a page, which may be before the segment that it was made for. */
+struct runtime_image *region_image(const struct region *region)
 {
-	for (size_t i = 0; i < elf->segment_count; i++) {
-		const struct elf_segment *segment = &elf->segments[i];
+	struct binary *binary = region->binary;
+	struct runtime_image *image = &binary->image;
+	uint64_t file_offset = region->start - region->file_origin;
 
-		if (segment->type == PT_LOAD && (segment->flags & PF_X) &&
-		    segment->offset + segment->file_size > mapping->file_offset) {
-			*bias = mapping->start - mapping->file_offset + segment->offset -
-				segment->address;
-			return mapping->file_offset <= segment->offset;
-		}
+	for (size_t i = 0; i < binary->elf->segment_count; i++) {
+		const struct elf_segment *segment = &binary->elf->segments[i];
+
+		if (segment->type != PT_LOAD || !(segment->flags & PF_X) ||
+		    segment->offset + segment->file_size <= file_offset)
+			continue;
+		image->elf = binary->elf;
+		image->path = binary->origin->mapping.path;
+		image->bias = region->file_origin + segment->offset - segment->address;
+		image->is_main = binary->flags & MODULE_MAIN;
+		return file_offset <= segment->offset ? image : NULL;
 	}
-	return false;
+	return NULL;
 }
 
-static void try_binary(struct process_runtime *found, struct binary *binary, uint64_t bias,
-		       const char *language)
+static void try_binary(struct process_runtime *found, struct binary *binary, const char *language)
 {
 	struct runtime_image *image = &binary->image;
 
-	image->elf = binary->elf;
-	image->path = binary->origin->mapping.path;
-	image->bias = bias;
-	image->is_main = binary->flags & MODULE_MAIN;
 	found->kind = binary->runtime_kind ? binary->runtime_kind : runtime_recognize(image);
 	binary->runtime_kind = found->kind;
 	found->is_shown = found->kind && language &&
@@ -69,18 +66,13 @@ void process_runtime_search(struct process_runtime *found, const struct address_
 
 		if (!binary || binary->has_no_runtime)
 			continue;
-		struct observed_mapping mapping = { .start = region->start,
-						    .file_offset =
-							    region->start - region->file_origin,
-						    .path = binary->origin->mapping.path };
-		uint64_t bias = 0;
-
-		if ((binary->flags & MODULE_MAIN) || runtime_may_be_library(mapping.path)) {
+		if ((binary->flags & MODULE_MAIN) ||
+		    runtime_may_be_library(binary->origin->mapping.path)) {
 			binary_open(binary, tid);
-			if (binary->elf && !find_bias(binary->elf, &mapping, &bias))
+			if (binary->elf && !region_image(region))
 				continue;
 			if (binary->elf && found->host->read_memory)
-				try_binary(found, binary, bias, language);
+				try_binary(found, binary, language);
 		}
 		binary->has_no_runtime = !found->kind;
 		found->is_known = found->kind;

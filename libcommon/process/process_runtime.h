@@ -30,6 +30,12 @@ static inline bool process_runtime_captures(const struct process_runtime *found)
 }
 
 /*
+ * The image of a region's binary, which must be open, as that process has loaded it. NULL if the
+ * region begins within a segment, as does the second copy that V8 maps of its builtins.
+ */
+struct runtime_image *region_image(const struct region *region);
+
+/*
  * Tries all the files of `space` that may hold one, unless that has been done. `language` is as
  * --lang has it, or NULL.
  */

@@ -73,6 +73,13 @@ static unsigned mark_truncated(struct stack_resolver *resolver)
 	return SAMPLE_TRUNCATED;
 }
 
+static void mark_script(struct stack_resolver *resolver, const char *marker, enum late_cause cause)
+{
+	add_marker(resolver, marker);
+	resolver->stack->flaws.script =
+		stack_problems_script(&resolver->stack_problems, marker, cause);
+}
+
 static void add_script_frame(struct stack_resolver *resolver, const struct runtime_frame *script)
 {
 	struct symbol symbol = { script->function, NULL, script->file, script->line,
@@ -91,6 +98,8 @@ static unsigned add_script_frames(struct stack_resolver *resolver,
 	bool is_cut = depth < seen->script_depth || (seen->flags & OBSERVED_SCRIPT_CUT);
 	unsigned flags = is_cut ? mark_truncated(resolver) : 0;
 
+	if (seen->late == LATE_TASK_RAN)
+		mark_script(resolver, MARKER_APPROXIMATE, seen->late);
 	while (depth--)
 		add_script_frame(resolver, &seen->script_frames[depth]);
 	if (is_cut)
@@ -328,13 +337,6 @@ static bool has_missed_script(const struct walk *walk, const struct task *task,
 	return walk->end != WALK_AT_ROOT;
 }
 
-static void mark_script(struct stack_resolver *resolver, const char *marker, enum late_cause cause)
-{
-	add_marker(resolver, marker);
-	resolver->stack->flaws.script =
-		stack_problems_script(&resolver->stack_problems, marker, cause);
-}
-
 /* Returns NULL unless the sample is to be shown with the frames of a runtime. */
 static struct runtime_join *begin_join(struct stack_resolver *resolver, const struct task *task,
 				       const struct observed_sample *seen)
@@ -404,7 +406,8 @@ static unsigned add_user_frames(struct stack_resolver *resolver, struct task *ta
 		flags |= mark_truncated(resolver);
 	if (has_missed_script(walk, task, seen)) {
 		mark_script(resolver, MARKER_SCRIPT_MISSED, late);
-	} else if (late && process_runtime_captures(&task->process->runtime) && join) {
+	} else if (late == LATE_TASK_RAN ||
+		   (late && process_runtime_captures(&task->process->runtime) && join)) {
 		mark_script(resolver, MARKER_APPROXIMATE, late);
 		flags |= SAMPLE_STITCHED;
 	} else if (join && join->stack.shortfall) {

@@ -25,7 +25,8 @@ struct process {
 	struct jit_names *jit; /* see task_jit_names() */
 	struct cpu_clock clock;
 	struct polled_process polled;
-	int64_t described_at; /* from /proc, after sideband records were lost */
+	struct user_tasks *user_tasks; /* NULL until a pass has looked for them */
+	int64_t described_at;	       /* from /proc, after sideband records were lost */
 
 	pthread_mutex_t lock; /* over the next four, and over its tasks' `inner_tid` */
 	struct process_runtime runtime;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* Smaller than the kernel's pages, since objects are small and copying costs by the byte. */
-enum { CACHED_PAGE_SIZE = 1024, MAX_CACHED_PAGES = 512 };
+enum { CACHED_PAGE_SIZE = 1024, USUAL_PAGE_LIMIT = 512, PAGES_A_CALL = 512 };
 
 struct cached_page {
 	uint64_t address;
@@ -29,12 +29,13 @@ void target_memory_forget(struct target_memory *memory)
 	memory->failed = false;
 }
 
-/* Reads the `count` pages that follow the cached ones, whose addresses are set. */
-static void fetch_pages(struct target_memory *memory, size_t count)
+/* Reads the `count` pages that follow the cached ones, whose addresses are set. Returns how many.
+ */
+static size_t fetch_pages(struct target_memory *memory, size_t count)
 {
 	struct cached_page *pages = memory->pages + memory->page_count;
-	struct iovec local[MAX_CACHED_PAGES];
-	struct iovec remote[MAX_CACHED_PAGES];
+	struct iovec local[PAGES_A_CALL];
+	struct iovec remote[PAGES_A_CALL];
 
 	for (size_t i = 0; i < count; i++) {
 		local[i] = (struct iovec){ pages[i].bytes, CACHED_PAGE_SIZE };
@@ -46,6 +47,7 @@ static void fetch_pages(struct target_memory *memory, size_t count)
 		table_put(&memory->by_address, pages[i].address, &pages[i]);
 	}
 	memory->page_count += count;
+	return count;
 }
 
 void target_memory_refresh(struct target_memory *memory)
@@ -57,8 +59,8 @@ void target_memory_refresh(struct target_memory *memory)
 	for (size_t i = 0; i < cached; i++)
 		if (memory->pages[i].is_used)
 			memory->pages[used++].address = memory->pages[i].address;
-	if (used)
-		fetch_pages(memory, used);
+	while (used && fetch_pages(memory, LESSER(used, PAGES_A_CALL)) == PAGES_A_CALL)
+		used -= PAGES_A_CALL;
 }
 
 static struct cached_page *find_page(struct target_memory *memory, uint64_t address)
@@ -67,9 +69,12 @@ static struct cached_page *find_page(struct target_memory *memory, uint64_t addr
 
 	if (page || !address)
 		return page;
+
+	size_t limit = memory->page_limit ?: USUAL_PAGE_LIMIT;
+
 	if (!memory->pages)
-		memory->pages = memory_allocate(MAX_CACHED_PAGES, sizeof(*memory->pages));
-	if (memory->page_count == MAX_CACHED_PAGES)
+		memory->pages = memory_allocate(limit, sizeof(*memory->pages));
+	if (memory->page_count == limit)
 		drop_pages(memory);
 	memory->pages[memory->page_count].address = address;
 	fetch_pages(memory, 1);

@@ -21,9 +21,18 @@ struct memory_source {
 		       const struct iovec *remote, size_t count);
 };
 
+/* Copies one range, past any cache. */
+static inline bool memory_source_copy(struct memory_source *source, uint64_t address, void *bytes,
+				      size_t size)
+{
+	return source->read(source, &(struct iovec){ bytes, size },
+			    &(struct iovec){ (void *)(uintptr_t)address, size }, 1);
+}
+
 /* Set `source` and zero the rest. */
 struct target_memory {
 	struct memory_source *source;
+	size_t page_limit; /* may be set too, by a user that reads far more than one stack */
 	bool failed; /* set by a read that fails, and cleared only by the user or by a refresh */
 
 	struct cached_page *pages;

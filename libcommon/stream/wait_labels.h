@@ -2,6 +2,7 @@
 #pragma once
 
 #define LABEL_WAKER "waker" /* the thread and the function that ended the wait */
+#define LABEL_TASK "task"   /* the id of a goroutine, or the name of an asyncio task */
 
 /* prof-dump(1) describes these. */
 #define LABEL_LOCK "lock"		/* its kind and address, as in "mutex 0x5581c0" */

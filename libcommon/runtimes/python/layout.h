@@ -24,6 +24,7 @@ struct python_offsets {
 	uint16_t frame_state; /* f_executing, or in 3.10 f_stackdepth */
 	uint16_t frame_owner; /* in 3.11, is_entry */
 	uint16_t frame_tlbc_index;
+	uint16_t frame_locals;
 	uint16_t code_name;
 	uint16_t code_qualname;
 	uint16_t code_filename;
@@ -40,7 +41,6 @@ struct python_offsets {
 
 /* What leads from a frame to the qualified name of its function, before 3.11. */
 struct python_function_offsets {
-	uint16_t frame_locals;
 	uint16_t frame_value_stack;
 	uint16_t frame_generator;
 	uint16_t generator_qualname;
@@ -49,11 +49,9 @@ struct python_function_offsets {
 	uint16_t function_qualname;
 	uint16_t type_mro;
 	uint16_t type_dict;
-	uint16_t tuple_size;
-	uint16_t tuple_items;
 };
 
-/* What leads to the variables of a module and the attributes of an instance, with the GIL. */
+/* Members of other objects, in a build with the GIL. */
 struct python_object_offsets {
 	uint16_t object_type;
 	uint16_t type_basic_size;
@@ -63,6 +61,17 @@ struct python_object_offsets {
 	uint16_t module_dict;
 	uint16_t dict_keys;
 	uint16_t dict_values;
+	uint16_t type_name;
+	uint16_t type_base;
+	uint16_t sequence_size;
+	uint16_t tuple_items;
+	uint16_t list_items;
+	uint16_t set_mask;
+	uint16_t set_table;
+	uint16_t function_name;
+	uint16_t function_closure;
+	uint16_t generator_frame; /* from 3.11 the frame itself, and not its address */
+	uint16_t generator_state;
 };
 
 struct python_layout {
@@ -70,7 +79,10 @@ struct python_layout {
 	/* If set, `offsets` are those of the entries of the interpreter's own _Py_DebugOffsets. */
 	bool is_indirect;
 	bool is_free_threaded;
-	uint8_t entry_owner; /* the least `frame_owner` of a frame that C code has pushed */
+	uint8_t entry_owner;	/* the least `frame_owner` of a frame that C code has pushed */
+	int8_t created_state;	/* a `generator_state`, as is the next */
+	int8_t executing_state; /* a lesser one is suspended, and a greater one has ended */
+	uint16_t frame_stack_top;
 	struct python_offsets offsets;
 	struct python_function_offsets functions;
 	struct python_object_offsets objects;

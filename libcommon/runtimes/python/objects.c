@@ -2,9 +2,6 @@
 
 enum { WORD = 8, MAX_ITEMS = 1 << 18 };
 
-/* Without the GIL, the head of every object is larger by this much. */
-enum { FREE_THREADED_GROWTH = 16 };
-
 /* PyDictKeysObject, up to 3.10 and from 3.11. Its entries follow its indices. */
 enum { OLD_KEYS_SIZE = 8, OLD_KEYS_COUNT = 32, OLD_KEYS_INDICES = 40 };
 enum { KEYS_LOG2_INDEX_BYTES = 9, KEYS_KIND = 10, KEYS_COUNT = 24, KEYS_INDICES = 32 };
@@ -14,14 +11,6 @@ enum { KIND_GENERAL = 0, ENTRY_SIZE = 3 * WORD, STRING_ENTRY_SIZE = 2 * WORD };
 enum { VALUES_VALID = 3, VALUES_HEAD_SIZE = 8 };
 
 enum { TYPE_INLINE_VALUES = 1 << 2, TYPE_MANAGED_DICT = 1 << 4 };
-
-/* `offset` is one of layout.objects. */
-static uint64_t read_member(struct python *python, uint64_t object, uint16_t offset)
-{
-	return target_u64(python->runtime.memory,
-			  object + offset +
-				  (python->layout.is_free_threaded ? FREE_THREADED_GROWTH : 0));
-}
 
 static struct python_items read_old_keys(struct python *python, uint64_t keys)
 {
@@ -60,8 +49,8 @@ struct python_items python_dict_items(struct python *python, uint64_t dict)
 {
 	const struct python_object_offsets *offsets = &python->layout.objects;
 
-	return items_of(python, read_member(python, dict, offsets->dict_keys),
-			read_member(python, dict, offsets->dict_values));
+	return items_of(python, python_member(python, dict, offsets->dict_keys),
+			python_member(python, dict, offsets->dict_values));
 }
 
 bool python_next_item(struct python_items *items, struct python_item *item)
@@ -83,7 +72,7 @@ bool python_next_item(struct python_items *items, struct python_item *item)
 	return item->value;
 }
 
-static bool is_string(struct python *python, uint64_t object, const char *wanted)
+bool python_is_string(struct python *python, uint64_t object, const char *wanted)
 {
 	uint64_t length =
 		target_u64(python->runtime.memory, object + python->layout.offsets.unicode_length);
@@ -96,7 +85,7 @@ static bool is_string(struct python *python, uint64_t object, const char *wanted
 static uint64_t search(struct python_items items, const char *key)
 {
 	for (struct python_item item; python_next_item(&items, &item);)
-		if (is_string(items.python, item.key, key))
+		if (python_is_string(items.python, item.key, key))
 			return item.value;
 	return 0;
 }
@@ -124,9 +113,9 @@ static uint64_t find_bare_values(struct python *python, uint64_t object, uint64_
 		return tagged % 2 ? tagged + 1 : 0;
 	}
 
-	uint64_t values = object + read_member(python, type, offsets->type_basic_size);
+	uint64_t values = object + python_member(python, type, offsets->type_basic_size);
 
-	return read_member(python, type, offsets->type_flags) & TYPE_INLINE_VALUES &&
+	return python_member(python, type, offsets->type_flags) & TYPE_INLINE_VALUES &&
 			       target_u8(memory, values + VALUES_VALID) ?
 		       values :
 		       0;
@@ -135,18 +124,18 @@ static uint64_t find_bare_values(struct python *python, uint64_t object, uint64_
 uint64_t python_attribute(struct python *python, uint64_t object, const char *name)
 {
 	const struct python_object_offsets *offsets = &python->layout.objects;
-	uint64_t type = read_member(python, object, offsets->object_type);
-	uint64_t slot = object + read_member(python, type, offsets->type_dict_offset);
+	uint64_t type = python_member(python, object, offsets->object_type);
+	uint64_t slot = object + python_member(python, type, offsets->type_dict_offset);
 	uint64_t values = 0;
 
 	if (python->layout.minor >= 11 &&
-	    read_member(python, type, offsets->type_flags) & TYPE_MANAGED_DICT) {
+	    python_member(python, type, offsets->type_flags) & TYPE_MANAGED_DICT) {
 		slot = object - (python->layout.is_free_threaded ? WORD : 3 * WORD);
 		values = find_bare_values(python, object, type, slot);
 	}
 	if (!values)
 		return python_dict_get(python, target_u64(python->runtime.memory, slot), name);
-	return search(items_of(python, read_member(python, type, offsets->type_keys), values),
+	return search(items_of(python, python_member(python, type, offsets->type_keys), values),
 		      name);
 }
 
@@ -158,6 +147,6 @@ uint64_t python_module_variable(struct python *python, uint64_t interpreter, con
 	uint64_t found = python_dict_get(python, modules, module);
 
 	return python_dict_get(
-		python, found ? read_member(python, found, python->layout.objects.module_dict) : 0,
-		name);
+		python,
+		found ? python_member(python, found, python->layout.objects.module_dict) : 0, name);
 }

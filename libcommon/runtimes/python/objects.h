@@ -3,6 +3,24 @@
 
 #include "runtimes/python/python.h"
 
+/* The size of a PyObject, and what a build without the GIL adds to that. */
+enum { PYTHON_HEAD_SIZE = 16, FREE_THREADED_GROWTH = 16 };
+
+/* Where a member lies whose `offset` is that of a build with the GIL, as in layout.objects. */
+static inline uint64_t python_member_address(const struct python *python, uint64_t object,
+					     uint16_t offset)
+{
+	return object + offset + (python->layout.is_free_threaded ? FREE_THREADED_GROWTH : 0);
+}
+
+static inline uint64_t python_member(struct python *python, uint64_t object, uint16_t offset)
+{
+	return target_u64(python->runtime.memory, python_member_address(python, object, offset));
+}
+
+/* Whether a string is the ASCII text `wanted`. */
+bool python_is_string(struct python *python, uint64_t object, const char *wanted);
+
 struct python_item {
 	uint64_t hash; /* 0 in a dictionary that has only strings as keys */
 	uint64_t key;

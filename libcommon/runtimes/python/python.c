@@ -23,7 +23,7 @@ static uint64_t read_pointer(struct python *python, uint64_t object, uint16_t of
 	return target_u64(python->runtime.memory, object + offset);
 }
 
-static bool add_frame(struct python *python, uint64_t frame, struct runtime_stack *stack)
+bool python_add_frame(struct python *python, uint64_t frame, struct runtime_stack *stack)
 {
 	struct python_code *code = python_code_of(python, frame);
 
@@ -38,7 +38,7 @@ static bool add_frame(struct python *python, uint64_t frame, struct runtime_stac
 }
 
 /* throw() links the generators that it passes through, and no evaluator runs those. */
-static bool has_evaluator(struct python *python, uint64_t frame)
+bool python_has_evaluator(struct python *python, uint64_t frame)
 {
 	struct target_memory *memory = python->runtime.memory;
 	uint64_t state = frame + python->layout.offsets.frame_state;
@@ -62,11 +62,11 @@ static bool add_single_frames(struct python *python, uint64_t thread, struct run
 	for (size_t i = 0; frame; frame = read_pointer(python, frame, offsets->frame_previous)) {
 		size_t next = stack->count;
 
-		if (i++ == MAX_RUNTIME_DEPTH || !add_frame(python, frame, stack))
+		if (i++ == MAX_RUNTIME_DEPTH || !python_add_frame(python, frame, stack))
 			return false;
 		if (next < stack->count)
 			stack->items[next].stack_address = evaluators;
-		evaluators += has_evaluator(python, frame);
+		evaluators += python_has_evaluator(python, frame);
 	}
 	if (!offsets->thread_cframe)
 		return true;
@@ -101,7 +101,7 @@ static bool add_group(struct python *python, uint64_t *frame, uint64_t cframe,
 			target_u8(python->runtime.memory, current + layout->offsets.frame_owner) >=
 			layout->entry_owner;
 
-		if ((!is_entry || layout->minor == 11) && !add_frame(python, current, stack))
+		if ((!is_entry || layout->minor == 11) && !python_add_frame(python, current, stack))
 			return false;
 		*frame = read_pointer(python, current, layout->offsets.frame_previous);
 		if (!is_entry)
@@ -302,6 +302,12 @@ static void forget_codes(struct python *python)
 	arena_deinit(&python->arena);
 }
 
+void python_trim_codes(struct python *python)
+{
+	if (python->arena.size > MAX_CACHE_SIZE)
+		forget_codes(python);
+}
+
 /* A thread has a state in each interpreter that it has entered. The newest interpreter is first. */
 static void capture(struct runtime *runtime, const struct runtime_thread *thread,
 		    struct runtime_stack *stack)
@@ -313,8 +319,7 @@ static void capture(struct runtime *runtime, const struct runtime_thread *thread
 		next_state, read_tids, is_used_by
 	};
 
-	if (python->arena.size > MAX_CACHE_SIZE)
-		forget_codes(python);
+	python_trim_codes(python);
 	for (size_t i = 0; list.owner && i < MAX_INTERPRETERS && !stack->is_truncated; i++) {
 		uint64_t state = thread_states_find(&python->threads, &list, thread->tid);
 

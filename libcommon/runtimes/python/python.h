@@ -33,6 +33,16 @@ struct python {
 /* The code that the frame at `frame` runs, or NULL if it cannot be read. */
 struct python_code *python_code_of(struct python *python, uint64_t frame);
 
+/* Forgets all codes if they take too much memory. No stack may hold their texts. */
+void python_trim_codes(struct python *python);
+
+/* Adds the frame at `frame` as a caller. Returns false if it cannot be read, or there is no room.
+ */
+bool python_add_frame(struct python *python, uint64_t frame, struct runtime_stack *stack);
+
+/* Up to 3.10: whether the frame at `frame` is being executed. */
+bool python_has_evaluator(struct python *python, uint64_t frame);
+
 /* How far the frame has come in its code, in bytes; negative if it has not begun. */
 int64_t python_instruction_offset(struct python *python, uint64_t frame);
 

@@ -55,12 +55,13 @@ static uint64_t search_dict(const struct function_search *search, uint64_t dict)
 static uint64_t search_class(const struct function_search *search, uint64_t type)
 {
 	const struct python_function_offsets *offsets = search->offsets;
+	const struct python_object_offsets *objects = &search->python->layout.objects;
 	uint64_t bases = target_u64(search->memory, type + offsets->type_mro);
-	uint64_t count = target_u64(search->memory, bases + offsets->tuple_size);
+	uint64_t count = target_u64(search->memory, bases + objects->sequence_size);
 	uint64_t qualname = 0;
 
 	for (uint64_t i = 0; count <= MAX_BASES && i < count && !qualname; i++) {
-		uint64_t base = target_u64(search->memory, bases + offsets->tuple_items + i * WORD);
+		uint64_t base = target_u64(search->memory, bases + objects->tuple_items + i * WORD);
 
 		qualname =
 			search_dict(search, target_u64(search->memory, base + offsets->type_dict));
@@ -87,7 +88,7 @@ uint64_t python_find_qualname(struct python *python, uint64_t frame, uint64_t co
 	struct target_memory *memory = python->runtime.memory;
 	struct function_search search = { python, memory, offsets, code };
 	uint64_t generator = target_u64(memory, frame + offsets->frame_generator);
-	uint64_t self = target_u64(memory, frame + offsets->frame_locals);
+	uint64_t self = target_u64(memory, frame + python->layout.offsets.frame_locals);
 	uint64_t qualname = generator ?
 				    target_u64(memory, generator + offsets->generator_qualname) :
 				    search_caller(&search, &python->layout.offsets, frame);

@@ -1,0 +1,34 @@
+/*
+ * The account of goroutines and asyncio tasks. What a pass finds a task waiting in is charged until
+ * a later pass does not. No time counts twice: a task that has a thread is left to that thread, one
+ * that awaits another to the other, and a thread that waits for tasks to wake is not charged.
+ */
+#pragma once
+
+#include "process/tasks.h"
+#include "runtimes/user_tasks.h"
+
+/* What a model knows of them all. A zeroed one is ready. */
+struct user_task_tally {
+	uint64_t passes;
+	int64_t pass_cost; /* in CPU time, averaged */
+	size_t most;	   /* that one process has had */
+	int64_t signs_due; /* when to look again for tasks that cannot be read */
+	char *unshown;	   /* each is a line about the first process that it holds for, or NULL */
+	char *unreadable;
+};
+
+/* Charges the waits of the process's tasks, and forgets them, at its end or an exec. */
+void user_tasks_end(struct process *process);
+
+/* Frees them without a charge. */
+void user_tasks_destroy(struct user_tasks *tasks);
+
+/* Takes the frames of present waits into a new catalog. `tasks` may be NULL. */
+void user_tasks_carry_over(struct user_tasks *tasks, struct catalog *catalog);
+
+/* Whether the last stack of a blocked thread shows that it only waits for tasks that are read. */
+bool user_tasks_explain_wait(const struct task *thread);
+
+void user_task_tally_summarize(const struct user_task_tally *tally,
+			       void (*notice)(const char *format, ...) PRINTF_LIKE(1));

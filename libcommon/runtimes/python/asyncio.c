@@ -1,0 +1,236 @@
+/*
+ * A pass reads the tasks from one copy of the pages that they lie on, and those that have changed
+ * from a second copy. A stack is proved if both agree on it, and on the future that it awaits:
+ * each await has a new one, so whichever page was copied first, the task did not run in between.
+ */
+#include "runtimes/python/asyncio.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+
+enum { PAGE_LIMIT = 32 << 10, DIGIT_BITS = 30 };
+
+/* A loop rounds its timeouts up to milliseconds, so a timer that is this late is still on time. */
+#define TIMER_TOLERANCE (2 * MILLISECOND)
+
+/* What one copy shows of a task. */
+struct reading {
+	struct asyncio_task *task;
+	enum user_task_state state;
+	bool is_wanted;
+	bool is_provable;
+	uint64_t wait;
+};
+
+static struct asyncio *asyncio_of(struct user_task_reader *reader)
+{
+	return CONTAINER_OF(reader, struct asyncio, reader);
+}
+
+static uint64_t hash_frames(struct asyncio *asyncio, uint64_t hash, const uint64_t *frames,
+			    size_t count)
+{
+	const struct python_offsets *offsets = &asyncio->python->layout.offsets;
+
+	for (size_t i = 0; i < count; i++) {
+		hash = hash_number(hash,
+				   target_u64(&asyncio->memory, frames[i] + offsets->frame_code));
+		hash = hash_number(
+			hash, target_u32(&asyncio->memory, frames[i] + offsets->frame_instruction));
+	}
+	return hash;
+}
+
+static uint64_t mark_chain(struct asyncio *asyncio, const struct asyncio_task *task,
+			   const struct await_chain *chain)
+{
+	return hash_frames(asyncio,
+			   hash_number(hash_number(chain->state, task->address), task->waiter),
+			   chain->frames, chain->count);
+}
+
+/* An owner may run on within the frame that holds the group, and that changes nothing here. */
+static uint64_t mark_parent(struct asyncio *asyncio, const struct asyncio_task *child)
+{
+	struct asyncio_task *parent = child->parent;
+	struct await_chain chain;
+
+	if (!child->owner_depth && parent->mark)
+		return parent->mark;
+	asyncio_read_chain(asyncio, parent->address, &chain);
+	if (child->owner_depth)
+		return hash_frames(asyncio, parent->address, chain.frames,
+				   LESSER(child->owner_depth - 1, chain.count));
+	return parent->mark = mark_chain(asyncio, parent, &chain);
+}
+
+/* A loop that is blocked cannot end a sleep(), though the task is ready to go on. */
+static bool has_overslept(int64_t end, int64_t time)
+{
+	return end && end < time - TIMER_TOLERANCE;
+}
+
+static struct reading read_task(struct asyncio *asyncio, const struct user_task_pass *pass,
+				struct asyncio_task *task)
+{
+	struct reading reading = { task, USER_TASK_RUNNING, pass->wants_all, true, 0 };
+	struct await_chain chain;
+
+	asyncio_read_chain(asyncio, task->address, &chain);
+	if (chain.state == CHAIN_ENDED || asyncio_kind_of(asyncio, task->address) != KIND_TASK)
+		return (struct reading){ 0 };
+
+	int64_t end_of_sleep =
+		chain.state == CHAIN_SUSPENDED ?
+			asyncio_end_of_sleep(asyncio, chain.frames[chain.count - 1]) :
+			0;
+
+	if (chain.state != CHAIN_EXECUTING && (task->waiter || chain.count)) {
+		reading.state = task->is_woken || has_overslept(end_of_sleep, pass->time) ?
+					USER_TASK_READY :
+					USER_TASK_WAITING;
+		reading.is_wanted |= !task->awaits_task;
+	}
+	/* After sleep(0) it has no future, and nothing shows whether it has run again. */
+	reading.is_provable = task->waiter || chain.count <= 1;
+	reading.wait = hash_number(mark_chain(asyncio, task, &chain), reading.state);
+	reading.wait = hash_number(reading.wait, (uint64_t)end_of_sleep);
+	for (size_t i = 0; task->parent && i < MAX_TASK_ANCESTORS; i++, task = task->parent)
+		reading.wait = hash_number(reading.wait, mark_parent(asyncio, task));
+	return reading;
+}
+
+/* Adds the outermost `limit` frames of a task, or all if that is 0. Returns false if it is cut. */
+static bool add_frames(struct asyncio *asyncio, const struct asyncio_task *task, size_t limit)
+{
+	struct await_chain chain;
+
+	asyncio_read_chain(asyncio, task->address, &chain);
+	asyncio->memory.failed = false;
+	for (size_t i = limit ? LESSER(limit, chain.count) : chain.count; i--;)
+		if (!python_add_frame(asyncio->python, chain.frames[i], &asyncio->stack))
+			return false;
+	return chain.count;
+}
+
+static void make_stack(struct asyncio *asyncio, const struct asyncio_task *task)
+{
+	asyncio->stack.count = 0;
+	python_trim_codes(asyncio->python);
+
+	bool is_whole = add_frames(asyncio, task, 0);
+
+	for (size_t i = 0; is_whole && task->parent && i < MAX_TASK_ANCESTORS;
+	     i++, task = task->parent)
+		is_whole = add_frames(asyncio, task->parent, task->owner_depth);
+	asyncio->stack.is_truncated = !is_whole || task->parent;
+}
+
+/* The function of asyncio in which the task waits, such as sleep or Lock.acquire. */
+static const char *name_reason(const struct runtime_stack *stack)
+{
+	return stack->count && strstr(stack->items[0].file, "/asyncio/") ?
+		       stack->items[0].function :
+		       "future";
+}
+
+/* From 3.12 a task has only its number, until it is asked for its name. */
+static void append_name(struct asyncio *asyncio, uint64_t task, struct buffer *text)
+{
+	struct python *python = asyncio->python;
+	uint64_t name = asyncio_task_field(asyncio, task, TASK_NAME);
+
+	if (asyncio_kind_of(asyncio, name) != KIND_INTEGER) {
+		python_append_string(python, name, text);
+		return;
+	}
+
+	/* A tag, with the count of digits from its fourth bit on, is followed by the digits. */
+	bool has_two_digits = python_member(python, name, PYTHON_HEAD_SIZE) >> 3 > 1;
+	uint64_t digits = python_member(python, name, PYTHON_HEAD_SIZE + sizeof(uint64_t));
+
+	buffer_add_text(text, "Task-");
+	buffer_add_digits(
+		text, (uint32_t)digits | (has_two_digits ? digits >> 32 << DIGIT_BITS : 0), 10, 1);
+}
+
+static void add_task(struct asyncio *asyncio, struct user_task_pass *pass,
+		     const struct reading *first)
+{
+	struct reading second = read_task(asyncio, pass, first->task);
+	SCOPED(buffer) name = { 0 };
+
+	if (!second.is_wanted || pass->renew(pass, second.wait))
+		return;
+	make_stack(asyncio, second.task);
+	append_name(asyncio, second.task->address, &name);
+	pass->add(pass, &(struct user_task){
+				.wait = second.wait,
+				.name = buffer_text(&name),
+				.state = second.state,
+				.reason = second.state == USER_TASK_WAITING ?
+						  name_reason(&asyncio->stack) :
+						  NULL,
+				.is_proved = second.is_provable && second.wait == first->wait,
+				.script = &asyncio->stack,
+			});
+}
+
+static void read_tasks(struct user_task_reader *reader, struct user_task_pass *pass)
+{
+	struct asyncio *asyncio = asyncio_of(reader);
+	LIST_OF(struct reading) changed = { 0 };
+
+	table_deinit(&asyncio->kinds);
+	target_memory_refresh(&asyncio->memory);
+	asyncio_list_tasks(asyncio);
+	asyncio_survey_tasks(asyncio);
+	for (size_t i = user_task_pass_begin(pass, asyncio->tasks.count); i < pass->count;
+	     i += pass->stride) {
+		struct reading reading = read_task(asyncio, pass, &asyncio->tasks.items[i]);
+
+		if (reading.is_wanted && !pass->renew(pass, reading.wait))
+			*PUSH(&changed) = reading;
+	}
+	if (changed.count) {
+		target_memory_refresh(&asyncio->memory);
+		asyncio_survey_tasks(asyncio);
+	}
+	for (size_t i = 0; i < changed.count; i++)
+		add_task(asyncio, pass, &changed.items[i]);
+	free(changed.items);
+}
+
+static void destroy(struct user_task_reader *reader)
+{
+	struct asyncio *asyncio = asyncio_of(reader);
+
+	runtime_destroy(asyncio->python ? &asyncio->python->runtime : NULL);
+	target_memory_deinit(&asyncio->memory);
+	table_deinit(&asyncio->kinds);
+	runtime_stack_deinit(&asyncio->stack);
+	free(asyncio->tasks.items);
+	free(asyncio);
+}
+
+struct error *asyncio_open(struct runtime_image *image, struct memory_source *source,
+			   struct user_task_reader **result)
+{
+	struct asyncio *asyncio = memory_allocate(1, sizeof(*asyncio));
+	struct runtime *runtime = NULL;
+
+	asyncio->reader = (struct user_task_reader){ "asyncio tasks", read_tasks, destroy, NULL };
+	asyncio->memory = (struct target_memory){ .source = source, .page_limit = PAGE_LIMIT };
+
+	struct error *error = runtime_open(&python_kind, image, &asyncio->memory, &runtime);
+
+	if (error) {
+		destroy(&asyncio->reader);
+		return error;
+	}
+	asyncio->python = CONTAINER_OF(runtime, struct python, runtime);
+	*result = &asyncio->reader;
+	return NULL;
+}

@@ -1,0 +1,90 @@
+/* What the files of the reader of asyncio's tasks share. It knows those that are written in C. */
+#pragma once
+
+#include "runtimes/python/objects.h"
+#include "runtimes/user_tasks.h"
+
+enum { MAX_AWAITS = 1024, MAX_TASK_ANCESTORS = 256 };
+
+/* What a type is to us, or a function by its name. */
+enum object_kind {
+	KIND_OTHER = 1,
+	KIND_TASK,
+	KIND_FUTURE,
+	KIND_COROUTINE, /* or a generator, which is laid out alike */
+	KIND_WRAPPER,	/* its first member is what it steps through */
+	KIND_FUNCTION,
+	KIND_METHOD,
+	KIND_PARTIAL,
+	KIND_TIMER,
+	KIND_INTEGER,
+	KIND_RELAY,	  /* a callback that completes a future of its closure or its arguments */
+	KIND_GROUP_RELAY, /* the one of a TaskGroup */
+};
+
+/* No header has these. Every version begins a future alike, and a task follows on from that. */
+enum { FUTURE_FIRST_CALLBACK = 24, FUTURE_CALLBACKS = 40 };
+enum { TASK_WAITER = 0, TASK_COROUTINE = 8, TASK_NAME = 16 };
+
+/* A task, as of the last survey. */
+struct asyncio_task {
+	uint64_t address;
+	uint64_t waiter; /* the future that it has awaited, or 0 */
+	bool is_woken;	 /* it has none, or that is done */
+	bool awaits_task;
+	struct asyncio_task *parent; /* or NULL */
+	/* If the parent only holds its TaskGroup, and waits elsewhere: in how many frames. Or 0. */
+	size_t owner_depth;
+	uint64_t mark; /* a hash of where it is; 0 until that is needed */
+};
+
+struct asyncio {
+	struct user_task_reader reader;
+	struct python *python; /* its own, so that a pass keeps no sample from being read */
+	struct target_memory memory;
+	struct table kinds; /* by the address of a type, or of a function's name */
+
+	/* Found when asyncio has been imported. */
+	uint64_t module_count; /* at the last search */
+	uint64_t task_fields;  /* the offset of a task's own; 0 until then */
+	uint64_t weak_set;     /* up to 3.13 */
+	uint64_t task_node;    /* from 3.14: the offset of a task's node, and of a thread's list */
+	uint64_t thread_list;
+
+	LIST_OF(struct asyncio_task) tasks;
+	struct runtime_stack stack;
+};
+
+enum chain_state { CHAIN_ENDED, CHAIN_EXECUTING, CHAIN_SUSPENDED, CHAIN_OPAQUE };
+
+/* The frames of a task's coroutine, and of those that it awaits in turn. */
+struct await_chain {
+	enum chain_state state; /* it is opaque if the coroutine is compiled, as by Cython */
+	size_t count;		/* one that executes shows only its first */
+	uint64_t frames[MAX_AWAITS];
+};
+
+static inline uint64_t asyncio_task_field(struct asyncio *asyncio, uint64_t task, uint64_t field)
+{
+	return target_u64(&asyncio->memory, task + asyncio->task_fields + field);
+}
+
+/* Of any object, or of 0. */
+enum object_kind asyncio_kind_of(struct asyncio *asyncio, uint64_t object);
+
+/* Of a function, by its name. */
+enum object_kind asyncio_kind_of_callback(struct asyncio *asyncio, uint64_t function);
+
+/* Makes `tasks` those of the main interpreter, each with only its address. */
+void asyncio_list_tasks(struct asyncio *asyncio);
+
+/* Fills in the rest of `tasks`. */
+void asyncio_survey_tasks(struct asyncio *asyncio);
+
+void asyncio_read_chain(struct asyncio *asyncio, uint64_t task, struct await_chain *chain);
+
+/* Whether a suspended frame has the object in a variable, or is in its `with`. */
+bool asyncio_frame_holds(struct asyncio *asyncio, uint64_t frame, uint64_t object);
+
+/* When the sleep() that a suspended frame runs is due to end, on CLOCK_MONOTONIC; or 0. */
+int64_t asyncio_end_of_sleep(struct asyncio *asyncio, uint64_t frame);

@@ -1,0 +1,195 @@
+/*
+ * Finds which task awaits which. A parent that awaits through gather() or the like waits for a
+ * plain future, and one of the child's callbacks is there to complete that.
+ */
+#include "runtimes/python/asyncio.h"
+
+enum { WORD = 8, MAX_RELAYS = 8, MAX_CALLBACKS = 16, MAX_RELAY_ITEMS = 8 };
+
+/* Of a bound method, and of a functools.partial. The first member of either is its function. */
+enum { METHOD_SELF = PYTHON_HEAD_SIZE + WORD, PARTIAL_ARGUMENTS = PYTHON_HEAD_SIZE + WORD };
+
+struct survey {
+	struct asyncio *asyncio;
+	struct table by_waiter;	  /* the tasks whose futures are pending */
+	struct table by_address;  /* empty until a TaskGroup needs it */
+	struct dictionary groups; /* the address of a TaskGroup -> struct edge */
+};
+
+struct edge {
+	struct asyncio_task *parent; /* or NULL */
+	size_t owner_depth;
+};
+
+static void survey_deinit(struct survey *survey)
+{
+	table_deinit(&survey->by_waiter);
+	table_deinit(&survey->by_address);
+	dictionary_deinit(&survey->groups);
+}
+
+static uint64_t size_of(struct python *python, uint64_t sequence)
+{
+	return sequence ? python_member(python, sequence, python->layout.objects.sequence_size) : 0;
+}
+
+static uint64_t tuple_item(struct python *python, uint64_t tuple, uint64_t index)
+{
+	return python_member(python, tuple + index * WORD, python->layout.objects.tuple_items);
+}
+
+/* Callback `index` of a future, or 0. All but the first are in a list, each with its context. */
+static uint64_t read_callback(struct python *python, uint64_t future, uint64_t index)
+{
+	uint64_t first = python_member(python, future, FUTURE_FIRST_CALLBACK);
+
+	if (first && index-- == 0)
+		return first;
+
+	uint64_t list = python_member(python, future, FUTURE_CALLBACKS);
+
+	if (index >= size_of(python, list))
+		return 0;
+
+	uint64_t items = python_member(python, list, python->layout.objects.list_items);
+
+	return tuple_item(python, target_u64(python->runtime.memory, items + index * WORD), 0);
+}
+
+/* A future that a task awaits has the callback that wakes the task, until it is done. */
+static bool is_done(struct asyncio *asyncio, uint64_t future)
+{
+	enum object_kind kind = asyncio_kind_of(asyncio, future);
+
+	return (kind == KIND_FUTURE || kind == KIND_TASK) &&
+	       !read_callback(asyncio->python, future, 0);
+}
+
+/* The plain future that `callback` is to complete, or 0. */
+static uint64_t find_relayed_future(struct asyncio *asyncio, uint64_t callback)
+{
+	struct python *python = asyncio->python;
+	bool is_partial = asyncio_kind_of(asyncio, callback) == KIND_PARTIAL;
+	uint64_t function =
+		is_partial ? python_member(python, callback, PYTHON_HEAD_SIZE) : callback;
+
+	if (asyncio_kind_of_callback(asyncio, function) != KIND_RELAY)
+		return 0;
+
+	uint64_t items = python_member(python, callback,
+				       is_partial ? PARTIAL_ARGUMENTS :
+						    python->layout.objects.function_closure);
+	uint64_t count = size_of(python, items);
+
+	for (uint64_t i = 0; i < LESSER(count, MAX_RELAY_ITEMS); i++) {
+		uint64_t item = tuple_item(python, items, i);
+
+		if (!is_partial)
+			item = python_member(python, item, PYTHON_HEAD_SIZE); /* it is a cell */
+		if (asyncio_kind_of(asyncio, item) == KIND_FUTURE)
+			return item;
+	}
+	return 0;
+}
+
+/* The task that has entered a TaskGroup awaits its tasks only at the end of the block. */
+static struct edge find_group_parent(struct survey *survey, uint64_t group)
+{
+	struct asyncio *asyncio = survey->asyncio;
+	struct asyncio_task *parent = table_get(
+		&survey->by_waiter, python_attribute(asyncio->python, group, "_on_completed_fut"));
+	struct await_chain chain;
+
+	if (parent)
+		return (struct edge){ parent, 0 };
+	for (size_t i = survey->by_address.count; i < asyncio->tasks.count; i++)
+		table_put(&survey->by_address, asyncio->tasks.items[i].address,
+			  &asyncio->tasks.items[i]);
+	parent = table_get(&survey->by_address,
+			   python_attribute(asyncio->python, group, "_parent_task"));
+	if (!parent)
+		return (struct edge){ 0 };
+	asyncio_read_chain(asyncio, parent->address, &chain);
+	for (size_t i = 0; chain.state == CHAIN_SUSPENDED && i < chain.count; i++)
+		if (asyncio_frame_holds(asyncio, chain.frames[i], group))
+			return (struct edge){ parent, i + 1 };
+	return (struct edge){ 0 };
+}
+
+static struct edge follow_group(struct survey *survey, uint64_t callback)
+{
+	struct asyncio *asyncio = survey->asyncio;
+
+	if (asyncio_kind_of(asyncio, callback) != KIND_METHOD ||
+	    asyncio_kind_of_callback(asyncio, python_member(asyncio->python, callback,
+							    PYTHON_HEAD_SIZE)) != KIND_GROUP_RELAY)
+		return (struct edge){ 0 };
+
+	uint64_t group = python_member(asyncio->python, callback, METHOD_SELF);
+	union dictionary_value *known = DICTIONARY_AT(&survey->groups, group);
+
+	if (!known->pointer) {
+		struct edge edge = find_group_parent(survey, group);
+
+		known->pointer = arena_copy(&survey->groups.arena, &edge, sizeof(edge));
+	}
+	return *(struct edge *)known->pointer;
+}
+
+/* Futures may relay to each other, as in wait_for(gather(...)). A task that awaits comes first. */
+static struct edge find_parent(struct survey *survey, uint64_t future)
+{
+	struct python *python = survey->asyncio->python;
+	struct edge group = { 0 };
+
+	for (size_t relays = 0; future && relays < MAX_RELAYS; relays++) {
+		struct asyncio_task *parent = table_get(&survey->by_waiter, future);
+		uint64_t next = 0;
+		uint64_t callback;
+
+		if (parent)
+			return (struct edge){ parent, 0 };
+		for (uint64_t i = 0;
+		     !next && i < MAX_CALLBACKS && (callback = read_callback(python, future, i));
+		     i++) {
+			next = find_relayed_future(survey->asyncio, callback);
+			if (!next && !group.parent)
+				group = follow_group(survey, callback);
+		}
+		future = next;
+	}
+	return group;
+}
+
+/* Tasks may await each other for ever. One of them then stays without a parent. */
+static bool may_be_parent(const struct asyncio_task *parent, const struct asyncio_task *child)
+{
+	for (size_t i = 0; parent && parent != child && i < MAX_TASK_ANCESTORS; i++)
+		parent = parent->parent;
+	return !parent;
+}
+
+void asyncio_survey_tasks(struct asyncio *asyncio)
+{
+	SCOPED(survey) survey = { .asyncio = asyncio };
+
+	for (size_t i = 0; i < asyncio->tasks.count; i++) {
+		struct asyncio_task *task = &asyncio->tasks.items[i];
+		uint64_t waiter = asyncio_task_field(asyncio, task->address, TASK_WAITER);
+
+		*task = (struct asyncio_task){ task->address, waiter,
+					       .is_woken = !waiter || is_done(asyncio, waiter) };
+		if (!task->is_woken)
+			table_put(&survey.by_waiter, waiter, task);
+	}
+	for (size_t i = 0; i < asyncio->tasks.count; i++) {
+		struct asyncio_task *task = &asyncio->tasks.items[i];
+		struct edge edge = find_parent(&survey, task->address);
+
+		if (!edge.parent || !may_be_parent(edge.parent, task))
+			continue;
+		task->parent = edge.parent;
+		task->owner_depth = edge.owner_depth;
+		edge.parent->awaits_task |= !edge.owner_depth;
+	}
+}
