@@ -21,6 +21,9 @@ works() {
 	run -0 grep -c spin ruby.folded
 	prof-record -q --lang perl -- perl -e 'sub spin { 1 for 1 .. 1e7 } spin' | prof-fold >perl.folded
 	run -0 grep -c spin perl.folded
+	# shellcheck disable=SC2016
+	prof-record -q -e heap-peak --lang perl -- perl -e 'sub hoard { $x = "a" x pop } hoard 3e7' | prof-fold >heap.folded
+	run -0 grep -c hoard heap.folded
 	echo '#include <profpipe.h>' | cc -I"$1/include" -fsyntax-only -x c -
 	run -0 mandoc "$1"/share/man/man7/profpipe.7*
 }

@@ -2,6 +2,7 @@
 #include "prof-record/host/signals.h"
 #include "prof-record/session.h"
 #include "prof-record/sources/channel/invitation.h"
+#include "prof-record/sources/heap/request.h"
 #include "prof-record/sources/source_set.h"
 #include "ptrace/tracer.h"
 
@@ -15,6 +16,8 @@ int main(int argc, char **argv)
 	AUTO(signal_watch) signals = NULL;
 	struct error *error = invitation_issue(&options);
 
+	if (!error && command && options.heap)
+		error = heap_request_issue(&options);
 	if (!error && command && !options.replay)
 		error = launch_prepare(command, options.trigger ? options.trigger : cli.output_path,
 				       source_set_needs_ancestor(&options) ? tracer_fork : NULL,

@@ -1,12 +1,31 @@
 #include "prof-record/options.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
 
 #define FIELD(name) offsetof(struct record_options, name)
 
 #define MAX_PERIOD (1000 * SECOND)
 
-enum { USUAL_RATE = 999, MAX_RATE = 20000, USUAL_STACK_SIZE = 49152 };
+enum {
+	USUAL_RATE = 999,
+	MAX_RATE = 20000,
+	USUAL_STACK_SIZE = 49152,
+	USUAL_HEAP_PERIOD = 512 << 10
+};
+
+/* A count, or a size with its unit. */
+static struct error *option_period(const struct option_spec *spec, const char *text, void *field)
+{
+	if (!strpbrk(text, "KMGB"))
+		return option_count(spec, text, field);
+	TRY(parse_size(text, field));
+
+	AUTO_FREE char *count = text_format("%" PRIu64, *(uint64_t *)field);
+
+	return option_count(spec, count, field);
+}
 
 static const struct option_spec specs[] = {
 	{ "pid", 'p', "PID[,PID]", option_list, FIELD(pids),
@@ -18,13 +37,13 @@ static const struct option_spec specs[] = {
 	{ "cgroup", 0, "PATH", option_text, FIELD(cgroup),
 	  .help = "record every process in this cgroup, or below it" },
 	{ "event", 'e', "NAME", option_text, FIELD(event),
-	  .help = "sample this event, such as page-faults, cycles or GROUP:NAME",
+	  .help = "sample this event, such as heap, page-faults, cycles or GROUP:NAME",
 	  .fallback = "task-clock" },
 	{ "rate", 'F', "HZ", option_count, FIELD(rate),
 	  .help = "samples a second, for each thread (default 999)", .minimum = 1,
 	  .maximum = MAX_RATE },
-	{ "period", 0, "N", option_count, FIELD(period), .help = "take a sample every N events",
-	  .minimum = 1, .maximum = MAX_PERIOD },
+	{ "period", 0, "N", option_period, FIELD(period),
+	  .help = "take a sample every N events, or bytes", .minimum = 1, .maximum = MAX_PERIOD },
 	{ "duration", 'd', "DURATION", option_duration, FIELD(duration),
 	  .help = "stop after this long, as in 10, 500ms or 5m" },
 	{ "max-samples", 0, "N", option_count, FIELD(max_samples),
@@ -112,9 +131,34 @@ static void choose_period(struct record_options *options)
 		options->rate = SECOND / options->period;
 }
 
+/* The events of the heap library, which the kernel knows nothing of. Gives NULL for any other. */
+static const struct named_event *choose_heap_event(struct record_options *options)
+{
+	static const struct named_event events[] = {
+		[HEAP_ALLOCATED] = { "alloc", .unit = UNIT_BYTES, .period = USUAL_HEAP_PERIOD },
+		[HEAP_AT_END] = { "heap", .unit = UNIT_BYTES, .period = USUAL_HEAP_PERIOD },
+		[HEAP_AT_PEAK] = { "heap-peak", .unit = UNIT_BYTES, .period = USUAL_HEAP_PERIOD },
+	};
+
+	options->heap = HEAP_NONE;
+	for (enum heap_event each = HEAP_ALLOCATED; each <= HEAP_AT_PEAK; each++)
+		if (!strcmp(options->event, events[each].name))
+			options->heap = each;
+	if (!options->heap)
+		return NULL;
+	if (options->rate)
+		cli_refuse("-e %s is sampled by bytes: give --period, not -F", options->event);
+	if (record_is_machine_wide(options) || options->backend || options->tape || options->replay)
+		cli_refuse("-e %s cannot go with -a, --cgroup, --backend or a tape",
+			   options->event);
+	if (options->max_samples && options->heap != HEAP_ALLOCATED)
+		cli_refuse("-e %s cannot go with --max-samples", options->event);
+	return &events[options->heap];
+}
+
 static void choose_event(struct record_options *options)
 {
-	options->named_event = named_event_by_name(options->event);
+	options->named_event = choose_heap_event(options) ?: named_event_by_name(options->event);
 	if (options->named_event)
 		options->event = options->named_event->name;
 	choose_period(options);

@@ -8,6 +8,7 @@
 
 enum record_mode { RECORD_CPU, RECORD_WALL };
 enum record_backend { BACKEND_AUTO, BACKEND_PERF, BACKEND_PTRACE };
+enum heap_event { HEAP_NONE, HEAP_ALLOCATED, HEAP_AT_END, HEAP_AT_PEAK };
 
 struct record_options {
 	struct text_list pids; /* each a list with commas */
@@ -28,6 +29,7 @@ struct record_options {
 	uint64_t period;		       /* in the event's unit; 0 if it follows the rate */
 	int64_t duration;		       /* 0 for no limit */
 	uint64_t max_samples;		       /* 0 for no limit */
+	enum heap_event heap;
 	enum record_mode mode;
 	enum record_backend backend;
 	enum unwind_method unwind;

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "prof-record/driver.h"
 #include "prof-record/host/refresh.h"
+#include "prof-record/output/ledger.h"
 #include "prof-record/output/writer.h"
 #include "prof-record/sources/channel/invitation.h"
 #include "stream/secrets.h"
@@ -32,6 +33,8 @@ struct recording {
 	struct driver *driver;
 	struct account_rules rules;
 	struct process_model *model;
+	struct ledger
+		*ledger; /* between the model and the writer; NULL but for the heap's events */
 	struct writer *writer;
 	struct sink *sink;
 	int64_t start;
@@ -104,6 +107,8 @@ static void create_model(struct recording *recording)
 	};
 
 	writer_connect(recording->writer, &chosen);
+	if (options->heap)
+		recording->ledger = ledger_create(options->heap, &chosen.output);
 	recording->model = process_model_create(&chosen);
 }
 
@@ -136,6 +141,7 @@ void recording_destroy(struct recording *recording)
 	driver_destroy(recording->driver);
 	source_set_deinit(&recording->sources);
 	process_model_destroy(recording->model);
+	ledger_destroy(recording->ledger);
 	writer_destroy(recording->writer);
 	queue_destroy(recording->queue);
 	free(recording);
@@ -174,6 +180,8 @@ static void apply(struct recording *recording, const struct observation *observa
 			     recording->sideband_lost_until, recording->queue))
 		lost = observation_as_lost(observation);
 	process_model_apply(recording->model, lost ? lost : observation);
+	if (recording->ledger && observation->time <= recording->limit)
+		ledger_observe(recording->ledger, observation);
 }
 
 /* Records what the queue holds and the back end lends, up to `horizon`. */
@@ -312,6 +320,8 @@ struct error *recording_end_stream(struct recording *recording)
 {
 	process_model_advance(recording->model, recording->horizon);
 	process_model_charge_user_tasks(recording->model);
+	if (recording->ledger)
+		ledger_report(recording->ledger, recording->horizon, false);
 	return writer_end(recording->writer, recording->horizon);
 }
 
@@ -396,6 +406,8 @@ struct error *recording_finish(struct recording *recording, struct recording_end
 		process_model_request_clocks(recording->model, read_final_clock, recording);
 	catch_up(recording, host_now(recording->host));
 	process_model_close(recording->model, recording->limit);
+	if (recording->ledger)
+		ledger_report(recording->ledger, recording->limit, true);
 	if (failure) {
 		end.reason = END_REASON_ERROR;
 		end.detail = failure->message;

@@ -50,7 +50,7 @@ static uint64_t identify_code(struct host *host, const char *line, int32_t tid, 
 	return hash_keyed((uint64_t)modified, line, strlen(line));
 }
 
-static void read_ranges(struct proc_maps *maps, char *text, int32_t tid, int64_t time)
+void proc_maps_parse(struct proc_maps *maps, char *text, int32_t tid, int64_t time)
 {
 	SCOPED(table) known = maps->announced;
 	struct observed_mapping mapping = { 0 };
@@ -94,7 +94,7 @@ static void read_maps(struct proc_maps *maps, int32_t tid, int64_t time)
 
 	if (!procfs_read(maps->host, &text, "/proc/%d/task/%d/maps", maps->pid, tid) || !text.size)
 		return;
-	read_ranges(maps, buffer_text(&text), tid, time);
+	proc_maps_parse(maps, buffer_text(&text), tid, time);
 	maps->is_stale = false;
 	maps->rests_until =
 		time +

@@ -28,6 +28,9 @@ struct proc_maps {
 /* Also forgets all that was read, as after an exec, and leaves the maps ready for use. */
 void proc_maps_deinit(struct proc_maps *maps);
 
+/* Takes the `text` of the maps, which it cuts up, from a caller that has read that itself. */
+void proc_maps_parse(struct proc_maps *maps, char *text, int32_t tid, int64_t time);
+
 /*
  * Reads the maps again, through the live thread `tid`, if `address` is in no known range. New
  * code is announced as of `time`.

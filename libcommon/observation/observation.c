@@ -167,5 +167,6 @@ struct observation *observation_as_lost(const struct observation *observation)
 								  .gap = GAP_LOST,
 								  .weight = seen->weight,
 								  .count = seen->count,
+								  .block = seen->block,
 								  .state = seen->state });
 }

@@ -24,7 +24,8 @@ enum observation_type {
 	OBSERVED_PROCESS_CLOCK,
 	OBSERVED_COUNTER, /* the kernel's total of the sampled event, over all threads */
 	OBSERVED_LOSS,
-	OBSERVED_LABELS, /* in place of all that the same channel has said of the thread */
+	OBSERVED_LABELS,  /* in place of all that the same channel has said of the thread */
+	OBSERVED_RELEASE, /* of memory whose allocation was a SAMPLE */
 };
 
 struct observed_parent {
@@ -93,6 +94,16 @@ enum late_cause {
 	LATE_CAUSE_COUNT,
 };
 
+/* Memory that a process has allocated or released. */
+struct observed_block {
+	uint64_t number;  /* in its program. A range is released in the blocks up to this one. */
+	uint64_t address; /* these two are 0 unless it is a mapping, or a range of those */
+	uint64_t length;
+};
+
+/* As the number of a RELEASE. */
+#define ALL_BLOCKS UINT64_MAX
+
 struct observed_sample {
 	enum sample_cause cause;
 	enum gap_cause gap;
@@ -119,8 +130,9 @@ struct observed_sample {
 		int64_t began;
 		int32_t woken;
 	};
-	uint64_t count;	     /* with CAUSE_GIVEN; if 0, it follows from the weight */
-	uint64_t cgroup;     /* its id, or 0 */
+	uint64_t count;	 /* with CAUSE_GIVEN; if 0, it follows from the weight */
+	uint64_t cgroup; /* its id, or 0 */
+	struct observed_block block;
 	const char *syscall; /* static text, or NULL */
 	enum thread_state state;
 	unsigned flags;
@@ -196,6 +208,7 @@ struct observation {
 		struct observed_process_clock process_clock;
 		struct observed_loss loss;
 		struct observed_labels labels;
+		struct observed_block block; /* RELEASE */
 	};
 };
 

@@ -555,6 +555,8 @@ void process_model_apply(struct process_model *model, const struct observation *
 	case OBSERVED_LABELS:
 		apply_labels(model, observation);
 		break;
+	case OBSERVED_RELEASE:
+		break;
 	}
 }
 

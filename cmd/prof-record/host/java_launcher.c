@@ -1,32 +1,16 @@
 #include "prof-record/host/java_launcher.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "elf/symbol_entries.h"
 #include "process/process_runtime.h"
+#include "prof-record/host/launch.h"
 #include "runtimes/hotspot/hotspot.h"
-
-/* The real path of the file that execvp() would run, or NULL. The caller frees it. */
-static char *find_program(const char *name)
-{
-	AUTO_FREE char *folders = text_copy(getenv("PATH") ?: "/bin:/usr/bin");
-
-	if (strchr(name, '/'))
-		return realpath(name, NULL);
-	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
-		AUTO_FREE char *path = text_format("%s/%s", *folder ? folder : ".", name);
-
-		if (access(path, X_OK) == 0)
-			return realpath(path, NULL);
-	}
-	return NULL;
-}
 
 /* javac and the JDK's other tools call JLI_Launch() too, but take no flags of the JVM. */
 static bool is_java_launcher(const char *name)
 {
-	AUTO_FREE char *path = find_program(name);
+	AUTO_FREE char *path = launch_find_program(name);
 	AUTO(elf_file) elf = NULL;
 	struct symbol_entries symbols = { 0 };
 

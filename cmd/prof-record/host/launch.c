@@ -25,6 +25,30 @@ struct launch {
 	bool released;
 };
 
+void prepend_to_variable(const char *name, const char *text, const char *separator)
+{
+	const char *old = getenv(name);
+	AUTO_FREE char *value =
+		old && *old ? text_format("%s%s%s", text, separator, old) : text_copy(text);
+
+	setenv(name, value, true);
+}
+
+char *launch_find_program(const char *name)
+{
+	AUTO_FREE char *folders = text_copy(getenv("PATH") ?: "/bin:/usr/bin");
+
+	if (strchr(name, '/'))
+		return realpath(name, NULL);
+	for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+		AUTO_FREE char *path = text_format("%s/%s", *folder ? folder : ".", name);
+
+		if (access(path, X_OK) == 0)
+			return realpath(path, NULL);
+	}
+	return NULL;
+}
+
 static bool shares_standard_output(const char *path)
 {
 	struct stat named;

@@ -10,6 +10,12 @@
 
 struct launch;
 
+/* Puts `text` before what the variable has, in the environment that a command inherits. */
+void prepend_to_variable(const char *name, const char *text, const char *separator);
+
+/* The real path of the file that execvp() would run, or NULL. The caller frees it. */
+char *launch_find_program(const char *name);
+
 /*
  * Call before the recorder changes its signals or limits, so that the command has the caller's.
  * If the stream at `output_path` shares standard output, the command gets standard error instead.

@@ -318,6 +318,8 @@ void writer_summarize(const struct writer *writer, bool has_switch_stacks)
 			buffer_printf(&line, ", %" PRIu64 " as %s", counts[gap], gap_marker(gap));
 	cli_notice("%s", buffer_text(&line));
 
+	if (writer->options->heap)
+		return;
 	if (!totals->samples)
 		explain_emptiness(writer->options);
 	if (totals->lost)

@@ -87,5 +87,8 @@ source_opener perf_source_open;
 /* Does the same work by polling /proc, and by halting the threads that run. */
 source_opener ptrace_source_open;
 
+/* Hears the allocations and frees that the heap library samples inside the targets. */
+source_opener heap_source_open;
+
 /* Hears the labels and regions that targets set and, with --lang, the stacks of their scripts. */
 source_opener channel_source_open;

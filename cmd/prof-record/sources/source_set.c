@@ -44,6 +44,8 @@ static struct error *add_backend(struct source_set *set)
 	const struct record_options *options = set->setups[0].options;
 	struct perf_plan plan;
 
+	if (options->heap)
+		return add_source(set, heap_source_open);
 	if (options->backend == BACKEND_PTRACE)
 		return add_ptrace(set, NULL);
 	if (options->backend == BACKEND_PERF)

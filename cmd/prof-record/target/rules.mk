@@ -50,3 +50,14 @@ $(RUBY_SAMPLER) $(PERL_SAMPLER): $(SAMPLER_FILES) | $(BUILD)/obj/prerequisites
 
 $(BUILD)/tidy/$(TARGET)/%: TIDY_FLAGS = $(INTERPRETER_FLAGS)
 $(BUILD)/tidy/tests/fixtures/channel/%: TIDY_FLAGS = -I$(TARGET)
+
+# It uses only what glibc and musl both have, so that one build serves programs of either.
+HEAP_LIBRARY := $(SAMPLERS)/libprofpipe-heap.so
+all: $(HEAP_LIBRARY)
+
+$(HEAP_LIBRARY): $(wildcard $(TARGET)/heap/* $(TARGET)/heap_protocol.h) $(TARGET)/rules.mk \
+		| $(BUILD)/obj/prerequisites
+	@mkdir -p $(@D)
+	$(filter-out -fsanitize% --coverage -static,$(COMPILE) $(LDFLAGS)) -shared -fPIC -fvisibility=hidden \
+		-fno-builtin -fno-plt -fno-stack-protector -U_FORTIFY_SOURCE -ftls-model=initial-exec \
+		-Wl,-z,now,-z,nodelete -o $@ $(filter %.c,$^) -ldl

@@ -129,9 +129,20 @@ static bool is_safe_to_map(int descriptor)
 	       system.f_type == TMPFS_MAGIC;
 }
 
+void *discovery_map_file(int descriptor, size_t size)
+{
+	struct stat status;
+
+	if (!is_safe_to_map(descriptor) || fstat(descriptor, &status) ||
+	    (size_t)status.st_size < size)
+		return NULL;
+
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
 struct profpipe_channel *discovery_map(int descriptor, uint32_t *version)
 {
-	const size_t size = sizeof(struct profpipe_channel);
 	uint32_t opening[2] = { 0 };
 
 	*version = 0;
@@ -139,14 +150,9 @@ struct profpipe_channel *discovery_map(int descriptor, uint32_t *version)
 	    opening[0] != PROFPIPE_MAGIC)
 		return NULL;
 	*version = opening[1];
-
-	struct stat status;
-	if (*version != PROFPIPE_CHANNEL_VERSION || fstat(descriptor, &status) ||
-	    (size_t)status.st_size < size)
+	if (*version != PROFPIPE_CHANNEL_VERSION)
 		return NULL;
-
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-	return memory == MAP_FAILED ? NULL : memory;
+	return discovery_map_file(descriptor, sizeof(struct profpipe_channel));
 }
 
 struct profpipe_channel *discovery_map_blank(void)

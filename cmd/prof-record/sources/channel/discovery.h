@@ -18,6 +18,9 @@ int32_t discovery_receive(int listening, const struct profpipe_invitation *invit
 /* Replaces `descriptors` with new ones for what look like a thread's channels, and counts them. */
 size_t discovery_search(int32_t tid, struct id_list *descriptors);
 
+/* Maps `size` bytes of a target's file; NULL unless it has them, and cannot shrink. */
+void *discovery_map_file(int descriptor, size_t size);
+
 /*
  * Maps a channel; NULL unless it is one, of a size that cannot change, and of a known version.
  * `version` is set to the one that it claims, or 0.

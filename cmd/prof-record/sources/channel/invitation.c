@@ -10,6 +10,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/hash.h"
+#include "prof-record/host/launch.h"
 #include "prof-record/sources/channel/reader.h"
 
 struct interpreter {
@@ -36,15 +37,6 @@ static char *sampler_folder(const struct interpreter *interpreter)
 	for (int level = 0; prefix && level < 2 && strchr(prefix, '/'); level++)
 		*strrchr(prefix, '/') = '\0';
 	return text_format("%s/lib/profpipe/%s", prefix ? prefix : "..", interpreter->language);
-}
-
-static void prepend_to_variable(const char *name, const char *text, const char *separator)
-{
-	const char *old = getenv(name);
-	AUTO_FREE char *value =
-		old && *old ? text_format("%s%s%s", text, separator, old) : text_copy(text);
-
-	setenv(name, value, true);
 }
 
 static bool sampler_is_built(const struct interpreter *interpreter)

@@ -1,0 +1,101 @@
+#include "prof-record/sources/heap/blind_spots.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/cli.h"
+#include "base/hash.h"
+#include "elf/symbol_entries.h"
+#include "prof-record/target/heap_protocol.h"
+
+static const char *const notices[BLIND_SPOT_COUNT] = {
+	[BLIND_TO_STATIC] = "is statically linked, so its memory is not seen; link it dynamically, "
+			    "or see who first touches memory with -e page-faults",
+	[BLIND_TO_GO] = "is written in Go, whose heap is not seen; have runtime/pprof write a heap "
+			"profile, which every filter reads",
+	[BLIND_TO_OWN_ALLOCATOR] =
+		"has an allocator linked in, so at most what that maps is seen; build it with the "
+		"C library's malloc, or with a shared allocator",
+	[BLIND_TO_JVM] = "keeps its objects in the JVM's heap, and only native memory is seen; "
+			 "jcmd's GC.class_histogram or Flight Recorder shows the objects",
+	[BLIND_TO_V8] = "keeps its objects in V8's heap, and only native memory is seen; "
+			"node --heap-prof shows the objects",
+	[BLIND_WITHOUT_LIBRARY] = "has not loaded " HEAP_LIBRARY ", so its memory is not seen; it "
+				  "must get LD_PRELOAD, and may not be set-user-ID",
+};
+
+void blind_spots_deinit(struct blind_spots *spots)
+{
+	for (size_t i = 0; i < BLIND_SPOT_COUNT; i++)
+		free(spots->programs[i]);
+	table_deinit(&spots->examined);
+}
+
+static void add(struct blind_spots *spots, enum blind_spot spot, const char *program)
+{
+	if (!spots->programs[spot])
+		spots->programs[spot] = text_copy(program);
+}
+
+/* mimalloc is not among these, since Python has one, whose blocks the library does see. */
+static bool defines_allocator(struct elf_file *elf)
+{
+	static const char *const names[] = { "malloc", "je_malloc", "_rjem_malloc", "tc_malloc" };
+	struct symbol_entries symbols = { 0 };
+
+	error_destroy(symbol_entries_load(
+		elf, elf_find_section(elf, ".symtab") ?: elf_find_section(elf, ".dynsym"),
+		&symbols));
+	for (size_t i = 0; i < symbols.count; i++) {
+		struct symbol_entry entry = symbol_entries_get(&symbols, i);
+
+		for (size_t each = 0; entry.section != SHN_UNDEF && each < COUNT_OF(names); each++)
+			if (!strcmp(entry.name, names[each]))
+				return true;
+	}
+	return false;
+}
+
+void blind_spots_examine(struct blind_spots *spots, const char *path, bool has_library)
+{
+	AUTO(elf_file) elf = NULL;
+	struct stat status;
+
+	if (stat(path, &status) != 0)
+		return;
+
+	uint64_t key = hash_number(hash_number(status.st_dev, status.st_ino), has_library);
+
+	if (table_get_number(&spots->examined, key))
+		return;
+	table_put_number(&spots->examined, key, true);
+	error_destroy(elf_file_open(path, &elf));
+
+	AUTO_FREE char *real_path = realpath(path, NULL);
+	const char *name = text_basename(real_path ?: path);
+
+	if (elf && elf_find_section(elf, ".go.buildinfo"))
+		add(spots, BLIND_TO_GO, name);
+	else if (!has_library)
+		add(spots,
+		    elf && !elf_find_section(elf, ".interp") ? BLIND_TO_STATIC :
+							       BLIND_WITHOUT_LIBRARY,
+		    name);
+	else if (elf && defines_allocator(elf))
+		add(spots, BLIND_TO_OWN_ALLOCATOR, name);
+}
+
+void blind_spots_add_runtime(struct blind_spots *spots, const char *language)
+{
+	if (!strcmp(language, "java"))
+		add(spots, BLIND_TO_JVM, language);
+	else if (!strcmp(language, "node"))
+		add(spots, BLIND_TO_V8, language);
+}
+
+void blind_spots_summarize(const struct blind_spots *spots)
+{
+	for (size_t i = 0; i < BLIND_SPOT_COUNT; i++)
+		if (spots->programs[i])
+			cli_notice("%s %s", spots->programs[i], notices[i]);
+}

@@ -1,0 +1,296 @@
+#include "prof-record/sources/heap/program.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "prof-record/sources/channel/discovery.h"
+
+/* Only its maps show that a silent program has executed one without the library. */
+#define SILENT_LOOK_INTERVAL (2 * SECOND)
+
+enum { MAX_KNOWN_THREADS = 16384 };
+
+struct heap_program *heap_program_create(struct heap_listener *listener, int32_t pid, int ring)
+{
+	struct host *host = listener->host;
+	struct heap_ring *mapped = discovery_map_file(ring, sizeof(*mapped));
+	struct stat status = { 0 };
+
+	if (!mapped)
+		return NULL;
+	fstat(ring, &status);
+
+	struct heap_program *program = memory_allocate(1, sizeof(*program));
+
+	*program = (struct heap_program){
+		.listener = listener,
+		.pid = pid,
+		.ring = mapped,
+		.ring_inode = status.st_ino,
+		.clock_offset = discovery_clock_offset(host, pid),
+		.threads = { .host = host, .pid = pid, .inner_pid = procfs_inner_tid(host, pid) },
+		.maps = { .host = host, .pid = pid, .queue = listener->queue },
+		.is_new = true,
+	};
+	return program;
+}
+
+static void wake_threads(struct heap_ring *ring)
+{
+	syscall(SYS_futex, &ring->tail, FUTEX_WAKE, INT_MAX, NULL);
+}
+
+void heap_program_destroy(struct heap_program *program)
+{
+	program->ring->is_closed = true;
+	wake_threads(program->ring);
+	munmap(program->ring, sizeof(*program->ring));
+	thread_ids_deinit(&program->threads);
+	proc_maps_deinit(&program->maps);
+	free(program);
+}
+
+static void push(const struct heap_program *program, struct observation *observation)
+{
+	queue_push(program->listener->queue, observation);
+}
+
+static void move_on(struct heap_program *program, int64_t time)
+{
+	const struct heap_listener *listener = program->listener;
+
+	time = GREATER(LESSER(time, listener->now), listener->horizon + 1);
+	program->time = GREATER(program->time, time);
+}
+
+static void push_name(const struct heap_program *program, enum observation_type type)
+{
+	struct task_status status = { 0 };
+
+	procfs_read_status(program->listener->host, program->pid, program->pid, &status);
+	push(program,
+	     observation_of_name(type, program->time, program->pid, program->pid, status.comm));
+}
+
+static void introduce(struct heap_program *program)
+{
+	push_name(program, program->is_command ? OBSERVED_EXEC : OBSERVED_COMM);
+	push(program, observation_of_state(OBSERVED_ATTACH, program->time, program->pid,
+					   program->pid, STATE_UNKNOWN));
+	program->is_new = false;
+	program->unmapped_since = program->time++;
+}
+
+static void push_release(const struct heap_program *program, struct observed_block block)
+{
+	struct observation *release =
+		observation_create(OBSERVED_RELEASE, program->time, program->pid, program->pid);
+
+	release->block = block;
+	push(program, release);
+}
+
+/* The frames are right only if the thread is still waiting when they have been read. */
+static struct observation *observe_with_script(struct heap_program *program, int32_t tid,
+					       uint32_t timeouts, struct observed_sample sample)
+{
+	struct heap_listener *listener = program->listener;
+	struct process *process = task_table_find_process(listener->tasks, program->pid);
+
+	if (!process)
+		return NULL;
+	capture_script(&listener->capture, process, task_table_find(listener->tasks, tid), tid,
+		       &sample);
+	return program->ring->timeouts == timeouts ?
+		       observation_of_sample(program->time, program->pid, tid, &sample) :
+		       NULL;
+}
+
+static void push_sample(struct heap_program *program, struct cursor record)
+{
+	struct heap_sample head;
+
+	cursor_copy(&record, sizeof(head), &head);
+	if (record.failed)
+		return;
+
+	int32_t tid = thread_ids_find(&program->threads, head.tid) ?: program->pid;
+	struct registers registers = registers_from_sp_and_pc(head.sp, head.pc);
+	struct observed_sample sample = {
+		.registers = &registers,
+		.stack = { head.sp, record.next, cursor_left(&record) },
+		.weight = (int64_t)LESSER(head.weight, MAX_TIME),
+		.count = 1,
+		.state = STATE_RUNNING,
+		.flags = OBSERVED_WHOLE_STACK,
+		.block = { head.record.block, head.record.address, head.record.length },
+	};
+
+	registers_set(&registers, REGISTER_FP, head.fp);
+	head.name[sizeof(head.name) - 1] = '\0';
+	if (head.is_renamed)
+		push(program, observation_of_name(OBSERVED_COMM, program->time, program->pid, tid,
+						  head.name));
+
+	struct observation *observation =
+		head.waits ? observe_with_script(program, tid, head.timeouts, sample) : NULL;
+
+	push(program,
+	     observation ?: observation_of_sample(program->time, program->pid, tid, &sample));
+}
+
+/* Returns false if the program has written over its ring. */
+static bool read_record(struct heap_program *program, uint32_t available)
+{
+	const uint8_t *bytes = &program->ring->records[program->position % HEAP_RING_SIZE];
+	struct heap_record record;
+
+	memcpy(&record, bytes, sizeof(record));
+	if (available > HEAP_RING_SIZE || record.size < sizeof(record) ||
+	    record.size > LESSER(available, HEAP_MAX_RECORD))
+		return false;
+	program->position += record.size;
+	move_on(program, (int64_t)((uint64_t)record.time - (uint64_t)program->clock_offset));
+	if (program->is_new)
+		introduce(program);
+	if (!program->unmapped_since && record.type != HEAP_FREE)
+		program->unmapped_since = program->listener->horizon;
+
+	if (record.type == HEAP_SAMPLE)
+		push_sample(program, cursor_over(bytes, record.size));
+	else if (record.type == HEAP_SYNC)
+		program->wants_sync = true;
+	else if (record.type == HEAP_FORGET)
+		push_release(program, (struct observed_block){ .number = ALL_BLOCKS });
+	else
+		push_release(program, (struct observed_block){ record.block, record.address,
+							       record.length });
+	return true;
+}
+
+/* Where frees count, one block stands for all that is unreported, and replaces the last such. */
+static void push_unreported(struct heap_program *program)
+{
+	uint64_t total = LESSER(program->ring->unreported, MAX_TIME);
+	uint64_t known = program->listener->reports_frees ? 0 : LESSER(program->unreported, total);
+
+	if (total == program->unreported)
+		return;
+	program->unreported = total;
+	move_on(program, 0);
+	push_release(program, (struct observed_block){ 0 });
+	push(program, observation_of_gap(program->time, program->pid, program->pid, GAP_LOST,
+					 (int64_t)(total - known)));
+}
+
+void heap_program_drain(struct heap_program *program)
+{
+	uint32_t head = program->ring->head;
+
+	program->threads.searches_left = MAX_KNOWN_THREADS;
+	if (program->threads.known.count > MAX_KNOWN_THREADS)
+		thread_ids_prune(&program->threads);
+	while (program->position != head) {
+		if (read_record(program, head - program->position))
+			continue;
+		push_release(program, (struct observed_block){ .number = ALL_BLOCKS });
+		program->position = head;
+	}
+	push_unreported(program);
+}
+
+static void push_exit(const struct heap_program *program, int32_t tid)
+{
+	push(program, observation_create(OBSERVED_EXIT, program->time, program->pid, tid));
+}
+
+/* The end is dated as early as it can have been, so that no successor's blocks meet its own. */
+static void end(struct heap_program *program, bool has_exited)
+{
+	heap_program_drain(program);
+	move_on(program, 0);
+	if (!has_exited) {
+		push_name(program, OBSERVED_EXEC);
+		return;
+	}
+	TABLE_FOR_EACH(entry, &program->threads.known)
+		push_exit(program, (int32_t)entry->number);
+	push_exit(program, program->pid);
+}
+
+void heap_program_replace(struct heap_program *program)
+{
+	end(program, false);
+}
+
+static bool is_running(struct host *host, int32_t pid, int32_t tid)
+{
+	struct task_status status;
+
+	return procfs_read_status(host, pid, tid, &status) && !status.is_exiting;
+}
+
+static bool shows_ring(const struct heap_program *program, const char *maps)
+{
+	AUTO_FREE char *inode = text_format(" %" PRIu64 " ", program->ring_inode);
+
+	return strstr(maps, inode) && strstr(maps, "/memfd:" HEAP_RING_NAME);
+}
+
+bool heap_program_look(struct heap_program *program, bool is_last_look)
+{
+	const struct heap_listener *listener = program->listener;
+	int32_t pid = program->pid;
+	int32_t tid = procfs_live_thread(listener->host, pid);
+	int64_t since = program->unmapped_since;
+	SCOPED(buffer) maps = { 0 };
+
+	program->wants_sync = false;
+	program->unmapped_since = 0;
+	if (!tid) {
+		end(program, true);
+		return false;
+	}
+	if (!since && !is_last_look && listener->now - program->looked_at < SILENT_LOOK_INTERVAL)
+		return true;
+	program->looked_at = listener->now;
+	if (!procfs_read(listener->host, &maps, "/proc/%d/task/%d/maps", pid, tid) || !maps.size)
+		return true;
+
+	uint64_t hash = hash_bytes(0, maps.bytes, maps.size);
+
+	if (shows_ring(program, buffer_text(&maps))) {
+		if (hash != program->maps_hash)
+			proc_maps_parse(&program->maps, buffer_text(&maps), tid,
+					since ?: listener->now);
+		program->maps_hash = hash;
+		return true;
+	}
+	/* An exit cuts the text short, and the next look will tell of that. */
+	if (!is_running(listener->host, pid, tid))
+		return true;
+	end(program, false);
+	return false;
+}
+
+void heap_program_acknowledge(struct heap_program *program)
+{
+	struct heap_ring *ring = program->ring;
+	const struct process *process =
+		task_table_find_process(program->listener->tasks, program->pid);
+
+	if (ring->tail == program->position)
+		return;
+	ring->reads_scripts = process && process_runtime_captures(&process->runtime);
+	ring->is_stalled = false;
+	ring->tail = program->position;
+	wake_threads(ring);
+}

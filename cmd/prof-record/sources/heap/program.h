@@ -1,0 +1,57 @@
+/* One program that has the heap library, from its first word to its exec or exit. */
+#pragma once
+
+#include "process/capture.h"
+#include "prof-record/sources/channel/thread_ids.h"
+#include "prof-record/target/heap_protocol.h"
+
+/* What all programs share. */
+struct heap_listener {
+	struct host *host;
+	struct queue *queue;
+	struct task_table *tasks;
+	struct capture capture;
+	bool reports_frees;
+	int64_t horizon; /* observations are dated after this, and no later than the next */
+	int64_t now;
+};
+
+struct heap_program {
+	struct heap_listener *listener;
+	int32_t pid;
+	struct heap_ring *ring;
+	uint64_t ring_inode;
+	uint32_t position; /* up to which it has been read */
+	uint64_t unreported;
+	int64_t clock_offset;
+	int64_t time; /* of its last observation */
+	struct thread_ids threads;
+	struct proc_maps maps;
+	uint64_t maps_hash;
+	int64_t unmapped_since; /* the time before its first record that the maps may not cover */
+	int64_t looked_at;
+	bool is_new;	 /* the model has not been told of it */
+	bool is_command; /* that was launched */
+	bool wants_sync;
+};
+
+/* Returns NULL unless the descriptor is that of a ring. */
+struct heap_program *heap_program_create(struct heap_listener *listener, int32_t pid, int ring);
+
+/* The library then lets go, too. */
+void heap_program_destroy(struct heap_program *program);
+
+/* Pushes the observations of all records that have come. */
+void heap_program_drain(struct heap_program *program);
+
+/*
+ * Pushes the mappings that those need, which must come before the horizon passes them. Returns
+ * false if the program has ended, and then pushes that.
+ */
+bool heap_program_look(struct heap_program *program, bool is_last_look);
+
+/* The same for a program whose process is known to run another. */
+void heap_program_replace(struct heap_program *program);
+
+/* Lets its threads go on, now that the model has had what they wait for. */
+void heap_program_acknowledge(struct heap_program *program);

@@ -1,0 +1,140 @@
+#include "prof-record/sources/heap/request.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/installation.h"
+#include "host/live.h"
+#include "prof-record/host/launch.h"
+#include "prof-record/sources/channel/invitation.h"
+
+enum { USUAL_PATIENCE_MS = 1000, MAX_DATA_SIZE = 1 << 17 };
+
+struct profpipe_invitation heap_invitation(const struct record_options *options)
+{
+	struct profpipe_invitation invitation;
+
+	memcpy(&invitation, options->invitation, sizeof(invitation));
+	invitation.address[0] = 'h'; /* which is no hexadecimal digit, as the channel's are */
+	return invitation;
+}
+
+static uint64_t read_variable(const char *name, uint64_t fallback)
+{
+	const char *text = getenv(name);
+
+	return text ? strtoull(text, NULL, 10) : fallback;
+}
+
+void heap_request_init(struct heap_request *request, const struct record_options *options)
+{
+	struct profpipe_invitation invitation = heap_invitation(options);
+
+	*request = (struct heap_request){
+		.magic = HEAP_MAGIC,
+		.address = PROFPIPE_CHANNEL_NAME,
+		.seed = read_variable(HEAP_VARIABLE "_SEED", 0),
+		.recorder = getpid(),
+		.patience_ms =
+			(uint32_t)read_variable(HEAP_VARIABLE "_PATIENCE", USUAL_PATIENCE_MS),
+		.reports_frees = options->heap != HEAP_ALLOCATED,
+		.serial = sampling_owner(options),
+		.period = options->period,
+	};
+	_Static_assert(sizeof(request->address) >=
+			       sizeof(PROFPIPE_CHANNEL_NAME) + PROFPIPE_TOKEN_SIZE,
+		       "");
+	memcpy(request->address + strlen(request->address), invitation.address,
+	       PROFPIPE_TOKEN_SIZE);
+	memcpy(request->secret, invitation.secret, sizeof(request->secret));
+}
+
+char *heap_library_path(void)
+{
+	AUTO_FREE char *path = installed_command("../lib/profpipe/" HEAP_LIBRARY);
+
+	return realpath(path, NULL) ?: TAKE(path);
+}
+
+struct error *heap_request_issue(const struct record_options *options)
+{
+	AUTO_FREE char *path = heap_library_path();
+	SCOPED(buffer) text = { 0 };
+	struct heap_request request;
+
+	if (access(path, R_OK) != 0)
+		return error_system(errno, "-e %s needs %s", options->event, path);
+	if (strchr(path, ':'))
+		return error_create("cannot preload %s: its path has a colon", path);
+	/* Spaces separate the paths of LD_PRELOAD, but not those of LD_LIBRARY_PATH. */
+	prepend_to_variable("LD_PRELOAD", strchr(path, ' ') ? HEAP_LIBRARY : path, ":");
+	if (strchr(path, ' '))
+		prepend_to_variable("LD_LIBRARY_PATH", dirname(path), ":");
+	/* A program that is built with AddressSanitizer would otherwise refuse to start. */
+	prepend_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0", ":");
+	heap_request_init(&request, options);
+	if (!options->trigger)
+		buffer_add_hex(&text, (const uint8_t *)&request, sizeof(request));
+	setenv(HEAP_VARIABLE, buffer_text(&text), true);
+	return NULL;
+}
+
+static struct iovec remote_range(uint64_t address, size_t size)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is the target's */
+	return (struct iovec){ (void *)(uintptr_t)address, size };
+}
+
+/* The library may look at any moment, so there is no period while the rest changes. */
+static int write_request(const struct heap_request *request, int32_t tid, uint64_t address)
+{
+	size_t period = offsetof(struct heap_request, period);
+	struct iovec here[] = { { &(uint64_t){ 0 }, sizeof(uint64_t) },
+				{ (void *)request, period },
+				{ (char *)request + period, sizeof(uint64_t) } };
+	struct iovec there[] = { remote_range(address + period, sizeof(uint64_t)),
+				 remote_range(address, period),
+				 remote_range(address + period, sizeof(uint64_t)) };
+
+	return process_vm_writev(tid, here, COUNT_OF(here), there, COUNT_OF(there), 0) < 0 ? errno :
+											     0;
+}
+
+static int deliver_to_data(const struct heap_request *request, int32_t tid,
+			   const struct observed_mapping *data)
+{
+	size_t size = LESSER(data->size, MAX_DATA_SIZE);
+	AUTO_FREE char *copy = memory_allocate(1, size + sizeof(*request));
+	struct iovec there = remote_range(data->start, size);
+
+	if (process_vm_readv(tid, &(struct iovec){ copy, size }, 1, &there, 1, 0) < 0)
+		return errno;
+
+	const char *found = memmem(copy, size, HEAP_MAGIC, sizeof(HEAP_MAGIC));
+
+	if (!found)
+		return ENOENT;
+	if (memcmp(found, (const char *)request, sizeof(*request)) == 0)
+		return 0;
+	return write_request(request, tid, data->start + (uint64_t)(found - copy));
+}
+
+int heap_request_deliver(const struct heap_request *request, int32_t pid)
+{
+	SCOPED(buffer) maps = { 0 };
+	int32_t tid = procfs_live_thread(live_host(), pid);
+
+	if (!tid || !procfs_read(live_host(), &maps, "/proc/%d/task/%d/maps", pid, tid))
+		return tid && errno != ENOENT ? errno : ESRCH;
+	for (char *rest = buffer_text(&maps), *line; (line = strsep(&rest, "\n"));) {
+		struct observed_mapping mapping;
+
+		procfs_parse_mapping(line, &mapping);
+		if (strstr(mapping.path, "/" HEAP_LIBRARY) && strstr(line, " rw-p "))
+			return deliver_to_data(request, tid, &mapping);
+	}
+	return maps.size ? ENOENT : ESRCH;
+}

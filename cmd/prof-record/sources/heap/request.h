@@ -1,0 +1,20 @@
+/* How the recorder asks the heap library for samples. */
+#pragma once
+
+#include "prof-record/host/targets.h"
+#include "prof-record/sources/channel/reader.h"
+#include "prof-record/target/heap_protocol.h"
+
+/* Names the socket to which the library answers. */
+struct profpipe_invitation heap_invitation(const struct record_options *options);
+
+void heap_request_init(struct heap_request *request, const struct record_options *options);
+
+/* The caller frees it. */
+char *heap_library_path(void);
+
+/* Has a command load the library. Unless it is to wait for a trigger, it gets the request too. */
+MUST_CHECK struct error *heap_request_issue(const struct record_options *options);
+
+/* Writes the request into a running process. Returns errno, which is ENOENT without the library. */
+int heap_request_deliver(const struct heap_request *request, int32_t pid);

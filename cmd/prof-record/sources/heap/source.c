@@ -1,0 +1,323 @@
+/*
+ * The source of allocations and frees, which the heap library samples inside the targets.
+ *
+ * It needs no perf events, so it learns of mappings from /proc. That is too dear for each sample,
+ * so records are queued as they come, and the horizon passes them only after a look at the maps.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/quantity.h"
+#include "host/permissions.h"
+#include "prof-record/host/launch.h"
+#include "prof-record/sources/channel/discovery.h"
+#include "prof-record/sources/heap/blind_spots.h"
+#include "prof-record/sources/heap/program.h"
+#include "prof-record/sources/heap/request.h"
+#include "prof-record/sources/source.h"
+
+#define LOOK_INTERVAL (100 * MILLISECOND)
+
+enum {
+	SEARCH_PARTS = 300, /* searching takes one part in so many of the time */
+	MESSAGES_A_STEP = 1024,
+	/* In percent: from when the queue is emptied at once, and when it is given no more. */
+	LOOKING_FULLNESS = 2,
+	MAX_FULLNESS = 50,
+	FEW_SAMPLES = 100,
+	ENOUGH_SAMPLES = 1000,
+};
+
+struct heap_source {
+	struct observation_source source;
+	const struct source_setup *setup;
+	struct heap_listener listener;
+	struct heap_request request;
+	struct profpipe_invitation invitation;
+	int listening;
+	LIST_OF(struct heap_program *) programs;
+	size_t turn;		/* of the program that is drained next */
+	bool awaits_command;	/* that was launched, and has not spoken yet */
+	bool has_heard;		/* from any program */
+	struct id_list pids;	/* the targets and their descendants, as of the last search */
+	struct table listed;	/* every process, likewise */
+	struct id_list lacking; /* those that had no library then */
+	int64_t next_search;
+	struct blind_spots blind_spots;
+};
+
+static struct heap_source *heap_of(const struct observation_source *source)
+{
+	return CONTAINER_OF(source, struct heap_source, source);
+}
+
+/* Returns the count of programs if the process has none. */
+static size_t find_program(const struct heap_source *heap, int32_t pid)
+{
+	size_t index = 0;
+
+	while (index < heap->programs.count && heap->programs.items[index]->pid != pid)
+		index++;
+	return index;
+}
+
+static void remove_program(struct heap_source *heap, size_t index)
+{
+	heap_program_destroy(heap->programs.items[index]);
+	heap->programs.items[index] = heap->programs.items[--heap->programs.count];
+}
+
+static void examine(struct heap_source *heap, int32_t pid, bool has_library)
+{
+	AUTO_FREE char *path = text_format("/proc/%d/exe", pid);
+
+	blind_spots_examine(&heap->blind_spots, path, has_library);
+}
+
+static void add_program(struct heap_source *heap, int32_t pid, int ring)
+{
+	struct heap_program *program = heap_program_create(&heap->listener, pid, ring);
+	size_t index = find_program(heap, pid);
+
+	if (!program)
+		return;
+	if (index < heap->programs.count) {
+		heap_program_replace(heap->programs.items[index]);
+		program->time = heap->programs.items[index]->time;
+		remove_program(heap, index);
+	}
+	program->is_command = heap->awaits_command && pid == heap->setup->targets->pids.items[0];
+	heap->awaits_command &= !program->is_command;
+	heap->has_heard = true;
+	*PUSH(&heap->programs) = program;
+	examine(heap, pid, true);
+}
+
+static void receive(struct heap_source *heap)
+{
+	for (size_t i = 0; i < MESSAGES_A_STEP; i++) {
+		AUTO_CLOSE int ring = -1;
+		int32_t pid = discovery_receive(heap->listening, &heap->invitation, &ring);
+
+		if (!pid)
+			return;
+		if (pid > 0)
+			add_program(heap, pid, ring);
+	}
+}
+
+/* Asks the processes that have not spoken. One that is starting has no library for a moment. */
+static void search(struct heap_source *heap)
+{
+	struct host *host = heap->setup->host;
+	int64_t began = host->read_clock(host, CLOCK_THREAD_CPUTIME_ID);
+	SCOPED(id_list) lacked = heap->lacking;
+
+	heap->lacking = (struct id_list){ 0 };
+	targets_add_new_descendants(host, &heap->pids, &heap->listed);
+	procfs_keep_live(host, &heap->pids);
+	for (size_t i = 0; i < heap->pids.count; i++) {
+		int32_t pid = heap->pids.items[i];
+		struct task_status status;
+
+		if (find_program(heap, pid) < heap->programs.count ||
+		    heap_request_deliver(&heap->request, pid) != ENOENT ||
+		    !procfs_read_status(host, pid, pid, &status) || status.is_fresh_fork)
+			continue;
+		*PUSH(&heap->lacking) = pid;
+		if (id_list_has(&lacked, pid))
+			examine(heap, pid, false);
+	}
+	heap->next_search =
+		host_now(host) + LOOK_INTERVAL +
+		SEARCH_PARTS * (host->read_clock(host, CLOCK_THREAD_CPUTIME_ID) - began);
+}
+
+/* Returns false if the queue had no room for all programs' records. */
+static bool drain(struct heap_source *heap)
+{
+	for (size_t i = 0; i < heap->programs.count; i++) {
+		if (queue_fullness(heap->setup->queue) > MAX_FULLNESS)
+			return false;
+		heap_program_drain(heap->programs.items[heap->turn++ % heap->programs.count]);
+	}
+	return true;
+}
+
+static bool is_time_to_look(const struct heap_source *heap, int64_t now)
+{
+	for (size_t i = 0; i < heap->programs.count; i++)
+		if (heap->programs.items[i]->wants_sync)
+			return true;
+	return heap->source.is_stopping || now - heap->source.horizon >= LOOK_INTERVAL ||
+	       queue_fullness(heap->setup->queue) >= LOOKING_FULLNESS;
+}
+
+static void look(struct heap_source *heap)
+{
+	for (size_t i = heap->programs.count; i--;) {
+		struct heap_program *program = heap->programs.items[i];
+		const struct process *process =
+			task_table_find_process(heap->listener.tasks, program->pid);
+
+		if (process && process->runtime.kind)
+			blind_spots_add_runtime(&heap->blind_spots, process->runtime.kind->name);
+		if (!heap_program_look(program, heap->source.is_stopping))
+			remove_program(heap, i);
+	}
+	heap->source.horizon = heap->listener.horizon = heap->listener.now;
+}
+
+static struct error *step(struct observation_source *source, int64_t now)
+{
+	struct heap_source *heap = heap_of(source);
+
+	heap->listener.now = now;
+	receive(heap);
+
+	bool is_drained = drain(heap);
+
+	if (is_time_to_look(heap, now)) {
+		if (now >= heap->next_search && !source->is_stopping)
+			search(heap);
+		look(heap);
+	}
+	source->has_ended =
+		is_drained && (source->is_stopping || (!heap->pids.count && !heap->programs.count));
+	source->wakeup =
+		wakeup_on(heap->listening, is_drained ? source->horizon + LOOK_INTERVAL : now);
+	return NULL;
+}
+
+static void follow_up(struct observation_source *source)
+{
+	struct heap_source *heap = heap_of(source);
+
+	for (size_t i = 0; i < heap->programs.count; i++)
+		heap_program_acknowledge(heap->programs.items[i]);
+}
+
+static void start(struct observation_source *source, struct process_model *model)
+{
+	heap_of(source)->listener.tasks = process_model_tasks(model);
+}
+
+static void summarize(const struct observation_source *source, const struct totals *totals)
+{
+	static const char *const meanings[] = { [HEAP_ALLOCATED] = "allocated",
+						[HEAP_AT_END] = "held at the end",
+						[HEAP_AT_PEAK] = "held at the peak" };
+	struct heap_source *heap = heap_of(source);
+	const struct record_options *options = heap->setup->options;
+	uint64_t period = GREATER(totals->weight, options->period) / ENOUGH_SAMPLES + 1;
+	SCOPED(buffer) total = { 0 };
+
+	if (heap->awaits_command) {
+		AUTO_FREE char *path = launch_find_program(options->command[0]);
+
+		blind_spots_examine(&heap->blind_spots, path ?: "", false);
+	}
+	blind_spots_summarize(&heap->blind_spots);
+	if (totals->lost)
+		cli_notice("the recorder or its reader fell behind; a higher --period loses less");
+	if (!heap->has_heard && !heap->awaits_command)
+		cli_notice(
+			"no target has allocated, or none shares the recorder's network namespace");
+	if (!heap->has_heard || options->rotation)
+		return;
+	quantity_add_weight(&total, (double)totals->weight, UNIT_BYTES);
+	cli_notice("%s %s", buffer_text(&total), meanings[options->heap]);
+	if (totals->samples < FEW_SAMPLES && period < options->period / 2)
+		cli_notice("that is too little for the period to show much; try --period %" PRIu64,
+			   period);
+}
+
+static void destroy(struct observation_source *source)
+{
+	struct heap_source *heap = heap_of(source);
+
+	descriptor_close(&heap->listening);
+	while (heap->programs.count)
+		remove_program(heap, 0);
+	free(heap->programs.items);
+	capture_deinit(&heap->listener.capture);
+	id_list_deinit(&heap->pids);
+	table_deinit(&heap->listed);
+	id_list_deinit(&heap->lacking);
+	blind_spots_deinit(&heap->blind_spots);
+	free(heap);
+}
+
+struct heap_attachment {
+	struct heap_source *heap;
+	bool has_library; /* any process */
+};
+
+static struct error *attach_process(void *context, int32_t pid)
+{
+	struct heap_attachment *attachment = context;
+	int code = heap_request_deliver(&attachment->heap->request, pid);
+
+	if (code == EACCES || code == EPERM)
+		return permission_explain_process(pid, ACCESS_READ);
+	if (code == ENOENT)
+		examine(attachment->heap, pid, false);
+	attachment->has_library |= !code;
+	return NULL;
+}
+
+static struct error *attach(struct heap_source *heap)
+{
+	const struct targets *targets = heap->setup->targets;
+	struct heap_attachment attachment = { .heap = heap };
+	AUTO_FREE char *library = heap_library_path();
+
+	TRY(discovery_listen(&heap->invitation, &heap->listening));
+	if (targets->held)
+		return NULL;
+	TRY(targets_attach(targets, 1, attach_process, &attachment));
+	if (attachment.has_library)
+		return NULL;
+	return error_advise(
+		error_create("process %d has not loaded " HEAP_LIBRARY, targets->pids.items[0]),
+		"Start it with LD_PRELOAD=%s, or as the recorder's command. Without a restart, "
+		"-e page-faults shows who first touches memory.",
+		library);
+}
+
+struct error *heap_source_open(const struct source_setup *setup, struct observation_source **result)
+{
+	struct heap_source *heap = memory_allocate(1, sizeof(*heap));
+	int64_t now = host_now(setup->host);
+
+	*heap = (struct heap_source){
+		.source = { .start = start,
+			    .step = step,
+			    .follow_up = follow_up,
+			    .summarize = summarize,
+			    .destroy = destroy,
+			    .backend = "preload",
+			    .horizon = now },
+		.setup = setup,
+		.listener = { .host = setup->host,
+			      .queue = setup->queue,
+			      .reports_frees = setup->options->heap != HEAP_ALLOCATED,
+			      .horizon = now },
+		.invitation = heap_invitation(setup->options),
+		.awaits_command = setup->targets->held,
+	};
+	heap_request_init(&heap->request, setup->options);
+	for (size_t i = 0; i < setup->targets->pids.count; i++)
+		*PUSH(&heap->pids) = setup->targets->pids.items[i];
+
+	struct error *error = attach(heap);
+
+	if (error)
+		destroy(&heap->source);
+	else
+		*result = &heap->source;
+	return error;
+}

@@ -1,0 +1,317 @@
+/* The functions of the C library that this one stands in front of. Each calls the one it hides. */
+#undef _FILE_OFFSET_BITS
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <malloc.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "prof-record/target/heap/hooks.h"
+#include "prof-record/target/heap/sampler.h"
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved */
+
+/* dlsym() may allocate before it has found the allocator, and does without if it is refused. */
+static void *refuse_malloc(size_t size UNUSED)
+{
+	return NULL;
+}
+
+static void *refuse_calloc(size_t count UNUSED, size_t size UNUSED)
+{
+	return NULL;
+}
+
+static void keep_block(void *block UNUSED)
+{
+}
+
+static struct {
+	__typeof__(malloc) *malloc;
+	__typeof__(free) *free;
+	__typeof__(calloc) *calloc;
+	__typeof__(realloc) *realloc;
+	__typeof__(memalign) *memalign;
+	__typeof__(aligned_alloc) *aligned_alloc;
+	__typeof__(posix_memalign) *posix_memalign;
+	__typeof__(mmap) *mmap;
+	__typeof__(munmap) *munmap;
+	__typeof__(mremap) *mremap;
+	__typeof__(fork) *fork;
+	__typeof__(dlclose) *dlclose;
+} next = { .malloc = refuse_malloc, .free = keep_block, .calloc = refuse_calloc };
+
+static bool has_started;
+static uintptr_t allocator_start;
+static size_t allocator_size;
+
+bool is_in_allocator(const void *code)
+{
+	return (uintptr_t)code - allocator_start < allocator_size;
+}
+
+static int find_allocator(struct dl_phdr_info *module, size_t size UNUSED, void *data UNUSED)
+{
+	for (size_t i = 0; i < module->dlpi_phnum; i++) {
+		allocator_start = module->dlpi_addr + module->dlpi_phdr[i].p_vaddr;
+		allocator_size = module->dlpi_phdr[i].p_memsz;
+		if (module->dlpi_phdr[i].p_type == PT_LOAD && is_in_allocator(next.malloc))
+			return true;
+	}
+	return false;
+}
+
+#define FIND_NEXT(name) (next.name = dlsym(RTLD_NEXT, #name))
+
+/* Other libraries allocate before this one's constructor runs, but they start no thread first. */
+void hooks_start(void)
+{
+	if (__builtin_expect(has_started, 1))
+		return;
+
+	int saved_errno = errno;
+
+	has_started = true;
+	FIND_NEXT(mmap);
+	FIND_NEXT(munmap);
+	FIND_NEXT(mremap);
+	FIND_NEXT(fork);
+	FIND_NEXT(dlclose);
+	FIND_NEXT(memalign);
+	FIND_NEXT(aligned_alloc);
+	FIND_NEXT(posix_memalign);
+	FIND_NEXT(realloc);
+	FIND_NEXT(free);
+	FIND_NEXT(calloc);
+	FIND_NEXT(malloc);
+	dl_iterate_phdr(find_allocator, NULL);
+	report_start();
+	errno = saved_errno;
+}
+
+static __attribute__((constructor)) void announce(void)
+{
+	hooks_start();
+	report_program();
+}
+
+static __attribute__((destructor)) void take_leave(void)
+{
+	report_sync();
+}
+
+static void enter(void)
+{
+	hooks_start();
+	sampler_enter();
+}
+
+static __attribute__((noinline)) void *malloc_slowly(size_t size)
+{
+	enter();
+	return sampler_leave(next.malloc(size), size);
+}
+
+/* No allocator's malloc() calls another hook to allocate, so it can be jumped to. */
+EXPORT void *malloc(size_t size)
+{
+	return sampler_passes(size) ? next.malloc(size) : malloc_slowly(size);
+}
+
+static __attribute__((noinline)) void free_slowly(void *block)
+{
+	sampler_free(block);
+	next.free(block);
+}
+
+EXPORT void free(void *block)
+{
+	if (block_may_be_sampled(block))
+		free_slowly(block);
+	else
+		next.free(block);
+}
+
+EXPORT void *calloc(size_t count, size_t size)
+{
+	enter();
+	return sampler_leave(next.calloc(count, size), count * size);
+}
+
+EXPORT void *realloc(void *old, size_t size)
+{
+	uint64_t last = report_last_block;
+
+	enter();
+	return sampler_leave_resized(next.realloc(old, size), size, old, last);
+}
+
+EXPORT void *memalign(size_t alignment, size_t size)
+{
+	enter();
+	return sampler_leave(next.memalign(alignment, size), size);
+}
+
+EXPORT void *aligned_alloc(size_t alignment, size_t size)
+{
+	enter();
+	return sampler_leave(next.aligned_alloc(alignment, size), size);
+}
+
+EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
+{
+	enter();
+
+	int code = next.posix_memalign(result, alignment, size);
+
+	sampler_leave(code ? NULL : *result, size);
+	return code;
+}
+
+/* Some allocators have their own versions of the next six, which would pass the hooks by. */
+
+static size_t round_to_pages(size_t size)
+{
+	size_t mask = (size_t)getpagesize() - 1;
+
+	return size > SIZE_MAX - mask ? SIZE_MAX : (size + mask) & ~mask;
+}
+
+EXPORT void *valloc(size_t size)
+{
+	return memalign((size_t)getpagesize(), size);
+}
+
+EXPORT void *pvalloc(size_t size); /* NOLINT(readability-redundant-declaration): not in musl */
+EXPORT void *pvalloc(size_t size)
+{
+	return valloc(round_to_pages(size));
+}
+
+EXPORT void *reallocarray(void *old, size_t count, size_t size)
+{
+	return realloc(old, __builtin_mul_overflow(count, size, &size) ? SIZE_MAX : size);
+}
+
+EXPORT char *strndup(const char *text, size_t limit)
+{
+	size_t length = strnlen(text, limit);
+	char *copy = malloc(length + 1);
+
+	if (!copy)
+		return NULL;
+	copy[length] = '\0';
+	return memcpy(copy, text, length);
+}
+
+EXPORT char *strdup(const char *text)
+{
+	size_t size = strlen(text) + 1;
+	char *copy = malloc(size);
+
+	return copy ? memcpy(copy, text, size) : NULL;
+}
+
+/* Libraries call this one of jemalloc, if they find it, for what they have from malloc(). */
+EXPORT void sdallocx(void *block, size_t size, int flags);
+EXPORT void sdallocx(void *block, size_t size UNUSED, int flags UNUSED)
+{
+	free(block);
+}
+
+/* What an allocator maps is counted as it is handed out. */
+static bool is_watched(const void *caller)
+{
+	return report_is_requested() && !is_in_allocator(caller);
+}
+
+static void count_mapping(const void *start, size_t length)
+{
+	if (!sampler_thread.depth)
+		report_mapping(start, length, sampler_passes(length) ? 0 : sampler_weigh(length));
+}
+
+EXPORT void *mmap(void *place, size_t length, int protection, int flags, int file, off_t offset)
+{
+	uint64_t last = report_last_block;
+
+	hooks_start();
+
+	void *start = next.mmap(place, length, protection, flags, file, offset);
+
+	if (start == MAP_FAILED || !is_watched(__builtin_return_address(0)))
+		return start;
+	if (flags & MAP_FIXED)
+		report_unmapping(start, round_to_pages(length), last);
+	/* The others only reserve addresses. */
+	if ((flags & MAP_ANONYMOUS) && protection != PROT_NONE && !(flags & MAP_NORESERVE))
+		count_mapping(start, length);
+	return start;
+}
+
+#undef mmap64
+EXPORT __typeof__(mmap) mmap64 __attribute__((alias("mmap")));
+
+EXPORT int munmap(void *start, size_t length)
+{
+	uint64_t last = report_last_block;
+
+	hooks_start();
+
+	int result = next.munmap(start, length);
+
+	if (result == 0 && is_watched(__builtin_return_address(0)))
+		report_unmapping(start, round_to_pages(length), last);
+	return result;
+}
+
+EXPORT void *mremap(void *old, size_t old_length, size_t length, int flags, ...)
+{
+	uint64_t last = report_last_block;
+	va_list rest;
+
+	hooks_start();
+	va_start(rest, flags);
+
+	void *place = flags & ~MREMAP_MAYMOVE ? va_arg(rest, void *) : NULL;
+	void *start = next.mremap(old, old_length, length, flags, place);
+
+	va_end(rest);
+	if (start == MAP_FAILED || !is_watched(__builtin_return_address(0)))
+		return start;
+	if (flags & MREMAP_FIXED)
+		report_unmapping(start, round_to_pages(length), last);
+	if (report_unmapping(old, round_to_pages(old_length), last))
+		count_mapping(start, length);
+	return start;
+}
+
+EXPORT pid_t fork(void)
+{
+	hooks_start();
+
+	pid_t pid = next.fork();
+
+	if (pid == 0)
+		sampler_forked();
+	return pid;
+}
+
+/* The second report is for the library's destructors, since another may soon have their place. */
+EXPORT int dlclose(void *library)
+{
+	hooks_start();
+	report_sync();
+
+	int result = next.dlclose(library);
+
+	report_sync();
+	return result;
+}
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */

@@ -1,0 +1,201 @@
+#include "prof-record/target/heap/link.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "base/clock.h"
+#include "prof-record/target/heap/kernel.h"
+
+/* A wait looks this often whether the recorder has been killed or stopped. */
+#define WAIT_SLICE (10 * MILLISECOND)
+
+/* The recorder is woken when the ring gets this full, and samples may fill it up to the second. */
+enum { WAKING_LEVEL = HEAP_RING_SIZE / 4, SAMPLE_LEVEL = HEAP_RING_SIZE / 4 * 3 };
+
+/*
+ * Sends a message, with the descriptor `file` unless that is -1, and returns errno or 0. No socket
+ * is kept, since a program may count its descriptors, or close them all.
+ */
+static int send_message(const struct heap_request *request, int file)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(sizeof(file))];
+	} rights = { { .cmsg_len = CMSG_LEN(sizeof(file)),
+		       .cmsg_level = SOL_SOCKET,
+		       .cmsg_type = SCM_RIGHTS } };
+	struct msghdr message = {
+		.msg_name = &address,
+		.msg_namelen = sizeof(address),
+		.msg_iov = &(struct iovec){ (void *)request->secret, sizeof(request->secret) },
+		.msg_iovlen = 1,
+		.msg_control = &rights,
+		.msg_controllen = file < 0 ? 0 : sizeof(rights),
+	};
+	long sender = syscall(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+	if (sender < 0)
+		return errno;
+	memcpy(address.sun_path + 1, request->address, sizeof(request->address));
+	memcpy(CMSG_DATA(&rights.header), &file, sizeof(file));
+
+	int code = syscall(SYS_sendmsg, sender, &message, MSG_NOSIGNAL) < 0 ? errno : 0;
+
+	syscall(SYS_close, sender);
+	return code;
+}
+
+static void wake_recorder(const struct link *link)
+{
+	if (send_message(&link->request, -1) == ECONNREFUSED)
+		link->ring->is_closed = true;
+}
+
+static bool is_stopped(int32_t pid)
+{
+	char text[64];
+
+	snprintf(text, sizeof(text), "/proc/%d/stat", pid);
+
+	long file = syscall(SYS_openat, AT_FDCWD, text, O_RDONLY | O_CLOEXEC);
+
+	if (file < 0)
+		return false;
+
+	long size = syscall(SYS_read, file, text, sizeof(text));
+
+	syscall(SYS_close, file);
+	return size > 0 && memmem(text, (size_t)size, ") T ", strlen(") T "));
+}
+
+/* Whether a wait that began at `start` may go on. */
+static bool has_patience(const struct heap_request *request, int64_t start)
+{
+	int64_t waited = clock_now() - start;
+
+	return waited < WAIT_SLICE ||
+	       (waited < request->patience_ms * MILLISECOND && !is_stopped(request->recorder));
+}
+
+bool link_await(const struct link *link, uint32_t position)
+{
+	struct heap_ring *ring = link->ring;
+	int64_t start = clock_now();
+
+	for (uint32_t tail; (int32_t)((tail = ring->tail) - position) < 0;) {
+		wake_recorder(link);
+		if (ring->is_closed || ring->is_stalled || !has_patience(&link->request, start)) {
+			ring->is_stalled = true;
+			ring->timeouts++;
+			return false;
+		}
+		syscall(SYS_futex, &ring->tail, FUTEX_WAIT, tail,
+			&(struct timespec){ 0, WAIT_SLICE });
+	}
+	return true;
+}
+
+void *link_reserve(struct link *link, enum heap_record_type type, uint32_t size)
+{
+	struct heap_ring *ring = link->ring;
+	uint32_t level = type == HEAP_FORGET			 ? HEAP_RING_SIZE :
+			 type == HEAP_FREE || type == HEAP_UNMAP ? HEAP_RING_SIZE - size :
+								   SAMPLE_LEVEL;
+
+	if (ring->head + size - ring->tail > level && !link_await(link, ring->head + size - level))
+		return NULL;
+	return &ring->records[ring->head % HEAP_RING_SIZE];
+}
+
+uint32_t link_commit(struct link *link, struct heap_record *record)
+{
+	struct heap_ring *ring = link->ring;
+	uint32_t size = record->size;
+	uint32_t head = ring->head;
+	uint32_t level = head - ring->tail;
+
+	record->time = clock_now();
+	atomic_store_explicit(&ring->head, head + size, memory_order_release);
+	if (level < WAKING_LEVEL && level + size >= WAKING_LEVEL)
+		wake_recorder(link);
+	return head + size;
+}
+
+bool link_write(struct link *link, struct heap_record record)
+{
+	struct heap_record *place = link_reserve(link, record.type, sizeof(record));
+
+	if (!place)
+		return false;
+	record.size = sizeof(record);
+	*place = record;
+	link_commit(link, place);
+	return true;
+}
+
+void link_sync(struct link *link)
+{
+	if (link->ring->head != link->ring->tail &&
+	    link_write(link, (struct heap_record){ .type = HEAP_SYNC }))
+		link_await(link, link->ring->head);
+}
+
+/* A file that grows past the program's limit would raise SIGXFSZ. */
+static bool map_ring(struct link *link, int file)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur < sizeof(struct heap_ring) ||
+	    syscall(SYS_ftruncate, file, sizeof(struct heap_ring)) ||
+	    syscall(SYS_fcntl, file, F_ADD_SEALS, F_SEAL_SHRINK))
+		return false;
+
+	struct heap_ring *ring = kernel_map(link->ring, sizeof(*ring), file, MADV_DONTFORK);
+
+	if (!ring)
+		return false;
+	link->ring = ring;
+	memcpy(ring->magic, HEAP_MAGIC, sizeof(ring->magic));
+	return link_write(link, (struct heap_record){ .type = HEAP_SYNC });
+}
+
+/* The socket holds only a few messages. */
+static bool hand_over(const struct heap_request *request, int file)
+{
+	int64_t start = clock_now();
+	int code;
+
+	while ((code = send_message(request, file)) == EAGAIN && has_patience(request, start))
+		syscall(SYS_nanosleep, &(struct timespec){ 0, MILLISECOND }, NULL);
+	return !code;
+}
+
+bool link_open(struct link *link, const struct heap_request *request)
+{
+	int file = (int)syscall(SYS_memfd_create, HEAP_RING_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+
+	if (file < 0)
+		return false;
+	link->request = *request;
+	link->is_open = map_ring(link, file) && hand_over(&link->request, file);
+	syscall(SYS_close, file);
+	if (link->is_open)
+		link_await(link, link->ring->head);
+	else
+		link_close(link);
+	return link->is_open;
+}
+
+void link_close(struct link *link)
+{
+	link->is_open = false;
+	if (link->ring && kernel_map(link->ring, sizeof(*link->ring), -1, MADV_DONTFORK))
+		link->ring->is_closed = true;
+}

@@ -1,0 +1,41 @@
+/* A program's ring, and its way to the recorder. Only link_await() may be called without a lock. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "prof-record/target/heap_protocol.h"
+
+#pragma GCC visibility push(hidden)
+
+struct link {
+	struct heap_request request;
+	/* Stays mapped once it has been, since a thread may still be waiting on it. */
+	struct heap_ring *ring;
+	bool is_open;
+};
+
+/* Makes a ring, and waits until the recorder knows the program. Returns false if there is none. */
+bool link_open(struct link *link, const struct heap_request *request);
+
+/* Gives the ring's memory back. */
+void link_close(struct link *link);
+
+/*
+ * Where a record of that type and of up to `size` bytes may be written, or NULL if no room has come
+ * in time. Samples leave room for frees, and frees for a HEAP_FORGET.
+ */
+void *link_reserve(struct link *link, enum heap_record_type type, uint32_t size);
+
+/* Sets the time of what was reserved, and passes it on. Returns the position after it. */
+uint32_t link_commit(struct link *link, struct heap_record *record);
+
+/* All of that for a record that has nothing more. Returns whether it was written. */
+bool link_write(struct link *link, struct heap_record record);
+
+/* Waits until the recorder has read up to `position`. Returns false if patience has run out. */
+bool link_await(const struct link *link, uint32_t position);
+
+/* If the recorder has records to read, waits until it has done that and has read the mappings. */
+void link_sync(struct link *link);
+
+#pragma GCC visibility pop

@@ -1,0 +1,324 @@
+#include "prof-record/target/heap/report.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/prctl.h>
+#include <sys/uio.h>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "prof-record/target/heap/blocks.h"
+#include "prof-record/target/heap/kernel.h"
+#include "prof-record/target/heap/link.h"
+
+/* In the table, a mapping has this bit set in its address. */
+enum { MAPPING_BIT = 1 };
+
+/* The kernel zeroes it in the child of a fork, which thus begins with no blocks and no ring. */
+static struct program {
+	pthread_mutex_t lock;
+	struct link link;
+	struct block_table blocks;
+	uint64_t held;		 /* the weight of those */
+	uint64_t last_forgotten; /* the last block before a HEAP_FORGET */
+	bool has_mappings;	 /* that were sampled */
+} * program;
+
+static uint32_t links_opened;
+
+static __thread struct {
+	bool has_lock;
+	uint32_t link; /* that the next two are for */
+	int32_t tid;
+	char name[16];
+	uintptr_t readable_stack; /* from here to its top */
+	const void *latest_block;
+} thread;
+
+/* The period sends the first allocation the slow way, on which it comes to report_start(). */
+struct heap_request heap_request = { .magic = HEAP_MAGIC, .period = 1 };
+_Atomic uint64_t report_last_block;
+
+static int hex_digit(char digit)
+{
+	return digit <= '9' ? digit - '0' : digit - 'a' + 10;
+}
+
+void report_start(void)
+{
+	const char *text = getenv(HEAP_VARIABLE);
+	uint8_t bytes[sizeof(heap_request)] = { 0 };
+
+	if (program)
+		return;
+	program = kernel_map(NULL, sizeof(*program), -1, MADV_WIPEONFORK);
+	if (text && strlen(text) == 2 * sizeof(bytes) && !getauxval(AT_SECURE))
+		for (size_t i = 0; i < sizeof(bytes); i++)
+			bytes[i] =
+				(uint8_t)(hex_digit(text[2 * i]) * 16 + hex_digit(text[2 * i + 1]));
+	if (memcmp(bytes, HEAP_MAGIC, sizeof(HEAP_MAGIC)) == 0)
+		memcpy(&heap_request, bytes, sizeof(bytes));
+	else if (!heap_request.serial)
+		heap_request.period = 0;
+}
+
+/* Has the recorder count all blocks as lost, so that none that is freed shows as a leak. */
+static void forget_blocks(void)
+{
+	if (!program->link.request.reports_frees || program->last_forgotten == report_last_block)
+		return;
+	program->link.ring->unreported = program->held;
+	program->last_forgotten = report_last_block;
+	program->has_mappings = false;
+	link_write(&program->link, (struct heap_record){ .type = HEAP_FORGET });
+}
+
+/* Leaves a recorder that has gone or has been replaced, and if `may_open` joins a new one. */
+static void follow_request(bool may_open)
+{
+	struct link *link = &program->link;
+	bool is_replaced = link->request.serial != heap_request.serial;
+
+	if (link->is_open && (link->ring->is_closed || is_replaced)) {
+		forget_blocks();
+		link_close(link);
+		block_table_deinit(&program->blocks);
+		program->held = 0;
+		if (!is_replaced)
+			heap_request.period = 0;
+	}
+	if (link->is_open || !may_open || !heap_request.period)
+		return;
+	if (link_open(link, &heap_request))
+		links_opened++;
+	else
+		heap_request.period = 0;
+}
+
+struct visit {
+	int saved_errno;
+	bool has_lock;
+	bool is_linked;
+};
+
+/* A signal handler that has interrupted this library does not get the lock. */
+static struct visit begin_visit(bool may_open)
+{
+	struct visit visit = { .saved_errno = errno, .has_lock = program && !thread.has_lock };
+
+	if (!visit.has_lock)
+		return visit;
+	thread.has_lock = true;
+	pthread_mutex_lock(&program->lock);
+	follow_request(may_open);
+	visit.is_linked = program->link.is_open;
+	return visit;
+}
+
+static void visit_deinit(struct visit *visit)
+{
+	if (visit->has_lock) {
+		pthread_mutex_unlock(&program->lock);
+		thread.has_lock = visit->has_lock = false;
+	}
+	errno = visit->saved_errno;
+}
+
+void report_program(void)
+{
+	SCOPED(visit) visit UNUSED = begin_visit(true);
+}
+
+void report_sync(void)
+{
+	SCOPED(visit) visit = begin_visit(false);
+
+	if (visit.is_linked)
+		link_sync(&program->link);
+}
+
+static void remove_block(struct block *block)
+{
+	struct block removed = *block;
+
+	block_table_remove(&program->blocks, block);
+	if (!program->link.request.reports_frees)
+		return;
+	program->held -= removed.weight;
+	if (!removed.is_reported || removed.number <= program->last_forgotten)
+		program->link.ring->unreported -= removed.weight;
+	else if (!(removed.address & MAPPING_BIT) &&
+		 !link_write(&program->link,
+			     (struct heap_record){ .type = HEAP_FREE, .block = removed.number }))
+		forget_blocks();
+}
+
+static bool remove_address(uintptr_t address, uint64_t last)
+{
+	struct block *block = block_table_find(&program->blocks, address);
+
+	if (!block || block->number > last)
+		return false;
+	remove_block(block);
+	return true;
+}
+
+void report_free(const void *block, uint64_t last)
+{
+	SCOPED(visit) visit = begin_visit(false);
+
+	if (visit.is_linked)
+		remove_address((uintptr_t)block, last);
+}
+
+bool report_unmapping(const void *start, size_t length, uint64_t last)
+{
+	SCOPED(visit) visit = begin_visit(false);
+	struct heap_record record = {
+		.type = HEAP_UNMAP, .block = last, .address = (uintptr_t)start, .length = length
+	};
+
+	if (!visit.is_linked)
+		return false;
+	if (program->has_mappings && !link_write(&program->link, record))
+		forget_blocks();
+	return remove_address((uintptr_t)start | MAPPING_BIT, last);
+}
+
+/* The C library puts a thread's own data above its stack, and the kernel does for the first. */
+static size_t measure_stack(uintptr_t sp)
+{
+	uintptr_t self = (uintptr_t)pthread_self();
+
+	return ((self > sp ? self : getauxval(AT_RANDOM)) - sp) & ~(size_t)7;
+}
+
+/*
+ * A coroutine's stack ends nobody knows where, so the kernel makes the copy, until that has shown
+ * that all up to the thread's top can be read. Returns how much was copied.
+ */
+static size_t copy_stack(void *copy, uintptr_t sp, size_t depth)
+{
+	struct iovec here = { copy, LESSER(depth, HEAP_MAX_STACK) };
+	struct iovec there = { (void *)sp, here.iov_len }; /* NOLINT(performance-no-int-to-ptr) */
+
+	if (thread.readable_stack && sp >= thread.readable_stack && depth <= HEAP_MAX_STACK) {
+		memcpy(copy, there.iov_base, depth);
+		return depth;
+	}
+
+	long size = syscall(SYS_process_vm_readv, thread.tid, &here, 1L, &there, 1L, 0L);
+
+	if (size == (long)depth)
+		thread.readable_stack = sp;
+	return size < 0 ? 0 : (size_t)size & ~(size_t)7;
+}
+
+static void describe_thread(struct heap_sample *sample)
+{
+	syscall(SYS_prctl, PR_GET_NAME, sample->name);
+	sample->is_renamed = thread.link != links_opened ||
+			     memcmp(sample->name, thread.name, sizeof(thread.name)) != 0;
+	memcpy(thread.name, sample->name, sizeof(thread.name));
+	if (thread.link != links_opened)
+		thread.tid = (int32_t)syscall(SYS_gettid);
+	thread.link = links_opened;
+	sample->tid = thread.tid;
+}
+
+/* Completes the sample with the thread and its stack. Returns whether there was room for it. */
+static __attribute__((noinline)) bool write_sample(struct heap_sample *sample)
+{
+	/* This frame then holds all the registers that the callers rely on. */
+	__builtin_unwind_init();
+	sample->fp = (uintptr_t)__builtin_frame_address(0);
+#ifdef __x86_64__
+	__asm__ volatile("lea 0(%%rip), %0; mov %%rsp, %1" : "=r"(sample->pc), "=r"(sample->sp));
+#elif defined(__aarch64__)
+	__asm__ volatile("adr %0, .; mov %1, sp" : "=r"(sample->pc), "=r"(sample->sp));
+#endif
+
+	struct link *link = &program->link;
+	size_t depth = measure_stack(sample->sp);
+	struct heap_sample *place = link_reserve(
+		link, HEAP_SAMPLE, (uint32_t)(sizeof(*sample) + LESSER(depth, HEAP_MAX_STACK)));
+
+	if (!place)
+		return false;
+	describe_thread(sample);
+	sample->record.size =
+		(uint32_t)(sizeof(*sample) + copy_stack(place + 1, sample->sp, depth));
+	sample->timeouts = link->ring->timeouts;
+	sample->waits = link->ring->reads_scripts;
+	*place = *sample;
+	link_commit(link, &place->record);
+	return true;
+}
+
+/* Ends the visit, so that other threads can go on while this one has its script read. */
+static void add_block(struct visit *visit, uintptr_t address, size_t length, uint64_t weight)
+{
+	struct link *link = &program->link;
+	bool is_kept = link->request.reports_frees || length;
+	struct heap_sample sample = { .record = { .type = HEAP_SAMPLE,
+						  .address = length ? address - MAPPING_BIT : 0,
+						  .length = length },
+				      .weight = weight };
+
+	remove_address(address, UINT64_MAX);
+	sample.record.block = ++report_last_block;
+
+	bool has_slot = is_kept && block_table_reserve(&program->blocks);
+	bool is_reported = weight && has_slot == is_kept && write_sample(&sample);
+
+	if (has_slot)
+		block_table_add(&program->blocks, (struct block){ address, sample.record.block,
+								  weight, is_reported });
+	if (!is_reported)
+		link->ring->unreported += weight;
+	program->held += weight;
+	program->has_mappings |= length && is_reported && link->request.reports_frees;
+	if (!sample.waits)
+		return;
+
+	struct link copy = *link;
+	uint32_t head = link->ring->head;
+
+	visit_deinit(visit);
+	link_await(&copy, head);
+}
+
+void report_block(const void *block, uint64_t weight)
+{
+	SCOPED(visit) visit = begin_visit(true);
+
+	thread.latest_block = block;
+	if (visit.is_linked)
+		add_block(&visit, (uintptr_t)block, 0, weight);
+}
+
+void report_mapping(const void *start, size_t length, uint64_t weight)
+{
+	SCOPED(visit) visit = begin_visit(true);
+
+	if (visit.is_linked)
+		add_block(&visit, (uintptr_t)start | MAPPING_BIT, length, weight);
+}
+
+void report_reuse(const void *block)
+{
+	if (block == thread.latest_block) {
+		thread.latest_block = NULL;
+		return;
+	}
+
+	SCOPED(visit) visit = begin_visit(false);
+	const struct block *known =
+		visit.is_linked ? block_table_find(&program->blocks, (uintptr_t)block) : NULL;
+
+	if (known)
+		add_block(&visit, (uintptr_t)block, 0, known->weight);
+}

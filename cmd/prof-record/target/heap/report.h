@@ -1,0 +1,43 @@
+/* Tells the recorder of sampled blocks, and of their ends. Nothing here changes errno. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "prof-record/target/heap_protocol.h"
+
+#pragma GCC visibility push(hidden)
+
+/* The recorder finds it by its magic, in the memory of a running process. */
+extern struct heap_request heap_request;
+
+/* The number of the last sampled block. A release spares later ones, which reuse its address. */
+extern _Atomic uint64_t report_last_block;
+
+static inline bool report_is_requested(void)
+{
+	return atomic_load_explicit(&heap_request.period, memory_order_relaxed);
+}
+
+/* Reads the request of a launched command, once. */
+void report_start(void);
+
+/* Makes the program known to the recorder, if that has not been done. */
+void report_program(void);
+
+/* These take the caller's stack. A mapping that was not sampled has no weight. */
+void report_block(const void *block, uint64_t weight);
+void report_mapping(const void *start, size_t length, uint64_t weight);
+
+/* If the block was sampled, and is not the thread's latest, charges it to the caller's stack. */
+void report_reuse(const void *block);
+
+/* These concern only the blocks up to the number `last`. */
+void report_free(const void *block, uint64_t last);
+/* Returns whether a mapping that was reported began there. */
+bool report_unmapping(const void *start, size_t length, uint64_t last);
+
+/* Is called when code may be about to go, while the recorder can still learn of it. */
+void report_sync(void);
+
+#pragma GCC visibility pop

@@ -1,0 +1,82 @@
+/*
+ * What the recorder and the heap library say to each other. Both must come from one release.
+ *
+ * The recorder makes a request: to a command through its environment, and to a running process by
+ * writing the library's `struct heap_request`. Each program then makes a ring of its own, and sends
+ * its descriptor to the recorder's socket. A message without a descriptor only wakes the recorder.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#define HEAP_LIBRARY "libprofpipe-heap.so"
+#define HEAP_VARIABLE "PROFPIPE_HEAP" /* the request, in hexadecimal */
+#define HEAP_MAGIC "profpipe heap 1"
+#define HEAP_RING_NAME "profpipe-heap"
+
+struct heap_request {
+	char magic[16];
+	char address[48]; /* of an abstract socket, after its first NUL */
+	char secret[16];  /* is the text of each message */
+	uint64_t seed;	  /* 0 for a random one */
+	int32_t recorder; /* its pid */
+	uint32_t patience_ms;
+	uint32_t reports_frees;
+	_Atomic uint32_t serial; /* tells it from other requests */
+	_Atomic uint64_t period; /* 0 while nobody records; it is written last */
+};
+
+enum heap_record_type {
+	HEAP_SAMPLE, /* is a struct heap_sample */
+	HEAP_FREE,   /* of `block` */
+	HEAP_UNMAP,  /* of the range, in the blocks up to `block` */
+	HEAP_FORGET, /* a free could not be written, so all blocks so far count as unreported */
+	HEAP_SYNC,   /* the program waits until its mappings have been read */
+};
+
+struct heap_record {
+	uint32_t size; /* with all that follows; a multiple of 8 */
+	uint32_t type;
+	int64_t time;
+	uint64_t block;	  /* a number that grows with each sample */
+	uint64_t address; /* these two are 0 unless it is about a mapping */
+	uint64_t length;
+};
+
+/* The stack follows, from `sp` up. */
+struct heap_sample {
+	struct heap_record record;
+	uint64_t weight;
+	uint64_t pc, sp, fp;
+	int32_t tid;
+	uint32_t timeouts; /* the thread waits for as long as the ring has the same number */
+	uint32_t waits;	   /* or else it does not wait at all */
+	uint32_t is_renamed;
+	char name[16];
+};
+
+enum {
+	HEAP_RING_SIZE = 2 << 20,
+	HEAP_MAX_STACK = 256 << 10,
+	HEAP_MAX_RECORD = sizeof(struct heap_sample) + HEAP_MAX_STACK,
+};
+
+struct heap_ring {
+	char magic[16];
+
+	/* The library writes these. */
+	_Atomic uint32_t head;
+	_Atomic uint32_t timeouts;
+	_Atomic uint32_t is_stalled; /* nobody waits until the recorder has cleared it */
+	/* The weight of the samples that are in no record, less that of their frees. */
+	_Atomic uint64_t unreported;
+
+	/* The recorder writes these. */
+	_Atomic uint32_t tail;		/* a futex */
+	_Atomic uint32_t reads_scripts; /* so a thread must wait after each sample */
+	_Atomic uint32_t is_closed;
+
+	/* A record begins at its position modulo HEAP_RING_SIZE, and never wraps. */
+	_Alignas(8) uint8_t records[HEAP_RING_SIZE + HEAP_MAX_RECORD];
+};
