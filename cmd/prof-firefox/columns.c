@@ -1,5 +1,7 @@
 #include "columns.h"
 
+#include "base/json_writer.h"
+
 void column_table_deinit(struct column_table *table)
 {
 	for (size_t i = 0; i < MAX_COLUMNS; i++)
@@ -8,22 +10,12 @@ void column_table_deinit(struct column_table *table)
 
 struct buffer *column_table_cell(struct column_table *table, size_t column)
 {
-	if (table->length > 0)
-		buffer_add_byte(&table->columns[column], ',');
-	return &table->columns[column];
+	return json_add_key(&table->columns[column], NULL);
 }
 
 void column_table_set(struct column_table *table, size_t column, int64_t number)
 {
-	struct buffer *cell = column_table_cell(table, column);
-
-	if (number == NO_VALUE) {
-		buffer_add_text(cell, "null");
-		return;
-	}
-	if (number < 0)
-		buffer_add_byte(cell, '-');
-	buffer_add_digits(cell, (uint64_t)(number < 0 ? -number : number), 10, 1);
+	json_add_if_known(&table->columns[column], NULL, number, NO_VALUE);
 }
 
 int64_t column_table_end_row(struct column_table *table)
@@ -40,12 +32,11 @@ int64_t column_table_add(struct column_table *table, const int64_t *numbers, siz
 
 struct error *column_table_write(const struct column_table *table, struct output *output)
 {
-	buffer_printf(&output->buffer, "\"length\":%zu", table->length);
+	json_add_count(&output->buffer, "length", table->length);
 	for (size_t i = 0; table->names[i]; i++) {
-		buffer_printf(&output->buffer, ",\n\"%s\":[", table->names[i]);
-		buffer_add(&output->buffer, table->columns[i].bytes, table->columns[i].size);
-		buffer_add_byte(&output->buffer, ']');
+		json_add_array(json_new_line(&output->buffer), table->names[i], &table->columns[i]);
 		TRY(output_drain(output));
 	}
+	json_close(&output->buffer, "}");
 	return NULL;
 }

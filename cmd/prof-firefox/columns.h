@@ -32,6 +32,6 @@ int64_t column_table_add(struct column_table *table, const int64_t *numbers, siz
 	column_table_add((table), (const int64_t[]){ __VA_ARGS__ }, \
 			 COUNT_OF(((const int64_t[]){ __VA_ARGS__ })))
 
-/* Writes the members of the table's object, without its braces. */
+/* Adds the table's members to the object that is open, and closes that. */
 MUST_CHECK struct error *column_table_write(const struct column_table *table,
 					    struct output *output);

@@ -1,6 +1,6 @@
 #include "firefox.h"
 
-#include "base/escape.h"
+#include "base/json_writer.h"
 #include "profile/spans.h"
 #include "profile/summary.h"
 #include "threads.h"
@@ -10,8 +10,8 @@ enum { PROCESSED_VERSION = 60, GECKO_VERSION = 32 };
 
 static void add_time(struct buffer *json, const char *key, int64_t time)
 {
-	buffer_printf(json, ",\"%s\":", key);
-	add_scaled_time(json, time > 0 ? (uint64_t)time : 0, MILLISECOND_DECIMALS);
+	add_scaled_time(json_add_key(json, key), time > 0 ? (uint64_t)time : 0,
+			MILLISECOND_DECIMALS);
 }
 
 /* What the viewer shows under "Profile Info". */
@@ -20,7 +20,6 @@ static void add_facts(struct buffer *json, const struct timeline *timeline)
 	const struct profile *profile = timeline->profile;
 	SCOPED(buffer) totals = { 0 };
 	SCOPED(buffer) gaps = { 0 };
-	const char *separator = "";
 
 	profile_describe_totals(profile, &totals);
 	profile_describe_gaps(profile, &gaps);
@@ -32,18 +31,20 @@ static void add_facts(struct buffer *json, const struct timeline *timeline)
 		{ "Host", profile->header.host },
 		{ "Times", timeline->timed ? NULL : "unknown: samples stand end to end" },
 	};
-	buffer_add_text(json, ",\n\"extra\":[{\"label\":\"profpipe\",\"entries\":[");
+	json_open(json_new_line(json), "extra", '[');
+	json_open(json, NULL, '{');
+	json_add_text(json, "label", "profpipe");
+	json_open(json, "entries", '[');
 	for (size_t i = 0; i < COUNT_OF(facts); i++) {
 		if (!facts[i][1] || !*facts[i][1])
 			continue;
-		buffer_printf(json,
-			      "%s{\"label\":\"%s\",\"format\":\"string\",\"value\":", separator,
-			      facts[i][0]);
-		escape_json(json, facts[i][1]);
-		buffer_add_byte(json, '}');
-		separator = ",";
+		json_open(json, NULL, '{');
+		json_add_text(json, "label", facts[i][0]);
+		json_add_text(json, "format", "string");
+		json_add_text(json, "value", facts[i][1]);
+		json_close(json, "}");
 	}
-	buffer_add_text(json, "]}]");
+	json_close(json, "]}]");
 }
 
 static void add_meta(struct buffer *json, const struct timeline *timeline,
@@ -59,18 +60,16 @@ static void add_meta(struct buffer *json, const struct timeline *timeline,
 		"\"importedFrom\":\"profpipe " PROFPIPE_VERSION "\",\"processType\":0,"
 		"\"stackwalk\":1,\"symbolicated\":true,\"symbolicationNotSupported\":true,"
 		"\"sourceCodeIsNotOnSearchfox\":true,\"markerSchema\":[],"
-		"\"sampleUnits\":{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"ns\"},"
-		"\n\"product\":",
+		"\"sampleUnits\":{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"ns\"}",
 		PROCESSED_VERSION, GECKO_VERSION);
-	escape_json(json, header->command ? header->command : "profile");
+	json_add_text(json, "product", header->command ?: "profile");
 	add_time(json, "interval", axis->interval);
 	add_time(json, "startTime", wall_origin ? time_add(wall_origin, axis->origin) : 0);
 	add_time(json, "profilingStartTime", 0);
 	add_time(json, "profilingEndTime", axis->end);
-	buffer_add_text(json, ",\n\"categories\":");
 	add_categories(json);
 	add_facts(json, timeline);
-	buffer_add_byte(json, '}');
+	json_close(json, "}");
 }
 
 struct error *write_firefox(const struct timeline *timeline, const struct firefox_options *options,
@@ -81,12 +80,10 @@ struct error *write_firefox(const struct timeline *timeline, const struct firefo
 	SCOPED(shared_tables) shared = { 0 };
 
 	shared_tables_init(&shared, timeline->profile, options->short_names);
-	buffer_add_byte(json, '{');
+	json_open(json, NULL, '{');
 	add_meta(json, timeline, &axis);
-	buffer_add_text(json, ",\n");
 	TRY(write_threads(timeline, &axis, &shared, output));
-	buffer_add_text(json, ",\n");
 	TRY(shared_tables_write(&shared, output));
-	buffer_add_text(json, "}\n");
+	json_close(json, "}\n");
 	return NULL;
 }

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/escape.h"
+#include "base/json_writer.h"
 #include "profile/track_names.h"
 
 enum { RESOURCE_LIBRARY = 1, NO_RESOURCE = -1, NO_ADDRESS = -1, BREAKPAD_ID_SIZE = 16 };
@@ -40,11 +40,12 @@ void add_categories(struct buffer *json)
 		[CATEGORY_LABEL] = { "Label", "brown" },
 	};
 
+	json_open(json_new_line(json), "categories", '[');
 	for (size_t i = 0; i < CATEGORY_COUNT; i++)
-		buffer_printf(json,
-			      "%c{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":[\"Other\"]}",
-			      i ? ',' : '[', categories[i][0], categories[i][1]);
-	buffer_add_byte(json, ']');
+		json_add_format(json, NULL,
+				"{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":[\"Other\"]}",
+				categories[i][0], categories[i][1]);
+	json_close(json, "]");
 }
 
 int64_t wait_category(const struct stack *stack)
@@ -58,8 +59,7 @@ int64_t shared_tables_string(struct shared_tables *tables, const char *text)
 
 	if (!known->number) {
 		known->number = tables->known_strings.entries.count;
-		buffer_add_text(&tables->strings, known->number > 1 ? ",\n" : "");
-		escape_json(&tables->strings, text);
+		json_add_text(json_new_line(&tables->strings), NULL, text);
 	}
 	return (int64_t)known->number - 1;
 }
@@ -83,30 +83,23 @@ static void add_breakpad_id(struct buffer *json, const struct module *module)
 	static const uint8_t order[BREAKPAD_ID_SIZE] = { 3, 2, 1,  0,  5,  4,  7,  6,
 							 8, 9, 10, 11, 12, 13, 14, 15 };
 
+	buffer_add_byte(json_add_key(json, "breakpadId"), '"');
 	for (size_t i = 0; i < BREAKPAD_ID_SIZE; i++)
 		buffer_printf(json, "%02X",
 			      order[i] < module->build_id_size ? module->build_id[order[i]] : 0);
-	buffer_add_byte(json, '0');
+	buffer_add_text(json, "0\"");
 }
 
 static void add_library(struct buffer *json, const struct module *module)
 {
-	const char *const texts[][2] = {
-		{ "name", module_name(module) },
-		{ "debugName", module_name(module) },
-		{ "path", module->path },
-		{ "debugPath", module->path },
-	};
-
-	buffer_add_text(json, json->size ? ",\n{" : "{");
-	for (size_t i = 0; i < COUNT_OF(texts); i++) {
-		buffer_printf(json, "\"%s\":", texts[i][0]);
-		escape_json(json, texts[i][1]);
-		buffer_add_byte(json, ',');
-	}
-	buffer_add_text(json, "\"arch\":\"\",\"breakpadId\":\"");
+	json_open(json_new_line(json), NULL, '{');
+	json_add_text(json, "name", module_name(module));
+	json_add_text(json, "debugName", module_name(module));
+	json_add_text(json, "path", module->path);
+	json_add_text(json, "debugPath", module->path);
+	json_add_text(json, "arch", "");
 	add_breakpad_id(json, module);
-	buffer_add_text(json, "\",\"codeId\":\"");
+	buffer_add_byte(json_add_key(json, "codeId"), '"');
 	buffer_add_hex(json, module->build_id, module->build_id_size);
 	buffer_add_text(json, "\"}");
 }
@@ -145,8 +138,8 @@ static int64_t find_function(struct shared_tables *tables, const struct function
 	column_table_set(table, FUNCTION_SOURCE, find_source(tables, symbol.file));
 	column_table_set(table, FUNCTION_LINE, symbol.start_line ? symbol.start_line : NO_VALUE);
 	column_table_set(table, FUNCTION_COLUMN, NO_VALUE);
-	buffer_add_text(column_table_cell(table, FUNCTION_IS_SCRIPT), is_script ? "true" : "false");
-	buffer_add_text(column_table_cell(table, FUNCTION_SHOWN_WITH_SCRIPT), "false");
+	json_add_bool(&table->columns[FUNCTION_IS_SCRIPT], NULL, is_script);
+	json_add_bool(&table->columns[FUNCTION_SHOWN_WITH_SCRIPT], NULL, false);
 	table_put_number(&tables->known_functions, (uintptr_t)function, table->length + 1);
 	return column_table_end_row(table);
 }
@@ -276,16 +269,13 @@ struct error *shared_tables_write(const struct shared_tables *tables, struct out
 	};
 	struct buffer *json = &output->buffer;
 
-	buffer_add_text(json, "\"libs\":[");
-	buffer_add(json, tables->libraries.bytes, tables->libraries.size);
-	buffer_add_text(json, "],\n\"shared\":{\"stringArray\":[");
-	buffer_add(json, tables->strings.bytes, tables->strings.size);
-	buffer_add_byte(json, ']');
+	json_add_array(json_new_line(json), "libs", &tables->libraries);
+	json_open(json_new_line(json), "shared", '{');
+	json_add_array(json, "stringArray", &tables->strings);
 	for (size_t i = 0; i < COUNT_OF(members); i++) {
-		buffer_printf(json, ",\n\"%s\":{", members[i].key);
+		json_open(json_new_line(json), members[i].key, '{');
 		TRY(column_table_write(members[i].table, output));
-		buffer_add_byte(json, '}');
 	}
-	buffer_add_byte(json, '}');
+	json_close(json, "}");
 	return NULL;
 }

@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "base/escape.h"
+#include "base/json_writer.h"
 #include "profile/spans.h"
 #include "profile/summary.h"
 #include "profile/track_names.h"
@@ -104,8 +104,7 @@ static void add_sample(struct thread_tables *tables, int64_t stack, int64_t time
 	add_scaled_time(column_table_cell(samples, SAMPLE_WEIGHT), weight,
 			profile_weighs_time(tables->timeline->profile) ? MILLISECOND_DECIMALS : 0);
 	if (samples->names[SAMPLE_CPU_TIME])
-		buffer_add_digits(column_table_cell(samples, SAMPLE_CPU_TIME),
-				  tables->previous_weight, 10, 1);
+		json_add_count(&samples->columns[SAMPLE_CPU_TIME], NULL, tables->previous_weight);
 	tables->previous_weight = weight;
 	column_table_end_row(samples);
 }
@@ -202,22 +201,22 @@ static struct error *write_thread(struct thread_tables *tables, const struct tra
 
 	add_samples(tables, spans);
 	add_markers(tables, spans);
-	buffer_add_text(json, "\n{\"name\":");
-	escape_json(json, name->thread);
-	buffer_add_text(json, ",\"processName\":");
-	escape_json(json, name->process);
-	buffer_printf(json,
-		      ",\"pid\":\"%" PRIu32 "\",\"tid\":%" PRIu32 ",\"isMainThread\":%s,"
-		      "\"processType\":\"default\",\"processStartupTime\":0,"
-		      "\"processShutdownTime\":null,\"registerTime\":0,\"unregisterTime\":null,"
-		      "\"pausedRanges\":[],\n"
-		      "\"samples\":{\"weightType\":\"%s\",",
-		      name->pid, name->tid, name->is_main ? "true" : "false",
-		      weight_type(tables->timeline->profile));
+	json_open(json_new_line(json), NULL, '{');
+	json_add_text(json, "name", name->thread);
+	json_add_text(json, "processName", name->process);
+	json_add_format(json, "pid", "\"%" PRIu32 "\"", name->pid);
+	json_add_count(json, "tid", name->tid);
+	json_add_bool(json, "isMainThread", name->is_main);
+	json_add_format(json, NULL,
+			"\"processType\":\"default\",\"processStartupTime\":0,"
+			"\"processShutdownTime\":null,\"registerTime\":0,\"unregisterTime\":null,"
+			"\"pausedRanges\":[]");
+	json_open(json_new_line(json), "samples", '{');
+	json_add_text(json, "weightType", weight_type(tables->timeline->profile));
 	TRY(column_table_write(&tables->samples, output));
-	buffer_add_text(json, "},\n\"markers\":{");
+	json_open(json_new_line(json), "markers", '{');
 	TRY(column_table_write(&tables->markers, output));
-	buffer_add_text(json, "}}");
+	json_close(json, "}");
 	return NULL;
 }
 
@@ -230,7 +229,7 @@ struct error *write_threads(const struct timeline *timeline, const struct time_a
 	bool is_cpu_time = timeline->profile->header.mode == MODE_CPU &&
 			   profile_weighs_time(timeline->profile);
 
-	buffer_add_text(&output->buffer, "\"threads\":[");
+	json_open(json_new_line(&output->buffer), "threads", '[');
 	for (size_t i = 0; i < timeline->tracks.count; i++) {
 		SCOPED(thread_tables) tables = {
 			timeline,
@@ -241,9 +240,8 @@ struct error *write_threads(const struct timeline *timeline, const struct time_a
 			.markers.names = marker_columns,
 		};
 
-		buffer_add_text(&output->buffer, i ? "," : "");
 		TRY(write_thread(&tables, &names[i], output));
 	}
-	buffer_add_byte(&output->buffer, ']');
+	json_close(&output->buffer, "]");
 	return NULL;
 }

@@ -5,14 +5,13 @@
 static void add_finding(struct buffer *json, const struct wording_row *row,
 			const struct page_functions *functions)
 {
-	json_separate(json);
-	buffer_printf(json, "\n{\"callee\":%td,\"path\":",
-		      page_functions_find(functions, row->cells[SUBJECT]));
-	json_add_name(json, row->path);
-	buffer_add_text(json, ",\"cells\":[");
+	json_open(json_new_line(json), NULL, '{');
+	json_add_integer(json, "callee", page_functions_find(functions, row->cells[SUBJECT]));
+	json_add_name(json, "path", row->path);
+	json_open(json, "cells", '[');
 	for (size_t i = 0; i < COLUMNS; i++)
-		json_add_name(json, row->cells[i]);
-	buffer_add_text(json, "]}");
+		json_add_name(json, NULL, row->cells[i]);
+	json_close(json, "]}");
 }
 
 void add_changes(struct buffer *json, const struct html_page *page,
@@ -23,17 +22,18 @@ void add_changes(struct buffer *json, const struct html_page *page,
 	AUTO(error) refusal = gate_compare_profiles(page->base, page->timeline->profile,
 						    page->options->share, &wording);
 
-	buffer_add_text(json, ",\n\"changes\":{\"headline\":");
-	json_add_name(json, refusal ? "no verdict" : wording.headline);
-	buffer_add_text(json, ",\"notes\":[");
+	json_open(json_new_line(json), "changes", '{');
+	json_add_name(json, "headline", refusal ? "no verdict" : wording.headline);
+	json_open(json, "notes", '[');
 	if (refusal)
-		json_add_name(json, refusal->message);
+		json_add_name(json, NULL, refusal->message);
 	for (size_t i = 0; i < wording.doubts.count; i++)
-		json_add_name(json, wording.doubts.items[i]);
+		json_add_name(json, NULL, wording.doubts.items[i]);
 	for (size_t i = 0; i < wording.notes.count; i++)
-		json_add_name(json, wording.notes.items[i]);
-	buffer_add_text(json, "],\"rows\":[");
+		json_add_name(json, NULL, wording.notes.items[i]);
+	json_close(json, "]");
+	json_open(json, "rows", '[');
 	for (size_t i = 0; i < wording.rows.count; i++)
 		add_finding(json, &wording.rows.items[i], functions);
-	buffer_add_text(json, "]}");
+	json_close(json, "]}");
 }

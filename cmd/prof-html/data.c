@@ -1,6 +1,5 @@
 #include "data.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -107,17 +106,18 @@ static size_t context_of(struct json_list *contexts, const struct stack *stack)
 
 	if (!json_list_find(contexts, key, sizeof(key), &index))
 		return index;
-	buffer_printf(json, "%s[%u", index ? "," : "", stack->flags);
-	json_add_name(json, thread_state_name(stack->state));
-	json_add_name(json, stack->syscall);
-	buffer_add_text(json, ",[");
+	json_open(json, NULL, '[');
+	json_add_count(json, NULL, stack->flags);
+	json_add_name(json, NULL, thread_state_name(stack->state));
+	json_add_name(json, NULL, stack->syscall);
+	json_open(json, NULL, '[');
 	for (size_t i = 0; labels && i < labels->count; i++) {
-		buffer_add_text(json, i ? ",[" : "[");
-		json_add_name(json, labels->labels[i].key);
-		json_add_name(json, labels->labels[i].value);
-		buffer_add_byte(json, ']');
+		json_open(json, NULL, '[');
+		json_add_name(json, NULL, labels->labels[i].key);
+		json_add_name(json, NULL, labels->labels[i].value);
+		json_close(json, "]");
 	}
-	buffer_add_text(json, "]]");
+	json_close(json, "]]");
 	return index;
 }
 
@@ -148,10 +148,10 @@ static void add_moment(struct buffer *json, const char *key, int64_t since_epoch
 		       const struct timeline_track *track)
 {
 	if (since_epoch && track->wall_origin)
-		buffer_printf(json, ",\"%s\":%" PRId64, key,
-			      microseconds(time_add(since_epoch, -track->wall_origin)));
+		json_add_integer(json, key,
+				 microseconds(time_add(since_epoch, -track->wall_origin)));
 	else
-		buffer_printf(json, ",\"%s\":null", key);
+		json_add_text(json, key, NULL);
 }
 
 static size_t process_of(struct json_list *processes, const struct profile_process *process,
@@ -163,19 +163,18 @@ static size_t process_of(struct json_list *processes, const struct profile_proce
 
 	if (!json_list_find(processes, &process, sizeof(process), &index))
 		return index;
-	buffer_printf(json, "%s{\"pid\":%d,\"program\":", index ? "," : "", process->pid);
-	json_add_name(json, process->program);
+	json_open(json, NULL, '{');
+	json_add_integer(json, "pid", process->pid);
+	json_add_name(json, "program", process->program);
 	add_moment(json, "start", process->start, track);
 	add_moment(json, "end", process->end, track);
-	buffer_add_text(json, ",\"command\":");
 	title_add(&text, process->command ?: "");
-	json_add_name(json, buffer_text(&text));
-	buffer_add_text(json, ",\"failure\":");
+	json_add_name(json, "command", buffer_text(&text));
 	text.size = 0;
 	if (process->status.number)
 		process_status_describe(&text, process->status);
-	json_add_name(json, buffer_text(&text));
-	buffer_add_byte(json, '}');
+	json_add_name(json, "failure", buffer_text(&text));
+	json_close(json, "}");
 	return index;
 }
 
@@ -211,11 +210,13 @@ static void push_track(struct page_tables *tables, const struct profile *profile
 		     end++)
 			push_sample(tables, profile, &samples[end],
 				    microseconds(end > first ? samples[end - 1].time : start));
-		json_separate(&tables->tracks);
-		buffer_printf(&tables->tracks, "[%zu,%d", end - first, track->thread->tid);
-		json_add_name(&tables->tracks, track->thread->comm);
-		buffer_printf(&tables->tracks, ",%zu]",
-			      process_of(&tables->processes, process, track));
+		json_open(&tables->tracks, NULL, '[');
+		json_add_count(&tables->tracks, NULL, end - first);
+		json_add_integer(&tables->tracks, NULL, track->thread->tid);
+		json_add_name(&tables->tracks, NULL, track->thread->comm);
+		json_add_count(&tables->tracks, NULL,
+			       process_of(&tables->processes, process, track));
+		json_close(&tables->tracks, "]");
 	}
 }
 
@@ -241,21 +242,19 @@ static void add_settings(struct buffer *json, const struct html_page *page, stru
 	const struct profile *measured =
 		page->base && profile->stacks.count == 0 ? page->base : profile;
 
-	buffer_add_text(json, "\"settings\":{\"unit\":");
-	json_add_name(json, measured->header.unit);
-	buffer_add_text(json, ",\"backend\":");
-	json_add_name(json, measured->header.backend);
-	buffer_printf(json, ",\"wall\":%s", measured->header.mode == MODE_WALL ? "true" : "false");
-	buffer_add_text(json, ",\"hint\":");
-	json_add_name(json, profile_symbols_hint(profile));
-	buffer_printf(json, ",\"weighted\":%s,\"timed\":%s,\"partial\":%s,\"share\":%s",
-		      profile_is_weighted(measured) ? "true" : "false",
-		      page->timeline->timed ? "true" : "false",
-		      profile->partial || (page->base && page->base->partial) ? "true" : "false",
-		      page->options->share ? "true" : "false");
-	buffer_printf(json, ",\"start\":%" PRId64 ",\"end\":%" PRId64 ",\"clock\":%" PRId64 "}",
-		      microseconds(span.start), microseconds(span.end) + 1,
-		      clock_origin(page->timeline));
+	json_open(json, "settings", '{');
+	json_add_name(json, "unit", measured->header.unit);
+	json_add_name(json, "backend", measured->header.backend);
+	json_add_bool(json, "wall", measured->header.mode == MODE_WALL);
+	json_add_name(json, "hint", profile_symbols_hint(profile));
+	json_add_bool(json, "weighted", profile_is_weighted(measured));
+	json_add_bool(json, "timed", page->timeline->timed);
+	json_add_bool(json, "partial", profile->partial || (page->base && page->base->partial));
+	json_add_bool(json, "share", page->options->share);
+	json_add_integer(json, "start", microseconds(span.start));
+	json_add_integer(json, "end", microseconds(span.end) + 1);
+	json_add_integer(json, "clock", clock_origin(page->timeline));
+	json_close(json, "}");
 }
 
 void add_data(struct buffer *json, const struct html_page *page)
@@ -271,19 +270,18 @@ void add_data(struct buffer *json, const struct html_page *page)
 	for (size_t i = 0; i < timeline->tracks.count; i++)
 		push_track(&tables, timeline->profile, &timeline->tracks.items[i], span.start);
 
-	buffer_add_byte(json, '{');
+	json_open(json, NULL, '{');
 	add_settings(json, page, span);
-	buffer_printf(json, ",\n\"tracks\":[%s]", buffer_text(&tables.tracks));
-	json_add_list(json, "processes", &tables.processes);
-	json_add_list(json, "contexts", &tables.contexts);
+	json_add_array(json_new_line(json), "tracks", &tables.tracks);
+	json_add_array(json_new_line(json), "processes", &tables.processes.members);
+	json_add_array(json_new_line(json), "contexts", &tables.contexts.members);
 	add_excerpts(json, page, &tables.functions);
 	add_functions(json, &tables.functions);
 	if (page->base)
 		add_changes(json, page, &tables.functions);
-	buffer_add_text(json, ",\n\"columns\":{");
-	for (size_t i = 0; i < COLUMN_COUNT; i++) {
-		buffer_printf(json, "%s\n\"%s\":", i ? "," : "", column_keys[i]);
-		add_packed_column(json, &tables.columns[i]);
-	}
-	buffer_add_text(json, "}}");
+	json_open(json_new_line(json), "columns", '{');
+	for (size_t i = 0; i < COLUMN_COUNT; i++)
+		add_packed_column(json_add_key(json_new_line(json), column_keys[i]),
+				  &tables.columns[i]);
+	json_close(json, "}}");
 }

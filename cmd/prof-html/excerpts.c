@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/escape.h"
 #include "source_policy.h"
 
 enum { CONTEXT_LINES = 12, MAX_LINE_SIZE = 240, MAX_SOURCE_MIB = 4 };
@@ -117,10 +116,10 @@ static void add_line(struct buffer *json, const struct source_file *file, size_t
 		size--; /* cut between characters */
 	AUTO_FREE char *text = text_format("%.*s%s", (int)size, (const char *)line.bytes,
 					   size < line.size ? "…" : "");
-	json_separate(json);
-	buffer_printf(json, "[%zu,", number);
-	escape_json(json, text);
-	buffer_add_byte(json, ']');
+	json_open(json, NULL, '[');
+	json_add_count(json, NULL, number);
+	json_add_text(json, NULL, text);
+	json_close(json, "]");
 }
 
 /* Where the function's first line is unknown, only the sampled lines are sure to be its own. */
@@ -162,19 +161,20 @@ static void add_excerpt(struct excerpt_writer *writer, const struct sampled_line
 	const struct source_file *file = NULL;
 	AUTO(error) error = find_file(writer, lines->path, &file);
 
-	json_separate(json);
-	buffer_printf(json, "\n[%zu,%zu", lines->function, lines->file);
+	json_open(json_new_line(json), NULL, '[');
+	json_add_count(json, NULL, lines->function);
+	json_add_count(json, NULL, lines->file);
 	if (error)
-		json_add_name(json,
+		json_add_name(json, NULL,
 			      error->code == ENOENT ? "the file was not found" : error->message);
 	else if (file && writer->recorded && file->modified > writer->recorded)
-		json_add_name(json, "the file has changed since the recording");
+		json_add_name(json, NULL, "the file has changed since the recording");
 	else
-		json_add_name(json, NULL);
-	buffer_add_text(json, ",[");
+		json_add_name(json, NULL, NULL);
+	json_open(json, NULL, '[');
 	if (!error && file)
 		add_lines(json, file, lines, count);
-	buffer_add_text(json, "]]");
+	json_close(json, "]]");
 }
 
 void add_excerpts(struct buffer *json, const struct html_page *page,
@@ -189,12 +189,12 @@ void add_excerpts(struct buffer *json, const struct html_page *page,
 	};
 
 	if (page->options->no_source) {
-		buffer_add_text(json, ",\n\"excerpts\":null");
+		json_add_text(json, "excerpts", NULL);
 		return;
 	}
 	source_policy_init(&writer.policy, &page->options->source_folders);
 	collect_lines(&writer, profile, functions);
-	buffer_add_text(json, ",\n\"excerpts\":[");
+	json_open(json_new_line(json), "excerpts", '[');
 
 	const struct sampled_line *lines = writer.lines.items;
 	for (size_t first = 0, end = 0; first < writer.lines.count; first = end) {
@@ -203,5 +203,5 @@ void add_excerpts(struct buffer *json, const struct html_page *page,
 			end++;
 		add_excerpt(&writer, &lines[first], end - first);
 	}
-	buffer_add_byte(json, ']');
+	json_close(json, "]");
 }

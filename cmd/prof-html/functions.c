@@ -78,22 +78,23 @@ void add_functions(struct buffer *json, struct page_functions *functions)
 
 	for (size_t i = 0; i < functions->list.count; i++)
 		short_names_add(short_names, functions->list.items[i].name);
-	buffer_add_text(json, ",\n\"functions\":[");
+	json_open(json_new_line(json), "functions", '[');
 	for (size_t i = 0; i < functions->list.count; i++) {
 		const struct page_function *function = &functions->list.items[i];
 		const char *shortened = short_name(short_names, function->name);
 		const struct module *module = function->function->module;
 
-		buffer_printf(json, "%s[\"%s\",%zu", i ? "," : "", kind_of(function),
-			      json_list_name(&modules, module ? module->path : NULL));
-		buffer_printf(json, ",%zu",
-			      json_list_name(&functions->files, function->function->file));
-		json_add_name(json, function->name);
+		json_open(json, NULL, '[');
+		json_add_text(json, NULL, kind_of(function));
+		json_add_count(json, NULL, json_list_name(&modules, module ? module->path : NULL));
+		json_add_count(json, NULL,
+			       json_list_name(&functions->files, function->function->file));
+		json_add_name(json, NULL, function->name);
 		if (strcmp(shortened, function->name) != 0)
-			json_add_name(json, shortened);
-		buffer_add_byte(json, ']');
+			json_add_name(json, NULL, shortened);
+		json_close(json, "]");
 	}
-	buffer_add_byte(json, ']');
-	json_add_list(json, "modules", &modules);
-	json_add_list(json, "files", &functions->files);
+	json_close(json, "]");
+	json_add_array(json_new_line(json), "modules", &modules.members);
+	json_add_array(json_new_line(json), "files", &functions->files.members);
 }

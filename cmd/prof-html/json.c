@@ -2,19 +2,12 @@
 
 #include "base/escape.h"
 
-void json_separate(struct buffer *json)
-{
-	if (json->size > 0 && !strchr("[{:", json->bytes[json->size - 1]))
-		buffer_add_byte(json, ',');
-}
-
-void json_add_name(struct buffer *json, const char *name)
+void json_add_name(struct buffer *json, const char *key, const char *name)
 {
 	SCOPED(buffer) printable = { 0 };
 
 	escape_printable(&printable, name ?: "");
-	json_separate(json);
-	escape_json(json, buffer_text(&printable));
+	json_add_text(json, key, buffer_text(&printable));
 }
 
 void json_list_deinit(struct json_list *list)
@@ -39,13 +32,6 @@ size_t json_list_name(struct json_list *list, const char *name)
 	size_t index;
 
 	if (json_list_find(list, name ?: "", name ? strlen(name) : 0, &index))
-		json_add_name(&list->members, name);
+		json_add_name(&list->members, NULL, name);
 	return index;
-}
-
-void json_add_list(struct buffer *json, const char *key, const struct json_list *list)
-{
-	buffer_printf(json, ",\n\"%s\":[", key);
-	buffer_add(json, list->members.bytes, list->members.size);
-	buffer_add_byte(json, ']');
 }

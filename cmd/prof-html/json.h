@@ -1,14 +1,11 @@
 /* JSON for the page, in which every name is printable. */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/dictionary.h"
+#include "base/json_writer.h"
 
-/* Appends a comma, unless a list or an object has just been opened. */
-void json_separate(struct buffer *json);
-
-/* Appends a separator and a string, with control characters spelled out. NULL gives "". */
-void json_add_name(struct buffer *json, const char *name);
+/* As json_add_text(), with control characters spelled out. NULL gives "". */
+void json_add_name(struct buffer *json, const char *key, const char *name);
 
 /* The members of a JSON list, which others refer to by index. A zeroed list is empty. */
 struct json_list {
@@ -26,6 +23,3 @@ bool json_list_find(struct json_list *list, const void *key, size_t size, size_t
 
 /* The index of `name` in a list of strings, to which it is added if need be. */
 size_t json_list_name(struct json_list *list, const char *name);
-
-/* Appends the list to an object that is open. */
-void json_add_list(struct buffer *json, const char *key, const struct json_list *list);

@@ -11,7 +11,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/escape.h"
+#include "base/json_writer.h"
 
 enum { MICROSECOND_DECIMALS = 3 };
 
@@ -22,26 +22,25 @@ void slice_writer_deinit(struct slice_writer *writer)
 	buffer_deinit(&writer->text);
 }
 
+void open_trace_event(struct buffer *json, const struct track_name *track, char phase)
+{
+	json_open(json_new_line(json), NULL, '{');
+	json_add_text(json, "ph", (char[]){ phase, '\0' });
+	json_add_count(json, "pid", track->pid);
+	json_add_count(json, "tid", track->tid);
+}
+
 /* Writes an event at the writer's time, but for its closing brace. */
 static void open_event(struct slice_writer *writer, char phase, const char *category,
 		       const char *name)
 {
 	struct buffer *json = writer->json;
 
-	buffer_add_text(json, ",\n{\"ph\":\"");
-	buffer_add_byte(json, (uint8_t)phase);
-	buffer_add_text(json, "\",\"pid\":");
-	buffer_add_digits(json, writer->track->pid, 10, 1);
-	buffer_add_text(json, ",\"tid\":");
-	buffer_add_digits(json, writer->track->tid, 10, 1);
-	buffer_add_text(json, ",\"ts\":");
-	add_scaled_time(json, (uint64_t)writer->time, MICROSECOND_DECIMALS);
-	if (phase != 'E') { /* the slice has that of its B */
-		buffer_add_text(json, ",\"cat\":");
-		escape_json(json, category);
-	}
-	buffer_add_text(json, ",\"name\":");
-	escape_json(json, name);
+	open_trace_event(json, writer->track, phase);
+	add_scaled_time(json_add_key(json, "ts"), (uint64_t)writer->time, MICROSECOND_DECIMALS);
+	if (phase != 'E') /* the slice has that of its B */
+		json_add_text(json, "cat", category);
+	json_add_text(json, "name", name);
 }
 
 static void open_function_event(struct slice_writer *writer, char phase,
@@ -57,17 +56,13 @@ static void end_slice(struct slice_writer *writer, const struct slice *slice)
 	struct buffer *json = writer->json;
 
 	open_function_event(writer, 'E', slice->function);
-	buffer_add_text(json, ",\"args\":{\"module\":");
-	escape_json(json, module ? module_name(module) : "");
-	if (slice->longest.file) {
-		buffer_add_text(json, ",\"file\":");
-		escape_json(json, slice->longest.file);
-	}
-	if (slice->longest.line) {
-		buffer_add_text(json, ",\"line\":");
-		buffer_add_digits(json, slice->longest.line, 10, 1);
-	}
-	buffer_add_text(json, "}}");
+	json_open(json, "args", '{');
+	json_add_text(json, "module", module ? module_name(module) : "");
+	if (slice->longest.file)
+		json_add_text(json, "file", slice->longest.file);
+	if (slice->longest.line)
+		json_add_count(json, "line", slice->longest.line);
+	json_close(json, "}}");
 }
 
 static void add_wait_event(struct slice_writer *writer, char phase)
@@ -80,8 +75,8 @@ static void add_wait_event(struct slice_writer *writer, char phase)
 	buffer_add_byte(&writer->text, ']');
 	open_event(writer, phase, state, buffer_text(&writer->text));
 	if (phase == 'E')
-		buffer_printf(writer->json, ",\"args\":{\"state\":\"%s\"}", state);
-	buffer_add_byte(writer->json, '}');
+		json_add_format(writer->json, "args", "{\"state\":\"%s\"}", state);
+	json_close(writer->json, "}");
 }
 
 /* Leaves `depth` functions open, and no wait. */
@@ -102,7 +97,8 @@ static void add_label_event(struct slice_writer *writer, char phase)
 	writer->text.size = 0;
 	label_set_describe(writer->labels, &writer->text);
 	open_event(writer, phase, "label", buffer_text(&writer->text));
-	buffer_printf(writer->json, ",\"id\":\"0x%" PRIx32 "\"}", writer->track->tid);
+	json_add_format(writer->json, "id", "\"0x%" PRIx32 "\"", writer->track->tid);
+	json_close(writer->json, "}");
 }
 
 static void set_labels(struct slice_writer *writer, const struct label_set *labels)
@@ -132,7 +128,7 @@ static struct slice *enter(struct slice_writer *writer, size_t depth,
 		end_slices(writer, depth);
 		*PUSH(&writer->slices) = (struct slice){ .function = function };
 		open_function_event(writer, 'B', function);
-		buffer_add_byte(writer->json, '}');
+		json_close(writer->json, "}");
 	}
 	return &writer->slices.items[depth];
 }

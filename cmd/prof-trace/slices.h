@@ -39,3 +39,6 @@ void slice_writer_deinit(struct slice_writer *writer);
 /* Set `track`, add its samples in order, and then end it. Each event follows a comma. */
 void slice_writer_add(struct slice_writer *writer, const struct stack *stack, struct span span);
 void slice_writer_end(struct slice_writer *writer);
+
+/* Begins an event on a line of its own, and leaves its object open. */
+void open_trace_event(struct buffer *json, const struct track_name *track, char phase);

@@ -1,8 +1,6 @@
 #include "trace.h"
 
-#include <inttypes.h>
-
-#include "base/escape.h"
+#include "base/json_writer.h"
 #include "base/quantity.h"
 #include "profile/summary.h"
 #include "slices.h"
@@ -31,10 +29,8 @@ char *describe_axis(const struct timeline *timeline)
 /* Leaves out a text that is NULL or empty. */
 static void add_fact(struct buffer *json, const char *key, const char *text)
 {
-	if (!text || !*text)
-		return;
-	buffer_printf(json, ",\"%s\":", key);
-	escape_json(json, text);
+	if (text && *text)
+		json_add_text(json, key, text);
 }
 
 static void add_facts(struct buffer *json, const struct timeline *timeline)
@@ -46,34 +42,31 @@ static void add_facts(struct buffer *json, const struct timeline *timeline)
 
 	profile_describe_totals(profile, &totals);
 	profile_describe_gaps(profile, &gaps);
-	buffer_add_text(json, "\"otherData\":{\"version\":\"profpipe " PROFPIPE_VERSION "\"");
+	json_open(json_new_line(json), "otherData", '{');
+	add_fact(json, "version", "profpipe " PROFPIPE_VERSION);
 	add_fact(json, "command", profile->header.command);
 	add_fact(json, "host", profile->header.host);
 	add_fact(json, "totals", buffer_text(&totals));
 	add_fact(json, "gaps", buffer_text(&gaps));
 	add_fact(json, "axis", axis);
-	buffer_add_byte(json, '}');
+	json_close(json, "}");
 }
 
 static void add_name(struct buffer *json, const struct track_name *track, const char *kind,
 		     const char *name)
 {
-	buffer_printf(json,
-		      "\n{\"ph\":\"M\",\"pid\":%" PRIu32 ",\"tid\":%" PRIu32
-		      ",\"name\":\"%s\",\"args\":{\"name\":",
-		      track->pid, track->tid, kind);
-	escape_json(json, name);
-	buffer_add_text(json, "}}");
+	open_trace_event(json, track, 'M');
+	json_add_text(json, "name", kind);
+	json_open(json, "args", '{');
+	json_add_text(json, "name", name);
+	json_close(json, "}}");
 }
 
 static void add_names(struct buffer *json, const struct track_name *names, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
-		buffer_add_text(json, i ? "," : "");
-		if (i == 0 || names[i].pid != names[i - 1].pid) {
+		if (i == 0 || names[i].pid != names[i - 1].pid)
 			add_name(json, &names[i], "process_name", names[i].process);
-			buffer_add_byte(json, ',');
-		}
 		add_name(json, &names[i], "thread_name", names[i].thread);
 	}
 }
@@ -108,14 +101,16 @@ struct error *write_trace(const struct timeline *timeline, const struct trace_op
 
 	if (options->short_names)
 		writer.short_names = shortened = short_names_of_profile(timeline->profile);
-	buffer_add_text(json, "{\"traceEvents\":[");
+	json_open(json, NULL, '{');
+	json_open(json, "traceEvents", '[');
 	add_names(json, names, timeline->tracks.count);
 	for (size_t i = 0; i < timeline->tracks.count; i++) {
 		writer.track = &names[i];
 		TRY(write_track(&writer, timeline, &timeline->tracks.items[i], origin, output));
 	}
-	buffer_add_text(json, "\n],\n\"displayTimeUnit\":\"ms\",");
+	json_close(json, "\n]");
+	json_add_text(json, "displayTimeUnit", "ms");
 	add_facts(json, timeline);
-	buffer_add_text(json, "}\n");
+	json_close(json, "}\n");
 	return NULL;
 }

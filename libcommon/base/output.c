@@ -117,6 +117,19 @@ struct error *output_flush(struct output *output)
 	return write_all(&output->sink, output->buffer.bytes, size);
 }
 
+struct error *output_drain(struct output *output)
+{
+	struct buffer *buffer = &output->buffer;
+
+	if (buffer->size < 65536)
+		return NULL;
+	uint8_t last = buffer->bytes[--buffer->size];
+
+	TRY(output_flush(output));
+	buffer_add_byte(buffer, last);
+	return NULL;
+}
+
 struct error *output_commit(struct output *output)
 {
 	TRY(output_flush(output));

@@ -42,11 +42,8 @@ DEFINE_AUTO(output);
 /* Writes the buffer out now. */
 MUST_CHECK struct error *output_flush(struct output *output);
 
-/* Writes the buffer out if it has grown large. */
-MUST_CHECK static inline struct error *output_drain(struct output *output)
-{
-	return output->buffer.size < 65536 ? NULL : output_flush(output);
-}
+/* Writes the buffer out if it has grown large, but for the last byte, which json_writer.h needs. */
+MUST_CHECK struct error *output_drain(struct output *output);
 
 /* Flushes, closes, and puts the file in its place. */
 MUST_CHECK struct error *output_commit(struct output *output);
