@@ -44,6 +44,7 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wwrite-strings -Wundef -Wvla $(if $(WERROR),-Werror)
 OWN_CPPFLAGS = -D_GNU_SOURCE -DPROFPIPE_VERSION='"$(VERSION)"' -Ilibcommon -Icmd $(DWARF_CPPFLAGS)
 # gcc 12 drops stores to a local whose address passes through a struct that is returned by value.
+# tests/unit/compiler.c fails without this option.
 GCC_ONLY := $(shell $(CC) -Werror -fno-ipa-modref -fsyntax-only -x c /dev/null 2>/dev/null && \
 	echo -fno-ipa-modref)
 OWN_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(GCC_ONLY)
