@@ -1,5 +1,5 @@
 # A function is the same after a push and a pull.
-
+# What functions and heaps are after a push and a pull.
 load helpers
 load views
 load clickhouse
@@ -25,4 +25,23 @@ teardown_file() {
 	assert_equal "$(prof-fold out.samples | wc -l)" 8
 	diff <(prof-fold in.samples) <(prof-fold out.samples)
 	diff <(prof-top --own --json in.samples) <(prof-top --own --json out.samples)
+}
+
+@test "a pull takes each process's last heap, or its largest peak, and all that was allocated" {
+	use_fresh_tables
+	local event second=$((($(date +%s) - 600) / 10 * 10))
+	for event in alloc heap heap-peak; do
+		# The last two are of one second.
+		stream_of $event app "$((second - 60))000000000" <<<$'first 1\nother 2 pid=2' >1.samples
+		stream_of $event app "${second}100000000" <<<'largest 8' >2.samples
+		stream_of $event app "${second}200000000" <<<'last 4' >3.samples
+		push --service shop --no-symbolize ./?.samples
+	done
+	pulled() { pull --service shop "$@" | prof-fold --no-comm | awk '{ print $1, $2 / 2^19 }' | xargs; }
+	assert_equal "$(pulled --event alloc)" 'first 1 largest 8 last 4 other 2'
+	assert_equal "$(pulled --event heap)" 'last 4 other 2'
+	assert_equal "$(pulled --event heap --until "$(date -u -d "@$((second - 30))" +%FT%TZ)")" 'first 1 other 2'
+	assert_equal "$(pulled --event heap-peak)" 'largest 8 other 2'
+	run -2 pull --service shop --event heap --step 10s -o out.samples
+	assert_line --partial 'do not add up'
 }

@@ -107,3 +107,27 @@ waits() {
 		12.0 ms | 12.0 ms
 	EOF
 }
+
+@test "tasks share a row of the page that opens, and each has its own track in a trace" {
+	{
+		printf '%s\n' 'thread 1 1 app' 'running 50 main'
+		for task in {1..12}; do
+			printf '%s\n' "thread 1 -1 app $task" "blocked:select $((task + 20)) serve task=$task"
+		done
+	} | scenario >in.samples
+	assert_equal "$(prof-trace in.samples | jq -c '[.traceEvents[] | select(.ph == "B" and .name == "serve").ts] | sort')" \
+		"[$(seq -s, 1000 1000 12000)]"
+	prof-html -q -o page.html in.samples
+	browse page.html <<-'EOF'
+		text '#tracks :is(.name, .tasks .detail)'
+		click '#waits button'
+		text '#tracks .cursor .name'
+		go 'process=task 7'
+		text '#tracks :is(.name, .tasks .detail)'
+	EOF
+	assert_output - <<-'EOF'
+		app | app | tasks | 12
+		task 12
+		app | tasks | 1 | task 7
+	EOF
+}

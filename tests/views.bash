@@ -52,7 +52,7 @@ judge() {
 	run -0 /usr/bin/python3 -B "$ROOT/tests/support/judge_page.py" "$1"
 }
 
-# stream_of [MODE [COMMAND]]: the stacks on standard input, as support/stacks.py reads them.
+# stream_of [MODE [COMMAND [DATE]]]: the stacks on standard input, as support/stacks.py reads them.
 stream_of() {
 	"$ROOT/tests/support/stacks.py" "$@" | "$ROOT/tests/assemble.py"
 }

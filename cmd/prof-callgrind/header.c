@@ -37,7 +37,7 @@ static void add_weight_event(struct events *events, const struct header *header)
 		[MODE_WALL] = "Wall-clock time (ns)",
 	};
 
-	if (!strcmp(header->unit, UNIT_NANOSECONDS))
+	if (header_weighs_time(header))
 		add_event(events, "Nanoseconds", "", times[header->mode]);
 	else
 		add_event(events, "Weight_", header->unit,

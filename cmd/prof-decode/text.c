@@ -10,7 +10,7 @@ enum { MAX_REPEATS = 1000 };
 
 static const char *event_name(const struct header *header)
 {
-	if (strcmp(header->unit, UNIT_NANOSECONDS) != 0)
+	if (!header_weighs_time(header))
 		return header->event ? header->event : header->unit;
 	return header->mode == MODE_WALL ? "wall-clock" : "task-clock";
 }

@@ -42,7 +42,7 @@ static struct error *next_event(struct reader *reader, struct event *event)
 
 		if (event->type == EVENT_BEGIN) {
 			filter->timed = event->header->timed;
-			filter->weighs_time = strcmp(event->header->unit, UNIT_NANOSECONDS) == 0;
+			filter->weighs_time = header_weighs_time(event->header);
 			trimmer_forget(filter->trimmer);
 		}
 

@@ -190,7 +190,7 @@ static const char *weight_type(const struct profile *profile)
 {
 	if (profile_weighs_time(profile))
 		return "tracing-ms";
-	return !strcmp(profile->header.unit, UNIT_BYTES) ? "bytes" : "samples";
+	return header_weighs_bytes(&profile->header) ? "bytes" : "samples";
 }
 
 static struct error *write_thread(struct thread_tables *tables, const struct track_name *name,

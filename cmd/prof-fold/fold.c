@@ -10,6 +10,7 @@
 #include "base/dictionary.h"
 #include "base/escape.h"
 #include "profile/short_names.h"
+#include "stream/memory_events.h"
 
 struct folded_line {
 	const uint32_t *names; /* root first */
@@ -263,6 +264,8 @@ struct error *write_folded(const struct profile *profile, const struct fold_opti
 
 	/* What came as folded stacks goes out as it came. */
 	folding.options.annotate |= profile->has_folded_input;
+	/* One sample may be a block of any size. */
+	folding.options.weight |= memory_event_of(&profile->header) != NULL;
 	if (options->short_names)
 		folding.short_names = short_names_of_profile(profile);
 	folding.location_names = arena_allocate(&folding.arena, profile->locations.count,

@@ -2,7 +2,7 @@
 
 struct time_span sampled_span(const struct timeline *timeline)
 {
-	bool weighs_time = !strcmp(timeline->profile->header.unit, UNIT_NANOSECONDS);
+	bool weighs_time = header_weighs_time(&timeline->profile->header);
 	struct time_span span = { timeline->end, timeline->start };
 
 	if (!timeline->timed)

@@ -9,6 +9,7 @@
 #include "functions.h"
 #include "profile/summary.h"
 #include "profile/title.h"
+#include "stream/memory_events.h"
 
 /* A location has one place for each of its functions, outermost first. */
 enum column_id {
@@ -178,12 +179,14 @@ static size_t process_of(struct json_list *processes, const struct profile_proce
 	return index;
 }
 
-static void push_sample(struct page_tables *tables, const struct profile *profile,
+static void push_sample(struct page_tables *tables, const struct timeline *timeline,
 			const struct timeline_sample *sample, int64_t previous)
 {
-	int64_t time = microseconds(sample->time);
-	bool is_cut = is_long_wait(profile->stacks.items[sample->stack].state, sample->weight) &&
-		      !strcmp(profile->header.unit, UNIT_NANOSECONDS);
+	const struct profile *profile = timeline->profile;
+	int64_t time = timeline->timed ? microseconds(sample->time) : 0;
+	bool is_cut = timeline->timed &&
+		      is_long_wait(profile->stacks.items[sample->stack].state, sample->weight) &&
+		      header_weighs_time(&profile->header);
 
 	push(tables, SAMPLE_STACK, sample->stack);
 	push(tables, SAMPLE_STEP, time > previous ? (uint64_t)(time - previous) : 0);
@@ -194,28 +197,29 @@ static void push_sample(struct page_tables *tables, const struct profile *profil
 }
 
 /*
- * Appends [number of samples, tid, name, process] to the tracks, once for each process that has had
- * the thread's ids and name.
+ * Appends [number of samples, tid, name, process, whether it is a task] to the tracks, once for
+ * each process that has had the thread's ids and name.
  */
-static void push_track(struct page_tables *tables, const struct profile *profile,
+static void push_track(struct page_tables *tables, const struct timeline *timeline,
 		       const struct timeline_track *track, int64_t start)
 {
 	const struct timeline_sample *samples = track->samples.items;
-	const struct stack *stacks = profile->stacks.items;
+	const struct stack *stacks = timeline->profile->stacks.items;
 
 	for (size_t first = 0, end = 0; first < track->samples.count; first = end) {
 		const struct profile_process *process = stacks[samples[first].stack].process;
 
 		for (; end < track->samples.count && stacks[samples[end].stack].process == process;
 		     end++)
-			push_sample(tables, profile, &samples[end],
+			push_sample(tables, timeline, &samples[end],
 				    microseconds(end > first ? samples[end - 1].time : start));
 		json_open(&tables->tracks, NULL, '[');
 		json_add_count(&tables->tracks, NULL, end - first);
 		json_add_integer(&tables->tracks, NULL, track->thread->tid);
-		json_add_name(&tables->tracks, NULL, track->thread->comm);
+		json_add_name(&tables->tracks, NULL, track->task ?: track->thread->comm);
 		json_add_count(&tables->tracks, NULL,
 			       process_of(&tables->processes, process, track));
+		json_add_bool(&tables->tracks, NULL, track->task);
 		json_close(&tables->tracks, "]");
 	}
 }
@@ -246,6 +250,7 @@ static void add_settings(struct buffer *json, const struct html_page *page, stru
 	json_add_name(json, "unit", measured->header.unit);
 	json_add_name(json, "backend", measured->header.backend);
 	json_add_bool(json, "wall", measured->header.mode == MODE_WALL);
+	json_add_bool(json, "snapshot", header_is_snapshot(&measured->header));
 	json_add_name(json, "hint", profile_symbols_hint(profile));
 	json_add_bool(json, "weighted", profile_is_weighted(measured));
 	json_add_bool(json, "timed", page->timeline->timed);
@@ -268,7 +273,7 @@ void add_data(struct buffer *json, const struct html_page *page)
 	if (page->base)
 		push_profile(&tables, page->base, true);
 	for (size_t i = 0; i < timeline->tracks.count; i++)
-		push_track(&tables, timeline->profile, &timeline->tracks.items[i], span.start);
+		push_track(&tables, timeline, &timeline->tracks.items[i], span.start);
 
 	json_open(json, NULL, '{');
 	add_settings(json, page, span);

@@ -27,7 +27,7 @@ static void set_measure(struct header *header, const struct recorded_event *even
 	header->mode = MODE_CPU;
 	header->unit = known ? known->unit : UNIT_EVENTS;
 	*(event->has_rate ? &header->rate : &header->period) = event->period;
-	if (event->period && !strcmp(header->unit, UNIT_NANOSECONDS))
+	if (event->period && header_weighs_time(header))
 		*(event->has_rate ? &header->period : &header->rate) = SECOND / event->period;
 }
 

@@ -10,6 +10,13 @@ void merged_deinit(struct merged *merged)
 {
 	stream_writer_destroy(merged->writer);
 	catalog_deinit(&merged->texts);
+	snapshot_check_deinit(&merged->snapshots);
+}
+
+static struct error *write_checked(struct merged *merged, struct event event)
+{
+	TRY(snapshot_check_add(&merged->snapshots, &event));
+	return stream_write(merged->writer, &event);
 }
 
 void merged_describe(struct merged *merged, const struct header *header)
@@ -34,8 +41,7 @@ void merged_describe(struct merged *merged, const struct header *header)
 struct error *merged_begin(struct merged *merged)
 {
 	merged->horizon = 0;
-	return stream_write(merged->writer,
-			    &(struct event){ EVENT_BEGIN, .header = &merged->header });
+	return write_checked(merged, (struct event){ EVENT_BEGIN, .header = &merged->header });
 }
 
 static struct error *end_segment(struct merged *merged, bool partial)
@@ -85,7 +91,7 @@ struct error *merged_add(struct merged *merged, const struct sample *sample, boo
 		TRY(stream_write(merged->writer,
 				 &(struct event){ EVENT_FLUSH, .horizon = sample->time }));
 	}
-	return stream_write(merged->writer, &(struct event){ EVENT_SAMPLE, .sample = *sample });
+	return write_checked(merged, (struct event){ EVENT_SAMPLE, .sample = *sample });
 }
 
 struct error *merged_end(struct merged *merged)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "stream/catalog.h"
+#include "stream/memory_events.h"
 #include "stream/writer.h"
 
 /* Set `writer` and zero the rest. */
@@ -9,6 +10,7 @@ struct merged {
 	struct stream_writer *writer;
 	struct catalog texts;
 	struct header header;
+	struct snapshot_check snapshots;
 	bool has_samples;
 	int64_t horizon;
 	size_t unflushed; /* samples */

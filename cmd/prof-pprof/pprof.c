@@ -4,6 +4,7 @@
 #include "gzip.h"
 #include "locations.h"
 #include "profile/summary.h"
+#include "stream/memory_events.h"
 
 enum { PIECE_SIZE = 65536 };
 
@@ -38,8 +39,10 @@ static void add_type(struct encoder *encoder, unsigned field, const char *name, 
 
 static const char *weight_name(const struct header *header)
 {
-	if (header->mode != MODE_UNKNOWN && !strcmp(header->unit, UNIT_NANOSECONDS))
+	if (header->mode != MODE_UNKNOWN && header_weighs_time(header))
 		return profile_mode_name(header->mode);
+	if (memory_event_of(header))
+		return memory_event_of(header)->pprof_type;
 	return header->event ? header->event : header->unit;
 }
 
@@ -70,6 +73,7 @@ static void add_header(struct encoder *encoder)
 
 	add_comment(encoder, PPROF_COMMENT_COMMAND, header->command);
 	add_comment(encoder, PPROF_COMMENT_HOST, header->host);
+	add_comment(encoder, PPROF_COMMENT_EVENT, memory_event_of(header) ? header->event : NULL);
 	profile_describe_gaps(profile, &gaps);
 	add_comment(encoder, "warning: ", buffer_text(&gaps));
 	if (profile->partial)

@@ -9,6 +9,7 @@
 #include "base/quantity.h"
 #include "pushes.h"
 #include "replicas.h"
+#include "stream/memory_events.h"
 
 /* Fits the 256 KiB that a server allows for the text of a query by default. */
 enum { IDS_PER_QUERY = 10000 };
@@ -110,6 +111,22 @@ static struct error *look_up(struct pull *pull, const char *columns, const char 
 	return NULL;
 }
 
+/* The heaps of one process at different times do not add up, so only one of them is taken. */
+static struct error *select_snapshots(struct pull *pull, struct buffer *answer)
+{
+	if (pull->query->step)
+		return error_advise(
+			error_create(
+				"heaps at different times do not add up, so they have no steps"),
+			"Pull two with --until, and compare them with prof-html --diff.");
+
+	AUTO_FREE char *condition =
+		pull_selection_of_snapshots(&pull->selection, clickhouse_database(pull->client),
+					    !strcmp(pull->answers.header.event, "heap-peak"));
+
+	return select_sums(pull->client, pull->query, condition, 0, answer);
+}
+
 static struct error *ask(void *context)
 {
 	struct pull *pull = context;
@@ -131,7 +148,10 @@ static struct error *ask(void *context)
 	answers->header.timed = pull->query->step > 0;
 	if (pull->query->step)
 		answers->first_time -= answers->first_time % STORE_ROW_SECONDS;
-	TRY(select_sums(client, pull->query, condition, answers->first_time, &answer));
+	if (answers->header.unit && header_is_snapshot(&answers->header))
+		TRY(select_snapshots(pull, &answer));
+	else
+		TRY(select_sums(client, pull->query, condition, answers->first_time, &answer));
 	TRY(pull_answers_read_sums(answers, cursor_over(answer.bytes, answer.size)));
 	TRY(look_up(pull, "frames", "stacks", &answers->stack_ids, pull_answers_read_stacks));
 	return look_up(pull, FRAME_ROW_COLUMNS, "frames", &answers->frame_ids,

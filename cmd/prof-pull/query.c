@@ -103,6 +103,19 @@ void pull_selection_deinit(struct pull_selection *selection)
 	free(selection->scope);
 }
 
+char *pull_selection_of_snapshots(const struct pull_selection *selection, const char *database,
+				  bool largest)
+{
+	const char *moment = "label_values[indexOf(label_keys, '" LABEL_HELD_AT "')]";
+
+	return text_format(
+		"%s AND (host, pid, %s) GLOBAL IN (SELECT host, pid, argMax(moment, %s) FROM ("
+		"SELECT host, pid, %s AS moment, sum(weight) AS held FROM %s.samples FINAL WHERE %s "
+		"AND context != 0 GROUP BY host, pid, moment) GROUP BY host, pid)",
+		selection->condition, moment, largest ? "held" : "moment", moment, database,
+		selection->condition);
+}
+
 struct error *pull_query_check_services(struct clickhouse *client, const struct pull_query *query,
 					bool has_matches)
 {

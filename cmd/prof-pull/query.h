@@ -40,6 +40,13 @@ struct pull_selection pull_selection_init(const struct pull_query *query,
 void pull_selection_deinit(struct pull_selection *selection);
 
 /*
+ * The selection's condition, narrowed to one snapshot of each process's heap: the last, or the
+ * `largest`. The caller frees it.
+ */
+char *pull_selection_of_snapshots(const struct pull_selection *selection, const char *database,
+				  bool largest);
+
+/*
  * Returns an error if the server has no row of one of the query's services. `has_matches` says
  * whether the query has selected any.
  */

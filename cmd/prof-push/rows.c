@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "clickhouse/sip_hash.h"
+#include "stream/memory_events.h"
 
 #define INTERVAL (STORE_ROW_SECONDS * SECOND)
 #define LATEST_DATE (UINT32_MAX * SECOND) /* that a DateTime holds */
@@ -135,11 +136,24 @@ static void finish_rows_before(struct row_builder *builder, int64_t interval, bo
 	builder->first_open_interval = interval;
 }
 
-/* The sample's labels with those of the command line, which win. */
-static const struct label_set *join_labels(struct catalog *catalog, const struct label_set *own,
-					   const struct text_list *given)
+/* As in "2026-03-01T14:00:00.250000Z", which sorts by time. */
+static const char *spell_moment(struct catalog *catalog, int64_t since_epoch)
 {
-	struct label labels[2 * MAX_LABELS];
+	struct tm fields;
+	char date[32];
+
+	strftime(date, sizeof(date), "%FT%T", gmtime_r(&(time_t){ since_epoch / SECOND }, &fields));
+	AUTO_FREE char *text =
+		text_format("%s.%06dZ", date, (int)(since_epoch % SECOND / MICROSECOND));
+
+	return catalog_text(catalog, text);
+}
+
+/* The sample's labels with those of the command line, which win. `moment` may be NULL. */
+static const struct label_set *join_labels(struct catalog *catalog, const struct label_set *own,
+					   const struct text_list *given, const char *moment)
+{
+	struct label labels[2 * MAX_LABELS + 1];
 	size_t count = 0;
 
 	for (; own && count < own->count; count++)
@@ -151,6 +165,8 @@ static const struct label_set *join_labels(struct catalog *catalog, const struct
 		labels[count++] = (struct label){ catalog_text_from(catalog, text, key_size),
 						  text + key_size + 1 };
 	}
+	if (moment)
+		labels[count++] = (struct label){ LABEL_HELD_AT, moment };
 	return catalog_labels(catalog, labels, count);
 }
 
@@ -174,6 +190,13 @@ static const char *recorded_host(const struct row_builder *builder, const struct
 	return host ? host : "";
 }
 
+/* In nanoseconds since the epoch. */
+static int64_t date_of(const struct row_builder *builder, const struct sample *sample)
+{
+	return time_add(builder->origin,
+			builder->header.timed ? sample->time : builder->header.start);
+}
+
 static struct open_row *open_row_create(const struct row_builder *builder,
 					const struct sample *sample, const struct buffer *key)
 {
@@ -181,11 +204,14 @@ static struct open_row *open_row_create(const struct row_builder *builder,
 	const struct thread *thread = sample->thread;
 	struct open_row *row = memory_allocate(1, sizeof(*row));
 	SCOPED(catalog) catalog = { 0 };
+	const char *moment = header_is_snapshot(&builder->header) ?
+				     spell_moment(&catalog, date_of(builder, sample)) :
+				     NULL;
 
 	buffer_add(&row->key, key->bytes, key->size);
 	write_context(&row->context, &builder->header, sample,
-		      options->labels.count ?
-			      join_labels(&catalog, sample->labels, &options->labels) :
+		      options->labels.count || moment ?
+			      join_labels(&catalog, sample->labels, &options->labels, moment) :
 			      sample->labels);
 	row->host = text_copy(options->host ? options->host : recorded_host(builder, thread));
 	row->recording_id = thread->recording_id;
@@ -233,8 +259,7 @@ static struct open_row *find_row(struct row_builder *builder, const struct sampl
 
 static struct error *add_sample(struct row_builder *builder, const struct sample *sample)
 {
-	const struct header *header = &builder->header;
-	int64_t time = time_add(builder->origin, header->timed ? sample->time : header->start);
+	int64_t time = date_of(builder, sample);
 	int32_t tid = sample->thread->tid;
 
 	if (time < 0 || time >= LATEST_DATE)

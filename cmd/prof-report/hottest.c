@@ -8,6 +8,7 @@
 #include "blame.h"
 #include "profile/short_names.h"
 #include "profile/title.h"
+#include "stream/memory_events.h"
 
 enum { SHOWN_FUNCTIONS = 5, SHOWN_OTHERS = 3, SHOWN_PARTS = 3, SHOWN_PROGRAMS = 4, NAME_SIZE = 60 };
 
@@ -175,7 +176,9 @@ static void announce_programs(const struct profile *profile)
 				      text_basename(programs.items[i].path));
 			quantity_add_share(&text, (double)programs.items[i].weight, (double)whole);
 		}
-		cli_notice("the busiest programs: %s", buffer_text(&text));
+		cli_notice("the %s programs: %s",
+			   memory_event_of(&profile->header) ? "largest" : "busiest",
+			   buffer_text(&text));
 	}
 	free(programs.items);
 }
@@ -200,10 +203,16 @@ void announce_hottest(const struct profile *profile, const struct own_code *own)
 	blame_init(&summary.blame, profile, own);
 	announce_programs(profile);
 
-	size_t shown = announce_culprits(
-		&summary, true, SHOWN_FUNCTIONS,
-		"the program's own hottest functions, with the libraries that they call:");
-	announce_culprits(&summary, false, shown ? SHOWN_OTHERS : SHOWN_FUNCTIONS,
-			  "the hottest functions in stacks without the program's own code:");
+	const struct memory_event *memory = memory_event_of(&profile->header);
+	AUTO_FREE char *functions =
+		memory ? text_format("functions with the most bytes %s", memory->words) :
+			 text_copy("hottest functions");
+	AUTO_FREE char *own_heading =
+		text_format("the program's own %s, with the libraries that they call:", functions);
+	AUTO_FREE char *other_heading =
+		text_format("the %s in stacks without the program's own code:", functions);
+	size_t shown = announce_culprits(&summary, true, SHOWN_FUNCTIONS, own_heading);
+
+	announce_culprits(&summary, false, shown ? SHOWN_OTHERS : SHOWN_FUNCTIONS, other_heading);
 	announce_idle_threads(&summary);
 }

@@ -20,6 +20,9 @@ enum row_completeness {
 /* The server's release: 18 for version 18.16.1. */
 #define RELEASE_SQL "toUInt16(splitByChar('.', version())[1])"
 
+/* The label with which a row of a heap's snapshot gives its moment, more finely than `time` can. */
+#define LABEL_HELD_AT "held_at"
+
 struct store_info {
 	uint16_t release;			 /* of the server, or 0 if it may not be asked */
 	uint16_t retention;			 /* in days */

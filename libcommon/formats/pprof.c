@@ -125,10 +125,9 @@ static struct error *weigh(struct pprof_reader *reader, const struct sample_part
 	if (__builtin_mul_overflow(value, columns->scale, &sample->weight) ||
 	    sample->weight > INT64_MAX)
 		return totals_overflow();
-	if (columns->samples == columns->count && !strcmp(header->unit, UNIT_BYTES))
+	if (columns->samples == columns->count && header_weighs_bytes(header))
 		sample->count = sample->weight;
-	if (columns->samples == columns->count && header->period &&
-	    !strcmp(header->unit, UNIT_NANOSECONDS)) {
+	if (columns->samples == columns->count && header->period && header_weighs_time(header)) {
 		sample->count = (reader->carry + sample->weight) / header->period;
 		reader->carry = (reader->carry + sample->weight) % header->period;
 	}

@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "formats/text.h"
+#include "stream/memory_events.h"
 
 struct value_type {
 	const char *name; /* never NULL */
@@ -94,6 +95,8 @@ static struct error *read_comments(struct pprof_index *index, struct cursor numb
 			importer->header.command = (const char *)text.next;
 		else if (text_take_prefix(&text, PPROF_COMMENT_HOST))
 			importer->header.host = (const char *)text.next;
+		else if (text_take_prefix(&text, PPROF_COMMENT_EVENT))
+			importer->header.event = (const char *)text.next;
 	}
 	return NULL;
 }
@@ -168,10 +171,10 @@ static void set_measure(struct header *header, const struct value_description *d
 	    period > MAX_TIME)
 		period = 0;
 	header->rate = period && period_is_time ? (SECOND + period / 2) / period : 0;
-	header->event = strcmp(type->name, UNIT_SAMPLES) != 0 ? type->name : NULL;
 	header->unit = convert_unit(type).unit;
-	if (!strcmp(header->unit, UNIT_NANOSECONDS) ? period_is_time :
-						      !strcmp(type->name, period_type->name))
+	if (!memory_event_of(header))
+		header->event = strcmp(type->name, UNIT_SAMPLES) != 0 ? type->name : NULL;
+	if (header_weighs_time(header) ? period_is_time : !strcmp(type->name, period_type->name))
 		header->period = period;
 	if (!strcmp(type->name, "cpu"))
 		header->mode = MODE_CPU;

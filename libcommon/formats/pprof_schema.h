@@ -88,3 +88,4 @@ enum pprof_function_field {
 /* Comments begin so. One that is MARKER_PARTIAL marks the profile as partial. */
 #define PPROF_COMMENT_COMMAND "command: "
 #define PPROF_COMMENT_HOST "host: "
+#define PPROF_COMMENT_EVENT "profpipe event: " /* of memory, since two share a sample type */

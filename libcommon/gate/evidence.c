@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "gate/wording.h"
+
 /* With fewer on a side, the tests' approximations do not hold. */
 enum { MIN_SAMPLES = 100 };
 
@@ -23,8 +25,9 @@ void ask_for_samples(struct gate_result *result, enum side side, double needed, 
 
 	result_doubt(result,
 		     "The %s side has %.0f samples and needs %.0f%s: record %.1f times as much, "
-		     "by longer runs, more runs or a higher rate.",
-		     side_names[side], samples, ceil(needed), purpose, ceil(10 * factor) / 10);
+		     "by longer runs, more runs or a %s.",
+		     side_names[side], samples, ceil(needed), purpose, ceil(10 * factor) / 10,
+		     result->weighs_bytes ? "smaller --period" : "higher rate");
 }
 
 /*
@@ -52,6 +55,20 @@ static void check_side(struct gate_result *result, enum side side)
 		ask_for_samples(result, side, needed, "");
 		result->unsound |= samples < MIN_SAMPLES;
 	}
+}
+
+/*
+ * Few samples of bytes prove that there were few bytes, so only the larger side is asked for more.
+ * A budget asks for what it needs itself.
+ */
+static void check_bytes(struct gate_result *result)
+{
+	enum side larger =
+		run_set_samples(result->set, NEW) < run_set_samples(result->set, BASE) ? BASE : NEW;
+	double needed = needed_samples(result, BASE);
+
+	if (result->compared && run_set_samples(result->set, larger) < needed)
+		ask_for_samples(result, larger, needed, " to rule out a small change");
 }
 
 static void note_assumed_noise(struct gate_result *result)
@@ -110,15 +127,19 @@ static void check_power(struct gate_result *result)
 
 	if (growth >= result->method->detect && result_verdict(result) == VERDICT_PASS)
 		result_doubt(result,
-			     "%s may be up to %.0f%% slower: record more runs, to rule out %g%%.",
+			     "%s may be up to %.0f%% %s: record more runs, to rule out %g%%.",
 			     result->set->functions.items[change->function], 100 * growth,
-			     100 * result->method->detect);
+			     finding_word(result, FINDING_SLOWER), 100 * result->method->detect);
 }
 
 void check_evidence(struct gate_result *result)
 {
-	check_side(result, BASE);
-	check_side(result, NEW);
+	if (result->weighs_bytes) {
+		check_bytes(result);
+	} else {
+		check_side(result, BASE);
+		check_side(result, NEW);
+	}
 	if (result->compared && result->doubts.count == 0 && !result->method->shares)
 		check_total(result);
 	if (result->compared && result->method->detect > 0)

@@ -1,6 +1,7 @@
 #include "gate/gate.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -8,6 +9,7 @@
 #include "gate/compare.h"
 #include "gate/evidence.h"
 #include "gate/noise.h"
+#include "stream/memory_events.h"
 
 struct gate *gate_create(const struct gate_method *method)
 {
@@ -51,6 +53,7 @@ static struct error *admit_unit(struct gate *gate, const char *path, struct head
 		gate->first = catalog_header(&gate->catalog, &header);
 		gate->first_path = catalog_text(&gate->catalog, path);
 		gate->result.unit = gate->first.unit;
+		gate->result.weighs_bytes = header_weighs_bytes(&header);
 	}
 	TRY(error_advise(error_wrap(header_check_alike(&gate->first, &header),
 				    "cannot be compared with %s", gate->first_path),
@@ -85,6 +88,10 @@ static struct error *add_run(struct gate *gate, enum side side, const char *path
 	struct run_stacks *stacks = PUSH(&gate->waiting);
 
 	run->samples = (double)facts->totals.samples;
+	/* The size of a large block is no matter of chance, so it is worth a sample a period. */
+	if (memory_event_of(&facts->header) && facts->header.period)
+		run->samples = fmax(run->samples, round((double)facts->totals.weight /
+							(double)facts->header.period));
 	run_checks_describe(run, &gate->result, path, facts);
 	*stacks = run_builder_take_stacks(builder);
 	stacks->scale = scale;
@@ -94,10 +101,12 @@ static struct error *add_run(struct gate *gate, enum side side, const char *path
 static struct error *read_events(struct run_builder *builder, struct inputs *inputs)
 {
 	AUTO(reader) reader = input_open(inputs, NULL);
+	SCOPED(snapshot_check) snapshots = { 0 };
 	struct event event;
 
 	do {
 		TRY(reader_next(reader, &event));
+		TRY(snapshot_check_add(&snapshots, &event));
 		TRY(run_builder_add(builder, &event));
 	} while (event.type != EVENT_DONE);
 	return NULL;

@@ -31,8 +31,9 @@ struct gate_result {
 	const struct run_set *set;
 	const struct gate_method *method;
 	const char *unit; /* of weights */
-	bool compared;	  /* whether there are `total` and `changes` */
-	double noise;	  /* that was assumed or estimated, for sides with few runs */
+	bool weighs_bytes;
+	bool compared; /* whether there are `total` and `changes` */
+	double noise;  /* that was assumed or estimated, for sides with few runs */
 	struct change total;
 	struct change least_certain; /* the large function that could be the most slower */
 	LIST_OF(struct change) changes;

@@ -30,6 +30,13 @@ const char *finding_name(enum finding finding)
 	return names[finding];
 }
 
+const char *finding_word(const struct gate_result *result, enum finding finding)
+{
+	if (result->weighs_bytes && finding <= FINDING_FASTER)
+		return finding == FINDING_SLOWER ? "larger" : "smaller";
+	return finding_name(finding);
+}
+
 const char *metric_name(const struct change *change)
 {
 	return change->function == ROOT ? "total" : change->metric == SELF ? "self" : "inclusive";
@@ -119,7 +126,7 @@ static void add_change(struct wording_writer *writer, const struct change *chang
 	const double *means = change->estimate.means;
 	struct wording_row *row = PUSH(&writer->wording->rows);
 
-	row->cells[FINDING] = finding_name(change->finding);
+	row->cells[FINDING] = finding_word(result, change->finding);
 	spell_effect(writer, &change->estimate, row);
 	row->cells[BASE_VALUE] = spell_value(writer, means[BASE], result->method->shares);
 	row->cells[NEW_VALUE] = spell_value(writer, means[NEW], result->method->shares);
@@ -179,9 +186,12 @@ static const char *spell_headline(struct wording_writer *writer)
 		return take(writer);
 	}
 	if (result->compared && result->total.finding != FINDING_NONE)
-		buffer_printf(text, " the total is %s", finding_name(result->total.finding));
-	add_clause(text, findings[FINDING_SLOWER], "function", "slower");
-	add_clause(text, findings[FINDING_FASTER], "function", "faster");
+		buffer_printf(text, " the total is %s",
+			      finding_word(result, result->total.finding));
+	add_clause(text, findings[FINDING_SLOWER], "function",
+		   finding_word(result, FINDING_SLOWER));
+	add_clause(text, findings[FINDING_FASTER], "function",
+		   finding_word(result, FINDING_FASTER));
 	add_clause(text, budgets[VERDICT_REGRESSION], "budget", "exceeded");
 	add_clause(text, unmatched, "budget", "unmatched");
 	add_clause(text, budgets[VERDICT_PASS], "budget", "kept");
@@ -194,9 +204,12 @@ static void add_side(struct wording_writer *writer, const char *name, enum side 
 {
 	const struct run_set *set = writer->result->set;
 
-	buffer_printf(&writer->text, "%s: %zu run%s, ", name, set->run_counts[side],
+	buffer_printf(&writer->text, "%s: %zu run%s", name, set->run_counts[side],
 		      set->run_counts[side] == 1 ? "" : "s");
-	quantity_add_weight(&writer->text, run_set_samples(set, side), UNIT_SAMPLES);
+	if (!writer->result->weighs_bytes) {
+		buffer_add_text(&writer->text, ", ");
+		quantity_add_weight(&writer->text, run_set_samples(set, side), UNIT_SAMPLES);
+	}
 	buffer_add_text(&writer->text, ". ");
 }
 

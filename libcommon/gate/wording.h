@@ -30,6 +30,7 @@ void wording_deinit(struct wording *wording);
 
 const char *verdict_name(enum verdict verdict);
 const char *finding_name(enum finding finding);
+const char *finding_word(const struct gate_result *result, enum finding finding); /* for people */
 const char *metric_name(const struct change *change);
 
 /* `difference` as a percentage of the base; not finite if the base is zero. */

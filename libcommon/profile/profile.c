@@ -19,6 +19,7 @@
 #include "profile/processes.h"
 #include "profile/threads.h"
 #include "profile/waits.h"
+#include "stream/memory_events.h"
 
 /* A sample whose stack has not been looked up yet. */
 struct arrival {
@@ -43,6 +44,7 @@ struct profile_builder {
 	struct thread_index threads;
 	struct process_index processes;
 	struct wait_tracker waits;
+	struct snapshot_check snapshots;
 	struct arena functions;
 	struct table locations;		/* by the frame's fingerprint */
 	struct table branches;		/* calls, by the frames that lead to them */
@@ -75,6 +77,7 @@ void profile_destroy(struct profile *profile)
 	thread_index_deinit(&builder->threads);
 	process_index_deinit(&builder->processes);
 	wait_tracker_deinit(&builder->waits);
+	snapshot_check_deinit(&builder->snapshots);
 	arena_deinit(&builder->functions);
 	table_deinit(&builder->locations);
 	table_deinit(&builder->branches);
@@ -331,6 +334,7 @@ struct error *profile_add(struct profile *profile, const struct event *event)
 					  wait_tracker_add(&builder->waits, event) :
 					  NULL;
 
+	TRY(snapshot_check_add(&builder->snapshots, event));
 	if (event->type == EVENT_SAMPLE)
 		return add_sample(profile, &event->sample, wait);
 	if (event->type == EVENT_BEGIN) {

@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "base/quantity.h"
+#include "stream/memory_events.h"
 
 bool profile_is_weighted(const struct profile *profile)
 {
@@ -29,13 +30,14 @@ void profile_describe_totals(const struct profile *profile, struct buffer *text)
 		buffer_add_text(text, ", ");
 	}
 	/* "2,000 page-faults" says all that "2,000 faults of page-faults" would. */
-	bool event_names_unit = header->event && strcmp(header->unit, UNIT_BYTES) != 0 &&
-				strcmp(header->unit, UNIT_NANOSECONDS) != 0 &&
-				strstr(header->event, header->unit);
+	bool event_names_unit = header->event && !header_weighs_bytes(header) &&
+				!header_weighs_time(header) && strstr(header->event, header->unit);
 	quantity_add_weight(text, (double)profile->totals.weight,
 			    event_names_unit ? header->event : header->unit);
-	if (header->mode != MODE_UNKNOWN && !strcmp(header->unit, UNIT_NANOSECONDS)) {
+	if (header->mode != MODE_UNKNOWN && header_weighs_time(header)) {
 		buffer_printf(text, " of %s time", header->mode == MODE_CPU ? "CPU" : "wall-clock");
+	} else if (memory_event_of(header)) {
+		buffer_printf(text, " %s", memory_event_of(header)->words);
 	} else if (header->event && !event_names_unit && strcmp(header->event, header->unit) != 0) {
 		buffer_add_text(text, " of ");
 		escape_printable(text, header->event);

@@ -24,5 +24,5 @@ bool profile_is_weighted(const struct profile *profile);
 
 static inline bool profile_weighs_time(const struct profile *profile)
 {
-	return !strcmp(profile->header.unit, UNIT_NANOSECONDS);
+	return header_weighs_time(&profile->header);
 }

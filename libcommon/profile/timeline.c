@@ -2,12 +2,15 @@
 
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "formats/input.h"
 #include "profile/waits.h"
+#include "stream/memory_events.h"
+#include "stream/wait_labels.h"
 
 struct timeline_builder {
 	struct timeline *timeline;
-	struct table track_numbers; /* the index plus one, by the thread's fingerprint */
+	struct table track_numbers; /* the index plus one, by a hash of the thread and the task */
 	struct wait_tracker waits;
 	int64_t wall_origin; /* of the segment's recording */
 	bool timed;	     /* whether the segment is */
@@ -35,17 +38,21 @@ static void extend_to(struct timeline *timeline, int64_t time)
 }
 
 static struct timeline_track *find_track(struct timeline_builder *builder,
-					 const struct thread *thread)
+					 const struct stack *stack)
 {
 	struct timeline *timeline = builder->timeline;
-	uint64_t number = table_get_number(&builder->track_numbers, thread->fingerprint);
+	const char *task =
+		stack->thread->tid == UNKNOWN_ID ? label_set_find(stack->labels, LABEL_TASK) : NULL;
+	/* The profile holds each text once. */
+	uint64_t key = hash_number(stack->thread->fingerprint, (uintptr_t)task);
+	uint64_t number = table_get_number(&builder->track_numbers, key);
 
 	if (!number) {
 		*PUSH(&timeline->tracks) =
-			(struct timeline_track){ .thread = thread,
+			(struct timeline_track){ stack->thread, task,
 						 .wall_origin = builder->wall_origin };
 		number = timeline->tracks.count;
-		table_put_number(&builder->track_numbers, thread->fingerprint, number);
+		table_put_number(&builder->track_numbers, key, number);
 	}
 	return &timeline->tracks.items[number - 1];
 }
@@ -66,7 +73,7 @@ static void add_sample(struct timeline_builder *builder, const struct sample *sa
 {
 	struct profile *profile = builder->timeline->profile;
 	size_t stack = profile_latest_stack(profile);
-	struct timeline_track *track = find_track(builder, profile->stacks.items[stack].thread);
+	struct timeline_track *track = find_track(builder, &profile->stacks.items[stack]);
 
 	if (wait && wait->pieces > 1)
 		reopen_wait(track, wait->length - sample->weight);
@@ -86,7 +93,7 @@ static void add_event(struct timeline_builder *builder, const struct event *even
 	} else if (event->type == EVENT_BEGIN) {
 		const struct header *header = event->header;
 
-		builder->timed = header->timed;
+		builder->timed = header->timed && !header_is_snapshot(header);
 		builder->wall_origin =
 			header->wall_origin ? time_add(header->wall_origin, -header->start) : 0;
 		extend_to(builder->timeline, header->start);
@@ -123,6 +130,7 @@ static int compare_tracks(const void *left, const void *right)
 
 	return COMPARE(first->thread->recording_id, second->thread->recording_id) ?:
 		       COMPARE(first->thread->pid, second->thread->pid)		  ?:
+		       COMPARE(!!first->task, !!second->task)			  ?:
 		       COMPARE(first->thread->tid, second->thread->tid)		  ?:
 		       compare_samples(first->samples.items, second->samples.items);
 }

@@ -26,14 +26,18 @@ static uint32_t take_id(struct viewer_ids *ids, int32_t id)
 	return (uint32_t)id;
 }
 
-static const char *name_thread(const struct profile *profile, const struct thread *thread,
+static const char *name_thread(const struct profile *profile, const struct timeline_track *track,
 			       uint32_t tid, struct arena *arena)
 {
+	const struct thread *thread = track->thread;
 	SCOPED(buffer) name = { 0 };
 
 	if (thread->comm && (int32_t)tid == thread->tid)
 		return thread->comm;
-	profile_describe_thread(profile, thread, &name);
+	if (track->task)
+		buffer_printf(&name, "task %s", track->task);
+	else
+		profile_describe_thread(profile, thread, &name);
 	return name.size ? arena_copy_text(arena, buffer_text(&name), name.size) : UNKNOWN_NAME;
 }
 
@@ -64,7 +68,7 @@ struct track_name *timeline_name_tracks(const struct timeline *timeline, struct 
 		names[i].pid = (uint32_t)pid->number;
 		names[i].tid = take_id(&tids, track->thread->tid);
 		names[i].process = name_process(process);
-		names[i].thread = name_thread(profile, track->thread, names[i].tid, arena);
+		names[i].thread = name_thread(profile, track, names[i].tid, arena);
 		names[i].is_main = names[i].pid == names[i].tid;
 	}
 	return names;

@@ -50,13 +50,14 @@ static struct wait *find_wait(struct wait_tracker *tracker, const struct sample 
 /*
  * Times are whole microseconds, and a thread that runs between two waits takes longer than one.
  * Under ptrace, the second piece of a wait begins a little before the first has ended.
+ * Tasks have no tid, and their pieces overlap only if two have one name.
  */
 static bool continues(const struct wait *wait, const struct sample *piece)
 {
 	int64_t start = time_add(piece->time, -(int64_t)piece->weight);
 
 	return llabs(start - wait->end) < MICROSECOND ||
-	       (start < wait->end && piece->time > wait->end);
+	       (start < wait->end && piece->time > wait->end && piece->thread->tid != UNKNOWN_ID);
 }
 
 const struct wait *wait_tracker_add(struct wait_tracker *tracker, const struct event *event)
@@ -64,8 +65,7 @@ const struct wait *wait_tracker_add(struct wait_tracker *tracker, const struct e
 	const struct sample *sample = &event->sample;
 
 	if (event->type == EVENT_BEGIN)
-		tracker->has_times =
-			event->header->timed && !strcmp(event->header->unit, UNIT_NANOSECONDS);
+		tracker->has_times = event->header->timed && header_weighs_time(event->header);
 	else if (event->type == EVENT_FLUSH)
 		forget_ended_waits(tracker, event->horizon);
 	if (event->type != EVENT_SAMPLE || !tracker->has_times || sample->state < STATE_RUNNABLE ||

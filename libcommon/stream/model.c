@@ -84,7 +84,7 @@ struct error *header_check_alike(const struct header *first, const struct header
 {
 	TRY(check_same(first->unit, second->unit, ""));
 	TRY(check_same(profile_mode_name(first->mode), profile_mode_name(second->mode), " time"));
-	if (!strcmp(first->unit, UNIT_NANOSECONDS)) /* time is time, whichever clock told it */
+	if (header_weighs_time(first)) /* time is time, whichever clock told it */
 		return NULL;
 	return check_same(first->event, second->event, "");
 }

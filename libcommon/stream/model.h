@@ -16,6 +16,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/units.h"
@@ -180,6 +181,16 @@ struct header {
 	const char *command;
 	const struct label_set *attributes; /* anything else worth knowing, or NULL */
 };
+
+static inline bool header_weighs_time(const struct header *header)
+{
+	return !strcmp(header->unit, UNIT_NANOSECONDS);
+}
+
+static inline bool header_weighs_bytes(const struct header *header)
+{
+	return !strcmp(header->unit, UNIT_BYTES);
+}
 
 /* Sums of sample counts, but for `weight`. */
 struct totals {

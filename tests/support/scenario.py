@@ -4,7 +4,7 @@
 A line is one of these, quoted as for a shell. Times are in milliseconds.
 
     process PID PROGRAM START END COMMAND
-    thread PID TID NAME [START]
+    thread PID TID NAME [START]                  tasks have the TID -1, and the label task
     STATE[:SYSCALL] LENGTH STACK [KEY=VALUE]     the next sample of that thread
 
 A stack is frames between semicolons, each NAME[|MODULE[|FILE|LINE]]. A frame with a file and no
@@ -61,7 +61,7 @@ class Story:
         print(f"PROCESS {RECORDING} +{pid} +1 {times} 1 0 {json.dumps(program)} {json.dumps(command)}")
 
     def thread(self, pid: str, tid: str, name: str, start: str = "0") -> None:
-        fields = f"+{pid} +{tid} {self.string(name)} 0 {RECORDING}"
+        fields = f"+{pid} {int(tid):+} {self.string(name)} 0 {RECORDING}"
         self.thread_id = self.define("THREAD", fields, fields + start)[0]
         self.time, self.written_time, self.depth = nanoseconds(start), 0, 0
 

@@ -6,8 +6,9 @@
 A frame is NAME|PLACE|FILE:START[:LINE]|ADDRESS, of which the end may be left out. PLACE is a
 module's path with an optional #BUILD, "script" or "kernel". A path without ".so" is an executable.
 ADDRESS is where the function starts. A name in brackets is a marker, and one that begins with ">"
-was inlined into the frame before. The keys are comm, tid, state and syscall. The arguments are
-cpu, wall or an event of memory, and the command line. A sample weighs a millisecond, or 512 KiB.
+was inlined into the frame before. The keys are comm, pid, tid, state and syscall. The arguments
+are cpu, wall or an event of memory, the command line, and the date in nanoseconds, which gives all
+samples the time 1 s. A sample weighs a millisecond, or 512 KiB.
 """
 
 import re
@@ -51,16 +52,16 @@ def frame(functions: list[list[str]]) -> int:
 
 
 def main() -> None:
-    mode, command = (sys.argv[1:] + ["cpu", ""][len(sys.argv) - 1 :])[:2]
+    mode, command, date = sys.argv[1:] + ["cpu", "", ""][len(sys.argv) - 1 :]
     is_time = mode in ("cpu", "wall")
     rate, period, unit, event = (1000, 10**6, "nanoseconds", "") if is_time else (0, 2**19, "bytes", mode)
-    print(f'HEADER =0100000000000000 +0 +0 {rate} {period} {is_time + (mode == "wall")} 0', end=" ")
+    print(f'HEADER =0100000000000000 +{date or 0} +{date or 0} {rate} {period} {is_time + (mode == "wall")} {int(date != "")}', end=" ")
     print(f'"{unit}" "{event}" "" "" "" "{command}" 0')
     depths: dict[int, int] = {}
     total = 0
     for line in sys.stdin:
         stack, count, rest = re.fullmatch(r"\s*(.*?) (\d+)((?: \w+=\S+)*)\n", line).groups()
-        facts = {"comm": "app", "tid": "1", "state": "running", "syscall": ""}
+        facts = {"comm": "app", "pid": "1", "tid": "1", "state": "running", "syscall": ""}
         facts.update(pair.split("=") for pair in rest.split())
         frames: list[list[list[str]]] = []
         for text in stack.split(";"):
@@ -68,10 +69,10 @@ def main() -> None:
                 frames.append([])
             frames[-1].append(text.split("|") + [""] * 3)
         numbers = [frame(functions) for functions in frames]
-        thread = define("THREAD", f'+1 +{facts["tid"]} {string(facts["comm"])} 0 =0100000000000000')
+        thread = define("THREAD", f'+{facts["pid"]} +{facts["tid"]} {string(facts["comm"])} 0 =0100000000000000')
         state, syscall = STATES.index(facts["state"]), string(facts["syscall"])
         print("SAMPLES", thread, state, 16, syscall, 0, depths.get(thread, 0), len(numbers), end=" ")
-        print(*numbers, "+0", count)
+        print(*numbers, "+1000000000" if date and thread not in depths else "+0", count)
         depths[thread] = len(numbers)
         total += int(count)
     print("END", total * period, 0, total, total * period, 0, 0, 0, 0)

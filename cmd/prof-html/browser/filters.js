@@ -103,7 +103,8 @@ function describeTracks({profile, tracks}) {
 	const chosen = new Set(tracks), processes = new Set(tracks.map(track => profile.tracks[track].process));
 	const [{program, pid}] = processes, first = profile.tracks[tracks[0]];
 	if (profile.tracks.some(({process}, track) => processes.has(process) && !chosen.has(track)))
-		return tracks.length > 1 ? `${tracks.length} threads` : `${first.name} ${first.tid}`;
+		return tracks.length > 1 ? `${tracks.length} ${first.isTask ? 'tasks' : 'threads'}` :
+			`${first.name} ${first.tid < 0 ? '' : first.tid}`;
 	if (processes.size === 1)
 		return `${baseName(program) || first.name} ${pid < 0 ? '' : pid}`;
 	const isProgram = [...processes].every(process => process.program === program);

@@ -48,7 +48,7 @@ export class GapsPanel {
 
 	show() {
 		const {profile, selection, view} = this.explorer, {importedFrom} = profile, whole = selection.total.weight;
-		const {partial, hint, timed, wall} = profile.settings;
+		const {partial, hint, timed, wall, snapshot, unit} = profile.settings;
 		if (!this.hasChanged(selection))
 			return;
 		// The advice is about prof-record's options, which did not make an import.
@@ -56,7 +56,7 @@ export class GapsPanel {
 			gapNotice(`${spellShare(weight, whole)} ${GAPS[i].words}.`, importedFrom ? '' : GAPS[i].advice,
 				weight >= NOTABLE_GAP * whole));
 		const untimed = importedFrom ? `it was read from ${importedFrom}, without times` : 'some samples have no times';
-		if (!timed && profile.weight > 0)
+		if (!timed && !snapshot && profile.weight > 0)
 			notices.push(gapNotice(`The profile has no timeline: ${untimed}.`, '', false));
 		if (partial)
 			notices.push(gapNotice('[partial]', 'The input ended early; this is all that was whole.', true));
@@ -65,7 +65,8 @@ export class GapsPanel {
 		if (profile.changes && (view.range || view.threads))
 			notices.push(gapNotice('The base is whole.', 'A range or a thread narrows only the new profile.', true));
 		if (profile.stackCount === 0)
-			notices.push(gapNotice('No samples.', wall || importedFrom ? '' : NO_SAMPLES_ADVICE, true));
+			notices.push(gapNotice('No samples.', wall || importedFrom ? '' :
+				unit === 'bytes' ? 'Lower --period.' : NO_SAMPLES_ADVICE, true));
 		byId('gaps').replaceChildren(...notices);
 	}
 }

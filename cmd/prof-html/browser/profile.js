@@ -12,6 +12,7 @@ import {NONE} from '../../../libcommon/browser/tree.js';
  * @property {boolean} partial
  * @property {boolean} share whether a comparison is of shares, not amounts
  * @property {boolean} wall whether waits were recorded
+ * @property {boolean} snapshot whether it is a heap at one moment
  * @property {string} backend what recorded it, or the format that it was imported from
  * @property {string} hint what to do about missing names, or nothing
  * @property {number} start
@@ -25,8 +26,9 @@ import {NONE} from '../../../libcommon/browser/tree.js';
  *     What a stack has besides frames. `wait` is the function that stands for its wait, or NONE.
  * @typedef {{program: string, pid: number, start: number | null, end: number | null, command: string,
  *     failure: string}} Process
- * @typedef {{first: number, end: number, name: string, tid: number, process: Process, longestWait: number}} Track
- *     One thread's samples, from `first` up to `end`. Its longest wait is among those that a range cuts.
+ * @typedef {{first: number, end: number, name: string, tid: number, isTask: boolean, process: Process,
+ *     longestWait: number}} Track
+ *     A thread's or a task's samples, from `first` up to `end`. Its longest wait is among those that a range cuts.
  * @typedef {[callee: number, file: number, problem: string, lines: [number, string][]]} Excerpt
  * @typedef {{cells: string[], path: string, callee: number}} Finding
  * @typedef {{headline: string, notes: string[], rows: Finding[]}} Changes
@@ -99,11 +101,12 @@ function readContexts(data, functions) {
 
 /** @type {(data: any) => Track[]} */
 function readTracks(data) {
-	/** @type {[size: number, tid: number, name: string, process: number][]} */
+	/** @type {[size: number, tid: number, name: string, process: number, isTask: boolean][]} */
 	const tracks = data.tracks;
 	let end = 0;
-	return tracks.map(([size, tid, name, process]) => ({
-		first: end, end: end += size, tid, name: name || '[unknown]', process: data.processes[process], longestWait: 0,
+	return tracks.map(([size, tid, name, process, isTask]) => ({
+		first: end, end: end += size, tid, isTask, name: isTask ? `task ${name}` : name || '[unknown]',
+		process: data.processes[process], longestWait: 0,
 	}));
 }
 

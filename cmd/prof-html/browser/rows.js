@@ -1,4 +1,4 @@
-// The rows of the timeline: programs, their processes and their threads, searched and sorted.
+// The rows of the timeline: programs, their processes, and their threads and tasks, searched and sorted.
 
 import {holding} from '../../../libcommon/browser/search.js';
 import {NONE} from '../../../libcommon/browser/tree.js';
@@ -11,7 +11,7 @@ import {baseName} from './profile.js';
  *
  * @typedef {object} TrackRow
  * @property {string} key stays the same through a search
- * @property {'all' | 'program' | 'process' | 'thread'} kind
+ * @property {'all' | 'program' | 'process' | 'thread' | 'tasks'} kind
  * @property {string} name
  * @property {number} id or NONE
  * @property {string} detail what tells it from rows of the same name
@@ -63,6 +63,17 @@ function argumentsOf({command}) {
 	return command.split(' ').slice(1);
 }
 
+/**
+ * A process's rows, with its tasks gathered in one.
+ * @type {(profile: Profile, rows: TrackRow[]) => TrackRow[]}
+ */
+function gatherTasks(profile, rows) {
+	const first = rows.findIndex(({tracks}) => profile.tracks[tracks[0]].isTask);
+	return first < 0 ? rows : [...rows.slice(0, first), {
+		...rows[first], key: `tasks ${rows[first].key}`, kind: 'tasks', name: 'tasks', ...spanning(rows.slice(first)),
+	}];
+}
+
 /** @type {(process: Process, threads: TrackRow[]) => TrackRow} */
 function processRow(process, threads) {
 	const {program, pid} = process, {start, end, tracks} = spanning(threads);
@@ -71,7 +82,7 @@ function processRow(process, threads) {
 		name: (program.startsWith('/') ? baseName(program) : program) || threads[0].name,
 		detail: argumentsOf(process).join(' '),
 		start: process.start ?? start, end: process.end ?? (process.start === null ? end : Infinity),
-		children: threads.length > 1 ? threads : [],
+		children: threads.length > 1 || threads[0].children.length ? threads : [],
 	};
 }
 
@@ -122,11 +133,12 @@ export class Rows {
 	constructor(profile) {
 		const threads = profile.tracks.map((_, number) => threadRow(profile, number));
 		const processes = grouped(threads, ({process}) => /** @type {Process} */ (process))
-			.map(([process, own]) => processRow(process, own));
+			.map(([process, own]) => processRow(process, gatherTasks(profile, own)));
 		this.programs = grouped(processes, ({process, name}) => process?.program || name);
 		for (const [, own] of this.programs.filter(([, {length}]) => length > 1))
 			keepRareArguments(own);
-		this.count = processes.length + processes.reduce((sum, {children}) => sum + children.length, 0);
+		this.count = processes.length + processes.reduce((sum, {children, tracks}) =>
+			sum + (children.length && tracks.length), 0);
 		/**
 		 * Whether a row is open, if the reader has said so.
 		 * @type {Map<string, boolean>}
@@ -144,7 +156,7 @@ export class Rows {
 		const narrowed = row => {
 			if (!query || rowHolds(row, test))
 				return [row];
-			const children = row.children.filter(thread => rowHolds(thread, test));
+			const children = row.children.flatMap(narrowed);
 			return children.length ? [{...row, children, tracks: spanning(children).tracks}] : [];
 		};
 		return this.programs.flatMap(([program, processes]) => {
@@ -178,6 +190,7 @@ export class Rows {
 			const loads = row.tracks.map(track => selection.loadOf(track));
 			return {
 				...row, level, isOpen: this.opened.get(row.key) ?? (opensAll || isAlone),
+				detail: row.kind === 'tasks' ? row.tracks.length.toLocaleString('en') : row.detail,
 				weight: loads.reduce((sum, {weight}) => sum + weight, 0),
 				blocked: loads.reduce((sum, {blocked}) => sum + blocked, 0),
 			};
