@@ -97,6 +97,7 @@ void hooks_start(void)
 static __attribute__((constructor)) void announce(void)
 {
 	hooks_start();
+	report_start(); /* a sanitizer allocates before there is an environment */
 	report_program();
 }
 

@@ -17,6 +17,8 @@
 /* In the table, a mapping has this bit set in its address. */
 enum { MAPPING_BIT = 1 };
 
+typedef uint64_t stack_chunk __attribute__((vector_size(16), aligned(8), may_alias));
+
 /* The kernel zeroes it in the child of a fork, which thus begins with no blocks and no ring. */
 static struct program {
 	pthread_mutex_t lock;
@@ -52,16 +54,17 @@ void report_start(void)
 	const char *text = getenv(HEAP_VARIABLE);
 	uint8_t bytes[sizeof(heap_request)] = { 0 };
 
-	if (program)
+	if (!program)
+		program = kernel_map(NULL, sizeof(*program), -1, MADV_WIPEONFORK);
+	if (heap_request.serial)
 		return;
-	program = kernel_map(NULL, sizeof(*program), -1, MADV_WIPEONFORK);
 	if (text && strlen(text) == 2 * sizeof(bytes) && !getauxval(AT_SECURE))
 		for (size_t i = 0; i < sizeof(bytes); i++)
 			bytes[i] =
 				(uint8_t)(hex_digit(text[2 * i]) * 16 + hex_digit(text[2 * i + 1]));
 	if (memcmp(bytes, HEAP_MAGIC, sizeof(HEAP_MAGIC)) == 0)
 		memcpy(&heap_request, bytes, sizeof(bytes));
-	else if (!heap_request.serial)
+	else
 		heap_request.period = 0;
 }
 
@@ -191,9 +194,9 @@ bool report_unmapping(const void *start, size_t length, uint64_t last)
 /* The C library puts a thread's own data above its stack, and the kernel does for the first. */
 static size_t measure_stack(uintptr_t sp)
 {
-	uintptr_t self = (uintptr_t)pthread_self();
+	uintptr_t own_data = LESSER((uintptr_t)pthread_self(), (uintptr_t)&thread);
 
-	return ((self > sp ? self : getauxval(AT_RANDOM)) - sp) & ~(size_t)7;
+	return ((own_data > sp ? own_data : getauxval(AT_RANDOM)) - sp) & -sizeof(stack_chunk);
 }
 
 /*
@@ -206,7 +209,9 @@ static size_t copy_stack(void *copy, uintptr_t sp, size_t depth)
 	struct iovec there = { (void *)sp, here.iov_len }; /* NOLINT(performance-no-int-to-ptr) */
 
 	if (thread.readable_stack && sp >= thread.readable_stack && depth <= HEAP_MAX_STACK) {
-		memcpy(copy, there.iov_base, depth);
+		/* AddressSanitizer's memcpy() would object to what lies between the variables. */
+		for (size_t i = 0; i < depth / sizeof(stack_chunk); i++)
+			((stack_chunk *)copy)[i] = ((volatile stack_chunk *)there.iov_base)[i];
 		return depth;
 	}
 
@@ -214,7 +219,7 @@ static size_t copy_stack(void *copy, uintptr_t sp, size_t depth)
 
 	if (size == (long)depth)
 		thread.readable_stack = sp;
-	return size < 0 ? 0 : (size_t)size & ~(size_t)7;
+	return size < 0 ? 0 : (size_t)size & -sizeof(stack_chunk);
 }
 
 static void describe_thread(struct heap_sample *sample)

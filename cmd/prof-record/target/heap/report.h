@@ -19,7 +19,7 @@ static inline bool report_is_requested(void)
 	return atomic_load_explicit(&heap_request.period, memory_order_relaxed);
 }
 
-/* Reads the request of a launched command, once. */
+/* Reads the request of a launched command, unless there is one already. */
 void report_start(void);
 
 /* Makes the program known to the recorder, if that has not been done. */
