@@ -68,6 +68,12 @@ static void take_sample(struct stepper *stepper)
 	process_model_apply(stepper->model, &observation);
 }
 
+/* A runtime may compile, or stop a thread, in any turn. */
+static bool comes_by_chance(const char *marker)
+{
+	return !strcmp(marker, MARKER_COMPILE) || !strcmp(marker, MARKER_SAFEPOINT);
+}
+
 /* Root first. The caller frees the result. */
 static char *describe(const struct sample *sample)
 {
@@ -76,7 +82,8 @@ static char *describe(const struct sample *sample)
 	for (size_t i = 0; i < sample->depth; i++) {
 		const struct frame *frame = sample->frames[i];
 
-		if (frame->kind == FRAME_SCRIPT || frame->kind == FRAME_MARKER)
+		if (frame->kind == FRAME_SCRIPT ||
+		    (frame->kind == FRAME_MARKER && !comes_by_chance(frame->name)))
 			buffer_printf(&text, "%s%s", text.size ? ";" : "", frame->name);
 	}
 	return text.size ? buffer_take_text(&text) : text_copy("native");
