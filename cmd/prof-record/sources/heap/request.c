@@ -116,7 +116,7 @@ static int deliver_to_data(const struct heap_request *request, int32_t tid,
 	const char *found = memmem(copy, size, HEAP_MAGIC, sizeof(HEAP_MAGIC));
 
 	if (!found)
-		return ENOENT;
+		return EAGAIN;
 	if (memcmp(found, (const char *)request, sizeof(*request)) == 0)
 		return 0;
 	return write_request(request, tid, data->start + (uint64_t)(found - copy));

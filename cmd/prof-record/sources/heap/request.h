@@ -16,5 +16,8 @@ char *heap_library_path(void);
 /* Has a command load the library. Unless it is to wait for a trigger, it gets the request too. */
 MUST_CHECK struct error *heap_request_issue(const struct record_options *options);
 
-/* Writes the request into a running process. Returns errno, which is ENOENT without the library. */
+/*
+ * Writes the request into a running process. Returns errno, which is ENOENT without the library,
+ * and EAGAIN until that has started.
+ */
 int heap_request_deliver(const struct heap_request *request, int32_t pid);

@@ -265,7 +265,7 @@ static struct error *attach_process(void *context, int32_t pid)
 		return permission_explain_process(pid, ACCESS_READ);
 	if (code == ENOENT)
 		examine(attachment->heap, pid, false);
-	attachment->has_library |= !code;
+	attachment->has_library |= !code || code == EAGAIN;
 	return NULL;
 }
 

@@ -41,7 +41,7 @@ static __thread struct {
 } thread;
 
 /* The period sends the first allocation the slow way, on which it comes to report_start(). */
-struct heap_request heap_request = { .magic = HEAP_MAGIC, .period = 1 };
+struct heap_request heap_request = { .period = 1 };
 _Atomic uint64_t report_last_block;
 
 static int hex_digit(char digit)
@@ -132,6 +132,8 @@ static void visit_deinit(struct visit *visit)
 
 void report_program(void)
 {
+	memcpy(heap_request.magic, HEAP_MAGIC, sizeof(HEAP_MAGIC));
+
 	SCOPED(visit) visit UNUSED = begin_visit(true);
 }
 

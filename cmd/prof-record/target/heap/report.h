@@ -22,7 +22,7 @@ static inline bool report_is_requested(void)
 /* Reads the request of a launched command, unless there is one already. */
 void report_start(void);
 
-/* Makes the program known to the recorder, if that has not been done. */
+/* Makes the program known to the recorder, or else lets one find the request from now on. */
 void report_program(void);
 
 /* These take the caller's stack. A mapping that was not sampled has no weight. */
