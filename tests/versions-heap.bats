@@ -76,5 +76,5 @@ fill_percent() {
 
 @test "a program that is built with AddressSanitizer runs, and its blocks are counted" {
 	cc "${COUNTED_FLAGS[@]}" -fsanitize=address -o counted "$FIXTURES/heap/counted.c"
-	ASAN_OPTIONS=detect_leaks=0 assert_exact ./counted small
+	ASAN_OPTIONS=detect_leaks=0 EVENTS='alloc heap' assert_exact ./counted small
 }
