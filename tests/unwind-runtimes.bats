@@ -3,6 +3,8 @@
 # shellcheck disable=SC2119
 
 load helpers
+load go
+load runtimes
 load record
 
 setup_file() {
@@ -27,8 +29,21 @@ use_map_of() {
 		go build -ldflags "$flags" -o busy "$FIXTURES/unwind/busy.go"
 		profile -- ./busy
 		assert_stacks 'busy;runtime.goexit;'{'runtime.main;main.main;main.shuffleAndSort','main.main.func1;main.grow'}
-		# The goroutine that asked for such work is on another stack, so each must be marked as cut.
-		assert_equal "$(folded_count out.folded '^busy;runtime\.(systemstack|morestack)')" 0
+		# Such work is a goroutine's, so each is joined to that, or else marked as cut.
+		assert_equal "$(folded_count out.folded '^busy;runtime\.systemstack')" 0
+	done
+}
+
+@test "Go's system stack is joined to its goroutine, in a dump and by both back ends" {
+	need go
+	check_go_switches go
+	is_joined() { fold_so_far && grep -q '^switches;runtime.goexit;.*main.spawn;.*systemstack;' out.folded; }
+	for backend in perf ptrace; do
+		start ./switches again
+		attach --backend $backend -p "$PID"
+		wait_until is_joined
+		kill -KILL "${STARTED[-2]}"
+		finish
 	done
 }
 

@@ -2,6 +2,7 @@
 # The readers of runtimes, on the versions that .ci/judges installs.
 
 load helpers
+load go
 load runtimes
 
 # judge PATH: sets PROGRAM to that one of those that are installed.
@@ -137,6 +138,11 @@ judge() {
 		kill "$PID"
 		wait "$PID"
 	done
+}
+
+@test "go 1.26: the system stack is joined to its goroutine" {
+	judge go/1.26/bin/go
+	check_go_switches "$PROGRAM"
 }
 
 @test "node 20" {

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "runtimes/runtime.h"
+#include "runtimes/go/system_stack.h"
 #include "stream/model.h"
 #include "unwind/stack.h"
 
@@ -123,6 +123,7 @@ struct observed_sample {
 	const struct runtime_frame *script_frames; /* leaf first */
 	size_t script_depth;
 	uint64_t program; /* process.program_serial, when those were captured */
+	struct go_context go;
 	enum late_cause late;
 	const char *kernel_stack; /* in place of a chain: the text of /proc/PID/stack; or NULL */
 	union {

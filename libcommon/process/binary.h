@@ -21,6 +21,7 @@ struct binary {
 	bool has_no_runtime;			 /* it has been looked into for one */
 	const struct runtime_kind *runtime_kind; /* that it was found to hold */
 	struct runtime_image image; /* kept for its index of symbols, which forks share */
+	struct go_layout go_layout; /* its `minor` is 0 unless that has been found */
 
 	/* Kept by the set that it is in. */
 	bool was_idle;

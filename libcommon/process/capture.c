@@ -23,9 +23,34 @@ static int32_t find_inner_tid(const struct process *process, struct task *task, 
 	return inner_tid;
 }
 
+/* Of the goroutine's stack it takes as much as the kernel would, unless all stacks are read whole.
+ */
+static void capture_goroutine(struct capture *capture, struct process *process, struct task *task,
+			      int32_t tid, struct observed_sample *sample)
+{
+	enum { USUAL_SIZE = 48 << 10, MAX_SIZE = 8 << 20 };
+	const struct arch *arch = process->host->arch;
+	struct runtime_thread thread = { find_inner_tid(process, task, tid), sample->registers,
+					 &sample->stack, tid == process->pid };
+	bool is_whole = sample->continuation.size || (sample->flags & OBSERVED_WHOLE_STACK);
+
+	target_memory_refresh(&process->runtime.memory);
+	sample->go = go_context_read(&process->runtime.go, arch, &thread);
+
+	struct address_range needed = go_context_needed_stack(&sample->go, arch, &thread);
+
+	if (needed.start)
+		sample->continuation = proc_maps_copy(
+			&process->maps, tid, needed.start,
+			LESSER(needed.end - needed.start, is_whole ? MAX_SIZE : USUAL_SIZE),
+			&capture->stack.second);
+}
+
 void capture_script(struct capture *capture, struct process *process, struct task *task,
 		    int32_t tid, struct observed_sample *sample)
 {
+	if (process->runtime.go.memory)
+		capture_goroutine(capture, process, task, tid, sample);
 	if (!process_runtime_captures(&process->runtime))
 		return;
 

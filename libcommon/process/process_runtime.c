@@ -2,10 +2,13 @@
 
 #include <string.h>
 
+#include "elf/go_module.h"
+
 void process_runtime_deinit(struct process_runtime *found)
 {
 	runtime_destroy(found->runtime);
 	error_destroy(found->refusal);
+	go_threads_deinit(&found->go);
 	target_memory_deinit(&found->memory);
 	*found = (struct process_runtime){ .host = found->host, .pid = found->pid };
 }
@@ -40,10 +43,29 @@ struct runtime_image *region_image(const struct region *region)
 	return NULL;
 }
 
+/* A Go that cannot be read has its stacks cut where they change, and nothing else is amiss. */
+static void try_go(struct process_runtime *found, struct binary *binary)
+{
+	if (!binary->go_layout.minor) {
+		AUTO(error) refusal = go_layout_find(binary->elf, &binary->go_layout);
+
+		if (refusal) {
+			binary->go_layout.minor = 0;
+			return;
+		}
+	}
+	found->go.layout = binary->go_layout;
+	found->go.memory = &found->memory;
+}
+
 static void try_binary(struct process_runtime *found, struct binary *binary, const char *language)
 {
 	struct runtime_image *image = &binary->image;
 
+	found->source.read = read_memory;
+	found->memory.source = &found->source;
+	if (image->is_main && elf_is_go(binary->elf))
+		try_go(found, binary);
 	found->kind = binary->runtime_kind ? binary->runtime_kind : runtime_recognize(image);
 	binary->runtime_kind = found->kind;
 	found->is_shown = found->kind && language &&
@@ -52,8 +74,6 @@ static void try_binary(struct process_runtime *found, struct binary *binary, con
 	/* Frame pointers would skip the frames of a JVM's compiled code, without a trace. */
 	if (!found->is_shown && !(found->kind && found->kind->step && !found->kind->capture))
 		return;
-	found->source.read = read_memory;
-	found->memory.source = &found->source;
 	found->refusal = runtime_open(found->kind, image, &found->memory, &found->runtime);
 }
 
@@ -74,7 +94,7 @@ void process_runtime_search(struct process_runtime *found, const struct address_
 			if (binary->elf && found->host->read_memory)
 				try_binary(found, binary, language);
 		}
-		binary->has_no_runtime = !found->kind;
+		binary->has_no_runtime = !found->kind && !binary->go_layout.minor;
 		found->is_known = found->kind;
 	}
 	found->is_known = true;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "process/address_space.h"
-#include "runtimes/runtime.h"
+#include "runtimes/go/system_stack.h"
 
 /* The word of --lang for all runtimes. */
 #define ANY_LANGUAGE "auto"
@@ -16,6 +16,7 @@ struct process_runtime {
 	bool is_shown;			 /* it is of the language that is wanted */
 	struct runtime *runtime;	 /* NULL unless that is so, or the unwinder needs it */
 	struct error *refusal;		 /* why it cannot be */
+	struct go_threads go;		 /* its `memory` is NULL unless the program is Go */
 	struct memory_source source;
 	struct target_memory memory;
 };
@@ -27,6 +28,12 @@ void process_runtime_deinit(struct process_runtime *found);
 static inline bool process_runtime_captures(const struct process_runtime *found)
 {
 	return found->runtime && found->kind->capture;
+}
+
+/* Whether a sample is whole only with what is read while its thread lies still. */
+static inline bool process_runtime_needs_stillness(const struct process_runtime *found)
+{
+	return process_runtime_captures(found) || found->go.memory;
 }
 
 /*

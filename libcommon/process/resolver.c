@@ -347,6 +347,9 @@ static struct runtime_join *begin_join(struct stack_resolver *resolver, const st
 						.is_truncated = seen->flags & OBSERVED_SCRIPT_CUT };
 
 	note_unread_runtime(resolver, found);
+	resolver->go.has_lacked_context = false;
+	if (found->go.memory)
+		resolver->walk.hook = go_hook_begin(&resolver->go, seen->late ? NULL : &seen->go);
 	if (!found->runtime || !seen->registers ||
 	    (found->kind->capture && !(captured.count && was_captured(task, seen))))
 		return NULL;
@@ -388,6 +391,10 @@ static unsigned add_user_frames(struct stack_resolver *resolver, struct task *ta
 
 	enum cut_reason reason = diagnose(walk, seen);
 
+	if (reason != CUT_NONE && resolver->go.has_lacked_context)
+		reason = late || resolver->language || (seen->flags & OBSERVED_WHOLE_STACK) ?
+				 CUT_BY_LIVE_STACK :
+				 CUT_BY_SYSTEM_STACK;
 	if (join) {
 		pthread_mutex_lock(&task->process->lock);
 		runtime_join_finish(join, walk, resolver->keeps_native);

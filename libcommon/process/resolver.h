@@ -14,6 +14,7 @@ struct stack_resolver {
 	size_t stack_use;	/* see process_model_take_stack_use() */
 	struct walk walk;
 	struct runtime_join join;
+	struct go_hook go;
 	struct kernel_symbols kernel;
 	struct stack_problems stack_problems;
 	struct task_stack *stack; /* that is being made */

@@ -35,6 +35,8 @@ static char *explain(enum cut_reason reason, const struct binary *binary)
 		[CUT_BY_SCRIPT] = "where the runtime's frames could not be followed",
 		[CUT_BY_CONTEXT_CHANGE] =
 			"where the thread changes stacks, as in Go's runtime, longjmp(), an exception or the return from a signal",
+		[CUT_BY_SYSTEM_STACK] =
+			"on Go's system stack; prof-record --lang auto finds the goroutine",
 		[CUT_BY_CHAIN] = "where frame pointers end; build with -fno-omit-frame-pointer, "
 				 "or record without fp (in perf, with --call-graph dwarf)",
 		[CUT_BY_FRAMELESS_LEAF] =

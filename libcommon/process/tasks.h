@@ -84,7 +84,7 @@ struct task_table {
 	struct table tasks; /* by tid */
 	struct table processes;	    /* by pid */
 	uint64_t programs;	    /* how many serials have been given out */
-	atomic_size_t interpreters; /* how many processes have a runtime that captures */
+	atomic_size_t interpreters; /* how many processes need their threads to lie still */
 };
 
 /* The names of the code that the task's process generates, as of `time` at least. */

@@ -62,6 +62,11 @@ const struct elf_file *site_table_file(const struct site_table *table)
 	return table->code.elf;
 }
 
+const struct go_table *site_table_go(const struct site_table *table)
+{
+	return table->go_table;
+}
+
 size_t site_table_size(const struct site_table *table)
 {
 	size_t entries = table->sites[0].capacity + table->sites[1].capacity;

@@ -27,6 +27,7 @@ struct site_table;
 struct site_table *site_table_create(struct elf_file *elf);
 void site_table_destroy(struct site_table *table);
 const struct elf_file *site_table_file(const struct site_table *table);
+const struct go_table *site_table_go(const struct site_table *table); /* or NULL */
 DEFINE_AUTO(site_table);
 
 /* Never NULL. Sites are valid until the table is cleared. */

@@ -11,7 +11,8 @@ struct walker {
 	struct stack_memory *stack;
 	struct registers *registers; /* of the last frame */
 	struct registers *caller;    /* room for those of the next */
-	bool sp_is_lower_bound;	     /* the last frame's real stack pointer may be higher */
+	size_t switched_depth;	/* of the last frame that a hook has found on another stack, or 0 */
+	bool sp_is_lower_bound; /* the last frame's real stack pointer may be higher */
 };
 
 static struct walked_frame *last_frame(const struct walker *walker)
@@ -55,7 +56,10 @@ static inline bool add_caller(struct walker *walker, bool in_call)
 	struct walked_frame *next = frame + 1;
 	struct registers *caller = walker->caller;
 
-	if ((in_call && !is_progress(frame, caller)) ||
+	/* Neither the step to another stack need go up, nor the one from a function without a
+	 * frame. */
+	if ((in_call && walker->walk->depth > walker->switched_depth &&
+	     !is_progress(frame, caller)) ||
 	    !describe_frame(walker, caller, in_call, next))
 		return false;
 	if (in_call && next->site && !next->site->is_return_target)
@@ -84,6 +88,10 @@ static enum hook_step step_by_hook(struct walker *walker)
 	enum hook_step step = walk->hook->step(walk->hook, walk, walker->registers, walker->stack,
 					       walker->caller);
 
+	if (step == HOOK_SWITCHED) {
+		walker->switched_depth = walk->depth + 1;
+		step = HOOK_STEPPED;
+	}
 	return step == HOOK_STEPPED && !add_caller(walker, true) ? HOOK_FAILED : step;
 }
 
@@ -228,7 +236,7 @@ static enum walk_end walk_on(struct walker *walker, size_t limit, bool chain_onl
 
 		if (step == HOOK_STEPPED || (step == HOOK_DECLINED && step_by_any_method(walker)))
 			continue;
-		if (step == HOOK_DECLINED && has_null_caller(walker))
+		if (step == HOOK_AT_ROOT || (step == HOOK_DECLINED && has_null_caller(walker)))
 			break;
 		return explain_halt(walker);
 	}
@@ -266,7 +274,7 @@ void walk_stack(struct walk *walk, struct code_map *map, const struct registers 
 		struct stack_memory *stack)
 {
 	struct registers sets[2] = { *registers };
-	struct walker walker = { walk, map, stack, &sets[0], &sets[1], false };
+	struct walker walker = { walk, map, stack, &sets[0], &sets[1], 0, false };
 	bool chain_only = walk->method == UNWIND_FRAME_POINTERS;
 
 	walk->depth = 0;

@@ -46,6 +46,8 @@ struct walk;
 enum hook_step {
 	HOOK_DECLINED, /* the frame is not the runtime's, so the usual methods apply */
 	HOOK_STEPPED,
+	HOOK_SWITCHED, /* the caller is on another stack, which may lie lower */
+	HOOK_AT_ROOT,
 	HOOK_FAILED, /* the frame is the runtime's, and its caller cannot be found */
 };
 

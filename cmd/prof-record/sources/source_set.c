@@ -51,7 +51,7 @@ static struct error *add_backend(struct source_set *set)
 	if (options->backend == BACKEND_PERF)
 		return add_source(set, perf_source_open);
 
-	AUTO(error) denial = perf_plan_make(set->setups[0].host, options, &plan);
+	AUTO(error) denial = perf_plan_make(set->setups[0].host, options, false, &plan);
 
 	if (!denial) {
 		denial = add_source(set, perf_source_open);
@@ -69,7 +69,7 @@ bool source_set_needs_ancestor(const struct record_options *options)
 	if (!permission_needs_ancestor() || options->backend == BACKEND_PERF)
 		return false;
 
-	AUTO(error) denial = perf_plan_make(live_host(), options, &(struct perf_plan){ 0 });
+	AUTO(error) denial = perf_plan_make(live_host(), options, false, &(struct perf_plan){ 0 });
 
 	return denial || options->backend == BACKEND_PTRACE;
 }

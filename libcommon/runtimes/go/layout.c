@@ -97,6 +97,8 @@ static bool find_structs(const struct type_section *types, struct go_layout *lay
 	};
 	const struct wanted_field m[] = { { "procid", &layout->m_procid },
 					  { "curg", &layout->m_curg },
+					  { "vdsoSP", &layout->m_vdso_sp },
+					  { "vdsoPC", &layout->m_vdso_pc },
 					  { 0 } };
 
 	if (!find_struct(types, "stack", g, GO_MAX_G_OFFSET) ||

@@ -27,6 +27,8 @@ struct go_layout {
 	uint16_t g_labels;
 	uint16_t m_curg;
 	uint16_t m_procid;
+	uint16_t m_vdso_sp;
+	uint16_t m_vdso_pc;
 };
 
 /* Needs neither symbols nor DWARF. `elf` is a file for which elf_is_go() holds. */

@@ -203,7 +203,7 @@ static void plan_waits(struct perf_plan *plan, struct perf_event_attr common)
 	}
 }
 
-struct error *perf_plan_make(struct host *host, const struct record_options *options,
+struct error *perf_plan_make(struct host *host, const struct record_options *options, bool has_go,
 			     struct perf_plan *plan)
 {
 	struct perf_event_attr common = common_attributes(options);
@@ -235,7 +235,7 @@ struct error *perf_plan_make(struct host *host, const struct record_options *opt
 		.counts_time = record_counts_time(options),
 		.is_synchronous =
 			!record_counts_time(options) && samples.type != PERF_TYPE_HARDWARE,
-		.has_readers = options->language || options->deep,
+		.has_readers = options->language || options->deep || has_go,
 		.reads_waits =
 			is_wall && (common.exclude_kernel || options->language || options->deep),
 		/* A CPU's own timer runs whoever is on it, and so misses no thread's time. */

@@ -33,9 +33,12 @@ struct perf_plan {
 	size_t woken_offset; /* of the thread's id in a record of sched_waking */
 };
 
-/* Finds out what the kernel permits, by trying it on the recorder itself. */
+/*
+ * Finds out what the kernel permits, by trying it on the recorder itself. `has_go` is whether the
+ * targets include Go, whose stacks need readers.
+ */
 MUST_CHECK struct error *perf_plan_make(struct host *host, const struct record_options *options,
-					struct perf_plan *plan);
+					bool has_go, struct perf_plan *plan);
 
 /* perf_event_open(2). On a hybrid processor it takes the counter that `cpu` has. */
 int perf_event_open_on(const struct perf_event_attr *attributes, int32_t target, int cpu,

@@ -203,6 +203,7 @@ void preemption_complete(struct preemption *preemption, const struct merged_ring
 	    departure.time <= snapshot->began &&
 	    has_stayed_off(preemption, departure.time, snapshot->observation)) {
 		sample->continuation = read->continuation;
+		sample->go = read->go;
 	} else {
 		/* A thread that was preempted and not read is one of which the model had not heard.
 		 */
@@ -217,7 +218,7 @@ void preemption_complete(struct preemption *preemption, const struct merged_ring
 		     departure.time < snapshot->observation->time))
 			read = NULL;
 	}
-	if (snapshot && !sample->late)
+	if (snapshot && !sample->late && !sample->go.is_known)
 		sample->flags |= OBSERVED_WHOLE_STACK;
 	if (!read)
 		return;

@@ -88,6 +88,11 @@ static void follow_timer(struct cpu_reader *reader, const struct perf_record *re
 	}
 }
 
+static bool is_denial(int code)
+{
+	return code == EPERM || code == EACCES;
+}
+
 /* Adds a snapshot, if the thread's process needs one. `sample` has what the kernel has given. */
 static void read_thread(struct cpu_reader *reader, const struct perf_record *record,
 			struct observed_sample sample)
@@ -104,15 +109,17 @@ static void read_thread(struct cpu_reader *reader, const struct perf_record *rec
 	struct snapshot snapshot = { record->time, host_now(host), NULL,
 				     reader->thread.is_real_time };
 
-	if (is_script || setup->reads_all) {
+	if (process_runtime_needs_stillness(&process->runtime) || setup->reads_all) {
+		bool reads_again = is_script || setup->reads_all;
+
 		errno = 0;
-		if (sample.stack.address)
+		if (reads_again && sample.stack.address)
 			sample.continuation = live_stack_read_again(
 				&reader->capture.stack, &process->maps, record->tid, &sample.stack);
-		if (!sample.continuation.size && (errno == EPERM || errno == EACCES))
-			sample.late = LATE_DENIED;
-		else
+		if (sample.continuation.size || !is_denial(errno))
 			capture_script(&reader->capture, process, task, record->tid, &sample);
+		if (!sample.continuation.size && is_denial(errno))
+			sample.late = LATE_DENIED;
 		sample.stack.size = sample.kernel_depth = 0;
 		snapshot.observation =
 			observation_of_sample(host_now(host), record->pid, record->tid, &sample);

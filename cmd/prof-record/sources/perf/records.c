@@ -67,6 +67,7 @@ static struct observation *observe_sample(struct perf_records *records,
 		read_waking(&room->sample, plan);
 	} else if (record->tid > 0) {
 		seen->cause = CAUSE_SWITCH;
+		seen->late = records->preemption ? LATE_NOT_PREEMPTED : LATE_NONE;
 	} else {
 		return NULL;
 	}

@@ -4,6 +4,7 @@
 #include <sys/epoll.h>
 
 #include "base/clock.h"
+#include "prof-record/host/go_targets.h"
 #include "prof-record/sources/perf/attach.h"
 #include "prof-record/sources/perf/copy_size.h"
 
@@ -260,9 +261,12 @@ static struct error *prepare(struct perf_source *perf, const struct perf_plan *p
 
 struct error *perf_source_open(const struct source_setup *setup, struct observation_source **result)
 {
+	bool has_go = TAPED(setup->host->tape,
+			    targets_include_go(setup->targets, setup->options->command),
+			    "targets include Go");
 	struct perf_plan plan;
 
-	TRY(perf_plan_make(setup->host, setup->options, &plan));
+	TRY(perf_plan_make(setup->host, setup->options, has_go, &plan));
 
 	struct perf_source *perf = memory_allocate(1, sizeof(*perf));
 
