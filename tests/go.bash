@@ -21,8 +21,8 @@ check_go_switches() {
 	GODEBUG=asyncpreemptoff=1 gdb -nx -batch --readnever -iex 'set auto-load off' -iex 'set language c' "${script[@]}" ./switches >gdb.log 2>&1 ||
 		fail "$(<gdb.log)"
 	local shown='\[.*|runtime\.(main|newstack|morestack|newproc1?|systemstack|(asm)?cgocall)|main\.[a-zC]*|time\.[nN]ow|in_c'
-	run -0 named_stacks "$shown|.*clock_gettime"
-	diff - <(uniq_frames <<<"$output") <<-'END'
+	named_stacks "$shown|.*clock_gettime" | uniq_frames >ours
+	diff - ours <<-'END'
 		runtime.main;main.main;main.grow;main.hungry;runtime.morestack;runtime.newstack
 		runtime.main;main.main;main.spawn;runtime.newproc;runtime.systemstack;runtime.newproc1
 		runtime.main;main.main;main.clock;time.Now;time.now;clock_gettime

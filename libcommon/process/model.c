@@ -185,8 +185,9 @@ static void add_mapping(struct process_model *model, const struct observation *o
 	struct process *process = task->process;
 	struct region region = { mapping->start, mapping->start + mapping->size,
 				 mapping->start - mapping->file_offset, NULL };
-	/* The executable is the first that an exec maps, and the first that /proc lists. */
-	unsigned flags = process->program ? 0 : MODULE_MAIN;
+	AUTO_FREE char *path = mapping_plain_path(mapping);
+	/* The executable is the first that an exec maps or /proc lists. It may come again. */
+	unsigned flags = !process->program || !strcmp(process->program, path) ? MODULE_MAIN : 0;
 
 	/* A runtime maps this file for no other reason than to tell profilers of it. */
 	if (is_jitdump_path(mapping->path)) {
@@ -197,8 +198,8 @@ static void add_mapping(struct process_model *model, const struct observation *o
 		region.binary = find_binary(model, process, observation, flags);
 		if (!process->runtime.kind && (flags || runtime_may_be_library(mapping->path)))
 			process->runtime.is_known = false;
-		if (flags)
-			process->program = mapping_plain_path(mapping);
+		if (!process->program)
+			process->program = TAKE(path);
 	}
 
 	/* Some runtimes map what they generate twice, from a file that exists only in memory. */
