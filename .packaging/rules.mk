@@ -27,8 +27,8 @@ uninstall:
 
 static: $(BUILD)/static/prof-record
 
-# The recorder reads no JSON, and not every system has that library in static form.
-$(BUILD)/static/%: JSON_LIBS :=
+# YAJL's static form has a name of its own.
+$(BUILD)/static/%: JSON_LIBS := -lyajl_s
 $(BUILD)/static/prof-record: $(BUILD)/obj/cmd/prof-record/main.o $(BUILD)/obj/prof-record.a $(LIBCOMMON)
 	@mkdir -p $(@D)
 	$(LINK) -static -o $@ $^ $(prof-record_LIBS) $(LIBS)

@@ -61,7 +61,7 @@ own_options() {
 		[profile]='base|stream|formats|profile' [gate]='base|stream|formats|profile|gate'
 		[browser]=browser [clickhouse]='base|stream|clickhouse' [elf]='base|elf'
 		[symbols]='base|elf|symbols' [arch]='base|elf|arch' [unwind]='base|elf|arch|unwind'
-		[runtimes]='base|elf|arch|unwind|runtimes'
+		[runtimes]='base|formats|elf|arch|unwind|runtimes'
 		[observation]='base|stream|elf|arch|unwind|runtimes|observation'
 		[host]='base|stream|elf|arch|unwind|symbols|observation|host'
 		[process]='base|stream|elf|arch|unwind|symbols|runtimes|observation|host|process'

@@ -192,10 +192,52 @@ check_php_jit() {
 }
 
 check_node() {
-	dump_places 7 "$@" --allow-natives-syntax "$PLACES.js"
-	assert_same_places 'map(select(.file // "" | endswith("places.js")))'
+	dump_places 10 "$@" --allow-natives-syntax "$PLACES.js"
+	assert_same_places 'map(select(.file // "" | test("places.js$|^wasm:")))'
 	step_through mark "$1" --jitless "$STEPS.js"
 	assert_steps_among 'mark a1(a2(a3)) b1(map(b2(b3))) c1(c2)'
+	dump_places 4 "$1" "$FIXTURES/runtimes/machinery.js" namesakes
+	run -0 named_stacks '<anonymous:11.*|t|t:.*'
+	assert_output $'<anonymous:11>\n<anonymous:11:37>\n<anonymous:11:57>\nt:12:6;t'
+	check_node_without_stack "$1"
+	check_source_map "$1" --format=cjs --outfile=out/app.js --sourcemap
+}
+
+check_node_without_stack() {
+	local input
+	rm -f input
+	mkfifo input
+	exec {input}<>input
+	start bash -c 'exec "$@" <input >/dev/null' - "$1" "$FIXTURES/runtimes/machinery.js" stop
+	wait_until is_in_stop
+	run -0 "$BUILD/tests/tools/prof-record/step-script" "$PID" "$PID" -
+	exec {input}>&-
+	assert_equal "$(grep -A1 '^stop' <<<"$output")" $'stop:7\n<anonymous:1>:15'
+}
+
+# node asks the kernel about its standard input as it starts, too.
+is_in_stop() {
+	reads_input "$PID" "$PID" && prof-dump -p "$PID" | prof-fold -q | grep -q ';stop;readSync'
+}
+
+# bundle_stacks: of each of the dumps, the frames from the sources in ./bundle.
+bundle_stacks() {
+	prof-decode --json dumps | jq -r --arg folder "$PWD/bundle/" '[.frames // empty | reverse[] |
+		select(.file // "" | startswith($folder)) | "\(.function) \(.file | ltrimstr($folder)):\(.line)"] | .[1:] | join(";")'
+}
+
+# check_source_map NODE OPTION...: esbuild's options, which name the file to run.
+check_source_map() {
+	need esbuild
+	rm -rf out
+	cp -r "$FIXTURES/runtimes/bundle" .
+	esbuild --log-level=error --bundle --minify-{whitespace,identifiers} --platform=node "${@:2}" bundle/main.ts
+	dump_places 3 "$1" out/app.*js
+	diff - <(bundle_stacks) <<-'END'
+		serve main.ts:10;Shop größe/shop.ts:5;stop stop.ts:5
+		serve main.ts:11;Shop.sell größe/shop.ts:11;weigh größe/shop.ts:10;stop stop.ts:5
+		<anonymous:15:22> main.ts:15;stop stop.ts:5
+	END
 }
 
 # check_java FOLDER: of java and javac, or empty for those on PATH.

@@ -6,6 +6,11 @@ load helpers
 load record
 load runtimes
 
+need_node() {
+	need node jq
+	[[ $(node -v) == v2[0246].* ]] || skip "this node is of no version that is read; versions-runtimes.bats has those"
+}
+
 @test "python: stacks equal its own at known places, and are true at each instruction" {
 	need /usr/bin/python3 jq
 	check_python /usr/bin/python3
@@ -27,11 +32,22 @@ load runtimes
 }
 
 @test "node: the same" {
-	need node jq
-	case $(node -p 'process.versions.node.split(".")[0]') in
-	20 | 22 | 24 | 26) check_node node ;;
-	*) skip "this node is of no version that is read; versions-runtimes.bats has those" ;;
-	esac
+	need_node
+	check_node node
+}
+
+@test "node: a source map may be inline, and of a module" {
+	need_node
+	check_source_map node --format=esm --outfile=out/app.mjs --sourcemap=inline
+}
+
+@test "node: the source map of another build is not used" {
+	need_node
+	check_source_map node --format=cjs --outfile=out/app.js --sourcemap
+	sed -i '1s|^|require("fs").appendFileSync(__filename, "changed");|' out/app.js
+	dump_places 3 node out/app.js 2>notices
+	assert_equal "$(bundle_stacks)" ''
+	grep -qF "the source map of $PWD/out/app.js is not used: that file is no longer what node has loaded" notices
 }
 
 @test "java: the same" {
@@ -147,4 +163,20 @@ greenlet.greenlet(task).switch()'
 	finish
 	assert_equal "$(grep -c 'runs python; --lang auto' summary)" 1
 	run -1 grep -w turn out.folded
+}
+
+@test "a source map may have sections, a root, URLs and gaps; and a bad one is refused" {
+	local find=$BUILD/tests/tools/find-original
+	cat >map <<-'END'
+		{ "version": 3, "sections": [
+		  { "offset": { "line": 0, "column": 0 },
+		    "map": { "mappings": "AAAAA,ICgBE,E;;EDDF", "sources": ["a%20b.ts", "../c.ts"], "sourceRoot": "../src", "names": ["first"] } },
+		  { "map": { "sources": ["webpack://app/d.js"], "names": ["second"], "mappings": "CAAAA;AACA", "sourceRoot": null },
+		    "offset": { "line": 2, "column": 10 } } ] }
+	END
+	run -0 "$find" map 0:0 0:1 0:4 0:6 1:0 2:1 2:10 2:11 3:0
+	assert_output "$(printf '%s\n' '/srv/src/a b.ts:0:0 first' '/srv/src/a b.ts:0:0 -' '/srv/c.ts:16:2 -' - - - \
+		'/srv/src/a b.ts:15:0 -' 'webpack://app/d.js:0:0 second' 'webpack://app/d.js:1:0 -')"
+	run -1 "$find" - <<<'{ "mappings": "AA!A" }'
+	assert_output 'its mappings are damaged'
 }

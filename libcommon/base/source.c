@@ -67,6 +67,17 @@ struct error *source_open(const char *path, struct source **result)
 	return NULL;
 }
 
+struct source *source_from_buffer(struct buffer *bytes)
+{
+	struct source *source = memory_allocate(1, sizeof(*source));
+
+	source->path = text_copy("memory");
+	source->descriptor = -1;
+	source->layers[0] = (struct layer){ .held = *bytes, .ended = true };
+	*bytes = (struct buffer){ 0 };
+	return source;
+}
+
 void source_destroy(struct source *source)
 {
 	if (!source)

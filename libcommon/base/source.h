@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 
+#include "base/buffer.h"
 #include "base/cursor.h"
 #include "base/error.h"
 
@@ -22,6 +23,9 @@ struct source;
 
 /* Opens `path`, or standard input for "-". */
 MUST_CHECK struct error *source_open(const char *path, struct source **result);
+
+/* Reads what `bytes` holds, and leaves that empty. */
+struct source *source_from_buffer(struct buffer *bytes);
 
 void source_destroy(struct source *source);
 DEFINE_AUTO(source);

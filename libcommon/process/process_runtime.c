@@ -21,6 +21,13 @@ static size_t read_memory(struct memory_source *source, const struct iovec *loca
 	return found->host->read_memory(found->host, found->pid, local, remote, count);
 }
 
+static int open_path(struct memory_source *source, const char *path)
+{
+	const struct process_runtime *found = CONTAINER_OF(source, struct process_runtime, source);
+
+	return found->host->open_path ? found->host->open_path(found->host, found->pid, path) : -1;
+}
+
 /* A mapping begins at a page, which may be before the segment that it was made for. */
 struct runtime_image *region_image(const struct region *region)
 {
@@ -62,7 +69,7 @@ static void try_binary(struct process_runtime *found, struct binary *binary, con
 {
 	struct runtime_image *image = &binary->image;
 
-	found->source.read = read_memory;
+	found->source = (struct memory_source){ read_memory, open_path };
 	found->memory.source = &found->source;
 	if (image->is_main && elf_is_go(binary->elf))
 		try_go(found, binary);

@@ -313,6 +313,8 @@ static void note_unread_runtime(struct stack_resolver *resolver,
 		*line = text_format(
 			"process %d runs %s; --lang auto shows the program's own functions",
 			found->pid, found->kind->name);
+	else if (!*line && found->runtime && found->runtime->notice)
+		*line = text_copy(found->runtime->notice);
 }
 
 /* Whether the script was read, and by the runtime that the process had at the sample. */
@@ -332,7 +334,9 @@ static bool has_missed_script(const struct walk *walk, const struct task *task,
 	if (!process_runtime_captures(found) || was_captured(task, seen))
 		return false;
 	for (size_t i = 0; i < walk->depth; i++)
-		if (address_range_holds(found->runtime->image, walk->frames[i].pc))
+		if (found->kind->may_run_at ?
+			    found->kind->may_run_at(&walk->frames[i]) :
+			    address_range_holds(found->runtime->image, walk->frames[i].pc))
 			return true;
 	return walk->end != WALK_AT_ROOT;
 }
@@ -396,6 +400,7 @@ static unsigned add_user_frames(struct stack_resolver *resolver, struct task *ta
 				 CUT_BY_LIVE_STACK :
 				 CUT_BY_SYSTEM_STACK;
 	if (join) {
+		runtime_join_prepare(join, walk);
 		pthread_mutex_lock(&task->process->lock);
 		runtime_join_finish(join, walk, resolver->keeps_native);
 		pthread_mutex_unlock(&task->process->lock);

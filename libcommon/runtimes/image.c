@@ -53,6 +53,24 @@ struct address_range runtime_image_symbol(struct runtime_image *image, const cha
 	return (struct address_range){ start, start + entry.size };
 }
 
+struct address_range runtime_image_any_symbol(struct runtime_image *image, const char *name)
+{
+	struct address_range range = runtime_image_symbol(image, name);
+	struct symbol_entries symbols = { 0 };
+
+	if (!range.start)
+		error_destroy(symbol_entries_load(
+			image->elf, elf_find_section(image->elf, ".symtab"), &symbols));
+	for (size_t i = 0; i < symbols.count && !range.start; i++) {
+		struct symbol_entry entry = symbol_entries_get(&symbols, i);
+		uint64_t start = image->bias + entry.value;
+
+		if (entry.section != SHN_UNDEF && strcmp(entry.name, name) == 0)
+			range = (struct address_range){ start, start + entry.size };
+	}
+	return range;
+}
+
 bool runtime_image_read(const struct runtime_image *image, uint64_t address, void *bytes,
 			size_t size)
 {

@@ -32,6 +32,9 @@ void runtime_image_deinit(struct runtime_image *image);
 /* Where the file defines `name` in .dynsym, or in .symtab if it is static. Zeros if it does not. */
 struct address_range runtime_image_symbol(struct runtime_image *image, const char *name);
 
+/* The same, or else from .symtab, which is slow. */
+struct address_range runtime_image_any_symbol(struct runtime_image *image, const char *name);
+
 /* Whether it defines `name`. For a single question this is cheaper than the call above. */
 bool runtime_image_defines(struct runtime_image *image, const char *name);
 

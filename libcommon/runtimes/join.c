@@ -135,6 +135,13 @@ static bool is_generated(const struct runtime_join *join, const struct walked_fr
 		join->stack.items[next].stack_address - frame->sp < MAX_DISTANCE_TO_EVALUATOR);
 }
 
+void runtime_join_prepare(struct runtime_join *join, const struct walk *walk)
+{
+	for (size_t i = 0;
+	     i < walk->depth && join->runtime->kind->work && !join->runtime->work.count; i++)
+		own_work_find(join->runtime, &walk->frames[i], join->name_function);
+}
+
 void runtime_join_finish(struct runtime_join *join, const struct walk *walk, bool keeps_native)
 {
 	struct runtime *runtime = join->runtime;

@@ -38,6 +38,9 @@ struct walk_hook *runtime_join_begin(struct runtime_join *join, struct runtime *
 				     const struct runtime_thread *thread,
 				     const struct runtime_stack *captured);
 
+/* Loads the runtime's symbols, which is slow once, so that nobody need hold a lock for that. */
+void runtime_join_prepare(struct runtime_join *join, const struct walk *walk);
+
 /*
  * Sets the result. Unless it `keeps_native`, it leaves out the runtime's own native frames and
  * those that started the program, but for a marker where it does work of its own or waits for a

@@ -19,6 +19,8 @@ struct memory_source {
 	 */
 	size_t (*read)(struct memory_source *source, const struct iovec *local,
 		       const struct iovec *remote, size_t count);
+	/* An O_PATH descriptor of a file as the target sees it, or -1. May be NULL. */
+	int (*open_path)(struct memory_source *source, const char *path);
 };
 
 /* Copies one range, past any cache. */

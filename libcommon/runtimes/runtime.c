@@ -57,6 +57,7 @@ void runtime_destroy(struct runtime *runtime)
 	if (!runtime)
 		return;
 	error_destroy(runtime->refusal);
+	free(runtime->notice);
 	table_deinit(&runtime->work);
 	runtime->kind->destroy(runtime);
 }

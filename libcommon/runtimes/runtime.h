@@ -77,6 +77,7 @@ struct runtime {
 	struct address_range image;
 	/* Set once by a kind that finds only in live memory that it cannot read this version. */
 	struct error *refusal;
+	char *notice; /* set once, and malloc'd: something that the user could mend */
 	struct collector collector;
 	struct table work; /* from a function's start to its work_pattern */
 };
@@ -86,7 +87,6 @@ struct runtime_kind {
 	const char *name;    /* the word of --lang */
 	const char *library; /* how the name of its shared library begins, as "libpython" */
 	const char *symbol;  /* that library defines it, or an executable with it built in */
-	bool scans_stack;    /* capture() finds only the frames within the thread's `stack` */
 	/* It may run the program as code of its own making, which has no call frame information. */
 	bool generates_code;
 	/* It waits for a condition variable only when it waits for its global lock. */
@@ -126,6 +126,9 @@ struct runtime_kind {
 	 * default is all of its image, and any native frame that runs a frame of the program.
 	 */
 	bool (*owns)(struct runtime *runtime, uint64_t pc);
+
+	/* Whether a native frame may run the program. The default is any frame of its image. */
+	bool (*may_run_at)(const struct walked_frame *frame);
 
 	/* `names` maps tids to empty buffers. Fills those of the threads that the program names. */
 	void (*name_threads)(struct runtime *runtime, const struct table *names);

@@ -86,7 +86,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	size_t index = bytes[0] % COUNT_OF(patterns);
 	struct runtime_image *image = image_of(index);
 	struct input_memory input = {
-		{ read_input }, { locate_anywhere }, bytes, size & ~(size_t)7
+		{ .read = read_input }, { locate_anywhere }, bytes, size & ~(size_t)7
 	};
 	SCOPED(target_memory) memory = { .source = &input.source };
 	AUTO(runtime) runtime = NULL;

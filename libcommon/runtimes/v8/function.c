@@ -1,63 +1,21 @@
-/* The name, file and first line of a function. */
-#include <stdio.h>
-
-#include "runtimes/v8/heap.h"
+/* The name, file and lines of a function. */
+#include "formats/text.h"
+#include "runtimes/v8/frame.h"
 
 enum {
-	MAX_SOURCE_LENGTH = 16 << 20,
-	MAX_LINES = 1 << 20,
-	MAX_TABLES_SIZE = 16 << 20,
 	/* A scope with so many variables keeps their names in a table of its own. */
 	MAX_INLINE_NAMES = 75,
+	/* How far before a function's parameters its name is looked for. */
+	MAX_NAME_DISTANCE = 256,
 };
 
-struct line_starts {
-	uint64_t source;
-	uint32_t count;
-	uint32_t items[]; /* of the second line and those after it */
+/* Where a function is written. */
+struct definition {
+	struct v8 *v8;
+	const struct v8_script *script;
+	uint64_t source; /* the script's text */
+	uint32_t start;
 };
-
-/* V8 makes such a table only for a debugger. NULL if the source cannot be read. */
-static const struct line_starts *find_line_starts(struct v8 *v8, uint64_t script)
-{
-	uint64_t source = v8_field(v8, script, v8->layout.script_source);
-	struct line_starts *starts = table_get(&v8->line_starts, script);
-	SCOPED(buffer) units = { 0 };
-	SCOPED(buffer) found = { 0 };
-
-	if (starts && starts->source == source)
-		return starts;
-	if (v8->frame_cache.arena.size > MAX_TABLES_SIZE ||
-	    !v8_string_units(v8, source, MAX_SOURCE_LENGTH, &units))
-		return NULL;
-	for (uint32_t i = 0; i < units.size / 2 && found.size < MAX_LINES * sizeof(i); i++)
-		if (units.bytes[2 * (size_t)i] == '\n' && !units.bytes[2 * (size_t)i + 1])
-			buffer_add_fixed(&found, i + 1, sizeof(i));
-	starts = arena_allocate(&v8->frame_cache.arena, 1, sizeof(*starts) + found.size);
-	*starts = (struct line_starts){ source, (uint32_t)(found.size / sizeof(uint32_t)) };
-	if (found.size)
-		memcpy(starts->items, found.bytes, found.size);
-	table_put(&v8->line_starts, script, starts);
-	return starts;
-}
-
-static uint32_t line_of(struct v8 *v8, uint64_t script, uint32_t position)
-{
-	const struct line_starts *starts = find_line_starts(v8, script);
-	uint32_t low = 0;
-
-	if (!starts)
-		return 0;
-	for (uint32_t high = starts->count; low < high;) {
-		uint32_t middle = low + (high - low) / 2;
-
-		if (starts->items[middle] <= position)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < MAX_LINES ? low + 1 : 0;
-}
 
 /*
  * After its variables, a function's scope has its name, a number, and the name that V8 infers from
@@ -79,7 +37,130 @@ static const char *read_scope(struct v8 *v8, uint64_t scope, uint32_t *start)
 	return name ? name : v8_string_text(v8, inferred);
 }
 
-const struct runtime_frame *v8_function_frame(struct v8 *v8, uint64_t shared)
+/* What a source map calls the word at `position`, or NULL. */
+static const char *original_name_at(const struct definition *definition, uint32_t position)
+{
+	struct original_place original;
+
+	return v8_script_map(definition->script, position, &original) ? original.name : NULL;
+}
+
+/* The same for the place where `word` last stands before the function. */
+static const char *original_name_of(const struct definition *definition, struct cursor word)
+{
+	uint32_t distance = LESSER(definition->start, MAX_NAME_DISTANCE);
+	struct span near = { definition->start - distance, distance };
+	SCOPED(buffer) text = { 0 };
+
+	if (!definition->script->map ||
+	    !v8_add_narrow_text(definition->v8, definition->source, near, &text))
+		return NULL;
+	for (size_t end = text.size, start = end; start; end = start) {
+		while (start && outline_is_word(text.bytes[start - 1]))
+			start--;
+		if (start < end && text_equals(cursor_over(text.bytes + start, end - start), word))
+			return original_name_at(definition, near.start + (uint32_t)start);
+		start -= start == end;
+	}
+	return NULL;
+}
+
+/* `name` may have several words, as "exports.run" and "get size" have. */
+static void add_original_name(const struct definition *definition, const char *name,
+			      struct buffer *text)
+{
+	while (*name) {
+		size_t size = strcspn(name, ". ");
+		const char *original = original_name_of(definition, cursor_over(name, size));
+
+		buffer_add(text, original ? original : name, original ? strlen(original) : size);
+		name += size;
+		if (*name)
+			buffer_add_byte(text, (uint8_t)*name++);
+	}
+}
+
+/* It is called after its line, and also its column where that might not be enough. */
+static void add_anonymous(const struct definition *definition, uint32_t line, struct buffer *text)
+{
+	const struct outline *outline = &definition->script->outline;
+	struct original_place original;
+
+	buffer_printf(text, "<anonymous:%u", line);
+	if (definition->start && v8_script_map(definition->script, definition->start, &original))
+		buffer_printf(text, ":%u", original.place.column + 1);
+	else if (outline->lines.count && outline_shares_line(outline, definition->start))
+		buffer_printf(text, ":%u", outline_locate(outline, definition->start).column + 1);
+	buffer_add_byte(text, '>');
+}
+
+static const char *qualify(const struct definition *definition, const char *name, uint32_t line)
+{
+	struct span class = outline_class(&definition->script->outline, definition->start);
+	const char *original = class.size ? original_name_at(definition, class.start) : NULL;
+	SCOPED(buffer) text = { 0 };
+
+	v8_add_text(definition->v8, definition->source, class, &text);
+
+	/* A constructor has the name of its class. */
+	bool is_constructor = name && strcmp(buffer_text(&text), name) == 0;
+
+	if (original) {
+		text.size = 0;
+		buffer_add_text(&text, original);
+	}
+	if (text.size && !is_constructor)
+		buffer_add_byte(&text, '.');
+	if (!name)
+		add_anonymous(definition, line, &text);
+	else if (!is_constructor)
+		add_original_name(definition, name, &text);
+	return frame_cache_text(&definition->v8->frame_cache, buffer_text(&text));
+}
+
+/* A minifier gives many functions of one line the same name. All but the first get their place. */
+static void tell_apart(const struct definition *definition, struct runtime_frame *frame)
+{
+	const struct outline *outline = &definition->script->outline;
+	union dictionary_value *first =
+		DICTIONARY_AT(&definition->v8->functions, (uintptr_t)frame->function,
+			      (uintptr_t)frame->file, frame->line);
+
+	if (!first->number)
+		first->number = definition->start + UINT64_C(1);
+	if (first->number == definition->start + UINT64_C(1) || !outline->lines.count ||
+	    !frame->file || definition->script->map)
+		return;
+
+	AUTO_FREE char *name = text_format("%s:%u:%u", frame->function, frame->line,
+					   outline_locate(outline, definition->start).column + 1);
+
+	frame->function = frame_cache_text(&definition->v8->frame_cache, name);
+}
+
+static struct v8_function read_function(struct v8 *v8, uint64_t name_or_scope, uint64_t script)
+{
+	static const struct v8_script no_script; /* a builtin has none */
+	const struct v8_script *found = v8_find_script(v8, script);
+	struct definition definition = { v8, found ? found : &no_script,
+					 found ? v8_field(v8, script, v8->layout.script_source) : 0,
+					 0 };
+	const char *name = v8_type(v8, name_or_scope) == v8->layout.scope_info_type ?
+				   read_scope(v8, name_or_scope, &definition.start) :
+				   v8_string_text(v8, name_or_scope);
+	struct runtime_frame frame = { 0 };
+
+	v8_script_locate(definition.script, definition.start, &frame);
+	frame.function =
+		qualify(&definition, name, definition.start || !frame.line ? frame.line : 1);
+	tell_apart(&definition, &frame);
+	frame.start_line = frame.line;
+	frame.line = 0;
+	return (struct v8_function){ frame, definition.script,
+				     frame.file && text_has_prefix(frame.file, "wasm://") };
+}
+
+const struct v8_function *v8_find_function(struct v8 *v8, uint64_t shared)
 {
 	const struct v8_layout *layout = &v8->layout;
 
@@ -89,25 +170,28 @@ const struct runtime_frame *v8_function_frame(struct v8 *v8, uint64_t shared)
 	uint64_t name = v8_follow(v8, v8_field(v8, shared, layout->shared_name_or_scope_info));
 	uint64_t script = v8_follow(v8, v8_field(v8, shared, layout->shared_script));
 	/* The function's number within its script follows the flags. */
-	struct frame_key key = { { shared, name, script,
-				   v8_field(v8, shared, layout->shared_flags + 4) } };
-	const struct cached_frames *cached = frame_cache_find(&v8->frame_cache, key);
-	struct runtime_frame frame = { 0 };
-	uint32_t start = 0;
-	char anonymous[32];
+	union dictionary_value *known =
+		DICTIONARY_AT(&v8->functions, shared, name, script,
+			      v8_field(v8, shared, layout->shared_flags + 4));
 
-	if (cached)
-		return cached->items;
-	frame.function = v8_type(v8, name) == layout->scope_info_type ?
-				 read_scope(v8, name, &start) :
-				 v8_string_text(v8, name);
-	if (v8_type(v8, script) == layout->script_type) {
-		frame.file = v8_string_text(v8, v8_field(v8, script, layout->script_name));
-		frame.line = frame.start_line = line_of(v8, script, start);
+	if (!known->pointer) {
+		struct v8_function function = read_function(v8, name, script);
+
+		known->pointer = arena_copy(&v8->frame_cache.arena, &function, sizeof(function));
 	}
-	if (!frame.function) {
-		snprintf(anonymous, sizeof(anonymous), "<anonymous:%u>", frame.line);
-		frame.function = frame_cache_text(&v8->frame_cache, anonymous);
-	}
-	return frame_cache_add(&v8->frame_cache, key, &frame, 1)->items;
+	return known->pointer;
+}
+
+struct runtime_frame v8_frame_at(const struct v8_function *function, uint64_t position)
+{
+	/* Above a bit of its own, a SourcePosition has the offset in the script, plus one. */
+	uint32_t offset = (uint32_t)(position >> 1) & ((1U << 30) - 1);
+	struct runtime_frame frame = function->frame;
+
+	if (offset)
+		v8_script_locate(function->script, offset - 1, &frame);
+	/* A bundler puts code of many files in one function. */
+	if (frame.file != function->frame.file)
+		frame.start_line = 0;
+	return frame;
 }

@@ -3,6 +3,7 @@
 
 #include "runtimes/frame_cache.h"
 #include "runtimes/v8/layout.h"
+#include "runtimes/v8/outline.h"
 
 enum { V8_NO_TYPE = -1, V8_OBJECT_TAG = 1, V8_WEAK_BIT = 2 };
 
@@ -10,10 +11,16 @@ struct v8 {
 	struct runtime runtime;
 	struct v8_layout layout;
 	struct frame_cache frame_cache;
-	struct table line_starts;      /* by script; in the cache's arena */
-	struct table streams;	       /* from a pc to the instruction stream that last held it */
-	struct table codeless;	       /* the chunks of memory that have no such streams */
-	uint64_t stream_map;	       /* which all of those share; or 0 */
+	struct dictionary functions; /* each is in the arena of that cache */
+	struct dictionary scripts;   /* and the names of modules of WebAssembly */
+	struct v8_script *newest_script;
+	size_t scripts_size;	/* of what they hold outside that dictionary */
+	struct table wasm_code; /* from a piece of memory to the WasmCode that last held it */
+	struct table streams;	/* from a pc to the instruction stream that last held it */
+	struct table codeless;	/* the chunks of memory that have no such streams */
+	uint64_t stream_map;	/* which all of those share; or 0 */
+	struct table roots;	/* from a tid to the root register of its isolate */
+	uint64_t recent_stream;
 	struct table return_addresses; /* of the present stack, by their frame pointers */
 	struct table generated;	       /* the pcs of the last walk that are in V8's own code */
 	uint64_t capture_count;
@@ -69,20 +76,14 @@ static inline bool v8_is_string(struct v8 *v8, uint64_t object)
 	return type != V8_NO_TYPE && type < v8->layout.first_nonstring_type;
 }
 
-/* Appends the string's UTF-16 units. Returns false if it is no string, or has over `limit`. */
-bool v8_string_units(struct v8 *v8, uint64_t string, uint32_t limit, struct buffer *units);
+/* In UTF-16 units. 0 if it is no string. */
+uint32_t v8_string_length(struct v8 *v8, uint64_t string);
+
+/* Appends a short part of a string as UTF-8. Returns false if that cannot be read. */
+bool v8_add_text(struct v8 *v8, uint64_t string, struct span part, struct buffer *text);
+
+/* Appends any part, with one byte for each unit, as outline_narrow() gives it. */
+bool v8_add_narrow_text(struct v8 *v8, uint64_t string, struct span part, struct buffer *text);
 
 /* As UTF-8, in the frame cache. NULL if it is empty, too long or no string. */
 const char *v8_string_text(struct v8 *v8, uint64_t string);
-
-/* The frame of a SharedFunctionInfo, or NULL if it is none. */
-const struct runtime_frame *v8_function_frame(struct v8 *v8, uint64_t shared);
-
-/* The InstructionStream that holds `pc`, or 0. */
-uint64_t v8_find_stream(struct v8 *v8, uint64_t pc);
-
-/*
- * The functions that optimized code has inlined into the function `shared` at `pc`, innermost
- * first. NULL if `pc` is in no optimized code of that function.
- */
-const struct cached_frames *v8_inlined_frames(struct v8 *v8, uint64_t pc, uint64_t shared);

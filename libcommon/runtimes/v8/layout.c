@@ -4,10 +4,10 @@
 
 /* Those of node 20, 22, 24 and 26. V8 installs no header that has them. */
 static const struct v8_version versions[] = {
-	{ 11, 3, 16, 24, 56, 1, 0 },
-	{ 12, 4, 8, 16, 52, 1, 0 },
-	{ 13, 6, 8, 16, 56, 1, 3 },
-	{ 14, 6, 8, 16, 56, 2, 3 },
+	{ 11, 3, 16, 24, 56, 1, 0, 32, 256, 288, { { 208, 24 }, 200, 304, 24, 44 } },
+	{ 12, 4, 8, 16, 52, 1, 0, 24, 144, 296, { { 160, 32, 24 }, 200, 392, 24, 44 } },
+	{ 13, 6, 8, 16, 56, 1, 3, 24, 192, 344, { { 264 }, 240, 312, 32, 56 } },
+	{ 14, 6, 8, 16, 56, 2, 3, 24, 200, 352, { { 216 }, 232, 304, 32, 56 } },
 };
 
 #define FIELD(name) offsetof(struct v8_layout, name)
@@ -26,6 +26,10 @@ static const struct {
 	{ FIELD(scope_info_type), { "type_ScopeInfo__SCOPE_INFO_TYPE" } },
 	{ FIELD(script_type), { "type_Script__SCRIPT_TYPE" } },
 	{ FIELD(instruction_stream_type), { "type_InstructionStream__INSTRUCTION_STREAM_TYPE" } },
+	{ FIELD(bytecode_type), { "type_BytecodeArray__BYTECODE_ARRAY_TYPE" } },
+	{ FIELD(wasm_frame_type), { "frametype_WasmFrame" } },
+	{ FIELD(frame_bytecode_array), { "off_fp_bytecode_array" } },
+	{ FIELD(frame_bytecode_offset), { "off_fp_bytecode_offset" } },
 	{ FIELD(frame_context), { "off_fp_context" } },
 	{ FIELD(frame_function), { "off_fp_function" } },
 	{ FIELD(function_shared), { "class_JSFunction__shared__SharedFunctionInfo" } },
@@ -41,6 +45,7 @@ static const struct {
 	{ FIELD(scope_first_local_index), { "scopeinfo_idx_first_vars" } },
 	{ FIELD(script_name), { "class_Script__name__Object" } },
 	{ FIELD(script_source), { "class_Script__source__Object" } },
+	{ FIELD(script_line_ends), { "class_Script__line_ends__Object" } },
 	{ FIELD(string_length), { "class_String__length__int32_t" } },
 	{ FIELD(string_chars), { "class_SeqOneByteString__chars__char" } },
 	{ FIELD(cons_first), { "class_ConsString__first__String" } },
@@ -51,6 +56,7 @@ static const struct {
 	{ FIELD(external_resource), { "class_ExternalString__resource__Object" } },
 	{ FIELD(array_length), { "class_FixedArrayBase__length__SMI" } },
 	{ FIELD(array_data), { "class_FixedArray__data__uintptr_t" } },
+	{ FIELD(bytecode_data), { "class_BytecodeArray__data__uintptr_t" } },
 	{ FIELD(stream_instructions), { "class_InstructionStream__instruction_start__uintptr_t" } },
 	{ FIELD(literals_index), { "DeoptimizationDataLiteralArrayIndex" } },
 	{ FIELD(optimization_id_index), { "DeoptimizationDataOptimizationIdIndex" } },
@@ -69,6 +75,19 @@ static bool read_constant(struct runtime_image *image, const char *prefix, const
 	return address;
 }
 
+static void read_interpreter(struct runtime_image *image, struct v8_layout *layout)
+{
+	struct address_range sizes = runtime_image_any_symbol(
+		image, "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE");
+	size_t size = LESSER(sizes.end - sizes.start, sizeof(layout->bytecode_sizes));
+
+	if (runtime_image_read(image, sizes.start, layout->bytecode_sizes, size))
+		layout->bytecode_count = size / 3;
+	read_constant(image, "v8dbg_", "InterpreterBytecodeArrayRegister", &layout->array_register);
+	read_constant(image, "v8dbg_", "InterpreterBytecodeOffsetRegister",
+		      &layout->offset_register);
+}
+
 struct error *v8_layout_read(struct runtime_image *image, struct v8_layout *layout)
 {
 	/* Plain functions, classes, and the constructors of arrays and promises. */
@@ -83,6 +102,9 @@ struct error *v8_layout_read(struct runtime_image *image, struct v8_layout *layo
 			layout->version = versions[i];
 	if (!layout->version.major)
 		return error_create("V8 %d.%d is not that of node 20, 22, 24 or 26", major, minor);
+	/* A pthread_mutex_t comes before that, and is larger there. */
+	if (image->elf->machine == EM_AARCH64 && major <= 12)
+		layout->version.wasm.owned_code += 8;
 	if (smi_shift != UNCOMPRESSED_SMI_SHIFT)
 		return error_create("this V8 %d.%d compresses its pointers", major, minor);
 
@@ -96,6 +118,7 @@ struct error *v8_layout_read(struct runtime_image *image, struct v8_layout *layo
 		if (!is_found)
 			return error_create("this V8 %d.%d lacks v8dbg_%s", major, minor, names[0]);
 	}
+	read_interpreter(image, layout);
 	/* node 20 does not tell the last type of a function, which is that of a class. */
 	if (!read_constant(image, "v8dbg_", "LastJSFunctionType", &layout->last_function_type))
 		layout->last_function_type = layout->first_function_type + FUNCTION_TYPE_COUNT - 1;

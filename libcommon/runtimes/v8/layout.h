@@ -9,21 +9,29 @@ struct v8_layout {
 
 	int32_t first_context_type, last_context_type, first_function_type, last_function_type;
 	int32_t first_nonstring_type, shared_type, scope_info_type, script_type;
-	int32_t instruction_stream_type;
+	int32_t instruction_stream_type, bytecode_type, wasm_frame_type;
 
-	int32_t frame_context, frame_function; /* from the frame pointer */
+	/* From the frame pointer. */
+	int32_t frame_context, frame_function, frame_bytecode_array, frame_bytecode_offset;
+	int32_t array_register,
+		offset_register; /* of the interpreter; DWARF has these numbers too */
 
 	int32_t function_shared;
 	int32_t shared_name_or_scope_info, shared_script, shared_flags;
 	int32_t scope_local_count_index, scope_first_local_index;
-	int32_t script_name, script_source;
+	int32_t script_name, script_source, script_line_ends;
 
 	int32_t string_length, string_chars, cons_first, cons_second, thin_actual;
 	int32_t sliced_parent, sliced_offset, external_resource;
 
-	int32_t array_length, array_data;
+	int32_t array_length, array_data, bytecode_data;
 	int32_t stream_instructions;
 	int32_t literals_index, optimization_id_index, inlining_positions_index;
+
+	/* Of each bytecode, for each of three sizes of operands. The count is 0 in a stripped node.
+	 */
+	uint8_t bytecode_sizes[3 * 256];
+	size_t bytecode_count;
 
 	/* These have no symbol in some version. */
 	struct v8_version {
@@ -31,6 +39,13 @@ struct v8_layout {
 		int32_t code_deoptimization_data, code_positions, code_instruction_size;
 		int32_t position_flag_bits; /* below each offset of a table of source positions */
 		int32_t scope_start_index;  /* 0 if the start follows the function's names */
+		int32_t bytecode_positions;
+		uint16_t root_exit_frame, root_entry_frame; /* c_entry_fp and js_entry_sp */
+		struct {
+			int16_t path[4]; /* the fields from an instance to its module, and then 0 */
+			uint16_t wire_bytes, owned_code; /* of a NativeModule, on x86-64 */
+			uint16_t code_size, code_index;	 /* of a WasmCode */
+		} wasm;
 	} version;
 };
 

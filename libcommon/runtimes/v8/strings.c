@@ -4,7 +4,10 @@
 enum { SEQUENTIAL, CONS, EXTERNAL, SLICED, THIN = 5, REPRESENTATION = 7 };
 enum { ONE_BYTE = 8, UNCACHED = 16 };
 
-enum { MAX_PIECES = 256 };
+enum { MAX_PIECES = 256, UNITS_AT_ONCE = 1 << 16 };
+
+/* The upper six bits of the two halves of a pair. */
+enum { HIGH_SURROGATE = 0xd800 >> 10, LOW_SURROGATE, REPLACEMENT_CHARACTER = 0xfffd };
 
 static uint32_t length_of(struct v8 *v8, uint64_t string)
 {
@@ -68,26 +71,62 @@ static bool append_part(struct v8 *v8, uint64_t given, uint64_t from, size_t cou
 	}
 }
 
-bool v8_string_units(struct v8 *v8, uint64_t string, uint32_t limit, struct buffer *units)
+uint32_t v8_string_length(struct v8 *v8, uint64_t string)
 {
 	string = v8_follow(v8, string);
-	return v8_is_string(v8, string) && length_of(v8, string) <= limit &&
-	       append_part(v8, string, 0, length_of(v8, string), &(int){ MAX_PIECES }, units);
+	return v8_is_string(v8, string) ? length_of(v8, string) : 0;
+}
+
+static bool read_units(struct v8 *v8, uint64_t string, struct span part, struct buffer *units)
+{
+	units->size = 0;
+	return (uint64_t)part.start + part.size <= v8_string_length(v8, string) &&
+	       append_part(v8, string, part.start, part.size, &(int){ MAX_PIECES }, units);
+}
+
+bool v8_add_narrow_text(struct v8 *v8, uint64_t string, struct span part, struct buffer *text)
+{
+	SCOPED(buffer) units = { 0 };
+
+	for (uint32_t done = 0; done < part.size; done += UNITS_AT_ONCE) {
+		if (!read_units(v8, string,
+				(struct span){ part.start + done,
+					       LESSER(part.size - done, UNITS_AT_ONCE) },
+				&units))
+			return false;
+		for (struct cursor rest = cursor_over(units.bytes, units.size); cursor_left(&rest);)
+			buffer_add_byte(text, outline_narrow(cursor_u16(&rest)));
+	}
+	return part.size;
+}
+
+bool v8_add_text(struct v8 *v8, uint64_t string, struct span part, struct buffer *text)
+{
+	SCOPED(buffer) units = { 0 };
+
+	if (!part.size || part.size > MAX_RUNTIME_TEXT / 4 || !read_units(v8, string, part, &units))
+		return false;
+	for (struct cursor rest = cursor_over(units.bytes, units.size); cursor_left(&rest);) {
+		uint32_t point = cursor_u16(&rest);
+		struct cursor after = rest;
+		uint32_t next = cursor_u16(&after);
+
+		if (point >> 10 == HIGH_SURROGATE && next >> 10 == LOW_SURROGATE) {
+			point = 0x10000 + ((point & 0x3ff) << 10 | (next & 0x3ff));
+			rest = after;
+		} else if (point >> 10 == HIGH_SURROGATE || point >> 10 == LOW_SURROGATE) {
+			point = REPLACEMENT_CHARACTER;
+		}
+		buffer_add_code_point(text, point);
+	}
+	return true;
 }
 
 const char *v8_string_text(struct v8 *v8, uint64_t string)
 {
-	SCOPED(buffer) units = { 0 };
 	SCOPED(buffer) text = { 0 };
 
-	if (!v8_string_units(v8, string, MAX_RUNTIME_TEXT / 4, &units) || !units.size)
+	if (!v8_add_text(v8, string, (struct span){ 0, v8_string_length(v8, string) }, &text))
 		return NULL;
-	for (struct cursor rest = cursor_over(units.bytes, units.size); cursor_left(&rest);) {
-		uint32_t point = cursor_u16(&rest);
-
-		if (point >> 10 == 0xd800 >> 10)
-			point = 0x10000 + ((point & 0x3ff) << 10 | (cursor_u16(&rest) & 0x3ff));
-		buffer_add_code_point(&text, point);
-	}
 	return frame_cache_text(&v8->frame_cache, buffer_text(&text));
 }

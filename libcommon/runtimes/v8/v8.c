@@ -9,10 +9,16 @@
 #include <stdlib.h>
 
 #include "runtimes/own_work.h"
-#include "runtimes/v8/heap.h"
+#include "runtimes/v8/frame.h"
 
 /* What is known of the places of code is forgotten this often, since memory finds new uses. */
 enum { CAPTURES_PER_CACHE_RESET = 8192 };
+
+/* All that tells what a frame runs lies this near below its frame pointer. */
+enum { MAX_FRAME_HEAD_SIZE = 48 };
+
+/* The code of one isolate lies within so many bytes. */
+#define CODE_RANGE_SIZE (UINT64_C(128) << 20)
 
 static struct v8 *v8_of(struct runtime *runtime)
 {
@@ -36,7 +42,10 @@ static void destroy_v8(struct runtime *runtime)
 	struct v8 *v8 = v8_of(runtime);
 
 	frame_cache_deinit(&v8->frame_cache);
-	table_deinit(&v8->line_starts);
+	dictionary_deinit(&v8->functions);
+	v8_forget_scripts(v8);
+	table_deinit(&v8->roots);
+	table_deinit(&v8->wasm_code);
 	table_deinit(&v8->streams);
 	table_deinit(&v8->codeless);
 	table_deinit(&v8->return_addresses);
@@ -59,12 +68,12 @@ static bool has_type_between(struct v8 *v8, uint64_t object, int32_t first, int3
 	return type >= first && type <= last;
 }
 
-/* The SharedFunctionInfo of the frame at `fp`, or 0 if that is no JavaScript frame. */
-static uint64_t function_at(struct v8 *v8, const struct stack_copy *copy, uint64_t fp)
+/* The SharedFunctionInfo of the frame, or 0 if that is no JavaScript frame. */
+static uint64_t function_at(struct v8 *v8, const struct v8_frame *frame)
 {
 	const struct v8_layout *layout = &v8->layout;
-	uint64_t context = word_at(copy, fp + (uint64_t)layout->frame_context);
-	uint64_t function = word_at(copy, fp + (uint64_t)layout->frame_function);
+	uint64_t context = v8_slot(frame, layout->frame_context);
+	uint64_t function = v8_slot(frame, layout->frame_function);
 
 	if (!v8_is_object(context) || !v8_is_object(function))
 		return 0;
@@ -77,40 +86,121 @@ static uint64_t function_at(struct v8 *v8, const struct stack_copy *copy, uint64
 	return v8_follow(v8, v8_field(v8, function, layout->function_shared));
 }
 
-/* The innermost frame is at the pc, or has called code that has made no frame yet. */
-static const struct cached_frames *
-inlined_in_leaf(struct v8 *v8, const struct runtime_thread *thread, uint64_t shared)
+/* NULL unless `pc` is in compiled code of the frame's function. */
+static const struct cached_frames *compiled_frames(struct v8 *v8, const struct v8_frame *frame,
+						   uint64_t pc)
 {
-	const struct cached_frames *frames =
-		v8_inlined_frames(v8, registers_pc(thread->registers), shared);
-	uint64_t top = word_at(thread->stack, registers_sp(thread->registers));
+	struct v8_code code;
 
-	if (frames || v8_is_object(top) || !table_get_number(&v8->streams, top - 1))
-		return frames;
-	return v8_inlined_frames(v8, top - 1, shared);
+	if (!pc || !v8_find_code(v8, pc, &code))
+		return NULL;
+
+	const struct cached_frames *frames = v8_bytecode_frame(v8, frame, &code);
+
+	return frames ? frames : v8_optimized_frames(v8, frame, &code);
 }
 
-static void add_frames(struct v8 *v8, const struct runtime_thread *thread, uint64_t fp,
-		       struct runtime_stack *stack)
+static void add_javascript_frames(struct v8 *v8, const struct v8_frame *frame,
+				  struct runtime_stack *stack)
 {
-	uint64_t shared = function_at(v8, thread->stack, fp);
-	const struct runtime_frame *function = shared ? v8_function_frame(v8, shared) : NULL;
+	const struct cached_frames *frames = compiled_frames(v8, frame, frame->pc);
+	struct runtime_frame lineless = frame->function->frame;
 
-	if (!function)
-		return;
+	/* That may be any word, and a search for code is slow. */
+	if (!frames && frame->other_pc - v8->recent_stream + CODE_RANGE_SIZE < 2 * CODE_RANGE_SIZE)
+		frames = compiled_frames(v8, frame, frame->other_pc);
+	if (!frames)
+		frames = v8_bytecode_frame(v8, frame, NULL);
+	lineless.stack_address = frame->fp;
+	if (frames)
+		cached_frames_push(frames, frame->fp, stack);
+	else
+		runtime_stack_add(stack, &lineless);
+}
 
-	uint64_t return_address = table_get_number(&v8->return_addresses, fp) &
-				  arch_by_machine(v8->runtime.machine)->code_address_mask;
-	const struct cached_frames *inlined =
-		fp == thread->registers->values[REGISTER_FP] ? inlined_in_leaf(v8, thread, shared) :
-		return_address ? v8_inlined_frames(v8, return_address - 1, shared) :
-				 NULL;
-	struct runtime_frame frame = *function;
+/* Where a function that has made no frame would return to. */
+static uint64_t frameless_return_address(const struct runtime_thread *thread)
+{
+	const struct registers *registers = thread->registers;
+	uint64_t top = word_at(thread->stack, registers_sp(registers));
 
-	if (inlined)
-		cached_frames_push(inlined, fp, stack);
-	frame.stack_address = fp;
-	runtime_stack_add(stack, &frame);
+	if (registers_have(registers, REGISTER_LINK))
+		return registers->values[REGISTER_LINK];
+	/* It may have begun to, by saving the frame pointer. */
+	return top == registers_fp(registers) ?
+		       word_at(thread->stack, registers_sp(registers) + 8) :
+		       top;
+}
+
+/* The address within the call that returns there, or 0. */
+static uint64_t call_before(const struct v8 *v8, uint64_t return_address)
+{
+	return_address &= arch_by_machine(v8->runtime.machine)->code_address_mask;
+	return return_address ? return_address - 1 : 0;
+}
+
+static void add_frames(struct v8 *v8, struct v8_frame frame, struct runtime_stack *stack)
+{
+	frame.shared = function_at(v8, &frame);
+	frame.function = v8_find_function(v8, frame.shared);
+	if (!frame.function)
+		v8_add_wasm_frames(v8, &frame, stack);
+	else if (!frame.function->is_wasm)
+		add_javascript_frames(v8, &frame, stack);
+}
+
+static struct v8_frame frame_of(const struct v8 *v8, const struct runtime_thread *thread,
+				uint64_t fp)
+{
+	if (fp != registers_fp(thread->registers))
+		return (struct v8_frame){
+			thread->stack, fp,
+			.pc = call_before(v8, table_get_number(&v8->return_addresses, fp))
+		};
+	return (struct v8_frame){ thread->stack, fp, registers_pc(thread->registers),
+				  thread->registers,
+				  .other_pc = call_before(v8, frameless_return_address(thread)) };
+}
+
+/* For a thread that comes with no stack. No walk will check these, so they are all or none. */
+static void follow_exit_frame(struct v8 *v8, int32_t tid, struct runtime_stack *stack)
+{
+	struct address_range frames = v8_find_exited_frames(v8, tid);
+	uint8_t bytes[MAX_FRAME_HEAD_SIZE];
+	uint64_t fp = frames.start;
+
+	for (size_t i = 0; fp && fp < frames.end && i < MAX_RUNTIME_DEPTH; i++) {
+		uint64_t caller = target_u64(v8->runtime.memory, fp);
+		uint64_t pc = call_before(v8, target_u64(v8->runtime.memory, fp + 8));
+		struct stack_copy head = { caller - sizeof(bytes), bytes, sizeof(bytes) };
+
+		if (caller <= fp ||
+		    !target_read(v8->runtime.memory, head.address, bytes, head.size))
+			break;
+		fp = caller;
+		add_frames(v8, (struct v8_frame){ &head, fp, .pc = pc }, stack);
+	}
+	if (fp != frames.end)
+		stack->count = 0;
+}
+
+static void trim_caches(struct v8 *v8)
+{
+	bool is_due = ++v8->capture_count % CAPTURES_PER_CACHE_RESET == 0;
+
+	if (is_due) {
+		table_deinit(&v8->streams);
+		table_deinit(&v8->codeless);
+		table_deinit(&v8->wasm_code);
+		table_deinit(&v8->roots);
+	}
+	if (is_due && v8_scripts_are_full(v8)) {
+		v8_forget_scripts(v8);
+		frame_cache_deinit(&v8->frame_cache);
+		dictionary_deinit(&v8->functions);
+	} else if (frame_cache_trim(&v8->frame_cache)) {
+		dictionary_deinit(&v8->functions);
+	}
 }
 
 static void capture_v8(struct runtime *runtime, const struct runtime_thread *thread,
@@ -121,11 +211,10 @@ static void capture_v8(struct runtime *runtime, const struct runtime_thread *thr
 	uint64_t sp = GREATER(registers_sp(thread->registers), copy->address) & ~UINT64_C(7);
 	uint64_t end = copy->address + copy->size;
 
-	if (frame_cache_trim(&v8->frame_cache))
-		table_deinit(&v8->line_starts);
-	if (++v8->capture_count % CAPTURES_PER_CACHE_RESET == 0) {
-		table_deinit(&v8->streams);
-		table_deinit(&v8->codeless);
+	trim_caches(v8);
+	if (!copy->size) {
+		follow_exit_frame(v8, thread->tid, stack);
+		return;
 	}
 	table_deinit(&v8->return_addresses);
 
@@ -146,8 +235,10 @@ static void capture_v8(struct runtime *runtime, const struct runtime_thread *thr
 			table_put_number(&v8->return_addresses, saved_fp, return_address);
 		chain = slot == chain ? saved_fp : chain;
 		if (slot + (uint64_t)v8->layout.frame_function >= sp)
-			add_frames(v8, thread, slot, stack);
+			add_frames(v8, frame_of(v8, thread, slot), stack);
 	}
+	if (stack->count)
+		v8_learn_isolate(v8, thread);
 }
 
 /* V8 gives no call frame information to the code that it generates, nor to its builtins. */
@@ -199,7 +290,7 @@ const struct runtime_kind v8_kind = {
 	.name = "node",
 	.library = "libnode",
 	.symbol = "v8dbg_SmiTag",
-	.scans_stack = true,
+	.may_run_at = is_generated,
 	.work = own_work,
 	.open = open_v8,
 	.destroy = destroy_v8,

@@ -5,6 +5,9 @@
  * samples it after each. Whenever the script's frames differ from those before, it prints them,
  * with any marker frames. At the end it prints to standard error how many instructions there
  * were, and at how many of them the stack was marked. The script ends with it.
+ *
+ * With - for FUNCTION it takes one sample, and then prints the functions that are found without
+ * the thread's stack, leaf first, as for an ordinary user's [kernel].
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -152,6 +155,19 @@ static bool step_through(struct stepper *stepper, const char *function)
 	return false;
 }
 
+static bool read_without_stack(struct stepper *stepper)
+{
+	struct observed_sample sample = { .registers = &(struct registers){ 0 } };
+
+	take_sample(stepper);
+	capture_script(&stepper->capture,
+		       task_table_find_process(process_model_tasks(stepper->model), stepper->pid),
+		       NULL, stepper->tid, &sample);
+	for (size_t i = 0; i < sample.script_depth; i++)
+		printf("%s:%u\n", sample.script_frames[i].function, sample.script_frames[i].line);
+	return sample.script_depth;
+}
+
 int main(int argc, char **argv)
 {
 	if (argc != 4)
@@ -174,7 +190,8 @@ int main(int argc, char **argv)
 	}
 	observe_mappings(&stepper);
 
-	bool succeeded = step_through(&stepper, argv[3]);
+	bool succeeded = strcmp(argv[3], "-") != 0 ? step_through(&stepper, argv[3]) :
+						     read_without_stack(&stepper);
 
 	capture_deinit(&stepper.capture);
 	return succeeded ? 0 : 1;

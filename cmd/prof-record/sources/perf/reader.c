@@ -124,7 +124,7 @@ static void read_thread(struct cpu_reader *reader, const struct perf_record *rec
 		snapshot.observation =
 			observation_of_sample(host_now(host), record->pid, record->tid, &sample);
 	}
-	reader->script_pid = is_script && !process->runtime.kind->scans_stack ? record->pid : 0;
+	reader->script_pid = is_script ? record->pid : 0;
 	pthread_mutex_unlock(&process->lock);
 	if (!snapshot.observation)
 		return;

@@ -53,7 +53,7 @@ struct cpu_reader {
 	int64_t stepped_at;
 	int64_t timer_counted_at; /* while a target has the CPU; else 0 */
 	int64_t timer_elapsed;	  /* since the timer last went off, up to then */
-	int32_t script_pid;	  /* of the last sample, if its frames can be read with no stack */
+	int32_t script_pid;	  /* of the last sample, if that was of a script */
 	int32_t script_tid;
 	bool preempts_at_once; /* as it did for the last sample */
 	bool awaits_timer;     /* its own timer was set to go off with the sampling one */

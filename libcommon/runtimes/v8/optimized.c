@@ -1,6 +1,5 @@
 /* From an instruction of optimized code to the functions that it was compiled from. */
-#include "base/cursor.h"
-#include "runtimes/v8/heap.h"
+#include "runtimes/v8/frame.h"
 
 enum {
 	CHUNK_SIZE = 256 << 10, /* the heap is made of these, and only huge objects cross them */
@@ -9,7 +8,6 @@ enum {
 	/* An InstructionStream and its Code point to each other. */
 	STREAM_CODE = 8,
 	CODE_STREAM = 32,
-	MAX_POSITIONS_SIZE = 1 << 20,
 	MAX_INLINING_DEPTH = 64,
 	/* An InliningPosition holds the call's position and the callee's index in the literals. */
 	INLINING_SIZE = 16,
@@ -70,29 +68,21 @@ uint64_t v8_find_stream(struct v8 *v8, uint64_t pc)
 	if (!holds(v8, stream, pc))
 		return 0;
 	table_put_number(&v8->streams, pc, stream);
+	v8->recent_stream = stream;
 	return stream;
 }
 
-/* The table has the steps from each code offset and source position to the next. */
-static uint64_t position_at(struct v8 *v8, uint64_t table, uint64_t offset)
+bool v8_find_code(struct v8 *v8, uint64_t pc, struct v8_code *code)
 {
-	SCOPED(buffer) bytes = { 0 };
-	uint64_t position = 0;
+	const struct v8_version *version = &v8->layout.version;
+	uint64_t stream = v8_find_stream(v8, pc);
+	uint64_t object = stream ? v8_field(v8, stream, STREAM_CODE) : 0;
 
-	target_append(v8->runtime.memory, v8_address(table, v8->layout.array_data),
-		      v8_integer(v8, table, v8->layout.array_length), MAX_POSITIONS_SIZE, &bytes);
-
-	struct cursor steps = cursor_over(bytes.bytes, bytes.size);
-
-	for (uint64_t reached = 0; cursor_left(&steps);) {
-		reached += cursor_uleb(&steps) >> v8->layout.version.position_flag_bits;
-		if (reached > offset)
-			break;
-		uint64_t zigzag = cursor_uleb(&steps);
-
-		position += (zigzag >> 1) ^ -(zigzag & 1);
-	}
-	return position;
+	if (object)
+		*code = (struct v8_code){ v8_field(v8, object, version->code_deoptimization_data),
+					  v8_field(v8, object, version->code_positions),
+					  offset_in(v8, stream, pc) };
+	return object;
 }
 
 /* Counts from 1, and is 0 for the function that was compiled. */
@@ -101,12 +91,12 @@ static int64_t inlining_of(uint64_t position)
 	return (uint16_t)(position >> 31);
 }
 
-const struct cached_frames *v8_inlined_frames(struct v8 *v8, uint64_t pc, uint64_t shared)
+const struct cached_frames *v8_optimized_frames(struct v8 *v8, const struct v8_frame *frame,
+						const struct v8_code *code)
 {
 	const struct v8_layout *layout = &v8->layout;
-	uint64_t stream = v8_find_stream(v8, pc);
-	uint64_t code = stream ? v8_field(v8, stream, STREAM_CODE) : 0;
-	uint64_t data = code ? v8_field(v8, code, layout->version.code_deoptimization_data) : 0;
+	uint64_t data = code->data;
+	uint64_t shared = frame->shared;
 
 	if (!v8_is_object(data) || v8_integer(v8, data, layout->array_length) <=
 					   (uint32_t)layout->inlining_positions_index)
@@ -118,7 +108,7 @@ const struct cached_frames *v8_inlined_frames(struct v8 *v8, uint64_t pc, uint64
 	if (owner != shared && v8_field(v8, owner, 8) != shared)
 		return NULL;
 
-	struct frame_key key = { { pc, data, shared,
+	struct frame_key key = { { code->offset, data, shared,
 				   v8_element(v8, data, layout->optimization_id_index) } };
 	const struct cached_frames *cached = frame_cache_find(&v8->frame_cache, key);
 
@@ -127,27 +117,27 @@ const struct cached_frames *v8_inlined_frames(struct v8 *v8, uint64_t pc, uint64
 
 	uint64_t inlinings = v8_element(v8, data, layout->inlining_positions_index);
 	uint64_t literals = v8_element(v8, data, layout->literals_index);
-	uint64_t positions = v8_field(v8, code, layout->version.code_positions);
-	uint64_t position = position_at(v8, positions, offset_in(v8, stream, pc));
-	struct runtime_frame frames[MAX_INLINING_DEPTH];
+	uint64_t position = v8_position_at(v8, code->positions, (int64_t)code->offset);
+	struct runtime_frame frames[MAX_INLINING_DEPTH + 1];
 	size_t count = 0;
 
 	/* The Maglev compiler of node 24 does not say what it has inlined where. */
-	if (!v8_integer(v8, positions, layout->array_length) &&
+	if (!v8_integer(v8, code->positions, layout->array_length) &&
 	    v8_integer(v8, inlinings, layout->array_length))
 		frames[count++] =
 			(struct runtime_frame){ .function = "[inlined]", .is_marker = true };
 	while (inlining_of(position)) {
 		int64_t entry = layout->array_data + (inlining_of(position) - 1) * INLINING_SIZE;
 		int32_t index = (int32_t)v8_field(v8, inlinings, entry + INLINING_CALLEE);
-		const struct runtime_frame *frame = v8_function_frame(
+		const struct v8_function *callee = v8_find_function(
 			v8, index < 0 ? shared :
 					v8_element(v8, literals, index) & ~(uint64_t)V8_WEAK_BIT);
 
-		if (!frame || count == MAX_INLINING_DEPTH)
+		if (!callee || count == MAX_INLINING_DEPTH)
 			return NULL;
-		frames[count++] = *frame;
+		frames[count++] = v8_frame_at(callee, position);
 		position = v8_field(v8, inlinings, entry);
 	}
+	frames[count++] = v8_frame_at(frame->function, position);
 	return frame_cache_add(&v8->frame_cache, key, frames, count);
 }
