@@ -253,6 +253,30 @@ check_java() {
 	done
 }
 
+has_whole_java_turn() {
+	step_through Stubs.mark "${1}java" -Xbatch -XX:+UseSerialGC -XX:-TieredCompilation -XX:UseAVX=2 -cp classes \
+		-XX:CompileCommand=quiet '-XX:CompileCommand=dontinline,Stubs::*' Stubs
+	grep -q ';Stubs.dispatch;' stepped && ! grep -v '^Stubs.main' stepped
+}
+
+# check_java_stubs FOLDER: no stack is cut at any instruction of a turn in which the JVM does not
+# interrupt the thread, as it may at any time.
+check_java_stubs() {
+	mkdir -p classes
+	"${1}javac" -J-XX:TieredStopAtLevel=1 -d classes "$FIXTURES/runtimes/Stubs.java"
+	wait_until has_whole_java_turn "$1"
+}
+
+# check_virtual_threads FOLDER OPTION...: once with each.
+check_virtual_threads() {
+	"${1}javac" -J-XX:TieredStopAtLevel=1 -d classes "$FIXTURES"/runtimes/{Places,Mounted}.java
+	for option in "${@:2}"; do
+		echo "$option"
+		dump_places 4 "${1}java" -Xbatch -Xmx32m "$option" -cp classes Mounted
+		assert_same_places 'map(select(.file // "" | test("^(Places|Mounted).java")))'
+	done
+}
+
 java_work_is() {
 	prof-dump -p "$PID" >dumps
 	[[ $(named_stacks 'Machinery.(compile|litter|contend)|\[(gc|compile|monitor)\]' | grep . | LC_ALL=C sort | xargs) == "$1" ]]

@@ -111,6 +111,11 @@ greenlet.greenlet(task).switch()'
 	run -1 grep DebugNonSafepoints summary+
 }
 
+@test "java: SHA-512, String.indexOf() and calls through an interface have their callers" {
+	need java javac
+	check_java_stubs ''
+}
+
 @test "java: native code is shown under its method" {
 	need java javac jq
 	javac -J-XX:TieredStopAtLevel=1 -d classes "$FIXTURES/runtimes/Places.java"

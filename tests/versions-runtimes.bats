@@ -183,9 +183,17 @@ judge() {
 	check_java_machinery "${PROGRAM%java}"
 }
 
+@test "java 21 and 25: a virtual thread has the callers that it has left in the heap" {
+	judge java/21/bin/java
+	check_virtual_threads "${PROGRAM%java}" -XX:+UseG1GC -Xint
+	judge java/25/bin/java
+	check_virtual_threads "${PROGRAM%java}" -XX:+UseCompactObjectHeaders -XX:-UseCompressedOops
+}
+
 @test "java 25" {
 	judge java/25/bin/java
 	check_java "${PROGRAM%java}"
+	check_java_stubs "${PROGRAM%java}"
 	check_java_machinery "${PROGRAM%java}"
 }
 

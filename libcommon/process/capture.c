@@ -49,9 +49,11 @@ static void capture_goroutine(struct capture *capture, struct process *process, 
 void capture_script(struct capture *capture, struct process *process, struct task *task,
 		    int32_t tid, struct observed_sample *sample)
 {
+	bool captures_all = process_runtime_captures(&process->runtime);
+
 	if (process->runtime.go.memory)
 		capture_goroutine(capture, process, task, tid, sample);
-	if (!process_runtime_captures(&process->runtime))
+	if (!captures_all && !process_runtime_captures_callers(&process->runtime))
 		return;
 
 	struct runtime *runtime = process->runtime.runtime;
@@ -63,8 +65,12 @@ void capture_script(struct capture *capture, struct process *process, struct tas
 
 	capture->script.count = 0;
 	capture->script.is_truncated = false;
-	target_memory_refresh(runtime->memory);
-	runtime->kind->capture(runtime, &thread, &capture->script);
+	if (captures_all) {
+		target_memory_refresh(runtime->memory);
+		runtime->kind->capture(runtime, &thread, &capture->script);
+	} else {
+		runtime->kind->capture_callers(runtime, &thread, &capture->script);
+	}
 	sample->script_frames = capture->script.items;
 	sample->script_depth = capture->script.count;
 	sample->program = process->program_serial;

@@ -15,6 +15,7 @@ struct process_runtime {
 	const struct runtime_kind *kind; /* that it has, even if that is not read; or NULL */
 	bool is_shown;			 /* it is of the language that is wanted */
 	struct runtime *runtime;	 /* NULL unless that is so, or the unwinder needs it */
+	bool is_preempted;		 /* its threads are read at the instant of each sample */
 	struct error *refusal;		 /* why it cannot be */
 	struct go_threads go;		 /* its `memory` is NULL unless the program is Go */
 	struct memory_source source;
@@ -30,10 +31,20 @@ static inline bool process_runtime_captures(const struct process_runtime *found)
 	return found->runtime && found->kind->capture;
 }
 
-/* Whether a sample is whole only with what is read while its thread lies still. */
+/* Whether it may keep some of them there. */
+static inline bool process_runtime_captures_callers(const struct process_runtime *found)
+{
+	return found->runtime && found->is_shown && found->kind->capture_callers;
+}
+
+/*
+ * Whether a sample is whole only with what is read while its thread lies still. For a JVM that is
+ * so once a virtual thread has left frames in the heap.
+ */
 static inline bool process_runtime_needs_stillness(const struct process_runtime *found)
 {
-	return process_runtime_captures(found) || found->go.memory;
+	return process_runtime_captures(found) || found->go.memory ||
+	       (process_runtime_captures_callers(found) && found->runtime->has_moved_callers);
 }
 
 /*

@@ -346,9 +346,9 @@ static struct runtime_join *begin_join(struct stack_resolver *resolver, const st
 				       const struct observed_sample *seen)
 {
 	struct process_runtime *found = &task->process->runtime;
-	const struct runtime_stack captured = { (struct runtime_frame *)seen->script_frames,
-						seen->script_depth,
-						.is_truncated = seen->flags & OBSERVED_SCRIPT_CUT };
+	struct runtime_stack captured = { (struct runtime_frame *)seen->script_frames,
+					  seen->script_depth,
+					  .is_truncated = seen->flags & OBSERVED_SCRIPT_CUT };
 
 	note_unread_runtime(resolver, found);
 	resolver->go.has_lacked_context = false;
@@ -357,6 +357,9 @@ static struct runtime_join *begin_join(struct stack_resolver *resolver, const st
 	if (!found->runtime || !seen->registers ||
 	    (found->kind->capture && !(captured.count && was_captured(task, seen))))
 		return NULL;
+	/* Callers that were read late may be those of another virtual thread. */
+	if (!found->kind->capture && (seen->late || !was_captured(task, seen)))
+		captured.count = 0;
 	resolver->walk.hook = runtime_join_begin(
 		&resolver->join, found->runtime,
 		&(struct runtime_thread){ task->tid, seen->registers, &seen->stack,

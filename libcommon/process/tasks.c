@@ -45,7 +45,7 @@ void task_rename(struct task *task, const char *comm)
 void task_table_forget_code(struct task_table *table, struct process *process)
 {
 	pthread_mutex_lock(&process->lock);
-	table->interpreters -= process_runtime_needs_stillness(&process->runtime);
+	table->interpreters -= process->runtime.is_preempted;
 	process_runtime_deinit(&process->runtime);
 	proc_maps_deinit(&process->maps);
 	process->program_serial = ++table->programs;
@@ -63,14 +63,13 @@ void task_table_find_runtime(struct task_table *table, const struct task *task,
 {
 	struct process *process = task->process;
 
-	if (process->runtime.is_known)
+	if (process->runtime.is_known &&
+	    process->runtime.is_preempted == process_runtime_needs_stillness(&process->runtime))
 		return;
 	pthread_mutex_lock(&process->lock);
-
-	bool was_counted = process_runtime_needs_stillness(&process->runtime);
-
 	process_runtime_search(&process->runtime, &process->space, task->tid, language);
-	if (!was_counted && process_runtime_needs_stillness(&process->runtime)) {
+	if (!process->runtime.is_preempted && process_runtime_needs_stillness(&process->runtime)) {
+		process->runtime.is_preempted = true;
 		table->interpreters++;
 		process->has_own_pid_namespace =
 			table->host->read_file &&

@@ -28,8 +28,9 @@ static enum hook_step step(struct walk_hook *hook, const struct walk *walk,
 {
 	struct runtime_join *join = CONTAINER_OF(hook, struct runtime_join, hook);
 	const struct walked_frame *frame = &walk->frames[walk->depth - 1];
-	struct runtime_position position = { &join->thread, registers, frame->in_call, stack,
-					     !frame->place.owner };
+	struct runtime_position position = { &join->thread,	  registers,
+					     frame->in_call,	  stack,
+					     !frame->place.owner, &join->moved_callers };
 
 	keep_steps(join, walk->depth - 1);
 	while (join->marks.count < walk->depth)
@@ -45,9 +46,10 @@ struct walk_hook *runtime_join_begin(struct runtime_join *join, struct runtime *
 	join->runtime = runtime;
 	join->thread = *thread;
 	join->marks.count = join->stack.count = 0;
-	join->stack.is_truncated = captured->is_truncated;
+	join->stack.is_truncated = runtime->kind->capture && captured->is_truncated;
 	join->stack.shortfall = NULL;
-	for (size_t i = 0; i < captured->count; i++)
+	join->moved_callers = *captured;
+	for (size_t i = 0; runtime->kind->capture && i < captured->count; i++)
 		runtime_stack_add(&join->stack, &captured->items[i]);
 	if (!runtime->kind->step)
 		return NULL;

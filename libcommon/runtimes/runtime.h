@@ -63,10 +63,11 @@ struct runtime_thread {
 /* The frame that a walk has reached. */
 struct runtime_position {
 	const struct runtime_thread *thread;
-	const struct registers *registers; /* of this frame */
-	bool in_call;			   /* its pc is a return address */
-	struct stack_memory *stack;	   /* as copied at the sample */
-	bool is_generated;		   /* its code is from no file */
+	const struct registers *registers;	   /* of this frame */
+	bool in_call;				   /* its pc is a return address */
+	struct stack_memory *stack;		   /* as copied at the sample */
+	bool is_generated;			   /* its code is from no file */
+	const struct runtime_stack *moved_callers; /* from capture_callers(); perhaps empty */
 };
 
 /* The head of each kind's own structure. runtime_open() fills it in. */
@@ -77,7 +78,8 @@ struct runtime {
 	struct address_range image;
 	/* Set once by a kind that finds only in live memory that it cannot read this version. */
 	struct error *refusal;
-	char *notice; /* set once, and malloc'd: something that the user could mend */
+	char *notice;		/* set once, and malloc'd: something that the user could mend */
+	bool has_moved_callers; /* step() has needed capture_callers() */
 	struct collector collector;
 	struct table work; /* from a function's start to its work_pattern */
 };
@@ -108,6 +110,14 @@ struct runtime_kind {
 	 */
 	void (*capture)(struct runtime *runtime, const struct runtime_thread *thread,
 			struct runtime_stack *stack);
+
+	/*
+	 * For a kind without capture(): adds the callers that have been moved from the machine
+	 * stack to the heap. step() may be running meanwhile, so it shares nothing with that, not
+	 * even the cache of `memory`.
+	 */
+	void (*capture_callers)(struct runtime *runtime, const struct runtime_thread *thread,
+				struct runtime_stack *stack);
 
 	/*
 	 * Is asked about each frame of a walk, leaf first, before the unwinder's own methods. It

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "unwind/path.h"
-
 enum {
 	RETURN_BUDGET = 4096, /* instructions */
 	FUNCTION_BUDGET = 65536,
@@ -152,6 +150,22 @@ static bool trace_to_return(struct code *code, uint64_t address, bool in_call,
 		if (search.instruction.operation == OPERATION_COMPUTED_JUMP && !is_exit(&search)) {
 			execute(&search);
 			search_add(&search, &search.path, search.path.address);
+		}
+	}
+	return false;
+}
+
+bool trace_until(struct code *code, uint64_t address, trace_goal *is_goal, void *context,
+		 struct path *found)
+{
+	SCOPED(search) search = { .code = code, .high = UINT64_MAX, .budget = RETURN_BUDGET };
+
+	*found = path_begin(code->arch, address);
+	search_add(&search, found, address);
+	while (search_next(&search)) {
+		if (is_goal(&search.path, &search.instruction, context)) {
+			*found = search.path;
+			return true;
 		}
 	}
 	return false;

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "unwind/code.h"
-#include "unwind/rule.h"
+#include "unwind/path.h"
 
 /*
  * Follows the code from `address` to a return, or failing that from the start of its function to
@@ -23,6 +23,13 @@ bool trace_rule(struct code *code, uint64_t address, bool in_call, struct unwind
  */
 bool trace_function_rule(struct code *code, uint64_t start, uint64_t size, uint64_t address,
 			 struct unwind_rule *rule);
+
+/* Says whether a search is over, with a path that is about to execute `next`. */
+typedef bool trace_goal(const struct path *path, const struct instruction *next, void *context);
+
+/* Follows the code from `address` along all its branches, and sets the first path at the goal. */
+bool trace_until(struct code *code, uint64_t address, trace_goal *is_goal, void *context,
+		 struct path *found);
 
 /* Whether the code from `address` on runs straight to replacing the stack with another. */
 bool trace_is_leaving_stack(struct code *code, uint64_t address);

@@ -110,6 +110,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	registers_set(&registers, REGISTER_FP, STACK_ADDRESS + 8 * bytes[1]);
 	if (runtime->kind->capture)
 		runtime->kind->capture(runtime, &thread, &captured);
+	if (runtime->kind->capture_callers)
+		runtime->kind->capture_callers(runtime, &thread, &captured);
 	walk.hook = runtime_join_begin(&join, runtime, &thread, &captured);
 	walk_stack(&walk, &input.code, &registers, &stack);
 	runtime_join_finish(&join, &walk, false);

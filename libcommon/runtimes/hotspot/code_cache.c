@@ -71,18 +71,23 @@ static uint64_t find_block(const struct vm_structs *vm, const struct code_heap *
 
 static enum blob_kind classify_blob(const struct vm_structs *vm, uint64_t blob)
 {
-	static const char *const names[] = {
-		[BLOB_INTERPRETER] = "Interpreter", [BLOB_COMPILED] = "nmethod",
-		[BLOB_NATIVE] = "native nmethod",   [BLOB_ADAPTER] = "I2C/C2I adapters",
-		[BLOB_UPCALL] = "upcall_stub",
+	static const struct {
+		enum blob_kind kind;
+		const char *prefix;
+	} names[] = {
+		{ BLOB_COMPILED, "nmethod" },		{ BLOB_INTERPRETER, "Interpreter" },
+		{ BLOB_NATIVE, "native nmethod" },	{ BLOB_ADAPTER, "I2C/C2I adapters" },
+		{ BLOB_UPCALL, "upcall_stub" },		{ BLOB_DISPATCH, "vtable chunks" },
+		{ BLOB_DISPATCH, "InlineCacheBuffer" }, { BLOB_THAW, "StubRoutines (cont" },
+		{ BLOB_ROUTINES, "StubRoutines" },
 	};
-	char name[sizeof("I2C/C2I adapters")];
-	enum blob_kind kind = 0;
+	char name[sizeof("StubRoutines (cont")];
 
 	target_read(vm->memory, vm_read(vm, blob, VM_BLOB_NAME), name, sizeof(name));
-	while (kind < BLOB_STUB && !text_has_prefix(name, names[kind]))
-		kind++;
-	return kind;
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (text_has_prefix(name, names[i].prefix))
+			return names[i].kind;
+	return BLOB_STUB;
 }
 
 bool code_cache_find(const struct code_cache *cache, uint64_t pc, struct code_blob *blob)

@@ -9,6 +9,9 @@ enum blob_kind {
 	BLOB_NATIVE,   /* an nmethod that wraps a native method */
 	BLOB_ADAPTER,  /* between the calling conventions of interpreted and compiled code */
 	BLOB_UPCALL,   /* by which a foreign function calls Java */
+	BLOB_DISPATCH, /* passes a virtual call on to its method */
+	BLOB_THAW,     /* brings a virtual thread's frames back from the heap */
+	BLOB_ROUTINES, /* hashes, ciphers, copies of arrays and the like */
 	BLOB_STUB,
 };
 

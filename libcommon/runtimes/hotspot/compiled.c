@@ -1,48 +1,11 @@
 #include "runtimes/hotspot/compiled.h"
 
+#include "runtimes/hotspot/live_code.h"
 #include "runtimes/hotspot/nmethod.h"
-#include "unwind/path.h"
 #include "unwind/trace.h"
 
 /* In instructions. */
 enum { LOOKAHEAD = 24, MAX_LOOKAHEAD = 256 };
-
-/* The code cache, as the unwinder's decoder reads it. */
-struct live_code {
-	struct code code;
-	const struct jvm *jvm;
-};
-
-static size_t read_code(struct code *code, uint64_t address, uint8_t *bytes, size_t size)
-{
-	const struct jvm *jvm = CONTAINER_OF(code, struct live_code, code)->jvm;
-
-	if (target_read(jvm->vm.memory, address, bytes, size))
-		return size;
-	/* What follows the last page of committed code cannot be read. */
-	size -= CODE_LOOKAHEAD;
-	return target_read(jvm->vm.memory, address, bytes, size) ? size : 0;
-}
-
-static void live_code_deinit(struct live_code *live)
-{
-	code_deinit(&live->code);
-}
-
-static struct live_code live_code_of(const struct jvm *jvm)
-{
-	return (struct live_code){ { .arch = jvm->arch, .read = read_code }, jvm };
-}
-
-static bool step_by_rule(struct hotspot_frame *frame, const struct unwind_rule *rule)
-{
-	struct registers caller;
-
-	return rule_apply(frame->jvm->arch, rule, frame->position->registers,
-			  frame->position->stack, &caller) &&
-	       frame_set_caller(frame, registers_pc(&caller), registers_sp(&caller),
-				registers_fp(&caller));
-}
 
 static bool step_by_size(struct hotspot_frame *frame, uint64_t sp)
 {
@@ -66,7 +29,7 @@ static bool step_from_prologue(struct hotspot_frame *frame, struct code *code)
 			return false;
 		path_execute(&path, &instruction);
 	}
-	return path_rule_from_entry(&path, &rule) && step_by_rule(frame, &rule);
+	return path_rule_from_entry(&path, &rule) && frame_apply_rule(frame, &rule);
 }
 
 /* What the next instructions do to the stack, if no branch is taken. */
@@ -115,16 +78,39 @@ static struct lookahead look_ahead(const struct hotspot_frame *frame, struct cod
 	return ahead;
 }
 
+/* At a call the frame has its fixed size, and so it has when the stack pointer is reloaded. */
+static bool is_frame_plain(const struct path *path, const struct instruction *next,
+			   void *context UNUSED)
+{
+	return next->operation == OPERATION_CALL ||
+	       path->registers[REGISTER_SP].kind != RECIPE_VALUE;
+}
+
+/* An intrinsic, such as that of String.indexOf(), may keep words on the stack while it loops. */
+static bool step_from_intrinsic(struct hotspot_frame *frame, struct code *code)
+{
+	struct unwind_rule rule;
+	struct path path;
+	uint64_t sp;
+
+	if (trace_until(code, frame->pc, is_frame_plain, NULL, &path) &&
+	    frame_evaluate(frame, path.registers[REGISTER_SP], &sp) && step_by_size(frame, sp))
+		return true;
+	return trace_rule(code, frame->pc, frame->position->in_call, &rule) &&
+	       frame_apply_rule(frame, &rule);
+}
+
 static bool step_from_body(struct hotspot_frame *frame, struct code *code)
 {
 	struct lookahead ahead = look_ahead(frame, code);
 	struct unwind_rule rule;
 
-	if (!ahead.leaves)
-		return step_by_size(frame, frame->sp + (uint64_t)ahead.release);
-	/* The way there may have run on from a call that does not return. */
-	return (path_rule_from_return(&ahead.path, &rule) && step_by_rule(frame, &rule)) ||
-	       step_by_size(frame, frame->sp);
+	if (ahead.leaves && path_rule_from_return(&ahead.path, &rule) &&
+	    frame_apply_rule(frame, &rule))
+		return true;
+	/* A way out may have run on from a call that does not return. */
+	return step_by_size(frame, frame->sp + (ahead.leaves ? 0 : (uint64_t)ahead.release)) ||
+	       step_from_intrinsic(frame, code);
 }
 
 static bool add_frames(struct hotspot_frame *frame, const struct cached_frames *frames)
@@ -147,12 +133,8 @@ static bool step_from_instruction(struct hotspot_frame *frame)
 		       step_from_prologue(frame, &live.code);
 	/* The stubs at the end of a method pass its calls on, so the method is their caller. */
 	if (blob->kind == BLOB_COMPILED &&
-	    frame->pc >= start + vm_read(vm, start, VM_NMETHOD_STUBS)) {
-		struct path path = path_begin(frame->jvm->arch, frame->pc);
-		struct unwind_rule rule;
-
-		return path_rule_from_entry(&path, &rule) && step_by_rule(frame, &rule);
-	}
+	    frame->pc >= start + vm_read(vm, start, VM_NMETHOD_STUBS))
+		return frame_pass_through(frame);
 	if (blob->kind == BLOB_COMPILED && !vm->flags[FLAG_NON_SAFEPOINTS])
 		frame->java_frames->shortfall =
 			"is charged to compiled methods as a whole; for their lines and the methods "
@@ -191,46 +173,4 @@ bool step_nmethod(struct hotspot_frame *frame)
 	if (!frames)
 		return pc == frame->pc && step_from_instruction(frame);
 	return add_frames(frame, frames) && step_by_size(frame, frame->sp);
-}
-
-/* A stub may be called from any code, and not only where a Java method could be. */
-static bool set_stub_caller(struct hotspot_frame *frame, struct code *code, uint64_t pc,
-			    uint64_t sp, uint64_t fp)
-{
-	if (frame_set_caller(frame, pc, sp, fp))
-		return true;
-	pc &= frame->jvm->arch->code_address_mask;
-	*frame->caller = registers_from_sp_and_pc(sp, pc);
-	registers_set(frame->caller, REGISTER_FP, fp);
-	return jvm_owns(frame->jvm, pc) && instruction_follows_call(code, pc);
-}
-
-bool step_stub(struct hotspot_frame *frame)
-{
-	const struct runtime_position *position = frame->position;
-	bool enters_java =
-		position->in_call && frame->pc == vm_read(&frame->jvm->vm, 0, VM_CALL_STUB_RETURN);
-	SCOPED(live_code) live = live_code_of(frame->jvm);
-	struct unwind_rule rule;
-	struct registers caller;
-
-	if (enters_java || (position->in_call && frame->blob.kind == BLOB_UPCALL)) {
-		uint64_t end = registers_fp(position->registers) + 16;
-
-		*frame->caller = registers_from_sp_and_pc(
-			end, frame_word(frame, end - 8) & frame->jvm->arch->code_address_mask);
-		registers_set(frame->caller, REGISTER_FP, frame_word(frame, end - 16));
-		return true;
-	}
-	if (position->in_call && frame->blob.frame_size) {
-		uint64_t end = frame->sp + frame->blob.frame_size;
-
-		if (set_stub_caller(frame, &live.code, frame_word(frame, end - 8), end,
-				    frame_word(frame, end - 16)))
-			return true;
-	}
-	return trace_rule(&live.code, frame->pc, position->in_call, &rule) &&
-	       rule_apply(frame->jvm->arch, &rule, position->registers, position->stack, &caller) &&
-	       set_stub_caller(frame, &live.code, registers_pc(&caller), registers_sp(&caller),
-			       registers_fp(&caller));
 }

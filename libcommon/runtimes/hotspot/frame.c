@@ -15,6 +15,7 @@ static bool takes_java_returns(struct jvm *jvm, uint64_t pc)
 		return nmethod_frames_at_call(&jvm->vm, &jvm->frame_cache, &blob, pc) ||
 		       nmethod_is_deopt_handler(&jvm->vm, &blob, pc);
 	case BLOB_NATIVE: /* Continuation.enterSpecial, beneath a virtual thread */
+	case BLOB_THAW:	  /* the return barrier, which stands for a caller in the heap */
 	case BLOB_UPCALL:
 		return true;
 	default:
@@ -30,4 +31,33 @@ bool frame_set_caller(struct hotspot_frame *frame, uint64_t pc, uint64_t sp, uin
 	*frame->caller = registers_from_sp_and_pc(sp, pc);
 	registers_set(frame->caller, REGISTER_FP, fp);
 	return true;
+}
+
+bool frame_apply_rule(struct hotspot_frame *frame, const struct unwind_rule *rule)
+{
+	struct registers caller;
+
+	return rule_apply(frame->jvm->arch, rule, frame->position->registers,
+			  frame->position->stack, &caller) &&
+	       frame_set_caller(frame, registers_pc(&caller), registers_sp(&caller),
+				registers_fp(&caller));
+}
+
+bool frame_pass_through(struct hotspot_frame *frame)
+{
+	struct path path = path_begin(frame->jvm->arch, frame->pc);
+	struct unwind_rule rule;
+
+	return path_rule_from_entry(&path, &rule) && frame_apply_rule(frame, &rule);
+}
+
+bool frame_evaluate(const struct hotspot_frame *frame, struct term term, uint64_t *value)
+{
+	const struct registers *registers = frame->position->registers;
+
+	if (term.kind == RECIPE_UNKNOWN || term.addend || !registers_have(registers, term.base))
+		return false;
+	*value = registers->values[term.base] + (uint64_t)term.offset;
+	return term.kind == RECIPE_VALUE ||
+	       stack_read(frame->position->stack, *value, sizeof(*value), value);
 }

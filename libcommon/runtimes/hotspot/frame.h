@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtimes/hotspot/jvm.h"
+#include "unwind/path.h"
 
 /* A frame in the code cache, and what a step over it finds. */
 struct hotspot_frame {
@@ -34,3 +35,12 @@ static inline bool frame_pop(struct hotspot_frame *frame, uint64_t end, uint64_t
 	return frame_set_caller(frame, frame_word(frame, end - 8), caller_sp,
 				frame_word(frame, end - 16));
 }
+
+/* As frame_set_caller(), for the caller that `rule` leads to. */
+bool frame_apply_rule(struct hotspot_frame *frame, const struct unwind_rule *rule);
+
+/* The same for code that only passes a call on, and so has no frame. */
+bool frame_pass_through(struct hotspot_frame *frame);
+
+/* The value of a term of a path that begins at this frame's pc. */
+bool frame_evaluate(const struct hotspot_frame *frame, struct term term, uint64_t *value);

@@ -3,13 +3,16 @@
 #include <stdlib.h>
 
 #include "runtimes/hotspot/compiled.h"
+#include "runtimes/hotspot/continuation.h"
 #include "runtimes/hotspot/interpreter.h"
+#include "runtimes/hotspot/stubs.h"
 #include "runtimes/hotspot/threads.h"
 #include "runtimes/hotspot/work.h"
 
 struct hotspot {
 	struct runtime runtime;
 	struct jvm jvm;
+	struct chunk_reader chunk_reader;
 };
 
 static struct hotspot *hotspot_of(struct runtime *runtime)
@@ -22,6 +25,7 @@ static struct error *open_hotspot(struct runtime_image *image, struct runtime **
 	AUTO_FREE struct hotspot *hotspot = memory_allocate(1, sizeof(*hotspot));
 
 	TRY(jvm_init(&hotspot->jvm, image));
+	hotspot->chunk_reader.jvm = hotspot->jvm;
 	*result = &TAKE(hotspot)->runtime;
 	return NULL;
 }
@@ -31,6 +35,7 @@ static void destroy_hotspot(struct runtime *runtime)
 	struct hotspot *hotspot = hotspot_of(runtime);
 
 	jvm_deinit(&hotspot->jvm);
+	chunk_reader_deinit(&hotspot->chunk_reader);
 	free(hotspot);
 }
 
@@ -52,6 +57,8 @@ static bool step_blob(struct hotspot_frame *frame)
 		return step_nmethod(frame);
 	case BLOB_ADAPTER:
 		return step_adapter(frame);
+	case BLOB_THAW:
+		return step_thaw(frame);
 	default:
 		return step_stub(frame);
 	}
@@ -73,14 +80,30 @@ static enum hook_step step_hotspot(struct runtime *runtime, const struct runtime
 		return HOOK_DECLINED;
 	if (!stack->count)
 		frame_cache_trim(&frame.jvm->frame_cache);
-	if (code_cache_find(&frame.jvm->code_cache, frame.pc, &frame.blob) && step_blob(&frame))
+	if (!code_cache_find(&frame.jvm->code_cache, frame.pc, &frame.blob))
+		return HOOK_FAILED;
+	runtime->has_moved_callers |= frame.blob.kind == BLOB_THAW && stack->count;
+
+	bool has_caller = step_blob(&frame);
+
+	if (continuation_is_whole(stack))
+		return HOOK_AT_ROOT;
+	if (has_caller)
 		return HOOK_STEPPED;
 	return HOOK_FAILED;
 }
 
+static void capture_frozen(struct runtime *runtime, const struct runtime_thread *thread,
+			   struct runtime_stack *stack)
+{
+	chunk_reader_capture(&hotspot_of(runtime)->chunk_reader, runtime->memory->source, thread,
+			     stack);
+}
+
 static bool hotspot_owns(struct runtime *runtime, uint64_t pc)
 {
-	return jvm_owns(&hotspot_of(runtime)->jvm, pc);
+	return address_range_holds(runtime->image, pc) ||
+	       address_range_holds(hotspot_of(runtime)->jvm.code_cache.bounds, pc);
 }
 
 static void hotspot_name_threads(struct runtime *runtime, const struct table *names)
@@ -105,6 +128,7 @@ const struct runtime_kind hotspot_kind = {
 	.work = hotspot_work,
 	.open = open_hotspot,
 	.destroy = destroy_hotspot,
+	.capture_callers = capture_frozen,
 	.step = step_hotspot,
 	.owns = hotspot_owns,
 	.name_threads = hotspot_name_threads,

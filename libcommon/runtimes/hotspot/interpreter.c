@@ -4,9 +4,6 @@
 #include "arch/x86_64/registers.h"
 #include "runtimes/hotspot/method.h"
 
-/* Offsets from an interpreted frame's frame pointer, the same on both processors. */
-enum { FRAME_END = 16, SLOT_SENDER_SP = -8, SLOT_LAST_SP = -16, SLOT_METHOD = -24 };
-
 enum {
 	MIN_FRAME_SIZE = 80,
 	MAX_LOCALS_SIZE = 8 << 16, /* a method has up to 65,535 */
@@ -91,25 +88,36 @@ static bool step_without_frame(struct hotspot_frame *frame, uint64_t sender_sp)
 	return false;
 }
 
-static bool add_method(struct hotspot_frame *frame, uint64_t fp)
+int interpreter_bcp_slot(const struct jvm *jvm)
 {
-	struct jvm *jvm = frame->jvm;
-	struct interpreter_convention convention = find_convention(jvm);
-	uint64_t method = frame_word(frame, fp + (uint64_t)SLOT_METHOD);
-	struct address_range bytecodes = method_bytecodes(&jvm->vm, method);
-	uint64_t bcp = leaf_register(frame, convention.bcp);
-	int64_t bci = BCI_UNKNOWN;
-	struct runtime_frame java_frame;
+	return find_convention(jvm).slot_bcp;
+}
 
-	if (!address_range_holds(bytecodes, bcp))
-		bcp = frame_word(frame, fp + (uint64_t)convention.slot_bcp);
+bool interpreter_describe(struct jvm *jvm, uint64_t method, uint64_t bcp,
+			  struct runtime_frame *frame)
+{
+	struct address_range bytecodes = method_bytecodes(&jvm->vm, method);
+	int64_t bci = BCI_UNKNOWN;
+
 	if (address_range_holds(bytecodes, bcp))
 		bci = (int64_t)(bcp - bytecodes.start);
 	else if (jvm->vm.version == 8 && bcp < bytecodes.end - bytecodes.start)
 		bci = (int64_t)bcp; /* during a collection the slot holds the index */
 	else if (bytecodes.start != bytecodes.end)
 		return false;
-	if (!method_describe(&jvm->vm, &jvm->frame_cache, method, bci, &java_frame))
+	return method_describe(&jvm->vm, &jvm->frame_cache, method, bci, frame);
+}
+
+static bool add_method(struct hotspot_frame *frame, uint64_t fp)
+{
+	struct interpreter_convention convention = find_convention(frame->jvm);
+	uint64_t method = frame_word(frame, fp + (uint64_t)SLOT_METHOD);
+	uint64_t bcp = leaf_register(frame, convention.bcp);
+	struct runtime_frame java_frame;
+
+	if (!address_range_holds(method_bytecodes(&frame->jvm->vm, method), bcp))
+		bcp = frame_word(frame, fp + (uint64_t)convention.slot_bcp);
+	if (!interpreter_describe(frame->jvm, method, bcp, &java_frame))
 		return false;
 	java_frame.stack_address = frame->sp;
 	return runtime_stack_add(frame->java_frames, &java_frame);

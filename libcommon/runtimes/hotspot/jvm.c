@@ -5,7 +5,6 @@ enum { MAX_THREADS = 1 << 16 };
 struct error *jvm_init(struct jvm *jvm, struct runtime_image *image)
 {
 	jvm->arch = arch_by_machine(image->elf->machine);
-	jvm->library = runtime_image_extent(image);
 	return vm_structs_init(&jvm->vm, image);
 }
 
@@ -13,6 +12,8 @@ void jvm_deinit(struct jvm *jvm)
 {
 	frame_cache_deinit(&jvm->frame_cache);
 	table_deinit(&jvm->threads);
+	table_deinit(&jvm->routine_frames);
+	arena_deinit(&jvm->arena);
 }
 
 bool jvm_is_ready(struct jvm *jvm, struct target_memory *memory, struct error **refusal)

@@ -7,11 +7,14 @@
 
 struct jvm {
 	const struct arch *arch;
-	struct address_range library; /* libjvm */
 	struct vm_structs vm;
 	struct code_cache code_cache;
 	struct frame_cache frame_cache;
 	struct table threads; /* from a thread's id to its JavaThread, as last seen */
+	/* From a pc in a StubRoutines blob, which is never freed, to a term for its frame pointer.
+	 */
+	struct table routine_frames;
+	struct arena arena;
 };
 
 /* `jvm` is zeroed, and must not move. */
@@ -20,13 +23,6 @@ void jvm_deinit(struct jvm *jvm);
 
 /* Reads the tables, once the JVM has started. Returns whether they can be used. */
 bool jvm_is_ready(struct jvm *jvm, struct target_memory *memory, struct error **refusal);
-
-/* Whether `pc` is in libjvm, or in code that it has generated. */
-static inline bool jvm_owns(const struct jvm *jvm, uint64_t pc)
-{
-	return address_range_holds(jvm->library, pc) ||
-	       address_range_holds(jvm->code_cache.bounds, pc);
-}
 
 /* A place in the list of threads. A zeroed one is before the first. */
 struct thread_cursor {

@@ -12,10 +12,28 @@ enum { METADATA_ARRAY_DATA = 4 };
 
 #define STRING_CLASS "java/lang/String"
 
+/*
+ * The generational ZGC keeps a colour in the low bits of a reference. One of a bad colour may lead
+ * to where its object used to be, and gives 0.
+ */
+static uint64_t read_wide_reference(const struct vm_structs *vm, uint64_t address)
+{
+	uint64_t reference = target_u64(vm->memory, address);
+	uint64_t globals = vm->flags[FLAG_ZGC] ? vm_read(vm, 0, VM_Z_GLOBALS) : 0;
+	uint64_t bad_mask =
+		globals ? target_u64(vm->memory, vm_read(vm, globals, VM_Z_BAD_MASK)) : 0;
+
+	if (!bad_mask)
+		return reference;
+	return reference & bad_mask ?
+		       0 :
+		       reference >> target_u64(vm->memory, vm_read(vm, globals, VM_Z_SHIFT)) % 64;
+}
+
 uint64_t java_handle_object(const struct vm_structs *vm, uint64_t handle)
 {
 	/* Before Java 16 the JVM's own structures pointed straight at their objects. */
-	return target_u64(vm->memory, vm->version < 16 ? handle : target_u64(vm->memory, handle));
+	return read_wide_reference(vm, vm->version < 16 ? handle : target_u64(vm->memory, handle));
 }
 
 static uint64_t widen(const struct vm_structs *vm, uint64_t narrow, enum vm_field base,
@@ -108,14 +126,17 @@ uint64_t java_find_field(const struct vm_structs *vm, uint64_t object, const cha
 	return offset ? object + offset : 0;
 }
 
+uint64_t java_reference_at(const struct vm_structs *vm, uint64_t field)
+{
+	if (!vm->flags[FLAG_NARROW_OOPS])
+		return read_wide_reference(vm, field);
+	return widen(vm, target_u32(vm->memory, field), VM_OOP_BASE, VM_OOP_SHIFT);
+}
+
 uint64_t java_read_reference(const struct vm_structs *vm, uint64_t object, const char *declarer,
 			     const char *name)
 {
-	uint64_t field = java_find_field(vm, object, declarer, name);
-
-	if (!vm->flags[FLAG_NARROW_OOPS])
-		return target_u64(vm->memory, field);
-	return widen(vm, target_u32(vm->memory, field), VM_OOP_BASE, VM_OOP_SHIFT);
+	return java_reference_at(vm, java_find_field(vm, object, declarer, name));
 }
 
 /* Joins the two halves of a character past the first 65,536. */

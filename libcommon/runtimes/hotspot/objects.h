@@ -16,7 +16,8 @@ uint64_t java_class_of(const struct vm_structs *vm, uint64_t object);
 uint64_t java_find_field(const struct vm_structs *vm, uint64_t object, const char *declarer,
 			 const char *name);
 
-/* The object that such a field refers to, or 0. */
+/* These give the object that such a field refers to, or 0. */
+uint64_t java_reference_at(const struct vm_structs *vm, uint64_t field);
 uint64_t java_read_reference(const struct vm_structs *vm, uint64_t object, const char *declarer,
 			     const char *name);
 

@@ -128,6 +128,7 @@ static const struct {
 	{ VM_CLASS_SHIFT, "CompressedKlassPointers._shift" },
 	{ VM_CLASS_SHIFT, "Universe._narrow_klass._shift" },
 	{ VM_KLASS_SUPER, "Klass._super" },
+	{ VM_KLASS_LAYOUT, "Klass._layout_helper" },
 	{ VM_KLASS_POOL, "InstanceKlass._constants" },
 	{ VM_KLASS_FIELDS, "InstanceKlass._fields" },
 	{ VM_KLASS_FIELDS, "InstanceKlass._fieldinfo_stream" },
@@ -145,6 +146,9 @@ static const struct {
 	{ VM_MONITOR_OBJECT, "ObjectMonitor._object" },
 	{ VM_MONITOR_OWNER, "ObjectMonitor._owner" },
 	{ VM_MONITOR_STACK_LOCKER, "ObjectMonitor._stack_locker" },
+	{ VM_Z_GLOBALS, "ZGlobalsForVMStructs._instance_p" },
+	{ VM_Z_BAD_MASK, "ZGlobalsForVMStructs._ZPointerLoadBadMask" },
+	{ VM_Z_SHIFT, "ZGlobalsForVMStructs._ZPointerLoadShift" },
 };
 
 static struct error *find_variable(struct runtime_image *image, const char *kind, const char *what,
@@ -284,6 +288,7 @@ static void read_flags(struct vm_structs *vm)
 		[FLAG_NARROW_CLASSES] = "UseCompressedClassPointers",
 		[FLAG_COMPACT_HEADERS] = "UseCompactObjectHeaders",
 		[FLAG_NON_SAFEPOINTS] = "DebugNonSafepoints",
+		[FLAG_ZGC] = "UseZGC",
 	};
 	uint64_t flag = vm_read(vm, 0, VM_FLAGS);
 	uint64_t count = LESSER(vm_read(vm, 0, VM_FLAG_COUNT), MAX_ENTRIES);

@@ -109,8 +109,8 @@ static void read_thread(struct cpu_reader *reader, const struct perf_record *rec
 	struct snapshot snapshot = { record->time, host_now(host), NULL,
 				     reader->thread.is_real_time };
 
-	if (process_runtime_needs_stillness(&process->runtime) || setup->reads_all) {
-		bool reads_again = is_script || setup->reads_all;
+	if (process->runtime.is_preempted || setup->reads_all) {
+		bool reads_again = !process->runtime.go.memory || setup->reads_all;
 
 		errno = 0;
 		if (reads_again && sample.stack.address)
