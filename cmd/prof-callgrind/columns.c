@@ -6,10 +6,8 @@ static int compare_columns(const void *left, const void *right)
 {
 	const struct column *first = left, *second = right;
 
-	if (first->weight != second->weight)
-		return first->weight > second->weight ? -1 : 1;
-	return (first->thread->tid > second->thread->tid) -
-	       (first->thread->tid < second->thread->tid);
+	return COMPARE(second->weight, first->weight) ?:
+		       COMPARE(first->thread->tid, second->thread->tid);
 }
 
 static void weigh_threads(struct columns *columns, const struct profile *profile)
@@ -34,8 +32,7 @@ void columns_init(struct columns *columns, const struct profile *profile)
 
 	struct column *items = columns->list.items;
 	size_t count = columns->list.count;
-	if (count > 1)
-		qsort(items, count, sizeof(*items), compare_columns);
+	SORT(items, count, compare_columns);
 	for (size_t i = 0; i < count; i++)
 		table_put_number(&columns->numbers, items[i].thread->fingerprint,
 				 i < MAX_THREAD_COLUMNS ? i + 1 : MAX_THREAD_COLUMNS);

@@ -79,8 +79,7 @@ uint32_t *captions_sort(struct captions *captions)
 {
 	uint32_t *indexes = memory_allocate(captions->count, sizeof(*indexes));
 
-	if (captions->count > 1)
-		qsort(captions->items, captions->count, sizeof(*captions->items), compare_captions);
+	SORT_LIST(captions, compare_captions);
 	for (uint32_t i = 0; i < captions->count; i++)
 		indexes[captions->items[i].number] = i;
 	return indexes;

@@ -142,7 +142,7 @@ static void add_profile(struct graph *graph, const struct profile *profile,
 
 static uint32_t count_shared(const struct tower *left, const struct tower *right)
 {
-	uint32_t limit = left->height < right->height ? left->height : right->height;
+	uint32_t limit = LESSER(left->height, right->height);
 	uint32_t shared = 0;
 
 	while (shared < limit && left->captions[shared] == right->captions[shared])
@@ -158,7 +158,7 @@ static int compare_towers(const void *first, const void *second)
 	uint32_t shared = count_shared(left, right);
 
 	if (shared == left->height || shared == right->height)
-		return (left->height < right->height) - (left->height > right->height);
+		return COMPARE(right->height, left->height);
 	return left->captions[shared] < right->captions[shared] ? -1 : 1;
 }
 
@@ -170,8 +170,7 @@ static void sort_towers(struct graph *graph)
 	for (size_t i = 0; i < graph->towers.count; i++)
 		for (size_t row = 0; row < towers[i].height; row++)
 			towers[i].captions[row] = indexes[towers[i].captions[row]];
-	if (graph->towers.count > 1)
-		qsort(towers, graph->towers.count, sizeof(*towers), compare_towers);
+	SORT(towers, graph->towers.count, compare_towers);
 }
 
 static struct measures measures_add(struct measures left, struct measures right)

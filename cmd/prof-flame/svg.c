@@ -47,7 +47,7 @@ static void put_fitted(struct painter *painter, const char *name, int columns)
 	for (size_t i = 0; name[i] && used <= columns; i++) {
 		uint8_t byte = (uint8_t)name[i];
 
-		if ((byte & 0xc0) == 0x80)
+		if (continues_character((char)byte))
 			continue;
 		if (used < columns)
 			kept = i;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/escape.h"
 #include "source_policy.h"
 
 enum { CONTEXT_LINES = 12, MAX_LINE_SIZE = 240, MAX_SOURCE_MIB = 4 };
@@ -37,11 +38,9 @@ static int compare_lines(const void *first, const void *second)
 	const struct sampled_line *left = first;
 	const struct sampled_line *right = second;
 
-	if (left->file != right->file)
-		return left->file < right->file ? -1 : 1;
-	if (left->function != right->function)
-		return left->function < right->function ? -1 : 1;
-	return (left->line > right->line) - (left->line < right->line);
+	return COMPARE(left->file, right->file)			?:
+		       COMPARE(left->function, right->function) ?:
+								  COMPARE(left->line, right->line);
 }
 
 static void collect_lines(struct excerpt_writer *writer, const struct profile *profile,
@@ -63,9 +62,7 @@ static void collect_lines(struct excerpt_writer *writer, const struct profile *p
 				};
 		}
 	}
-	if (writer->lines.count > 1)
-		qsort(writer->lines.items, writer->lines.count, sizeof(*writer->lines.items),
-		      compare_lines);
+	SORT_LIST(&writer->lines, compare_lines);
 }
 
 /* In columns, or SIZE_MAX for a blank line. `*first` is the first byte after it. */
@@ -110,10 +107,9 @@ static size_t find_end(const struct source_file *file, size_t start, size_t last
 static void add_line(struct buffer *json, const struct source_file *file, size_t number)
 {
 	struct source_line line = source_file_line(file, number);
-	size_t size = line.size < MAX_LINE_SIZE ? line.size : MAX_LINE_SIZE;
-
-	while (size > 0 && size < line.size && (line.bytes[size] & 0xc0) == 0x80)
-		size--; /* cut between characters */
+	size_t size = line.size > MAX_LINE_SIZE ?
+			      character_start((const char *)line.bytes, MAX_LINE_SIZE) :
+			      line.size;
 	AUTO_FREE char *text = text_format("%.*s%s", (int)size, (const char *)line.bytes,
 					   size < line.size ? "…" : "");
 	json_open(json, NULL, '[');

@@ -1,7 +1,6 @@
 #include "pull.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "answers.h"
 #include "base/cli.h"
@@ -68,7 +67,7 @@ static int compare_ids(const void *first, const void *second)
 	uint64_t left = *(const uint64_t *)first;
 	uint64_t right = *(const uint64_t *)second;
 
-	return (left > right) - (left < right);
+	return COMPARE(left, right);
 }
 
 static struct error *select_by_id(struct clickhouse *client, const char *columns, const char *table,
@@ -90,8 +89,7 @@ static struct error *look_up(struct pull *pull, const char *columns, const char 
 	SCOPED(buffer) answer = { 0 };
 	size_t count = IDS_PER_QUERY;
 
-	if (ids->count)
-		qsort(ids->items, ids->count, sizeof(*ids->items), compare_ids);
+	SORT_LIST(ids, compare_ids);
 	for (size_t next = 0; next < ids->count;) {
 		count = LESSER(count, ids->count - next);
 		AUTO(error) error = select_by_id(pull->client, columns, table, ids->items + next,

@@ -98,11 +98,9 @@ static int compare_rows(const void *first, const void *second)
 	const struct open_row *left = *(struct open_row *const *)first;
 	const struct open_row *right = *(struct open_row *const *)second;
 
-	if (left->first_time != right->first_time)
-		return left->first_time < right->first_time ? -1 : 1;
-	if (left->key.size != right->key.size)
-		return left->key.size < right->key.size ? -1 : 1;
-	return memcmp(left->key.bytes, right->key.bytes, left->key.size);
+	return COMPARE(left->first_time, right->first_time)	?:
+		       COMPARE(left->key.size, right->key.size) ?:
+		       memcmp(left->key.bytes, right->key.bytes, left->key.size);
 }
 
 static void forget_threads(struct row_builder *builder)
@@ -117,9 +115,7 @@ static void finish_rows_before(struct row_builder *builder, int64_t interval, bo
 
 	dictionary_deinit(&builder->by_key);
 	forget_threads(builder);
-	if (builder->open.count)
-		qsort(builder->open.items, builder->open.count, sizeof(struct open_row *),
-		      compare_rows);
+	SORT_LIST(&builder->open, compare_rows);
 	for (size_t i = 0; i < builder->open.count; i++) {
 		struct open_row *row = builder->open.items[i];
 
@@ -274,7 +270,7 @@ static struct error *add_sample(struct row_builder *builder, const struct sample
 		row->first_time = time;
 		row->first_tid = tid;
 	}
-	row->last_time = time > row->last_time ? time : row->last_time;
+	row->last_time = GREATER(time, row->last_time);
 	row->additions++;
 
 	uint64_t stack = stack_dictionary_id(builder->dictionary, sample);

@@ -18,7 +18,7 @@ static int compare_sums(const void *first, const void *second)
 	uint64_t left = ((const struct stack_sum *)first)->stack;
 	uint64_t right = ((const struct stack_sum *)second)->stack;
 
-	return (left > right) - (left < right);
+	return COMPARE(left, right);
 }
 
 /* Ids are hashes, so a pass by their top bits leaves few that are out of order. */
@@ -36,9 +36,7 @@ void stack_sums_sort(struct stack_sum *sums, size_t count)
 	for (size_t i = 0; i < count; i++)
 		sums[--starts[copy[i].stack >> (64 - BUCKET_BITS)]] = copy[i];
 	for (size_t i = 0; i < BUCKETS; i++)
-		if (starts[i + 1] - starts[i] > 1)
-			qsort(sums + starts[i], starts[i + 1] - starts[i], sizeof(*sums),
-			      compare_sums);
+		SORT(sums + starts[i], starts[i + 1] - starts[i], compare_sums);
 }
 
 void stack_sums_write(struct buffer *output, const struct stack_sum *sums, size_t count)

@@ -27,9 +27,7 @@ static int compare_processes(const void *first, const void *second)
 	const struct report_process *left = first;
 	const struct report_process *right = second;
 
-	if (left->cost.weight != right->cost.weight)
-		return left->cost.weight < right->cost.weight ? 1 : -1;
-	return (left->pid > right->pid) - (left->pid < right->pid);
+	return COMPARE(right->cost.weight, left->cost.weight) ?: COMPARE(left->pid, right->pid);
 }
 
 static void allot_graphs(struct processes *processes)
@@ -60,7 +58,7 @@ void processes_init(struct processes *processes, const struct profile *profile)
 			add_stack(processes, &numbers, &profile->stacks.items[i]);
 	if (processes->count < 2)
 		return;
-	qsort(processes->items, processes->count, sizeof(*processes->items), compare_processes);
+	SORT_LIST(processes, compare_processes);
 	allot_graphs(processes);
 }
 

@@ -107,21 +107,22 @@ static bool is_ctrl_c(const siginfo_t *signal)
 	return signal->si_code == SI_KERNEL && signal->si_signo == SIGINT;
 }
 
-/* Waits for a signal. Returns whether it is a new request to stop. */
-static bool await_request(struct runner *runner, siginfo_t *signal)
+/* Returns true at a new request to stop, or false at the child's end, and then gives its status. */
+static bool await_request(struct runner *runner, pid_t child, siginfo_t *signal, int *status)
 {
-	if (sigwaitinfo(&runner->awaited, signal) < 0 || signal->si_signo == SIGCHLD)
-		return false;
-	if (!is_ctrl_c(signal) && runner->signal_time &&
-	    clock_now() - runner->signal_time < ECHO_TIME)
-		return false;
-	runner->signal_time = clock_now();
-	return true;
-}
+	int outcome = 0;
 
-static int status_of(int outcome)
-{
-	return WIFSIGNALED(outcome) ? -WTERMSIG(outcome) : WEXITSTATUS(outcome);
+	while (waitpid(child, &outcome, WNOHANG) == 0) {
+		if (sigwaitinfo(&runner->awaited, signal) < 0 || signal->si_signo == SIGCHLD)
+			continue;
+		if (is_ctrl_c(signal) || !runner->signal_time ||
+		    clock_now() - runner->signal_time >= ECHO_TIME) {
+			runner->signal_time = clock_now();
+			return true;
+		}
+	}
+	*status = WIFSIGNALED(outcome) ? -WTERMSIG(outcome) : WEXITSTATUS(outcome);
+	return false;
 }
 
 struct error *runner_run_recorder(struct runner *runner, const struct arguments *arguments,
@@ -131,18 +132,14 @@ struct error *runner_run_recorder(struct runner *runner, const struct arguments 
 			       .hears_signals = true };
 	unsigned requests = 0;
 	siginfo_t signal;
-	int outcome = 0;
 
 	TRY(start(runner, &child));
-	while (waitpid(child.pid, &outcome, WNOHANG) == 0) {
-		if (!await_request(runner, &signal))
-			continue;
+	while (await_request(runner, child.pid, &signal, status)) {
 		requests++;
 		if (!is_ctrl_c(&signal)) /* which has reached the child already */
 			kill(child.pid, signal.si_signo);
 	}
 	runner->spare_requests = requests == 0;
-	*status = status_of(outcome);
 	if (*status >= 0 || !sigismember(&runner->awaited, -*status))
 		return NULL;
 	if (requests > 1)
@@ -154,12 +151,9 @@ struct error *runner_run_recorder(struct runner *runner, const struct arguments 
 static struct error *run_shielded(struct runner *runner, struct child child, int *status)
 {
 	siginfo_t signal;
-	int outcome = 0;
 
 	TRY(start(runner, &child));
-	while (waitpid(child.pid, &outcome, WNOHANG) == 0) {
-		if (!await_request(runner, &signal))
-			continue;
+	while (await_request(runner, child.pid, &signal, status)) {
 		if (runner->spare_requests > 0) {
 			runner->spare_requests--;
 			cli_notice("making the report; a second signal stops that");
@@ -169,7 +163,6 @@ static struct error *run_shielded(struct runner *runner, struct child child, int
 		waitpid(child.pid, NULL, 0);
 		return stop(runner, signal.si_signo);
 	}
-	*status = status_of(outcome);
 	return NULL;
 }
 

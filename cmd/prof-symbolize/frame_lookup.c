@@ -151,9 +151,8 @@ static int compare_by_module_and_address(const void *left, const void *right)
 	const struct frame *first = *(const struct frame *const *)left;
 	const struct frame *second = *(const struct frame *const *)right;
 
-	if (first->module->fingerprint != second->module->fingerprint)
-		return first->module->fingerprint < second->module->fingerprint ? -1 : 1;
-	return (first->address > second->address) - (first->address < second->address);
+	return COMPARE(first->module->fingerprint, second->module->fingerprint) ?:
+		       COMPARE(first->address, second->address);
 }
 
 void frame_lookup_run(struct frame_lookup *lookup)
@@ -163,7 +162,7 @@ void frame_lookup_run(struct frame_lookup *lookup)
 
 	if (!count)
 		return;
-	qsort(frames, count, sizeof(*frames), compare_by_module_and_address);
+	SORT(frames, count, compare_by_module_and_address);
 
 	AUTO_FREE uint64_t *addresses = memory_allocate(count, sizeof(*addresses));
 	LIST_OF(struct lookup_request) requests = { 0 }; /* one for each module */

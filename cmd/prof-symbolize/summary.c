@@ -130,11 +130,9 @@ static int compare_worst_first(const void *left, const void *right)
 	const struct module_report *first = *(struct module_report *const *)left;
 	const struct module_report *second = *(struct module_report *const *)right;
 
-	if (first->without_names.samples != second->without_names.samples)
-		return first->without_names.samples > second->without_names.samples ? -1 : 1;
-	if (first->without_lines.samples != second->without_lines.samples)
-		return first->without_lines.samples > second->without_lines.samples ? -1 : 1;
-	return strcmp(first->path, second->path);
+	return COMPARE(second->without_names.samples, first->without_names.samples)	    ?:
+		       COMPARE(second->without_lines.samples, first->without_lines.samples) ?:
+		       strcmp(first->path, second->path);
 }
 
 static struct error *describe(const struct module_report *report)
@@ -222,7 +220,7 @@ void summary_print(struct summary *summary, const struct search_paths *given, bo
 		   totals->truncated, totals->stitched);
 	if (!count)
 		return;
-	qsort(reports, count, sizeof(*reports), compare_worst_first);
+	SORT(reports, count, compare_worst_first);
 	for (size_t i = 0; i < shown; i++)
 		packages_want(&packages, reports[i]->path);
 	packages_search(&packages);

@@ -201,8 +201,7 @@ static int compare_sizes(const void *first, const void *second)
 	const struct job *left = first;
 	const struct job *right = second;
 
-	return (left->request.count < right->request.count) -
-	       (left->request.count > right->request.count);
+	return COMPARE(right->request.count, left->request.count);
 }
 
 void symbolizer_look_up(struct symbolizer *symbolizer, const struct lookup_request *requests,
@@ -213,7 +212,7 @@ void symbolizer_look_up(struct symbolizer *symbolizer, const struct lookup_reque
 	for (size_t i = 0; i < count; i++)
 		jobs[i] = (struct job){ requests[i], &replies[i],
 					find_state(symbolizer, &requests[i]), false };
-	qsort(jobs, count, sizeof(*jobs), compare_sizes);
+	SORT(jobs, count, compare_sizes);
 	while (advance(symbolizer, jobs, count))
 		continue;
 }

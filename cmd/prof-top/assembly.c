@@ -36,11 +36,9 @@ static int compare_spots(const void *first, const void *second)
 {
 	const struct frame *left = ((const struct hot_spot *)first)->frame;
 	const struct frame *right = ((const struct hot_spot *)second)->frame;
-	uint64_t keys[2][2] = { { left->module->fingerprint, frame_symbol_address(left) },
-				{ right->module->fingerprint, frame_symbol_address(right) } };
-	size_t key = keys[0][0] == keys[1][0];
 
-	return (keys[0][key] > keys[1][key]) - (keys[0][key] < keys[1][key]);
+	return COMPARE(left->module->fingerprint, right->module->fingerprint) ?:
+		       COMPARE(frame_symbol_address(left), frame_symbol_address(right));
 }
 
 static bool is_in_function(const struct location *location, const struct subject *subject)
@@ -77,8 +75,7 @@ static void find_spots(const struct ranking *ranking, const struct subject *func
 				  stack, call == stack->leaf);
 		}
 	}
-	if (spots->count)
-		qsort(spots->items, spots->count, sizeof(*spots->items), compare_spots);
+	SORT_LIST(spots, compare_spots);
 }
 
 /* Only the very file that was recorded will do. */

@@ -17,7 +17,7 @@ void function_names_init(struct function_names *names, const struct profile *pro
 		names->shortened = short_names_of_profile(profile);
 	for (size_t i = 0; i < count; i++)
 		names->sorted[i] = function_name_shown(names, profile->functions.items[i]->name);
-	qsort(names->sorted, count, sizeof(*names->sorted), compare_names);
+	SORT(names->sorted, count, compare_names);
 	for (size_t i = 0; i < count; i++)
 		if (i == 0 || strcmp(names->sorted[i], names->sorted[names->count - 1]) != 0)
 			names->sorted[names->count++] = names->sorted[i];

@@ -3,11 +3,6 @@
 
 #include "ranking.h"
 
-static int compare_numbers(uint64_t first, uint64_t second)
-{
-	return (first > second) - (first < second);
-}
-
 /* What is unknown comes last. */
 static int compare_texts(const char *first, const char *second)
 {
@@ -25,7 +20,7 @@ static int compare_subjects(const void *left, const void *right)
 	if (!order)
 		order = compare_texts(first->file, second->file);
 	if (!order)
-		order = compare_numbers(first->line, second->line);
+		order = COMPARE(first->line, second->line);
 	if (!order)
 		order = compare_texts(first->name, second->name);
 	return order ? order : compare_texts(first->value, second->value);
@@ -35,8 +30,8 @@ static int compare_costs(const void *left, const void *right, void *ordering)
 {
 	const struct tally *first = &(*(const struct row *const *)left)->tally;
 	const struct tally *second = &(*(const struct row *const *)right)->tally;
-	int self = compare_numbers(second->self.weight, first->self.weight);
-	int total = compare_numbers(second->total.weight, first->total.weight);
+	int self = COMPARE(second->self.weight, first->self.weight);
+	int total = COMPARE(second->total.weight, first->total.weight);
 
 	if (total && (!self || *(const enum ordering *)ordering == SORT_TOTAL))
 		return total;
@@ -57,8 +52,6 @@ void ranking_sort(struct ranking *ranking, enum ordering ordering)
 
 		sort_by_cost(&row->callers, SORT_TOTAL);
 		sort_by_cost(&row->callees, SORT_TOTAL);
-		if (row->lines.count > 1)
-			qsort(row->lines.items, row->lines.count, sizeof(*row->lines.items),
-			      compare_subjects);
+		SORT_LIST(&row->lines, compare_subjects);
 	}
 }

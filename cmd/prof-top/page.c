@@ -4,7 +4,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/escape.h"
 #include "base/quantity.h"
 #include "base/units.h"
 #include "profile/summary.h"
@@ -46,7 +45,7 @@ static int widest_amount(struct page *page)
 	for (uint64_t part = whole; part > 0; part /= 2) {
 		size_t width = strlen(spell_amount(page, part));
 
-		widest = width > widest ? width : widest;
+		widest = GREATER(width, widest);
 	}
 	return (int)widest;
 }
@@ -113,14 +112,6 @@ void page_add(struct page *page, enum style style, const char *text)
 	if (page->width && page->column > page->width)
 		cut_to_fit(page);
 	put(page, style, buffer_text(&page->piece));
-}
-
-/* The start of the character of `text` that holds `offset`. */
-static size_t character_start(const char *text, size_t offset)
-{
-	while (offset > 0 && continues_character(text[offset]))
-		offset--;
-	return offset;
 }
 
 void page_add_function(struct page *page, enum style style, const char *name, size_t reserve)

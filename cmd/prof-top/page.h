@@ -1,6 +1,7 @@
 /* Lines of costs and names. On a terminal they are coloured, and cut at its edge. */
 #pragma once
 
+#include "base/escape.h"
 #include "base/output.h"
 #include "names.h"
 #include "profile/costs.h"
@@ -51,11 +52,6 @@ void page_end_line(struct page *page);
 
 /* Adds a line of its own, which is never cut. */
 void page_add_message(struct page *page, enum style style, const char *text);
-
-static inline bool continues_character(char byte)
-{
-	return (byte & 0xc0) == 0x80;
-}
 
 /* How many characters UTF-8 text has. */
 size_t text_width(const char *text);

@@ -54,9 +54,8 @@ static int compare_stacks(const void *left, const void *right)
 	const struct stack *first = *(const struct stack *const *)left;
 	const struct stack *second = *(const struct stack *const *)right;
 
-	if (first->labels != second->labels)
-		return (uintptr_t)first->labels < (uintptr_t)second->labels ? -1 : 1;
-	return (first > second) - (first < second);
+	return COMPARE((uintptr_t)first->labels, (uintptr_t)second->labels) ?:
+									      COMPARE(first, second);
 }
 
 static int compare_sections(const void *left, const void *right)
@@ -86,9 +85,7 @@ static void add_sections(struct top_view *view, const char *key)
 		section->stacks.count++;
 		cost_add(&section->cost, stack_cost(stack));
 	}
-	if (view->sections.count > 1)
-		qsort(view->sections.items, view->sections.count, sizeof(*section),
-		      compare_sections);
+	SORT_LIST(&view->sections, compare_sections);
 }
 
 void top_view_init(struct top_view *view, const struct profile *profile,
@@ -102,7 +99,7 @@ void top_view_init(struct top_view *view, const struct profile *profile,
 	for (size_t i = 0; i < count; i++)
 		view->stacks[i] = &profile->stacks.items[i];
 	if (options->section_key)
-		qsort(view->stacks, count, sizeof(*view->stacks), compare_stacks);
+		SORT(view->stacks, count, compare_stacks);
 	add_sections(view, options->section_key);
 }
 

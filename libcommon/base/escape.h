@@ -4,7 +4,22 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/buffer.h"
+
+static inline bool continues_character(char byte)
+{
+	return (byte & 0xc0) == 0x80;
+}
+
+/* The start of the UTF-8 character of `text` that holds `offset`, where a cut does no harm. */
+static inline size_t character_start(const char *text, size_t offset)
+{
+	while (offset > 0 && continues_character(text[offset]))
+		offset--;
+	return offset;
+}
 
 /* For terminals and line-based formats: control characters are spelled \xNN too. */
 void escape_printable(struct buffer *buffer, const char *text);

@@ -9,6 +9,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -16,6 +17,9 @@
 /* These evaluate an argument twice. */
 #define LESSER(first, second) ((first) < (second) ? (first) : (second))
 #define GREATER(first, second) ((first) > (second) ? (first) : (second))
+
+/* -1, 0 or 1, as qsort() wants it. This too evaluates its arguments twice. */
+#define COMPARE(first, second) (((first) > (second)) - ((first) < (second)))
 
 #define CONTAINER_OF(pointer, type, member) \
 	((type *)(void *)((char *)(pointer)-offsetof(type, member)))
@@ -64,6 +68,13 @@
 #define PUSH(array) \
 	(RESERVE((array)->items, (array)->capacity, (array)->count + 1), \
 	 &(array)->items[(array)->count++])
+
+/* qsort(), but `items` may be NULL if there are none. */
+#define SORT(items, count, compare) \
+	((count) > 1 ? qsort((items), (count), sizeof(*(items)), (compare)) : (void)0)
+
+/* The same for any struct with `items` and `count`. */
+#define SORT_LIST(list, compare) SORT((list)->items, (list)->count, (compare))
 
 /* Returns `count` zeroed elements. All results here are released with free(). */
 void *memory_allocate(size_t count, size_t size) __attribute__((returns_nonnull));

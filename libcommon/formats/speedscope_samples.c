@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/clock.h"
 #include "formats/text.h"
@@ -33,7 +32,7 @@ static int compare_numbers(const void *first, const void *second)
 	const double *left = first;
 	const double *right = second;
 
-	return (*left > *right) - (*left < *right);
+	return COMPARE(*left, *right);
 }
 
 /*
@@ -50,7 +49,7 @@ static uint64_t estimate_period(const struct speedscope_file *file,
 		weights[count] = file->values.items[profile->first_value + i] * profile->scale;
 		count += weights[count] >= 1 && weights[count] < (double)MAX_TIME;
 	}
-	qsort(weights, count, sizeof(*weights), compare_numbers);
+	SORT(weights, count, compare_numbers);
 	return count ? (uint64_t)llround(weights[count / 10]) : 0;
 }
 

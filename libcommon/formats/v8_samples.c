@@ -57,7 +57,7 @@ static int compare_ids(const void *first, const void *second)
 	const struct v8_node *left = first;
 	const struct v8_node *right = second;
 
-	return (left->id > right->id) - (left->id < right->id);
+	return COMPARE(left->id, right->id);
 }
 
 /* The nodes have been sorted. V8 numbers them without gaps, so there is seldom need to search. */
@@ -96,7 +96,7 @@ static struct error *link_nodes(struct v8_profile *profile, struct json_frames *
 
 	if (!nodes)
 		return NULL;
-	qsort(nodes, profile->nodes.count, sizeof(*nodes), compare_ids);
+	SORT(nodes, profile->nodes.count, compare_ids);
 	for (size_t i = 0; i < profile->calls.count; i++) {
 		struct v8_call call = profile->calls.items[i];
 		struct v8_node *caller = find_node(profile, call.caller);

@@ -5,7 +5,6 @@
 #include "gate/compare.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "gate/call_path.h"
 #include "gate/interrupts.h"
@@ -70,7 +69,6 @@ static struct change judge(const struct comparison *comparison, size_t function,
 static void explain_stacks(struct comparison *comparison, const struct change *change)
 {
 	const struct series_table *table = comparison->table;
-	const struct run_node *nodes = table->set->nodes.items;
 
 	for (size_t i = 0; i < table->stacks.count; i++) {
 		const struct stack_means *stack = &table->stacks.items[i];
@@ -80,9 +78,8 @@ static void explain_stacks(struct comparison *comparison, const struct change *c
 					change->metric) == ROOT)
 			continue;
 		comparison->claimed[i] = true;
-		for (size_t node = stack->node; node != ROOT; node = nodes[node].caller)
-			if (nodes[node].outermost)
-				comparison->explained[nodes[node].function] += stack_change(stack);
+		FOR_EACH_FUNCTION(node, table->set, stack->node)
+			comparison->explained[node->function] += stack_change(stack);
 	}
 }
 
@@ -152,7 +149,7 @@ static void judge_inclusive_times(struct comparison *comparison)
 							      i };
 		seen[function] = true;
 	}
-	qsort(candidates, count, sizeof(*candidates), compare_candidates);
+	SORT(candidates, count, compare_candidates);
 	for (size_t i = 0; i < count; i++)
 		report(comparison, judge(comparison, candidates[i].function, INCLUSIVE));
 }
@@ -222,9 +219,7 @@ void compare_sides(struct gate_result *result)
 	judge_inclusive_times(&comparison);
 	judge_total(&comparison);
 	find_least_certain(&comparison);
-	if (result->changes.count > 1)
-		qsort(result->changes.items, result->changes.count, sizeof(struct change),
-		      compare_changes);
+	SORT_LIST(&result->changes, compare_changes);
 	result->noise = table->method.noise;
 	result->compared = true;
 }

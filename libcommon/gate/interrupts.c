@@ -31,8 +31,7 @@ void find_interrupts(const struct series_table *table, double (*changes)[METRICS
 		if (entry == ROOT)
 			continue;
 		changes[nodes[stack->node].function][SELF] += stack_change(stack);
-		for (size_t node = stack->node; node != ROOT; node = nodes[node].caller)
-			if (nodes[node].outermost)
-				changes[nodes[node].function][INCLUSIVE] += stack_change(stack);
+		FOR_EACH_FUNCTION(node, set, stack->node)
+			changes[node->function][INCLUSIVE] += stack_change(stack);
 	}
 }

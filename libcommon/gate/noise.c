@@ -1,7 +1,6 @@
 #include "gate/noise.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* A neighbour on the same core has been seen to slow a whole run by nearly this factor. */
 #define MAX_MACHINE_FACTOR 1.7
@@ -26,7 +25,7 @@ static int compare_values(const void *left, const void *right)
 	const struct weighted_value *a = left;
 	const struct weighted_value *b = right;
 
-	return (a->value > b->value) - (a->value < b->value);
+	return COMPARE(a->value, b->value);
 }
 
 /* The lower one, if there are two. It sorts the values, of which there must be some. */
@@ -35,7 +34,7 @@ static double median(struct weighted_value *values, size_t count, bool weighted)
 	double excess = 0;
 	size_t i = 0;
 
-	qsort(values, count, sizeof(*values), compare_values);
+	SORT(values, count, compare_values);
 	if (!weighted)
 		return values[(count - 1) / 2].value;
 	for (size_t j = 0; j < count; j++)

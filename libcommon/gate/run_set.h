@@ -27,6 +27,11 @@ static inline size_t caller_of(const struct run_node *nodes, size_t node)
 	return nodes[nodes[node].caller].function;
 }
 
+/* Visits each function on the path from `leaf` to the root once, however deep it recurs. */
+#define FOR_EACH_FUNCTION(each, set, leaf) \
+	for (const struct run_node *(each) = run_set_outermost((set), (leaf)); (each); \
+	     (each) = run_set_outermost((set), (each)->caller))
+
 /* What the stacks that end at one node weigh in a run. */
 struct run_cost {
 	size_t node;
@@ -63,6 +68,14 @@ DEFINE_AUTO(run_set);
 /* These find the index, or add it. */
 size_t run_set_function(struct run_set *set, const char *name);
 size_t run_set_callee(struct run_set *set, size_t caller, size_t function);
+
+/* The first of `node` and its callers that is the outermost of its function; NULL at the root. */
+static inline const struct run_node *run_set_outermost(const struct run_set *set, size_t node)
+{
+	while (!set->nodes.items[node].outermost)
+		node = set->nodes.items[node].caller;
+	return node == ROOT ? NULL : &set->nodes.items[node];
+}
 
 /* A new run without costs, valid until the next is added. */
 struct run *run_set_add_run(struct run_set *set, enum side side);

@@ -32,9 +32,8 @@ static void add_run(struct series_table *table, size_t index)
 		*PUSH(&table->stacks) = stack;
 		series_of(table, nodes[stack.node].function, SELF)[index] += weight;
 		series_of(table, ROOT, INCLUSIVE)[index] += weight;
-		for (size_t node = stack.node; node != ROOT; node = nodes[node].caller)
-			if (nodes[node].outermost)
-				series_of(table, nodes[node].function, INCLUSIVE)[index] += weight;
+		FOR_EACH_FUNCTION(node, table->set, stack.node)
+			series_of(table, node->function, INCLUSIVE)[index] += weight;
 	}
 }
 
@@ -43,7 +42,7 @@ static int compare_stacks(const void *left, const void *right)
 	const struct stack_means *first = left;
 	const struct stack_means *second = right;
 
-	return (first->node > second->node) - (first->node < second->node);
+	return COMPARE(first->node, second->node);
 }
 
 /* Adds up what each run has said of the same stack. */
@@ -54,7 +53,7 @@ static void merge_stacks(struct series_table *table)
 
 	if (table->stacks.count == 0)
 		return;
-	qsort(stacks, table->stacks.count, sizeof(*stacks), compare_stacks);
+	SORT(stacks, table->stacks.count, compare_stacks);
 	for (size_t i = 1; i < table->stacks.count; i++) {
 		if (stacks[i].node != stacks[kept].node) {
 			stacks[++kept] = stacks[i];

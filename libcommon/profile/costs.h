@@ -38,6 +38,3 @@ static inline void tally_add(struct tally *tally, const struct stack *stack, boo
 	}
 	tally->last = stack;
 }
-
-/* A tally for each function, by its index. The caller frees the array. */
-struct tally *profile_tally_functions(const struct profile *profile);

@@ -150,7 +150,7 @@ static int compare_lines(const void *left, const void *right)
 {
 	uint32_t first = *(const uint32_t *)left, second = *(const uint32_t *)right;
 
-	return (first > second) - (first < second);
+	return COMPARE(first, second);
 }
 
 /* The index of `line` in the sorted list, or -1. */
@@ -231,7 +231,7 @@ static void name_candidates(struct function_matcher *matcher)
 		if (candidate->distinction->by_line)
 			sorted[count++] = candidate;
 	}
-	qsort(sorted, count, sizeof(*sorted), compare_candidates);
+	SORT(sorted, count, compare_candidates);
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && sorted[end]->name == sorted[first]->name)
 			end++;

@@ -1,7 +1,6 @@
 #include "profile/namesakes.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "base/dictionary.h"
 
@@ -78,9 +77,9 @@ static int compare_namesakes(const void *left, const void *right)
 	const struct namesake *first = left, *second = right;
 	unsigned depth;
 
-	if (first->family != second->family)
-		return (uintptr_t)first->family < (uintptr_t)second->family ? -1 : 1;
-	return compare_tails(first->function->file ?: "", second->function->file ?: "", &depth);
+	return COMPARE((uintptr_t)first->family, (uintptr_t)second->family) ?:
+		       compare_tails(first->function->file ?: "", second->function->file ?: "",
+				     &depth);
 }
 
 static unsigned depth_against(const struct function *function, const struct namesake *other)
@@ -152,8 +151,7 @@ void namesakes_distinguish(const struct profile *profile, struct namesake *funct
 	size_t count = profile->functions.count;
 
 	find_rivals(profile, functions);
-	if (count > 1)
-		qsort(functions, count, sizeof(*functions), compare_namesakes);
+	SORT(functions, count, compare_namesakes);
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && functions[end].family == functions[first].family)
 			end++;

@@ -176,8 +176,7 @@ static void resolve(struct short_names *names)
 	struct name_forms **items = names->list.items;
 	size_t count = names->list.count;
 
-	if (count > 1)
-		qsort(items, count, sizeof(*items), compare_forms);
+	SORT(items, count, compare_forms);
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && !strcmp(items[end]->bare, items[first]->bare))
 			end++;

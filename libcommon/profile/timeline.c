@@ -33,8 +33,8 @@ void timeline_deinit(struct timeline *timeline)
 
 static void extend_to(struct timeline *timeline, int64_t time)
 {
-	timeline->start = time < timeline->start ? time : timeline->start;
-	timeline->end = time > timeline->end ? time : timeline->end;
+	timeline->start = LESSER(time, timeline->start);
+	timeline->end = GREATER(time, timeline->end);
 }
 
 static struct timeline_track *find_track(struct timeline_builder *builder,
@@ -102,8 +102,6 @@ static void add_event(struct timeline_builder *builder, const struct event *even
 	}
 }
 
-#define COMPARE(first, second) (((first) > (second)) - ((first) < (second)))
-
 static int compare_samples(const void *left, const void *right)
 {
 	const struct timeline_sample *first = left, *second = right;
@@ -118,7 +116,7 @@ static void sort_samples(struct timeline_track *track)
 
 	for (size_t i = 1; i < track->samples.count; i++) {
 		if (samples[i].time < samples[i - 1].time) {
-			qsort(samples, track->samples.count, sizeof(*samples), compare_samples);
+			SORT(samples, track->samples.count, compare_samples);
 			return;
 		}
 	}
@@ -156,8 +154,6 @@ struct error *timeline_read(struct timeline *timeline, struct inputs *inputs)
 	timeline->timed = timeline->tracks.count > 0 && !builder.any_untimed;
 	for (size_t i = 0; i < timeline->tracks.count; i++)
 		sort_samples(&timeline->tracks.items[i]);
-	if (timeline->tracks.count > 1)
-		qsort(timeline->tracks.items, timeline->tracks.count, sizeof(struct timeline_track),
-		      compare_tracks);
+	SORT_LIST(&timeline->tracks, compare_tracks);
 	return NULL;
 }

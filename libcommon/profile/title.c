@@ -23,8 +23,6 @@ void title_cut(struct buffer *text, size_t start, size_t size)
 {
 	if (text->size - start <= size)
 		return;
-	text->size = start + size;
-	while (text->size > start && (text->bytes[text->size] & 0xc0) == 0x80)
-		text->size--; /* cut between characters */
+	text->size = start + character_start(buffer_text(text) + start, size);
 	buffer_add_text(text, "...");
 }

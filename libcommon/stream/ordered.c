@@ -90,15 +90,13 @@ static int compare_held(const void *left, const void *right)
 		return a->sample.thread->pid < b->sample.thread->pid ? -1 : 1;
 	if (a->sample.thread->tid != b->sample.thread->tid)
 		return a->sample.thread->tid < b->sample.thread->tid ? -1 : 1;
-	return a->arrival < b->arrival ? -1 : 1;
+	return COMPARE(a->arrival, b->arrival);
 }
 
 /* Makes the samples before `horizon` due, but no more than `limit`. */
 static void release(struct ordered_reader *reader, int64_t horizon, size_t limit)
 {
-	if (reader->held.count > 1)
-		qsort(reader->held.items, reader->held.count, sizeof(*reader->held.items),
-		      compare_held);
+	SORT_LIST(&reader->held, compare_held);
 	while (reader->due < limit && reader->held.items[reader->due].sample.time < horizon)
 		reader->due++;
 	reader->left_over = reader->held.count - reader->due;

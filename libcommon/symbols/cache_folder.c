@@ -72,7 +72,7 @@ static int compare_latest_first(const void *left, const void *right)
 	const struct cached_file *first = left;
 	const struct cached_file *second = right;
 
-	return (first->last_use < second->last_use) - (first->last_use > second->last_use);
+	return COMPARE(second->last_use, first->last_use);
 }
 
 static void list_files(DIR *folder, struct cached_files *files)
@@ -85,8 +85,7 @@ static void list_files(DIR *folder, struct cached_files *files)
 			*PUSH(files) =
 				(struct cached_file){ text_copy(entry->d_name), status.st_atime,
 						      (uint64_t)status.st_size };
-	if (files->count)
-		qsort(files->items, files->count, sizeof(*files->items), compare_latest_first);
+	SORT_LIST(files, compare_latest_first);
 }
 
 /* The drafts of runs that were killed age and go like any other file. */

@@ -31,7 +31,7 @@ static int compare_newest_first(const void *left, const void *right)
 	const struct dwarf_unit *first = *(struct dwarf_unit *const *)left;
 	const struct dwarf_unit *second = *(struct dwarf_unit *const *)right;
 
-	return (first->last_use < second->last_use) - (first->last_use > second->last_use);
+	return COMPARE(second->last_use, first->last_use);
 }
 
 void unit_pool_trim(struct unit_pool *pool)
@@ -40,7 +40,7 @@ void unit_pool_trim(struct unit_pool *pool)
 
 	if (pool->held_bytes <= MAX_HELD_BYTES || open->count <= MIN_OPEN_UNITS)
 		return;
-	qsort(open->items, open->count, sizeof(*open->items), compare_newest_first);
+	SORT_LIST(open, compare_newest_first);
 	while (pool->held_bytes > MAX_HELD_BYTES / 4 * 3 && open->count > MIN_OPEN_UNITS)
 		close_unit(open->items[--open->count]);
 }
