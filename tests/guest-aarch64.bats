@@ -5,6 +5,7 @@
 load helpers
 load record
 load guest
+load heap
 
 FRAMED='-fno-omit-frame-pointer -mbranch-protection=pac-ret'
 
@@ -36,6 +37,7 @@ run_in_guest() {
 	build app-clang-framed clang "$ROOT/examples/workload.c" "-O2 $FRAMED"
 	aarch64-linux-gnu-gcc -O2 -g -pthread -o waits "$FIXTURES/record/waits.c"
 	build scenes gcc "$FIXTURES/record/scenes.c" -O2
+	aarch64-linux-gnu-gcc "${COUNTED_FLAGS[@]}" -o counted "$FIXTURES/heap/counted.c"
 	for seed in 1 2 3 4; do
 		"$ROOT/tests/support/call_graph.py" write $seed >"source-$seed.cc"
 	done
@@ -129,4 +131,13 @@ judge() {
 	assert_example app-gcc
 	run -0 prof-top --asm '^parse$' arm.samples
 	assert_line --regexp ' (ldr|str|madd) +x[0-9]'
+}
+
+@test "each function has its own count of bytes, with a whole stack" {
+	local event
+	for event in alloc heap heap-peak; do
+		judge "$event" --weight
+		assert_equal "$(by_site out.folded)" "$(own_count "$event.count")"
+		assert_equal "$(grep -cE 'truncated|lost' out.folded)" 0
+	done
 }

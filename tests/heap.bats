@@ -59,20 +59,23 @@ ask() {
 	assert_exact ./c
 }
 
-@test "so has each of a C++ plugin that a C program loads and unloads" {
+@test "so has each of a C++ plugin that a C program loads just before it ends" {
 	c++ -std=c++17 "${COUNTED_FLAGS[@]}" -shared -fPIC -o plugin.so "$FIXTURES/heap/counted.cc"
 	cc -o host -x c - -ldl <<-'END'
 		#include <dlfcn.h>
+		#include <stdlib.h>
 		#include <unistd.h>
 		int main(int argc, char **argv)
 		{
 			void *plugin = dlopen("./plugin.so", RTLD_NOW);
 			int status = ((int (*)(int, char **))dlsym(plugin, "main"))(argc, argv);
-			dlclose(plugin);
+			if (getenv("UNLOADS"))
+				dlclose(plugin);
 			_exit(status);
 		}
 	END
 	assert_exact ./host
+	UNLOADS=1 EVENTS=heap assert_exact ./host
 	record_bytes alloc -- ./host fail
 }
 
@@ -202,17 +205,39 @@ ask() {
 	assert_equal "$(own_count heap)" 'on_request 10'
 }
 
+@test "a coroutine's stack is copied as far as it can be read, and a deep one up to the limit" {
+	record_bytes heap --period 1 -- counted stacks
+	assert_equal "$(by_site out.folded)" "$(own_count heap)"
+	assert grep -q ';by_coroutine 90$' out.folded
+	assert grep -q '^counted;_start;.*;by_recursion 100$' out.folded
+	assert grep -q '^counted;\[truncated\];.*;by_recursion 1000$' out.folded
+}
+
+@test "a trigger records a launched command's heap from the request on" {
+	mkdir control
+	serve prof-record -e heap --period 1 --trigger control --
+	ask +111
+	wait_until grep -q waiting control/log
+	touch control/start
+	wait_until test -e control/notify
+	ask +5000
+	touch control/stop
+	wait_until test ! -e control/notify
+	weigh control/*.samples
+	assert_equal "$(by_site out.folded)" 'on_request 5000'
+}
+
 @test "a growing dict names the line that fills it" {
 	need /usr/bin/python3
 	cat >grow.py <<-'END'
-		import os
+		import sys
 		def grow(table):
 		    for i in range(20000):
 		        waste = "x" * 300 + str(i)
 		        table[i] = "y" * 300 + str(i)
 		table = {}
 		grow(table)
-		os._exit(0)
+		sys.exit(0)
 	END
 	local options
 	for options in '' '-X dev'; do

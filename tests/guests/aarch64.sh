@@ -27,6 +27,11 @@ record wall --mode wall -- ./waits duty 10
 record wall-ptrace --mode wall --backend ptrace -- ./waits duty 10
 step wall-user as_user prof-record -F 199 --mode wall -o wall-user.samples -- ./waits duty 10
 record python -- python3 "$FIXTURES/record/mixed.py" 1
+for event in alloc heap heap-peak; do
+	rm -f alloc heap heap-peak
+	PROFPIPE_HEAP_PATIENCE=300000 step "$event" prof-record -e "$event" --period 1 -o "$event.samples" -- ./counted
+	mv "$event" "$event.count"
+done
 step perf perf record -q -N --no-bpf-event -e cpu-clock:u -F 199 --call-graph dwarf -o perf.data -- ./app-gcc 1
 step foreign sh -c 'prof-import --sysroot x86 x86.data | prof-symbolize --sysroot x86 -o foreign.samples &&
 	prof-top --asm "^parse$" --sysroot x86 foreign.samples'

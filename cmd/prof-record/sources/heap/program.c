@@ -16,6 +16,8 @@
 /* Only its maps show that a silent program has executed one without the library. */
 #define SILENT_LOOK_INTERVAL (2 * SECOND)
 
+#define MAX_BLOCK_SIZE (UINT64_C(1) << 48)
+
 enum { MAX_KNOWN_THREADS = 16384 };
 
 struct heap_program *heap_program_create(struct heap_listener *listener, int32_t pid, int ring)
@@ -127,7 +129,7 @@ static void push_sample(struct heap_program *program, struct cursor record)
 	struct observed_sample sample = {
 		.registers = &registers,
 		.stack = { head.sp, record.next, cursor_left(&record) },
-		.weight = (int64_t)LESSER(head.weight, MAX_TIME),
+		.weight = (int64_t)LESSER(head.weight, MAX_BLOCK_SIZE),
 		.count = 1,
 		.state = STATE_RUNNING,
 		.flags = OBSERVED_WHOLE_STACK,
@@ -179,7 +181,7 @@ static bool read_record(struct heap_program *program, uint32_t available)
 /* Where frees count, one block stands for all that is unreported, and replaces the last such. */
 static void push_unreported(struct heap_program *program)
 {
-	uint64_t total = LESSER(program->ring->unreported, MAX_TIME);
+	uint64_t total = program->ring->unreported % MAX_TIME;
 	uint64_t known = program->listener->reports_frees ? 0 : LESSER(program->unreported, total);
 
 	if (total == program->unreported)

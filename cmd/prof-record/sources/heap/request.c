@@ -119,7 +119,12 @@ static int deliver_to_data(const struct heap_request *request, int32_t tid,
 		return EAGAIN;
 	if (memcmp(found, (const char *)request, sizeof(*request)) == 0)
 		return 0;
-	return write_request(request, tid, data->start + (uint64_t)(found - copy));
+
+	bool has_given_up =
+		memcmp(found, (const char *)request, offsetof(struct heap_request, period)) == 0;
+	int code = write_request(request, tid, data->start + (uint64_t)(found - copy));
+
+	return !code && has_given_up ? ETIMEDOUT : code;
 }
 
 int heap_request_deliver(const struct heap_request *request, int32_t pid)

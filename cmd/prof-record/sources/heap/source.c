@@ -22,10 +22,10 @@
 #define LOOK_INTERVAL (100 * MILLISECOND)
 
 enum {
-	SEARCH_PARTS = 300, /* searching takes one part in so many of the time */
+	SEARCH_PARTS = 500, /* searching takes one part in so many of the time */
 	MESSAGES_A_STEP = 1024,
 	/* In percent: from when the queue is emptied at once, and when it is given no more. */
-	LOOKING_FULLNESS = 2,
+	LOOKING_FULLNESS = 10,
 	MAX_FULLNESS = 50,
 	FEW_SAMPLES = 100,
 	ENOUGH_SAMPLES = 1000,
@@ -46,6 +46,7 @@ struct heap_source {
 	struct table listed;	/* every process, likewise */
 	struct id_list lacking; /* those that had no library then */
 	int64_t next_search;
+	int32_t unheard_pid; /* of a process that could not reach the recorder; or 0 */
 	struct blind_spots blind_spots;
 };
 
@@ -123,9 +124,15 @@ static void search(struct heap_source *heap)
 		int32_t pid = heap->pids.items[i];
 		struct task_status status;
 
-		if (find_program(heap, pid) < heap->programs.count ||
-		    heap_request_deliver(&heap->request, pid) != ENOENT ||
-		    !procfs_read_status(host, pid, pid, &status) || status.is_fresh_fork)
+		if (find_program(heap, pid) < heap->programs.count)
+			continue;
+
+		int code = heap_request_deliver(&heap->request, pid);
+
+		if (code == ETIMEDOUT)
+			heap->unheard_pid = pid;
+		if (code != ENOENT || !procfs_read_status(host, pid, pid, &status) ||
+		    status.is_fresh_fork)
 			continue;
 		*PUSH(&heap->lacking) = pid;
 		if (id_list_has(&lacked, pid))
@@ -223,9 +230,12 @@ static void summarize(const struct observation_source *source, const struct tota
 	blind_spots_summarize(&heap->blind_spots);
 	if (totals->lost)
 		cli_notice("the recorder or its reader fell behind; a higher --period loses less");
-	if (!heap->has_heard && !heap->awaits_command)
+	if (heap->unheard_pid)
 		cli_notice(
-			"no target has allocated, or none shares the recorder's network namespace");
+			"process %d could not always reach the recorder, which must run in its network namespace; its blocks are missing",
+			heap->unheard_pid);
+	else if (!heap->has_heard && !heap->awaits_command)
+		cli_notice("the targets have allocated nothing");
 	if (!heap->has_heard || options->rotation)
 		return;
 	quantity_add_weight(&total, (double)totals->weight, UNIT_BYTES);
@@ -308,6 +318,7 @@ struct error *heap_source_open(const struct source_setup *setup, struct observat
 			      .horizon = now },
 		.invitation = heap_invitation(setup->options),
 		.awaits_command = setup->targets->held,
+		.next_search = now + LOOK_INTERVAL,
 	};
 	heap_request_init(&heap->request, setup->options);
 	for (size_t i = 0; i < setup->targets->pids.count; i++)

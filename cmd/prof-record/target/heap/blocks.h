@@ -36,15 +36,15 @@ void block_table_add(struct block_table *table, struct block block);
 void block_table_remove(struct block_table *table, struct block *block);
 
 /*
- * Counts the blocks by the low bits of their addresses, so that free() needs no lock and only one
- * load. Neighbours in the heap share its cache lines.
+ * Counts the blocks by their addresses, in steps of 256 bytes, so that free() needs no lock and
+ * only one load, from a few cache lines.
  */
 enum { BLOCK_FILTER_SIZE = 1 << 20 };
 extern _Atomic uint8_t block_filter[BLOCK_FILTER_SIZE];
 
 static inline _Atomic uint8_t *block_filter_at(uintptr_t address)
 {
-	return &block_filter[(address >> 4) % BLOCK_FILTER_SIZE];
+	return &block_filter[(address >> 8) % BLOCK_FILTER_SIZE];
 }
 
 static inline bool block_may_be_sampled(const void *block)

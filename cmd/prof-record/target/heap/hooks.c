@@ -46,24 +46,37 @@ static struct {
 	__typeof__(dlclose) *dlclose;
 } next = { .malloc = refuse_malloc, .free = keep_block, .calloc = refuse_calloc };
 
+struct segment {
+	uintptr_t start;
+	size_t size;
+};
+
 static bool has_started;
-static uintptr_t allocator_start;
-static size_t allocator_size;
+static struct segment allocator;
+static struct segment loader; /* of glibc; or empty */
+
+static bool segment_holds(struct segment segment, const void *code)
+{
+	return (uintptr_t)code - segment.start < segment.size;
+}
 
 bool is_in_allocator(const void *code)
 {
-	return (uintptr_t)code - allocator_start < allocator_size;
+	return segment_holds(allocator, code);
 }
 
-static int find_allocator(struct dl_phdr_info *module, size_t size UNUSED, void *data UNUSED)
+static int find_segments(struct dl_phdr_info *module, size_t size UNUSED, void *loader_code)
 {
 	for (size_t i = 0; i < module->dlpi_phnum; i++) {
-		allocator_start = module->dlpi_addr + module->dlpi_phdr[i].p_vaddr;
-		allocator_size = module->dlpi_phdr[i].p_memsz;
-		if (module->dlpi_phdr[i].p_type == PT_LOAD && is_in_allocator(next.malloc))
-			return true;
+		const ElfW(Phdr) *header = &module->dlpi_phdr[i];
+		struct segment segment = { module->dlpi_addr + header->p_vaddr, header->p_memsz };
+
+		if (header->p_type == PT_LOAD && segment_holds(segment, next.malloc))
+			allocator = segment;
+		if (header->p_type == PT_LOAD && segment_holds(segment, loader_code))
+			loader = segment;
 	}
-	return false;
+	return 0;
 }
 
 #define FIND_NEXT(name) (next.name = dlsym(RTLD_NEXT, #name))
@@ -77,6 +90,10 @@ void hooks_start(void)
 	int saved_errno = errno;
 
 	has_started = true;
+
+	void *loader_code = dlsym(RTLD_NEXT, "_dl_mcount");
+
+	dlerror();
 	FIND_NEXT(mmap);
 	FIND_NEXT(munmap);
 	FIND_NEXT(mremap);
@@ -89,7 +106,7 @@ void hooks_start(void)
 	FIND_NEXT(free);
 	FIND_NEXT(calloc);
 	FIND_NEXT(malloc);
-	dl_iterate_phdr(find_allocator, NULL);
+	dl_iterate_phdr(find_segments, loader_code);
 	report_start();
 	errno = saved_errno;
 }
@@ -138,9 +155,12 @@ EXPORT void free(void *block)
 		next.free(block);
 }
 
+/* dlopen() cannot be hooked, since it depends on its caller. But it calls this for each file. */
 EXPORT void *calloc(size_t count, size_t size)
 {
 	enter();
+	if (segment_holds(loader, __builtin_return_address(0)))
+		report_has_new_code = true;
 	return sampler_leave(next.calloc(count, size), count * size);
 }
 

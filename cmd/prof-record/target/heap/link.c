@@ -16,7 +16,7 @@
 #define WAIT_SLICE (10 * MILLISECOND)
 
 /* The recorder is woken when the ring gets this full, and samples may fill it up to the second. */
-enum { WAKING_LEVEL = HEAP_RING_SIZE / 4, SAMPLE_LEVEL = HEAP_RING_SIZE / 4 * 3 };
+enum { WAKING_LEVEL = HEAP_RING_SIZE / 2, SAMPLE_LEVEL = HEAP_RING_SIZE / 4 * 3 };
 
 /*
  * Sends a message, with the descriptor `file` unless that is -1, and returns errno or 0. No socket

@@ -1,5 +1,8 @@
 #include "prof-record/target/heap/python.h"
 
+#include <errno.h>
+
+#include "base/memory.h"
 #include "prof-record/target/heap/sampler.h"
 
 /* These are as in Python.h, for all versions. The functions are NULL in any other program. */
@@ -25,6 +28,7 @@ OF_PYTHON reference_tracer *PyRefTracer_GetTracer(void **data); /* these two fro
 OF_PYTHON int PyRefTracer_SetTracer(reference_tracer *tracer, void *data);
 
 static struct python_allocator originals[DOMAIN_COUNT];
+static atomic_bool is_hooked;
 
 /*
  * Each domain has hooks of its own, so that it can keep its context. Other threads may then go on
@@ -91,8 +95,6 @@ static int set_tracer(void *data)
 /* An interpreter that is starting may yet replace its allocators, as under -X dev. */
 bool python_try_hooks(void)
 {
-	static atomic_bool is_hooked;
-
 	if (!PyMem_SetAllocator || is_hooked)
 		return true;
 	if (!Py_IsInitialized())
@@ -105,4 +107,11 @@ bool python_try_hooks(void)
 	if (PyRefTracer_SetTracer && heap_request.reports_frees)
 		Py_AddPendingCall(set_tracer, NULL);
 	return true;
+}
+
+/* Another program may go on after its interpreter has ended. */
+bool python_has_ended(void)
+{
+	return is_hooked && heap_request.reports_frees && !Py_IsInitialized() &&
+	       text_has_prefix(program_invocation_short_name, "python");
 }

@@ -13,6 +13,7 @@
 #include "prof-record/target/heap/blocks.h"
 #include "prof-record/target/heap/kernel.h"
 #include "prof-record/target/heap/link.h"
+#include "prof-record/target/heap/python.h"
 
 /* In the table, a mapping has this bit set in its address. */
 enum { MAPPING_BIT = 1 };
@@ -30,6 +31,7 @@ static struct program {
 } * program;
 
 static uint32_t links_opened;
+static uintptr_t first_stack_top;
 
 static __thread struct {
 	bool has_lock;
@@ -43,6 +45,7 @@ static __thread struct {
 /* The period sends the first allocation the slow way, on which it comes to report_start(). */
 struct heap_request heap_request = { .period = 1 };
 _Atomic uint64_t report_last_block;
+atomic_bool report_has_new_code;
 
 static int hex_digit(char digit)
 {
@@ -58,6 +61,10 @@ void report_start(void)
 		program = kernel_map(NULL, sizeof(*program), -1, MADV_WIPEONFORK);
 	if (heap_request.serial)
 		return;
+	first_stack_top = getauxval(AT_RANDOM);
+	/* Unless the program has replaced it, the environment lies nearer to the frames. */
+	if ((uintptr_t)environ > (uintptr_t)bytes && (uintptr_t)environ < first_stack_top)
+		first_stack_top = (uintptr_t)environ;
 	if (text && strlen(text) == 2 * sizeof(bytes) && !getauxval(AT_SECURE))
 		for (size_t i = 0; i < sizeof(bytes); i++)
 			bytes[i] =
@@ -117,7 +124,7 @@ static struct visit begin_visit(bool may_open)
 	thread.has_lock = true;
 	pthread_mutex_lock(&program->lock);
 	follow_request(may_open);
-	visit.is_linked = program->link.is_open;
+	visit.is_linked = program->link.is_open && !python_has_ended();
 	return visit;
 }
 
@@ -193,12 +200,12 @@ bool report_unmapping(const void *start, size_t length, uint64_t last)
 	return remove_address((uintptr_t)start | MAPPING_BIT, last);
 }
 
-/* The C library puts a thread's own data above its stack, and the kernel does for the first. */
+/* The C library puts a thread's own data above its stack, but for the first thread. */
 static size_t measure_stack(uintptr_t sp)
 {
 	uintptr_t own_data = LESSER((uintptr_t)pthread_self(), (uintptr_t)&thread);
 
-	return ((own_data > sp ? own_data : getauxval(AT_RANDOM)) - sp) & -sizeof(stack_chunk);
+	return ((own_data > sp ? own_data : first_stack_top) - sp) & -sizeof(stack_chunk);
 }
 
 /*
@@ -219,7 +226,8 @@ static size_t copy_stack(void *copy, uintptr_t sp, size_t depth)
 
 	long size = syscall(SYS_process_vm_readv, thread.tid, &here, 1L, &there, 1L, 0L);
 
-	if (size == (long)depth)
+	/* No guard page lies below the first thread's data, so what is there now may go. */
+	if (size == (long)depth && (sp > (uintptr_t)&thread || thread.tid != getpid()))
 		thread.readable_stack = sp;
 	return size < 0 ? 0 : (size_t)size & -sizeof(stack_chunk);
 }
@@ -288,6 +296,8 @@ static void add_block(struct visit *visit, uintptr_t address, size_t length, uin
 		link->ring->unreported += weight;
 	program->held += weight;
 	program->has_mappings |= length && is_reported && link->request.reports_frees;
+	if (is_reported && report_has_new_code && atomic_exchange(&report_has_new_code, false))
+		link_sync(link);
 	if (!sample.waits)
 		return;
 

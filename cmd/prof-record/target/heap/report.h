@@ -14,6 +14,9 @@ extern struct heap_request heap_request;
 /* The number of the last sampled block. A release spares later ones, which reuse its address. */
 extern _Atomic uint64_t report_last_block;
 
+/* Has the next sample wait until the mappings are read, since the program may end at any time. */
+extern atomic_bool report_has_new_code;
+
 static inline bool report_is_requested(void)
 {
 	return atomic_load_explicit(&heap_request.period, memory_order_relaxed);
