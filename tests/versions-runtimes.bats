@@ -145,6 +145,24 @@ judge() {
 	check_go_switches "$PROGRAM"
 }
 
+@test "go 1.26 and 1.27: a stripped program has its inlined calls, in either order of the module data" {
+	judge go/1.26/bin/go
+	GOCACHE=${GOCACHE:-$BUILD/go-cache} GOTOOLCHAIN=local CGO_ENABLED=1 CC=cc \
+		"$PROGRAM" build -ldflags=-s -o old "$FIXTURES/unwind/busy.go"
+	objcopy -O binary -j .go.module old module
+	# Words 38, 40 and 41 are new: a size of descriptors, and where the itabs are among those.
+	python3 -c 'import sys
+data = sys.stdin.buffer.read()
+zero = bytes(8)
+sys.stdout.buffer.write(data[:304] + zero + data[304:312] + 2 * zero + data[312:-24])' <module >reordered
+	objcopy --update-section .go.module=reordered old new
+	pick-addresses --count 500 old >addresses
+	prof-symbolize --no-cache --exe old <addresses >expected 2>messages
+	prof-symbolize --no-cache --exe new <addresses 2>>messages | diff expected -
+	assert_equal "$(<messages)" ''
+	assert [ "$(wc -l <expected)" -gt 1500 ] # more than one function for some address
+}
+
 @test "node 20" {
 	judge node/20/bin/node
 	check_node "$PROGRAM"

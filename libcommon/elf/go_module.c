@@ -5,6 +5,8 @@ enum {
 	MODULEDATA_TEXT = 22,
 	MODULEDATA_GOFUNC_1_18 = 38,
 	MODULEDATA_GOFUNC_1_20 = 40,
+	MODULEDATA_GOFUNC_1_27 = 43,
+	MODULEDATA_TYPES_1_20 = 37,
 };
 
 bool elf_is_go(const struct elf_file *elf)
@@ -81,14 +83,27 @@ static uint64_t word_at(struct cursor words, size_t index, size_t word_size)
 	return cursor_fixed(&words, word_size);
 }
 
+/*
+ * Go 1.27 has kept the magic number. But where the address of the types was followed by their end
+ * and a lower address, it now is by the size of a part of them, and then their end.
+ */
+static size_t locate_gofunc(struct cursor moduledata, uint32_t magic, size_t word_size)
+{
+	uint64_t types = word_at(moduledata, MODULEDATA_TYPES_1_20, word_size);
+	uint64_t second = word_at(moduledata, MODULEDATA_TYPES_1_20 + 1, word_size);
+	uint64_t third = word_at(moduledata, MODULEDATA_TYPES_1_20 + 2, word_size);
+
+	if (magic == GO_MAGIC_1_18)
+		return MODULEDATA_GOFUNC_1_18;
+	return third >= types + second ? MODULEDATA_GOFUNC_1_27 : MODULEDATA_GOFUNC_1_20;
+}
+
 /* The moduledata begins with the addresses of the pclntab's header and of its function names. */
 static struct error *read_moduledata(struct elf_file *elf, uint64_t header, uint64_t names,
 				     struct go_module *module)
 {
 	static const char *const places[] = { ".go.module", ".noptrdata", NULL };
 	const struct elf_section *section = find_any_section(elf, places);
-	size_t gofunc =
-		module->magic == GO_MAGIC_1_18 ? MODULEDATA_GOFUNC_1_18 : MODULEDATA_GOFUNC_1_20;
 	size_t word_size = elf->word_size;
 	AUTO_FREE uint8_t *bytes = NULL;
 
@@ -99,7 +114,8 @@ static struct error *read_moduledata(struct elf_file *elf, uint64_t header, uint
 		if (word_at(rest, 0, word_size) != header || word_at(rest, 1, word_size) != names)
 			continue;
 		module->text = word_at(rest, MODULEDATA_TEXT, word_size);
-		module->funcdata = word_at(rest, gofunc, word_size);
+		module->funcdata =
+			word_at(rest, locate_gofunc(rest, module->magic, word_size), word_size);
 		return NULL;
 	}
 	return error_create("%s: Go's module data is missing or damaged", elf->name);
