@@ -78,6 +78,7 @@ measure_runtime() {
 measure_runtime Python /usr/bin/python3 work.py
 measure_runtime Ruby ruby "$WORK.rb"
 measure_runtime Perl perl "$WORK.pl"
+measure_runtime PHP php "$WORK.php"
 measure_runtime node "$JUDGES/node/22/bin/node" "$WORK.js"
 # A JVM would inline the few instructions of a2 to c3, and leave no trace of them.
 measure_runtime Java "${JAVA[@]}" -XX:CompileCommand={quiet,'dontinline,Workload::*'{2,3}} Workload

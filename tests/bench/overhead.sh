@@ -110,6 +110,13 @@ ruby_script() {
 	row "Ruby at 999 Hz: total, %" "${TOTAL[@]:0:2}" rbspy "ratio <= 0.33"
 }
 
-for part in ${PARTS:-native python python_3_15 ruby_script}; do
+php_script() {
+	TARGET=(php "$FIXTURES/record/twins.php")
+	compare 99 ours_script
+	row "PHP at 99 Hz: total, %" "${TOTAL[0]}" - - "ours < 1"
+	row "PHP at 99 Hz: recorder, busy target, %" "${OWN_BUSY[0]}" - - -
+}
+
+for part in ${PARTS:-native python python_3_15 ruby_script php_script}; do
 	"$part"
 done
