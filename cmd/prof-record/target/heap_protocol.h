@@ -63,8 +63,6 @@ enum {
 };
 
 struct heap_ring {
-	char magic[16];
-
 	/* The library writes these. */
 	_Atomic uint32_t head;
 	_Atomic uint32_t timeouts;

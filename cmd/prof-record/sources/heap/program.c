@@ -219,6 +219,8 @@ static void end(struct heap_program *program, bool has_exited)
 {
 	heap_program_drain(program);
 	move_on(program, 0);
+	if (program->is_new)
+		return;
 	if (!has_exited) {
 		push_name(program, OBSERVED_EXEC);
 		return;
@@ -261,7 +263,8 @@ bool heap_program_look(struct heap_program *program, bool is_last_look)
 		end(program, true);
 		return false;
 	}
-	if (!since && !is_last_look && listener->now - program->looked_at < SILENT_LOOK_INTERVAL)
+	if (program->is_new ||
+	    (!since && !is_last_look && listener->now - program->looked_at < SILENT_LOOK_INTERVAL))
 		return true;
 	program->looked_at = listener->now;
 	if (!procfs_read(listener->host, &maps, "/proc/%d/task/%d/maps", pid, tid) || !maps.size)

@@ -20,6 +20,7 @@
 #include "prof-record/sources/source.h"
 
 #define LOOK_INTERVAL (100 * MILLISECOND)
+#define RUNTIME_LOOK_INTERVAL (20 * MILLISECOND) /* its frames are named from live memory */
 
 enum {
 	SEARCH_PARTS = 500, /* searching takes one part in so many of the time */
@@ -34,6 +35,7 @@ enum {
 struct heap_source {
 	struct observation_source source;
 	const struct source_setup *setup;
+	struct process_model *model;
 	struct heap_listener listener;
 	struct heap_request request;
 	struct profpipe_invitation invitation;
@@ -41,6 +43,7 @@ struct heap_source {
 	LIST_OF(struct heap_program *) programs;
 	size_t turn;		/* of the program that is drained next */
 	bool awaits_command;	/* that was launched, and has not spoken yet */
+	bool was_held_up;	/* so long that a program gave up waiting for it */
 	bool has_heard;		/* from any program */
 	struct id_list pids;	/* the targets and their descendants, as of the last search */
 	struct table listed;	/* every process, likewise */
@@ -93,6 +96,7 @@ static void add_program(struct heap_source *heap, int32_t pid, int ring)
 	program->is_command = heap->awaits_command && pid == heap->setup->targets->pids.items[0];
 	heap->awaits_command &= !program->is_command;
 	heap->has_heard = true;
+	heap->was_held_up |= program->ring->timeouts > 0;
 	*PUSH(&heap->programs) = program;
 	examine(heap, pid, true);
 }
@@ -156,10 +160,13 @@ static bool drain(struct heap_source *heap)
 
 static bool is_time_to_look(const struct heap_source *heap, int64_t now)
 {
+	int64_t interval = process_model_reads_live_memory(heap->model) ? RUNTIME_LOOK_INTERVAL :
+									  LOOK_INTERVAL;
+
 	for (size_t i = 0; i < heap->programs.count; i++)
 		if (heap->programs.items[i]->wants_sync)
 			return true;
-	return heap->source.is_stopping || now - heap->source.horizon >= LOOK_INTERVAL ||
+	return heap->source.is_stopping || now - heap->source.horizon >= interval ||
 	       queue_fullness(heap->setup->queue) >= LOOKING_FULLNESS;
 }
 
@@ -209,6 +216,7 @@ static void follow_up(struct observation_source *source)
 
 static void start(struct observation_source *source, struct process_model *model)
 {
+	heap_of(source)->model = model;
 	heap_of(source)->listener.tasks = process_model_tasks(model);
 }
 
@@ -230,6 +238,9 @@ static void summarize(const struct observation_source *source, const struct tota
 	blind_spots_summarize(&heap->blind_spots);
 	if (totals->lost)
 		cli_notice("the recorder or its reader fell behind; a higher --period loses less");
+	if (heap->was_held_up)
+		cli_notice(
+			"the recorder was held up, and may have missed processes that began then");
 	if (heap->unheard_pid)
 		cli_notice(
 			"process %d could not always reach the recorder, which must run in its network namespace; its blocks are missing",
@@ -240,7 +251,8 @@ static void summarize(const struct observation_source *source, const struct tota
 		return;
 	quantity_add_weight(&total, (double)totals->weight, UNIT_BYTES);
 	cli_notice("%s %s", buffer_text(&total), meanings[options->heap]);
-	if (totals->samples < FEW_SAMPLES && period < options->period / 2)
+	if (totals->samples < FEW_SAMPLES && totals->weight < FEW_SAMPLES * options->period &&
+	    period < options->period / 2)
 		cli_notice("that is too little for the period to show much; try --period %" PRIu64,
 			   period);
 }

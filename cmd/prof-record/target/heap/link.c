@@ -142,8 +142,7 @@ bool link_write(struct link *link, struct heap_record record)
 
 void link_sync(struct link *link)
 {
-	if (link->ring->head != link->ring->tail &&
-	    link_write(link, (struct heap_record){ .type = HEAP_SYNC }))
+	if (link_write(link, (struct heap_record){ .type = HEAP_SYNC }))
 		link_await(link, link->ring->head);
 }
 
@@ -162,8 +161,7 @@ static bool map_ring(struct link *link, int file)
 	if (!ring)
 		return false;
 	link->ring = ring;
-	memcpy(ring->magic, HEAP_MAGIC, sizeof(ring->magic));
-	return link_write(link, (struct heap_record){ .type = HEAP_SYNC });
+	return true;
 }
 
 /* The socket holds only a few messages. */
@@ -186,9 +184,7 @@ bool link_open(struct link *link, const struct heap_request *request)
 	link->request = *request;
 	link->is_open = map_ring(link, file) && hand_over(&link->request, file);
 	syscall(SYS_close, file);
-	if (link->is_open)
-		link_await(link, link->ring->head);
-	else
+	if (!link->is_open)
 		link_close(link);
 	return link->is_open;
 }

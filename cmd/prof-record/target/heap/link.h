@@ -14,7 +14,7 @@ struct link {
 	bool is_open;
 };
 
-/* Makes a ring, and waits until the recorder knows the program. Returns false if there is none. */
+/* Makes a ring, and sends it to the recorder. Returns false if there is none. */
 bool link_open(struct link *link, const struct heap_request *request);
 
 /* Gives the ring's memory back. */
@@ -35,7 +35,7 @@ bool link_write(struct link *link, struct heap_record record);
 /* Waits until the recorder has read up to `position`. Returns false if patience has run out. */
 bool link_await(const struct link *link, uint32_t position);
 
-/* If the recorder has records to read, waits until it has done that and has read the mappings. */
+/* Waits until the recorder has read all records, and the program's mappings. */
 void link_sync(struct link *link);
 
 #pragma GCC visibility pop

@@ -102,6 +102,7 @@ static void follow_request(bool may_open)
 	}
 	if (link->is_open || !may_open || !heap_request.period)
 		return;
+	report_has_new_code = true;
 	if (link_open(link, &heap_request))
 		links_opened++;
 	else
@@ -141,14 +142,18 @@ void report_program(void)
 {
 	memcpy(heap_request.magic, HEAP_MAGIC, sizeof(HEAP_MAGIC));
 
-	SCOPED(visit) visit UNUSED = begin_visit(true);
+	SCOPED(visit) visit = begin_visit(true);
+
+	/* The recorder tells of its command even if that has no sample. */
+	if (visit.is_linked && getppid() == heap_request.recorder)
+		link_sync(&program->link);
 }
 
 void report_sync(void)
 {
 	SCOPED(visit) visit = begin_visit(false);
 
-	if (visit.is_linked)
+	if (visit.is_linked && program->link.ring->head != program->link.ring->tail)
 		link_sync(&program->link);
 }
 
@@ -283,6 +288,8 @@ static void add_block(struct visit *visit, uintptr_t address, size_t length, uin
 						  .length = length },
 				      .weight = weight };
 
+	if (weight && report_has_new_code && atomic_exchange(&report_has_new_code, false))
+		link_sync(link);
 	remove_address(address, UINT64_MAX);
 	sample.record.block = ++report_last_block;
 
@@ -296,8 +303,6 @@ static void add_block(struct visit *visit, uintptr_t address, size_t length, uin
 		link->ring->unreported += weight;
 	program->held += weight;
 	program->has_mappings |= length && is_reported && link->request.reports_frees;
-	if (is_reported && report_has_new_code && atomic_exchange(&report_has_new_code, false))
-		link_sync(link);
 	if (!sample.waits)
 		return;
 
