@@ -25,8 +25,10 @@ struct poller {
 	int64_t next_sample;
 	int64_t next_clocks;
 	int64_t next_round;
-	int64_t cpu_time; /* of the steps since the last round, without the model's work between
-			     them */
+	bool awaits_runtimes; /* a sleeper is read only once, so the model must first have opened
+				 them */
+	int64_t cpu_time;     /* of the steps since the last round, without the model's work between
+				 them */
 };
 
 /* Polls the threads of a process's list, from `first` up to `end`. */
@@ -118,6 +120,7 @@ static void start(struct observation_source *source, struct process_model *model
 	for (size_t i = 0; i < poller->attached.count; i++)
 		watch_list_attach(list, poller->attached.items[i], poller->setup->targets->held);
 	source->horizon = poller->round.horizon = poller->next_sample = host_now(list->host);
+	poller->awaits_runtimes = poller->setup->options->language;
 
 	/* A timer with slack goes off with the target's own, and then always sees it just woken. */
 	prctl(PR_SET_TIMERSLACK, 1);
@@ -128,8 +131,9 @@ static struct error *step(struct observation_source *source, int64_t now)
 	struct poller *poller = CONTAINER_OF(source, struct poller, source);
 	struct host *host = poller->setup->host;
 	int64_t began = host->read_clock(host, CLOCK_THREAD_CPUTIME_ID);
-	bool is_due = !source->is_stopping && now >= poller->next_round;
+	bool is_due = !source->is_stopping && now >= poller->next_round && !poller->awaits_runtimes;
 
+	poller->awaits_runtimes = false;
 	poll_halted_threads(&poller->round);
 	if (poller->round.tracer.has_died)
 		return error_create("the process " TRACER_NAME " has been killed");
