@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 
+enum { SAVED_LINK_SIZE = 16 };
+
 /* The scheduler, which runs on top of mcall, works for no goroutine. Go's profiler agrees. */
 static bool is_root(const struct go_function *function)
 {
@@ -12,6 +14,19 @@ static bool is_root(const struct go_function *function)
 		if (strcmp(function->name, names[i]) == 0)
 			return true;
 	return false;
+}
+
+/*
+ * To preempt a goroutine, a signal's handler makes it look as though the interrupted instruction
+ * had called asyncPreempt. Where a call pushes nothing, it first pushes the link register.
+ */
+static void allow_for_preemption(const struct arch *arch, int32_t delta, struct unwind_rule *rule)
+{
+	rule->kind = RULE_SIGNAL;
+	if (arch->call_push_size)
+		return;
+	rule->cfa = recipe_value(REGISTER_SP, delta + SAVED_LINK_SIZE);
+	rule_add(rule, REGISTER_LINK, recipe_saved(BASE_CFA, -SAVED_LINK_SIZE));
 }
 
 bool go_rule(const struct arch *arch, const struct go_table *table,
@@ -25,7 +40,7 @@ bool go_rule(const struct arch *arch, const struct go_table *table,
 	if (rule->kind == RULE_ROOT || (function->flags & GO_FUNCTION_WRITES_SP))
 		return true;
 	if (!go_function_sp_delta(table, function, address, &delta) || delta < 0 ||
-	    delta > INT32_MAX - pushed)
+	    delta > INT32_MAX - SAVED_LINK_SIZE)
 		return false;
 	rule->cfa = recipe_value(REGISTER_SP, delta + pushed);
 	if (pushed)
@@ -34,5 +49,7 @@ bool go_rule(const struct arch *arch, const struct go_table *table,
 		rule_add(rule, REGISTER_PC, recipe_saved(REGISTER_SP, 0));
 	else
 		rule_add(rule, REGISTER_PC, recipe_value(REGISTER_LINK, 0));
+	if (!strcmp(function->name, "runtime.asyncPreempt"))
+		allow_for_preemption(arch, delta, rule);
 	return true;
 }
