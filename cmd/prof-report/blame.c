@@ -5,6 +5,9 @@
 /* An idle thread spends all but this share of its time blocked in one place. */
 #define IDLE_TOLERANCE 0.01
 
+/* What lasts this share of a recording fills it. Work of less than the rest is next to none. */
+#define NEARLY_ALL 0.9
+
 /* One function of a stack: `index` counts within the location, innermost first. */
 struct stack_place {
 	const struct location *location; /* NULL if the stack has no such function */
@@ -33,6 +36,20 @@ static bool is_own(struct table *verdicts, const struct own_code *own,
 	return table_get_number(verdicts, key) == 2;
 }
 
+/* Only the recorder's samples of tasks have a process and a state, but no thread. */
+static bool is_of_task(const struct stack *stack)
+{
+	return stack->thread->tid == UNKNOWN_ID && stack->thread->pid != UNKNOWN_ID &&
+	       stack->state >= STATE_RUNNABLE;
+}
+
+/* Every goroutine waits in runtime.gopark, so that would tell nothing. */
+static bool only_parks(const struct stack *stack, const struct function *function)
+{
+	return is_of_task(stack) && (text_has_prefix(function->name, "runtime.") ||
+				     text_has_prefix(function->name, "internal/"));
+}
+
 static struct stack_place find_place(struct table *verdicts, const struct own_code *own,
 				     const struct stack *stack)
 {
@@ -49,7 +66,7 @@ static struct stack_place find_place(struct table *verdicts, const struct own_co
 			if (is_own(verdicts, own, location, i))
 				return (struct stack_place){ location, i, callee, true };
 			if (!in_user_space && function->kind != FRAME_KERNEL &&
-			    function->kind != FRAME_MARKER) {
+			    function->kind != FRAME_MARKER && !only_parks(stack, function)) {
 				fallback = (struct stack_place){ location, i, callee, false };
 				in_user_space = true;
 			}
@@ -127,6 +144,11 @@ static void charge(struct blame *blame, const struct stack *stack, struct stack_
 					   stack->weight });
 }
 
+static bool fills_recording(const struct profile *profile, uint64_t length)
+{
+	return (double)length > NEARLY_ALL * (double)profile->duration;
+}
+
 /* A thread is one through all its names. */
 static struct thread_load *load_of(struct dictionary *loads, const struct thread *thread)
 {
@@ -138,9 +160,12 @@ static struct thread_load *load_of(struct dictionary *loads, const struct thread
 	return known->pointer;
 }
 
-static bool is_idle(const struct thread_load *load, bool any_has_own_code)
+/* Beside tasks, a thread's weight lacks its idle time. What is left may be what holds them up. */
+static bool is_idle(const struct profile *profile, const struct thread_load *load,
+		    bool any_has_own_code, bool has_tasks)
 {
-	return (double)load->longest_wait > (1 - IDLE_TOLERANCE) * (double)load->weight ||
+	return ((double)load->longest_wait > (1 - IDLE_TOLERANCE) * (double)load->weight &&
+		(!has_tasks || fills_recording(profile, load->weight))) ||
 	       (load->longest_wait > 0 && any_has_own_code && !load->has_own_code);
 }
 
@@ -150,10 +175,16 @@ static size_t measure_threads(const struct profile *profile, const struct stack_
 {
 	SCOPED(dictionary) waits = { 0 };
 	bool any_has_own_code = false;
+	bool has_tasks = false;
 	size_t idle_count = 0;
 
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
+
+		if (is_of_task(stack)) {
+			has_tasks = true;
+			continue;
+		}
 		struct thread_load *load = load_of(loads, stack->thread);
 
 		load->weight += stack->weight;
@@ -168,10 +199,11 @@ static size_t measure_threads(const struct profile *profile, const struct stack_
 		load->longest_wait = GREATER(load->longest_wait, wait->number);
 	}
 	for (size_t i = 0; i < profile->stacks.count; i++) {
-		struct thread_load *load = load_of(loads, profile->stacks.items[i].thread);
+		const struct stack *stack = &profile->stacks.items[i];
+		struct thread_load *load = is_of_task(stack) ? NULL : load_of(loads, stack->thread);
 
-		if (!load->is_idle) {
-			load->is_idle = is_idle(load, any_has_own_code);
+		if (load && !load->is_idle) {
+			load->is_idle = is_idle(profile, load, any_has_own_code, has_tasks);
 			idle_count += load->is_idle;
 		}
 	}
@@ -227,17 +259,56 @@ void blame_init(struct blame *blame, const struct profile *profile, const struct
 
 	for (size_t i = 0; i < profile->stacks.count; i++)
 		places[i] = find_place(&verdicts, own, &profile->stacks.items[i]);
-	*blame = (struct blame){ .idle_threads = measure_threads(profile, places, &loads) };
-	if (blame->idle_threads == loads.entries.count)
-		blame->idle_threads = 0;
+	*blame = (struct blame){ .idle_count = measure_threads(profile, places, &loads) };
+	if (blame->idle_count == loads.entries.count)
+		blame->idle_count = 0;
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
 
-		if (blame->idle_threads && stack->state == STATE_BLOCKED &&
+		if (is_of_task(stack))
+			continue;
+		if (blame->idle_count && stack->state == STATE_BLOCKED &&
 		    load_of(&loads, stack->thread)->is_idle)
 			blame->idle_weight += stack->weight;
 		else if (stack->weight > 0)
 			charge(blame, stack, places[i]);
+	}
+	sort_culprits(blame);
+}
+
+static bool is_of_idle_tasks(const struct profile *profile, const struct stack *stack)
+{
+	return stack->state == STATE_BLOCKED && stack->waits.count &&
+	       fills_recording(profile, stack->weight / stack->waits.count);
+}
+
+void blame_init_tasks(struct blame *blame, const struct profile *profile,
+		      const struct own_code *own)
+{
+	SCOPED(table) verdicts = { 0 };
+	uint64_t active = 0;
+
+	*blame = (struct blame){ 0 };
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		const struct stack *stack = &profile->stacks.items[i];
+
+		if (is_of_task(stack) && !is_of_idle_tasks(profile, stack))
+			active += stack->weight;
+	}
+
+	bool all_are_idle = (double)active < (1 - NEARLY_ALL) * (double)profile->duration;
+
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		const struct stack *stack = &profile->stacks.items[i];
+
+		if (!is_of_task(stack) || !stack->weight)
+			continue;
+		if (all_are_idle || !is_of_idle_tasks(profile, stack)) {
+			charge(blame, stack, find_place(&verdicts, own, stack));
+			continue;
+		}
+		blame->idle_count += stack->waits.count;
+		blame->idle_weight += stack->weight;
 	}
 	sort_culprits(blame);
 }

@@ -26,7 +26,7 @@ struct culprit {
 struct blame {
 	LIST_OF(struct culprit *) culprits; /* the heaviest first */
 	uint64_t weight;		    /* of them all */
-	size_t idle_threads;		    /* whose waits were left out */
+	size_t idle_count;		    /* of the threads or tasks whose waits were left out */
 	uint64_t idle_weight;
 	struct dictionary known;
 	struct dictionary parts;
@@ -38,4 +38,12 @@ struct blame {
  * runtime's helpers do. The waits of idle threads are left out, unless all threads are idle.
  */
 void blame_init(struct blame *blame, const struct profile *profile, const struct own_code *own);
+
+/*
+ * The same for goroutines and asyncio tasks, which blame_init() leaves out, since their number
+ * would drown the threads. It needs PROFILE_WAITS too. A task is idle if one wait fills the
+ * recording.
+ */
+void blame_init_tasks(struct blame *blame, const struct profile *profile,
+		      const struct own_code *own);
 void blame_deinit(struct blame *blame);

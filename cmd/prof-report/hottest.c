@@ -19,6 +19,7 @@ enum { SHOWN_FUNCTIONS = 5, SHOWN_OTHERS = 3, SHOWN_PARTS = 3, SHOWN_PROGRAMS = 
 struct summary {
 	const struct profile *profile;
 	struct blame blame;
+	bool is_of_tasks;
 	struct short_names *names;
 };
 
@@ -49,7 +50,8 @@ static void add_activity(struct buffer *text, const struct summary *summary,
 		callee && (callee->kind == FRAME_KERNEL || !strcmp(callee->name, MARKER_KERNEL));
 
 	if (activity->state == STATE_RUNNABLE) {
-		buffer_add_text(text, "waiting for a CPU");
+		buffer_add_text(text,
+				summary->is_of_tasks ? "ready but not run" : "waiting for a CPU");
 	} else if (!callee || in_kernel) {
 		buffer_add_text(text, activity->state == STATE_BLOCKED ? "waiting" :
 				      in_kernel			       ? "in the kernel" :
@@ -183,26 +185,41 @@ static void announce_programs(const struct profile *profile)
 	free(programs.items);
 }
 
-static void announce_idle_threads(const struct summary *summary)
+static void announce_idle(const struct summary *summary)
 {
-	size_t count = summary->blame.idle_threads;
+	size_t count = summary->blame.idle_count;
 	SCOPED(buffer) amount = { 0 };
 
 	if (count == 0)
 		return;
 	quantity_add_weight(&amount, (double)summary->blame.idle_weight,
 			    summary->profile->header.unit);
-	cli_notice("that leaves out %s of waiting by %zu idle thread%s", buffer_text(&amount),
-		   count, count == 1 ? "" : "s");
+	cli_notice("that leaves out %s of waiting by %zu idle %s%s", buffer_text(&amount), count,
+		   summary->is_of_tasks ? "task" : "thread", count == 1 ? "" : "s");
+}
+
+static void announce_blame(const struct summary *summary, const char *own_heading,
+			   const char *other_heading)
+{
+	size_t shown = announce_culprits(summary, true, SHOWN_FUNCTIONS, own_heading);
+
+	announce_culprits(summary, false, shown ? SHOWN_OTHERS : SHOWN_FUNCTIONS, other_heading);
+	announce_idle(summary);
+}
+
+static void announce_tasks(struct summary *summary, const struct own_code *own)
+{
+	summary->is_of_tasks = true;
+	blame_init_tasks(&summary->blame, summary->profile, own);
+	announce_blame(summary, "the program's own functions in which its tasks wait:",
+		       "where tasks wait without the program's own code:");
+	blame_deinit(&summary->blame);
+	summary->is_of_tasks = false;
 }
 
 void announce_hottest(const struct profile *profile, const struct own_code *own)
 {
 	SCOPED(summary) summary = { profile, .names = short_names_of_profile(profile) };
-
-	blame_init(&summary.blame, profile, own);
-	announce_programs(profile);
-
 	const struct memory_event *memory = memory_event_of(&profile->header);
 	AUTO_FREE char *functions =
 		memory ? text_format("functions with the most bytes %s", memory->words) :
@@ -211,8 +228,9 @@ void announce_hottest(const struct profile *profile, const struct own_code *own)
 		text_format("the program's own %s, with the libraries that they call:", functions);
 	AUTO_FREE char *other_heading =
 		text_format("the %s in stacks without the program's own code:", functions);
-	size_t shown = announce_culprits(&summary, true, SHOWN_FUNCTIONS, own_heading);
 
-	announce_culprits(&summary, false, shown ? SHOWN_OTHERS : SHOWN_FUNCTIONS, other_heading);
-	announce_idle_threads(&summary);
+	announce_programs(profile);
+	announce_tasks(&summary, own);
+	blame_init(&summary.blame, profile, own);
+	announce_blame(&summary, own_heading, other_heading);
 }

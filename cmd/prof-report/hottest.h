@@ -5,7 +5,7 @@
 #include "profile/profile.h"
 
 /* What the profile must keep. */
-enum { HOTTEST_DETAIL = PROFILE_TID | PROFILE_STATE | PROFILE_PROCESS };
+enum { HOTTEST_DETAIL = PROFILE_TID | PROFILE_STATE | PROFILE_PROCESS | PROFILE_WAITS };
 
 /* Gives notice of the costliest programs and own functions, and of what each spends its time in. */
 void announce_hottest(const struct profile *profile, const struct own_code *own);

@@ -11,9 +11,20 @@ static struct error *option_passed_on(const struct option_spec *spec, const char
 	return NULL;
 }
 
+/* Wall mode would show next to nothing of a program that waits in tasks, and others lose nothing.
+ */
+static struct error *option_mode(const struct option_spec *spec, const char *text, void *field)
+{
+	TRY(option_passed_on(spec, text, field));
+	if (!spec->argument || !strcmp(text, "wall"))
+		arguments_add(field, "--tasks");
+	return NULL;
+}
+
 #define FIELD(name) offsetof(struct report_options, name)
 #define TARGET option_passed_on, FIELD(targets)
 #define RECORDER option_passed_on, FIELD(for_recorder)
+#define MODE option_mode, FIELD(for_recorder)
 #define SYMBOLIZER option_passed_on, FIELD(for_symbolizer)
 #define PAGE option_passed_on, FIELD(for_page)
 
@@ -33,10 +44,11 @@ static const struct option_spec specs[] = {
 	  .help = "sample this event, or take it from the files" },
 	{ "rate", 'F', "HZ", RECORDER, .help = "samples a second" },
 	{ "period", 0, "N", RECORDER, .help = "take a sample every N events" },
-	{ "wakers", 0, NULL, RECORDER, .help = "as in prof-record" },
+	{ "wakers", 0, NULL, MODE, .help = "as in prof-record" },
+	{ "tasks", 0, NULL, RECORDER, .help = "as in prof-record; wall mode implies it" },
 	{ "duration", 'd', "DURATION", RECORDER, .help = "stop recording after this long" },
 	{ "max-samples", 0, "N", RECORDER, .help = "stop recording after this many samples" },
-	{ "mode", 0, "cpu|wall", RECORDER, .help = "as in prof-record" },
+	{ "mode", 0, "cpu|wall", MODE, .help = "as in prof-record" },
 	{ "backend", 0, "NAME", RECORDER, .help = "as in prof-record" },
 	{ "unwind", 0, "auto|fp", RECORDER, .help = "as in prof-record" },
 	{ "stack-size", 0, "BYTES", RECORDER, .help = "as in prof-record" },
