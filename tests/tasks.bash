@@ -37,3 +37,24 @@ check_asyncio() {
 	run jq -sc 'map(select(.labels.task | test("^(gathered-[12]|waited|Task-1)$")) | .syscall) | sort' tasks.json
 	assert_output '["Event.wait","Queue.get","future","sleep"]'
 }
+
+has_task_sample() {
+	[[ $(prof-decode -q --json out.samples 2>/dev/null) == *'"task":'* ]]
+}
+
+# record_until COMMAND OPTION...: records PID into out.samples until the command succeeds.
+record_until() {
+	local target=$PID
+	rm -f out.samples
+	start prof-record "${@:2}" -p "$target" -o out.samples 2>summary
+	wait_until "$1"
+	kill -TERM "$PID"
+	wait "$PID"
+	PID=$target
+}
+
+# impossible_stacks: those of tasks on standard input that are unmarked, and mix churn's two paths.
+impossible_stacks() {
+	prof-symbolize -q | prof-filter -q --label task | prof-fold -q --no-comm |
+		awk '!/^\[/ && (/long.*short|short.*long/ || /work;(main\.)?(long|short)_?[iI]nner/)'
+}

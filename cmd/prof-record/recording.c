@@ -222,7 +222,7 @@ static struct error *take_step(struct recording *recording, int64_t limit)
 
 	recording->horizon = GREATER(recording->horizon, LESSER(horizon, limit));
 	catch_up(recording, recording->horizon);
-	if (recording->now >= recording->next_pass && recording->boundary)
+	if (recording->now >= recording->next_pass)
 		recording->next_pass = process_model_read_user_tasks(
 			recording->model, recording->horizon, recording->now);
 
@@ -371,7 +371,7 @@ static void stop_sources(struct recording *recording)
 {
 	struct tape *tape = recording->host->tape;
 
-	recording->next_flush = INT64_MAX;
+	recording->next_flush = recording->next_pass = INT64_MAX;
 	for (bool has_step = true; has_step;) {
 		error_destroy(take_step(recording, INT64_MAX)); /* only a flush can fail */
 		tape_end_step(tape);

@@ -126,7 +126,7 @@ struct flaw_cause *stack_problems_script(struct stack_problems *tally, const cha
 		[LATE_OTHER_CPU] = "the thread ran on a CPU outside the recorder's cpuset; "
 				   "start the recorder in one that has the target's CPUs",
 		[LATE_DENIED] = "the recorder may not read the process's memory",
-		[LATE_TASK_RAN] = "a task ran while it was read, or was in sleep(0) and may have",
+		[LATE_TASK_RAN] = "a task ran while it was read, as the busiest often do",
 	};
 	struct flaw_cause *cause = find_cause(tally, hash_text(late, marker));
 

@@ -9,7 +9,7 @@
 #include "stream/wait_labels.h"
 
 /* Passes take this part of a CPU at most, and are on average no closer than MIN_INTERVAL. */
-enum { COST_DIVISOR = 50, COST_SMOOTHING = 8 };
+enum { COST_DIVISOR = 100, COST_SMOOTHING = 8 };
 #define MIN_INTERVAL (10 * MILLISECOND)
 
 /* While there are no tasks, and where they are only looked for. */
@@ -266,7 +266,7 @@ static size_t read_process(struct process_model *model, struct user_tasks *tasks
 		tally->most = GREATER(tally->most, tasks->pass.count);
 		tasks->seen_at = model->time;
 	}
-	if (model->options.user_tasks == USER_TASKS_NOTICED && !tally->unshown)
+	if (model->options.user_tasks == USER_TASKS_NOTICED)
 		tally->unshown = text_format(
 			"the waits of the %s of process %d are not shown; --tasks shows them",
 			tasks->reader->noun, tasks->proxy.process->pid);
@@ -291,16 +291,6 @@ static void look_for_unreadable(struct process_model *model, int64_t now)
 	}
 }
 
-static size_t read_processes(struct process_model *model, int64_t now)
-{
-	size_t count = 0;
-
-	model->user_tasks.passes++;
-	TABLE_FOR_EACH(entry, &model->tasks.processes)
-		count += read_process(model, ((struct process *)entry->pointer)->user_tasks, now);
-	return count;
-}
-
 /*
  * The time to the next pass is random, so that passes keep no step with the program. It does not
  * depend on the cost of this pass, or what is cheap to read would be charged for less.
@@ -312,13 +302,22 @@ static int64_t sample_processes(struct process_model *model, int64_t now)
 	int64_t mean = GREATER(GREATER(MIN_INTERVAL, LESSER(model->accounts.rules.period, SECOND)),
 			       tally->pass_cost * COST_DIVISOR);
 	int64_t start = host->read_clock(host, CLOCK_THREAD_CPUTIME_ID);
+	size_t count = 0;
 
-	if (!read_processes(model, now))
-		mean = GREATER(mean, IDLE_INTERVAL);
+	tally->passes++;
+	TABLE_FOR_EACH(entry, &model->tasks.processes)
+		count += read_process(model, ((struct process *)entry->pointer)->user_tasks, now);
 
 	int64_t cost = host->read_clock(host, CLOCK_THREAD_CPUTIME_ID) - start;
 
-	tally->pass_cost += (cost - tally->pass_cost) / COST_SMOOTHING;
+	/* The first that finds tasks has had to search for them, and the second starts the average.
+	 */
+	if (!count || tally->fruitful_passes)
+		tally->pass_cost += (cost - tally->pass_cost) /
+				    (tally->fruitful_passes == 1 ? 1 : COST_SMOOTHING);
+	tally->fruitful_passes += count > 0;
+	if (!count)
+		mean = GREATER(mean, IDLE_INTERVAL);
 	return now + mean / 2 + (int64_t)(hash_number(0, (uint64_t)now) % (uint64_t)mean);
 }
 
@@ -328,18 +327,17 @@ int64_t process_model_read_user_tasks(struct process_model *model, int64_t horiz
 		return INT64_MAX;
 	model->time = GREATER(model->time, horizon);
 	look_for_unreadable(model, now);
-	if (model->user_tasks.unshown)
-		return INT64_MAX;
 	TABLE_FOR_EACH(entry, &model->tasks.processes) {
 		struct process *process = entry->pointer;
 
-		if (process->live_tasks)
-			prepare(model, process);
+		if (!process->live_tasks || model->user_tasks.unshown)
+			continue;
+		prepare(model, process);
+		if (model->options.user_tasks != USER_TASKS_SAMPLED)
+			read_process(model, process->user_tasks, now);
 	}
-	if (model->options.user_tasks == USER_TASKS_SAMPLED)
-		return sample_processes(model, now);
-	read_processes(model, now);
-	return now + SEARCH_INTERVAL;
+	return model->options.user_tasks == USER_TASKS_SAMPLED ? sample_processes(model, now) :
+								 now + SEARCH_INTERVAL;
 }
 
 static void charge_process(struct process *process)
@@ -375,7 +373,7 @@ void user_task_tally_summarize(const struct user_task_tally *tally,
 {
 	if (tally->most > MAX_TASKS_A_PASS)
 		notice("a process had %zu tasks; each pass read a random %d at most, weighted to stand for all",
-		       tally->most, MAX_TASKS_A_PASS);
+		       tally->most, MAX_TASKS_A_PART);
 	if (tally->unshown)
 		notice("%s", tally->unshown);
 	if (tally->unreadable)

@@ -11,10 +11,11 @@
 /* What a model knows of them all. A zeroed one is ready. */
 struct user_task_tally {
 	uint64_t passes;
-	int64_t pass_cost; /* in CPU time, averaged */
-	size_t most;	   /* that one process has had */
-	int64_t signs_due; /* when to look again for tasks that cannot be read */
-	char *unshown;	   /* each is a line about the first process that it holds for, or NULL */
+	uint64_t fruitful_passes; /* that have found tasks */
+	int64_t pass_cost;	  /* in CPU time, averaged */
+	size_t most;		  /* that one process has had */
+	int64_t signs_due;	  /* when to look again for tasks that cannot be read */
+	char *unshown; /* each is a line about the first process that it holds for, or NULL */
 	char *unreadable;
 };
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "runtimes/read_log.h"
+
 /* Smaller than the kernel's pages, since objects are small and copying costs by the byte. */
 enum { CACHED_PAGE_SIZE = 1024, USUAL_PAGE_LIMIT = 512, PAGES_A_CALL = 512 };
 
@@ -104,6 +106,8 @@ bool target_read(struct target_memory *memory, uint64_t address, void *bytes, si
 		memcpy((uint8_t *)bytes + done, page->bytes + offset, piece);
 		done += piece;
 	}
+	if (memory->log)
+		read_log_add(memory->log, address, bytes, size);
 	return true;
 }
 

@@ -34,7 +34,8 @@ static inline bool memory_source_copy(struct memory_source *source, uint64_t add
 /* Set `source` and zero the rest. */
 struct target_memory {
 	struct memory_source *source;
-	size_t page_limit; /* may be set too, by a user that reads far more than one stack */
+	size_t page_limit;    /* may be set too, by a user that reads far more than one stack */
+	struct read_log *log; /* if set, it gets each read of up to 8 bytes */
 	bool failed; /* set by a read that fails, and cleared only by the user or by a refresh */
 
 	struct cached_page *pages;

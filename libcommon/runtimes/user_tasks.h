@@ -9,6 +9,7 @@
 
 enum {
 	MAX_TASKS_A_PASS = 10000, /* of more, a pass that samples takes a random part */
+	MAX_TASKS_A_PART = 2500,
 	MAX_USER_TASKS = 1 << 24,
 };
 
@@ -47,7 +48,9 @@ struct user_task_pass {
 static inline size_t user_task_pass_begin(struct user_task_pass *pass, size_t count)
 {
 	pass->count = count;
-	pass->stride = pass->wants_all || !count ? 1 : (count - 1) / MAX_TASKS_A_PASS + 1;
+	pass->stride = pass->wants_all || count <= MAX_TASKS_A_PASS ?
+			       1 :
+			       (count - 1) / MAX_TASKS_A_PART + 1;
 	return pass->random % pass->stride;
 }
 

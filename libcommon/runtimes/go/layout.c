@@ -127,8 +127,7 @@ static struct error *read_minor(struct elf_file *elf, unsigned *minor)
 
 struct error *go_layout_find(struct elf_file *elf, struct go_layout *layout)
 {
-	static const char *const places[] = { ".go.type", ".data.rel.ro.go.type", ".data.rel.ro",
-					      ".rodata" };
+	static const char *const places[] = { ".go.type", ".data.rel.ro", ".rodata" };
 
 	if (elf->word_size != WORD)
 		return error_create("32-bit Go is not supported");

@@ -1,7 +1,7 @@
 /*
- * A pass reads the tasks from one copy of the pages that they lie on, and those that have changed
- * from a second copy. A stack is proved if both agree on it, and on the future that it awaits:
- * each await has a new one, so whichever page was copied first, the task did not run in between.
+ * A pass reads the tasks from one copy of the pages that they lie on. Those pages are of different
+ * moments, and coroutines and futures soon take each other's addresses. So a stack that is new
+ * must be borne out by a log of all that was read for it.
  */
 #include "runtimes/python/asyncio.h"
 
@@ -15,12 +15,12 @@ enum { PAGE_LIMIT = 32 << 10, DIGIT_BITS = 30 };
 /* A loop rounds its timeouts up to milliseconds, so a timer that is this late is still on time. */
 #define TIMER_TOLERANCE (2 * MILLISECOND)
 
-/* What one copy shows of a task. */
+/* What the copy shows of a task. */
 struct reading {
 	struct asyncio_task *task;
 	enum user_task_state state;
 	bool is_wanted;
-	bool is_provable;
+	bool is_proved;
 	uint64_t wait;
 };
 
@@ -75,7 +75,7 @@ static bool has_overslept(int64_t end, int64_t time)
 static struct reading read_task(struct asyncio *asyncio, const struct user_task_pass *pass,
 				struct asyncio_task *task)
 {
-	struct reading reading = { task, USER_TASK_RUNNING, pass->wants_all, true, 0 };
+	struct reading reading = { task, USER_TASK_RUNNING, pass->wants_all, false, 0 };
 	struct await_chain chain;
 
 	asyncio_read_chain(asyncio, task->address, &chain);
@@ -93,8 +93,6 @@ static struct reading read_task(struct asyncio *asyncio, const struct user_task_
 					USER_TASK_WAITING;
 		reading.is_wanted |= !task->awaits_task;
 	}
-	/* After sleep(0) it has no future, and nothing shows whether it has run again. */
-	reading.is_provable = task->waiter || chain.count <= 1;
 	reading.wait = hash_number(mark_chain(asyncio, task, &chain), reading.state);
 	reading.wait = hash_number(reading.wait, (uint64_t)end_of_sleep);
 	for (size_t i = 0; task->parent && i < MAX_TASK_ANCESTORS; i++, task = task->parent)
@@ -156,24 +154,37 @@ static void append_name(struct asyncio *asyncio, uint64_t task, struct buffer *t
 		text, (uint32_t)digits | (has_two_digits ? digits >> 32 << DIGIT_BITS : 0), 10, 1);
 }
 
-static void add_task(struct asyncio *asyncio, struct user_task_pass *pass,
-		     const struct reading *first)
+/* Reads the task and its ancestors from the copy once more, to see what that takes. */
+static bool prove(struct asyncio *asyncio, const struct asyncio_task *task)
 {
-	struct reading second = read_task(asyncio, pass, first->task);
+	struct await_chain chain;
+
+	asyncio->log.reads.count = 0;
+	asyncio->memory.log = &asyncio->log;
+	for (size_t i = 0; task && i <= MAX_TASK_ANCESTORS; i++, task = task->parent) {
+		asyncio_log_survey(asyncio, task);
+		asyncio_read_chain(asyncio, task->address, &chain);
+		hash_frames(asyncio, 0, chain.frames, chain.count);
+	}
+	asyncio->memory.log = NULL;
+	return read_log_holds(&asyncio->log, asyncio->memory.source);
+}
+
+static void add_task(struct asyncio *asyncio, struct user_task_pass *pass,
+		     const struct reading *reading)
+{
 	SCOPED(buffer) name = { 0 };
 
-	if (!second.is_wanted || pass->renew(pass, second.wait))
-		return;
-	make_stack(asyncio, second.task);
-	append_name(asyncio, second.task->address, &name);
+	make_stack(asyncio, reading->task);
+	append_name(asyncio, reading->task->address, &name);
 	pass->add(pass, &(struct user_task){
-				.wait = second.wait,
+				.wait = reading->wait,
 				.name = buffer_text(&name),
-				.state = second.state,
-				.reason = second.state == USER_TASK_WAITING ?
+				.state = reading->state,
+				.reason = reading->state == USER_TASK_WAITING ?
 						  name_reason(&asyncio->stack) :
 						  NULL,
-				.is_proved = second.is_provable && second.wait == first->wait,
+				.is_proved = reading->is_proved,
 				.script = &asyncio->stack,
 			});
 }
@@ -191,13 +202,12 @@ static void read_tasks(struct user_task_reader *reader, struct user_task_pass *p
 	     i += pass->stride) {
 		struct reading reading = read_task(asyncio, pass, &asyncio->tasks.items[i]);
 
-		if (reading.is_wanted && !pass->renew(pass, reading.wait))
-			*PUSH(&changed) = reading;
+		if (!reading.is_wanted || pass->renew(pass, reading.wait))
+			continue;
+		reading.is_proved = prove(asyncio, reading.task);
+		*PUSH(&changed) = reading;
 	}
-	if (changed.count) {
-		target_memory_refresh(&asyncio->memory);
-		asyncio_survey_tasks(asyncio);
-	}
+	/* These come last, so that the proofs follow the copy as closely as they can. */
 	for (size_t i = 0; i < changed.count; i++)
 		add_task(asyncio, pass, &changed.items[i]);
 	free(changed.items);
@@ -210,6 +220,8 @@ static void destroy(struct user_task_reader *reader)
 	runtime_destroy(asyncio->python ? &asyncio->python->runtime : NULL);
 	target_memory_deinit(&asyncio->memory);
 	table_deinit(&asyncio->kinds);
+	asyncio_forget_survey(asyncio);
+	read_log_deinit(&asyncio->log);
 	runtime_stack_deinit(&asyncio->stack);
 	free(asyncio->tasks.items);
 	free(asyncio);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtimes/python/objects.h"
+#include "runtimes/read_log.h"
 #include "runtimes/user_tasks.h"
 
 enum { MAX_AWAITS = 1024, MAX_TASK_ANCESTORS = 256 };
@@ -15,10 +16,14 @@ enum object_kind {
 	KIND_WRAPPER,	/* its first member is what it steps through */
 	KIND_FUNCTION,
 	KIND_METHOD,
+	KIND_BUILTIN,
+	KIND_WAKEUP, /* of 3.9; later it is a builtin whose object is the task */
 	KIND_PARTIAL,
+	KIND_QUEUE,
 	KIND_TIMER,
 	KIND_INTEGER,
 	KIND_RELAY,	  /* a callback that completes a future of its closure or its arguments */
+	KIND_QUEUE_RELAY, /* a method that puts the task into the queue `_done` */
 	KIND_GROUP_RELAY, /* the one of a TaskGroup */
 };
 
@@ -52,6 +57,11 @@ struct asyncio {
 	uint64_t thread_list;
 
 	LIST_OF(struct asyncio_task) tasks;
+	struct table by_waiter;	  /* those whose futures are pending */
+	struct table by_address;  /* empty until a TaskGroup needs it */
+	struct dictionary groups; /* the address of a TaskGroup -> the edge of its tasks */
+
+	struct read_log log;
 	struct runtime_stack stack;
 };
 
@@ -80,6 +90,10 @@ void asyncio_list_tasks(struct asyncio *asyncio);
 
 /* Fills in the rest of `tasks`. */
 void asyncio_survey_tasks(struct asyncio *asyncio);
+void asyncio_forget_survey(struct asyncio *asyncio);
+
+/* Repeats the reads on which the survey's findings about the task rest, for the memory's log. */
+void asyncio_log_survey(struct asyncio *asyncio, const struct asyncio_task *task);
 
 void asyncio_read_chain(struct asyncio *asyncio, uint64_t task, struct await_chain *chain);
 

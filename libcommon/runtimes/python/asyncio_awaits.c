@@ -24,16 +24,20 @@ static const struct named_kind types[] = {
 	{ "anext_awaitable", KIND_WRAPPER },
 	{ "function", KIND_FUNCTION },
 	{ "method", KIND_METHOD },
+	{ "builtin_function_or_method", KIND_BUILTIN },
+	{ "TaskWakeupMethWrapper", KIND_WAKEUP },
 	{ "functools.partial", KIND_PARTIAL },
+	{ "Queue", KIND_QUEUE },
 	{ "TimerHandle", KIND_TIMER },
 	{ "int", KIND_INTEGER },
 };
 
 static const struct named_kind callbacks[] = {
-	{ "_done_callback", KIND_RELAY },	/* gather() */
-	{ "_on_completion", KIND_RELAY },	/* wait() */
-	{ "_inner_done_callback", KIND_RELAY }, /* shield() */
-	{ "_release_waiter", KIND_RELAY },	/* wait_for(), up to 3.11 */
+	{ "_done_callback", KIND_RELAY },	    /* gather() */
+	{ "_on_completion", KIND_RELAY },	    /* wait(), and as_completed() up to 3.12 */
+	{ "_inner_done_callback", KIND_RELAY },	    /* shield() */
+	{ "_release_waiter", KIND_RELAY },	    /* wait_for(), up to 3.11 */
+	{ "_handle_completion", KIND_QUEUE_RELAY }, /* as_completed() */
 	{ "_on_task_done", KIND_GROUP_RELAY },
 };
 

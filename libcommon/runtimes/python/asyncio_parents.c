@@ -9,23 +9,19 @@ enum { WORD = 8, MAX_RELAYS = 8, MAX_CALLBACKS = 16, MAX_RELAY_ITEMS = 8 };
 /* Of a bound method, and of a functools.partial. The first member of either is its function. */
 enum { METHOD_SELF = PYTHON_HEAD_SIZE + WORD, PARTIAL_ARGUMENTS = PYTHON_HEAD_SIZE + WORD };
 
-struct survey {
-	struct asyncio *asyncio;
-	struct table by_waiter;	  /* the tasks whose futures are pending */
-	struct table by_address;  /* empty until a TaskGroup needs it */
-	struct dictionary groups; /* the address of a TaskGroup -> struct edge */
-};
+/* No header has these. A deque's items lie in blocks, each of which begins with a link. */
+enum { DEQUE_FIRST_BLOCK = 24, DEQUE_FIRST_INDEX = 40 };
 
 struct edge {
 	struct asyncio_task *parent; /* or NULL */
 	size_t owner_depth;
 };
 
-static void survey_deinit(struct survey *survey)
+void asyncio_forget_survey(struct asyncio *asyncio)
 {
-	table_deinit(&survey->by_waiter);
-	table_deinit(&survey->by_address);
-	dictionary_deinit(&survey->groups);
+	table_deinit(&asyncio->by_waiter);
+	table_deinit(&asyncio->by_address);
+	dictionary_deinit(&asyncio->groups);
 }
 
 static uint64_t size_of(struct python *python, uint64_t sequence)
@@ -65,6 +61,30 @@ static bool is_done(struct asyncio *asyncio, uint64_t future)
 	       !read_callback(asyncio->python, future, 0);
 }
 
+/* The future of the first task that waits for an item of an asyncio.Queue, or 0. */
+static uint64_t find_getter(struct python *python, uint64_t queue)
+{
+	uint64_t getters = python_attribute(python, queue, "_getters");
+
+	if (!size_of(python, getters))
+		return 0;
+	return target_u64(python->runtime.memory,
+			  python_member(python, getters, DEQUE_FIRST_BLOCK) +
+				  WORD * (1 + python_member(python, getters, DEQUE_FIRST_INDEX)));
+}
+
+/* The object of a bound method whose function is of that kind, or 0. */
+static uint64_t find_self(struct asyncio *asyncio, uint64_t callback, enum object_kind kind)
+{
+	struct python *python = asyncio->python;
+
+	if (asyncio_kind_of(asyncio, callback) != KIND_METHOD ||
+	    asyncio_kind_of_callback(asyncio, python_member(python, callback, PYTHON_HEAD_SIZE)) !=
+		    kind)
+		return 0;
+	return python_member(python, callback, METHOD_SELF);
+}
+
 /* The plain future that `callback` is to complete, or 0. */
 static uint64_t find_relayed_future(struct asyncio *asyncio, uint64_t callback)
 {
@@ -72,7 +92,10 @@ static uint64_t find_relayed_future(struct asyncio *asyncio, uint64_t callback)
 	bool is_partial = asyncio_kind_of(asyncio, callback) == KIND_PARTIAL;
 	uint64_t function =
 		is_partial ? python_member(python, callback, PYTHON_HEAD_SIZE) : callback;
+	uint64_t iterator = find_self(asyncio, callback, KIND_QUEUE_RELAY);
 
+	if (iterator)
+		return find_getter(python, python_attribute(python, iterator, "_done"));
 	if (asyncio_kind_of_callback(asyncio, function) != KIND_RELAY)
 		return 0;
 
@@ -88,24 +111,25 @@ static uint64_t find_relayed_future(struct asyncio *asyncio, uint64_t callback)
 			item = python_member(python, item, PYTHON_HEAD_SIZE); /* it is a cell */
 		if (asyncio_kind_of(asyncio, item) == KIND_FUTURE)
 			return item;
+		if (asyncio_kind_of(asyncio, item) == KIND_QUEUE)
+			return find_getter(python, item);
 	}
 	return 0;
 }
 
 /* The task that has entered a TaskGroup awaits its tasks only at the end of the block. */
-static struct edge find_group_parent(struct survey *survey, uint64_t group)
+static struct edge find_group_parent(struct asyncio *asyncio, uint64_t group)
 {
-	struct asyncio *asyncio = survey->asyncio;
 	struct asyncio_task *parent = table_get(
-		&survey->by_waiter, python_attribute(asyncio->python, group, "_on_completed_fut"));
+		&asyncio->by_waiter, python_attribute(asyncio->python, group, "_on_completed_fut"));
 	struct await_chain chain;
 
 	if (parent)
 		return (struct edge){ parent, 0 };
-	for (size_t i = survey->by_address.count; i < asyncio->tasks.count; i++)
-		table_put(&survey->by_address, asyncio->tasks.items[i].address,
+	for (size_t i = asyncio->by_address.count; i < asyncio->tasks.count; i++)
+		table_put(&asyncio->by_address, asyncio->tasks.items[i].address,
 			  &asyncio->tasks.items[i]);
-	parent = table_get(&survey->by_address,
+	parent = table_get(&asyncio->by_address,
 			   python_attribute(asyncio->python, group, "_parent_task"));
 	if (!parent)
 		return (struct edge){ 0 };
@@ -116,34 +140,46 @@ static struct edge find_group_parent(struct survey *survey, uint64_t group)
 	return (struct edge){ 0 };
 }
 
-static struct edge follow_group(struct survey *survey, uint64_t callback)
+static struct edge follow_group(struct asyncio *asyncio, uint64_t callback)
 {
-	struct asyncio *asyncio = survey->asyncio;
+	uint64_t group = find_self(asyncio, callback, KIND_GROUP_RELAY);
 
-	if (asyncio_kind_of(asyncio, callback) != KIND_METHOD ||
-	    asyncio_kind_of_callback(asyncio, python_member(asyncio->python, callback,
-							    PYTHON_HEAD_SIZE)) != KIND_GROUP_RELAY)
+	if (!group)
 		return (struct edge){ 0 };
 
-	uint64_t group = python_member(asyncio->python, callback, METHOD_SELF);
-	union dictionary_value *known = DICTIONARY_AT(&survey->groups, group);
+	union dictionary_value *known = DICTIONARY_AT(&asyncio->groups, group);
 
 	if (!known->pointer) {
-		struct edge edge = find_group_parent(survey, group);
+		struct edge edge = find_group_parent(asyncio, group);
 
-		known->pointer = arena_copy(&survey->groups.arena, &edge, sizeof(edge));
+		known->pointer = arena_copy(&asyncio->groups.arena, &edge, sizeof(edge));
 	}
 	return *(struct edge *)known->pointer;
 }
 
-/* Futures may relay to each other, as in wait_for(gather(...)). A task that awaits comes first. */
-static struct edge find_parent(struct survey *survey, uint64_t future)
+/* If the callback wakes a task whose page is older than this future's, the log will show that. */
+static void log_woken_task(struct asyncio *asyncio, uint64_t callback)
 {
-	struct python *python = survey->asyncio->python;
+	enum object_kind kind = asyncio_kind_of(asyncio, callback);
+
+	if (!asyncio->memory.log || (kind != KIND_BUILTIN && kind != KIND_WAKEUP))
+		return;
+
+	uint64_t task = python_member(asyncio->python, callback,
+				      kind == KIND_BUILTIN ? METHOD_SELF : PYTHON_HEAD_SIZE);
+
+	if (asyncio_kind_of(asyncio, task) == KIND_TASK)
+		asyncio_task_field(asyncio, task, TASK_WAITER);
+}
+
+/* Futures may relay to each other, as in wait_for(gather(...)). A task that awaits comes first. */
+static struct edge find_parent(struct asyncio *asyncio, uint64_t future)
+{
+	struct python *python = asyncio->python;
 	struct edge group = { 0 };
 
 	for (size_t relays = 0; future && relays < MAX_RELAYS; relays++) {
-		struct asyncio_task *parent = table_get(&survey->by_waiter, future);
+		struct asyncio_task *parent = table_get(&asyncio->by_waiter, future);
 		uint64_t next = 0;
 		uint64_t callback;
 
@@ -152,9 +188,10 @@ static struct edge find_parent(struct survey *survey, uint64_t future)
 		for (uint64_t i = 0;
 		     !next && i < MAX_CALLBACKS && (callback = read_callback(python, future, i));
 		     i++) {
-			next = find_relayed_future(survey->asyncio, callback);
+			log_woken_task(asyncio, callback);
+			next = find_relayed_future(asyncio, callback);
 			if (!next && !group.parent)
-				group = follow_group(survey, callback);
+				group = follow_group(asyncio, callback);
 		}
 		future = next;
 	}
@@ -171,20 +208,18 @@ static bool may_be_parent(const struct asyncio_task *parent, const struct asynci
 
 void asyncio_survey_tasks(struct asyncio *asyncio)
 {
-	SCOPED(survey) survey = { .asyncio = asyncio };
-
+	asyncio_forget_survey(asyncio);
 	for (size_t i = 0; i < asyncio->tasks.count; i++) {
 		struct asyncio_task *task = &asyncio->tasks.items[i];
-		uint64_t waiter = asyncio_task_field(asyncio, task->address, TASK_WAITER);
 
-		*task = (struct asyncio_task){ task->address, waiter,
-					       .is_woken = !waiter || is_done(asyncio, waiter) };
+		task->waiter = asyncio_task_field(asyncio, task->address, TASK_WAITER);
+		task->is_woken = !task->waiter || is_done(asyncio, task->waiter);
 		if (!task->is_woken)
-			table_put(&survey.by_waiter, waiter, task);
+			table_put(&asyncio->by_waiter, task->waiter, task);
 	}
 	for (size_t i = 0; i < asyncio->tasks.count; i++) {
 		struct asyncio_task *task = &asyncio->tasks.items[i];
-		struct edge edge = find_parent(&survey, task->address);
+		struct edge edge = find_parent(asyncio, task->address);
 
 		if (!edge.parent || !may_be_parent(edge.parent, task))
 			continue;
@@ -192,4 +227,10 @@ void asyncio_survey_tasks(struct asyncio *asyncio)
 		task->owner_depth = edge.owner_depth;
 		edge.parent->awaits_task |= !edge.owner_depth;
 	}
+}
+
+void asyncio_log_survey(struct asyncio *asyncio, const struct asyncio_task *task)
+{
+	asyncio_task_field(asyncio, task->address, TASK_WAITER);
+	find_parent(asyncio, task->address);
 }
