@@ -24,16 +24,22 @@ static void forget_ended_waits(struct wait_tracker *tracker, int64_t now)
 	tracker->recent_since = now;
 }
 
-/* The last wait that was like the sample, or a zeroed one. */
-static struct wait *find_wait(struct wait_tracker *tracker, const struct sample *sample)
+/* A hash of what the pieces of one wait have in common, besides their thread. */
+static uint64_t hash_traits(const struct sample *sample)
 {
-	uint64_t stack = 0;
+	uint64_t hash =
+		hash_number(sample->labels ? sample->labels->fingerprint : 0, sample->state);
 
 	for (size_t i = 0; i < sample->depth; i++)
-		stack = hash_chain(stack, sample->frames[i]->fingerprint);
+		hash = hash_chain(hash, sample->frames[i]->fingerprint);
+	return hash;
+}
 
-	const uint64_t key[] = { sample->thread->fingerprint, sample->state, stack,
-				 sample->labels ? sample->labels->fingerprint : 0 };
+/* The thread's last wait, or a zeroed one. Tasks share a thread, which has no tid. */
+static struct wait *find_wait(struct wait_tracker *tracker, const struct thread *thread,
+			      uint64_t traits)
+{
+	const uint64_t key[] = { thread->fingerprint, thread->tid == UNKNOWN_ID ? traits : 0 };
 	union dictionary_value *known = dictionary_at(&tracker->recent, key, sizeof(key));
 
 	if (!known->pointer) {
@@ -50,7 +56,7 @@ static struct wait *find_wait(struct wait_tracker *tracker, const struct sample 
 /*
  * Times are whole microseconds, and a thread that runs between two waits takes longer than one.
  * Under ptrace, the second piece of a wait begins a little before the first has ended.
- * Tasks have no tid, and their pieces overlap only if two have one name.
+ * The pieces of tasks overlap only if two have one name.
  */
 static bool continues(const struct wait *wait, const struct sample *piece)
 {
@@ -72,10 +78,11 @@ const struct wait *wait_tracker_add(struct wait_tracker *tracker, const struct e
 	    sample->flags & (SAMPLE_ESTIMATED | SAMPLE_LOST) || sample->weight > MAX_TIME)
 		return NULL;
 
-	struct wait *wait = find_wait(tracker, sample);
+	uint64_t traits = hash_traits(sample);
+	struct wait *wait = find_wait(tracker, sample->thread, traits);
 
-	if (!continues(wait, sample))
-		*wait = (struct wait){ 0 };
+	if (wait->traits != traits || !continues(wait, sample))
+		*wait = (struct wait){ .traits = traits };
 	wait->end = sample->time;
 	wait->length += sample->weight;
 	wait->count += sample->count;

@@ -10,6 +10,7 @@
 
 /* A wait, up to its latest piece. */
 struct wait {
+	uint64_t traits; /* a hash of its state, labels and stack */
 	int64_t end;
 	uint64_t length;
 	uint64_t count; /* of samples */
@@ -19,7 +20,7 @@ struct wait {
 /* A zeroed tracker is ready for use. Its memory follows the waits of the last few seconds. */
 struct wait_tracker {
 	bool has_times;		  /* the segment's samples have times, and weigh time */
-	struct dictionary recent; /* of struct wait, by thread, labels and stack */
+	struct dictionary recent; /* the last wait of each thread or task */
 	struct dictionary older;
 	int64_t recent_since;
 };
