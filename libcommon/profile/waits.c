@@ -63,7 +63,8 @@ static bool continues(const struct wait *wait, const struct sample *piece)
 	int64_t start = time_add(piece->time, -(int64_t)piece->weight);
 
 	return llabs(start - wait->end) < MICROSECOND ||
-	       (start < wait->end && piece->time > wait->end && piece->thread->tid != UNKNOWN_ID);
+	       (wait->pieces == 1 && start < wait->end && piece->time > wait->end &&
+		piece->thread->tid != UNKNOWN_ID);
 }
 
 const struct wait *wait_tracker_add(struct wait_tracker *tracker, const struct event *event)
