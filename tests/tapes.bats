@@ -309,3 +309,21 @@ switch(3600, "runnable"); served(3601)'
 	END
 	assert_weights 'app;compute 1000' 'app;stat_files;[kernel] 1000'
 }
+
+@test "the pieces of a long wait are one wait, and two microseconds of running begin another" {
+	replay -p 7 --mode wall <<-'END'
+		machine()
+		def blocks(time):
+		    sample(time, "leaf", ["returns"], role="every switch")
+		    switch(time + 0.7, "blocked")
+		blocks(100.3)
+		for time in range(250000, 1000000, 250000):
+		    step(time + 0.6)
+		switch(900100.9, "running")
+		blocks(900102.9)
+		switch(940102.9, "running")
+		stop(940103)
+	END
+	assert [ "$(prof-decode --json out.samples | grep -c blocked)" -gt 2 ]
+	assert_equal "$(prof-top --json --by state out.samples | jq -c '.[0] | [.waits, .longest_wait]')" '[2,900000600]'
+}
