@@ -33,8 +33,7 @@ struct recording {
 	struct driver *driver;
 	struct account_rules rules;
 	struct process_model *model;
-	struct ledger
-		*ledger; /* between the model and the writer; NULL but for the heap's events */
+	struct ledger *ledger; /* NULL but for the events of the heap */
 	struct writer *writer;
 	struct sink *sink;
 	int64_t start;

@@ -88,16 +88,22 @@ static bool goes_to_malloc(void)
 	return route == ROUTE_TO_MALLOC;
 }
 
-/* A plugin of a C program has its C++ library to itself, so that is looked for from the caller. */
+/*
+ * A plugin of a C program has its C++ library to itself, so that is looked for from the caller. One
+ * of its operators may jump to another, whose caller is then this library.
+ */
 static void *find_hidden(void *_Atomic *known, const char *name, const void *caller)
 {
+	static void *_Atomic plugin;
 	Dl_info place;
 
 	if (!*known)
 		*known = dlsym(RTLD_NEXT, name);
-	if (*known || !dladdr(caller, &place))
+	if (*known)
 		return *known;
-	return dlsym(dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD), name);
+	if (dladdr(caller, &place) && place.dli_fbase != module_of(find_hidden))
+		plugin = dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+	return dlsym(plugin, name);
 }
 
 static void *allocate_aligned(size_t size, size_t alignment)
