@@ -117,6 +117,25 @@ php_script() {
 	row "PHP at 99 Hz: recorder, busy target, %" "${OWN_BUSY[0]}" - - -
 }
 
-for part in ${PARTS:-native python python_3_15 ruby_script php_script}; do
+# Not every runtime can fork twins. What a target loses to a sample is an interrupt and two context
+# switches, whatever it runs, so that part is Python's, taken at 999 Hz to stand out from the noise.
+at_99_hz() {
+	local work=$FIXTURES/runtimes/work name command
+	TARGET=("${PYTHON[@]}")
+	compare 999 ours_script
+	javac -d classes "$FIXTURES/runtimes/Workload.java"
+	while read -r name command; do
+		# shellcheck disable=SC2086
+		row "$name at 99 Hz: total, %" "$(calculate "${ADDED[0]} * 99 / 999 + $(own_share ours_script 99 $command split)")" - - "ours < 1"
+	done <<-END
+		Python /usr/bin/python3 $work.py
+		Ruby ruby $work.rb
+		Perl perl $work.pl
+		node $JUDGES/node/22/bin/node $work.js
+		Java java -cp classes Workload
+	END
+}
+
+for part in ${PARTS:-native python python_3_15 ruby_script php_script at_99_hz}; do
 	"$part"
 done

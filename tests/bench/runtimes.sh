@@ -17,6 +17,8 @@ measure_memory() {
 
 measure_memory Python /usr/bin/python3 "$WORK.py"
 measure_memory Ruby ruby "$WORK.rb"
+measure_memory Perl perl "$WORK.pl"
+measure_memory PHP php "$WORK.php"
 measure_memory node "${JUDGES:-$ROOT/build/judges}/node/22/bin/node" "$WORK.js"
 javac -d classes "$FIXTURES/runtimes/Workload.java"
 measure_memory Java java -cp classes Workload

@@ -167,15 +167,16 @@ const struct v8_function *v8_find_function(struct v8 *v8, uint64_t shared)
 	if (v8_type(v8, shared) != layout->shared_type)
 		return NULL;
 
-	uint64_t name = v8_follow(v8, v8_field(v8, shared, layout->shared_name_or_scope_info));
-	uint64_t script = v8_follow(v8, v8_field(v8, shared, layout->shared_script));
+	uint64_t name = v8_field(v8, shared, layout->shared_name_or_scope_info);
+	uint64_t script = v8_field(v8, shared, layout->shared_script);
 	/* The function's number within its script follows the flags. */
 	union dictionary_value *known =
 		DICTIONARY_AT(&v8->functions, shared, name, script,
 			      v8_field(v8, shared, layout->shared_flags + 4));
 
 	if (!known->pointer) {
-		struct v8_function function = read_function(v8, name, script);
+		struct v8_function function =
+			read_function(v8, v8_follow(v8, name), v8_follow(v8, script));
 
 		known->pointer = arena_copy(&v8->frame_cache.arena, &function, sizeof(function));
 	}

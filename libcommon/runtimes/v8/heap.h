@@ -12,7 +12,8 @@ struct v8 {
 	struct v8_layout layout;
 	struct frame_cache frame_cache;
 	struct dictionary functions; /* each is in the arena of that cache */
-	struct dictionary scripts;   /* and the names of modules of WebAssembly */
+	struct dictionary calls;   /* from what the stack shows of a caller to its cached_frames */
+	struct dictionary scripts; /* and the names of modules of WebAssembly */
 	struct v8_script *newest_script;
 	size_t scripts_size;	/* of what they hold outside that dictionary */
 	struct table wasm_code; /* from a piece of memory to the WasmCode that last held it */

@@ -12,7 +12,7 @@
 #include "runtimes/v8/frame.h"
 
 /* What is known of the places of code is forgotten this often, since memory finds new uses. */
-enum { CAPTURES_PER_CACHE_RESET = 8192 };
+enum { CAPTURES_PER_CACHE_RESET = 8192, MAX_KNOWN_CALLS = 1 << 15 };
 
 /* All that tells what a frame runs lies this near below its frame pointer. */
 enum { MAX_FRAME_HEAD_SIZE = 48 };
@@ -43,6 +43,7 @@ static void destroy_v8(struct runtime *runtime)
 
 	frame_cache_deinit(&v8->frame_cache);
 	dictionary_deinit(&v8->functions);
+	dictionary_deinit(&v8->calls);
 	v8_forget_scripts(v8);
 	table_deinit(&v8->roots);
 	table_deinit(&v8->wasm_code);
@@ -100,10 +101,34 @@ static const struct cached_frames *compiled_frames(struct v8 *v8, const struct v
 	return frames ? frames : v8_optimized_frames(v8, frame, &code);
 }
 
+/*
+ * The stack alone says what a caller runs, once that has been read: compiled code is known by its
+ * closure and return address, and the interpreter's by its closure, bytecode and offset.
+ */
+static struct frame_key call_key(const struct v8 *v8, const struct v8_frame *frame,
+				 bool is_compiled)
+{
+	const struct v8_layout *layout = &v8->layout;
+
+	return (struct frame_key){
+		{ v8_slot(frame, layout->frame_function), frame->pc,
+		  is_compiled ? 0 : v8_slot(frame, layout->frame_bytecode_array),
+		  is_compiled ? 0 : v8_slot(frame, layout->frame_bytecode_offset) }
+	};
+}
+
+static const struct cached_frames *recall(const struct v8 *v8, struct frame_key key)
+{
+	const union dictionary_value *known = dictionary_find(&v8->calls, &key, sizeof(key));
+
+	return known ? known->constant : NULL;
+}
+
 static void add_javascript_frames(struct v8 *v8, const struct v8_frame *frame,
 				  struct runtime_stack *stack)
 {
 	const struct cached_frames *frames = compiled_frames(v8, frame, frame->pc);
+	struct frame_key key = call_key(v8, frame, frames);
 	struct runtime_frame lineless = frame->function->frame;
 
 	/* That may be any word, and a search for code is slow. */
@@ -111,6 +136,8 @@ static void add_javascript_frames(struct v8 *v8, const struct v8_frame *frame,
 		frames = compiled_frames(v8, frame, frame->other_pc);
 	if (!frames)
 		frames = v8_bytecode_frame(v8, frame, NULL);
+	if (frames && !frame->registers)
+		dictionary_at(&v8->calls, &key, sizeof(key))->constant = frames;
 	lineless.stack_address = frame->fp;
 	if (frames)
 		cached_frames_push(frames, frame->fp, stack);
@@ -141,6 +168,16 @@ static uint64_t call_before(const struct v8 *v8, uint64_t return_address)
 
 static void add_frames(struct v8 *v8, struct v8_frame frame, struct runtime_stack *stack)
 {
+	const struct cached_frames *known = NULL;
+
+	if (!frame.registers && v8_is_object(v8_slot(&frame, v8->layout.frame_context))) {
+		known = recall(v8, call_key(v8, &frame, true));
+		known = known ? known : recall(v8, call_key(v8, &frame, false));
+	}
+	if (known) {
+		cached_frames_push(known, frame.fp, stack);
+		return;
+	}
 	frame.shared = function_at(v8, &frame);
 	frame.function = v8_find_function(v8, frame.shared);
 	if (!frame.function)
@@ -197,10 +234,16 @@ static void trim_caches(struct v8 *v8)
 	if (is_due && v8_scripts_are_full(v8)) {
 		v8_forget_scripts(v8);
 		frame_cache_deinit(&v8->frame_cache);
-		dictionary_deinit(&v8->functions);
-	} else if (frame_cache_trim(&v8->frame_cache)) {
-		dictionary_deinit(&v8->functions);
 	}
+	frame_cache_trim(&v8->frame_cache);
+
+	/* These two point into that cache. */
+	bool is_empty = !v8->frame_cache.arena.size;
+
+	if (is_empty)
+		dictionary_deinit(&v8->functions);
+	if (is_empty || is_due || v8->calls.entries.count > MAX_KNOWN_CALLS)
+		dictionary_deinit(&v8->calls);
 }
 
 static void capture_v8(struct runtime *runtime, const struct runtime_thread *thread,
