@@ -200,7 +200,28 @@ check_node() {
 	run -0 named_stacks '<anonymous:11.*|t|t:.*'
 	assert_output $'<anonymous:11>\n<anonymous:11:37>\n<anonymous:11:57>\nt:12:6;t'
 	check_node_without_stack "$1"
+	check_node_work "$1" --trace-gc 'gc({ type: "minor" })' '[gc]'
+	check_node_work "$1" --print-bytecode 'new Function(`return ${n}`)' '[compile]'
 	check_source_map "$1" --format=cjs --outfile=out/app.js --sourcemap
+}
+
+# check_node_work NODE OPTION STATEMENT MARKER: V8 logs that work until its pipe is full, and so
+# comes to rest within it.
+check_node_work() {
+	local log
+	rm -f log
+	mkfifo log
+	exec {log}<>log
+	start bash -c 'exec "$@" >log' - "$1" --expose-gc "$2" --print-bytecode-filter=anonymous \
+		-e "function work() { for (let n = 0; ; n++) $3; } work()"
+	wait_until works_at "work;$4"
+	kill -KILL "$PID"
+	exec {log}>&-
+}
+
+works_at() {
+	prof-dump -p "$PID" | prof-filter --tid "$PID" >dumps
+	[[ $(named_stacks 'work|\[(gc|compile)\]') == "$1" ]]
 }
 
 check_node_without_stack() {
