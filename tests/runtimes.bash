@@ -196,6 +196,8 @@ check_node() {
 	assert_same_places 'map(select(.file // "" | test("places.js$|^wasm:")))'
 	step_through mark "$1" --jitless "$STEPS.js"
 	assert_steps_among 'mark a1(a2(a3)) b1(map(b2(b3))) c1(c2)'
+	step_through mark "$1" --always-sparkplug --max-optimized-bytecode-size=0 --no-maglev "$STEPS.js"
+	assert_steps_among 'mark a1(a2(a3)) b1(map(b2(b3))) c1(c2)'
 	dump_places 4 "$1" "$FIXTURES/runtimes/machinery.js" namesakes
 	run -0 named_stacks '<anonymous:11.*|t|t:.*'
 	assert_output $'<anonymous:11>\n<anonymous:11:37>\n<anonymous:11:57>\nt:12:6;t'

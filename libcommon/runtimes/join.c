@@ -28,9 +28,8 @@ static enum hook_step step(struct walk_hook *hook, const struct walk *walk,
 {
 	struct runtime_join *join = CONTAINER_OF(hook, struct runtime_join, hook);
 	const struct walked_frame *frame = &walk->frames[walk->depth - 1];
-	struct runtime_position position = { &join->thread,	  registers,
-					     frame->in_call,	  stack,
-					     !frame->place.owner, &join->moved_callers };
+	struct runtime_position position = { &join->thread, registers, frame->in_call,
+					     stack,	    frame,     &join->moved_callers };
 
 	keep_steps(join, walk->depth - 1);
 	while (join->marks.count < walk->depth)

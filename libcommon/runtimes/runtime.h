@@ -63,10 +63,10 @@ struct runtime_thread {
 /* The frame that a walk has reached. */
 struct runtime_position {
 	const struct runtime_thread *thread;
-	const struct registers *registers;	   /* of this frame */
-	bool in_call;				   /* its pc is a return address */
-	struct stack_memory *stack;		   /* as copied at the sample */
-	bool is_generated;			   /* its code is from no file */
+	const struct registers *registers; /* of this frame */
+	bool in_call;			   /* its pc is a return address */
+	struct stack_memory *stack;	   /* as copied at the sample */
+	const struct walked_frame *frame;
 	const struct runtime_stack *moved_callers; /* from capture_callers(); perhaps empty */
 };
 

@@ -130,7 +130,7 @@ static enum hook_step step(struct runtime *runtime, const struct runtime_positio
 	uint64_t own_sp = registers_sp(position->registers);
 	uint64_t tag = 0, sp = 0, fp = 0, pc = 0;
 
-	if (!position->is_generated || runtime->machine != EM_X86_64)
+	if (position->frame->place.owner || runtime->machine != EM_X86_64)
 		return HOOK_DECLINED;
 	for (size_t i = 0; i < stack->count && tag < own_sp; i++)
 		tag = stack->items[i].stack_address;

@@ -24,6 +24,8 @@ struct v8 {
 	uint64_t recent_stream;
 	struct table return_addresses; /* of the present stack, by their frame pointers */
 	struct table generated;	       /* the pcs of the last walk that are in V8's own code */
+	const void *own_file; /* the owner of its code in a walk, and of a second copy of its
+				 builtins */
 	uint64_t capture_count;
 };
 

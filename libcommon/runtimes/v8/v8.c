@@ -290,6 +290,29 @@ static bool is_generated(const struct walked_frame *frame)
 	return !frame->site || !frame->site->function_start;
 }
 
+/*
+ * V8's own code always has a frame pointer, if only its caller's. Reading the code would mislead,
+ * since some builtins take their return address off the stack.
+ */
+static enum hook_step step_v8(struct runtime *runtime, const struct runtime_position *position,
+			      struct registers *caller, struct runtime_stack *stack UNUSED)
+{
+	const struct walked_frame *frame = position->frame;
+	struct v8 *v8 = v8_of(runtime);
+	uint64_t fp = 0, pc = 0;
+
+	if (address_range_holds(runtime->image, frame->pc))
+		v8->own_file = frame->place.owner;
+	if (runtime->machine != EM_X86_64 || !is_generated(frame) || frame->fp < frame->sp ||
+	    (frame->place.owner && frame->place.owner != v8->own_file) ||
+	    !stack_read(position->stack, frame->fp, sizeof(fp), &fp) ||
+	    !stack_read(position->stack, frame->fp + 8, sizeof(pc), &pc))
+		return HOOK_DECLINED;
+	*caller = registers_from_sp_and_pc(frame->fp + 16, pc);
+	registers_set(caller, REGISTER_FP, fp);
+	return HOOK_STEPPED;
+}
+
 static void place_v8(struct runtime *runtime, const struct walk *walk, struct runtime_stack *stack)
 {
 	struct v8 *v8 = v8_of(runtime);
@@ -338,6 +361,7 @@ const struct runtime_kind v8_kind = {
 	.open = open_v8,
 	.destroy = destroy_v8,
 	.capture = capture_v8,
+	.step = step_v8,
 	.place = place_v8,
 	.owns = v8_owns,
 };
