@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 
-const struct memory_event *memory_event_named(const char *name)
+const struct memory_event *memory_event_of(const struct header *header)
 {
 	static const struct memory_event events[] = {
 		{ "alloc", "alloc_space", "allocated", false },
@@ -10,15 +10,10 @@ const struct memory_event *memory_event_named(const char *name)
 		{ "heap-peak", "inuse_space", "held at the peak", true },
 	};
 
-	for (size_t i = 0; name && i < COUNT_OF(events); i++)
-		if (!strcmp(name, events[i].name))
+	for (size_t i = 0; header->event && i < COUNT_OF(events); i++)
+		if (!strcmp(header->event, events[i].name) && header_weighs_bytes(header))
 			return &events[i];
 	return NULL;
-}
-
-const struct memory_event *memory_event_of(const struct header *header)
-{
-	return header_weighs_bytes(header) ? memory_event_named(header->event) : NULL;
 }
 
 bool header_is_snapshot(const struct header *header)

@@ -12,8 +12,7 @@ struct memory_event {
 	bool is_snapshot;  /* its samples tell what was held at one moment, which is their time */
 };
 
-/* Both give NULL for any other event. `name` may be NULL. */
-const struct memory_event *memory_event_named(const char *name);
+/* Gives NULL for any other event. */
 const struct memory_event *memory_event_of(const struct header *header);
 
 bool header_is_snapshot(const struct header *header);
