@@ -48,6 +48,9 @@ static inline uint64_t v8_register(const struct v8 *v8, const struct registers *
 	return registers_have(registers, own) ? registers->values[own] : 0;
 }
 
+/* Adds the functions that it runs, if it is a frame. `shared` and `function` need not be set. */
+void v8_add_frames(struct v8 *v8, struct v8_frame frame, struct runtime_stack *stack);
+
 /* NULL if `shared` is no SharedFunctionInfo. */
 const struct v8_function *v8_find_function(struct v8 *v8, uint64_t shared);
 

@@ -17,9 +17,6 @@ enum { CAPTURES_PER_CACHE_RESET = 8192, MAX_KNOWN_CALLS = 1 << 15 };
 /* All that tells what a frame runs lies this near below its frame pointer. */
 enum { MAX_FRAME_HEAD_SIZE = 48 };
 
-/* The code of one isolate lies within so many bytes. */
-#define CODE_RANGE_SIZE (UINT64_C(128) << 20)
-
 static struct v8 *v8_of(struct runtime *runtime)
 {
 	return CONTAINER_OF(runtime, struct v8, runtime);
@@ -62,89 +59,6 @@ static uint64_t word_at(const struct stack_copy *copy, uint64_t address)
 	return word;
 }
 
-static bool has_type_between(struct v8 *v8, uint64_t object, int32_t first, int32_t last)
-{
-	int32_t type = v8_type(v8, object);
-
-	return type >= first && type <= last;
-}
-
-/* The SharedFunctionInfo of the frame, or 0 if that is no JavaScript frame. */
-static uint64_t function_at(struct v8 *v8, const struct v8_frame *frame)
-{
-	const struct v8_layout *layout = &v8->layout;
-	uint64_t context = v8_slot(frame, layout->frame_context);
-	uint64_t function = v8_slot(frame, layout->frame_function);
-
-	if (!v8_is_object(context) || !v8_is_object(function))
-		return 0;
-	function = v8_follow(v8, function);
-	if (!has_type_between(v8, function, layout->first_function_type,
-			      layout->last_function_type) ||
-	    !has_type_between(v8, v8_follow(v8, context), layout->first_context_type,
-			      layout->last_context_type))
-		return 0;
-	return v8_follow(v8, v8_field(v8, function, layout->function_shared));
-}
-
-/* NULL unless `pc` is in compiled code of the frame's function. */
-static const struct cached_frames *compiled_frames(struct v8 *v8, const struct v8_frame *frame,
-						   uint64_t pc)
-{
-	struct v8_code code;
-
-	if (!pc || !v8_find_code(v8, pc, &code))
-		return NULL;
-
-	const struct cached_frames *frames = v8_bytecode_frame(v8, frame, &code);
-
-	return frames ? frames : v8_optimized_frames(v8, frame, &code);
-}
-
-/*
- * The stack alone says what a caller runs, once that has been read: compiled code is known by its
- * closure and return address, and the interpreter's by its closure, bytecode and offset.
- */
-static struct frame_key call_key(const struct v8 *v8, const struct v8_frame *frame,
-				 bool is_compiled)
-{
-	const struct v8_layout *layout = &v8->layout;
-
-	return (struct frame_key){
-		{ v8_slot(frame, layout->frame_function), frame->pc,
-		  is_compiled ? 0 : v8_slot(frame, layout->frame_bytecode_array),
-		  is_compiled ? 0 : v8_slot(frame, layout->frame_bytecode_offset) }
-	};
-}
-
-static const struct cached_frames *recall(const struct v8 *v8, struct frame_key key)
-{
-	const union dictionary_value *known = dictionary_find(&v8->calls, &key, sizeof(key));
-
-	return known ? known->constant : NULL;
-}
-
-static void add_javascript_frames(struct v8 *v8, const struct v8_frame *frame,
-				  struct runtime_stack *stack)
-{
-	const struct cached_frames *frames = compiled_frames(v8, frame, frame->pc);
-	struct frame_key key = call_key(v8, frame, frames);
-	struct runtime_frame lineless = frame->function->frame;
-
-	/* That may be any word, and a search for code is slow. */
-	if (!frames && frame->other_pc - v8->recent_stream + CODE_RANGE_SIZE < 2 * CODE_RANGE_SIZE)
-		frames = compiled_frames(v8, frame, frame->other_pc);
-	if (!frames)
-		frames = v8_bytecode_frame(v8, frame, NULL);
-	if (frames && !frame->registers)
-		dictionary_at(&v8->calls, &key, sizeof(key))->constant = frames;
-	lineless.stack_address = frame->fp;
-	if (frames)
-		cached_frames_push(frames, frame->fp, stack);
-	else
-		runtime_stack_add(stack, &lineless);
-}
-
 /* Where a function that has made no frame would return to. */
 static uint64_t frameless_return_address(const struct runtime_thread *thread)
 {
@@ -164,26 +78,6 @@ static uint64_t call_before(const struct v8 *v8, uint64_t return_address)
 {
 	return_address &= arch_by_machine(v8->runtime.machine)->code_address_mask;
 	return return_address ? return_address - 1 : 0;
-}
-
-static void add_frames(struct v8 *v8, struct v8_frame frame, struct runtime_stack *stack)
-{
-	const struct cached_frames *known = NULL;
-
-	if (!frame.registers && v8_is_object(v8_slot(&frame, v8->layout.frame_context))) {
-		known = recall(v8, call_key(v8, &frame, true));
-		known = known ? known : recall(v8, call_key(v8, &frame, false));
-	}
-	if (known) {
-		cached_frames_push(known, frame.fp, stack);
-		return;
-	}
-	frame.shared = function_at(v8, &frame);
-	frame.function = v8_find_function(v8, frame.shared);
-	if (!frame.function)
-		v8_add_wasm_frames(v8, &frame, stack);
-	else if (!frame.function->is_wasm)
-		add_javascript_frames(v8, &frame, stack);
 }
 
 static struct v8_frame frame_of(const struct v8 *v8, const struct runtime_thread *thread,
@@ -215,7 +109,7 @@ static void follow_exit_frame(struct v8 *v8, int32_t tid, struct runtime_stack *
 		    !target_read(v8->runtime.memory, head.address, bytes, head.size))
 			break;
 		fp = caller;
-		add_frames(v8, (struct v8_frame){ &head, fp, .pc = pc }, stack);
+		v8_add_frames(v8, (struct v8_frame){ &head, fp, .pc = pc }, stack);
 	}
 	if (fp != frames.end)
 		stack->count = 0;
@@ -278,7 +172,7 @@ static void capture_v8(struct runtime *runtime, const struct runtime_thread *thr
 			table_put_number(&v8->return_addresses, saved_fp, return_address);
 		chain = slot == chain ? saved_fp : chain;
 		if (slot + (uint64_t)v8->layout.frame_function >= sp)
-			add_frames(v8, frame_of(v8, thread, slot), stack);
+			v8_add_frames(v8, frame_of(v8, thread, slot), stack);
 	}
 	if (stack->count)
 		v8_learn_isolate(v8, thread);
