@@ -33,6 +33,12 @@ const struct perl_layout perl_layouts[] = {
 		.context_olddepth = 80, .hv_aux = 0, .op_nextstate = 195, .op_require = 342,
 		.op_dofile = 343, .op_entereval = 345, SHARED },
 	{
+		.version = 32, .interpreter_size = 3888, .interpreter_curcop = 224,
+		.interpreter_curstackinfo = 240, .interpreter_top_env = 760,
+		.interpreter_start_env = 768, .context_size = 104, .context_cv = 72,
+		.context_olddepth = 80, .hv_aux = 0, .op_nextstate = 195, .op_require = 342,
+		.op_dofile = 343, .op_entereval = 345, SHARED },
+	{
 		.version = 36, .interpreter_size = 3768, .interpreter_curcop = 208,
 		.interpreter_curstackinfo = 224, .interpreter_top_env = 760,
 		.interpreter_start_env = 768, .context_size = 104, .context_cv = 72,
