@@ -148,9 +148,9 @@ check_ruby() {
 
 # Native frames lie between the right methods, and a fiber has a root of its own.
 check_ruby_callbacks() {
-	dump_places 3 "$@" "$FIXTURES/runtimes/callbacks.rb"
+	dump_places 4 "$@" "$FIXTURES/runtimes/callbacks.rb"
 	run -0 named_stacks 'Object#(order|stop)|qsort_r|Array#sort|Fiber#.*|\[.*'
-	assert_output "$(printf '%s\n' 'Object#order;Array#sort;qsort_r;Object#stop'{,,})"
+	assert_output "$(printf '%s\n' 'Object#order;Array#sort;qsort_r;Object#stop'{,,,})"
 }
 
 check_yjit() {

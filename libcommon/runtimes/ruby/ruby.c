@@ -23,14 +23,17 @@ enum {
 	MAX_CACHE_SIZE = 4 << 20,
 };
 
-/* Sets each frame's `stack_address` to the number of its group. Returns false on failure. */
-static bool add_frames(struct ruby *ruby, uint64_t context, struct runtime_stack *stack)
+/*
+ * Sets each frame's `stack_address` to the number of its group, and counts the `groups` that a
+ * frame finishes. Returns false on failure.
+ */
+static bool add_frames(struct ruby *ruby, uint64_t context, struct runtime_stack *stack,
+		       uint64_t *groups)
 {
 	const struct ruby_layout *layout = ruby->layout;
 	uint64_t frame = ruby_word(ruby, context, layout->ec_cfp);
 	uint64_t end = ruby_word(ruby, context, layout->ec_stack) +
 		       ruby_word(ruby, context, layout->ec_stack_size) * RUBY_WORD;
-	uint64_t group = 0;
 
 	for (size_t i = 0; frame && frame < end; frame += layout->frame_size) {
 		uint64_t flags = ruby_word(ruby, ruby_word(ruby, frame, layout->frame_ep), 0);
@@ -48,8 +51,8 @@ static bool add_frames(struct ruby *ruby, uint64_t context, struct runtime_stack
 		} else if (!ruby_read_frame(ruby, frame, &described)) {
 			return false;
 		}
-		described.stack_address = group;
-		group += (flags & FRAME_FINISH) != 0;
+		described.stack_address = *groups;
+		*groups += (flags & FRAME_FINISH) != 0;
 		if (!runtime_stack_add(stack, &described))
 			return false;
 	}
@@ -82,16 +85,20 @@ static size_t find_tags(struct ruby *ruby, uint64_t tag, size_t groups, uint64_t
 }
 
 /* A group is pushed a moment before its tag and popped before it, so they pair from the root. */
-static void place_groups(struct ruby *ruby, uint64_t context, struct runtime_stack *stack)
+static void place_groups(struct ruby *ruby, uint64_t context, uint64_t groups,
+			 struct runtime_stack *stack)
 {
 	uint64_t tags[MAX_RUNTIME_DEPTH];
 	uint64_t innermost = ruby_word(ruby, context, ruby->layout->ec_tag);
-	uint64_t groups = stack->items[stack->count - 1].stack_address + 1;
 	size_t count = find_tags(ruby, innermost, groups, tags);
 
 	for (struct runtime_frame *frame = stack->items; frame < stack->items + stack->count;
 	     frame++) {
-		uint64_t outer = (stack->is_truncated ? count : groups) - 1 - frame->stack_address;
+		/* A fiber may begin with methods in C, which no vm_exec() runs. */
+		uint64_t group = groups && !stack->is_truncated ?
+					 LESSER(frame->stack_address, groups - 1) :
+					 frame->stack_address;
+		uint64_t outer = (stack->is_truncated ? count : groups) - 1 - group;
 
 		frame->stack_address = outer < count ? tags[count - 1 - outer] : innermost;
 	}
@@ -115,9 +122,11 @@ static void capture(struct runtime *runtime, const struct runtime_thread *thread
 		forget_functions(ruby);
 
 	uint64_t context = ruby_word(ruby, ruby_thread, ruby->layout->thread_ec);
-	stack->is_truncated = !add_frames(ruby, context, stack);
+	uint64_t groups = 0;
+
+	stack->is_truncated = !add_frames(ruby, context, stack, &groups);
 	if (stack->count)
-		place_groups(ruby, context, stack);
+		place_groups(ruby, context, groups, stack);
 }
 
 /*

@@ -103,6 +103,6 @@ void v8_add_frames(struct v8 *v8, struct v8_frame frame, struct runtime_stack *s
 	frame.function = v8_find_function(v8, frame.shared);
 	if (!frame.function)
 		v8_add_wasm_frames(v8, &frame, stack);
-	else if (!frame.function->is_wasm)
+	else if (!frame.function->is_hidden)
 		add_javascript_frames(v8, &frame, stack);
 }

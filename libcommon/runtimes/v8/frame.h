@@ -6,7 +6,7 @@
 struct v8_function {
 	struct runtime_frame frame; /* without a line */
 	const struct v8_script *script;
-	bool is_wasm; /* it only enters WebAssembly, and is named by a number */
+	bool is_hidden; /* it is a nameless builtin, or only enters WebAssembly */
 };
 
 /* What may be a frame of V8. */

@@ -156,8 +156,11 @@ static struct v8_function read_function(struct v8 *v8, uint64_t name_or_scope, u
 	tell_apart(&definition, &frame);
 	frame.start_line = frame.line;
 	frame.line = 0;
-	return (struct v8_function){ frame, definition.script,
-				     frame.file && text_has_prefix(frame.file, "wasm://") };
+
+	bool is_hidden = found ? frame.file && text_has_prefix(frame.file, "wasm://") :
+				 !name && v8_is_string(v8, name_or_scope);
+
+	return (struct v8_function){ frame, definition.script, is_hidden };
 }
 
 const struct v8_function *v8_find_function(struct v8 *v8, uint64_t shared)
