@@ -32,9 +32,9 @@ compare() {
 }
 
 cc -O2 -g -o churn "$FIXTURES/heap/churn.c"
-compare "little but malloc" ./churn 30
+compare "little but malloc" ./churn 60
 row "the same, with the library idle: CPU added, %" \
-	"$(added "$ROUNDS" env LD_PRELOAD="$BUILD/lib/profpipe/libprofpipe-heap.so" -- ./churn 30)" - - -
+	"$(added "$ROUNDS" env LD_PRELOAD="$BUILD/lib/profpipe/libprofpipe-heap.so" -- ./churn 60)" - - -
 
 printf '#include <regex>\nbool is_word(const char *text) { return std::regex_match(text, std::regex("a+")); }\n' |
 	c++ -E -x c++ -o regex.ii -
@@ -52,3 +52,21 @@ measure "${RECORD[@]}" --period 16KB ./churn 10
 short=$PEAK
 measure "${RECORD[@]}" --period 16KB ./churn 100
 row "the recorder's memory, for a run 10 times as long: MB" "$PEAK" "$short" "the short run" 'ratio <= 1.2'
+
+for version in 3.9 3.10 3.11 3.12 3.13 3.14 3.15; do
+	PROFPIPE_HEAP_SEED=1 "${RECORD[@]}" --period 32KB --lang auto -- \
+		"${JUDGES:-$ROOT/build/judges}/python/$version/bin/python3" "$FIXTURES/heap/cache.py" 300000
+	row "Python $version: % of the peak that is charged to the function that keeps nothing" \
+		"$(prof-fold -q --weight out.samples | awk '{ all += $NF } /;churn/ { its += $NF } END { print 100 * its / all }')" - - -
+done
+
+# verdicts PREFIX...: those of Python's own tests, where the python3 on the PATH has them.
+verdicts() {
+	"$@" python3 -m test -v test_threading test_subprocess test_os 2>&1 </dev/null |
+		grep -E '^(FAIL|ERROR|Total tests):' | sort || true
+}
+if python3 -c 'import test.test_os' 2>/dev/null; then
+	verdicts env >without
+	row "Python's tests of threading, subprocess and os: verdicts that change" \
+		"$(verdicts "${RECORD[@]}" --period 16KB --lang auto -- | diff - without | grep -c '^[<>]')" - - 'ours == 0'
+fi

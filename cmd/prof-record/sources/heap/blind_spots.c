@@ -49,7 +49,9 @@ static bool defines_allocator(struct elf_file *elf)
 	for (size_t i = 0; i < symbols.count; i++) {
 		struct symbol_entry entry = symbol_entries_get(&symbols, i);
 
-		for (size_t each = 0; entry.section != SHN_UNDEF && each < COUNT_OF(names); each++)
+		if (entry.section == SHN_UNDEF || (entry.name[0] == '_' && entry.name[1] == 'Z'))
+			continue;
+		for (size_t each = 0; each < COUNT_OF(names); each++)
 			if (!strcmp(entry.name, names[each]))
 				return true;
 	}

@@ -253,8 +253,16 @@ bool heap_program_look(struct heap_program *program, bool is_last_look)
 {
 	const struct heap_listener *listener = program->listener;
 	int32_t pid = program->pid;
-	int32_t tid = procfs_live_thread(listener->host, pid);
 	int64_t since = program->unmapped_since;
+	bool is_due =
+		since || is_last_look || listener->now - program->looked_at >= SILENT_LOOK_INTERVAL;
+	bool is_idle = listener->now - program->time >= SILENT_LOOK_INTERVAL;
+
+	/* A server may have hundreds of idle workers, and this question is the cheapest. */
+	if (!is_due && is_idle && listener->host->thread_exists(listener->host, pid))
+		return true;
+
+	int32_t tid = procfs_live_thread(listener->host, pid);
 	SCOPED(buffer) maps = { 0 };
 
 	program->wants_sync = false;
@@ -263,11 +271,11 @@ bool heap_program_look(struct heap_program *program, bool is_last_look)
 		end(program, true);
 		return false;
 	}
-	if (program->is_new ||
-	    (!since && !is_last_look && listener->now - program->looked_at < SILENT_LOOK_INTERVAL))
+	if (!is_due)
 		return true;
 	program->looked_at = listener->now;
-	if (!procfs_read(listener->host, &maps, "/proc/%d/task/%d/maps", pid, tid) || !maps.size)
+	if (program->is_new ||
+	    !procfs_read(listener->host, &maps, "/proc/%d/task/%d/maps", pid, tid) || !maps.size)
 		return true;
 
 	uint64_t hash = hash_bytes(0, maps.bytes, maps.size);

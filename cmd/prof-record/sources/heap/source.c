@@ -182,6 +182,8 @@ static void look(struct heap_source *heap)
 		if (!heap_program_look(program, heap->source.is_stopping))
 			remove_program(heap, i);
 	}
+	if (!heap->programs.count)
+		procfs_keep_live(heap->setup->host, &heap->pids);
 	heap->source.horizon = heap->listener.horizon = heap->listener.now;
 }
 
@@ -291,6 +293,16 @@ static struct error *attach_process(void *context, int32_t pid)
 	return NULL;
 }
 
+/* None of them descends from a command that has not run yet, so no search needs to read them. */
+static void skip_existing_processes(struct heap_source *heap)
+{
+	SCOPED(id_list) pids = { 0 };
+
+	procfs_list_processes(heap->setup->host, &pids);
+	for (size_t i = 0; i < pids.count; i++)
+		table_put_number(&heap->listed, (uint64_t)pids.items[i], true);
+}
+
 static struct error *attach(struct heap_source *heap)
 {
 	const struct targets *targets = heap->setup->targets;
@@ -298,8 +310,10 @@ static struct error *attach(struct heap_source *heap)
 	AUTO_FREE char *library = heap_library_path();
 
 	TRY(discovery_listen(&heap->invitation, &heap->listening));
-	if (targets->held)
+	if (targets->held) {
+		skip_existing_processes(heap);
 		return NULL;
+	}
 	TRY(targets_attach(targets, 1, attach_process, &attachment));
 	if (attachment.has_library)
 		return NULL;
