@@ -29,7 +29,8 @@ enum { COST_DIVISOR = 100, COST_SMOOTHING = 8 };
 struct user_wait {
 	uint64_t pass;
 	size_t stride;
-	int64_t since; /* up to when it has been charged */
+	int64_t since;	 /* up to when it has been charged */
+	bool has_lasted; /* from one pass to the next; or else it stands for any number of waits */
 	enum thread_state state;
 	struct task_stack stack;
 	struct buffer texts; /* the task's name, the reason, and its labels, each with a NUL */
@@ -114,7 +115,7 @@ static void charge_wait(struct user_tasks *tasks, struct user_wait *wait)
 	emit(tasks, wait,
 	     (struct charge){ GAP_NONE, wait->state, weight,
 			      (uint64_t)(tasks->uncounted / accounts->rules.period),
-			      wait->stride > 1 });
+			      wait->stride > 1 || !wait->has_lasted });
 	tasks->uncounted %= accounts->rules.period;
 }
 
@@ -140,6 +141,7 @@ static bool renew(struct user_task_pass *pass, uint64_t key)
 	if (!wait || wait->stride != pass->stride || wait->stack.flaws.script)
 		return false;
 	wait->pass = model->user_tasks.passes;
+	wait->has_lasted = true;
 	if (model->time - wait->since >= PIECE)
 		charge_wait(tasks, wait);
 	return true;
