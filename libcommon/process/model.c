@@ -402,7 +402,8 @@ static bool resolve(struct process_model *model, struct task *task,
 	bool needs_rest = task->stack.flaws.cut && model->resolver.walk.end == WALK_OUT_OF_STACK &&
 			  (observation->sample.flags & OBSERVED_WHOLE_STACK);
 
-	task->account.lacks_switch_stacks = task->stack.flaws.script || needs_rest;
+	task->account.lacks_switch_stacks =
+		(task->stack.flaws.script || needs_rest) && !user_tasks_poll_again(task);
 	return !task->account.lacks_switch_stacks;
 }
 

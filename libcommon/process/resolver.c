@@ -440,6 +440,7 @@ void stack_resolver_run(struct stack_resolver *resolver, struct task *task,
 
 	resolver->stack = &task->stack;
 	task->stack.frames.count = 0;
+	task->stack.sp = seen->registers ? registers_sp(seen->registers) : 0;
 	task->stack.syscall = seen->syscall;
 	task->stack.flaws = (struct stack_flaws){ 0 };
 	if (seen->flags & OBSERVED_SCRIPT) {

@@ -36,7 +36,7 @@ static bool is_function(const struct frame *frame, const char *file, const char 
 static bool is_idle_in_python(const struct task_stack *stack)
 {
 	const struct frame *const *frames = stack->frames.items;
-	bool polls = stack->syscall && text_has_prefix(stack->syscall, "epoll_");
+	bool polls = scheduler_polls(stack);
 
 	for (size_t i = stack->frames.count; i--;) {
 		if (polls && frames[i]->module && strstr(frames[i]->module->path, "/uvloop/"))

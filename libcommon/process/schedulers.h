@@ -8,6 +8,11 @@
 MUST_CHECK struct error *scheduler_open(const struct process *process, struct memory_source *source,
 					struct user_task_reader **result);
 
+static inline bool scheduler_polls(const struct task_stack *stack)
+{
+	return stack->syscall && text_has_prefix(stack->syscall, "epoll_");
+}
+
 /* Whether a thread that is blocked with this stack has no task to run. */
 bool scheduler_is_idle(struct user_task_reader *reader, const struct task_stack *stack);
 

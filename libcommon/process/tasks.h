@@ -53,6 +53,7 @@ struct frame_list {
 struct task_stack {
 	struct frame_list frames; /* root first */
 	unsigned flags;		  /* SAMPLE_ */
+	uint64_t sp;		  /* or 0 */
 	const char *syscall;
 	struct stack_flaws flaws;
 };
@@ -73,6 +74,7 @@ struct task {
 	char *waker;		  /* of its present wait, or NULL */
 	struct label_log *labels; /* that it has set itself */
 	struct task_stack stack;
+	uint64_t idle_sp; /* with which it has last waited for tasks to wake; or 0 */
 	struct polled_task polled;
 	struct account account;
 };

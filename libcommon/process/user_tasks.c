@@ -361,13 +361,27 @@ void user_tasks_end(struct process *process)
 	user_tasks_destroy(TAKE(process->user_tasks));
 }
 
-bool user_tasks_explain_wait(const struct task *thread)
+static bool are_sampled(const struct user_tasks *tasks)
+{
+	return tasks && tasks->seen_at &&
+	       (tasks->pass.count || tasks->model->time - tasks->seen_at < EXIT_TIME);
+}
+
+bool user_tasks_poll_again(const struct task *thread)
+{
+	return thread->idle_sp && thread->stack.sp == thread->idle_sp &&
+	       scheduler_polls(&thread->stack) && are_sampled(thread->process->user_tasks);
+}
+
+bool user_tasks_explain_wait(struct task *thread)
 {
 	const struct user_tasks *tasks = thread->process->user_tasks;
 
-	return tasks && thread != &tasks->proxy && tasks->seen_at &&
-	       (tasks->pass.count || tasks->model->time - tasks->seen_at < EXIT_TIME) &&
-	       scheduler_is_idle(tasks->reader, &thread->stack);
+	if (!are_sampled(tasks) || thread == &tasks->proxy ||
+	    !(user_tasks_poll_again(thread) || scheduler_is_idle(tasks->reader, &thread->stack)))
+		return false;
+	thread->idle_sp = thread->stack.sp;
+	return true;
 }
 
 void user_task_tally_summarize(const struct user_task_tally *tally,

@@ -29,7 +29,13 @@ void user_tasks_destroy(struct user_tasks *tasks);
 void user_tasks_carry_over(struct user_tasks *tasks, struct catalog *catalog);
 
 /* Whether the last stack of a blocked thread shows that it only waits for tasks that are read. */
-bool user_tasks_explain_wait(const struct task *thread);
+bool user_tasks_explain_wait(struct task *thread);
+
+/*
+ * Whether a thread polls at the very place where its event loop did. Then its script's frames need
+ * not be read: any task that polled would be further down the machine stack.
+ */
+bool user_tasks_poll_again(const struct task *thread);
 
 void user_task_tally_summarize(const struct user_task_tally *tally,
 			       void (*notice)(const char *format, ...) PRINTF_LIKE(1));

@@ -236,8 +236,8 @@ struct error *perf_plan_make(struct host *host, const struct record_options *opt
 		.is_synchronous =
 			!record_counts_time(options) && samples.type != PERF_TYPE_HARDWARE,
 		.has_readers = options->language || options->deep || has_go,
-		.reads_waits =
-			is_wall && (common.exclude_kernel || options->language || options->deep),
+		.reads_waits = is_wall && (common.exclude_kernel ||
+					   (options->language && !has_go) || options->deep),
 		/* A CPU's own timer runs whoever is on it, and so misses no thread's time. */
 		.is_timer = record_counts_time(options) && (!is_wide || is_wall),
 	};

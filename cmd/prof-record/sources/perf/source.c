@@ -27,6 +27,7 @@ struct perf_source {
 	int64_t checked_at; /* for CPUs that have come online */
 
 	struct capture capture;
+	int64_t read_blocked_at;
 	int32_t refused_pid; /* whose blocked threads could not be read, or 0 */
 
 	struct copy_size copy_size;
@@ -89,8 +90,12 @@ static struct wakeup plan_wakeup(const struct perf_source *perf, int64_t now)
 			wakeup.deadline = LESSER(wakeup.deadline, now + events->ring_time / 2);
 	}
 
-	/* While stacks are thinned, the longer waits must be heard of in time to be read. */
-	if (perf->is_thinned || perf->source.horizon < now)
+	/* A Go program, whose waits need no reading, may have started a script. */
+	bool has_unheard_waits = perf->setup->options->language && !events->plan.reads_waits &&
+				 now - perf->read_blocked_at < RATE_WINDOW;
+
+	/* Then, and while stacks are thinned, the longer waits must be heard of in time. */
+	if (has_unheard_waits || perf->is_thinned || perf->source.horizon < now)
 		wakeup.deadline = LESSER(wakeup.deadline, now + MILLISECOND);
 	return wakeup;
 }
@@ -150,6 +155,8 @@ static void follow_up(struct observation_source *source)
 	     count < BLOCKED_THREADS_A_STEP && (task = process_model_take_blocked(perf->model));
 	     count++)
 		read_blocked_thread(perf, task);
+	if (count)
+		perf->read_blocked_at = now;
 	if (count == BLOCKED_THREADS_A_STEP)
 		source->wakeup.deadline = now;
 }
