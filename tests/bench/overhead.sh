@@ -136,6 +136,16 @@ at_99_hz() {
 	END
 }
 
-for part in ${PARTS:-native python python_3_15 ruby_script php_script at_99_hz}; do
+java_threads() {
+	"$JUDGES/java/21/bin/javac" -d classes "$FIXTURES/record/Twins.java"
+	for kind in platform virtual; do
+		TARGET=("$JUDGES/java/21/bin/java" -Xmx32m -cp classes Twins "$kind")
+		compare 99 ours_script
+		row "Java at 99 Hz, $kind threads: recorder, %" "${OWN_BUSY[0]}" - - -
+		row "Java at 99 Hz, $kind threads: total, %" "${TOTAL[0]}" - - "ours < 1"
+	done
+}
+
+for part in ${PARTS:-native python python_3_15 ruby_script php_script at_99_hz java_threads}; do
 	"$part"
 done
