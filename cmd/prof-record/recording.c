@@ -18,9 +18,6 @@
 /* How often to look whether the sources have passed a boundary that the clock has. */
 #define BOUNDARY_WAIT (20 * MILLISECOND)
 
-/* A JVM's frames are named from its live memory, so its samples must not wait for long. */
-#define RUNTIME_INTERVAL (20 * MILLISECOND)
-
 enum { QUEUE_LIMIT_A_CPU = 2 << 20 };
 
 struct recording {
@@ -265,8 +262,7 @@ bool recording_wait(struct recording *recording, const int *descriptors, size_t 
 			     recording->boundary > now ? recording->boundary : now + BOUNDARY_WAIT);
 
 	due = LESSER(due, recording->next_pass);
-	if (process_model_reads_live_memory(recording->model))
-		due = LESSER(due, now + RUNTIME_INTERVAL);
+	due = LESSER(due, process_model_deadline(recording->model, now));
 	return driver_wait(recording->driver, due, descriptors, count);
 }
 

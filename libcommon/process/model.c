@@ -620,9 +620,17 @@ size_t process_model_take_stack_use(struct process_model *model)
 	return used;
 }
 
-bool process_model_reads_live_memory(const struct process_model *model)
+/*
+ * A JVM's frames are named from its live memory, so the samples that still wait when it exits lose
+ * their names. The longer it has run, the smaller their share, and wakings are most of our cost.
+ */
+int64_t process_model_deadline(const struct process_model *model, int64_t now)
 {
-	return model->resolver.reads_live_memory;
+	enum { PARTS_OF_RUN = 50 };
+	int64_t since = model->resolver.last_urgent_walk;
+	int64_t delay = GREATER((now - since) / PARTS_OF_RUN, 20 * MILLISECOND);
+
+	return since ? now + LESSER(delay, 100 * MILLISECOND) : INT64_MAX;
 }
 
 void process_model_summarize(const struct process_model *model,

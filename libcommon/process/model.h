@@ -87,8 +87,8 @@ struct task *process_model_take_blocked(struct process_model *model);
 /* The most bytes that the walk of a timer's sample has needed since the last call. */
 size_t process_model_take_stack_use(struct process_model *model);
 
-/* Whether stacks are walked with the help of a target's live memory, and so must not wait long. */
-bool process_model_reads_live_memory(const struct process_model *model);
+/* When the model needs the samples that are taken from `now` on, at the latest; or INT64_MAX. */
+int64_t process_model_deadline(const struct process_model *model, int64_t now);
 
 /*
  * Tells what the user should know about the stacks so far, such as the modules whose lack of call

@@ -20,6 +20,7 @@ struct process_runtime {
 	struct go_threads go;		 /* its `memory` is NULL unless the program is Go */
 	struct memory_source source;
 	struct target_memory memory;
+	int64_t refreshed_at; /* `memory`, for the walks of a JVM; or 0 */
 };
 
 /* Leaves it ready for use, as after an exec. */

@@ -341,10 +341,24 @@ static bool has_missed_script(const struct walk *walk, const struct task *task,
 	return walk->end != WALK_AT_ROOT;
 }
 
+/* Samples come in batches, and memory that was read after one of them serves the others too. */
+static void prepare_live_memory(struct stack_resolver *resolver, struct process_runtime *found,
+				const struct observation *observation)
+{
+	/* A blocked thread's frame pointer is in a place that it soon overwrites. */
+	if (!found->refreshed_at || !registers_have(observation->sample.registers, REGISTER_FP))
+		resolver->last_urgent_walk = observation->time;
+	if (observation->time >= found->refreshed_at) {
+		found->refreshed_at = host_now(found->host);
+		target_memory_refresh(&found->memory);
+	}
+}
+
 /* Returns NULL unless the sample is to be shown with the frames of a runtime. */
 static struct runtime_join *begin_join(struct stack_resolver *resolver, const struct task *task,
-				       const struct observed_sample *seen)
+				       const struct observation *observation)
 {
+	const struct observed_sample *seen = &observation->sample;
 	struct process_runtime *found = &task->process->runtime;
 	struct runtime_stack captured = { (struct runtime_frame *)seen->script_frames,
 					  seen->script_depth,
@@ -365,7 +379,8 @@ static struct runtime_join *begin_join(struct stack_resolver *resolver, const st
 		&(struct runtime_thread){ task->tid, seen->registers, &seen->stack,
 					  task->tid == task->process->pid },
 		&captured);
-	resolver->reads_live_memory |= resolver->walk.hook && !found->kind->capture;
+	if (resolver->walk.hook && !found->kind->capture)
+		prepare_live_memory(resolver, found, observation);
 	return found->is_shown ? &resolver->join : NULL;
 }
 
@@ -382,7 +397,7 @@ static unsigned add_user_frames(struct stack_resolver *resolver, struct task *ta
 {
 	const struct observed_sample *seen = &observation->sample;
 	struct walk *walk = &resolver->walk;
-	struct runtime_join *join = begin_join(resolver, task, seen);
+	struct runtime_join *join = begin_join(resolver, task, observation);
 	enum late_cause late = walk_task(walk, task, seen) ? seen->late : LATE_NOT_PREEMPTED;
 	unsigned flags = 0;
 

@@ -10,8 +10,9 @@ struct stack_resolver {
 	struct catalog *catalog;
 	const char *language; /* these two as in the model's options */
 	bool keeps_native;
-	bool reads_live_memory; /* it has done so, for a JVM */
-	size_t stack_use;	/* see process_model_take_stack_use() */
+	/* When a JVM was last new, or had a blocked thread walked; 0 if there has been none. */
+	int64_t last_urgent_walk;
+	size_t stack_use; /* see process_model_take_stack_use() */
 	struct walk walk;
 	struct runtime_join join;
 	struct go_hook go;

@@ -50,11 +50,7 @@ struct walk_hook *runtime_join_begin(struct runtime_join *join, struct runtime *
 	join->moved_callers = *captured;
 	for (size_t i = 0; runtime->kind->capture && i < captured->count; i++)
 		runtime_stack_add(&join->stack, &captured->items[i]);
-	if (!runtime->kind->step)
-		return NULL;
-	if (!runtime->kind->capture)
-		target_memory_refresh(runtime->memory);
-	return &join->hook;
+	return runtime->kind->step ? &join->hook : NULL;
 }
 
 /* Where the walked frame ends. That of the last is not known, so it holds only its own start. */

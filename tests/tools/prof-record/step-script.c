@@ -58,6 +58,7 @@ static void take_sample(struct stepper *stepper)
 					&(struct iovec){ (void *)sp, COPY_SIZE }, 1, 0);
 	struct observation observation = {
 		.type = OBSERVED_SAMPLE,
+		.time = clock_now(),
 		.pid = stepper->pid,
 		.tid = stepper->tid,
 		.sample.registers = &state.registers,

@@ -20,7 +20,6 @@
 #include "prof-record/sources/source.h"
 
 #define LOOK_INTERVAL (100 * MILLISECOND)
-#define RUNTIME_LOOK_INTERVAL (20 * MILLISECOND) /* its frames are named from live memory */
 
 enum {
 	SEARCH_PARTS = 500, /* searching takes one part in so many of the time */
@@ -160,13 +159,13 @@ static bool drain(struct heap_source *heap)
 
 static bool is_time_to_look(const struct heap_source *heap, int64_t now)
 {
-	int64_t interval = process_model_reads_live_memory(heap->model) ? RUNTIME_LOOK_INTERVAL :
-									  LOOK_INTERVAL;
+	int64_t last = heap->source.horizon;
+	int64_t due = LESSER(last + LOOK_INTERVAL, process_model_deadline(heap->model, last));
 
 	for (size_t i = 0; i < heap->programs.count; i++)
 		if (heap->programs.items[i]->wants_sync)
 			return true;
-	return heap->source.is_stopping || now - heap->source.horizon >= interval ||
+	return heap->source.is_stopping || now >= due ||
 	       queue_fullness(heap->setup->queue) >= LOOKING_FULLNESS;
 }
 
