@@ -92,7 +92,8 @@ struct observation *observation_of_sample(int64_t time, int32_t pid, int32_t tid
 	size_t script_size = sample->script_depth * sizeof(*sample->script_frames);
 	size_t registers_size = sample->registers ? sizeof(*sample->registers) : 0;
 	size_t room = registers_size + chain_size + script_size + room_for(sample->stack.size) +
-		      room_for(sample->continuation.size) + text_room(sample->kernel_stack);
+		      room_for(sample->continuation.size) + room_for(sample->moved_callers.size) +
+		      text_room(sample->kernel_stack);
 
 	for (size_t i = 0; i < sample->script_depth; i++)
 		room += text_room(sample->script_frames[i].function) +
@@ -109,6 +110,8 @@ struct observation *observation_of_sample(int64_t time, int32_t pid, int32_t tid
 	copy->stack.bytes = attach(result, sample->stack.bytes, sample->stack.size);
 	copy->continuation.bytes =
 		attach(result, sample->continuation.bytes, sample->continuation.size);
+	copy->moved_callers.bytes =
+		attach(result, sample->moved_callers.bytes, sample->moved_callers.size);
 	copy->kernel_stack = attach_text(result, sample->kernel_stack);
 	copy->script_frames = frames;
 	for (size_t i = 0; i < sample->script_depth; i++) {

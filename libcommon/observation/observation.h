@@ -114,6 +114,7 @@ struct observed_sample {
 	 * the two. It may also be the stack that a handler on an alternate one has interrupted.
 	 */
 	struct stack_copy continuation;
+	struct stack_copy moved_callers; /* see capture_callers() in runtime.h */
 	/* The kernel's call chain, leaf first: `kernel_depth` addresses, then `user_depth`. */
 	const uint64_t *chain;
 	size_t kernel_depth;

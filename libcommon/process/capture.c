@@ -6,6 +6,7 @@ void capture_deinit(struct capture *capture)
 {
 	live_stack_deinit(&capture->stack);
 	runtime_stack_deinit(&capture->script);
+	buffer_deinit(&capture->moved_callers);
 	buffer_deinit(&capture->kernel_stack);
 }
 
@@ -31,7 +32,7 @@ static void capture_goroutine(struct capture *capture, struct process *process, 
 	enum { USUAL_SIZE = 48 << 10, MAX_SIZE = 8 << 20 };
 	const struct arch *arch = process->host->arch;
 	struct runtime_thread thread = { find_inner_tid(process, task, tid), sample->registers,
-					 &sample->stack, tid == process->pid };
+					 &sample->stack, .is_main = tid == process->pid };
 	bool is_whole = sample->continuation.size || (sample->flags & OBSERVED_WHOLE_STACK);
 
 	target_memory_refresh(&process->runtime.memory);
@@ -46,14 +47,27 @@ static void capture_goroutine(struct capture *capture, struct process *process, 
 			&capture->stack.second);
 }
 
+static void capture_callers(struct capture *capture, struct runtime *runtime, int32_t tid,
+			    struct observed_sample *sample)
+{
+	struct runtime_thread thread = { .tid = tid,
+					 .registers = sample->registers,
+					 .stack = &sample->stack };
+	struct buffer *copy = &capture->moved_callers;
+
+	copy->size = 0;
+	runtime->kind->capture_callers(runtime, &thread, copy);
+	sample->moved_callers = (struct stack_copy){ .bytes = copy->bytes, .size = copy->size };
+}
+
 void capture_script(struct capture *capture, struct process *process, struct task *task,
 		    int32_t tid, struct observed_sample *sample)
 {
-	bool captures_all = process_runtime_captures(&process->runtime);
-
 	if (process->runtime.go.memory)
 		capture_goroutine(capture, process, task, tid, sample);
-	if (!captures_all && !process_runtime_captures_callers(&process->runtime))
+	if (process_runtime_captures_callers(&process->runtime))
+		capture_callers(capture, process->runtime.runtime, tid, sample);
+	if (!process_runtime_captures(&process->runtime))
 		return;
 
 	struct runtime *runtime = process->runtime.runtime;
@@ -61,16 +75,13 @@ void capture_script(struct capture *capture, struct process *process, struct tas
 	bool is_longer = again->address <= sample->stack.address &&
 			 again->address + again->size > sample->stack.address + sample->stack.size;
 	struct runtime_thread thread = { find_inner_tid(process, task, tid), sample->registers,
-					 is_longer ? again : &sample->stack, tid == process->pid };
+					 is_longer ? again : &sample->stack,
+					 .is_main = tid == process->pid };
 
 	capture->script.count = 0;
 	capture->script.is_truncated = false;
-	if (captures_all) {
-		target_memory_refresh(runtime->memory);
-		runtime->kind->capture(runtime, &thread, &capture->script);
-	} else {
-		runtime->kind->capture_callers(runtime, &thread, &capture->script);
-	}
+	target_memory_refresh(runtime->memory);
+	runtime->kind->capture(runtime, &thread, &capture->script);
 	sample->script_frames = capture->script.items;
 	sample->script_depth = capture->script.count;
 	sample->program = process->program_serial;

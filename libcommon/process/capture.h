@@ -12,6 +12,7 @@
 struct capture {
 	struct live_stack stack;
 	struct runtime_stack script;
+	struct buffer moved_callers;
 	struct buffer kernel_stack;
 };
 

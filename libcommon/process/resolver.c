@@ -360,9 +360,9 @@ static struct runtime_join *begin_join(struct stack_resolver *resolver, const st
 {
 	const struct observed_sample *seen = &observation->sample;
 	struct process_runtime *found = &task->process->runtime;
-	struct runtime_stack captured = { (struct runtime_frame *)seen->script_frames,
-					  seen->script_depth,
-					  .is_truncated = seen->flags & OBSERVED_SCRIPT_CUT };
+	const struct runtime_stack captured = { (struct runtime_frame *)seen->script_frames,
+						seen->script_depth,
+						.is_truncated = seen->flags & OBSERVED_SCRIPT_CUT };
 
 	note_unread_runtime(resolver, found);
 	resolver->go.has_lacked_context = false;
@@ -371,14 +371,17 @@ static struct runtime_join *begin_join(struct stack_resolver *resolver, const st
 	if (!found->runtime || !seen->registers ||
 	    (found->kind->capture && !(captured.count && was_captured(task, seen))))
 		return NULL;
+
+	struct runtime_thread thread = { .tid = task->tid,
+					 .registers = seen->registers,
+					 .stack = &seen->stack,
+					 .is_main = task->tid == task->process->pid };
+
 	/* Callers that were read late may be those of another virtual thread. */
-	if (!found->kind->capture && (seen->late || !was_captured(task, seen)))
-		captured.count = 0;
-	resolver->walk.hook = runtime_join_begin(
-		&resolver->join, found->runtime,
-		&(struct runtime_thread){ task->tid, seen->registers, &seen->stack,
-					  task->tid == task->process->pid },
-		&captured);
+	if (!seen->late)
+		thread.moved_callers = seen->moved_callers;
+	resolver->walk.hook =
+		runtime_join_begin(&resolver->join, found->runtime, &thread, &captured);
 	if (resolver->walk.hook && !found->kind->capture)
 		prepare_live_memory(resolver, found, observation);
 	return found->is_shown ? &resolver->join : NULL;

@@ -28,8 +28,8 @@ static enum hook_step step(struct walk_hook *hook, const struct walk *walk,
 {
 	struct runtime_join *join = CONTAINER_OF(hook, struct runtime_join, hook);
 	const struct walked_frame *frame = &walk->frames[walk->depth - 1];
-	struct runtime_position position = { &join->thread, registers, frame->in_call,
-					     stack,	    frame,     &join->moved_callers };
+	struct runtime_position position = { &join->thread, registers, frame->in_call, stack,
+					     frame };
 
 	keep_steps(join, walk->depth - 1);
 	while (join->marks.count < walk->depth)
@@ -45,10 +45,9 @@ struct walk_hook *runtime_join_begin(struct runtime_join *join, struct runtime *
 	join->runtime = runtime;
 	join->thread = *thread;
 	join->marks.count = join->stack.count = 0;
-	join->stack.is_truncated = runtime->kind->capture && captured->is_truncated;
+	join->stack.is_truncated = captured->is_truncated;
 	join->stack.shortfall = NULL;
-	join->moved_callers = *captured;
-	for (size_t i = 0; runtime->kind->capture && i < captured->count; i++)
+	for (size_t i = 0; i < captured->count; i++)
 		runtime_stack_add(&join->stack, &captured->items[i]);
 	return runtime->kind->step ? &join->hook : NULL;
 }

@@ -24,7 +24,6 @@ struct runtime_join {
 	struct runtime *runtime;
 	struct runtime_thread thread;
 	struct runtime_stack stack;
-	struct runtime_stack moved_callers; /* not owned */
 	/* For each walked frame, how many frames `stack` had before the runtime stepped over it. */
 	LIST_OF(size_t) marks;
 };

@@ -57,7 +57,8 @@ struct runtime_thread {
 	int32_t tid;			   /* in the target's own pid namespace */
 	const struct registers *registers; /* a blocked thread shows only sp and pc */
 	const struct stack_copy *stack;
-	bool is_main; /* the first of its process */
+	bool is_main;			 /* the first of its process */
+	struct stack_copy moved_callers; /* for step(): what capture_callers() has copied */
 };
 
 /* The frame that a walk has reached. */
@@ -67,7 +68,6 @@ struct runtime_position {
 	bool in_call;			   /* its pc is a return address */
 	struct stack_memory *stack;	   /* as copied at the sample */
 	const struct walked_frame *frame;
-	const struct runtime_stack *moved_callers; /* from capture_callers(); perhaps empty */
 };
 
 /* The head of each kind's own structure. runtime_open() fills it in. */
@@ -112,12 +112,12 @@ struct runtime_kind {
 			struct runtime_stack *stack);
 
 	/*
-	 * For a kind without capture(): adds the callers that have been moved from the machine
-	 * stack to the heap. step() may be running meanwhile, so it shares nothing with that, not
-	 * even the cache of `memory`.
+	 * For a kind without capture(): appends to `copy`, in a form of its own, the callers that
+	 * have been moved from the machine stack to the heap. step() may be running meanwhile, so
+	 * this shares nothing with that, not even the cache of `memory`.
 	 */
 	void (*capture_callers)(struct runtime *runtime, const struct runtime_thread *thread,
-				struct runtime_stack *stack);
+				struct buffer *copy);
 
 	/*
 	 * Is asked about each frame of a walk, leaf first, before the unwinder's own methods. It

@@ -101,17 +101,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	struct registers registers =
 		registers_from_sp_and_pc(STACK_ADDRESS, target_u64(&memory, size + 4096));
 	struct stack_memory stack = { .first = { STACK_ADDRESS, bytes, size } };
-	struct runtime_thread thread = { bytes[8], &registers, &stack.first, true };
+	struct runtime_thread thread = { bytes[8], &registers, &stack.first, true, stack.first };
 	struct walked_frame frames[MAX_DEPTH];
 	struct walk walk = { .arch = arch_host(), .frames = frames, .capacity = MAX_DEPTH };
 	SCOPED(runtime_stack) captured = { 0 };
+	SCOPED(buffer) callers = { 0 };
 	SCOPED(runtime_join) join = { 0 };
 
 	registers_set(&registers, REGISTER_FP, STACK_ADDRESS + 8 * bytes[1]);
 	if (runtime->kind->capture)
 		runtime->kind->capture(runtime, &thread, &captured);
 	if (runtime->kind->capture_callers)
-		runtime->kind->capture_callers(runtime, &thread, &captured);
+		runtime->kind->capture_callers(runtime, &thread, &callers);
 	walk.hook = runtime_join_begin(&join, runtime, &thread, &captured);
 	walk_stack(&walk, &input.code, &registers, &stack);
 	runtime_join_finish(&join, &walk, false);

@@ -2,202 +2,136 @@
 
 #include "runtimes/hotspot/interpreter.h"
 #include "runtimes/hotspot/nmethod.h"
-#include "runtimes/hotspot/objects.h"
 
-enum { WORD = 8, MAX_CHUNKS = 1024 };
+enum { WORD = 8 };
 
-#define CONTINUATION_CLASS "jdk/internal/vm/Continuation"
-#define CHUNK_CLASS "jdk/internal/vm/StackChunk"
-
-void chunk_reader_deinit(struct chunk_reader *reader)
-{
-	jvm_deinit(&reader->jvm);
-	target_memory_deinit(&reader->memory);
-	error_destroy(reader->refusal);
-}
-
-/* The address of a field, or 0. These classes are never unloaded, so it is looked up once. */
-static uint64_t find_field(struct chunk_reader *reader, uint64_t object, enum chunk_field field)
-{
-	static const char *const names[CHUNK_FIELD_COUNT][2] = {
-		[THREAD_CONTINUATION] = { "java/lang/Thread", "cont" },
-		[CONTINUATION_TAIL] = { CONTINUATION_CLASS, "tail" },
-		[CHUNK_PARENT] = { CHUNK_CLASS, "parent" },
-		[CHUNK_SP] = { CHUNK_CLASS, "sp" },
-		[CHUNK_BOTTOM] = { CHUNK_CLASS, "bottom" },
-		[CHUNK_SIZE] = { CHUNK_CLASS, "size" },
-		[CHUNK_ARGUMENTS] = { CHUNK_CLASS, "argsize" },
-	};
-
-	if (object && reader->offsets[field])
-		return object + reader->offsets[field];
-
-	uint64_t address =
-		java_find_field(&reader->jvm.vm, object, names[field][0], names[field][1]);
-
-	if (address)
-		reader->offsets[field] = address - object;
-	return address;
-}
-
-/* An object whose mark word ends in 11 has been moved, and this copy of it may be stale. */
-static uint64_t follow(struct chunk_reader *reader, uint64_t object, enum chunk_field field)
-{
-	enum { FORWARDED = 3 };
-
-	if ((target_u8(&reader->memory, object) & FORWARDED) == FORWARDED)
-		return 0;
-	return java_reference_at(&reader->jvm.vm, find_field(reader, object, field));
-}
-
-/* A chunk's fields count in words. */
-static uint64_t read_size(struct chunk_reader *reader, uint64_t chunk, enum chunk_field field)
-{
-	return (uint64_t)target_u32(&reader->memory, find_field(reader, chunk, field)) * WORD;
-}
-
-/* A frozen frame. As on the machine stack, its pc and fp lie in the two words below `sp`. */
+/* A frame in the copy of a chunk. As on the machine stack, its pc and fp lie just below `sp`. */
 struct frozen_frame {
+	struct stack_copy chunk;
 	uint64_t sp;
 	uint64_t unextended_sp; /* from which its size counts, if it has called the interpreter */
-	uint64_t end;		/* of all the chunk's frames */
 };
 
-/* An interpreted frame's pointers into the stack have been frozen as distances in words. */
-static uint64_t read_relative(struct target_memory *memory, uint64_t base, int slot)
+static uint64_t read_word(const struct frozen_frame *frozen, uint64_t base, int offset)
 {
-	return base + target_u64(memory, base + (uint64_t)slot) * WORD;
+	struct cursor word = stack_copy_at(&frozen->chunk, base + (uint64_t)offset);
+
+	return cursor_u64(&word);
 }
 
-static bool pass_interpreted(struct jvm *jvm, struct frozen_frame *frozen,
-			     struct runtime_stack *stack)
+/* An interpreted frame's pointers into the stack have been frozen as distances in words. */
+static uint64_t read_relative(const struct frozen_frame *frozen, uint64_t base, int offset)
 {
-	struct target_memory *memory = jvm->vm.memory;
-	uint64_t fp = read_relative(memory, frozen->sp - FRAME_END, 0);
-	int bcp_slot = interpreter_bcp_slot(jvm);
-	bool is_last = read_relative(memory, fp, bcp_slot + WORD) + WORD >= frozen->end;
+	return base + read_word(frozen, base, offset) * WORD;
+}
+
+static bool pass_interpreted(struct hotspot_frame *thaw, struct frozen_frame *frozen)
+{
+	uint64_t fp = read_relative(frozen, frozen->sp - FRAME_END, 0);
+	int bcp_slot = interpreter_bcp_slot(thaw->jvm);
+	bool is_last = read_relative(frozen, fp, bcp_slot + WORD) + WORD >= frozen->chunk.size;
 	struct runtime_frame frame;
 
-	frozen->sp = is_last ? frozen->end : fp + FRAME_END;
-	frozen->unextended_sp = read_relative(memory, fp, SLOT_SENDER_SP);
-	return interpreter_describe(jvm, target_u64(memory, fp + (uint64_t)SLOT_METHOD),
-				    target_u64(memory, fp + (uint64_t)bcp_slot), &frame) &&
-	       runtime_stack_add(stack, &frame);
+	frozen->sp = is_last ? frozen->chunk.size : fp + FRAME_END;
+	frozen->unextended_sp = read_relative(frozen, fp, SLOT_SENDER_SP);
+	if (!interpreter_describe(thaw->jvm, read_word(frozen, fp, SLOT_METHOD),
+				  read_word(frozen, fp, bcp_slot), &frame))
+		return false;
+	frame.stack_address = thaw->sp;
+	return runtime_stack_add(thaw->java_frames, &frame);
 }
 
 /* A thread that was unmounted at a monitor or in Object.wait() has a stub or a wrapper on top. */
-static bool pass_compiled(struct jvm *jvm, const struct code_blob *blob, uint64_t pc,
-			  struct frozen_frame *frozen, struct runtime_stack *stack)
+static bool pass_compiled(struct hotspot_frame *thaw, const struct code_blob *blob, uint64_t pc,
+			  struct frozen_frame *frozen)
 {
-	const struct vm_structs *vm = &jvm->vm;
+	const struct vm_structs *vm = &thaw->jvm->vm;
+	struct frame_cache *cache = &thaw->jvm->frame_cache;
 	uint64_t start = frozen->unextended_sp;
 	uint64_t end = start + blob->frame_size;
 
-	frozen->sp = frozen->unextended_sp = end + FRAME_END >= frozen->end ? frozen->end : end;
+	frozen->sp = end + FRAME_END >= frozen->chunk.size ? frozen->chunk.size : end;
+	frozen->unextended_sp = frozen->sp;
 	if (!blob_is_nmethod(blob))
-		return !stack->count && blob->frame_size;
+		return !thaw->java_frames->count;
 	if (nmethod_is_deopt_handler(vm, blob, pc))
-		pc = target_u64(vm->memory,
-				start + vm_read(vm, blob->extent.start, VM_NMETHOD_ORIGINAL_PC));
+		pc = read_word(frozen,
+			       start + vm_read(vm, blob->extent.start, VM_NMETHOD_ORIGINAL_PC), 0);
 
 	const struct cached_frames *frames =
-		blob->kind == BLOB_NATIVE ?
-			nmethod_own_frame(vm, &jvm->frame_cache, blob, BCI_UNKNOWN) :
-			nmethod_frames_at_call(vm, &jvm->frame_cache, blob, pc);
+		blob->kind == BLOB_NATIVE ? nmethod_own_frame(vm, cache, blob, BCI_UNKNOWN) :
+					    nmethod_frames_at_call(vm, cache, blob, pc);
 
-	return frames && cached_frames_push(frames, 0, stack);
+	return frames && cached_frames_push(frames, thaw->sp, thaw->java_frames);
 }
 
-static bool add_chunk(struct chunk_reader *reader, uint64_t chunk, struct runtime_stack *stack)
+static bool add_chunk(struct hotspot_frame *thaw, struct stack_copy chunk)
 {
-	struct jvm *jvm = &reader->jvm;
-	/* The frames follow the fields. The lowest bit of an instance's size is a flag. */
-	uint64_t start =
-		chunk + (vm_read(&jvm->vm, java_class_of(&jvm->vm, chunk), VM_KLASS_LAYOUT) & ~1U);
-	uint64_t sp = start + read_size(reader, chunk, CHUNK_SP);
-	bool has_bottom =
-		!reader->offsets[CHUNK_ARGUMENTS] && find_field(reader, chunk, CHUNK_BOTTOM);
-	uint64_t bottom = has_bottom ? read_size(reader, chunk, CHUNK_BOTTOM) :
-				       read_size(reader, chunk, CHUNK_SIZE) -
-					       read_size(reader, chunk, CHUNK_ARGUMENTS);
+	struct frozen_frame frozen = { chunk, FRAME_END, FRAME_END };
 
-	for (struct frozen_frame frozen = { sp, sp, start + bottom }; sp < frozen.end;
-	     sp = frozen.sp) {
-		uint64_t pc = target_u64(&reader->memory, sp - WORD) & jvm->arch->code_address_mask;
+	while (frozen.sp < chunk.size) {
+		uint64_t sp = frozen.sp;
+		uint64_t pc = read_word(&frozen, sp, -WORD) & thaw->jvm->arch->code_address_mask;
 		struct code_blob blob;
 
-		if (!code_cache_find(&jvm->code_cache, pc, &blob) ||
-		    !(blob.kind == BLOB_INTERPRETER ?
-			      pass_interpreted(jvm, &frozen, stack) :
-			      pass_compiled(jvm, &blob, pc, &frozen, stack)) ||
+		if (!code_cache_find(&thaw->jvm->code_cache, pc, &blob) ||
+		    !(blob.kind == BLOB_INTERPRETER ? pass_interpreted(thaw, &frozen) :
+						      pass_compiled(thaw, &blob, pc, &frozen)) ||
 		    frozen.sp <= sp)
 			return false;
 	}
 	return true;
 }
 
-/* The JVM's own threads never do, and to look for them among the Java threads would take long. */
-static bool runs_generated_code(const struct jvm *jvm, const struct runtime_thread *thread)
+static bool is_yield(const struct runtime_frame *frame)
 {
-	struct cursor words = cursor_over(thread->stack->bytes, thread->stack->size);
-	uint64_t word = registers_pc(thread->registers);
-
-	while (!words.failed &&
-	       !address_range_holds(jvm->code_cache.bounds, word & jvm->arch->code_address_mask))
-		word = cursor_u64(&words);
-	return !words.failed;
+	return !strcmp(frame->function, "jdk.internal.vm.Continuation.yield0");
 }
 
-void chunk_reader_capture(struct chunk_reader *reader, struct memory_source *source,
-			  const struct runtime_thread *thread, struct runtime_stack *stack)
+/* A thread that is yielding has frozen its thawed frames again, and is still on them. */
+static void drop_refrozen(struct runtime_stack *stack, size_t thawed)
 {
-	enum { FIRST_VERSION = 21 };
-	struct jvm *jvm = &reader->jvm;
-	const struct vm_structs *vm = &jvm->vm;
+	size_t leaf = 0;
 
-	reader->memory.source = source;
-	if (!vm->version)
-		target_memory_forget(&reader->memory);
-	if (!jvm_is_ready(jvm, &reader->memory, &reader->refusal) || vm->version < FIRST_VERSION ||
-	    vm->lacks_optional || !runs_generated_code(jvm, thread))
+	if (thawed == stack->count || !is_yield(&stack->items[thawed]))
 		return;
-	target_memory_refresh(&reader->memory);
-	frame_cache_trim(&jvm->frame_cache);
+	while (leaf < thawed && !is_yield(&stack->items[leaf]))
+		leaf++;
 
-	uint64_t carrier = jvm_thread_of_stack(jvm, thread->tid, registers_sp(thread->registers));
-	uint64_t object =
-		carrier ? java_handle_object(vm, carrier + vm_value(vm, VM_THREAD_OBJECT)) : 0;
-	uint64_t chunk =
-		follow(reader, follow(reader, object, THREAD_CONTINUATION), CONTINUATION_TAIL);
+	size_t twice = LESSER(thawed - leaf, stack->count - thawed);
 
-	for (size_t i = 0; chunk && i < MAX_CHUNKS && add_chunk(reader, chunk, stack); i++)
-		chunk = follow(reader, chunk, CHUNK_PARENT);
-	if (!stack->is_truncated && !continuation_is_whole(stack))
-		stack->count = 0;
+	stack->count -= twice;
+	memmove(&stack->items[thawed], &stack->items[thawed + twice],
+		(stack->count - thawed) * sizeof(*stack->items));
+}
+
+/* Adds all the frozen frames, or none. */
+static void add_frozen(struct hotspot_frame *thaw)
+{
+	struct runtime_stack *stack = thaw->java_frames;
+	struct cursor rest = stack_copy_at(&thaw->position->thread->moved_callers, 0);
+	size_t thawed = stack->count;
+
+	while (cursor_left(&rest)) {
+		uint64_t size = cursor_u64(&rest);
+		const uint8_t *bytes = cursor_bytes(&rest, size);
+
+		if (rest.failed || !add_chunk(thaw, (struct stack_copy){ 0, bytes, size }))
+			break;
+	}
+	if (stack->is_truncated || continuation_is_whole(stack))
+		drop_refrozen(stack, thawed);
+	else
+		stack->count = thawed;
 }
 
 bool step_thaw(struct hotspot_frame *frame)
 {
-	const struct runtime_stack *frozen = frame->position->moved_callers;
-	struct runtime_stack *stack = frame->java_frames;
-	size_t first = 0;
 	uint64_t end = registers_fp(frame->position->registers) + FRAME_END;
 
+	add_frozen(frame);
 	/* While a thread is being mounted, the frame pointer is still that of enterSpecial. */
-	if (!frozen->count)
-		return !stack->count && frame_pop(frame, end, end);
-	/* A thread that is yielding has frozen its thawed frames again, and is still on them. */
-	for (size_t i = 0; i < stack->count && i < 2; i++)
-		if (!strcmp(stack->items[i].function, "jdk.internal.vm.Continuation.yield0") &&
-		    !strcmp(stack->items[i].function, frozen->items[0].function))
-			first = stack->count - i;
-	for (size_t i = first; i < frozen->count; i++) {
-		struct runtime_frame caller = frozen->items[i];
-
-		caller.stack_address = frame->sp;
-		runtime_stack_add(stack, &caller);
-	}
-	return false;
+	return !frame->java_frames->count && frame_pop(frame, end, end);
 }
 
 bool continuation_is_whole(const struct runtime_stack *stack)

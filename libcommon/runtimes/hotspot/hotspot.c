@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "runtimes/hotspot/chunks.h"
 #include "runtimes/hotspot/compiled.h"
 #include "runtimes/hotspot/continuation.h"
 #include "runtimes/hotspot/interpreter.h"
@@ -88,16 +89,14 @@ static enum hook_step step_hotspot(struct runtime *runtime, const struct runtime
 
 	if (continuation_is_whole(stack))
 		return HOOK_AT_ROOT;
-	if (has_caller)
-		return HOOK_STEPPED;
-	return HOOK_FAILED;
+	return has_caller ? HOOK_STEPPED : HOOK_FAILED;
 }
 
-static void capture_frozen(struct runtime *runtime, const struct runtime_thread *thread,
-			   struct runtime_stack *stack)
+static void copy_frozen(struct runtime *runtime, const struct runtime_thread *thread,
+			struct buffer *copy)
 {
-	chunk_reader_capture(&hotspot_of(runtime)->chunk_reader, runtime->memory->source, thread,
-			     stack);
+	chunk_reader_copy(&hotspot_of(runtime)->chunk_reader, runtime->memory->source, thread,
+			  copy);
 }
 
 static bool hotspot_owns(struct runtime *runtime, uint64_t pc)
@@ -128,7 +127,7 @@ const struct runtime_kind hotspot_kind = {
 	.work = hotspot_work,
 	.open = open_hotspot,
 	.destroy = destroy_hotspot,
-	.capture_callers = capture_frozen,
+	.capture_callers = copy_frozen,
 	.step = step_hotspot,
 	.owns = hotspot_owns,
 	.name_threads = hotspot_name_threads,

@@ -203,6 +203,7 @@ void preemption_complete(struct preemption *preemption, const struct merged_ring
 	    departure.time <= snapshot->began &&
 	    has_stayed_off(preemption, departure.time, snapshot->observation)) {
 		sample->continuation = read->continuation;
+		sample->moved_callers = read->moved_callers;
 		sample->go = read->go;
 	} else {
 		/* A thread that was preempted and not read is one of which the model had not heard.
