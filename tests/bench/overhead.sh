@@ -124,6 +124,7 @@ at_99_hz() {
 	TARGET=("${PYTHON[@]}")
 	compare 999 ours_script
 	javac -d classes "$FIXTURES/runtimes/Workload.java"
+	"$JUDGES/java/21/bin/javac" -d classes "$FIXTURES/runtimes/Yielding.java"
 	while read -r name command; do
 		# shellcheck disable=SC2086
 		row "$name at 99 Hz: total, %" "$(calculate "${ADDED[0]} * 99 / 999 + $(own_share ours_script 99 $command split)")" - - "ours < 1"
@@ -133,19 +134,10 @@ at_99_hz() {
 		Perl perl $work.pl
 		node $JUDGES/node/22/bin/node $work.js
 		Java java -cp classes Workload
+		Java/virtual-threads $JUDGES/java/21/bin/java -cp classes Yielding
 	END
 }
 
-java_threads() {
-	"$JUDGES/java/21/bin/javac" -d classes "$FIXTURES/record/Twins.java"
-	for kind in platform virtual; do
-		TARGET=("$JUDGES/java/21/bin/java" -Xmx32m -cp classes Twins "$kind")
-		compare 99 ours_script
-		row "Java at 99 Hz, $kind threads: recorder, %" "${OWN_BUSY[0]}" - - -
-		row "Java at 99 Hz, $kind threads: total, %" "${TOTAL[0]}" - - "ours < 1"
-	done
-}
-
-for part in ${PARTS:-native python python_3_15 ruby_script php_script at_99_hz java_threads}; do
+for part in ${PARTS:-native python python_3_15 ruby_script php_script at_99_hz}; do
 	"$part"
 done
