@@ -78,3 +78,15 @@ says_unseen() {
 	need node
 	says_unseen "node's promises" node -e 'console.log("ready"); process.stdin.resume()'
 }
+
+@test "a goroutine that a signal has preempted is runnable, and has its callers" {
+	need go
+	go build -o spin "$FIXTURES/tasks/spin.go"
+	start bash -c 'exec ./spin >said'
+	wait_until grep -qx ready said
+	kill -STOP "$PID"
+	wait_until all_threads_are T
+	dump_tasks -p "$PID" >tasks.json
+	run jq -sr 'map(select(.labels.task != "1") | .state + " " + (.stack | gsub(":[0-9]+"; ""))) | unique[]' tasks.json
+	assert_output 'runnable runtime.goexit;main.spin;runtime.asyncPreempt;runtime.asyncPreempt2'
+}

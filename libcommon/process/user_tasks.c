@@ -16,6 +16,8 @@ enum { COST_DIVISOR = 100, COST_SMOOTHING = 8 };
 #define IDLE_INTERVAL (40 * MILLISECOND)
 #define SEARCH_INTERVAL (200 * MILLISECOND)
 
+enum { MAX_EMPTY_PASSES = 25 };
+
 /* A long wait is written in pieces of this length. */
 #define PIECE SECOND
 
@@ -44,6 +46,7 @@ struct user_tasks {
 	struct user_task_reader *reader; /* or NULL */
 	struct memory_source source;
 	struct user_task_pass pass;
+	size_t empty_passes;
 	struct table waits; /* by user_task.wait */
 	int64_t seen_at;    /* when a pass that samples last found any; or 0 */
 	int64_t uncounted;  /* weight that has not yet made up a period */
@@ -251,6 +254,16 @@ static void prepare(struct process_model *model, struct process *process)
 				    refusal->message, process->pid);
 }
 
+/* A Go program has goroutines from its first moments on. */
+static void notice_silence(struct process_model *model, struct user_tasks *tasks)
+{
+	if (tasks->reader->is_scheduler && !tasks->seen_at && !model->user_tasks.unreadable &&
+	    (++tasks->empty_passes == MAX_EMPTY_PASSES || tasks->pass.wants_all))
+		model->user_tasks.unreadable =
+			text_format("the goroutines of process %d cannot be found in its memory",
+				    tasks->proxy.process->pid);
+}
+
 /* Returns how many tasks the process has. */
 static size_t read_process(struct process_model *model, struct user_tasks *tasks, int64_t now)
 {
@@ -262,8 +275,10 @@ static size_t read_process(struct process_model *model, struct user_tasks *tasks
 	tasks->pass.random = hash_number(tally->passes, (uint64_t)now);
 	tasks->reader->read(tasks->reader, &tasks->pass);
 	end_unseen_waits(tasks);
-	if (!tasks->pass.count)
+	if (!tasks->pass.count) {
+		notice_silence(model, tasks);
 		return 0;
+	}
 	if (model->options.user_tasks == USER_TASKS_SAMPLED) {
 		tally->most = GREATER(tally->most, tasks->pass.count);
 		tasks->seen_at = model->time;
@@ -294,32 +309,40 @@ static void look_for_unreadable(struct process_model *model, int64_t now)
 }
 
 /*
- * The time to the next pass is random, so that passes keep no step with the program. It does not
- * depend on the cost of this pass, or what is cheap to read would be charged for less.
+ * Takes in the cost of a pass, and returns the cost by which to time the next. That is of earlier
+ * passes where it can be, or what is cheap to read would be charged for less.
+ */
+static int64_t account_for_pass(struct user_task_tally *tally, int64_t cost, bool has_found_tasks)
+{
+	int64_t earlier = tally->pass_cost;
+
+	tally->fruitful_passes += has_found_tasks;
+	/* Most of the first one's cost is the search, and pages that were not fetched together. */
+	if (has_found_tasks && tally->fruitful_passes <= 2)
+		return tally->pass_cost =
+			       tally->fruitful_passes == 1 ? cost / COST_SMOOTHING : cost;
+	tally->pass_cost += (cost - earlier) / COST_SMOOTHING;
+	return earlier;
+}
+
+/* Returns when the next pass is due. That is random, so that passes keep no step with the program.
  */
 static int64_t sample_processes(struct process_model *model, int64_t now)
 {
 	struct host *host = model->options.host;
-	struct user_task_tally *tally = &model->user_tasks;
-	int64_t mean = GREATER(GREATER(MIN_INTERVAL, LESSER(model->accounts.rules.period, SECOND)),
-			       tally->pass_cost * COST_DIVISOR);
 	int64_t start = host->read_clock(host, CLOCK_THREAD_CPUTIME_ID);
 	size_t count = 0;
 
-	tally->passes++;
+	model->user_tasks.passes++;
 	TABLE_FOR_EACH(entry, &model->tasks.processes)
 		count += read_process(model, ((struct process *)entry->pointer)->user_tasks, now);
 
-	int64_t cost = host->read_clock(host, CLOCK_THREAD_CPUTIME_ID) - start;
+	int64_t cost = account_for_pass(
+		&model->user_tasks, host->read_clock(host, CLOCK_THREAD_CPUTIME_ID) - start, count);
+	int64_t least = GREATER(count ? MIN_INTERVAL : IDLE_INTERVAL,
+				LESSER(model->accounts.rules.period, SECOND));
+	int64_t mean = GREATER(least, cost * COST_DIVISOR);
 
-	/* The first that finds tasks has had to search for them, and the second starts the average.
-	 */
-	if (!count || tally->fruitful_passes)
-		tally->pass_cost += (cost - tally->pass_cost) /
-				    (tally->fruitful_passes == 1 ? 1 : COST_SMOOTHING);
-	tally->fruitful_passes += count > 0;
-	if (!count)
-		mean = GREATER(mean, IDLE_INTERVAL);
 	return now + mean / 2 + (int64_t)(hash_number(0, (uint64_t)now) % (uint64_t)mean);
 }
 

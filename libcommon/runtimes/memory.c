@@ -21,6 +21,7 @@ void target_memory_deinit(struct target_memory *memory)
 
 static void drop_pages(struct target_memory *memory)
 {
+	memory->drops++;
 	while (memory->page_count)
 		table_remove(&memory->by_address, memory->pages[--memory->page_count].address);
 }

@@ -40,6 +40,7 @@ struct target_memory {
 
 	struct cached_page *pages;
 	size_t page_count;
+	size_t drops;		 /* how often the cache has been emptied */
 	struct table by_address; /* of the cached pages */
 };
 

@@ -25,8 +25,10 @@ uint64_t go_find_allgs(struct target_memory *memory, struct address_range bss,
 {
 	for (uint64_t at = bss.start; at < LESSER(bss.end, bss.start + MAX_SEARCHED_SIZE);
 	     at += WORD) {
-		uint64_t length = target_u64(memory, at + LENGTH);
+		uint64_t length = 0;
 
+		if (!target_read(memory, at + LENGTH, &length, sizeof(length)))
+			break;
 		if (length < 2)
 			continue;
 		uint64_t capacity = target_u64(memory, at + CAPACITY);

@@ -21,6 +21,7 @@ struct reading {
 	enum user_task_state state;
 	bool is_wanted;
 	bool is_proved;
+	size_t drops; /* of the copy, by then */
 	uint64_t wait;
 };
 
@@ -75,7 +76,7 @@ static bool has_overslept(int64_t end, int64_t time)
 static struct reading read_task(struct asyncio *asyncio, const struct user_task_pass *pass,
 				struct asyncio_task *task)
 {
-	struct reading reading = { task, USER_TASK_RUNNING, pass->wants_all, false, 0 };
+	struct reading reading = { task, USER_TASK_RUNNING, .is_wanted = pass->wants_all };
 	struct await_chain chain;
 
 	asyncio_read_chain(asyncio, task->address, &chain);
@@ -158,16 +159,17 @@ static void append_name(struct asyncio *asyncio, uint64_t task, struct buffer *t
 static bool prove(struct asyncio *asyncio, const struct asyncio_task *task)
 {
 	struct await_chain chain;
+	bool agrees = true;
 
 	asyncio->log.reads.count = 0;
 	asyncio->memory.log = &asyncio->log;
 	for (size_t i = 0; task && i <= MAX_TASK_ANCESTORS; i++, task = task->parent) {
-		asyncio_log_survey(asyncio, task);
+		agrees &= asyncio_check_survey(asyncio, task);
 		asyncio_read_chain(asyncio, task->address, &chain);
 		hash_frames(asyncio, 0, chain.frames, chain.count);
 	}
 	asyncio->memory.log = NULL;
-	return read_log_holds(&asyncio->log, asyncio->memory.source);
+	return agrees && read_log_holds(&asyncio->log, asyncio->memory.source);
 }
 
 static void add_task(struct asyncio *asyncio, struct user_task_pass *pass,
@@ -177,6 +179,11 @@ static void add_task(struct asyncio *asyncio, struct user_task_pass *pass,
 
 	make_stack(asyncio, reading->task);
 	append_name(asyncio, reading->task->address, &name);
+
+	/* With very many tasks, the copy that was proved may have had to make room. */
+	bool is_proved = reading->drops == asyncio->memory.drops ? reading->is_proved :
+								   prove(asyncio, reading->task);
+
 	pass->add(pass, &(struct user_task){
 				.wait = reading->wait,
 				.name = buffer_text(&name),
@@ -184,7 +191,7 @@ static void add_task(struct asyncio *asyncio, struct user_task_pass *pass,
 				.reason = reading->state == USER_TASK_WAITING ?
 						  name_reason(&asyncio->stack) :
 						  NULL,
-				.is_proved = reading->is_proved,
+				.is_proved = is_proved,
 				.script = &asyncio->stack,
 			});
 }
@@ -204,6 +211,7 @@ static void read_tasks(struct user_task_reader *reader, struct user_task_pass *p
 
 		if (!reading.is_wanted || pass->renew(pass, reading.wait))
 			continue;
+		reading.drops = asyncio->memory.drops;
 		reading.is_proved = prove(asyncio, reading.task);
 		*PUSH(&changed) = reading;
 	}

@@ -92,8 +92,8 @@ void asyncio_list_tasks(struct asyncio *asyncio);
 void asyncio_survey_tasks(struct asyncio *asyncio);
 void asyncio_forget_survey(struct asyncio *asyncio);
 
-/* Repeats the reads on which the survey's findings about the task rest, for the memory's log. */
-void asyncio_log_survey(struct asyncio *asyncio, const struct asyncio_task *task);
+/* Repeats the survey's reads of one task, for the memory's log. Returns whether they agree. */
+bool asyncio_check_survey(struct asyncio *asyncio, const struct asyncio_task *task);
 
 void asyncio_read_chain(struct asyncio *asyncio, uint64_t task, struct await_chain *chain);
 

@@ -229,8 +229,10 @@ void asyncio_survey_tasks(struct asyncio *asyncio)
 	}
 }
 
-void asyncio_log_survey(struct asyncio *asyncio, const struct asyncio_task *task)
+bool asyncio_check_survey(struct asyncio *asyncio, const struct asyncio_task *task)
 {
-	asyncio_task_field(asyncio, task->address, TASK_WAITER);
-	find_parent(asyncio, task->address);
+	const struct asyncio_task *parent = find_parent(asyncio, task->address).parent;
+
+	return asyncio_task_field(asyncio, task->address, TASK_WAITER) == task->waiter &&
+	       (parent == task->parent || (!task->parent && !may_be_parent(parent, task)));
 }
