@@ -196,6 +196,9 @@ check_node() {
 	assert_same_places 'map(select(.file // "" | test("places.js$|^wasm:")))'
 	step_through mark "$1" --jitless "$STEPS.js"
 	assert_steps_among 'mark a1(a2(a3)) b1(map(b2(b3))) c1(c2)'
+}
+
+check_node_machinery() {
 	step_through mark "$1" --always-sparkplug --max-optimized-bytecode-size=0 --no-maglev "$STEPS.js"
 	assert_steps_among 'mark a1(a2(a3)) b1(map(b2(b3))) c1(c2)'
 	dump_places 4 "$1" "$FIXTURES/runtimes/machinery.js" namesakes
@@ -203,7 +206,7 @@ check_node() {
 	assert_output $'<anonymous:11>\n<anonymous:11:37>\n<anonymous:11:57>\nt:12:6;t'
 	check_node_without_stack "$1"
 	check_node_work "$1" --trace-gc 'gc({ type: "minor" })' '[gc]'
-	check_node_work "$1" --print-bytecode 'new Function(`return ${n}`)' '[compile]'
+	check_node_work "$1" --print-bytecode 'eval(`(function logged() { return ${n}; })`)' '[compile]'
 	check_source_map "$1" --format=cjs --outfile=out/app.js --sourcemap
 }
 
@@ -214,7 +217,7 @@ check_node_work() {
 	rm -f log
 	mkfifo log
 	exec {log}<>log
-	start bash -c 'exec "$@" >log' - "$1" --expose-gc "$2" --print-bytecode-filter=anonymous \
+	start bash -c 'exec "$@" >log' - "$1" --expose-gc "$2" --print-bytecode-filter=logged \
 		-e "function work() { for (let n = 0; ; n++) $3; } work()"
 	wait_until works_at "work;$4"
 	kill -KILL "$PID"

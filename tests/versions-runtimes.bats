@@ -166,21 +166,25 @@ sys.stdout.buffer.write(data[:304] + zero + data[304:312] + 2 * zero + data[312:
 @test "node 20" {
 	judge node/20/bin/node
 	check_node "$PROGRAM"
+	check_node_machinery "$PROGRAM"
 }
 
 @test "node 22" {
 	judge node/22/bin/node
 	check_node "$PROGRAM"
+	check_node_machinery "$PROGRAM"
 }
 
 @test "node 24" {
 	judge node/24/bin/node
 	check_node "$PROGRAM"
+	check_node_machinery "$PROGRAM"
 }
 
 @test "node 26" {
 	judge node/26/bin/node
 	check_node "$PROGRAM"
+	check_node_machinery "$PROGRAM"
 }
 
 @test "java 8" {
