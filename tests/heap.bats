@@ -95,6 +95,13 @@ ask() {
 	EVENTS='alloc heap' assert_exact "$(command -v counted)" family
 }
 
+@test "an exec ends all blocks, though the next program has no library and is over at once" {
+	record_bytes heap --period 1 -- env -i "$(type -P true)"
+	assert_equal "$(<out.folded)" ''
+	record_bytes heap --period 1 -- sh -c 'unset LD_PRELOAD; exec /bin/true'
+	assert_equal "$(<out.folded)" ''
+}
+
 @test "the peak is of all processes at one moment, so those that take turns do not add up" {
 	record_bytes heap-peak --period 1 -- sh -c 'counted++; counted; counted++; :'
 	assert_equal "$(grep at_the_peak out.folded | sed 's/;.* / /')" 'counted 52428800'

@@ -66,7 +66,8 @@ struct heap_ring {
 	/* The library writes these. */
 	_Atomic uint32_t head;
 	_Atomic uint32_t timeouts;
-	_Atomic uint32_t is_stalled; /* nobody waits until the recorder has cleared it */
+	_Atomic uint32_t is_executing; /* so if the process is gone, its blocks have gone before */
+	_Atomic uint32_t is_stalled;   /* nobody waits until the recorder has cleared it */
 	/* The weight of the samples that are in no record, less that of their frees. */
 	_Atomic uint64_t unreported;
 

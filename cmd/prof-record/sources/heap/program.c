@@ -225,6 +225,8 @@ static void end(struct heap_program *program, bool has_exited)
 		push_name(program, OBSERVED_EXEC);
 		return;
 	}
+	if (program->ring->is_executing)
+		push_release(program, (struct observed_block){ .number = ALL_BLOCKS });
 	TABLE_FOR_EACH(entry, &program->threads.known)
 		push_exit(program, (int32_t)entry->number);
 	push_exit(program, program->pid);

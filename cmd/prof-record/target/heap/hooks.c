@@ -43,6 +43,8 @@ static struct {
 	__typeof__(munmap) *munmap;
 	__typeof__(mremap) *mremap;
 	__typeof__(fork) *fork;
+	__typeof__(execve) *execve;
+	__typeof__(execvp) *execvp;
 	__typeof__(dlclose) *dlclose;
 } next = { .malloc = refuse_malloc, .free = keep_block, .calloc = refuse_calloc };
 
@@ -98,6 +100,8 @@ void hooks_start(void)
 	FIND_NEXT(munmap);
 	FIND_NEXT(mremap);
 	FIND_NEXT(fork);
+	FIND_NEXT(execve);
+	FIND_NEXT(execvp);
 	FIND_NEXT(dlclose);
 	FIND_NEXT(memalign);
 	FIND_NEXT(aligned_alloc);
@@ -321,6 +325,30 @@ EXPORT pid_t fork(void)
 	if (pid == 0)
 		sampler_forked();
 	return pid;
+}
+
+/* The next program may lack the library, and may end before the recorder has noticed it. */
+EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
+{
+	hooks_start();
+	report_exec(true);
+	next.execve(path, arguments, environment);
+	report_exec(false);
+	return -1;
+}
+
+EXPORT int execv(const char *path, char *const arguments[])
+{
+	return execve(path, arguments, environ);
+}
+
+EXPORT int execvp(const char *name, char *const arguments[])
+{
+	hooks_start();
+	report_exec(true);
+	next.execvp(name, arguments);
+	report_exec(false);
+	return -1;
 }
 
 /* The second report is for the library's destructors, since another may soon have their place. */

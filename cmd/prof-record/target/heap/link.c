@@ -182,6 +182,7 @@ bool link_open(struct link *link, const struct heap_request *request)
 	if (file < 0)
 		return false;
 	link->request = *request;
+	link->pid = getpid();
 	link->is_open = map_ring(link, file) && hand_over(&link->request, file);
 	syscall(SYS_close, file);
 	if (!link->is_open)

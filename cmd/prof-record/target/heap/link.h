@@ -11,6 +11,7 @@ struct link {
 	struct heap_request request;
 	/* Stays mapped once it has been, since a thread may still be waiting on it. */
 	struct heap_ring *ring;
+	int32_t pid;
 	bool is_open;
 };
 

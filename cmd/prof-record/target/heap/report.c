@@ -157,6 +157,13 @@ void report_sync(void)
 		link_sync(&program->link);
 }
 
+/* The child of vfork() has its parent's ring. */
+void report_exec(bool is_executing)
+{
+	if (program && program->link.ring && program->link.pid == getpid())
+		program->link.ring->is_executing = is_executing;
+}
+
 static void remove_block(struct block *block)
 {
 	struct block removed = *block;

@@ -43,4 +43,7 @@ bool report_unmapping(const void *start, size_t length, uint64_t last);
 /* Is called when code may be about to go, while the recorder can still learn of it. */
 void report_sync(void);
 
+/* Is called before an exec, and after one that has failed. It takes no lock. */
+void report_exec(bool is_executing);
+
 #pragma GCC visibility pop
