@@ -28,7 +28,7 @@ check_goroutines() {
 	assert_output '[[3,"mine","välue0",null],[14,"mine","välue0","välue11"]]'
 }
 
-# check_asyncio PYTHON [uvloop]: the same for parked.py.
+# check_asyncio PYTHON [uvloop | python]: the same for parked.py.
 check_asyncio() {
 	start_parked "$1" "$FIXTURES/tasks/parked.py" "${@:2}"
 	dump_tasks -p "$PID" >tasks.json
@@ -36,6 +36,20 @@ check_asyncio() {
 	grep -vx ready said | sort | diff - ours
 	run jq -sc 'map(select(.labels.task | test("^(gathered-[12]|waited|Task-1)$")) | .syscall) | sort' tasks.json
 	assert_output '["Event.wait","Queue.get","future","sleep"]'
+}
+
+# check_loops PYTHON: each process of loops.py has only the tasks of the loops that run in it.
+check_loops() {
+	start_parked "$1" -W ignore "$FIXTURES/tasks/loops.py"
+	local role pid
+	grep -vx ready said | while read -r role pid; do
+		echo "$role: $(dump_tasks -p "$pid" | jq -sc 'map(.labels.task) | sort')"
+	done >ours
+	diff - ours <<-'END'
+		worker: []
+		server: ["served"]
+		parent: ["main","threaded"]
+	END
 }
 
 has_task_sample() {

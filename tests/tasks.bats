@@ -16,6 +16,14 @@ PYTHON=/usr/bin/python3
 	check_asyncio $PYTHON
 }
 
+@test "so are the tasks that are written in Python, as under nest_asyncio" {
+	check_asyncio $PYTHON python
+}
+
+@test "the tasks of a stopped loop are left out, and so are a fork's copies of its parent's" {
+	check_loops $PYTHON
+}
+
 @test "a backtrace groups the tasks that are alike" {
 	need go
 	go build -o parked "$FIXTURES/tasks/parked.go"

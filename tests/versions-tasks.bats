@@ -12,6 +12,8 @@ PYTHON=/usr/bin/python3
 	for version in 3.9 3.10 3.11 3.12 3.13 3.13t 3.14 3.14t 3.15; do
 		echo "Python $version"
 		check_asyncio "$JUDGES/python/$version/bin/python3"
+		check_asyncio "$JUDGES/python/$version/bin/python3" python
+		check_loops "$JUDGES/python/$version/bin/python3"
 	done
 }
 

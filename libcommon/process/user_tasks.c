@@ -247,6 +247,8 @@ static void prepare(struct process_model *model, struct process *process)
 
 	AUTO(error) refusal = scheduler_open(process, &tasks->source, &tasks->reader);
 
+	if (tasks->reader)
+		tasks->pass.inner_pid = procfs_inner_tid(process->host, process->pid);
 	if (refusal && !model->user_tasks.unreadable &&
 	    model->options.user_tasks != USER_TASKS_NOTICED)
 		model->user_tasks.unreadable =

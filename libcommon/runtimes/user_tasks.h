@@ -38,6 +38,7 @@ struct user_task_pass {
 	bool wants_all;
 	int64_t time; /* on CLOCK_MONOTONIC, or 0 */
 	uint64_t random;
+	int32_t inner_pid; /* what getpid() returns in the process */
 
 	/* Set by user_task_pass_begin(). */
 	size_t count;

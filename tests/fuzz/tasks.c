@@ -153,8 +153,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		return 0;
 
 	struct damaged_memory memory = { .source.read = read_damaged, .pid = target->pid };
-	struct user_task_pass pass = { renew_none, touch, .wants_all = flags & 1,
-				       .time = INT64_MAX };
+	struct user_task_pass pass = { renew_none, touch, .wants_all = flags & 1, .time = INT64_MAX,
+				       .inner_pid = target->pid };
 	struct user_task_reader *reader = NULL;
 
 	if ((elf_is_go(target->image.elf) ? goroutines_open :

@@ -139,7 +139,7 @@ static const char *name_reason(const struct runtime_stack *stack)
 static void append_name(struct asyncio *asyncio, uint64_t task, struct buffer *text)
 {
 	struct python *python = asyncio->python;
-	uint64_t name = asyncio_task_field(asyncio, task, TASK_NAME);
+	uint64_t name = asyncio_field(asyncio, task, TASK_NAME);
 
 	if (asyncio_kind_of(asyncio, name) != KIND_INTEGER) {
 		python_append_string(python, name, text);
@@ -203,7 +203,7 @@ static void read_tasks(struct user_task_reader *reader, struct user_task_pass *p
 
 	table_deinit(&asyncio->kinds);
 	target_memory_refresh(&asyncio->memory);
-	asyncio_list_tasks(asyncio);
+	asyncio_list_tasks(asyncio, pass->inner_pid);
 	asyncio_survey_tasks(asyncio);
 	for (size_t i = user_task_pass_begin(pass, asyncio->tasks.count); i < pass->count;
 	     i += pass->stride) {
@@ -228,6 +228,7 @@ static void destroy(struct user_task_reader *reader)
 	runtime_destroy(asyncio->python ? &asyncio->python->runtime : NULL);
 	target_memory_deinit(&asyncio->memory);
 	table_deinit(&asyncio->kinds);
+	table_deinit(&asyncio->running_loops);
 	asyncio_forget_survey(asyncio);
 	read_log_deinit(&asyncio->log);
 	runtime_stack_deinit(&asyncio->stack);

@@ -1,4 +1,4 @@
-/* What the files of the reader of asyncio's tasks share. It knows those that are written in C. */
+/* What the files of the reader of asyncio's tasks share. */
 #pragma once
 
 #include "runtimes/python/objects.h"
@@ -22,14 +22,21 @@ enum object_kind {
 	KIND_QUEUE,
 	KIND_TIMER,
 	KIND_INTEGER,
+	KIND_NONE,
 	KIND_RELAY,	  /* a callback that completes a future of its closure or its arguments */
 	KIND_QUEUE_RELAY, /* a method that puts the task into the queue `_done` */
 	KIND_GROUP_RELAY, /* the one of a TaskGroup */
 };
 
-/* No header has these. Every version begins a future alike, and a task follows on from that. */
-enum { FUTURE_FIRST_CALLBACK = 24, FUTURE_CALLBACKS = 40 };
-enum { TASK_WAITER = 0, TASK_COROUTINE = 8, TASK_NAME = 16 };
+/* A task is a future, and has more. */
+enum future_field {
+	FUTURE_LOOP,
+	FUTURE_FIRST_CALLBACK,
+	FUTURE_CALLBACKS,
+	TASK_WAITER,
+	TASK_COROUTINE,
+	TASK_NAME,
+};
 
 /* A task, as of the last survey. */
 struct asyncio_task {
@@ -52,10 +59,13 @@ struct asyncio {
 	/* Found when asyncio has been imported. */
 	uint64_t module_count; /* at the last search */
 	uint64_t task_fields;  /* the offset of a task's own; 0 until then */
-	uint64_t weak_set;     /* up to 3.13 */
-	uint64_t task_node;    /* from 3.14: the offset of a task's node, and of a thread's list */
+	uint64_t weak_set;
+	uint64_t python_task; /* the classes written in Python, which nest_asyncio puts to use */
+	uint64_t python_future;
+	uint64_t task_node; /* from 3.14: the offset of a task's node, and of a thread's list */
 	uint64_t thread_list;
 
+	struct table running_loops;
 	LIST_OF(struct asyncio_task) tasks;
 	struct table by_waiter;	  /* those whose futures are pending */
 	struct table by_address;  /* empty until a TaskGroup needs it */
@@ -74,10 +84,8 @@ struct await_chain {
 	uint64_t frames[MAX_AWAITS];
 };
 
-static inline uint64_t asyncio_task_field(struct asyncio *asyncio, uint64_t task, uint64_t field)
-{
-	return target_u64(&asyncio->memory, task + asyncio->task_fields + field);
-}
+/* The object that a future or a task has there, or 0. */
+uint64_t asyncio_field(struct asyncio *asyncio, uint64_t future, enum future_field field);
 
 /* Of any object, or of 0. */
 enum object_kind asyncio_kind_of(struct asyncio *asyncio, uint64_t object);
@@ -85,8 +93,8 @@ enum object_kind asyncio_kind_of(struct asyncio *asyncio, uint64_t object);
 /* Of a function, by its name. */
 enum object_kind asyncio_kind_of_callback(struct asyncio *asyncio, uint64_t function);
 
-/* Makes `tasks` those of the main interpreter, each with only its address. */
-void asyncio_list_tasks(struct asyncio *asyncio);
+/* Makes `tasks` those of the main interpreter's running loops, each with only its address. */
+void asyncio_list_tasks(struct asyncio *asyncio, int32_t inner_pid);
 
 /* Fills in the rest of `tasks`. */
 void asyncio_survey_tasks(struct asyncio *asyncio);

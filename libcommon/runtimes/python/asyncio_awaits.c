@@ -30,6 +30,7 @@ static const struct named_kind types[] = {
 	{ "Queue", KIND_QUEUE },
 	{ "TimerHandle", KIND_TIMER },
 	{ "int", KIND_INTEGER },
+	{ "NoneType", KIND_NONE },
 };
 
 static const struct named_kind callbacks[] = {
@@ -41,13 +42,20 @@ static const struct named_kind callbacks[] = {
 	{ "_on_task_done", KIND_GROUP_RELAY },
 };
 
-static enum object_kind classify_type(struct asyncio *asyncio, uint64_t type)
+/* Added to the kind of a task's or a future's type, if its fields are attributes. */
+enum { WRITTEN_IN_PYTHON = 1 << 8 };
+
+static unsigned classify_type(struct asyncio *asyncio, uint64_t type)
 {
 	struct python *python = asyncio->python;
 
 	for (size_t depth = 0; type && depth < MAX_BASES; depth++) {
 		SCOPED(buffer) name = { 0 };
 
+		if (type == asyncio->python_task)
+			return KIND_TASK | WRITTEN_IN_PYTHON;
+		if (type == asyncio->python_future)
+			return KIND_FUTURE | WRITTEN_IN_PYTHON;
 		target_append_text(&asyncio->memory,
 				   python_member(python, type, python->layout.objects.type_name),
 				   MAX_TYPE_NAME, &name);
@@ -59,18 +67,47 @@ static enum object_kind classify_type(struct asyncio *asyncio, uint64_t type)
 	return KIND_OTHER;
 }
 
-enum object_kind asyncio_kind_of(struct asyncio *asyncio, uint64_t object)
+static unsigned classify(struct asyncio *asyncio, uint64_t object)
 {
 	struct python *python = asyncio->python;
 	uint64_t type =
 		object ? python_member(python, object, python->layout.objects.object_type) : 0;
-	enum object_kind kind = (enum object_kind)table_get_number(&asyncio->kinds, type);
+	unsigned kind = (unsigned)table_get_number(&asyncio->kinds, type);
 
 	if (!kind) {
 		kind = classify_type(asyncio, type);
 		table_put_number(&asyncio->kinds, type, kind);
 	}
 	return kind;
+}
+
+enum object_kind asyncio_kind_of(struct asyncio *asyncio, uint64_t object)
+{
+	return (enum object_kind)(classify(asyncio, object) % WRITTEN_IN_PYTHON);
+}
+
+uint64_t asyncio_field(struct asyncio *asyncio, uint64_t future, enum future_field field)
+{
+	/* No header has these. Every version begins a future alike, and a task follows on. */
+	static const struct {
+		uint16_t offset;
+		const char *attribute;
+	} fields[] = {
+		[FUTURE_LOOP] = { 16, "_loop" },	   [FUTURE_FIRST_CALLBACK] = { 24, NULL },
+		[FUTURE_CALLBACKS] = { 40, "_callbacks" }, [TASK_WAITER] = { 0, "_fut_waiter" },
+		[TASK_COROUTINE] = { 8, "_coro" },	   [TASK_NAME] = { 16, "_name" },
+	};
+
+	if (classify(asyncio, future) & WRITTEN_IN_PYTHON) {
+		const char *attribute = fields[field].attribute;
+		uint64_t value =
+			attribute ? python_attribute(asyncio->python, future, attribute) : 0;
+
+		return asyncio_kind_of(asyncio, value) == KIND_NONE ? 0 : value;
+	}
+	if (field < TASK_WAITER)
+		return python_member(asyncio->python, future, fields[field].offset);
+	return target_u64(&asyncio->memory, future + asyncio->task_fields + fields[field].offset);
 }
 
 enum object_kind asyncio_kind_of_callback(struct asyncio *asyncio, uint64_t function)
@@ -152,11 +189,11 @@ static bool has_begun(struct asyncio *asyncio, uint64_t coroutine, uint64_t fram
 	       layout->created_state;
 }
 
-void asyncio_read_chain(struct asyncio *asyncio, uint64_t task, struct await_chain *chain)
+static void follow_awaits(struct asyncio *asyncio, uint64_t task, struct await_chain *chain)
 {
 	/* From 3.15 an index lies above it, as it does above the iterator of a loop. */
 	uint64_t depth = asyncio->python->layout.minor >= 15 ? 2 * WORD : WORD;
-	uint64_t object = asyncio_task_field(asyncio, task, TASK_COROUTINE);
+	uint64_t object = asyncio_field(asyncio, task, TASK_COROUTINE);
 
 	chain->state = object ? CHAIN_OPAQUE : CHAIN_ENDED;
 	chain->count = 0;
@@ -181,6 +218,15 @@ void asyncio_read_chain(struct asyncio *asyncio, uint64_t task, struct await_cha
 			return;
 		object = read_slot(asyncio, find_stack_top(asyncio, frame) - depth);
 	}
+}
+
+/* A future written in Python is awaited in a frame of its own, which tells nothing of the wait. */
+void asyncio_read_chain(struct asyncio *asyncio, uint64_t task, struct await_chain *chain)
+{
+	follow_awaits(asyncio, task, chain);
+	if (chain->state == CHAIN_SUSPENDED && chain->count > 1 &&
+	    classify(asyncio, asyncio_field(asyncio, task, TASK_WAITER)) & WRITTEN_IN_PYTHON)
+		chain->count--;
 }
 
 /* Up to 3.13, `with` keeps a bound method, whose second member is the object. */

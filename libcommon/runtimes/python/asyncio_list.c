@@ -1,4 +1,7 @@
-/* Finds the tasks: in a WeakSet up to 3.13, and from then on in a list that each thread has. */
+/*
+ * Finds the tasks. They are in a WeakSet, but from 3.14 those written in C are in a list that each
+ * thread has. Only those of a running loop count: a fork's child has dead copies of its parent's.
+ */
 #include "runtimes/python/asyncio.h"
 
 enum { WORD = 8, SET_ENTRY_SIZE = 2 * WORD, MAX_SET_SIZE = 64 << 20 };
@@ -8,6 +11,9 @@ enum { NODE_PREVIOUS = WORD, NODE_SIZE = 2 * WORD, MAX_BROKEN_LINKS = 64 };
 
 /* The head of a thread's list lies within so many bytes of the start of its state. */
 enum { MAX_LIST_OFFSET = 2048 };
+
+/* Of _asyncio's RunningLoopHolder, up to 3.11. */
+enum { HOLDER_LOOP = PYTHON_HEAD_SIZE, HOLDER_PID = PYTHON_HEAD_SIZE + WORD };
 
 /* The main one is the oldest, and so the last. */
 static uint64_t find_main_interpreter(struct python *python)
@@ -39,15 +45,20 @@ static bool find_asyncio(struct asyncio *asyncio, uint64_t interpreter)
 
 	uint64_t task = python_module_variable(python, interpreter, "_asyncio", "Task");
 
-	if (task && layout->minor <= 13) {
-		uint64_t tasks = python_module_variable(python, interpreter, "asyncio.tasks",
-							layout->minor <= 11 ? "_all_tasks" :
-									      "_scheduled_tasks");
-
-		asyncio->weak_set = tasks ? python_attribute(python, tasks, "data") : 0;
-	}
-	if (!task || (layout->minor <= 13 && !asyncio->weak_set))
+	if (!task)
 		return false;
+
+	uint64_t tasks =
+		python_module_variable(python, interpreter, "asyncio.tasks",
+				       layout->minor <= 11 ? "_all_tasks" : "_scheduled_tasks");
+
+	asyncio->weak_set = tasks ? python_attribute(python, tasks, "data") : 0;
+	if (!asyncio->weak_set)
+		return false;
+	asyncio->python_task =
+		python_module_variable(python, interpreter, "asyncio.tasks", "_PyTask");
+	asyncio->python_future =
+		python_member(python, asyncio->python_task, layout->objects.type_base);
 
 	/* From 3.13 a word of flags comes first. The node is last, but for a thread's id. */
 	uint64_t future = python_member(python, task, layout->objects.type_base);
@@ -124,35 +135,79 @@ static void list_nodes(struct asyncio *asyncio, uint64_t head)
 	}
 }
 
-/* The offset of the list changes between patch releases, and shows as soon as one has a task. */
-static void list_threads(struct asyncio *asyncio, uint64_t interpreter)
+/* The offset changes between patch releases. It is the first list in a thread's state. */
+static void find_thread_list(struct asyncio *asyncio, uint64_t thread)
 {
-	const struct python_offsets *offsets = &asyncio->python->layout.offsets;
-	uint64_t thread = target_u64(&asyncio->memory, interpreter + offsets->interpreter_threads);
+	for (uint64_t at = WORD; !asyncio->thread_list && at < MAX_LIST_OFFSET; at += WORD) {
+		uint64_t next = follow_link(asyncio, thread + at);
 
-	for (size_t i = 0; thread && i < MAX_THREAD_STATES; i++) {
-		for (uint64_t at = WORD; !asyncio->thread_list && at < MAX_LIST_OFFSET;
-		     at += WORD) {
-			uint64_t next = follow_link(asyncio, thread + at);
-
-			if (next && is_task(asyncio, next - asyncio->task_node))
-				asyncio->thread_list = at;
-		}
-		if (asyncio->thread_list)
-			list_nodes(asyncio, thread + asyncio->thread_list);
-		thread = target_u64(&asyncio->memory, thread + offsets->thread_next);
+		if (next == thread + at || (next && is_task(asyncio, next - asyncio->task_node)))
+			asyncio->thread_list = at;
 	}
 }
 
-void asyncio_list_tasks(struct asyncio *asyncio)
+/* What asyncio.get_running_loop() would find in that thread. It may be 0, or None. */
+static uint64_t find_running_loop(struct asyncio *asyncio, uint64_t thread, int32_t inner_pid)
+{
+	const struct python_layout *layout = &asyncio->python->layout;
+	struct target_memory *memory = &asyncio->memory;
+
+	/* Between it and the list lie the running task, and from 3.15 one more word. */
+	if (layout->minor >= 14)
+		return target_u64(memory, thread + asyncio->thread_list -
+						  (layout->minor == 14 ? 2 * WORD : 3 * WORD));
+	if (layout->minor == 13)
+		return target_u64(memory, thread + layout->offsets.thread_size);
+
+	uint64_t held = python_dict_get(asyncio->python,
+					target_u64(memory, thread + layout->offsets.thread_dict),
+					"__asyncio_running_event_loop__");
+
+	if (!held || layout->minor == 12)
+		return held;
+	/* Before that a fork does not clear it, so it is held with the id of its process. */
+	return target_u32(memory, held + HOLDER_PID) == (uint32_t)inner_pid ?
+		       target_u64(memory, held + HOLDER_LOOP) :
+		       0;
+}
+
+static void visit_threads(struct asyncio *asyncio, uint64_t interpreter, int32_t inner_pid)
+{
+	const struct python_layout *layout = &asyncio->python->layout;
+	uint64_t thread =
+		target_u64(&asyncio->memory, interpreter + layout->offsets.interpreter_threads);
+
+	table_deinit(&asyncio->running_loops);
+	for (size_t i = 0; thread && i < MAX_THREAD_STATES; i++) {
+		if (layout->minor >= 14)
+			find_thread_list(asyncio, thread);
+		if (asyncio->thread_list)
+			list_nodes(asyncio, thread + asyncio->thread_list);
+
+		uint64_t loop = find_running_loop(asyncio, thread, inner_pid);
+
+		if (loop)
+			table_put_number(&asyncio->running_loops, loop, 1);
+		thread = target_u64(&asyncio->memory, thread + layout->offsets.thread_next);
+	}
+}
+
+void asyncio_list_tasks(struct asyncio *asyncio, int32_t inner_pid)
 {
 	uint64_t interpreter = find_main_interpreter(asyncio->python);
+	size_t kept = 0;
 
 	asyncio->tasks.count = 0;
 	if (!interpreter || (!asyncio->task_fields && !find_asyncio(asyncio, interpreter)))
 		return;
-	if (asyncio->weak_set)
-		list_weak_set(asyncio);
-	else
-		list_threads(asyncio, interpreter);
+	visit_threads(asyncio, interpreter, inner_pid);
+	list_weak_set(asyncio);
+	for (size_t i = 0; i < asyncio->tasks.count; i++) {
+		struct asyncio_task task = asyncio->tasks.items[i];
+
+		if (table_get_number(&asyncio->running_loops,
+				     asyncio_field(asyncio, task.address, FUTURE_LOOP)))
+			asyncio->tasks.items[kept++] = task;
+	}
+	asyncio->tasks.count = kept;
 }

@@ -35,14 +35,15 @@ static uint64_t tuple_item(struct python *python, uint64_t tuple, uint64_t index
 }
 
 /* Callback `index` of a future, or 0. All but the first are in a list, each with its context. */
-static uint64_t read_callback(struct python *python, uint64_t future, uint64_t index)
+static uint64_t read_callback(struct asyncio *asyncio, uint64_t future, uint64_t index)
 {
-	uint64_t first = python_member(python, future, FUTURE_FIRST_CALLBACK);
+	struct python *python = asyncio->python;
+	uint64_t first = asyncio_field(asyncio, future, FUTURE_FIRST_CALLBACK);
 
 	if (first && index-- == 0)
 		return first;
 
-	uint64_t list = python_member(python, future, FUTURE_CALLBACKS);
+	uint64_t list = asyncio_field(asyncio, future, FUTURE_CALLBACKS);
 
 	if (index >= size_of(python, list))
 		return 0;
@@ -57,8 +58,7 @@ static bool is_done(struct asyncio *asyncio, uint64_t future)
 {
 	enum object_kind kind = asyncio_kind_of(asyncio, future);
 
-	return (kind == KIND_FUTURE || kind == KIND_TASK) &&
-	       !read_callback(asyncio->python, future, 0);
+	return (kind == KIND_FUTURE || kind == KIND_TASK) && !read_callback(asyncio, future, 0);
 }
 
 /* The future of the first task that waits for an item of an asyncio.Queue, or 0. */
@@ -162,20 +162,20 @@ static void log_woken_task(struct asyncio *asyncio, uint64_t callback)
 {
 	enum object_kind kind = asyncio_kind_of(asyncio, callback);
 
-	if (!asyncio->memory.log || (kind != KIND_BUILTIN && kind != KIND_WAKEUP))
+	if (!asyncio->memory.log ||
+	    (kind != KIND_BUILTIN && kind != KIND_METHOD && kind != KIND_WAKEUP))
 		return;
 
 	uint64_t task = python_member(asyncio->python, callback,
-				      kind == KIND_BUILTIN ? METHOD_SELF : PYTHON_HEAD_SIZE);
+				      kind == KIND_WAKEUP ? PYTHON_HEAD_SIZE : METHOD_SELF);
 
 	if (asyncio_kind_of(asyncio, task) == KIND_TASK)
-		asyncio_task_field(asyncio, task, TASK_WAITER);
+		asyncio_field(asyncio, task, TASK_WAITER);
 }
 
 /* Futures may relay to each other, as in wait_for(gather(...)). A task that awaits comes first. */
 static struct edge find_parent(struct asyncio *asyncio, uint64_t future)
 {
-	struct python *python = asyncio->python;
 	struct edge group = { 0 };
 
 	for (size_t relays = 0; future && relays < MAX_RELAYS; relays++) {
@@ -186,7 +186,7 @@ static struct edge find_parent(struct asyncio *asyncio, uint64_t future)
 		if (parent)
 			return (struct edge){ parent, 0 };
 		for (uint64_t i = 0;
-		     !next && i < MAX_CALLBACKS && (callback = read_callback(python, future, i));
+		     !next && i < MAX_CALLBACKS && (callback = read_callback(asyncio, future, i));
 		     i++) {
 			log_woken_task(asyncio, callback);
 			next = find_relayed_future(asyncio, callback);
@@ -212,7 +212,7 @@ void asyncio_survey_tasks(struct asyncio *asyncio)
 	for (size_t i = 0; i < asyncio->tasks.count; i++) {
 		struct asyncio_task *task = &asyncio->tasks.items[i];
 
-		task->waiter = asyncio_task_field(asyncio, task->address, TASK_WAITER);
+		task->waiter = asyncio_field(asyncio, task->address, TASK_WAITER);
 		task->is_woken = !task->waiter || is_done(asyncio, task->waiter);
 		if (!task->is_woken)
 			table_put(&asyncio->by_waiter, task->waiter, task);
@@ -233,6 +233,6 @@ bool asyncio_check_survey(struct asyncio *asyncio, const struct asyncio_task *ta
 {
 	const struct asyncio_task *parent = find_parent(asyncio, task->address).parent;
 
-	return asyncio_task_field(asyncio, task->address, TASK_WAITER) == task->waiter &&
+	return asyncio_field(asyncio, task->address, TASK_WAITER) == task->waiter &&
 	       (parent == task->parent || (!task->parent && !may_be_parent(parent, task)));
 }

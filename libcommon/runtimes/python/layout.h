@@ -12,6 +12,8 @@ struct python_offsets {
 	uint16_t thread_next;
 	uint16_t thread_id;
 	uint16_t thread_native_id;
+	uint16_t thread_dict;
+	uint16_t thread_size;
 	uint16_t thread_frame;
 	uint16_t thread_cframe;
 	uint16_t thread_root_cframe;
