@@ -1,4 +1,4 @@
-/* The state of the process model, which model.c updates and model_output.c reports. */
+/* The state of the process model, which the files model*.c share. */
 #pragma once
 
 #include "process/binary_set.h"
@@ -19,6 +19,17 @@ struct process_model {
 	int64_t time;
 	int64_t tidied_at;
 };
+
+/* Each takes in the types of observation that concern it, and ignores the others. */
+void model_follow_lives(struct process_model *model, const struct observation *observation);
+void model_account_time(struct process_model *model, const struct observation *observation);
+
+/* The task that the observation is about, which is added if need be. */
+struct task *model_enter_task(struct process_model *model, const struct observation *observation);
+void model_remove_task(struct process_model *model, struct task *task);
+
+/* Has process_model_take_blocked() give the task, if its wait needs a stack. */
+void model_list_if_blocked(struct process_model *model, struct task *task);
 
 /* Gives the output a process record. */
 void model_announce_process(struct process_model *model, struct process *process);

@@ -1,0 +1,257 @@
+/* Follows the threads and processes from their births to their ends, with their mappings. */
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "observation/mapping.h"
+#include "process/model_private.h"
+#include "process/remapped.h"
+
+enum { MAX_ANCESTORS = 8 };
+
+static void end_task(struct process_model *model, struct task *task)
+{
+	struct process *process = task->process;
+
+	if (task->has_ended)
+		return;
+	account_close(&model->accounts, &task->account, model->time);
+	task->has_ended = true;
+	task->known_at = model->time;
+	if (--process->live_tasks)
+		return;
+
+	struct process *parent = task_table_find_process(&model->tasks, process->details.parent);
+
+	user_tasks_end(process);
+	process->ended_at = model->time;
+
+	/* A poll may see the end of a parent first, which has then passed its count on already. */
+	for (int i = 0; parent && i < MAX_ANCESTORS; i++) {
+		cpu_clock_add_child(&parent->clock, &process->clock);
+		parent = parent->live_tasks ?
+				 NULL :
+				 task_table_find_process(&model->tasks, parent->details.parent);
+	}
+}
+
+void model_remove_task(struct process_model *model, struct task *task)
+{
+	end_task(model, task);
+	if (task->process->tasks == task && !task->next)
+		model_announce_process(model, task->process);
+	task_table_remove(&model->tasks, task);
+}
+
+struct task *model_enter_task(struct process_model *model, const struct observation *observation)
+{
+	struct task *task = task_table_find(&model->tasks, observation->tid);
+
+	if (task && task->process->pid == observation->pid)
+		return task;
+	if (task) /* its id has been given to a thread of another process */
+		model_remove_task(model, task);
+	return task_table_add(&model->tasks, observation->pid, observation->tid, observation->time);
+}
+
+/* A process that has ended already most likely had the same root folder as its ancestors. */
+static struct binary *find_binary(struct process_model *model, const struct process *process,
+				  const struct observation *mapping, unsigned flags)
+{
+	struct binary *binary = binary_set_find(&model->binaries, mapping, flags);
+
+	for (int i = 0; binary->failure && i < MAX_ANCESTORS; i++) {
+		process = task_table_find_process(&model->tasks, process->details.parent);
+		if (!process)
+			break;
+		error_destroy(TAKE(binary->failure));
+		binary_open(binary, process->pid);
+	}
+	return binary;
+}
+
+static void add_mapping(struct process_model *model, const struct observation *observation)
+{
+	const struct observed_mapping *mapping = &observation->mapping;
+	const struct task *task = model_enter_task(model, observation);
+	struct process *process = task->process;
+	struct region region = { mapping->start, mapping->start + mapping->size,
+				 mapping->start - mapping->file_offset, NULL };
+	AUTO_FREE char *path = mapping_plain_path(mapping);
+	/* The executable is the first that an exec maps or /proc lists. It may come again. */
+	unsigned flags = !process->program || !strcmp(process->program, path) ? MODULE_MAIN : 0;
+
+	/* A runtime maps this file for no other reason than to tell profilers of it. */
+	if (is_jitdump_path(mapping->path)) {
+		task_add_jitdump(task, mapping->path, observation->time);
+		return;
+	}
+	if (mapping_has_file(mapping)) {
+		region.binary = find_binary(model, process, observation, flags);
+		if (!process->runtime.kind && (flags || runtime_may_be_library(mapping->path)))
+			process->runtime.is_known = false;
+		if (!process->program)
+			process->program = TAKE(path);
+	}
+
+	/* Some runtimes map what they generate twice, from a file that exists only in memory. */
+	if (region.binary && region.binary->failure && mapping_is_memory_file(mapping))
+		region.binary = NULL;
+
+	if (!region.binary && find_remapped_text(&process->space, process->pid, mapping))
+		return;
+
+	/* Its perf map is opened now, while the process and the map are still there. */
+	if (!region.binary && mapping->path[0] != '[')
+		task_jit_names(task, observation->time);
+	address_space_map(&process->space, region);
+	if (model->options.language)
+		task_table_find_runtime(&model->tasks, task, model->options.language);
+}
+
+/* Asks the host for what the observations do not tell of the task's process. */
+static void describe(struct process_model *model, const struct task *task)
+{
+	struct host *host = model->options.host;
+	struct process *process = task->process;
+	struct process_details details = { 0 };
+
+	if (task->tid != process->pid || !host->describe_process)
+		return;
+	host->describe_process(host, process->pid, task->comm, &details);
+	if (!process->details.command)
+		process->details.command = TAKE(details.command);
+	free(details.command);
+	/* In the middle of an exec, the kernel shows the new name and no arguments yet. */
+	if (!process->details.command)
+		process->title_due = model->time;
+	if (!process->details.start) {
+		process->details.start = details.start;
+		process->details.parent = details.parent;
+	}
+	if (process->descriptor < 0 && host->open_process)
+		process->descriptor = host->open_process(host, process->pid);
+}
+
+static void mark_start(const struct process_model *model, struct process *process)
+{
+	process->details.start = time_add(model->time, model->options.host->epoch_offset);
+}
+
+static void apply_fork(struct process_model *model, const struct observation *observation)
+{
+	struct task *task = task_table_find(&model->tasks, observation->tid);
+	bool is_new_process = observation->pid != observation->parent.pid;
+
+	/* The ids may be those of a thread or a process that has ended. */
+	if (task && task->has_ended)
+		model_remove_task(model, task);
+	for (const struct process *old;
+	     is_new_process && (old = task_table_find_process(&model->tasks, observation->pid)) &&
+	     !old->live_tasks;)
+		model_remove_task(model, old->tasks);
+
+	task = model_enter_task(model, observation);
+	if (task->account.is_open)
+		return;
+	if (is_new_process)
+		user_tasks_end(task->process);
+	task_table_inherit(&model->tasks, task, observation->parent);
+	if (model->accounts.rules.follows_threads)
+		account_open(&task->account, model->time, STATE_RUNNABLE);
+	pthread_mutex_lock(&task->process->lock);
+	task->process->maps.is_stale = true; /* a new stack may lie where something else did */
+	pthread_mutex_unlock(&task->process->lock);
+	if (!is_new_process)
+		return;
+	if (model->options.language)
+		task_table_find_runtime(&model->tasks, task, model->options.language);
+	task->process->clock = (struct cpu_clock){ 0 };
+	task->process->details.parent = observation->parent.pid;
+	task->process->title_due = model->time;
+	mark_start(model, task->process);
+}
+
+static void apply_exec(struct process_model *model, const struct observation *observation)
+{
+	struct task *task = model_enter_task(model, observation);
+	struct process *process = task->process;
+	const struct account_rules *rules = &model->accounts.rules;
+	bool is_held = process->pid && process->pid == model->options.held_pid;
+	/* The start tells processes apart in the stream, so one that has been written must stay. */
+	bool starts_now = is_held && !process->is_announced;
+
+	/* A thread that calls exec takes over the id of its leader, which has ended by then. */
+	process->live_tasks += task->has_ended;
+	process->ended_at = 0;
+	task->has_ended = false;
+	task->origin = 0;
+	process->described_at = model->time;
+	/* A source may have added threads already that were born after it. */
+	for (struct task *other = process->tasks; other; other = other->next)
+		if (other != task && other->known_at <= model->time)
+			end_task(model, other);
+	if (rules->follows_threads && (!task->account.is_open || starts_now))
+		account_open(&task->account, model->time, STATE_RUNNING);
+	if (starts_now)
+		mark_start(model, process);
+	if (is_held)
+		model->options.held_pid = 0;
+
+	/* What it has run so far belongs under its old name. */
+	account_advance(&model->accounts, &task->account, model->time);
+	account_settle(&model->accounts, &task->account, model->time, &(int64_t){ 0 });
+	user_tasks_end(process);
+	task_table_forget_code(&model->tasks, process);
+	label_logs_clear(&task->labels);
+	task_rename(task, observation->comm);
+	describe(model, task);
+}
+
+static void apply_attach(struct process_model *model, const struct observation *observation)
+{
+	struct task *task = model_enter_task(model, observation);
+
+	if (model->accounts.rules.follows_threads && !task->account.is_open && !task->has_ended &&
+	    observation->state != STATE_UNKNOWN)
+		account_open(&task->account, model->time, observation->state);
+	model_list_if_blocked(model, task);
+	describe(model, task);
+}
+
+static void apply_exit(struct process_model *model, const struct observation *observation)
+{
+	struct task *task = model_enter_task(model, observation);
+
+	if (observation->parent.pid > 0 && observation->parent.pid != observation->pid)
+		task->process->details.parent = observation->parent.pid;
+	end_task(model, task);
+}
+
+/* The labels of a thread may be ended long after the thread itself. */
+static void apply_labels(struct process_model *model, const struct observation *observation)
+{
+	struct task *task = observation->labels.size ?
+				    model_enter_task(model, observation) :
+				    task_table_find(&model->tasks, observation->tid);
+
+	if (task)
+		label_logs_update(&task->labels, &observation->labels);
+}
+
+void model_follow_lives(struct process_model *model, const struct observation *observation)
+{
+	if (observation->type == OBSERVED_ATTACH)
+		apply_attach(model, observation);
+	else if (observation->type == OBSERVED_FORK)
+		apply_fork(model, observation);
+	else if (observation->type == OBSERVED_EXEC)
+		apply_exec(model, observation);
+	else if (observation->type == OBSERVED_COMM)
+		task_rename(model_enter_task(model, observation), observation->comm);
+	else if (observation->type == OBSERVED_MAPPING)
+		add_mapping(model, observation);
+	else if (observation->type == OBSERVED_LABELS)
+		apply_labels(model, observation);
+	else if (observation->type == OBSERVED_EXIT)
+		apply_exit(model, observation);
+}
