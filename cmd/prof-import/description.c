@@ -38,7 +38,7 @@ void description_deinit(struct description *description)
 
 static const char *keep_text(struct description *description, const char *text)
 {
-	return *text ? arena_copy_text(&description->arena, text, strlen(text)) : NULL;
+	return *text ? arena_text(&description->arena, text) : NULL;
 }
 
 struct error *description_add_event(struct description *description, struct cursor attributes,

@@ -40,10 +40,9 @@ static void name_events(struct event_choice *choice)
 	for (size_t i = 0; i < description->events.count; i++) {
 		const char *name = description->events.items[i].name;
 		uint64_t use = ++dictionary_at_text(&uses, name)->number;
-		AUTO_FREE char *unique =
-			use > 1 ? text_format("%s#%" PRIu64, name, use) : text_copy(name);
 
-		choice->tallies[i].name = arena_copy_text(&choice->names, unique, strlen(unique));
+		choice->tallies[i].name =
+			use > 1 ? arena_format(&choice->names, "%s#%" PRIu64, name, use) : name;
 	}
 }
 

@@ -88,14 +88,14 @@ static const char *name_module(struct saved_kernel *kernel, const char *path)
 	const char *suffix = strstr(file, ".ko");
 
 	if (path[0] == '[')
-		return arena_copy_text(&kernel->names, path, strlen(path));
+		return arena_text(&kernel->names, path);
 	if (!suffix)
 		return NULL;
-	AUTO_FREE char *name = text_format("[%.*s]", (int)(suffix - file), file);
+	char *name = arena_format(&kernel->names, "[%.*s]", (int)(suffix - file), file);
 
 	for (char *dash = name; (dash = strchr(dash, '-'));)
 		*dash = '_';
-	return arena_copy_text(&kernel->names, name, strlen(name));
+	return name;
 }
 
 void saved_kernel_add_mapping(struct saved_kernel *kernel, const struct observed_mapping *mapping)
@@ -118,9 +118,8 @@ void saved_kernel_add_symbol(struct saved_kernel *kernel, struct cursor body)
 
 	if (*name && !(flags & KSYMBOL_UNREGISTER))
 		add_place(kernel, start, size,
-			  (struct kernel_place){
-				  text_has_prefix(name, "bpf_") ? "[bpf]" : NULL,
-				  arena_copy_text(&kernel->names, name, strlen(name)) });
+			  (struct kernel_place){ text_has_prefix(name, "bpf_") ? "[bpf]" : NULL,
+						 arena_text(&kernel->names, name) });
 }
 
 struct kernel_place saved_kernel_locate(struct saved_kernel *kernel, uint64_t address)

@@ -42,7 +42,7 @@ void packages_want(struct packages *packages, const char *path)
 }
 
 /* The C library and Python keep to the convention from before -dbgsym. */
-static char *name_debug_package(const char *list)
+static const char *name_debug_package(struct arena *arena, const char *list)
 {
 	const char *file = list + strlen(LISTS);
 	AUTO_FREE char *name = text_format("%.*s", (int)(strlen(file) - strlen(".list")), file);
@@ -50,10 +50,10 @@ static char *name_debug_package(const char *list)
 
 	name[strcspn(name, ":")] = '\0'; /* the architecture */
 	if (strcmp(name, "libc6") == 0)
-		return text_copy("libc6-dbg");
+		return "libc6-dbg";
 	if (text_has_prefix(python, "python3."))
-		return text_format("%.*s-dbg", (int)strcspn(python, "-"), python);
-	return text_format("%s-dbgsym", name);
+		return arena_format(arena, "%.*s-dbg", (int)strcspn(python, "-"), python);
+	return arena_format(arena, "%s-dbgsym", name);
 }
 
 static void search_list(struct packages *packages, const char *list)
@@ -72,9 +72,7 @@ static void search_list(struct packages *packages, const char *list)
 
 		if (!wanted || wanted->constant)
 			continue;
-		AUTO_FREE char *name = name_debug_package(list);
-
-		wanted->constant = arena_copy_text(&packages->arena, name, strlen(name));
+		wanted->constant = name_debug_package(&packages->arena, list);
 		packages->unfound--;
 	}
 	fclose(file);

@@ -43,11 +43,6 @@ void summary_deinit(struct summary *summary)
 	arena_deinit(&summary->arena);
 }
 
-static const char *keep_text(struct summary *summary, const char *text)
-{
-	return arena_copy_text(&summary->arena, text, strlen(text));
-}
-
 /* Whether it lies in lib or bin of an environment of conda, which may be anywhere. */
 static bool is_of_conda(const char *path)
 {
@@ -96,7 +91,7 @@ void summary_add_frame(struct summary *summary, const struct frame *frame,
 	if (!report)
 		return;
 	if (reply->problem && !report->problem)
-		report->problem = keep_text(summary, reply->problem);
+		report->problem = arena_text(&summary->arena, reply->problem);
 	report->frames++;
 	report->unnamed_frames += lacks_name(frame);
 }

@@ -118,8 +118,7 @@ static void finish_job(struct worker *worker, struct error *failure)
 		error = error_create(
 			"its debug information is damaged or too large: reading it crashed");
 	if (error)
-		reply->problem =
-			arena_copy_text(&reply->arena, error->message, strlen(error->message));
+		reply->problem = arena_text(&reply->arena, error->message);
 	if (!reply->locations)
 		reply->locations = arena_allocate(&reply->arena, job->request.count,
 						  sizeof(struct source_location));

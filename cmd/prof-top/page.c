@@ -140,13 +140,9 @@ void page_add_function(struct page *page, enum style style, const char *name, si
 
 void page_printf(struct page *page, enum style style, const char *format, ...)
 {
-	SCOPED(buffer) text = { 0 };
-	va_list arguments;
+	AUTO_FREE char *text = FORMATTED(format);
 
-	va_start(arguments, format);
-	buffer_vprintf(&text, format, arguments);
-	va_end(arguments);
-	page_add(page, style, buffer_text(&text));
+	page_add(page, style, text);
 }
 
 void page_move(struct page *page, size_t column, size_t at_least)

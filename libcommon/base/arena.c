@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/memory.h"
+#include "base/buffer.h"
 
 enum { ALIGNMENT = 8, SMALLEST_BLOCK = 1024, LARGEST_BLOCK = 256 * 1024 };
 
@@ -65,4 +65,16 @@ char *arena_copy_text(struct arena *arena, const char *text, size_t length)
 	char *copy = arena_allocate(arena, 1, length + 1);
 
 	return length ? memcpy(copy, text, length) : copy;
+}
+
+char *arena_text(struct arena *arena, const char *text)
+{
+	return arena_copy_text(arena, text, strlen(text));
+}
+
+char *arena_format(struct arena *arena, const char *format, ...)
+{
+	AUTO_FREE char *text = FORMATTED(format);
+
+	return arena_text(arena, text);
 }

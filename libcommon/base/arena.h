@@ -22,3 +22,8 @@ void *arena_copy(struct arena *arena, const void *bytes, size_t size)
 /* Copies `length` bytes and terminates them. */
 char *arena_copy_text(struct arena *arena, const char *text, size_t length)
 	__attribute__((returns_nonnull));
+
+/* A copy of a C string, and the same for what printf() would print. */
+char *arena_text(struct arena *arena, const char *text) __attribute__((returns_nonnull));
+char *arena_format(struct arena *arena, const char *format, ...)
+	__attribute__((format(printf, 2, 3), returns_nonnull));

@@ -76,3 +76,14 @@ char *buffer_text(struct buffer *buffer);
 
 /* The contents as a C string that the caller frees. The buffer is left empty. */
 char *buffer_take_text(struct buffer *buffer);
+
+/* The text of the enclosing function's printf-like arguments. The caller frees it. */
+#define FORMATTED(format) \
+	__extension__({ \
+		struct buffer text_ = { 0 }; \
+		va_list arguments_; \
+		va_start(arguments_, format); \
+		buffer_vprintf(&text_, format, arguments_); \
+		va_end(arguments_); \
+		buffer_take_text(&text_); \
+	})

@@ -64,15 +64,10 @@ void cli_report(struct error *error)
 
 void cli_notice(const char *format, ...)
 {
-	SCOPED(buffer) message = { 0 };
-	va_list arguments;
+	AUTO_FREE char *message = FORMATTED(format);
 
-	if (program_is_quiet)
-		return;
-	va_start(arguments, format);
-	buffer_vprintf(&message, format, arguments);
-	va_end(arguments);
-	print_message(buffer_text(&message), NULL);
+	if (!program_is_quiet)
+		print_message(message, NULL);
 }
 
 /* Skips exit handlers: the caller's allocations are still live, and are no leak. */
@@ -93,13 +88,7 @@ static _Noreturn void exit_for_usage(struct error *error)
 
 void cli_refuse(const char *format, ...)
 {
-	struct buffer message = { 0 };
-	va_list arguments;
-
-	va_start(arguments, format);
-	buffer_vprintf(&message, format, arguments);
-	va_end(arguments);
-	exit_for_usage(error_create("%s", buffer_text(&message)));
+	exit_for_usage(error_create("%s", FORMATTED(format)));
 }
 
 static void exit_for_memory(void)

@@ -1,22 +1,10 @@
 #include "base/error.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/buffer.h"
-
-/* The text of the enclosing function's printf-like arguments. */
-#define FORMATTED(format) \
-	__extension__({ \
-		struct buffer text_ = { 0 }; \
-		va_list arguments_; \
-		va_start(arguments_, format); \
-		buffer_vprintf(&text_, format, arguments_); \
-		va_end(arguments_); \
-		buffer_take_text(&text_); \
-	})
 
 static const char *usual_remedy(int code)
 {

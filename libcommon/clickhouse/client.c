@@ -229,43 +229,34 @@ static struct error *post_to_replicas(struct clickhouse *client, unsigned uses,
 
 struct error *clickhouse_execute(struct clickhouse *client, const char *format, ...)
 {
-	va_list arguments;
+	AUTO_FREE char *statement = FORMATTED(format);
 
 	client->request.size = 0;
-	va_start(arguments, format);
-	buffer_vprintf(&client->request, format, arguments);
-	va_end(arguments);
+	buffer_add_text(&client->request, statement);
 	return post_to_replicas(client, FOR_COMMAND, "", &client->request);
 }
 
 struct error *clickhouse_select(struct clickhouse *client, struct buffer *answer,
 				const char *format, ...)
 {
-	va_list arguments;
+	AUTO_FREE char *query = FORMATTED(format);
 
 	client->request.size = 0;
 	/* No cache has an answer to a query that has never been asked. */
 	if (clickhouse_is_forbidden(client, SETTING_QUERY_CACHE))
 		buffer_printf(&client->request, "WITH %" PRId64 " AS asked_at ",
 			      clock_read(CLOCK_REALTIME));
-	va_start(arguments, format);
-	buffer_vprintf(&client->request, format, arguments);
-	va_end(arguments);
-	buffer_add_text(&client->request, " FORMAT RowBinary");
+	buffer_printf(&client->request, "%s FORMAT RowBinary", query);
 	return post(client, FOR_SELECT, "", &client->request, answer);
 }
 
 struct error *clickhouse_select_number(struct clickhouse *client, uint64_t *number,
 				       const char *format, ...)
 {
-	SCOPED(buffer) query = { 0 };
+	AUTO_FREE char *query = FORMATTED(format);
 	SCOPED(buffer) answer = { 0 };
-	va_list arguments;
 
-	va_start(arguments, format);
-	buffer_vprintf(&query, format, arguments);
-	va_end(arguments);
-	TRY(clickhouse_select(client, &answer, "%s", buffer_text(&query)));
+	TRY(clickhouse_select(client, &answer, "%s", query));
 
 	struct cursor row = cursor_over(answer.bytes, answer.size);
 	*number = answer.size ? cursor_u64(&row) : 0;

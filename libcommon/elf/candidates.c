@@ -19,13 +19,7 @@ void candidates_deinit(struct candidates *candidates)
 
 void candidates_add(struct candidates *candidates, const char *format, ...)
 {
-	struct buffer path = { 0 };
-	va_list arguments;
-
-	va_start(arguments, format);
-	buffer_vprintf(&path, format, arguments);
-	va_end(arguments);
-	*PUSH(candidates) = buffer_take_text(&path);
+	*PUSH(candidates) = FORMATTED(format);
 }
 
 static void drop_last_component(struct buffer *path, size_t root_size)
@@ -74,15 +68,11 @@ static void add_in_root(struct candidates *candidates, const char *root, const c
 void candidates_add_recorded(struct candidates *candidates, const struct search_paths *paths,
 			     const char *format, ...)
 {
-	struct buffer path = { 0 };
-	va_list arguments;
+	char *path = FORMATTED(format);
 
-	va_start(arguments, format);
-	buffer_vprintf(&path, format, arguments);
-	va_end(arguments);
 	if (paths->sysroot)
-		add_in_root(candidates, paths->sysroot, buffer_text(&path));
-	*PUSH(candidates) = buffer_take_text(&path);
+		add_in_root(candidates, paths->sysroot, path);
+	*PUSH(candidates) = path;
 }
 
 void candidates_add_beside(struct candidates *candidates, const struct search_paths *paths,

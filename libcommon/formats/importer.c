@@ -87,16 +87,11 @@ enum frame_kind frame_kind_of_module(const char *path)
 
 void importer_notice(const struct importer *importer, const char *format, ...)
 {
-	SCOPED(buffer) text = { 0 };
-	va_list arguments;
+	const struct import_request *request = &importer->request;
+	AUTO_FREE char *text = FORMATTED(format);
 
-	if (!importer->request.inputs->notice)
-		return;
-	va_start(arguments, format);
-	buffer_vprintf(&text, format, arguments);
-	va_end(arguments);
-	importer->request.inputs->notice("%s: %s", source_name(importer->request.source),
-					 buffer_text(&text));
+	if (request->inputs->notice)
+		request->inputs->notice("%s: %s", source_name(request->source), text);
 }
 
 static bool is_marker(const struct frame *frame, const char *name)

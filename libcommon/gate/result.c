@@ -11,31 +11,18 @@ void gate_result_deinit(struct gate_result *result)
 	arena_deinit(&result->arena);
 }
 
-__attribute__((format(printf, 2, 0))) static const char *
-keep_text(struct gate_result *result, const char *format, va_list arguments)
-{
-	SCOPED(buffer) text = { 0 };
-
-	buffer_vprintf(&text, format, arguments);
-	return arena_copy_text(&result->arena, buffer_text(&text), text.size);
-}
-
 void result_doubt(struct gate_result *result, const char *format, ...)
 {
-	va_list arguments;
+	AUTO_FREE char *text = FORMATTED(format);
 
-	va_start(arguments, format);
-	*PUSH(&result->doubts) = keep_text(result, format, arguments);
-	va_end(arguments);
+	*PUSH(&result->doubts) = arena_text(&result->arena, text);
 }
 
 void result_note(struct gate_result *result, const char *format, ...)
 {
-	va_list arguments;
+	AUTO_FREE char *text = FORMATTED(format);
 
-	va_start(arguments, format);
-	*PUSH(&result->notes) = keep_text(result, format, arguments);
-	va_end(arguments);
+	*PUSH(&result->notes) = arena_text(&result->arena, text);
 }
 
 enum verdict result_verdict(const struct gate_result *result)

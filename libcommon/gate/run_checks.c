@@ -5,36 +5,34 @@
 /* Past this share without whole stacks, the functions of a run seem faster than they were. */
 #define MAX_HIDDEN_SHARE 0.1
 
-static const char *keep_text(struct gate_result *result, const char *text)
-{
-	return arena_copy_text(&result->arena, text, strlen(text));
-}
-
 void run_checks_describe(struct run *run, struct gate_result *result, const char *path,
 			 const struct run_facts *facts)
 {
 	double whole = (double)facts->totals.weight;
-	AUTO_FREE char *flaw = NULL;
+	struct arena *arena = &result->arena;
 
-	run->path = keep_text(result, path);
+	run->path = arena_text(arena, path);
 	run->lacks_scripts = facts->interpreted > whole / 2;
 	run->is_lossy = facts->lost > MAX_HIDDEN_SHARE * whole;
 	if (run->is_lossy)
-		flaw = text_format("%s lost %.0f%% of its samples: record it at a lower rate.",
-				   path, 100 * facts->lost / whole);
+		run->flaw = arena_format(
+			arena, "%s lost %.0f%% of its samples: record it at a lower rate.", path,
+			100 * facts->lost / whole);
 	else if (facts->unsampled > MAX_HIDDEN_SHARE * whole)
-		flaw = text_format("%s has %.0f%% of its time " MARKER_UNSAMPLED
-				   ": record it at a higher rate.",
-				   path, 100 * facts->unsampled / whole);
+		run->flaw = arena_format(arena,
+					 "%s has %.0f%% of its time " MARKER_UNSAMPLED
+					 ": record it at a higher rate.",
+					 path, 100 * facts->unsampled / whole);
 	else if (facts->truncated > MAX_HIDDEN_SHARE * whole)
-		flaw = text_format("%s has %.0f%% of its stacks " MARKER_TRUNCATED
-				   ": see the recorder's summary, and try --deep.",
-				   path, 100 * facts->truncated / whole);
+		run->flaw = arena_format(arena,
+					 "%s has %.0f%% of its stacks " MARKER_TRUNCATED
+					 ": see the recorder's summary, and try --deep.",
+					 path, 100 * facts->truncated / whole);
 	else if (facts->script_missed > MAX_HIDDEN_SHARE * whole)
-		flaw = text_format("%s has %.0f%% of its stacks under " MARKER_SCRIPT_MISSED
-				   ": see the recorder's summary.",
-				   path, 100 * facts->script_missed / whole);
-	run->flaw = flaw ? keep_text(result, flaw) : NULL;
+		run->flaw = arena_format(arena,
+					 "%s has %.0f%% of its stacks under " MARKER_SCRIPT_MISSED
+					 ": see the recorder's summary.",
+					 path, 100 * facts->script_missed / whole);
 }
 
 static void mark_failed_run(struct gate_result *result)
@@ -58,7 +56,7 @@ static void check_ending(struct run_checks *checks, struct gate_result *result, 
 			     buffer_text(&ending));
 		mark_failed_run(result);
 	} else if (facts->status.kind == EXIT_KIND_CODE && !checks->first_exit) {
-		checks->first_exit = keep_text(result, path);
+		checks->first_exit = arena_text(&result->arena, path);
 		checks->exit_code = facts->status.number;
 	} else if (facts->status.kind == EXIT_KIND_CODE &&
 		   facts->status.number != checks->exit_code) {
@@ -67,7 +65,7 @@ static void check_ending(struct run_checks *checks, struct gate_result *result, 
 			     path, buffer_text(&ending), checks->first_exit, checks->exit_code);
 		mark_failed_run(result);
 	} else if (facts->cut_off && !checks->first_cut_off) {
-		checks->first_cut_off = keep_text(result, path);
+		checks->first_cut_off = arena_text(&result->arena, path);
 	}
 }
 
@@ -84,7 +82,7 @@ static void note_system_view(struct run_checks *checks, struct gate_result *resu
 							 system[view] > 0;
 
 		if (has_view && !checks->examples[view])
-			checks->examples[view] = keep_text(result, path);
+			checks->examples[view] = arena_text(&result->arena, path);
 		checks->system_share =
 			fmax(checks->system_share, system[view] / (double)facts->totals.weight);
 	}

@@ -57,12 +57,6 @@ static const char *take(struct wording_writer *writer)
 	return text;
 }
 
-static const char *keep(struct wording_writer *writer, const char *text)
-{
-	buffer_add_text(&writer->text, text);
-	return take(writer);
-}
-
 static void add_value(struct wording_writer *writer, double value, bool share)
 {
 	if (share)
@@ -131,7 +125,8 @@ static void add_change(struct wording_writer *writer, const struct change *chang
 	row->cells[BASE_VALUE] = spell_value(writer, means[BASE], result->method->shares);
 	row->cells[NEW_VALUE] = spell_value(writer, means[NEW], result->method->shares);
 	row->cells[METRIC] = metric_name(change);
-	row->cells[SUBJECT] = keep(writer, result->set->functions.items[change->function]);
+	row->cells[SUBJECT] =
+		arena_text(&writer->wording->arena, result->set->functions.items[change->function]);
 	row->path = spell_path(writer, change);
 	row->verdict = change->finding == FINDING_SLOWER ? VERDICT_REGRESSION : VERDICT_PASS;
 }
@@ -152,7 +147,7 @@ static void add_budget(struct wording_writer *writer, const struct budget_check 
 	row->cells[INTERVAL] = spell_range(writer, &check->estimate, check->share);
 	row->cells[NEW_VALUE] = spell_value(writer, check->estimate.means[NEW], check->share);
 	row->cells[METRIC] = "budget";
-	row->cells[SUBJECT] = keep(writer, check->text);
+	row->cells[SUBJECT] = arena_text(&writer->wording->arena, check->text);
 }
 
 static void add_clause(struct buffer *text, size_t count, const char *noun, const char *state)
@@ -240,9 +235,9 @@ void wording_init(struct wording *wording, const struct gate_result *result)
 	for (size_t i = 0; i < result->budgets.count; i++)
 		add_budget(&writer, &result->budgets.items[i]);
 	for (size_t i = 0; i < result->doubts.count; i++)
-		*PUSH(&wording->doubts) = keep(&writer, result->doubts.items[i]);
+		*PUSH(&wording->doubts) = arena_text(&wording->arena, result->doubts.items[i]);
 	for (size_t i = 0; i < result->notes.count; i++)
-		*PUSH(&wording->notes) = keep(&writer, result->notes.items[i]);
+		*PUSH(&wording->notes) = arena_text(&wording->arena, result->notes.items[i]);
 	buffer_deinit(&writer.text);
 }
 

@@ -138,11 +138,9 @@ static void name_function(const struct namesake *namesake, bool is_alone, struct
 	SCOPED(buffer) distinction = { 0 };
 
 	add_distinction(&distinction, namesake, is_alone);
-	if (distinction.size == 0)
-		return;
-	AUTO_FREE char *name =
-		text_format("%s (%s)", function->plain_name, buffer_text(&distinction));
-	function->name = arena_copy_text(arena, name, strlen(name));
+	if (distinction.size > 0)
+		function->name = arena_format(arena, "%s (%s)", function->plain_name,
+					      buffer_text(&distinction));
 }
 
 void namesakes_distinguish(const struct profile *profile, struct namesake *functions,

@@ -81,7 +81,7 @@ struct error *source_files_find(struct source_files *files, const char *path,
 
 	AUTO_FREE char *found = locate(files->folders, path);
 	struct source_file *file = arena_allocate(&files->arena, 1, sizeof(*file));
-	file->path = arena_copy_text(&files->arena, found, strlen(found));
+	file->path = arena_text(&files->arena, found);
 	TRY(read_file(&files->arena, file));
 	dictionary_at_text(&files->recent, path)->constant = file;
 	*result = file;

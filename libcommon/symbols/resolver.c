@@ -130,7 +130,7 @@ static const struct shown_name *make_shown_name(struct resolver *resolver, const
 	shown->function = linked[length] == '.' ? arena_copy_text(arena, linked, length) : linked;
 	if (demangled) {
 		shown->linkage_name = shown->function;
-		shown->function = arena_copy_text(arena, demangled, strlen(demangled));
+		shown->function = arena_text(arena, demangled);
 	}
 	return shown;
 }

@@ -113,7 +113,7 @@ struct error *source_names_find(struct source_names *names, struct dwarf_unit *u
 		TRY(declaration->is_linkage_name ? name_rust_closure(declaration, &made) :
 						   name_local_function(names, unit, *first, &made));
 		if (made)
-			known->constant = arena_copy_text(&names->arena, made, strlen(made));
+			known->constant = arena_text(&names->arena, made);
 	}
 	if (*(const char *)known->constant)
 		*name = known->constant;

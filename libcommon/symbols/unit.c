@@ -197,7 +197,7 @@ struct error *unit_read_string(const struct dwarf_unit *unit, struct form_value 
 	*text = "";
 	switch (value.kind) {
 	case VALUE_TEXT:
-		*text = arena_copy_text(arena, value.text, strlen(value.text));
+		*text = arena_text(arena, value.text);
 		return NULL;
 	case VALUE_STRING_INDEX:
 		TRY(read_table_entry(file, SECTION_STR_OFFSETS,
