@@ -37,14 +37,14 @@ static void add_name(struct printer *printer, const char *key, struct table *num
 		     const void *identity, const char *name)
 {
 	struct buffer *text = printer->text;
-	uint64_t known = table_get_number(numbers, (uintptr_t)identity);
+	size_t known = numbers->count;
+	size_t index = table_index(numbers, (uintptr_t)identity);
 
 	buffer_add_text(text, key);
 	buffer_add_text(text, "=(");
-	buffer_add_digits(text, known ? known : numbers->count + 1, 10, 1);
+	buffer_add_digits(text, index + 1, 10, 1);
 	buffer_add_byte(text, ')');
-	if (!known) {
-		table_put_number(numbers, (uintptr_t)identity, numbers->count + 1);
+	if (index == known) {
 		name = name ? name : "???";
 		/* Readers skip the spaces before a name, and might find nothing left. */
 		buffer_add_text(text, name[0] == ' ' ? " \\x20" : " ");

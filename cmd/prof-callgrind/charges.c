@@ -8,7 +8,7 @@ enum { MIN_BATCH_LIMIT = 800000, CALLS_PER_CHARGE = 6 };
 struct charges_builder {
 	struct charges *charges;
 	const struct sites *sites;
-	struct table numbers;	      /* of the charges, from 1 */
+	struct table numbers;	      /* of the charges, for table_index() */
 	const struct stack **entered; /* by routine: the last stack that has called it */
 	LIST_OF(const struct source_site *) path;
 };
@@ -34,15 +34,12 @@ static struct site_charge *find_charge(struct charges_builder *builder,
 				       uint32_t column)
 {
 	struct charges *charges = builder->charges;
-	uint64_t key = charge_key(builder->sites, site, callee, column);
-	uint64_t number = table_get_number(&builder->numbers, key);
+	size_t index =
+		table_index(&builder->numbers, charge_key(builder->sites, site, callee, column));
 
-	if (!number) {
+	if (index == charges->count)
 		*PUSH(charges) = (struct site_charge){ site, callee, .column = column };
-		number = charges->count;
-		table_put_number(&builder->numbers, key, number);
-	}
-	return &charges->items[number - 1];
+	return &charges->items[index];
 }
 
 /* Lists the stack's sites from its leaf to the one that calls every root. */

@@ -14,14 +14,11 @@ static void weigh_threads(struct columns *columns, const struct profile *profile
 {
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
+		size_t index = table_index(&columns->numbers, stack->thread->fingerprint);
 
-		if (!columns_find(columns, stack->thread)) {
+		if (index == columns->list.count)
 			*PUSH(&columns->list) = (struct column){ stack->thread, 0 };
-			table_put_number(&columns->numbers, stack->thread->fingerprint,
-					 columns->list.count);
-		}
-		columns->list.items[columns_find(columns, stack->thread) - 1].weight +=
-			stack->weight;
+		columns->list.items[index].weight += stack->weight;
 	}
 }
 

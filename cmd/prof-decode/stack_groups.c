@@ -101,11 +101,8 @@ static struct stack_group *enter_thread(struct stack_groups *all, const struct s
 
 static void add_sample(struct stack_groups *all, const struct sample *sample)
 {
-	uint64_t stack = hash_text(sample->state, sample->syscall);
-
-	for (size_t i = 0; i < sample->depth; i++)
-		stack = hash_chain(stack, sample->frames[i]->fingerprint);
-
+	uint64_t stack = hash_frames(hash_text(sample->state, sample->syscall), sample->frames,
+				     sample->depth);
 	union dictionary_value *known =
 		DICTIONARY_AT(&all->groups_by_sample, stack, sample->thread->fingerprint,
 			      sample->labels ? sample->labels->fingerprint : 0);

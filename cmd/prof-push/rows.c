@@ -19,7 +19,7 @@ struct open_row {
 	int64_t first_time; /* since the epoch */
 	int64_t last_time;
 	uint64_t additions;
-	struct table places; /* in `sums`, from 1, by stack id */
+	struct table places; /* in `sums`, by stack id */
 	LIST_OF(struct stack_sum) sums;
 };
 
@@ -274,14 +274,12 @@ static struct error *add_sample(struct row_builder *builder, const struct sample
 	row->additions++;
 
 	uint64_t stack = stack_dictionary_id(builder->dictionary, sample);
-	uint64_t place = table_get_number(&row->places, stack);
-	if (!place) {
+	size_t index = table_index(&row->places, stack);
+
+	if (index == row->sums.count)
 		*PUSH(&row->sums) = (struct stack_sum){ .stack = stack };
-		place = row->sums.count;
-		table_put_number(&row->places, stack, place);
-	}
-	row->sums.items[place - 1].count += sample->count;
-	row->sums.items[place - 1].weight += sample->weight;
+	row->sums.items[index].count += sample->count;
+	row->sums.items[index].weight += sample->weight;
 	return NULL;
 }
 

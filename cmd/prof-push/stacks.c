@@ -1,6 +1,5 @@
 #include "stacks.h"
 
-#include "base/hash.h"
 #include "clickhouse/sip_hash.h"
 
 /* These bound the memory. What has been forgotten is sent again, which does no harm. */
@@ -63,11 +62,7 @@ static uint64_t add_stack(struct stack_dictionary *dictionary, const struct samp
 /* Fingerprints have a secret key, so two stacks share one no more often than they share an id. */
 uint64_t stack_dictionary_id(struct stack_dictionary *dictionary, const struct sample *sample)
 {
-	uint64_t fingerprint = sample->depth;
-
-	for (size_t i = 0; i < sample->depth; i++)
-		fingerprint = hash_chain(fingerprint, sample->frames[i]->fingerprint);
-
+	uint64_t fingerprint = hash_frames(sample->depth, sample->frames, sample->depth);
 	uint64_t id = table_get_number(&dictionary->stack_ids, fingerprint);
 	if (id)
 		return id;

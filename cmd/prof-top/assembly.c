@@ -66,13 +66,12 @@ static void find_spots(const struct ranking *ranking, const struct subject *func
 
 			if (!is_in_function(location, function))
 				continue;
-			if (!table_get_number(&numbers, location->index)) {
+
+			size_t index = table_index(&numbers, location->index);
+
+			if (index >= spots->count)
 				*PUSH(spots) = (struct hot_spot){ .frame = location->frame };
-				table_put_number(&numbers, location->index, spots->count);
-			}
-			tally_add(&spots->items[table_get_number(&numbers, location->index) - 1]
-					   .tally,
-				  stack, call == stack->leaf);
+			tally_add(&spots->items[index].tally, stack, call == stack->leaf);
 		}
 	}
 	SORT_LIST(spots, compare_spots);

@@ -82,6 +82,20 @@ void table_put_number(struct table *table, uint64_t key, uint64_t number);
 
 void table_remove(struct table *table, uint64_t key);
 
+/*
+ * Numbers keys from 0 in the order in which they first come, to index a list beside the table. So
+ * for a new key the result is the list's count. The table must hold nothing else.
+ */
+static inline size_t table_index(struct table *table, uint64_t key)
+{
+	uint64_t number = table_get_number(table, key);
+
+	if (number)
+		return number - 1;
+	table_put_number(table, key, table->count + 1);
+	return table->count - 1;
+}
+
 /* The entry after `previous` (NULL for the first), in no useful order; NULL after the last. */
 struct table_entry *table_next(const struct table *table, struct table_entry *previous);
 

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/hash.h"
 #include "profile/own_code.h"
 #include "profile/stable_name.h"
 
@@ -18,7 +17,7 @@ struct stack_makeup {
 struct run_builder {
 	struct profile *profile; /* only for its locations and functions */
 	struct run_stacks stacks;
-	struct table numbers; /* of each stack in the log, plus one, by its frames' fingerprints */
+	struct table numbers; /* of each stack in the log, by its frames' fingerprints */
 	struct catalog catalog;
 	const struct header *segment; /* the current one, until it has had a sample */
 	struct run_facts facts;
@@ -48,24 +47,21 @@ void run_builder_destroy(struct run_builder *builder)
 static size_t find_stack(struct run_builder *builder, const struct sample *sample)
 {
 	size_t depth = sample->depth;
-	uint64_t key = 0;
 
 	/* How the kernel waits says nothing about why, and only some recordings show it. */
 	while (sample->state >= STATE_RUNNABLE && depth > 1 &&
 	       sample->frames[depth - 1]->kind == FRAME_KERNEL)
 		depth--;
-	for (size_t i = 0; i < depth; i++)
-		key = hash_chain(key, sample->frames[i]->fingerprint);
 
-	uint64_t number = table_get_number(&builder->numbers, key);
-	if (number)
-		return number - 1;
+	size_t index = table_index(&builder->numbers, hash_frames(0, sample->frames, depth));
+
+	if (index < builder->stacks.log.weights.count)
+		return index;
 	for (size_t i = 0; i < depth; i++)
 		builder->locations[i] =
 			(uint32_t)profile_add_location(builder->profile, sample->frames[i])->index;
 	stack_log_add(&builder->stacks.log, builder->locations, depth);
-	table_put_number(&builder->numbers, key, builder->stacks.log.weights.count);
-	return builder->stacks.log.weights.count - 1;
+	return index;
 }
 
 static bool is_marker(const struct frame *frame, const char *name)

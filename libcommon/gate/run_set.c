@@ -106,13 +106,6 @@ void run_set_remove_run(struct run_set *set, size_t index)
 	memmove(run, run + 1, (--set->runs.count - index) * sizeof(*run));
 }
 
-void run_add_cost(struct run *run, size_t node, double samples, double weight)
-{
-	*PUSH(&run->costs) = (struct run_cost){ node, weight };
-	run->samples += samples;
-	run->weight += weight;
-}
-
 double run_set_samples(const struct run_set *set, enum side side)
 {
 	double samples = 0;

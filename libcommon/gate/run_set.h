@@ -80,7 +80,6 @@ static inline const struct run_node *run_set_outermost(const struct run_set *set
 /* A new run without costs, valid until the next is added. */
 struct run *run_set_add_run(struct run_set *set, enum side side);
 void run_set_remove_run(struct run_set *set, size_t index);
-void run_add_cost(struct run *run, size_t node, double samples, double weight);
 
 /* The samples of all the runs of a side. */
 double run_set_samples(const struct run_set *set, enum side side);

@@ -41,17 +41,14 @@ static void renumber(struct run_stacks *stacks, struct function_matcher *matcher
 	}
 }
 
-/* Stacks that differ only in their addresses end at one node. `numbers` has each index plus one. */
+/* Stacks that differ only in their addresses end at one node. */
 static void add_cost(struct run *run, struct table *numbers, size_t node, double weight)
 {
-	uint64_t number = table_get_number(numbers, node);
+	size_t index = table_index(numbers, node);
 
-	if (!number) {
-		run_add_cost(run, node, 0, 0);
-		number = run->costs.count;
-		table_put_number(numbers, node, number);
-	}
-	run->costs.items[number - 1].weight += weight;
+	if (index == run->costs.count)
+		*PUSH(&run->costs) = (struct run_cost){ node, 0 };
+	run->costs.items[index].weight += weight;
 	run->weight += weight;
 }
 

@@ -60,14 +60,11 @@ static void list_calls(struct call_group *group, size_t node)
 
 static struct function_call *find_call(struct call_group *group, uint64_t key)
 {
-	uint64_t number = table_get_number(&group->numbers, key);
+	size_t index = table_index(&group->numbers, key);
 
-	if (!number) {
+	if (index == group->calls.count)
 		*PUSH(&group->calls) = (struct function_call){ 0 };
-		number = group->calls.count;
-		table_put_number(&group->numbers, key, number);
-	}
-	return &group->calls.items[number - 1];
+	return &group->calls.items[index];
 }
 
 /* Returns false if the group is too large, and should be split. */

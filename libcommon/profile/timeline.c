@@ -10,7 +10,7 @@
 
 struct timeline_builder {
 	struct timeline *timeline;
-	struct table track_numbers; /* the index plus one, by a hash of the thread and the task */
+	struct table track_numbers; /* by a hash of the thread and the task */
 	struct wait_tracker waits;
 	int64_t wall_origin; /* of the segment's recording */
 	bool timed;	     /* whether the segment is */
@@ -45,16 +45,13 @@ static struct timeline_track *find_track(struct timeline_builder *builder,
 		stack->thread->tid == UNKNOWN_ID ? label_set_find(stack->labels, LABEL_TASK) : NULL;
 	/* The profile holds each text once. */
 	uint64_t key = hash_number(stack->thread->fingerprint, (uintptr_t)task);
-	uint64_t number = table_get_number(&builder->track_numbers, key);
+	size_t index = table_index(&builder->track_numbers, key);
 
-	if (!number) {
+	if (index == timeline->tracks.count)
 		*PUSH(&timeline->tracks) =
 			(struct timeline_track){ stack->thread, task,
 						 .wall_origin = builder->wall_origin };
-		number = timeline->tracks.count;
-		table_put_number(&builder->track_numbers, key, number);
-	}
-	return &timeline->tracks.items[number - 1];
+	return &timeline->tracks.items[index];
 }
 
 /* The piece that seemed to end a wait of this length has turned out not to. */

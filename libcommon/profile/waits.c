@@ -30,9 +30,7 @@ static uint64_t hash_traits(const struct sample *sample)
 	uint64_t hash =
 		hash_number(sample->labels ? sample->labels->fingerprint : 0, sample->state);
 
-	for (size_t i = 0; i < sample->depth; i++)
-		hash = hash_chain(hash, sample->frames[i]->fingerprint);
-	return hash;
+	return hash_frames(hash, sample->frames, sample->depth);
 }
 
 /* The thread's last wait, or a zeroed one. Tasks share a thread, which has no tid. */

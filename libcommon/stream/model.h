@@ -19,6 +19,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/units.h"
 
 /* The limits of profpipe-stream(5) that every producer must keep to. */
@@ -242,6 +243,14 @@ static inline size_t frame_function_count(const struct frame *frame)
 static inline bool frame_function_is_inlined(const struct frame *frame, size_t index)
 {
 	return index + 1 < frame->symbol_count || (frame->flags & FRAME_INLINED);
+}
+
+/* Folds the fingerprints of a stack's frames into `hash`. */
+static inline uint64_t hash_frames(uint64_t hash, const struct frame *const *frames, size_t depth)
+{
+	for (size_t i = 0; i < depth; i++)
+		hash = hash_chain(hash, frames[i]->fingerprint);
+	return hash;
 }
 
 /* An address within the instruction that the frame was executing. */

@@ -67,7 +67,9 @@ static void simulate_run(struct run_set *set, const size_t *leaves, const struct
 		double count =
 			poisson(SAMPLES * share * speed * (1 + scenario->private_noise * normal()));
 
-		run_add_cost(run, leaves[i], count, count * 1e6);
+		*PUSH(&run->costs) = (struct run_cost){ leaves[i], count * 1e6 };
+		run->samples += count;
+		run->weight += count * 1e6;
 	}
 }
 
