@@ -14,8 +14,9 @@ struct record_lister {
 struct error *decode_to_stream(struct inputs *inputs, struct output *output)
 {
 	AUTO(reader) reader = ordered_reader_create(input_open(inputs, NULL));
+	AUTO(stream_writer) writer = stream_writer_create(&output->sink, STREAM_PLAIN);
 
-	return stream_write_all(reader, &output->sink, STREAM_PLAIN);
+	return stream_write_all(writer, reader);
 }
 
 /* Reading may wait after a FLUSH or an END, so what has been printed goes out first. */

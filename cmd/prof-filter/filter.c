@@ -8,10 +8,10 @@ struct filter {
 	struct reader reader;
 	struct reader *inner;
 	const struct selection *selection;
-	struct filter_tally *tally;
+	bool *has_read_samples;
 	bool timed;
 	bool weighs_time;
-	struct trimmer *trimmer;
+
 	struct wait_tracker waits;
 };
 
@@ -43,7 +43,6 @@ static struct error *next_event(struct reader *reader, struct event *event)
 		if (event->type == EVENT_BEGIN) {
 			filter->timed = event->header->timed;
 			filter->weighs_time = header_weighs_time(event->header);
-			trimmer_forget(filter->trimmer);
 		}
 
 		/* A wait that is yet to come may be cut back to the end of the range. */
@@ -59,15 +58,12 @@ static struct error *next_event(struct reader *reader, struct event *event)
 				error_create("cannot select by time: the samples have none"),
 				"Leave --%s out, or give it a stream or the text of perf script.",
 				longer ? "longer" : "time");
-		filter->tally->read_any = true;
+		*filter->has_read_samples |= event->sample.count > 0 || event->sample.weight > 0;
 		if ((!longer || join_long_wait(wait, longer, &event->sample)) &&
 		    (!range->given ||
 		     time_range_clip(range, filter->weighs_time, &event->sample)) &&
-		    selection_takes(filter->selection, &event->sample) &&
-		    trimmer_apply(filter->trimmer, &event->sample)) {
-			filter->tally->kept_any = true;
+		    selection_takes(filter->selection, &event->sample))
 			return NULL;
-		}
 	}
 }
 
@@ -75,21 +71,20 @@ static void destroy(struct reader *reader)
 {
 	struct filter *filter = CONTAINER_OF(reader, struct filter, reader);
 
-	trimmer_destroy(filter->trimmer);
 	wait_tracker_deinit(&filter->waits);
 	reader_destroy(filter->inner);
 	free(filter);
 }
 
 struct reader *filter_create(struct reader *inner, const struct filter_options *options,
-			     struct filter_tally *tally)
+			     bool *has_read_samples)
 {
 	struct filter *filter = memory_allocate(1, sizeof(*filter));
 
 	filter->reader = (struct reader){ next_event, destroy };
 	filter->inner = inner;
 	filter->selection = &options->selection;
-	filter->tally = tally;
-	filter->trimmer = trimmer_create(&options->rules);
-	return &filter->reader;
+	filter->has_read_samples = has_read_samples;
+
+	return trimmer_open(&filter->reader, &options->rules);
 }

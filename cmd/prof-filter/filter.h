@@ -10,11 +10,6 @@ struct filter_options {
 	struct trim_rules rules;
 };
 
-struct filter_tally {
-	bool read_any;
-	bool kept_any;
-};
-
-/* Takes `inner` over. `options` and `tally` must outlive the reader. */
+/* Takes `inner` over, and sets `*has_read_samples` at its first. Both pointers must outlive it. */
 struct reader *filter_create(struct reader *inner, const struct filter_options *options,
-			     struct filter_tally *tally);
+			     bool *has_read_samples);

@@ -45,11 +45,15 @@ int main(int argc, char **argv)
 {
 	struct filter_options options;
 	struct cli cli = cli_parse(&filter_command, argc, argv, &options);
-	struct filter_tally tally = { 0 };
+	bool has_read_samples = false;
 
-	AUTO(reader) reader = filter_create(input_open(&cli.inputs, NULL), &options, &tally);
-	struct error *error = stream_write_all(reader, &cli.output->sink, STREAM_AS_GIVEN);
-	if (!error && tally.read_any && !tally.kept_any)
+	AUTO(reader) reader =
+		filter_create(input_open(&cli.inputs, NULL), &options, &has_read_samples);
+	AUTO(stream_writer) writer = stream_writer_create(&cli.output->sink, STREAM_AS_GIVEN);
+	struct error *error = stream_write_all(writer, reader);
+	const struct totals *totals = stream_writer_totals(writer);
+
+	if (!error && has_read_samples && totals->samples == 0 && totals->weight == 0)
 		cli_notice(
 			"no sample meets the conditions; prof-decode --json shows what there is%s",
 			options.rules.focus.text ?

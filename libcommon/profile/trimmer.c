@@ -19,6 +19,8 @@ struct treatment {
 };
 
 struct trimmer {
+	struct reader reader;
+	struct reader *inner;
 	const struct trim_rules *rules;
 	struct catalog catalog;
 	struct table treatments; /* by the frame's fingerprint */
@@ -26,30 +28,10 @@ struct trimmer {
 	const struct frame *frames[MAX_STACK_DEPTH];
 };
 
-struct trimming_reader {
-	struct reader reader;
-	struct reader *inner;
-	struct trimmer *trimmer;
-};
-
-struct trimmer *trimmer_create(const struct trim_rules *rules)
-{
-	struct trimmer *trimmer = memory_allocate(1, sizeof(*trimmer));
-
-	trimmer->rules = rules;
-	return trimmer;
-}
-
-void trimmer_forget(struct trimmer *trimmer)
+static void forget_frames(struct trimmer *trimmer)
 {
 	catalog_deinit(&trimmer->catalog);
 	table_deinit(&trimmer->treatments);
-}
-
-void trimmer_destroy(struct trimmer *trimmer)
-{
-	trimmer_forget(trimmer);
-	free(trimmer);
 }
 
 static bool changes_nothing(const struct trim_rules *rules)
@@ -146,13 +128,12 @@ static const struct treatment *judge(struct trimmer *trimmer, const struct frame
 	return treatment;
 }
 
-bool trimmer_apply(struct trimmer *trimmer, struct sample *sample)
+/* Returns whether the stack is wanted. If so, it is left with only the functions that are kept. */
+static bool trim(struct trimmer *trimmer, struct sample *sample)
 {
 	bool focused = !trimmer->rules->focus.text;
 	size_t functions_end = 0, depth = 0;
 
-	if (changes_nothing(trimmer->rules))
-		return true;
 	for (size_t i = 0; i < sample->depth; i++) {
 		const struct treatment *treatment = judge(trimmer, sample->frames[i]);
 
@@ -178,23 +159,23 @@ bool trimmer_apply(struct trimmer *trimmer, struct sample *sample)
 
 static struct error *next_event(struct reader *reader, struct event *event)
 {
-	struct trimming_reader *stage = CONTAINER_OF(reader, struct trimming_reader, reader);
+	struct trimmer *trimmer = CONTAINER_OF(reader, struct trimmer, reader);
 
 	do
-		TRY(reader_next(stage->inner, event));
-	while (event->type == EVENT_SAMPLE && !trimmer_apply(stage->trimmer, &event->sample));
+		TRY(reader_next(trimmer->inner, event));
+	while (event->type == EVENT_SAMPLE && !trim(trimmer, &event->sample));
 	if (event->type == EVENT_BEGIN)
-		trimmer_forget(stage->trimmer);
+		forget_frames(trimmer);
 	return NULL;
 }
 
 static void destroy(struct reader *reader)
 {
-	struct trimming_reader *stage = CONTAINER_OF(reader, struct trimming_reader, reader);
+	struct trimmer *trimmer = CONTAINER_OF(reader, struct trimmer, reader);
 
-	trimmer_destroy(stage->trimmer);
-	reader_destroy(stage->inner);
-	free(stage);
+	forget_frames(trimmer);
+	reader_destroy(trimmer->inner);
+	free(trimmer);
 }
 
 struct reader *trimmer_open(struct reader *inner, const struct trim_rules *rules)
@@ -202,7 +183,10 @@ struct reader *trimmer_open(struct reader *inner, const struct trim_rules *rules
 	if (changes_nothing(rules))
 		return inner;
 
-	struct trimming_reader *stage = memory_allocate(1, sizeof(*stage));
-	*stage = (struct trimming_reader){ { next_event, destroy }, inner, trimmer_create(rules) };
-	return &stage->reader;
+	struct trimmer *trimmer = memory_allocate(1, sizeof(*trimmer));
+
+	trimmer->reader = (struct reader){ next_event, destroy };
+	trimmer->inner = inner;
+	trimmer->rules = rules;
+	return &trimmer->reader;
 }

@@ -19,17 +19,5 @@ struct trim_rules {
 	bool only_own;
 };
 
-struct trimmer;
-
-/* `rules` must outlive the trimmer. */
-struct trimmer *trimmer_create(const struct trim_rules *rules);
-void trimmer_destroy(struct trimmer *trimmer);
-
-/* Returns whether the stack is wanted. If so, it is left with only the functions that are kept. */
-bool trimmer_apply(struct trimmer *trimmer, struct sample *sample);
-
-/* Frees the frames that were made so far. Call it when a segment begins. */
-void trimmer_forget(struct trimmer *trimmer);
-
-/* A stage that does all that. It takes `inner` over. */
+/* A stage that applies `rules`, which must outlive it. It takes `inner` over. */
 struct reader *trimmer_open(struct reader *inner, const struct trim_rules *rules);

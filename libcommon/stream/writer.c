@@ -299,9 +299,8 @@ const struct totals *stream_writer_totals(const struct stream_writer *writer)
 	return &writer->totals;
 }
 
-struct error *stream_write_all(struct reader *reader, struct sink *sink, enum stream_layout layout)
+struct error *stream_write_all(struct stream_writer *writer, struct reader *reader)
 {
-	AUTO(stream_writer) writer = stream_writer_create(sink, layout);
 	struct event event;
 
 	do {

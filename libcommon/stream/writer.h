@@ -38,5 +38,4 @@ MUST_CHECK struct error *stream_write(struct stream_writer *writer, const struct
 const struct totals *stream_writer_totals(const struct stream_writer *writer);
 
 /* Writes all that `reader` yields, as it comes. If it fails, that is a partial stream. */
-MUST_CHECK struct error *stream_write_all(struct reader *reader, struct sink *sink,
-					  enum stream_layout layout);
+MUST_CHECK struct error *stream_write_all(struct stream_writer *writer, struct reader *reader);

@@ -34,8 +34,9 @@ static struct memory_sink written(const struct synthetic_options *options,
 {
 	AUTO(reader) reader = synthetic_reader_create(options);
 	struct memory_sink stream = memory_sink_begin();
+	AUTO(stream_writer) writer = stream_writer_create(&stream.sink, layout);
 
-	CHECK_OK(stream_write_all(reader, &stream.sink, layout));
+	CHECK_OK(stream_write_all(writer, reader));
 	return stream;
 }
 
