@@ -11,13 +11,10 @@ void stack_groups_deinit(struct stack_groups *all)
 	for (size_t i = 0; i < all->processes.count; i++) {
 		struct process_groups *process = all->processes.items[i];
 
-		for (size_t j = 0; j < process->groups.count; j++) {
+		for (size_t j = 0; j < process->groups.count; j++)
 			free(process->groups.items[j]->threads.items);
-			free(process->groups.items[j]);
-		}
 		free(process->groups.items);
 		table_deinit(&process->threads);
-		free(process);
 	}
 	free(all->processes.items);
 	catalog_deinit(&all->catalog);
@@ -35,7 +32,8 @@ static struct process_groups *find_process(struct stack_groups *all, uint64_t re
 		DICTIONARY_AT(&all->processes_by_id, recording_id, (uint32_t)pid);
 
 	if (!known->pointer) {
-		struct process_groups *process = memory_allocate(1, sizeof(*process));
+		struct process_groups *process =
+			arena_allocate(&all->catalog.arena, 1, sizeof(*process));
 
 		process->pid = pid;
 		known->pointer = *PUSH(&all->processes) = process;
@@ -74,12 +72,9 @@ static struct stack_group *find_group(struct stack_groups *all, struct process_g
 		&all->groups_by_content, (uintptr_t)process, (uintptr_t)draft.frames, draft.state,
 		(uintptr_t)draft.syscall, (uintptr_t)draft.labels, draft.is_of_tasks);
 
-	if (!known->pointer) {
-		struct stack_group *group = memory_allocate(1, sizeof(*group));
-
-		*group = draft;
-		known->pointer = *PUSH(&process->groups) = group;
-	}
+	if (!known->pointer)
+		known->pointer = *PUSH(&process->groups) =
+			arena_copy(&all->catalog.arena, &draft, sizeof(draft));
 	return known->pointer;
 }
 

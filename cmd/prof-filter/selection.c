@@ -135,8 +135,7 @@ bool selection_takes(const struct selection *selection, const struct sample *sam
 	for (size_t i = 0; i < selection->labels.count; i++)
 		if (!takes_key(&selection->labels, selection->labels.items[i], sample->labels))
 			return false;
-	/* Text that gives one number for a thread gives its tid, which has to stand for the pid. */
-	return takes_id(&selection->pids, thread->pid != UNKNOWN_ID ? thread->pid : thread->tid) &&
+	return takes_id(&selection->pids, thread_pid_or_tid(thread)) &&
 	       takes_id(&selection->tids, thread->tid) &&
 	       takes_comm(&selection->comms, thread->comm);
 }

@@ -64,7 +64,7 @@ static void push_text(struct builder *builder, enum box_kind kind)
 
 static void push_state(struct builder *builder, const struct stack *stack)
 {
-	if (stack->state != STATE_BLOCKED && stack->state != STATE_RUNNABLE)
+	if (!stack_is_waiting(stack))
 		return;
 	buffer_printf(&builder->text, "[%s%s%s]", thread_state_name(stack->state),
 		      stack->syscall ? " in " : "", stack->syscall ? stack->syscall : "");

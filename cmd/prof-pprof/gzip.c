@@ -1,31 +1,20 @@
 #include "gzip.h"
 
 #include <stdlib.h>
-#include <zlib.h>
 
 enum { STEP_SIZE = 65536, GZIP_WRAPPER = 16, MEMORY_LEVEL = 8 };
 
-struct gzip {
-	z_stream stream;
-	struct output *output;
-};
-
-struct gzip *gzip_create(struct output *output)
+void gzip_init(struct gzip *gzip, struct output *output)
 {
-	struct gzip *gzip = memory_allocate(1, sizeof(*gzip));
-
-	gzip->output = output;
+	*gzip = (struct gzip){ .output = output };
 	if (deflateInit2(&gzip->stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + GZIP_WRAPPER,
 			 MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
 		memory_exhausted();
-	return gzip;
 }
 
-void gzip_destroy(struct gzip *gzip)
+void gzip_deinit(struct gzip *gzip)
 {
-	if (gzip)
-		deflateEnd(&gzip->stream);
-	free(gzip);
+	deflateEnd(&gzip->stream);
 }
 
 static struct error *compress_step(struct gzip *gzip, uint8_t *bytes, size_t size, int flush)
@@ -47,12 +36,9 @@ static struct error *compress_step(struct gzip *gzip, uint8_t *bytes, size_t siz
 
 struct error *gzip_write(struct gzip *gzip, struct buffer *piece, bool is_last)
 {
-	for (size_t done = 0; done < piece->size; done += STEP_SIZE) {
-		size_t left = piece->size - done;
-
-		TRY(compress_step(gzip, piece->bytes + done, left < STEP_SIZE ? left : STEP_SIZE,
+	for (size_t done = 0; done < piece->size; done += STEP_SIZE)
+		TRY(compress_step(gzip, piece->bytes + done, LESSER(piece->size - done, STEP_SIZE),
 				  Z_NO_FLUSH));
-	}
 	piece->size = 0;
 	return is_last ? compress_step(gzip, NULL, 0, Z_FINISH) : NULL;
 }

@@ -164,17 +164,18 @@ struct error *write_pprof(const struct profile *profile, struct output *output)
 				    "Scale the numbers in the input down.");
 
 	SCOPED(encoder) encoder = { .profile = profile, .weighted = profile_is_weighted(profile) };
-	AUTO(gzip) gzip = gzip_create(output);
+	SCOPED(gzip) gzip;
 
+	gzip_init(&gzip, output);
 	strings_init(&encoder.strings);
 	locations_init(&encoder.locations, profile, &encoder.strings);
 	add_header(&encoder);
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		add_sample(&encoder, &profile->stacks.items[i]);
 		if (encoder.fields.size >= PIECE_SIZE)
-			TRY(gzip_write(gzip, &encoder.fields, false));
+			TRY(gzip_write(&gzip, &encoder.fields, false));
 	}
-	TRY(gzip_write(gzip, &encoder.fields, false));
-	TRY(gzip_write(gzip, &encoder.locations.fields, false));
-	return gzip_write(gzip, &encoder.strings.fields, true);
+	TRY(gzip_write(&gzip, &encoder.fields, false));
+	TRY(gzip_write(&gzip, &encoder.locations.fields, false));
+	return gzip_write(&gzip, &encoder.strings.fields, true);
 }

@@ -8,10 +8,6 @@
 /* The server's sums wrap around at 2^64. This is a little less, for the rounding of a double. */
 #define LARGEST_TOTAL 1.8e19
 
-enum {
-	ALL_SAMPLE_FLAGS = SAMPLE_TRUNCATED | SAMPLE_STITCHED | SAMPLE_LOST | SAMPLE_ESTIMATED,
-};
-
 struct pulled_context {
 	const char *comm;
 	const char *syscall;
@@ -92,7 +88,7 @@ static struct error *read_context(struct pull_answers *answers, struct cursor *r
 	context->comm = row_binary_text(row, catalog);
 	context->state = row_binary_enum(row, STATE_BLOCKED);
 	context->syscall = row_binary_text(row, catalog);
-	context->flags = row_binary_enum(row, ALL_SAMPLE_FLAGS);
+	context->flags = row_binary_enum(row, SAMPLE_FLAGS);
 	context->labels = row_binary_labels(row, catalog);
 	header.backend = row_binary_text(row, catalog);
 	header.rate = cursor_u64(row);

@@ -164,8 +164,7 @@ static void print_summary(const struct pull_answers *answers, const struct total
 		cli_notice("no samples match; --list shows what there is");
 		return;
 	}
-	quantity_add_count(&text, totals->samples);
-	buffer_printf(&text, " sample%s", totals->samples == 1 ? "" : "s");
+	quantity_add_counted(&text, totals->samples, "sample");
 	if (strcmp(answers->header.unit, UNIT_SAMPLES) != 0) {
 		buffer_add_text(&text, ", ");
 		quantity_add_weight(&text, (double)totals->weight, answers->header.unit);

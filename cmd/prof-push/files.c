@@ -309,10 +309,10 @@ static void print_summary(const struct file_pusher *pusher)
 {
 	SCOPED(buffer) text = { 0 };
 
-	quantity_add_count(&text, pusher->samples);
-	buffer_printf(&text, " sample%s from ", pusher->samples == 1 ? "" : "s");
-	quantity_add_count(&text, pusher->pushed);
-	cli_notice("pushed %s input%s", buffer_text(&text), pusher->pushed == 1 ? "" : "s");
+	quantity_add_counted(&text, pusher->samples, "sample");
+	buffer_add_text(&text, " from ");
+	quantity_add_counted(&text, pusher->pushed, "input");
+	cli_notice("pushed %s", buffer_text(&text));
 }
 
 struct error *push_inputs(struct clickhouse *client, const struct push_options *options,

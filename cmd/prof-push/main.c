@@ -108,8 +108,5 @@ int main(int argc, char **argv)
 	if (cli.output_path)
 		cli_open_output(&cli, OUTPUT_IN_PLACE);
 
-	struct error *error = run(&options, &cli);
-
-	text_list_deinit(&options.labels);
-	return cli_finish(&cli, error);
+	return cli_finish(&cli, run(&options, &cli));
 }

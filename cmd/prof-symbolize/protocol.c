@@ -64,8 +64,7 @@ void request_encode_binary(const struct lookup_request *request, struct buffer *
 	const struct binary_identity *binary = &request->binary;
 
 	add_string(bytes, binary->path);
-	buffer_add_uleb(bytes, binary->build_id_size);
-	buffer_add(bytes, binary->build_id, binary->build_id_size);
+	buffer_add_sized(bytes, binary->build_id, binary->build_id_size);
 	buffer_add_uleb(bytes, binary->size);
 	buffer_add_uleb(bytes, (uint64_t)binary->time);
 }

@@ -47,6 +47,13 @@ static inline void buffer_add_uleb(struct buffer *buffer, uint64_t value)
 	buffer->size = (size_t)(next - buffer->bytes);
 }
 
+/* Their size in LEB128, and then the bytes. */
+static inline void buffer_add_sized(struct buffer *buffer, const void *bytes, size_t size)
+{
+	buffer_add_uleb(buffer, size);
+	buffer_add(buffer, bytes, size);
+}
+
 /* At least `width` digits, for where numbers come in millions and printf() would be the cost. */
 static inline void buffer_add_digits(struct buffer *buffer, uint64_t number, unsigned base,
 				     size_t width)

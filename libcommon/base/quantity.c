@@ -37,6 +37,12 @@ void quantity_add_count(struct buffer *text, uint64_t count)
 		buffer_printf(text, ",%03" PRIu64, count / group % 1000);
 }
 
+void quantity_add_counted(struct buffer *text, uint64_t count, const char *noun)
+{
+	quantity_add_count(text, count);
+	buffer_printf(text, " %s%s", noun, count == 1 ? "" : "s");
+}
+
 /* Three significant digits, or all that stand before the point. */
 static void add_rounded(struct buffer *text, double value)
 {

@@ -6,6 +6,9 @@
 /* "1,234,567" */
 void quantity_add_count(struct buffer *text, uint64_t count);
 
+/* "1 stack", "1,234 stacks" */
+void quantity_add_counted(struct buffer *text, uint64_t count, const char *noun);
+
 /*
  * A weight, which may be negative, in the unit of a profile: "1.76 s" and "412 ms" for
  * nanoseconds, "3.25 MiB" for bytes, and otherwise "1,234 samples" or "12.3 G cycles".

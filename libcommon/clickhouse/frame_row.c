@@ -1,11 +1,6 @@
 #include "clickhouse/frame_row.h"
 
-enum {
-	ALL_MODULE_FLAGS = MODULE_MAIN | MODULE_UNREACHABLE,
-	ALL_FRAME_FLAGS =
-		FRAME_HAS_ADDRESS | FRAME_HAS_START | FRAME_RETURN_ADDRESS | FRAME_INLINED,
-	NUMBERS_PER_SEGMENT = 3,
-};
+enum { NUMBERS_PER_SEGMENT = 3 };
 
 static void write_module(struct buffer *row, const struct module *module)
 {
@@ -14,7 +9,7 @@ static void write_module(struct buffer *row, const struct module *module)
 
 	row_binary_add_text(row, module->path);
 	buffer_add_byte(row, (uint8_t)module->flags);
-	row_binary_add_bytes(row, module->build_id, module->build_id_size);
+	buffer_add_sized(row, module->build_id, module->build_id_size);
 	buffer_add_fixed(row, has_build_id ? 0 : module->file_size, 8);
 	buffer_add_fixed(row, has_build_id ? 0 : (uint64_t)module->file_time, 8);
 	buffer_add_uleb(row, NUMBERS_PER_SEGMENT * module->segment_count);
@@ -65,7 +60,7 @@ static const struct module *read_module(struct cursor *row, struct catalog *cata
 	struct module module = { .segments = segments };
 
 	module.path = row_binary_text(row, catalog);
-	module.flags = row_binary_enum(row, ALL_MODULE_FLAGS);
+	module.flags = row_binary_enum(row, MODULE_FLAGS);
 	module.build_id_size = row_binary_length(row, MAX_BUILD_ID_SIZE);
 	module.build_id = cursor_bytes(row, module.build_id_size);
 	module.file_size = cursor_u64(row);
@@ -116,7 +111,7 @@ const struct frame *frame_row_read(struct cursor *row, struct catalog *catalog)
 	struct frame frame = { .symbols = symbols };
 
 	frame.kind = row_binary_enum(row, FRAME_MARKER);
-	frame.flags = row_binary_enum(row, ALL_FRAME_FLAGS);
+	frame.flags = row_binary_enum(row, FRAME_FLAGS);
 	frame.address = cursor_u64(row);
 	frame.function_start = cursor_u64(row);
 	frame.module = read_module(row, catalog);

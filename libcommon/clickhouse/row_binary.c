@@ -20,15 +20,9 @@ void row_list_truncate(struct row_list *rows, size_t count)
 	rows->bytes.size = count ? rows->ends.items[count - 1] : 0;
 }
 
-void row_binary_add_bytes(struct buffer *row, const void *bytes, size_t size)
-{
-	buffer_add_uleb(row, size);
-	buffer_add(row, bytes, size);
-}
-
 void row_binary_add_text(struct buffer *row, const char *text)
 {
-	row_binary_add_bytes(row, text, text ? strlen(text) : 0);
+	buffer_add_sized(row, text, text ? strlen(text) : 0);
 }
 
 void row_binary_add_labels(struct buffer *row, const struct label_set *labels)

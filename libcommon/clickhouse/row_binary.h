@@ -23,8 +23,6 @@ void row_list_end_row(struct row_list *rows);
 /* Drops all rows but the first `count`. */
 void row_list_truncate(struct row_list *rows, size_t count);
 
-void row_binary_add_bytes(struct buffer *row, const void *bytes, size_t size);
-
 /* NULL is written as "". */
 void row_binary_add_text(struct buffer *row, const char *text);
 

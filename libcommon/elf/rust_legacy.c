@@ -8,16 +8,6 @@
 
 enum { HASH_DIGITS = 16, LAST_CODE_POINT = 0x10ffff };
 
-static void add_utf8(struct buffer *text, uint32_t code)
-{
-	static const uint8_t first_byte[] = { 0x00, 0xc0, 0xe0, 0xf0 };
-	unsigned following = (unsigned)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-
-	buffer_add_byte(text, (uint8_t)(first_byte[following] | code >> 6 * following));
-	while (following--)
-		buffer_add_byte(text, 0x80 | (code >> 6 * following & 0x3f));
-}
-
 /* The character that the `size` bytes between two dollar signs stand for, or 0. */
 static uint32_t decode_escape(const char *escape, size_t size)
 {
@@ -50,7 +40,7 @@ static void add_component(struct buffer *text, const char *next, const char *end
 		uint32_t code = close ? decode_escape(next + 1, (size_t)(close - next - 1)) : 0;
 
 		if (code) {
-			add_utf8(text, code);
+			buffer_add_code_point(text, code);
 			next = close + 1;
 		} else if (end - next > 1 && next[0] == '.' && next[1] == '.') {
 			buffer_add_text(text, "::");

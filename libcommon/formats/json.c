@@ -11,7 +11,6 @@
 /* YAJL reads an unfinished token again with each piece, so the pieces must not be small. */
 enum { PIECE_SIZE = 1 << 20, MAX_EXACT_DIGITS = 15 };
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define LIMIT_REMEDY "Record a shorter profile; profpipe(7) lists the limits."
 
 struct json_parser {

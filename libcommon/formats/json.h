@@ -44,6 +44,12 @@ bool json_recognize(struct cursor text);
 MUST_CHECK struct error *json_read(struct source *source, const struct json_schema *schemas,
 				   size_t count);
 
+/* Gives an error in a profile's content its remedy. */
+static inline struct error *json_damage(struct error *error)
+{
+	return error_advise(error, "The profile is damaged. Save it again.");
+}
+
 /* Sets `result`, unless the number is negative, too large or not whole. */
 static inline bool json_to_index(double number, uint32_t *result)
 {

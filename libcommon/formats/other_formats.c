@@ -84,7 +84,7 @@ struct error *refuse_other_format(const struct source *source, struct cursor sta
 			error_create("this is perf's own binary format"),
 			"Convert it, and pipe that in: prof-import %s (or: perf script -i %s)",
 			source_path(source), source_path(source));
-	text_take_prefix(&text, "\xef\xbb\xbf");
+	text_take_prefix(&text, BYTE_ORDER_MARK);
 	text_trim(&text);
 	for (size_t i = 0; i < COUNT_OF(other_formats); i++) {
 		const struct other_format *format = &other_formats[i];

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 
 #include "base/buffer.h"
-#include "base/clock.h"
 #include "formats/perf_columns.h"
 #include "formats/perf_event_name.h"
 #include "formats/perf_stack.h"
@@ -216,7 +215,7 @@ static void choose_event(struct perf_reader *reader, const char *event, bool has
 	} else {
 		header->unit = UNIT_NANOSECONDS;
 		header->period = first->count ? first->weight / first->count : 0;
-		header->rate = header->period ? (SECOND + header->period / 2) / header->period : 0;
+		header->rate = rate_of_period(header->period);
 	}
 }
 

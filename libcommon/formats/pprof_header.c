@@ -170,7 +170,7 @@ static void set_measure(struct header *header, const struct value_description *d
 				   &period) ||
 	    period > MAX_TIME)
 		period = 0;
-	header->rate = period && period_is_time ? (SECOND + period / 2) / period : 0;
+	header->rate = period_is_time ? rate_of_period(period) : 0;
 	header->unit = convert_unit(type).unit;
 	if (!memory_event_of(header))
 		header->event = strcmp(type->name, UNIT_SAMPLES) != 0 ? type->name : NULL;

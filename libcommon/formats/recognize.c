@@ -134,7 +134,7 @@ struct error *format_recognize(struct source *source, enum input_format *format)
 		return begins_as_pprof(window) ? NULL : refuse_binary();
 	}
 	*format = recognize_text(window);
-	text_take_prefix(&window, "\xef\xbb\xbf");
+	text_take_prefix(&window, BYTE_ORDER_MARK);
 	text_trim(&window);
 	return text_is_empty(window) && size < LOOK_AHEAD ? input_is_empty() : NULL;
 }

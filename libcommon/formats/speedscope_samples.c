@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/clock.h"
 #include "formats/text.h"
 
 enum { MAX_LISTED_PROFILES = 8, MAX_WEIGHTS_COMPARED = 1000 };
@@ -11,11 +10,6 @@ enum { MAX_LISTED_PROFILES = 8, MAX_WEIGHTS_COMPARED = 1000 };
 void speedscope_samples_deinit(struct speedscope_samples *reader)
 {
 	speedscope_file_deinit(&reader->file);
-}
-
-static struct error *damage(struct error *error)
-{
-	return error_advise(error, "The profile is damaged. Save it again.");
 }
 
 /* Unless one is asked for by name, all are taken that measure what the first does. */
@@ -65,8 +59,7 @@ static void set_measure(struct header *header, const struct speedscope_file *fil
 	header->timed &= profile->is_evented;
 	if (!header->period)
 		header->period = is_time ? estimate_period(file, profile) : 1;
-	header->rate =
-		is_time && header->period ? (SECOND + header->period / 2) / header->period : 0;
+	header->rate = is_time ? rate_of_period(header->period) : 0;
 }
 
 struct error *speedscope_samples_begin(struct speedscope_samples *reader, struct importer *importer)
@@ -147,7 +140,7 @@ static struct error *find_frame(struct speedscope_file *file, uint64_t index,
 				const struct frame **frame)
 {
 	if (index >= file->frame_list.count)
-		return damage(
+		return json_damage(
 			error_create("it refers to a frame %" PRIu64 " that it lacks", index));
 	*frame = json_frames_get(&file->frames, file->frame_list.items[index]);
 	return NULL;
@@ -197,13 +190,13 @@ static struct error *read_event(struct speedscope_samples *reader, struct import
 	if (code % 2 == 0)
 		TRY(importer_add_frame(importer, frame));
 	else if (!sample->depth || importer->frames[--sample->depth] != frame)
-		return damage(error_create(
+		return json_damage(error_create(
 			"an event at %g closes a frame that is not the latest open", start));
 	reader->depth = sample->depth;
 	if (end < start)
-		return damage(error_create("an event at %g follows one at %g", end, start));
+		return json_damage(error_create("an event at %g follows one at %g", end, start));
 	if (fabs(end * reader->profile->scale) >= (double)MAX_TIME)
-		return damage(error_create("a time is too large"));
+		return json_damage(error_create("a time is too large"));
 	*found = sample->depth && end > start;
 	if (!*found) {
 		sample->depth = 0;

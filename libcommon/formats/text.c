@@ -31,7 +31,7 @@ static struct cursor between(const uint8_t *start, const uint8_t *end)
 /* Files joined by cat(1) have their marks on later lines too. */
 static void tidy_line(struct cursor *line)
 {
-	text_take_prefix(line, "\xef\xbb\xbf");
+	text_take_prefix(line, BYTE_ORDER_MARK);
 	trim_end(line);
 }
 

@@ -5,6 +5,8 @@
 
 enum { MAX_LINE_SIZE = 16 << 20 };
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* Set `source` and zero the rest. */
 struct line_reader {
 	struct source *source;

@@ -10,11 +10,6 @@ void v8_samples_deinit(struct v8_samples *reader)
 	v8_profiles_deinit(&reader->profiles);
 }
 
-static struct error *damage(struct error *error)
-{
-	return error_advise(error, "The profile is damaged. Save it again.");
-}
-
 /* The usual time between two samples, from the first few. */
 static uint64_t estimate_period(const struct v8_profile *profile)
 {
@@ -40,14 +35,15 @@ struct error *v8_samples_begin(struct v8_samples *reader, struct importer *impor
 		const struct v8_profile *profile = &reader->profiles.list.items[i];
 
 		if (profile->sample_count != profile->step_count)
-			return damage(error_create("it has %zu samples, but %zu timeDeltas",
-						   profile->sample_count, profile->step_count));
+			return json_damage(error_create("it has %zu samples, but %zu timeDeltas",
+							profile->sample_count,
+							profile->step_count));
 		if (!profile->sample_count || header->timed)
 			continue;
 		header->timed = true;
 		header->unit = UNIT_NANOSECONDS;
 		header->period = estimate_period(profile);
-		header->rate = header->period ? (SECOND + header->period / 2) / header->period : 0;
+		header->rate = rate_of_period(header->period);
 	}
 	return NULL;
 }
@@ -77,7 +73,7 @@ static struct v8_node *find_node(const struct v8_profile *profile, uint32_t id)
 
 static struct error *missing_node(uint32_t id)
 {
-	return damage(error_create("it refers to a node %" PRIu32 " that it lacks", id));
+	return json_damage(error_create("it refers to a node %" PRIu32 " that it lacks", id));
 }
 
 static void assign_role(struct v8_node *node)
@@ -108,7 +104,8 @@ static struct error *link_nodes(struct v8_profile *profile, struct json_frames *
 	}
 	for (size_t i = 0; i < profile->nodes.count; i++) {
 		if (i && nodes[i].id == nodes[i - 1].id)
-			return damage(error_create("two nodes have the id %" PRIu32, nodes[i].id));
+			return json_damage(
+				error_create("two nodes have the id %" PRIu32, nodes[i].id));
 		nodes[i].frame = json_frames_get(frames, nodes[i].function);
 		if (!nodes[i].parent && !strcmp(nodes[i].frame->name, "(root)"))
 			nodes[i].frame = NULL;

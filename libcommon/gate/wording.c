@@ -224,7 +224,6 @@ void wording_init(struct wording *wording, const struct gate_result *result)
 {
 	struct wording_writer writer = { .result = result, .wording = wording };
 
-	wording->verdict = result_verdict(result);
 	wording->headline = spell_headline(&writer);
 	wording->basis = spell_basis(&writer);
 	if (result->compared && !result->method->shares)

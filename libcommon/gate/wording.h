@@ -21,7 +21,6 @@ struct wording {
 	LIST_OF(struct wording_row) rows;
 	LIST_OF(const char *) doubts;
 	LIST_OF(const char *) notes;
-	enum verdict verdict;
 	struct arena arena;
 };
 

@@ -47,7 +47,7 @@ const struct profile_process *process_index_find(struct process_index *index,
 						 struct catalog *catalog,
 						 const struct thread *thread, int64_t time)
 {
-	int32_t pid = thread->pid != UNKNOWN_ID ? thread->pid : thread->tid;
+	int32_t pid = thread_pid_or_tid(thread);
 	/* Where there is no id at all, the name has to stand for it. */
 	union dictionary_value *latest =
 		DICTIONARY_AT(&index->latest, thread->recording_id, (uint64_t)pid,

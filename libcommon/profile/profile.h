@@ -138,3 +138,15 @@ uint64_t profile_recording_number(const struct profile *profile, const struct th
 
 /* Appends "KEY=VALUE", not escaped, or "[no KEY]" if the stack has no such label. */
 void stack_describe_label(const struct stack *stack, const char *key, struct buffer *text);
+
+/* Whether the samples of a stack were off the CPU. */
+static inline bool stack_is_waiting(const struct stack *stack)
+{
+	return stack->state == STATE_BLOCKED || stack->state == STATE_RUNNABLE;
+}
+
+/* Appends "runnable", "blocked" or "blocked in read", not escaped, for a stack that is waiting. */
+void stack_describe_wait(const struct stack *stack, struct buffer *text);
+
+/* Appends "KEY=VALUE, KEY=VALUE", not escaped. */
+void label_set_describe(const struct label_set *labels, struct buffer *text);

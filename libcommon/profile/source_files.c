@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_FILE_MIB = 16, MAX_KEPT_SIZE = 32 << 20 };
+#include "formats/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+enum { MAX_FILE_MIB = 16, MAX_KEPT_SIZE = 32 << 20 };
 
 void source_files_deinit(struct source_files *files)
 {
@@ -33,8 +33,8 @@ static char *locate(const struct text_list *folders, const char *path)
 
 static void index_lines(struct arena *arena, struct source_file *file, size_t size)
 {
-	size_t mark = strlen(BYTE_ORDER_MARK);
-	size_t first = size >= mark && !memcmp(file->bytes, BYTE_ORDER_MARK, mark) ? mark : 0;
+	bool has_mark = text_begins(cursor_over(file->bytes, size), BYTE_ORDER_MARK);
+	size_t first = has_mark ? strlen(BYTE_ORDER_MARK) : 0;
 
 	for (size_t i = first; i < size; i++)
 		file->line_count += file->bytes[i] == '\n' || i + 1 == size;

@@ -10,23 +10,17 @@ bool profile_is_weighted(const struct profile *profile)
 	       profile->totals.weight != profile->totals.samples;
 }
 
-static void add_counted(struct buffer *text, uint64_t count, const char *noun)
-{
-	quantity_add_count(text, count);
-	buffer_printf(text, " %s%s", noun, count == 1 ? "" : "s");
-}
-
 void profile_describe_totals(const struct profile *profile, struct buffer *text)
 {
 	const struct header *header = &profile->header;
 
 	if (!profile_is_weighted(profile)) {
-		add_counted(text, profile->totals.samples, "sample");
+		quantity_add_counted(text, profile->totals.samples, "sample");
 		return;
 	}
 	/* An import that has only amounts, as of bytes, gives them as its counts too. */
 	if (profile->totals.samples != profile->totals.weight || profile->totals.samples == 0) {
-		add_counted(text, profile->totals.samples, "sample");
+		quantity_add_counted(text, profile->totals.samples, "sample");
 		buffer_add_text(text, ", ");
 	}
 	/* "2,000 page-faults" says all that "2,000 faults of page-faults" would. */
@@ -62,7 +56,7 @@ void profile_describe_gaps(const struct profile *profile, struct buffer *text)
 		if (gaps[i].count == 0)
 			continue;
 		buffer_add_text(text, separator);
-		add_counted(text, gaps[i].count, gaps[i].noun);
+		quantity_add_counted(text, gaps[i].count, gaps[i].noun);
 		buffer_printf(text, " %s (", gaps[i].fate);
 		quantity_add_share(text, (double)gaps[i].count, (double)totals->samples);
 		buffer_add_byte(text, ')');

@@ -18,12 +18,6 @@ void thread_index_begin_segment(struct thread_index *index)
 	table_deinit(&index->reduced);
 }
 
-/* Text that gives one number for a thread gives its tid, which then has to stand for the pid. */
-static uint64_t pid_key(const struct thread *thread)
-{
-	return (uint64_t)(thread->pid != UNKNOWN_ID ? thread->pid : thread->tid);
-}
-
 /* `thread` is the catalog's, which holds each host's name once. */
 static void note_recording(struct thread_index *index, const struct thread *thread)
 {
@@ -34,8 +28,9 @@ static void note_recording(struct thread_index *index, const struct thread *thre
 		known->number = index->recordings.entries.count;
 
 	uint64_t number = known->number;
-	uint64_t other = table_get_number(&index->pid_recordings, pid_key(thread));
-	table_put_number(&index->pid_recordings, pid_key(thread),
+	uint64_t other =
+		table_get_number(&index->pid_recordings, (uint64_t)thread_pid_or_tid(thread));
+	table_put_number(&index->pid_recordings, (uint64_t)thread_pid_or_tid(thread),
 			 other && other != number ? SEVERAL : number);
 }
 
@@ -61,7 +56,8 @@ const struct thread *thread_index_add(struct thread_index *index, struct catalog
 uint64_t thread_index_recording(const struct thread_index *index, const struct thread *thread)
 {
 	if ((thread->pid == UNKNOWN_ID && thread->tid == UNKNOWN_ID) ||
-	    table_get_number(&index->pid_recordings, pid_key(thread)) != SEVERAL)
+	    table_get_number(&index->pid_recordings, (uint64_t)thread_pid_or_tid(thread)) !=
+		    SEVERAL)
 		return 0;
 
 	const uint64_t key[] = { thread->recording_id, (uintptr_t)thread->host };
@@ -76,7 +72,7 @@ void thread_index_describe(const struct thread_index *index, const struct thread
 		buffer_add_text(text, thread->comm);
 	if (thread->pid == UNKNOWN_ID && thread->tid == UNKNOWN_ID)
 		return;
-	buffer_printf(text, "%s%" PRIu64, thread->comm ? "-" : "", pid_key(thread));
+	buffer_printf(text, "%s%" PRId32, thread->comm ? "-" : "", thread_pid_or_tid(thread));
 	if (thread->pid != UNKNOWN_ID && thread->tid != UNKNOWN_ID)
 		buffer_printf(text, "/%" PRId32, thread->tid);
 	uint64_t recording = thread_index_recording(index, thread);

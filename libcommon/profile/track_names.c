@@ -73,17 +73,3 @@ struct track_name *timeline_name_tracks(const struct timeline *timeline, struct 
 	}
 	return names;
 }
-
-void stack_describe_wait(const struct stack *stack, struct buffer *text)
-{
-	buffer_add_text(text, thread_state_name(stack->state));
-	if (stack->state == STATE_BLOCKED && stack->syscall)
-		buffer_printf(text, " in %s", stack->syscall);
-}
-
-void label_set_describe(const struct label_set *labels, struct buffer *text)
-{
-	for (size_t i = 0; i < labels->count; i++)
-		buffer_printf(text, "%s%s=%s", i ? ", " : "", labels->labels[i].key,
-			      labels->labels[i].value);
-}

@@ -1,4 +1,4 @@
-/* What outside viewers call the tracks of a timeline, and the things that happen on them. */
+/* What outside viewers call the tracks of a timeline. */
 #pragma once
 
 #include "profile/timeline.h"
@@ -18,15 +18,3 @@ struct track_name {
 
 /* A name for each track, by its index. All of it is allocated in `arena`. */
 struct track_name *timeline_name_tracks(const struct timeline *timeline, struct arena *arena);
-
-/* Whether the samples of a stack were off the CPU. */
-static inline bool stack_is_waiting(const struct stack *stack)
-{
-	return stack->state == STATE_BLOCKED || stack->state == STATE_RUNNABLE;
-}
-
-/* Appends "runnable", "blocked" or "blocked in read", not escaped, for a stack that is waiting. */
-void stack_describe_wait(const struct stack *stack, struct buffer *text);
-
-/* Appends "KEY=VALUE, KEY=VALUE", not escaped. */
-void label_set_describe(const struct label_set *labels, struct buffer *text);

@@ -80,7 +80,7 @@ static uint32_t define_module(struct definer *definer, const struct module *modu
 	SCOPED(buffer) payload = { 0 };
 	buffer_add_uleb(&payload, define_string(definer, module->path));
 	buffer_add_uleb(&payload, module->flags);
-	field_add_bytes(&payload, module->build_id, module->build_id_size);
+	buffer_add_sized(&payload, module->build_id, module->build_id_size);
 	buffer_add_uleb(&payload, module->file_size);
 	buffer_add_uleb(&payload, zigzag_encode(module->file_time));
 	buffer_add_uleb(&payload, module->segment_count);

@@ -108,13 +108,7 @@ struct error *fields_finish(const struct fields *fields)
 	return NULL;
 }
 
-void field_add_bytes(struct buffer *payload, const void *bytes, size_t size)
-{
-	buffer_add_uleb(payload, size);
-	buffer_add(payload, bytes, size);
-}
-
 void field_add_text(struct buffer *payload, const char *text)
 {
-	field_add_bytes(payload, text, text ? strnlen(text, MAX_TEXT_SIZE) : 0);
+	buffer_add_sized(payload, text, text ? strnlen(text, MAX_TEXT_SIZE) : 0);
 }

@@ -25,13 +25,10 @@ enum record_type {
 
 /* The flags of a SAMPLES record are those of `struct sample`, and these. */
 enum {
-	SAMPLE_FLAGS = 0x0f,
 	RUN_HAS_COUNTS = 1 << 4,
 	RUN_HAS_WEIGHTS = 1 << 5,
 	RUN_FLAGS = 0x3f,
 };
-
-enum { FRAME_FLAGS = 0x0f, MODULE_FLAGS = 0x03 };
 
 enum {
 	MAX_PAYLOAD_SIZE = 1 << 20,

@@ -18,6 +18,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/units.h"
@@ -129,6 +130,12 @@ struct thread {
 	const char *host;
 };
 
+/* Imported text may give a thread one id. That is its tid, which then has to stand for the pid. */
+static inline int32_t thread_pid_or_tid(const struct thread *thread)
+{
+	return thread->pid != UNKNOWN_ID ? thread->pid : thread->tid;
+}
+
 struct label {
 	const char *key;
 	const char *value;
@@ -162,6 +169,9 @@ struct sample {
 	unsigned flags;
 };
 
+/* All the flags of each kind. Stored profiles have no others. */
+enum { MODULE_FLAGS = 0x03, FRAME_FLAGS = 0x0f, SAMPLE_FLAGS = 0x0f };
+
 enum profile_mode { MODE_UNKNOWN, MODE_CPU, MODE_WALL };
 
 /* How the samples of a segment were recorded. Numbers are 0 if unknown. */
@@ -191,6 +201,12 @@ static inline bool header_weighs_time(const struct header *header)
 static inline bool header_weighs_bytes(const struct header *header)
 {
 	return !strcmp(header->unit, UNIT_BYTES);
+}
+
+/* Samples a second for a period in nanoseconds, rounded; 0 if that is unknown. */
+static inline uint64_t rate_of_period(uint64_t period)
+{
+	return period ? (SECOND + period / 2) / period : 0;
 }
 
 /* Sums of sample counts, but for `weight`. */

@@ -19,7 +19,7 @@ void exercise_input(const void *bytes, size_t size, enum input_format format)
 	AUTO(reader) second = ordered_reader_create(memory_input_open(bytes, size, format));
 	SCOPED(memory_sink) stream = memory_sink_begin();
 	AUTO(stream_writer) writer = stream_writer_create(&stream.sink, STREAM_GATHERED);
-if (stream_write_all(writer, second))
+	if (stream_write_all(writer, second))
 		abort();
 	SCOPED(digest) again = digest_reader(
 		memory_input_open(stream.bytes.bytes, stream.bytes.size, FROM_STREAM));

@@ -51,6 +51,7 @@ int main(int argc, char **argv)
 	struct cli cli = cli_parse(&synthesize_command, argc, argv, &options);
 
 	AUTO(reader) reader = synthetic_reader_create(&options.shape);
-	AUTO(stream_writer) writer = stream_writer_create(&cli.output->sink, options.plain ? STREAM_PLAIN : STREAM_GATHERED);
-return cli_finish(&cli, stream_write_all(writer, reader));
+	AUTO(stream_writer) writer = stream_writer_create(
+		&cli.output->sink, options.plain ? STREAM_PLAIN : STREAM_GATHERED);
+	return cli_finish(&cli, stream_write_all(writer, reader));
 }
