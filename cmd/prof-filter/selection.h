@@ -19,7 +19,7 @@ struct selection {
 	struct text_list labels; /* KEY=VALUE, or KEY for any value */
 	unsigned states;	 /* a bit for each enum thread_state */
 	struct time_range time;
-	int64_t longer; /* than this a single wait must last, or 0 */
+	int64_t longer; /* a single wait must last longer than this; 0 for any sample */
 };
 
 option_parser option_ids;	 /* struct table; may be repeated */

@@ -39,18 +39,18 @@ static void add_caption(struct buffer *json, const struct graph *graph, size_t i
 	json_close(json, "]");
 }
 
-static void add_tower(struct buffer *json, const struct graph *graph, size_t index)
+static void add_stack(struct buffer *json, const struct graph *graph, size_t index)
 {
-	const struct tower *tower = &graph->towers.items[index];
+	const struct drawn_stack *stack = &graph->stacks.items[index];
 
 	json_open(json, NULL, '[');
-	json_add_count(json, NULL, tower->measures.count);
-	json_add_count(json, NULL, tower->measures.weight);
-	json_add_count(json, NULL, tower->measures.blocked);
-	json_add_count(json, NULL, tower->measures.base);
-	json_add_count(json, NULL, tower->shared);
-	for (size_t row = tower->shared; row < tower->height; row++)
-		json_add_count(json, NULL, tower->captions[row]);
+	json_add_count(json, NULL, stack->measures.count);
+	json_add_count(json, NULL, stack->measures.weight);
+	json_add_count(json, NULL, stack->measures.blocked);
+	json_add_count(json, NULL, stack->measures.base);
+	json_add_count(json, NULL, stack->shared);
+	for (size_t row = stack->shared; row < stack->height; row++)
+		json_add_count(json, NULL, stack->captions[row]);
 	json_close(json, "]");
 }
 
@@ -74,5 +74,5 @@ struct error *write_data(const struct graph *graph, struct output *output)
 {
 	TRY(write_list(graph, "settings", 1, add_settings, output));
 	TRY(write_list(graph, "captions", graph->captions.count, add_caption, output));
-	return write_list(graph, "towers", graph->towers.count, add_tower, output);
+	return write_list(graph, "stacks", graph->stacks.count, add_stack, output);
 }

@@ -5,7 +5,7 @@
 #include "profile/function_matcher.h"
 #include "profile/title.h"
 
-/* Turns the stacks of one profile into towers. */
+/* Adds the stacks of one profile to the graph. */
 struct builder {
 	struct graph *graph;
 	const struct profile *profile;
@@ -98,32 +98,32 @@ static void trace_path(struct builder *builder, const struct stack *stack)
 	}
 }
 
-static void add_tower(struct builder *builder, const struct stack *stack)
+static void add_stack(struct builder *builder, const struct stack *stack)
 {
 	struct graph *graph = builder->graph;
 
 	trace_path(builder, stack);
 	size_t height = builder->path.count;
-	struct tower tower = {
-		.captions = arena_allocate(&graph->arena, height, sizeof(*tower.captions)),
+	struct drawn_stack drawn = {
+		.captions = arena_allocate(&graph->arena, height, sizeof(*drawn.captions)),
 		.height = (uint32_t)height,
 	};
 
 	for (size_t i = 0; i < height; i++) {
 		struct caption *caption = &graph->captions.items[builder->path.items[i]];
 
-		tower.captions[graph->options->reverse ? i : height - 1 - i] = caption->number;
+		drawn.captions[graph->options->reverse ? i : height - 1 - i] = caption->number;
 		*(builder->profile == graph->base ? &caption->in_base : &caption->in_profile) =
 			true;
 	}
 	if (builder->profile == graph->base) {
-		tower.measures.base = stack->weight;
+		drawn.measures.base = stack->weight;
 	} else {
-		tower.measures.count = stack->count;
-		tower.measures.weight = stack->weight;
-		tower.measures.blocked = stack->state == STATE_BLOCKED ? stack->weight : 0;
+		drawn.measures.count = stack->count;
+		drawn.measures.weight = stack->weight;
+		drawn.measures.blocked = stack->state == STATE_BLOCKED ? stack->weight : 0;
 	}
-	*PUSH(&graph->towers) = tower;
+	*PUSH(&graph->stacks) = drawn;
 }
 
 static void add_profile(struct graph *graph, const struct profile *profile,
@@ -137,10 +137,10 @@ static void add_profile(struct graph *graph, const struct profile *profile,
 		builder.location_captions[i] =
 			caption_location(&builder, profile->locations.items[i]);
 	for (size_t i = 0; i < profile->stacks.count; i++)
-		add_tower(&builder, &profile->stacks.items[i]);
+		add_stack(&builder, &profile->stacks.items[i]);
 }
 
-static uint32_t count_shared(const struct tower *left, const struct tower *right)
+static uint32_t count_shared(const struct drawn_stack *left, const struct drawn_stack *right)
 {
 	uint32_t limit = LESSER(left->height, right->height);
 	uint32_t shared = 0;
@@ -150,11 +150,11 @@ static uint32_t count_shared(const struct tower *left, const struct tower *right
 	return shared;
 }
 
-/* A tower stands after those that continue it, so a function's own time is on its right. */
-static int compare_towers(const void *first, const void *second)
+/* A stack stands after those that continue it, so a function's own time is on its right. */
+static int compare_stacks(const void *first, const void *second)
 {
-	const struct tower *left = first;
-	const struct tower *right = second;
+	const struct drawn_stack *left = first;
+	const struct drawn_stack *right = second;
 	uint32_t shared = count_shared(left, right);
 
 	if (shared == left->height || shared == right->height)
@@ -162,15 +162,15 @@ static int compare_towers(const void *first, const void *second)
 	return left->captions[shared] < right->captions[shared] ? -1 : 1;
 }
 
-static void sort_towers(struct graph *graph)
+static void sort_stacks(struct graph *graph)
 {
 	AUTO_FREE uint32_t *indexes = captions_sort(&graph->captions);
-	struct tower *towers = graph->towers.items;
+	struct drawn_stack *stacks = graph->stacks.items;
 
-	for (size_t i = 0; i < graph->towers.count; i++)
-		for (size_t row = 0; row < towers[i].height; row++)
-			towers[i].captions[row] = indexes[towers[i].captions[row]];
-	SORT(towers, graph->towers.count, compare_towers);
+	for (size_t i = 0; i < graph->stacks.count; i++)
+		for (size_t row = 0; row < stacks[i].height; row++)
+			stacks[i].captions[row] = indexes[stacks[i].captions[row]];
+	SORT(stacks, graph->stacks.count, compare_stacks);
 }
 
 static struct measures measures_add(struct measures left, struct measures right)
@@ -179,23 +179,23 @@ static struct measures measures_add(struct measures left, struct measures right)
 				  left.blocked + right.blocked, left.base + right.base };
 }
 
-/* Stacks that differ only in what is not drawn, such as addresses, become one tower. */
-static void merge_towers(struct graph *graph)
+/* Stacks that differ only in what is not drawn, such as addresses, become one. */
+static void merge_stacks(struct graph *graph)
 {
-	struct tower *towers = graph->towers.items;
+	struct drawn_stack *stacks = graph->stacks.items;
 	size_t kept = 0;
 
-	for (size_t i = 0; i < graph->towers.count; i++) {
-		struct tower tower = towers[i];
-		struct tower *last = kept ? &towers[kept - 1] : NULL;
+	for (size_t i = 0; i < graph->stacks.count; i++) {
+		struct drawn_stack stack = stacks[i];
+		struct drawn_stack *last = kept ? &stacks[kept - 1] : NULL;
 
-		tower.shared = last ? count_shared(last, &tower) : 0;
-		if (last && tower.shared == last->height)
-			last->measures = measures_add(last->measures, tower.measures);
+		stack.shared = last ? count_shared(last, &stack) : 0;
+		if (last && stack.shared == last->height)
+			last->measures = measures_add(last->measures, stack.measures);
 		else
-			towers[kept++] = tower;
+			stacks[kept++] = stack;
 	}
-	graph->towers.count = kept;
+	graph->stacks.count = kept;
 }
 
 void graph_init(struct graph *graph, const struct profile *profile, const struct profile *base,
@@ -214,17 +214,17 @@ void graph_init(struct graph *graph, const struct profile *profile, const struct
 	add_profile(graph, profile, matcher);
 	if (options->short_names)
 		captions_shorten(&graph->captions);
-	sort_towers(graph);
-	merge_towers(graph);
-	graph->sums = arena_allocate(&graph->arena, graph->towers.count + 1, sizeof(*graph->sums));
-	for (size_t i = 0; i < graph->towers.count; i++)
-		graph->sums[i + 1] = measures_add(graph->sums[i], graph->towers.items[i].measures);
+	sort_stacks(graph);
+	merge_stacks(graph);
+	graph->sums = arena_allocate(&graph->arena, graph->stacks.count + 1, sizeof(*graph->sums));
+	for (size_t i = 0; i < graph->stacks.count; i++)
+		graph->sums[i + 1] = measures_add(graph->sums[i], graph->stacks.items[i].measures);
 }
 
 void graph_deinit(struct graph *graph)
 {
 	captions_deinit(&graph->captions);
-	free(graph->towers.items);
+	free(graph->stacks.items);
 	arena_deinit(&graph->arena);
 }
 
@@ -237,7 +237,7 @@ struct measures graph_measure(const struct graph *graph, size_t first, size_t en
 				  after->blocked - before->blocked, after->base - before->base };
 }
 
-double graph_breadth(const struct graph *graph, size_t first, size_t end)
+double graph_drawn_weight(const struct graph *graph, size_t first, size_t end)
 {
 	struct measures measures = graph_measure(graph, first, end);
 

@@ -27,10 +27,10 @@ struct measures {
 };
 
 /* A distinct stack, as it is drawn. */
-struct tower {
+struct drawn_stack {
 	uint32_t *captions; /* their indexes, from the first row on */
 	uint32_t height;
-	uint32_t shared; /* how many captions the tower before begins with too */
+	uint32_t shared; /* how many captions the stack before begins with too */
 	struct measures measures;
 };
 
@@ -40,8 +40,8 @@ struct graph {
 	const struct profile *base; /* or NULL */
 	double base_scale;	    /* what its weights are multiplied by */
 	struct captions captions;
-	LIST_OF(struct tower) towers;
-	struct measures *sums; /* of the towers before each, and lastly of all */
+	LIST_OF(struct drawn_stack) stacks;
+	struct measures *sums; /* of the stacks before each, and lastly of all */
 	struct arena arena;
 };
 
@@ -56,8 +56,8 @@ void graph_init(struct graph *graph, const struct profile *profile, const struct
 		const struct flame_options *options);
 void graph_deinit(struct graph *graph);
 
-/* The sums of the towers from `first` up to `end`. */
+/* The sums of the stacks from `first` up to `end`. */
 struct measures graph_measure(const struct graph *graph, size_t first, size_t end);
 
 /* The weight that their width stands for: that of both profiles, if there are two. */
-double graph_breadth(const struct graph *graph, size_t first, size_t end);
+double graph_drawn_weight(const struct graph *graph, size_t first, size_t end);

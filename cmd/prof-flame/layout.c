@@ -19,7 +19,7 @@ static double narrowest_width(size_t placed)
 
 static double width_of(const struct layout *layout, const struct graph *graph, struct box box)
 {
-	return graph_breadth(graph, box.first, box.end) * layout->scale;
+	return graph_drawn_weight(graph, box.first, box.end) * layout->scale;
 }
 
 /* Places the crowd, unless it is too narrow to see, and begins the next one after it. */
@@ -33,13 +33,13 @@ static void close_crowd(struct layout *layout, const struct graph *graph, struct
 static void place_children(struct layout *layout, const struct graph *graph, struct box parent,
 			   double narrowest)
 {
-	const struct tower *towers = graph->towers.items;
+	const struct drawn_stack *stacks = graph->stacks.items;
 	struct box crowd = { parent.first, parent.first, parent.row + 1, true };
 
-	while (crowd.end < parent.end && towers[crowd.end].height > parent.row) {
+	while (crowd.end < parent.end && stacks[crowd.end].height > parent.row) {
 		struct box child = { crowd.end, crowd.end + 1, crowd.row, false };
 
-		while (child.end < parent.end && towers[child.end].shared > parent.row)
+		while (child.end < parent.end && stacks[child.end].shared > parent.row)
 			child.end++;
 		bool is_narrow = width_of(layout, graph, child) < narrowest;
 		if (!is_narrow || width_of(layout, graph, crowd) >= WIDEST_CROWD)
@@ -55,13 +55,13 @@ static void place_children(struct layout *layout, const struct graph *graph, str
 
 void layout_init(struct layout *layout, const struct graph *graph, double width)
 {
-	double breadth = graph_breadth(graph, 0, graph->towers.count);
+	double weight = graph_drawn_weight(graph, 0, graph->stacks.count);
 
 	*layout = (struct layout){ 0 };
-	if (breadth <= 0)
+	if (weight <= 0)
 		return;
-	layout->scale = width / breadth;
-	*PUSH(layout) = (struct box){ .end = graph->towers.count };
+	layout->scale = width / weight;
+	*PUSH(layout) = (struct box){ .end = graph->stacks.count };
 	for (size_t next = 0; next < layout->count;) {
 		size_t placed = layout->count;
 
@@ -86,7 +86,7 @@ const struct caption *box_caption(const struct graph *graph, const struct box *b
 		return &root;
 	if (box->crowd)
 		return &crowd;
-	return &graph->captions.items[graph->towers.items[box->first].captions[box->row - 1]];
+	return &graph->captions.items[graph->stacks.items[box->first].captions[box->row - 1]];
 }
 
 static const char *change_paint(const struct caption *caption, double before, double after)

@@ -6,7 +6,7 @@
 
 #include "graph.h"
 
-/* The towers from `first` up to `end`, as far as `row`. Row 0 holds them all, under no caption. */
+/* The stacks from `first` up to `end`, as far as `row`. Row 0 holds them all, under no caption. */
 struct box {
 	size_t first;
 	size_t end;
@@ -19,7 +19,7 @@ struct layout {
 	struct box *items;
 	size_t count;
 	size_t capacity;
-	double scale; /* pixels for each unit of breadth */
+	double scale; /* pixels for each unit of weight */
 };
 
 /* A graph that weighs nothing has no boxes. */

@@ -244,8 +244,8 @@ static void put_box(struct painter *painter, const struct box *box)
 {
 	const struct graph *graph = painter->graph;
 	const struct caption *caption = box_caption(graph, box);
-	double x = MARGIN + painter->layout.scale * graph_breadth(graph, 0, box->first);
-	double width = painter->layout.scale * graph_breadth(graph, box->first, box->end);
+	double x = MARGIN + painter->layout.scale * graph_drawn_weight(graph, 0, box->first);
+	double width = painter->layout.scale * graph_drawn_weight(graph, box->first, box->end);
 	double filled = width - (width > 4 ? 1 : 0.2);
 	int row = (int)box->row;
 	int y = ROW_HEIGHT * (graph->options->reverse ? row : -1 - row);

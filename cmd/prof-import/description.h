@@ -22,7 +22,7 @@ struct recorded_event {
 	bool has_rate;
 	bool is_inherited; /* by new threads, each with a count of its own */
 	bool has_monotonic_clock;
-	bool has_user_chain;	   /* as against none at all, or one of the kernel alone */
+	bool has_user_chain;	   /* its samples have call chains with user frames */
 	struct perf_layout layout; /* but for its `arch` */
 };
 

@@ -16,7 +16,7 @@ void event_choice_deinit(struct event_choice *choice)
 	arena_deinit(&choice->names);
 }
 
-/* Leaves `record` at the kernel's first, or empty. Damage will be met again, and told then. */
+/* Leaves `record` at the kernel's first, or empty. The second pass reports any damage. */
 static struct error *read_description(struct description *description, struct perf_data *data,
 				      struct cursor *record)
 {

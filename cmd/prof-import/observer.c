@@ -203,7 +203,7 @@ static bool is_of_use(const struct observer *observer, const struct perf_record 
 	return observation->tid != 0;
 }
 
-static void take_news(struct observer *observer, const struct perf_record *record)
+static void take_sideband_record(struct observer *observer, const struct perf_record *record)
 {
 	AUTO_FREE struct observation *observation = perf_record_observe(record);
 
@@ -238,6 +238,6 @@ struct error *observer_take(struct observer *observer, struct cursor bytes)
 	else if (record.type == RECORD_CALLCHAIN_DEFERRED)
 		deferred_chains_add(observer->deferred, &record, &observer->sample);
 	else
-		take_news(observer, &record);
+		take_sideband_record(observer, &record);
 	return NULL;
 }

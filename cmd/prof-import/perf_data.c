@@ -202,14 +202,14 @@ const char *perf_data_folder(const struct perf_data *data)
 }
 
 /* Reading on in the part that is furthest behind keeps the records nearly in order. */
-static struct part *find_hindmost(const struct perf_data *data)
+static struct part *find_earliest_part(const struct perf_data *data)
 {
-	struct part *hindmost = &data->parts.items[0];
+	struct part *earliest = &data->parts.items[0];
 
 	for (size_t i = 1; i < data->parts.count; i++)
-		if (data->parts.items[i].reached < hindmost->reached)
-			hindmost = &data->parts.items[i];
-	return hindmost->reached < INT64_MAX ? hindmost : NULL;
+		if (data->parts.items[i].reached < earliest->reached)
+			earliest = &data->parts.items[i];
+	return earliest->reached < INT64_MAX ? earliest : NULL;
 }
 
 static void end_part(struct perf_data *data, struct part *part, struct error *error)
@@ -222,7 +222,7 @@ static void end_part(struct perf_data *data, struct part *part, struct error *er
 
 struct error *perf_data_next(struct perf_data *data, struct cursor *record)
 {
-	for (struct part *part; (part = find_hindmost(data));) {
+	for (struct part *part; (part = find_earliest_part(data));) {
 		struct error *error = record_file_next(part->file, record);
 		struct perf_record parsed;
 

@@ -11,7 +11,7 @@ struct saved_kernel {
 	const char *folder; /* that has the recording, with its closing slash; or NULL */
 
 	char *symbols;	    /* the path of a list that fits the recorded kernel, or NULL */
-	bool is_other_boot; /* the list may be of one */
+	bool is_other_boot; /* the list may be from another boot, with other addresses */
 	uint64_t shift;	    /* how much higher the kernel was loaded than the list says */
 	struct buffer shifted_symbols;
 

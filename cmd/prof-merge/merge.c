@@ -55,8 +55,8 @@ static bool can_reopen(const struct inputs *inputs, size_t index)
 	       stat(inputs->paths[index], &status) == 0 && S_ISREG(status.st_mode);
 }
 
-/* Reads the input's first header. */
-static struct error *survey(struct merger *merger, struct merge_input *input)
+/* A file is closed again until its time has come. A pipe has to stay open. */
+static struct error *read_first_header(struct merger *merger, struct merge_input *input)
 {
 	struct inputs silent = *merger->inputs;
 	bool waits = can_reopen(merger->inputs, input->index);
@@ -176,9 +176,9 @@ static struct error *prepare(struct merger *merger)
 	for (size_t i = 0; i < merger->count; i++) {
 		merger->all[i].index = i;
 		merger->heap[merger->heap_count++] = &merger->all[i];
-		TRY(survey(merger, &merger->all[i]));
+		TRY(read_first_header(merger, &merger->all[i]));
 	}
-	merged_describe(&merger->merged, time_line_settle(&merger->time_line));
+	merged_describe(&merger->merged, time_line_choose_origin(&merger->time_line));
 	for (size_t i = merger->count; i-- > 0;) {
 		merged_describe(&merger->merged, &merger->all[i].first);
 		enter_segment(merger, &merger->all[i], &merger->all[i].first);

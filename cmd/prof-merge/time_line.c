@@ -32,7 +32,7 @@ void time_line_note(struct time_line *line, const struct header *header)
 		table_put(&line->recordings, header->recording_id, header);
 }
 
-const struct header *time_line_settle(struct time_line *line)
+const struct header *time_line_choose_origin(struct time_line *line)
 {
 	TABLE_FOR_EACH(entry, &line->recordings)
 		offer_origin(line, entry->pointer);

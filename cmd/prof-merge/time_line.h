@@ -15,7 +15,7 @@ void time_line_deinit(struct time_line *line);
 void time_line_note(struct time_line *line, const struct header *header);
 
 /* Call once all are noted, before placing any. Returns the header that the line begins with. */
-const struct header *time_line_settle(struct time_line *line);
+const struct header *time_line_choose_origin(struct time_line *line);
 
 /* Where on the line a segment begins. */
 int64_t time_line_place(const struct time_line *line, const struct header *header);

@@ -28,8 +28,8 @@ struct file_pusher {
 	struct output *list;
 	struct uploader uploader;
 	/* The files that need no other try, as of the last pass and of this one. */
-	struct dictionary settled_before;
-	struct dictionary settled;
+	struct dictionary handled_before;
+	struct dictionary handled;
 	uint64_t pushed;
 	uint64_t samples;
 	uint64_t troubles;
@@ -39,8 +39,8 @@ struct file_pusher {
 static void file_pusher_deinit(struct file_pusher *pusher)
 {
 	uploader_deinit(&pusher->uploader);
-	dictionary_deinit(&pusher->settled_before);
-	dictionary_deinit(&pusher->settled);
+	dictionary_deinit(&pusher->handled_before);
+	dictionary_deinit(&pusher->handled);
 }
 
 /* Tells one file from another, and from itself after a change. */
@@ -64,19 +64,19 @@ static bool is_unchanged(const struct stat *before, const struct stat *after)
 	return !memcmp(&versions[0], &versions[1], sizeof(*versions));
 }
 
-static void settle(struct file_pusher *pusher, const struct stat *status)
+static void mark_handled(struct file_pusher *pusher, const struct stat *status)
 {
 	struct file_version version = file_version_of(status);
 
-	dictionary_at(&pusher->settled, &version, sizeof(version));
+	dictionary_at(&pusher->handled, &version, sizeof(version));
 }
 
-static bool is_settled(const struct file_pusher *pusher, const struct stat *status)
+static bool is_handled(const struct file_pusher *pusher, const struct stat *status)
 {
 	struct file_version version = file_version_of(status);
 
-	return dictionary_find(&pusher->settled_before, &version, sizeof(version)) ||
-	       dictionary_find(&pusher->settled, &version, sizeof(version));
+	return dictionary_find(&pusher->handled_before, &version, sizeof(version)) ||
+	       dictionary_find(&pusher->handled, &version, sizeof(version));
 }
 
 /*
@@ -188,7 +188,7 @@ static struct error *push_file(struct file_pusher *pusher, char *path, bool in_f
 		return NULL;
 	}
 	pusher->failures_in_a_row = 0;
-	settle(pusher, status);
+	mark_handled(pusher, status);
 	if (result.outcome == UPLOAD_PARTIAL)
 		note_partial(pusher, path ? path : "standard input");
 
@@ -203,13 +203,13 @@ static struct error *push_file(struct file_pusher *pusher, char *path, bool in_f
 	return list_pushed(pusher->list, path ? path : "-");
 }
 
-static struct error *push_unless_settled(struct file_pusher *pusher, char *path, bool in_folder,
+static struct error *push_unless_handled(struct file_pusher *pusher, char *path, bool in_folder,
 					 const struct stat *status)
 {
 	bool follow = pusher->options->follow;
 
-	if (follow && is_settled(pusher, status)) {
-		settle(pusher, status);
+	if (follow && is_handled(pusher, status)) {
+		mark_handled(pusher, status);
 		return NULL;
 	}
 	if (follow && !S_ISREG(status->st_mode))
@@ -240,7 +240,7 @@ static struct error *push_folder(struct file_pusher *pusher, const char *folder)
 		struct stat status;
 
 		if (!error && stat(path, &status) == 0 && S_ISREG(status.st_mode))
-			error = push_unless_settled(pusher, path, true, &status);
+			error = push_unless_handled(pusher, path, true, &status);
 		free(entries[i]);
 	}
 	return error;
@@ -253,11 +253,11 @@ static struct error *push_operand(struct file_pusher *pusher, char *path)
 	if (!path || !strcmp(path, "-")) {
 		if (fstat(STDIN_FILENO, &status) != 0)
 			return error_system(errno, "cannot read standard input");
-		return push_unless_settled(pusher, NULL, false, &status);
+		return push_unless_handled(pusher, NULL, false, &status);
 	}
 	if (stat(path, &status) == 0)
 		return S_ISDIR(status.st_mode) ? push_folder(pusher, path) :
-						 push_unless_settled(pusher, path, false, &status);
+						 push_unless_handled(pusher, path, false, &status);
 	/* A recorder that starts at the same time may not have made its folder yet. */
 	if (errno != ENOENT || !pusher->options->follow)
 		report_failure(pusher, error_system(errno, "cannot open %s", path));
@@ -298,9 +298,9 @@ static _Noreturn void follow_operands(struct file_pusher *pusher)
 			continue;
 		}
 		/* Only files that are still there are remembered. */
-		dictionary_deinit(&pusher->settled_before);
-		pusher->settled_before = pusher->settled;
-		pusher->settled = (struct dictionary){ 0 };
+		dictionary_deinit(&pusher->handled_before);
+		pusher->handled_before = pusher->handled;
+		pusher->handled = (struct dictionary){ 0 };
 		sleep(SECONDS_BETWEEN_PASSES);
 	}
 }

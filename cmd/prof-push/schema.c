@@ -58,9 +58,9 @@ static struct error *create_local_table(struct clickhouse *client, const struct 
 				  buffer_text(&definition));
 }
 
-/* Drops the days of `table` that meet `condition`, each after copying it to `heir`, if any. */
+/* Drops the days of `table` that meet `condition`, after copying each to `copy_to`, if given. */
 static struct error *drop_days(struct clickhouse *client, const char *table, const char *condition,
-			       const char *heir)
+			       const char *copy_to)
 {
 	const char *database = clickhouse_database(client);
 	SCOPED(buffer) answer = { 0 };
@@ -73,11 +73,11 @@ static struct error *drop_days(struct clickhouse *client, const char *table, con
 		uint16_t day = cursor_u16(&days);
 
 		TRY(row_binary_check(&days));
-		if (heir)
+		if (copy_to)
 			TRY(clickhouse_execute(client,
 					       "INSERT INTO %s.%s SELECT * FROM %s.%s "
 					       "WHERE pushed = toDate(%u)",
-					       database, heir, database, table, day));
+					       database, copy_to, database, table, day));
 		TRY(clickhouse_execute(client, "ALTER TABLE %s.%s DROP PARTITION ID '%u'", database,
 				       table, partition));
 	}

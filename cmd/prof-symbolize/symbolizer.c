@@ -10,8 +10,8 @@
 #include "base/dictionary.h"
 #include "worker.h"
 
-/* A worker's first death may be the late effect of another file, so a binary gets a second try. */
-enum { DEATHS_TO_DROP_DWARF = 2, DEATHS_TO_GIVE_UP = 3 };
+/* A worker's first crash may be the late effect of another file, so a binary gets a second try. */
+enum { CRASHES_TO_DROP_DWARF = 2, CRASHES_TO_GIVE_UP = 3 };
 
 /* Few profiles have more than two binaries that are slow to read. */
 enum { WORKER_COUNT = 2 };
@@ -24,7 +24,7 @@ struct worker {
 
 struct binary_state {
 	struct worker *worker; /* that has it open; NULL at first */
-	unsigned deaths;       /* of workers that were reading it */
+	unsigned crashes;      /* of workers that were reading it */
 };
 
 struct job {
@@ -114,7 +114,7 @@ static void finish_job(struct worker *worker, struct error *failure)
 	struct lookup_reply *reply = job->reply;
 	AUTO(error) error = failure;
 
-	if (!error && job->binary->deaths >= DEATHS_TO_DROP_DWARF)
+	if (!error && job->binary->crashes >= CRASHES_TO_DROP_DWARF)
 		error = error_create(
 			"its debug information is damaged or too large: reading it crashed");
 	if (error)
@@ -124,12 +124,12 @@ static void finish_job(struct worker *worker, struct error *failure)
 						  sizeof(struct source_location));
 }
 
-static void bury_worker(struct worker *worker)
+static void reap_worker(struct worker *worker)
 {
 	close(worker->socket);
 	wait_for_worker(worker);
 	worker->job->reply->locations = NULL;
-	worker->job->binary->deaths++;
+	worker->job->binary->crashes++;
 }
 
 /* Sends the worker its job, or finishes a job that cannot be done. */
@@ -138,14 +138,14 @@ static void send_job(const struct symbolizer *symbolizer, struct worker *worker)
 	struct job *job = worker->job;
 	struct error *error = NULL;
 
-	while (job->binary->deaths < DEATHS_TO_GIVE_UP) {
+	while (job->binary->crashes < CRASHES_TO_GIVE_UP) {
 		if (!worker->pid && (error = start_worker(symbolizer, worker)))
 			break;
-		if (job->binary->deaths >= DEATHS_TO_DROP_DWARF)
+		if (job->binary->crashes >= CRASHES_TO_DROP_DWARF)
 			job->request.sources = USE_SYMBOL_TABLES;
 		if (request_send(worker->socket, &job->request))
 			return;
-		bury_worker(worker);
+		reap_worker(worker);
 	}
 	finish_job(worker, error);
 }
@@ -170,7 +170,7 @@ static void receive_reply(const struct symbolizer *symbolizer, struct worker *wo
 		finish_job(worker, NULL);
 		return;
 	}
-	bury_worker(worker);
+	reap_worker(worker);
 	send_job(symbolizer, worker);
 }
 

@@ -105,10 +105,10 @@ void page_add(struct page *page, enum style style, const char *text)
 	if (page->full || !*text)
 		return;
 	page->piece.size = 0;
-	buffer_printf(&page->piece, "%*s", (int)page->owed, "");
+	buffer_printf(&page->piece, "%*s", (int)page->pending_spaces, "");
 	escape_printable(&page->piece, text);
-	page->column += text_width(buffer_text(&page->piece)) - page->owed;
-	page->owed = 0;
+	page->column += text_width(buffer_text(&page->piece)) - page->pending_spaces;
+	page->pending_spaces = 0;
 	if (page->width && page->column > page->width)
 		cut_to_fit(page);
 	put(page, style, buffer_text(&page->piece));
@@ -150,7 +150,7 @@ void page_move(struct page *page, size_t column, size_t at_least)
 	size_t step = column > page->column + at_least ? column - page->column : at_least;
 
 	page->column += step;
-	page->owed += step;
+	page->pending_spaces += step;
 }
 
 static enum style heat_of(uint64_t weight, uint64_t whole)
@@ -204,7 +204,7 @@ void page_add_tally_titles(struct page *page)
 void page_end_line(struct page *page)
 {
 	put(page, STYLE_PLAIN, "\n");
-	page->column = page->owed = 0;
+	page->column = page->pending_spaces = 0;
 	page->full = false;
 }
 

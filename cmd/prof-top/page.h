@@ -17,9 +17,9 @@ struct page {
 	size_t width;  /* of the terminal, or 0 */
 	size_t height; /* likewise */
 	bool coloured;
-	size_t column; /* where the line has got to */
-	size_t owed;   /* spaces that are written only if more follows them */
-	bool full;     /* the line has been cut */
+	size_t column;	       /* where the line has got to */
+	size_t pending_spaces; /* written only if text follows them */
+	bool full;	       /* the line has been cut */
 	int amount_width;
 	struct buffer piece;
 	struct buffer scratch;

@@ -75,7 +75,7 @@ void ranking_select(struct ranking *ranking,
 void ranking_add_calls(struct ranking *ranking);
 void ranking_add_lines(struct ranking *ranking);
 
-/* Puts the dearest first. Callers and callees always go by total. */
+/* Puts the costliest first. Callers and callees always go by total. */
 void ranking_sort(struct ranking *ranking, enum ordering ordering);
 
 /* How many of `rows` are shown under `limit`, of which 0 is none. */

@@ -16,7 +16,7 @@ struct top_view {
 	const struct top_options *options;
 	struct function_names names;
 	const struct stack **stacks;
-	LIST_OF(struct top_section) sections; /* the dearest first */
+	LIST_OF(struct top_section) sections; /* the costliest first */
 };
 
 /* The set of enum profile_detail that the options need. */

@@ -10,7 +10,7 @@
 #include "base/escape.h"
 #include "base/interrupt.h"
 
-/* Messages come from anywhere in a command, so who speaks, and whether at all, is kept here. */
+/* These are global because any part of a command may print a message, or exit. */
 static const char *program_name = "profpipe";
 static bool program_is_quiet;
 static int trouble_status = EXIT_TROUBLE;
@@ -129,7 +129,7 @@ static struct error *answer(const struct requests *requests, const struct comman
 	return output_commit(output);
 }
 
-/* Whether a program follows the options. Known before parsing, so that bad usage can tell. */
+/* Whether "--" and a program follow. Asked before parsing, since bad usage then exits with 125. */
 static bool names_a_program(int argc, char **argv)
 {
 	for (int i = 1; i + 1 < argc; i++)

@@ -99,7 +99,7 @@ static bool is_marker(const struct frame *frame, const char *name)
 	return frame->kind == FRAME_MARKER && !strcmp(frame->name, name);
 }
 
-/* No other format has flags. */
+/* Imported formats have no sample flags, so those are recovered from the marker frames. */
 static unsigned flags_of_markers(const struct frame *const *frames, size_t depth)
 {
 	if (depth == 0)

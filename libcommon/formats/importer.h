@@ -45,8 +45,8 @@ struct importer {
 	} stage;
 	int64_t latest_time;
 	struct thread latest_draft;
-	const struct thread *latest_thread; /* made of that; or NULL */
-	bool has_markers;		    /* some have been added, to any sample */
+	const struct thread *latest_thread; /* the catalog's copy of that draft, or NULL */
+	bool has_markers;		    /* a sample so far has had a marker frame */
 
 	/* For the format to set, by the time that it has read its first sample. */
 	struct header header;

@@ -19,7 +19,7 @@ struct perf_frame {
 	const struct frame *frame;
 	uint64_t address;
 	struct cursor text;
-	struct perf_frame *caller; /* the last time; it is tried before the cache */
+	struct perf_frame *caller; /* that it had last time; tried before the cache */
 };
 
 /* Reads `text`, which must begin with an address. The result lasts until the next sample. */

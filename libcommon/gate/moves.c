@@ -1,6 +1,6 @@
 /*
- * A call is unsettled if only one side makes it. Its host is the nearest caller that both sides
- * have. A host's own time and its unsettled calls are a pool, within which time is free to move: no
+ * A call is one-sided if only one side makes it. Its host is the nearest caller that both sides
+ * have. A host's own time and its one-sided calls are a pool, within which time is free to move: no
  * function is charged with more of a change there than the pool as a whole has shown.
  */
 #include "gate/moves.h"
@@ -8,9 +8,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "gate/unsettled.h"
+#include "gate/one_sided.h"
 
-/* The nodes of a stack from `lowest` up to the nearest that is entered by an unsettled call. */
+/* The nodes of a stack from `lowest` up to the nearest that is entered by a one-sided call. */
 struct stretch {
 	uint32_t stack;
 	uint32_t lowest;
@@ -31,7 +31,7 @@ struct pool_part {
 struct move_finder {
 	const struct series_table *table;
 	struct arena arena;
-	bool *unsettled;	 /* by node */
+	bool *one_sided;	 /* by node */
 	struct pool *pools;	 /* by host */
 	struct pool_part *parts; /* of the pool at hand, by function */
 	LIST_OF(size_t) members; /* the functions that have a part in it */
@@ -42,11 +42,11 @@ static void move_finder_deinit(struct move_finder *finder)
 	for (size_t host = 0; host < finder->table->set->functions.count; host++)
 		free(finder->pools[host].stretches.items);
 	arena_deinit(&finder->arena);
-	free(finder->unsettled);
+	free(finder->one_sided);
 	free(finder->members.items);
 }
 
-/* A node is in the pool of the nearest unsettled call above it. */
+/* A node is in the pool of the nearest one-sided call above it. */
 static void add_stretches(struct move_finder *finder, size_t index)
 {
 	const struct run_set *set = finder->table->set;
@@ -55,7 +55,7 @@ static void add_stretches(struct move_finder *finder, size_t index)
 	struct stretch stretch = { (uint32_t)index, (uint32_t)stack->node };
 
 	for (size_t node = stack->node; node != ROOT; node = nodes[node].caller) {
-		if (!finder->unsettled[node])
+		if (!finder->one_sided[node])
 			continue;
 		struct pool *pool = &finder->pools[caller_of(nodes, node)];
 
@@ -75,7 +75,7 @@ static void add_cost(struct move_finder *finder, size_t run, size_t node, double
 	if (own->series)
 		own->series[run] += weight;
 	for (; node != ROOT; node = nodes[node].caller)
-		if (finder->unsettled[node])
+		if (finder->one_sided[node])
 			finder->pools[caller_of(nodes, node)].series[run] += weight;
 }
 
@@ -127,7 +127,7 @@ static void add_parts(struct move_finder *finder, size_t host, struct stretch st
 	for (bool is_last = false; !is_last; node = nodes[node].caller) {
 		if (nodes[node].outermost)
 			add_part(finder, nodes[node].function, INCLUSIVE, stack->means);
-		is_last = finder->unsettled[node];
+		is_last = finder->one_sided[node];
 	}
 }
 
@@ -165,7 +165,7 @@ static void add_moves(struct move_finder *finder, size_t host, double (*moved)[M
 void find_moves(const struct series_table *table, double (*moved)[METRICS])
 {
 	size_t count = table->set->functions.count;
-	SCOPED(move_finder) finder = { .table = table, .unsettled = find_unsettled_calls(table) };
+	SCOPED(move_finder) finder = { .table = table, .one_sided = find_one_sided_calls(table) };
 
 	finder.pools = arena_allocate(&finder.arena, count, sizeof(*finder.pools));
 	finder.parts = arena_allocate(&finder.arena, count, sizeof(*finder.parts));

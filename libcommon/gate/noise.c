@@ -13,7 +13,7 @@
 #define MAD_TO_DEVIATION 1.4826
 
 /* Functions with fewer samples than this, on the two sides together, are taken as one. */
-enum { MIN_WITNESS_SAMPLES = 30 };
+enum { MIN_FUNCTION_SAMPLES = 30 };
 
 struct weighted_value {
 	double value;
@@ -70,7 +70,7 @@ double noise_common_change(const struct run_set *set, const struct gate_method *
 		const double *own =
 			function < set->functions.count ? means[function][SELF] : pooled;
 
-		if (own[BASE] / weights[BASE] + own[NEW] / weights[NEW] < MIN_WITNESS_SAMPLES) {
+		if (own[BASE] / weights[BASE] + own[NEW] / weights[NEW] < MIN_FUNCTION_SAMPLES) {
 			pooled[BASE] += own[BASE];
 			pooled[NEW] += own[NEW];
 		} else if (own[BASE] > 0 && own[NEW] > 0) {

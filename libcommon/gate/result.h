@@ -35,7 +35,7 @@ struct gate_result {
 	bool compared; /* whether there are `total` and `changes` */
 	double noise;  /* that was assumed or estimated, for sides with few runs */
 	struct change total;
-	struct change least_certain; /* the large function that could be the most slower */
+	struct change least_certain; /* the large function with the highest plausible growth */
 	LIST_OF(struct change) changes;
 	LIST_OF(struct budget_check) budgets;
 	LIST_OF(const char *) doubts; /* why it cannot be a pass, each with what is needed */

@@ -12,7 +12,7 @@
 #define NOISE_PER_COMMON_CHANGE 0.8
 
 /* Where this many samples are expected, chance gives none once in 3,000 times. */
-enum { TELLING_ABSENCE = 8 };
+enum { MIN_EXPECTED_SAMPLES = 8 };
 
 static double *series_of(const struct series_table *table, size_t function, enum metric metric)
 {
@@ -144,7 +144,7 @@ bool series_is_one_sided(const struct series_table *table, const double means[SI
 
 	return means[absent] == 0 &&
 	       (means[BASE] + means[NEW]) * (double)table->set->run_counts[absent] >=
-		       TELLING_ABSENCE * sample_weight(table->set, &table->method, absent);
+		       MIN_EXPECTED_SAMPLES * sample_weight(table->set, &table->method, absent);
 }
 
 size_t stack_find_function(const struct run_set *set, size_t node, size_t function,

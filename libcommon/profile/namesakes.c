@@ -37,7 +37,7 @@ static void note_call(struct dictionary *callees, struct namesake *functions,
 }
 
 /* Marks the namesakes in different modules that have a caller in common. */
-static void find_rivals(const struct profile *profile, struct namesake *functions)
+static void distinguish_by_module(const struct profile *profile, struct namesake *functions)
 {
 	SCOPED(table) uses = { 0 };
 	SCOPED(dictionary) callees = { 0 };
@@ -148,7 +148,7 @@ void namesakes_distinguish(const struct profile *profile, struct namesake *funct
 {
 	size_t count = profile->functions.count;
 
-	find_rivals(profile, functions);
+	distinguish_by_module(profile, functions);
 	SORT(functions, count, compare_namesakes);
 	for (size_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && functions[end].family == functions[first].family)

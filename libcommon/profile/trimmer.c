@@ -9,8 +9,8 @@
 /* How many components of a path an expression may name to pick one of several namesakes. */
 enum { MAX_DISTINCTION_DEPTH = 8 };
 
-/* What the rules make of a frame. Each distinct frame is judged once. */
-struct treatment {
+/* What the rules make of a frame. Each distinct frame is trimmed once. */
+struct trimmed_frame {
 	bool focused;
 	bool ignored;
 	/* What --hide leaves, and what all rules do. Each is NULL if that is nothing. */
@@ -23,15 +23,15 @@ struct trimmer {
 	struct reader *inner;
 	const struct trim_rules *rules;
 	struct catalog catalog;
-	struct table treatments; /* by the frame's fingerprint */
-	const struct treatment *stack[MAX_STACK_DEPTH];
+	struct table trimmed_frames; /* by the frame's fingerprint */
+	const struct trimmed_frame *stack[MAX_STACK_DEPTH];
 	const struct frame *frames[MAX_STACK_DEPTH];
 };
 
 static void forget_frames(struct trimmer *trimmer)
 {
 	catalog_deinit(&trimmer->catalog);
-	table_deinit(&trimmer->treatments);
+	table_deinit(&trimmer->trimmed_frames);
 }
 
 static bool changes_nothing(const struct trim_rules *rules)
@@ -111,21 +111,21 @@ static const struct frame *reduce(struct trimmer *trimmer, const struct frame *f
 	return draft.symbol_count ? catalog_frame(&trimmer->catalog, &draft) : NULL;
 }
 
-static const struct treatment *judge(struct trimmer *trimmer, const struct frame *frame)
+static const struct trimmed_frame *trim_frame(struct trimmer *trimmer, const struct frame *frame)
 {
-	struct treatment *treatment = table_get(&trimmer->treatments, frame->fingerprint);
+	struct trimmed_frame *trimmed = table_get(&trimmer->trimmed_frames, frame->fingerprint);
 
-	if (treatment)
-		return treatment;
-	treatment = arena_allocate(&trimmer->catalog.arena, 1, sizeof(*treatment));
+	if (trimmed)
+		return trimmed;
+	trimmed = arena_allocate(&trimmer->catalog.arena, 1, sizeof(*trimmed));
 	for (size_t i = 0; i < frame_function_count(frame); i++) {
-		treatment->focused |= matches(&trimmer->rules->focus, frame, i);
-		treatment->ignored |= matches(&trimmer->rules->ignore, frame, i);
+		trimmed->focused |= matches(&trimmer->rules->focus, frame, i);
+		trimmed->ignored |= matches(&trimmer->rules->ignore, frame, i);
 	}
-	treatment->unhidden = reduce(trimmer, frame, is_unhidden);
-	treatment->kept = reduce(trimmer, frame, is_kept);
-	table_put(&trimmer->treatments, frame->fingerprint, treatment);
-	return treatment;
+	trimmed->unhidden = reduce(trimmer, frame, is_unhidden);
+	trimmed->kept = reduce(trimmer, frame, is_kept);
+	table_put(&trimmer->trimmed_frames, frame->fingerprint, trimmed);
+	return trimmed;
 }
 
 /* Returns whether the stack is wanted. If so, it is left with only the functions that are kept. */
@@ -135,21 +135,21 @@ static bool trim(struct trimmer *trimmer, struct sample *sample)
 	size_t functions_end = 0, depth = 0;
 
 	for (size_t i = 0; i < sample->depth; i++) {
-		const struct treatment *treatment = judge(trimmer, sample->frames[i]);
+		const struct trimmed_frame *trimmed = trim_frame(trimmer, sample->frames[i]);
 
-		if (treatment->ignored)
+		if (trimmed->ignored)
 			return false;
-		focused |= treatment->focused;
-		if (treatment->kept && treatment->kept->kind != FRAME_MARKER)
+		focused |= trimmed->focused;
+		if (trimmed->kept && trimmed->kept->kind != FRAME_MARKER)
 			functions_end = i + 1;
-		trimmer->stack[i] = treatment;
+		trimmer->stack[i] = trimmed;
 	}
 	size_t end = trimmer->rules->only_own && functions_end ? functions_end : sample->depth;
 
 	for (size_t i = 0; i < end; i++) {
-		const struct treatment *treatment = trimmer->stack[i];
+		const struct trimmed_frame *trimmed = trimmer->stack[i];
 
-		trimmer->frames[depth] = functions_end ? treatment->kept : treatment->unhidden;
+		trimmer->frames[depth] = functions_end ? trimmed->kept : trimmed->unhidden;
 		depth += trimmer->frames[depth] != NULL;
 	}
 	sample->frames = trimmer->frames;

@@ -128,7 +128,7 @@ static struct error *read_frame(struct definitions *definitions, struct fields *
 	if (frame.flags & FRAME_HAS_START)
 		frame.function_start =
 			frame.address - (uint64_t)field_sint(fields, "distance", INT64_MAX);
-	definitions_settle(definitions);
+	definitions_commit_frame(definitions);
 	definitions->draft = frame;
 	return add(&definitions->frames, fields, &definitions->draft);
 }

@@ -16,7 +16,7 @@ struct definitions {
 	struct header header;
 	struct definition_list strings;
 	struct definition_list modules;
-	struct definition_list frames; /* the last is `draft` until definitions_settle() */
+	struct definition_list frames; /* the last is `draft` until definitions_commit_frame() */
 	struct frame draft; /* most frames get their symbols next, so naming them waits */
 	struct definition_list threads;
 	struct definition_list labels;
@@ -30,7 +30,7 @@ MUST_CHECK struct error *definitions_read(struct definitions *definitions, enum 
 					  struct fields *fields);
 
 /* Puts the newest frame into the catalog, if it is not there yet. Call it before using frames. */
-static inline void definitions_settle(struct definitions *definitions)
+static inline void definitions_commit_frame(struct definitions *definitions)
 {
 	struct definition_list *frames = &definitions->frames;
 

@@ -73,7 +73,7 @@ static struct error *decode(struct stream_reader *reader, uint8_t type, struct f
 		return error_create("a segment has one header, as its first record");
 	switch (type) {
 	case RECORD_SAMPLES:
-		definitions_settle(&reader->definitions);
+		definitions_commit_frame(&reader->definitions);
 		return run_decoder_read(&reader->runs, &reader->definitions, fields);
 	case RECORD_HEADER:
 		*event = (struct event){ EVENT_BEGIN, .header = &reader->definitions.header };

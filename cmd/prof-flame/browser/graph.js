@@ -11,18 +11,18 @@ import {NONE} from '../../../libcommon/browser/tree.js';
  * @typedef {import('../../../libcommon/browser/tree.js').Box} Box
  */
 
-/** The fields of a tower in the file. Those captions follow that it does not share with the last. */
+/** The fields of a stack in the file. Then come the captions that the stack before lacks. */
 const COUNT = 0, WEIGHT = 1, BLOCKED = 2, BASE = 3, SHARED = 4, OWN_CAPTIONS = 5;
 
-/** @type {(towers: number[][]) => import('../../../libcommon/browser/tree.js').StackList} */
-function unfoldTowers(towers) {
-	const starts = new Int32Array(towers.length + 1);
-	towers.forEach((tower, i) => starts[i + 1] = starts[i] + tower[SHARED] + tower.length - OWN_CAPTIONS);
-	const functions = new Int32Array(starts[towers.length]);
-	towers.forEach((tower, i) => {
-		functions.copyWithin(starts[i], starts[i - 1], starts[i - 1] + tower[SHARED]);
-		for (let field = OWN_CAPTIONS, at = starts[i] + tower[SHARED]; field < tower.length; field++)
-			functions[at++] = tower[field];
+/** @type {(stacks: number[][]) => import('../../../libcommon/browser/tree.js').StackList} */
+function unfoldStacks(stacks) {
+	const starts = new Int32Array(stacks.length + 1);
+	stacks.forEach((stack, i) => starts[i + 1] = starts[i] + stack[SHARED] + stack.length - OWN_CAPTIONS);
+	const functions = new Int32Array(starts[stacks.length]);
+	stacks.forEach((stack, i) => {
+		functions.copyWithin(starts[i], starts[i - 1], starts[i - 1] + stack[SHARED]);
+		for (let field = OWN_CAPTIONS, at = starts[i] + stack[SHARED]; field < stack.length; field++)
+			functions[at++] = stack[field];
 	});
 	return {functions, starts, ends: starts.subarray(1)};
 }
@@ -31,7 +31,7 @@ export class Graph {
 	/** @param {(name: string) => any[]} read gives a list of the file by its name */
 	constructor(read) {
 		/** @type {number[][]} */
-		const towers = read('towers');
+		const stacks = read('stacks');
 		/** @type {Settings} */
 		this.settings = read('settings')[0];
 		/** @type {Caption[]} */
@@ -39,10 +39,10 @@ export class Graph {
 			({name, short: '', kind, shade, module, file, inBoth}));
 		this.functionCount = this.captions.length;
 		this.baseScale = this.settings.baseScale;
-		this.stacks = unfoldTowers(towers);
-		this.members = new Int32Array(towers.length).map((_, i) => i);
+		this.stacks = unfoldStacks(stacks);
+		this.members = new Int32Array(stacks.length).map((_, i) => i);
 		this.columns = [COUNT, WEIGHT, BLOCKED, BASE].map(field =>
-			new Float64Array(towers.length).map((_, i) => towers[i][field]));
+			new Float64Array(stacks.length).map((_, i) => stacks[i][field]));
 		this.weights = this.columns[WEIGHT];
 		this.total = this.measure(this.members);
 	}

@@ -2,7 +2,7 @@
  * There can be nearly as many distinct calls as nodes, and each takes seven times the memory. So
  * where there are many, the callers are split into groups, and one group is weighed at a time.
  */
-#include "gate/unsettled.h"
+#include "gate/one_sided.h"
 
 #include <stdlib.h>
 
@@ -90,30 +90,30 @@ static bool weigh_calls(struct call_group *group)
 	return true;
 }
 
-static void mark_nodes(const struct call_group *group, bool *unsettled)
+static void mark_nodes(const struct call_group *group, bool *one_sided)
 {
 	const struct run_set *set = group->table->set;
 	const struct run_node *nodes = set->nodes.items;
-	SCOPED(table) one_sided = { 0 };
+	SCOPED(table) keys = { 0 };
 
 	TABLE_FOR_EACH(entry, &group->numbers)
 		if (series_is_one_sided(group->table, group->calls.items[entry->number - 1].means))
-			table_put_number(&one_sided, entry->key, 1);
-	for (size_t node = ROOT + 1; one_sided.count > 0 && node < set->nodes.count; node++)
+			table_put_number(&keys, entry->key, 1);
+	for (size_t node = ROOT + 1; keys.count > 0 && node < set->nodes.count; node++)
 		if (has_caller(group, caller_of(nodes, node)))
-			unsettled[node] = table_get_number(&one_sided, call_key(nodes, node));
+			one_sided[node] = table_get_number(&keys, call_key(nodes, node));
 }
 
-bool *find_unsettled_calls(const struct series_table *table)
+bool *find_one_sided_calls(const struct series_table *table)
 {
-	bool *unsettled = memory_allocate(table->set->nodes.count, sizeof(*unsettled));
+	bool *one_sided = memory_allocate(table->set->nodes.count, sizeof(*one_sided));
 	SCOPED(call_group) group = { .table = table, .group_count = 1 };
 
 	/* A split leaves the groups before `index` done, and adds the new ones after it. */
 	for (; group.index < group.group_count; group.index++) {
 		while (!weigh_calls(&group))
 			group.group_count *= 2;
-		mark_nodes(&group, unsettled);
+		mark_nodes(&group, one_sided);
 	}
-	return unsettled;
+	return one_sided;
 }

@@ -4,4 +4,4 @@
 #include "gate/series.h"
 
 /* Says for each node whether it is entered by such a call. The caller frees the array. */
-bool *find_unsettled_calls(const struct series_table *table);
+bool *find_one_sided_calls(const struct series_table *table);
