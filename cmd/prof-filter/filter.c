@@ -11,7 +11,6 @@ struct filter {
 	bool *has_read_samples;
 	bool timed;
 	bool weighs_time;
-
 	struct wait_tracker waits;
 };
 
@@ -85,6 +84,5 @@ struct reader *filter_create(struct reader *inner, const struct filter_options *
 	filter->inner = inner;
 	filter->selection = &options->selection;
 	filter->has_read_samples = has_read_samples;
-
 	return trimmer_open(&filter->reader, &options->rules);
 }

@@ -10,6 +10,6 @@ struct filter_options {
 	struct trim_rules rules;
 };
 
-/* Takes `inner` over, and sets `*has_read_samples` at its first. Both pointers must outlive it. */
+/* Takes `inner` over, and notes if it had any samples. The rest must outlive the reader. */
 struct reader *filter_create(struct reader *inner, const struct filter_options *options,
 			     bool *has_read_samples);

@@ -87,8 +87,7 @@ static void finish_round(struct perf_import *importer)
 		continue;
 	importer->safe_time = importer->observer.latest;
 
-	/* Even from a file, the first samples go out early, so that a symbolizer can set to work.
-	 */
+	/* The first samples of a file go out early too, so that a symbolizer can start. */
 	importer->rounds++;
 	if (!perf_data_time(importer->data) || __builtin_popcountll(importer->rounds) == 1)
 		stream_output_flush(&importer->output);

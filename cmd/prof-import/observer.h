@@ -1,5 +1,4 @@
-/* Turns the kernel's records in a perf.data into observations, as the recorder does those of its
- * rings. */
+/* Turns the kernel's records in a perf.data into observations, as the recorder does its rings'. */
 #pragma once
 
 #include "deferred.h"

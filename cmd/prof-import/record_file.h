@@ -13,8 +13,7 @@ DEFINE_AUTO(record_file);
 
 int record_file_descriptor(const struct record_file *file);
 
-/* Sets `start` to the first `size` bytes or more, unless there are fewer. Call it before the rest.
- */
+/* Sets `start` to at least the first `size` bytes, or to all that there are. Call it first. */
 MUST_CHECK struct error *record_file_peek(struct record_file *file, size_t size,
 					  struct cursor *start);
 

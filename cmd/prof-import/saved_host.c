@@ -108,8 +108,7 @@ static struct kernel_place locate_kernel_code(struct host *host, uint64_t addres
 	return saved_kernel_locate(&CONTAINER_OF(host, struct saved_host, host)->kernel, address);
 }
 
-/* Nothing in a JIT's files tells which machine they are from. Returns an O_PATH descriptor or -1.
- */
+/* A JIT's files do not say which machine they are from. Returns an O_PATH descriptor or -1. */
 static int open_jit_folder(struct host *host, const char *path)
 {
 	const struct saved_host *saved = CONTAINER_OF(host, struct saved_host, host);

@@ -11,8 +11,7 @@ struct cluster {
 	uint64_t servers;   /* of all shards */
 	uint32_t shard;	    /* of this server, from 1; 0 if it only passes queries on */
 	char *server;	    /* a new name for it as a replica, in SQL */
-	bool is_replicated; /* an insert reaches one replica of the shard, and the table copies it
-			     */
+	bool is_replicated; /* an insert reaches one replica, whose table copies it */
 };
 
 /* `is_mirrored` is the user's word that an insert reaches every replica. */

@@ -49,9 +49,8 @@ struct elf_section {
 
 /* Users only read these fields. */
 struct elf_file {
-	char *name; /* for messages */
-	char *root; /* what `name` is a path under, if its opener has set that; freed with the file
-		     */
+	char *name;	   /* for messages */
+	char *root;	   /* the folder that `name` is under, or NULL; freed with the file */
 	uint8_t word_size; /* 8, or 4 for ELFCLASS32 */
 	uint16_t machine;  /* EM_ */
 	uint16_t type;	   /* ET_ */

@@ -20,12 +20,10 @@ struct json_member {
 	const char *key; /* NULL for an element */
 	enum json_type type;
 	bool is_loose; /* a value of another type is passed over, and is no error */
-	/* Is given a number or a text, or is called at the end of an object or array. May be NULL.
-	 */
+	/* Is given a number or text, or called at the end of an object or array. May be NULL. */
 	struct error *(*take)(void *context, const struct json_value *value);
 	const struct json_member *members; /* of an object or array */
-	/* Without `take`, a number is stored here in the context as a double, a text in a buffer.
-	 */
+	/* Without `take`: where the context has a double for a number, or a buffer for a text. */
 	size_t offset;
 };
 

@@ -57,8 +57,7 @@ struct error *json_frames_add(struct json_frames *frames, struct buffer *name, s
 {
 	struct json_frame draft = { 0 };
 
-	/* A file may be longer, as a data: URL that holds a whole script is. The catalog cuts it.
-	 */
+	/* The catalog cuts a long file name, such as a data: URL that holds a whole script. */
 	if (name->size > MAX_TEXT_SIZE)
 		return error_advise(
 			error_create("a name passes the limit of %d bytes", MAX_TEXT_SIZE),

@@ -1,5 +1,4 @@
-/* The frames that a JSON profile describes by name, file, line and column, each distinct one once.
- */
+/* The distinct frames of a JSON profile, which it describes by name, file, line and column. */
 #pragma once
 
 #include "base/buffer.h"

@@ -101,8 +101,7 @@ static bool take_id(struct cursor *name, const char *word, int32_t *id)
 	return true;
 }
 
-/* py-spy calls a profile 'Thread 7 "worker"', with 'Process 5 ' before that if there are several.
- */
+/* py-spy calls a profile 'Thread 7 "worker"', after 'Process 5 ' if there are several processes. */
 static struct thread describe_thread(struct speedscope_samples *reader)
 {
 	struct thread thread = { .pid = UNKNOWN_ID, .tid = UNKNOWN_ID };

@@ -6,6 +6,5 @@
 
 #include "gate/series.h"
 
-/* Adds to `changes`, for each function but not for the total, how much of its change is such time.
- */
+/* Adds to `changes` how much of each function's change is such time. The total is left alone. */
 void find_interrupts(const struct series_table *table, double (*changes)[METRICS]);

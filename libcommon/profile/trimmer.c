@@ -50,8 +50,7 @@ static bool matches_with(const struct pattern *pattern, const char *name, const 
 	return pattern_matches(pattern, shown);
 }
 
-/* A stream does not tell which namesakes are to come, so each distinction that a view may show is
- * tried. */
+/* Later namesakes are not known yet, so this tries each distinction that a view might show. */
 static bool matches_distinction(const struct pattern *pattern, const struct frame *frame,
 				const struct symbol *symbol)
 {

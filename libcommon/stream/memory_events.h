@@ -1,5 +1,4 @@
-/* The events that count bytes of memory, and the rule that keeps a heap from being counted twice.
- */
+/* The events that count bytes of memory, and the check that no heap is counted twice. */
 #pragma once
 
 #include "base/dictionary.h"

@@ -84,10 +84,13 @@ static int compare_held(const void *left, const void *right)
 	const struct held_sample *a = left;
 	const struct held_sample *b = right;
 
-	return COMPARE(a->sample.time, b->sample.time)			     ?:
-		       COMPARE(a->sample.thread->pid, b->sample.thread->pid) ?:
-		       COMPARE(a->sample.thread->tid, b->sample.thread->tid) ?:
-		       COMPARE(a->arrival, b->arrival);
+	if (a->sample.time != b->sample.time)
+		return a->sample.time < b->sample.time ? -1 : 1;
+	if (a->sample.thread->pid != b->sample.thread->pid)
+		return a->sample.thread->pid < b->sample.thread->pid ? -1 : 1;
+	if (a->sample.thread->tid != b->sample.thread->tid)
+		return a->sample.thread->tid < b->sample.thread->tid ? -1 : 1;
+	return COMPARE(a->arrival, b->arrival);
 }
 
 /* Makes the samples before `horizon` due, but no more than `limit`. */
