@@ -58,7 +58,7 @@ check_churn() {
 @test "of very many tasks a part is read, weighted for all, and the summary says so" {
 	need go
 	go build -o crowd "$FIXTURES/tasks/crowd.go"
-	start_parked ./crowd
+	start_parked ./crowd 18000 # of which a pass reads every eighth
 	record_until has_task_sample --tasks
 	assert_regex "$(<summary)" 'a process had 180[0-9]{2} tasks; each pass read a random 2500 at most'
 	prof-filter -q --label task out.samples | prof-decode --json >tasks.json

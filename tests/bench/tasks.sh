@@ -6,6 +6,7 @@ source "$(dirname "$0")/common.bash"
 python=${JUDGES:-$ROOT/build/judges}/python/3.15/bin/python3
 [[ -x $python ]] || python=/usr/bin/python3
 go build -o churn "$FIXTURES/tasks/churn.go"
+go build -o crowd "$FIXTURES/tasks/crowd.go"
 seconds=5
 
 # with_target COMMAND...: starts it in place of the last, sets PID, and waits until it is ready.
@@ -37,7 +38,7 @@ report_cost() {
 check() {
 	with_target "${@:2}" 1000 1000000
 	record --tasks
-	report_cost "1,000 $1 that wait for seconds" 3
+	report_cost "1,000 $1, 500 wakes a second" 3
 	with_target "${@:2}" 100 50000
 	record --tasks
 	row "--tasks, $1: share of a wait that takes 75%" "$(share long 'long|short')" - - "ours > 72 && ours < 78"
@@ -53,22 +54,28 @@ prof-record -q --tasks -o out.samples -- sleep 0.1
 check goroutines ./churn
 check "asyncio tasks" "$python" "$FIXTURES/tasks/churn.py"
 
+with_target ./crowd 1000
+record --tasks
+report_cost "1,000 parked goroutines" 3
 with_target ./churn 100000 2000000
 record --tasks
 report_cost "100,000 goroutines" 10
 
-# Both readers make ten passes a second. Ours is what --tasks adds to the recorder.
+with_target "$python" "$FIXTURES/tasks/crowd.py" 1000
+record --tasks
+report_cost "1,000 parked asyncio tasks" 3
+
+# Both readers make five passes a second. Ours is what --tasks adds to the recorder.
 [[ $python == */3.15/* ]] || exit 0
-with_target "$python" "$FIXTURES/tasks/churn.py" 1000 1000000
-record --mode wall --lang auto -F 10
+record --mode wall --lang auto -F 5
 without=$CPU
-record --tasks -F 10
+record --tasks -F 5
 peer=$("$python" -c 'import _remote_debugging, sys, time
 unwinder = _remote_debugging.RemoteUnwinder(int(sys.argv[1]), all_threads=True)
 began = time.process_time()
 for _ in range(20):
-    time.sleep(0.1)
+    time.sleep(0.2)
     unwinder.get_all_awaited_by()
 print((time.process_time() - began) * 1000 / 20)' "$PID")
-row "a pass over 1,000 asyncio tasks, ms" "$(calculate "($CPU - $without) * 100 / $seconds")" "$peer" \
+row "a pass over 1,000 asyncio tasks, ms" "$(calculate "($CPU - $without) * 200 / $seconds")" "$peer" \
 	"Python's Tachyon" "ratio <= 0.25"
