@@ -20,7 +20,7 @@ trap 'kill "$PID"; rm -rf "$SCRATCH"' EXIT
 
 # record OPTION...: sets CPU, and leaves the tasks' stacks in tasks.folded.
 record() {
-	measure prof-record -q "$@" -d $seconds -p "$PID" -o out.samples
+	measure prof-record -q "$@" -d "$seconds" -p "$PID" -o out.samples
 	prof-symbolize -q out.samples | prof-filter -q --label task | prof-fold -q --no-comm >tasks.folded
 }
 
@@ -65,17 +65,18 @@ with_target "$python" "$FIXTURES/tasks/crowd.py" 1000
 record --tasks
 report_cost "1,000 parked asyncio tasks" 3
 
-# Both readers make five passes a second. Ours is what --tasks adds to the recorder.
+# Both readers make five passes a second. Ours has all that the recorder does but for starting.
 [[ $python == */3.15/* ]] || exit 0
-record --mode wall --lang auto -F 5
-without=$CPU
-record --tasks -F 5
+seconds=1 record --tasks -F 5
+start_up=$CPU
+seconds=$((seconds + 1)) record --tasks -F 5
 peer=$("$python" -c 'import _remote_debugging, sys, time
 unwinder = _remote_debugging.RemoteUnwinder(int(sys.argv[1]), all_threads=True)
+unwinder.get_all_awaited_by()
 began = time.process_time()
 for _ in range(20):
     time.sleep(0.2)
     unwinder.get_all_awaited_by()
 print((time.process_time() - began) * 1000 / 20)' "$PID")
-row "a pass over 1,000 asyncio tasks, ms" "$(calculate "($CPU - $without) * 200 / $seconds")" "$peer" \
+row "a pass over 1,000 parked asyncio tasks, ms" "$(calculate "($CPU - $start_up) * 200 / $seconds")" "$peer" \
 	"Python's Tachyon" "ratio <= 0.25"

@@ -105,6 +105,7 @@ static uint64_t find_relayed_future(struct asyncio *asyncio, uint64_t callback)
 	uint64_t count = size_of(python, items);
 
 	for (uint64_t i = 0; i < LESSER(count, MAX_RELAY_ITEMS); i++) {
+		size_t logged = asyncio->log.reads.count;
 		uint64_t item = tuple_item(python, items, i);
 
 		if (!is_partial)
@@ -113,6 +114,9 @@ static uint64_t find_relayed_future(struct asyncio *asyncio, uint64_t callback)
 			return item;
 		if (asyncio_kind_of(asyncio, item) == KIND_QUEUE)
 			return find_getter(python, item);
+		/* Nothing rests on the others, among which is a count of the tasks that are done.
+		 */
+		asyncio->log.reads.count = logged;
 	}
 	return 0;
 }
