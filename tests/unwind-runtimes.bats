@@ -34,6 +34,21 @@ use_map_of() {
 	done
 }
 
+@test "a Go thread that is preempted in the vDSO waits under its goroutine" {
+	need go
+	go build -o clock "$FIXTURES/unwind/clock.go"
+	start taskset -c "$(first_cpu)" ./clock >said
+	wait_until test -s said
+	attach --mode wall -p "$PID"
+	# shellcheck disable=SC2317 # wait_until calls it
+	is_joined() {
+		prof-symbolize -q out.samples 2>/dev/null | prof-filter -q --state runnable | prof-fold -q >out.folded
+		grep -q 'main.watch;time.Now;.*clock_gettime' out.folded
+	}
+	wait_until is_joined
+	stop_recorder
+}
+
 @test "Go's system stack is joined to its goroutine, in a dump and by both back ends" {
 	need go
 	check_go_switches go

@@ -162,7 +162,8 @@ static void end_wait(struct accounts *accounts, struct account *account, int64_t
 
 	enter(accounts, account, state, time);
 	int64_t amount = take(&account->waiting);
-	int64_t *pool = accounts->rules.pools_waits && !account->lacks_switch_stacks && amount ?
+	bool has_switch_stacks = !account->lacks_switch_stacks && !account->estimates_preemptions;
+	int64_t *pool = accounts->rules.pools_waits && has_switch_stacks && amount ?
 				find_pool(account, state, time - account->wait_start) :
 				NULL;
 
@@ -209,6 +210,8 @@ void account_switch(struct accounts *accounts, struct account *account,
 	else
 		begin_wait(accounts, account, observation->time);
 
+	account->estimates_preemptions &= observation->state != STATE_BLOCKED;
+	account->waits_at_stack &= !account->estimates_preemptions;
 	account->state = observation->state;
 	account->cpus |= UINT64_C(1) << observation->cpu % 64;
 }

@@ -35,9 +35,14 @@ struct account {
 	enum gap_cause stack;	 /* GAP_NONE if the last sample had a stack */
 	bool is_open;
 	bool lacks_switch_stacks; /* they lack its script frames, or the rest of a deep stack */
-	bool waits_at_stack;	  /* the last sample shows where the present wait is */
-	enum thread_state state;  /* STATE_UNKNOWN after switches have been lost */
-	int64_t since;		  /* up to when its time is entered below */
+	/*
+	 * A switch's stack has lacked its goroutine. Until the thread blocks, all its waits for a
+	 * CPU go to its next samples, since moving only the cut ones would skew the shares.
+	 */
+	bool estimates_preemptions;
+	bool waits_at_stack;	 /* the last sample shows where the present wait is */
+	enum thread_state state; /* STATE_UNKNOWN after switches have been lost */
+	int64_t since;		 /* up to when its time is entered below */
 	int64_t wait_start;
 	int64_t settled_at;
 	uint64_t cpus; /* a bit for each that it has run on: each has a timer of its own */

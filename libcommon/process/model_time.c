@@ -64,6 +64,8 @@ static bool resolve(struct process_model *model, struct task *task,
 
 	if (cause != CAUSE_SWITCH)
 		return true;
+	task->account.estimates_preemptions |=
+		task->stack.flaws.cut && model->resolver.go.has_lacked_context;
 
 	/* Waits in a script or a deep stack are read as an ordinary user's are, while they last. */
 	bool needs_rest = task->stack.flaws.cut && model->resolver.walk.end == WALK_OUT_OF_STACK &&

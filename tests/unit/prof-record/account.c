@@ -442,3 +442,63 @@ TEST(polls_add_up_to_lifetimes_and_no_wait_outlasts_the_next_poll)
 	for_each_machine((struct scenario){ .rules = { .counts_waits = true, .is_polled = true } },
 			 check_polls);
 }
+
+/* The charges of one account without a model. */
+struct ledger {
+	struct accounts accounts;
+	struct account account;
+	int64_t estimated;
+	int64_t blocked;
+	int64_t runnable; /* and not as an estimate */
+};
+
+static void enter_charge(struct accounts *accounts, struct account *account UNUSED,
+			 const struct charge *charge)
+{
+	struct ledger *ledger = CONTAINER_OF(accounts, struct ledger, accounts);
+
+	if (charge->is_estimated)
+		ledger->estimated += charge->weight;
+	else if (charge->state == STATE_BLOCKED)
+		ledger->blocked += charge->weight;
+	else
+		ledger->runnable += charge->weight;
+}
+
+/* The thread leaves its CPU with a stack, is back after `length`, and is sampled at once. */
+static void wait_for(struct ledger *ledger, enum thread_state state, int64_t length)
+{
+	struct accounts *accounts = &ledger->accounts;
+	struct account *account = &ledger->account;
+	int64_t left = account->since;
+
+	account_sample(accounts, account,
+		       &(struct observation){ .time = left, .sample.cause = CAUSE_SWITCH });
+	account_switch(accounts, account, &(struct observation){ .time = left, .state = state });
+	account_switch(accounts, account,
+		       &(struct observation){ .time = left + length, .state = STATE_RUNNING });
+	account_sample(accounts, account,
+		       &(struct observation){ .time = left + length, .sample.cause = CAUSE_TIMER });
+}
+
+TEST(once_a_switch_lacks_its_goroutine_preemptions_go_to_samples_until_the_thread_blocks)
+{
+	struct cpu_clock clock = { 0 };
+	struct ledger ledger = {
+		.accounts = { .rules = { PERIOD, .counts_waits = true, .pools_waits = true },
+			      .end = END,
+			      .charge = enter_charge },
+		.account.clock = &clock,
+	};
+
+	account_open(&ledger.account, 0, STATE_RUNNING);
+	ledger.account.estimates_preemptions = true;
+	wait_for(&ledger, STATE_RUNNABLE, 1);
+	wait_for(&ledger, STATE_RUNNABLE, 20);
+	wait_for(&ledger, STATE_BLOCKED, 300);
+	wait_for(&ledger, STATE_RUNNABLE, 4000);
+	CHECK_EQUAL(ledger.estimated, 21);
+	CHECK_EQUAL(ledger.blocked, 300);
+	CHECK_EQUAL(ledger.runnable, 4000);
+	account_deinit(&ledger.account);
+}
