@@ -96,6 +96,7 @@ static void create_model(struct recording *recording)
 		.method = options->unwind,
 		.language = options->language,
 		.keeps_native = options->native,
+		.has_readers = recording->sources.sources[0]->reader_cpus.count,
 		.regions_only = options->regions_only,
 		.held_pid = recording->targets.held ? recording->targets.pids.items[0] : 0,
 		.rules = recording->rules,

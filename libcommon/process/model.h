@@ -34,6 +34,7 @@ struct process_model_options {
 	enum unwind_method method;
 	const char *language;  /* whose frames are shown, as --lang has it; or NULL */
 	bool keeps_native;     /* the runtime's own frames are shown too */
+	bool has_readers;      /* they must hear of a Go program before its first sample */
 	bool regions_only;     /* samples outside the regions that threads mark are left out */
 	uint64_t recording_id; /* for each struct thread */
 	int32_t held_pid;      /* a command that waits to be executed, and starts then; or 0 */

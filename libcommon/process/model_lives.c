@@ -104,7 +104,7 @@ static void add_mapping(struct process_model *model, const struct observation *o
 	if (!region.binary && mapping->path[0] != '[')
 		task_jit_names(task, observation->time);
 	address_space_map(&process->space, region);
-	if (model->options.language)
+	if (model->options.language || model->options.has_readers)
 		task_table_find_runtime(&model->tasks, task, model->options.language);
 }
 
@@ -163,7 +163,7 @@ static void apply_fork(struct process_model *model, const struct observation *ob
 	pthread_mutex_unlock(&task->process->lock);
 	if (!is_new_process)
 		return;
-	if (model->options.language)
+	if (model->options.language || model->options.has_readers)
 		task_table_find_runtime(&model->tasks, task, model->options.language);
 	task->process->clock = (struct cpu_clock){ 0 };
 	task->process->details.parent = observation->parent.pid;
