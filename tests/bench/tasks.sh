@@ -11,7 +11,8 @@ seconds=5
 
 # with_target COMMAND...: starts it in place of the last, sets PID, and waits until it is ready.
 with_target() {
-	[[ -z ${PID:-} ]] || kill "$PID"
+	# A child that is reaped during a measurement would count as its CPU time.
+	[[ -z ${PID:-} ]] || { kill "$PID" && wait "$PID"; } || true
 	exec 3< <(exec "$@")
 	PID=$!
 	read -r -u 3 _
@@ -41,6 +42,7 @@ check() {
 	report_cost "1,000 $1, 500 wakes a second" 3
 	with_target "${@:2}" 100 50000
 	record --tasks
+	prof-filter -q --label task --state blocked out.samples | prof-symbolize -q | prof-fold -q >tasks.folded
 	row "--tasks, $1: share of a wait that takes 75%" "$(share long 'long|short')" - - "ours > 72 && ours < 78"
 	with_target "${@:2}" 5 0
 	record --tasks
