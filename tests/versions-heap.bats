@@ -57,7 +57,7 @@ fill_percent() {
 	END
 	mkdir with without
 	make -j4 OUT=without
-	record_bytes alloc --period 16KB -- make -j4 OUT=with
+	PROFPIPE_HEAP_SEED=1 record_bytes alloc --period 16KB -- make -j4 OUT=with
 	diff -r with without
 	weigh out.samples --by-pid
 	assert_equal "$(grep -o '^cc1-[0-9]*' out.folded | sort -u | wc -l)" 6

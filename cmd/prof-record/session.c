@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -229,6 +230,13 @@ static bool has_escaped(const struct launch *launch)
 	       errno == EACCES;
 }
 
+static bool has_died_of_sigsys(const struct launch *launch)
+{
+	struct process_status status = launch_status(launch);
+
+	return status.kind == EXIT_KIND_SIGNAL && status.number == SIGSYS;
+}
+
 static struct error *record_once(struct session *session, struct cli *cli)
 {
 	const struct record_options *options = session->options;
@@ -248,6 +256,9 @@ static struct error *record_once(struct session *session, struct cli *cli)
 	recording_summarize(recording);
 	if (session->launch && has_escaped(session->launch))
 		cli_notice("the command is set-user-ID or unreadable; only root can record it");
+	if (session->launch && options->heap && has_died_of_sigsys(session->launch))
+		cli_notice(
+			"the command died of SIGSYS; its seccomp filter may forbid a call that the heap library makes");
 	return NULL;
 }
 

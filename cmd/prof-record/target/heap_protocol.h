@@ -62,6 +62,14 @@ enum {
 	HEAP_MAX_RECORD = sizeof(struct heap_sample) + HEAP_MAX_STACK,
 };
 
+/* Why a program's memory is not seen. */
+enum heap_obstacle {
+	HEAP_NOT_PRELOADED,
+	HEAP_FILTERED, /* by seccomp */
+	HEAP_UNREACHABLE,
+	HEAP_OBSTACLE_COUNT,
+};
+
 struct heap_ring {
 	/* The library writes these. */
 	_Atomic uint32_t head;
@@ -70,6 +78,9 @@ struct heap_ring {
 	_Atomic uint32_t is_stalled;   /* nobody waits until the recorder has cleared it */
 	/* The weight of the samples that are in no record, less that of their frees. */
 	_Atomic uint64_t unreported;
+	_Atomic int64_t ending_time; /* when the program last set about an exit or an exec; or 0 */
+	/* The name of a program that has met each: this one, or a descendant that has no ring. */
+	char unseen[HEAP_OBSTACLE_COUNT][32];
 
 	/* The recorder writes these. */
 	_Atomic uint32_t tail;		/* a futex */

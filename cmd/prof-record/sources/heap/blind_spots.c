@@ -6,7 +6,6 @@
 #include "base/cli.h"
 #include "base/hash.h"
 #include "elf/symbol_entries.h"
-#include "prof-record/target/heap_protocol.h"
 
 static const char *const notices[BLIND_SPOT_COUNT] = {
 	[BLIND_TO_STATIC] = "is statically linked, so its memory is not seen; link it dynamically, "
@@ -22,6 +21,12 @@ static const char *const notices[BLIND_SPOT_COUNT] = {
 			"node --heap-prof shows the objects",
 	[BLIND_WITHOUT_LIBRARY] = "has not loaded " HEAP_LIBRARY ", so its memory is not seen; it "
 				  "must get LD_PRELOAD, and may not be set-user-ID",
+	[BLIND_BEHIND_FILTER] =
+		"has set a seccomp filter that can kill, so its memory and its children's is not "
+		"seen from then on; turn its sandbox off, or use -e page-faults",
+	[BLIND_OUT_OF_REACH] =
+		"could not always reach the recorder, so blocks are missing; it needs two free "
+		"descriptors, and the recorder's network namespace",
 };
 
 void blind_spots_deinit(struct blind_spots *spots)
@@ -93,6 +98,20 @@ void blind_spots_add_runtime(struct blind_spots *spots, const char *language)
 		add(spots, BLIND_TO_JVM, language);
 	else if (!strcmp(language, "node"))
 		add(spots, BLIND_TO_V8, language);
+}
+
+void blind_spots_read_ring(struct blind_spots *spots, const struct heap_ring *ring)
+{
+	static const enum blind_spot kinds[] = { [HEAP_NOT_PRELOADED] = BLIND_WITHOUT_LIBRARY,
+						 [HEAP_FILTERED] = BLIND_BEHIND_FILTER,
+						 [HEAP_UNREACHABLE] = BLIND_OUT_OF_REACH };
+	char name[sizeof(*ring->unseen) + 1] = "";
+
+	for (size_t i = 0; i < HEAP_OBSTACLE_COUNT; i++) {
+		memcpy(name, ring->unseen[i], sizeof(*ring->unseen));
+		if (name[0])
+			add(spots, kinds[i], name);
+	}
 }
 
 void blind_spots_summarize(const struct blind_spots *spots)

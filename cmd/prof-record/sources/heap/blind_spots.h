@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/table.h"
+#include "prof-record/target/heap_protocol.h"
 
 enum blind_spot {
 	BLIND_TO_STATIC,
@@ -10,6 +11,8 @@ enum blind_spot {
 	BLIND_TO_JVM,
 	BLIND_TO_V8,
 	BLIND_WITHOUT_LIBRARY,
+	BLIND_BEHIND_FILTER,
+	BLIND_OUT_OF_REACH,
 	BLIND_SPOT_COUNT,
 };
 
@@ -26,5 +29,8 @@ void blind_spots_examine(struct blind_spots *spots, const char *path, bool has_l
 
 /* Notes a runtime, by its word of --lang, if that has a heap of its own. */
 void blind_spots_add_runtime(struct blind_spots *spots, const char *language);
+
+/* Notes the obstacles that the library has told of. */
+void blind_spots_read_ring(struct blind_spots *spots, const struct heap_ring *ring);
 
 void blind_spots_summarize(const struct blind_spots *spots);

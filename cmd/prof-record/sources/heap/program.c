@@ -73,6 +73,25 @@ static void move_on(struct heap_program *program, int64_t time)
 	program->time = GREATER(program->time, time);
 }
 
+static int64_t recorder_time(const struct heap_program *program, int64_t time)
+{
+	return (int64_t)((uint64_t)time - (uint64_t)program->clock_offset);
+}
+
+/*
+ * What has happened since the step began is left to the next one, which can put it in order with
+ * what other programs have done meanwhile. A time that has not come yet is false.
+ */
+static bool postpone(const struct heap_program *program, int64_t own_time)
+{
+	struct heap_listener *listener = program->listener;
+	int64_t time = recorder_time(program, own_time);
+	bool is_late = time > listener->now && time <= host_now(listener->host);
+
+	listener->has_postponed |= is_late;
+	return is_late;
+}
+
 static void push_name(const struct heap_program *program, enum observation_type type)
 {
 	struct task_status status = { 0 };
@@ -149,18 +168,25 @@ static void push_sample(struct heap_program *program, struct cursor record)
 	     observation ?: observation_of_sample(program->time, program->pid, tid, &sample));
 }
 
+static const uint8_t *next_record(const struct heap_program *program, struct heap_record *record)
+{
+	const uint8_t *bytes = &program->ring->records[program->position % HEAP_RING_SIZE];
+
+	memcpy(record, bytes, sizeof(*record));
+	return bytes;
+}
+
 /* Returns false if the program has written over its ring. */
 static bool read_record(struct heap_program *program, uint32_t available)
 {
-	const uint8_t *bytes = &program->ring->records[program->position % HEAP_RING_SIZE];
 	struct heap_record record;
+	const uint8_t *bytes = next_record(program, &record);
 
-	memcpy(&record, bytes, sizeof(record));
 	if (available > HEAP_RING_SIZE || record.size < sizeof(record) ||
 	    record.size > LESSER(available, HEAP_MAX_RECORD))
 		return false;
 	program->position += record.size;
-	move_on(program, (int64_t)((uint64_t)record.time - (uint64_t)program->clock_offset));
+	move_on(program, recorder_time(program, record.time));
 	if (program->is_new)
 		introduce(program);
 	if (!program->unmapped_since && record.type != HEAP_FREE)
@@ -193,7 +219,7 @@ static void push_unreported(struct heap_program *program)
 					 (int64_t)(total - known)));
 }
 
-void heap_program_drain(struct heap_program *program)
+void heap_program_drain(struct heap_program *program, bool takes_all)
 {
 	uint32_t head = program->ring->head;
 
@@ -201,6 +227,11 @@ void heap_program_drain(struct heap_program *program)
 	if (program->threads.known.count > MAX_KNOWN_THREADS)
 		thread_ids_prune(&program->threads);
 	while (program->position != head) {
+		struct heap_record record;
+
+		next_record(program, &record);
+		if (!takes_all && postpone(program, record.time))
+			return;
 		if (read_record(program, head - program->position))
 			continue;
 		push_release(program, (struct observed_block){ .number = ALL_BLOCKS });
@@ -214,11 +245,16 @@ static void push_exit(const struct heap_program *program, int32_t tid)
 	push(program, observation_create(OBSERVED_EXIT, program->time, program->pid, tid));
 }
 
-/* The end is dated as early as it can have been, so that no successor's blocks meet its own. */
+/*
+ * The end is dated as early as it can have been, so that no successor's blocks meet its own. Only a
+ * program that is killed does not tell when that was.
+ */
 static void end(struct heap_program *program, bool has_exited)
 {
-	heap_program_drain(program);
-	move_on(program, 0);
+	int64_t time = program->ring->ending_time;
+
+	heap_program_drain(program, true);
+	move_on(program, time ? recorder_time(program, time) : 0);
 	if (program->is_new)
 		return;
 	if (!has_exited) {
@@ -232,9 +268,12 @@ static void end(struct heap_program *program, bool has_exited)
 	push_exit(program, program->pid);
 }
 
-void heap_program_replace(struct heap_program *program)
+bool heap_program_end(struct heap_program *program, bool has_exited, bool is_last_look)
 {
-	end(program, false);
+	program->wants_sync = !is_last_look && postpone(program, program->ring->ending_time);
+	if (!program->wants_sync)
+		end(program, has_exited);
+	return !program->wants_sync;
 }
 
 static bool is_running(struct host *host, int32_t pid, int32_t tid)
@@ -256,8 +295,10 @@ bool heap_program_look(struct heap_program *program, bool is_last_look)
 	const struct heap_listener *listener = program->listener;
 	int32_t pid = program->pid;
 	int64_t since = program->unmapped_since;
-	bool is_due =
-		since || is_last_look || listener->now - program->looked_at >= SILENT_LOOK_INTERVAL;
+	bool may_have_ended =
+		recorder_time(program, program->ring->ending_time) > program->looked_at;
+	bool is_due = since || is_last_look || may_have_ended ||
+		      listener->now - program->looked_at >= SILENT_LOOK_INTERVAL;
 	bool is_idle = listener->now - program->time >= SILENT_LOOK_INTERVAL;
 
 	/* A server may have hundreds of idle workers, and this question is the cheapest. */
@@ -269,10 +310,8 @@ bool heap_program_look(struct heap_program *program, bool is_last_look)
 
 	program->wants_sync = false;
 	program->unmapped_since = 0;
-	if (!tid) {
-		end(program, true);
-		return false;
-	}
+	if (!tid)
+		return !heap_program_end(program, true, is_last_look);
 	if (!is_due)
 		return true;
 	program->looked_at = listener->now;
@@ -292,8 +331,7 @@ bool heap_program_look(struct heap_program *program, bool is_last_look)
 	/* An exit cuts the text short, and the next look will tell of that. */
 	if (!is_running(listener->host, pid, tid))
 		return true;
-	end(program, false);
-	return false;
+	return !heap_program_end(program, false, is_last_look);
 }
 
 void heap_program_acknowledge(struct heap_program *program)

@@ -14,6 +14,7 @@ struct heap_listener {
 	bool reports_frees;
 	int64_t horizon; /* observations are dated after this, and no later than the next */
 	int64_t now;
+	bool has_postponed; /* something that happened after `now`, to the next step */
 };
 
 struct heap_program {
@@ -41,8 +42,8 @@ struct heap_program *heap_program_create(struct heap_listener *listener, int32_t
 /* The library then lets go, too. */
 void heap_program_destroy(struct heap_program *program);
 
-/* Pushes the observations of all records that have come. */
-void heap_program_drain(struct heap_program *program);
+/* Pushes the observations of the records that have come; unless `takes_all`, up to `now`. */
+void heap_program_drain(struct heap_program *program, bool takes_all);
 
 /*
  * Pushes the mappings that those need, which must come before the horizon passes them. Returns
@@ -50,8 +51,8 @@ void heap_program_drain(struct heap_program *program);
  */
 bool heap_program_look(struct heap_program *program, bool is_last_look);
 
-/* The same for a program whose process is known to run another. */
-void heap_program_replace(struct heap_program *program);
+/* Pushes its exit or its exec. Returns false if that is left to the next step. */
+bool heap_program_end(struct heap_program *program, bool has_exited, bool is_last_look);
 
 /* Lets its threads go on, now that the model has had what they wait for. */
 void heap_program_acknowledge(struct heap_program *program);

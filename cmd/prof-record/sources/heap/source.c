@@ -40,13 +40,14 @@ struct heap_source {
 	struct profpipe_invitation invitation;
 	int listening;
 	LIST_OF(struct heap_program *) programs;
-	size_t turn;		/* of the program that is drained next */
-	bool awaits_command;	/* that was launched, and has not spoken yet */
-	bool was_held_up;	/* so long that a program gave up waiting for it */
-	bool has_heard;		/* from any program */
-	struct id_list pids;	/* the targets and their descendants, as of the last search */
-	struct table listed;	/* every process, likewise */
-	struct id_list lacking; /* those that had no library then */
+	struct heap_program *waiting; /* has come since the step began, by an exec; or NULL */
+	size_t turn;		      /* of the program that is drained next */
+	bool awaits_command;	      /* that was launched, and has not spoken yet */
+	bool was_held_up;	      /* so long that a program gave up waiting for it */
+	bool has_heard;		      /* from any program */
+	struct id_list pids;	      /* the targets and their descendants, as of the last search */
+	struct table listed;	      /* every process, likewise */
+	struct id_list lacking;	      /* those that had no library then */
 	int64_t next_search;
 	int32_t unheard_pid; /* of a process that could not reach the recorder; or 0 */
 	struct blind_spots blind_spots;
@@ -69,6 +70,7 @@ static size_t find_program(const struct heap_source *heap, int32_t pid)
 
 static void remove_program(struct heap_source *heap, size_t index)
 {
+	blind_spots_read_ring(&heap->blind_spots, heap->programs.items[index]->ring);
 	heap_program_destroy(heap->programs.items[index]);
 	heap->programs.items[index] = heap->programs.items[--heap->programs.count];
 }
@@ -80,15 +82,20 @@ static void examine(struct heap_source *heap, int32_t pid, bool has_library)
 	blind_spots_examine(&heap->blind_spots, path, has_library);
 }
 
-static void add_program(struct heap_source *heap, int32_t pid, int ring)
+static void add_program(struct heap_source *heap, struct heap_program *program)
 {
-	struct heap_program *program = heap_program_create(&heap->listener, pid, ring);
-	size_t index = find_program(heap, pid);
-
 	if (!program)
 		return;
+
+	int32_t pid = program->pid;
+	size_t index = find_program(heap, pid);
+
 	if (index < heap->programs.count) {
-		heap_program_replace(heap->programs.items[index]);
+		if (!heap_program_end(heap->programs.items[index], false,
+				      heap->source.is_stopping)) {
+			heap->waiting = program;
+			return;
+		}
 		program->time = heap->programs.items[index]->time;
 		remove_program(heap, index);
 	}
@@ -102,14 +109,15 @@ static void add_program(struct heap_source *heap, int32_t pid, int ring)
 
 static void receive(struct heap_source *heap)
 {
-	for (size_t i = 0; i < MESSAGES_A_STEP; i++) {
+	add_program(heap, TAKE(heap->waiting));
+	for (size_t i = 0; i < MESSAGES_A_STEP && !heap->waiting; i++) {
 		AUTO_CLOSE int ring = -1;
 		int32_t pid = discovery_receive(heap->listening, &heap->invitation, &ring);
 
 		if (!pid)
 			return;
 		if (pid > 0)
-			add_program(heap, pid, ring);
+			add_program(heap, heap_program_create(&heap->listener, pid, ring));
 	}
 }
 
@@ -152,7 +160,8 @@ static bool drain(struct heap_source *heap)
 	for (size_t i = 0; i < heap->programs.count; i++) {
 		if (queue_fullness(heap->setup->queue) > MAX_FULLNESS)
 			return false;
-		heap_program_drain(heap->programs.items[heap->turn++ % heap->programs.count]);
+		heap_program_drain(heap->programs.items[heap->turn++ % heap->programs.count],
+				   heap->source.is_stopping);
 	}
 	return true;
 }
@@ -191,6 +200,7 @@ static struct error *step(struct observation_source *source, int64_t now)
 	struct heap_source *heap = heap_of(source);
 
 	heap->listener.now = now;
+	heap->listener.has_postponed = false;
 	receive(heap);
 
 	bool is_drained = drain(heap);
@@ -200,6 +210,7 @@ static struct error *step(struct observation_source *source, int64_t now)
 			search(heap);
 		look(heap);
 	}
+	is_drained &= !heap->listener.has_postponed;
 	source->has_ended =
 		is_drained && (source->is_stopping || (!heap->pids.count && !heap->programs.count));
 	source->wakeup =
@@ -236,13 +247,19 @@ static void summarize(const struct observation_source *source, const struct tota
 
 		blind_spots_examine(&heap->blind_spots, path ?: "", false);
 	}
+	for (size_t i = 0; i < heap->programs.count; i++)
+		blind_spots_read_ring(&heap->blind_spots, heap->programs.items[i]->ring);
 	blind_spots_summarize(&heap->blind_spots);
-	if (totals->lost)
+
+	bool was_cut_off = heap->blind_spots.programs[BLIND_BEHIND_FILTER] ||
+			   heap->blind_spots.programs[BLIND_OUT_OF_REACH];
+
+	if (totals->lost && !was_cut_off)
 		cli_notice("the recorder or its reader fell behind; a higher --period loses less");
 	if (heap->was_held_up)
 		cli_notice(
 			"the recorder was held up, and may have missed processes that began then");
-	if (heap->unheard_pid)
+	if (heap->unheard_pid && !was_cut_off)
 		cli_notice(
 			"process %d could not always reach the recorder, which must run in its network namespace; its blocks are missing",
 			heap->unheard_pid);
@@ -252,8 +269,12 @@ static void summarize(const struct observation_source *source, const struct tota
 		return;
 	quantity_add_weight(&total, (double)totals->weight, UNIT_BYTES);
 	cli_notice("%s %s", buffer_text(&total), meanings[options->heap]);
-	if (totals->samples < FEW_SAMPLES && totals->weight < FEW_SAMPLES * options->period &&
-	    period < options->period / 2)
+
+	/* A block of two periods or more is counted exactly. */
+	bool are_large = totals->samples && totals->weight / totals->samples / 2 >= options->period;
+
+	if (!was_cut_off && !are_large && totals->samples < FEW_SAMPLES &&
+	    totals->weight < FEW_SAMPLES * options->period && period < options->period / 2)
 		cli_notice("that is too little for the period to show much; try --period %" PRIu64,
 			   period);
 }
@@ -265,6 +286,8 @@ static void destroy(struct observation_source *source)
 	descriptor_close(&heap->listening);
 	while (heap->programs.count)
 		remove_program(heap, 0);
+	if (heap->waiting)
+		heap_program_destroy(heap->waiting);
 	free(heap->programs.items);
 	capture_deinit(&heap->listener.capture);
 	id_list_deinit(&heap->pids);

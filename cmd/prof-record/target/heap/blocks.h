@@ -12,6 +12,7 @@ struct block {
 	uintptr_t address; /* 0 in a free slot */
 	uint64_t number;
 	uint64_t weight;
+	size_t length; /* of a mapping; or 0 */
 	bool is_reported;
 };
 

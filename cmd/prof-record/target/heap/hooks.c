@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "prof-record/target/heap/exports.h"
 #include "prof-record/target/heap/hooks.h"
 #include "prof-record/target/heap/sampler.h"
 
@@ -43,8 +44,6 @@ static struct {
 	__typeof__(munmap) *munmap;
 	__typeof__(mremap) *mremap;
 	__typeof__(fork) *fork;
-	__typeof__(execve) *execve;
-	__typeof__(execvp) *execvp;
 	__typeof__(dlclose) *dlclose;
 } next = { .malloc = refuse_malloc, .free = keep_block, .calloc = refuse_calloc };
 
@@ -81,8 +80,6 @@ static int find_segments(struct dl_phdr_info *module, size_t size UNUSED, void *
 	return 0;
 }
 
-#define FIND_NEXT(name) (next.name = dlsym(RTLD_NEXT, #name))
-
 /* Other libraries allocate before this one's constructor runs, but they start no thread first. */
 void hooks_start(void)
 {
@@ -92,6 +89,7 @@ void hooks_start(void)
 	int saved_errno = errno;
 
 	has_started = true;
+	process_hooks_start();
 
 	void *loader_code = dlsym(RTLD_NEXT, "_dl_mcount");
 
@@ -100,8 +98,6 @@ void hooks_start(void)
 	FIND_NEXT(munmap);
 	FIND_NEXT(mremap);
 	FIND_NEXT(fork);
-	FIND_NEXT(execve);
-	FIND_NEXT(execvp);
 	FIND_NEXT(dlclose);
 	FIND_NEXT(memalign);
 	FIND_NEXT(aligned_alloc);
@@ -125,6 +121,7 @@ static __attribute__((constructor)) void announce(void)
 static __attribute__((destructor)) void take_leave(void)
 {
 	report_sync();
+	report_ending();
 }
 
 static void enter(void)
@@ -159,12 +156,34 @@ EXPORT void free(void *block)
 		next.free(block);
 }
 
+#define REDIRECT(name) export_redirect(#name, next.name)
+
+static __attribute__((noinline)) void expect_new_code(void)
+{
+	static atomic_bool has_redirected;
+	int saved_errno = errno;
+
+	report_has_new_code = true;
+	if (report_is_filtered || atomic_exchange(&has_redirected, true))
+		return;
+	REDIRECT(malloc);
+	REDIRECT(free);
+	REDIRECT(calloc);
+	REDIRECT(realloc);
+	REDIRECT(memalign);
+	REDIRECT(aligned_alloc);
+	REDIRECT(posix_memalign);
+	REDIRECT(munmap);
+	REDIRECT(mremap);
+	errno = saved_errno;
+}
+
 /* dlopen() cannot be hooked, since it depends on its caller. But it calls this for each file. */
 EXPORT void *calloc(size_t count, size_t size)
 {
 	enter();
 	if (segment_holds(loader, __builtin_return_address(0)))
-		report_has_new_code = true;
+		expect_new_code();
 	return sampler_leave(next.calloc(count, size), count * size);
 }
 
@@ -325,30 +344,6 @@ EXPORT pid_t fork(void)
 	if (pid == 0)
 		sampler_forked();
 	return pid;
-}
-
-/* The next program may lack the library, and may end before the recorder has noticed it. */
-EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
-{
-	hooks_start();
-	report_exec(true);
-	next.execve(path, arguments, environment);
-	report_exec(false);
-	return -1;
-}
-
-EXPORT int execv(const char *path, char *const arguments[])
-{
-	return execve(path, arguments, environ);
-}
-
-EXPORT int execvp(const char *name, char *const arguments[])
-{
-	hooks_start();
-	report_exec(true);
-	next.execvp(name, arguments);
-	report_exec(false);
-	return -1;
 }
 
 /* The second report is for the library's destructors, since another may soon have their place. */

@@ -1,4 +1,4 @@
-/* What the hooks of C and those of C++ share. */
+/* What the files of hooks share. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,8 +7,11 @@
 
 #define EXPORT __attribute__((visibility("default")))
 
-/* Finds the functions that the hooks hide, once. */
+#define FIND_NEXT(name) (next.name = dlsym(RTLD_NEXT, #name))
+
+/* Finds the functions that the hooks hide, once. It calls the second for those of that file. */
 void hooks_start(void);
+void process_hooks_start(void);
 
 /* Whether `code` is of the library whose malloc() the program would call without this one. */
 bool is_in_allocator(const void *code);

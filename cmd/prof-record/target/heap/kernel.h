@@ -1,6 +1,6 @@
 /*
- * The library calls the kernel directly. The C library's wrappers may be ours or another preloaded
- * library's, and some would let a thread be cancelled inside malloc().
+ * The library calls the kernel through syscall(). The C library's wrappers may be ours or another
+ * preloaded library's, and some would let a thread be cancelled inside malloc().
  */
 #pragma once
 

@@ -18,6 +18,17 @@
 /* The recorder is woken when the ring gets this full, and samples may fill it up to the second. */
 enum { WAKING_LEVEL = HEAP_RING_SIZE / 2, SAMPLE_LEVEL = HEAP_RING_SIZE / 4 * 3 };
 
+/* This program's ring, or else its nearest ancestor's. A fork passes on only the first page. */
+static struct heap_ring *_Atomic nearest_ring;
+
+void link_tell_unseen(enum heap_obstacle obstacle, const char *name)
+{
+	struct heap_ring *ring = nearest_ring;
+
+	if (ring && !ring->unseen[obstacle][0])
+		memcpy(ring->unseen[obstacle], name, strnlen(name, sizeof(*ring->unseen)));
+}
+
 /*
  * Sends a message, with the descriptor `file` unless that is -1, and returns errno or 0. No socket
  * is kept, since a program may count its descriptors, or close them all.
@@ -54,8 +65,11 @@ static int send_message(const struct heap_request *request, int file)
 
 static void wake_recorder(const struct link *link)
 {
-	if (send_message(&link->request, -1) == ECONNREFUSED)
-		link->ring->is_closed = true;
+	if (send_message(&link->request, -1) != ECONNREFUSED)
+		return;
+	/* A recorder that lives to read this is in another network namespace. */
+	link_tell_unseen(HEAP_UNREACHABLE, program_invocation_short_name);
+	link->ring->is_closed = true;
 }
 
 static bool is_stopped(int32_t pid)
@@ -179,20 +193,24 @@ bool link_open(struct link *link, const struct heap_request *request)
 {
 	int file = (int)syscall(SYS_memfd_create, HEAP_RING_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
-	if (file < 0)
-		return false;
 	link->request = *request;
-	link->pid = getpid();
-	link->is_open = map_ring(link, file) && hand_over(&link->request, file);
-	syscall(SYS_close, file);
-	if (!link->is_open)
+	link->is_open = file >= 0 && map_ring(link, file) && hand_over(&link->request, file);
+	if (file >= 0)
+		syscall(SYS_close, file);
+	if (!link->is_open) {
+		link_tell_unseen(HEAP_UNREACHABLE, program_invocation_short_name);
 		link_close(link);
+	} else if (syscall(SYS_madvise, link->ring, 1L, MADV_DOFORK) == 0) {
+		nearest_ring = link->ring;
+	}
 	return link->is_open;
 }
 
 void link_close(struct link *link)
 {
 	link->is_open = false;
+	if (nearest_ring == link->ring)
+		nearest_ring = NULL;
 	if (link->ring && kernel_map(link->ring, sizeof(*link->ring), -1, MADV_DONTFORK))
 		link->ring->is_closed = true;
 }

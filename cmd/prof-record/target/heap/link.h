@@ -1,4 +1,4 @@
-/* A program's ring, and its way to the recorder. Only link_await() may be called without a lock. */
+/* A program's ring, and its way to the recorder. A link needs a lock, but for link_await(). */
 #pragma once
 
 #include <stdbool.h>
@@ -11,7 +11,6 @@ struct link {
 	struct heap_request request;
 	/* Stays mapped once it has been, since a thread may still be waiting on it. */
 	struct heap_ring *ring;
-	int32_t pid;
 	bool is_open;
 };
 
@@ -38,5 +37,8 @@ bool link_await(const struct link *link, uint32_t position);
 
 /* Waits until the recorder has read all records, and the program's mappings. */
 void link_sync(struct link *link);
+
+/* Has the summary name a program. It needs no link, no lock and no system call. */
+void link_tell_unseen(enum heap_obstacle obstacle, const char *name);
 
 #pragma GCC visibility pop

@@ -1,6 +1,9 @@
 #include "prof-record/target/heap/python.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "prof-record/target/heap/sampler.h"
@@ -29,6 +32,7 @@ OF_PYTHON int PyRefTracer_SetTracer(reference_tracer *tracer, void *data);
 
 static struct python_allocator originals[DOMAIN_COUNT];
 static atomic_bool is_hooked;
+static atomic_bool is_python; /* itself, and not a program that embeds it */
 
 /*
  * Each domain has hooks of its own, so that it can keep its context. Other threads may then go on
@@ -65,11 +69,46 @@ static atomic_bool is_hooked;
 DEFINE_HOOKS(memory, PYMEM_DOMAIN_MEM);
 DEFINE_HOOKS(object, PYMEM_DOMAIN_OBJ);
 
+/*
+ * tracemalloc's context is the allocator that it stands in front of, and puts back when it stops.
+ * It is known by having those of the two domains in one array, with the raw one between them.
+ */
+static bool is_tracemalloc_on(void)
+{
+	struct python_allocator memory, object;
+
+	PyMem_GetAllocator(PYMEM_DOMAIN_MEM, &memory);
+	PyMem_GetAllocator(PYMEM_DOMAIN_OBJ, &object);
+	return (uintptr_t)object.context - (uintptr_t)memory.context == 2 * sizeof(memory);
+}
+
+/* The hooks go behind tracemalloc, so that they outlast it. */
 static void hook(int domain, struct python_allocator hooks)
 {
-	PyMem_GetAllocator(domain, &originals[domain]);
+	struct python_allocator first;
+
+	PyMem_GetAllocator(domain, &first);
+
+	struct python_allocator *behind = is_tracemalloc_on() ? first.context : NULL;
+
+	originals[domain] = behind ? *behind : first;
 	hooks.context = originals[domain].context;
-	PyMem_SetAllocator(domain, &hooks);
+	if (behind)
+		*behind = hooks;
+	else
+		PyMem_SetAllocator(domain, &hooks);
+}
+
+/* A link or a new argv[0] may have given it any other name. */
+static bool is_executable_python(void)
+{
+	char path[PATH_MAX] = "";
+	int saved_errno = errno;
+	bool is_read =
+		!report_is_filtered && readlink("/proc/self/exe", path, sizeof(path) - 1) > 0;
+
+	errno = saved_errno;
+	return text_has_prefix(is_read ? basename(path) : program_invocation_short_name, "python");
 }
 
 /* Tuples, lists and floats are reused without the allocator, and then belong to their new maker. */
@@ -101,6 +140,7 @@ bool python_try_hooks(void)
 		return false;
 	if (atomic_exchange(&is_hooked, true))
 		return true;
+	is_python = is_executable_python();
 	hook(PYMEM_DOMAIN_MEM, memory_hooks);
 	hook(PYMEM_DOMAIN_OBJ, object_hooks);
 	/* This thread may not have the interpreter's lock. */
@@ -112,6 +152,5 @@ bool python_try_hooks(void)
 /* Another program may go on after its interpreter has ended. */
 bool python_has_ended(void)
 {
-	return is_hooked && heap_request.reports_frees && !Py_IsInitialized() &&
-	       text_has_prefix(program_invocation_short_name, "python");
+	return is_python && heap_request.reports_frees && !Py_IsInitialized();
 }

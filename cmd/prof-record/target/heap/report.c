@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/uio.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "prof-record/target/heap/blocks.h"
@@ -17,6 +18,9 @@
 
 /* In the table, a mapping has this bit set in its address. */
 enum { MAPPING_BIT = 1 };
+
+/* This takes the request's place in the environment, since a filter outlasts an exec. */
+#define FILTERED "filtered"
 
 typedef uint64_t stack_chunk __attribute__((vector_size(16), aligned(8), may_alias));
 
@@ -28,6 +32,7 @@ static struct program {
 	uint64_t held;		 /* the weight of those */
 	uint64_t last_forgotten; /* the last block before a HEAP_FORGET */
 	bool has_mappings;	 /* that were sampled */
+	pid_t pid;		 /* or 0 until fork() or a link has told it */
 } * program;
 
 static uint32_t links_opened;
@@ -46,6 +51,7 @@ static __thread struct {
 struct heap_request heap_request = { .period = 1 };
 _Atomic uint64_t report_last_block;
 atomic_bool report_has_new_code;
+atomic_bool report_is_filtered;
 
 static int hex_digit(char digit)
 {
@@ -57,7 +63,9 @@ void report_start(void)
 	const char *text = getenv(HEAP_VARIABLE);
 	uint8_t bytes[sizeof(heap_request)] = { 0 };
 
-	if (!program)
+	if (text && !strcmp(text, FILTERED))
+		report_is_filtered = true;
+	if (!program && !report_is_filtered)
 		program = kernel_map(NULL, sizeof(*program), -1, MADV_WIPEONFORK);
 	if (heap_request.serial)
 		return;
@@ -102,6 +110,10 @@ static void follow_request(bool may_open)
 	}
 	if (link->is_open || !may_open || !heap_request.period)
 		return;
+	/* The child of a vfork() has its parent's memory, and must leave the link to the parent. */
+	if (program->pid && program->pid != getpid())
+		return;
+	program->pid = getpid();
 	report_has_new_code = true;
 	if (link_open(link, &heap_request))
 		links_opened++;
@@ -124,6 +136,10 @@ static struct visit begin_visit(bool may_open)
 		return visit;
 	thread.has_lock = true;
 	pthread_mutex_lock(&program->lock);
+	if (report_is_filtered) {
+		heap_request.period = 0;
+		return visit;
+	}
 	follow_request(may_open);
 	visit.is_linked = program->link.is_open && !python_has_ended();
 	return visit;
@@ -160,8 +176,37 @@ void report_sync(void)
 /* The child of vfork() has its parent's ring. */
 void report_exec(bool is_executing)
 {
-	if (program && program->link.ring && program->link.pid == getpid())
+	if (program && program->link.ring && !report_is_filtered && program->pid == getpid())
 		program->link.ring->is_executing = is_executing;
+}
+
+void report_ending(void)
+{
+	if (program && program->link.ring && !report_is_filtered)
+		program->link.ring->ending_time = clock_now();
+}
+
+void report_forked(void)
+{
+	if (program && !report_is_filtered)
+		program->pid = getpid();
+}
+
+/* The ring stays, so that the recorder does not take this for an exec. */
+void report_filter(void)
+{
+	SCOPED(visit) visit = begin_visit(false);
+
+	link_tell_unseen(HEAP_FILTERED, program_invocation_short_name);
+	if (visit.is_linked) {
+		forget_blocks();
+		link_sync(&program->link);
+		block_table_deinit(&program->blocks);
+	}
+	report_is_filtered = true;
+	heap_request.period = 0;
+	if (getenv(HEAP_VARIABLE))
+		putenv((char *)HEAP_VARIABLE "=" FILTERED);
 }
 
 static void remove_block(struct block *block)
@@ -198,6 +243,27 @@ void report_free(const void *block, uint64_t last)
 		remove_address((uintptr_t)block, last);
 }
 
+/* Makes a mapping of its own of what lies beyond the first `length` bytes of one. */
+static void split_mapping(uintptr_t address, size_t length, uint64_t last)
+{
+	if (!block_table_reserve(&program->blocks))
+		return;
+
+	struct block *head = block_table_find(&program->blocks, address);
+
+	if (!head || head->number > last || head->length <= length ||
+	    block_table_find(&program->blocks, address + length))
+		return;
+
+	struct block rest = *head;
+
+	head->weight = (uint64_t)((double)head->weight / (double)head->length * (double)length);
+	rest.address += length;
+	rest.length -= length;
+	rest.weight -= head->weight;
+	block_table_add(&program->blocks, rest);
+}
+
 bool report_unmapping(const void *start, size_t length, uint64_t last)
 {
 	SCOPED(visit) visit = begin_visit(false);
@@ -209,6 +275,7 @@ bool report_unmapping(const void *start, size_t length, uint64_t last)
 		return false;
 	if (program->has_mappings && !link_write(&program->link, record))
 		forget_blocks();
+	split_mapping((uintptr_t)start | MAPPING_BIT, length, last);
 	return remove_address((uintptr_t)start | MAPPING_BIT, last);
 }
 
@@ -305,7 +372,7 @@ static void add_block(struct visit *visit, uintptr_t address, size_t length, uin
 
 	if (has_slot)
 		block_table_add(&program->blocks, (struct block){ address, sample.record.block,
-								  weight, is_reported });
+								  weight, length, is_reported });
 	if (!is_reported)
 		link->ring->unreported += weight;
 	program->held += weight;

@@ -17,6 +17,9 @@ extern _Atomic uint64_t report_last_block;
 /* Has the next sample wait until the mappings are read, since the program may end at any time. */
 extern atomic_bool report_has_new_code;
 
+/* A seccomp filter may kill the program for a system call, so the library makes no more. */
+extern atomic_bool report_is_filtered;
+
 static inline bool report_is_requested(void)
 {
 	return atomic_load_explicit(&heap_request.period, memory_order_relaxed);
@@ -37,7 +40,7 @@ void report_reuse(const void *block);
 
 /* These concern only the blocks up to the number `last`. */
 void report_free(const void *block, uint64_t last);
-/* Returns whether a mapping that was reported began there. */
+/* Returns whether a mapping that was reported, or what is left of one, began there. */
 bool report_unmapping(const void *start, size_t length, uint64_t last);
 
 /* Is called when code may be about to go, while the recorder can still learn of it. */
@@ -45,5 +48,14 @@ void report_sync(void);
 
 /* Is called before an exec, and after one that has failed. It takes no lock. */
 void report_exec(bool is_executing);
+
+/* Dates the exit or the exec that may follow. A signal handler may call it. */
+void report_ending(void);
+
+/* Is called in the child. */
+void report_forked(void);
+
+/* Ends the reports for good, just before such a filter comes. What is held then counts as lost. */
+void report_filter(void);
 
 #pragma GCC visibility pop

@@ -74,4 +74,5 @@ void sampler_take(const void *block, size_t size)
 void sampler_forked(void)
 {
 	sampler_thread.budget = sampler_thread.serial = 0;
+	report_forked();
 }
