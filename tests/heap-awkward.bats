@@ -68,6 +68,14 @@ megabytes() {
 	assert grep -q 'awkward could not always reach the recorder' summary
 }
 
+@test "a thread that allocates fast is sampled less, unless the period was given" {
+	record_bytes alloc -- awkward churn
+	assert_equal "$(megabytes | awk '{ print $1, int($2 / 10000 + 0.5) }')" 'by_first 10'
+	assert_equal $(($(awk '/samples in/ { print $2 }' summary) / 1024)) 7
+	record_bytes alloc --period 512KB -- awkward churn
+	assert_equal "$(megabytes)" 'by_first 100000'
+}
+
 @test "no other period is advised for blocks that were all counted exactly" {
 	record_bytes heap -- awkward plain
 	assert_equal "$(megabytes)" 'by_first 10'

@@ -115,6 +115,7 @@ static void choose_period(struct record_options *options)
 {
 	const struct named_event *event = options->named_event;
 
+	options->has_period = options->period;
 	if (options->rate && options->period)
 		cli_refuse("give either -F or --period");
 	if (!options->rate && !options->period)

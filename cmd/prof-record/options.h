@@ -21,6 +21,7 @@ struct record_options {
 	bool native;
 	bool regions_only;
 	bool keep_secrets;
+	bool has_period;     /* it was given, and so must not grow */
 	bool has_stack_size; /* it was given, and so must not shrink */
 	uint64_t stack_size;
 	const char *event;

@@ -22,7 +22,8 @@ struct heap_request {
 	uint64_t seed;	  /* 0 for a random one */
 	int32_t recorder; /* its pid */
 	uint32_t patience_ms;
-	uint32_t reports_frees;
+	uint16_t reports_frees;
+	uint16_t may_raise_period;
 	_Atomic uint32_t serial; /* tells it from other requests */
 	_Atomic uint64_t period; /* 0 while nobody records; it is written last */
 };

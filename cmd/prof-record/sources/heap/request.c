@@ -41,6 +41,9 @@ void heap_request_init(struct heap_request *request, const struct record_options
 		.patience_ms =
 			(uint32_t)read_variable(HEAP_VARIABLE "_PATIENCE", USUAL_PATIENCE_MS),
 		.reports_frees = options->heap != HEAP_ALLOCATED,
+		/* A short-lived block that stood for many would make a false peak, or a false leak.
+		 */
+		.may_raise_period = options->heap == HEAP_ALLOCATED && !options->has_period,
 		.serial = sampling_owner(options),
 		.period = options->period,
 	};

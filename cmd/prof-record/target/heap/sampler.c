@@ -5,6 +5,9 @@
 #include "base/memory.h"
 #include "prof-record/target/heap/python.h"
 
+/* The samples of a burst after which the period doubles, each time. */
+enum { SAMPLES_A_DOUBLING = 1024, MAX_DOUBLINGS = 24 };
+
 __thread struct sampler_thread sampler_thread;
 
 /* From 1 to twice the period less 1, all equally likely. */
@@ -34,21 +37,43 @@ static void seed_thread(void)
 
 	sampler_thread.random = hash_number(hash_number(seed, threads++), sampler_thread.random);
 	sampler_thread.serial = heap_request.serial;
+	sampler_thread.burst_samples = 0;
+}
+
+static uint64_t raise_period(uint64_t period)
+{
+	return period << LESSER(sampler_thread.burst_samples / SAMPLES_A_DOUBLING, MAX_DOUBLINGS);
+}
+
+/* A burst lasts a second. With a seed it has no end, so that the picks do not depend on the time.
+ */
+static void count_in_burst(void)
+{
+	int64_t now = heap_request.seed ? 0 : clock_now();
+
+	sampler_thread.burst_samples++;
+	if (now - sampler_thread.burst_start < SECOND)
+		return;
+	sampler_thread.burst_start = now;
+	sampler_thread.burst_samples = 0;
 }
 
 uint64_t sampler_weigh(size_t size)
 {
 	struct sampler_thread *thread = &sampler_thread;
-	uint64_t period = heap_request.period;
+	uint64_t least_period = heap_request.period;
 	size_t distance = thread->budget + thread->withheld;
 	uint64_t weight = 0;
 
-	if (!period)
+	if (!least_period)
 		return 0;
 	if (thread->serial != heap_request.serial) {
 		seed_thread();
-		distance = draw_first_distance(period);
+		distance = draw_first_distance(least_period);
 	}
+
+	uint64_t period = raise_period(least_period);
+
 	if (size >= 2 * period - 1) {
 		weight = size;
 		distance = draw_first_distance(period);
@@ -57,6 +82,10 @@ uint64_t sampler_weigh(size_t size)
 			weight += period;
 		distance -= size;
 	}
+	if (weight && heap_request.may_raise_period)
+		count_in_burst();
+	if (raise_period(least_period) != period)
+		distance = draw_first_distance(raise_period(least_period));
 	/* Each allocation comes here for as long as Python is starting. */
 	thread->budget = python_try_hooks() ? distance : 0;
 	thread->withheld = distance - thread->budget;

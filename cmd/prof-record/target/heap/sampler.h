@@ -16,6 +16,8 @@ struct sampler_thread {
 	unsigned depth;	 /* of calls to an allocator, whose own allocations must not count again */
 	uint32_t serial; /* of the request that the distance is for */
 	uint64_t random;
+	int64_t burst_start;
+	uint32_t burst_samples; /* since then */
 };
 
 extern __thread struct sampler_thread sampler_thread;
