@@ -32,7 +32,7 @@ static bool is_function(const struct frame *frame, const char *file, const char 
 		       name);
 }
 
-/* An event loop that polls, or a thread of its executor that has no work. */
+/* An event loop that polls, also under nest_asyncio, or an executor's thread that has no work. */
 static bool is_idle_in_python(const struct task_stack *stack)
 {
 	const struct frame *const *frames = stack->frames.items;
@@ -44,7 +44,7 @@ static bool is_idle_in_python(const struct task_stack *stack)
 		if (frames[i]->kind == FRAME_SCRIPT)
 			return is_function(frames[i], "/concurrent/futures/thread.py", "_worker") ||
 			       (i && is_function(frames[i], "/selectors.py", "select") &&
-				is_function(frames[i - 1], "/asyncio/", "_run_once"));
+				is_function(frames[i - 1], "asyncio", "_run_once"));
 	}
 	return false;
 }
