@@ -14,9 +14,9 @@ megabytes() {
 	by_site out.folded | awk '{ print $1, $2 / 2 ^ 20 }' | xargs
 }
 
-@test "a silent process holds its blocks until it exits or executes, and no longer" {
+@test "a silent process holds its blocks until it exits, executes or is killed, and no longer" {
 	local way
-	for way in exit _exit exec; do
+	for way in exit _exit exec execl kill; do
 		record_bytes heap-peak -- awkward overlap $way
 		assert_equal "$way: $(megabytes)" "$way: by_first 100 by_second 60"
 	done

@@ -12,6 +12,7 @@
 
 #define HEAP_LIBRARY "libprofpipe-heap.so"
 #define HEAP_VARIABLE "PROFPIPE_HEAP" /* the request, in hexadecimal */
+#define HEAP_NO_REQUEST "filtered" /* its value behind a seccomp filter, which outlasts an exec */
 #define HEAP_MAGIC "profpipe heap 1"
 #define HEAP_RING_NAME "profpipe-heap"
 

@@ -1,7 +1,9 @@
-/* The functions with which a program ends, or limits its own system calls. */
+/* The functions with which a program ends, ends another, or limits its own system calls. */
+#include <alloca.h>
 #include <dlfcn.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +22,7 @@ static struct {
 	__typeof__(syscall) *syscall;
 	__typeof__(prctl) *prctl;
 	__typeof__(_exit) *_exit;
+	__typeof__(kill) *kill;
 	__typeof__(execve) *execve;
 	__typeof__(execvpe) *execvpe;
 } next;
@@ -29,6 +32,7 @@ void process_hooks_start(void)
 	FIND_NEXT(syscall);
 	FIND_NEXT(prctl);
 	FIND_NEXT(_exit);
+	FIND_NEXT(kill);
 	FIND_NEXT(execve);
 	FIND_NEXT(execvpe);
 }
@@ -46,33 +50,51 @@ EXPORT void _Exit(int status)
 	_exit(status);
 }
 
-/* The next program may lack the library, and may end before the recorder has noticed it. */
-static void prepare_exec(const char *path, char *const *environment)
+EXPORT int kill(pid_t pid, int signal)
 {
 	hooks_start();
+	if (signal == SIGKILL || signal == SIGTERM)
+		report_kill();
+	return next.kill(pid, signal);
+}
+
+/* The next program may lack the library, and may end before the recorder has noticed it. */
+static int execute(__typeof__(execve) *function, const char *path, char *const *arguments,
+		   char *const *environment)
+{
+	size_t count = 0;
+	bool preloads = false;
+
+	for (; environment && environment[count]; count++)
+		preloads |= text_has_prefix(environment[count], "LD_PRELOAD=") &&
+			    strstr(environment[count], HEAP_LIBRARY);
+	if (!preloads)
+		link_tell_unseen(HEAP_NOT_PRELOADED, basename(path));
+	/* The environment may be a copy from before the filter. getenv() takes the first value. */
+	if (preloads && report_is_filtered) {
+		char **longer = alloca((count + 2) * sizeof(*longer));
+
+		longer[0] = (char *)HEAP_VARIABLE "=" HEAP_NO_REQUEST;
+		memcpy(longer + 1, environment, (count + 1) * sizeof(*longer));
+		environment = longer;
+	}
 	report_ending();
 	report_exec(true);
-	for (; environment && *environment; environment++)
-		if (text_has_prefix(*environment, "LD_PRELOAD=") &&
-		    strstr(*environment, HEAP_LIBRARY))
-			return;
-	link_tell_unseen(HEAP_NOT_PRELOADED, basename(path));
+	function(path, arguments, environment);
+	report_exec(false);
+	return -1;
 }
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
 {
-	prepare_exec(path, environment);
-	next.execve(path, arguments, environment);
-	report_exec(false);
-	return -1;
+	hooks_start();
+	return execute(next.execve, path, arguments, environment);
 }
 
 EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
 {
-	prepare_exec(file, environment);
-	next.execvpe(file, arguments, environment);
-	report_exec(false);
-	return -1;
+	hooks_start();
+	return execute(next.execvpe, file, arguments, environment);
 }
 
 EXPORT int execv(const char *path, char *const arguments[])
@@ -84,6 +106,39 @@ EXPORT int execvp(const char *file, char *const arguments[])
 {
 	return execvpe(file, arguments, environ);
 }
+
+static int execute_list(__typeof__(execve) *function, const char *path, const char *first,
+			va_list rest, bool has_environment)
+{
+	size_t count = 1;
+	va_list copy;
+
+	va_copy(copy, rest);
+	for (const char *each = first; each; each = va_arg(copy, char *))
+		count++;
+	va_end(copy);
+
+	char **arguments = alloca(count * sizeof(*arguments));
+
+	for (size_t i = 0; i < count; i++)
+		arguments[i] = i ? va_arg(rest, char *) : (char *)first;
+	return function(path, arguments, has_environment ? va_arg(rest, char **) : environ);
+}
+
+#define DEFINE_EXECL(name, function, has_environment) \
+	EXPORT int name(const char *path, const char *first, ...) \
+	{ \
+		va_list rest; \
+\
+		va_start(rest, first); \
+		execute_list(function, path, first, rest, has_environment); \
+		va_end(rest); \
+		return -1; \
+	}
+
+DEFINE_EXECL(execl, execve, false)
+DEFINE_EXECL(execle, execve, true)
+DEFINE_EXECL(execlp, execvpe, false)
 
 /* Whether a seccomp filter can answer a system call with worse than an error. */
 static bool can_kill(const struct sock_fprog *filter)

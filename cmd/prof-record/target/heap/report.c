@@ -19,9 +19,6 @@
 /* In the table, a mapping has this bit set in its address. */
 enum { MAPPING_BIT = 1 };
 
-/* This takes the request's place in the environment, since a filter outlasts an exec. */
-#define FILTERED "filtered"
-
 typedef uint64_t stack_chunk __attribute__((vector_size(16), aligned(8), may_alias));
 
 /* The kernel zeroes it in the child of a fork, which thus begins with no blocks and no ring. */
@@ -63,7 +60,7 @@ void report_start(void)
 	const char *text = getenv(HEAP_VARIABLE);
 	uint8_t bytes[sizeof(heap_request)] = { 0 };
 
-	if (text && !strcmp(text, FILTERED))
+	if (text && !strcmp(text, HEAP_NO_REQUEST))
 		report_is_filtered = true;
 	if (!program && !report_is_filtered)
 		program = kernel_map(NULL, sizeof(*program), -1, MADV_WIPEONFORK);
@@ -180,6 +177,14 @@ void report_exec(bool is_executing)
 		program->link.ring->is_executing = is_executing;
 }
 
+void report_kill(void)
+{
+	SCOPED(visit) visit = begin_visit(false);
+
+	if (visit.is_linked && program->link.request.reports_frees)
+		link_sync(&program->link);
+}
+
 void report_ending(void)
 {
 	if (program && program->link.ring && !report_is_filtered)
@@ -206,7 +211,7 @@ void report_filter(void)
 	report_is_filtered = true;
 	heap_request.period = 0;
 	if (getenv(HEAP_VARIABLE))
-		putenv((char *)HEAP_VARIABLE "=" FILTERED);
+		putenv((char *)HEAP_VARIABLE "=" HEAP_NO_REQUEST);
 }
 
 static void remove_block(struct block *block)

@@ -49,6 +49,9 @@ void report_sync(void);
 /* Is called before an exec, and after one that has failed. It takes no lock. */
 void report_exec(bool is_executing);
 
+/* Has the recorder see which processes are alive, since one that is killed cannot date its end. */
+void report_kill(void);
+
 /* Dates the exit or the exec that may follow. A signal handler may call it. */
 void report_ending(void);
 
