@@ -76,11 +76,11 @@ static void charge_missed_wait(struct accounts *accounts, struct account *accoun
 }
 
 /* Returns how much of the running time could be charged to the marker. */
-static int64_t write_off(struct accounts *accounts, struct account *account, enum gap_cause cause,
-			 int64_t amount)
+static int64_t charge_running_gap(struct accounts *accounts, struct account *account,
+				  enum gap_cause cause, int64_t amount)
 {
-	amount = GREATER(LESSER(amount, accounts->unpaid), 0);
-	accounts->unpaid -= amount;
+	amount = GREATER(LESSER(amount, accounts->uncharged), 0);
+	accounts->uncharged -= amount;
 	charge_marker(accounts, account, cause, STATE_RUNNING, amount);
 	return amount;
 }
@@ -113,7 +113,7 @@ static void enter(struct accounts *accounts, struct account *account, enum threa
 	} else if (state == STATE_RUNNING) {
 		cpu_clock_count(account->clock, elapsed);
 		accounts->counted += elapsed;
-		accounts->unpaid += recorded;
+		accounts->uncharged += recorded;
 		account->running += recorded;
 	} else if (accounts->rules.counts_waits) {
 		account->waiting += recorded;
@@ -152,7 +152,7 @@ static void begin_wait(struct accounts *accounts, struct account *account, int64
 	int64_t switching = account->waits_at_stack ? account->running - before : 0;
 
 	account->running -= switching;
-	accounts->unpaid -= switching;
+	accounts->uncharged -= switching;
 	account->waiting += switching;
 }
 
@@ -240,8 +240,9 @@ void account_settle(struct accounts *accounts, struct account *account, int64_t 
 	int64_t excused = LESSER(missed, *stolen);
 
 	*stolen -= excused;
-	accounts->unpaid -= excused;
-	account->running -= excused + write_off(accounts, account, cause, missed - excused);
+	accounts->uncharged -= excused;
+	account->running -=
+		excused + charge_running_gap(accounts, account, cause, missed - excused);
 	account->settled_at = time;
 }
 
@@ -278,7 +279,7 @@ static void take_timer_sample(struct accounts *accounts, struct account *account
 
 	int64_t weight = period * periods_to_charge(accounts, account);
 
-	accounts->unpaid -= period;
+	accounts->uncharged -= period;
 	account->running -= weight;
 	charge_estimate(accounts, account, STATE_RUNNABLE, take(&account->runnable));
 	charge_stack(accounts, account, STATE_RUNNING, weight);
@@ -297,10 +298,10 @@ static void take_kernel_sample(struct accounts *accounts, struct account *accoun
 		return;
 	enter(accounts, account, STATE_RUNNING, observation->time);
 
-	int64_t owed = GREATER(LESSER(account->running, accounts->unpaid) + period / 16, 0);
+	int64_t owed = GREATER(LESSER(account->running, accounts->uncharged) + period / 16, 0);
 	int64_t weight = LESSER(observation->sample.weight, owed / period * period);
 
-	accounts->unpaid -= weight;
+	accounts->uncharged -= weight;
 	account->running -= weight;
 	charge_estimate(accounts, account, STATE_RUNNABLE, take(&account->runnable));
 	charge_estimate(accounts, account, STATE_RUNNING, weight);
@@ -334,7 +335,7 @@ static void take_poll(struct accounts *accounts, struct account *account,
 	int64_t amount = draw(&account->running, period);
 	int64_t weight = LESSER(amount, max_periods_per_sample(period) * period);
 
-	accounts->unpaid -= amount;
+	accounts->uncharged -= amount;
 	if (seen->flags & OBSERVED_AFTER_SYSCALL)
 		account->unsampled_system_time -= amount;
 	charge_estimate(accounts, account, STATE_RUNNABLE, draw(&account->runnable, period));
@@ -430,7 +431,7 @@ void account_read_clock(struct accounts *accounts, struct account *account,
 	account->longest_wait = spent.turns <= 1 ? elapsed : LESSER(elapsed, interval);
 	account->unsampled_system_time += spent.system_time;
 	cpu_clock_count(account->clock, spent.ran);
-	accounts->unpaid += ran;
+	accounts->uncharged += ran;
 	account->running += ran;
 	if (accounts->rules.counts_waits) {
 		int64_t missed = account->blocked - POLL_ALLOWANCE(accounts->rules.period);
@@ -471,8 +472,8 @@ void account_advance(struct accounts *accounts, struct account *account, int64_t
 void account_add_missed(struct accounts *accounts, struct account *account, enum gap_cause cause,
 			int64_t amount)
 {
-	accounts->unpaid += amount;
-	write_off(accounts, account, cause, amount);
+	accounts->uncharged += amount;
+	charge_running_gap(accounts, account, cause, amount);
 }
 
 static void end_interval(struct accounts *accounts, struct account *account, int64_t time)
@@ -501,10 +502,10 @@ void account_close(struct accounts *accounts, struct account *account, int64_t t
 	end_interval(accounts, account, time);
 	account_settle(accounts, account, time, &(int64_t){ 0 });
 	if (accounts->rules.counts_waits) {
-		accounts->unpaid -= account->running;
+		accounts->uncharged -= account->running;
 		charge_marker(accounts, account, GAP_UNSAMPLED, STATE_RUNNING, account->running);
 	} else {
-		write_off(accounts, account, GAP_UNSAMPLED, account->running);
+		charge_running_gap(accounts, account, GAP_UNSAMPLED, account->running);
 	}
 	for (size_t i = 0; account->pools && i < (size_t)2 * POOLS; i++)
 		charge_marker(accounts, account, GAP_SHORT_WAIT,

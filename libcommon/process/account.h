@@ -76,7 +76,7 @@ struct accounts {
 	 * CPU, the kernel lets them swap timers, so that one gets the samples that another lacks.
 	 * Markers are therefore never charged more than this sum.
 	 */
-	int64_t unpaid;
+	int64_t uncharged;
 	int64_t surplus;    /* periods that were sampled in threads that had not run them */
 	int64_t lost_until; /* samples */
 	int64_t throttled_until;

@@ -73,29 +73,29 @@ static void on_signal_flag(pTHX)
 
 /*
  * Perl looks at its flag only once it has moved on to the next statement, which may be another
- * sub's. A sleep or a slow match would be blamed on that, so these operations look before they
+ * sub's. A sleep or a slow match would be blamed on that, so these operations check it before they
  * move.
  */
-#define LOOK_BEFORE(name) \
+#define CHECK_BEFORE(name) \
 	static Perl_ppaddr_t original_##name; \
 	__attribute__((noinline, cold)) static OP *sample_then_##name(pTHX) \
 	{ \
 		at_safe_point(aTHX); \
 		return original_##name(aTHX); \
 	} \
-	static OP *look_before_##name(pTHX) \
+	static OP *check_before_##name(pTHX) \
 	{ \
 		return UNLIKELY(PL_sig_pending) ? sample_then_##name(aTHX) : \
 						  original_##name(aTHX); \
 	}
 
-LOOK_BEFORE(nextstate)
-LOOK_BEFORE(leavesub)
-LOOK_BEFORE(leavesublv)
-LOOK_BEFORE(leaveeval)
-LOOK_BEFORE(return_op)
-LOOK_BEFORE(die_op)
-LOOK_BEFORE(exit_op)
+CHECK_BEFORE(nextstate)
+CHECK_BEFORE(leavesub)
+CHECK_BEFORE(leavesublv)
+CHECK_BEFORE(leaveeval)
+CHECK_BEFORE(return_op)
+CHECK_BEFORE(die_op)
+CHECK_BEFORE(exit_op)
 
 /* Perl's fork clears the flag in the child, so this one cannot wait for a safe point to resume. */
 static void after_fork_in_child(void)
@@ -127,13 +127,13 @@ static void set_up_process(void)
 	if (pthread_atfork(NULL, NULL, after_fork_in_child))
 		sampler_stop(true);
 	next_signal_hook = PL_signalhook;
-	original_nextstate = replace_operation(OP_NEXTSTATE, look_before_nextstate);
-	original_leavesub = replace_operation(OP_LEAVESUB, look_before_leavesub);
-	original_leavesublv = replace_operation(OP_LEAVESUBLV, look_before_leavesublv);
-	original_leaveeval = replace_operation(OP_LEAVEEVAL, look_before_leaveeval);
-	original_die_op = replace_operation(OP_DIE, look_before_die_op);
-	original_exit_op = replace_operation(OP_EXIT, look_before_exit_op);
-	original_return_op = replace_operation(OP_RETURN, look_before_return_op);
+	original_nextstate = replace_operation(OP_NEXTSTATE, check_before_nextstate);
+	original_leavesub = replace_operation(OP_LEAVESUB, check_before_leavesub);
+	original_leavesublv = replace_operation(OP_LEAVESUBLV, check_before_leavesublv);
+	original_leaveeval = replace_operation(OP_LEAVEEVAL, check_before_leaveeval);
+	original_die_op = replace_operation(OP_DIE, check_before_die_op);
+	original_exit_op = replace_operation(OP_EXIT, check_before_exit_op);
+	original_return_op = replace_operation(OP_RETURN, check_before_return_op);
 }
 
 static void at_end(pTHX_ void *unused)

@@ -1,6 +1,6 @@
 /*
  * One lock guards all the state here. The ticker holds it while it enters each thread's time on
- * that thread's sheet, which makes the thread due; an interpreter's thread holds it while it walks
+ * that thread's times, which makes the thread due; an interpreter's thread holds it while it walks
  * and sends. A thread that has not run since its walk is parked, and the ticker sends for it.
  */
 #include "prof-record/target/sampler/sampler.h"
@@ -17,7 +17,7 @@
 #include "prof-record/target/profpipe.h"
 
 #define MIN_PERIOD (50 * MICROSECOND)
-#define SECOND_LOOK_DELAY (20 * MICROSECOND)
+#define RECHECK_DELAY (20 * MICROSECOND)
 /* The time of a parked thread is gathered for this long, since its sample is always the same. */
 #define REPEAT_INTERVAL (20 * MILLISECOND)
 /* A recorder that has not answered an announcement in this time is taken to want no samples. */
@@ -93,7 +93,7 @@ static void send_body(const struct sampled_thread *thread, uint32_t flags, uint3
 	recording.serial += periods;
 
 	struct profpipe_record record = { (uint32_t)(sizeof(periods) + body.iov_len),
-					  thread->sheet.tid, recording.serial, flags, clock_now() };
+					  thread->times.tid, recording.serial, flags, clock_now() };
 	const struct iovec parts[] = { { &record, sizeof(record) },
 				       { &periods, sizeof(periods) },
 				       body };
@@ -136,11 +136,11 @@ static void send_own_name(void)
 /* A recording may end before the thread's next safe point, and should know what it has missed. */
 static void publish_backlog(struct sampled_thread *thread)
 {
-	uint32_t periods = timesheet_total(&thread->sheet);
+	uint32_t periods = thread_times_total(&thread->times);
 
 	thread->is_due = periods;
-	if (!recording.tick.counts_wall_time && thread->sheet.unassigned > 0)
-		periods += (uint32_t)(thread->sheet.unassigned / recording.tick.period);
+	if (!recording.tick.counts_wall_time && thread->times.unassigned > 0)
+		periods += (uint32_t)(thread->times.unassigned / recording.tick.period);
 	STORE(thread->slot->unsampled, periods);
 }
 
@@ -153,7 +153,7 @@ static void send_samples(struct sampled_thread *thread)
 		[ACTIVITY_BLOCKED] = SCRIPT_SAMPLE_BLOCKED,
 		[ACTIVITY_AWAITING_LOCK] = SCRIPT_SAMPLE_BLOCKED | SCRIPT_SAMPLE_AWAITS_LOCK,
 	};
-	uint32_t *periods = thread->sheet.periods;
+	uint32_t *periods = thread->times.periods;
 
 	send_unsampled(thread, SCRIPT_SAMPLE_RUNNING, periods[ACTIVITY_RUNNING_UNSEEN]);
 	send_unsampled(thread, SCRIPT_SAMPLE_BLOCKED, periods[ACTIVITY_WAITING_UNSEEN]);
@@ -163,7 +163,7 @@ static void send_samples(struct sampled_thread *thread)
 		send_record(thread, flags[awaited_lock ? ACTIVITY_AWAITING_LOCK : activity],
 			    periods[activity]);
 	}
-	memset(periods, 0, sizeof(thread->sheet.periods));
+	memset(periods, 0, sizeof(thread->times.periods));
 	thread->sent_at = recording.ticked_at;
 	publish_backlog(thread);
 }
@@ -171,10 +171,10 @@ static void send_samples(struct sampled_thread *thread)
 /* Threads that live less than a period are never sampled, but their time is still counted. */
 static void send_leftover(struct sampled_thread *thread)
 {
-	const struct timesheet *sheet = &thread->sheet;
-	int64_t cpu_time = clock_read(sheet->clock);
+	const struct thread_times *times = &thread->times;
+	int64_t cpu_time = clock_read(times->clock);
 
-	recording.leftover += sheet->unassigned + (cpu_time ? cpu_time - sheet->cpu_time : 0);
+	recording.leftover += times->unassigned + (cpu_time ? cpu_time - times->cpu_time : 0);
 	if (recording.tick.counts_wall_time || recording.leftover < 0)
 		return;
 	send_unsampled(thread, SCRIPT_SAMPLE_RUNNING,
@@ -200,14 +200,14 @@ static void retire(struct sampled_thread *thread)
 
 static void tick_thread(struct sampled_thread *thread)
 {
-	int64_t cpu_time = clock_read(thread->sheet.clock);
-	bool has_run = cpu_time != thread->sheet.cpu_time;
+	int64_t cpu_time = clock_read(thread->times.clock);
+	bool has_run = cpu_time != thread->times.cpu_time;
 
 	if (thread->is_parked &&
 	    (has_run || recording.ticked_at - thread->sent_at >= REPEAT_INTERVAL))
 		send_samples(thread);
 	thread->is_parked &= !has_run;
-	timesheet_tick(&thread->sheet, &recording.tick, cpu_time, thread->awaits_lock);
+	thread_times_tick(&thread->times, &recording.tick, cpu_time, thread->awaits_lock);
 	publish_backlog(thread);
 }
 
@@ -228,22 +228,21 @@ void sampler_stop(bool has_failed)
 static int64_t tick_threads(int64_t now)
 {
 	struct tick *tick = &recording.tick;
-	bool needs_second_look = false;
+	bool needs_recheck = false;
 
 	tick->count = (uint32_t)((now - recording.ticked_at) / tick->period);
 	tick->is_collecting = sampler.hooks->is_collecting && sampler.hooks->is_collecting();
 	recording.ticked_at += tick->count * tick->period;
 	FOR_EACH_THREAD(thread) {
-		if (tick->count || thread->sheet.needs_second_look)
+		if (tick->count || thread->times.needs_recheck)
 			tick_thread(thread);
-		needs_second_look |= thread->sheet.needs_second_look;
+		needs_recheck |= thread->times.needs_recheck;
 	}
 	/* Last, so that those who answer at once need not wait for the lock. */
 	FOR_EACH_THREAD(thread)
 		if (thread->is_due && !thread->is_parked)
 			sampler.hooks->request(thread->handle);
-	return needs_second_look ? clock_now() + SECOND_LOOK_DELAY :
-				   recording.ticked_at + tick->period;
+	return needs_recheck ? clock_now() + RECHECK_DELAY : recording.ticked_at + tick->period;
 }
 
 static void begin_recording(const struct profpipe_sampling *sampling, int64_t now)
@@ -259,7 +258,7 @@ static void begin_recording(const struct profpipe_sampling *sampling, int64_t no
 	recording.ticked_at = now;
 	recording.leftover = 0;
 	FOR_EACH_THREAD(thread) {
-		timesheet_reset(&thread->sheet);
+		thread_times_reset(&thread->times);
 		thread->is_parked = false;
 		thread->name[0] = '\0';
 		publish_backlog(thread);
@@ -370,7 +369,7 @@ struct sampled_thread *sampler_enter(struct thread_handle handle)
 		current = take_thread();
 	if (current) {
 		retire(current);
-		timesheet_init(&current->sheet);
+		thread_times_init(&current->times);
 		current->slot = profpipe1_thread.slot;
 		current->handle = handle;
 	}
@@ -405,14 +404,14 @@ static void settle(struct sampled_thread *thread)
 	if (!thread->is_parked) {
 		script_stack_clear(&thread->stack);
 		sampler.hooks->walk(thread->handle, &thread->stack);
-		thread->is_parked = clock_read(thread->sheet.clock) == thread->sheet.cpu_time;
+		thread->is_parked = clock_read(thread->times.clock) == thread->times.cpu_time;
 	}
 	if (thread->stack.has_failed) {
 		sampler_stop(true);
 	} else if (thread->stack.depth || thread == current) {
 		send_samples(thread);
 	} else {
-		timesheet_reset(&thread->sheet);
+		thread_times_reset(&thread->times);
 		retire(thread);
 	}
 }

@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 
 #include "prof-record/target/sampler/stack.h"
-#include "prof-record/target/sampler/timesheet.h"
+#include "prof-record/target/sampler/thread_times.h"
 
 /* How an interpreter knows a thread. `context` is never NULL, and tells threads apart. */
 struct thread_handle {
@@ -29,7 +29,7 @@ struct sampled_thread {
 	int64_t sent_at;
 	char name[16]; /* as last sent */
 	struct profpipe_slot *slot;
-	struct timesheet sheet;
+	struct thread_times times;
 	struct script_stack stack;
 };
 

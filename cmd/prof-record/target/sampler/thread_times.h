@@ -16,14 +16,14 @@ enum activity {
 	ACTIVITY_COUNT
 };
 
-struct timesheet {
+struct thread_times {
 	int32_t tid;
 	clockid_t clock;
 	int64_t cpu_time;   /* at the last tick */
 	int64_t unassigned; /* CPU time that is not yet among the periods; may be negative */
-	uint64_t sleeps;    /* this and the next are as of the last look at the thread */
+	uint64_t sleeps;    /* this and the next are as of the last reading of its status */
 	bool wanted_cpu;
-	bool needs_second_look; /* in a moment, by a tick that may have a count of 0 */
+	bool needs_recheck; /* in a moment, by a tick that may have a count of 0 */
 	uint32_t periods[ACTIVITY_COUNT];
 };
 
@@ -35,14 +35,14 @@ struct tick {
 };
 
 /* For the calling thread. */
-void timesheet_init(struct timesheet *sheet);
+void thread_times_init(struct thread_times *times);
 
 /* Forgets all time up to now. */
-void timesheet_reset(struct timesheet *sheet);
+void thread_times_reset(struct thread_times *times);
 
-/* Enters the time since the last tick. `cpu_time` is what the sheet's clock says now. */
-void timesheet_tick(struct timesheet *sheet, const struct tick *tick, int64_t cpu_time,
-		    bool awaits_lock);
+/* Enters the time since the last tick. `cpu_time` is what the thread's clock says now. */
+void thread_times_tick(struct thread_times *times, const struct tick *tick, int64_t cpu_time,
+		       bool awaits_lock);
 
 /* The periods of all activities. */
-uint32_t timesheet_total(const struct timesheet *sheet);
+uint32_t thread_times_total(const struct thread_times *times);
