@@ -53,7 +53,16 @@ ask() {
 	done
 }
 
-@test "so has each under musl" {
+@test "a library may have a jemalloc of its own, beside the program's allocator" {
+	cc -shared -fPIC -o libown.so -x c - -l:libjemalloc.so.2 <<-'END'
+		void *mallocx(unsigned long size, int flags), sdallocx(void *block, unsigned long size, int flags);
+		int work(void) { sdallocx(mallocx(100, 0), 100, 0); return 0; }
+	END
+	echo 'int work(void); int main(void) { return work(); }' | cc -o host -x c - -x none "$PWD/libown.so"
+	record_bytes heap -- ./host
+}
+
+@test "each function has its own count under musl" {
 	need musl-gcc
 	musl-gcc "${COUNTED_FLAGS[@]}" -o c "$FIXTURES/heap/counted.c"
 	assert_exact ./c

@@ -40,6 +40,7 @@ static struct {
 	__typeof__(memalign) *memalign;
 	__typeof__(aligned_alloc) *aligned_alloc;
 	__typeof__(posix_memalign) *posix_memalign;
+	void (*sdallocx)(void *block, size_t size, int flags); /* or NULL */
 	__typeof__(mmap) *mmap;
 	__typeof__(munmap) *munmap;
 	__typeof__(mremap) *mremap;
@@ -93,6 +94,7 @@ void hooks_start(void)
 
 	void *loader_code = dlsym(RTLD_NEXT, "_dl_mcount");
 
+	FIND_NEXT(sdallocx);
 	dlerror();
 	FIND_NEXT(mmap);
 	FIND_NEXT(munmap);
@@ -261,11 +263,19 @@ EXPORT char *strdup(const char *text)
 	return copy ? memcpy(copy, text, size) : NULL;
 }
 
-/* Libraries call this one of jemalloc, if they find it, for what they have from malloc(). */
+/*
+ * Libraries call this one of jemalloc, if they find it, for what they have from malloc(). Others
+ * have the block from a jemalloc of their own, beside the program's allocator.
+ */
 EXPORT void sdallocx(void *block, size_t size, int flags);
-EXPORT void sdallocx(void *block, size_t size UNUSED, int flags UNUSED)
+EXPORT void sdallocx(void *block, size_t size, int flags)
 {
-	free(block);
+	hooks_start();
+	sampler_free(block);
+	if (next.sdallocx)
+		next.sdallocx(block, size, flags);
+	else
+		next.free(block);
 }
 
 /* What an allocator maps is counted as it is handed out. */
