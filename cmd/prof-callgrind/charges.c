@@ -131,7 +131,7 @@ static void sort_charges(struct charges *charges, const struct sites *sites)
 
 static size_t batch_limit(const struct profile *profile)
 {
-	return GREATER(profile->calls.count / CALLS_PER_CHARGE, MIN_BATCH_LIMIT);
+	return MAX(profile->calls.count / CALLS_PER_CHARGE, MIN_BATCH_LIMIT);
 }
 
 /* Returns false if the batch is too large, and should have fewer routines. */

@@ -55,7 +55,7 @@ static void print_thread(struct buffer *text, const struct thread *thread)
 static void print_members(struct buffer *text, const struct stack_group *group)
 {
 	size_t count = group->threads.count;
-	size_t named = group->is_of_tasks ? LESSER(count, MAX_TASKS_NAMED) : count;
+	size_t named = group->is_of_tasks ? MIN(count, MAX_TASKS_NAMED) : count;
 	size_t line_start = text->size;
 
 	if (count == 1)

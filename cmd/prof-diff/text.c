@@ -28,7 +28,7 @@ static void add_table(struct buffer *document, const struct wording *wording)
 		for (size_t i = 0; i < wording->rows.count; i++) {
 			int width = (int)strlen(wording->rows.items[i].cells[column]);
 
-			widths[column] = GREATER(width, widths[column]);
+			widths[column] = MAX(width, widths[column]);
 		}
 	}
 	add_cells(document, column_names, widths);

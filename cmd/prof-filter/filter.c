@@ -46,7 +46,7 @@ static struct error *next_event(struct reader *reader, struct event *event)
 
 		/* A wait that is yet to come may be cut back to the end of the range. */
 		if (event->type == EVENT_FLUSH && range->given)
-			event->horizon = LESSER(event->horizon, range->before);
+			event->horizon = MIN(event->horizon, range->before);
 		if (event->type == EVENT_PROCESS &&
 		    !selection_takes_process(filter->selection, &event->process))
 			continue;

@@ -104,7 +104,7 @@ static uint64_t weight_before(const struct sample *wait, int64_t limit)
 {
 	uint64_t after = limit < wait->time ? (uint64_t)wait->time - (uint64_t)limit : 0;
 
-	return wait->weight - LESSER(after, wait->weight);
+	return wait->weight - MIN(after, wait->weight);
 }
 
 static uint64_t count_of_part(const struct sample *wait, uint64_t weight)
@@ -122,7 +122,7 @@ bool time_range_clip(const struct time_range *range, bool weighs_time, struct sa
 
 	sample->count = count_of_part(sample, last) - count_of_part(sample, first);
 	sample->weight = last - first;
-	sample->time = LESSER(sample->time, range->before);
+	sample->time = MIN(sample->time, range->before);
 	return sample->weight > 0;
 }
 

@@ -142,7 +142,7 @@ static void add_profile(struct graph *graph, const struct profile *profile,
 
 static uint32_t count_shared(const struct drawn_stack *left, const struct drawn_stack *right)
 {
-	uint32_t limit = LESSER(left->height, right->height);
+	uint32_t limit = MIN(left->height, right->height);
 	uint32_t shared = 0;
 
 	while (shared < limit && left->captions[shared] == right->captions[shared])

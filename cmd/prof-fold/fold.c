@@ -69,7 +69,7 @@ static const char *annotation(const struct frame *frame, size_t index)
 static void add_line_of(struct folding *folding, const struct function *function,
 			const struct symbol *symbol)
 {
-	unsigned depth = GREATER(function->distinction.file_depth, 1);
+	unsigned depth = MAX(function->distinction.file_depth, 1);
 
 	add_name(&folding->text, short_name(folding->short_names, function->plain_name));
 	buffer_add_text(&folding->text, " (");
@@ -226,7 +226,7 @@ static int compare_lines(const void *left, const void *right, void *context)
 	struct folding *folding = context;
 	size_t index = 0;
 
-	while (index + 1 < LESSER(first->depth, second->depth) &&
+	while (index + 1 < MIN(first->depth, second->depth) &&
 	       first->names[index] == second->names[index])
 		index++;
 

@@ -17,8 +17,8 @@ struct time_span sampled_span(const struct timeline *timeline)
 			start = first->weight < (uint64_t)(start - timeline->start) ?
 					start - (int64_t)first->weight :
 					timeline->start;
-		span.start = LESSER(start, span.start);
-		span.end = GREATER(end, span.end);
+		span.start = MIN(start, span.start);
+		span.end = MAX(end, span.end);
 	}
 	return span;
 }

@@ -50,7 +50,7 @@ struct error *description_add_event(struct description *description, struct curs
 		return error_create("the description of an event is damaged");
 	if (description->events.count == MAX_EVENTS)
 		return error_create("it has more than the limit of %d events", MAX_EVENTS);
-	cursor_copy(&attributes, LESSER(cursor_left(&attributes), sizeof(given)), &given);
+	cursor_copy(&attributes, MIN(cursor_left(&attributes), sizeof(given)), &given);
 
 	AUTO_FREE char *name = event_name_from_attributes(&given);
 
@@ -137,7 +137,7 @@ static void read_build_id(struct description *description, struct cursor *bytes)
 
 	memcpy(id.bytes, field, sizeof(id.bytes));
 	if (misc & MISC_BUILD_ID_SIZE)
-		id.size = LESSER(field[PERF_BUILD_ID_SIZE], id.size);
+		id.size = MIN(field[PERF_BUILD_ID_SIZE], id.size);
 	if (earlier && (!earlier->size || memcmp(earlier->bytes, id.bytes, sizeof(id.bytes)) != 0))
 		id.size = 0;
 	known->pointer = arena_copy(&description->arena, &id, sizeof(id));

@@ -17,13 +17,13 @@ enum {
 
 static void push(struct observer *observer, struct observation *observation)
 {
-	observer->latest = GREATER(observer->latest, observation->time);
+	observer->latest = MAX(observer->latest, observation->time);
 	queue_push(observer->queue, observation);
 }
 
 static int64_t weight_of(uint64_t period)
 {
-	return (int64_t)LESSER(GREATER(period, 1), MAX_WEIGHT);
+	return (int64_t)MIN(MAX(period, 1), MAX_WEIGHT);
 }
 
 void observer_init(struct observer *observer, struct event_choice *choice, struct saved_host *saved,

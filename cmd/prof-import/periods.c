@@ -70,5 +70,5 @@ void periods_read(struct periods *periods, const struct recorded_event *event,
 	if (event_has_counts(event))
 		read_counts(periods, event->layout.read_format, sample);
 	else
-		*PUSH(periods) = (struct period){ event, GREATER(period, 1) };
+		*PUSH(periods) = (struct period){ event, MAX(period, 1) };
 }

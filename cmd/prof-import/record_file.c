@@ -202,7 +202,7 @@ static struct error *next_from_input(struct record_file *file, struct cursor *re
 
 	while (file->to_skip) {
 		TRY(fill(file, 1));
-		size_t size = LESSER(file->to_skip, input->bytes.size - input->taken);
+		size_t size = MIN(file->to_skip, input->bytes.size - input->taken);
 
 		if (!size)
 			return error_create("it is cut, in the data at byte %" PRIu64,

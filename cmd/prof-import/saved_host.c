@@ -16,7 +16,7 @@ static bool has_build_id(const struct elf_file *elf, const struct observed_mappi
 {
 	uint8_t found[PERF_BUILD_ID_SIZE] = { 0 };
 
-	memcpy(found, elf->build_id, LESSER(elf->build_id_size, sizeof(found)));
+	memcpy(found, elf->build_id, MIN(elf->build_id_size, sizeof(found)));
 	return elf->build_id_size && memcmp(found, mapping->build_id, mapping->build_id_size) == 0;
 }
 

@@ -75,7 +75,7 @@ static void find_list(struct saved_kernel *kernel, const struct observed_mapping
 static void add_place(struct saved_kernel *kernel, uint64_t start, uint64_t size,
 		      struct kernel_place place)
 {
-	range_map_add(&kernel->extents, start, start + LESSER(size, UINT64_MAX - start),
+	range_map_add(&kernel->extents, start, start + MIN(size, UINT64_MAX - start),
 		      kernel->places.count);
 	*PUSH(&kernel->places) = place;
 	kernel->is_sealed = false;

@@ -37,7 +37,7 @@ static struct error *compress_step(struct gzip *gzip, uint8_t *bytes, size_t siz
 struct error *gzip_write(struct gzip *gzip, struct buffer *piece, bool is_last)
 {
 	for (size_t done = 0; done < piece->size; done += STEP_SIZE)
-		TRY(compress_step(gzip, piece->bytes + done, LESSER(piece->size - done, STEP_SIZE),
+		TRY(compress_step(gzip, piece->bytes + done, MIN(piece->size - done, STEP_SIZE),
 				  Z_NO_FLUSH));
 	piece->size = 0;
 	return is_last ? compress_step(gzip, NULL, 0, Z_FINISH) : NULL;

@@ -91,7 +91,7 @@ static struct error *look_up(struct pull *pull, const char *columns, const char 
 
 	SORT_LIST(ids, compare_ids);
 	for (size_t next = 0; next < ids->count;) {
-		count = LESSER(count, ids->count - next);
+		count = MIN(count, ids->count - next);
 		AUTO(error) error = select_by_id(pull->client, columns, table, ids->items + next,
 						 count, &answer);
 

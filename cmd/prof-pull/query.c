@@ -61,7 +61,7 @@ static char *spell_scope(const struct pull_query *query, const struct store_info
 {
 	struct buffer sql = { 0 };
 
-	buffer_printf(&sql, "pushed >= toDate(%d)", GREATER(store->today - store->retention, 0));
+	buffer_printf(&sql, "pushed >= toDate(%d)", MAX(store->today - store->retention, 0));
 	add_one_of(&sql, "service", query->services.items, query->services.count);
 	if (query->since.given)
 		buffer_printf(&sql, " AND last >= toDateTime(%" PRId64 ")",

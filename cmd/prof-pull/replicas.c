@@ -45,7 +45,7 @@ static struct error *check_members(struct clickhouse *client, uint64_t servers)
 		client, &is_complete,
 		"SELECT toUInt64(uniqExact(server) >= greatest(%ju, argMax(servers, enrolled))) "
 		"FROM %s.members",
-		(uintmax_t)GREATER(servers, 1), clickhouse_database(client));
+		(uintmax_t)MAX(servers, 1), clickhouse_database(client));
 
 	if (error && error->code != CLICKHOUSE_NOT_FOUND)
 		return error_advise(TAKE(error), "Each shard needs a server that is up, and each "

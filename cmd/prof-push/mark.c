@@ -24,7 +24,7 @@ static void take_first_row(struct push_mark *mark, const struct row_head *head)
 
 static struct time_range join_ranges(struct time_range one, struct time_range other)
 {
-	return (struct time_range){ LESSER(one.first, other.first), GREATER(one.last, other.last) };
+	return (struct time_range){ MIN(one.first, other.first), MAX(one.last, other.last) };
 }
 
 void push_mark_add_row(struct push_mark *mark, const struct row_head *head, uint64_t additions)

@@ -270,7 +270,7 @@ static struct error *add_sample(struct row_builder *builder, const struct sample
 		row->first_time = time;
 		row->first_tid = tid;
 	}
-	row->last_time = GREATER(time, row->last_time);
+	row->last_time = MAX(time, row->last_time);
 	row->additions++;
 
 	uint64_t stack = stack_dictionary_id(builder->dictionary, sample);

@@ -69,7 +69,7 @@ uint64_t sample_row_version(uint64_t additions, bool partial, bool replace)
 {
 	const uint64_t most_additions = (UINT64_C(1) << ADDITION_BITS) - 1;
 	const uint64_t middle = UINT64_C(1) << (PRECEDENCE_BITS - 1);
-	uint64_t rank = LESSER(additions + (additions > ADDITIONS_PER_PIECE), most_additions);
+	uint64_t rank = MIN(additions + (additions > ADDITIONS_PER_PIECE), most_additions);
 	uint64_t now = (uint64_t)(clock_read(CLOCK_REALTIME) / MILLISECOND) % middle;
 
 	return (2 * rank + !partial) << PRECEDENCE_BITS | (replace ? middle + now : middle - now);
@@ -102,14 +102,14 @@ void sample_row_write(struct row_list *rows, struct row_head head, uint64_t addi
 		      const struct stack_sum *sums, size_t count)
 {
 	do {
-		size_t share = LESSER(count, (size_t)ADDITIONS_PER_PIECE);
+		size_t share = MIN(count, (size_t)ADDITIONS_PER_PIECE);
 
 		write_head(&rows->bytes, &head);
 		stack_sums_write(&rows->bytes, sums, share);
 		row_list_end_row(rows);
 		sums = share ? sums + share : sums;
 		count -= share;
-		additions -= LESSER(additions, (uint64_t)ADDITIONS_PER_PIECE);
+		additions -= MIN(additions, (uint64_t)ADDITIONS_PER_PIECE);
 		head.id = sip_hash(&head.id, sizeof(head.id));
 	} while (additions > 0);
 }

@@ -250,7 +250,7 @@ bool driver_wait(struct driver *driver, int64_t deadline, const int *descriptors
 		if (source->has_ended)
 			continue;
 		awaited[total++] = (struct pollfd){ source->wakeup.descriptor, POLLIN, 0 };
-		deadline = LESSER(deadline, source->wakeup.deadline);
+		deadline = MIN(deadline, source->wakeup.deadline);
 	}
 	await(awaited, total, deadline);
 	return true;
@@ -262,7 +262,7 @@ int64_t driver_begin_step(struct driver *driver, int64_t now)
 	int64_t horizon = now;
 
 	set_standby_timer(driver,
-			  needed ? LESSER(needed, USUAL_RESCUE_INTERVAL) : USUAL_RESCUE_INTERVAL);
+			  needed ? MIN(needed, USUAL_RESCUE_INTERVAL) : USUAL_RESCUE_INTERVAL);
 	for (size_t i = 0; i < driver->set->count; i++) {
 		struct observation_source *source = driver->set->sources[i];
 
@@ -271,7 +271,7 @@ int64_t driver_begin_step(struct driver *driver, int64_t now)
 
 		source->has_ended |= error != NULL;
 		if (!source->has_ended)
-			horizon = LESSER(horizon, source->horizon);
+			horizon = MIN(horizon, source->horizon);
 		pthread_mutex_unlock(&driver->locks[i]);
 		driver->failure = error_first(driver->failure, error);
 	}

@@ -119,7 +119,7 @@ struct error *recording_open(const struct record_options *options, const struct 
 	recording->options = *options;
 	recording->targets = *targets;
 	recording->host = targets->host;
-	recording->queue = queue_create(GREATER(limit, QUEUE_LIMIT));
+	recording->queue = queue_create(MAX(limit, QUEUE_LIMIT));
 	TRY(open_sources(recording));
 	if (recording->sources.sources[0]->needs_backend)
 		TRY(reopen_with_backend(recording));
@@ -170,7 +170,7 @@ static void apply(struct recording *recording, const struct observation *observa
 	recording->has_observed = true;
 	if (observation->type == OBSERVED_LOSS && observation->loss.kind == LOSS_OF_SIDEBAND)
 		recording->sideband_lost_until =
-			GREATER(recording->sideband_lost_until, observation->loss.until);
+			MAX(recording->sideband_lost_until, observation->loss.until);
 	if (recording->sideband_lost_until && observation->type == OBSERVED_SAMPLE &&
 	    seen->registers && observation->tid > 0 &&
 	    !refresh_is_done(process_model_tasks(recording->model), observation,
@@ -207,7 +207,7 @@ static struct error *flush(struct recording *recording)
 	process_model_advance(recording->model, recording->horizon);
 	if (recording->rules.has_process_clocks && recording->boundary)
 		process_model_request_clocks(recording->model, read_clock, recording);
-	return writer_flush(recording->writer, LESSER(recording->horizon, recording->limit));
+	return writer_flush(recording->writer, MIN(recording->horizon, recording->limit));
 }
 
 /* Nothing after `limit` is recorded yet. */
@@ -217,7 +217,7 @@ static struct error *take_step(struct recording *recording, int64_t limit)
 
 	int64_t horizon = driver_begin_step(recording->driver, recording->now);
 
-	recording->horizon = GREATER(recording->horizon, LESSER(horizon, limit));
+	recording->horizon = MAX(recording->horizon, MIN(horizon, limit));
 	catch_up(recording, recording->horizon);
 	if (recording->now >= recording->next_pass)
 		recording->next_pass = process_model_read_user_tasks(
@@ -259,11 +259,11 @@ struct error *recording_start(struct recording *recording, struct sink *sink)
 bool recording_wait(struct recording *recording, const int *descriptors, size_t count)
 {
 	int64_t now = recording->now;
-	int64_t due = LESSER(LESSER(recording->limit, recording->next_flush),
-			     recording->boundary > now ? recording->boundary : now + BOUNDARY_WAIT);
+	int64_t due = MIN(MIN(recording->limit, recording->next_flush),
+			  recording->boundary > now ? recording->boundary : now + BOUNDARY_WAIT);
 
-	due = LESSER(due, recording->next_pass);
-	due = LESSER(due, process_model_deadline(recording->model, now));
+	due = MIN(due, recording->next_pass);
+	due = MIN(due, process_model_deadline(recording->model, now));
 	return driver_wait(recording->driver, due, descriptors, count);
 }
 
@@ -295,7 +295,7 @@ static struct error *hand_over(struct recording *recording, int64_t limit)
 
 struct error *recording_step(struct recording *recording)
 {
-	int64_t limit = LESSER(recording->boundary, recording->limit);
+	int64_t limit = MIN(recording->boundary, recording->limit);
 
 	tape_begin_step(recording->host->tape, "step");
 	struct error *error = take_step(recording, limit);
@@ -330,7 +330,7 @@ void recording_abandon_stream(struct recording *recording)
 {
 	writer_abandon(recording->writer);
 	recording->boundary =
-		deadline(recording->horizon, LESSER(recording->options.rotation, SECOND));
+		deadline(recording->horizon, MIN(recording->options.rotation, SECOND));
 }
 
 struct error *recording_begin_stream(struct recording *recording)
@@ -390,7 +390,7 @@ struct error *recording_finish(struct recording *recording, struct recording_end
 	int64_t now = host_now(recording->host);
 
 	recording->has_reached_duration = now >= recording->limit;
-	recording->limit = LESSER(recording->limit, now);
+	recording->limit = MIN(recording->limit, now);
 	recording->boundary = 0;
 	process_model_limit(recording->model, recording->start, recording->limit);
 	stop_sources(recording);

@@ -196,7 +196,7 @@ static size_t measure_threads(const struct profile *profile, const struct stack_
 			DICTIONARY_AT(&waits, (uintptr_t)load, (uintptr_t)places[i].location);
 
 		wait->number += stack->weight;
-		load->longest_wait = GREATER(load->longest_wait, wait->number);
+		load->longest_wait = MAX(load->longest_wait, wait->number);
 	}
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		const struct stack *stack = &profile->stacks.items[i];

@@ -68,7 +68,7 @@ static void announce_activities(const struct summary *summary, const struct culp
 	SCOPED(buffer) text = { 0 };
 	size_t count = 1;
 
-	while (count < LESSER(culprit->activities.count, SHOWN_PARTS) &&
+	while (count < MIN(culprit->activities.count, SHOWN_PARTS) &&
 	       (double)activities[count].weight >= LEAST_PART * (double)culprit->weight)
 		count++;
 	if (count == 1 && !activities[0].callee && !activities[0].state)
@@ -97,7 +97,7 @@ static void add_culprit(struct buffer *text, const struct summary *summary,
 					  line->file ? function->plain_name : function->name));
 	if (line->file) {
 		buffer_printf(text, "  at %s",
-			      path_tail(line->file, GREATER(function->distinction.file_depth, 1)));
+			      path_tail(line->file, MAX(function->distinction.file_depth, 1)));
 		if (line->line)
 			buffer_printf(text, ":%" PRIu32, line->line);
 	}
@@ -173,7 +173,7 @@ static void announce_programs(const struct profile *profile)
 	}
 	if (programs.count > 1) {
 		qsort(programs.items, programs.count, sizeof(*programs.items), compare_programs);
-		for (size_t i = 0; i < LESSER(programs.count, SHOWN_PROGRAMS); i++) {
+		for (size_t i = 0; i < MIN(programs.count, SHOWN_PROGRAMS); i++) {
 			buffer_printf(&text, "%s%s ", i ? ", " : "",
 				      text_basename(programs.items[i].path));
 			quantity_add_share(&text, (double)programs.items[i].weight, (double)whole);

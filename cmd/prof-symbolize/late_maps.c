@@ -24,14 +24,14 @@ static int64_t recording_end(const struct inputs *inputs)
 {
 	int64_t end = 0;
 
-	for (size_t i = 0; i < GREATER(inputs->count, 1); i++) {
+	for (size_t i = 0; i < MAX(inputs->count, 1); i++) {
 		bool is_named = inputs->count && strcmp(inputs->paths[i], "-") != 0;
 		struct stat status;
 
 		if (stat(is_named ? inputs->paths[i] : "/dev/stdin", &status) != 0 ||
 		    !S_ISREG(status.st_mode))
 			return 0;
-		end = GREATER(end, elf_modification_time(&status));
+		end = MAX(end, elf_modification_time(&status));
 	}
 	return end;
 }

@@ -98,8 +98,7 @@ static struct error *read_code(const struct module *module, const char *sysroot,
 
 	if (!segment || end - start > MAX_FUNCTION_SIZE)
 		return error_create("%s has no function at 0x%" PRIx64, module->path, start);
-	size_t size =
-		LESSER(end + TAIL_SIZE - start, segment->address + segment->file_size - start);
+	size_t size = MIN(end + TAIL_SIZE - start, segment->address + segment->file_size - start);
 
 	TRY(elf_read(search.best, start - segment->address + segment->offset, size,
 		     buffer_room(code, size)));
@@ -152,7 +151,7 @@ static void add_instructions(struct page *page, struct source_files *files, cons
 	size_t shown_until = 0;
 
 	for (size_t i = 0; i < count && (spot < end || i < shown_until); i++) {
-		const cs_insn *ahead = &all[LESSER(i + CONTEXT, count - 1)];
+		const cs_insn *ahead = &all[MIN(i + CONTEXT, count - 1)];
 		bool is_near = spot < end &&
 			       frame_symbol_address(spot->frame) < ahead->address + ahead->size;
 		struct tally tally = { 0 };

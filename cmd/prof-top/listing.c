@@ -61,7 +61,7 @@ static void add_line(struct listing *listing, uint64_t number, const struct tall
 /* Adds those lines from `first` to `last` that the file has, and that have not been passed. */
 static void add_context(struct listing *listing, uint64_t first, uint64_t last)
 {
-	for (uint64_t number = GREATER(first, listing->next);
+	for (uint64_t number = MAX(first, listing->next);
 	     listing->file && number <= last && number <= listing->file->line_count; number++)
 		add_line(listing, number, NULL);
 }
@@ -88,7 +88,7 @@ static void add_rows(struct listing *listing, struct row *const *rows, size_t co
 		if (start && start <= line) {
 			add_context(listing, start,
 				    start + CONTEXT < line ? start + CONTEXT : line - 1);
-			first = GREATER(first, start);
+			first = MAX(first, start);
 		}
 		add_context(listing, first, line - 1);
 		add_line(listing, line, &rows[i]->tally);

@@ -60,9 +60,9 @@ static bool is_wanted(const struct subject *subject, const void *context)
 static void draw_table(struct live_view *live, struct page *page, const struct rows *rows)
 {
 	struct table_columns columns = { .key = live->options.by };
-	size_t room = (size_t)GREATER(LINES - getcury(stdscr) - 3, 1);
+	size_t room = (size_t)MAX(LINES - getcury(stdscr) - 3, 1);
 	size_t first = live->cursor >= room ? live->cursor - room + 1 : 0;
-	size_t count = LESSER(rows->count - first, room);
+	size_t count = MIN(rows->count - first, room);
 
 	table_columns_fit(&columns, rows->items + first, count);
 	add_titles(page, &columns);
@@ -77,7 +77,7 @@ static void rank(struct live_view *live, struct ranking *ranking)
 	ranking_select(ranking, is_wanted, live);
 	ranking_sort(ranking, live->options.ordering);
 	if (!live->open.size)
-		live->cursor = LESSER(live->cursor, GREATER(ranking->rows.count, 1) - 1);
+		live->cursor = MIN(live->cursor, MAX(ranking->rows.count, 1) - 1);
 	if (live->is_opening && !live->open.size && ranking->rows.count) {
 		buffer_add_text(&live->open,
 				ranking->rows.items[live->cursor]->subject.function->name);
@@ -101,7 +101,7 @@ static void draw_profile(struct live_view *live)
 	rank(live, &ranking);
 	page_init(&page, profile, &names, NULL);
 	page.paint = paint;
-	page.width = (size_t)GREATER(COLS - 1, 1);
+	page.width = (size_t)MAX(COLS - 1, 1);
 	add_heading(&page);
 	if (!live->open.size)
 		draw_table(live, &page, &ranking.rows);

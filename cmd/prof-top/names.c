@@ -76,8 +76,8 @@ size_t function_name_focus(const struct function_names *names, const char *shown
 	size_t focus = last_scope_end(shown);
 
 	if (found && found > names->sorted)
-		focus = GREATER(focus, common_prefix_length(shown, found[-1]));
+		focus = MAX(focus, common_prefix_length(shown, found[-1]));
 	if (found && found + 1 < names->sorted + names->count)
-		focus = GREATER(focus, common_prefix_length(shown, found[1]));
+		focus = MAX(focus, common_prefix_length(shown, found[1]));
 	return focus;
 }

@@ -45,7 +45,7 @@ static int widest_amount(struct page *page)
 	for (uint64_t part = whole; part > 0; part /= 2) {
 		size_t width = strlen(spell_amount(page, part));
 
-		widest = GREATER(width, widest);
+		widest = MAX(width, widest);
 	}
 	return (int)widest;
 }

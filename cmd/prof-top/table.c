@@ -41,7 +41,7 @@ void table_columns_fit(struct table_columns *columns, struct row *const *rows, s
 		if (width > 0 && width < strlen("module"))
 			width = strlen("module");
 		if (width > columns->place_width)
-			columns->place_width = LESSER(width, WIDEST_PLACE);
+			columns->place_width = MIN(width, WIDEST_PLACE);
 	}
 }
 

@@ -43,7 +43,7 @@ void *memory_reserve(void *items, size_t *capacity, size_t needed, size_t size)
 	if (needed <= *capacity && items)
 		return items;
 	size_t grown = *capacity + *capacity / 2 + 8;
-	*capacity = GREATER(needed, grown);
+	*capacity = MAX(needed, grown);
 	return memory_resize(items, *capacity, size);
 }
 

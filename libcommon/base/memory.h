@@ -11,14 +11,11 @@
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-/* These evaluate an argument twice. */
-#define LESSER(first, second) ((first) < (second) ? (first) : (second))
-#define GREATER(first, second) ((first) > (second) ? (first) : (second))
-
-/* -1, 0 or 1, as qsort() wants it. This too evaluates its arguments twice. */
+/* -1, 0 or 1, as qsort() wants it. Like MIN() and MAX(), it evaluates its arguments twice. */
 #define COMPARE(first, second) (((first) > (second)) - ((first) < (second)))
 
 #define CONTAINER_OF(pointer, type, member) \

@@ -207,7 +207,7 @@ void source_consume(struct source *source, size_t size)
 
 void source_allow_expansion(struct source *source, size_t size)
 {
-	source->expanded -= LESSER(size, source->expanded);
+	source->expanded -= MIN(size, source->expanded);
 }
 
 const char *source_path(const struct source *source)

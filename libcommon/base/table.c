@@ -17,7 +17,7 @@ static void grow(struct table *table)
 {
 	struct table grown = { .count = table->count };
 
-	grown.capacity = GREATER(table->capacity * (table->capacity < SMALL_CAPACITY ? 4 : 2), 16);
+	grown.capacity = MAX(table->capacity * (table->capacity < SMALL_CAPACITY ? 4 : 2), 16);
 	grown.entries = memory_allocate(grown.capacity, sizeof(*grown.entries));
 	TABLE_FOR_EACH(entry, table)
 		*table_probe(&grown, entry->key) = *entry;

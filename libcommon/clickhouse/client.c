@@ -182,7 +182,7 @@ static struct error *post(struct clickhouse *client, unsigned uses, const char *
 	/* A proxy that hangs up on a large request may be gone before its 413 is read. */
 	if (error->code == CLICKHOUSE_TOO_LARGE ||
 	    (answer.is_hang_up && body->size / 2 >= LEAST_LIMIT_AFTER_HANG_UP))
-		client->request_limit = LESSER(client->request_limit, body->size / 2);
+		client->request_limit = MIN(client->request_limit, body->size / 2);
 	/* A server that has been away may come back as a newer one. */
 	if (error->code == CLICKHOUSE_UNAVAILABLE && !answer.exception)
 		client->omitted = (struct setting_omissions){ 0 };
@@ -325,7 +325,7 @@ struct error *clickhouse_insert(struct clickhouse *client, const struct row_list
 	size_t count = rows->ends.count;
 
 	for (size_t first = 0; first < rows->ends.count;) {
-		count = LESSER(count, rows->ends.count - first);
+		count = MIN(count, rows->ends.count - first);
 		struct error *error = insert_range(client, rows, first, count);
 
 		if (!error) {

@@ -183,7 +183,7 @@ static void find_build_id_in(struct elf_file *elf, uint64_t offset, uint64_t siz
 {
 	AUTO_FREE uint8_t *bytes = NULL;
 
-	size = LESSER(size, MAX_NOTES_SIZE);
+	size = MIN(size, MAX_NOTES_SIZE);
 	AUTO(error) unreadable = elf_read_block(elf, offset, size, &bytes);
 	struct cursor notes = cursor_over(bytes, size);
 

@@ -256,7 +256,7 @@ static struct error *parse_pieces(struct json_parser *parser, struct source *sou
 		TRY(source_peek(source, PIECE_SIZE, &window));
 		if (text_is_empty(window))
 			return NULL;
-		size_t size = LESSER(cursor_left(&window), PIECE_SIZE);
+		size_t size = MIN(cursor_left(&window), PIECE_SIZE);
 
 		parser->has_advanced = false;
 		if (yajl_parse(parser->handle, window.next, size) != yajl_status_ok)

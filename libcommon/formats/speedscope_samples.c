@@ -158,7 +158,7 @@ static struct error *weigh(struct speedscope_samples *reader, struct importer *i
 	sample->weight = (uint64_t)(exact + 0.5);
 	reader->carry = exact - (double)sample->weight;
 	sample->count =
-		period > 1 ? GREATER((sample->weight + period / 2) / period, 1) : sample->weight;
+		period > 1 ? MAX((sample->weight + period / 2) / period, 1) : sample->weight;
 	return NULL;
 }
 

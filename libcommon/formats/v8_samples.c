@@ -195,7 +195,7 @@ static struct error *begin_run(struct v8_samples *reader, struct importer *impor
 		end = time_add(end, v8_read_step(&steps));
 		reader->left_in_run++;
 	}
-	reader->run_end = GREATER(end, reader->time);
+	reader->run_end = MAX(end, reader->time);
 	reader->flags = 0;
 	TRY((node->role == V8_STACKLESS ? stack_on_previous : stack_callers)(reader, importer,
 									     node));
@@ -214,7 +214,7 @@ static struct error *read_timed(struct v8_samples *reader, struct importer *impo
 		TRY(begin_run(reader, importer));
 	reader->left_in_run--;
 	reader->clock = time_add(reader->clock, v8_read_step(&reader->steps));
-	sample->time = GREATER(reader->time, LESSER(reader->clock, reader->run_end));
+	sample->time = MAX(reader->time, MIN(reader->clock, reader->run_end));
 	sample->weight = (uint64_t)(sample->time - reader->time);
 	sample->count = 1;
 	sample->depth = reader->depth;

@@ -16,8 +16,7 @@ void stack_log_add(struct stack_log *log, const uint32_t *locations, size_t dept
 {
 	size_t shared = 0;
 
-	while (shared < LESSER(depth, log->path.count) &&
-	       log->path.items[shared] == locations[shared])
+	while (shared < MIN(depth, log->path.count) && log->path.items[shared] == locations[shared])
 		shared++;
 	buffer_add_uleb(&log->bytes, shared);
 	buffer_add_uleb(&log->bytes, depth);

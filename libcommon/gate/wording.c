@@ -103,7 +103,7 @@ static void spell_effect(struct wording_writer *writer, const struct estimate *e
 
 static const char *spell_path(struct wording_writer *writer, const struct change *change)
 {
-	size_t shown = LESSER(change->caller_count, SHOWN_CALLERS);
+	size_t shown = MIN(change->caller_count, SHOWN_CALLERS);
 
 	if (shown < change->caller_count)
 		buffer_add_text(&writer->text, "... > ");

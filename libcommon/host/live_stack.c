@@ -27,7 +27,7 @@ void live_stack_read(struct live_stack *space, const struct proc_maps *maps, int
 
 	struct stack_copy nearest = sample->stack;
 
-	nearest.size = LESSER(nearest.size, MAX_HANDLER_STACK);
+	nearest.size = MIN(nearest.size, MAX_HANDLER_STACK);
 	uint64_t interrupted = idiom_interrupted_stack(maps->host->arch, &nearest, sp);
 
 	if (interrupted)
@@ -94,7 +94,7 @@ struct stack_copy live_stack_read_again(struct live_stack *space, struct proc_ma
 		if (interrupted || proc_maps_end_of(maps, sp) > end)
 			return proc_maps_copy_stack(maps, tid, sp, top, &space->first);
 	}
-	return proc_maps_copy(maps, tid, copy->address, LESSER(copy->size, OVERLAP_SIZE),
+	return proc_maps_copy(maps, tid, copy->address, MIN(copy->size, OVERLAP_SIZE),
 			      &space->first);
 }
 

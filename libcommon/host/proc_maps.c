@@ -161,7 +161,7 @@ struct stack_copy proc_maps_copy_stack(const struct proc_maps *maps, int32_t tid
 	bool has_top = top > sp && top < range->end;
 	size_t limit = has_top || range->is_stack ? MAX_STACK_SIZE : MAX_HEAP_STACK_SIZE;
 
-	return proc_maps_copy(maps, tid, start, LESSER((has_top ? top : range->end) - start, limit),
+	return proc_maps_copy(maps, tid, start, MIN((has_top ? top : range->end) - start, limit),
 			      space);
 }
 

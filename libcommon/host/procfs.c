@@ -127,7 +127,7 @@ bool procfs_read_status(struct host *host, int32_t pid, int32_t tid, struct task
 	*status = parse_numbers(after + 3);
 	status->state = after[2];
 	status->is_leader = tid == pid;
-	memcpy(status->comm, before + 1, LESSER(length, sizeof(status->comm) - 1));
+	memcpy(status->comm, before + 1, MIN(length, sizeof(status->comm) - 1));
 	return true;
 }
 

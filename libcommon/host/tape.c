@@ -236,7 +236,7 @@ static int64_t play_answer(struct tape *tape, int64_t fallback, struct buffer *b
 	struct answers *answers = slot->pointer;
 	size_t last = answers->count - 1;
 	const struct answer *answer =
-		&answers->items[answers->step == tape->step ? LESSER(answers->next, last) : last];
+		&answers->items[answers->step == tape->step ? MIN(answers->next, last) : last];
 
 	answers->next++;
 	if (bytes) {

@@ -36,7 +36,7 @@ struct departure departure_find(const struct perf_record *sample, struct ring_sc
 void departure_note_delay(struct departure departure, int64_t *least_delay)
 {
 	if (departure.state == STATE_RUNNABLE && !departure.is_from_kernel)
-		*least_delay = LESSER(*least_delay, departure.delay);
+		*least_delay = MIN(*least_delay, departure.delay);
 }
 
 bool departure_is_immediate(struct departure departure, int64_t least_delay)
@@ -46,5 +46,5 @@ bool departure_is_immediate(struct departure departure, int64_t least_delay)
 	if (departure.is_from_kernel)
 		return departure.state == STATE_RUNNABLE || departure.state == STATE_BLOCKED;
 	return departure.state == STATE_RUNNABLE &&
-	       departure.delay <= GREATER(USUAL_DELAY_LIMIT, DELAY_SPREAD * least_delay);
+	       departure.delay <= MAX(USUAL_DELAY_LIMIT, DELAY_SPREAD * least_delay);
 }

@@ -101,7 +101,7 @@ static void read_branches(struct cursor *body, uint64_t type, struct perf_sample
 	if (!(type & PERF_SAMPLE_BRANCH_CALL_STACK) || !cursor_left(&calls))
 		return;
 	seen->flags |= OBSERVED_CALL_SITES;
-	seen->user_depth = LESSER(seen->user_depth, 1);
+	seen->user_depth = MIN(seen->user_depth, 1);
 	while (cursor_left(&calls)) {
 		uint64_t from = cursor_u64(&calls);
 		uint64_t to = cursor_u64(&calls);

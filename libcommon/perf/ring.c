@@ -34,7 +34,7 @@ static void copy_out(const struct perf_ring *ring, uint64_t position, size_t siz
 		     struct buffer *bytes)
 {
 	size_t offset = (size_t)position & (ring->size - 1);
-	size_t before_end = LESSER(size, ring->size - offset);
+	size_t before_end = MIN(size, ring->size - offset);
 
 	bytes->size = 0;
 	buffer_add(bytes, ring->data + offset, before_end);
@@ -48,8 +48,8 @@ static uint64_t exchange_head(struct perf_ring *ring, uint64_t head)
 
 	if (!tape_is_playing(ring->tape))
 		copy_out(ring, ring->taped, (size_t)(head - ring->taped), &bytes);
-	head = (uint64_t)tape_exchange(ring->tape, (int64_t)GREATER(head, ring->taped), &bytes,
-				       "%s", ring->name);
+	head = (uint64_t)tape_exchange(ring->tape, (int64_t)MAX(head, ring->taped), &bytes, "%s",
+				       ring->name);
 	if (head - ring->taped != bytes.size || head - perf_ring_tail(ring) > ring->size)
 		return ring->taped;
 	for (size_t i = 0; tape_is_playing(ring->tape) && i < bytes.size; i++)

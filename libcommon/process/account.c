@@ -79,7 +79,7 @@ static void charge_missed_wait(struct accounts *accounts, struct account *accoun
 static int64_t charge_running_gap(struct accounts *accounts, struct account *account,
 				  enum gap_cause cause, int64_t amount)
 {
-	amount = GREATER(LESSER(amount, accounts->uncharged), 0);
+	amount = MAX(MIN(amount, accounts->uncharged), 0);
 	accounts->uncharged -= amount;
 	charge_marker(accounts, account, cause, STATE_RUNNING, amount);
 	return amount;
@@ -93,18 +93,18 @@ static bool is_recorded(const struct accounts *accounts, int64_t time)
 /* Moves the account on to `time`, and returns how much of the way lies within the recording. */
 static int64_t move_on(const struct accounts *accounts, struct account *account, int64_t time)
 {
-	int64_t from = GREATER(account->since, accounts->start);
-	int64_t to = LESSER(time, accounts->end);
+	int64_t from = MAX(account->since, accounts->start);
+	int64_t to = MIN(time, accounts->end);
 
-	account->since = GREATER(account->since, time);
-	return GREATER(to, from) - from;
+	account->since = MAX(account->since, time);
+	return MAX(to, from) - from;
 }
 
 /* Enters the time up to `time` as spent in `state`, unless track of the thread has been lost. */
 static void enter(struct accounts *accounts, struct account *account, enum thread_state state,
 		  int64_t time)
 {
-	int64_t elapsed = GREATER(time - account->since, 0);
+	int64_t elapsed = MAX(time - account->since, 0);
 	int64_t recorded = move_on(accounts, account, time);
 
 	if (account->state == STATE_UNKNOWN) {
@@ -126,7 +126,7 @@ static void enter(struct accounts *accounts, struct account *account, enum threa
  */
 static int64_t *find_pool(struct account *account, enum thread_state state, int64_t length)
 {
-	uint64_t bits = (uint64_t)GREATER(length, 1 << FIRST_OCTAVE);
+	uint64_t bits = (uint64_t)MAX(length, 1 << FIRST_OCTAVE);
 	int octave = 63 - __builtin_clzll(bits);
 	size_t step = bits >> (octave - OCTAVE_BITS) & ((1 << OCTAVE_BITS) - 1);
 	size_t index = ((size_t)(octave - FIRST_OCTAVE) << OCTAVE_BITS) + step;
@@ -220,10 +220,10 @@ void account_switch(struct accounts *accounts, struct account *account,
 static int64_t missed_samples(const struct accounts *accounts, const struct account *account)
 {
 	int64_t period = accounts->rules.period;
-	int64_t other_timers = GREATER(__builtin_popcountll(account->cpus) - 1, 0);
+	int64_t other_timers = MAX(__builtin_popcountll(account->cpus) - 1, 0);
 
 	/* A timer may go off a quarter of a period late without having been missed. */
-	return GREATER((account->running - period / 4) / period - other_timers, 0) * period;
+	return MAX((account->running - period / 4) / period - other_timers, 0) * period;
 }
 
 void account_settle(struct accounts *accounts, struct account *account, int64_t time,
@@ -237,7 +237,7 @@ void account_settle(struct accounts *accounts, struct account *account, int64_t 
 		accounts->rules.hides_kernel && !was_throttled ? GAP_KERNEL : GAP_UNSAMPLED;
 	enum gap_cause cause = account->settled_at < accounts->lost_until ? GAP_LOST : usual;
 	int64_t missed = missed_samples(accounts, account);
-	int64_t excused = LESSER(missed, *stolen);
+	int64_t excused = MIN(missed, *stolen);
 
 	*stolen -= excused;
 	accounts->uncharged -= excused;
@@ -257,7 +257,7 @@ static int64_t periods_to_charge(struct accounts *accounts, const struct account
 	if (account->running < period / 4)
 		periods = 0;
 	else if (account->running >= 2 * period)
-		periods = LESSER(account->running / period, 1 + accounts->surplus);
+		periods = MIN(account->running / period, 1 + accounts->surplus);
 	accounts->surplus += 1 - periods;
 	return periods;
 }
@@ -298,8 +298,8 @@ static void take_kernel_sample(struct accounts *accounts, struct account *accoun
 		return;
 	enter(accounts, account, STATE_RUNNING, observation->time);
 
-	int64_t owed = GREATER(LESSER(account->running, accounts->uncharged) + period / 16, 0);
-	int64_t weight = LESSER(observation->sample.weight, owed / period * period);
+	int64_t owed = MAX(MIN(account->running, accounts->uncharged) + period / 16, 0);
+	int64_t weight = MIN(observation->sample.weight, owed / period * period);
 
 	accounts->uncharged -= weight;
 	account->running -= weight;
@@ -310,7 +310,7 @@ static void take_kernel_sample(struct accounts *accounts, struct account *accoun
 /* Takes the nearest number of whole periods from what is `owed`. */
 static int64_t draw(int64_t *owed, int64_t period)
 {
-	int64_t amount = GREATER(*owed + period / 2, 0) / period * period;
+	int64_t amount = MAX(*owed + period / 2, 0) / period * period;
 
 	*owed -= amount;
 	return amount;
@@ -322,7 +322,7 @@ static void take_poll(struct accounts *accounts, struct account *account,
 	int64_t period = accounts->rules.period;
 
 	if (seen->state == STATE_BLOCKED) {
-		int64_t amount = GREATER(LESSER(account->blocked, account->longest_wait), 0);
+		int64_t amount = MAX(MIN(account->blocked, account->longest_wait), 0);
 
 		account->blocked -= amount;
 		account->waits_at_stack = true;
@@ -333,7 +333,7 @@ static void take_poll(struct accounts *accounts, struct account *account,
 	}
 
 	int64_t amount = draw(&account->running, period);
-	int64_t weight = LESSER(amount, max_periods_per_sample(period) * period);
+	int64_t weight = MIN(amount, max_periods_per_sample(period) * period);
 
 	accounts->uncharged -= amount;
 	if (seen->flags & OBSERVED_AFTER_SYSCALL)
@@ -358,7 +358,7 @@ bool account_wants_stack(const struct accounts *accounts, const struct account *
 
 	/* The switches prove whether the thread lay still while its stack was copied. */
 	return account->is_open && !(observation->sample.gap && account->waits_at_stack) &&
-	       observation->sample.began >= GREATER(account->wait_start, accounts->blind_until) &&
+	       observation->sample.began >= MAX(account->wait_start, accounts->blind_until) &&
 	       (account->state != STATE_RUNNING || account->since == account->wait_start);
 }
 
@@ -425,10 +425,10 @@ void account_read_clock(struct accounts *accounts, struct account *account,
 				 observation->time - reading->halted_at :
 				 0;
 	int64_t ran = (int64_t)((double)(spent.ran + halted) * share);
-	int64_t interval = LESSER(accounts->rules.period, MAX_POLL_INTERVAL);
+	int64_t interval = MIN(accounts->rules.period, MAX_POLL_INTERVAL);
 
 	/* A late poll may not give one wait the time of the others that have come and gone. */
-	account->longest_wait = spent.turns <= 1 ? elapsed : LESSER(elapsed, interval);
+	account->longest_wait = spent.turns <= 1 ? elapsed : MIN(elapsed, interval);
 	account->unsampled_system_time += spent.system_time;
 	cpu_clock_count(account->clock, spent.ran);
 	accounts->uncharged += ran;
@@ -445,10 +445,10 @@ void account_read_clock(struct accounts *accounts, struct account *account,
 
 		/* Until the SWITCH that has ended its sleep, it was charged as blocked. */
 		if (account->state == STATE_RUNNING)
-			spent.waited = LESSER(spent.waited, elapsed - spent.ran);
+			spent.waited = MIN(spent.waited, elapsed - spent.ran);
 
 		/* A wait for a CPU shows when it ends, and may have begun before the recording. */
-		int64_t waited = GREATER(LESSER(spent.waited, account->blocked), 0);
+		int64_t waited = MAX(MIN(spent.waited, account->blocked), 0);
 
 		account->blocked -= waited;
 		account->runnable += waited;

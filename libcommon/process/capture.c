@@ -43,7 +43,7 @@ static void capture_goroutine(struct capture *capture, struct process *process, 
 	if (needed.start)
 		sample->continuation = proc_maps_copy(
 			&process->maps, tid, needed.start,
-			LESSER(needed.end - needed.start, is_whole ? MAX_SIZE : USUAL_SIZE),
+			MIN(needed.end - needed.start, is_whole ? MAX_SIZE : USUAL_SIZE),
 			&capture->stack.second);
 }
 

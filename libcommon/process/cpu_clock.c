@@ -19,7 +19,7 @@ static int64_t catch_up(struct cpu_total *total, int64_t used)
 {
 	if (total->is_unknown)
 		total->counted = used;
-	int64_t missed = GREATER(used - total->counted, 0);
+	int64_t missed = MAX(used - total->counted, 0);
 
 	*total = (struct cpu_total){ .counted = total->counted + missed, .used = used };
 	return missed;
@@ -33,7 +33,7 @@ struct clock_difference cpu_clock_compare(struct cpu_clock *clock,
 	int64_t excess =
 		clock->own.counted - clock->counted_at_reading - (reading->own - clock->own.used);
 
-	if (!clock->own.is_unknown && excess > reading->lag * (int64_t)GREATER(running, 1)) {
+	if (!clock->own.is_unknown && excess > reading->lag * (int64_t)MAX(running, 1)) {
 		difference.stolen = excess;
 		clock->own.counted -= excess;
 	}

@@ -112,7 +112,7 @@ static bool restore_image(struct kallsyms *list, const struct buffer *boot)
 		uint64_t name = cursor_u32(&offsets);
 
 		range_map_add(&list->functions, start, start + MAX_FUNCTION_SIZE,
-			      LESSER(name, list->names.size));
+			      MIN(name, list->names.size));
 	}
 	buffer_add_byte(&list->names, '\0');
 	return true;

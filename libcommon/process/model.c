@@ -116,7 +116,7 @@ static void tidy(struct process_model *model)
 
 void process_model_apply(struct process_model *model, const struct observation *observation)
 {
-	model->time = GREATER(model->time, observation->time);
+	model->time = MAX(model->time, observation->time);
 	if (model->time - model->tidied_at >= TIDYING_INTERVAL)
 		tidy(model);
 	model_follow_lives(model, observation);
@@ -125,7 +125,7 @@ void process_model_apply(struct process_model *model, const struct observation *
 
 void process_model_advance(struct process_model *model, int64_t time)
 {
-	model->time = GREATER(model->time, time);
+	model->time = MAX(model->time, time);
 	TABLE_FOR_EACH(entry, &model->tasks.tasks) {
 		struct account *account = &((struct task *)entry->pointer)->account;
 
@@ -137,7 +137,7 @@ void process_model_advance(struct process_model *model, int64_t time)
 
 void process_model_close(struct process_model *model, int64_t time)
 {
-	model->time = GREATER(model->time, time);
+	model->time = MAX(model->time, time);
 	TABLE_FOR_EACH(entry, &model->tasks.tasks)
 		account_close(&model->accounts, &((struct task *)entry->pointer)->account,
 			      model->time);
@@ -189,9 +189,9 @@ int64_t process_model_deadline(const struct process_model *model, int64_t now)
 {
 	enum { PARTS_OF_RUN = 50 };
 	int64_t since = model->resolver.last_urgent_walk;
-	int64_t delay = GREATER((now - since) / PARTS_OF_RUN, 20 * MILLISECOND);
+	int64_t delay = MAX((now - since) / PARTS_OF_RUN, 20 * MILLISECOND);
 
-	return since ? now + LESSER(delay, 100 * MILLISECOND) : INT64_MAX;
+	return since ? now + MIN(delay, 100 * MILLISECOND) : INT64_MAX;
 }
 
 void process_model_summarize(const struct process_model *model,

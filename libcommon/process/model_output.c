@@ -57,7 +57,7 @@ static void follow_title(struct process_model *model, const struct task *task)
 	if (!process->title_due || model->time < process->title_due || !host->describe_process)
 		return;
 	int64_t age = time_add(model->time, host->epoch_offset) - process->details.start;
-	process->title_due = time_add(model->time, GREATER(age, 50 * MILLISECOND));
+	process->title_due = time_add(model->time, MAX(age, 50 * MILLISECOND));
 	host->describe_process(host, process->pid, task->comm, &now);
 	if (now.command && strcmp(now.command, process->details.command ?: "") != 0) {
 		free(process->details.command);
@@ -108,7 +108,7 @@ void model_emit_sample(struct accounts *accounts, struct account *account,
 		.thread = thread_of(model, task),
 		.frames = task->stack.frames.items,
 		.depth = task->stack.frames.count,
-		.time = LESSER(model->time, accounts->end),
+		.time = MIN(model->time, accounts->end),
 		.count = charge->count,
 		.weight = (uint64_t)charge->weight,
 		.syscall = charge->state == STATE_BLOCKED ? task->stack.syscall : NULL,

@@ -30,7 +30,7 @@ struct task *process_model_take_blocked(struct process_model *model)
 
 static bool is_duplicate(struct task *task, const struct observation *observation)
 {
-	task->origin = GREATER(task->origin, observation->origin);
+	task->origin = MAX(task->origin, observation->origin);
 	return observation->origin && observation->origin < task->origin;
 }
 
@@ -140,7 +140,7 @@ static void apply_process_clock(struct process_model *model, const struct observ
 static void apply_counter(struct process_model *model, const struct observation *observation)
 {
 	struct accounts *accounts = &model->accounts;
-	int64_t missed = GREATER(observation->total - accounts->counted, 0);
+	int64_t missed = MAX(observation->total - accounts->counted, 0);
 
 	accounts->counted += missed;
 	account_add_missed(accounts, &model_enter_task(model, observation)->account,
@@ -152,12 +152,12 @@ static void apply_loss(struct process_model *model, const struct observed_loss *
 	struct accounts *accounts = &model->accounts;
 
 	if (loss->kind == LOSS_BY_THROTTLING)
-		accounts->throttled_until = GREATER(accounts->throttled_until, loss->until);
+		accounts->throttled_until = MAX(accounts->throttled_until, loss->until);
 	else if (loss->kind != LOSS_OF_SIDEBAND)
-		accounts->lost_until = GREATER(accounts->lost_until, loss->until);
+		accounts->lost_until = MAX(accounts->lost_until, loss->until);
 	if (loss->kind != LOSS_OF_SWITCHES)
 		return;
-	accounts->blind_until = GREATER(accounts->blind_until, loss->until);
+	accounts->blind_until = MAX(accounts->blind_until, loss->until);
 	TABLE_FOR_EACH(entry, &model->tasks.tasks) {
 		struct task *task = entry->pointer;
 

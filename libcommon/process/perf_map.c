@@ -196,7 +196,7 @@ static bool take_lines(struct perf_map *map)
 static uint64_t hash_tail(const struct perf_map *map)
 {
 	uint8_t bytes[TAIL_SIZE];
-	size_t size = LESSER(map->position, TAIL_SIZE);
+	size_t size = MIN(map->position, TAIL_SIZE);
 	struct cursor tail = read_at(map, map->position - size, bytes, size);
 
 	return hash_bytes(0, tail.next, cursor_left(&tail));

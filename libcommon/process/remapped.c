@@ -17,7 +17,7 @@ const struct region *find_remapped_text(const struct address_space *space, int32
 		return NULL;
 
 	uint64_t offset = mapping->start - region->file_origin;
-	size_t size = LESSER(COMPARED_SIZE, binary->elf->size - LESSER(offset, binary->elf->size));
+	size_t size = MIN(COMPARED_SIZE, binary->elf->size - MIN(offset, binary->elf->size));
 	AUTO(error) error = elf_read(binary->elf, offset, size, in_file);
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is the target's */
 	struct iovec there = { (void *)(uintptr_t)mapping->start, size };

@@ -94,7 +94,7 @@ static void add_script_frame(struct stack_resolver *resolver, const struct runti
 static unsigned add_script_frames(struct stack_resolver *resolver,
 				  const struct observed_sample *seen)
 {
-	size_t depth = LESSER(seen->script_depth, MAX_USER_DEPTH);
+	size_t depth = MIN(seen->script_depth, MAX_USER_DEPTH);
 	bool is_cut = depth < seen->script_depth || (seen->flags & OBSERVED_SCRIPT_CUT);
 	unsigned flags = is_cut ? mark_truncated(resolver) : 0;
 
@@ -131,7 +131,7 @@ static size_t count_scheduler_frames(struct stack_resolver *resolver,
 
 static void add_kernel_frames(struct stack_resolver *resolver, const struct observed_sample *seen)
 {
-	size_t depth = LESSER(seen->kernel_depth, MAX_KERNEL_DEPTH);
+	size_t depth = MIN(seen->kernel_depth, MAX_KERNEL_DEPTH);
 	const struct frame *previous = NULL;
 
 	bool is_switch = seen->cause == CAUSE_SWITCH;
@@ -280,7 +280,7 @@ static void add_walked_frames(struct stack_resolver *resolver, const struct task
 {
 	bool has_names = true;
 
-	for (size_t i = join ? LESSER(join->count, MAX_USER_DEPTH) : resolver->walk.depth; i--;) {
+	for (size_t i = join ? MIN(join->count, MAX_USER_DEPTH) : resolver->walk.depth; i--;) {
 		const struct walked_frame *native =
 			join ? join->items[i].native : &resolver->walk.frames[i];
 
@@ -392,7 +392,7 @@ static size_t measure_stack(const struct walk *walk, const struct stack_copy *co
 {
 	uint64_t used = walk->depth ? walk->frames[walk->depth - 1].sp - copy->address : 0;
 
-	return walk->end == WALK_OUT_OF_STACK ? copy->size + 1 : LESSER(used, copy->size);
+	return walk->end == WALK_OUT_OF_STACK ? copy->size + 1 : MIN(used, copy->size);
 }
 
 static unsigned add_user_frames(struct stack_resolver *resolver, struct task *task,
@@ -406,8 +406,7 @@ static unsigned add_user_frames(struct stack_resolver *resolver, struct task *ta
 
 	walk->hook = NULL;
 	if (seen->cause == CAUSE_TIMER)
-		resolver->stack_use =
-			GREATER(resolver->stack_use, measure_stack(walk, &seen->stack));
+		resolver->stack_use = MAX(resolver->stack_use, measure_stack(walk, &seen->stack));
 	if (seen->flags & OBSERVED_LEAF_ONLY && (walk->depth || seen->kernel_depth))
 		walk->end = WALK_AT_ROOT;
 	if (walk->end != WALK_AT_ROOT &&

@@ -107,9 +107,9 @@ static void emit(struct user_tasks *tasks, const struct user_wait *wait, struct 
 static void charge_wait(struct user_tasks *tasks, struct user_wait *wait)
 {
 	const struct accounts *accounts = &tasks->model->accounts;
-	int64_t now = LESSER(tasks->model->time, accounts->end);
+	int64_t now = MIN(tasks->model->time, accounts->end);
 	int64_t weight =
-		(now - LESSER(GREATER(wait->since, accounts->start), now)) * (int64_t)wait->stride;
+		(now - MIN(MAX(wait->since, accounts->start), now)) * (int64_t)wait->stride;
 
 	if (weight <= 0)
 		return;
@@ -282,7 +282,7 @@ static size_t read_process(struct process_model *model, struct user_tasks *tasks
 		return 0;
 	}
 	if (model->options.user_tasks == USER_TASKS_SAMPLED) {
-		tally->most = GREATER(tally->most, tasks->pass.count);
+		tally->most = MAX(tally->most, tasks->pass.count);
 		tasks->seen_at = model->time;
 	}
 	if (model->options.user_tasks == USER_TASKS_NOTICED)
@@ -341,9 +341,9 @@ static int64_t sample_processes(struct process_model *model, int64_t now)
 
 	int64_t cost = account_for_pass(
 		&model->user_tasks, host->read_clock(host, CLOCK_THREAD_CPUTIME_ID) - start, count);
-	int64_t least = GREATER(count ? MIN_INTERVAL : IDLE_INTERVAL,
-				LESSER(model->accounts.rules.period, SECOND));
-	int64_t mean = GREATER(least, cost * COST_DIVISOR);
+	int64_t least = MAX(count ? MIN_INTERVAL : IDLE_INTERVAL,
+			    MIN(model->accounts.rules.period, SECOND));
+	int64_t mean = MAX(least, cost * COST_DIVISOR);
 
 	return now + mean / 2 + (int64_t)(hash_number(0, (uint64_t)now) % (uint64_t)mean);
 }
@@ -352,7 +352,7 @@ int64_t process_model_read_user_tasks(struct process_model *model, int64_t horiz
 {
 	if (!model->options.user_tasks)
 		return INT64_MAX;
-	model->time = GREATER(model->time, horizon);
+	model->time = MAX(model->time, horizon);
 	look_for_unreadable(model, now);
 	TABLE_FOR_EACH(entry, &model->tasks.processes) {
 		struct process *process = entry->pointer;

@@ -123,7 +123,7 @@ static bool is_better_file(const struct body *body, const char *file, uint32_t d
 	if (!body->file)
 		return true;
 	if (is_compilation_unit(file) != is_compilation_unit(body->file) &&
-	    GREATER(distance, body->distance) <= MAX_FUNCTION_LINES)
+	    MAX(distance, body->distance) <= MAX_FUNCTION_LINES)
 		return is_compilation_unit(file);
 	return distance < body->distance;
 }

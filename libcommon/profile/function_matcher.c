@@ -82,7 +82,7 @@ static struct distinction *widen_distinction(struct function_matcher *matcher, c
 		known->pointer = arena_allocate(&matcher->texts.arena, 1, sizeof(needed));
 
 	struct distinction *widest = known->pointer;
-	widest->file_depth = GREATER(widest->file_depth, needed.file_depth);
+	widest->file_depth = MAX(widest->file_depth, needed.file_depth);
 	widest->by_line |= needed.by_line;
 	return widest;
 }
@@ -179,7 +179,7 @@ static enum line_matching choose_matching(const struct line_list *base, const st
 		shared += index >= 0;
 		in_place += index == (ptrdiff_t)i;
 	}
-	if (shared == LESSER(base->count, new->count))
+	if (shared == MIN(base->count, new->count))
 		return MATCH_BY_LINE;
 	return base->count == new->count &&shared == in_place ? MATCH_BY_RANK : MATCH_NONE;
 }
@@ -196,7 +196,7 @@ static void match_lines(struct function_matcher *matcher, struct candidate **gro
 			*PUSH(lines) = group[i]->start_line;
 	}
 	enum line_matching matching =
-		GREATER(base.count, new.count) > 1 ? choose_matching(&base, &new) : MATCH_NONE;
+		MAX(base.count, new.count) > 1 ? choose_matching(&base, &new) : MATCH_NONE;
 
 	for (size_t i = 0; matching != MATCH_NONE && i < count; i++) {
 		uint32_t line = group[i]->start_line;

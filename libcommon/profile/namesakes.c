@@ -104,7 +104,7 @@ static void distinguish_by_file(struct namesake *family, size_t count)
 		unsigned after = end < count ? depth_against(function, &family[end]) : 1;
 
 		for (size_t i = first; i < end; i++) {
-			family[i].function->distinction.file_depth = GREATER(before, after);
+			family[i].function->distinction.file_depth = MAX(before, after);
 			family[i].function->distinction.by_line = end - first > 1;
 		}
 	}

@@ -59,7 +59,7 @@ struct wait_tally {
 static inline void wait_tally_add(struct wait_tally *sum, struct wait_tally part)
 {
 	sum->count += part.count;
-	sum->longest = GREATER(sum->longest, part.longest);
+	sum->longest = MAX(sum->longest, part.longest);
 }
 
 struct stack {

@@ -33,8 +33,8 @@ void timeline_deinit(struct timeline *timeline)
 
 static void extend_to(struct timeline *timeline, int64_t time)
 {
-	timeline->start = LESSER(time, timeline->start);
-	timeline->end = GREATER(time, timeline->end);
+	timeline->start = MIN(time, timeline->start);
+	timeline->end = MAX(time, timeline->end);
 }
 
 static struct timeline_track *find_track(struct timeline_builder *builder,

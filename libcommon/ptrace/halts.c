@@ -364,7 +364,7 @@ void halts_serve(int socket)
 	while (child_signals >= 0 && (halts.socket >= 0 || halts.by_tid.count)) {
 		struct pollfd awaited[] = { { child_signals, POLLIN, 0 },
 					    { halts.socket, POLLIN, 0 } };
-		int64_t wait = GREATER(next_sweep - clock_now(), 0) / MILLISECOND + 1;
+		int64_t wait = MAX(next_sweep - clock_now(), 0) / MILLISECOND + 1;
 
 		poll(awaited, COUNT_OF(awaited), halts.by_tid.count ? (int)wait : -1);
 		if (read(child_signals, &(struct signalfd_siginfo){ 0 },

@@ -182,7 +182,7 @@ bool remainder_find(int32_t tid, const struct finished_syscall *call, struct rem
 	    done >= arguments[transfer->size])
 		return false;
 	remainder->size =
-		LESSER(arguments[transfer->size] - done, MAX_RW_COUNT - (uint64_t)call->result);
+		MIN(arguments[transfer->size] - done, MAX_RW_COUNT - (uint64_t)call->result);
 	arguments[transfer->size] = remainder->size;
 	if (transfer->buffers != BUFFERS_NONE)
 		arguments[transfer->address] += done;

@@ -62,7 +62,7 @@ void target_memory_refresh(struct target_memory *memory)
 	for (size_t i = 0; i < cached; i++)
 		if (memory->pages[i].is_used)
 			memory->pages[used++].address = memory->pages[i].address;
-	while (used && fetch_pages(memory, LESSER(used, PAGES_A_CALL)) == PAGES_A_CALL)
+	while (used && fetch_pages(memory, MIN(used, PAGES_A_CALL)) == PAGES_A_CALL)
 		used -= PAGES_A_CALL;
 }
 

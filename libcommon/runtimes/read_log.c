@@ -48,7 +48,7 @@ static size_t make_ranges(const struct read_log *log, struct iovec *ranges)
 		}
 		struct iovec *last = &ranges[count - 1];
 
-		last->iov_len = GREATER(last->iov_len, offset_in(last, read) + read->size);
+		last->iov_len = MAX(last->iov_len, offset_in(last, read) + read->size);
 	}
 	return count;
 }

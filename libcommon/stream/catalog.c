@@ -106,8 +106,8 @@ const struct module *catalog_module(struct catalog *catalog, const struct module
 
 	module.path =
 		catalog_text(catalog, draft->path && *draft->path ? draft->path : "[unknown]");
-	module.build_id_size = LESSER(module.build_id_size, MAX_BUILD_ID_SIZE);
-	module.segment_count = LESSER(module.segment_count, MAX_MODULE_SEGMENTS);
+	module.build_id_size = MIN(module.build_id_size, MAX_BUILD_ID_SIZE);
+	module.segment_count = MIN(module.segment_count, MAX_MODULE_SEGMENTS);
 	size_t segments_size = module.segment_count * sizeof(*module.segments);
 
 	uint64_t hash = hash_kept_text(MODULE_SEED, module.path);

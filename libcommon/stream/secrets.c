@@ -59,7 +59,7 @@ static bool span_is(struct span span, const char *text)
 static bool ends_with_any(struct span key, const char *const *endings)
 {
 	char tail[32];
-	size_t size = LESSER(key.size, sizeof(tail));
+	size_t size = MIN(key.size, sizeof(tail));
 
 	for (size_t i = 0; i < size; i++) {
 		char byte = key.start[key.size - size + i];
@@ -255,7 +255,7 @@ void secrets_mask(struct buffer *text, const char *command)
 			mask_login(&scanner, next++);
 		else
 			scan_word(&scanner, word);
-		next = GREATER(next + word.size, scanner.copied);
+		next = MAX(next + word.size, scanner.copied);
 	}
 	buffer_add_text(text, scanner.copied);
 }
@@ -266,7 +266,7 @@ static bool ends_with_secret(struct buffer *command)
 	SCOPED(buffer) text = { 0 };
 
 	secrets_mask(&text,
-		     buffer_text(command) + command->size - LESSER(command->size, CONTEXT_SIZE));
+		     buffer_text(command) + command->size - MIN(command->size, CONTEXT_SIZE));
 	return text.size >= strlen(MASK) &&
 	       !strcmp(buffer_text(&text) + text.size - strlen(MASK), MASK);
 }
@@ -297,7 +297,7 @@ static const char *masked(struct secret_masker *masker, const char *command)
 		return command;
 	masker->command.size = 0;
 	secrets_mask(&masker->command, command);
-	masker->command.size = LESSER(masker->command.size, MAX_TEXT_SIZE);
+	masker->command.size = MIN(masker->command.size, MAX_TEXT_SIZE);
 	return buffer_text(&masker->command);
 }
 

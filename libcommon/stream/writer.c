@@ -157,7 +157,7 @@ static struct run_traits traits_of(struct stream_writer *writer, const struct sa
 
 static size_t shared_depth(const struct track *track, const struct sample *sample)
 {
-	size_t limit = LESSER(track->depth, sample->depth);
+	size_t limit = MIN(track->depth, sample->depth);
 	size_t shared = 0;
 
 	while (shared < limit && track->stack[shared] == sample->frames[shared]->fingerprint)

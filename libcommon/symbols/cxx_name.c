@@ -82,7 +82,7 @@ static struct error *read_relatives(struct mangler *mangler, struct die_place pl
 	SCOPED(offset_list) offsets = { 0 };
 
 	TRY(unit_list_relatives(place.unit, place.offset, relatives, &offsets));
-	entries->count = LESSER(offsets.count, MAX_ENTRIES);
+	entries->count = MIN(offsets.count, MAX_ENTRIES);
 	entries->items = arena_allocate(&mangler->arena, entries->count, sizeof(*entries->items));
 	for (size_t i = 0; i < entries->count; i++)
 		TRY(read_entry(mangler, (struct die_place){ place.unit, offsets.items[i] },

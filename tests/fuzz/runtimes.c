@@ -40,7 +40,7 @@ static size_t read_input(struct memory_source *source, const struct iovec *local
 		for (size_t done = 0, piece; done < local[i].iov_len; done += piece) {
 			size_t offset = (address + done) % input->size;
 
-			piece = LESSER(input->size - offset, local[i].iov_len - done);
+			piece = MIN(input->size - offset, local[i].iov_len - done);
 			memcpy((uint8_t *)local[i].iov_base + done, input->bytes + offset, piece);
 		}
 	}

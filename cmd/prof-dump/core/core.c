@@ -52,7 +52,7 @@ static struct error *check_length(const struct elf_file *elf)
 		if (segment->file_size > UINT64_MAX - segment->offset)
 			return error_create("%s: the program headers are damaged", elf->name);
 		if (segment->file_size)
-			length = GREATER(length, segment->offset + segment->file_size);
+			length = MAX(length, segment->offset + segment->file_size);
 	}
 	if (length <= elf->size)
 		return NULL;
@@ -73,7 +73,7 @@ static void add_segments(struct core *core)
 				.flags = segment->flags,
 				.has_flags = true,
 				.offset = segment->offset,
-				.dumped = LESSER(segment->file_size, segment->memory_size),
+				.dumped = MIN(segment->file_size, segment->memory_size),
 			};
 	}
 }
@@ -164,7 +164,7 @@ static bool read_module(struct core *core, const struct core_region *region, uin
 	if (!elf || offset >= elf->size)
 		return false;
 	memset(bytes, 0, size);
-	AUTO(error) error = elf_read(elf, offset, LESSER(size, elf->size - offset), bytes);
+	AUTO(error) error = elf_read(elf, offset, MIN(size, elf->size - offset), bytes);
 
 	return !error;
 }
@@ -180,10 +180,10 @@ static size_t read_piece(struct core *core, uint64_t address, uint8_t *bytes, si
 	uint64_t offset = address - region->start;
 
 	if (offset >= region->dumped) {
-		size = LESSER(size, region->end - address);
+		size = MIN(size, region->end - address);
 		return read_module(core, region, offset, bytes, size) ? size : 0;
 	}
-	size = LESSER(size, region->dumped - offset);
+	size = MIN(size, region->dumped - offset);
 	AUTO(error) error = elf_read(core->elf, region->offset + offset, size, bytes);
 
 	return error ? 0 : size;

@@ -17,7 +17,7 @@ static struct core *core_of(struct host *host)
 static struct error *open_vdso(struct core *core, const struct observed_mapping *mapping,
 			       struct elf_file **result)
 {
-	size_t size = LESSER(mapping->size, MAX_VDSO_SIZE);
+	size_t size = MIN(mapping->size, MAX_VDSO_SIZE);
 	AUTO_FREE uint8_t *image = memory_allocate(size, 1);
 
 	if (!core_read(core, mapping->start, image, size))

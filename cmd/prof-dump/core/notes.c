@@ -89,7 +89,7 @@ static bool read_files(struct core *core, struct cursor note)
 	const size_t entry_size = 3 * sizeof(uint64_t);
 	uint64_t count = cursor_u64(&note);
 	uint64_t page_size = cursor_u64(&note);
-	struct cursor entries = cursor_slice(&note, LESSER(count, MAX_NOTES_SIZE) * entry_size);
+	struct cursor entries = cursor_slice(&note, MIN(count, MAX_NOTES_SIZE) * entry_size);
 	SCOPED(dictionary) by_path = { 0 };
 
 	while (cursor_left(&entries)) {
@@ -131,14 +131,14 @@ static struct cursor take_padded(struct cursor *notes, uint32_t size)
 {
 	struct cursor part = cursor_slice(notes, size);
 
-	cursor_bytes(notes, LESSER(-size % NOTE_ALIGNMENT, cursor_left(notes)));
+	cursor_bytes(notes, MIN(-size % NOTE_ALIGNMENT, cursor_left(notes)));
 	return part;
 }
 
 static struct error *read_segment(struct core *core, const struct elf_segment *segment)
 {
 	const struct elf_file *elf = core->elf;
-	uint64_t size = LESSER(segment->file_size, elf->size - LESSER(segment->offset, elf->size));
+	uint64_t size = MIN(segment->file_size, elf->size - MIN(segment->offset, elf->size));
 	AUTO_FREE uint8_t *bytes = NULL;
 	bool is_whole = true;
 

@@ -23,7 +23,7 @@ static struct error *copy_sparsely(struct source *source, int file)
 	for (;;) {
 		TRY(source_peek(source, BLOCK_SIZE, &window));
 
-		size_t size = LESSER(cursor_left(&window), BLOCK_SIZE);
+		size_t size = MIN(cursor_left(&window), BLOCK_SIZE);
 
 		if (!size)
 			break;

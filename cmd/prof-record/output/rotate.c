@@ -82,7 +82,7 @@ static void choose_next_name(struct rotation *rotation, int64_t age)
 	struct tm fields;
 
 	forget_file(rotation);
-	rotation->name_time = GREATER(start, rotation->name_time + 1);
+	rotation->name_time = MAX(start, rotation->name_time + 1);
 	gmtime_r(&(time_t){ rotation->name_time / 1000 }, &fields);
 	strftime(date, sizeof(date), "%Y%m%dT%H%M%S", &fields);
 	rotation->name = text_format("%s.%03dZ.samples", date, (int)(rotation->name_time % 1000));

@@ -90,7 +90,7 @@ static void write_event(struct writer *writer, const struct event *event)
 /* Moves on to `time`, unless that lies behind, and returns where the stream now stands. */
 static int64_t reach(struct writer *writer, int64_t time)
 {
-	writer->reached = GREATER(writer->reached, time);
+	writer->reached = MAX(writer->reached, time);
 	return writer->reached - writer->header.clock_origin;
 }
 
@@ -155,8 +155,8 @@ static void take_sample(struct model_output *input, const struct sample *taken, 
 		return;
 	}
 	admit_loss(writer);
-	if (limit && sample->count > limit - LESSER(writer->totals.samples, limit)) {
-		uint64_t count = limit - LESSER(writer->totals.samples, limit);
+	if (limit && sample->count > limit - MIN(writer->totals.samples, limit)) {
+		uint64_t count = limit - MIN(writer->totals.samples, limit);
 
 		sample->weight = sample->weight / sample->count * count;
 		sample->count = count;

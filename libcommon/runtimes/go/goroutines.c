@@ -182,7 +182,7 @@ static void read_goroutine(struct goroutines *go, struct user_task_pass *pass, v
 
 	for (int attempt = 1; is_wanted(go, pass, &g) && !pass->renew(pass, identify_wait(&g));
 	     attempt++) {
-		size_t size = LESSER(g.stack_high - g.sp, sizeof(go->stack));
+		size_t size = MIN(g.stack_high - g.sp, sizeof(go->stack));
 		struct iovec local[] = { { go->stack, size }, { copy, g_size(go) } };
 		struct iovec remote[] = { { (void *)(uintptr_t)g.sp, size },
 					  { address, g_size(go) } };

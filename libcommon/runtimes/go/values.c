@@ -23,7 +23,7 @@ static bool is_goroutine(struct target_memory *memory, const struct go_layout *l
 uint64_t go_find_allgs(struct target_memory *memory, struct address_range bss,
 		       const struct go_layout *layout)
 {
-	for (uint64_t at = bss.start; at < LESSER(bss.end, bss.start + MAX_SEARCHED_SIZE);
+	for (uint64_t at = bss.start; at < MIN(bss.end, bss.start + MAX_SEARCHED_SIZE);
 	     at += WORD) {
 		uint64_t length = 0;
 
@@ -48,7 +48,7 @@ static void append_string(struct target_memory *memory, uint64_t string, struct 
 	uint64_t length = target_u64(memory, string + LENGTH);
 	size_t start = text->size;
 
-	target_append(memory, target_u64(memory, string), LESSER(length, MAX_RUNTIME_TEXT),
+	target_append(memory, target_u64(memory, string), MIN(length, MAX_RUNTIME_TEXT),
 		      MAX_RUNTIME_TEXT, text);
 	text->size = start + strlen(buffer_text(text) + start);
 	buffer_add_byte(text, 0);
@@ -68,7 +68,7 @@ uint64_t go_find_wait_reasons(struct target_memory *memory, struct address_range
 {
 	static const char first[] = "GC assist marking";
 
-	for (uint64_t at = data.start; at < LESSER(data.end, data.start + MAX_SEARCHED_SIZE);
+	for (uint64_t at = data.start; at < MIN(data.end, data.start + MAX_SEARCHED_SIZE);
 	     at += WORD) {
 		if (target_u64(memory, at + STRING_SIZE + LENGTH) != strlen(first))
 			continue;
@@ -106,7 +106,7 @@ static void append_buckets(struct target_memory *memory, uint64_t buckets, uint6
 static void append_map(struct target_memory *memory, uint64_t map, struct buffer *text)
 {
 	unsigned log2_count = target_u8(memory, map + MAP_LOG2_BUCKETS);
-	uint64_t count = UINT64_C(1) << LESSER(log2_count, MAX_LOG2_BUCKETS);
+	uint64_t count = UINT64_C(1) << MIN(log2_count, MAX_LOG2_BUCKETS);
 	size_t room = MAX_GO_LABELS;
 
 	append_buckets(memory, target_u64(memory, map + MAP_BUCKETS), count, &room, text);
@@ -125,6 +125,6 @@ void go_append_labels(struct target_memory *memory, const struct go_layout *layo
 
 	uint64_t count = target_u64(memory, labels + LENGTH);
 
-	for (uint64_t i = 0; i < 2 * LESSER(count, MAX_GO_LABELS); i++)
+	for (uint64_t i = 0; i < 2 * MIN(count, MAX_GO_LABELS); i++)
 		append_string(memory, items + i * STRING_SIZE, text);
 }

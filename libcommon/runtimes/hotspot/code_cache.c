@@ -20,8 +20,8 @@ static void add_heap(struct code_cache *cache, uint64_t heap)
 		vm_read(vm, heap + vm_value(vm, VM_HEAP_SEGMENT_MAP), VM_SPACE_LOW),
 		vm_read(vm, heap, VM_HEAP_SEGMENT_SHIFT) % 64,
 	};
-	cache->bounds.start = LESSER(cache->bounds.start, start);
-	cache->bounds.end = GREATER(cache->bounds.end, vm_read(vm, space, VM_SPACE_LIMIT));
+	cache->bounds.start = MIN(cache->bounds.start, start);
+	cache->bounds.end = MAX(cache->bounds.end, vm_read(vm, space, VM_SPACE_LIMIT));
 }
 
 void code_cache_init(struct code_cache *cache, const struct vm_structs *vm)

@@ -98,7 +98,7 @@ static void drop_refrozen(struct runtime_stack *stack, size_t thawed)
 	while (leaf < thawed && !is_yield(&stack->items[leaf]))
 		leaf++;
 
-	size_t twice = LESSER(thawed - leaf, stack->count - thawed);
+	size_t twice = MIN(thawed - leaf, stack->count - thawed);
 
 	stack->count -= twice;
 	memmove(&stack->items[thawed], &stack->items[thawed + twice],

@@ -170,7 +170,7 @@ bool java_append_string(const struct vm_structs *vm, uint64_t string, struct buf
 
 	if (!array || !find_superclass(vm, java_class_of(vm, array), coder ? "[B" : "[C") ||
 	    !target_append(memory, length_field + sizeof(uint32_t) + padding,
-			   LESSER(size, MAX_RUNTIME_TEXT), MAX_RUNTIME_TEXT, &bytes))
+			   MIN(size, MAX_RUNTIME_TEXT), MAX_RUNTIME_TEXT, &bytes))
 		return false;
 
 	bool is_utf16 = !coder || target_u8(memory, coder);

@@ -291,7 +291,7 @@ static void read_flags(struct vm_structs *vm)
 		[FLAG_ZGC] = "UseZGC",
 	};
 	uint64_t flag = vm_read(vm, 0, VM_FLAGS);
-	uint64_t count = LESSER(vm_read(vm, 0, VM_FLAG_COUNT), MAX_ENTRIES);
+	uint64_t count = MIN(vm_read(vm, 0, VM_FLAG_COUNT), MAX_ENTRIES);
 	SCOPED(buffer) name = { 0 };
 
 	vm->flags[FLAG_NARROW_CLASSES] = true; /* in a JVM that no longer has the flag */

@@ -85,7 +85,7 @@ static void note_opcache(struct php *php, const struct walked_frame *frame)
 		return;
 	if (!php->opcache.start || frame->pc <= php->opcache.start)
 		php->opcache.start = frame->pc - 1;
-	php->opcache.end = GREATER(php->opcache.end, frame->pc + 1);
+	php->opcache.end = MAX(php->opcache.end, frame->pc + 1);
 }
 
 static bool owns(struct runtime *runtime, uint64_t pc)

@@ -63,7 +63,7 @@ static uint64_t mark_parent(struct asyncio *asyncio, const struct asyncio_task *
 	asyncio_read_chain(asyncio, parent->address, &chain);
 	if (child->owner_depth)
 		return hash_frames(asyncio, parent->address, chain.frames,
-				   LESSER(child->owner_depth - 1, chain.count));
+				   MIN(child->owner_depth - 1, chain.count));
 	return parent->mark = mark_chain(asyncio, parent, &chain);
 }
 
@@ -108,7 +108,7 @@ static bool add_frames(struct asyncio *asyncio, const struct asyncio_task *task,
 
 	asyncio_read_chain(asyncio, task->address, &chain);
 	asyncio->memory.failed = false;
-	for (size_t i = limit ? LESSER(limit, chain.count) : chain.count; i--;)
+	for (size_t i = limit ? MIN(limit, chain.count) : chain.count; i--;)
 		if (!python_add_frame(asyncio->python, chain.frames[i], &asyncio->stack))
 			return false;
 	return chain.count;

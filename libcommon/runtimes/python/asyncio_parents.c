@@ -104,7 +104,7 @@ static uint64_t find_relayed_future(struct asyncio *asyncio, uint64_t callback)
 						    python->layout.objects.function_closure);
 	uint64_t count = size_of(python, items);
 
-	for (uint64_t i = 0; i < LESSER(count, MAX_RELAY_ITEMS); i++) {
+	for (uint64_t i = 0; i < MIN(count, MAX_RELAY_ITEMS); i++) {
 		size_t logged = asyncio->log.reads.count;
 		uint64_t item = tuple_item(python, items, i);
 

@@ -166,8 +166,7 @@ static uint64_t find_current_frame(struct python *python, uint64_t thread, uint6
 		for (unsigned i = 0; i < REGISTER_COUNT; i++) {
 			uint64_t value = registers_have(registers, i) ? registers->values[i] : 0;
 
-			if (value < frame &&
-			    frame - value < LESSER(frame - nearest, MAX_FRAME_SIZE) &&
+			if (value < frame && frame - value < MIN(frame - nearest, MAX_FRAME_SIZE) &&
 			    (uint64_t)python_instruction_offset(python, value) - 1 < MAX_CODE_SIZE)
 				nearest = value;
 		}

@@ -96,7 +96,7 @@ static void place_groups(struct ruby *ruby, uint64_t context, uint64_t groups,
 	     frame++) {
 		/* A fiber may begin with methods in C, which no vm_exec() runs. */
 		uint64_t group = groups && !stack->is_truncated ?
-					 LESSER(frame->stack_address, groups - 1) :
+					 MIN(frame->stack_address, groups - 1) :
 					 frame->stack_address;
 		uint64_t outer = (stack->is_truncated ? count : groups) - 1 - group;
 

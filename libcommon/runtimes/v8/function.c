@@ -48,7 +48,7 @@ static const char *original_name_at(const struct definition *definition, uint32_
 /* The same for the place where `word` last stands before the function. */
 static const char *original_name_of(const struct definition *definition, struct cursor word)
 {
-	uint32_t distance = LESSER(definition->start, MAX_NAME_DISTANCE);
+	uint32_t distance = MIN(definition->start, MAX_NAME_DISTANCE);
 	struct span near = { definition->start - distance, distance };
 	SCOPED(buffer) text = { 0 };
 

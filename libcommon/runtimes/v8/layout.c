@@ -79,7 +79,7 @@ static void read_interpreter(struct runtime_image *image, struct v8_layout *layo
 {
 	struct address_range sizes = runtime_image_any_symbol(
 		image, "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE");
-	size_t size = LESSER(sizes.end - sizes.start, sizeof(layout->bytecode_sizes));
+	size_t size = MIN(sizes.end - sizes.start, sizeof(layout->bytecode_sizes));
 
 	if (runtime_image_read(image, sizes.start, layout->bytecode_sizes, size))
 		layout->bytecode_count = size / 3;

@@ -41,7 +41,7 @@ uint8_t outline_narrow(uint16_t unit)
 		return '\n';
 	if (unit == NO_BREAK_SPACE || unit == BOM)
 		return ' ';
-	return (uint8_t)LESSER(unit, NOT_ASCII);
+	return (uint8_t)MIN(unit, NOT_ASCII);
 }
 
 bool outline_is_word(uint8_t byte)

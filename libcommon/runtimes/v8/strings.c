@@ -60,7 +60,7 @@ static bool append_part(struct v8 *v8, uint64_t given, uint64_t from, size_t cou
 	case CONS: {
 		uint64_t first = v8_follow(v8, v8_field(v8, string, layout->cons_first));
 		uint64_t length = length_of(v8, first);
-		size_t in_first = from < length ? LESSER(count, length - from) : 0;
+		size_t in_first = from < length ? MIN(count, length - from) : 0;
 
 		return append_part(v8, first, from, in_first, pieces, units) &&
 		       append_part(v8, v8_field(v8, string, layout->cons_second),
@@ -91,7 +91,7 @@ bool v8_add_narrow_text(struct v8 *v8, uint64_t string, struct span part, struct
 	for (uint32_t done = 0; done < part.size; done += UNITS_AT_ONCE) {
 		if (!read_units(v8, string,
 				(struct span){ part.start + done,
-					       LESSER(part.size - done, UNITS_AT_ONCE) },
+					       MIN(part.size - done, UNITS_AT_ONCE) },
 				&units))
 			return false;
 		for (struct cursor rest = cursor_over(units.bytes, units.size); cursor_left(&rest);)

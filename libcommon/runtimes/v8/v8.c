@@ -145,7 +145,7 @@ static void capture_v8(struct runtime *runtime, const struct runtime_thread *thr
 {
 	struct v8 *v8 = v8_of(runtime);
 	const struct stack_copy *copy = thread->stack;
-	uint64_t sp = GREATER(registers_sp(thread->registers), copy->address) & ~UINT64_C(7);
+	uint64_t sp = MAX(registers_sp(thread->registers), copy->address) & ~UINT64_C(7);
 	uint64_t end = copy->address + copy->size;
 
 	trim_caches(v8);

@@ -105,8 +105,7 @@ static void read_name_section(struct v8 *v8, uint64_t bytes, uint64_t size, stru
 		uint8_t start[MAX_HEAD_SIZE] = { 0 };
 		struct cursor head = cursor_over(start, sizeof(start));
 
-		target_read(v8->runtime.memory, bytes + at, start,
-			    LESSER(sizeof(start), size - at));
+		target_read(v8->runtime.memory, bytes + at, start, MIN(sizeof(start), size - at));
 
 		uint8_t kind = cursor_u8(&head);
 		uint64_t length = cursor_uleb(&head);
@@ -156,7 +155,7 @@ static void set_name(struct buffer *text, const char *prefix, struct cursor name
 {
 	text->size = 0;
 	buffer_add_text(text, prefix);
-	buffer_add(text, name.next, LESSER(cursor_left(&name), MAX_RUNTIME_TEXT));
+	buffer_add(text, name.next, MIN(cursor_left(&name), MAX_RUNTIME_TEXT));
 }
 
 static struct runtime_frame describe(struct v8 *v8, struct cursor names, uint64_t size,

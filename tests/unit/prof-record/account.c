@@ -394,7 +394,7 @@ static void check_loss(const struct machine *machine)
 {
 	FOR_EACH_THREAD(machine) {
 		CHECK(excess(thread) >= 0 && excess(thread) < PERIOD);
-		CHECK(thread->marked[GAP_LOST] >= LESSER(thread->death, LOSS_ENDS) - LOSS_BEGINS);
+		CHECK(thread->marked[GAP_LOST] >= MIN(thread->death, LOSS_ENDS) - LOSS_BEGINS);
 		check_no_overcharge(thread);
 	}
 }

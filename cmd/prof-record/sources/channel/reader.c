@@ -65,7 +65,7 @@ static bool copy_news(struct channel_reader *reader, struct ring ring, uint32_t 
 	uint32_t start = *position;
 	uint32_t size = (*position = load(reader, ring.head, "head")) - start;
 	uint32_t offset = start % ring.size;
-	uint32_t first = LESSER(size, ring.size - offset);
+	uint32_t first = MIN(size, ring.size - offset);
 
 	reader->copy.size = 0;
 	listener->is_pressed |= size > ring.size / 16;
@@ -136,7 +136,7 @@ static void push_copied_labels(struct channel_reader *reader, struct slot_reader
 		int64_t time = clamp(first.time - reader->origin.clock_offset, earliest,
 				     host_now(reader->listener->host));
 		int32_t tid = find_thread(reader, first.tid, time);
-		slot->time = GREATER(time, slot->time);
+		slot->time = MAX(time, slot->time);
 		if (tid != slot->tid)
 			end_labels(reader, slot);
 		slot->tid = tid;
@@ -183,7 +183,7 @@ static void drain_slot(struct channel_reader *reader, size_t index, bool was_log
 		push_copied_labels(reader, slot, 0);
 	} else {
 		/* No labels are better than wrong ones. */
-		slot->time = GREATER(reader->drained_at, slot->time);
+		slot->time = MAX(reader->drained_at, slot->time);
 		slot->serial = 0;
 		end_labels(reader, slot);
 		reader->listener->has_lost_labels = true;

@@ -136,7 +136,7 @@ static void search_process(struct channel_source *channels, int32_t pid)
 	/* One that was also handed over is better read from its start. */
 	if (count)
 		receive(channels);
-	for (size_t i = 0; i < LESSER(count, MAX_CHANNELS_A_PROCESS); i++)
+	for (size_t i = 0; i < MIN(count, MAX_CHANNELS_A_PROCESS); i++)
 		attach(channels, pid, i < descriptors.count ? descriptors.items[i] : -1, false);
 	if (channels->listener.language)
 		unsampled_programs_examine(&channels->unsampled, pid);

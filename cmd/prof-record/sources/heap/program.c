@@ -14,7 +14,7 @@
 #include "prof-record/sources/channel/discovery.h"
 
 /* Only its maps show that a silent program has executed one without the library. */
-#define SILENT_LOOK_INTERVAL (2 * SECOND)
+#define SILENT_MAPS_INTERVAL (2 * SECOND)
 
 #define MAX_BLOCK_SIZE (UINT64_C(1) << 48)
 
@@ -69,8 +69,8 @@ static void move_on(struct heap_program *program, int64_t time)
 {
 	const struct heap_listener *listener = program->listener;
 
-	time = GREATER(LESSER(time, listener->now), listener->horizon + 1);
-	program->time = GREATER(program->time, time);
+	time = MAX(MIN(time, listener->now), listener->horizon + 1);
+	program->time = MAX(program->time, time);
 }
 
 static int64_t recorder_time(const struct heap_program *program, int64_t time)
@@ -148,7 +148,7 @@ static void push_sample(struct heap_program *program, struct cursor record)
 	struct observed_sample sample = {
 		.registers = &registers,
 		.stack = { head.sp, record.next, cursor_left(&record) },
-		.weight = (int64_t)LESSER(head.weight, MAX_BLOCK_SIZE),
+		.weight = (int64_t)MIN(head.weight, MAX_BLOCK_SIZE),
 		.count = 1,
 		.state = STATE_RUNNING,
 		.flags = OBSERVED_WHOLE_STACK,
@@ -183,7 +183,7 @@ static bool read_record(struct heap_program *program, uint32_t available)
 	const uint8_t *bytes = next_record(program, &record);
 
 	if (available > HEAP_RING_SIZE || record.size < sizeof(record) ||
-	    record.size > LESSER(available, HEAP_MAX_RECORD))
+	    record.size > MIN(available, HEAP_MAX_RECORD))
 		return false;
 	program->position += record.size;
 	move_on(program, recorder_time(program, record.time));
@@ -208,7 +208,7 @@ static bool read_record(struct heap_program *program, uint32_t available)
 static void push_unreported(struct heap_program *program)
 {
 	uint64_t total = program->ring->unreported % MAX_TIME;
-	uint64_t known = program->listener->reports_frees ? 0 : LESSER(program->unreported, total);
+	uint64_t known = program->listener->reports_frees ? 0 : MIN(program->unreported, total);
 
 	if (total == program->unreported)
 		return;
@@ -268,9 +268,9 @@ static void end(struct heap_program *program, bool has_exited)
 	push_exit(program, program->pid);
 }
 
-bool heap_program_end(struct heap_program *program, bool has_exited, bool is_last_look)
+bool heap_program_end(struct heap_program *program, bool has_exited, bool is_last)
 {
-	program->wants_sync = !is_last_look && postpone(program, program->ring->ending_time);
+	program->wants_sync = !is_last && postpone(program, program->ring->ending_time);
 	if (!program->wants_sync)
 		end(program, has_exited);
 	return !program->wants_sync;
@@ -290,16 +290,16 @@ static bool shows_ring(const struct heap_program *program, const char *maps)
 	return strstr(maps, inode) && strstr(maps, "/memfd:" HEAP_RING_NAME);
 }
 
-bool heap_program_look(struct heap_program *program, bool is_last_look)
+bool heap_program_read_maps(struct heap_program *program, bool is_last)
 {
 	const struct heap_listener *listener = program->listener;
 	int32_t pid = program->pid;
 	int64_t since = program->unmapped_since;
 	bool may_have_ended =
-		recorder_time(program, program->ring->ending_time) > program->looked_at;
-	bool is_due = since || is_last_look || may_have_ended ||
-		      listener->now - program->looked_at >= SILENT_LOOK_INTERVAL;
-	bool is_idle = listener->now - program->time >= SILENT_LOOK_INTERVAL;
+		recorder_time(program, program->ring->ending_time) > program->maps_read_at;
+	bool is_due = since || is_last || may_have_ended ||
+		      listener->now - program->maps_read_at >= SILENT_MAPS_INTERVAL;
+	bool is_idle = listener->now - program->time >= SILENT_MAPS_INTERVAL;
 
 	/* A server may have hundreds of idle workers, and this question is the cheapest. */
 	if (!is_due && is_idle && listener->host->thread_exists(listener->host, pid))
@@ -311,10 +311,10 @@ bool heap_program_look(struct heap_program *program, bool is_last_look)
 	program->wants_sync = false;
 	program->unmapped_since = 0;
 	if (!tid)
-		return !heap_program_end(program, true, is_last_look);
+		return !heap_program_end(program, true, is_last);
 	if (!is_due)
 		return true;
-	program->looked_at = listener->now;
+	program->maps_read_at = listener->now;
 	if (program->is_new ||
 	    !procfs_read(listener->host, &maps, "/proc/%d/task/%d/maps", pid, tid) || !maps.size)
 		return true;
@@ -328,10 +328,10 @@ bool heap_program_look(struct heap_program *program, bool is_last_look)
 		program->maps_hash = hash;
 		return true;
 	}
-	/* An exit cuts the text short, and the next look will tell of that. */
+	/* An exit cuts the text short, and the next reading will tell of that. */
 	if (!is_running(listener->host, pid, tid))
 		return true;
-	return !heap_program_end(program, false, is_last_look);
+	return !heap_program_end(program, false, is_last);
 }
 
 void heap_program_acknowledge(struct heap_program *program)

@@ -30,7 +30,7 @@ struct heap_program {
 	struct proc_maps maps;
 	uint64_t maps_hash;
 	int64_t unmapped_since; /* the time before its first record that the maps may not cover */
-	int64_t looked_at;
+	int64_t maps_read_at;
 	bool is_new;	 /* the model has not been told of it */
 	bool is_command; /* that was launched */
 	bool wants_sync;
@@ -49,10 +49,10 @@ void heap_program_drain(struct heap_program *program, bool takes_all);
  * Pushes the mappings that those need, which must come before the horizon passes them. Returns
  * false if the program has ended, and then pushes that.
  */
-bool heap_program_look(struct heap_program *program, bool is_last_look);
+bool heap_program_read_maps(struct heap_program *program, bool is_last);
 
 /* Pushes its exit or its exec. Returns false if that is left to the next step. */
-bool heap_program_end(struct heap_program *program, bool has_exited, bool is_last_look);
+bool heap_program_end(struct heap_program *program, bool has_exited, bool is_last);
 
 /* Lets its threads go on, now that the model has had what they wait for. */
 void heap_program_acknowledge(struct heap_program *program);

@@ -109,7 +109,7 @@ static int write_request(const struct heap_request *request, int32_t tid, uint64
 static int deliver_to_data(const struct heap_request *request, int32_t tid,
 			   const struct observed_mapping *data)
 {
-	size_t size = LESSER(data->size, MAX_DATA_SIZE);
+	size_t size = MIN(data->size, MAX_DATA_SIZE);
 	AUTO_FREE char *copy = memory_allocate(1, size + sizeof(*request));
 	struct iovec there = remote_range(data->start, size);
 

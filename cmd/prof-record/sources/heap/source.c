@@ -2,7 +2,8 @@
  * The source of allocations and frees, which the heap library samples inside the targets.
  *
  * It needs no perf events, so it learns of mappings from /proc. That is too dear for each sample,
- * so records are queued as they come, and the horizon passes them only after a look at the maps.
+ * so records are queued as they come, and the horizon passes them only once the maps have been
+ * read.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -19,13 +20,13 @@
 #include "prof-record/sources/heap/request.h"
 #include "prof-record/sources/source.h"
 
-#define LOOK_INTERVAL (100 * MILLISECOND)
+#define MAPS_INTERVAL (100 * MILLISECOND)
 
 enum {
 	SEARCH_PARTS = 500, /* searching takes one part in so many of the time */
 	MESSAGES_A_STEP = 1024,
 	/* In percent: from when the queue is emptied at once, and when it is given no more. */
-	LOOKING_FULLNESS = 10,
+	URGENT_FULLNESS = 10,
 	MAX_FULLNESS = 50,
 	FEW_SAMPLES = 100,
 	ENOUGH_SAMPLES = 1000,
@@ -150,7 +151,7 @@ static void search(struct heap_source *heap)
 			examine(heap, pid, false);
 	}
 	heap->next_search =
-		host_now(host) + LOOK_INTERVAL +
+		host_now(host) + MAPS_INTERVAL +
 		SEARCH_PARTS * (host->read_clock(host, CLOCK_THREAD_CPUTIME_ID) - began);
 }
 
@@ -166,19 +167,19 @@ static bool drain(struct heap_source *heap)
 	return true;
 }
 
-static bool is_time_to_look(const struct heap_source *heap, int64_t now)
+static bool are_maps_due(const struct heap_source *heap, int64_t now)
 {
 	int64_t last = heap->source.horizon;
-	int64_t due = LESSER(last + LOOK_INTERVAL, process_model_deadline(heap->model, last));
+	int64_t due = MIN(last + MAPS_INTERVAL, process_model_deadline(heap->model, last));
 
 	for (size_t i = 0; i < heap->programs.count; i++)
 		if (heap->programs.items[i]->wants_sync)
 			return true;
 	return heap->source.is_stopping || now >= due ||
-	       queue_fullness(heap->setup->queue) >= LOOKING_FULLNESS;
+	       queue_fullness(heap->setup->queue) >= URGENT_FULLNESS;
 }
 
-static void look(struct heap_source *heap)
+static void read_maps(struct heap_source *heap)
 {
 	for (size_t i = heap->programs.count; i--;) {
 		struct heap_program *program = heap->programs.items[i];
@@ -187,7 +188,7 @@ static void look(struct heap_source *heap)
 
 		if (process && process->runtime.kind)
 			blind_spots_add_runtime(&heap->blind_spots, process->runtime.kind->name);
-		if (!heap_program_look(program, heap->source.is_stopping))
+		if (!heap_program_read_maps(program, heap->source.is_stopping))
 			remove_program(heap, i);
 	}
 	if (!heap->programs.count)
@@ -205,16 +206,16 @@ static struct error *step(struct observation_source *source, int64_t now)
 
 	bool is_drained = drain(heap);
 
-	if (is_time_to_look(heap, now)) {
+	if (are_maps_due(heap, now)) {
 		if (now >= heap->next_search && !source->is_stopping)
 			search(heap);
-		look(heap);
+		read_maps(heap);
 	}
 	is_drained &= !heap->listener.has_postponed;
 	source->has_ended =
 		is_drained && (source->is_stopping || (!heap->pids.count && !heap->programs.count));
 	source->wakeup =
-		wakeup_on(heap->listening, is_drained ? source->horizon + LOOK_INTERVAL : now);
+		wakeup_on(heap->listening, is_drained ? source->horizon + MAPS_INTERVAL : now);
 	return NULL;
 }
 
@@ -239,7 +240,7 @@ static void summarize(const struct observation_source *source, const struct tota
 						[HEAP_AT_PEAK] = "held at the peak" };
 	struct heap_source *heap = heap_of(source);
 	const struct record_options *options = heap->setup->options;
-	uint64_t period = GREATER(totals->weight, options->period) / ENOUGH_SAMPLES + 1;
+	uint64_t period = MAX(totals->weight, options->period) / ENOUGH_SAMPLES + 1;
 	SCOPED(buffer) total = { 0 };
 
 	if (heap->awaits_command) {
@@ -366,7 +367,7 @@ struct error *heap_source_open(const struct source_setup *setup, struct observat
 			      .horizon = now },
 		.invitation = heap_invitation(setup->options),
 		.awaits_command = setup->targets->held,
-		.next_search = now + LOOK_INTERVAL,
+		.next_search = now + MAPS_INTERVAL,
 	};
 	heap_request_init(&heap->request, setup->options);
 	for (size_t i = 0; i < setup->targets->pids.count; i++)

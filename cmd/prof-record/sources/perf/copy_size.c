@@ -12,8 +12,8 @@ bool copy_size_update(struct copy_size *size, size_t needed, int64_t now)
 	bool was_short = size->is_short;
 
 	if (needed > SHORT_COPY_SIZE) {
-		*size = (struct copy_size){ .growths = LESSER(size->growths + was_short,
-							      MAX_GROWTHS) };
+		*size = (struct copy_size){ .growths =
+						    MIN(size->growths + was_short, MAX_GROWTHS) };
 	} else if (needed) {
 		size->shallow_since = size->shallow_since ? size->shallow_since : now;
 		size->is_short = now - size->shallow_since >=

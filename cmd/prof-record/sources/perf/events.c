@@ -85,7 +85,7 @@ static void unmap_rings(struct perf_events *events)
 static int map_all_rings(struct perf_events *events, size_t size)
 {
 	const bool *has_role = events->plan.has_role;
-	size_t small = GREATER(size / LARGE_TO_SMALL_RING, MIN_SMALL_RING_SIZE);
+	size_t small = MAX(size / LARGE_TO_SMALL_RING, MIN_SMALL_RING_SIZE);
 	const size_t sizes[RING_KINDS] = {
 		[SAMPLE_RING] = size,
 		[SIDEBAND_RING] = events->sideband_ring == SIDEBAND_RING ? small : 0,
@@ -112,13 +112,13 @@ static struct error *map_rings(struct perf_events *events, uint64_t rate)
 {
 	size_t sample_size = perf_events_sample_size(events);
 	size_t large_rings = events->cpu_count * (events->plan.has_role[ROLE_EVERY_SWITCH] ? 2 : 1);
-	size_t limit = GREATER(SIZE_OF_ALL_RINGS / large_rings, SIZE_A_CPU_IF_MANY);
+	size_t limit = MAX(SIZE_OF_ALL_RINGS / large_rings, SIZE_A_CPU_IF_MANY);
 	size_t size = USUAL_RING_SIZE;
 
 	while (size < MAX_RING_SIZE && 2 * size <= limit &&
 	       size * RING_FILLS_A_SECOND < sample_size * rate)
 		size *= 2;
-	while (size >= GREATER(MIN_SAMPLES_IN_RING * sample_size, (size_t)getpagesize())) {
+	while (size >= MAX(MIN_SAMPLES_IN_RING * sample_size, (size_t)getpagesize())) {
 		int code = map_all_rings(events, size);
 
 		events->ring_time = (int64_t)(size / sample_size) * SECOND / (int64_t)rate;
@@ -170,8 +170,7 @@ struct error *perf_events_init(struct perf_events *events, struct host *host,
 	events->cpus = memory_allocate(numbers.count, sizeof(*events->cpus));
 	for (; events->cpu_count < numbers.count; events->cpu_count++)
 		events->cpus[events->cpu_count].number = numbers.items[events->cpu_count];
-	return map_rings(events,
-			 comes_in_bursts ? MAX_SWITCH_STACK_RATE : GREATER(options->rate, 1));
+	return map_rings(events, comes_in_bursts ? MAX_SWITCH_STACK_RATE : MAX(options->rate, 1));
 }
 
 void perf_events_deinit(struct perf_events *events)
@@ -292,8 +291,7 @@ void perf_events_swap(const struct perf_events *events, enum event_role old, enu
 {
 	for (const struct perf_cpu *cpu = events->cpus; cpu < events->cpus + events->cpu_count;
 	     cpu++) {
-		for (size_t i = 0; i < LESSER(cpu->events[old].count, cpu->events[next].count);
-		     i++) {
+		for (size_t i = 0; i < MIN(cpu->events[old].count, cpu->events[next].count); i++) {
 			ioctl(cpu->events[old].items[i], PERF_EVENT_IOC_DISABLE, 0);
 			ioctl(cpu->events[next].items[i], PERF_EVENT_IOC_ENABLE, 0);
 		}

@@ -97,17 +97,17 @@ void preemption_end_step(struct preemption *preemption)
 int64_t preemption_horizon(struct preemption *preemption, int64_t now)
 {
 	const struct perf_merge *merge = preemption->merge;
-	int64_t given_up = now - LESSER(READER_TIMEOUT, merge->events->ring_time / 3);
+	int64_t given_up = now - MIN(READER_TIMEOUT, merge->events->ring_time / 3);
 	int64_t horizon = now;
 
 	for (size_t i = 0; preemption->has_work && i < merge->count; i++) {
 		const struct merged_ring *merged = &merge->rings[i];
 		struct ring_scan scan = merged_ring_look_ahead(merged, &preemption->joined);
 
-		scan.next = GREATER(scan.next, preemption->cpus[merged->cpu].served);
+		scan.next = MAX(scan.next, preemption->cpus[merged->cpu].served);
 		while (merged->kind == SAMPLE_RING && ring_scan_next(&scan))
 			if (scan.record.type == PERF_RECORD_SAMPLE && scan.record.time > given_up)
-				horizon = LESSER(horizon, scan.record.time - 1);
+				horizon = MIN(horizon, scan.record.time - 1);
 	}
 	return horizon;
 }

@@ -64,7 +64,7 @@ static void note_sample(struct newest_samples *newest, const struct ring_scan *s
 	if (replaced == newest->count && newest->count < MAX_THREADS_A_STEP)
 		newest->count++;
 	memmove(newest->items + 1, newest->items,
-		LESSER(replaced, newest->count - 1) * sizeof(*newest->items));
+		MIN(replaced, newest->count - 1) * sizeof(*newest->items));
 	newest->items[0].tid = scan->record.tid;
 	newest->items[0].position = scan->position;
 	newest->pid = scan->record.pid;
@@ -182,7 +182,7 @@ static void read_thread_in_kernel(struct cpu_reader *reader, int64_t now)
 static struct wakeup await_timer(struct cpu_reader *reader, int64_t now)
 {
 	int64_t period = reader->setup->timer_period;
-	int64_t margin = LESSER(TIMER_MARGIN, period / 8);
+	int64_t margin = MIN(TIMER_MARGIN, period / 8);
 	int64_t left = period - reader->timer_elapsed - margin;
 	int64_t absence = now - reader->last_switch.time;
 	bool is_runnable = perf_record_state(&reader->last_switch) == STATE_RUNNABLE;
@@ -191,7 +191,7 @@ static struct wakeup await_timer(struct cpu_reader *reader, int64_t now)
 	if (!period || !reader->script_pid || absence > (is_runnable ? MAX_RUNNABLE_TIME : period))
 		return wakeup_on(reader->ring->descriptor, INT64_MAX);
 	/* Nothing tells when a thread is back on the CPU, so any interrupt for a while will do. */
-	return (struct wakeup){ reader->ring->descriptor, now + GREATER(left, margin / 4),
+	return (struct wakeup){ reader->ring->descriptor, now + MAX(left, margin / 4),
 				reader->awaits_timer ? 2 * margin : period / 2 };
 }
 
@@ -201,7 +201,7 @@ struct wakeup cpu_reader_step(struct cpu_reader *reader, struct cpu_thread threa
 	struct host *host = setup->events->host;
 	struct perf_ring *ring = reader->ring;
 	uint64_t tail = perf_ring_tail(ring);
-	struct ring_scan scan = { ring, &reader->joined, GREATER(reader->served, tail),
+	struct ring_scan scan = { ring, &reader->joined, MAX(reader->served, tail),
 				  .end = perf_ring_head(ring) };
 	struct newest_samples newest = { 0 };
 	bool has_work = readers_have_work(setup);

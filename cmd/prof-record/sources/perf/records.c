@@ -50,7 +50,7 @@ static struct observation *observe_sample(struct perf_records *records,
 	if (!perf_record_read_sample(record, &plan->layout, &room->sample))
 		return NULL;
 	/* The ring is cold, and a walk would wait for its lines one after another. */
-	for (size_t offset = 0; offset < LESSER(seen->stack.size, PREFETCHED_SIZE);
+	for (size_t offset = 0; offset < MIN(seen->stack.size, PREFETCHED_SIZE);
 	     offset += CACHE_LINE_SIZE)
 		__builtin_prefetch(seen->stack.bytes + offset);
 	if (records->preemption && records->preemption->setup.reads_all)
@@ -149,7 +149,7 @@ static struct observation *observe_throttling(struct perf_records *records,
 	if (!has_no_counter(events) || !events->plan.counts_time || !throttle->time)
 		return NULL;
 	return observation_of_gap(record->time, throttle->pid, throttle->tid, GAP_UNSAMPLED,
-				  LESSER(record->time - throttle->time, longest));
+				  MIN(record->time - throttle->time, longest));
 }
 
 /* Returns NULL if the ring's record tells the model nothing. */

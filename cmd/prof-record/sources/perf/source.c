@@ -47,7 +47,7 @@ static struct perf_source *perf_of(struct observation_source *source)
 static void limit_switch_stacks(struct perf_source *perf, int64_t now)
 {
 	uint64_t switches = perf->records.switches - perf->switches_before;
-	int64_t window = GREATER(now - perf->window_start, RATE_WINDOW / 10);
+	int64_t window = MAX(now - perf->window_start, RATE_WINDOW / 10);
 	int64_t rate = (int64_t)switches * SECOND / window;
 	bool is_over = window >= RATE_WINDOW;
 
@@ -84,10 +84,10 @@ static struct wakeup plan_wakeup(const struct perf_source *perf, int64_t now)
 		int64_t rest = kind == SIDEBAND_RING ? SIDEBAND_REST : SWITCH_REST;
 
 		if (events->wakes_at_once[kind])
-			wakeup = wakeup_on(-1, LESSER(wakeup.deadline, now + rest));
+			wakeup = wakeup_on(-1, MIN(wakeup.deadline, now + rest));
 		/* A reader that cannot get its CPU does not tell that its ring is filling. */
 		else if (kind == SAMPLE_RING && events->plan.has_readers)
-			wakeup.deadline = LESSER(wakeup.deadline, now + events->ring_time / 2);
+			wakeup.deadline = MIN(wakeup.deadline, now + events->ring_time / 2);
 	}
 
 	/* A Go program, whose waits need no reading, may have started a script. */
@@ -96,7 +96,7 @@ static struct wakeup plan_wakeup(const struct perf_source *perf, int64_t now)
 
 	/* Then, and while stacks are thinned, the longer waits must be heard of in time. */
 	if (has_unheard_waits || perf->is_thinned || perf->source.horizon < now)
-		wakeup.deadline = LESSER(wakeup.deadline, now + MILLISECOND);
+		wakeup.deadline = MIN(wakeup.deadline, now + MILLISECOND);
 	return wakeup;
 }
 

@@ -106,7 +106,7 @@ static void plan_next_round(struct poller *poller)
 {
 	int64_t skipped = 2 * poller->cpu_time / poller->interval;
 
-	poller->next_round = LESSER(poller->next_sample, poller->round.time + poller->interval) +
+	poller->next_round = MIN(poller->next_sample, poller->round.time + poller->interval) +
 			     skipped * poller->interval;
 	poller->cpu_time = 0;
 }
@@ -221,7 +221,7 @@ struct error *ptrace_source_open(const struct source_setup *setup,
 		.round = { .list = { .host = setup->host, .queue = setup->queue },
 			   .tracer = tracer,
 			   .counts_waits = setup->options->mode == RECORD_WALL },
-		.interval = LESSER((int64_t)setup->options->period, MAX_POLL_INTERVAL),
+		.interval = MIN((int64_t)setup->options->period, MAX_POLL_INTERVAL),
 		.period = (int64_t)setup->options->period,
 	};
 	struct error *error = targets_attach(setup->targets, 1, attach_process, poller);

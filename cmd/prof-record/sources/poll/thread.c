@@ -159,7 +159,7 @@ void poll_thread(struct poll_round *round, struct task *thread)
 	/* The stack of a thread that does not move can wait until the queue has room for it. */
 	if (exists && schedstat_equals(&counters, &polled->counters) &&
 	    (polled->phase != POLLED_ACTIVE || queue_fullness(round->list.queue) >= 90)) {
-		polled->read_at = GREATER(polled->read_at, round->time);
+		polled->read_at = MAX(polled->read_at, round->time);
 		return;
 	}
 	thread->process->polled.has_run = true;

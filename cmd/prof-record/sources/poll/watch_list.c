@@ -105,10 +105,10 @@ bool watch_list_notice_exec(struct watch_list *list, struct process *process,
 
 	if (has_executed) {
 		/* The old leader's end must come first, or it would be taken for the new one's. */
-		int64_t earliest = GREATER(polled->image_seen_at, polled->leader_ended_at);
+		int64_t earliest = MAX(polled->image_seen_at, polled->leader_ended_at);
 
 		/* As early as it can have been, for the new program may have set labels already. */
-		polled->executed_at = GREATER(earliest, horizon);
+		polled->executed_at = MAX(earliest, horizon);
 		polled->leader_ended_at = 0;
 		queue_push(list->queue,
 			   observation_of_name(OBSERVED_EXEC, polled->executed_at, process->pid,
@@ -145,7 +145,7 @@ void watch_list_add_threads(struct watch_list *list, struct process *process, in
 
 	if (procfs_read_status(list->host, process->pid, process->pid, &leader))
 		watch_list_notice_exec(list, process, &leader, now, time);
-	time = GREATER(time, process->polled.executed_at + 1);
+	time = MAX(time, process->polled.executed_at + 1);
 	for (size_t i = 0; i < tids.count; i++)
 		add_newborn(list, process->pid, tids.items[i],
 			    (struct observed_parent){ process->pid, process->pid }, time);

@@ -287,7 +287,7 @@ bool report_unmapping(const void *start, size_t length, uint64_t last)
 /* The C library puts a thread's own data above its stack, but for the first thread. */
 static size_t measure_stack(uintptr_t sp)
 {
-	uintptr_t own_data = LESSER((uintptr_t)pthread_self(), (uintptr_t)&thread);
+	uintptr_t own_data = MIN((uintptr_t)pthread_self(), (uintptr_t)&thread);
 
 	return ((own_data > sp ? own_data : first_stack_top) - sp) & -sizeof(stack_chunk);
 }
@@ -298,7 +298,7 @@ static size_t measure_stack(uintptr_t sp)
  */
 static size_t copy_stack(void *copy, uintptr_t sp, size_t depth)
 {
-	struct iovec here = { copy, LESSER(depth, HEAP_MAX_STACK) };
+	struct iovec here = { copy, MIN(depth, HEAP_MAX_STACK) };
 	struct iovec there = { (void *)sp, here.iov_len }; /* NOLINT(performance-no-int-to-ptr) */
 
 	if (thread.readable_stack && sp >= thread.readable_stack && depth <= HEAP_MAX_STACK) {
@@ -343,7 +343,7 @@ static __attribute__((noinline)) bool write_sample(struct heap_sample *sample)
 	struct link *link = &program->link;
 	size_t depth = measure_stack(sample->sp);
 	struct heap_sample *place = link_reserve(
-		link, HEAP_SAMPLE, (uint32_t)(sizeof(*sample) + LESSER(depth, HEAP_MAX_STACK)));
+		link, HEAP_SAMPLE, (uint32_t)(sizeof(*sample) + MIN(depth, HEAP_MAX_STACK)));
 
 	if (!place)
 		return false;

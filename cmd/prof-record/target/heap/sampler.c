@@ -42,7 +42,7 @@ static void seed_thread(void)
 
 static uint64_t raise_period(uint64_t period)
 {
-	return period << LESSER(sampler_thread.burst_samples / SAMPLES_A_DOUBLING, MAX_DOUBLINGS);
+	return period << MIN(sampler_thread.burst_samples / SAMPLES_A_DOUBLING, MAX_DOUBLINGS);
 }
 
 /* A burst lasts a second. With a seed it has no end, so that the picks do not depend on the time.
