@@ -40,7 +40,6 @@ static struct {
 	__typeof__(memalign) *memalign;
 	__typeof__(aligned_alloc) *aligned_alloc;
 	__typeof__(posix_memalign) *posix_memalign;
-	void (*sdallocx)(void *block, size_t size, int flags); /* or NULL */
 	__typeof__(mmap) *mmap;
 	__typeof__(munmap) *munmap;
 	__typeof__(mremap) *mremap;
@@ -94,7 +93,6 @@ void hooks_start(void)
 
 	void *loader_code = dlsym(RTLD_NEXT, "_dl_mcount");
 
-	FIND_NEXT(sdallocx);
 	dlerror();
 	FIND_NEXT(mmap);
 	FIND_NEXT(munmap);
@@ -263,6 +261,11 @@ EXPORT char *strdup(const char *text)
 	return copy ? memcpy(copy, text, size) : NULL;
 }
 
+static void free_without_size(void *block, size_t size UNUSED, int flags UNUSED)
+{
+	free(block);
+}
+
 /*
  * Libraries call this one of jemalloc, if they find it, for what they have from malloc(). Others
  * have the block from a jemalloc of their own, beside the program's allocator.
@@ -270,12 +273,13 @@ EXPORT char *strdup(const char *text)
 EXPORT void sdallocx(void *block, size_t size, int flags);
 EXPORT void sdallocx(void *block, size_t size, int flags)
 {
-	hooks_start();
+	static __typeof__(sdallocx) *_Atomic hidden;
+
+	/* A lookup that fails allocates, so it is left to the programs that need it. */
+	if (!hidden)
+		hidden = dlsym(RTLD_NEXT, "sdallocx") ?: free_without_size;
 	sampler_free(block);
-	if (next.sdallocx)
-		next.sdallocx(block, size, flags);
-	else
-		next.free(block);
+	hidden(block, size, flags);
 }
 
 /* What an allocator maps is counted as it is handed out. */
