@@ -108,5 +108,8 @@ int main(int argc, char **argv)
 	if (cli.output_path)
 		cli_open_output(&cli, OUTPUT_IN_PLACE);
 
-	return cli_finish(&cli, run(&options, &cli));
+	struct error *error = run(&options, &cli);
+
+	text_list_deinit(&options.labels);
+	return cli_finish(&cli, error);
 }
