@@ -205,12 +205,18 @@ The kernel names its functions, but not their lines.'
 	prof-html --link 'a b.folded=stacks' --link gone.svg=picture -o site/page.html 'site/a b.folded'
 	start python3 -u -m http.server --bind 127.0.0.1 --directory site 0 >server.log 2>&1
 	wait_until grep -q 'port [0-9]' server.log
+	# Each has a browser of its own. Firefox can fail a click just after it has gone from one to the other.
 	for page in site/page.html "http://127.0.0.1:$(grep -oP 'port \K\d+' server.log)/page.html"; do
-		printf '%s\n' "open $page#focus=main" 'click summary' "wait \"!document.querySelector('#files a:not(.checked)')\"" \
-			"text '#files a'" "text '#files s'" escape 'script "files.open + location.hash"'
-	done >steps
-	browse site/page.html <steps
-	assert_output "$(printf 'a b.folded\ngone.svg\nfalse#focus=main\n%.0s' 1 2)"
+		browse "$page#focus=main" <<-'EOF'
+			click summary
+			wait "!document.querySelector('#files a:not(.checked)')"
+			text '#files a'
+			text '#files s'
+			escape
+			script "files.open + location.hash"
+		EOF
+		assert_output $'a b.folded\ngone.svg\nfalse#focus=main'
+	done
 }
 
 @test "at 390 pixels and by keyboard, the title, a command line and the advice on a gap can be read" {

@@ -276,8 +276,11 @@ EXPORT void sdallocx(void *block, size_t size, int flags)
 	static __typeof__(sdallocx) *_Atomic hidden;
 
 	/* A lookup that fails allocates, so it is left to the programs that need it. */
-	if (!hidden)
-		hidden = dlsym(RTLD_NEXT, "sdallocx") ?: free_without_size;
+	if (!hidden) {
+		__typeof__(sdallocx) *found = dlsym(RTLD_NEXT, "sdallocx");
+
+		hidden = found ? found : free_without_size;
+	}
 	sampler_free(block);
 	hidden(block, size, flags);
 }
