@@ -71,8 +71,7 @@ static void read_extent(struct pull_answers *answers, struct cursor *row)
 	answers->largest_total += total;
 	if (!answers->header.unit || first < answers->first_time)
 		answers->first_time = first;
-	if (last > answers->last_time)
-		answers->last_time = last;
+	answers->last_time = MAX(answers->last_time, last);
 }
 
 static struct error *read_context(struct pull_answers *answers, struct cursor *row)

@@ -123,13 +123,12 @@ struct error *pull_query_check_services(struct clickhouse *client, const struct 
 		return NULL;
 	for (size_t i = 0; i < query->services.count; i++) {
 		const char *service = query->services.items[i];
-		SCOPED(buffer) literal = { 0 };
+		AUTO_FREE char *literal = sql_string(service);
 		uint64_t rows;
 
-		sql_add_string(&literal, service);
 		TRY(clickhouse_select_number(client, &rows,
 					     "SELECT count() FROM %s.samples WHERE service = %s",
-					     clickhouse_database(client), buffer_text(&literal)));
+					     clickhouse_database(client), literal));
 		if (!rows)
 			return error_advise(error_create("there is no service '%s'", service),
 					    "prof-pull --list shows those that there are.");

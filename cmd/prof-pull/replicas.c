@@ -15,14 +15,12 @@ struct cluster_size {
 static struct error *measure_cluster(struct clickhouse *client, const char *name,
 				     struct cluster_size *size)
 {
-	SCOPED(buffer) literal = { 0 };
+	AUTO_FREE char *literal = sql_string(name);
 	SCOPED(buffer) answer = { 0 };
-
-	sql_add_string(&literal, name);
 	AUTO(error) error = clickhouse_select(
 		client, &answer,
 		"SELECT count(), uniqExact(shard_num) FROM system.clusters WHERE cluster = %s",
-		buffer_text(&literal));
+		literal);
 	enum clickhouse_exception exception = clickhouse_last_exception(client);
 
 	if (exception == EXCEPTION_ACCESS_DENIED ||

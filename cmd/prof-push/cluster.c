@@ -9,14 +9,6 @@ void cluster_deinit(struct cluster *cluster)
 	free(cluster->server);
 }
 
-static char *copy_as_literal(const char *text)
-{
-	struct buffer sql = { 0 };
-
-	sql_add_string(&sql, text ? text : "");
-	return buffer_take_text(&sql);
-}
-
 /* An old server tells only which shard is its own, so the name of the replica has to be made up. */
 static struct error *find_own_place(struct clickhouse *client, struct cluster *cluster)
 {
@@ -33,7 +25,7 @@ static struct error *find_own_place(struct clickhouse *client, struct cluster *c
 
 	struct cursor row = cursor_over(answer.bytes, answer.size);
 	cluster->shard = cursor_u32(&row);
-	cluster->server = copy_as_literal(row_binary_text(&row, &texts));
+	cluster->server = sql_string(row_binary_text(&row, &texts) ?: "");
 	return row_binary_check(&row);
 }
 
@@ -60,7 +52,7 @@ static struct error *decide_replication(struct clickhouse *client, bool is_mirro
 struct error *cluster_read(struct clickhouse *client, const char *name, bool is_mirrored,
 			   struct cluster *cluster)
 {
-	cluster->literal = copy_as_literal(name);
+	cluster->literal = sql_string(name);
 	TRY(clickhouse_select_number(client, &cluster->servers,
 				     "SELECT count() FROM system.clusters WHERE cluster = %s",
 				     cluster->literal));

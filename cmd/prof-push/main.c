@@ -7,13 +7,6 @@
 
 #define FIELD(name) offsetof(struct push_options, name)
 
-static struct error *option_label(const struct option_spec *spec, const char *text, void *field)
-{
-	if (text[0] == '=' || !strchr(text, '='))
-		return error_create("'%s' is not KEY=VALUE", text);
-	return option_list(spec, text, field);
-}
-
 static struct error *option_wait(UNUSED const struct option_spec *spec, const char *text,
 				 void *field)
 {
@@ -26,7 +19,7 @@ static const struct option_spec option_specs[] = {
 	  .help = "store the samples under this name" },
 	{ "host", 0, "NAME", option_text, FIELD(host),
 	  .help = "store this host name, not the recorded one" },
-	{ "label", 0, "KEY=VALUE", option_label, FIELD(labels),
+	{ "label", 0, "KEY=VALUE", option_list, FIELD(labels),
 	  .help = "put this label on every sample; may be repeated" },
 	{ "follow", 0, NULL, option_flag, FIELD(follow),
 	  .help = "keep watching the folders for new recordings" },
@@ -82,6 +75,12 @@ static void check_usage(const struct push_options *options, const struct inputs 
 			cli_refuse("--follow needs a folder or a file, not standard input");
 	if (options->labels.count > MAX_LABELS)
 		cli_refuse("--label may be given %d times at most", MAX_LABELS);
+	for (size_t i = 0; i < options->labels.count; i++) {
+		const char *label = options->labels.items[i];
+
+		if (label[0] == '=' || !strchr(label, '='))
+			cli_refuse("bad --label: '%s' is not KEY=VALUE", label);
+	}
 }
 
 static struct error *run(const struct push_options *options, struct cli *cli)
@@ -107,9 +106,5 @@ int main(int argc, char **argv)
 	check_usage(&options, &cli.inputs);
 	if (cli.output_path)
 		cli_open_output(&cli, OUTPUT_IN_PLACE);
-
-	struct error *error = run(&options, &cli);
-
-	text_list_deinit(&options.labels);
-	return cli_finish(&cli, error);
+	return cli_finish(&cli, run(&options, &cli));
 }

@@ -262,8 +262,7 @@ static struct error *add_sample(struct row_builder *builder, const struct sample
 		return error_create("a sample is dated outside the years 1970 to 2105");
 	if (!totals_add(&builder->totals, sample))
 		return totals_overflow();
-	if (time / INTERVAL > builder->latest_interval)
-		builder->latest_interval = time / INTERVAL;
+	builder->latest_interval = MAX(builder->latest_interval, time / INTERVAL);
 
 	struct open_row *row = find_row(builder, sample, (uint64_t)(time / INTERVAL));
 	if (time < row->first_time || (time == row->first_time && tid < row->first_tid)) {
@@ -305,10 +304,9 @@ static void begin_segment(struct row_builder *builder, const struct header *head
 /* The latest rows stay open, so that there is always one to mark if the segment is cut. */
 static void pass_horizon(struct row_builder *builder, int64_t horizon)
 {
-	int64_t interval = time_add(builder->origin, horizon) / INTERVAL;
+	int64_t interval =
+		MIN(time_add(builder->origin, horizon) / INTERVAL, builder->latest_interval);
 
-	if (interval > builder->latest_interval)
-		interval = builder->latest_interval;
 	if (horizon > builder->header.start && interval > builder->first_open_interval)
 		finish_rows_before(builder, interval, false);
 }

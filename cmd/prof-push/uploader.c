@@ -34,7 +34,7 @@ void uploader_back_off(struct uploader *uploader)
 		delay - (int64_t)(hash_number(0, (uint64_t)clock_now()) % (uint64_t)(delay / 2));
 
 	nanosleep(&(struct timespec){ pause / SECOND, pause % SECOND }, NULL);
-	uploader->delay = 2 * delay < LONGEST_DELAY ? 2 * delay : LONGEST_DELAY;
+	uploader->delay = MIN(2 * delay, LONGEST_DELAY);
 }
 
 /* Whether to repeat a request that gave `error`. If so, destroys the error and waits first. */

@@ -356,3 +356,11 @@ void sql_add_string(struct buffer *sql, const char *text)
 	}
 	buffer_add_byte(sql, '\'');
 }
+
+char *sql_string(const char *text)
+{
+	struct buffer sql = { 0 };
+
+	sql_add_string(&sql, text);
+	return buffer_take_text(&sql);
+}

@@ -71,3 +71,6 @@ MUST_CHECK struct error *clickhouse_insert_at_once(struct clickhouse *client,
 
 /* Appends `text` as an SQL string literal, in which no byte can be taken for syntax. */
 void sql_add_string(struct buffer *sql, const char *text);
+
+/* That literal alone. The caller frees it. */
+char *sql_string(const char *text);
