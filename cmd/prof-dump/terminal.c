@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,21 +11,13 @@
 /* Runs one of our commands on all of the file `input`. It reports its own failure. */
 static struct error *run_filter(const char *const *arguments, int input, int output)
 {
-	AUTO_FREE char *program = installed_command(arguments[0]);
-	posix_spawn_file_actions_t actions;
+	const int standard[] = { input, output, STDERR_FILENO };
 	int status = 0;
 	pid_t pid = 0;
 
 	lseek(input, 0, SEEK_SET);
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-	int code = posix_spawnp(&pid, program, &actions, NULL, (char *const *)arguments, environ);
-
-	posix_spawn_file_actions_destroy(&actions);
-	if (code)
-		return error_advise(error_system(code, "cannot run %s", program),
-				    "Install it, or write a stream with -o.");
+	TRY(error_advise(installed_command_start(arguments, standard, &pid),
+			 "Install it, or write a stream with -o."));
 	waitpid(pid, &status, 0);
 	return status ? error_create("%s has failed", arguments[0]) : NULL;
 }

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -133,10 +132,9 @@ static struct error *spawn_symbolizer(const struct inputs *input, int output, in
 		"auto", "stream", "folded", "perf", "pprof", "json"
 	};
 	_Static_assert(COUNT_OF(formats) == FROM_JSON + 1, "each format has its word");
-	AUTO_FREE char *program = installed_command(SYMBOLIZER);
-	const char *arguments[9] = { program, "--quiet", "--from", formats[input->format] };
+	const int standard[] = { STDIN_FILENO, output, messages };
+	const char *arguments[9] = { SYMBOLIZER, "--quiet", "--from", formats[input->format] };
 	size_t count = 4;
-	posix_spawn_file_actions_t actions;
 
 	if (input->event) {
 		arguments[count++] = "--event";
@@ -145,15 +143,9 @@ static struct error *spawn_symbolizer(const struct inputs *input, int output, in
 	arguments[count++] = "--";
 	arguments[count] = input->count ? input->paths[0] : NULL;
 
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-	posix_spawn_file_actions_adddup2(&actions, messages, STDERR_FILENO);
-	int code = posix_spawnp(pid, program, &actions, NULL, (char *const *)arguments, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	if (code == 0)
-		return NULL;
-	struct error *error = error_system(code, "cannot run %s", program);
-	error->code = SYMBOLIZER_FAILED;
+	struct error *error = installed_command_start(arguments, standard, pid);
+	if (error)
+		error->code = SYMBOLIZER_FAILED;
 	return error_advise(error, "Install it, or give --no-symbolize.");
 }
 
