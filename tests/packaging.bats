@@ -3,6 +3,11 @@
 
 export BATS_TEST_TIMEOUT=1800
 load helpers
+load dump
+
+setup_file() {
+	build_threads
+}
 
 # own_make FOLDER ARGUMENT...: with none of the settings of the make that runs the tests.
 own_make() {
@@ -22,8 +27,15 @@ works() {
 	prof-record -q --lang perl -- perl -e 'sub spin { 1 for 1 .. 1e7 } spin' | prof-fold >perl.folded
 	run -0 grep -c spin perl.folded
 	# shellcheck disable=SC2016
-	prof-record -q -e heap-peak --lang perl -- perl -e 'sub hoard { $x = "a" x pop } hoard 3e7' | prof-fold >heap.folded
+	prof-record -q -e heap --lang perl -- perl -e 'sub hoard { $x = "a" x pop } hoard 3e7' | prof-fold >heap.folded
 	run -0 grep -c hoard heap.folded
+	start_idle "$BATS_FILE_TMPDIR/threads" idle 0
+	prof-dump -p "$PID" -o dump.samples
+	run -0 own_stacks dump.samples
+	assert_output - <<-END
+		threads blocked pause main;rest
+		events blocked epoll_wait wait_for_events
+	END
 	echo '#include <profpipe.h>' | cc -I"$1/include" -fsyntax-only -x c -
 	run -0 mandoc "$1"/share/man/man7/profpipe.7*
 }
