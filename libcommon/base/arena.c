@@ -78,3 +78,11 @@ char *arena_format(struct arena *arena, const char *format, ...)
 
 	return arena_text(arena, text);
 }
+
+char *arena_take_text(struct arena *arena, struct buffer *text)
+{
+	char *copy = arena_copy_text(arena, buffer_text(text), text->size);
+
+	text->size = 0;
+	return copy;
+}

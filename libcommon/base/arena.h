@@ -3,6 +3,8 @@
 
 #include <stddef.h>
 
+struct buffer;
+
 struct arena {
 	struct arena_block *newest;
 	size_t used; /* bytes taken from the newest block */
@@ -27,3 +29,6 @@ char *arena_copy_text(struct arena *arena, const char *text, size_t length)
 char *arena_text(struct arena *arena, const char *text) __attribute__((returns_nonnull));
 char *arena_format(struct arena *arena, const char *format, ...)
 	__attribute__((format(printf, 2, 3), returns_nonnull));
+
+/* Moves the contents of `text` here as a C string. The buffer keeps its memory for the next. */
+char *arena_take_text(struct arena *arena, struct buffer *text) __attribute__((returns_nonnull));

@@ -60,6 +60,25 @@ union dictionary_value *dictionary_find(const struct dictionary *dictionary, con
 	return entry ? &entry->value : NULL;
 }
 
+size_t dictionary_index(struct dictionary *dictionary, const void *key, size_t size)
+{
+	union dictionary_value *value = dictionary_at(dictionary, key, size);
+
+	if (!value->number)
+		value->number = dictionary->entries.count;
+	return value->number - 1;
+}
+
+void *dictionary_record(struct dictionary *dictionary, const void *key, size_t size,
+			size_t record_size)
+{
+	union dictionary_value *value = dictionary_at(dictionary, key, size);
+
+	if (!value->pointer)
+		value->pointer = arena_allocate(&dictionary->arena, 1, record_size);
+	return value->pointer;
+}
+
 const char *dictionary_key(const union dictionary_value *value)
 {
 	return ((const struct dictionary_entry *)value)->key;

@@ -36,10 +36,20 @@ static inline union dictionary_value *dictionary_at_text(struct dictionary *dict
 	return dictionary_at(dictionary, text, strlen(text));
 }
 
-/* dictionary_at() for a key made of numbers. Cast a pointer to uintptr_t. */
-#define DICTIONARY_AT(dictionary, ...) \
-	dictionary_at((dictionary), (const uint64_t[]){ __VA_ARGS__ }, \
-		      sizeof((const uint64_t[]){ __VA_ARGS__ }))
+/* As table_index(), for a dictionary that holds nothing else. */
+size_t dictionary_index(struct dictionary *dictionary, const void *key, size_t size);
+
+/* A value that is a struct of `record_size` bytes. It starts zeroed, and is the dictionary's. */
+void *dictionary_record(struct dictionary *dictionary, const void *key, size_t size,
+			size_t record_size);
+
+/* The same for keys made of numbers. Cast a pointer to uintptr_t. */
+#define NUMBERS_KEY(...) \
+	(const uint64_t[]){ __VA_ARGS__ }, sizeof((const uint64_t[]){ __VA_ARGS__ })
+#define DICTIONARY_AT(dictionary, ...) dictionary_at((dictionary), NUMBERS_KEY(__VA_ARGS__))
+#define DICTIONARY_INDEX(dictionary, ...) dictionary_index((dictionary), NUMBERS_KEY(__VA_ARGS__))
+#define DICTIONARY_RECORD(dictionary, type, ...) \
+	((type *)dictionary_record((dictionary), NUMBERS_KEY(__VA_ARGS__), sizeof(type)))
 
 /* The dictionary's copy of the key of `value`, aligned for numbers. A zero byte follows it. */
 const char *dictionary_key(const union dictionary_value *value);
