@@ -109,7 +109,7 @@ static struct kernel_place locate_kernel_code(struct host *host, uint64_t addres
 }
 
 /* A JIT's files do not say which machine they are from. Returns an O_PATH descriptor or -1. */
-static int open_jit_folder(struct host *host, const char *path)
+static int open_jit_folder(struct host *host, int32_t tid UNUSED, const char *path)
 {
 	const struct saved_host *saved = CONTAINER_OF(host, struct saved_host, host);
 	SCOPED(candidates) candidates = { 0 };
@@ -123,12 +123,12 @@ static int open_jit_folder(struct host *host, const char *path)
 	return open(candidates.items[0], O_PATH | O_CLOEXEC);
 }
 
-static struct perf_map_location locate_perf_map(struct host *host, int32_t pid, int32_t tid UNUSED)
+static struct perf_map_location locate_perf_map(struct host *host, int32_t pid, int32_t tid)
 {
 	const struct saved_host *saved = CONTAINER_OF(host, struct saved_host, host);
 
 	return (struct perf_map_location){
-		.folder = open_jit_folder(host, "/tmp"),
+		.folder = open_jit_folder(host, tid, "/tmp"),
 		.inner_pid = pid,
 		.user = geteuid(),
 		.end = saved->sysroot ? 0 : saved->recorded_until,
@@ -164,7 +164,7 @@ struct error *saved_host_init(struct saved_host *saved)
 		.open_kernel_symbols = open_kernel_symbols,
 		.locate_kernel_code = locate_kernel_code,
 		.locate_perf_map = locate_perf_map,
-		.open_jitdump_folder = open_jit_folder,
+		.open_path = open_jit_folder,
 	};
 	return NULL;
 }

@@ -78,9 +78,8 @@ struct host {
 	uint64_t (*identify_kernel_modules)(struct host *host);
 	struct kernel_place (*locate_kernel_code)(struct host *host, uint64_t address);
 	struct perf_map_location (*locate_perf_map)(struct host *host, int32_t pid, int32_t tid);
-	/* An O_PATH descriptor of a jitdump file's folder, or -1. Without this, open_path serves.
-	 */
-	int (*open_jitdump_folder)(struct host *host, const char *path);
+	/* An O_PATH descriptor of what `path` names for a thread, or -1. The caller closes it. */
+	int (*open_path)(struct host *host, int32_t tid, const char *path);
 
 	/* As memory_source.read. */
 	size_t (*read_memory)(struct host *host, int32_t pid, const struct iovec *local,
@@ -100,8 +99,6 @@ struct host {
 	uint64_t (*find_stack_top)(struct host *host, int32_t tid);
 	/* Whether there are descriptors enough to open files before a sample needs them. */
 	bool (*has_spare_descriptors)(struct host *host);
-	/* An O_PATH descriptor of what `path` names for a thread, or -1. The caller closes it. */
-	int (*open_path)(struct host *host, int32_t tid, const char *path);
 	/* Fills in `details`, unless the process has gone or is no longer called `comm`. */
 	void (*describe_process)(struct host *host, int32_t pid, const char *comm,
 				 struct process_details *details);

@@ -118,3 +118,14 @@ const struct region *address_space_find(const struct address_space *space, uint6
 
 	return region && region->start <= address ? region : NULL;
 }
+
+bool address_space_has_file(const struct address_space *space, const char *prefix)
+{
+	for (size_t i = 0; i < space->count; i++) {
+		const struct binary *binary = address_space_at(space, i)->binary;
+
+		if (binary && text_has_prefix(text_basename(binary->origin->mapping.path), prefix))
+			return true;
+	}
+	return false;
+}

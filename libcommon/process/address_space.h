@@ -37,3 +37,6 @@ void address_space_map(struct address_space *space, struct region region);
 
 /* The region that holds `address`, valid until the space changes; or NULL. */
 const struct region *address_space_find(const struct address_space *space, uint64_t address);
+
+/* Whether the name of any mapped file, without its folder, begins with `prefix`. */
+bool address_space_has_file(const struct address_space *space, const char *prefix);

@@ -1,21 +1,9 @@
 #include "process/binary.h"
 
-#include <stdlib.h>
-
 #include "base/clock.h"
+#include "base/hash.h"
 #include "elf/demangle.h"
 #include "observation/mapping.h"
-
-struct binary *binary_create(struct host *host, const struct observation *mapping, unsigned flags)
-{
-	struct binary *binary = memory_allocate(1, sizeof(*binary));
-
-	binary->origin = observation_of_mapping(mapping->time, mapping->pid, mapping->tid,
-						&mapping->mapping);
-	binary->host = host;
-	binary->flags = flags;
-	return binary;
-}
 
 static void save_for_symbolizer(struct binary *binary)
 {
@@ -24,7 +12,7 @@ static void save_for_symbolizer(struct binary *binary)
 	binary->needs_symbolizer = false;
 }
 
-void binary_destroy(struct binary *binary)
+static void binary_destroy(struct binary *binary)
 {
 	save_for_symbolizer(binary);
 	runtime_image_deinit(&binary->image);
@@ -132,15 +120,14 @@ static bool find_name(struct binary *binary, uint64_t address, struct elf_symbol
 	return symbol_table_find(binary->symbols, address, symbol);
 }
 
-char *binary_function_name(struct binary *binary, uint64_t address)
+char *binary_function_name(const struct walked_frame *walked)
 {
 	struct elf_symbol found;
 
-	if (!find_name(binary, address, &found))
+	if (!walked->place.has_address ||
+	    !find_name(walked->place.owner, walked->place.address - walked->in_call, &found))
 		return NULL;
-	char *demangled = demangle(found.name);
-
-	return demangled ? demangled : text_copy(found.name);
+	return demangle(found.name) ?: text_copy(found.name);
 }
 
 static const struct frame *make_frame(struct binary *binary, const struct walked_frame *walked,
@@ -175,9 +162,10 @@ static const struct frame *make_frame(struct binary *binary, const struct walked
 	return catalog_frame(catalog, &frame);
 }
 
-const struct frame *binary_frame(struct binary *binary, const struct walked_frame *walked,
-				 struct catalog *catalog)
+const struct frame *binary_frame(const struct walked_frame *walked, struct catalog *catalog)
 {
+	struct binary *binary = walked->place.owner;
+
 	if (walked->site && walked->site->note)
 		return walked->site->note;
 	if (!binary->module) {
@@ -191,18 +179,93 @@ const struct frame *binary_frame(struct binary *binary, const struct walked_fram
 	return frame;
 }
 
-void binary_forget(struct binary *binary)
+static void binary_forget(struct binary *binary)
 {
 	if (binary->sites)
 		site_table_clear(binary->sites);
 	binary->module = NULL;
 }
 
-void binary_review(struct binary *binary)
+void binary_set_deinit(struct binary_set *set)
 {
-	if (!binary->module)
-		return;
-	check_reach(binary);
-	if (binary->module->flags != binary->flags)
-		binary_forget(binary);
+	for (size_t i = 0; i < set->all.count; i++)
+		binary_destroy(set->all.items[i]);
+	free(set->all.items);
+	table_deinit(&set->current);
+}
+
+static uint64_t identity(const struct observed_mapping *mapping, unsigned flags)
+{
+	/* A 32-bit process has another vdso under the same name. */
+	const uint64_t numbers[] = { flags & MODULE_MAIN, mapping->device, mapping->inode,
+				     !mapping->inode && mapping->start <= UINT32_MAX };
+	uint64_t hash = hash_keyed(0, mapping->path, strlen(mapping->path));
+
+	hash = hash_keyed(hash, mapping->build_id, mapping->build_id_size);
+	return hash_keyed(hash, numbers, sizeof(numbers));
+}
+
+/* A file that was not found may be within reach of the process that maps it next. */
+static bool is_stale(const struct binary *binary)
+{
+	return binary->failure || (binary->elf && mapped_file_has_changed(binary->elf));
+}
+
+struct binary *binary_set_find(struct binary_set *set, const struct observation *mapping,
+			       unsigned flags)
+{
+	uint64_t key = identity(&mapping->mapping, flags);
+	struct binary *binary = table_get(&set->current, key);
+
+	if (!binary || is_stale(binary)) {
+		binary = *PUSH(&set->all) = memory_allocate(1, sizeof(*binary));
+		*binary = (struct binary){ .host = set->host,
+					   .origin = observation_of_mapping(
+						   mapping->time, mapping->pid, mapping->tid,
+						   &mapping->mapping),
+					   .flags = flags };
+		table_put(&set->current, key, binary);
+	}
+	/* By its first sample the file may be gone, and the process too. */
+	if (set->host->has_spare_descriptors && set->host->has_spare_descriptors(set->host))
+		binary_open(binary, mapping->tid);
+	binary->was_idle = false;
+	return binary;
+}
+
+size_t binary_set_prune(struct binary_set *set)
+{
+	size_t kept = 0;
+	size_t cache_size = 0;
+
+	for (size_t i = 0; i < set->all.count; i++) {
+		struct binary *binary = set->all.items[i];
+
+		if (!binary->users && binary->was_idle) {
+			uint64_t key = identity(&binary->origin->mapping, binary->flags);
+
+			if (table_get(&set->current, key) == binary)
+				table_remove(&set->current, key);
+			binary_destroy(binary);
+			continue;
+		}
+		set->all.items[kept++] = binary;
+		binary->was_idle = !binary->users;
+
+		/* If the file has been deleted or replaced, its frames have names from now on. */
+		if (binary->module) {
+			check_reach(binary);
+			if (binary->module->flags != binary->flags)
+				binary_forget(binary);
+		}
+		cache_size += binary->sites ? site_table_size(binary->sites) : 0;
+	}
+	set->all.count = kept;
+	return cache_size;
+}
+
+void binary_set_forget(struct binary_set *set)
+{
+	for (size_t i = 0; i < set->all.count; i++)
+		binary_forget(set->all.items[i]);
 }

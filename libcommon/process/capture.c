@@ -24,21 +24,18 @@ static int32_t find_inner_tid(const struct process *process, struct task *task, 
 	return inner_tid;
 }
 
-/* Of the goroutine's stack it takes as much as the kernel would, unless all stacks are read whole.
- */
-static void capture_goroutine(struct capture *capture, struct process *process, struct task *task,
-			      int32_t tid, struct observed_sample *sample)
+/* Copies as much of the goroutine's stack as the kernel would, unless stacks are read whole. */
+static void capture_goroutine(struct capture *capture, struct process *process, int32_t tid,
+			      const struct runtime_thread *thread, struct observed_sample *sample)
 {
 	enum { USUAL_SIZE = 48 << 10, MAX_SIZE = 8 << 20 };
 	const struct arch *arch = process->host->arch;
-	struct runtime_thread thread = { find_inner_tid(process, task, tid), sample->registers,
-					 &sample->stack, .is_main = tid == process->pid };
 	bool is_whole = sample->continuation.size || (sample->flags & OBSERVED_WHOLE_STACK);
 
 	target_memory_refresh(&process->runtime.memory);
-	sample->go = go_context_read(&process->runtime.go, arch, &thread);
+	sample->go = go_context_read(&process->runtime.go, arch, thread);
 
-	struct address_range needed = go_context_needed_stack(&sample->go, arch, &thread);
+	struct address_range needed = go_context_needed_stack(&sample->go, arch, thread);
 
 	if (needed.start)
 		sample->continuation = proc_maps_copy(
@@ -47,37 +44,30 @@ static void capture_goroutine(struct capture *capture, struct process *process, 
 			&capture->stack.second);
 }
 
-static void capture_callers(struct capture *capture, struct runtime *runtime, int32_t tid,
-			    struct observed_sample *sample)
-{
-	struct runtime_thread thread = { .tid = tid,
-					 .registers = sample->registers,
-					 .stack = &sample->stack };
-	struct buffer *copy = &capture->moved_callers;
-
-	copy->size = 0;
-	runtime->kind->capture_callers(runtime, &thread, copy);
-	sample->moved_callers = (struct stack_copy){ .bytes = copy->bytes, .size = copy->size };
-}
-
 void capture_script(struct capture *capture, struct process *process, struct task *task,
 		    int32_t tid, struct observed_sample *sample)
 {
+	struct runtime *runtime = process->runtime.runtime;
+	struct buffer *callers = &capture->moved_callers;
+	struct runtime_thread thread = { find_inner_tid(process, task, tid), sample->registers,
+					 &sample->stack, .is_main = tid == process->pid };
+
 	if (process->runtime.go.memory)
-		capture_goroutine(capture, process, task, tid, sample);
-	if (process_runtime_captures_callers(&process->runtime))
-		capture_callers(capture, process->runtime.runtime, tid, sample);
+		capture_goroutine(capture, process, tid, &thread, sample);
+	if (process_runtime_captures_callers(&process->runtime)) {
+		callers->size = 0;
+		runtime->kind->capture_callers(runtime, &thread, callers);
+		sample->moved_callers =
+			(struct stack_copy){ .bytes = callers->bytes, .size = callers->size };
+	}
 	if (!process_runtime_captures(&process->runtime))
 		return;
 
-	struct runtime *runtime = process->runtime.runtime;
 	const struct stack_copy *again = &sample->continuation;
-	bool is_longer = again->address <= sample->stack.address &&
-			 again->address + again->size > sample->stack.address + sample->stack.size;
-	struct runtime_thread thread = { find_inner_tid(process, task, tid), sample->registers,
-					 is_longer ? again : &sample->stack,
-					 .is_main = tid == process->pid };
 
+	if (again->address <= sample->stack.address &&
+	    again->address + again->size > sample->stack.address + sample->stack.size)
+		thread.stack = again;
 	capture->script.count = 0;
 	capture->script.is_truncated = false;
 	target_memory_refresh(runtime->memory);

@@ -1,7 +1,5 @@
 #include "process/labels.h"
 
-#include <stdlib.h>
-
 #include "observation/channel_record.h"
 
 #define LABEL_REGION "region"	    /* the innermost */
@@ -113,7 +111,7 @@ bool label_draft_add_logs(struct label_draft *draft, struct label_log *logs, int
 		*PUSH(&draft->labels) =
 			(struct label){ LABEL_REGION_PATH, buffer_text(&draft->path) };
 
-	/* Coming first, the recorder's own have room. Coming last too, they keep their values. */
+	/* The first keys get the room and the last value wins, so the recorder's own come twice. */
 	for (size_t i = 0; i < own_count; i++) {
 		struct label own = draft->labels.items[i];
 
@@ -130,4 +128,32 @@ const struct label_set *label_draft_finish(struct label_draft *draft)
 		catalog_deinit(&draft->catalog);
 	draft->labels.count = 0;
 	return count ? catalog_labels(&draft->catalog, draft->labels.items, count) : NULL;
+}
+
+const char *container_of_cgroup(const char *path, struct catalog *catalog)
+{
+	enum { ID_SIZE = 64, SHORT_ID_SIZE = 12 };
+	static const char *const prefixes[] = { "/lxc.payload.", "/machine-", "/systemd-nspawn@" };
+	const char *id = NULL;
+
+	/* Where containers nest, the last is the innermost. */
+	for (const char *rest = path; *rest; rest++) {
+		size_t digits = strspn(rest, "0123456789abcdef");
+
+		if (digits == ID_SIZE)
+			id = rest;
+		rest += digits ? digits - 1 : 0;
+	}
+	if (id)
+		return catalog_text_from(catalog, id, SHORT_ID_SIZE);
+
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+		const char *name = strstr(path, prefixes[i]);
+
+		if (name) {
+			name += strlen(prefixes[i]);
+			return catalog_text_from(catalog, name, strcspn(name, i ? "./" : "/"));
+		}
+	}
+	return NULL;
 }

@@ -1,11 +1,11 @@
-/* The labels and regions that a thread has given itself, moved on by observations in time order. */
+/* The labels of samples: the labels and regions that a thread has set itself, and its container. */
 #pragma once
 
 #include "base/buffer.h"
 #include "observation/observation.h"
 #include "stream/catalog.h"
 
-/* What one channel has said of a thread. It has a list of these if its libraries do not share. */
+/* What one channel has said of a thread. Each library in a process may have its own channel. */
 struct label_log;
 
 /* Takes a LABELS into the list that begins at `*first`. */
@@ -27,3 +27,9 @@ bool label_draft_add_logs(struct label_draft *draft, struct label_log *logs, int
 
 /* Empties the draft. The set, which may be NULL, is valid until the next call. */
 const struct label_set *label_draft_finish(struct label_draft *draft);
+
+/*
+ * The container that a cgroup's path belongs to, as the manager lists it, or NULL: the first 12
+ * digits of an id of Docker, Podman, containerd or CRI-O, or the name that LXC or nspawn has.
+ */
+const char *container_of_cgroup(const char *path, struct catalog *catalog);

@@ -1,11 +1,9 @@
 #include "process/model.h"
 
-#include <stdlib.h>
-
 #include "base/clock.h"
 #include "process/model_private.h"
 
-#define TIDYING_INTERVAL SECOND
+#define PRUNING_INTERVAL SECOND
 
 /* A thread is kept this long after its exit, for samples in the kernel and for its status. */
 #define EXIT_GRACE (500 * MILLISECOND)
@@ -25,9 +23,7 @@ struct process_model *process_model_create(const struct process_model_options *o
 	model->accounts = (struct accounts){ .rules = options->rules,
 					     .charge = model_emit_sample,
 					     .end = INT64_MAX };
-	stack_resolver_init(&model->resolver, options->host, options->method, &model->catalog);
-	model->resolver.language = options->language;
-	model->resolver.keeps_native = options->keeps_native;
+	stack_resolver_init(&model->resolver, &model->options, &model->catalog);
 	return model;
 }
 
@@ -37,8 +33,6 @@ void process_model_destroy(struct process_model *model)
 		return;
 	TABLE_FOR_EACH(entry, &model->tasks.processes)
 		user_tasks_destroy(((struct process *)entry->pointer)->user_tasks);
-	free(model->user_tasks.unshown);
-	free(model->user_tasks.unreadable);
 	stack_resolver_deinit(&model->resolver);
 	task_table_deinit(&model->tasks);
 	binary_set_deinit(&model->binaries);
@@ -61,18 +55,16 @@ static void drop_caches(struct process_model *model)
 
 	model->catalog = (struct catalog){ 0 };
 	binary_set_forget(&model->binaries);
-	kernel_symbols_forget(&model->resolver.kernel);
+	table_deinit(&model->resolver.kernel.frames);
 	TABLE_FOR_EACH(entry, &model->tasks.tasks) {
 		struct task *task = entry->pointer;
-		struct frame_list *frames = &task->stack.frames;
 
 		task->thread = NULL;
 		if (task->process->jit)
 			jit_names_forget(task->process->jit);
 		if (!task->account.waits_at_stack)
-			frames->count = 0;
-		for (size_t i = 0; i < frames->count; i++)
-			frames->items[i] = catalog_frame(&model->catalog, frames->items[i]);
+			task->stack.frames.count = 0;
+		task_stack_carry_over(&task->stack, &model->catalog);
 	}
 	TABLE_FOR_EACH(entry, &model->tasks.processes)
 		user_tasks_carry_over(((struct process *)entry->pointer)->user_tasks,
@@ -91,35 +83,35 @@ static bool has_vanished(struct process_model *model, struct task *task)
 	if (!host->thread_exists || model->time - task->known_at < EXISTENCE_CHECK_INTERVAL)
 		return false;
 
-	/* The answer is of the present, which the observations reach well before the next call. */
+	/* The host answers for the present, so the thread stays until its last samples have come.
+	 */
 	if (host->thread_exists(host, task->tid))
 		task->known_at = model->time;
 	return model->time - task->known_at > 2 * EXISTENCE_CHECK_INTERVAL;
 }
 
-/* Keeps the model's size in step with what the targets are, however long they have run. */
-static void tidy(struct process_model *model)
+/* Drops the threads and files that have gone, so that a long recording does not grow. */
+static void prune(struct process_model *model)
 {
 	SCOPED(table) vanished = { 0 };
 
-	model->tidied_at = model->time;
+	model->pruned_at = model->time;
 	TABLE_FOR_EACH(entry, &model->tasks.tasks)
 		if (has_vanished(model, entry->pointer))
 			table_put(&vanished, entry->key, entry->pointer);
 	TABLE_FOR_EACH(entry, &vanished)
 		model_remove_task(model, entry->pointer);
-	binary_set_prune(&model->binaries);
 	kernel_symbols_refresh(&model->resolver.kernel);
-	if (model->catalog.arena.size + binary_set_cache_size(&model->binaries) > MAX_CACHE_SIZE)
+	if (binary_set_prune(&model->binaries) + model->catalog.arena.size > MAX_CACHE_SIZE)
 		drop_caches(model);
 }
 
 void process_model_apply(struct process_model *model, const struct observation *observation)
 {
 	model->time = MAX(model->time, observation->time);
-	if (model->time - model->tidied_at >= TIDYING_INTERVAL)
-		tidy(model);
-	model_follow_lives(model, observation);
+	if (model->time - model->pruned_at >= PRUNING_INTERVAL)
+		prune(model);
+	model_follow_lifecycle(model, observation);
 	model_account_time(model, observation);
 }
 
@@ -199,9 +191,11 @@ void process_model_summarize(const struct process_model *model,
 {
 	const char *advice = model->options.host->kernel_names_advice;
 
-	stack_problems_summarize(&model->resolver.stack_problems, notice);
-	user_task_tally_summarize(&model->user_tasks, notice);
-	if (model->resolver.kernel.is_loaded && !model->resolver.kernel.list.functions.count)
+	stack_problems_summarize(&model->resolver.problems, notice);
+	if (model->user_tasks.most > MAX_TASKS_A_PASS)
+		notice("a process had %zu tasks; each pass read a random %d at most, weighted to stand for all",
+		       model->user_tasks.most, MAX_TASKS_A_PART);
+	if (model->resolver.kernel.is_loaded && !model->resolver.kernel.functions.count)
 		notice("kernel frames have no names, since %s",
 		       advice ? advice :
 				"the addresses in /proc/kallsyms are out of reach; root sees them "

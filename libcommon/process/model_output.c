@@ -1,8 +1,5 @@
 /* Turns what the model knows into the stream's threads, samples and process records. */
-#include <stdlib.h>
-
 #include "base/clock.h"
-#include "process/container.h"
 #include "process/model_private.h"
 #include "stream/wait_labels.h"
 
@@ -131,7 +128,7 @@ void model_emit_sample(struct accounts *accounts, struct account *account,
 		sample.syscall = NULL;
 		sample.flags = charge->gap == GAP_LOST ? SAMPLE_LOST : SAMPLE_ESTIMATED;
 	}
-	stack_problems_charge(&model->resolver.stack_problems,
+	stack_problems_charge(&model->resolver.problems,
 			      charge->gap ? (struct stack_flaws){ 0 } : task->stack.flaws,
 			      sample.weight);
 	follow_title(model, task);

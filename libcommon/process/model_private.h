@@ -1,8 +1,6 @@
 /* The state of the process model, which the files model*.c share. */
 #pragma once
 
-#include "process/binary_set.h"
-#include "process/model.h"
 #include "process/resolver.h"
 #include "process/user_tasks.h"
 
@@ -17,11 +15,11 @@ struct process_model {
 	struct label_draft labels;
 	struct id_list blocked; /* threads whose waits have lacked a stack, newest last */
 	int64_t time;
-	int64_t tidied_at;
+	int64_t pruned_at;
 };
 
 /* Each takes in the types of observation that concern it, and ignores the others. */
-void model_follow_lives(struct process_model *model, const struct observation *observation);
+void model_follow_lifecycle(struct process_model *model, const struct observation *observation);
 void model_account_time(struct process_model *model, const struct observation *observation);
 
 /* The task that the observation is about, which is added if need be. */

@@ -1,6 +1,4 @@
 /* Takes samples, switches and clocks to the accounts of their threads. */
-#include <stdlib.h>
-
 #include "process/model_private.h"
 
 void model_list_if_blocked(struct process_model *model, struct task *task)

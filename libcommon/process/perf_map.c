@@ -2,16 +2,29 @@
 #include "process/perf_map.h"
 
 #include <ctype.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/cursor.h"
 #include "base/hash.h"
 #include "elf/ranges.h"
-#include "process/jitdump.h"
 
 enum { TAIL_SIZE = 256, MIN_RECENT = 256, MAX_SORTED_FOR_A_MOVE = 1024 };
+
+/* The jitdump format is in tools/perf/Documentation of the kernel's source. */
+enum { JITDUMP_MAGIC = 0x4A695444, JITDUMP_FLAGS_OFFSET = 32, JITDUMP_ARCH_TIMESTAMP = 1 };
+enum { JIT_CODE_LOAD, JIT_CODE_MOVE };
+enum { RECORD_HEADER_SIZE = 16, RECORD_FIELDS_SIZE = 64 /* all but the name */ };
+
+struct jitdump_record {
+	uint64_t size; /* 0 if the bytes are no record, or not yet all of its fields */
+	int64_t time;  /* when the code was loaded or moved; else 0 */
+	/* Of the code that is loaded or moved. Other records have an empty range. */
+	uint64_t start;
+	uint64_t end;
+	uint64_t old_start; /* of code that is moved; or 0 */
+	bool has_name;
+};
 
 struct perf_map {
 	int descriptor;
@@ -19,7 +32,7 @@ struct perf_map {
 	uint64_t tail_hash; /* of the bytes before that */
 	bool is_in_long_line;
 	bool is_jitdump;    /* then its records stand for the lines */
-	bool counts_ticks;  /* so its times cannot be compared with ours */
+	bool counts_ticks;  /* its times are the processor's ticks, so ours do not compare */
 	int64_t next_time;  /* of the record at which a replay has stopped */
 	struct table moves; /* from the offset of a record that moves code to that of its name */
 	/* To the offset of the line. New functions go into a small map, which is quick to sort. */
@@ -78,6 +91,29 @@ static struct range parse_line(struct cursor *line)
 	uint64_t size = read_hex(line);
 
 	return (struct range){ .start = start, .end = cursor_left(line) ? start + size : 0 };
+}
+
+/* Reads what lies at `offset` in a jitdump file. Leaves the cursor at the name, if there is one. */
+static struct jitdump_record parse_record(struct cursor *bytes, uint64_t offset)
+{
+	/* The file's header has a version where a record has its size, which then follows. */
+	if (offset == 0)
+		cursor_u32(bytes);
+
+	uint32_t type = cursor_u32(bytes);
+	struct jitdump_record record = { .size = cursor_u32(bytes) };
+
+	if (offset != 0 && (type == JIT_CODE_LOAD || type == JIT_CODE_MOVE)) {
+		record.time = (int64_t)cursor_u64(bytes);
+		cursor_bytes(bytes, 16); /* the process, the thread and the address again */
+		record.old_start = type == JIT_CODE_MOVE ? cursor_u64(bytes) : 0;
+		record.start = cursor_u64(bytes);
+		record.end = record.start + cursor_u64(bytes);
+		cursor_u64(bytes); /* the serial number */
+		record.has_name = type == JIT_CODE_LOAD;
+	}
+	return bytes->failed || record.size < RECORD_HEADER_SIZE ? (struct jitdump_record){ 0 } :
+								   record;
 }
 
 /* Steps over the next line and sets `line` to it, without its end. False if it is not whole. */
@@ -144,9 +180,9 @@ static uint64_t offset_of_name(const struct perf_map *map, const struct range *f
 /* Returns false at the end of the whole records, or at one that is later than `until`. */
 static bool take_record(struct perf_map *map, uint64_t file_size, int64_t until)
 {
-	uint8_t bytes[JITDUMP_FIELDS_SIZE];
+	uint8_t bytes[RECORD_FIELDS_SIZE];
 	struct cursor head = read_at(map, map->position, bytes, sizeof(bytes));
-	struct jitdump_record record = jitdump_parse(&head, map->position);
+	struct jitdump_record record = parse_record(&head, map->position);
 
 	if (!record.size || record.size > file_size - map->position)
 		return false;
@@ -220,11 +256,12 @@ static struct error *read_on(struct perf_map *map, int64_t until)
 	uint64_t size = (uint64_t)status.st_size;
 
 	if (!map->position) {
-		uint8_t bytes[JITDUMP_FIELDS_SIZE];
+		uint8_t bytes[RECORD_FIELDS_SIZE];
 		struct cursor head = read_at(map, 0, bytes, sizeof(bytes));
 
-		map->is_jitdump = jitdump_has_magic(head);
-		map->counts_ticks = jitdump_counts_ticks(head);
+		map->is_jitdump = cursor_u32(&head) == JITDUMP_MAGIC;
+		cursor_seek(&head, JITDUMP_FLAGS_OFFSET);
+		map->counts_ticks = cursor_u64(&head) & JITDUMP_ARCH_TIMESTAMP;
 	}
 	while (map->position < size &&
 	       (map->is_jitdump ? take_record(map, size, until) : take_lines(map))) {
@@ -279,7 +316,7 @@ static const struct frame *read_frame(const struct perf_map *map, const struct r
 	struct cursor line = text;
 
 	if (map->is_jitdump) {
-		if (!jitdump_parse(&line, offset).has_name)
+		if (!parse_record(&line, offset).has_name)
 			return NULL;
 	} else {
 		if (!take_line(&text, &line))

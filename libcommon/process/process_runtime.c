@@ -1,17 +1,6 @@
 #include "process/process_runtime.h"
 
-#include <string.h>
-
 #include "elf/go_module.h"
-
-void process_runtime_deinit(struct process_runtime *found)
-{
-	runtime_destroy(found->runtime);
-	error_destroy(found->refusal);
-	go_threads_deinit(&found->go);
-	target_memory_deinit(&found->memory);
-	*found = (struct process_runtime){ .host = found->host, .pid = found->pid };
-}
 
 static size_t read_memory(struct memory_source *source, const struct iovec *local,
 			  const struct iovec *remote, size_t count)
@@ -26,6 +15,23 @@ static int open_path(struct memory_source *source, const char *path)
 	const struct process_runtime *found = CONTAINER_OF(source, struct process_runtime, source);
 
 	return found->host->open_path ? found->host->open_path(found->host, found->pid, path) : -1;
+}
+
+void process_runtime_init(struct process_runtime *found, struct host *host, int32_t pid)
+{
+	*found = (struct process_runtime){ .host = host,
+					   .pid = pid,
+					   .source = { read_memory, open_path },
+					   .memory.source = &found->source };
+}
+
+void process_runtime_deinit(struct process_runtime *found)
+{
+	runtime_destroy(found->runtime);
+	error_destroy(found->refusal);
+	go_threads_deinit(&found->go);
+	target_memory_deinit(&found->memory);
+	process_runtime_init(found, found->host, found->pid);
 }
 
 /* A mapping begins at a page, which may be before the segment that it was made for. */
@@ -50,7 +56,7 @@ struct runtime_image *region_image(const struct region *region)
 	return NULL;
 }
 
-/* A Go that cannot be read has its stacks cut where they change, and nothing else is amiss. */
+/* An unknown version of Go is no error: its stacks are only cut where they leave a system stack. */
 static void try_go(struct process_runtime *found, struct binary *binary)
 {
 	if (!binary->go_layout.minor) {
@@ -69,8 +75,6 @@ static void try_binary(struct process_runtime *found, struct binary *binary, con
 {
 	struct runtime_image *image = &binary->image;
 
-	found->source = (struct memory_source){ read_memory, open_path };
-	found->memory.source = &found->source;
 	if (image->is_main && elf_is_go(binary->elf))
 		try_go(found, binary);
 	found->kind = binary->runtime_kind ? binary->runtime_kind : runtime_recognize(image);
@@ -78,7 +82,7 @@ static void try_binary(struct process_runtime *found, struct binary *binary, con
 	found->is_shown = found->kind && language &&
 			  (!strcmp(language, ANY_LANGUAGE) || !strcmp(language, found->kind->name));
 
-	/* Frame pointers would skip the frames of a JVM's compiled code, without a trace. */
+	/* A JVM is opened even for native stacks, since frame pointers skip its compiled frames. */
 	if (!found->is_shown && !(found->kind && found->kind->step && !found->kind->capture))
 		return;
 	found->refusal = runtime_open(found->kind, image, &found->memory, &found->runtime);

@@ -7,21 +7,23 @@
 /* The word of --lang for all runtimes. */
 #define ANY_LANGUAGE "auto"
 
-/* Set `host` and `pid`, and zero the rest. It must not move. */
+/* It must not move. */
 struct process_runtime {
 	struct host *host;
 	int32_t pid;
 	bool is_known;			 /* the rest is up to date with the mappings */
-	const struct runtime_kind *kind; /* that it has, even if that is not read; or NULL */
-	bool is_shown;			 /* it is of the language that is wanted */
-	struct runtime *runtime;	 /* NULL unless that is so, or the unwinder needs it */
+	const struct runtime_kind *kind; /* even if it is not read; NULL if there is none */
+	bool is_shown;			 /* --lang asks for its frames */
+	struct runtime *runtime;	 /* NULL unless it is shown, or the unwinder needs it */
 	bool is_preempted;		 /* its threads are read at the instant of each sample */
-	struct error *refusal;		 /* why it cannot be */
+	struct error *refusal;		 /* why `runtime` could not be opened */
 	struct go_threads go;		 /* its `memory` is NULL unless the program is Go */
 	struct memory_source source;
 	struct target_memory memory;
-	int64_t refreshed_at; /* `memory`, for the walks of a JVM; or 0 */
+	int64_t refreshed_at; /* when a walk of a JVM last refreshed `memory`; or 0 */
 };
+
+void process_runtime_init(struct process_runtime *found, struct host *host, int32_t pid);
 
 /* Leaves it ready for use, as after an exec. */
 void process_runtime_deinit(struct process_runtime *found);
@@ -32,7 +34,7 @@ static inline bool process_runtime_captures(const struct process_runtime *found)
 	return found->runtime && found->kind->capture;
 }
 
-/* Whether it may keep some of them there. */
+/* Whether it may move some of its frames from the machine stack to the heap. */
 static inline bool process_runtime_captures_callers(const struct process_runtime *found)
 {
 	return found->runtime && found->is_shown && found->kind->capture_callers;

@@ -1,7 +1,5 @@
 #include "process/resolver.h"
 
-#include <stdlib.h>
-
 enum { MAX_USER_DEPTH = 16000, MAX_KERNEL_DEPTH = MAX_STACK_DEPTH - MAX_USER_DEPTH - 2 };
 
 /* A process's code, as the walk sees it. The owner of a place is its binary, or NULL. */
@@ -11,22 +9,16 @@ struct task_code {
 	const struct region *recent; /* the next frame is often in the same */
 };
 
-static char *name_function(const struct walked_frame *frame)
-{
-	if (!frame->place.has_address)
-		return NULL;
-	return binary_function_name(frame->place.owner, frame->place.address - frame->in_call);
-}
-
-void stack_resolver_init(struct stack_resolver *resolver, struct host *host,
-			 enum unwind_method method, struct catalog *catalog)
+void stack_resolver_init(struct stack_resolver *resolver,
+			 const struct process_model_options *options, struct catalog *catalog)
 {
 	*resolver = (struct stack_resolver){
+		.options = options,
 		.catalog = catalog,
-		.join.name_function = name_function,
-		.kernel.host = host,
-		.walk = { .arch = host->arch,
-			  .method = method,
+		.join.name_function = binary_function_name,
+		.kernel.host = options->host,
+		.walk = { .arch = options->host->arch,
+			  .method = options->method,
 			  .frames = memory_allocate(MAX_USER_DEPTH, sizeof(struct walked_frame)),
 			  .capacity = MAX_USER_DEPTH },
 	};
@@ -37,7 +29,7 @@ void stack_resolver_deinit(struct stack_resolver *resolver)
 	free(resolver->walk.frames);
 	runtime_join_deinit(&resolver->join);
 	kernel_symbols_deinit(&resolver->kernel);
-	stack_problems_deinit(&resolver->stack_problems);
+	stack_problems_deinit(&resolver->problems);
 }
 
 static bool locate(struct code_map *map, uint64_t pc, struct code_place *place)
@@ -67,17 +59,16 @@ static void add_marker(struct stack_resolver *resolver, const char *name)
 	add_frame(resolver, catalog_named_frame(resolver->catalog, FRAME_MARKER, name));
 }
 
-static unsigned mark_truncated(struct stack_resolver *resolver)
+static void mark_truncated(struct stack_resolver *resolver)
 {
 	add_marker(resolver, MARKER_TRUNCATED);
-	return SAMPLE_TRUNCATED;
+	resolver->stack->flags |= SAMPLE_TRUNCATED;
 }
 
 static void mark_script(struct stack_resolver *resolver, const char *marker, enum late_cause cause)
 {
 	add_marker(resolver, marker);
-	resolver->stack->flaws.script =
-		stack_problems_script(&resolver->stack_problems, marker, cause);
+	resolver->stack->flaws.script = stack_problems_script(&resolver->problems, marker, cause);
 }
 
 static void add_script_frame(struct stack_resolver *resolver, const struct runtime_frame *script)
@@ -91,23 +82,21 @@ static void add_script_frame(struct stack_resolver *resolver, const struct runti
 	add_frame(resolver, catalog_frame(resolver->catalog, &frame));
 }
 
-static unsigned add_script_frames(struct stack_resolver *resolver,
-				  const struct observed_sample *seen)
+static void add_script_frames(struct stack_resolver *resolver, const struct observed_sample *seen)
 {
 	size_t depth = MIN(seen->script_depth, MAX_USER_DEPTH);
-	bool is_cut = depth < seen->script_depth || (seen->flags & OBSERVED_SCRIPT_CUT);
-	unsigned flags = is_cut ? mark_truncated(resolver) : 0;
 
+	if (depth < seen->script_depth || (seen->flags & OBSERVED_SCRIPT_CUT)) {
+		mark_truncated(resolver);
+		resolver->stack->flaws.cut =
+			stack_problems_find(&resolver->problems, "is cut ", CUT_IN_SCRIPT, NULL);
+	}
 	if (seen->late == LATE_TASK_RAN)
 		mark_script(resolver, MARKER_APPROXIMATE, seen->late);
 	while (depth--)
 		add_script_frame(resolver, &seen->script_frames[depth]);
-	if (is_cut)
-		resolver->stack->flaws.cut =
-			stack_problems_cut(&resolver->stack_problems, CUT_BY_SCRIPT, NULL, NULL);
 	if (seen->cause == CAUSE_KERNEL)
 		add_marker(resolver, MARKER_KERNEL);
-	return flags;
 }
 
 static const struct frame *kernel_frame_at(struct stack_resolver *resolver,
@@ -133,7 +122,6 @@ static void add_kernel_frames(struct stack_resolver *resolver, const struct obse
 {
 	size_t depth = MIN(seen->kernel_depth, MAX_KERNEL_DEPTH);
 	const struct frame *previous = NULL;
-
 	bool is_switch = seen->cause == CAUSE_SWITCH;
 
 	for (size_t leaf = is_switch ? count_scheduler_frames(resolver, seen) : 0;
@@ -155,20 +143,15 @@ static void add_named_kernel_frames(struct stack_resolver *resolver, const char 
 	struct frame_list *frames = &resolver->stack->frames;
 	size_t first = frames->count;
 
-	for (const char *name = lines; (name = strstr(name, ">] "));) {
-		name += strlen(">] ");
-		const struct frame *frame =
-			kernel_frame_named(name, strcspn(name, "+\n"), resolver->catalog);
+	for (const char *mark = strrchr(lines, '>'); mark;
+	     mark = memrchr(lines, '>', (size_t)(mark - lines))) {
+		const char *name = mark + strspn(mark, ">] ");
 
-		if (frames->count > first || !kernel_frame_is_scheduler(frame))
-			add_frame(resolver, frame);
+		add_frame(resolver,
+			  kernel_frame_named(name, strcspn(name, "+\n"), resolver->catalog));
 	}
-	for (size_t last = frames->count; first + 1 < last; first++) {
-		const struct frame *leafward = frames->items[first];
-
-		frames->items[first] = frames->items[--last];
-		frames->items[last] = leafward;
-	}
+	while (frames->count > first && kernel_frame_is_scheduler(frames->items[frames->count - 1]))
+		frames->count--;
 }
 
 static bool has_discarded_user_stack(struct stack_resolver *resolver,
@@ -186,51 +169,11 @@ static bool is_kernel_thread(const struct task *task, const struct observed_samp
 	       (seen->registers ? !seen->registers->known : !task->process->space.count);
 }
 
-static const struct binary *outermost_binary(const struct walk *walk)
-{
-	return walk->depth ? walk->frames[walk->depth - 1].place.owner : NULL;
-}
-
-static enum cut_reason diagnose(const struct walk *walk, const struct observed_sample *seen)
-{
-	const struct binary *binary = outermost_binary(walk);
-
-	const struct site *site = walk->depth ? walk->frames[walk->depth - 1].site : NULL;
-
-	if (walk->end == WALK_AT_ROOT)
-		return CUT_NONE;
-	if ((seen->registers && seen->registers->foreign) ||
-	    (binary && binary->elf && !binary->sites))
-		return CUT_BY_FOREIGN_CODE;
-	if (walk->end == WALK_NO_START)
-		return CUT_BY_UNKNOWN_CODE;
-	if (seen->flags & OBSERVED_CALL_SITES)
-		return CUT_BY_BRANCH_STACK;
-	if (walk->end == WALK_TOO_DEEP)
-		return CUT_BY_DEPTH;
-	if (walk->end == WALK_NO_FRAME_POINTER)
-		return CUT_BY_VARIABLE_FRAME;
-	if (binary && binary->failure)
-		return CUT_BY_MISSING_FILE;
-	if (walk->end == WALK_OUT_OF_STACK)
-		return seen->flags & OBSERVED_WHOLE_STACK ? CUT_BY_LIVE_STACK : CUT_BY_COPY;
-	if (!binary)
-		return CUT_BY_GENERATED_CODE;
-	if (site && site->rule && (site->is_trampoline || site->rule->cfa.kind == RECIPE_UNKNOWN))
-		return CUT_BY_CONTEXT_CHANGE;
-	return walk->method == UNWIND_FRAME_POINTERS || !seen->registers ? CUT_BY_CHAIN :
-									   CUT_BY_MISSING_RULE;
-}
-
 /* C libraries are built without frame pointers, so a whole chain ends at the caller of main(). */
 static bool ends_above_main(const struct walk *walk)
 {
-	const struct walked_frame *callee = &walk->frames[walk->depth < 2 ? 0 : walk->depth - 2];
-
-	if (walk->depth < 2 || !callee->place.has_address)
-		return false;
 	AUTO_FREE char *name =
-		binary_function_name(callee->place.owner, callee->place.address - callee->in_call);
+		walk->depth < 2 ? NULL : binary_function_name(&walk->frames[walk->depth - 2]);
 
 	return name && strcmp(name, "main") == 0;
 }
@@ -257,29 +200,35 @@ static bool walk_task(struct walk *walk, struct task *task, const struct observe
 	return false;
 }
 
-/* Returns false if it is of generated code that has no name. */
-static bool add_native_frame(struct stack_resolver *resolver, const struct task *task,
+static void add_native_frame(struct stack_resolver *resolver, const struct task *task,
 			     const struct walked_frame *walked, int64_t time)
 {
 	struct catalog *catalog = resolver->catalog;
-	struct binary *binary = walked->place.owner;
-	const struct frame *frame = binary ? binary_frame(binary, walked, catalog) :
-					     jit_names_frame(task_jit_names(task, time),
-							     walked->pc - walked->in_call, catalog);
+	uint64_t address = walked->pc - walked->in_call;
+
+	if (walked->place.owner) {
+		add_frame(resolver, binary_frame(walked, catalog));
+		return;
+	}
+
+	struct jit_names *names = task_jit_names(task, time);
+	const struct frame *frame = jit_names_frame(names, address, catalog);
 
 	add_frame(resolver,
-		  frame ? frame :
-			  jit_names_nameless_frame(task->process->jit, task->process->pid,
-						   walked->pc - walked->in_call, catalog));
-	return frame;
+		  frame ?: jit_names_nameless_frame(names, task->process->pid, address, catalog));
+	if (frame || resolver->stack->flaws.names)
+		return;
+	resolver->stack->flaws.names = stack_problems_nameless(&resolver->problems, task->process);
+	if (jit_names_refusal(names))
+		stack_problems_note(&resolver->problems, NOTE_REFUSED_MAP,
+				    "generated code has no names: did not use %s",
+				    jit_names_refusal(names)->message);
 }
 
 /* Adds the frames of `join`, or if that is NULL those of the walk. */
 static void add_walked_frames(struct stack_resolver *resolver, const struct task *task,
 			      const struct runtime_join *join, int64_t time)
 {
-	bool has_names = true;
-
 	for (size_t i = join ? MIN(join->count, MAX_USER_DEPTH) : resolver->walk.depth; i--;) {
 		const struct walked_frame *native =
 			join ? join->items[i].native : &resolver->walk.frames[i];
@@ -287,34 +236,27 @@ static void add_walked_frames(struct stack_resolver *resolver, const struct task
 		if (i == 0 && resolver->walk.skips_caller)
 			mark_truncated(resolver);
 		if (native)
-			has_names &= add_native_frame(resolver, task, native, time);
+			add_native_frame(resolver, task, native, time);
 		else
 			add_script_frame(resolver, join->items[i].script);
 	}
-
-	const struct error *refusal = has_names ? NULL : jit_names_refusal(task->process->jit);
-
-	if (!has_names)
-		resolver->stack->flaws.names =
-			stack_problems_nameless(&resolver->stack_problems, task->process);
-	if (refusal && !resolver->stack_problems.map_refusal)
-		resolver->stack_problems.map_refusal = text_copy(refusal->message);
 }
 
-static void note_unread_runtime(struct stack_resolver *resolver,
+static void note_unread_runtime(struct stack_problems *problems,
 				const struct process_runtime *found)
 {
 	const struct error *refusal = found->runtime ? found->runtime->refusal : found->refusal;
-	char **line = &resolver->stack_problems.unread_runtime;
 
-	if (!*line && refusal && found->is_shown)
-		*line = text_format("%s, so its stacks are native", refusal->message);
-	else if (!*line && found->kind && !found->is_shown && !refusal)
-		*line = text_format(
+	if (refusal && found->is_shown)
+		stack_problems_note(problems, NOTE_UNREAD_RUNTIME, "%s, so its stacks are native",
+				    refusal->message);
+	else if (found->kind && !found->is_shown && !refusal)
+		stack_problems_note(
+			problems, NOTE_UNREAD_RUNTIME,
 			"process %d runs %s; --lang auto shows the program's own functions",
 			found->pid, found->kind->name);
-	else if (!*line && found->runtime && found->runtime->notice)
-		*line = text_copy(found->runtime->notice);
+	else if (found->runtime && found->runtime->notice)
+		stack_problems_note(problems, NOTE_UNREAD_RUNTIME, "%s", found->runtime->notice);
 }
 
 /* Whether the script was read, and by the runtime that the process had at the sample. */
@@ -341,11 +283,11 @@ static bool has_missed_script(const struct walk *walk, const struct task *task,
 	return walk->end != WALK_AT_ROOT;
 }
 
-/* Samples come in batches, and memory that was read after one of them serves the others too. */
+/* Samples come in batches, so a JVM's memory is read again only if it is older than the sample. */
 static void prepare_live_memory(struct stack_resolver *resolver, struct process_runtime *found,
 				const struct observation *observation)
 {
-	/* A blocked thread's frame pointer is in a place that it soon overwrites. */
+	/* The JVM keeps the frame pointer of a blocked thread only until that runs again. */
 	if (!found->refreshed_at || !registers_have(observation->sample.registers, REGISTER_FP))
 		resolver->last_urgent_walk = observation->time;
 	if (observation->time >= found->refreshed_at) {
@@ -364,7 +306,7 @@ static struct runtime_join *begin_join(struct stack_resolver *resolver, const st
 						seen->script_depth,
 						.is_truncated = seen->flags & OBSERVED_SCRIPT_CUT };
 
-	note_unread_runtime(resolver, found);
+	note_unread_runtime(&resolver->problems, found);
 	resolver->go.has_lacked_context = false;
 	if (found->go.memory)
 		resolver->walk.hook = go_hook_begin(&resolver->go, seen->late ? NULL : &seen->go);
@@ -387,7 +329,7 @@ static struct runtime_join *begin_join(struct stack_resolver *resolver, const st
 	return found->is_shown ? &resolver->join : NULL;
 }
 
-/* How much of the copy the walk has used. It is more than all, if it has run out. */
+/* How many bytes of the copy the walk has used; one more than it has, if the walk has run out. */
 static size_t measure_stack(const struct walk *walk, const struct stack_copy *copy)
 {
 	uint64_t used = walk->depth ? walk->frames[walk->depth - 1].sp - copy->address : 0;
@@ -395,14 +337,35 @@ static size_t measure_stack(const struct walk *walk, const struct stack_copy *co
 	return walk->end == WALK_OUT_OF_STACK ? copy->size + 1 : MIN(used, copy->size);
 }
 
-static unsigned add_user_frames(struct stack_resolver *resolver, struct task *task,
-				const struct observation *observation)
+/* Says why the stack of the last walk is cut. */
+static struct flaw_cause *explain_cut(struct stack_resolver *resolver, const struct task *task,
+				      const struct observed_sample *seen, bool is_late,
+				      bool has_script)
+{
+	const char *where;
+
+	if (resolver->walk.skips_caller)
+		where = "above the running function, which had no frame that leads "
+			"to its caller; perf record --call-graph dwarf finds that";
+	else if (resolver->walk.end == WALK_AT_ROOT)
+		where = CUT_IN_SCRIPT;
+	else if (!resolver->go.has_lacked_context)
+		return stack_problems_cut(&resolver->problems, &resolver->walk, seen, task->process,
+					  has_script);
+	else if (is_late || resolver->options->language || (seen->flags & OBSERVED_WHOLE_STACK))
+		where = CUT_IN_LIVE_STACK;
+	else
+		where = "on Go's system stack; prof-record --lang auto finds the goroutine";
+	return stack_problems_find(&resolver->problems, "is cut ", where, NULL);
+}
+
+static void add_user_frames(struct stack_resolver *resolver, struct task *task,
+			    const struct observation *observation)
 {
 	const struct observed_sample *seen = &observation->sample;
 	struct walk *walk = &resolver->walk;
 	struct runtime_join *join = begin_join(resolver, task, observation);
 	enum late_cause late = walk_task(walk, task, seen) ? seen->late : LATE_NOT_PREEMPTED;
-	unsigned flags = 0;
 
 	walk->hook = NULL;
 	if (seen->cause == CAUSE_TIMER)
@@ -411,43 +374,32 @@ static unsigned add_user_frames(struct stack_resolver *resolver, struct task *ta
 		walk->end = WALK_AT_ROOT;
 	if (walk->end != WALK_AT_ROOT &&
 	    (is_kernel_thread(task, seen) || has_discarded_user_stack(resolver, seen)))
-		return 0;
-
-	enum cut_reason reason = diagnose(walk, seen);
-
-	if (reason != CUT_NONE && resolver->go.has_lacked_context)
-		reason = late || resolver->language || (seen->flags & OBSERVED_WHOLE_STACK) ?
-				 CUT_BY_LIVE_STACK :
-				 CUT_BY_SYSTEM_STACK;
+		return;
 	if (join) {
 		runtime_join_prepare(join, walk);
 		pthread_mutex_lock(&task->process->lock);
-		runtime_join_finish(join, walk, resolver->keeps_native);
+		runtime_join_finish(join, walk, resolver->options->keeps_native);
 		pthread_mutex_unlock(&task->process->lock);
-		if (!join->is_truncated && join->count <= MAX_USER_DEPTH)
-			reason = CUT_NONE;
-		else if (reason == CUT_NONE || reason == CUT_BY_GENERATED_CODE)
-			reason = CUT_BY_SCRIPT;
 	}
-	task->stack.flaws.cut = stack_problems_cut(
-		&resolver->stack_problems, walk->skips_caller ? CUT_BY_FRAMELESS_LEAF : reason,
-		outermost_binary(walk), task->process);
-	if (walk->skips_caller)
-		flags |= SAMPLE_TRUNCATED;
-	if (reason != CUT_NONE)
-		flags |= mark_truncated(resolver);
+
+	bool lacks_root = join ? join->is_truncated || join->count > MAX_USER_DEPTH :
+				 walk->end != WALK_AT_ROOT;
+
+	if (lacks_root || walk->skips_caller)
+		task->stack.flaws.cut = explain_cut(resolver, task, seen, late, join);
+	if (lacks_root)
+		mark_truncated(resolver);
 	if (has_missed_script(walk, task, seen)) {
 		mark_script(resolver, MARKER_SCRIPT_MISSED, late);
 	} else if (late == LATE_TASK_RAN ||
 		   (late && process_runtime_captures(&task->process->runtime) && join)) {
 		mark_script(resolver, MARKER_APPROXIMATE, late);
-		flags |= SAMPLE_STITCHED;
+		task->stack.flags |= SAMPLE_STITCHED;
 	} else if (join && join->stack.shortfall) {
 		task->stack.flaws.script =
-			stack_problems_shortfall(&resolver->stack_problems, join->stack.shortfall);
+			stack_problems_find(&resolver->problems, join->stack.shortfall, NULL);
 	}
 	add_walked_frames(resolver, task, join, observation->time);
-	return flags;
 }
 
 void stack_resolver_run(struct stack_resolver *resolver, struct task *task,
@@ -457,13 +409,14 @@ void stack_resolver_run(struct stack_resolver *resolver, struct task *task,
 
 	resolver->stack = &task->stack;
 	task->stack.frames.count = 0;
+	task->stack.flags = 0;
 	task->stack.sp = seen->registers ? registers_sp(seen->registers) : 0;
 	task->stack.syscall = seen->syscall;
 	task->stack.flaws = (struct stack_flaws){ 0 };
 	if (seen->flags & OBSERVED_SCRIPT) {
-		task->stack.flags = add_script_frames(resolver, seen);
+		add_script_frames(resolver, seen);
 	} else {
-		task->stack.flags = add_user_frames(resolver, task, observation);
+		add_user_frames(resolver, task, observation);
 		add_kernel_frames(resolver, seen);
 		if (seen->kernel_stack)
 			add_named_kernel_frames(resolver, seen->kernel_stack);
@@ -494,10 +447,9 @@ static char *name_own_function(struct stack_resolver *resolver, struct task *tas
 
 		if (!binary || !walked->place.has_address || is_system_library(binary))
 			continue;
-		char *name = binary_function_name(binary, walked->place.address - walked->in_call);
+		char *name = binary_function_name(walked);
 
-		return name ? name :
-			      text_copy(binary_frame(binary, walked, resolver->catalog)->name);
+		return name ? name : text_copy(binary_frame(walked, resolver->catalog)->name);
 	}
 	return NULL;
 }

@@ -2,28 +2,27 @@
 #pragma once
 
 #include "process/kernel.h"
-#include "process/stack_problems.h"
-#include "process/tasks.h"
+#include "process/model.h"
 #include "runtimes/join.h"
 
 struct stack_resolver {
+	const struct process_model_options *options;
 	struct catalog *catalog;
-	const char *language; /* these two as in the model's options */
-	bool keeps_native;
-	/* When a JVM was last new, or had a blocked thread walked; 0 if there has been none. */
+	/* When a new JVM, or a blocked thread of one, was last walked; 0 if there has been no JVM.
+	 */
 	int64_t last_urgent_walk;
 	size_t stack_use; /* see process_model_take_stack_use() */
 	struct walk walk;
 	struct runtime_join join;
 	struct go_hook go;
 	struct kernel_symbols kernel;
-	struct stack_problems stack_problems;
+	struct stack_problems problems;
 	struct task_stack *stack; /* that is being made */
 };
 
-/* The frames will come from `catalog`. */
-void stack_resolver_init(struct stack_resolver *resolver, struct host *host,
-			 enum unwind_method method, struct catalog *catalog);
+/* The frames will come from `catalog`. That and `options` must outlive the resolver. */
+void stack_resolver_init(struct stack_resolver *resolver,
+			 const struct process_model_options *options, struct catalog *catalog);
 void stack_resolver_deinit(struct stack_resolver *resolver);
 
 /* Sets the task's stack from a SAMPLE. One that does not reach its root is SAMPLE_TRUNCATED. */

@@ -3,8 +3,7 @@
 #include "elf/go_module.h"
 #include "runtimes/python/python.h"
 
-struct error *scheduler_open(const struct process *process, struct memory_source *source,
-			     struct user_task_reader **result)
+struct error *scheduler_open(struct process *process, struct user_task_reader **result)
 {
 	for (size_t i = 0; i < process->space.count; i++) {
 		const struct region *region = address_space_at(&process->space, i);
@@ -17,7 +16,8 @@ struct error *scheduler_open(const struct process *process, struct memory_source
 			is_go || binary->runtime_kind == &python_kind ? region_image(region) : NULL;
 
 		if (image)
-			return (is_go ? goroutines_open : asyncio_open)(image, source, result);
+			return (is_go ? goroutines_open :
+					asyncio_open)(image, &process->runtime.source, result);
 	}
 	return NULL;
 }
@@ -73,12 +73,8 @@ const char *scheduler_find_unreadable(const struct process *process)
 		if (text_has_prefix(task->comm, "VirtualThread-"))
 			return "parked virtual threads";
 	}
-	for (size_t i = 0; process->runtime.kind == &python_kind && i < process->space.count; i++) {
-		const struct binary *binary = address_space_at(&process->space, i)->binary;
-
-		if (binary &&
-		    text_has_prefix(text_basename(binary->origin->mapping.path), "_greenlet."))
-			return "parked greenlets";
-	}
+	if (process->runtime.kind == &python_kind &&
+	    address_space_has_file(&process->space, "_greenlet."))
+		return "parked greenlets";
 	return NULL;
 }

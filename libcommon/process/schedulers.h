@@ -5,8 +5,7 @@
 #include "runtimes/user_tasks.h"
 
 /* Leaves `result` alone if the process has mapped neither Go nor Python. */
-MUST_CHECK struct error *scheduler_open(const struct process *process, struct memory_source *source,
-					struct user_task_reader **result);
+MUST_CHECK struct error *scheduler_open(struct process *process, struct user_task_reader **result);
 
 static inline bool scheduler_polls(const struct task_stack *stack)
 {

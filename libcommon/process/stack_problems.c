@@ -1,9 +1,9 @@
 #include "process/stack_problems.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "process/tasks.h"
 
 enum {
 	MAX_CAUSES_TOLD = 5,
@@ -11,51 +11,33 @@ enum {
 	RARE_WITHOUT_NAME = 20,
 };
 
+/* A runtime that generates code, and how to have it name that. */
+struct generator {
+	const char *kind; /* the word of --lang, or NULL if --lang does not read it */
+	const char *file; /* without a kind: how the name of its executable or library begins */
+	const char *advice;
+};
+
+static const struct generator generators[] = {
+	{ "java", NULL, "Java writes a perf map on jcmd PID Compiler.perfmap" },
+	{ "node", NULL, "node writes a perf map with --perf-basic-prof" },
+	{ "python", NULL, "Python writes a perf map with -X perf" },
+	{ "ruby", NULL, "Ruby writes a perf map with --yjit-perf" },
+	{ "php", NULL, "PHP writes a perf map with opcache.jit_debug=16" },
+	{ NULL, "libcoreclr.", ".NET writes a perf map with DOTNET_PerfMapEnabled=1" },
+	{ NULL, "beam.", "Erlang writes a perf map with erl +JPperf true" },
+	{ NULL, "luajit", "LuaJIT writes a perf map if it is built with -DLUAJIT_USE_PERFTOOLS" },
+	{ NULL, "libluajit",
+	  "LuaJIT writes a perf map if it is built with -DLUAJIT_USE_PERFTOOLS" },
+	{ NULL, "libpypy", "--lang does not read PyPy" },
+};
+
 void stack_problems_deinit(struct stack_problems *tally)
 {
 	for (size_t i = 0; i < tally->cause_count; i++)
 		free(tally->causes[i].explanation);
-	free(tally->map_refusal);
-	free(tally->unread_runtime);
-}
-
-static char *explain(enum cut_reason reason, const struct binary *binary)
-{
-	static const char *const explanations[] = {
-		[CUT_BY_COPY] =
-			"where the kernel's copy of the stack ends; prof-record --deep reads on",
-		[CUT_BY_LIVE_STACK] =
-			"because the rest could not be read while the thread lay still",
-		[CUT_BY_DEPTH] = "at the limit of 16,000 frames",
-		[CUT_BY_FOREIGN_CODE] =
-			"to one frame: a 32-bit or foreign program cannot be unwound; "
-			"build it for x86-64 or aarch64",
-		[CUT_BY_UNKNOWN_CODE] = "because the thread was not in any code known to be mapped",
-		[CUT_BY_GENERATED_CODE] = "in generated code without frame pointers",
-		[CUT_BY_SCRIPT] = "where the runtime's frames could not be followed",
-		[CUT_BY_CONTEXT_CHANGE] =
-			"where the thread changes stacks, as in Go's runtime, longjmp(), an exception or the return from a signal",
-		[CUT_BY_SYSTEM_STACK] =
-			"on Go's system stack; prof-record --lang auto finds the goroutine",
-		[CUT_BY_CHAIN] = "where frame pointers end; build with -fno-omit-frame-pointer, "
-				 "or record without fp (in perf, with --call-graph dwarf)",
-		[CUT_BY_FRAMELESS_LEAF] =
-			"above the running function, which had no frame that leads "
-			"to its caller; perf record --call-graph dwarf finds that",
-		[CUT_BY_BRANCH_STACK] = "where the processor's record of calls ends; "
-					"perf record --call-graph dwarf goes further",
-		[CUT_BY_VARIABLE_FRAME] = "at a frame of variable size, which cannot be measured "
-					  "while its thread is blocked",
-	};
-
-	if (reason == CUT_BY_MISSING_FILE)
-		return text_format("for want of a file (%s); %s", binary->failure->message,
-				   binary->failure->remedy);
-	if (reason == CUT_BY_MISSING_RULE)
-		return text_format("in %s, where call frame information is missing or wrong; build "
-				   "it with -fasynchronous-unwind-tables",
-				   binary->elf->name);
-	return text_copy(explanations[reason]);
+	for (size_t i = 0; i < NOTE_COUNT; i++)
+		free(tally->notes[i]);
 }
 
 /* A new cause has no explanation yet. With no room left, it takes the place of the rarest. */
@@ -76,39 +58,114 @@ static struct flaw_cause *find_cause(struct stack_problems *tally, uint64_t key)
 	return place;
 }
 
-/* `remedy` may be NULL. */
-static char *join_clauses(const char *subject, const char *fact, const char *remedy)
+struct flaw_cause *stack_problems_find(struct stack_problems *tally, const char *text, ...)
 {
-	return text_format("%s %s%s%s", subject, fact, remedy ? "; " : "", remedy ? remedy : "");
+	SCOPED(buffer) explanation = { 0 };
+	uint64_t key = 0;
+	va_list rest;
+
+	va_start(rest, text);
+	for (const char *part = text; part; part = va_arg(rest, const char *))
+		key = hash_text(key, part);
+	va_end(rest);
+
+	struct flaw_cause *cause = find_cause(tally, key);
+
+	if (cause->explanation)
+		return cause;
+	va_start(rest, text);
+	for (const char *part = text; part; part = va_arg(rest, const char *))
+		buffer_add_text(&explanation, part);
+	va_end(rest);
+	cause->explanation = buffer_take_text(&explanation);
+	return cause;
 }
 
-struct flaw_cause *stack_problems_cut(struct stack_problems *tally, enum cut_reason reason,
-				      const struct binary *binary, const struct process *process)
+/* A JVM needs frame pointers only if its own tables cannot be read. */
+static bool is_java_without_frame_pointers(const struct process *process)
 {
-	if (reason == CUT_NONE)
+	const struct process_runtime *found = &process->runtime;
+	const char *command = process->details.command;
+
+	return found->refusal && strcmp(found->kind->name, "java") == 0 &&
+	       !(command && strstr(command, "+PreserveFramePointer"));
+}
+
+struct flaw_cause *stack_problems_cut(struct stack_problems *tally, const struct walk *walk,
+				      const struct observed_sample *seen,
+				      const struct process *process, bool has_script)
+{
+	const struct walked_frame *last = walk->depth ? &walk->frames[walk->depth - 1] : NULL;
+	const struct binary *binary = last ? last->place.owner : NULL;
+	const struct site *site = last ? last->site : NULL;
+	const char *where;
+
+	if ((seen->registers && seen->registers->foreign) ||
+	    (binary && binary->elf && !binary->sites))
+		where = "to one frame: a 32-bit or foreign program cannot be unwound; "
+			"build it for x86-64 or aarch64";
+	else if (walk->end == WALK_NO_START)
+		where = "because the thread was not in any code known to be mapped";
+	else if (seen->flags & OBSERVED_CALL_SITES)
+		where = "where the processor's record of calls ends; "
+			"perf record --call-graph dwarf goes further";
+	else if (walk->end == WALK_TOO_DEEP)
+		where = "at the limit of 16,000 frames";
+	else if (walk->end == WALK_NO_FRAME_POINTER)
+		where = "at a frame of variable size, which cannot be measured "
+			"while its thread is blocked";
+	else if (binary && binary->failure)
+		return stack_problems_find(tally, "is cut for want of a file (",
+					   binary->failure->message, "); ", binary->failure->remedy,
+					   NULL);
+	else if (walk->end == WALK_OUT_OF_STACK && (seen->flags & OBSERVED_WHOLE_STACK))
+		where = CUT_IN_LIVE_STACK;
+	else if (walk->end == WALK_OUT_OF_STACK)
+		where = "where the kernel's copy of the stack ends; prof-record --deep reads on";
+	else if (!binary && has_script)
+		where = CUT_IN_SCRIPT;
+	else if (!binary && is_java_without_frame_pointers(process))
+		where = "in generated code without frame pointers; "
+			"Java keeps them with -XX:+PreserveFramePointer";
+	else if (!binary)
+		where = "in generated code without frame pointers";
+	else if (site && site->rule &&
+		 (site->is_trampoline || site->rule->cfa.kind == RECIPE_UNKNOWN))
+		where = "where the thread changes stacks, as in Go's runtime, longjmp(), "
+			"an exception or the return from a signal";
+	else if (walk->method == UNWIND_FRAME_POINTERS || !seen->registers)
+		where = "where frame pointers end; build with -fno-omit-frame-pointer, "
+			"or record without fp (in perf, with --call-graph dwarf)";
+	else
+		return stack_problems_find(tally, "is cut in ", binary->elf->name,
+					   ", where call frame information is missing or wrong; "
+					   "build it with -fasynchronous-unwind-tables",
+					   NULL);
+	return stack_problems_find(tally, "is cut ", where, NULL);
+}
+
+/* Returns NULL if the process names its code already. */
+static const char *advise_on_names(const struct process *process)
+{
+	const struct runtime_kind *kind = process->runtime.kind;
+
+	if (process->jit && jit_names_are_written(process->jit))
 		return NULL;
-
-	const char *path = reason >= CUT_BY_MISSING_FILE ? binary->origin->mapping.path : NULL;
-	const char *remedy =
-		reason == CUT_BY_GENERATED_CODE ? jit_advise_on_callers(process) : NULL;
-	struct flaw_cause *cause = find_cause(tally, hash_text(reason, path ? path : remedy));
-
-	if (!cause->explanation) {
-		AUTO_FREE char *place = explain(reason, binary);
-
-		cause->explanation = join_clauses("is cut", place, remedy);
-	}
-	return cause;
+	for (const struct generator *each = generators; each < generators + COUNT_OF(generators);
+	     each++)
+		if (kind ? each->kind && strcmp(each->kind, kind->name) == 0 :
+			   each->file && address_space_has_file(&process->space, each->file))
+			return each->advice;
+	return "have the runtime write a perf map";
 }
 
 struct flaw_cause *stack_problems_nameless(struct stack_problems *tally,
 					   const struct process *process)
 {
-	const char *remedy = jit_advise_on_names(process);
-	struct flaw_cause *cause = find_cause(tally, hash_text(CUT_NONE, remedy));
+	const char *advice = advise_on_names(process);
+	struct flaw_cause *cause = stack_problems_find(tally, "has generated code without a name",
+						       advice ? "; " : NULL, advice, NULL);
 
-	if (!cause->explanation)
-		cause->explanation = join_clauses("has", "generated code without a name", remedy);
 	cause->is_about_names = true;
 	return cause;
 }
@@ -128,27 +185,19 @@ struct flaw_cause *stack_problems_script(struct stack_problems *tally, const cha
 		[LATE_DENIED] = "the recorder may not read the process's memory",
 		[LATE_TASK_RAN] = "a task ran while it was read, as the busiest often do",
 	};
-	struct flaw_cause *cause = find_cause(tally, hash_text(late, marker));
+	static const char *const as_root[LATE_CAUSE_COUNT] = {
+		[LATE_NOT_PREEMPTED] = ", or as root",
+		[LATE_DENIED] = "; record as root",
+	};
 
-	if (cause->explanation)
-		return cause;
-
-	const char *as_root = !geteuid()		 ? "" :
-			      late == LATE_NOT_PREEMPTED ? ", or as root" :
-			      late == LATE_DENIED	 ? "; record as root" :
-							   "";
-
-	cause->explanation = text_format("is marked %s: %s%s", marker, explanations[late], as_root);
-	return cause;
+	return stack_problems_find(tally, "is marked ", marker, ": ", explanations[late],
+				   as_root[late] && geteuid() ? as_root[late] : NULL, NULL);
 }
 
-struct flaw_cause *stack_problems_shortfall(struct stack_problems *tally, const char *explanation)
+void stack_problems_note(struct stack_problems *tally, enum note note, const char *format, ...)
 {
-	struct flaw_cause *cause = find_cause(tally, hash_text(0, explanation));
-
-	if (!cause->explanation)
-		cause->explanation = text_copy(explanation);
-	return cause;
+	if (!tally->notes[note])
+		tally->notes[note] = FORMATTED(format);
 }
 
 void stack_problems_charge(struct stack_problems *tally, struct stack_flaws flaws, uint64_t weight)
@@ -167,12 +216,7 @@ static int compare_weights(const void *first, const void *second)
 	const struct flaw_cause *left = first;
 	const struct flaw_cause *right = second;
 
-	return (left->weight < right->weight) - (left->weight > right->weight);
-}
-
-static double percent_of(const struct stack_problems *tally, uint64_t weight)
-{
-	return 100 * (double)weight / (double)tally->weight;
+	return COMPARE(right->weight, left->weight);
 }
 
 void stack_problems_summarize(const struct stack_problems *tally,
@@ -186,12 +230,12 @@ void stack_problems_summarize(const struct stack_problems *tally,
 		uint64_t least = tally->weight / (cause->is_about_names ? RARE_WITHOUT_NAME : RARE);
 
 		if (cause->weight && cause->weight >= least &&
-		    !(cause->is_about_names && tally->map_refusal))
-			notice("%.1f%% of the profile %s", percent_of(tally, cause->weight),
+		    !(cause->is_about_names && tally->notes[NOTE_REFUSED_MAP]))
+			notice("%.1f%% of the profile %s",
+			       100 * (double)cause->weight / (double)tally->weight,
 			       cause->explanation);
 	}
-	if (tally->unread_runtime)
-		notice("%s", tally->unread_runtime);
-	if (tally->map_refusal)
-		notice("generated code has no names: did not use %s", tally->map_refusal);
+	for (size_t i = 0; i < NOTE_COUNT; i++)
+		if (tally->notes[i])
+			notice("%s", tally->notes[i]);
 }

@@ -1,10 +1,14 @@
-/* What stacks have lacked, a root or names, for the closing summary. A zeroed tally is empty. */
+/* Explains what is wrong with stacks, for the closing summary. A zeroed tally is empty. */
 #pragma once
 
-#include "process/binary.h"
-#include "process/jit_advice.h"
+#include "base/error.h"
+#include "observation/observation.h"
+#include "unwind/walk.h"
 
 enum { MAX_FLAW_CAUSES = 64 };
+
+#define CUT_IN_SCRIPT "where the runtime's frames could not be followed"
+#define CUT_IN_LIVE_STACK "because the rest could not be read while the thread lay still"
 
 struct flaw_cause {
 	uint64_t key;
@@ -13,59 +17,57 @@ struct flaw_cause {
 	char *explanation; /* what follows "N% of the profile" */
 };
 
-/* What one stack lacks. Zeroed, it is whole and exact. */
+/* What one stack lacks. If all are NULL, it is whole and exact. */
 struct stack_flaws {
 	struct flaw_cause *cut;
 	struct flaw_cause *script; /* its script frames are approximate, coarse, or missed */
 	struct flaw_cause *names;  /* it has generated code without a name */
 };
 
+/* Problems that have no share of the profile. The summary has at most one line for each. */
+enum note {
+	NOTE_UNREAD_RUNTIME,
+	NOTE_REFUSED_MAP,
+	NOTE_UNSHOWN_TASKS,
+	NOTE_UNREADABLE_TASKS,
+	NOTE_COUNT,
+};
+
 struct stack_problems {
 	uint64_t weight; /* of all samples, flawed or not */
 	struct flaw_cause causes[MAX_FLAW_CAUSES];
 	size_t cause_count;
-	char *map_refusal;    /* the first reason for not using a perf map */
-	char *unread_runtime; /* a line about the first whose frames were not shown */
+	char *notes[NOTE_COUNT];
 };
 
-enum cut_reason {
-	CUT_NONE,
-	CUT_BY_COPY,
-	CUT_BY_LIVE_STACK,
-	CUT_BY_DEPTH,
-	CUT_BY_FOREIGN_CODE,
-	CUT_BY_UNKNOWN_CODE,
-	CUT_BY_GENERATED_CODE,
-	CUT_BY_SCRIPT,
-	CUT_BY_CONTEXT_CHANGE,
-	CUT_BY_SYSTEM_STACK,
-	CUT_BY_CHAIN,
-	CUT_BY_FRAMELESS_LEAF,
-	CUT_BY_BRANCH_STACK,
-	CUT_BY_VARIABLE_FRAME,
-	CUT_BY_MISSING_FILE, /* these two concern a binary */
-	CUT_BY_MISSING_RULE,
-};
+struct process;
 
 void stack_problems_deinit(struct stack_problems *tally);
 
-/* NULL for CUT_NONE. `binary` is that of the stack's outermost frame, or NULL. */
-struct flaw_cause *stack_problems_cut(struct stack_problems *tally, enum cut_reason reason,
-				      const struct binary *binary, const struct process *process);
+/* The cause whose explanation is made of these texts, up to the first NULL. */
+struct flaw_cause *stack_problems_find(struct stack_problems *tally, const char *text, ...)
+	__attribute__((sentinel));
 
-/* The cause of generated code without a name. */
+/* Why a walk has not reached the root. `has_script` says that a runtime's frames are joined to it.
+ */
+struct flaw_cause *stack_problems_cut(struct stack_problems *tally, const struct walk *walk,
+				      const struct observed_sample *seen,
+				      const struct process *process, bool has_script);
+
+/* Why code that the process has generated has no name. */
 struct flaw_cause *stack_problems_nameless(struct stack_problems *tally,
 					   const struct process *process);
 
-/* The cause of a root `marker`, which is MARKER_APPROXIMATE or MARKER_SCRIPT_MISSED. */
+/* Why a stack has the root `marker`, which is MARKER_APPROXIMATE or MARKER_SCRIPT_MISSED. */
 struct flaw_cause *stack_problems_script(struct stack_problems *tally, const char *marker,
 					 enum late_cause late);
 
-/* The cause that a runtime has put into words itself. */
-struct flaw_cause *stack_problems_shortfall(struct stack_problems *tally, const char *explanation);
+/* Sets a note, unless it has been set before. */
+void stack_problems_note(struct stack_problems *tally, enum note note, const char *format, ...)
+	PRINTF_LIKE(3);
 
 void stack_problems_charge(struct stack_problems *tally, struct stack_flaws flaws, uint64_t weight);
 
-/* Tells the commonest causes, each with its share and its remedy. */
+/* Tells the commonest causes, each with its share and its remedy, and then the notes. */
 void stack_problems_summarize(const struct stack_problems *tally,
 			      void (*notice)(const char *format, ...) PRINTF_LIKE(1));

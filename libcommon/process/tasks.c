@@ -10,7 +10,6 @@
 struct jit_names *task_jit_names(const struct task *task, int64_t time)
 {
 	struct process *process = task->process;
-
 	struct host *host = process->host;
 
 	if (!process->jit)
@@ -28,12 +27,15 @@ void task_add_jitdump(const struct task *task, const char *path, int64_t time)
 	struct host *host = task->process->host;
 	AUTO_FREE char *folder = text_format("%.*s", (int)(text_basename(path) - path), path);
 
-	if (host->open_jitdump_folder)
-		jit_names_add_dump(task_jit_names(task, time),
-				   host->open_jitdump_folder(host, folder), path);
-	else if (host->open_path)
+	if (host->open_path)
 		jit_names_add_dump(task_jit_names(task, time),
 				   host->open_path(host, task->tid, folder), path);
+}
+
+void task_stack_carry_over(struct task_stack *stack, struct catalog *catalog)
+{
+	for (size_t i = 0; i < stack->frames.count; i++)
+		stack->frames.items[i] = catalog_frame(catalog, stack->frames.items[i]);
 }
 
 void task_rename(struct task *task, const char *comm)
@@ -116,11 +118,11 @@ static struct process *add_process(struct task_table *table, int32_t pid)
 
 	*process = (struct process){ .host = table->host,
 				     .pid = pid,
-				     .runtime = { .host = table->host, .pid = pid },
 				     .maps = { .host = table->host, .pid = pid },
 				     .lock = PTHREAD_MUTEX_INITIALIZER,
 				     .program_serial = ++table->programs,
 				     .descriptor = -1 };
+	process_runtime_init(&process->runtime, table->host, pid);
 	cpu_clock_reset(&process->clock);
 	table_put(&table->processes, (uint32_t)pid, process);
 	return process;
@@ -179,7 +181,7 @@ void task_table_remove(struct task_table *table, struct task *task)
 		table_remove(&table->processes, (uint32_t)process->pid);
 	pthread_mutex_unlock(&table->lock);
 
-	/* Whoever has claimed it is done once the lock can be had. */
+	/* Waits for any reader that has claimed the process, and may be using the task. */
 	pthread_mutex_lock(&process->lock);
 	pthread_mutex_unlock(&process->lock);
 	destroy_task(table, task);

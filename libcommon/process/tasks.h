@@ -81,9 +81,8 @@ struct task {
 
 struct task_table {
 	struct host *host;
-	pthread_mutex_t
-		lock;	    /* is held to change the next two, and by other threads to read them */
-	struct table tasks; /* by tid */
+	pthread_mutex_t lock;	    /* to change the next two; other threads need it to read them */
+	struct table tasks;	    /* by tid */
 	struct table processes;	    /* by pid */
 	uint64_t programs;	    /* how many serials have been given out */
 	atomic_size_t interpreters; /* how many processes need their threads to lie still */
@@ -93,6 +92,9 @@ struct task_table {
 struct jit_names *task_jit_names(const struct task *task, int64_t time);
 
 void task_add_jitdump(const struct task *task, const char *path, int64_t time);
+
+/* Replaces the frames by their copies in another catalog. */
+void task_stack_carry_over(struct task_stack *stack, struct catalog *catalog);
 
 void task_rename(struct task *task, const char *comm);
 

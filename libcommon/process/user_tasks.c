@@ -1,7 +1,5 @@
 #include "process/user_tasks.h"
 
-#include <stdlib.h>
-
 #include "base/clock.h"
 #include "base/hash.h"
 #include "process/model_private.h"
@@ -12,7 +10,7 @@
 enum { COST_DIVISOR = 100, COST_SMOOTHING = 8 };
 #define MIN_INTERVAL (10 * MILLISECOND)
 
-/* While there are no tasks, and where they are only looked for. */
+/* Between passes that find no tasks, and between searches that only serve the summary. */
 #define IDLE_INTERVAL (40 * MILLISECOND)
 #define SEARCH_INTERVAL (200 * MILLISECOND)
 
@@ -24,7 +22,8 @@ enum { MAX_EMPTY_PASSES = 25 };
 /* A pass finds no tasks in a process that exits, well before the model hears of that. */
 #define EXIT_TIME (500 * MILLISECOND)
 
-/* Readers join pieces that touch, so a new wait begins this long after the last has ended. */
+/* Readers of the stream join pieces that touch, so a new wait begins this long after the last has
+ * ended. */
 #define GAP (2 * MICROSECOND)
 
 /* A wait that the last pass has seen. */
@@ -44,7 +43,6 @@ struct user_tasks {
 	struct task proxy; /* the thread of their samples, which has no id */
 	size_t searched_regions;
 	struct user_task_reader *reader; /* or NULL */
-	struct memory_source source;
 	struct user_task_pass pass;
 	size_t empty_passes;
 	struct table waits; /* by user_task.wait */
@@ -76,12 +74,8 @@ void user_tasks_carry_over(struct user_tasks *tasks, struct catalog *catalog)
 	if (!tasks)
 		return;
 	tasks->proxy.thread = NULL;
-	TABLE_FOR_EACH(entry, &tasks->waits) {
-		struct frame_list *frames = &((struct user_wait *)entry->pointer)->stack.frames;
-
-		for (size_t i = 0; i < frames->count; i++)
-			frames->items[i] = catalog_frame(catalog, frames->items[i]);
-	}
+	TABLE_FOR_EACH(entry, &tasks->waits)
+		task_stack_carry_over(&((struct user_wait *)entry->pointer)->stack, catalog);
 }
 
 static void emit(struct user_tasks *tasks, const struct user_wait *wait, struct charge charge)
@@ -211,15 +205,6 @@ static void end_unseen_waits(struct user_tasks *tasks)
 	free(ended.items);
 }
 
-static size_t read_memory(struct memory_source *source, const struct iovec *local,
-			  const struct iovec *remote, size_t count)
-{
-	const struct process *process =
-		CONTAINER_OF(source, struct user_tasks, source)->proxy.process;
-
-	return process->host->read_memory(process->host, process->pid, local, remote, count);
-}
-
 /* Opens a reader, if the process has mapped more since the last call and needs one. */
 static void prepare(struct process_model *model, struct process *process)
 {
@@ -230,7 +215,6 @@ static void prepare(struct process_model *model, struct process *process)
 		*tasks = (struct user_tasks){
 			.model = model,
 			.proxy = { .tid = UNKNOWN_ID, .process = process },
-			.source.read = read_memory,
 			.pass = { renew, add,
 				  .wants_all = model->options.user_tasks == USER_TASKS_LISTED },
 		};
@@ -245,90 +229,86 @@ static void prepare(struct process_model *model, struct process *process)
 	task_rename(&tasks->proxy, leader->comm);
 	tasks->proxy.cgroup = leader->cgroup;
 
-	AUTO(error) refusal = scheduler_open(process, &tasks->source, &tasks->reader);
+	AUTO(error) refusal = scheduler_open(process, &tasks->reader);
 
 	if (tasks->reader)
 		tasks->pass.inner_pid = procfs_inner_tid(process->host, process->pid);
-	if (refusal && !model->user_tasks.unreadable &&
-	    model->options.user_tasks != USER_TASKS_NOTICED)
-		model->user_tasks.unreadable =
-			text_format("%s, so the tasks of process %d are not shown",
+	if (refusal && model->options.user_tasks != USER_TASKS_NOTICED)
+		stack_problems_note(&model->resolver.problems, NOTE_UNREADABLE_TASKS,
+				    "%s, so the tasks of process %d are not shown",
 				    refusal->message, process->pid);
 }
 
-/* A Go program has goroutines from its first moments on. */
-static void notice_silence(struct process_model *model, struct user_tasks *tasks)
-{
-	if (tasks->reader->is_scheduler && !tasks->seen_at && !model->user_tasks.unreadable &&
-	    (++tasks->empty_passes == MAX_EMPTY_PASSES || tasks->pass.wants_all))
-		model->user_tasks.unreadable =
-			text_format("the goroutines of process %d cannot be found in its memory",
-				    tasks->proxy.process->pid);
-}
-
 /* Returns how many tasks the process has. */
-static size_t read_process(struct process_model *model, struct user_tasks *tasks, int64_t now)
+static size_t read_process(struct process_model *model, const struct process *process, int64_t now)
 {
-	struct user_task_tally *tally = &model->user_tasks;
+	struct stack_problems *problems = &model->resolver.problems;
+	struct user_tasks *tasks = process->user_tasks;
 
 	if (!tasks || !tasks->reader)
 		return 0;
 	tasks->pass.time = now;
-	tasks->pass.random = hash_number(tally->passes, (uint64_t)now);
+	tasks->pass.random = hash_number(model->user_tasks.passes, (uint64_t)now);
 	tasks->reader->read(tasks->reader, &tasks->pass);
 	end_unseen_waits(tasks);
-	if (!tasks->pass.count) {
-		notice_silence(model, tasks);
-		return 0;
-	}
-	if (model->options.user_tasks == USER_TASKS_SAMPLED) {
-		tally->most = MAX(tally->most, tasks->pass.count);
+
+	size_t count = tasks->pass.count;
+
+	/* A Go program has goroutines from its first moments on. */
+	if (!count && tasks->reader->is_scheduler && !tasks->seen_at &&
+	    (++tasks->empty_passes == MAX_EMPTY_PASSES || tasks->pass.wants_all))
+		stack_problems_note(problems, NOTE_UNREADABLE_TASKS,
+				    "the goroutines of process %d cannot be found in its memory",
+				    process->pid);
+	if (count && model->options.user_tasks == USER_TASKS_NOTICED)
+		stack_problems_note(
+			problems, NOTE_UNSHOWN_TASKS,
+			"the waits of the %s of process %d are not shown; --tasks shows them",
+			tasks->reader->noun, process->pid);
+	if (count && model->options.user_tasks == USER_TASKS_SAMPLED) {
+		model->user_tasks.most = MAX(model->user_tasks.most, count);
 		tasks->seen_at = model->time;
 	}
-	if (model->options.user_tasks == USER_TASKS_NOTICED)
-		tally->unshown = text_format(
-			"the waits of the %s of process %d are not shown; --tasks shows them",
-			tasks->reader->noun, tasks->proxy.process->pid);
-	return tasks->pass.count;
+	return count;
 }
 
 static void look_for_unreadable(struct process_model *model, int64_t now)
 {
-	struct user_task_tally *tally = &model->user_tasks;
+	struct stack_problems *problems = &model->resolver.problems;
 
-	if (now < tally->signs_due)
+	if (now < model->user_tasks.next_search || problems->notes[NOTE_UNREADABLE_TASKS])
 		return;
-	tally->signs_due = now + SEARCH_INTERVAL;
+	model->user_tasks.next_search = now + SEARCH_INTERVAL;
 	TABLE_FOR_EACH(entry, &model->tasks.processes) {
 		const struct process *process = entry->pointer;
-		const char *what = tally->unreadable ? NULL : scheduler_find_unreadable(process);
+		const char *what = scheduler_find_unreadable(process);
 
 		if (what)
-			tally->unreadable = text_format(
+			stack_problems_note(
+				problems, NOTE_UNREADABLE_TASKS,
 				"the waits of %s in process %d are not shown: they cannot be seen from outside",
 				what, process->pid);
 	}
 }
 
 /*
- * Takes in the cost of a pass, and returns the cost by which to time the next. That is of earlier
- * passes where it can be, or what is cheap to read would be charged for less.
+ * Averages in the cost of a pass, and returns the cost that sets the interval to the next. That
+ * leaves this pass out, or else waits that are cheap to read would get shorter intervals.
  */
 static int64_t account_for_pass(struct user_task_tally *tally, int64_t cost, bool has_found_tasks)
 {
 	int64_t earlier = tally->pass_cost;
 
-	tally->fruitful_passes += has_found_tasks;
+	tally->passes_with_tasks += has_found_tasks;
 	/* Most of the first one's cost is the search, and pages that were not fetched together. */
-	if (has_found_tasks && tally->fruitful_passes <= 2)
+	if (has_found_tasks && tally->passes_with_tasks <= 2)
 		return tally->pass_cost =
-			       tally->fruitful_passes == 1 ? cost / COST_SMOOTHING : cost;
+			       tally->passes_with_tasks == 1 ? cost / COST_SMOOTHING : cost;
 	tally->pass_cost += (cost - earlier) / COST_SMOOTHING;
 	return earlier;
 }
 
-/* Returns when the next pass is due. That is random, so that passes keep no step with the program.
- */
+/* Returns when the next pass is due: at random, so that passes do not beat with the program. */
 static int64_t sample_processes(struct process_model *model, int64_t now)
 {
 	struct host *host = model->options.host;
@@ -337,7 +317,7 @@ static int64_t sample_processes(struct process_model *model, int64_t now)
 
 	model->user_tasks.passes++;
 	TABLE_FOR_EACH(entry, &model->tasks.processes)
-		count += read_process(model, ((struct process *)entry->pointer)->user_tasks, now);
+		count += read_process(model, entry->pointer, now);
 
 	int64_t cost = account_for_pass(
 		&model->user_tasks, host->read_clock(host, CLOCK_THREAD_CPUTIME_ID) - start, count);
@@ -357,11 +337,11 @@ int64_t process_model_read_user_tasks(struct process_model *model, int64_t horiz
 	TABLE_FOR_EACH(entry, &model->tasks.processes) {
 		struct process *process = entry->pointer;
 
-		if (!process->live_tasks || model->user_tasks.unshown)
+		if (!process->live_tasks || model->resolver.problems.notes[NOTE_UNSHOWN_TASKS])
 			continue;
 		prepare(model, process);
 		if (model->options.user_tasks != USER_TASKS_SAMPLED)
-			read_process(model, process->user_tasks, now);
+			read_process(model, process, now);
 	}
 	return model->options.user_tasks == USER_TASKS_SAMPLED ? sample_processes(model, now) :
 								 now + SEARCH_INTERVAL;
@@ -407,16 +387,4 @@ bool user_tasks_explain_wait(struct task *thread)
 		return false;
 	thread->idle_sp = thread->stack.sp;
 	return true;
-}
-
-void user_task_tally_summarize(const struct user_task_tally *tally,
-			       void (*notice)(const char *format, ...) PRINTF_LIKE(1))
-{
-	if (tally->most > MAX_TASKS_A_PASS)
-		notice("a process had %zu tasks; each pass read a random %d at most, weighted to stand for all",
-		       tally->most, MAX_TASKS_A_PART);
-	if (tally->unshown)
-		notice("%s", tally->unshown);
-	if (tally->unreadable)
-		notice("%s", tally->unreadable);
 }

@@ -11,12 +11,10 @@
 /* What a model knows of them all. A zeroed one is ready. */
 struct user_task_tally {
 	uint64_t passes;
-	uint64_t fruitful_passes; /* that have found tasks */
-	int64_t pass_cost;	  /* in CPU time, averaged */
-	size_t most;		  /* that one process has had */
-	int64_t signs_due;	  /* when to look again for tasks that cannot be read */
-	char *unshown; /* each is a line about the first process that it holds for, or NULL */
-	char *unreadable;
+	uint64_t passes_with_tasks;
+	int64_t pass_cost;   /* in CPU time, averaged */
+	size_t most;	     /* the most tasks that one process has had */
+	int64_t next_search; /* for tasks that cannot be read */
 };
 
 /* Charges the waits of the process's tasks, and forgets them, at its end or an exec. */
@@ -36,6 +34,3 @@ bool user_tasks_explain_wait(struct task *thread);
  * not be read: any task that polled would be further down the machine stack.
  */
 bool user_tasks_poll_again(const struct task *thread);
-
-void user_task_tally_summarize(const struct user_task_tally *tally,
-			       void (*notice)(const char *format, ...) PRINTF_LIKE(1));

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "observation/queue.h"
-#include "process/container.h"
+#include "process/labels.h"
 #include "support/last_sample.h"
 #include "unit/check.h"
 

@@ -1,10 +1,7 @@
 /* Follows the threads and processes from their births to their ends, with their mappings. */
-#include <stdlib.h>
-
 #include "base/clock.h"
 #include "observation/mapping.h"
 #include "process/model_private.h"
-#include "process/remapped.h"
 
 enum { MAX_ANCESTORS = 8 };
 
@@ -69,6 +66,31 @@ static struct binary *find_binary(struct process_model *model, const struct proc
 	return binary;
 }
 
+/* Loaders for huge pages replace a program's text by a copy in anonymous memory, at its address. */
+static bool is_remapped_text(struct process *process, const struct observed_mapping *mapping)
+{
+	const struct region *region = address_space_find(&process->space, mapping->start);
+	const struct binary *binary = region ? region->binary : NULL;
+	uint8_t in_file[1024];
+	uint8_t in_memory[sizeof(in_file)];
+
+	if (!binary || !binary->elf || !process->host->read_memory ||
+	    mapping->size > region->end - mapping->start)
+		return false;
+
+	uint64_t offset = mapping->start - region->file_origin;
+	size_t size = MIN(sizeof(in_file), binary->elf->size - MIN(offset, binary->elf->size));
+	AUTO(error) error = elf_read(binary->elf, offset, size, in_file);
+
+	if (error || !size)
+		return false;
+	if (memory_source_copy(&process->runtime.source, mapping->start, in_memory, size))
+		return memcmp(in_file, in_memory, size) == 0;
+
+	/* The process has gone. A library may have been unloaded, but an executable never is. */
+	return binary->flags & MODULE_MAIN;
+}
+
 static void add_mapping(struct process_model *model, const struct observation *observation)
 {
 	const struct observed_mapping *mapping = &observation->mapping;
@@ -97,7 +119,7 @@ static void add_mapping(struct process_model *model, const struct observation *o
 	if (region.binary && region.binary->failure && mapping_is_memory_file(mapping))
 		region.binary = NULL;
 
-	if (!region.binary && find_remapped_text(&process->space, process->pid, mapping))
+	if (!region.binary && is_remapped_text(process, mapping))
 		return;
 
 	/* Its perf map is opened now, while the process and the map are still there. */
@@ -238,7 +260,7 @@ static void apply_labels(struct process_model *model, const struct observation *
 		label_logs_update(&task->labels, &observation->labels);
 }
 
-void model_follow_lives(struct process_model *model, const struct observation *observation)
+void model_follow_lifecycle(struct process_model *model, const struct observation *observation)
 {
 	if (observation->type == OBSERVED_ATTACH)
 		apply_attach(model, observation);
