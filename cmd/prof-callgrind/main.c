@@ -27,7 +27,8 @@ int main(int argc, char **argv)
 	struct options options;
 	struct cli cli = cli_parse(&callgrind_command, argc, argv, &options);
 
-	AUTO(profile) profile = profile_create(options.threads ? PROFILE_COMM | PROFILE_TID : 0);
+	AUTO(profile) profile =
+		profile_create(options.threads ? PROFILE_COMM | PROFILE_TID : 0, NULL);
 	struct error *error = profile_read_inputs(profile, &cli.inputs);
 	if (!error) {
 		profile_give_hints(profile, NULL, &cli.inputs);

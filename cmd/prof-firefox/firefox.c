@@ -72,14 +72,13 @@ static void add_meta(struct buffer *json, const struct timeline *timeline,
 	json_close(json, "}");
 }
 
-struct error *write_firefox(const struct timeline *timeline, const struct firefox_options *options,
-			    struct output *output)
+struct error *write_firefox(const struct timeline *timeline, struct output *output)
 {
 	struct buffer *json = &output->buffer;
 	struct time_axis axis = time_axis_of(timeline);
 	SCOPED(shared_tables) shared = { 0 };
 
-	shared_tables_init(&shared, timeline->profile, options->short_names);
+	shared_tables_init(&shared, timeline->profile);
 	json_open(json, NULL, '{');
 	add_meta(json, timeline, &axis);
 	TRY(write_threads(timeline, &axis, &shared, output));

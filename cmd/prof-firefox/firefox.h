@@ -8,6 +8,4 @@ struct firefox_options {
 	bool short_names;
 };
 
-MUST_CHECK struct error *write_firefox(const struct timeline *timeline,
-				       const struct firefox_options *options,
-				       struct output *output);
+MUST_CHECK struct error *write_firefox(const struct timeline *timeline, struct output *output);

@@ -1,5 +1,6 @@
 #include "base/cli.h"
 #include "firefox.h"
+#include "profile/short_names.h"
 #include "profile/summary.h"
 
 static const struct option_spec option_specs[] = {
@@ -24,7 +25,9 @@ static struct error *convert(struct cli *cli, const struct firefox_options *opti
 
 	TRY(timeline_read(&timeline, &cli->inputs));
 	profile_give_hints(timeline.profile, NULL, &cli->inputs);
-	return write_firefox(&timeline, options, cli->output);
+	if (options->short_names)
+		profile_shorten_names(timeline.profile, NULL);
+	return write_firefox(&timeline, cli->output);
 }
 
 int main(int argc, char **argv)

@@ -131,9 +131,7 @@ static int64_t find_function(struct shared_tables *tables, const struct function
 
 	if (number)
 		return (int64_t)number - 1;
-	column_table_set(
-		table, FUNCTION_NAME,
-		shared_tables_string(tables, short_name(tables->short_names, function->name)));
+	column_table_set(table, FUNCTION_NAME, shared_tables_string(tables, function->shown_name));
 	column_table_set(table, FUNCTION_RESOURCE, find_resource(tables, function->module));
 	column_table_set(table, FUNCTION_SOURCE, find_source(tables, symbol.file));
 	column_table_set(table, FUNCTION_LINE, symbol.start_line ? symbol.start_line : NO_VALUE);
@@ -191,8 +189,7 @@ static int64_t add_call(struct shared_tables *tables, int64_t prefix,
 static int64_t add_unknown_stack(struct shared_tables *tables, int64_t category)
 {
 	static const struct frame frame = { .name = "[unknown]" };
-	static const struct function function = { .name = "[unknown]" };
-	static const struct location location = { 0, &frame, 1, { &function } };
+	static const struct location location = { 0, &frame, 1, { &unknown_function } };
 
 	return add_call(tables, NO_VALUE, &location, category);
 }
@@ -212,12 +209,11 @@ static int64_t find_stack(struct shared_tables *tables, const struct stack *stac
 			leaf->location, wait_category(stack));
 }
 
-void shared_tables_init(struct shared_tables *tables, const struct profile *profile, bool shorten)
+void shared_tables_init(struct shared_tables *tables, const struct profile *profile)
 {
 	AUTO_FREE int64_t *call_rows = memory_allocate(profile->calls.count, sizeof(*call_rows));
 
 	*tables = (struct shared_tables){
-		.short_names = shorten ? short_names_of_profile(profile) : NULL,
 		.stack_rows = memory_allocate(profile->stacks.count, sizeof(*tables->stack_rows)),
 		.stacks.names = stack_columns,
 		.frames.names = frame_columns,
@@ -238,7 +234,6 @@ void shared_tables_init(struct shared_tables *tables, const struct profile *prof
 
 void shared_tables_deinit(struct shared_tables *tables)
 {
-	short_names_destroy(tables->short_names);
 	free(tables->stack_rows);
 	column_table_deinit(&tables->stacks);
 	column_table_deinit(&tables->frames);

@@ -3,14 +3,13 @@
 
 #include "base/dictionary.h"
 #include "columns.h"
-#include "profile/short_names.h"
+#include "profile/profile.h"
 
 /* A category gives a sample its colour. The first ones are those of enum frame_kind. */
 enum { CATEGORY_RUNNABLE = FRAME_MARKER + 1, CATEGORY_BLOCKED, CATEGORY_LABEL, CATEGORY_COUNT };
 
 struct shared_tables {
-	struct short_names *short_names; /* NULL for whole names */
-	int64_t *stack_rows;		 /* for each stack of the profile, by its index */
+	int64_t *stack_rows; /* for each stack of the profile, by its index */
 	struct column_table stacks, frames, functions, resources, sources;
 	struct buffer strings, libraries; /* the elements of JSON arrays */
 	/* These give the index, plus one, of what has been added. */
@@ -19,7 +18,7 @@ struct shared_tables {
 };
 
 /* Adds all the stacks of `profile`, which must outlive the tables. */
-void shared_tables_init(struct shared_tables *tables, const struct profile *profile, bool shorten);
+void shared_tables_init(struct shared_tables *tables, const struct profile *profile);
 void shared_tables_deinit(struct shared_tables *tables);
 
 /* The index of a string, which is added if it is new. */

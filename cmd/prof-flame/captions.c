@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/escape.h"
-#include "profile/short_names.h"
 
 void captions_deinit(struct captions *captions)
 {
@@ -51,18 +50,6 @@ uint32_t captions_add(struct captions *captions, const char *name, enum box_kind
 	if (caption->kind > kind)
 		caption->kind = kind;
 	return caption->number;
-}
-
-void captions_shorten(struct captions *captions)
-{
-	AUTO(short_names) names = short_names_create();
-
-	for (size_t i = 0; i < captions->count; i++)
-		if (captions->items[i].kind != KIND_THREAD)
-			short_names_add(names, captions->items[i].name);
-	for (size_t i = 0; i < captions->count; i++)
-		captions->items[i].name =
-			catalog_text(&captions->texts, short_name(names, captions->items[i].name));
 }
 
 static int compare_captions(const void *first, const void *second)

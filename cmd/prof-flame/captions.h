@@ -47,9 +47,6 @@ void captions_deinit(struct captions *captions);
 uint32_t captions_add(struct captions *captions, const char *name, enum box_kind kind,
 		      const struct function *function);
 
-/* Leaves template arguments and parameters out of the names. None can be added afterwards. */
-void captions_shorten(struct captions *captions);
-
 /*
  * Puts the captions in the order of their names, after which none can be added. Returns the new
  * index of each by its number, in an array that the caller frees.

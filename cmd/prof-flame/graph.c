@@ -2,14 +2,12 @@
 
 #include <stdlib.h>
 
-#include "profile/function_matcher.h"
 #include "profile/title.h"
 
 /* Adds the stacks of one profile to the graph. */
 struct builder {
 	struct graph *graph;
 	const struct profile *profile;
-	struct function_matcher *matcher; /* or NULL */
 	struct arena arena;
 	const uint32_t **location_captions; /* by index; innermost first */
 	LIST_OF(uint32_t) path;		    /* leaf first */
@@ -43,11 +41,9 @@ static const uint32_t *caption_location(struct builder *builder, const struct lo
 
 	for (size_t i = 0; i < location->function_count; i++) {
 		const struct function *function = location->functions[i];
-		const char *name = matched_name(builder->matcher, function,
-						builder->profile == builder->graph->base);
 
-		numbers[i] =
-			captions_add(&builder->graph->captions, name, kind_of(frame, i), function);
+		numbers[i] = captions_add(&builder->graph->captions, function->shown_name,
+					  kind_of(frame, i), function);
 	}
 	return numbers;
 }
@@ -89,7 +85,7 @@ static void trace_path(struct builder *builder, const struct stack *stack)
 	if (builder->text.size > 0) {
 		push_text(builder, KIND_THREAD);
 	} else if (builder->path.count == 0) {
-		buffer_add_text(&builder->text, "[unknown]");
+		buffer_add_text(&builder->text, UNKNOWN_NAME);
 		push_text(builder, KIND_MARKER);
 	}
 	if (builder->graph->options->label_key) {
@@ -126,10 +122,9 @@ static void add_stack(struct builder *builder, const struct stack *stack)
 	*PUSH(&graph->stacks) = drawn;
 }
 
-static void add_profile(struct graph *graph, const struct profile *profile,
-			struct function_matcher *matcher)
+static void add_profile(struct graph *graph, const struct profile *profile)
 {
-	SCOPED(builder) builder = { .graph = graph, .profile = profile, .matcher = matcher };
+	SCOPED(builder) builder = { .graph = graph, .profile = profile };
 
 	builder.location_captions = arena_allocate(&builder.arena, profile->locations.count,
 						   sizeof(*builder.location_captions));
@@ -201,19 +196,15 @@ static void merge_stacks(struct graph *graph)
 void graph_init(struct graph *graph, const struct profile *profile, const struct profile *base,
 		const struct flame_options *options)
 {
-	AUTO(function_matcher) matcher = function_matcher_of_profiles(base, profile);
-
 	*graph = (struct graph){ options, profile, base, .base_scale = 1 };
 	if (base) {
 		graph->captions.by_name_alone = true;
-		add_profile(graph, base, matcher);
+		add_profile(graph, base);
 		if (options->share && base->totals.weight > 0 && profile->totals.weight > 0)
 			graph->base_scale =
 				(double)profile->totals.weight / (double)base->totals.weight;
 	}
-	add_profile(graph, profile, matcher);
-	if (options->short_names)
-		captions_shorten(&graph->captions);
+	add_profile(graph, profile);
 	sort_stacks(graph);
 	merge_stacks(graph);
 	graph->sums = arena_allocate(&graph->arena, graph->stacks.count + 1, sizeof(*graph->sums));

@@ -1,5 +1,6 @@
 #include "base/cli.h"
 #include "profile/baseline.h"
+#include "profile/short_names.h"
 #include "profile/summary.h"
 #include "svg.h"
 
@@ -51,29 +52,23 @@ static unsigned detail_of(const struct flame_options *options)
 	       (options->by_tid ? PROFILE_TID : 0);
 }
 
-static struct profile *create_profile(const struct flame_options *options)
-{
-	struct profile *profile = profile_create(detail_of(options));
-
-	profile_keep_label(profile, options->label_key);
-	return profile;
-}
-
 static struct error *draw(struct cli *cli, const struct flame_options *options)
 {
-	AUTO(profile) profile = create_profile(options);
-	AUTO(profile) base = options->base_path ? create_profile(options) : NULL;
-	SCOPED(subject) subject = { 0 };
+	unsigned detail = detail_of(options);
+	AUTO(profile) profile = profile_create(detail, options->label_key);
+	AUTO(profile) base = options->base_path ? profile_create(detail, options->label_key) : NULL;
 	SCOPED(graph) graph = { 0 };
 
 	if (base)
 		TRY(baseline_read(base, options->base_path, &cli->inputs));
-	TRY(subject_read(&subject, profile, &cli->inputs));
+	TRY(profile_read_inputs(profile, &cli->inputs));
 	if (base)
-		TRY(baseline_check(base, options->base_path, profile));
+		TRY(baseline_match(base, options->base_path, profile));
 	profile_give_hints(profile, options->label_key, &cli->inputs);
+	if (options->short_names)
+		profile_shorten_names(profile, base);
 	graph_init(&graph, profile, base, options);
-	return write_svg(&graph, &subject, cli->output);
+	return write_svg(&graph, cli->output);
 }
 
 int main(int argc, char **argv)

@@ -19,7 +19,6 @@ enum { LINE_HEIGHT = 19, TITLE_COLUMNS = 110, LINE_COLUMNS = 170 };
 
 struct painter {
 	const struct graph *graph;
-	struct subject *subject;
 	struct layout layout;
 	struct buffer *svg;
 	struct buffer text; /* what is about to be escaped */
@@ -60,12 +59,34 @@ static void put_fitted(struct painter *painter, const char *name, int columns)
 	put_text(painter);
 }
 
+/* That of the one process that the input describes, or else that of the recording; or NULL. */
+static const char *command_of(const struct profile *profile)
+{
+	return profile->only_command ?: profile->header.command;
+}
+
 static void add_title(struct painter *painter)
 {
 	const struct graph *graph = painter->graph;
-	const char *command = subject_command(painter->subject, graph->profile);
 
-	title_add(&painter->text, graph->options->title ?: command ?: "Flame graph");
+	title_add(&painter->text, graph->options->title		     ?:
+					  command_of(graph->profile) ?:
+								       "Flame graph");
+}
+
+/* Appends what is known of the pid, the host and the date. */
+static void add_origin(struct buffer *text, const struct profile *profile)
+{
+	if (profile->only_pid != UNKNOWN_ID)
+		buffer_printf(text, "pid %d", profile->only_pid);
+	if (profile->header.host) {
+		buffer_add_text(text, text->size ? " · on " : "on ");
+		escape_printable(text, profile->header.host);
+	}
+	if (profile->header.wall_origin) {
+		buffer_add_text(text, text->size ? " · " : "");
+		quantity_add_date(text, profile->header.wall_origin);
+	}
 }
 
 /* Puts the text on a line of the heading. Its label has all of it, for the script to show. */
@@ -98,9 +119,9 @@ static void put_subject(struct painter *painter)
 	add_title(painter);
 	put_heading_line(painter, "id=\"title\"", TITLE_COLUMNS);
 	if (graph->options->title)
-		title_add(&painter->text, subject_command(painter->subject, graph->profile) ?: "");
+		title_add(&painter->text, command_of(graph->profile) ?: "");
 	put_line(painter, "summary");
-	subject_describe_origin(painter->subject, graph->profile, &painter->text);
+	add_origin(&painter->text, graph->profile);
 	put_line(painter, "summary");
 }
 
@@ -286,10 +307,10 @@ static int put_picture(struct painter *painter)
 	return bottom + MARGIN;
 }
 
-struct error *write_svg(const struct graph *graph, struct subject *subject, struct output *output)
+struct error *write_svg(const struct graph *graph, struct output *output)
 {
 	SCOPED(buffer) picture = { 0 };
-	SCOPED(painter) painter = { .graph = graph, .subject = subject, .svg = &picture };
+	SCOPED(painter) painter = { .graph = graph, .svg = &picture };
 	struct buffer *svg = &output->buffer;
 
 	layout_init(&painter.layout, graph, WIDTH - 2 * MARGIN);

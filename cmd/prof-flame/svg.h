@@ -3,7 +3,5 @@
 
 #include "base/output.h"
 #include "graph.h"
-#include "subject.h"
 
-MUST_CHECK struct error *write_svg(const struct graph *graph, struct subject *subject,
-				   struct output *output);
+MUST_CHECK struct error *write_svg(const struct graph *graph, struct output *output);

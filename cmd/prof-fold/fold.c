@@ -21,7 +21,6 @@ struct folded_line {
 struct folding {
 	const struct profile *profile;
 	struct fold_options options;
-	struct short_names *short_names; /* NULL for whole names */
 	struct arena arena;
 	struct dictionary name_numbers; /* each plus one */
 	LIST_OF(const char *) names;
@@ -36,7 +35,6 @@ struct folding {
 
 static void folding_deinit(struct folding *folding)
 {
-	short_names_destroy(folding->short_names);
 	arena_deinit(&folding->arena);
 	buffer_deinit(&folding->text);
 	buffer_deinit(&folding->name);
@@ -71,7 +69,7 @@ static void add_line_of(struct folding *folding, const struct function *function
 {
 	unsigned depth = MAX(function->distinction.file_depth, 1);
 
-	add_name(&folding->text, short_name(folding->short_names, function->plain_name));
+	add_name(&folding->text, function->shown_plain_name);
 	buffer_add_text(&folding->text, " (");
 	add_name(&folding->text, path_tail(symbol->file, depth));
 	buffer_printf(&folding->text, ":%" PRIu32 ")", symbol->line);
@@ -86,7 +84,7 @@ static void add_function(struct folding *folding, const struct location *locatio
 	if (folding->options.lines && symbol.file)
 		add_line_of(folding, function, &symbol);
 	else
-		add_name(&folding->text, short_name(folding->short_names, function->name));
+		add_name(&folding->text, function->shown_name);
 	if (folding->options.annotate)
 		buffer_add_text(&folding->text, annotation(frame, index));
 }
@@ -139,7 +137,7 @@ static void disambiguate(struct folding *folding)
 /* Adds what has been put in `name` as a frame of its own. */
 static void add_root(struct folding *folding)
 {
-	add_name(&folding->text, folding->name.size ? buffer_text(&folding->name) : "[unknown]");
+	add_name(&folding->text, folding->name.size ? buffer_text(&folding->name) : UNKNOWN_NAME);
 	folding->name.size = 0;
 
 	uint32_t number = take_name(folding);
@@ -266,8 +264,6 @@ struct error *write_folded(const struct profile *profile, const struct fold_opti
 	folding.options.annotate |= profile->has_folded_input;
 	/* One sample may be a block of any size. */
 	folding.options.weight |= memory_event_of(&profile->header) != NULL;
-	if (options->short_names)
-		folding.short_names = short_names_of_profile(profile);
 	folding.location_names = arena_allocate(&folding.arena, profile->locations.count,
 						sizeof(*folding.location_names));
 	folding.path = arena_allocate(&folding.arena, MAX_STACK_DEPTH, sizeof(*folding.path));

@@ -2,6 +2,7 @@
 
 #include "base/cli.h"
 #include "fold.h"
+#include "profile/short_names.h"
 #include "profile/summary.h"
 
 #define FIELD(name) offsetof(struct fold_options, name)
@@ -43,11 +44,12 @@ static unsigned detail_of(const struct fold_options *options)
 
 static struct error *fold(struct cli *cli, const struct fold_options *options)
 {
-	AUTO(profile) profile = profile_create(detail_of(options));
+	AUTO(profile) profile = profile_create(detail_of(options), options->label_key);
 
-	profile_keep_label(profile, options->label_key);
 	TRY(profile_read_inputs(profile, &cli->inputs));
 	profile_give_hints(profile, options->label_key, &cli->inputs);
+	if (options->short_names)
+		profile_shorten_names(profile, NULL);
 	return write_folded(profile, options, cli->output);
 }
 

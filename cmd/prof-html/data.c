@@ -81,14 +81,14 @@ static enum place_role role_of(const struct own_code *own, const struct frame *f
 	return own_code_hides(own, frame, depth) ? ROLE_HIDDEN : ROLE_FOREIGN;
 }
 
-static void push_location(struct page_tables *tables, const struct location *location, bool is_base)
+static void push_location(struct page_tables *tables, const struct location *location)
 {
 	push(tables, LOCATION_SIZE, location->function_count);
 	for (size_t depth = location->function_count; depth-- > 0;) {
 		struct symbol symbol = frame_function(location->frame, depth);
 
 		push(tables, PLACE_FUNCTION,
-		     page_functions_add(&tables->functions, location, depth, is_base));
+		     page_functions_add(&tables->functions, location, depth));
 		push(tables, PLACE_FILE, json_list_name(&tables->functions.files, symbol.file));
 		push(tables, PLACE_LINE, symbol.file ? symbol.line : 0);
 		push(tables, PLACE_ROLE, role_of(tables->own, location->frame, depth));
@@ -128,7 +128,7 @@ static void push_profile(struct page_tables *tables, const struct profile *profi
 	size_t first_call = tables->columns[CALL_LOCATION].count;
 
 	for (size_t i = 0; i < profile->locations.count; i++)
-		push_location(tables, profile->locations.items[i], is_base);
+		push_location(tables, profile->locations.items[i]);
 	for (size_t i = 0; i < profile->calls.count; i++) {
 		const struct call *call = profile->calls.items[i];
 
@@ -268,7 +268,7 @@ void add_data(struct buffer *json, const struct html_page *page)
 	struct time_span span = sampled_span(timeline);
 	SCOPED(page_tables) tables = { .own = &page->options->own };
 
-	page_functions_init(&tables.functions, timeline->profile, page->base);
+	page_functions_init(&tables.functions, page->base);
 	push_profile(&tables, timeline->profile, false);
 	if (page->base)
 		push_profile(&tables, page->base, true);

@@ -57,7 +57,7 @@ static void collect_lines(struct excerpt_writer *writer, const struct profile *p
 				*PUSH(&writer->lines) = (struct sampled_line){
 					symbol->file,
 					json_list_name(&functions->files, symbol->file),
-					page_functions_add(functions, location, depth, false),
+					page_functions_add(functions, location, depth),
 					symbol->line, symbol->start_line
 				};
 		}

@@ -5,11 +5,9 @@
 #pragma once
 
 #include "json.h"
-#include "profile/function_matcher.h"
 #include "profile/profile.h"
 
 struct page_function {
-	const char *name;
 	const struct function *function; /* in a comparison, the first that has the name */
 	bool always_inlined;
 };
@@ -17,20 +15,18 @@ struct page_function {
 struct page_functions {
 	/* The first is [unknown], which stands in for a stack without frames. */
 	LIST_OF(struct page_function) list;
-	struct function_matcher *matcher; /* NULL unless profiles are compared */
-	struct dictionary numbers;	  /* the index plus one, by the name and the path */
+	bool by_name_alone;	   /* as in a comparison */
+	struct dictionary indexes; /* by the name and the path */
 	struct buffer key;
 	struct json_list files; /* the first is "", for an unknown file */
 };
 
-/* `base` may be NULL. The profiles must outlive the set. */
-void page_functions_init(struct page_functions *functions, const struct profile *profile,
-			 const struct profile *base);
+void page_functions_init(struct page_functions *functions, bool is_comparison);
 void page_functions_deinit(struct page_functions *functions);
 
 /* The index of function `depth` of the location, innermost first. */
 size_t page_functions_add(struct page_functions *functions, const struct location *location,
-			  size_t depth, bool is_base);
+			  size_t depth);
 
 /* In a comparison, the index of the function that has this name; or -1. */
 ptrdiff_t page_functions_find(const struct page_functions *functions, const char *name);

@@ -1,6 +1,7 @@
 #include "base/cli.h"
 #include "page.h"
 #include "profile/baseline.h"
+#include "profile/short_names.h"
 #include "profile/summary.h"
 
 #define FIELD(name) offsetof(struct html_options, name)
@@ -45,15 +46,16 @@ static void check_options(const struct html_options *options)
 static struct error *explore(struct cli *cli, const struct html_options *options)
 {
 	AUTO(profile) base =
-		options->base_path ? profile_create(PROFILE_LABELS | PROFILE_STATE) : NULL;
+		options->base_path ? profile_create(PROFILE_LABELS | PROFILE_STATE, NULL) : NULL;
 	SCOPED(timeline) timeline = { 0 };
 
 	if (base)
 		TRY(baseline_read(base, options->base_path, &cli->inputs));
 	TRY(timeline_read(&timeline, &cli->inputs));
 	if (base)
-		TRY(baseline_check(base, options->base_path, timeline.profile));
+		TRY(baseline_match(base, options->base_path, timeline.profile));
 	profile_give_hints(timeline.profile, NULL, &cli->inputs);
+	profile_shorten_names(timeline.profile, base);
 	return write_page(&(struct html_page){ options, &timeline, base }, cli->output);
 }
 

@@ -15,7 +15,7 @@ int main(int argc, char **argv)
 	struct cli cli = cli_parse(&pprof_command, argc, argv, NULL);
 
 	AUTO(profile) profile =
-		profile_create(PROFILE_COMM | PROFILE_TID | PROFILE_LABELS | PROFILE_STATE);
+		profile_create(PROFILE_COMM | PROFILE_TID | PROFILE_LABELS | PROFILE_STATE, NULL);
 	struct error *error = profile_read_inputs(profile, &cli.inputs);
 	if (!error) {
 		profile_give_hints(profile, NULL, &cli.inputs);

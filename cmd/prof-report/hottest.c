@@ -6,7 +6,6 @@
 #include "base/cli.h"
 #include "base/quantity.h"
 #include "blame.h"
-#include "profile/short_names.h"
 #include "profile/title.h"
 #include "stream/memory_events.h"
 
@@ -20,7 +19,6 @@ struct summary {
 	const struct profile *profile;
 	struct blame blame;
 	bool is_of_tasks;
-	struct short_names *names;
 };
 
 struct program {
@@ -31,7 +29,6 @@ struct program {
 static void summary_deinit(struct summary *summary)
 {
 	blame_deinit(&summary->blame);
-	short_names_destroy(summary->names);
 }
 
 static void add_name(struct buffer *text, const char *name)
@@ -58,7 +55,7 @@ static void add_activity(struct buffer *text, const struct summary *summary,
 									 "in itself");
 	} else {
 		buffer_add_text(text, activity->state == STATE_BLOCKED ? "waiting in " : "in ");
-		add_name(text, short_name(summary->names, callee->name));
+		add_name(text, callee->shown_name);
 	}
 }
 
@@ -81,8 +78,7 @@ static void announce_activities(const struct summary *summary, const struct culp
 	cli_notice("%20s%s", "", buffer_text(&text));
 }
 
-static void add_culprit(struct buffer *text, const struct summary *summary,
-			const struct culprit *culprit)
+static void add_culprit(struct buffer *text, const struct culprit *culprit)
 {
 	const struct function *function = culprit->function;
 	const struct symbol *line = &culprit->hottest_line;
@@ -91,10 +87,9 @@ static void add_culprit(struct buffer *text, const struct summary *summary,
 		buffer_add_text(text, "[unknown]");
 		return;
 	}
-	add_name(text, culprit->is_nameless ?
-			       "code without symbols" :
-			       short_name(summary->names,
-					  line->file ? function->plain_name : function->name));
+	add_name(text, culprit->is_nameless ? "code without symbols" :
+		       line->file	    ? function->shown_plain_name :
+					      function->shown_name);
 	if (line->file) {
 		buffer_printf(text, "  at %s",
 			      path_tail(line->file, MAX(function->distinction.file_depth, 1)));
@@ -114,7 +109,7 @@ static void announce_culprit(const struct summary *summary, const struct culprit
 
 	quantity_add_share(&share, (double)culprit->weight, (double)summary->blame.weight);
 	quantity_add_weight(&amount, (double)culprit->weight, summary->profile->header.unit);
-	add_culprit(&text, summary, culprit);
+	add_culprit(&text, culprit);
 	cli_notice("%6s %9s  %s", buffer_text(&share), buffer_text(&amount), buffer_text(&text));
 	announce_activities(summary, culprit);
 }
@@ -219,7 +214,7 @@ static void announce_tasks(struct summary *summary, const struct own_code *own)
 
 void announce_hottest(const struct profile *profile, const struct own_code *own)
 {
-	SCOPED(summary) summary = { profile, .names = short_names_of_profile(profile) };
+	SCOPED(summary) summary = { .profile = profile };
 	const struct memory_event *memory = memory_event_of(&profile->header);
 	AUTO_FREE char *functions =
 		memory ? text_format("functions with the most bytes %s", memory->words) :

@@ -12,6 +12,7 @@
 #include "hottest.h"
 #include "index.h"
 #include "processes.h"
+#include "profile/short_names.h"
 
 #define RECORDING_FILE "recording.samples"
 
@@ -220,7 +221,7 @@ static struct error *write_views(struct report *report)
 	struct inputs inputs = { .paths = (char **)&report->stream, .count = 1 };
 	SCOPED(processes) processes = { 0 };
 
-	report->profile = profile_create(HOTTEST_DETAIL);
+	report->profile = profile_create(HOTTEST_DETAIL, NULL);
 	struct error *error = profile_read_inputs(report->profile, &inputs);
 	error_destroy(inputs.partial); /* the symbolizer has warned of it */
 	TRY(error);
@@ -262,6 +263,7 @@ struct error *make_report(const struct report_options *options, struct runner *r
 					options->folder, report.recording));
 	if (error || report.abandoned)
 		return error;
+	profile_shorten_names(report.profile, NULL);
 	announce_hottest(report.profile, &options->own);
 	return deliver_report(&report.folder, options, runner);
 }

@@ -8,10 +8,7 @@
 
 static struct profile *create_profile(const struct top_options *options)
 {
-	struct profile *profile = profile_create(top_view_detail(options));
-
-	profile_keep_label(profile, options->by.label_key);
-	return profile;
+	return profile_create(top_view_detail(options), options->by.label_key);
 }
 
 static struct error *add_event(struct feed *feed, const struct event *event)

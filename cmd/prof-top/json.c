@@ -77,12 +77,11 @@ static void open_row(struct buffer *json, const struct top_view *view, const str
 		     enum grouping grouping)
 {
 	const struct function *function = row->subject.function;
-	AUTO_FREE char *name = function ? function_name_plain(&view->names, function) : NULL;
 
 	json_open(json, NULL, '{');
-	json_add_text(json, "function", name);
+	json_add_text(json, "function", function ? function->shown_plain_name : NULL);
 	if (function)
-		json_add_text(json, "name", function_name_shown(&view->names, function->name));
+		json_add_text(json, "name", function->shown_name);
 	add_subject(json, row, grouping);
 	add_tally(json, view->profile, &row->tally);
 	json_add_text(json, "unit", view->profile->header.unit);
@@ -118,8 +117,8 @@ static void add_row(struct buffer *json, const struct top_view *view,
 
 struct error *write_json(const struct top_view *view, struct output *output)
 {
-	static const struct function partial = { .name = MARKER_PARTIAL,
-						 .plain_name = MARKER_PARTIAL };
+	static const struct function partial = { .shown_name = MARKER_PARTIAL,
+						 .shown_plain_name = MARKER_PARTIAL };
 	struct buffer *json = &output->buffer;
 
 	json_open(json, NULL, '[');

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "feed.h"
+#include "profile/short_names.h"
 #include "table.h"
 #include "view.h"
 
@@ -92,14 +93,14 @@ static void rank(struct live_view *live, struct ranking *ranking)
 
 static void draw_profile(struct live_view *live)
 {
-	const struct profile *profile = live->feed.shown;
-	SCOPED(function_names) names;
+	struct profile *profile = live->feed.shown;
 	SCOPED(ranking) ranking;
 	SCOPED(page) page;
 
-	function_names_init(&names, profile, live->options.short_names);
+	if (live->options.short_names)
+		profile_shorten_names(profile, NULL);
 	rank(live, &ranking);
-	page_init(&page, profile, &names, NULL);
+	page_init(&page, profile, NULL);
 	page.paint = paint;
 	page.width = (size_t)MAX(COLS - 1, 1);
 	add_heading(&page);

@@ -4,6 +4,7 @@
 #include "formats/input.h"
 #include "json.h"
 #include "live.h"
+#include "profile/short_names.h"
 #include "profile/summary.h"
 #include "text.h"
 
@@ -89,15 +90,16 @@ static struct error *check_options(const struct top_options *options)
 
 static struct error *show(const struct top_options *options, struct cli *cli)
 {
-	AUTO(profile) profile = profile_create(top_view_detail(options));
+	const char *label_key = options->section_key ?: options->by.label_key;
+	AUTO(profile) profile = profile_create(top_view_detail(options), label_key);
 	AUTO(reader) reader = trimmer_open(input_open(&cli->inputs, NULL), &options->rules);
 	SCOPED(top_view) view = { 0 };
-	const char *label_key = options->section_key ? options->section_key : options->by.label_key;
 	const struct pattern *pattern = selecting_pattern(options);
 
-	profile_keep_label(profile, label_key);
 	TRY(profile_read(profile, reader));
 	profile_give_hints(profile, label_key, &cli->inputs);
+	if (options->short_names)
+		profile_shorten_names(profile, NULL);
 	top_view_init(&view, profile, options);
 	if (pattern && !top_view_has_match(&view))
 		cli_notice("no function in the profile matches '%s'", pattern->text);

@@ -6,6 +6,7 @@
 
 #include "base/quantity.h"
 #include "base/units.h"
+#include "profile/short_names.h"
 #include "profile/summary.h"
 
 enum { SHARE_WIDTH = sizeof("100.0%") - 1, GAP = 2, NARROWEST_TO_CUT = 60, NARROWEST_NAME = 12 };
@@ -50,13 +51,12 @@ static int widest_amount(struct page *page)
 	return (int)widest;
 }
 
-void page_init(struct page *page, const struct profile *profile, const struct function_names *names,
-	       struct output *output)
+void page_init(struct page *page, const struct profile *profile, struct output *output)
 {
 	const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
 	struct winsize size = { 0 };
 
-	*page = (struct page){ .output = output, .profile = profile, .names = names };
+	*page = (struct page){ .output = output, .profile = profile };
 	page->amount_width = widest_amount(page);
 	if (!output || ioctl(output->descriptor, TIOCGWINSZ, &size) != 0)
 		return;
@@ -67,6 +67,7 @@ void page_init(struct page *page, const struct profile *profile, const struct fu
 
 void page_deinit(struct page *page)
 {
+	free(page->sorted_names);
 	buffer_deinit(&page->piece);
 	buffer_deinit(&page->scratch);
 }
@@ -114,9 +115,62 @@ void page_add(struct page *page, enum style style, const char *text)
 	put(page, style, buffer_text(&page->piece));
 }
 
-void page_add_function(struct page *page, enum style style, const char *name, size_t reserve)
+/* Where the last "::" outside all brackets ends, or 0. */
+static size_t last_scope_end(const char *name)
 {
-	const char *shown = function_name_shown(page->names, name);
+	size_t end = 0;
+	int depth = 0;
+
+	for (size_t i = 0; name[i]; i++) {
+		depth += (name[i] == '<' || name[i] == '(') - (name[i] == '>' || name[i] == ')');
+		if (depth == 0 && name[i] == ':' && name[i + 1] == ':')
+			end = i + 2;
+	}
+	return end;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static void sort_names(struct page *page)
+{
+	size_t count = page->profile->functions.count;
+	const char **names = memory_allocate(count, sizeof(*names));
+
+	for (size_t i = 0; i < count; i++)
+		names[i] = page->profile->functions.items[i]->shown_name;
+	SORT(names, count, compare_names);
+	for (size_t i = 0; i < count; i++)
+		if (i == 0 || strcmp(names[i], names[page->name_count - 1]) != 0)
+			names[page->name_count++] = names[i];
+	page->sorted_names = names;
+}
+
+/*
+ * The offset of the part of a name that a cut must keep: where it first differs from the name most
+ * like it, or where its last scope ends, whichever is later.
+ */
+static size_t focus_of(struct page *page, const char *name)
+{
+	if (!page->sorted_names)
+		sort_names(page);
+
+	const char **sorted = page->sorted_names;
+	const char **found =
+		bsearch(&name, sorted, page->name_count, sizeof(*sorted), compare_names);
+	size_t focus = last_scope_end(name);
+
+	if (found && found > sorted)
+		focus = MAX(focus, common_prefix_length(name, found[-1]));
+	if (found && found + 1 < sorted + page->name_count)
+		focus = MAX(focus, common_prefix_length(name, found[1]));
+	return focus;
+}
+
+void page_add_function(struct page *page, enum style style, const char *shown, size_t reserve)
+{
 	size_t taken = page->column + reserve;
 	size_t room = page->width > taken ? page->width - taken : 0;
 
@@ -126,7 +180,7 @@ void page_add_function(struct page *page, enum style style, const char *name, si
 	}
 	/* The name's start gets a third of the room, and the focus the rest. */
 	size_t head = room / 3, tail = room - head - strlen(CUT_MARK);
-	size_t focus = function_name_focus(page->names, shown), length = strlen(shown);
+	size_t focus = focus_of(page, shown), length = strlen(shown);
 	size_t resume = focus > tail / 3 ? focus - tail / 3 : 0;
 
 	if (resume > length - tail)

@@ -3,7 +3,6 @@
 
 #include "base/escape.h"
 #include "base/output.h"
-#include "names.h"
 #include "profile/costs.h"
 
 enum style { STYLE_PLAIN, STYLE_STRONG, STYLE_FAINT, STYLE_WARM, STYLE_HOT };
@@ -13,7 +12,8 @@ struct page {
 	/* Takes each piece of printable text, and "\n" after each line, in place of the output. */
 	void (*paint)(struct page *page, enum style style, const char *text);
 	const struct profile *profile;
-	const struct function_names *names;
+	const char **sorted_names; /* the shown name of each function, once one has had to be cut */
+	size_t name_count;
 	size_t width;  /* of the terminal, or 0 */
 	size_t height; /* likewise */
 	bool coloured;
@@ -26,8 +26,7 @@ struct page {
 };
 
 /* Without an `output`, the caller then sets `paint` and the size. */
-void page_init(struct page *page, const struct profile *profile, const struct function_names *names,
-	       struct output *output);
+void page_init(struct page *page, const struct profile *profile, struct output *output);
 void page_deinit(struct page *page);
 
 /* Adds any text, made printable. */
@@ -35,7 +34,7 @@ void page_add(struct page *page, enum style style, const char *text);
 void page_printf(struct page *page, enum style style, const char *format, ...) PRINTF_LIKE(3);
 
 /* Adds a function's name, and leaves `reserve` columns. A cut keeps what tells it from others. */
-void page_add_function(struct page *page, enum style style, const char *name, size_t reserve);
+void page_add_function(struct page *page, enum style style, const char *shown, size_t reserve);
 
 /* Moves right to `column`, or by `at_least` spaces if that is further. */
 void page_move(struct page *page, size_t column, size_t at_least);

@@ -4,8 +4,6 @@
 
 #include "wakers.h"
 
-#define UNKNOWN_NAME "[unknown]"
-
 static struct row *find_row(struct ranking *ranking, struct rows *rows,
 			    const struct subject *subject)
 {
@@ -91,12 +89,9 @@ static struct row **rows_at(struct ranking *ranking, const struct location *loca
 /* Stacks without frames share the row of frames without names. */
 static struct subject subject_of_nothing(const struct ranking *ranking)
 {
-	static const struct function unknown = { .name = UNKNOWN_NAME, .plain_name = UNKNOWN_NAME };
-	const struct profile *profile = ranking->profile;
-
 	if (ranking->grouping == BY_MODULE)
 		return (struct subject){ .module = UNKNOWN_NAME };
-	return (struct subject){ .function = profile->unknown_function ?: &unknown };
+	return (struct subject){ .function = ranking->profile->unknown_function };
 }
 
 static void add_code(struct ranking *ranking, const struct stack *stack)

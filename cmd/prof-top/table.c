@@ -98,7 +98,7 @@ void add_row(struct page *page, const struct table_columns *columns, enum style 
 	add_place(page, columns, STYLE_FAINT, place);
 	page_add(page, STYLE_FAINT, lead);
 	if (subject->function)
-		page_add_function(page, style, subject->function->name, strlen(mark));
+		page_add_function(page, style, subject->function->shown_name, strlen(mark));
 	else
 		page_add(page, style, subject->name ? subject->name : subject->module);
 	page_add(page, STYLE_FAINT, mark);

@@ -104,7 +104,7 @@ struct error *write_text(const struct top_view *view, struct output *output)
 {
 	SCOPED(text_writer) writer = { view, .files.folders = &view->options->source_folders };
 
-	page_init(&writer.page, view->profile, &view->names, output);
+	page_init(&writer.page, view->profile, output);
 	add_heading(&writer.page);
 	for (size_t i = 0; i < view->sections.count; i++)
 		TRY(write_section(&writer, &view->sections.items[i]));

@@ -9,26 +9,34 @@ unsigned top_view_detail(const struct top_options *options)
 		[BY_PROCESS] = PROFILE_PROCESS,
 		[BY_STATE] = PROFILE_STATE,
 		[BY_SYSCALL] = PROFILE_STATE,
-		[BY_LABEL] = 0, /* see profile_keep_label() */
+		[BY_LABEL] = 0, /* see profile_create() */
 	};
 
 	return details[options->by.grouping] | PROFILE_WAITS |
 	       (groups_wakers(options->by) ? PROFILE_STATE : 0);
 }
 
+/* Whether the expression matches the name, whole or short, with or without its distinction. */
+static bool function_matches(const struct function *function, const struct pattern *pattern)
+{
+	return pattern_matches(pattern, function->plain_name) ||
+	       pattern_matches(pattern, function->shown_plain_name) ||
+	       pattern_matches(pattern, function->name) ||
+	       pattern_matches(pattern, function->shown_name);
+}
+
 static bool matches_pattern(const struct subject *subject, const void *context)
 {
 	const struct top_view *view = context;
 
-	return function_name_matches(&view->names, subject->function,
-				     selecting_pattern(view->options));
+	return function_matches(subject->function, selecting_pattern(view->options));
 }
 
 bool top_view_has_match(const struct top_view *view)
 {
 	for (size_t i = 0; i < view->profile->functions.count; i++)
-		if (function_name_matches(&view->names, view->profile->functions.items[i],
-					  selecting_pattern(view->options)))
+		if (function_matches(view->profile->functions.items[i],
+				     selecting_pattern(view->options)))
 			return true;
 	return false;
 }
@@ -95,7 +103,6 @@ void top_view_init(struct top_view *view, const struct profile *profile,
 
 	*view = (struct top_view){ profile, options,
 				   .stacks = memory_allocate(count, sizeof(*view->stacks)) };
-	function_names_init(&view->names, profile, options->short_names);
 	for (size_t i = 0; i < count; i++)
 		view->stacks[i] = &profile->stacks.items[i];
 	if (options->section_key)
@@ -107,5 +114,4 @@ void top_view_deinit(struct top_view *view)
 {
 	free(view->sections.items);
 	free(view->stacks);
-	function_names_deinit(&view->names);
 }

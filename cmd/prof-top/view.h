@@ -1,7 +1,6 @@
 /* What prof-top prints: one ranking, or with --by-label one for each value of the label. */
 #pragma once
 
-#include "names.h"
 #include "ranking.h"
 
 /* The samples that have one value of the label. Without --by-label, one section has them all. */
@@ -14,7 +13,6 @@ struct top_section {
 struct top_view {
 	const struct profile *profile;
 	const struct top_options *options;
-	struct function_names names;
 	const struct stack **stacks;
 	LIST_OF(struct top_section) sections; /* the costliest first */
 };

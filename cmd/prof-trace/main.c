@@ -1,4 +1,5 @@
 #include "base/cli.h"
+#include "profile/short_names.h"
 #include "profile/summary.h"
 #include "trace.h"
 
@@ -24,11 +25,13 @@ static struct error *convert(struct cli *cli, const struct trace_options *option
 
 	TRY(timeline_read(&timeline, &cli->inputs));
 	profile_give_hints(timeline.profile, NULL, &cli->inputs);
+	if (options->short_names)
+		profile_shorten_names(timeline.profile, NULL);
 
 	AUTO_FREE char *axis = describe_axis(&timeline);
 	if (axis)
 		cli_notice("%s", axis);
-	return write_trace(&timeline, options, cli->output);
+	return write_trace(&timeline, cli->output);
 }
 
 int main(int argc, char **argv)

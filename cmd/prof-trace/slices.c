@@ -46,8 +46,7 @@ static void open_event(struct slice_writer *writer, char phase, const char *cate
 static void open_function_event(struct slice_writer *writer, char phase,
 				const struct function *function)
 {
-	open_event(writer, phase, frame_kind_name(function->kind),
-		   short_name(writer->short_names, function->name));
+	open_event(writer, phase, frame_kind_name(function->kind), function->shown_name);
 }
 
 static void end_slice(struct slice_writer *writer, const struct slice *slice)
@@ -137,11 +136,10 @@ static struct slice *enter(struct slice_writer *writer, size_t depth,
 static size_t enter_functions(struct slice_writer *writer, const struct stack *stack,
 			      int64_t length)
 {
-	static const struct function unknown = { .name = "[unknown]", .kind = FRAME_MARKER };
 	size_t depth = 0;
 
 	if (!stack->leaf)
-		enter(writer, depth++, &unknown);
+		enter(writer, depth++, &unknown_function);
 	for (const struct call *call = stack->leaf; call; call = call->caller)
 		*PUSH(&writer->path) = call;
 	while (writer->path.count > 0) {

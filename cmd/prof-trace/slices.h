@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "profile/short_names.h"
 #include "profile/spans.h"
 #include "profile/track_names.h"
 
@@ -23,7 +22,6 @@ struct slice {
 
 /* Set the first two, and zero the rest. */
 struct slice_writer {
-	struct short_names *short_names; /* NULL for whole names */
 	struct buffer *json;
 	const struct track_name *track;
 	int64_t time;			   /* when the latest sample ended */

@@ -89,18 +89,14 @@ static struct error *write_track(struct slice_writer *writer, const struct timel
 	return NULL;
 }
 
-struct error *write_trace(const struct timeline *timeline, const struct trace_options *options,
-			  struct output *output)
+struct error *write_trace(const struct timeline *timeline, struct output *output)
 {
 	struct buffer *json = &output->buffer;
 	SCOPED(arena) arena = { 0 };
 	const struct track_name *names = timeline_name_tracks(timeline, &arena);
-	AUTO(short_names) shortened = NULL;
 	SCOPED(slice_writer) writer = { .json = json };
 	int64_t origin = has_real_times(timeline) ? spans_origin(timeline) : 0;
 
-	if (options->short_names)
-		writer.short_names = shortened = short_names_of_profile(timeline->profile);
 	json_open(json, NULL, '{');
 	json_open(json, "traceEvents", '[');
 	add_names(json, names, timeline->tracks.count);

@@ -11,5 +11,4 @@ struct trace_options {
 /* What the trace's time axis stands for, or NULL if it is real time. The caller frees the text. */
 char *describe_axis(const struct timeline *timeline);
 
-MUST_CHECK struct error *write_trace(const struct timeline *timeline,
-				     const struct trace_options *options, struct output *output);
+MUST_CHECK struct error *write_trace(const struct timeline *timeline, struct output *output);

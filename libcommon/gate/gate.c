@@ -17,7 +17,6 @@ struct gate *gate_create(const struct gate_method *method)
 
 	gate->method = *method;
 	gate->set = run_set_create();
-	gate->matcher = function_matcher_create();
 	gate->result = (struct gate_result){ .set = gate->set, .method = &gate->method };
 	return gate;
 }
@@ -28,7 +27,7 @@ void gate_destroy(struct gate *gate)
 		return;
 	gate_result_deinit(&gate->result);
 	run_set_destroy(gate->set);
-	function_matcher_destroy(gate->matcher);
+	function_matcher_deinit(&gate->matcher);
 	for (size_t i = 0; i < gate->waiting.count; i++)
 		run_stacks_deinit(&gate->waiting.items[i]);
 	free(gate->waiting.items);
@@ -75,7 +74,7 @@ static struct error *check_symbols(const struct run_facts *facts)
 static struct error *add_run(struct gate *gate, enum side side, const char *path,
 			     struct run_builder *builder)
 {
-	const struct run_facts *facts = run_builder_finish(builder, gate->matcher, side);
+	const struct run_facts *facts = run_builder_finish(builder, &gate->matcher, side);
 	double scale;
 
 	run_checks_add_run(&gate->checks, &gate->result, path, facts);
@@ -126,7 +125,7 @@ struct error *gate_read_run(struct gate *gate, enum side side, struct inputs *in
 void gate_conclude(struct gate *gate)
 {
 	for (size_t i = 0; i < gate->waiting.count; i++) {
-		run_stacks_place(&gate->waiting.items[i], gate->matcher, gate->set,
+		run_stacks_place(&gate->waiting.items[i], &gate->matcher, gate->set,
 				 &gate->set->runs.items[i]);
 		run_stacks_deinit(&gate->waiting.items[i]);
 	}

@@ -17,7 +17,7 @@ struct gate {
 	bool needs_time; /* whether such input is of no use without a rate */
 	/* The rest is the gate's own. */
 	struct run_set *set;
-	struct function_matcher *matcher;
+	struct function_matcher matcher;
 	LIST_OF(struct run_stacks) waiting; /* for each run of the set */
 	struct catalog catalog;
 	struct header first; /* what the first run with samples measures */

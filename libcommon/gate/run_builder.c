@@ -28,7 +28,7 @@ struct run_builder *run_builder_create(void)
 {
 	struct run_builder *builder = memory_allocate(1, sizeof(*builder));
 
-	builder->profile = profile_create(0);
+	builder->profile = profile_create(0, NULL);
 	return builder;
 }
 

@@ -7,6 +7,6 @@
 MUST_CHECK struct error *baseline_read(struct profile *base, const char *path,
 				       struct inputs *inputs);
 
-/* Returns an error unless both measure the same thing, or one is empty. */
-MUST_CHECK struct error *baseline_check(const struct profile *base, const char *path,
-					const struct profile *profile);
+/* Checks that both measure the same thing, or that one is empty, and matches their functions. */
+MUST_CHECK struct error *baseline_match(struct profile *base, const char *path,
+					struct profile *profile);

@@ -15,6 +15,14 @@
 /* A line that lies further below its function's first says nothing of the function's file. */
 enum { MAX_FUNCTION_LINES = 200 };
 
+const struct function unknown_function = {
+	.name = UNKNOWN_NAME,
+	.plain_name = UNKNOWN_NAME,
+	.shown_name = UNKNOWN_NAME,
+	.shown_plain_name = UNKNOWN_NAME,
+	.kind = FRAME_MARKER,
+};
+
 /* All code of one name in modules of one path, or in none, as that of scripts is. */
 struct family {
 	bool is_split; /* one build has several functions of this name */
@@ -30,6 +38,7 @@ struct origin {
 /* Places that surely belong to one function. */
 struct body {
 	struct family *family;
+	struct origin *origin;
 	const struct frame *frame; /* of the first place */
 	const char *name;
 	const char *file;
@@ -46,7 +55,6 @@ struct body {
 
 struct identifier {
 	struct profile *profile;
-	struct arena *results;
 	struct dictionary families;
 	struct dictionary known_bodies;
 	struct dictionary origins;
@@ -96,19 +104,6 @@ static uint64_t start_address(const struct frame *frame, size_t index)
 	return is_known && !frame_function_is_inlined(frame, index) ? frame->function_start : 0;
 }
 
-static struct family *find_family(struct identifier *identifier, const struct frame *frame,
-				  const char *name)
-{
-	const char *path = frame->module ? frame->module->path : NULL;
-	union dictionary_value *known =
-		DICTIONARY_AT(&identifier->families, (uintptr_t)name, (uintptr_t)path);
-
-	if (!known->pointer)
-		known->pointer =
-			arena_allocate(&identifier->families.arena, 1, sizeof(struct family));
-	return known->pointer;
-}
-
 /* Whether the file is compiled by itself, and so can have static functions of its own. */
 static bool is_compilation_unit(const char *file)
 {
@@ -133,15 +128,14 @@ static void add_place(struct identifier *identifier, const struct frame *frame, 
 	struct symbol symbol = frame_function(frame, index);
 	const char *name = profile_text(identifier->profile, symbol.function);
 	uint64_t address = start_address(frame, index);
-	union dictionary_value *known = DICTIONARY_AT(
-		&identifier->known_bodies, (uintptr_t)name, (uintptr_t)frame->module,
+	struct body *body = DICTIONARY_RECORD(
+		&identifier->known_bodies, struct body, (uintptr_t)name, (uintptr_t)frame->module,
 		(uint64_t)frame->kind << 32 | symbol.start_line, address ?: (uintptr_t)symbol.file);
-	struct body *body = known->pointer;
 
-	if (!body) {
-		body = arena_allocate(&identifier->known_bodies.arena, 1, sizeof(*body));
+	if (!body->frame) {
+		const char *path = frame->module ? frame->module->path : NULL;
+
 		*body = (struct body){
-			.family = find_family(identifier, frame, name),
 			.frame = frame,
 			.name = name,
 			.start_line = symbol.start_line,
@@ -150,7 +144,12 @@ static void add_place(struct identifier *identifier, const struct frame *frame, 
 			.may_have_namesakes = !has_external_mangled_name(&symbol),
 			.address = symbol.start_line ? 0 : address,
 		};
-		known->pointer = *PUSH(&identifier->bodies) = body;
+		body->family = DICTIONARY_RECORD(&identifier->families, struct family,
+						 (uintptr_t)name, (uintptr_t)path);
+		body->origin = DICTIONARY_RECORD(&identifier->origins, struct origin,
+						 (uintptr_t)body->family, (uintptr_t)frame->module,
+						 symbol.start_line, frame->kind == FRAME_SCRIPT);
+		*PUSH(&identifier->bodies) = body;
 	}
 	uint32_t distance = symbol.line ? symbol.line - symbol.start_line : UINT32_MAX;
 
@@ -183,23 +182,10 @@ static void keep_likelier(const struct body **likeliest, const struct body *body
 		*likeliest = body;
 }
 
-static struct origin *origin_of(struct identifier *identifier, const struct body *body)
-{
-	union dictionary_value *known = DICTIONARY_AT(
-		&identifier->origins, (uintptr_t)body->family, (uintptr_t)body->frame->module,
-		body->start_line, body->frame->kind == FRAME_SCRIPT);
-
-	if (!known->pointer)
-		known->pointer =
-			arena_allocate(&identifier->origins.arena, 1, sizeof(struct origin));
-	return known->pointer;
-}
-
 static union dictionary_value *static_in_file(struct identifier *identifier,
 					      const struct body *body)
 {
-	return DICTIONARY_AT(&identifier->statics, (uintptr_t)origin_of(identifier, body),
-			     (uintptr_t)body->file);
+	return DICTIONARY_AT(&identifier->statics, (uintptr_t)body->origin, (uintptr_t)body->file);
 }
 
 /* A header's function gets stray lines from its callers' files, which then look like its own. */
@@ -208,18 +194,17 @@ static void find_statics(struct identifier *identifier)
 	for (size_t i = 0; i < identifier->bodies.count; i++) {
 		const struct body *body = identifier->bodies.items[i];
 
-		origin_of(identifier, body)->may_be_in_header |=
+		body->origin->may_be_in_header |=
 			begins_in_file(body) && !is_compilation_unit(body->file);
 	}
 	for (size_t i = 0; i < identifier->bodies.count; i++) {
 		struct body *body = identifier->bodies.items[i];
-		struct origin *origin = origin_of(identifier, body);
 
 		body->is_static = begins_in_file(body) && is_compilation_unit(body->file) &&
 				  (!body->is_inlined ||
-				   (body->is_called_from_file && !origin->may_be_in_header));
+				   (body->is_called_from_file && !body->origin->may_be_in_header));
 		static_in_file(identifier, body)->number |= body->is_static;
-		keep_likelier(&origin->likeliest, body);
+		keep_likelier(&body->origin->likeliest, body);
 		keep_likelier(&body->family->likeliest, body);
 	}
 }
@@ -231,7 +216,7 @@ static void correct_files(struct identifier *identifier)
 
 		if (body->frame->kind != FRAME_SCRIPT && !body->address &&
 		    !static_in_file(identifier, body)->number)
-			body->file = origin_of(identifier, body)->likeliest->file;
+			body->file = body->origin->likeliest->file;
 	}
 }
 
@@ -265,37 +250,37 @@ static void split_families(struct identifier *identifier)
 
 static struct function *find_function(struct identifier *identifier, const struct body *body)
 {
+	struct profile *profile = identifier->profile;
 	const struct body *model = body->family->is_split ? body : body->family->likeliest;
 	union dictionary_value *known = function_of(identifier, model);
-	struct function draft = {
-		.index = identifier->profile->functions.count,
-		.name = body->name,
+
+	if (known->pointer)
+		return known->pointer;
+
+	struct function *function = arena_allocate(&profile->function_arena, 1, sizeof(*function));
+	*function = (struct function){
+		.index = profile->functions.count,
 		.plain_name = body->name,
 		.module = body->frame->module,
 		.file = model->file,
 		.start_line = model->start_line,
 		.kind = body->frame->kind,
 	};
-
-	if (!known->pointer) {
-		struct function *function = arena_copy(identifier->results, &draft, sizeof(draft));
-
-		*PUSH(&identifier->profile->functions) = known->pointer = function;
-		*PUSH(&identifier->namesakes) =
-			(struct namesake){ function, body->family, model->address };
-		if (!function->module && !strcmp(function->name, "[unknown]"))
-			identifier->profile->unknown_function = function;
-	}
-	return known->pointer;
+	*PUSH(&profile->functions) = known->pointer = function;
+	*PUSH(&identifier->namesakes) = (struct namesake){ function, body->family, model->address };
+	if (!function->module && !strcmp(body->name, UNKNOWN_NAME))
+		profile->unknown_function = function;
+	return function;
 }
 
-void profile_identify_functions(struct profile *profile, struct arena *arena)
+void profile_identify_functions(struct profile *profile)
 {
-	SCOPED(identifier) identifier = { .profile = profile, .results = arena };
+	SCOPED(identifier) identifier = { .profile = profile };
 	size_t place = 0;
 
+	arena_deinit(&profile->function_arena);
 	profile->functions.count = 0;
-	profile->unknown_function = NULL;
+	profile->unknown_function = &unknown_function;
 	for (size_t i = 0; i < profile->locations.count; i++)
 		for (size_t j = 0; j < profile->locations.items[i]->function_count; j++)
 			add_place(&identifier, profile->locations.items[i]->frame, j);
@@ -311,5 +296,5 @@ void profile_identify_functions(struct profile *profile, struct arena *arena)
 		for (size_t j = 0; j < location->function_count; j++)
 			location->functions[j] = identifier.places.items[place++]->function;
 	}
-	namesakes_distinguish(profile, identifier.namesakes.items, arena);
+	namesakes_distinguish(profile, identifier.namesakes.items);
 }

@@ -6,7 +6,7 @@
  * functions of two C files, Java's overloads, the methods of two JavaScript classes.
  *
  * To use it, read a profile, take `location->functions[i]`, key by the function's `index` and show
- * its `name`. To compare two builds, see function_matcher.h.
+ * its `shown_name`. To compare two builds, see function_matcher.h.
  */
 #pragma once
 
@@ -14,8 +14,9 @@
 
 #include "stream/model.h"
 
+#define UNKNOWN_NAME "[unknown]"
+
 struct profile;
-struct arena;
 
 /* What a function's name has been given, to tell it from another. */
 struct distinction {
@@ -27,12 +28,15 @@ struct distinction {
 struct function {
 	size_t index;
 	/*
-	 * As every view shows it: `plain_name`, and if another function would read alike, the least
+	 * It is `plain_name`, and if another function would read alike, the least
 	 * that tells them apart, as in "process (orders.py)" or "step (app.js:12)". Namesakes in
 	 * two modules are marked only if one function calls both.
 	 */
 	const char *name;
-	const char *plain_name;	     /* as its symbols have it */
+	const char *plain_name; /* as its symbols have it */
+	/* The same two, or their short forms after profile_shorten_names(). */
+	const char *shown_name;
+	const char *shown_plain_name;
 	const struct module *module; /* or NULL */
 	const char *file;	     /* in which it begins, or NULL */
 	uint32_t start_line;	     /* or 0 */
@@ -40,11 +44,14 @@ struct function {
 	struct distinction distinction;
 };
 
+/* Stands for the frames of a stack that has none. It is in no profile's list. */
+extern const struct function unknown_function;
+
 /*
- * Makes the profile's list of functions anew, in `arena`, and points its locations to them. This
+ * Makes the profile's list of functions anew, and points its locations to them. This
  * takes all locations at once, since one alone does not tell in which file its function begins.
  */
-void profile_identify_functions(struct profile *profile, struct arena *arena);
+void profile_identify_functions(struct profile *profile);
 
 /* Other formats do not say which module is the executable, so the name must. */
 static inline bool module_is_shared_library(const struct module *module)

@@ -3,14 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/buffer.h"
-#include "base/dictionary.h"
-#include "profile/profile.h"
 #include "profile/stable_name.h"
-#include "stream/catalog.h"
 
 /* A function of one build. Equal texts have equal pointers. */
-struct candidate {
+struct match_candidate {
 	const char *plain_name;
 	const char *library; /* NULL in an executable, whose name may differ between the builds */
 	const char *file;
@@ -26,37 +22,28 @@ struct line_list {
 	size_t capacity;
 };
 
-struct function_matcher {
-	struct stable_names *stable_names;
-	struct catalog texts;
-	struct dictionary numbers;	/* plus one */
-	struct dictionary distinctions; /* by the plain name */
-	struct dictionary libraries;	/* the first of each plain name in each build */
-	LIST_OF(struct candidate) candidates;
-	size_t named_count;
-	struct buffer text;
-};
-
-struct function_matcher *function_matcher_create(void)
+void function_matcher_deinit(struct function_matcher *matcher)
 {
-	struct function_matcher *matcher = memory_allocate(1, sizeof(*matcher));
-
-	matcher->stable_names = stable_names_create();
-	return matcher;
-}
-
-void function_matcher_destroy(struct function_matcher *matcher)
-{
-	if (!matcher)
-		return;
-	stable_names_destroy(matcher->stable_names);
+	dictionary_deinit(&matcher->stable_names);
 	catalog_deinit(&matcher->texts);
-	dictionary_deinit(&matcher->numbers);
+	dictionary_deinit(&matcher->indexes);
 	dictionary_deinit(&matcher->distinctions);
 	dictionary_deinit(&matcher->libraries);
 	free(matcher->candidates.items);
 	buffer_deinit(&matcher->text);
-	free(matcher);
+}
+
+/* Each run of a gate has the same names, and making one stable is slow. */
+static const char *stable_name_of(struct function_matcher *matcher, const char *name)
+{
+	union dictionary_value *known = dictionary_at_text(&matcher->stable_names, name);
+
+	if (!known->constant) {
+		matcher->text.size = 0;
+		stable_name_add(&matcher->text, name);
+		known->constant = catalog_text(&matcher->texts, buffer_text(&matcher->text));
+	}
+	return known->constant;
 }
 
 /* The name of the function's library, up to any version after ".so". All scripts count as one. */
@@ -73,22 +60,8 @@ static const char *library_of(struct function_matcher *matcher, const struct fun
 				 version ? (size_t)(version - name) + strlen(".so") : strlen(name));
 }
 
-static struct distinction *widen_distinction(struct function_matcher *matcher, const char *name,
-					     struct distinction needed)
-{
-	union dictionary_value *known = DICTIONARY_AT(&matcher->distinctions, (uintptr_t)name);
-
-	if (!known->pointer)
-		known->pointer = arena_allocate(&matcher->texts.arena, 1, sizeof(needed));
-
-	struct distinction *widest = known->pointer;
-	widest->file_depth = MAX(widest->file_depth, needed.file_depth);
-	widest->by_line |= needed.by_line;
-	return widest;
-}
-
 /* Costs are compared across all callers, so any two namesakes in one build need their libraries. */
-static void note_library(struct function_matcher *matcher, const struct candidate *candidate)
+static void note_library(struct function_matcher *matcher, const struct match_candidate *candidate)
 {
 	union dictionary_value *first = DICTIONARY_AT(
 		&matcher->libraries, (uintptr_t)candidate->plain_name, candidate->is_base);
@@ -103,30 +76,32 @@ static void note_library(struct function_matcher *matcher, const struct candidat
 size_t function_matcher_add(struct function_matcher *matcher, const struct function *function,
 			    bool is_base)
 {
-	const char *name = catalog_text(&matcher->texts,
-					stable_name(matcher->stable_names, function->plain_name));
-	const struct candidate candidate = {
+	const char *name = stable_name_of(matcher, function->plain_name);
+	struct distinction *widest =
+		DICTIONARY_RECORD(&matcher->distinctions, struct distinction, (uintptr_t)name);
+	const struct match_candidate candidate = {
 		.plain_name = name,
 		.library = library_of(matcher, function),
 		.file = catalog_text(&matcher->texts, function->file),
 		.start_line = function->start_line,
 		.is_base = is_base,
-		.distinction = widen_distinction(matcher, name, function->distinction),
+		.distinction = widest,
 	};
-	union dictionary_value *known =
-		DICTIONARY_AT(&matcher->numbers, (uintptr_t)name, (uintptr_t)candidate.library,
-			      (uintptr_t)candidate.file, candidate.start_line, is_base);
+	size_t index =
+		DICTIONARY_INDEX(&matcher->indexes, (uintptr_t)name, (uintptr_t)candidate.library,
+				 (uintptr_t)candidate.file, candidate.start_line, is_base);
 
-	if (!known->number) {
+	widest->file_depth = MAX(widest->file_depth, function->distinction.file_depth);
+	widest->by_line |= function->distinction.by_line;
+	if (index == matcher->candidates.count) {
 		*PUSH(&matcher->candidates) = candidate;
-		known->number = matcher->candidates.count;
 		note_library(matcher, &candidate);
 	}
-	return known->number - 1;
+	return index;
 }
 
 /* `line` is 0 to leave it out. */
-static const char *spell(struct function_matcher *matcher, const struct candidate *candidate,
+static const char *spell(struct function_matcher *matcher, const struct match_candidate *candidate,
 			 uint32_t line)
 {
 	struct distinction distinction = *candidate->distinction;
@@ -181,11 +156,12 @@ static enum line_matching choose_matching(const struct line_list *base, const st
 	}
 	if (shared == MIN(base->count, new->count))
 		return MATCH_BY_LINE;
-	return base->count == new->count &&shared == in_place ? MATCH_BY_RANK : MATCH_NONE;
+	return shared == in_place && base->count == new->count ? MATCH_BY_RANK : MATCH_NONE;
 }
 
 /* The candidates read alike so far, and are sorted by their lines. */
-static void match_lines(struct function_matcher *matcher, struct candidate **group, size_t count)
+static void match_lines(struct function_matcher *matcher, struct match_candidate **group,
+			size_t count)
 {
 	struct line_list base = { 0 }, new = { 0 };
 
@@ -211,8 +187,8 @@ static void match_lines(struct function_matcher *matcher, struct candidate **gro
 
 static int compare_candidates(const void *left, const void *right)
 {
-	const struct candidate *first = *(struct candidate *const *)left;
-	const struct candidate *second = *(struct candidate *const *)right;
+	const struct match_candidate *first = *(struct match_candidate *const *)left;
+	const struct match_candidate *second = *(struct match_candidate *const *)right;
 
 	return strcmp(first->name, second->name) ?:
 		       compare_lines(&first->start_line, &second->start_line);
@@ -220,12 +196,12 @@ static int compare_candidates(const void *left, const void *right)
 
 static void name_candidates(struct function_matcher *matcher)
 {
-	AUTO_FREE struct candidate **sorted =
+	AUTO_FREE struct match_candidate **sorted =
 		memory_allocate(matcher->candidates.count, sizeof(*sorted));
 	size_t count = 0;
 
 	for (size_t i = 0; i < matcher->candidates.count; i++) {
-		struct candidate *candidate = &matcher->candidates.items[i];
+		struct match_candidate *candidate = &matcher->candidates.items[i];
 
 		candidate->name = spell(matcher, candidate, 0);
 		if (candidate->distinction->by_line)
@@ -252,24 +228,28 @@ const char *function_matcher_plain_name(const struct function_matcher *matcher, 
 	return matcher->candidates.items[number].plain_name;
 }
 
-struct function_matcher *function_matcher_of_profiles(const struct profile *base,
-						      const struct profile *profile)
+static void rename_functions(struct function_matcher *matcher, struct profile *profile,
+			     bool is_base)
 {
-	if (!base)
-		return NULL;
+	for (size_t i = 0; i < profile->functions.count; i++) {
+		struct function *function = profile->functions.items[i];
+		size_t number = function_matcher_add(matcher, function, is_base);
 
-	struct function_matcher *matcher = function_matcher_create();
-	for (size_t i = 0; i < base->functions.count; i++)
-		function_matcher_add(matcher, base->functions.items[i], true);
-	for (size_t i = 0; i < profile->functions.count; i++)
-		function_matcher_add(matcher, profile->functions.items[i], false);
-	return matcher;
+		function->shown_name = function->name =
+			profile_text(profile, function_matcher_name(matcher, number));
+		function->shown_plain_name = function->plain_name =
+			profile_text(profile, function_matcher_plain_name(matcher, number));
+	}
 }
 
-const char *matched_name(struct function_matcher *matcher, const struct function *function,
-			 bool is_base)
+void profile_match_functions(struct profile *profile, struct profile *base)
 {
-	if (!matcher)
-		return function->name;
-	return function_matcher_name(matcher, function_matcher_add(matcher, function, is_base));
+	SCOPED(function_matcher) matcher = { 0 };
+
+	for (size_t i = 0; i < base->functions.count; i++)
+		function_matcher_add(&matcher, base->functions.items[i], true);
+	for (size_t i = 0; i < profile->functions.count; i++)
+		function_matcher_add(&matcher, profile->functions.items[i], false);
+	rename_functions(&matcher, base, true);
+	rename_functions(&matcher, profile, false);
 }

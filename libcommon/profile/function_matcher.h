@@ -6,13 +6,21 @@
  */
 #pragma once
 
-#include "profile/function.h"
+#include "profile/profile.h"
 
-struct function_matcher;
+/* A zeroed matcher is empty. */
+struct function_matcher {
+	struct catalog texts;
+	struct dictionary stable_names; /* by the whole name */
+	struct dictionary indexes;	/* of the candidates */
+	struct dictionary distinctions; /* by the plain name */
+	struct dictionary libraries;	/* the first of each plain name in each build */
+	LIST_OF(struct match_candidate) candidates;
+	size_t named_count;
+	struct buffer text;
+};
 
-struct function_matcher *function_matcher_create(void);
-void function_matcher_destroy(struct function_matcher *matcher);
-DEFINE_AUTO(function_matcher);
+void function_matcher_deinit(struct function_matcher *matcher);
 
 /*
  * Returns a number for function_matcher_name(). Numbers count up from 0, and a function that was
@@ -25,10 +33,5 @@ size_t function_matcher_add(struct function_matcher *matcher, const struct funct
 const char *function_matcher_name(struct function_matcher *matcher, size_t number);
 const char *function_matcher_plain_name(const struct function_matcher *matcher, size_t number);
 
-/* A matcher with all functions of both profiles added; or NULL if `base` is. */
-struct function_matcher *function_matcher_of_profiles(const struct profile *base,
-						      const struct profile *profile);
-
-/* What a view calls a function of those profiles. Without a matcher, that is its own name. */
-const char *matched_name(struct function_matcher *matcher, const struct function *function,
-			 bool is_base);
+/* Renames the functions of both profiles, so that those which match have equal names. */
+void profile_match_functions(struct profile *profile, struct profile *base);

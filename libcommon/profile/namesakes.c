@@ -138,13 +138,15 @@ static void name_function(const struct namesake *namesake, bool is_alone, struct
 	SCOPED(buffer) distinction = { 0 };
 
 	add_distinction(&distinction, namesake, is_alone);
+	function->name = function->plain_name;
 	if (distinction.size > 0)
 		function->name = arena_format(arena, "%s (%s)", function->plain_name,
 					      buffer_text(&distinction));
+	function->shown_name = function->name;
+	function->shown_plain_name = function->plain_name;
 }
 
-void namesakes_distinguish(const struct profile *profile, struct namesake *functions,
-			   struct arena *arena)
+void namesakes_distinguish(struct profile *profile, struct namesake *functions)
 {
 	size_t count = profile->functions.count;
 
@@ -156,6 +158,6 @@ void namesakes_distinguish(const struct profile *profile, struct namesake *funct
 		if (end - first > 1)
 			distinguish_by_file(functions + first, end - first);
 		for (size_t i = first; i < end; i++)
-			name_function(&functions[i], end - first == 1, arena);
+			name_function(&functions[i], end - first == 1, &profile->function_arena);
 	}
 }

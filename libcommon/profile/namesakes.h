@@ -10,8 +10,7 @@ struct namesake {
 };
 
 /*
- * Sets the `name` and `distinction` of the functions, which come in the order of their indexes.
- * The list is left in another order. New texts go into `arena`.
+ * Sets the names and the `distinction` of the functions, which come in the order of their indexes.
+ * The list is left in another order.
  */
-void namesakes_distinguish(const struct profile *profile, struct namesake *functions,
-			   struct arena *arena);
+void namesakes_distinguish(struct profile *profile, struct namesake *functions);

@@ -17,7 +17,6 @@
 #include "base/hash.h"
 #include "formats/input.h"
 #include "profile/processes.h"
-#include "profile/threads.h"
 #include "profile/waits.h"
 #include "stream/memory_events.h"
 
@@ -41,16 +40,17 @@ struct addition {
 
 struct profile_builder {
 	struct catalog catalog;
-	struct thread_index threads;
 	struct process_index processes;
 	struct wait_tracker waits;
 	struct snapshot_check snapshots;
-	struct arena functions;
-	struct table locations;		/* by the frame's fingerprint */
-	struct table branches;		/* calls, by the frames that lead to them */
-	struct table stacks;		/* the index, plus one */
-	struct table seen;		/* the same, by addresses that hold for this segment */
+	struct table locations; /* by the frame's fingerprint */
+	struct table branches;	/* calls, by the frames that lead to them */
+	struct table stacks;	/* the index, plus one */
+	struct table seen;	/* the same, by addresses that hold for this segment */
+	unsigned detail;
 	const char *label_key;		/* or NULL */
+	bool has_process;		/* a process record has come */
+	uint64_t recording_id;		/* of the last that did */
 	const struct header *unchecked; /* the segment's header, until its first sample */
 	int64_t segment_start;
 	int64_t wall_origin; /* time 0 of the segment's recording, since the epoch */
@@ -58,13 +58,15 @@ struct profile_builder {
 	struct arrival arrival;
 };
 
-struct profile *profile_create(unsigned detail)
+struct profile *profile_create(unsigned detail, const char *label_key)
 {
 	struct profile *profile = memory_allocate(1, sizeof(*profile));
 
 	profile->builder = memory_allocate(1, sizeof(*profile->builder));
-	profile->builder->threads.detail = detail;
+	profile->builder->detail = detail;
+	profile->builder->label_key = label_key;
 	profile->header.unit = UNIT_SAMPLES;
+	profile->only_pid = UNKNOWN_ID;
 	return profile;
 }
 
@@ -74,26 +76,22 @@ void profile_destroy(struct profile *profile)
 		return;
 	struct profile_builder *builder = profile->builder;
 	catalog_deinit(&builder->catalog);
-	thread_index_deinit(&builder->threads);
+	thread_index_deinit(&profile->threads);
 	process_index_deinit(&builder->processes);
 	wait_tracker_deinit(&builder->waits);
 	snapshot_check_deinit(&builder->snapshots);
-	arena_deinit(&builder->functions);
+	arena_deinit(&profile->function_arena);
 	table_deinit(&builder->locations);
 	table_deinit(&builder->branches);
 	table_deinit(&builder->stacks);
 	table_deinit(&builder->seen);
 	free(builder);
+	free(profile->only_command);
 	free(profile->stacks.items);
 	free(profile->calls.items);
 	free(profile->locations.items);
 	free(profile->functions.items);
 	free(profile);
-}
-
-void profile_keep_label(struct profile *profile, const char *key)
-{
-	profile->builder->label_key = key;
 }
 
 const char *profile_text(struct profile *profile, const char *text)
@@ -162,24 +160,28 @@ static const struct label_set *keep_label(struct profile_builder *builder,
 }
 
 /* The sample's stack but for its frames, with only the detail that the profile keeps. */
-static struct stack draft_stack(struct profile_builder *builder, const struct sample *sample)
+static struct stack draft_stack(struct profile *profile, const struct sample *sample)
 {
+	struct profile_builder *builder = profile->builder;
 	struct stack stack = {
-		.thread = thread_index_reduce(&builder->threads, &builder->catalog, sample->thread),
+		.thread = table_get(&profile->threads.reduced, sample->thread->fingerprint),
 		.flags = sample->flags,
 		.count = sample->count,
 		.weight = sample->weight,
 	};
 
-	if (builder->threads.detail & PROFILE_PROCESS)
+	if (!stack.thread)
+		stack.thread = thread_index_add(&profile->threads, &builder->catalog,
+						sample->thread, builder->detail);
+	if (builder->detail & PROFILE_PROCESS)
 		stack.process =
 			process_index_find(&builder->processes, &builder->catalog, sample->thread,
 					   time_add(builder->wall_origin, sample->time));
-	if (builder->threads.detail & PROFILE_LABELS)
+	if (builder->detail & PROFILE_LABELS)
 		stack.labels = sample->labels;
 	else if (builder->label_key)
 		stack.labels = keep_label(builder, sample->labels);
-	if (builder->threads.detail & PROFILE_STATE) {
+	if (builder->detail & PROFILE_STATE) {
 		stack.state = sample->state;
 		stack.syscall = sample->syscall;
 	}
@@ -198,12 +200,13 @@ static uint64_t hash_detail(const struct stack *stack)
 	return stack->syscall ? hash_keyed(hash, stack->syscall, strlen(stack->syscall)) : hash;
 }
 
-static void receive_sample(struct profile_builder *builder, const struct sample *sample,
+static void receive_sample(struct profile *profile, const struct sample *sample,
 			   const struct wait *wait)
 {
+	struct profile_builder *builder = profile->builder;
 	struct arrival *arrival = &builder->arrival;
 
-	arrival->stack = draft_stack(builder, sample);
+	arrival->stack = draft_stack(profile, sample);
 	if (wait)
 		arrival->stack.waits = (struct wait_tally){ wait->pieces == 1, wait->length };
 	arrival->detail_hash = hash_detail(&arrival->stack);
@@ -295,8 +298,7 @@ static void finish_pending(struct profile *profile)
 void profile_flush(struct profile *profile)
 {
 	finish_pending(profile);
-	arena_deinit(&profile->builder->functions);
-	profile_identify_functions(profile, &profile->builder->functions);
+	profile_identify_functions(profile);
 }
 
 /* Waits for a segment's first sample: one without any is alike with everything. */
@@ -323,16 +325,31 @@ static struct error *add_sample(struct profile *profile, const struct sample *sa
 	if (!totals_add(&profile->totals, sample))
 		return totals_overflow();
 	advance(profile);
-	receive_sample(profile->builder, sample, wait);
+	receive_sample(profile, sample, wait);
 	return NULL;
+}
+
+static void add_process(struct profile *profile, const struct process_info *process)
+{
+	struct profile_builder *builder = profile->builder;
+	const char *command = process->command ?: process->program;
+	bool is_only = !builder->has_process || (process->pid == profile->only_pid &&
+						 process->recording_id == builder->recording_id);
+
+	builder->has_process = true;
+	builder->recording_id = process->recording_id;
+	profile->only_pid = is_only ? process->pid : UNKNOWN_ID;
+	free(profile->only_command);
+	profile->only_command = is_only && command ? text_copy(command) : NULL;
+	if (builder->detail & PROFILE_PROCESS)
+		process_index_add(&builder->processes, &builder->catalog, process);
 }
 
 struct error *profile_add(struct profile *profile, const struct event *event)
 {
 	struct profile_builder *builder = profile->builder;
-	const struct wait *wait = builder->threads.detail & PROFILE_WAITS ?
-					  wait_tracker_add(&builder->waits, event) :
-					  NULL;
+	const struct wait *wait =
+		builder->detail & PROFILE_WAITS ? wait_tracker_add(&builder->waits, event) : NULL;
 
 	TRY(snapshot_check_add(&builder->snapshots, event));
 	if (event->type == EVENT_SAMPLE)
@@ -343,12 +360,12 @@ struct error *profile_add(struct profile *profile, const struct event *event)
 		builder->unchecked = event->header;
 		builder->segment_start = event->header->start;
 		builder->wall_origin = time_add(event->header->wall_origin, -event->header->start);
-		thread_index_begin_segment(&builder->threads);
-	} else if (event->type == EVENT_PROCESS && builder->threads.detail & PROFILE_PROCESS) {
-		process_index_add(&builder->processes, &builder->catalog, &event->process);
+	} else if (event->type == EVENT_PROCESS) {
+		add_process(profile, &event->process);
 	} else if (event->type == EVENT_END) {
 		finish_pending(profile);
 		table_deinit(&builder->seen);
+		table_deinit(&profile->threads.reduced);
 		profile->duration = time_add(profile->duration,
 					     time_add(event->end.time, -builder->segment_start));
 		profile->partial |= event->end.partial;
@@ -393,17 +410,6 @@ size_t stack_path(const struct stack *stack, const struct location **path)
 	for (const struct call *call = stack->leaf; call; call = call->caller)
 		*--path = call->location;
 	return depth;
-}
-
-void profile_describe_thread(const struct profile *profile, const struct thread *thread,
-			     struct buffer *text)
-{
-	thread_index_describe(&profile->builder->threads, thread, text);
-}
-
-uint64_t profile_recording_number(const struct profile *profile, const struct thread *thread)
-{
-	return thread_index_recording(&profile->builder->threads, thread);
 }
 
 void stack_describe_label(const struct stack *stack, const char *key, struct buffer *text)

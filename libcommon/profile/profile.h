@@ -11,7 +11,7 @@
 #include "base/buffer.h"
 #include "base/inputs.h"
 #include "profile/function.h"
-#include "stream/catalog.h"
+#include "profile/threads.h"
 #include "stream/event.h"
 
 /* What, besides their frames, keeps samples apart. What is left out reads as unknown. */
@@ -85,21 +85,24 @@ struct profile {
 	LIST_OF(struct stack) stacks;
 	LIST_OF(const struct call *) calls;
 	LIST_OF(const struct location *) locations;
-	LIST_OF(const struct function *) functions;
-	const struct function *unknown_function; /* [unknown] without a module, or NULL */
+	LIST_OF(struct function *) functions;
+	const struct function *unknown_function; /* its own [unknown], or else the common one */
+	/* If the input has records of just one process, as after prof-filter --pid. */
+	int32_t only_pid;   /* or UNKNOWN_ID */
+	char *only_command; /* or NULL */
+	/* The rest is private to this folder. */
+	struct arena function_arena;
+	struct thread_index threads;
 	struct profile_builder *builder;
 };
 
-/* `detail` is a set of enum profile_detail. */
-struct profile *profile_create(unsigned detail);
+/*
+ * `detail` is a set of enum profile_detail. Samples are also kept apart by the value of
+ * `label_key`, as for --by-label, unless that is NULL. It must outlive the profile.
+ */
+struct profile *profile_create(unsigned detail, const char *label_key);
 void profile_destroy(struct profile *profile);
 DEFINE_AUTO(profile);
-
-/*
- * Keeps samples apart by the value of one label, as --by-label does; NULL changes nothing. Call it
- * before the first event. `key` must outlive the profile.
- */
-void profile_keep_label(struct profile *profile, const char *key);
 
 /*
  * Adds one event of a reader. Samples in unlike units are an error. The lists are complete only

@@ -16,37 +16,17 @@ struct name_forms {
 };
 
 struct short_names {
-	struct arena arena;
+	struct arena *results;
 	struct dictionary by_whole;
 	LIST_OF(struct name_forms *) list;
-	bool resolved;
 	struct buffer text;
 };
 
-struct short_names *short_names_create(void)
+static void short_names_deinit(struct short_names *names)
 {
-	return memory_allocate(1, sizeof(struct short_names));
-}
-
-void short_names_destroy(struct short_names *names)
-{
-	if (!names)
-		return;
-	arena_deinit(&names->arena);
 	dictionary_deinit(&names->by_whole);
 	free(names->list.items);
 	buffer_deinit(&names->text);
-	free(names);
-}
-
-/* Moves the text that has been put together into the arena. */
-static const char *keep_text(struct short_names *names)
-{
-	const char *text =
-		arena_copy_text(&names->arena, buffer_text(&names->text), names->text.size);
-
-	names->text.size = 0;
-	return text;
 }
 
 static const struct name_forms *find_forms(const struct short_names *names, const char *whole)
@@ -57,29 +37,17 @@ static const struct name_forms *find_forms(const struct short_names *names, cons
 	return known ? known->pointer : NULL;
 }
 
-void short_names_add(struct short_names *names, const char *name)
+static void add_name(struct short_names *names, const char *whole)
 {
-	union dictionary_value *known = dictionary_at_text(&names->by_whole, name);
+	struct name_forms *forms =
+		dictionary_record(&names->by_whole, whole, strlen(whole), sizeof(*forms));
 
-	if (known->pointer)
+	if (forms->whole)
 		return;
-	struct name_forms *forms = arena_allocate(&names->arena, 1, sizeof(*forms));
-	signature_strip(&names->text, name, 0);
-	forms->whole = name;
-	forms->shown = forms->bare = keep_text(names);
-	known->pointer = forms;
+	signature_strip(&names->text, whole, 0);
+	forms->whole = whole;
+	forms->shown = forms->bare = arena_take_text(names->results, &names->text);
 	*PUSH(&names->list) = forms;
-}
-
-struct short_names *short_names_of_profile(const struct profile *profile)
-{
-	struct short_names *names = short_names_create();
-
-	for (size_t i = 0; i < profile->functions.count; i++) {
-		short_names_add(names, profile->functions.items[i]->name);
-		short_names_add(names, profile->functions.items[i]->plain_name);
-	}
-	return names;
 }
 
 /* Shows `parts` of each name in the group, and returns whether all are then short and distinct. */
@@ -90,7 +58,7 @@ static bool distinguish_by_parts(struct short_names *names, struct name_forms **
 
 	for (size_t i = 0; i < count; i++) {
 		signature_strip(&names->text, group[i]->whole, parts);
-		group[i]->shown = keep_text(names);
+		group[i]->shown = arena_take_text(names->results, &names->text);
 		if (strlen(group[i]->shown) > strlen(group[i]->bare) + MAX_DISTINCTION ||
 		    dictionary_at_text(&seen, group[i]->shown)->number++ > 0)
 			return false;
@@ -128,7 +96,7 @@ static void distinguish_by_word(struct short_names *names, struct name_forms **g
 			add_word_at(&names->text, whole, before > after ? before : after);
 			buffer_add_text(&names->text, "..>");
 		}
-		group[i]->shown = keep_text(names);
+		group[i]->shown = arena_take_text(names->results, &names->text);
 	}
 }
 
@@ -157,7 +125,7 @@ static void number_repeats(struct short_names *names)
 			if (number == 1)
 				break;
 			buffer_printf(&names->text, "%s#%" PRIu64, forms->shown, number);
-			forms->shown = keep_text(names);
+			forms->shown = arena_take_text(names->results, &names->text);
 		}
 	}
 }
@@ -166,9 +134,8 @@ static int compare_forms(const void *left, const void *right)
 {
 	const struct name_forms *first = *(const struct name_forms *const *)left;
 	const struct name_forms *second = *(const struct name_forms *const *)right;
-	int order = strcmp(first->bare, second->bare);
 
-	return order ? order : strcmp(first->whole, second->whole);
+	return strcmp(first->bare, second->bare) ?: strcmp(first->whole, second->whole);
 }
 
 static void resolve(struct short_names *names)
@@ -184,16 +151,34 @@ static void resolve(struct short_names *names)
 			distinguish(names, items + first, end - first);
 	}
 	number_repeats(names);
-	names->resolved = true;
 }
 
-const char *short_name(struct short_names *names, const char *name)
+void shorten_names(const char **names, size_t count, struct arena *arena)
 {
-	if (!names)
-		return name;
-	if (!names->resolved)
-		resolve(names);
+	SCOPED(short_names) all = { .results = arena };
 
-	const struct name_forms *forms = find_forms(names, name);
-	return forms ? forms->shown : name;
+	for (size_t i = 0; i < count; i++)
+		add_name(&all, names[i]);
+	resolve(&all);
+	for (size_t i = 0; i < count; i++)
+		names[i] = find_forms(&all, names[i])->shown;
+}
+
+void profile_shorten_names(struct profile *profile, struct profile *base)
+{
+	size_t own = profile->functions.count, count = own + (base ? base->functions.count : 0);
+	AUTO_FREE struct function **functions = memory_allocate(count, sizeof(*functions));
+	AUTO_FREE const char **names = memory_allocate(2 * count, sizeof(*names));
+
+	for (size_t i = 0; i < count; i++) {
+		functions[i] =
+			i < own ? profile->functions.items[i] : base->functions.items[i - own];
+		names[i] = functions[i]->name;
+		names[count + i] = functions[i]->plain_name;
+	}
+	shorten_names(names, 2 * count, &profile->function_arena);
+	for (size_t i = 0; i < count; i++) {
+		functions[i]->shown_name = names[i];
+		functions[i]->shown_plain_name = names[count + i];
+	}
 }

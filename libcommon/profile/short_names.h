@@ -6,23 +6,11 @@
 
 #include "profile/profile.h"
 
-struct short_names;
+/* Replaces each of `names` by its short form among them all. New texts go into `arena`. */
+void shorten_names(const char **names, size_t count, struct arena *arena);
 
-struct short_names *short_names_create(void);
-void short_names_destroy(struct short_names *names);
-DEFINE_AUTO(short_names);
-
-/* Add every name before the first call of short_name(). The texts must outlive `names`. */
-void short_names_add(struct short_names *names, const char *name);
-
-/* Creates the names, with all of one profile's added. */
-struct short_names *short_names_of_profile(const struct profile *profile);
-
-/*
- * The short form of `name`, which lasts as long as `names`. It is `name` itself if that was not
- * added, or if `names` is NULL.
- */
-const char *short_name(struct short_names *names, const char *name);
+/* Shortens the shown names of the profile's functions, and with them those of any `base`. */
+void profile_shorten_names(struct profile *profile, struct profile *base);
 
 static inline size_t common_prefix_length(const char *first, const char *second)
 {

@@ -3,19 +3,13 @@
 
 #include <stdbool.h>
 
-#include "base/memory.h"
-
-struct stable_names;
-
-struct stable_names *stable_names_create(void);
-void stable_names_destroy(struct stable_names *names);
-DEFINE_AUTO(stable_names);
+#include "base/buffer.h"
 
 /*
- * Gives `name` without compiler suffixes, hashes and line numbers; "libfoo.so+0x1a20" becomes
- * "[libfoo.so]". The result is never empty, and lasts as long as `names`.
+ * Appends `name` without compiler suffixes, hashes and line numbers; "libfoo.so+0x1a20" becomes
+ * "[libfoo.so]". The result is never empty.
  */
-const char *stable_name(struct stable_names *names, const char *name);
+void stable_name_add(struct buffer *text, const char *name);
 
 /* Whether a stable name stands for code that has no name, or is a marker. */
 static inline bool stable_name_is_placeholder(const char *name)

@@ -137,7 +137,8 @@ struct error *timeline_read(struct timeline *timeline, struct inputs *inputs)
 	struct event event;
 
 	timeline->profile = profile_create(PROFILE_COMM | PROFILE_TID | PROFILE_LABELS |
-					   PROFILE_STATE | PROFILE_PROCESS);
+						   PROFILE_STATE | PROFILE_PROCESS,
+					   NULL);
 	timeline->start = MAX_TIME;
 	timeline->end = -MAX_TIME;
 	do {

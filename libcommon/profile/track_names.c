@@ -5,8 +5,6 @@
 /* Above PID_MAX_LIMIT, and easy to know by sight. */
 enum { FIRST_SUBSTITUTE_ID = 1000000000 };
 
-#define UNKNOWN_NAME "[unknown]"
-
 /* The pids, or the tids, that have been given out. */
 struct viewer_ids {
 	struct table taken;
@@ -38,7 +36,7 @@ static const char *name_thread(const struct profile *profile, const struct timel
 		buffer_printf(&name, "task %s", track->task);
 	else
 		profile_describe_thread(profile, thread, &name);
-	return name.size ? arena_copy_text(arena, buffer_text(&name), name.size) : UNKNOWN_NAME;
+	return name.size ? arena_take_text(arena, &name) : UNKNOWN_NAME;
 }
 
 static const char *name_process(const struct profile_process *process)

@@ -10,8 +10,8 @@
 void exercise_input(const void *bytes, size_t size, enum input_format format)
 {
 	AUTO(reader) first = memory_input_open(bytes, size, format);
-	AUTO(profile) profile = profile_create(PROFILE_COMM | PROFILE_TID | PROFILE_LABELS |
-					       PROFILE_STATE | PROFILE_WAITS);
+	AUTO(profile) profile = profile_create(
+		PROFILE_COMM | PROFILE_TID | PROFILE_LABELS | PROFILE_STATE | PROFILE_WAITS, NULL);
 	AUTO(error) refusal = profile_read(profile, first);
 
 	if (refusal)

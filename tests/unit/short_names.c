@@ -5,12 +5,14 @@
 /* Each pair is a name and its short form among the others. */
 static void check_together(const char *const (*pairs)[2], size_t count)
 {
-	AUTO(short_names) names = short_names_create();
+	SCOPED(arena) arena = { 0 };
+	const char **names = arena_allocate(&arena, count, sizeof(*names));
 
 	for (size_t i = 0; i < count; i++)
-		short_names_add(names, pairs[i][0]);
+		names[i] = pairs[i][0];
+	shorten_names(names, count, &arena);
 	for (size_t i = 0; i < count; i++)
-		CHECK_TEXT(short_name(names, pairs[i][0]), pairs[i][1]);
+		CHECK_TEXT(names[i], pairs[i][1]);
 }
 
 TEST(short_names_drop_arguments_parameters_and_return_types)
@@ -53,12 +55,12 @@ TEST(short_names_keep_brackets_that_are_part_of_a_name)
 		"run (a.py:12)", "core::str::<impl str>::trim",
 		"cut<int",	 "main.(*Server).Serve",
 	};
-	AUTO(short_names) names = short_names_create();
+	SCOPED(arena) arena = { 0 };
+	const char **names = arena_copy(&arena, kept, sizeof(kept));
 
+	shorten_names(names, COUNT_OF(kept), &arena);
 	for (size_t i = 0; i < COUNT_OF(kept); i++)
-		short_names_add(names, kept[i]);
-	for (size_t i = 0; i < COUNT_OF(kept); i++)
-		CHECK_TEXT(short_name(names, kept[i]), kept[i]);
+		CHECK_TEXT(names[i], kept[i]);
 }
 
 TEST(short_names_keep_what_tells_functions_apart)

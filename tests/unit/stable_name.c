@@ -2,6 +2,14 @@
 
 #include "check.h"
 
+static void check_stable_name(const char *name, const char *expected)
+{
+	SCOPED(buffer) text = { 0 };
+
+	stable_name_add(&text, name);
+	CHECK_TEXT(buffer_text(&text), expected);
+}
+
 TEST(stable_names_drop_what_builds_change)
 {
 	static const char *const pairs[][2] = {
@@ -18,10 +26,9 @@ TEST(stable_names_drop_what_builds_change)
 		{ "[vdso]+0x9a0", "[vdso]" },
 		{ "0x7f0000001000", "[unknown]" },
 	};
-	AUTO(stable_names) names = stable_names_create();
 
 	for (size_t i = 0; i < COUNT_OF(pairs); i++)
-		CHECK_TEXT(stable_name(names, pairs[i][0]), pairs[i][1]);
+		check_stable_name(pairs[i][0], pairs[i][1]);
 }
 
 TEST(stable_names_keep_what_tells_functions_apart)
@@ -31,8 +38,7 @@ TEST(stable_names_keep_what_tells_functions_apart)
 		"operator+",	 "Hash::hcafe",	    "sum(int[16])",	"memcpy@plt",
 		"[kernel]",	 "cold.parse.warm", ".isra.0",
 	};
-	AUTO(stable_names) names = stable_names_create();
 
 	for (size_t i = 0; i < COUNT_OF(kept); i++)
-		CHECK_TEXT(stable_name(names, kept[i]), kept[i]);
+		check_stable_name(kept[i], kept[i]);
 }
