@@ -1,7 +1,5 @@
 #include "deferred.h"
 
-#include <stdlib.h>
-
 enum { MIN_PRUNED_COUNT = 1024 };
 
 void deferred_chains_deinit(struct deferred_chains *deferred)

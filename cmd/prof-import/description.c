@@ -1,6 +1,5 @@
 #include "description.h"
 
-#include <stdlib.h>
 #include <sys/utsname.h>
 #include <time.h>
 
@@ -34,6 +33,7 @@ void description_deinit(struct description *description)
 	table_deinit(&description->events_by_id);
 	dictionary_deinit(&description->build_ids);
 	arena_deinit(&description->arena);
+	free(description->folder);
 }
 
 static const char *keep_text(struct description *description, const char *text)
@@ -56,14 +56,7 @@ struct error *description_add_event(struct description *description, struct curs
 
 	*PUSH(&description->events) = (struct recorded_event){
 		.name = keep_text(description, name),
-		.type = given.type,
-		.config = given.config,
-		.period = given.sample_period,
-		.has_rate = given.freq,
-		.has_user_chain = (given.sample_type & PERF_SAMPLE_CALLCHAIN) &&
-				  !given.exclude_callchain_user,
-		.is_inherited = given.inherit,
-		.has_monotonic_clock = given.use_clockid && given.clockid == CLOCK_MONOTONIC,
+		.attributes = given,
 		.layout = { NULL, given.sample_type, given.read_format, given.branch_sample_type,
 			    given.sample_regs_user, given.sample_regs_intr, given.sample_id_all },
 	};
@@ -91,8 +84,8 @@ static void name_event(struct description *description, uint64_t number, const c
 static void name_tracepoint(struct description *description, uint64_t config, const char *name)
 {
 	for (size_t i = 0; i < description->events.count; i++)
-		if (description->events.items[i].type == PERF_TYPE_TRACEPOINT &&
-		    description->events.items[i].config == config)
+		if (description->events.items[i].attributes.type == PERF_TYPE_TRACEPOINT &&
+		    description->events.items[i].attributes.config == config)
 			name_event(description, i + 1, name);
 }
 
@@ -187,18 +180,17 @@ struct error *description_add_record(struct description *description, struct cur
 	return NULL;
 }
 
-const struct recorded_event *description_find_event(const struct description *description,
-						    uint64_t id)
+struct recorded_event *description_find_event(const struct description *description, uint64_t id)
 {
 	uint64_t number = table_get_number(&description->events_by_id, id);
 
 	return number ? &description->events.items[number - 1] : NULL;
 }
 
-const struct recorded_event *description_parse(const struct description *description,
-					       struct cursor bytes, struct perf_record *record)
+struct recorded_event *description_parse(const struct description *description, struct cursor bytes,
+					 struct perf_record *record)
 {
-	const struct recorded_event *event = description->events.items;
+	struct recorded_event *event = description->events.items;
 
 	if (description->events.count > 1) {
 		struct perf_layout layout = event->layout;
@@ -207,7 +199,7 @@ const struct recorded_event *description_parse(const struct description *descrip
 		if (layout.sample_type & PERF_SAMPLE_IDENTIFIER)
 			layout.sample_type = PERF_SAMPLE_IDENTIFIER;
 		perf_record_parse(bytes, &layout, record);
-		const struct recorded_event *found =
+		struct recorded_event *found =
 			description_find_event(description, record->event_id);
 
 		event = found ? found : event;

@@ -16,14 +16,17 @@ static inline uint32_t record_type(struct cursor record)
 
 struct recorded_event {
 	const char *name;
-	uint32_t type;
-	uint64_t config;
-	uint64_t period; /* or with `has_rate`, samples a second */
-	bool has_rate;
-	bool is_inherited; /* by new threads, each with a count of its own */
-	bool has_monotonic_clock;
-	bool has_user_chain;	   /* its samples have call chains with user frames */
+	struct perf_event_attr attributes;
 	struct perf_layout layout; /* but for its `arch` */
+
+	/* The rest is for event_choice.h. */
+	const char *unique_name; /* as `name`, but a second "cycles" is "cycles#2" */
+	bool is_taken;
+	uint64_t samples;
+	uint64_t lost;
+	/* What full rings had no room for is told as it happens, and once more at the end. */
+	uint64_t lost_by_records;
+	uint64_t lost_by_totals;
 };
 
 struct recorded_build_id {
@@ -42,6 +45,8 @@ struct description {
 	const char *arch;
 	const char *command;
 	bool has_hardware_trace;
+	char *folder;	    /* that has the file, with its closing slash; NULL for standard input */
+	int64_t written_at; /* the file's last change, since the epoch; 0 for a pipe */
 };
 
 void description_deinit(struct description *description);
@@ -59,12 +64,11 @@ MUST_CHECK struct error *description_add_record(struct description *description,
 						struct cursor record);
 
 /* NULL if no event has that id. */
-const struct recorded_event *description_find_event(const struct description *description,
-						    uint64_t id);
+struct recorded_event *description_find_event(const struct description *description, uint64_t id);
 
 /* Parses a record of the kernel's, and returns the event that wrote it. NULL if it is malformed. */
-const struct recorded_event *description_parse(const struct description *description,
-					       struct cursor bytes, struct perf_record *record);
+struct recorded_event *description_parse(const struct description *description, struct cursor bytes,
+					 struct perf_record *record);
 
 /* Whether the recording was made on this machine, under this release, or does not say. */
 bool description_is_of_this_kernel(const struct description *description);

@@ -47,7 +47,8 @@ char *event_name_from_attributes(const struct perf_event_attr *attributes)
 
 char *event_plain_name(const struct recorded_event *event)
 {
-	const struct named_event *known = named_event_by_config(event->type, event->config);
+	const struct named_event *known =
+		named_event_by_config(event->attributes.type, event->attributes.config);
 	struct cursor name = perf_event_base_name(text_over(known ? known->name : event->name));
 
 	return text_format("%.*s", (int)cursor_left(&name), name.next);
@@ -55,7 +56,8 @@ char *event_plain_name(const struct recorded_event *event)
 
 bool event_is_called(const struct recorded_event *event, const char *name)
 {
-	const struct named_event *generic = find_generic(event->type, event->config);
+	const struct named_event *generic =
+		find_generic(event->attributes.type, event->attributes.config);
 
 	return perf_event_is_asked_for(text_over(event->name), name) ||
 	       (generic && (!strcmp(name, generic->name) ||
@@ -64,11 +66,13 @@ bool event_is_called(const struct recorded_event *event, const char *name)
 
 bool event_is_dummy(const struct recorded_event *event)
 {
-	return event->type == PERF_TYPE_SOFTWARE && event->config == PERF_COUNT_SW_DUMMY;
+	return event->attributes.type == PERF_TYPE_SOFTWARE &&
+	       event->attributes.config == PERF_COUNT_SW_DUMMY;
 }
 
 bool event_is_off_cpu(const struct recorded_event *event)
 {
-	return event->type == PERF_TYPE_SOFTWARE && event->config == PERF_COUNT_SW_BPF_OUTPUT &&
+	return event->attributes.type == PERF_TYPE_SOFTWARE &&
+	       event->attributes.config == PERF_COUNT_SW_BPF_OUTPUT &&
 	       text_has_prefix(event->name, "offcpu-time");
 }

@@ -1,83 +1,144 @@
 #include "import.h"
 
-#include <stdlib.h>
-
+#include "base/clock.h"
+#include "base/hash.h"
+#include "event_choice.h"
+#include "event_name.h"
 #include "observer.h"
-#include "stream_output.h"
-
-/* Records wait to be put in order until perf says that it is safe, or until they take this much. */
-enum { MAX_WAITING_SIZE = 256 << 20 };
+#include "perf/event_names.h"
+#include "process/model.h"
+#include "stream/secrets.h"
+#include "stream/writer.h"
 
 struct perf_import {
 	struct description description;
-	struct perf_data *data;
-	struct event_choice choice;
+	struct perf_data data;
 	struct saved_host saved;
 	struct observer observer;
-	struct queue *queue;
-	struct deferred_chains deferred;
-	struct observation *next; /* has left the queue, and waits for its deferred frames */
 	struct process_model *model;
-	struct stream_output output;
-
 	bool has_kernel_records;
 	uint64_t rounds;
 	int64_t safe_time; /* the latest of the round before: all up to there has been read */
+
+	/* The stream, which begins with the first sample. */
+	struct model_output output;
+	struct secret_masker masker;
+	struct stream_writer *writer;
+	struct error *write_error; /* the first */
+	struct header header;
+	bool has_begun;
+	int64_t reached; /* the time of the latest sample, from that of the first */
 };
 
 static void perf_import_destroy(struct perf_import *importer)
 {
-	stream_output_deinit(&importer->output);
+	stream_writer_destroy(importer->writer);
+	secret_masker_deinit(&importer->masker);
+	error_destroy(importer->write_error);
 	process_model_destroy(importer->model);
-	free(importer->next);
-	deferred_chains_deinit(&importer->deferred);
-	queue_destroy(importer->queue);
 	observer_deinit(&importer->observer);
 	saved_host_deinit(&importer->saved);
-	event_choice_deinit(&importer->choice);
-	perf_data_destroy(importer->data);
+	perf_data_deinit(&importer->data);
 	description_deinit(&importer->description);
 	free(importer);
 }
 DEFINE_AUTO(perf_import);
 
+static void write_event(struct perf_import *importer, struct event event)
+{
+	secret_masker_apply(&importer->masker, &event);
+	if (!importer->write_error)
+		importer->write_error = stream_write(importer->writer, &event);
+}
+
+/* Sets what is known before the first sample: the recording's id, and what its weights measure. */
+static void describe_stream(struct header *header, const struct description *description,
+			    const struct recorded_event *event)
+{
+	const struct perf_event_attr *attributes = &event->attributes;
+	const struct named_event *known =
+		named_event_by_config(attributes->type, attributes->config);
+
+	/* The kernel numbers events as they are opened, so each recording has other ids. */
+	header->recording_id = hash_text(hash_text(0, description->host), description->command);
+	TABLE_FOR_EACH(entry, &description->events_by_id)
+		header->recording_id += hash_number(0, entry->key);
+	if (event_is_off_cpu(event)) {
+		header->mode = MODE_WALL;
+		header->unit = UNIT_NANOSECONDS;
+		return;
+	}
+	header->timed = attributes->sample_type & PERF_SAMPLE_TIME;
+	header->mode = MODE_CPU;
+	header->unit = known ? known->unit : UNIT_EVENTS;
+	*(attributes->freq ? &header->rate : &header->period) = attributes->sample_period;
+	if (attributes->sample_period && header_weighs_time(header))
+		*(attributes->freq ? &header->period : &header->rate) =
+			SECOND / attributes->sample_period;
+}
+
+static void begin_stream(struct perf_import *importer, int64_t time)
+{
+	AUTO_FREE char *name = event_plain_name(importer->observer.chosen);
+	SCOPED(catalog) catalog = { 0 };
+	struct header header = importer->header;
+
+	header.clock_origin = importer->header.clock_origin = time;
+	header.event = name;
+	header.backend = "perf.data";
+	header.host = importer->description.host;
+	header.command = importer->description.command;
+	header.attributes = catalog_labels(
+		&catalog, &(struct label){ ATTRIBUTE_ARCH, importer->saved.host.arch->name }, 1);
+	header = catalog_header(&catalog, &header);
+	importer->has_begun = true;
+	write_event(importer, (struct event){ EVENT_BEGIN, .header = &header });
+}
+
+static void write_sample(struct model_output *output, const struct sample *sample,
+			 enum gap_cause gap UNUSED)
+{
+	struct perf_import *importer = CONTAINER_OF(output, struct perf_import, output);
+	struct event event = { EVENT_SAMPLE, .sample = *sample };
+
+	if (!importer->has_begun)
+		begin_stream(importer, sample->time);
+	importer->reached = sample->time - importer->header.clock_origin;
+	event.sample.time = importer->header.timed ? importer->reached : 0;
+	write_event(importer, event);
+}
+
 static struct error *prepare(struct perf_import *importer, const struct import_options *options,
 			     struct sink *sink)
 {
-	struct description *description = &importer->description;
+	struct description *description = importer->data.description = &importer->description;
+	struct observer *observer = &importer->observer;
 
-	TRY(perf_data_open(options->path, description, &importer->data));
-	importer->choice = (struct event_choice){ description, .wanted = options->event };
-	TRY(event_choice_make(&importer->choice, importer->data));
-	importer->saved = (struct saved_host){ .description = description,
-					       .sysroot = options->sysroot,
-					       .folder = perf_data_folder(importer->data),
-					       .recorded_until = perf_data_time(importer->data) };
+	TRY(perf_data_open(&importer->data, options->path));
+	TRY(event_choice_make(description, &importer->data, options->event, &observer->chosen));
+	importer->saved = (struct saved_host){ description, .sysroot = options->sysroot };
 	TRY(saved_host_init(&importer->saved));
-	importer->queue = queue_create((size_t)2 * MAX_WAITING_SIZE);
-	observer_init(&importer->observer, &importer->choice, &importer->saved, &importer->deferred,
-		      importer->queue);
-	stream_output_init(&importer->output, description, importer->choice.event,
-			   importer->saved.host.arch, sink);
-	importer->output.masker.keep = options->keep_secrets;
+	observer->saved = &importer->saved;
+	observer_init(observer);
+	describe_stream(&importer->header, description, observer->chosen);
+	importer->output.sample = write_sample;
+	importer->masker.keep = options->keep_secrets;
+	importer->writer = stream_writer_create(sink, STREAM_GATHERED);
 	importer->model = process_model_create(
-		&(struct process_model_options){ .recording_id = importer->output.recording_id,
+		&(struct process_model_options){ .recording_id = importer->header.recording_id,
 						 .host = &importer->saved.host,
-						 .output = &importer->output.output });
+						 .output = &importer->output });
 	return NULL;
 }
 
-/* Returns false if none is ready, up to `horizon`. With INT64_MAX nothing is waited for. */
+/* Returns false if no observation is ready, up to `horizon`. */
 static bool apply_next(struct perf_import *importer, int64_t horizon)
 {
-	if (!importer->next)
-		importer->next = queue_pop(importer->queue, horizon);
-	if (!importer->next || (!deferred_chains_complete(&importer->deferred, &importer->next) &&
-				horizon < INT64_MAX))
-		return false;
-	process_model_apply(importer->model, importer->next);
-	free(TAKE(importer->next));
-	return true;
+	AUTO_FREE struct observation *next = observer_next(&importer->observer, horizon);
+
+	if (next)
+		process_model_apply(importer->model, next);
+	return next;
 }
 
 /* perf has been round all the rings, so no later record is older than the round before. */
@@ -89,8 +150,12 @@ static void finish_round(struct perf_import *importer)
 
 	/* The first samples of a file go out early too, so that a symbolizer can start. */
 	importer->rounds++;
-	if (!perf_data_time(importer->data) || __builtin_popcountll(importer->rounds) == 1)
-		stream_output_flush(&importer->output);
+	if (importer->has_begun &&
+	    (!importer->description.written_at || __builtin_popcountll(importer->rounds) == 1))
+		write_event(importer,
+			    (struct event){ EVENT_FLUSH, .horizon = importer->header.timed ?
+									    importer->reached :
+									    0 });
 }
 
 static struct error *take_record(struct perf_import *importer, struct cursor record)
@@ -114,8 +179,8 @@ static struct error *take_record(struct perf_import *importer, struct cursor rec
 
 static struct error *take_records(struct perf_import *importer)
 {
-	for (struct cursor record; !importer->output.error;) {
-		TRY(perf_data_next(importer->data, &record));
+	for (struct cursor record; !importer->write_error;) {
+		TRY(perf_data_next(&importer->data, &record));
 		if (!cursor_left(&record))
 			break;
 		TRY(take_record(importer, record));
@@ -136,10 +201,16 @@ struct error *import_perf_data(const struct import_options *options, struct sink
 	while (apply_next(importer, INT64_MAX))
 		continue;
 	if (!damage)
-		TRY(error_wrap(event_choice_check(&importer->choice), "%s", name));
-	stream_output_end(&importer->output, damage != NULL);
-	event_choice_summarize(&importer->choice, options->notice);
+		TRY(error_wrap(
+			event_choice_check(&importer->description, importer->observer.chosen), "%s",
+			name));
+	if (!importer->has_begun)
+		begin_stream(importer, 0);
+	write_event(importer,
+		    (struct event){ EVENT_END, .end = { importer->reached, damage != NULL } });
+	event_choice_summarize(&importer->description, importer->observer.chosen, options->event,
+			       options->notice);
 	process_model_summarize(importer->model, options->notice);
 	*partial = TAKE(damage);
-	return TAKE(importer->output.error);
+	return TAKE(importer->write_error);
 }

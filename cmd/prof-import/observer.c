@@ -1,7 +1,5 @@
 #include "observer.h"
 
-#include <stdlib.h>
-
 #include "event_name.h"
 
 enum {
@@ -9,6 +7,9 @@ enum {
 	MISC_FORK_OF_OLD_THREAD = 1 << 13,
 	MISC_LOST_TO_FILTER = 1 << 15,
 };
+
+/* Records wait to be put in order until perf says that it is safe, or until they take this much. */
+enum { MAX_WAITING_SIZE = 256 << 20 };
 
 #define MAX_WEIGHT (INT64_C(1) << 48)
 
@@ -26,24 +27,33 @@ static int64_t weight_of(uint64_t period)
 	return (int64_t)MIN(MAX(period, 1), MAX_WEIGHT);
 }
 
-void observer_init(struct observer *observer, struct event_choice *choice, struct saved_host *saved,
-		   struct deferred_chains *deferred, struct queue *queue)
+void observer_init(struct observer *observer)
 {
-	const struct recorded_event *event = choice->event;
+	const struct perf_event_attr *chosen = &observer->chosen->attributes;
 
-	observer->choice = choice;
-	observer->saved = saved;
-	observer->deferred = deferred;
-	observer->queue = queue;
-	observer->periods.description = choice->description;
-	observer->is_off_cpu = event_is_off_cpu(event);
-	observer->last_weight = weight_of(event->has_rate ? 1 : event->period);
+	observer->queue = queue_create((size_t)2 * MAX_WAITING_SIZE);
+	observer->periods.description = observer->saved->description;
+	observer->is_off_cpu = event_is_off_cpu(observer->chosen);
+	observer->last_weight = weight_of(chosen->freq ? 1 : chosen->sample_period);
 	push(observer, observation_of_name(OBSERVED_COMM, 0, 0, 0, "swapper"));
 }
 
 void observer_deinit(struct observer *observer)
 {
+	queue_destroy(observer->queue);
+	free(observer->next);
+	deferred_chains_deinit(&observer->deferred);
 	periods_deinit(&observer->periods);
+}
+
+struct observation *observer_next(struct observer *observer, int64_t horizon)
+{
+	if (!observer->next)
+		observer->next = queue_pop(observer->queue, horizon);
+	if (observer->next && (deferred_chains_complete(&observer->deferred, &observer->next) ||
+			       horizon == INT64_MAX))
+		return TAKE(observer->next);
+	return NULL;
 }
 
 /* Since version 6.16, perf has the thread, the time waited and the chain in the raw data. */
@@ -70,11 +80,13 @@ static bool observe_sample(struct observer *observer, const struct recorded_even
 {
 	struct observed_sample *seen = &observer->sample.seen;
 	struct perf_layout layout = event->layout;
+	bool has_user_chain = (layout.sample_type & PERF_SAMPLE_CALLCHAIN) &&
+			      !event->attributes.exclude_callchain_user;
 
 	layout.arch = observer->saved->host.arch;
 	if (!perf_record_read_sample(&record, &layout, &observer->sample))
 		return false;
-	if (!event->has_user_chain && !seen->registers && !(seen->flags & OBSERVED_CALL_SITES))
+	if (!has_user_chain && !seen->registers && !(seen->flags & OBSERVED_CALL_SITES))
 		seen->flags |= OBSERVED_LEAF_ONLY;
 	if (observer->is_off_cpu && !read_off_cpu(observer, &record, &period))
 		return false;
@@ -88,32 +100,30 @@ static bool observe_sample(struct observer *observer, const struct recorded_even
 	return true;
 }
 
-static bool take_sample(struct observer *observer, const struct recorded_event *event,
+static bool take_sample(struct observer *observer, struct recorded_event *event,
 			const struct perf_record *record)
 {
 	periods_read(&observer->periods, event, record);
 	for (size_t i = 0; i < observer->periods.count; i++) {
 		const struct period *period = &observer->periods.items[i];
-		struct event_tally *tally = event_choice_tally(observer->choice, period->event);
 
-		if (tally->is_taken && !observe_sample(observer, event, *record, period->amount))
+		if (period->event->is_taken &&
+		    !observe_sample(observer, event, *record, period->amount))
 			return false;
-		tally->samples++;
+		period->event->samples++;
 	}
 	return true;
 }
 
-static void add_loss(struct observer *observer, const struct recorded_event *event, int64_t time,
+static void add_loss(struct observer *observer, struct recorded_event *event, int64_t time,
 		     uint64_t count)
 {
-	struct event_tally *tally = event_choice_tally(observer->choice, event);
-
 	if (!count || count >= (uint64_t)(MAX_WEIGHT / observer->last_weight))
 		return;
-	tally->lost += count;
+	event->lost += count;
 
 	/* Counts go on while samples are lost, so the next sample has their weight already. */
-	if (!tally->is_taken || event_has_counts(event))
+	if (!event->is_taken || event_has_counts(event))
 		return;
 	struct observation *gap = observation_of_gap(time, UNKNOWN_ID, UNKNOWN_ID, GAP_LOST,
 						     (int64_t)count * observer->last_weight);
@@ -123,14 +133,14 @@ static void add_loss(struct observer *observer, const struct recorded_event *eve
 }
 
 /* All events share a ring. The one that next finds room there tells of the loss. */
-static void take_full_ring(struct observer *observer, const struct recorded_event *event,
+static void take_full_ring(struct observer *observer, struct recorded_event *event,
 			   const struct perf_record *record)
 {
 	uint64_t count = perf_record_lost_count(record);
 
 	if (event_is_dummy(event))
-		event = observer->choice->event;
-	event_choice_tally(observer->choice, event)->lost_by_records += count;
+		event = observer->chosen;
+	event->lost_by_records += count;
 	add_loss(observer, event, record->time, count);
 }
 
@@ -138,7 +148,7 @@ static void take_full_ring(struct observer *observer, const struct recorded_even
  * The kernel writes this record when the processor drops samples. perf also writes some at the end,
  * without a time, which sum up what full rings have lost.
  */
-static void take_lost_samples(struct observer *observer, const struct recorded_event *event,
+static void take_lost_samples(struct observer *observer, struct recorded_event *event,
 			      const struct perf_record *record)
 {
 	uint64_t count = perf_record_lost_count(record);
@@ -148,19 +158,19 @@ static void take_lost_samples(struct observer *observer, const struct recorded_e
 	if (record->time)
 		add_loss(observer, event, record->time, count);
 	else if (!event_is_dummy(event))
-		event_choice_tally(observer->choice, event)->lost_by_totals += count;
+		event->lost_by_totals += count;
 }
 
 void observer_finish(struct observer *observer)
 {
-	const struct description *description = observer->choice->description;
+	const struct description *description = observer->saved->description;
 
 	for (size_t i = 0; i < description->events.count; i++) {
-		const struct event_tally *tally = &observer->choice->tallies[i];
+		struct recorded_event *event = &description->events.items[i];
 
-		if (tally->lost_by_totals > tally->lost_by_records)
-			add_loss(observer, &description->events.items[i], observer->latest,
-				 tally->lost_by_totals - tally->lost_by_records);
+		if (event->lost_by_totals > event->lost_by_records)
+			add_loss(observer, event, observer->latest,
+				 event->lost_by_totals - event->lost_by_records);
 	}
 }
 
@@ -170,12 +180,12 @@ static void take_mapping(struct observer *observer, const struct perf_record *re
 	struct observed_mapping mapping = given->mapping;
 	unsigned mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 	const struct recorded_build_id *id =
-		description_find_build_id(observer->choice->description, mapping.path);
+		description_find_build_id(observer->saved->description, mapping.path);
 
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
 		return;
 	if (mode == PERF_RECORD_MISC_KERNEL || given->pid <= 0) {
-		saved_kernel_add_mapping(&observer->saved->kernel, &mapping);
+		saved_kernel_add_mapping(observer->saved, &mapping);
 		return;
 	}
 	if (id && !mapping.build_id_size) {
@@ -210,7 +220,7 @@ static void take_sideband_record(struct observer *observer, const struct perf_re
 	if (!observation)
 		return;
 	if (observation->type == OBSERVED_EXIT)
-		deferred_chains_note_exit(observer->deferred, observation->tid, observation->time);
+		deferred_chains_note_exit(&observer->deferred, observation->tid, observation->time);
 	if (observation->type == OBSERVED_MAPPING)
 		take_mapping(observer, record, observation);
 	else if (is_of_use(observer, record, observation))
@@ -220,8 +230,8 @@ static void take_sideband_record(struct observer *observer, const struct perf_re
 struct error *observer_take(struct observer *observer, struct cursor bytes)
 {
 	struct perf_record record;
-	const struct recorded_event *event =
-		description_parse(observer->choice->description, bytes, &record);
+	struct recorded_event *event =
+		description_parse(observer->saved->description, bytes, &record);
 
 	if (record_type(bytes) == PERF_RECORD_SAMPLE)
 		return event && take_sample(observer, event, &record) ?
@@ -234,9 +244,9 @@ struct error *observer_take(struct observer *observer, struct cursor bytes)
 	else if (record.type == PERF_RECORD_LOST_SAMPLES)
 		take_lost_samples(observer, event, &record);
 	else if (record.type == RECORD_KSYMBOL)
-		saved_kernel_add_symbol(&observer->saved->kernel, record.body);
+		saved_kernel_add_symbol(observer->saved, record.body);
 	else if (record.type == RECORD_CALLCHAIN_DEFERRED)
-		deferred_chains_add(observer->deferred, &record, &observer->sample);
+		deferred_chains_add(&observer->deferred, &record, &observer->sample);
 	else
 		take_sideband_record(observer, &record);
 	return NULL;

@@ -2,17 +2,18 @@
 #pragma once
 
 #include "deferred.h"
-#include "event_choice.h"
 #include "observation/queue.h"
 #include "periods.h"
 #include "saved_host.h"
 
+/* Set the first two fields, and zero the rest. */
 struct observer {
-	struct event_choice *choice;
 	struct saved_host *saved;
-	struct deferred_chains *deferred;
-	struct queue *queue; /* where the observations go */
+	struct recorded_event *chosen;
 
+	struct queue *queue;	  /* puts the observations in order */
+	struct observation *next; /* has left the queue, and waits for its deferred frames */
+	struct deferred_chains deferred;
 	struct periods periods;
 	bool is_off_cpu;
 	int64_t latest;	     /* the time of any record so far */
@@ -20,13 +21,17 @@ struct observer {
 	struct perf_sample sample;
 };
 
-/* The observer must be zeroed, and the choice made. All that it is given must outlive it. */
-void observer_init(struct observer *observer, struct event_choice *choice, struct saved_host *saved,
-		   struct deferred_chains *deferred, struct queue *queue);
+void observer_init(struct observer *observer);
 void observer_deinit(struct observer *observer);
 
 /* An error means that the recording is damaged. */
 MUST_CHECK struct error *observer_take(struct observer *observer, struct cursor bytes);
+
+/*
+ * The earliest observation up to `horizon`, for the caller to free; or NULL. One whose deferred
+ * frames may still come holds the others back, unless `horizon` is INT64_MAX.
+ */
+struct observation *observer_next(struct observer *observer, int64_t horizon);
 
 /* Adds the losses that only perf's closing totals have told of. */
 void observer_finish(struct observer *observer);

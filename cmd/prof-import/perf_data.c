@@ -2,14 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/buffer.h"
 #include "elf/access.h"
 #include "elf/candidates.h"
-#include "record_file.h"
 
 enum {
 	MAGIC_SIZE = 8,
@@ -21,27 +18,12 @@ enum {
 	MAX_HELD_SIZE = 256 << 20,
 };
 
-/* With --threads, each of perf's threads writes a file of its own, beside that of the header. */
-struct part {
-	struct record_file *file;
-	int64_t reached; /* the time of its latest record; INT64_MAX once it has ended */
-};
-
-struct perf_data {
-	const struct description *description;
-	LIST_OF(struct part) parts; /* the first has the header */
-	char *folder;
-	int64_t time;
-	bool is_unfinished;
-	struct error *damage; /* the first that any part has met */
-};
-
 /* The cursor has failed if the file does not hold all of it. */
 static struct cursor read_at(const struct perf_data *data, uint64_t offset, uint64_t size,
 			     struct buffer *space)
 {
 	struct cursor bytes = cursor_over(NULL, 0);
-	int descriptor = record_file_descriptor(data->parts.items[0].file);
+	int descriptor = data->parts.items[0].descriptor;
 
 	space->size = 0;
 	if (size <= MAX_SECTION_SIZE && offset <= INT64_MAX &&
@@ -60,8 +42,7 @@ static struct cursor read_section(const struct perf_data *data, struct cursor *e
 	return read_at(data, offset, cursor_u64(entry), space);
 }
 
-static struct error *read_events(const struct perf_data *data, struct cursor *header,
-				 struct description *description)
+static struct error *read_events(const struct perf_data *data, struct cursor *header)
 {
 	SCOPED(buffer) space = { 0 };
 	SCOPED(buffer) ids = { 0 };
@@ -71,23 +52,24 @@ static struct error *read_events(const struct perf_data *data, struct cursor *he
 	while (cursor_left(&entries)) {
 		struct cursor attributes = cursor_slice(&entries, entry_size - SECTION_ENTRY_SIZE);
 
-		TRY(description_add_event(description, attributes,
+		TRY(description_add_event(data->description, attributes,
 					  read_section(data, &entries, &ids)));
 	}
-	return description->events.count ? NULL : error_create("it is cut before its first record");
+	return data->description->events.count ? NULL :
+						 error_create("it is cut before its first record");
 }
 
 static struct error *open_other_parts(struct perf_data *data)
 {
-	for (size_t number = 0; data->folder; number++) {
-		AUTO_FREE char *path = text_format("%sdata.%zu", data->folder, number);
+	for (size_t number = 0; data->description->folder; number++) {
+		AUTO_FREE char *path = text_format("%sdata.%zu", data->description->folder, number);
 		int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
 		if (descriptor < 0 && errno != ENOENT)
 			return error_system(errno, "cannot open %s", path);
 		if (descriptor < 0)
 			break;
-		*PUSH(&data->parts) = (struct part){ record_file_create(descriptor), 0 };
+		*PUSH(&data->parts) = record_file_over(descriptor);
 	}
 	if (data->parts.count > 1)
 		return NULL;
@@ -97,7 +79,7 @@ static struct error *open_other_parts(struct perf_data *data)
 		"Name the folder that has them all.");
 }
 
-static struct error *read_sections(struct perf_data *data, struct description *description)
+static struct error *read_sections(struct perf_data *data)
 {
 	SCOPED(buffer) header_space = { 0 };
 	SCOPED(buffer) entry_space = { 0 };
@@ -105,14 +87,14 @@ static struct error *read_sections(struct perf_data *data, struct description *d
 	struct cursor header =
 		read_at(data, PIPE_HEADER_SIZE, FILE_HEADER_SIZE - PIPE_HEADER_SIZE, &header_space);
 
-	TRY(read_events(data, &header, description));
+	TRY(read_events(data, &header));
 	uint64_t start = cursor_u64(&header);
 	uint64_t end = start + cursor_u64(&header);
 
 	cursor_bytes(&header, SECTION_ENTRY_SIZE);
 	uint64_t features = cursor_u64(&header);
 
-	record_file_limit(data->parts.items[0].file, start, end > start ? end : UINT64_MAX);
+	record_file_limit(&data->parts.items[0], start, end > start ? end : UINT64_MAX);
 	if (features >> FEATURE_DIRECTORY & 1)
 		TRY(open_other_parts(data));
 
@@ -123,15 +105,16 @@ static struct error *read_sections(struct perf_data *data, struct description *d
 		struct cursor entry = read_at(data, place, SECTION_ENTRY_SIZE, &entry_space);
 		struct cursor section = read_section(data, &entry, &space);
 
-		description_add_feature(description, (uint64_t)__builtin_ctzll(features), section);
+		description_add_feature(data->description, (uint64_t)__builtin_ctzll(features),
+					section);
 		data->is_unfinished = entry.failed || section.failed;
 	}
 	return NULL;
 }
 
-static struct error *read_header(struct perf_data *data, struct description *description)
+static struct error *read_header(struct perf_data *data)
 {
-	struct record_file *file = data->parts.items[0].file;
+	struct record_file *file = &data->parts.items[0];
 	struct stat status = { 0 };
 	struct cursor header;
 
@@ -145,8 +128,8 @@ static struct error *read_header(struct perf_data *data, struct description *des
 			error_create(cursor_left(&header) ? "it is no perf.data" : "it is empty"),
 			"Give a file of perf record. The other filters read streams, "
 			"the text of perf script, and other profilers' files.");
-	if (fstat(record_file_descriptor(file), &status) == 0 && S_ISREG(status.st_mode))
-		data->time = elf_modification_time(&status);
+	if (fstat(file->descriptor, &status) == 0 && S_ISREG(status.st_mode))
+		data->description->written_at = elf_modification_time(&status);
 	cursor_u64(&header);
 	if (cursor_u64(&header) == PIPE_HEADER_SIZE) {
 		record_file_limit(file, PIPE_HEADER_SIZE, UINT64_MAX);
@@ -154,13 +137,11 @@ static struct error *read_header(struct perf_data *data, struct description *des
 	}
 	if (!S_ISREG(status.st_mode)) /* the sections follow the records */
 		TRY(record_file_save(file));
-	return read_sections(data, description);
+	return read_sections(data);
 }
 
-struct error *perf_data_open(const char *path, struct description *description,
-			     struct perf_data **result)
+struct error *perf_data_open(struct perf_data *data, const char *path)
 {
-	AUTO(perf_data) data = memory_allocate(1, sizeof(*data));
 	bool is_standard = strcmp(path, "-") == 0;
 	struct stat status;
 	bool is_folder = !is_standard && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
@@ -169,42 +150,25 @@ struct error *perf_data_open(const char *path, struct description *description,
 
 	if (descriptor < 0)
 		return error_system(errno, "cannot open %s", is_folder ? head : "it");
-	data->description = description;
-	data->folder = is_standard ? NULL : folder_of(head);
-	*PUSH(&data->parts) = (struct part){ record_file_create(descriptor), 0 };
+	data->description->folder = is_standard ? NULL : folder_of(head);
+	*PUSH(&data->parts) = record_file_over(descriptor);
 	if (isatty(descriptor))
 		return error_advise(error_create("it is a terminal"), "Name a perf.data file.");
-	TRY(read_header(data, description));
-	*result = TAKE(data);
-	return NULL;
+	return read_header(data);
 }
 
-void perf_data_destroy(struct perf_data *data)
+void perf_data_deinit(struct perf_data *data)
 {
-	if (!data)
-		return;
 	for (size_t i = 0; i < data->parts.count; i++)
-		record_file_destroy(data->parts.items[i].file);
+		record_file_deinit(&data->parts.items[i]);
 	free(data->parts.items);
-	free(data->folder);
 	error_destroy(data->damage);
-	free(data);
-}
-
-int64_t perf_data_time(const struct perf_data *data)
-{
-	return data->time;
-}
-
-const char *perf_data_folder(const struct perf_data *data)
-{
-	return data->folder;
 }
 
 /* Reading on in the part that is furthest behind keeps the records nearly in order. */
-static struct part *find_earliest_part(const struct perf_data *data)
+static struct record_file *find_earliest_part(const struct perf_data *data)
 {
-	struct part *earliest = &data->parts.items[0];
+	struct record_file *earliest = &data->parts.items[0];
 
 	for (size_t i = 1; i < data->parts.count; i++)
 		if (data->parts.items[i].reached < earliest->reached)
@@ -212,7 +176,7 @@ static struct part *find_earliest_part(const struct perf_data *data)
 	return earliest->reached < INT64_MAX ? earliest : NULL;
 }
 
-static void end_part(struct perf_data *data, struct part *part, struct error *error)
+static void end_part(struct perf_data *data, struct record_file *part, struct error *error)
 {
 	if (part != data->parts.items)
 		error = error_wrap(error, "data.%td", part - data->parts.items - 1);
@@ -222,8 +186,8 @@ static void end_part(struct perf_data *data, struct part *part, struct error *er
 
 struct error *perf_data_next(struct perf_data *data, struct cursor *record)
 {
-	for (struct part *part; (part = find_earliest_part(data));) {
-		struct error *error = record_file_next(part->file, record);
+	for (struct record_file *part; (part = find_earliest_part(data));) {
+		struct error *error = record_file_next(part, record);
 		struct perf_record parsed;
 
 		if (error || !cursor_left(record)) {
@@ -248,14 +212,13 @@ struct error *perf_data_next(struct perf_data *data, struct cursor *record)
 
 bool perf_data_can_look_further(const struct perf_data *data)
 {
-	return record_file_held_size(data->parts.items[0].file) < MAX_HELD_SIZE;
+	return !data->parts.items[0].is_held ||
+	       data->parts.items[0].input.bytes.size < MAX_HELD_SIZE;
 }
 
 void perf_data_rewind(struct perf_data *data)
 {
-	for (size_t i = 0; i < data->parts.count; i++) {
-		record_file_rewind(data->parts.items[i].file);
-		data->parts.items[i].reached = 0;
-	}
+	for (size_t i = 0; i < data->parts.count; i++)
+		record_file_rewind(&data->parts.items[i]);
 	error_destroy(TAKE(data->damage));
 }

@@ -2,14 +2,20 @@
 #pragma once
 
 #include "description.h"
+#include "record_file.h"
 
-struct perf_data;
+/* Set `description`, and zero the rest. */
+struct perf_data {
+	struct description *description;
+	/* The first has the header. With --threads, each of perf's threads writes one more. */
+	LIST_OF(struct record_file) parts;
+	bool is_unfinished;
+	struct error *damage; /* the first that any part has met */
+};
 
-/* Reads the header, and of a file its sections. `description` must outlive the result. */
-MUST_CHECK struct error *perf_data_open(const char *path, struct description *description,
-					struct perf_data **result);
-void perf_data_destroy(struct perf_data *data);
-DEFINE_AUTO(perf_data);
+/* Reads the header, and of a file its sections, into the description. */
+MUST_CHECK struct error *perf_data_open(struct perf_data *data, const char *path);
+void perf_data_deinit(struct perf_data *data);
 
 /*
  * Sets `record` to the next, decompressed if need be and valid until the next call. It is empty at
@@ -22,9 +28,3 @@ void perf_data_rewind(struct perf_data *data);
 
 /* False once too much is being held for that. */
 bool perf_data_can_look_further(const struct perf_data *data);
-
-/* The folder that has the header's file, with its closing slash; NULL for standard input. */
-const char *perf_data_folder(const struct perf_data *data);
-
-/* When the file was last written, since the epoch; 0 for a pipe. */
-int64_t perf_data_time(const struct perf_data *data);

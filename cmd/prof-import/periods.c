@@ -1,7 +1,5 @@
 #include "periods.h"
 
-#include <stdlib.h>
-
 enum { FORMAT_LOST = 1 << 4 }; /* newer than the headers of some systems that we build on */
 
 void periods_deinit(struct periods *periods)
@@ -26,11 +24,11 @@ static void skip_times(struct cursor *body, uint64_t format)
 
 static void add_count(struct periods *periods, uint64_t id, int32_t tid, uint64_t count)
 {
-	const struct recorded_event *event = description_find_event(periods->description, id);
+	struct recorded_event *event = description_find_event(periods->description, id);
 
 	if (!event)
 		return;
-	uint64_t thread = event->is_inherited ? (uint32_t)tid : 0;
+	uint64_t thread = event->attributes.inherit ? (uint32_t)tid : 0;
 	uint64_t *latest = &DICTIONARY_AT(&periods->counts, id, thread)->number;
 
 	/* A count that has fallen is that of a new thread with the same id. */
@@ -61,10 +59,12 @@ static void read_counts(struct periods *periods, uint64_t format, const struct p
 	}
 }
 
-void periods_read(struct periods *periods, const struct recorded_event *event,
+void periods_read(struct periods *periods, struct recorded_event *event,
 		  const struct perf_record *sample)
 {
-	uint64_t period = sample->period || event->has_rate ? sample->period : event->period;
+	uint64_t period = sample->period || event->attributes.freq ?
+				  sample->period :
+				  event->attributes.sample_period;
 
 	periods->count = 0;
 	if (event_has_counts(event))

@@ -8,7 +8,7 @@
 #include "description.h"
 
 struct period {
-	const struct recorded_event *event;
+	struct recorded_event *event;
 	uint64_t amount; /* never 0 */
 };
 
@@ -24,7 +24,7 @@ struct periods {
 void periods_deinit(struct periods *periods);
 
 /* Sets the items. The samples of each id must come in order, as they do in a recording. */
-void periods_read(struct periods *periods, const struct recorded_event *event,
+void periods_read(struct periods *periods, struct recorded_event *event,
 		  const struct perf_record *sample);
 
 /* Whether the event's samples have counts. */

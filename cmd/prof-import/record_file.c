@@ -4,11 +4,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include "base/decompressor.h"
 
 enum {
 	RECORD_HEADER_SIZE = 8,
@@ -20,51 +17,22 @@ enum {
 	RECORD_COMPRESSED_WITH_SIZE = 83,
 };
 
-/* Bytes of which the first `taken` are done with. */
-struct window {
-	struct buffer bytes;
-	size_t taken;
-};
-
-struct record_file {
-	int descriptor;
-	bool is_held;	  /* it is a pipe, of which `input` has all that was read */
-	uint64_t start;	  /* of the records */
-	uint64_t end;	  /* likewise */
-	uint64_t offset;  /* of the next byte in `input` */
-	uint64_t to_skip; /* data that follows the last record */
-	struct window input;
-	struct decompressor *decompressor;
-	struct cursor compressed; /* what is left of a record in `input` */
-	bool has_more_to_inflate;
-	struct window inflated;
-};
-
-struct record_file *record_file_create(int descriptor)
+struct record_file record_file_over(int descriptor)
 {
-	struct record_file *file = memory_allocate(1, sizeof(*file));
 	struct stat status;
+	bool is_pipe = fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode);
 
-	file->descriptor = descriptor;
-	file->is_held = fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode);
-	file->end = UINT64_MAX;
-	return file;
+	return (struct record_file){ .descriptor = descriptor,
+				     .is_held = is_pipe,
+				     .end = UINT64_MAX };
 }
 
-void record_file_destroy(struct record_file *file)
+void record_file_deinit(struct record_file *file)
 {
-	if (!file)
-		return;
 	descriptor_close(&file->descriptor);
 	buffer_deinit(&file->input.bytes);
 	buffer_deinit(&file->inflated.bytes);
 	decompressor_destroy(file->decompressor);
-	free(file);
-}
-
-int record_file_descriptor(const struct record_file *file)
-{
-	return file->descriptor;
 }
 
 static struct cursor window_rest(const struct window *window)
@@ -130,35 +98,25 @@ struct error *record_file_save(struct record_file *file)
 	return error;
 }
 
-static void go_to_start(struct record_file *file)
+void record_file_limit(struct record_file *file, uint64_t start, uint64_t end)
 {
-	file->offset = file->start;
-	file->input.taken = file->is_held ? file->start : 0;
+	file->offset = file->start = start;
+	file->end = end;
+	file->input.taken = file->is_held ? start : 0;
 	if (file->is_held)
 		return;
 	file->input.bytes.size = 0;
-	if (lseek(file->descriptor, (off_t)file->start, SEEK_SET) < 0)
+	if (lseek(file->descriptor, (off_t)start, SEEK_SET) < 0)
 		lseek(file->descriptor, 0, SEEK_END);
-}
-
-void record_file_limit(struct record_file *file, uint64_t start, uint64_t end)
-{
-	file->start = start;
-	file->end = end;
-	go_to_start(file);
 }
 
 void record_file_rewind(struct record_file *file)
 {
-	go_to_start(file);
+	record_file_limit(file, file->start, file->end);
 	decompressor_destroy(TAKE(file->decompressor));
 	file->inflated.bytes.size = file->inflated.taken = file->to_skip = 0;
 	file->has_more_to_inflate = file->is_held = false;
-}
-
-size_t record_file_held_size(const struct record_file *file)
-{
-	return file->is_held ? file->input.bytes.size : 0;
+	file->reached = 0;
 }
 
 /* 0 unless the window holds the header of a record. */

@@ -1,15 +1,30 @@
 #include "saved_host.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "build_id_cache.h"
 #include "elf/candidates.h"
 #include "observation/mapping.h"
+
+char *build_id_cache_path(const uint8_t *build_id, size_t size, const char *name)
+{
+	const char *folder = getenv("PERF_BUILDID_DIR");
+	const char *home = getenv("HOME");
+	SCOPED(buffer) path = { 0 };
+
+	if (folder)
+		buffer_add_text(&path, folder);
+	else
+		buffer_printf(&path, "%s/.debug", home ? home : "");
+	buffer_add_text(&path, "/.build-id/");
+	buffer_add_hex(&path, build_id, 1);
+	buffer_add_byte(&path, '/');
+	buffer_add_hex(&path, build_id + 1, size - 1);
+	buffer_printf(&path, "/%s", name);
+	return buffer_take_text(&path);
+}
 
 /* Old versions of perf pad a shorter build id with zeros, and all cut a longer one. */
 static bool has_build_id(const struct elf_file *elf, const struct observed_mapping *mapping)
@@ -34,78 +49,53 @@ static bool is_recorded_file(const struct saved_host *saved, const struct elf_fi
 		return true;
 	return fstat(elf->descriptor, &status) == 0 &&
 	       (!mapping->inode || (uint32_t)status.st_ino == (uint32_t)mapping->inode) &&
-	       (!saved->recorded_until || elf->time <= saved->recorded_until);
+	       (!saved->description->written_at || elf->time <= saved->description->written_at);
 }
 
-static struct error *open_original(const struct saved_host *saved,
-				   const struct observed_mapping *mapping, struct elf_file **result)
-{
-	AUTO_FREE char *path = mapping_plain_path(mapping);
-
-	if (strcmp(path, VDSO_PATH) == 0)
-		return mapping_open_vdso(mapping, result);
-
-	SCOPED(candidates) candidates = { 0 };
-	AUTO(error) error = NULL;
-
-	candidates_add_recorded(&candidates, &(struct search_paths){ .sysroot = saved->sysroot },
-				"%s", path);
-	for (size_t i = 0; i < candidates.count; i++) {
-		AUTO(elf_file) elf = NULL;
-		struct error *failure = elf_file_open(candidates.items[i], &elf);
-
-		if (elf && strcmp(elf->name, path) != 0)
-			elf->root = text_copy(saved->sysroot);
-		if (elf && is_recorded_file(saved, elf, mapping)) {
-			*result = TAKE(elf);
-			return NULL;
-		}
-		error = error_first(error,
-				    failure ? failure :
-					      error_create("%s is not the file that was recorded",
-							   candidates.items[i]));
-	}
-	return TAKE(error);
-}
-
+/* Tries the file under the sysroot, at its own path, and among perf's copies. */
 static struct error *open_mapped_file(struct host *host, int32_t tid UNUSED,
 				      const struct observed_mapping *mapping,
 				      struct elf_file **result)
 {
 	const struct saved_host *saved = CONTAINER_OF(host, struct saved_host, host);
-	AUTO(elf_file) elf = NULL;
-	AUTO(error) error = open_original(saved, mapping, &elf);
+	AUTO_FREE char *path = mapping_plain_path(mapping);
+	bool is_vdso = strcmp(path, VDSO_PATH) == 0;
+	SCOPED(candidates) candidates = { 0 };
+	AUTO(error) error = NULL;
 
-	if (elf && !is_recorded_file(saved, elf, mapping)) {
-		error = error_create("this kernel has another vdso");
-		elf_file_destroy(TAKE(elf));
-	}
-	if (!elf && mapping->build_id_size) {
-		AUTO_FREE char *copy =
-			build_id_cache_path(mapping->build_id, mapping->build_id_size,
-					    strcmp(mapping->path, VDSO_PATH) ? "elf" : "vdso");
+	candidates_add_recorded(
+		&candidates, &(struct search_paths){ .sysroot = is_vdso ? NULL : saved->sysroot },
+		"%s", path);
 
-		error_destroy(elf_file_open(copy, &elf));
+	size_t originals = candidates.count;
+
+	if (mapping->build_id_size)
+		*PUSH(&candidates) = build_id_cache_path(mapping->build_id, mapping->build_id_size,
+							 is_vdso ? "vdso" : "elf");
+	for (size_t i = 0; i < candidates.count; i++) {
+		const char *name = candidates.items[i];
+		bool is_own_vdso = is_vdso && i < originals;
+		AUTO(elf_file) elf = NULL;
+
+		error = error_first(error, is_own_vdso ? mapping_open_vdso(mapping, &elf) :
+							 elf_file_open(name, &elf));
+		if (elf && i < originals && strcmp(name, path) != 0)
+			elf->root = text_copy(saved->sysroot);
+		if (elf && is_recorded_file(saved, elf, mapping)) {
+			*result = TAKE(elf);
+			return NULL;
+		}
+		if (!error)
+			error = is_own_vdso ?
+					error_create("this kernel has another vdso") :
+					error_create("%s is not the file that was recorded", name);
 	}
-	if (!elf || !is_recorded_file(saved, elf, mapping))
-		return error_advise(TAKE(error), "give --sysroot a folder that has the original");
-	*result = TAKE(elf);
-	return NULL;
+	return error_advise(TAKE(error), "give --sysroot a folder that has the original");
 }
 
 static bool is_reachable(struct host *host UNUSED, const struct elf_file *elf)
 {
 	return !strstr(elf->name, "/.build-id/");
-}
-
-static FILE *open_kernel_symbols(struct host *host)
-{
-	return saved_kernel_open_symbols(&CONTAINER_OF(host, struct saved_host, host)->kernel);
-}
-
-static struct kernel_place locate_kernel_code(struct host *host, uint64_t address)
-{
-	return saved_kernel_locate(&CONTAINER_OF(host, struct saved_host, host)->kernel, address);
 }
 
 /* A JIT's files do not say which machine they are from. Returns an O_PATH descriptor or -1. */
@@ -126,14 +116,15 @@ static int open_jit_folder(struct host *host, int32_t tid UNUSED, const char *pa
 static struct perf_map_location locate_perf_map(struct host *host, int32_t pid, int32_t tid)
 {
 	const struct saved_host *saved = CONTAINER_OF(host, struct saved_host, host);
+	const struct perf_event_attr *first = &saved->description->events.items[0].attributes;
 
 	return (struct perf_map_location){
 		.folder = open_jit_folder(host, tid, "/tmp"),
 		.inner_pid = pid,
 		.user = geteuid(),
-		.end = saved->sysroot ? 0 : saved->recorded_until,
-		.is_complete = saved->recorded_until != 0,
-		.is_timed = saved->description->events.items[0].has_monotonic_clock,
+		.end = saved->sysroot ? 0 : saved->description->written_at,
+		.is_complete = saved->description->written_at != 0,
+		.is_timed = first->use_clockid && first->clockid == CLOCK_MONOTONIC,
 	};
 }
 
@@ -151,8 +142,6 @@ struct error *saved_host_init(struct saved_host *saved)
 						 "aarch64 can be unwound",
 						 description->arch),
 				    "Convert it with perf script, whose text every filter reads.");
-	saved->kernel =
-		(struct saved_kernel){ .description = description, .folder = saved->folder };
 	saved->host = (struct host){
 		.name = description->host,
 		.arch = arch,
@@ -161,8 +150,8 @@ struct error *saved_host_init(struct saved_host *saved)
 		.kernel_names_advice =
 			"neither /proc/kallsyms nor ~/.debug gives the recorded kernel's addresses; "
 			"import it as root where it was recorded, or unpack its perf archive here",
-		.open_kernel_symbols = open_kernel_symbols,
-		.locate_kernel_code = locate_kernel_code,
+		.open_kernel_symbols = saved_kernel_open_symbols,
+		.locate_kernel_code = saved_kernel_locate,
 		.locate_perf_map = locate_perf_map,
 		.open_path = open_jit_folder,
 	};
@@ -171,5 +160,9 @@ struct error *saved_host_init(struct saved_host *saved)
 
 void saved_host_deinit(struct saved_host *saved)
 {
-	saved_kernel_deinit(&saved->kernel);
+	free(saved->symbols);
+	buffer_deinit(&saved->shifted_symbols);
+	free(saved->places.items);
+	range_map_deinit(&saved->extents);
+	arena_deinit(&saved->names);
 }
