@@ -1,6 +1,5 @@
 #include "prof-dump/dump.h"
 
-#include <stdlib.h>
 #include <sys/random.h>
 
 #include "base/clock.h"
@@ -8,13 +7,18 @@
 #include "stream/wait_labels.h"
 #include "stream/writer.h"
 
+void thread_list_deinit(struct thread_list *list)
+{
+	free(list->items);
+}
+
 void dump_deinit(struct dump *dump)
 {
 	for (size_t i = 0; i < dump->threads.count; i++) {
 		buffer_deinit(&dump->threads.items[i]->name);
 		free(dump->threads.items[i]);
 	}
-	free(dump->threads.items);
+	thread_list_deinit(&dump->threads);
 	free(dump->user_tasks.items);
 	table_deinit(&dump->by_tid);
 	table_deinit(&dump->by_inner_tid);
@@ -75,9 +79,9 @@ void dump_begin(struct dump *dump, struct host *host, int32_t pid, const char *b
 	if (getrandom(&header->recording_id, sizeof(header->recording_id), GRND_NONBLOCK) < 0)
 		header->recording_id = (uint64_t)clock_read(CLOCK_REALTIME);
 	dump->model = process_model_create(&(struct process_model_options){
-		.user_tasks = dump->lists_tasks ? USER_TASKS_LISTED : USER_TASKS_IGNORED,
+		.user_tasks = dump->options.tasks ? USER_TASKS_LISTED : USER_TASKS_IGNORED,
 		.language = ANY_LANGUAGE,
-		.keeps_native = dump->keeps_native,
+		.keeps_native = dump->options.native,
 		.recording_id = header->recording_id,
 		.host = host,
 		.output = &dump->input,
@@ -87,6 +91,13 @@ void dump_begin(struct dump *dump, struct host *host, int32_t pid, const char *b
 struct task *dump_task(const struct dump *dump, const struct dumped_thread *thread)
 {
 	return task_table_find(process_model_tasks(dump->model), thread->tid);
+}
+
+bool dump_read_schedstat(const struct dump *dump, const struct dumped_thread *thread,
+			 struct schedstat *counters)
+{
+	return task_probe_schedstat(&(struct task_probe){ dump->host, dump->pid, thread->tid, -1 },
+				    counters);
 }
 
 static void apply_mappings(struct dump *dump, const struct task *task)
@@ -171,8 +182,8 @@ static const struct label_set *make_labels(struct dump *dump, const struct dumpe
 
 	if (language)
 		labels[count++] = (struct label){ LABEL_LANGUAGE, language };
-	if (thread->remark.key)
-		labels[count++] = thread->remark;
+	if (thread->state_label.key)
+		labels[count++] = thread->state_label;
 	if (wait->lock[0])
 		labels[count++] = (struct label){ LABEL_LOCK, wait->lock };
 	if (wait->holder)
@@ -184,7 +195,8 @@ static const struct label_set *make_labels(struct dump *dump, const struct dumpe
 	return catalog_labels(&dump->catalog, labels, count);
 }
 
-static struct event event_of(struct dump *dump, struct dumped_thread *thread)
+static struct error *write_thread(struct dump *dump, struct dumped_thread *thread,
+				  struct stream_writer *writer)
 {
 	struct event event = { EVENT_SAMPLE, .sample = thread->sample };
 	struct thread named = *thread->sample.thread;
@@ -193,13 +205,6 @@ static struct event event_of(struct dump *dump, struct dumped_thread *thread)
 		named.comm = buffer_text(&thread->name);
 	event.sample.thread = catalog_thread(&dump->catalog, &named);
 	event.sample.labels = make_labels(dump, thread);
-	return event;
-}
-
-static struct error *write_masked(struct stream_writer *writer, struct secret_masker *masker,
-				  struct event event)
-{
-	secret_masker_apply(masker, &event);
 	return stream_write(writer, &event);
 }
 
@@ -207,16 +212,19 @@ static struct error *write_masked(struct stream_writer *writer, struct secret_ma
 struct error *dump_write(struct dump *dump, struct sink *sink)
 {
 	AUTO(stream_writer) writer = stream_writer_create(sink, STREAM_PLAIN);
-	SCOPED(secret_masker) masker = { .keep = dump->keeps_secrets };
+	SCOPED(secret_masker) masker = { .keep = dump->options.keep_secrets };
+	struct event begin = { EVENT_BEGIN, .header = &dump->header };
+	struct event process = { EVENT_PROCESS, .process = dump->info };
 
-	TRY(write_masked(writer, &masker, (struct event){ EVENT_BEGIN, .header = &dump->header }));
-	TRY(write_masked(writer, &masker, (struct event){ EVENT_PROCESS, .process = dump->info }));
+	secret_masker_apply(&masker, &begin);
+	TRY(stream_write(writer, &begin));
+	secret_masker_apply(&masker, &process);
+	TRY(stream_write(writer, &process));
 	for (size_t i = 0; i < dump->threads.count; i++)
 		if (dump->threads.items[i]->sample.thread)
-			TRY(write_masked(writer, &masker, event_of(dump, dump->threads.items[i])));
+			TRY(write_thread(dump, dump->threads.items[i], writer));
 	for (size_t i = 0; i < dump->user_tasks.count; i++)
-		TRY(write_masked(
-			writer, &masker,
-			(struct event){ EVENT_SAMPLE, .sample = dump->user_tasks.items[i] }));
+		TRY(stream_write(writer, &(struct event){ EVENT_SAMPLE,
+							  .sample = dump->user_tasks.items[i] }));
 	return stream_write(writer, &(struct event){ EVENT_END, .end.partial = dump->is_partial });
 }

@@ -1,5 +1,4 @@
-/* One sample for each thread of a process. The process model makes the frames, as in a recording.
- */
+/* One sample for each thread of a process. The process model unwinds them, as in a recording. */
 #pragma once
 
 #include "base/output.h"
@@ -9,25 +8,37 @@
 
 struct dumped_thread {
 	int32_t tid;
-	int32_t inner_tid;    /* in its own pid namespace, as locks and runtimes know it */
-	struct sample sample; /* has no `thread` until it has been taken */
-	struct buffer name;   /* that its runtime gives it, or empty */
-	struct label remark;  /* on its state; or zeroed */
+	int32_t inner_tid;	  /* in its own pid namespace, as locks and runtimes know it */
+	struct sample sample;	  /* has no `thread` until it has been taken */
+	struct buffer name;	  /* that its runtime gives it, or empty */
+	struct label state_label; /* "task_state" or "signal"; or zeroed */
 
 	struct lock_wait wait; /* zeroed unless it waits for a lock */
 	unsigned deadlock;     /* the number of the cycle that it is in, or 0 */
 };
 
-/* Set the first three fields, and zero the rest. It must not move. */
+struct thread_list {
+	struct dumped_thread **items;
+	size_t count;
+	size_t capacity;
+};
+
+struct dump_options {
+	uint64_t pid;
+	bool native;
+	bool tasks;
+	bool keep_secrets;
+	const char *sysroot; /* or NULL */
+};
+
+/* Set `options`, and zero the rest. It must not move. */
 struct dump {
-	bool keeps_native;
-	bool lists_tasks;
-	bool keeps_secrets;
+	struct dump_options options;
 	struct host *host;
 	struct header header;
 	bool is_partial;
 	struct process_info info;
-	LIST_OF(struct dumped_thread *) threads;
+	struct thread_list threads;
 	LIST_OF(struct sample) user_tasks; /* goroutines and asyncio tasks */
 	struct table by_tid;
 	struct table by_inner_tid;
@@ -42,6 +53,7 @@ struct dump {
 	struct catalog catalog;
 };
 
+void thread_list_deinit(struct thread_list *list);
 void dump_deinit(struct dump *dump);
 
 /* `host` must outlive the dump. `backend` is for the header. */
@@ -55,6 +67,9 @@ struct dumped_thread *dump_add_thread(struct dump *dump, int32_t tid, int32_t in
 
 /* The model's own record of the thread, which has its name in the kernel. */
 struct task *dump_task(const struct dump *dump, const struct dumped_thread *thread);
+
+bool dump_read_schedstat(const struct dump *dump, const struct dumped_thread *thread,
+			 struct schedstat *counters);
 
 /* Unwinds a SAMPLE, which becomes that of its thread in place of any earlier one. */
 void dump_take_sample(struct dump *dump, const struct observation *observation);

@@ -1,11 +1,8 @@
-#include "prof-dump/halted.h"
-
+/* Where perf events are denied: has the tracer halt running threads briefly, and reads them. */
 #include <poll.h>
-#include <stdlib.h>
 
 #include "base/cli.h"
-#include "prof-dump/blocked.h"
-#include "prof-dump/running.h"
+#include "prof-dump/live.h"
 #include "ptrace/tracer.h"
 
 /* A thread that blocks first never halts, so the others are asked again after so long. */
@@ -59,31 +56,32 @@ static bool has_gone_to_sleep(struct dump *dump, struct dumped_thread *thread)
 {
 	if (!sample_if_blocked(dump, thread))
 		return false;
-	if (!thread->remark.value || strcmp(thread->remark.value, TASK_STATE_TRACED) != 0)
+	if (!thread->state_label.value || strcmp(thread->state_label.value, TASK_STATE_TRACED) != 0)
 		return true;
-	thread->remark = (struct label){ 0 };
+	thread->state_label = (struct label){ 0 };
 	thread->wait = (struct lock_wait){ 0 };
 	return false;
 }
 
-struct error *sample_by_halting(struct dump *dump, const struct id_list *tids)
+struct error *sample_by_halting(struct dump *dump, const struct thread_list *threads)
 {
 	int64_t deadline = host_now(dump->host) + MAX_WAIT_FOR_CPU;
 	SCOPED(table) awaited = { 0 };
 	struct tracer tracer;
 
 	TRY(tracer_init(&tracer, NULL));
-	for (const int32_t *tid = tids->items; tid < tids->items + tids->count; tid++)
-		table_put(&awaited, (uint32_t)*tid, table_get(&dump->by_tid, (uint32_t)*tid));
+	for (size_t i = 0; i < threads->count; i++)
+		table_put(&awaited, (uint32_t)threads->items[i]->tid, threads->items[i]);
 	while (awaited.count && !tracer.has_died && host_now(dump->host) < deadline) {
 		TABLE_FOR_EACH(entry, &awaited)
 			tracer_interrupt(&tracer, dump->pid, (int32_t)entry->key);
 		take_stops(dump, &tracer, &awaited);
-		for (const int32_t *tid = tids->items; tid < tids->items + tids->count; tid++) {
-			struct dumped_thread *thread = table_get(&awaited, (uint32_t)*tid);
+		for (size_t i = 0; i < threads->count; i++) {
+			struct dumped_thread *thread =
+				table_get(&awaited, (uint32_t)threads->items[i]->tid);
 
 			if (thread && has_gone_to_sleep(dump, thread))
-				table_remove(&awaited, (uint32_t)*tid);
+				table_remove(&awaited, (uint32_t)thread->tid);
 		}
 	}
 	tracer_release_all(&tracer);

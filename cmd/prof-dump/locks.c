@@ -40,15 +40,6 @@ enum {
 
 enum { WORD_LOCKED = 1, WORD_CONTENDED = 2 };
 
-static bool read_target(const struct dump *dump, uint64_t address, void *bytes, size_t size)
-{
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is the target's */
-	struct iovec there = { (void *)(uintptr_t)address, size };
-
-	return dump->host->read_memory(dump->host, dump->pid, &(struct iovec){ bytes, size },
-				       &there, 1);
-}
-
 /* A robust mutex, and one that inherits priority, has its owner in its futex word too. */
 static bool is_held_with_tid(const struct glibc_mutex *mutex, const struct futex_call *call)
 {
@@ -92,8 +83,9 @@ static bool find_mutex(const struct dump *dump, const struct futex_call *call,
 {
 	struct glibc_mutex mutex;
 
-	if (!read_target(dump, call->address, &mutex, sizeof(mutex)) || !mutex.owner ||
-	    mutex.owner > MAX_TID || !mutex.users || mutex.users > MAX_TID ||
+	if (!memory_source_copy(&dump->process->runtime.source, call->address, &mutex,
+				sizeof(mutex)) ||
+	    !mutex.owner || mutex.owner > MAX_TID || !mutex.users || mutex.users > MAX_TID ||
 	    !(is_held_plainly(&mutex, call) || is_held_with_tid(&mutex, call)))
 		return false;
 	snprintf(wait->lock, sizeof(wait->lock), "mutex 0x%" PRIx64, call->address);

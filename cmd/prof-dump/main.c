@@ -6,14 +6,6 @@
 #include "prof-dump/live.h"
 #include "prof-dump/terminal.h"
 
-struct dump_options {
-	uint64_t pid;
-	bool native;
-	bool tasks;
-	bool keep_secrets;
-	const char *sysroot;
-};
-
 #define FIELD(name) offsetof(struct dump_options, name)
 
 static const struct option_spec dump_option_specs[] = {
@@ -38,44 +30,35 @@ static const struct command dump_command = {
 	.output = OPENS_OWN_OUTPUT,
 };
 
-static struct error *deliver(struct dump *dump, const struct dump_options *options,
-			     struct output *output)
+static struct error *read_core(struct dump *dump, struct core *core, struct inputs *inputs)
 {
-	bool is_shown = isatty(output->descriptor);
-
-	process_model_read_user_tasks(dump->model, 0, host_now(dump->host));
-	TRY(is_shown ? dump_show(dump, options->sysroot, output->descriptor) :
-		       dump_write(dump, &output->sink));
-	process_model_summarize(dump->model, cli_notice);
-	if (dump->deadlocks && !is_shown)
-		cli_notice("found %u deadlock%s", dump->deadlocks, dump->deadlocks == 1 ? "" : "s");
-	return NULL;
-}
-
-static struct error *dump_process(const struct dump_options *options, struct cli *cli)
-{
-	SCOPED(dump) dump = { .keeps_native = options->native,
-			      .lists_tasks = options->tasks,
-			      .keeps_secrets = options->keep_secrets };
-
-	TRY(dump_live_process(&dump, (int32_t)options->pid));
-	return deliver(&dump, options, cli->output);
-}
-
-static struct error *dump_core(const struct dump_options *options, struct cli *cli)
-{
-	SCOPED(core) core = { .sysroot = options->sysroot };
-	SCOPED(dump) dump = { .keeps_native = options->native,
-			      .lists_tasks = options->tasks,
-			      .keeps_secrets = options->keep_secrets };
-	struct error *error = core_open(&core, cli->inputs.paths[0]);
+	struct elf_file *elf = NULL;
+	struct error *error = core_unpack(inputs->paths[0], &elf);
 
 	if (error && error->code == ENOENT)
 		return error_advise(error, "Give a core file, or a running process with -p.");
 	TRY(error);
-	dump_core_threads(&dump, &core);
-	cli->inputs.partial = TAKE(core.flaw);
-	return deliver(&dump, options, cli->output);
+	TRY(core_adopt(core, elf));
+	dump_core_threads(dump, core);
+	inputs->partial = TAKE(core->flaw);
+	return NULL;
+}
+
+static struct error *run(const struct dump_options *options, struct cli *cli)
+{
+	SCOPED(core) core = { .sysroot = options->sysroot };
+	SCOPED(dump) dump = { .options = *options };
+	bool is_shown = isatty(cli->output->descriptor);
+
+	TRY(options->pid ? dump_live_process(&dump, (int32_t)options->pid) :
+			   read_core(&dump, &core, &cli->inputs));
+	process_model_read_user_tasks(dump.model, 0, host_now(dump.host));
+	TRY(is_shown ? dump_show(&dump, cli->output->descriptor) :
+		       dump_write(&dump, &cli->output->sink));
+	process_model_summarize(dump.model, cli_notice);
+	if (dump.deadlocks && !is_shown)
+		cli_notice("found %u deadlock%s", dump.deadlocks, dump.deadlocks == 1 ? "" : "s");
+	return NULL;
 }
 
 int main(int argc, char **argv)
@@ -86,5 +69,5 @@ int main(int argc, char **argv)
 	if (cli.inputs.count + (options.pid != 0) != 1)
 		cli_refuse("give either a process, with -p, or one core file");
 	cli_open_output(&cli, OUTPUT_PRIVATE);
-	return cli_finish(&cli, (options.pid ? dump_process : dump_core)(&options, &cli));
+	return cli_finish(&cli, run(&options, &cli));
 }

@@ -1,15 +1,19 @@
-#include "prof-dump/running.h"
-
+/*
+ * Samples threads that are running, whose registers only the kernel can give.
+ *
+ * As the recorder's readers do, this program moves to the thread's CPU and sleeps on its ring. The
+ * sample wakes it, so it preempts the thread at the sampled instruction, and reads what the kernel
+ * has not copied. The switch records prove whether the thread lay still for that.
+ */
 #include <errno.h>
 #include <poll.h>
 #include <sched.h>
-#include <stdlib.h>
 
 #include "base/cli.h"
 #include "host/time_slice.h"
 #include "perf/departure.h"
 #include "process/kernel.h"
-#include "prof-dump/blocked.h"
+#include "prof-dump/live.h"
 
 #define SAMPLING_PERIOD (200 * MICROSECOND)
 
@@ -24,7 +28,7 @@ enum {
 	MAX_WATCHED = 64,
 	RING_SIZE = 64 << 10,
 	COPY_SIZE = 56 << 10,
-	/* The least delay of a preemption says what is usual here only after so many samples. */
+	/* The least delay of a preemption is trusted only after so many samples. */
 	CALIBRATION_SAMPLES = 16,
 };
 
@@ -34,8 +38,8 @@ struct runner {
 	unsigned visits;
 	bool is_done;
 	enum late_cause
-		obstacle;      /* to preempting it, if that fails; LATE_NONE until it is watched */
-	int refusal;	       /* the errno with which it last could not be watched, or 0 */
+		late_cause;    /* of a sample that is read late; LATE_NONE until it is watched */
+	int refusal;	       /* the errno with which its event last failed to open, or 0 */
 	struct perf_ring ring; /* is mapped during a visit */
 };
 
@@ -92,26 +96,6 @@ static bool choose_event(struct sampler *sampler)
 	return allowed >= 0;
 }
 
-/* Reads on from the kernel's copy. The result is late unless no record has come since `head`. */
-static struct observation *complete(struct sampler *sampler, struct runner *runner,
-				    struct observed_sample seen, uint64_t head)
-{
-	struct capture *capture = &sampler->dump->capture;
-	struct task *task = dump_task(sampler->dump, runner->thread);
-
-	seen.flags |= OBSERVED_WHOLE_STACK;
-	seen.continuation = live_stack_read_again(&capture->stack, &task->process->maps, task->tid,
-						  &seen.stack);
-
-	struct observation *observation = capture_task(capture, task, seen);
-
-	if (perf_ring_head(&runner->ring) != head)
-		observation->sample.late = runner->obstacle;
-	if (observation->sample.late)
-		observation->sample.continuation.size = 0;
-	return observation;
-}
-
 /* Whether the thread's only record after its sample is that of its leaving the CPU at once. */
 static bool lies_at_sample(struct sampler *sampler, const struct ring_scan *scan)
 {
@@ -140,18 +124,29 @@ static void take_sample(struct sampler *sampler, struct runner *runner,
 			const struct ring_scan *scan)
 {
 	struct observed_sample *seen = &sampler->sample.seen;
+	struct capture *capture = &sampler->dump->capture;
+	struct task *task = dump_task(sampler->dump, runner->thread);
 
 	if (!perf_record_read_sample(&scan->record, &sampler->layout, &sampler->sample) ||
 	    !seen->registers)
 		return;
+
+	bool has_left_at_once = lies_at_sample(sampler, scan);
+
 	seen->state = STATE_RUNNING;
-	seen->late = lies_at_sample(sampler, scan) ? LATE_NONE : runner->obstacle;
+	seen->flags |= OBSERVED_WHOLE_STACK;
+	seen->continuation = live_stack_read_again(&capture->stack, &task->process->maps, task->tid,
+						   &seen->stack);
 
-	AUTO_FREE struct observation *observation = complete(sampler, runner, *seen, scan->end);
+	AUTO_FREE struct observation *observation = capture_task(capture, task, *seen);
 
+	/* Any new record means that the thread has run while it was read. */
+	if (!has_left_at_once || perf_ring_head(&runner->ring) != scan->end) {
+		observation->sample.late = runner->late_cause;
+		observation->sample.continuation.size = 0;
+	}
 	dump_take_sample(sampler->dump, observation);
-	runner->is_done = !dump_task(sampler->dump, runner->thread)->stack.flaws.script &&
-			  !is_in_scheduler(&runner->thread->sample) &&
+	runner->is_done = !task->stack.flaws.script && !is_in_scheduler(&runner->thread->sample) &&
 			  (!observation->sample.late || !runner->thread->sample.flags);
 }
 
@@ -167,7 +162,7 @@ static void read_ring(struct sampler *sampler, struct runner *runner)
 	perf_ring_release(ring, scan.end);
 }
 
-/* Returns when all the threads with a ring are done with, or at the end of the visit. */
+/* Returns when each watched thread has a good sample or has ended, or at the end of the visit. */
 static void await_samples(struct sampler *sampler, struct runner **watched, size_t count)
 {
 	int64_t end = clock_now() + VISIT_LENGTH;
@@ -196,7 +191,7 @@ static bool read_status(const struct sampler *sampler, const struct runner *runn
 				  status);
 }
 
-static bool watch(struct sampler *sampler, struct runner *runner, enum late_cause obstacle)
+static bool watch(struct sampler *sampler, struct runner *runner, enum late_cause late_cause)
 {
 	int descriptor = open_event(sampler, runner->thread->tid);
 
@@ -205,7 +200,7 @@ static bool watch(struct sampler *sampler, struct runner *runner, enum late_caus
 		return false;
 	}
 	runner->ring.layout = &sampler->layout;
-	runner->obstacle = obstacle;
+	runner->late_cause = late_cause;
 	return true;
 }
 
@@ -237,7 +232,7 @@ static void visit(struct sampler *sampler, size_t first, const cpu_set_t *allowe
 	if (!read_status(sampler, &sampler->runners[first], &leader))
 		return;
 
-	enum late_cause obstacle = move_beside(&leader, allowed);
+	enum late_cause late_cause = move_beside(&leader, allowed);
 
 	for (size_t i = first; i < sampler->count && count < MAX_WATCHED; i++) {
 		struct runner *runner = &sampler->runners[i];
@@ -246,7 +241,7 @@ static void visit(struct sampler *sampler, size_t first, const cpu_set_t *allowe
 		if (i > first && (runner->is_done || !read_status(sampler, runner, &status) ||
 				  status.cpu != leader.cpu))
 			continue;
-		if (watch(sampler, runner, obstacle))
+		if (watch(sampler, runner, late_cause))
 			watched[count++] = runner;
 	}
 	if (count)
@@ -255,7 +250,7 @@ static void visit(struct sampler *sampler, size_t first, const cpu_set_t *allowe
 		poll(NULL, 0, VISIT_LENGTH / MILLISECOND);
 }
 
-/* Only privileges give samples in the kernel, so that is where a thread has run that gave none. */
+/* An ordinary user gets no samples in the kernel, so a thread that ran and gave none was there. */
 static void give_up_if_due(struct sampler *sampler, struct runner *runner)
 {
 	struct dump *dump = sampler->dump;
@@ -273,11 +268,11 @@ static void give_up_if_due(struct sampler *sampler, struct runner *runner)
 	runner->is_done = true;
 	if (runner->thread->sample.thread)
 		return;
-	if (!runner->obstacle)
+	if (!runner->late_cause)
 		cli_notice("cannot sample thread %d, which shows as " MARKER_UNSAMPLED ": %s",
 			   runner->thread->tid, strerror(runner->refusal));
 	dump_take_gap(dump, runner->thread,
-		      has_run && runner->obstacle && sampler->attributes.exclude_kernel ?
+		      has_run && runner->late_cause && sampler->attributes.exclude_kernel ?
 			      GAP_KERNEL :
 			      GAP_UNSAMPLED,
 		      has_run ? STATE_RUNNING : STATE_RUNNABLE);
@@ -302,18 +297,17 @@ static bool visit_all(struct sampler *sampler, const cpu_set_t *allowed)
 	return is_any_left;
 }
 
-bool sample_running_threads(struct dump *dump, const struct id_list *tids)
+bool sample_running_threads(struct dump *dump, const struct thread_list *threads)
 {
 	AUTO_FREE struct sampler *sampler =
-		memory_allocate(1, sizeof(*sampler) + tids->count * sizeof(struct runner));
+		memory_allocate(1, sizeof(*sampler) + threads->count * sizeof(struct runner));
 	cpu_set_t allowed = { 0 };
 
 	sampler->dump = dump;
 	sampler->started_at = clock_now();
 	sampler->least_delay = KERNEL_DELAY_LIMIT;
-	for (; sampler->count < tids->count; sampler->count++)
-		sampler->runners[sampler->count].thread =
-			table_get(&dump->by_tid, (uint32_t)tids->items[sampler->count]);
+	for (; sampler->count < threads->count; sampler->count++)
+		sampler->runners[sampler->count].thread = threads->items[sampler->count];
 	if (!choose_event(sampler))
 		return false;
 	sched_getaffinity(0, sizeof(allowed), &allowed);

@@ -32,8 +32,9 @@ static struct error *write_file(struct dump *dump, int file)
 	return output_commit(output);
 }
 
-struct error *dump_show(struct dump *dump, const char *sysroot, int terminal)
+struct error *dump_show(struct dump *dump, int terminal)
 {
+	const char *sysroot = dump->options.sysroot;
 	const char *symbolize[] = { "prof-symbolize", "--quiet", sysroot ? "--sysroot" : NULL,
 				    sysroot, NULL };
 	const char *decode[] = { "prof-decode", "--quiet", "--backtrace", NULL };

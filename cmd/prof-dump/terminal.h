@@ -3,5 +3,4 @@
 
 #include "prof-dump/dump.h"
 
-/* `sysroot` may be NULL. */
-MUST_CHECK struct error *dump_show(struct dump *dump, const char *sysroot, int terminal);
+MUST_CHECK struct error *dump_show(struct dump *dump, int terminal);

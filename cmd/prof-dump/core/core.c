@@ -1,12 +1,6 @@
 #include "prof-dump/core/core.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-
-#include "prof-dump/core/host.h"
-#include "prof-dump/core/modules.h"
-#include "prof-dump/core/notes.h"
-#include "prof-dump/core/unpack.h"
 
 #define CUT_REMEDY "It may have met the limit of ulimit -c, or a full disk."
 
@@ -83,9 +77,7 @@ static int compare_starts(const void *first, const void *second)
 	const struct core_region *left = first;
 	const struct core_region *right = second;
 
-	if (left->start != right->start)
-		return left->start < right->start ? -1 : 1;
-	return right->has_flags - left->has_flags;
+	return COMPARE(left->start, right->start) ?: right->has_flags - left->has_flags;
 }
 
 /* A mapping of a file may have come twice: as a segment, and then from the note that names it. */
@@ -94,8 +86,7 @@ static void merge_regions(struct core *core)
 	struct core_region *regions = core->regions.items;
 	size_t kept = 0;
 
-	if (regions)
-		qsort(regions, core->regions.count, sizeof(*regions), compare_starts);
+	SORT_LIST(&core->regions, compare_starts);
 	for (size_t i = 0; regions && i < core->regions.count; i++) {
 		struct core_region next = regions[i];
 		struct core_region *last = kept ? &regions[kept - 1] : NULL;
@@ -128,14 +119,6 @@ struct error *core_adopt(struct core *core, struct elf_file *elf)
 		return NULL;
 	return core->flaw ? error_wrap(TAKE(core->flaw), "found no thread") :
 			    error_create("%s has no threads", elf->name);
-}
-
-struct error *core_open(struct core *core, const char *path)
-{
-	struct elf_file *elf = NULL;
-
-	TRY(core_unpack(path, &elf));
-	return core_adopt(core, elf);
 }
 
 static int compare_with_region(const void *key, const void *element)

@@ -56,10 +56,10 @@ struct core {
 
 void core_deinit(struct core *core);
 
-/* `path` may be "-", and the file may be compressed. There is at least one thread, or an error. */
-MUST_CHECK struct error *core_open(struct core *core, const char *path);
+/* `path` may be "-", and the file may be compressed; then it is copied to a nameless file first. */
+MUST_CHECK struct error *core_unpack(const char *path, struct elf_file **result);
 
-/* The same for an ELF file that is open already, and which it takes over. */
+/* Takes over `elf`, and reads its headers and notes. There is at least one thread, or an error. */
 MUST_CHECK struct error *core_adopt(struct core *core, struct elf_file *elf);
 
 /* Takes the error over, and keeps it if it is the first. */
@@ -70,3 +70,14 @@ struct core_region *core_find_region(const struct core *core, uint64_t address);
 
 /* Copies out memory of the process: from the core file, or else from the file that was mapped. */
 bool core_read(struct core *core, uint64_t address, void *bytes, size_t size);
+
+/* Sets core->host. Of /proc it has only the process's maps. */
+void core_host_init(struct core *core);
+
+/* Fills in what the notes tell. The regions of files are appended, in no order. */
+void core_read_notes(struct core *core);
+
+/* The module's file, which the core owns; or NULL, and then the module has a failure. */
+const struct elf_file *core_open_module(struct core *core, struct core_module *module);
+
+bool core_region_is_code(struct core *core, const struct core_region *region);

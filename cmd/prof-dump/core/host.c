@@ -1,11 +1,10 @@
-#include "prof-dump/core/host.h"
-
+/* A core file as the machine on which its one process runs, frozen. */
 #include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
 #include "observation/mapping.h"
-#include "prof-dump/core/modules.h"
+#include "prof-dump/core/core.h"
 
 enum { MAX_VDSO_SIZE = 1 << 20 };
 
@@ -54,8 +53,7 @@ static struct error *open_mapped_file(struct host *host, int32_t tid UNUSED,
 			    "give --sysroot a folder that has the original");
 }
 
-/* The names in a file under --sysroot go into the stream, for a symbolizer that is not told of it.
- */
+/* A symbolizer may not be told of --sysroot, so the names of its files go into the stream. */
 static bool is_reachable(struct host *host UNUSED, const struct elf_file *elf)
 {
 	return !elf->root;

@@ -1,7 +1,10 @@
-#include "prof-dump/core/modules.h"
-
+/*
+ * Finds the files that a dead process had mapped. A core file has the first page of each, and so
+ * its build id: a file counts only if it is that very build.
+ */
 #include "elf/candidates.h"
 #include "observation/mapping.h"
+#include "prof-dump/core/core.h"
 
 enum { FIRST_PAGE_SIZE = 4096 };
 

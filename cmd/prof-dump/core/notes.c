@@ -1,6 +1,5 @@
-#include "prof-dump/core/notes.h"
-
-#include <stdlib.h>
+/* The notes of a core file: its process, threads and mapped files. */
+#include "prof-dump/core/core.h"
 
 enum { MAX_NOTES_SIZE = 1 << 30, NOTE_ALIGNMENT = 4 };
 
@@ -75,8 +74,7 @@ static struct core_module *find_module(struct core *core, struct dictionary *by_
 	if (!latest->pointer || !region->module_offset) {
 		struct core_module *module = arena_allocate(&core->arena, 1, sizeof(*module));
 
-		*module = (struct core_module){ .path = arena_copy_text(&core->arena, path,
-									strlen(path)),
+		*module = (struct core_module){ .path = arena_text(&core->arena, path),
 						.address = region->start };
 		latest->pointer = *PUSH(&core->modules) = module;
 	}

@@ -1,9 +1,7 @@
 #include "prof-dump/core/threads.h"
 
 #include <signal.h>
-#include <stdlib.h>
 
-#include "prof-dump/deadlocks.h"
 #include "prof-dump/locks.h"
 
 enum { MAX_OVERSHOOT = 1 << 24 };
@@ -15,15 +13,13 @@ static const char *const signal_names[] = {
 	[SIGXFSZ] = "SIGXFSZ", [SIGSYS] = "SIGSYS",
 };
 
-/* Whether the dump has broken a system call off. */
+/* Whether the thread was in a system call, which the dump has interrupted. */
 static bool was_blocked(struct core *core, const struct ptrace_state *state)
 {
-	bool (*judge)(const struct ptrace_state *, const uint32_t *) =
-		core->host.arch->ptrace->was_interrupted;
 	uint32_t code[2] = { 0 };
 
 	core_read(core, registers_pc(&state->registers) - sizeof(*code), code, sizeof(code));
-	return judge(state, code);
+	return core->host.arch->ptrace->was_interrupted(state, code);
 }
 
 /* A thread that has overflowed its stack has its stack pointer below all that can be read of it. */
@@ -75,7 +71,7 @@ static int compare_ages(const void *first, const void *second, void *pid)
 	uint32_t left = *(const uint32_t *)first - *(const uint32_t *)pid;
 	uint32_t right = *(const uint32_t *)second - *(const uint32_t *)pid;
 
-	return (left > right) - (left < right);
+	return COMPARE(left, right);
 }
 
 static void add_threads(struct dump *dump, struct core *core)
@@ -102,8 +98,8 @@ void dump_core_threads(struct dump *dump, struct core *core)
 		table_get(&dump->by_tid, (uint32_t)core->threads.items[0].tid);
 
 	if ((size_t)core->signal < COUNT_OF(signal_names) && signal_names[core->signal])
-		first->remark = (struct label){ "signal", signal_names[core->signal] };
-	mark_deadlocks(dump, NULL);
+		first->state_label = (struct label){ "signal", signal_names[core->signal] };
+	mark_deadlocks(dump, false);
 	dump_name_threads(dump);
 	dump->is_partial = core->flaw;
 }

@@ -1,11 +1,11 @@
-#include "prof-dump/core/unpack.h"
-
+/* Opens a core file as people keep it: plain, compressed as systemd does, or in a pipe. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/source.h"
+#include "prof-dump/core/core.h"
 
 enum { BLOCK_SIZE = 4096 };
 
