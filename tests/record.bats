@@ -150,13 +150,23 @@ assert_touchers() {
 @test "bad usage is refused with a pointer to the remedy" {
 	local arguments
 	for arguments in '' '-p x' '-p 1,' '-p 0' '-p 1 -F 0' '-p 1 -F 999999' '-p 1 -d soon' \
-		'-p 1 --label a' '-p 1 --label =b' '-p 1 --max-samples 0' '-p 1 --unwind lbr'; do
+		'-p 1 --label a' '-p 1 --label =b' '-p 1 --max-samples 0' '-p 1 --unwind lbr' \
+		'-p 1 --period 1M' '-p 1 -e alloc --period 0KB' '-p 1 -e alloc --period 1TB'; do
 		# shellcheck disable=SC2086
 		run -2 prof-record -o out.samples $arguments
 		assert_equal "${#lines[@]}" 2
 	done
 	run -125 prof-record -o out.samples -p 1 -- true
 	assert [ ! -e out.samples ]
+}
+
+@test "the period of an event of memory is a size, in either case" {
+	local size
+	for size in 65536 64KB 64k; do
+		prof-record -q -e alloc --period "$size" -o out.samples -- true
+		run -0 prof-decode --records out.samples
+		assert_line --regexp 'HEADER .* period=65536 '
+	done
 }
 
 @test "a missing process is one message, and leaves the output file alone" {

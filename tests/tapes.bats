@@ -94,6 +94,26 @@ while True: sum(n * n for n in range(1000))'
 	assert_line --regexp 'PROCESS .* command="other --fast"'
 }
 
+@test "a child that has ended by the next step keeps the command line that was read at its exec" {
+	replay -p 7 <<-'END'
+		machine()
+		fork(50, 8, pid=8)
+		execute(100, "other", pid=8)
+		load(100, "other", pid=8)
+		step(200)
+		thread_status(8, "R", "other", pid=8)
+		answer("read /proc/8/cmdline", 0, "other\0--brief\0")
+		sample(1100, "first", pid=8, tid=8)
+		end(1200, 8, pid=8)
+		step(1300)
+		answer("read /proc/8/cmdline", -2)
+		answer("read /proc/8/task/8/stat", -2)
+		stop(1400)
+	END
+	run -0 prof-decode --records out.samples
+	assert_line --regexp 'PROCESS .* end=[1-9].*/other" command="other --brief"'
+}
+
 @test "system time that an ordinary user may not sample is [kernel]" {
 	replay -p 7 <<-'END'
 		machine(ordinary=True)

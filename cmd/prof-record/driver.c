@@ -1,10 +1,7 @@
 #include "prof-record/driver.h"
 
 #include <errno.h>
-#include <poll.h>
-#include <sched.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -19,28 +16,10 @@
 
 #define USUAL_RESCUE_INTERVAL (10 * MILLISECOND)
 
-enum { MAX_OTHER_DESCRIPTORS = 4 };
-
 struct reader_thread {
 	struct driver *driver;
 	size_t index;
 	pthread_t thread;
-};
-
-struct driver {
-	struct source_set *set;
-	struct observation_source *backend;
-	struct tape *tape;
-	pthread_mutex_t locks[MAX_SOURCES]; /* keep each source's rescue apart from its steps */
-	struct error *failure;
-
-	int stop; /* an eventfd, which ends the threads */
-	int standby_timer;
-	bool has_standby;
-	pthread_t standby;
-	struct reader_thread *readers;
-	size_t reader_count;
-	cpu_set_t own_cpus;
 };
 
 static struct timespec to_timespec(int64_t time)
@@ -50,10 +29,9 @@ static struct timespec to_timespec(int64_t time)
 
 static void await(struct pollfd *awaited, size_t count, int64_t deadline)
 {
-	struct timespec timeout = to_timespec(deadline - clock_now());
+	int64_t left = deadline - clock_now();
+	struct timespec timeout = to_timespec(MAX(left, 0));
 
-	if (timeout.tv_sec < 0 || timeout.tv_nsec < 0)
-		timeout = to_timespec(0);
 	ppoll(awaited, count, deadline == INT64_MAX ? NULL : &timeout, NULL);
 }
 
@@ -74,14 +52,14 @@ static void *stand_by(void *argument)
 	while (await_wakeup(driver, wakeup_on(driver->standby_timer, INT64_MAX))) {
 		if (read(driver->standby_timer, &expiries, sizeof(expiries)) < 0)
 			continue;
-		for (size_t i = 0; i < driver->set->count; i++) {
-			struct observation_source *source = driver->set->sources[i];
+		for (size_t i = 0; i < driver->count; i++) {
+			struct observation_source *source = driver->sources[i];
 
-			if (!source->rescue || pthread_mutex_trylock(&driver->locks[i]) != 0)
+			if (!source->rescue || pthread_mutex_trylock(&source->lock) != 0)
 				continue;
 			if (!source->has_ended)
 				source->rescue(source, clock_now());
-			pthread_mutex_unlock(&driver->locks[i]);
+			pthread_mutex_unlock(&source->lock);
 		}
 	}
 	return NULL;
@@ -120,6 +98,7 @@ static void *run_reader(void *argument)
 	const struct reader_thread *reader = argument;
 	const struct driver *driver = reader->driver;
 	struct observation_source *backend = driver->backend;
+	struct tape *tape = driver->setup->host->tape;
 	int cpu = backend->reader_cpus.items[reader->index];
 	int64_t next_pinning = clock_now() + PINNING_INTERVAL;
 	int64_t slack = 0;
@@ -131,13 +110,13 @@ static void *run_reader(void *argument)
 	do {
 		struct cpu_thread thread = { reader->index, sched_getcpu() == cpu, is_real_time };
 
-		if (driver->tape)
+		if (tape)
 			snprintf(name, sizeof(name), "reader %zu%s%s", thread.index,
 				 thread.is_pinned ? "" : " unpinned",
 				 is_real_time ? " real-time" : "");
-		tape_begin_step(driver->tape, name);
+		tape_begin_step(tape, name);
 		wakeup = backend->read_cpu(backend, thread);
-		tape_end_step(driver->tape);
+		tape_end_step(tape);
 		if (!thread.is_pinned && clock_now() >= next_pinning) {
 			pin_to(cpu);
 			next_pinning = clock_now() + PINNING_INTERVAL;
@@ -148,27 +127,35 @@ static void *run_reader(void *argument)
 	return NULL;
 }
 
-struct error *driver_create(struct source_set *sources, struct process_model *model,
-			    struct driver **result)
+struct error *driver_open(struct driver *driver, const struct source_setup *setup)
 {
-	struct driver *driver = *result = memory_allocate(1, sizeof(*driver));
-
 	*driver = (struct driver){
-		.set = sources,
-		.backend = sources->sources[0],
-		.tape = sources->setups[0].host->tape,
+		.setup = setup,
 		.stop = eventfd(0, EFD_CLOEXEC),
 		.standby_timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK),
 	};
 	if (driver->stop < 0 || driver->standby_timer < 0)
 		return error_system(errno, "cannot make an event descriptor");
+	/* The samplers inside scripts send their stacks through the channel. */
+	if (!setup->options->sampler) {
+		TRY(backend_open(setup, &driver->sources[driver->count]));
+		driver->count++;
+	}
+	TRY(channel_source_open(setup, &driver->sources[driver->count]));
+	driver->count++;
+	driver->backend = driver->sources[0];
+	return NULL;
+}
+
+struct error *driver_start(struct driver *driver, struct process_model *model)
+{
 	sched_getaffinity(0, sizeof(driver->own_cpus), &driver->own_cpus);
-	for (size_t i = 0; i < sources->count; i++)
-		if (sources->sources[i]->start)
-			sources->sources[i]->start(sources->sources[i], model);
+	for (size_t i = 0; i < driver->count; i++)
+		if (driver->sources[i]->start)
+			driver->sources[i]->start(driver->sources[i], model);
 
 	/* A tape has whole steps, and a rescue would come in the middle of one. */
-	if (driver->tape)
+	if (driver->setup->host->tape)
 		return NULL;
 	TRY(thread_start("standby", stand_by, driver, &driver->standby));
 	driver->has_standby = true;
@@ -177,7 +164,8 @@ struct error *driver_create(struct source_set *sources, struct process_model *mo
 
 struct error *driver_start_readers(struct driver *driver)
 {
-	size_t count = tape_is_playing(driver->tape) ? 0 : driver->backend->reader_cpus.count;
+	size_t count =
+		tape_is_playing(driver->setup->host->tape) ? 0 : driver->backend->reader_cpus.count;
 
 	driver->readers = memory_allocate(count, sizeof(*driver->readers));
 	for (; driver->reader_count < count; driver->reader_count++) {
@@ -206,16 +194,18 @@ static void end_threads(struct driver *driver)
 	driver->has_standby = false;
 }
 
-void driver_destroy(struct driver *driver)
+void driver_close(struct driver *driver)
 {
-	if (!driver)
+	if (!driver->setup)
 		return;
 	end_threads(driver);
+	while (driver->count--)
+		driver->sources[driver->count]->destroy(driver->sources[driver->count]);
 	descriptor_close(&driver->stop);
 	descriptor_close(&driver->standby_timer);
 	error_destroy(driver->failure);
 	free(driver->readers);
-	free(driver);
+	*driver = (struct driver){ 0 };
 }
 
 static bool play_to_next_step(struct driver *driver)
@@ -223,7 +213,8 @@ static bool play_to_next_step(struct driver *driver)
 	struct observation_source *backend = driver->backend;
 	const char *name;
 
-	while ((name = tape_play_step(driver->tape)) && text_has_prefix(name, "reader ")) {
+	while ((name = tape_play_step(driver->setup->host->tape)) &&
+	       text_has_prefix(name, "reader ")) {
 		char *rest = NULL;
 		size_t index = strtoul(name + strlen("reader "), &rest, 10);
 
@@ -235,17 +226,17 @@ static bool play_to_next_step(struct driver *driver)
 	return name && !strcmp(name, "step");
 }
 
-bool driver_wait(struct driver *driver, int64_t deadline, const int *descriptors, size_t count)
+bool driver_wait(struct driver *driver, int64_t deadline, const struct pollfd *others, size_t count)
 {
 	struct pollfd awaited[MAX_OTHER_DESCRIPTORS + MAX_SOURCES];
 	size_t total = 0;
 
-	if (tape_is_playing(driver->tape))
+	if (tape_is_playing(driver->setup->host->tape))
 		return play_to_next_step(driver);
 	for (; total < count; total++)
-		awaited[total] = (struct pollfd){ descriptors[total], POLLIN, 0 };
-	for (size_t i = 0; i < driver->set->count; i++) {
-		const struct observation_source *source = driver->set->sources[i];
+		awaited[total] = others[total];
+	for (size_t i = 0; i < driver->count; i++) {
+		const struct observation_source *source = driver->sources[i];
 
 		if (source->has_ended)
 			continue;
@@ -263,16 +254,16 @@ int64_t driver_begin_step(struct driver *driver, int64_t now)
 
 	set_standby_timer(driver,
 			  needed ? MIN(needed, USUAL_RESCUE_INTERVAL) : USUAL_RESCUE_INTERVAL);
-	for (size_t i = 0; i < driver->set->count; i++) {
-		struct observation_source *source = driver->set->sources[i];
+	for (size_t i = 0; i < driver->count; i++) {
+		struct observation_source *source = driver->sources[i];
 
-		pthread_mutex_lock(&driver->locks[i]);
+		pthread_mutex_lock(&source->lock);
 		struct error *error = source->has_ended ? NULL : source->step(source, now);
 
 		source->has_ended |= error != NULL;
 		if (!source->has_ended)
 			horizon = MIN(horizon, source->horizon);
-		pthread_mutex_unlock(&driver->locks[i]);
+		pthread_mutex_unlock(&source->lock);
 		driver->failure = error_first(driver->failure, error);
 	}
 	return horizon;
@@ -282,47 +273,37 @@ const struct observation *driver_borrow(struct driver *driver, int64_t horizon)
 {
 	if (!driver->backend->lend)
 		return NULL;
-	pthread_mutex_lock(&driver->locks[0]);
+	pthread_mutex_lock(&driver->backend->lock);
 	const struct observation *lent = driver->backend->lend(driver->backend, horizon);
 
-	pthread_mutex_unlock(&driver->locks[0]);
+	pthread_mutex_unlock(&driver->backend->lock);
 	return lent;
 }
 
 void driver_end_step(struct driver *driver)
 {
-	for (size_t i = 0; i < driver->set->count; i++) {
-		struct observation_source *source = driver->set->sources[i];
+	for (size_t i = 0; i < driver->count; i++) {
+		struct observation_source *source = driver->sources[i];
 
-		pthread_mutex_lock(&driver->locks[i]);
+		pthread_mutex_lock(&source->lock);
 		if (source->follow_up && !source->has_ended)
 			source->follow_up(source);
-		pthread_mutex_unlock(&driver->locks[i]);
+		pthread_mutex_unlock(&source->lock);
 	}
 	set_standby_timer(driver, 0);
-}
-
-bool driver_is_done(const struct driver *driver)
-{
-	return driver->failure || driver->backend->has_ended;
 }
 
 void driver_stop(struct driver *driver)
 {
 	end_threads(driver);
-	for (size_t i = 0; i < driver->set->count; i++)
-		driver->set->sources[i]->is_stopping = true;
+	for (size_t i = 0; i < driver->count; i++)
+		driver->sources[i]->is_stopping = true;
 }
 
 bool driver_has_stopped(const struct driver *driver)
 {
-	for (size_t i = 0; i < driver->set->count; i++)
-		if (!driver->set->sources[i]->has_ended)
+	for (size_t i = 0; i < driver->count; i++)
+		if (!driver->sources[i]->has_ended)
 			return false;
 	return true;
-}
-
-struct error *driver_take_failure(struct driver *driver)
-{
-	return TAKE(driver->failure);
 }

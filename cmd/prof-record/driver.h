@@ -1,5 +1,5 @@
 /*
- * Runs the sources' steps when they are due. It alone has threads, and waits:
+ * Holds the sources of a recording, and runs their steps when they are due. It alone waits:
  *
  *   - The caller's thread takes the steps, with the model's work between their two halves.
  *   - A standby thread rescues the sources' records if that work takes long.
@@ -9,23 +9,48 @@
  */
 #pragma once
 
-#include "prof-record/sources/source_set.h"
+#include <poll.h>
+#include <sched.h>
 
-struct driver;
+#include "prof-record/sources/source.h"
 
-/* Starts the sources and the standby thread. The arguments must outlive the driver. */
-MUST_CHECK struct error *driver_create(struct source_set *sources, struct process_model *model,
-				       struct driver **result);
-void driver_destroy(struct driver *driver);
+enum { MAX_SOURCES = 2, MAX_OTHER_DESCRIPTORS = 4 };
+
+/* A zeroed one is closed. An open one must not move. */
+struct driver {
+	const struct source_setup *setup;
+	struct observation_source *sources[MAX_SOURCES];
+	size_t count;
+	struct observation_source *backend; /* the first, which takes the samples */
+	struct error *failure;		    /* the first of any source */
+
+	int stop; /* an eventfd, which ends the threads */
+	int standby_timer;
+	bool has_standby;
+	pthread_t standby;
+	struct reader_thread *readers;
+	size_t reader_count;
+	cpu_set_t own_cpus;
+};
+
+/* Attaches to the targets. `setup` must outlive the driver. Close it even after an error. */
+MUST_CHECK struct error *driver_open(struct driver *driver, const struct source_setup *setup);
+
+/* Lets go of the targets. */
+void driver_close(struct driver *driver);
+
+/* Starts the sources and the standby thread. The model must outlive the driver. */
+MUST_CHECK struct error *driver_start(struct driver *driver, struct process_model *model);
 
 /* From now on the tape may be used only within a step. */
 MUST_CHECK struct error *driver_start_readers(struct driver *driver);
 
 /*
- * Waits until a step is due, `deadline` has come, or one of the `count` descriptors is readable. If
- * a tape is playing, returns false once that has come to its stop or its end.
+ * Waits until a step is due, `deadline` has come, or one of the `count` others is ready. If a tape
+ * is playing, returns false once that has come to its stop or its end.
  */
-bool driver_wait(struct driver *driver, int64_t deadline, const int *descriptors, size_t count);
+bool driver_wait(struct driver *driver, int64_t deadline, const struct pollfd *others,
+		 size_t count);
 
 /* Has the sources observe, and returns up to when they all have. At most `now`. */
 int64_t driver_begin_step(struct driver *driver, int64_t now);
@@ -35,12 +60,6 @@ const struct observation *driver_borrow(struct driver *driver, int64_t horizon);
 
 void driver_end_step(struct driver *driver);
 
-/* Whether a source has failed, or none has a target left to sample. */
-bool driver_is_done(const struct driver *driver);
-
 /* Ends the readers, and asks the sources to end. They do so in their next steps. */
 void driver_stop(struct driver *driver);
 bool driver_has_stopped(const struct driver *driver);
-
-/* The first error of a source, or NULL. */
-MUST_CHECK struct error *driver_take_failure(struct driver *driver);

@@ -1,7 +1,5 @@
 #include "prof-record/options.h"
 
-#include <inttypes.h>
-
 #include "base/clock.h"
 
 #define FIELD(name) offsetof(struct record_options, name)
@@ -14,18 +12,6 @@ enum {
 	USUAL_STACK_SIZE = 49152,
 	USUAL_HEAP_PERIOD = 512 << 10
 };
-
-/* A count, or a size with its unit. */
-static struct error *option_period(const struct option_spec *spec, const char *text, void *field)
-{
-	if (!strpbrk(text, "KMGB"))
-		return option_count(spec, text, field);
-	TRY(parse_size(text, field));
-
-	AUTO_FREE char *count = text_format("%" PRIu64, *(uint64_t *)field);
-
-	return option_count(spec, count, field);
-}
 
 static const struct option_spec specs[] = {
 	{ "pid", 'p', "PID[,PID]", option_list, FIELD(pids),
@@ -42,8 +28,8 @@ static const struct option_spec specs[] = {
 	{ "rate", 'F', "HZ", option_count, FIELD(rate),
 	  .help = "samples a second, for each thread (default 999)", .minimum = 1,
 	  .maximum = MAX_RATE },
-	{ "period", 0, "N", option_period, FIELD(period),
-	  .help = "take a sample every N events, or bytes", .minimum = 1, .maximum = MAX_PERIOD },
+	{ "period", 0, "N", option_text, FIELD(given_period),
+	  .help = "take a sample every N events, or bytes" },
 	{ "duration", 'd', "DURATION", option_duration, FIELD(duration),
 	  .help = "stop after this long, as in 10, 500ms or 5m" },
 	{ "max-samples", 0, "N", option_count, FIELD(max_samples),
@@ -110,12 +96,25 @@ static void check_targets(const struct record_options *options)
 		cli_refuse("cannot both attach to a process and launch '%s'", options->command[0]);
 }
 
+/* It is a size for the events of memory, and a count for all others. */
+static struct error *parse_period(struct record_options *options)
+{
+	if (!options->heap)
+		return parse_count(options->given_period, 1, MAX_PERIOD, &options->period);
+	TRY(parse_size(options->given_period, &options->period));
+	if (options->period < 1 || options->period > MAX_PERIOD)
+		return error_create("%s is not from 1 byte to 931 GB", options->given_period);
+	return NULL;
+}
+
 /* Sets whichever of the rate and the period follows from the other. */
 static void choose_period(struct record_options *options)
 {
 	const struct named_event *event = options->named_event;
+	AUTO(error) error = options->given_period ? parse_period(options) : NULL;
 
-	options->has_period = options->period;
+	if (error)
+		cli_refuse("bad --period: %s", error->message);
 	if (options->rate && options->period)
 		cli_refuse("give either -F or --period");
 	if (!options->rate && !options->period)

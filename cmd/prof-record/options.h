@@ -21,12 +21,12 @@ struct record_options {
 	bool native;
 	bool regions_only;
 	bool keep_secrets;
-	bool has_period;     /* it was given, and so must not grow */
 	bool has_stack_size; /* it was given, and so must not shrink */
 	uint64_t stack_size;
 	const char *event;
 	const struct named_event *named_event; /* NULL for a tracepoint */
 	uint64_t rate;			       /* 0 if it follows from the period and the event */
+	const char *given_period;	       /* or NULL; one that was given must not grow */
 	uint64_t period;		       /* in the event's unit; 0 if it follows the rate */
 	int64_t duration;		       /* 0 for no limit */
 	uint64_t max_samples;		       /* 0 for no limit */

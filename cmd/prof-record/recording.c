@@ -1,13 +1,10 @@
 #include "prof-record/recording.h"
 
-#include <stdlib.h>
+#include <errno.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "prof-record/driver.h"
-#include "prof-record/host/refresh.h"
 #include "prof-record/output/ledger.h"
-#include "prof-record/output/writer.h"
 #include "prof-record/sources/channel/invitation.h"
 #include "stream/secrets.h"
 
@@ -18,32 +15,9 @@
 /* How often to look whether the sources have passed a boundary that the clock has. */
 #define BOUNDARY_WAIT (20 * MILLISECOND)
 
-enum { QUEUE_LIMIT_A_CPU = 2 << 20 };
+#define COMPLAINT_INTERVAL (60 * SECOND)
 
-struct recording {
-	/* These two are copies, which change if samplers hand over to a back end. */
-	struct record_options options;
-	struct targets targets;
-	struct host *host;
-	struct queue *queue;
-	struct source_set sources;
-	struct driver *driver;
-	struct account_rules rules;
-	struct process_model *model;
-	struct ledger *ledger; /* NULL but for the events of the heap */
-	struct writer *writer;
-	struct sink *sink;
-	int64_t start;
-	int64_t now;	  /* of the last step */
-	int64_t horizon;  /* up to when the queue has been emptied */
-	int64_t boundary; /* of the stream that is being written; 0 once the sources have stopped */
-	int64_t limit;	  /* of -d, until an earlier end is known */
-	bool has_reached_duration;
-	int64_t next_flush;
-	int64_t next_pass; /* over goroutines and asyncio tasks */
-	bool has_observed; /* anything, since the last flush */
-	int64_t sideband_lost_until;
-};
+enum { QUEUE_LIMIT_A_CPU = 2 << 20 };
 
 /* A `length` of 0 stands for no limit. */
 static int64_t deadline(int64_t start, int64_t length)
@@ -68,10 +42,8 @@ static char *describe_subject(const struct record_options *options, const struct
 
 static struct error *open_sources(struct recording *recording)
 {
-	TRY(source_set_open(&recording->sources,
-			    (struct source_setup){ &recording->options, &recording->targets,
-						   recording->host, .queue = recording->queue }));
-	recording->rules = recording->sources.sources[0]->rules;
+	TRY(driver_open(&recording->driver, &recording->setup));
+	recording->rules = recording->driver.backend->rules;
 	recording->rules.period = (int64_t)recording->options.period;
 	recording->rules.counts_waits = recording->options.mode == RECORD_WALL;
 	return NULL;
@@ -80,8 +52,8 @@ static struct error *open_sources(struct recording *recording)
 /* Replaces the samplers by a back end, which reads all scripts from outside. */
 static struct error *reopen_with_backend(struct recording *recording)
 {
-	source_set_deinit(&recording->sources);
-	queue_clear(recording->queue);
+	driver_close(&recording->driver);
+	queue_clear(recording->setup.queue);
 	recording->options.sampler = SAMPLED_NONE;
 	return open_sources(recording);
 }
@@ -96,52 +68,51 @@ static void create_model(struct recording *recording)
 		.method = options->unwind,
 		.language = options->language,
 		.keeps_native = options->native,
-		.has_readers = recording->sources.sources[0]->reader_cpus.count,
+		.has_readers = recording->driver.backend->reader_cpus.count,
 		.regions_only = options->regions_only,
 		.held_pid = recording->targets.held ? recording->targets.pids.items[0] : 0,
 		.rules = recording->rules,
 		.host = recording->host,
+		.recording_id = recording->writer.header.recording_id,
+		.labels = recording->writer.labels,
+		.output = &recording->writer.input,
 	};
 
-	writer_connect(recording->writer, &chosen);
 	if (options->heap)
 		recording->ledger = ledger_create(options->heap, &chosen.output);
 	recording->model = process_model_create(&chosen);
 }
 
-struct error *recording_open(const struct record_options *options, const struct targets *targets,
-			     struct recording **result)
+struct error *recording_open(struct recording *recording, const struct record_options *options,
+			     const struct targets *targets)
 {
-	AUTO(recording) recording = memory_allocate(1, sizeof(*recording));
 	AUTO_FREE char *subject = describe_subject(options, targets);
 	size_t limit = (size_t)sysconf(_SC_NPROCESSORS_ONLN) * QUEUE_LIMIT_A_CPU;
 
-	recording->options = *options;
-	recording->targets = *targets;
-	recording->host = targets->host;
-	recording->queue = queue_create(MAX(limit, QUEUE_LIMIT));
+	*recording = (struct recording){
+		.options = *options,
+		.targets = *targets,
+		.host = targets->host,
+		.setup = { &recording->options, &recording->targets, targets->host,
+			   queue_create(MAX(limit, QUEUE_LIMIT)) },
+	};
 	TRY(open_sources(recording));
-	if (recording->sources.sources[0]->needs_backend)
+	if (recording->driver.backend->needs_backend)
 		TRY(reopen_with_backend(recording));
-	recording->writer = writer_create(&recording->options, recording->host,
-					  recording->sources.sources[0]->backend, subject);
+	writer_init(&recording->writer, &recording->options, recording->host,
+		    recording->driver.backend->backend, subject);
 	create_model(recording);
-	*result = TAKE(recording);
 	return NULL;
 }
 
-void recording_destroy(struct recording *recording)
+void recording_deinit(struct recording *recording)
 {
-	if (!recording)
-		return;
 	gate_open();
-	driver_destroy(recording->driver);
-	source_set_deinit(&recording->sources);
+	driver_close(&recording->driver);
 	process_model_destroy(recording->model);
 	ledger_destroy(recording->ledger);
-	writer_destroy(recording->writer);
-	queue_destroy(recording->queue);
-	free(recording);
+	writer_deinit(&recording->writer);
+	queue_destroy(recording->setup.queue);
 }
 
 static void read_clock(void *context, int32_t pid)
@@ -150,7 +121,7 @@ static void read_clock(void *context, int32_t pid)
 	struct observed_process_clock clock;
 
 	if (procfs_read_clock(recording->host, pid, &clock))
-		procfs_push_clock(recording->host, pid, &clock, recording->queue);
+		procfs_push_clock(recording->host, pid, &clock, recording->setup.queue);
 }
 
 /* Once the sources have stopped, only the clock of a process that has ended agrees with them. */
@@ -160,6 +131,36 @@ static void read_final_clock(void *context, int32_t pid)
 
 	if (!procfs_live_thread(recording->host, pid))
 		read_clock(context, pid);
+}
+
+static void describe_again(struct process *process, struct queue *queue)
+{
+	struct host *host = process->host;
+	SCOPED(id_list) tids = { 0 };
+
+	process->described_at = host_now(host);
+	procfs_observe_mappings(host, process->pid, process->described_at, queue);
+	procfs_list_threads(host, process->pid, &tids);
+	for (size_t i = 0; i < tids.count; i++)
+		procfs_observe_thread(host, process->pid, tids.items[i], process->described_at,
+				      queue);
+}
+
+/*
+ * When sideband records have been lost, any fork, exec or mapping may have been missed. So each
+ * process is described anew from /proc once it is sampled. That shows what it has mapped now, which
+ * says nothing of an earlier sample. Returns whether this one comes after the description.
+ */
+static bool has_known_mappings(struct recording *recording, const struct observation *sample)
+{
+	struct task_table *tasks = process_model_tasks(recording->model);
+	struct process *process = task_table_find_process(tasks, sample->pid);
+
+	if (!process && !task_table_find(tasks, sample->tid))
+		process = task_table_add(tasks, sample->pid, sample->tid, sample->time)->process;
+	if (process && process->described_at < recording->sideband_lost_until)
+		describe_again(process, recording->setup.queue);
+	return process && sample->time > process->described_at;
 }
 
 static void apply(struct recording *recording, const struct observation *observation)
@@ -172,9 +173,7 @@ static void apply(struct recording *recording, const struct observation *observa
 		recording->sideband_lost_until =
 			MAX(recording->sideband_lost_until, observation->loss.until);
 	if (recording->sideband_lost_until && observation->type == OBSERVED_SAMPLE &&
-	    seen->registers && observation->tid > 0 &&
-	    !refresh_is_done(process_model_tasks(recording->model), observation,
-			     recording->sideband_lost_until, recording->queue))
+	    seen->registers && observation->tid > 0 && !has_known_mappings(recording, observation))
 		lost = observation_as_lost(observation);
 	process_model_apply(recording->model, lost ? lost : observation);
 	if (recording->ledger && observation->time <= recording->limit)
@@ -187,9 +186,9 @@ static void catch_up(struct recording *recording, int64_t horizon)
 	const struct observation *lent;
 
 	do {
-		lent = driver_borrow(recording->driver, horizon);
+		lent = driver_borrow(&recording->driver, horizon);
 		for (struct observation *earlier;
-		     (earlier = queue_pop(recording->queue, lent ? lent->time : horizon));
+		     (earlier = queue_pop(recording->setup.queue, lent ? lent->time : horizon));
 		     free(earlier))
 			apply(recording, earlier);
 		if (lent)
@@ -205,9 +204,9 @@ static struct error *flush(struct recording *recording)
 	recording->has_observed = false;
 	recording->next_flush = recording->now + (is_idle ? IDLE_FLUSH_INTERVAL : FLUSH_INTERVAL);
 	process_model_advance(recording->model, recording->horizon);
-	if (recording->rules.has_process_clocks && recording->boundary)
+	if (recording->rules.has_process_clocks)
 		process_model_request_clocks(recording->model, read_clock, recording);
-	return writer_flush(recording->writer, MIN(recording->horizon, recording->limit));
+	return writer_flush(&recording->writer, MIN(recording->horizon, recording->limit));
 }
 
 /* Nothing after `limit` is recorded yet. */
@@ -215,7 +214,7 @@ static struct error *take_step(struct recording *recording, int64_t limit)
 {
 	recording->now = host_now(recording->host);
 
-	int64_t horizon = driver_begin_step(recording->driver, recording->now);
+	int64_t horizon = driver_begin_step(&recording->driver, recording->now);
 
 	recording->horizon = MAX(recording->horizon, MIN(horizon, limit));
 	catch_up(recording, recording->horizon);
@@ -225,14 +224,14 @@ static struct error *take_step(struct recording *recording, int64_t limit)
 
 	struct error *error = recording->now >= recording->next_flush ? flush(recording) : NULL;
 
-	driver_end_step(recording->driver);
+	driver_end_step(&recording->driver);
 	return error;
 }
 
 /* Takes a first step that counts no time, and records nothing after `limit`. */
 static struct error *start_sources(struct recording *recording, int64_t limit)
 {
-	TRY(driver_create(&recording->sources, recording->model, &recording->driver));
+	TRY(driver_start(&recording->driver, recording->model));
 
 	/* The targets' files and runtimes are opened first, so that the first sample has them. */
 	process_model_limit(recording->model, INT64_MAX, INT64_MAX);
@@ -244,19 +243,30 @@ static struct error *start_sources(struct recording *recording, int64_t limit)
 	return NULL;
 }
 
-struct error *recording_start(struct recording *recording, struct sink *sink)
+static struct error *begin_stream(struct recording *recording)
 {
+	recording->boundary = deadline(recording->horizon, recording->options.rotation);
+	process_model_begin_stream(recording->model);
+	return writer_begin(&recording->writer, recording->horizon);
+}
+
+struct error *recording_start(struct recording *recording, struct rotation *rotation,
+			      struct sink *sink)
+{
+	recording->rotation = rotation;
+	recording->writer.destination = rotation ? &rotation->sink : sink;
+	if (rotation)
+		TRY(rotation_begin_file(rotation, 0));
 	TRY(start_sources(recording, INT64_MAX));
-	recording->sink = sink;
 	recording->start = recording->now = recording->horizon = host_now(recording->host);
 	recording->limit = deadline(recording->start, recording->options.duration);
 	recording->next_flush = recording->start + FLUSH_INTERVAL;
 	process_model_limit(recording->model, recording->start, recording->limit);
-	TRY(recording_begin_stream(recording));
-	return driver_start_readers(recording->driver);
+	TRY(begin_stream(recording));
+	return driver_start_readers(&recording->driver);
 }
 
-bool recording_wait(struct recording *recording, const int *descriptors, size_t count)
+static bool await_step(struct recording *recording, const struct pollfd *others, size_t count)
 {
 	int64_t now = recording->now;
 	int64_t due = MIN(MIN(recording->limit, recording->next_flush),
@@ -264,20 +274,20 @@ bool recording_wait(struct recording *recording, const int *descriptors, size_t 
 
 	due = MIN(due, recording->next_pass);
 	due = MIN(due, process_model_deadline(recording->model, now));
-	return driver_wait(recording->driver, due, descriptors, count);
+	return driver_wait(&recording->driver, due, others, count);
 }
 
-/* The same in the middle of a recording. The stream goes on, with a new model behind it. */
+/* Replaces the samplers in the middle of a recording. The stream goes on, with a new model. */
 static struct error *hand_over(struct recording *recording, int64_t limit)
 {
-	driver_stop(recording->driver);
+	driver_stop(&recording->driver);
 	TRY(take_step(recording, limit));
 	/* The source of the samplers has ended, and so does the recording if its command has. */
 	if (recording->targets.held &&
 	    !procfs_live_thread(recording->host, recording->targets.pids.items[0]))
 		return NULL;
 	process_model_close(recording->model, recording->horizon);
-	driver_destroy(TAKE(recording->driver));
+	driver_close(&recording->driver);
 	process_model_destroy(TAKE(recording->model));
 
 	cli_notice("a %s has not loaded the sampler, so scripts are read from outside",
@@ -288,12 +298,13 @@ static struct error *hand_over(struct recording *recording, int64_t limit)
 	TRY(start_sources(recording, limit));
 	recording->next_flush = recording->now + FLUSH_INTERVAL;
 	process_model_limit(recording->model, host_now(recording->host), recording->limit);
-	TRY(driver_start_readers(recording->driver));
+	TRY(driver_start_readers(&recording->driver));
 	gate_open();
 	return NULL;
 }
 
-struct error *recording_step(struct recording *recording)
+/* Records what has come, up to the next boundary between files. */
+static struct error *record_news(struct recording *recording)
 {
 	int64_t limit = MIN(recording->boundary, recording->limit);
 
@@ -301,55 +312,68 @@ struct error *recording_step(struct recording *recording)
 	struct error *error = take_step(recording, limit);
 
 	/* Between two files, what has been observed since the boundary would be lost. */
-	if (!error && recording->sources.sources[0]->needs_backend && recording->now < limit)
+	if (!error && recording->driver.backend->needs_backend && recording->now < limit)
 		error = hand_over(recording, limit);
 	tape_end_step(recording->host->tape);
 	return error;
 }
 
-bool recording_is_at_boundary(const struct recording *recording)
+/* Ends the file at the horizon, and begins the next there. The sources go on meanwhile. */
+static struct error *rotate(struct recording *recording)
 {
-	return recording->horizon == recording->boundary;
+	if (!recording->lacks_space) {
+		process_model_advance(recording->model, recording->horizon);
+		process_model_charge_user_tasks(recording->model);
+		if (recording->ledger)
+			ledger_report(recording->ledger, recording->horizon, false);
+		TRY(writer_end(&recording->writer, recording->horizon));
+		TRY(rotation_complete_file(recording->rotation));
+	}
+	recording->lacks_space = false;
+	TRY(rotation_begin_file(recording->rotation, recording->now - recording->horizon));
+	return begin_stream(recording);
 }
 
-struct error *recording_end_stream(struct recording *recording)
+/* A continuous recording outlasts a full disk. The next file that can be written marks the gap. */
+static struct error *outlast_full_disk(struct recording *recording, struct error *error)
 {
-	process_model_advance(recording->model, recording->horizon);
-	process_model_charge_user_tasks(recording->model);
-	if (recording->ledger)
-		ledger_report(recording->ledger, recording->horizon, false);
-	return writer_end(recording->writer, recording->horizon);
+	int64_t file_length = recording->options.rotation;
+
+	if (!error || !file_length || (error->code != ENOSPC && error->code != EDQUOT))
+		return error;
+	if (clock_now() >= recording->next_complaint) {
+		cli_notice("%s; samples count as " MARKER_LOST " until there is space",
+			   error->message);
+		recording->next_complaint = clock_now() + COMPLAINT_INTERVAL;
+	}
+	error_destroy(error);
+	writer_abandon(&recording->writer);
+	recording->boundary = deadline(recording->horizon, MIN(file_length, SECOND));
+	recording->lacks_space = true;
+	return NULL;
 }
 
-int64_t recording_lag(const struct recording *recording)
+struct error *recording_step(struct recording *recording, const struct pollfd *others, size_t count)
 {
-	return recording->now - recording->horizon;
-}
+	struct error *error = recording->horizon == recording->boundary ? rotate(recording) : NULL;
 
-void recording_abandon_stream(struct recording *recording)
-{
-	writer_abandon(recording->writer);
-	recording->boundary =
-		deadline(recording->horizon, MIN(recording->options.rotation, SECOND));
-}
-
-struct error *recording_begin_stream(struct recording *recording)
-{
-	recording->boundary = deadline(recording->horizon, recording->options.rotation);
-	process_model_begin_stream(recording->model);
-	return writer_begin(recording->writer, recording->sink, recording->horizon);
+	if (!error) {
+		await_step(recording, others, count);
+		error = record_news(recording);
+		recording->has_reached_duration = recording->now >= recording->limit;
+	}
+	return outlast_full_disk(recording, error);
 }
 
 bool recording_has_reached_limit(const struct recording *recording)
 {
-	return (recording->boundary ? recording->now >= recording->limit :
-				      recording->has_reached_duration) ||
-	       writer_is_full(recording->writer);
+	return recording->has_reached_duration || writer_is_full(&recording->writer);
 }
 
 bool recording_is_over(const struct recording *recording)
 {
-	return recording_has_reached_limit(recording) || driver_is_done(recording->driver);
+	return recording_has_reached_limit(recording) || recording->driver.failure ||
+	       recording->driver.backend->has_ended;
 }
 
 static struct recording_end exchange_end(struct tape *tape, struct recording_end end,
@@ -371,8 +395,8 @@ static void stop_sources(struct recording *recording)
 	for (bool has_step = true; has_step;) {
 		error_destroy(take_step(recording, INT64_MAX)); /* only a flush can fail */
 		tape_end_step(tape);
-		has_step = !driver_has_stopped(recording->driver) &&
-			   driver_wait(recording->driver, INT64_MAX, NULL, 0);
+		has_step = !driver_has_stopped(&recording->driver) &&
+			   driver_wait(&recording->driver, INT64_MAX, NULL, 0);
 		if (has_step)
 			tape_begin_step(tape, "step");
 	}
@@ -383,7 +407,9 @@ struct error *recording_finish(struct recording *recording, struct recording_end
 {
 	SCOPED(buffer) reason = { 0 };
 
-	driver_stop(recording->driver);
+	if (recording->lacks_space)
+		TRY(rotate(recording));
+	driver_stop(&recording->driver);
 	tape_begin_step(recording->host->tape, "stop");
 	end = exchange_end(recording->host->tape, end, &reason);
 
@@ -391,12 +417,11 @@ struct error *recording_finish(struct recording *recording, struct recording_end
 
 	recording->has_reached_duration = now >= recording->limit;
 	recording->limit = MIN(recording->limit, now);
-	recording->boundary = 0;
 	process_model_limit(recording->model, recording->start, recording->limit);
 	stop_sources(recording);
 
 	/* If a source has failed, what it saw is still written, but the stream stays partial. */
-	AUTO(error) failure = driver_take_failure(recording->driver);
+	AUTO(error) failure = TAKE(recording->driver.failure);
 
 	if (recording->rules.has_process_clocks || recording->rules.is_polled)
 		process_model_request_clocks(recording->model, read_final_clock, recording);
@@ -408,21 +433,28 @@ struct error *recording_finish(struct recording *recording, struct recording_end
 		end.reason = END_REASON_ERROR;
 		end.detail = failure->message;
 	}
-	writer_tell_end(recording->writer, end);
+	writer_tell_end(&recording->writer, end);
 	if (failure)
 		return error_first(TAKE(failure),
-				   writer_flush(recording->writer, recording->limit));
-	return writer_end(recording->writer, recording->limit);
+				   writer_flush(&recording->writer, recording->limit));
+	TRY(writer_end(&recording->writer, recording->limit));
+	return recording->rotation ? rotation_complete_file(recording->rotation) : NULL;
 }
 
-const struct totals *recording_totals(const struct recording *recording)
+struct error *recording_replay(struct recording *recording)
 {
-	return writer_totals(recording->writer);
+	while (await_step(recording, NULL, 0))
+		TRY(record_news(recording));
+	return recording_finish(
+		recording, (struct recording_end){ .pid = UNKNOWN_ID, .reason = END_REASON_EXIT });
 }
 
 void recording_summarize(const struct recording *recording)
 {
-	writer_summarize(recording->writer, recording->rules.pools_waits);
+	const struct driver *driver = &recording->driver;
+
+	writer_summarize(&recording->writer, recording->rules.pools_waits);
 	process_model_summarize(recording->model, cli_notice);
-	source_set_summarize(&recording->sources, writer_totals(recording->writer));
+	for (size_t i = 0; i < driver->count; i++)
+		driver->sources[i]->summarize(driver->sources[i], &recording->writer.totals);
 }

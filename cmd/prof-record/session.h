@@ -4,6 +4,6 @@
 #include "prof-record/host/launch.h"
 #include "prof-record/options.h"
 
-/* Records as the options say, until that is done or a signal asks. `launch` may be NULL. */
+/* Records as the options say, until that is done or a signal asks. */
 MUST_CHECK struct error *session_run(const struct record_options *options, struct cli *cli,
-				     struct launch *launch, int interrupt);
+				     struct launch *launch);

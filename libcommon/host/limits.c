@@ -8,9 +8,6 @@
 #include "base/memory.h"
 #include "host/time_slice.h"
 
-/* For the output, /proc, and the files that are unwound. */
-enum { SPARE_DESCRIPTORS = 12 };
-
 /* Sources need descriptors for each thread, and perf events for each CPU as well. */
 static void raise_descriptor_limit(void)
 {
@@ -52,17 +49,9 @@ void limits_raise(void)
 }
 
 /* The kernel hands out the lowest free number, so that tells how many are in use. */
-bool limits_allow_number(int descriptor, enum descriptor_use use)
-{
-	int limit = getdtablesize();
-
-	return descriptor <
-	       (use == DESCRIPTOR_OPTIONAL ? limit / 4 * 3 : limit) - SPARE_DESCRIPTORS;
-}
-
-bool limits_allow_descriptor(enum descriptor_use use)
+bool limits_have_spare_descriptors(void)
 {
 	AUTO_CLOSE int next = open("/", O_PATH | O_CLOEXEC);
 
-	return next >= 0 && limits_allow_number(next, use);
+	return next >= 0 && next < getdtablesize() / 4 * 3 - RESERVED_DESCRIPTORS;
 }

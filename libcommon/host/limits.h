@@ -6,13 +6,9 @@
 /* Call before sources are started, whose threads inherit it, but after a command is forked. */
 void limits_raise(void);
 
-enum descriptor_use {
-	DESCRIPTOR_OPTIONAL, /* it only saves opening the file again later */
-	DESCRIPTOR_REQUIRED,
-};
+/* No source takes the last so many: they are for the output, /proc, and the files that are unwound.
+ */
+enum { RESERVED_DESCRIPTORS = 12 };
 
-/* Whether one more descriptor may be kept open, and leave enough for what matters more. */
-bool limits_allow_descriptor(enum descriptor_use use);
-
-/* The same for one that has just been opened. */
-bool limits_allow_number(int descriptor, enum descriptor_use use);
+/* Whether a descriptor may be kept open only to save opening its file again. */
+bool limits_have_spare_descriptors(void);

@@ -197,8 +197,7 @@ static void save_file(const struct elf_file *elf)
 
 static bool has_spare_descriptors(struct host *host)
 {
-	return !TAPED(host->tape, !limits_allow_descriptor(DESCRIPTOR_OPTIONAL),
-		      "short of descriptors");
+	return !TAPED(host->tape, !limits_have_spare_descriptors(), "short of descriptors");
 }
 
 static FILE *open_kernel_symbols(struct host *host)

@@ -43,11 +43,11 @@ bool live_stack_read_blocked(struct live_stack *space, struct proc_maps *maps, i
 	if (!task_probe_syscall(maps->host, maps->pid, tid, call)) {
 		struct task_status status;
 		int code = errno;
-		bool is_denied = code == EACCES || code == EPERM;
 
 		/* The files of a thread that has given up its memory belong to root. */
-		errno = is_denied && (!procfs_read_status(maps->host, maps->pid, tid, &status) ||
-				      status.is_exiting) ?
+		errno = is_denial(code) &&
+					(!procfs_read_status(maps->host, maps->pid, tid, &status) ||
+					 status.is_exiting) ?
 				EAGAIN :
 				code;
 		return false;

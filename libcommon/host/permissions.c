@@ -1,6 +1,5 @@
 #include "host/permissions.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <linux/capability.h>
 #include <stdlib.h>
@@ -66,7 +65,7 @@ static struct error *find_perf_cause(int code)
 
 	if (was_filtered(syscall(SYS_perf_event_open, NULL, 0, -1, -1, ~0UL), EINVAL))
 		return blame_filter("perf_event_open");
-	if (code != EACCES && code != EPERM)
+	if (!is_denial(code))
 		return error_advise(
 			error_create("the kernel does not offer them (%s)", strerror(code)),
 			"Use a kernel that was built with CONFIG_PERF_EVENTS.");
@@ -171,8 +170,7 @@ static struct error *find_obstacle(int32_t pid, int32_t tid, enum access access)
 	if (was_filtered(process_vm_readv(tid, NULL, 0, NULL, 0, ~0UL), EINVAL))
 		return blame_filter("process_vm_readv");
 	/* The kernel asks the same of whoever reads this as of a tracer. */
-	if (!task_probe_syscall(live_host(), pid, tid, &unused) &&
-	    (errno == EPERM || errno == EACCES))
+	if (!task_probe_syscall(live_host(), pid, tid, &unused) && is_denial(errno))
 		return procfs_live_thread(live_host(), pid) == tid ?
 			       find_process_cause(pid, access) :
 			       NULL;

@@ -4,13 +4,13 @@
  */
 #pragma once
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"
 
-/* Of the process that halts threads for a recorder. It may still be finishing for an earlier one.
- */
+/* Of the process that halts threads for a recorder, and may outlive it for a moment. */
 #define TRACER_NAME "prof-tracer"
 
 enum access {
@@ -18,6 +18,11 @@ enum access {
 	ACCESS_READ,   /* its memory, and where its threads are blocked */
 	ACCESS_TRACE,  /* all that, and halt them */
 };
+
+static inline bool is_denial(int code)
+{
+	return code == EACCES || code == EPERM;
+}
 
 /* Why perf_event_open(2) has failed with errno `code` on the recorder itself. Keeps the code. */
 MUST_CHECK NEVER_NULL struct error *permission_explain_perf(int code);

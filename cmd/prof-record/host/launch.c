@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -12,18 +10,9 @@
 #include "host/helper.h"
 #include "host/live.h"
 #include "host/procfs.h"
+#include "ptrace/tracer.h"
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNALED = 128 };
-
-struct launch {
-	const char *program;
-	pid_t pid;
-	int descriptor;
-	bool has_proxy; /* as its parent, and then the descriptor is a socket to that */
-	int gate;	/* a byte goes in to release the child; errno comes out if exec fails */
-	int exec_code;
-	bool released;
-};
 
 void prepend_to_variable(const char *name, const char *text, const char *separator)
 {
@@ -90,15 +79,15 @@ static _Noreturn void act_as_proxy(pid_t pid, int link)
 	_exit(0);
 }
 
-/* Returns as fork(2) does. The caller gets a `link` to the new process's parent. */
-static pid_t fork_by_proxy(pid_t (*fork_ancestor)(void), int *link)
+/* As fork(2), but the new process descends from the tracer. `link` leads to its parent. */
+static pid_t fork_by_proxy(int *link)
 {
 	int ends[2];
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
 		return -1;
 
-	pid_t pid = fork_ancestor();
+	pid_t pid = tracer_fork();
 
 	if (pid == 0 && (pid = fork()) != 0)
 		act_as_proxy(pid, ends[1]);
@@ -108,8 +97,8 @@ static pid_t fork_by_proxy(pid_t (*fork_ancestor)(void), int *link)
 	return pid > 0 && recv(*link, &pid, sizeof(pid), 0) <= 0 ? -1 : pid;
 }
 
-struct error *launch_prepare(const char **command, const char *output_path,
-			     pid_t (*fork_ancestor)(void), struct launch **result)
+struct error *launch_prepare(struct launch *launch, const char **command, const char *output_path,
+			     bool is_below_tracer)
 {
 	int gate[2];
 
@@ -118,7 +107,7 @@ struct error *launch_prepare(const char **command, const char *output_path,
 
 	AUTO_CLOSE int far_end = gate[1];
 	int link = -1;
-	pid_t pid = fork_ancestor ? fork_by_proxy(fork_ancestor, &link) : fork();
+	pid_t pid = is_below_tracer ? fork_by_proxy(&link) : fork();
 	int code = errno;
 	if (pid <= 0)
 		close(gate[0]);
@@ -129,38 +118,20 @@ struct error *launch_prepare(const char **command, const char *output_path,
 
 	/* If it came ignored, the kernel would throw the command's status away. */
 	signal(SIGCHLD, SIG_DFL);
-	*result = memory_allocate(1, sizeof(**result));
-	**result = (struct launch){
+	*launch = (struct launch){
 		.program = command[0],
 		.pid = pid,
-		.descriptor = fork_ancestor ? link : procfs_open_process(pid),
-		.has_proxy = fork_ancestor,
+		.descriptor = is_below_tracer ? link : procfs_open_process(pid),
+		.has_proxy = is_below_tracer,
 		.gate = gate[0],
 	};
 	return NULL;
 }
 
-void launch_destroy(struct launch *launch)
-{
-	if (!launch)
-		return;
-	descriptor_close(&launch->descriptor);
-	close(launch->gate);
-	free(launch);
-}
-
-int32_t launch_pid(const struct launch *launch)
-{
-	return launch->pid;
-}
-
-int launch_descriptor(const struct launch *launch)
-{
-	return launch->descriptor;
-}
-
 struct error *launch_release(struct launch *launch)
 {
+	if (!launch->pid)
+		return NULL;
 	launch->released = true;
 	send(launch->gate, "", 1, MSG_NOSIGNAL);
 	if (recv(launch->gate, &launch->exec_code, sizeof(launch->exec_code), MSG_WAITALL) <= 0)
@@ -180,13 +151,14 @@ bool launch_is_exiting(const struct launch *launch)
 	SCOPED(id_list) tids = { 0 };
 	struct task_status status;
 
+	if (!launch_is_running(launch))
+		return false;
 	procfs_list_threads(live_host(), launch->pid, &tids);
 	for (size_t i = 0; i < tids.count; i++)
 		if (procfs_read_status(live_host(), launch->pid, tids.items[i], &status) &&
 		    !status.is_exiting)
 			return false;
-	return launch_is_running(launch) &&
-	       procfs_read_field(live_host(), launch->pid, "TracerPid") <= 0;
+	return procfs_read_field(live_host(), launch->pid, "TracerPid") <= 0;
 }
 
 static struct process_status await_end(const struct launch *launch, int options)
@@ -208,11 +180,13 @@ static struct process_status await_end(const struct launch *launch, int options)
 
 struct process_status launch_status(const struct launch *launch)
 {
-	return await_end(launch, WNOHANG | WNOWAIT);
+	return launch->pid ? await_end(launch, WNOHANG | WNOWAIT) : (struct process_status){ 0 };
 }
 
 int launch_finish(struct launch *launch, int status)
 {
+	if (!launch->pid)
+		return status;
 	shutdown(launch->gate, SHUT_WR);
 
 	struct process_status end = await_end(launch, 0);

@@ -1,14 +1,20 @@
 /* A command to record from its start: forked, held while sources attach, then let go. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
-
 #include "base/error.h"
 #include "stream/lifecycle.h"
 
-struct launch;
+/* Without a command, its `pid` is 0 and its `descriptor` -1. It lasts as long as the recorder. */
+struct launch {
+	const char *program;
+	int32_t pid;
+	int descriptor; /* becomes readable when the command ends; -1 if the kernel has no such
+			   thing */
+	bool has_proxy; /* as its parent, and then the descriptor is a socket to that */
+	int gate;	/* a byte goes in to release the child; errno comes out if exec fails */
+	int exec_code;
+	bool released;
+};
 
 /* Puts `text` before what the variable has, in the environment that a command inherits. */
 void prepend_to_variable(const char *name, const char *text, const char *separator);
@@ -19,19 +25,10 @@ char *launch_find_program(const char *name);
 /*
  * Call before the recorder changes its signals or limits, so that the command has the caller's.
  * If the stream at `output_path` shares standard output, the command gets standard error instead.
- * Unless `fork_ancestor` is NULL, the command descends from the process in which that returns 0.
+ * A command that is never released does not run.
  */
-MUST_CHECK struct error *launch_prepare(const char **command, const char *output_path,
-					pid_t (*fork_ancestor)(void), struct launch **result);
-
-/* Does not wait. A command that was never released does not run. */
-void launch_destroy(struct launch *launch);
-DEFINE_AUTO(launch);
-
-int32_t launch_pid(const struct launch *launch);
-
-/* Becomes readable when the command ends; negative where the kernel has no such descriptor. */
-int launch_descriptor(const struct launch *launch);
+MUST_CHECK struct error *launch_prepare(struct launch *launch, const char **command,
+					const char *output_path, bool is_below_tracer);
 
 /* Lets the command run, and returns once it has been executed. */
 MUST_CHECK struct error *launch_release(struct launch *launch);

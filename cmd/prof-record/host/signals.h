@@ -6,12 +6,8 @@
 
 #include "base/error.h"
 
-struct signal_watch;
-
-/* Call before any other thread is started: they inherit the signals as blocked. */
-MUST_CHECK struct error *signal_watch_create(struct signal_watch **result);
-void signal_watch_destroy(struct signal_watch *watch);
-DEFINE_AUTO(signal_watch);
-
-/* Is readable from the first signal on. */
-int signal_watch_descriptor(const struct signal_watch *watch);
+/*
+ * Call once, before any other thread is started: they inherit the signals as blocked. `descriptor`
+ * is readable from the first signal on, and lasts as long as the program.
+ */
+MUST_CHECK struct error *signals_watch(int *descriptor);

@@ -4,11 +4,6 @@
 
 enum { MAX_COMM_LENGTH = 15 };
 
-void targets_deinit(struct targets *targets)
-{
-	id_list_deinit(&targets->pids);
-}
-
 static void add_once(struct id_list *pids, int32_t pid)
 {
 	if (!id_list_has(pids, pid))
@@ -103,14 +98,11 @@ struct error *targets_find(const struct record_options *options, struct targets 
 	return NULL;
 }
 
-struct error *targets_find_again(const struct record_options *options,
-				 const struct targets *earlier, struct targets *targets)
+struct error *targets_find_again(const struct record_options *options, struct targets *targets)
 {
 	AUTO(error) absence = NULL;
 
-	for (size_t i = 0; i < earlier->required; i++)
-		*PUSH(&targets->pids) = earlier->pids.items[i];
-	targets->required = earlier->required;
+	targets->pids.count = targets->required;
 	for (size_t i = 0; i < options->names.count; i++)
 		absence = error_first(
 			absence, add_named(targets->host, &targets->pids, options->names.items[i]));
@@ -167,13 +159,6 @@ void targets_add_new_descendants(struct host *host, struct id_list *pids, struct
 	}
 }
 
-void targets_add_descendants(struct host *host, struct id_list *pids)
-{
-	SCOPED(table) listed = { 0 };
-
-	targets_add_new_descendants(host, pids, &listed);
-}
-
 struct error *targets_attach(const struct targets *targets, int passes,
 			     struct error *(*attach)(void *context, int32_t pid), void *context)
 {
@@ -186,8 +171,10 @@ struct error *targets_attach(const struct targets *targets, int passes,
 		*PUSH(&pids) = targets->pids.items[i];
 
 	while (passes-- > 0) {
+		SCOPED(table) listed = { 0 };
+
 		if (!targets->held)
-			targets_add_descendants(targets->host, &pids);
+			targets_add_new_descendants(targets->host, &pids, &listed);
 		for (size_t i = 0; i < pids.count; i++) {
 			int32_t pid = pids.items[i];
 			struct error *error =

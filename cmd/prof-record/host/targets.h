@@ -13,15 +13,13 @@ struct targets {
 	bool held;	     /* the one process is a command that waits to be executed */
 };
 
-void targets_deinit(struct targets *targets);
-
 /* Finds the processes that -p and -n name at this moment. */
 MUST_CHECK struct error *targets_find(const struct record_options *options,
 				      struct targets *targets);
 
-/* Finds them anew: those that `earlier` has by number, and those that have the names now. */
+/* Keeps those that were given by number, and looks the names up again. */
 MUST_CHECK struct error *targets_find_again(const struct record_options *options,
-					    const struct targets *earlier, struct targets *targets);
+					    struct targets *targets);
 
 /* Forgets those that have ended. Returns whether targets_find_again() could ever find any. */
 bool targets_may_return(const struct record_options *options, struct targets *targets);
@@ -34,11 +32,8 @@ MUST_CHECK struct error *targets_attach(const struct targets *targets, int passe
 					struct error *(*attach)(void *context, int32_t pid),
 					void *context);
 
-/* Appends the descendants of `pids` that are not among them, each after its parent. */
-void targets_add_descendants(struct host *host, struct id_list *pids);
-
 /*
- * The same, for a caller that asks again and again. `listed` starts empty and keeps the processes
- * that existed at the last call, since none of those can have become a descendant.
+ * Appends the descendants of `pids` that are not among them, each after its parent. `listed` starts
+ * empty, and keeps the processes that existed at the last call: none of those can have become one.
  */
 void targets_add_new_descendants(struct host *host, struct id_list *pids, struct table *listed);

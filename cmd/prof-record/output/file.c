@@ -1,22 +1,6 @@
 #include "prof-record/output/file.h"
 
-#include <stdatomic.h>
-#include <stdlib.h>
-
 #include "prof-record/host/thread.h"
-
-struct async_file {
-	struct sink sink;
-	struct sink *destination;
-	pthread_t thread;
-	pthread_mutex_t lock;
-	pthread_cond_t changed;
-	struct buffer waiting;
-	atomic_size_t unwritten; /* what is waiting, and what is being written */
-	struct error *error;	 /* not yet given to the writer */
-	bool failed;
-	bool closing;
-};
 
 /* Called with the lock held, which it lets go of meanwhile. */
 static void write_waiting(struct async_file *file)
@@ -65,23 +49,17 @@ static struct error *take(struct sink *sink, const void *bytes, size_t size)
 	return error;
 }
 
-struct error *async_file_create(struct sink *destination, struct async_file **result)
+struct error *async_file_open(struct async_file *file, struct sink *destination)
 {
-	AUTO_FREE struct async_file *file = memory_allocate(1, sizeof(*file));
-
-	file->sink.write = take;
-	file->destination = destination;
-	pthread_mutex_init(&file->lock, NULL);
-	pthread_cond_init(&file->changed, NULL);
-	TRY(thread_start("output", pass_on, file, &file->thread));
-	*result = TAKE(file);
-	return NULL;
+	*file = (struct async_file){ .sink.write = take,
+				     .destination = destination,
+				     .lock = PTHREAD_MUTEX_INITIALIZER,
+				     .changed = PTHREAD_COND_INITIALIZER };
+	return thread_start("output", pass_on, file, &file->thread);
 }
 
-void async_file_destroy(struct async_file *file)
+void async_file_close(struct async_file *file)
 {
-	if (!file)
-		return;
 	pthread_mutex_lock(&file->lock);
 	file->closing = true;
 	pthread_mutex_unlock(&file->lock);
@@ -89,17 +67,6 @@ void async_file_destroy(struct async_file *file)
 	pthread_join(file->thread, NULL);
 	buffer_deinit(&file->waiting);
 	error_destroy(file->error);
-	free(file);
-}
-
-struct sink *async_file_sink(struct async_file *file)
-{
-	return &file->sink;
-}
-
-bool async_file_is_full(const struct async_file *file)
-{
-	return file->unwritten > MAX_UNWRITTEN_SIZE;
 }
 
 struct error *async_file_drain(struct async_file *file)

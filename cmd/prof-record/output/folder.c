@@ -70,11 +70,6 @@ struct error *folder_open(const char *path, struct folder *folder)
 			  path);
 }
 
-void folder_deinit(struct folder *folder)
-{
-	descriptor_close(&folder->descriptor);
-}
-
 struct error *folder_claim(const struct folder *folder, bool is_exclusive)
 {
 	if (flock(folder->descriptor, (is_exclusive ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0 ||

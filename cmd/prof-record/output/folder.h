@@ -11,12 +11,11 @@
 
 struct folder {
 	const char *path; /* for messages */
-	int descriptor;	  /* -1 until it is opened */
+	int descriptor;	  /* -1 until it is opened; for its user to close */
 };
 
 /* Makes the folder, for its owner alone, if it is not there. `path` must outlive it. */
 MUST_CHECK struct error *folder_open(const char *path, struct folder *folder);
-void folder_deinit(struct folder *folder);
 
 /* Fails if a running recorder has done the same, and either of the two needs it for itself. */
 MUST_CHECK struct error *folder_claim(const struct folder *folder, bool is_exclusive);

@@ -4,8 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,16 +18,6 @@
 
 enum { MAX_TAKEN_NAMES = 1000 };
 
-struct rotation {
-	struct sink sink;
-	const struct folder *folder;
-	uint64_t keep;
-	FILE *file;
-	char *name;
-	char *draft_name;
-	int64_t name_time; /* in milliseconds since the epoch */
-};
-
 static struct error *write_to_file(struct sink *sink, const void *bytes, size_t size)
 {
 	struct rotation *rotation = CONTAINER_OF(sink, struct rotation, sink);
@@ -39,16 +27,13 @@ static struct error *write_to_file(struct sink *sink, const void *bytes, size_t 
 	return NULL;
 }
 
-struct rotation *rotation_create(const struct folder *folder, uint64_t keep)
+void rotation_init(struct rotation *rotation, const struct folder *folder, uint64_t keep)
 {
-	struct rotation *rotation = memory_allocate(1, sizeof(*rotation));
-
 	*rotation =
 		(struct rotation){ .sink.write = write_to_file, .folder = folder, .keep = keep };
-	return rotation;
 }
 
-static void forget_file(struct rotation *rotation)
+void rotation_deinit(struct rotation *rotation)
 {
 	struct stat status;
 
@@ -62,18 +47,6 @@ static void forget_file(struct rotation *rotation)
 	free(TAKE(rotation->draft_name));
 }
 
-void rotation_destroy(struct rotation *rotation)
-{
-	if (rotation)
-		forget_file(rotation);
-	free(rotation);
-}
-
-struct sink *rotation_sink(struct rotation *rotation)
-{
-	return &rotation->sink;
-}
-
 /* Names go forward even if the clock is set back, for they decide which file is the oldest. */
 static void choose_next_name(struct rotation *rotation, int64_t age)
 {
@@ -81,7 +54,7 @@ static void choose_next_name(struct rotation *rotation, int64_t age)
 	char date[32];
 	struct tm fields;
 
-	forget_file(rotation);
+	rotation_deinit(rotation);
 	rotation->name_time = MAX(start, rotation->name_time + 1);
 	gmtime_r(&(time_t){ rotation->name_time / 1000 }, &fields);
 	strftime(date, sizeof(date), "%Y%m%dT%H%M%S", &fields);
@@ -155,10 +128,7 @@ struct error *rotation_complete_file(struct rotation *rotation)
 		return folder_failure(rotation->folder, rotation->name);
 	if (rotation->keep)
 		remove_oldest(rotation);
+	if (rotation->trigger)
+		trigger_log(rotation->trigger, "wrote %s", rotation->name);
 	return NULL;
-}
-
-const char *rotation_file_name(const struct rotation *rotation)
-{
-	return rotation->name;
 }

@@ -4,26 +4,30 @@
  */
 #pragma once
 
+#include <stdio.h>
+
 #include "base/output.h"
-#include "prof-record/output/folder.h"
+#include "prof-record/output/trigger.h"
 
-struct rotation;
+struct rotation {
+	struct sink sink; /* writes to whichever file is open */
+	const struct folder *folder;
+	const struct trigger *trigger; /* whose log is told of each complete file; or NULL */
+	uint64_t keep;		       /* how many files stay, or 0 for all */
+	FILE *file;
+	char *name; /* of the file that was begun last, once it is complete */
+	char *draft_name;
+	int64_t name_time; /* in milliseconds since the epoch */
+};
 
-/* `keep` is how many files stay, or 0 for all. `folder` must outlive the rotation. */
-struct rotation *rotation_create(const struct folder *folder, uint64_t keep);
-void rotation_destroy(struct rotation *rotation);
+/* `folder` must outlive the rotation. */
+void rotation_init(struct rotation *rotation, const struct folder *folder, uint64_t keep);
 
-/* Writes to whichever file is open. */
-struct sink *rotation_sink(struct rotation *rotation);
+/* Leaves the open file incomplete, or removes it if it is empty. Another may be begun. */
+void rotation_deinit(struct rotation *rotation);
 
-/*
- * Its samples begin `age` before now. A file that is still open is left incomplete, or removed if
- * it is empty.
- */
+/* Does that first. The samples of the new file begin `age` before now. */
 MUST_CHECK struct error *rotation_begin_file(struct rotation *rotation, int64_t age);
 
 /* Gives the open file its name, and removes the oldest of those that are too many. */
 MUST_CHECK struct error *rotation_complete_file(struct rotation *rotation);
-
-/* What the file that was begun last is called once it is complete. */
-const char *rotation_file_name(const struct rotation *rotation);

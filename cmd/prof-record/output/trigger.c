@@ -2,14 +2,12 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/cli.h"
-#include "base/cursor.h"
 #include "base/escape.h"
 
 #define START_FILE "start"
@@ -20,23 +18,15 @@
 /* Whoever may ask for a recording may learn what became of it. */
 enum { PUBLIC_MODE = 0644 };
 
-struct trigger {
-	const struct folder *folder;
-	int watch;
-	bool start_was_there;
-	struct cursor unread; /* of `events` */
-	uint8_t events[4096];
-};
-
-struct error *trigger_open(const struct folder *folder, struct trigger **result)
+struct error *trigger_open(struct trigger *trigger, const struct folder *folder)
 {
 	AUTO_CLOSE int log = folder_append(folder, LOG_FILE, PUBLIC_MODE);
 
 	if (log < 0)
 		return folder_failure(folder, LOG_FILE);
 
-	AUTO(trigger) trigger = memory_allocate(1, sizeof(*trigger));
 	AUTO_FREE char *path = text_format("/proc/self/fd/%d", folder->descriptor);
+
 	trigger->folder = folder;
 	trigger->unread = cursor_over(NULL, 0);
 	/* A touch closes its file exactly once, whether or not it had to create it. */
@@ -48,20 +38,7 @@ struct error *trigger_open(const struct folder *folder, struct trigger **result)
 	folder_remove(folder, NOTIFY_FILE);
 	folder_remove(folder, STOP_FILE);
 	trigger->start_was_there = folder_remove(folder, START_FILE);
-	*result = TAKE(trigger);
 	return NULL;
-}
-
-void trigger_destroy(struct trigger *trigger)
-{
-	if (trigger && trigger->watch >= 0)
-		close(trigger->watch);
-	free(trigger);
-}
-
-int trigger_descriptor(const struct trigger *trigger)
-{
-	return trigger->watch;
 }
 
 /* The name of the next file that was written, or NULL. */
@@ -138,14 +115,10 @@ static void append_line(const struct trigger *trigger, const char *text)
 
 void trigger_log(const struct trigger *trigger, const char *format, ...)
 {
-	SCOPED(buffer) text = { 0 };
-	va_list arguments;
+	AUTO_FREE char *text = FORMATTED(format);
 
-	va_start(arguments, format);
-	buffer_vprintf(&text, format, arguments);
-	va_end(arguments);
-	append_line(trigger, buffer_text(&text));
-	cli_notice("%s", buffer_text(&text));
+	append_line(trigger, text);
+	cli_notice("%s", text);
 }
 
 void trigger_report(const struct trigger *trigger, struct error *error)

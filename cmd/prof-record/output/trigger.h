@@ -4,19 +4,21 @@
  */
 #pragma once
 
+#include "base/cursor.h"
 #include "prof-record/output/folder.h"
 
 enum trigger_request { REQUEST_NONE, REQUEST_START, REQUEST_STOP };
 
-struct trigger;
+struct trigger {
+	const struct folder *folder;
+	int watch; /* is readable when there may be a new request; for its user to close */
+	bool start_was_there;
+	struct cursor unread; /* of `events` */
+	uint8_t events[4096];
+};
 
 /* A `start` that is there already counts as a request. `folder` must outlive the trigger. */
-MUST_CHECK struct error *trigger_open(const struct folder *folder, struct trigger **result);
-void trigger_destroy(struct trigger *trigger);
-DEFINE_AUTO(trigger);
-
-/* Becomes readable when there may be a request, once trigger_next() has found none. */
-int trigger_descriptor(const struct trigger *trigger);
+MUST_CHECK struct error *trigger_open(struct trigger *trigger, const struct folder *folder);
 
 /* Takes the requests in the order in which they were made, and removes their files. */
 enum trigger_request trigger_next(struct trigger *trigger);

@@ -1,38 +1,13 @@
 #include "prof-record/output/writer.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/random.h>
 
 #include "base/clock.h"
 #include "host/live.h"
-#include "prof-record/output/file.h"
-#include "stream/catalog.h"
-#include "stream/secrets.h"
-#include "stream/writer.h"
 
-struct writer {
-	struct model_output input;
-	const struct record_options *options;
-	struct secret_masker masker;
-	struct host *host;
-	struct catalog catalog;
-	struct header header;
-	const struct label_set *labels; /* of --label */
-	struct totals totals;
-	uint64_t counts[GAP_CAUSE_COUNT];
-	uint64_t approximate; /* these two by their roots */
-	uint64_t script_missed;
-	struct totals unwritten; /* what was left out while the sink took nothing */
-	struct totals unflushed; /* what may not have reached the sink yet */
-
-	struct async_file *file;
-	struct stream_writer *stream; /* NULL between streams */
-	struct error *error;
-	int64_t origin;	 /* when the first stream began */
-	int64_t reached; /* the time of the latest sample or flush */
-};
+/* While more than this waits for the sink, samples are left out and count as lost. */
+enum { MAX_UNWRITTEN_SIZE = 16 << 20 };
 
 static const struct label_set *parse_labels(struct catalog *catalog, const struct text_list *texts)
 {
@@ -75,7 +50,7 @@ static struct header make_header(struct writer *writer, const char *backend, con
 
 static bool takes_more(const struct writer *writer)
 {
-	return writer->stream && !writer->error && !async_file_is_full(writer->file);
+	return writer->stream && !writer->error && writer->file.unwritten <= MAX_UNWRITTEN_SIZE;
 }
 
 static void write_event(struct writer *writer, const struct event *event)
@@ -175,50 +150,39 @@ static void take_process(struct model_output *input, const struct process_info *
 		write_event(writer, &(struct event){ .type = EVENT_PROCESS, .process = *process });
 }
 
-struct writer *writer_create(const struct record_options *options, struct host *host,
-			     const char *backend, const char *subject)
+void writer_init(struct writer *writer, const struct record_options *options, struct host *host,
+		 const char *backend, const char *subject)
 {
-	struct writer *writer = memory_allocate(1, sizeof(*writer));
-
 	writer->input = (struct model_output){ take_sample, take_process };
 	writer->options = options;
 	writer->masker.keep = options->keep_secrets;
 	writer->host = host;
 	writer->header = make_header(writer, backend, subject);
 	writer->labels = parse_labels(&writer->catalog, &options->labels);
-	return writer;
 }
 
 static void close_stream(struct writer *writer)
 {
+	if (!writer->stream)
+		return;
 	stream_writer_destroy(TAKE(writer->stream));
-	async_file_destroy(TAKE(writer->file));
+	async_file_close(&writer->file);
 	error_destroy(TAKE(writer->error));
 }
 
-void writer_destroy(struct writer *writer)
+void writer_deinit(struct writer *writer)
 {
-	if (!writer)
-		return;
 	close_stream(writer);
 	secret_masker_deinit(&writer->masker);
 	catalog_deinit(&writer->catalog);
-	free(writer);
 }
 
-void writer_connect(struct writer *writer, struct process_model_options *options)
-{
-	options->output = &writer->input;
-	options->recording_id = writer->header.recording_id;
-	options->labels = writer->labels;
-}
-
-struct error *writer_begin(struct writer *writer, struct sink *sink, int64_t time)
+struct error *writer_begin(struct writer *writer, int64_t time)
 {
 	struct header *header = &writer->header;
 
-	TRY(async_file_create(sink, &writer->file));
-	writer->stream = stream_writer_create(async_file_sink(writer->file), STREAM_GATHERED);
+	TRY(async_file_open(&writer->file, writer->destination));
+	writer->stream = stream_writer_create(&writer->file.sink, STREAM_GATHERED);
 	if (!writer->origin)
 		writer->origin = time;
 	writer->reached = header->clock_origin = time;
@@ -257,7 +221,7 @@ struct error *writer_end(struct writer *writer, int64_t time)
 	admit_loss(writer);
 	write_event(writer, &(struct event){ .type = EVENT_END, .end.time = end });
 	TRY(TAKE(writer->error));
-	TRY(async_file_drain(writer->file));
+	TRY(async_file_drain(&writer->file));
 	writer->unflushed = (struct totals){ 0 };
 	close_stream(writer);
 	return NULL;
@@ -278,11 +242,6 @@ bool writer_is_full(const struct writer *writer)
 {
 	return writer->options->max_samples &&
 	       writer->totals.samples >= writer->options->max_samples;
-}
-
-const struct totals *writer_totals(const struct writer *writer)
-{
-	return &writer->totals;
 }
 
 static void explain_emptiness(const struct record_options *options)

@@ -16,7 +16,6 @@ struct source_setup {
 	const struct targets *targets;
 	struct host *host; /* may have a tape */
 	struct queue *queue;
-	bool is_first; /* and so the one that takes the samples */
 };
 
 /* The next step is due when the descriptor is readable, or at the deadline. */
@@ -70,10 +69,11 @@ struct observation_source {
 	struct id_list reader_cpus;
 	int64_t rescue_interval; /* of a back end: how often its rescue is needed; or 0 */
 
-	bool is_stopping;   /* set by the driver, which then takes steps until it has ended */
-	bool needs_backend; /* of samplers: a script has none, and must be read from outside */
-	bool has_ended;	    /* it has seen all that it ever will */
-	int64_t horizon;    /* nothing earlier will follow */
+	pthread_mutex_t lock; /* by which the driver keeps its rescue apart from its steps */
+	bool is_stopping;     /* set by the driver, which then takes steps until it has ended */
+	bool needs_backend;   /* of samplers: a script has none, and must be read from outside */
+	bool has_ended;	      /* it has seen all that it ever will */
+	int64_t horizon;      /* nothing earlier will follow */
 	struct wakeup wakeup;
 };
 
@@ -89,6 +89,12 @@ source_opener ptrace_source_open;
 
 /* Hears the allocations and frees that the heap library samples inside the targets. */
 source_opener heap_source_open;
+
+/* Opens whichever of those three the options call for, and the machine permits. */
+source_opener backend_open;
+
+/* Whether a launched command will be traced, and Yama lets only an ancestor do that. */
+bool backend_needs_ancestor(const struct record_options *options);
 
 /* Hears the labels and regions that targets set and, with --lang, the stacks of their scripts. */
 source_opener channel_source_open;

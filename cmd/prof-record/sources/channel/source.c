@@ -298,7 +298,7 @@ static struct channel_listener make_listener(const struct source_setup *setup)
 		.host = setup->host,
 		.queue = setup->queue,
 		.allowance = BYTES_A_DRAIN,
-		.language = setup->is_first ? setup->options->sampler : SAMPLED_NONE,
+		.language = setup->options->sampler,
 		.owner = (uint32_t)TAPED(setup->host->tape, sampling_owner(setup->options),
 					 "owner of samplers"),
 		.period = (uint32_t)setup->options->period,
@@ -320,7 +320,7 @@ struct error *channel_source_open(const struct source_setup *setup,
 		.rescue = rescue,
 		.summarize = summarize,
 		.destroy = destroy,
-		.backend = setup->is_first ? setup->options->language : NULL,
+		.backend = setup->options->sampler ? setup->options->language : NULL,
 	};
 	channels->setup = setup;
 	channels->host = setup->host;

@@ -43,7 +43,7 @@ void heap_request_init(struct heap_request *request, const struct record_options
 		.reports_frees = options->heap != HEAP_ALLOCATED,
 		/* A short-lived block that stood for many would make a false peak, or a false leak.
 		 */
-		.may_raise_period = options->heap == HEAP_ALLOCATED && !options->has_period,
+		.may_raise_period = options->heap == HEAP_ALLOCATED && !options->given_period,
 		.serial = sampling_owner(options),
 		.period = options->period,
 	};

@@ -15,7 +15,11 @@
 #include "prof-record/host/tracefs.h"
 #include "prof-record/sources/perf/copy_size.h"
 
-enum { SAMPLE_CGROUP = 1 << 21, PMU_TYPE_SHIFT = 32 };
+enum {
+	SAMPLE_CGROUP = 1 << 21,
+	PMU_TYPE_SHIFT = 32,
+	MAX_SAMPLE_OVERHEAD = 1536, /* registers and the kernel's call chain */
+};
 
 /* The type of the PMU that counts on `cpu`, if there are several kinds of core; else 0. */
 static uint64_t find_core_pmu(int cpu)
@@ -59,11 +63,6 @@ static int try_event(struct tape *tape, struct perf_event_attr attributes)
 	return (int)-TAPED(tape, descriptor < 0 ? -errno : 0, "try event %u:%llu%s",
 			   attributes.type, attributes.config,
 			   attributes.exclude_kernel ? " without kernel" : "");
-}
-
-static bool is_denial(int code)
-{
-	return code == EACCES || code == EPERM;
 }
 
 static struct perf_event_attr common_attributes(const struct record_options *options)
@@ -185,6 +184,7 @@ static void plan_short_copies(struct perf_plan *plan, struct perf_event_attr com
 
 	struct perf_event_attr samples = plan->attributes[ROLE_SAMPLES];
 
+	samples.disabled = true;
 	samples.sample_stack_user = SHORT_COPY_SIZE;
 	samples.wakeup_events = (uint32_t)(rate / SHORT_COPY_CHECKS_A_SECOND);
 	add_role(plan, ROLE_SHORT_SAMPLES, samples);
@@ -232,6 +232,8 @@ struct error *perf_plan_make(struct host *host, const struct record_options *opt
 			    .sample_type = common.sample_type,
 			    .sample_regs_user = common.sample_regs_user,
 			    .sample_id_all = true },
+		.sample_size = common.sample_stack_user + MAX_SAMPLE_OVERHEAD,
+		.is_wide = is_wide,
 		.counts_time = record_counts_time(options),
 		.is_synchronous =
 			!record_counts_time(options) && samples.type != PERF_TYPE_HARDWARE,

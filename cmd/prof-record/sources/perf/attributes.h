@@ -19,12 +19,20 @@ enum event_role {
 	ROLE_SHORT_SAMPLES, /* takes turns with the first; see copy_size.h */
 	ROLE_SWITCHES,	    /* reports them in that case */
 	ROLE_COUNT,
+	ROLE_NONE = ROLE_COUNT,
 };
+
+static inline bool role_takes_samples(enum event_role role)
+{
+	return role == ROLE_SAMPLES || role == ROLE_SHORT_SAMPLES;
+}
 
 struct perf_plan {
 	struct perf_event_attr attributes[ROLE_COUNT];
 	bool has_role[ROLE_COUNT];
 	struct perf_layout layout; /* of all of them */
+	size_t sample_size;	   /* the most that one takes of a ring */
+	bool is_wide;		   /* events are opened on CPUs, and not on threads */
 	bool counts_time;
 	bool is_synchronous; /* the thread causes the event by entering the kernel */
 	bool has_readers;    /* see reader.h */

@@ -1,7 +1,12 @@
-#include "prof-record/sources/perf/merge.h"
-
+/*
+ * Reads the records of all rings in time order, where they lie, and tells where some were lost.
+ *
+ * The kernel writes a record before the event that it reports takes effect. So if a record from
+ * before `now` is in a ring, the records of whatever led to it are there too, on whichever CPU.
+ */
 #include <limits.h>
-#include <stdlib.h>
+
+#include "prof-record/sources/perf/source.h"
 
 enum {
 	MAX_SWITCH_RECORD_SIZE = 128, /* with the notice of loss that may precede it */
@@ -9,39 +14,8 @@ enum {
 	RELEASES_A_RING = 8,
 };
 
-void perf_merge_init(struct perf_merge *merge, struct perf_events *events, struct queue *queue)
-{
-	*merge = (struct perf_merge){
-		.events = events,
-		.queue = queue,
-		.rings = memory_allocate(events->cpu_count * RING_KINDS, sizeof(*merge->rings)),
-		.refreshed_at = host_now(events->host),
-	};
-	for (size_t cpu = 0; cpu < events->cpu_count; cpu++) {
-		for (enum ring_kind kind = 0; kind < RING_KINDS; kind++) {
-			struct perf_ring *ring = &events->cpus[cpu].rings[kind];
-			struct merged_ring *merged = &merge->rings[merge->count];
-
-			if (!ring->size)
-				continue;
-			*merged = (struct merged_ring){
-				ring, kind, cpu, .scan = { .ring = ring, .joined = &merged->joined }
-			};
-			merge->count++;
-		}
-	}
-}
-
-void perf_merge_deinit(struct perf_merge *merge)
-{
-	for (size_t i = 0; i < merge->count; i++)
-		buffer_deinit(&merge->rings[i].joined);
-	free(merge->rings);
-	free(merge->heap.items);
-}
-
 /* The stack of a switch comes just before its record, and the two may share a time. */
-static bool precedes(const struct merged_ring *first, const struct merged_ring *second)
+static bool precedes(const struct cpu_ring *first, const struct cpu_ring *second)
 {
 	int64_t time = first->scan.record.time;
 
@@ -49,13 +23,13 @@ static bool precedes(const struct merged_ring *first, const struct merged_ring *
 						  first->kind > second->kind;
 }
 
-static void sift_down(struct perf_merge *merge, size_t index)
+static void sift_down(struct perf_source *perf, size_t index)
 {
-	struct merged_ring **heap = merge->heap.items;
-	struct merged_ring *sinking = heap[index];
+	struct cpu_ring **heap = perf->heap.items;
+	struct cpu_ring *sinking = heap[index];
 
-	for (size_t child; (child = 2 * index + 1) < merge->heap.count; index = child) {
-		if (child + 1 < merge->heap.count && precedes(heap[child + 1], heap[child]))
+	for (size_t child; (child = 2 * index + 1) < perf->heap.count; index = child) {
+		if (child + 1 < perf->heap.count && precedes(heap[child + 1], heap[child]))
 			child++;
 		if (!precedes(heap[child], sinking))
 			break;
@@ -64,121 +38,84 @@ static void sift_down(struct perf_merge *merge, size_t index)
 	heap[index] = sinking;
 }
 
-struct ring_scan merged_ring_look_ahead(const struct merged_ring *merged, struct buffer *joined)
+struct ring_scan perf_merge_look_ahead(struct perf_source *perf, const struct cpu_ring *ring)
 {
-	return (struct ring_scan){ merged->ring, joined, merged->scan.position,
-				   .end = merged->scan.end };
+	return (struct ring_scan){ &ring->ring, &perf->joined, ring->scan.position,
+				   .end = ring->scan.end };
 }
 
-void perf_merge_push_loss(struct perf_merge *merge, int64_t time, struct observed_loss loss)
+void perf_push_loss(const struct perf_source *perf, enum loss_kind kind, int64_t time,
+		    int64_t until)
 {
 	struct observation *observation =
 		observation_create(OBSERVED_LOSS, time, UNKNOWN_ID, UNKNOWN_ID);
 
-	observation->loss = loss;
-	queue_push(merge->queue, observation);
-}
-
-void perf_merge_push_counter(struct perf_merge *merge)
-{
-	/* The counter of a CPU's own timer goes on while the CPU is idle. */
-	if (merge->events->is_wide)
-		return;
-	int64_t total = perf_events_read_total(merge->events);
-	struct observation *counter = observation_create(
-		OBSERVED_COUNTER, host_now(merge->events->host), UNKNOWN_ID, UNKNOWN_ID);
-
-	counter->total = total;
-	queue_push(merge->queue, counter);
-}
-
-static int64_t time_of_last_record(const struct merged_ring *merged)
-{
-	SCOPED(buffer) joined = { 0 };
-	struct ring_scan scan = merged_ring_look_ahead(merged, &joined);
-	int64_t time = merged->scan.record.time;
-
-	while (ring_scan_next(&scan))
-		time = scan.record.time;
-	return time;
+	observation->loss = (struct observed_loss){ until, kind };
+	queue_push(perf->setup->queue, observation);
 }
 
 /* The kernel tells of a loss only with the next record, and there may be none. */
-static void report_overflow(struct perf_merge *merge, const struct merged_ring *merged, size_t room)
+static void report_overflow(struct perf_source *perf, const struct cpu_ring *ring, size_t room)
 {
-	const struct perf_events *events = merge->events;
-	bool is_samples = merged->kind == SAMPLE_RING;
-	bool lacks_samples = is_samples && room < perf_events_sample_size(events);
-	bool lacks_sideband =
-		merged->kind == events->sideband_ring && room < MAX_SIDEBAND_RECORD_SIZE;
+	bool lacks_samples = ring->kind == SAMPLE_RING && room < perf->plan.sample_size;
+	bool lacks_sideband = ring->kind == perf->sideband_ring && room < MAX_SIDEBAND_RECORD_SIZE;
 
 	if (!lacks_samples && !lacks_sideband)
 		return;
 
-	int64_t now = host_now(events->host);
-	int64_t last = time_of_last_record(merged);
+	int64_t now = host_now(perf->host);
+	int64_t last = ring->scan.record.time;
 
+	for (struct ring_scan ahead = perf_merge_look_ahead(perf, ring); ring_scan_next(&ahead);)
+		last = ahead.record.time;
 	if (lacks_samples)
-		perf_merge_push_loss(merge, merge->refreshed_at,
-				     (struct observed_loss){ now, LOSS_OF_SAMPLES });
+		perf_push_loss(perf, LOSS_OF_SAMPLES, perf->refreshed_at, now);
 	if (lacks_sideband)
-		perf_merge_push_loss(merge, last + 1,
-				     (struct observed_loss){ now, LOSS_OF_SIDEBAND });
-	if (is_samples && room < MAX_SWITCH_RECORD_SIZE) {
-		perf_merge_push_loss(merge, last, (struct observed_loss){ now, LOSS_OF_SWITCHES });
-		perf_merge_push_counter(merge);
+		perf_push_loss(perf, LOSS_OF_SIDEBAND, last + 1, now);
+	if (lacks_samples && room < MAX_SWITCH_RECORD_SIZE) {
+		perf_push_loss(perf, LOSS_OF_SWITCHES, last, now);
+		perf_events_push_counter(perf);
 	}
 }
 
 /* Loads the head, and gives the kernel the room of the records that have been consumed. */
-static void exchange_positions(struct perf_merge *merge, struct merged_ring *merged)
+static void exchange_positions(struct perf_source *perf, struct cpu_ring *ring)
 {
-	struct perf_ring *ring = merged->ring;
-	uint64_t tail = perf_ring_tail(ring);
+	uint64_t tail = perf_ring_tail(&ring->ring);
 
-	merged->scan.end = perf_ring_head(ring);
-	if (merged->scan.position != tail)
-		perf_ring_release(ring, merged->scan.position);
-	report_overflow(merge, merged, ring->size - (size_t)(merged->scan.end - tail));
+	ring->scan.end = perf_ring_head(&ring->ring);
+	if (ring->scan.position != tail)
+		perf_ring_release(&ring->ring, ring->scan.position);
+	report_overflow(perf, ring, ring->ring.size - (size_t)(ring->scan.end - tail));
 }
 
-void perf_merge_refresh(struct perf_merge *merge, int64_t now)
+void perf_merge_refresh(struct perf_source *perf, int64_t now)
 {
-	merge->heap.count = 0;
-	for (struct merged_ring *merged = merge->rings; merged < merge->rings + merge->count;
-	     merged++) {
-		exchange_positions(merge, merged);
-		merged->has_record = merged->has_record || ring_scan_next(&merged->scan);
-		if (merged->has_record)
-			*PUSH(&merge->heap) = merged;
+	perf->heap.count = 0;
+	for (size_t i = 0; i < perf->rings.count; i++) {
+		struct cpu_ring *ring = perf->rings.items[i];
+
+		exchange_positions(perf, ring);
+		ring->has_record = ring->has_record || ring_scan_next(&ring->scan);
+		if (ring->has_record)
+			*PUSH(&perf->heap) = ring;
 	}
-	for (size_t i = merge->heap.count / 2; i--;)
-		sift_down(merge, i);
-	merge->refreshed_at = now;
+	for (size_t i = perf->heap.count / 2; i--;)
+		sift_down(perf, i);
+	perf->refreshed_at = now;
 }
 
-bool perf_merge_is_half_full(const struct perf_merge *merge)
+void perf_merge_consume(struct perf_source *perf)
 {
-	for (size_t i = 0; i < merge->count; i++) {
-		struct perf_ring *ring = merge->rings[i].ring;
-
-		if (perf_ring_head(ring) - perf_ring_tail(ring) > ring->size / 2)
-			return true;
-	}
-	return false;
-}
-
-void perf_merge_consume(struct perf_merge *merge)
-{
-	struct merged_ring *first = merge->heap.items[0];
+	struct cpu_ring *first = perf->heap.items[0];
 
 	first->scan.position = first->scan.next;
-	if (first->scan.position - perf_ring_tail(first->ring) >
-	    first->ring->size / RELEASES_A_RING)
-		exchange_positions(merge, first);
+	if (first->scan.position - perf_ring_tail(&first->ring) >
+	    first->ring.size / RELEASES_A_RING)
+		exchange_positions(perf, first);
 	first->has_record = ring_scan_next(&first->scan);
 	if (!first->has_record)
-		merge->heap.items[0] = merge->heap.items[--merge->heap.count];
-	if (merge->heap.count)
-		sift_down(merge, 0);
+		perf->heap.items[0] = perf->heap.items[--perf->heap.count];
+	if (perf->heap.count)
+		sift_down(perf, 0);
 }

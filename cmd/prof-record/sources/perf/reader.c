@@ -1,13 +1,12 @@
 #include "prof-record/sources/perf/reader.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
+#include "host/permissions.h"
 
-/* How far from the sampling timer's expiry the reader's own may be, and still share its interrupt.
- */
+/* A reader's timer shares the interrupt of the sampling timer if the two are this close. */
 #define TIMER_MARGIN (40 * MICROSECOND)
 
 /* How long a reader keeps its timer going for a thread that is waiting for the CPU. */
@@ -29,10 +28,18 @@ struct newest_samples {
 	int32_t pid; /* of the first */
 };
 
+void snapshot_list_drop(struct snapshot_list *list, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		free(list->items[i].observation);
+	list->count -= count;
+	if (count)
+		memmove(list->items, list->items + count, list->count * sizeof(*list->items));
+}
+
 void cpu_reader_deinit(struct cpu_reader *reader)
 {
-	for (size_t i = 0; i < reader->fresh.count; i++)
-		free(reader->fresh.items[i].observation);
+	snapshot_list_drop(&reader->fresh, reader->fresh.count);
 	free(reader->fresh.items);
 	capture_deinit(&reader->capture);
 	buffer_deinit(&reader->joined);
@@ -88,17 +95,12 @@ static void follow_timer(struct cpu_reader *reader, const struct perf_record *re
 	}
 }
 
-static bool is_denial(int code)
-{
-	return code == EPERM || code == EACCES;
-}
-
 /* Adds a snapshot, if the thread's process needs one. `sample` has what the kernel has given. */
 static void read_thread(struct cpu_reader *reader, const struct perf_record *record,
 			struct observed_sample sample)
 {
 	const struct reader_setup *setup = reader->setup;
-	struct host *host = setup->events->host;
+	struct host *host = setup->tasks->host;
 	struct task *task = NULL;
 	struct process *process = task_table_claim(setup->tasks, record->pid, record->tid, &task);
 
@@ -198,7 +200,7 @@ static struct wakeup await_timer(struct cpu_reader *reader, int64_t now)
 struct wakeup cpu_reader_step(struct cpu_reader *reader, struct cpu_thread thread)
 {
 	const struct reader_setup *setup = reader->setup;
-	struct host *host = setup->events->host;
+	struct host *host = setup->tasks->host;
 	struct perf_ring *ring = reader->ring;
 	uint64_t tail = perf_ring_tail(ring);
 	struct ring_scan scan = { ring, &reader->joined, MAX(reader->served, tail),
@@ -228,7 +230,7 @@ struct wakeup cpu_reader_step(struct cpu_reader *reader, struct cpu_thread threa
 	if (scan.end - tail > ring->size / 3)
 		eventfd_write(setup->ring_is_filling, 1);
 	if (!has_work && has_news)
-		return wakeup_on(setup->has_work, now + setup->events->ring_time / 3);
+		return wakeup_on(setup->has_work, now + setup->ring_time / 3);
 	if (newest.count && newest.pid == host->own_pid)
 		return wakeup_on(-1, now + OWN_SAMPLE_REST);
 	return thread.is_pinned ? await_timer(reader, now) : wakeup_on(ring->descriptor, INT64_MAX);

@@ -3,12 +3,12 @@
  *
  * A reader is pinned to a CPU, and sleeps on that CPU's ring. A sample wakes it, so it preempts the
  * thread at the sampled instruction, and reads an interpreter's frames or the rest of a deep stack.
- * Whether the thread really lay still is for preemption.h to prove, from the switch records.
+ * Whether the thread really lay still is for preemption.c to prove, from the switch records.
  */
 #pragma once
 
+#include "perf/ring.h"
 #include "process/capture.h"
-#include "prof-record/sources/perf/events.h"
 #include "prof-record/sources/source.h"
 
 /* What a reader has read of a thread. */
@@ -25,10 +25,13 @@ struct snapshot_list {
 	size_t capacity;
 };
 
+/* Frees the first `count`, and moves the rest up. */
+void snapshot_list_drop(struct snapshot_list *list, size_t count);
+
 /* What all readers share. */
 struct reader_setup {
-	const struct perf_events *events;
 	struct task_table *tasks;
+	int64_t ring_time;    /* see perf_source.ring_time */
 	bool reads_all;	      /* not interpreters alone */
 	int64_t timer_period; /* if that timer gives no sample in the kernel; else 0 */
 	int has_work;	      /* an eventfd that is readable while an interpreter is recorded */

@@ -1,22 +1,32 @@
-#include "prof-record/host/java_launcher.h"
+#include "prof-record/host/programs.h"
 
-#include <stdlib.h>
+#include <unistd.h>
 
+#include "elf/go_module.h"
 #include "elf/symbol_entries.h"
-#include "process/process_runtime.h"
 #include "prof-record/host/launch.h"
 #include "runtimes/hotspot/hotspot.h"
+
+enum { MAX_WORDS_TRIED = 16 };
+
+/* Returns NULL unless `path`, which may be NULL, is of an ELF file that can be executed. */
+static struct elf_file *open_program(const char *path)
+{
+	struct elf_file *elf = NULL;
+
+	if (path && access(path, X_OK) == 0)
+		error_destroy(elf_file_open(path, &elf));
+	return elf;
+}
 
 /* javac and the JDK's other tools call JLI_Launch() too, but take no flags of the JVM. */
 static bool is_java_launcher(const char *name)
 {
 	AUTO_FREE char *path = launch_find_program(name);
-	AUTO(elf_file) elf = NULL;
+	AUTO(elf_file) elf =
+		path && !strcmp(text_basename(path), "java") ? open_program(path) : NULL;
 	struct symbol_entries symbols = { 0 };
 
-	if (!path || strcmp(text_basename(path), "java") != 0)
-		return false;
-	error_destroy(elf_file_open(path, &elf));
 	if (elf)
 		error_destroy(symbol_entries_load(elf, elf_find_section(elf, ".dynsym"), &symbols));
 	for (size_t i = 0; i < symbols.count; i++)
@@ -25,7 +35,7 @@ static bool is_java_launcher(const char *name)
 	return false;
 }
 
-const char **java_launcher_add_flags(char **command, const char *language)
+const char **command_add_java_flags(char **command, const char *language)
 {
 	LIST_OF(const char *) words = { 0 };
 
@@ -40,4 +50,19 @@ const char **java_launcher_add_flags(char **command, const char *language)
 		*PUSH(&words) = *command;
 	*PUSH(&words) = NULL;
 	return words.items;
+}
+
+bool targets_include_go(const struct targets *targets, char **command)
+{
+	for (size_t i = 0; command ? command[i] && i < MAX_WORDS_TRIED : i < targets->pids.count;
+	     i++) {
+		AUTO_FREE char *path = command ?
+					       launch_find_program(command[i]) :
+					       text_format("/proc/%d/exe", targets->pids.items[i]);
+		AUTO(elf_file) elf = open_program(path);
+
+		if (elf_is_go(elf))
+			return true;
+	}
+	return false;
 }
