@@ -1,7 +1,6 @@
 #include "process/schedulers.h"
 
 #include "elf/go_module.h"
-#include "runtimes/python/python.h"
 
 struct error *scheduler_open(struct process *process, struct user_task_reader **result)
 {

@@ -6,69 +6,70 @@ void runtime_image_deinit(struct runtime_image *image)
 }
 
 /* A file whose symbols are damaged holds no runtime that could be read, so it counts as empty. */
-static void load_symbols(struct runtime_image *image)
+static struct symbol_entries load_symbols(const struct runtime_image *image, const char *preferred)
 {
-	struct elf_section *section = elf_find_section(image->elf, ".dynsym");
+	struct elf_section *section =
+		elf_find_section(image->elf, preferred) ?: elf_find_section(image->elf, ".symtab");
+	struct symbol_entries symbols = { 0 };
 
-	if (!section)
-		section = elf_find_section(image->elf, ".symtab");
-	error_destroy(symbol_entries_load(image->elf, section, &image->symbols));
+	error_destroy(symbol_entries_load(image->elf, section, &symbols));
+	return symbols;
 }
 
-bool runtime_image_defines(struct runtime_image *image, const char *name)
+static struct address_range range_of(const struct runtime_image *image, uint64_t address,
+				     uint64_t size)
 {
-	load_symbols(image);
-	for (size_t i = 0; i < image->symbols.count; i++) {
-		struct symbol_entry entry = symbol_entries_get(&image->symbols, i);
+	return (struct address_range){ image->bias + address, image->bias + address + size };
+}
+
+struct address_range runtime_image_search(const struct runtime_image *image, const char *section,
+					  const char *name)
+{
+	struct symbol_entries symbols = load_symbols(image, section);
+
+	for (size_t i = 0; i < symbols.count; i++) {
+		struct symbol_entry entry = symbol_entries_get(&symbols, i);
 
 		if (entry.section != SHN_UNDEF && strcmp(entry.name, name) == 0)
-			return true;
+			return range_of(image, entry.value, entry.size);
 	}
-	return false;
+	return (struct address_range){ 0 };
 }
 
 static void index_symbols(struct runtime_image *image)
 {
-	load_symbols(image);
+	image->symbols = load_symbols(image, ".dynsym");
 	for (size_t i = 0; i < image->symbols.count; i++) {
 		struct symbol_entry entry = symbol_entries_get(&image->symbols, i);
 
 		if (entry.section != SHN_UNDEF)
 			dictionary_at_text(&image->by_name, entry.name)->number = i;
 	}
-	image->is_indexed = true;
 }
 
 struct address_range runtime_image_symbol(struct runtime_image *image, const char *name)
 {
-	if (!image->is_indexed)
+	if (!image->symbols.count)
 		index_symbols(image);
 	const union dictionary_value *index = dictionary_find(&image->by_name, name, strlen(name));
 
 	if (!index)
 		return (struct address_range){ 0 };
 	struct symbol_entry entry = symbol_entries_get(&image->symbols, index->number);
-	uint64_t start = image->bias + entry.value;
 
-	return (struct address_range){ start, start + entry.size };
+	return range_of(image, entry.value, entry.size);
 }
 
-struct address_range runtime_image_any_symbol(struct runtime_image *image, const char *name)
+/* elf_find_section() knows only those that have bytes in the file. */
+struct address_range runtime_image_section(const struct runtime_image *image, const char *name)
 {
-	struct address_range range = runtime_image_symbol(image, name);
-	struct symbol_entries symbols = { 0 };
+	for (size_t i = 0; i < image->elf->section_count; i++) {
+		const struct elf_section *section = &image->elf->sections[i];
 
-	if (!range.start)
-		error_destroy(symbol_entries_load(
-			image->elf, elf_find_section(image->elf, ".symtab"), &symbols));
-	for (size_t i = 0; i < symbols.count && !range.start; i++) {
-		struct symbol_entry entry = symbol_entries_get(&symbols, i);
-		uint64_t start = image->bias + entry.value;
-
-		if (entry.section != SHN_UNDEF && strcmp(entry.name, name) == 0)
-			range = (struct address_range){ start, start + entry.size };
+		if (strcmp(section->name, name) == 0)
+			return range_of(image, section->address, section->size);
 	}
-	return range;
+	return (struct address_range){ 0 };
 }
 
 bool runtime_image_read(const struct runtime_image *image, uint64_t address, void *bytes,
@@ -89,14 +90,13 @@ struct address_range runtime_image_extent(const struct runtime_image *image)
 
 	for (size_t i = 0; i < image->elf->segment_count; i++) {
 		const struct elf_segment *segment = &image->elf->segments[i];
-		uint64_t start = image->bias + segment->address;
+		struct address_range range =
+			range_of(image, segment->address, segment->memory_size);
 
 		if (segment->type != PT_LOAD)
 			continue;
-		if (start < extent.start)
-			extent.start = start;
-		if (start + segment->memory_size > extent.end)
-			extent.end = start + segment->memory_size;
+		extent.start = MIN(extent.start, range.start);
+		extent.end = MAX(extent.end, range.end);
 	}
 	return extent;
 }

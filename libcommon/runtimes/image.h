@@ -11,7 +11,6 @@ struct runtime_image {
 	uint64_t bias;	      /* a run-time address minus its link-time address */
 	bool is_main;	      /* it is the process's executable */
 
-	bool is_indexed;
 	struct symbol_entries symbols;
 	struct dictionary by_name; /* name -> index into `symbols` */
 };
@@ -32,11 +31,12 @@ void runtime_image_deinit(struct runtime_image *image);
 /* Where the file defines `name` in .dynsym, or in .symtab if it is static. Zeros if it does not. */
 struct address_range runtime_image_symbol(struct runtime_image *image, const char *name);
 
-/* The same, or else from .symtab, which is slow. */
-struct address_range runtime_image_any_symbol(struct runtime_image *image, const char *name);
+/* The same for .dynsym or .symtab. It builds no index, and so is cheaper for a single question. */
+struct address_range runtime_image_search(const struct runtime_image *image, const char *section,
+					  const char *name);
 
-/* Whether it defines `name`. For a single question this is cheaper than the call above. */
-bool runtime_image_defines(struct runtime_image *image, const char *name);
+/* Zeros if there is no such section. */
+struct address_range runtime_image_section(const struct runtime_image *image, const char *name);
 
 /* Copies initialised data from the file, which works before the process has run. */
 bool runtime_image_read(const struct runtime_image *image, uint64_t address, void *bytes,

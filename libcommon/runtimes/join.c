@@ -89,11 +89,8 @@ static void mark_own_work(struct runtime_join *join, const struct walk *walk, si
 	const struct runtime_frame *marker = own_work_find(runtime, frame, join->name_function);
 	const struct runtime_frame *last = join->count ? join->items[join->count - 1].script : NULL;
 
-	if (!address_range_holds(runtime->image, frame->pc))
-		return;
-	if (collector_holds(&runtime->collector, frame))
-		marker = &gc_marker;
-	else if (runtime->kind->has_gil && index && waits_for_condition(join, frame - 1))
+	if (!marker && runtime->kind->has_gil && index &&
+	    address_range_holds(runtime->image, frame->pc) && waits_for_condition(join, frame - 1))
 		marker = &gil_marker;
 	if (!marker)
 		return;

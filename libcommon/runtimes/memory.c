@@ -32,8 +32,7 @@ void target_memory_forget(struct target_memory *memory)
 	memory->failed = false;
 }
 
-/* Reads the `count` pages that follow the cached ones, whose addresses are set. Returns how many.
- */
+/* Reads the `count` pages after the cached ones, whose addresses are set. Returns how many. */
 static size_t fetch_pages(struct target_memory *memory, size_t count)
 {
 	struct cached_page *pages = memory->pages + memory->page_count;
@@ -94,15 +93,13 @@ bool target_read(struct target_memory *memory, uint64_t address, void *bytes, si
 {
 	for (size_t done = 0; done < size;) {
 		size_t offset = (address + done) % CACHED_PAGE_SIZE;
-		size_t piece = CACHED_PAGE_SIZE - offset;
+		size_t piece = MIN(CACHED_PAGE_SIZE - offset, size - done);
 		struct cached_page *page = find_page(memory, address + done - offset);
 
 		if (!page) {
 			memset(bytes, 0, size);
 			return fail(memory);
 		}
-		if (piece > size - done)
-			piece = size - done;
 		page->is_used = true;
 		memcpy((uint8_t *)bytes + done, page->bytes + offset, piece);
 		done += piece;

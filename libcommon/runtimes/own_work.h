@@ -11,6 +11,9 @@ struct work_pattern {
 
 extern const struct runtime_frame gc_marker, compile_marker, monitor_marker, safepoint_marker;
 
+/* The link-time address of a SystemTap probe, for the runtime's `gc_probe`; or 0. */
+uint64_t own_work_find_probe(const struct runtime_image *image, const char *name);
+
 /*
  * The marker of the first of the runtime's patterns that the function of `frame` matches, or NULL.
  * `name_function`, whose result is freed, is asked once for each function.

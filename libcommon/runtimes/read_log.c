@@ -25,7 +25,7 @@ static int compare_addresses(const void *left, const void *right)
 {
 	const struct logged_read *first = left, *second = right;
 
-	return (first->address > second->address) - (first->address < second->address);
+	return COMPARE(first->address, second->address);
 }
 
 static uint64_t offset_in(const struct iovec *range, const struct logged_read *read)
@@ -74,7 +74,7 @@ bool read_log_holds(struct read_log *log, struct memory_source *source)
 
 	if (!log->reads.count)
 		return true;
-	qsort(log->reads.items, log->reads.count, sizeof(*log->reads.items), compare_addresses);
+	SORT_LIST(&log->reads, compare_addresses);
 
 	size_t count = make_ranges(log, remote);
 	uint8_t *room = buffer_room(&log->copy, 2 * count * RANGE_SIZE);

@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "runtimes/collector.h"
+#include "runtimes/image.h"
 #include "runtimes/lock_wait.h"
 #include "runtimes/memory.h"
 #include "unwind/walk.h"
@@ -70,21 +70,24 @@ struct runtime_position {
 	const struct walked_frame *frame;
 };
 
-/* The head of each kind's own structure. runtime_open() fills it in. */
+/* The head of each kind's own structure. */
 struct runtime {
 	const struct runtime_kind *kind;
 	struct target_memory *memory; /* its user refreshes it between samples */
-	uint16_t machine;	      /* EM_ */
+	const struct arch *arch;
 	struct address_range image;
 	/* Set once by a kind that finds only in live memory that it cannot read this version. */
 	struct error *refusal;
 	char *notice;		/* set once, and malloc'd: something that the user could mend */
 	bool has_moved_callers; /* step() has needed capture_callers() */
-	struct collector collector;
+	uint64_t gc_probe; /* lies in the collector, which a stripped file does not name; or 0 */
 	struct table work; /* from a function's start to its work_pattern */
+	struct dictionary cache; /* see frame_cache.h */
+	struct table threads;	 /* from a tid to the structure in the target that it last had */
+	size_t search_credit;	 /* see thread_states.c */
 };
 
-/* Any function after destroy() may be NULL. */
+/* Any function after init() may be NULL. */
 struct runtime_kind {
 	const char *name;    /* the word of --lang */
 	const char *library; /* how the name of its shared library begins, as "libpython" */
@@ -93,16 +96,16 @@ struct runtime_kind {
 	bool generates_code;
 	/* It waits for a condition variable only when it waits for its global lock. */
 	bool has_gil;
-	struct collector_names collector;
 	const struct work_pattern *work; /* see own_work.h; or NULL */
+	size_t size;			 /* of the kind's own structure */
 
 	/*
-	 * Allocates the kind's structure. The process may not have run yet, so what is not in the
-	 * file is read on first use. `image` does not outlive the call. For a version that it
-	 * cannot read, the error is one line that names the version.
+	 * Fills in what follows the head, which is zeroed. The process may not have run yet, so
+	 * what is not in the file is read on first use. `image` does not outlive the call. For a
+	 * version that it cannot read, the error is one line that names the version.
 	 */
-	struct error *(*open)(struct runtime_image *image, struct runtime **result);
-	void (*destroy)(struct runtime *runtime);
+	struct error *(*init)(struct runtime *runtime, struct runtime_image *image);
+	void (*deinit)(struct runtime *runtime); /* is called after a failed init() too */
 
 	/*
 	 * Adds the thread's frames to the empty `stack`; none if it runs no code of the program.
@@ -147,8 +150,7 @@ struct runtime_kind {
 	bool (*find_lock)(struct runtime *runtime, int32_t tid, struct lock_wait *wait);
 };
 
-/* All kinds, and then NULL. */
-extern const struct runtime_kind *const runtime_kinds[];
+extern const struct runtime_kind python_kind, hotspot_kind, v8_kind, ruby_kind, perl_kind, php_kind;
 
 /* Whether a file of that path is worth opening for runtime_recognize(), though not executed. */
 bool runtime_may_be_library(const char *path);
@@ -164,3 +166,19 @@ void runtime_destroy(struct runtime *runtime);
 DEFINE_AUTO(runtime);
 
 bool runtime_owns(struct runtime *runtime, uint64_t pc);
+
+/* Appends as UTF-8 a text in Latin-1 or in UTF-16, whose units have a `width` of 1 or 2 bytes. */
+void runtime_add_units(struct buffer *text, const struct buffer *units, size_t width);
+
+/* These give 0 for what is not known. */
+static inline uint64_t runtime_register(const struct registers *registers, unsigned number)
+{
+	return registers_have(registers, number) ? registers->values[number] : 0;
+}
+
+static inline uint64_t runtime_stack_word(const struct stack_copy *copy, uint64_t address)
+{
+	struct cursor word = stack_copy_at(copy, address);
+
+	return cursor_u64(&word);
+}

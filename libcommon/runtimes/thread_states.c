@@ -12,19 +12,14 @@ enum {
 
 enum { PID_MAX_LIMIT = 1 << 22, KNOWN_STATES_A_SEARCH = 16 };
 
-void thread_states_deinit(struct thread_states *states)
-{
-	table_deinit(&states->by_tid);
-}
-
+/* In the runtime's `threads`, where a thread may have a state for each interpreter. */
 static uint64_t key_of(const struct state_list *list, int32_t tid)
 {
 	return hash_number(list->owner, (uint32_t)tid);
 }
 
-/* Returns whether the state was known already. A thread's state gives way only to a used one.
- */
-static bool add_state(struct thread_states *states, const struct state_list *list, uint64_t state)
+/* Returns whether the state was known already. It replaces a known one only if it is in use. */
+static bool add_state(const struct state_list *list, uint64_t state)
 {
 	int32_t tids[TID_CANDIDATES] = { 0 };
 	bool was_known = false;
@@ -33,56 +28,55 @@ static bool add_state(struct thread_states *states, const struct state_list *lis
 	for (size_t i = 0; i < TID_CANDIDATES; i++) {
 		if (tids[i] <= 0 || tids[i] >= PID_MAX_LIMIT)
 			continue;
-		uint64_t known = table_get_number(&states->by_tid, key_of(list, tids[i]));
+		uint64_t known = table_get_number(&list->runtime->threads, key_of(list, tids[i]));
 
 		if (known == state)
 			was_known = true;
 		else if (!known || list->is_used_by(list->runtime, state, tids[i]))
-			table_put_number(&states->by_tid, key_of(list, tids[i]), state);
+			table_put_number(&list->runtime->threads, key_of(list, tids[i]), state);
 	}
 	return was_known;
 }
 
 /*
  * New states are at the front, so the walk ends at a run of known ones. A state that was bound to
- * its thread late may lie beyond; the whole list is walked whenever the credit pays for that.
+ * its thread late may lie beyond. So each search earns the credit to walk over one more known
+ * state, and the whole list is walked whenever that pays for it.
  */
-static void add_new_states(struct thread_states *states, const struct state_list *list)
+static void add_new_states(const struct state_list *list)
 {
-	bool walks_all = ++states->credit >= states->by_tid.count;
+	bool walks_all = ++list->runtime->search_credit >= list->runtime->threads.count;
 	uint64_t state = 0;
 	size_t known = 0;
 
 	if (walks_all)
-		states->credit = 0;
+		list->runtime->search_credit = 0;
 	for (size_t i = 0; i < MAX_THREAD_STATES && (walks_all || known < KNOWN_STATES_A_SEARCH);
 	     i++) {
 		state = list->next(list, state);
 		if (!state)
 			return;
-		known = add_state(states, list, state) ? known + 1 : 0;
+		known = add_state(list, state) ? known + 1 : 0;
 	}
 }
 
-static uint64_t look_up(const struct thread_states *states, const struct state_list *list,
-			int32_t tid)
+static uint64_t look_up(const struct state_list *list, int32_t tid)
 {
-	uint64_t state = table_get_number(&states->by_tid, key_of(list, tid));
+	uint64_t state = table_get_number(&list->runtime->threads, key_of(list, tid));
 
 	return state && list->is_used_by(list->runtime, state, tid) ? state : 0;
 }
 
-uint64_t thread_states_find(struct thread_states *states, const struct state_list *list,
-			    int32_t tid)
+uint64_t thread_states_find(const struct state_list *list, int32_t tid)
 {
 	bool had_failed = list->runtime->memory->failed;
-	uint64_t state = look_up(states, list, tid);
+	uint64_t state = look_up(list, tid);
 
 	if (!state) {
-		if (states->by_tid.count > (size_t)TID_CANDIDATES * MAX_THREAD_STATES)
-			thread_states_deinit(states);
-		add_new_states(states, list);
-		state = look_up(states, list, tid);
+		if (list->runtime->threads.count > (size_t)TID_CANDIDATES * MAX_THREAD_STATES)
+			table_deinit(&list->runtime->threads);
+		add_new_states(list);
+		state = look_up(list, tid);
 	}
 	list->runtime->memory->failed = had_failed;
 	return state;
@@ -91,7 +85,7 @@ uint64_t thread_states_find(struct thread_states *states, const struct state_lis
 void pthread_read_tids(struct runtime *runtime, uint64_t pthread, int32_t tids[TID_CANDIDATES])
 {
 	struct target_memory *memory = runtime->memory;
-	bool is_x86 = runtime->machine == EM_X86_64;
+	bool is_x86 = runtime->arch->machine == EM_X86_64;
 
 	if (!pthread)
 		return;

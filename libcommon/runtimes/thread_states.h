@@ -20,17 +20,8 @@ struct state_list {
 	bool (*is_used_by)(struct runtime *runtime, uint64_t state, int32_t tid);
 };
 
-/* A zeroed one is empty. */
-struct thread_states {
-	struct table by_tid; /* hash of owner and tid -> the state that the thread was seen with */
-	size_t credit;	     /* how many known states may be walked over; each search adds one */
-};
-
-void thread_states_deinit(struct thread_states *states);
-
 /* The state in `list` that thread `tid` is using, or 0. Reads that fail here are no failure. */
-uint64_t thread_states_find(struct thread_states *states, const struct state_list *list,
-			    int32_t tid);
+uint64_t thread_states_find(const struct state_list *list, int32_t tid);
 
 /* The tids that a pthread_t of the target stands for if glibc has made it, and if musl has. */
 void pthread_read_tids(struct runtime *runtime, uint64_t pthread, int32_t tids[TID_CANDIDATES]);

@@ -61,8 +61,7 @@ struct user_task_reader {
 	/* Finds none as long as the program has not started its scheduler. */
 	void (*read)(struct user_task_reader *reader, struct user_task_pass *pass);
 	void (*destroy)(struct user_task_reader *reader);
-	/* Whether a thread that waits under the code at a link-time address is idle. May be NULL.
-	 */
+	/* Whether a thread is idle if it waits below that link-time address. May be NULL. */
 	bool (*is_scheduler)(struct user_task_reader *reader, uint64_t address);
 };
 

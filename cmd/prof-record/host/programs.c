@@ -5,7 +5,7 @@
 #include "elf/go_module.h"
 #include "elf/symbol_entries.h"
 #include "prof-record/host/launch.h"
-#include "runtimes/hotspot/hotspot.h"
+#include "runtimes/runtime.h"
 
 enum { MAX_WORDS_TRIED = 16 };
 

@@ -282,19 +282,6 @@ static void destroy(struct user_task_reader *reader)
 	free(go);
 }
 
-/* elf_find_section() knows only those that have bytes in the file. */
-static struct address_range find_section(const struct runtime_image *image, const char *name)
-{
-	for (size_t i = 0; i < image->elf->section_count; i++) {
-		const struct elf_section *section = &image->elf->sections[i];
-		uint64_t start = image->bias + section->address;
-
-		if (!strcmp(section->name, name))
-			return (struct address_range){ start, start + section->size };
-	}
-	return (struct address_range){ 0 };
-}
-
 struct error *goroutines_open(struct runtime_image *image, struct memory_source *source,
 			      struct user_task_reader **result)
 {
@@ -312,8 +299,8 @@ struct error *goroutines_open(struct runtime_image *image, struct memory_source 
 	go->table = TAKE(table);
 	go->bias = image->bias;
 	go->call_size = image->elf->machine == EM_AARCH64 ? 4 : 1;
-	go->bss = find_section(image, ".bss");
-	go->data = find_section(image, ".data");
+	go->bss = runtime_image_section(image, ".bss");
+	go->data = runtime_image_section(image, ".data");
 	go->memory.source = source;
 	*result = &go->reader;
 	return NULL;

@@ -105,9 +105,8 @@ static bool find_structs(const struct type_section *types, struct go_layout *lay
 	    !find_struct(types, "g0", m, UINT16_MAX) ||
 	    layout->g_syscallsp < layout->g_sched + GOBUF_G + 3 * WORD)
 		return false;
-	/* These two end a gobuf. */
+	/* A gobuf ends with its lr and bp. */
 	layout->g_sched_lr = layout->g_syscallsp - 2 * WORD;
-	layout->g_sched_bp = layout->g_syscallsp - WORD;
 	return true;
 }
 

@@ -16,7 +16,6 @@ struct go_layout {
 	uint16_t g_m;
 	uint16_t g_sched;
 	uint16_t g_sched_lr;
-	uint16_t g_sched_bp;
 	uint16_t g_syscallsp;
 	uint16_t g_syscallpc;
 	uint16_t g_atomicstatus;

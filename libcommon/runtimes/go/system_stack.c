@@ -1,5 +1,7 @@
 #include "runtimes/go/system_stack.h"
 
+#include "arch/aarch64/registers.h"
+#include "arch/x86_64/registers.h"
 #include "unwind/go_rule.h"
 #include "unwind/idiom.h"
 
@@ -10,9 +12,6 @@ enum {
 	LOWEST_ADDRESS = 1 << 16,
 	MAX_CANDIDATES = 512,
 	MAX_KNOWN_THREADS = 1 << 15,
-	/* The registers in which Go's own code keeps the running g, by their numbers in DWARF. */
-	X86_64_G_REGISTER = 14,
-	AARCH64_G_REGISTER = 28,
 };
 
 void go_threads_deinit(struct go_threads *threads)
@@ -58,9 +57,8 @@ static uint64_t search_stack(struct go_threads *threads, const struct runtime_th
 static uint64_t find_m(struct go_threads *threads, const struct arch *arch,
 		       const struct runtime_thread *thread)
 {
-	unsigned g_register = register_map_find(&arch->dwarf_registers, arch->machine == EM_X86_64 ?
-										X86_64_G_REGISTER :
-										AARCH64_G_REGISTER);
+	/* Go's own code keeps the running g there. */
+	unsigned g_register = arch->machine == EM_X86_64 ? X86_R14 : AARCH64_X(28);
 	uint64_t known = table_get_number(&threads->by_tid, (uint32_t)thread->tid);
 	uint64_t misses = known < LOWEST_ADDRESS - 1 ? known : 0;
 	uint64_t m = 0;
@@ -113,8 +111,7 @@ struct address_range go_context_needed_stack(const struct go_context *context,
 	if (address_range_holds(context->stack, sp))
 		return (struct address_range){ 0 };
 
-	/* A signal's handler has a third stack. The saved place is stale unless neither other fits.
-	 */
+	/* It has left for a signal's handler, or for the vDSO, or else at its saved place. */
 	const uint64_t places[] = { idiom_interrupted_stack(arch, thread->stack, sp),
 				    context->vdso_sp, context->sp };
 
@@ -172,8 +169,7 @@ static bool has_entered_scheduler(const struct walk *walk, const struct go_conte
 	return context->is_known && !context->goroutine;
 }
 
-/* asmcgocall notes how deep in its stack the goroutine is, unless it was on the system's already.
- */
+/* If asmcgocall has changed stacks, its frame has the depth of the goroutine's. */
 static bool has_left_goroutine(const struct walked_frame *frame, const struct go_context *context,
 			       struct stack_memory *stack)
 {

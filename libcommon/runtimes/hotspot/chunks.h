@@ -17,19 +17,20 @@ enum chunk_field {
 	CHUNK_FIELD_COUNT
 };
 
-/* Initialize `jvm`, and zero the rest. */
+/* It runs beside the walks, and so has a view of the JVM of its own, which reads `memory`. */
 struct chunk_reader {
 	struct jvm jvm;
 	struct target_memory memory;
-	struct error *refusal;
 	uint64_t offsets[CHUNK_FIELD_COUNT]; /* 0 until they are found */
 };
 
+/* `jvm` has been initialized, and has read nothing yet. */
+void chunk_reader_init(struct chunk_reader *reader, const struct jvm *jvm);
 void chunk_reader_deinit(struct chunk_reader *reader);
 
 /*
  * Appends the chunks of the virtual thread that `thread` carries, the innermost first. Each has a
  * 64-bit size, and then that many bytes: a saved fp, a return address, and the frames.
  */
-void chunk_reader_copy(struct chunk_reader *reader, struct memory_source *source,
-		       const struct runtime_thread *thread, struct buffer *copy);
+void chunk_reader_copy(struct chunk_reader *reader, const struct runtime_thread *thread,
+		       struct buffer *copy);

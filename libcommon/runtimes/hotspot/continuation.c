@@ -1,6 +1,9 @@
-#include "runtimes/hotspot/continuation.h"
-
-#include "runtimes/hotspot/interpreter.h"
+/*
+ * Virtual threads. One that yields has its frames frozen into StackChunk objects. Once it is
+ * mounted again they are thawed a few at a time, and the last of those returns to a stub that thaws
+ * more. A step over that stub adds the frozen frames.
+ */
+#include "runtimes/hotspot/frame.h"
 #include "runtimes/hotspot/nmethod.h"
 
 enum { WORD = 8 };
@@ -14,9 +17,7 @@ struct frozen_frame {
 
 static uint64_t read_word(const struct frozen_frame *frozen, uint64_t base, int offset)
 {
-	struct cursor word = stack_copy_at(&frozen->chunk, base + (uint64_t)offset);
-
-	return cursor_u64(&word);
+	return runtime_stack_word(&frozen->chunk, base + (uint64_t)offset);
 }
 
 /* An interpreted frame's pointers into the stack have been frozen as distances in words. */
@@ -30,23 +31,18 @@ static bool pass_interpreted(struct hotspot_frame *thaw, struct frozen_frame *fr
 	uint64_t fp = read_relative(frozen, frozen->sp - FRAME_END, 0);
 	int bcp_slot = interpreter_bcp_slot(thaw->jvm);
 	bool is_last = read_relative(frozen, fp, bcp_slot + WORD) + WORD >= frozen->chunk.size;
-	struct runtime_frame frame;
 
 	frozen->sp = is_last ? frozen->chunk.size : fp + FRAME_END;
 	frozen->unextended_sp = read_relative(frozen, fp, SLOT_SENDER_SP);
-	if (!interpreter_describe(thaw->jvm, read_word(frozen, fp, SLOT_METHOD),
-				  read_word(frozen, fp, bcp_slot), &frame))
-		return false;
-	frame.stack_address = thaw->sp;
-	return runtime_stack_add(thaw->java_frames, &frame);
+	return interpreter_add_method(thaw, read_word(frozen, fp, SLOT_METHOD),
+				      read_word(frozen, fp, bcp_slot));
 }
 
 /* A thread that was unmounted at a monitor or in Object.wait() has a stub or a wrapper on top. */
 static bool pass_compiled(struct hotspot_frame *thaw, const struct code_blob *blob, uint64_t pc,
 			  struct frozen_frame *frozen)
 {
-	const struct vm_structs *vm = &thaw->jvm->vm;
-	struct frame_cache *cache = &thaw->jvm->frame_cache;
+	struct jvm *jvm = thaw->jvm;
 	uint64_t start = frozen->unextended_sp;
 	uint64_t end = start + blob->frame_size;
 
@@ -54,15 +50,15 @@ static bool pass_compiled(struct hotspot_frame *thaw, const struct code_blob *bl
 	frozen->unextended_sp = frozen->sp;
 	if (!blob_is_nmethod(blob))
 		return !thaw->java_frames->count;
-	if (nmethod_is_deopt_handler(vm, blob, pc))
+	if (nmethod_is_deopt_handler(jvm, blob, pc))
 		pc = read_word(frozen,
-			       start + vm_read(vm, blob->extent.start, VM_NMETHOD_ORIGINAL_PC), 0);
+			       start + vm_read(jvm, blob->extent.start, VM_NMETHOD_ORIGINAL_PC), 0);
 
-	const struct cached_frames *frames =
-		blob->kind == BLOB_NATIVE ? nmethod_own_frame(vm, cache, blob, BCI_UNKNOWN) :
-					    nmethod_frames_at_call(vm, cache, blob, pc);
+	const struct cached_frames *frames = blob->kind == BLOB_NATIVE ?
+						     nmethod_own_frame(jvm, blob, BCI_UNKNOWN) :
+						     nmethod_frames_at_call(jvm, blob, pc);
 
-	return frames && cached_frames_push(frames, thaw->sp, thaw->java_frames);
+	return cached_frames_push(frames, thaw->sp, thaw->java_frames);
 }
 
 static bool add_chunk(struct hotspot_frame *thaw, struct stack_copy chunk)
@@ -71,10 +67,11 @@ static bool add_chunk(struct hotspot_frame *thaw, struct stack_copy chunk)
 
 	while (frozen.sp < chunk.size) {
 		uint64_t sp = frozen.sp;
-		uint64_t pc = read_word(&frozen, sp, -WORD) & thaw->jvm->arch->code_address_mask;
+		uint64_t pc =
+			read_word(&frozen, sp, -WORD) & thaw->jvm->runtime.arch->code_address_mask;
 		struct code_blob blob;
 
-		if (!code_cache_find(&thaw->jvm->code_cache, pc, &blob) ||
+		if (!code_cache_find(thaw->jvm, pc, &blob) ||
 		    !(blob.kind == BLOB_INTERPRETER ? pass_interpreted(thaw, &frozen) :
 						      pass_compiled(thaw, &blob, pc, &frozen)) ||
 		    frozen.sp <= sp)

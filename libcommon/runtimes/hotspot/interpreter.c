@@ -1,8 +1,9 @@
-#include "runtimes/hotspot/interpreter.h"
-
+/* Steps over the template interpreter's frames, and over calls into and out of it. */
 #include "arch/aarch64/registers.h"
 #include "arch/x86_64/registers.h"
+#include "runtimes/hotspot/frame.h"
 #include "runtimes/hotspot/method.h"
+#include "runtimes/hotspot/threads.h"
 
 enum {
 	MIN_FRAME_SIZE = 80,
@@ -19,10 +20,10 @@ struct interpreter_convention {
 
 static struct interpreter_convention find_convention(const struct jvm *jvm)
 {
-	uint8_t sender = jvm->vm.version >= 20 ? AARCH64_X(19) : AARCH64_X(13);
-	bool has_mirror = jvm->vm.version > 8; /* a slot for the method's class, and any padding */
+	uint8_t sender = jvm->version >= 20 ? AARCH64_X(19) : AARCH64_X(13);
+	bool has_mirror = jvm->version > 8; /* a slot for the method's class, and any padding */
 
-	if (jvm->arch->machine == EM_X86_64)
+	if (jvm->runtime.arch->machine == EM_X86_64)
 		return (struct interpreter_convention){
 			has_mirror ? -64 : -56, X86_R13, { X86_R13, X86_RBX }, { X86_RAX, X86_R13 }
 		};
@@ -34,11 +35,7 @@ static struct interpreter_convention find_convention(const struct jvm *jvm)
 
 static uint64_t leaf_register(const struct hotspot_frame *frame, unsigned number)
 {
-	const struct registers *registers = frame->position->registers;
-
-	return !frame->position->in_call && registers_have(registers, number) ?
-		       registers->values[number] :
-		       0;
+	return frame->position->in_call ? 0 : runtime_register(frame->position->registers, number);
 }
 
 /*
@@ -48,13 +45,13 @@ static uint64_t leaf_register(const struct hotspot_frame *frame, unsigned number
  */
 static uint64_t frame_pointer_from_anchor(const struct hotspot_frame *frame)
 {
-	const struct vm_structs *vm = &frame->jvm->vm;
-	uint64_t anchor = jvm_thread_of_stack(frame->jvm, frame->position->thread->tid, frame->sp) +
-			  vm_value(vm, VM_THREAD_ANCHOR);
+	struct jvm *jvm = frame->jvm;
+	uint64_t anchor = jvm_thread_of_stack(jvm, frame->position->thread->tid, frame->sp) +
+			  vm_value(jvm, VM_THREAD_ANCHOR);
 
-	if (vm_read(vm, anchor, VM_ANCHOR_SP) - frame->sp >= MIN_FRAME_SIZE)
+	if (vm_read(jvm, anchor, VM_ANCHOR_SP) - frame->sp >= MIN_FRAME_SIZE)
 		return 0;
-	return vm_read(vm, anchor, VM_ANCHOR_FP);
+	return vm_read(jvm, anchor, VM_ANCHOR_FP);
 }
 
 static uint64_t sender_sp_in_register(const struct hotspot_frame *frame)
@@ -78,7 +75,7 @@ static bool step_without_frame(struct hotspot_frame *frame, uint64_t sender_sp)
 
 	if (!sender_sp)
 		return false;
-	if (frame->jvm->arch->machine == EM_X86_64 &&
+	if (frame->jvm->runtime.arch->machine == EM_X86_64 &&
 	    frame_set_caller(frame, frame_word(frame, frame->sp), sender_sp, fp))
 		return true;
 	for (size_t i = 0; i < COUNT_OF(convention.returns); i++)
@@ -93,19 +90,23 @@ int interpreter_bcp_slot(const struct jvm *jvm)
 	return find_convention(jvm).slot_bcp;
 }
 
-bool interpreter_describe(struct jvm *jvm, uint64_t method, uint64_t bcp,
-			  struct runtime_frame *frame)
+bool interpreter_add_method(struct hotspot_frame *frame, uint64_t method, uint64_t bcp)
 {
-	struct address_range bytecodes = method_bytecodes(&jvm->vm, method);
+	struct jvm *jvm = frame->jvm;
+	struct runtime_frame java_frame;
+	struct address_range bytecodes = method_bytecodes(jvm, method);
 	int64_t bci = BCI_UNKNOWN;
 
 	if (address_range_holds(bytecodes, bcp))
 		bci = (int64_t)(bcp - bytecodes.start);
-	else if (jvm->vm.version == 8 && bcp < bytecodes.end - bytecodes.start)
+	else if (jvm->version == 8 && bcp < bytecodes.end - bytecodes.start)
 		bci = (int64_t)bcp; /* during a collection the slot holds the index */
 	else if (bytecodes.start != bytecodes.end)
 		return false;
-	return method_describe(&jvm->vm, &jvm->frame_cache, method, bci, frame);
+	if (!method_describe(jvm, method, bci, &java_frame))
+		return false;
+	java_frame.stack_address = frame->sp;
+	return runtime_stack_add(frame->java_frames, &java_frame);
 }
 
 static bool add_method(struct hotspot_frame *frame, uint64_t fp)
@@ -113,14 +114,10 @@ static bool add_method(struct hotspot_frame *frame, uint64_t fp)
 	struct interpreter_convention convention = find_convention(frame->jvm);
 	uint64_t method = frame_word(frame, fp + (uint64_t)SLOT_METHOD);
 	uint64_t bcp = leaf_register(frame, convention.bcp);
-	struct runtime_frame java_frame;
 
-	if (!address_range_holds(method_bytecodes(&frame->jvm->vm, method), bcp))
+	if (!address_range_holds(method_bytecodes(frame->jvm, method), bcp))
 		bcp = frame_word(frame, fp + (uint64_t)convention.slot_bcp);
-	if (!interpreter_describe(frame->jvm, method, bcp, &java_frame))
-		return false;
-	java_frame.stack_address = frame->sp;
-	return runtime_stack_add(frame->java_frames, &java_frame);
+	return interpreter_add_method(frame, method, bcp);
 }
 
 /*
@@ -135,7 +132,7 @@ static bool is_running_frame(const struct hotspot_frame *frame, uint64_t fp)
 	if (fp <= frame->sp || !stack_read(frame->position->stack, fp + (uint64_t)SLOT_LAST_SP,
 					   sizeof(last_sp), &last_sp))
 		return false;
-	return !last_sp || code_cache_is_return_entry(&frame->jvm->code_cache, frame->pc);
+	return !last_sp || code_cache_is_return_entry(frame->jvm, frame->pc);
 }
 
 bool step_interpreter(struct hotspot_frame *frame)
@@ -168,6 +165,6 @@ bool step_adapter(struct hotspot_frame *frame)
 	struct code_blob caller;
 
 	return step_without_frame(frame, frame->sp + sizeof(uint64_t)) &&
-	       code_cache_find(&frame->jvm->code_cache, registers_pc(frame->caller), &caller) &&
+	       code_cache_find(frame->jvm, registers_pc(frame->caller), &caller) &&
 	       !blob_is_nmethod(&caller);
 }

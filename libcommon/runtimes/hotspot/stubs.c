@@ -1,27 +1,6 @@
-#include "runtimes/hotspot/stubs.h"
-
-#include "runtimes/hotspot/live_code.h"
+/* Steps over HotSpot's hand-written code, which nothing describes. */
+#include "runtimes/hotspot/frame.h"
 #include "unwind/trace.h"
-
-/* A stub may be called from any code, even a JNI library, and not only where a Java method could
- * be. */
-static bool set_stub_caller(struct hotspot_frame *frame, struct code *code, uint64_t pc,
-			    uint64_t sp, uint64_t fp)
-{
-	if (frame_set_caller(frame, pc, sp, fp))
-		return true;
-	pc &= frame->jvm->arch->code_address_mask;
-	*frame->caller = registers_from_sp_and_pc(sp, pc);
-	registers_set(frame->caller, REGISTER_FP, fp);
-	return instruction_follows_call(code, pc);
-}
-
-/* For a frame that ends at `end` with a saved fp and a return address. */
-static bool pop_stub(struct hotspot_frame *frame, struct code *code, uint64_t end)
-{
-	return set_stub_caller(frame, code, frame_word(frame, end - 8), end,
-			       frame_word(frame, end - 16));
-}
 
 /* What has been found for an earlier sample holds too for a path that has not touched the stack. */
 static const struct term *find_known(const struct jvm *jvm, const struct path *path)
@@ -68,32 +47,20 @@ static bool find_frame_pointer(struct jvm *jvm, struct code *code, uint64_t pc, 
 	return true;
 }
 
-static bool step_routine(struct hotspot_frame *frame, struct code *code)
+static bool step_routine(struct hotspot_frame *frame)
 {
 	struct term term;
 	uint64_t fp;
 
-	if (!find_frame_pointer(frame->jvm, code, frame->pc, &term) ||
+	if (!find_frame_pointer(frame->jvm, &frame->code, frame->pc, &term) ||
 	    !frame_evaluate(frame, term, &fp))
 		return false;
 	if (term.kind == RECIPE_SAVED || term.base != REGISTER_SP)
-		return pop_stub(frame, code, fp + 16);
+		return frame_pop(frame, fp + 16, fp + 16);
 	/* In the prologue the register is still the caller's, and may not have been pushed. */
-	return frame->jvm->arch->call_push_size &&
-	       set_stub_caller(frame, code, frame_word(frame, fp + 8), fp + 16,
-			       registers_fp(frame->position->registers));
-}
-
-static bool step_by_trace(struct hotspot_frame *frame, struct code *code)
-{
-	const struct runtime_position *position = frame->position;
-	struct unwind_rule rule;
-	struct registers caller;
-
-	return trace_rule(code, frame->pc, position->in_call, &rule) &&
-	       rule_apply(frame->jvm->arch, &rule, position->registers, position->stack, &caller) &&
-	       set_stub_caller(frame, code, registers_pc(&caller), registers_sp(&caller),
-			       registers_fp(&caller));
+	return frame->jvm->runtime.arch->call_push_size &&
+	       frame_set_caller(frame, frame_word(frame, fp + 8), fp + 16,
+				registers_fp(frame->position->registers));
 }
 
 /* The stubs by which native code calls Java keep a frame pointer. */
@@ -101,8 +68,8 @@ static bool step_to_native(struct hotspot_frame *frame)
 {
 	uint64_t end = registers_fp(frame->position->registers) + 16;
 
-	*frame->caller = registers_from_sp_and_pc(end, frame_word(frame, end - 8) &
-							       frame->jvm->arch->code_address_mask);
+	*frame->caller = registers_from_sp_and_pc(
+		end, frame_word(frame, end - 8) & frame->jvm->runtime.arch->code_address_mask);
 	registers_set(frame->caller, REGISTER_FP, frame_word(frame, end - 16));
 	return true;
 }
@@ -111,21 +78,22 @@ bool step_stub(struct hotspot_frame *frame)
 {
 	const struct code_blob *blob = &frame->blob;
 	bool in_call = frame->position->in_call;
-	SCOPED(live_code) live = live_code_of(frame->jvm);
+	uint64_t end = frame->sp + blob->frame_size;
 
-	if (in_call && (blob->kind == BLOB_UPCALL ||
-			frame->pc == vm_read(&frame->jvm->vm, 0, VM_CALL_STUB_RETURN)))
+	if (in_call &&
+	    (blob->kind == BLOB_UPCALL || frame->pc == vm_read(frame->jvm, 0, VM_CALL_STUB_RETURN)))
 		return step_to_native(frame);
-	if (in_call && blob->frame_size &&
-	    pop_stub(frame, &live.code, frame->sp + blob->frame_size))
-		return true;
 	if (blob->kind == BLOB_DISPATCH && frame_pass_through(frame))
 		return true;
-	if (blob->kind == BLOB_ROUTINES && step_routine(frame, &live.code))
+	frame->has_any_caller = true;
+	if (in_call && blob->frame_size && frame_pop(frame, end, end))
+		return true;
+	if (blob->kind == BLOB_ROUTINES && step_routine(frame))
 		return true;
 	/* A subroutine of a routine may call another, though it has no frame. */
-	return step_by_trace(frame, &live.code) ||
-	       (blob->kind == BLOB_ROUTINES && in_call && frame->jvm->arch->call_push_size &&
-		set_stub_caller(frame, &live.code, frame_word(frame, frame->sp), frame->sp + 8,
-				registers_fp(frame->position->registers)));
+	return frame_trace(frame) ||
+	       (blob->kind == BLOB_ROUTINES && in_call &&
+		frame->jvm->runtime.arch->call_push_size &&
+		frame_set_caller(frame, frame_word(frame, frame->sp), frame->sp + 8,
+				 registers_fp(frame->position->registers)));
 }

@@ -6,7 +6,7 @@
 #include "runtimes/hotspot/method.h"
 #include "runtimes/hotspot/objects.h"
 
-enum { LOCK_STACK_CAPACITY = 8 };
+enum { MAX_THREADS = 1 << 16, LOCK_STACK_CAPACITY = 8 };
 
 /* The owner of a monitor that another thread has inflated, until the owner itself notices. */
 enum { ANONYMOUS_OWNER = 1 };
@@ -14,28 +14,78 @@ enum { ANONYMOUS_OWNER = 1 };
 #define THREAD_CLASS "java/lang/Thread"
 #define SYNCHRONIZER_CLASS "java/util/concurrent/locks/AbstractOwnableSynchronizer"
 
-static int32_t tid_of(const struct vm_structs *vm, uint64_t thread)
-{
-	uint64_t native = vm_read(vm, thread, VM_THREAD_NATIVE);
+/* A place in the list of threads. A zeroed one is before the first. */
+struct thread_cursor {
+	size_t index;
+	uint64_t thread; /* a JavaThread */
+};
 
-	return (int32_t)target_u32(vm->memory, native + vm_value(vm, VM_NATIVE_THREAD_ID));
+/* Returns false past the last. */
+static bool next_thread(const struct jvm *jvm, struct thread_cursor *cursor)
+{
+	uint64_t list = vm_read(jvm, 0, VM_THREAD_LIST);
+	size_t index = cursor->index++;
+
+	/* Older versions link their threads, and newer ones keep an array. */
+	if (!vm_has(jvm, VM_THREADS_DATA))
+		cursor->thread = index ? vm_read(jvm, cursor->thread, VM_THREAD_NEXT) : list;
+	else if (index < vm_read(jvm, list, VM_THREADS_LENGTH))
+		cursor->thread =
+			vm_word(jvm, vm_read(jvm, list, VM_THREADS_DATA) + index * sizeof(list));
+	else
+		cursor->thread = 0;
+	return cursor->thread && index < MAX_THREADS;
 }
 
-static uint64_t object_of(const struct vm_structs *vm, uint64_t thread)
+static bool has_on_stack(const struct jvm *jvm, uint64_t thread, uint64_t address)
 {
-	return java_handle_object(vm, thread + vm_value(vm, VM_THREAD_OBJECT));
+	uint64_t base = vm_read(jvm, thread, VM_THREAD_STACK_BASE);
+
+	return address < base && base - address <= vm_read(jvm, thread, VM_THREAD_STACK_SIZE);
 }
 
-void jvm_name_threads(const struct jvm *jvm, const struct table *names)
+uint64_t jvm_thread_of_stack(struct jvm *jvm, int32_t tid, uint64_t sp)
 {
-	const struct vm_structs *vm = &jvm->vm;
+	uint64_t known = table_get_number(&jvm->runtime.threads, (uint32_t)tid);
 
-	for (struct thread_cursor each = { 0 }; jvm_next_thread(vm, &each);) {
-		struct buffer *name = table_get(names, (uint32_t)tid_of(vm, each.thread));
+	if (known && has_on_stack(jvm, known, sp))
+		return known;
+	if (jvm->runtime.threads.count > MAX_THREADS)
+		table_deinit(&jvm->runtime.threads);
+	for (struct thread_cursor each = { 0 }; next_thread(jvm, &each);) {
+		if (has_on_stack(jvm, each.thread, sp)) {
+			table_put_number(&jvm->runtime.threads, (uint32_t)tid, each.thread);
+			return each.thread;
+		}
+	}
+	return 0;
+}
+
+static int32_t tid_of(const struct jvm *jvm, uint64_t thread)
+{
+	uint64_t native = vm_read(jvm, thread, VM_THREAD_NATIVE);
+
+	return (int32_t)target_u32(jvm->runtime.memory,
+				   native + vm_value(jvm, VM_NATIVE_THREAD_ID));
+}
+
+static uint64_t object_of(const struct jvm *jvm, uint64_t thread)
+{
+	return java_handle_object(jvm, thread + vm_value(jvm, VM_THREAD_OBJECT));
+}
+
+void jvm_name_threads(struct runtime *runtime, const struct table *names)
+{
+	struct jvm *jvm = CONTAINER_OF(runtime, struct jvm, runtime);
+
+	if (!jvm_is_ready(jvm) || jvm->lacks_optional)
+		return;
+	for (struct thread_cursor each = { 0 }; next_thread(jvm, &each);) {
+		struct buffer *name = table_get(names, (uint32_t)tid_of(jvm, each.thread));
 
 		if (name)
-			java_append_string(vm,
-					   java_read_reference(vm, object_of(vm, each.thread),
+			java_append_string(jvm,
+					   java_read_reference(jvm, object_of(jvm, each.thread),
 							       THREAD_CLASS, "name"),
 					   name);
 	}
@@ -44,50 +94,48 @@ void jvm_name_threads(const struct jvm *jvm, const struct table *names)
 /* The threads are indexed anew when one is not found, so that a dump takes linear time. */
 static uint64_t find_thread(struct jvm *jvm, int32_t tid)
 {
-	const struct vm_structs *vm = &jvm->vm;
-	uint64_t thread = table_get_number(&jvm->threads, (uint32_t)tid);
+	uint64_t thread = table_get_number(&jvm->runtime.threads, (uint32_t)tid);
 
-	if (thread && tid_of(vm, thread) == tid)
+	if (thread && tid_of(jvm, thread) == tid)
 		return thread;
-	table_deinit(&jvm->threads);
-	for (struct thread_cursor each = { 0 }; jvm_next_thread(vm, &each);)
-		table_put_number(&jvm->threads, (uint32_t)tid_of(vm, each.thread), each.thread);
-	return table_get_number(&jvm->threads, (uint32_t)tid);
+	table_deinit(&jvm->runtime.threads);
+	for (struct thread_cursor each = { 0 }; next_thread(jvm, &each);)
+		table_put_number(&jvm->runtime.threads, (uint32_t)tid_of(jvm, each.thread),
+				 each.thread);
+	return table_get_number(&jvm->runtime.threads, (uint32_t)tid);
 }
 
-static bool has_on_lock_stack(const struct vm_structs *vm, uint64_t thread, uint64_t object)
+static bool has_on_lock_stack(const struct jvm *jvm, uint64_t thread, uint64_t object)
 {
-	uint64_t stack = thread + vm_value(vm, VM_THREAD_LOCK_STACK);
-	uint64_t slot = stack + vm_value(vm, VM_LOCK_STACK_BASE);
-	uint64_t end = thread + vm_read(vm, stack, VM_LOCK_STACK_TOP);
+	uint64_t stack = thread + vm_value(jvm, VM_THREAD_LOCK_STACK);
+	uint64_t slot = stack + vm_value(jvm, VM_LOCK_STACK_BASE);
+	uint64_t end = thread + vm_read(jvm, stack, VM_LOCK_STACK_TOP);
 
 	for (size_t i = 0; slot < end && i < LOCK_STACK_CAPACITY; i++, slot += sizeof(object))
-		if (target_u64(vm->memory, slot) == object)
+		if (vm_word(jvm, slot) == object)
 			return true;
 	return false;
 }
 
 /* Up to Java 23 an owner is a JavaThread, or a lock record on its stack. Then it is a number. */
-static bool owns_monitor(const struct vm_structs *vm, uint64_t thread, uint64_t monitor,
-			 uint64_t object)
+static bool owns_monitor(const struct jvm *jvm, uint64_t thread, uint64_t monitor, uint64_t object)
 {
-	uint64_t owner = vm_read(vm, monitor, VM_MONITOR_OWNER);
+	uint64_t owner = vm_read(jvm, monitor, VM_MONITOR_OWNER);
 
 	if (owner == ANONYMOUS_OWNER)
-		return has_on_lock_stack(vm, thread, object) ||
-		       jvm_thread_has_on_stack(vm, thread,
-					       vm_read(vm, monitor, VM_MONITOR_STACK_LOCKER));
-	if (vm_has(vm, VM_THREAD_OWNER_ID))
-		return owner && owner == vm_read(vm, thread, VM_THREAD_OWNER_ID);
-	return owner == thread || jvm_thread_has_on_stack(vm, thread, owner);
+		return has_on_lock_stack(jvm, thread, object) ||
+		       has_on_stack(jvm, thread, vm_read(jvm, monitor, VM_MONITOR_STACK_LOCKER));
+	if (vm_has(jvm, VM_THREAD_OWNER_ID))
+		return owner && owner == vm_read(jvm, thread, VM_THREAD_OWNER_ID);
+	return owner == thread || has_on_stack(jvm, thread, owner);
 }
 
-static bool describe_lock(const struct vm_structs *vm, const char *kind, uint64_t object,
+static bool describe_lock(const struct jvm *jvm, const char *kind, uint64_t object,
 			  struct lock_wait *wait)
 {
 	SCOPED(buffer) name = { 0 };
 
-	if (!vm_append_symbol(vm, vm_read(vm, java_class_of(vm, object), VM_KLASS_NAME), &name))
+	if (!vm_append_symbol(jvm, vm_read(jvm, java_class_of(jvm, object), VM_KLASS_NAME), &name))
 		return false;
 	for (char *slash = buffer_text(&name); (slash = strchr(slash, '/'));)
 		*slash = '.';
@@ -96,41 +144,41 @@ static bool describe_lock(const struct vm_structs *vm, const char *kind, uint64_
 	return true;
 }
 
-static bool read_monitor(const struct vm_structs *vm, uint64_t monitor, struct lock_wait *wait)
+static bool read_monitor(const struct jvm *jvm, uint64_t monitor, struct lock_wait *wait)
 {
-	uint64_t object = java_handle_object(vm, monitor + vm_value(vm, VM_MONITOR_OBJECT));
+	uint64_t object = java_handle_object(jvm, monitor + vm_value(jvm, VM_MONITOR_OBJECT));
 
 	*wait = (struct lock_wait){ .is_endless = true };
-	for (struct thread_cursor each = { 0 }; !wait->holder && jvm_next_thread(vm, &each);)
-		if (owns_monitor(vm, each.thread, monitor, object))
-			wait->holder = tid_of(vm, each.thread);
-	return describe_lock(vm, "monitor", object, wait);
+	for (struct thread_cursor each = { 0 }; !wait->holder && next_thread(jvm, &each);)
+		if (owns_monitor(jvm, each.thread, monitor, object))
+			wait->holder = tid_of(jvm, each.thread);
+	return describe_lock(jvm, "monitor", object, wait);
 }
 
 /* A lock of java.util.concurrent knows its owner, whose `eetop` is its JavaThread. */
-static bool read_synchronizer(const struct vm_structs *vm, uint64_t object, struct lock_wait *wait)
+static bool read_synchronizer(const struct jvm *jvm, uint64_t object, struct lock_wait *wait)
 {
 	uint64_t owner =
-		java_read_reference(vm, object, SYNCHRONIZER_CLASS, "exclusiveOwnerThread");
-	uint64_t thread = target_u64(vm->memory, java_find_field(vm, owner, THREAD_CLASS, "eetop"));
+		java_read_reference(jvm, object, SYNCHRONIZER_CLASS, "exclusiveOwnerThread");
+	uint64_t thread = vm_word(jvm, java_find_field(jvm, owner, THREAD_CLASS, "eetop"));
 
-	*wait = (struct lock_wait){ .holder = thread ? tid_of(vm, thread) : 0 };
-	return owner && describe_lock(vm, "lock", object, wait);
+	*wait = (struct lock_wait){ .holder = thread ? tid_of(jvm, thread) : 0 };
+	return owner && describe_lock(jvm, "lock", object, wait);
 }
 
-bool jvm_find_lock(struct jvm *jvm, int32_t tid, struct lock_wait *wait)
+bool jvm_find_lock(struct runtime *runtime, int32_t tid, struct lock_wait *wait)
 {
-	const struct vm_structs *vm = &jvm->vm;
-	uint64_t thread = find_thread(jvm, tid);
+	struct jvm *jvm = CONTAINER_OF(runtime, struct jvm, runtime);
+	uint64_t thread = jvm_is_ready(jvm) && !jvm->lacks_optional ? find_thread(jvm, tid) : 0;
 
 	if (!thread)
 		return false;
 
-	uint64_t monitor = vm_read(vm, thread, VM_THREAD_PENDING_MONITOR);
+	uint64_t monitor = vm_read(jvm, thread, VM_THREAD_PENDING_MONITOR);
 
 	if (monitor)
-		return read_monitor(vm, monitor, wait);
+		return read_monitor(jvm, monitor, wait);
 	return read_synchronizer(
-		vm, java_read_reference(vm, object_of(vm, thread), THREAD_CLASS, "parkBlocker"),
+		jvm, java_read_reference(jvm, object_of(jvm, thread), THREAD_CLASS, "parkBlocker"),
 		wait);
 }

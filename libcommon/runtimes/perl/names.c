@@ -10,15 +10,11 @@ static void add_hek(struct perl *perl, uint64_t hek, struct buffer *text)
 	uint64_t key = hek + perl->layout->hek_key;
 	uint32_t length = target_u32(memory, hek + perl->layout->hek_length);
 	bool is_utf8 = target_u8(memory, key + length + 1) & HEK_IS_UTF8;
+	SCOPED(buffer) latin1 = { 0 };
 
-	for (uint32_t i = 0; i < length && text->size < MAX_RUNTIME_TEXT && !memory->failed; i++) {
-		uint8_t byte = target_u8(memory, key + i);
-
-		if (is_utf8)
-			buffer_add_byte(text, byte);
-		else
-			buffer_add_code_point(text, byte);
-	}
+	target_append(memory, key, MIN(length, MAX_RUNTIME_TEXT), MAX_RUNTIME_TEXT,
+		      is_utf8 ? text : &latin1);
+	runtime_add_units(text, &latin1, 1);
 }
 
 /* The HEK of a package's name, or 0. */
@@ -71,7 +67,7 @@ static const char *read_text(struct perl *perl, uint64_t address)
 
 	if (!address || !target_append_text(perl->runtime.memory, address, MAX_RUNTIME_TEXT, &text))
 		return NULL;
-	return arena_copy_text(&perl->arena, buffer_text(&text), text.size);
+	return frame_cache_text(&perl->runtime, &text);
 }
 
 static const struct runtime_frame *read_sub(struct perl *perl, uint64_t body, uint64_t start)
@@ -89,9 +85,10 @@ static const struct runtime_frame *read_sub(struct perl *perl, uint64_t body, ui
 	add_sub_name(perl, body, flags, &name);
 	if (flags & layout->cvf_anon)
 		buffer_printf(&name, ":%u", frame.start_line);
-	frame.function = arena_copy_text(&perl->arena, buffer_text(&name), name.size);
+	frame.function = frame_cache_text(&perl->runtime, &name);
 	frame.file = read_text(perl, target_u64(memory, body + layout->cv_file));
-	return memory->failed ? NULL : arena_copy(&perl->arena, &frame, sizeof(frame));
+	return memory->failed ? NULL :
+				arena_copy(&perl->runtime.cache.arena, &frame, sizeof(frame));
 }
 
 const struct runtime_frame *perl_describe_sub(struct perl *perl, uint64_t sub)
@@ -101,7 +98,7 @@ const struct runtime_frame *perl_describe_sub(struct perl *perl, uint64_t sub)
 	uint64_t body = target_u64(memory, sub);
 	uint64_t start = target_u64(memory, body + layout->cv_start);
 	union dictionary_value *known =
-		DICTIONARY_AT(&perl->subs, start, target_u64(memory, body + layout->cv_gv),
+		DICTIONARY_AT(&perl->runtime.cache, start, target_u64(memory, body + layout->cv_gv),
 			      target_u32(memory, body + layout->cv_outside_seq));
 
 	if (!known->constant)
@@ -115,8 +112,8 @@ void perl_locate(struct perl *perl, uint64_t statement, struct runtime_frame *fr
 	struct target_memory *memory = perl->runtime.memory;
 	uint64_t file = target_u64(memory, statement + layout->cop_file);
 	/* The sequence number tells apart statements that have had the same address. */
-	union dictionary_value *known =
-		DICTIONARY_AT(&perl->files, file, target_u32(memory, statement + layout->cop_seq));
+	union dictionary_value *known = DICTIONARY_AT(
+		&perl->runtime.cache, file, target_u32(memory, statement + layout->cop_seq));
 
 	if (!known->constant)
 		known->constant = read_text(perl, file);

@@ -6,8 +6,6 @@
  */
 #include "runtimes/perl/perl.h"
 
-#include <stdlib.h>
-
 enum {
 	CONTEXT_TYPE_MASK = 0xf,
 	EVAL_OPENER_SHIFT = 7, /* in blk_u16 */
@@ -16,7 +14,6 @@ enum {
 	MAX_SEARCHED_WORDS = 1024,
 	MAX_JMPENV_DISTANCE = 4 << 20, /* less than that between the stacks of two threads */
 	MAX_KNOWN_THREADS = 1 << 15,
-	MAX_CACHE_SIZE = 4 << 20,
 };
 
 struct context_walk {
@@ -148,7 +145,7 @@ static uint64_t find_interpreter(struct perl *perl, const struct runtime_thread 
 {
 	struct target_memory *memory = perl->runtime.memory;
 	uint64_t sp = registers_sp(thread->registers);
-	uint64_t interpreter = table_get_number(&perl->interpreters, (uint32_t)thread->tid);
+	uint64_t interpreter = table_get_number(&perl->runtime.threads, (uint32_t)thread->tid);
 
 	if (!interpreter)
 		interpreter = target_u64(memory, perl->first_interpreter);
@@ -157,16 +154,8 @@ static uint64_t find_interpreter(struct perl *perl, const struct runtime_thread 
 			return 0;
 		interpreter = target_u64(memory, sp + i * sizeof(uint64_t));
 	}
-	table_put_number(&perl->interpreters, (uint32_t)thread->tid, interpreter);
+	table_put_number(&perl->runtime.threads, (uint32_t)thread->tid, interpreter);
 	return interpreter;
-}
-
-static void forget_all(struct perl *perl)
-{
-	table_deinit(&perl->interpreters);
-	dictionary_deinit(&perl->subs);
-	dictionary_deinit(&perl->files);
-	arena_deinit(&perl->arena);
 }
 
 static void capture(struct runtime *runtime, const struct runtime_thread *thread,
@@ -174,9 +163,9 @@ static void capture(struct runtime *runtime, const struct runtime_thread *thread
 {
 	struct perl *perl = perl_of(runtime);
 
-	if (perl->arena.size + perl->subs.arena.size + perl->files.arena.size > MAX_CACHE_SIZE ||
-	    perl->interpreters.count > MAX_KNOWN_THREADS)
-		forget_all(perl);
+	frame_cache_trim(runtime);
+	if (runtime->threads.count > MAX_KNOWN_THREADS)
+		table_deinit(&runtime->threads);
 
 	uint64_t interpreter = find_interpreter(perl, thread);
 	if (interpreter)
@@ -218,8 +207,9 @@ static void place(struct runtime *runtime, const struct walk *walk, struct runti
 		stack->items[next++].stack_address = outermost;
 }
 
-static struct error *open_perl(struct runtime_image *image, struct runtime **result)
+static struct error *init(struct runtime *runtime, struct runtime_image *image)
 {
+	struct perl *perl = perl_of(runtime);
 	const struct perl_layout *layout = perl_layouts;
 	uint8_t version = 0;
 	uint16_t size = 0;
@@ -234,27 +224,18 @@ static struct error *open_perl(struct runtime_image *image, struct runtime **res
 		layout++;
 	if (!layout->version)
 		return error_create("this build of Perl 5.%u is not supported", version);
-
-	struct perl *perl = memory_allocate(1, sizeof(*perl));
 	perl->layout = layout;
 	perl->first_interpreter = runtime_image_symbol(image, "PL_curinterp").start;
 	perl->runops = runtime_image_symbol(image, "Perl_runops_standard");
-	*result = &perl->runtime;
 	return NULL;
-}
-
-static void destroy(struct runtime *runtime)
-{
-	forget_all(perl_of(runtime));
-	free(perl_of(runtime));
 }
 
 const struct runtime_kind perl_kind = {
 	.name = "perl",
 	.library = "libperl",
 	.symbol = "Perl_runops_standard",
-	.open = open_perl,
-	.destroy = destroy,
+	.size = sizeof(struct perl),
+	.init = init,
 	.capture = capture,
 	.place = place,
 };

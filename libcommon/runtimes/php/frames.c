@@ -12,8 +12,7 @@ struct call_walk {
 	bool is_beyond_fiber; /* the evaluators from here on are on another machine stack */
 };
 
-/* The name of an anonymous class goes on after a NUL, which ends it for us as it does in a trace.
- */
+/* The name of an anonymous class has a NUL in it. As in PHP's own traces, it ends there. */
 static void add_string(struct call_walk *walk, uint64_t string)
 {
 	uint64_t length = target_u64(walk->memory, string + STRING_LENGTH);
@@ -24,7 +23,7 @@ static void add_string(struct call_walk *walk, uint64_t string)
 
 static const char *take_text(struct call_walk *walk)
 {
-	const char *text = frame_cache_text(&walk->php->cache, buffer_text(&walk->text));
+	const char *text = frame_cache_text(&walk->php->runtime, &walk->text);
 
 	walk->text.size = 0;
 	return text;
@@ -132,7 +131,8 @@ static struct runtime_frame describe_user_code(struct call_walk *walk, uint64_t 
 	uint32_t start_line = target_u32(memory, function + layout->op_array_line_start);
 	struct frame_key key = { { function, target_u64(memory, function + FUNCTION_NAME), file,
 				   start_line } };
-	const struct cached_frames *known = lasts ? frame_cache_find(&walk->php->cache, key) : NULL;
+	const struct cached_frames *known =
+		lasts ? frame_cache_find(&walk->php->runtime, key) : NULL;
 
 	if (known)
 		return known->items[0];
@@ -142,7 +142,7 @@ static struct runtime_frame describe_user_code(struct call_walk *walk, uint64_t 
 	add_string(walk, file);
 	frame.file = take_text(walk);
 	if (lasts && !memory->failed)
-		frame_cache_add(&walk->php->cache, key, &frame, 1);
+		frame_cache_add(&walk->php->runtime, key, &frame, 1);
 	return frame;
 }
 

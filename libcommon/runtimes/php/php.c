@@ -1,12 +1,9 @@
 /* Tells PHP's version, and fits its frames to the native ones. */
 #include "runtimes/php/php.h"
 
-#include <stdlib.h>
-
+#include "arch/aarch64/registers.h"
+#include "arch/x86_64/registers.h"
 #include "runtimes/own_work.h"
-
-/* The registers that the evaluator reserves for its place, by their numbers in DWARF. */
-enum { X86_64_OPLINE_REGISTER = 15, AARCH64_OPLINE_REGISTER = 28 };
 
 static const struct php_layout layouts[] = {
 	{ 20210902, 488, 68, 72, 144, 152 },  /* 8.1 */
@@ -52,29 +49,21 @@ static void find_layout(struct php *php)
 			error_create("PHP %s is not supported", buffer_text(&version));
 }
 
-static uint64_t read_opline_register(const struct runtime *runtime,
-				     const struct registers *registers)
-{
-	unsigned number = register_map_find(
-		&arch_by_machine(runtime->machine)->dwarf_registers,
-		runtime->machine == EM_X86_64 ? X86_64_OPLINE_REGISTER : AARCH64_OPLINE_REGISTER);
-
-	return registers_have(registers, number) ? registers->values[number] : 0;
-}
-
 static void capture(struct runtime *runtime, const struct runtime_thread *thread,
 		    struct runtime_stack *stack)
 {
 	struct php *php = php_of(runtime);
+	/* The evaluator reserves this register for its place. */
+	unsigned opline = runtime->arch->machine == EM_X86_64 ? X86_R15 : AARCH64_X(28);
 
 	/* Any other thread is a library's, such as one in which curl looks up a name. */
 	if (!thread->is_main)
 		return;
 	if (!php->layout && !runtime->refusal)
 		find_layout(php);
-	frame_cache_trim(&php->cache);
+	frame_cache_trim(runtime);
 	if (php->layout)
-		php_read_frames(php, read_opline_register(runtime, thread->registers), stack);
+		php_read_frames(php, runtime_register(thread->registers, opline), stack);
 }
 
 /* Before 8.5, the helpers that the JIT's code calls are in a library of their own. */
@@ -141,27 +130,17 @@ static void place(struct runtime *runtime, const struct walk *walk, struct runti
 	place_frames(stack, next, UINT64_MAX, outermost);
 }
 
-static struct error *open_php(struct runtime_image *image, struct runtime **result)
+static struct error *init(struct runtime *runtime, struct runtime_image *image)
 {
-	uint64_t executor_globals = runtime_image_symbol(image, "executor_globals").start;
+	struct php *php = php_of(runtime);
 
-	if (!executor_globals)
+	php->executor_globals = runtime_image_symbol(image, "executor_globals").start;
+	if (!php->executor_globals)
 		return error_create("PHP built with thread safety is not supported");
-
-	struct php *php = memory_allocate(1, sizeof(*php));
-
-	php->executor_globals = executor_globals;
 	php->module_registry = runtime_image_symbol(image, "module_registry").start;
 	php->frameless_functions = runtime_image_symbol(image, "zend_flf_functions").start;
 	php->evaluator = runtime_image_symbol(image, "execute_ex");
-	*result = &php->runtime;
 	return NULL;
-}
-
-static void destroy(struct runtime *runtime)
-{
-	frame_cache_deinit(&php_of(runtime)->cache);
-	free(php_of(runtime));
 }
 
 const struct runtime_kind php_kind = {
@@ -170,8 +149,8 @@ const struct runtime_kind php_kind = {
 	.symbol = "zend_execute_ex",
 	.generates_code = true,
 	.work = work,
-	.open = open_php,
-	.destroy = destroy,
+	.size = sizeof(struct php),
+	.init = init,
 	.capture = capture,
 	.place = place,
 	.owns = owns,

@@ -117,7 +117,7 @@ static bool add_frames(struct asyncio *asyncio, const struct asyncio_task *task,
 static void make_stack(struct asyncio *asyncio, const struct asyncio_task *task)
 {
 	asyncio->stack.count = 0;
-	python_trim_codes(asyncio->python);
+	frame_cache_trim(&asyncio->python->runtime);
 
 	bool is_whole = add_frames(asyncio, task, 0);
 

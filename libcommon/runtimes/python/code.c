@@ -48,14 +48,14 @@ bool python_append_string(struct python *python, uint64_t string, struct buffer 
 	return true;
 }
 
-/* Returns the string in the arena, or NULL. */
+/* Returns the string in the cache, or NULL. */
 static const char *read_string(struct python *python, uint64_t string)
 {
 	SCOPED(buffer) text = { 0 };
 
 	if (!python_append_string(python, string, &text) || python->runtime.memory->failed)
 		return NULL;
-	return arena_copy_text(&python->arena, buffer_text(&text), text.size);
+	return frame_cache_text(&python->runtime, &text);
 }
 
 static struct cursor read_bytes(struct python *python, uint64_t object)
@@ -67,7 +67,9 @@ static struct cursor read_bytes(struct python *python, uint64_t object)
 	target_append(memory, object + offsets->bytes_data,
 		      target_u64(memory, object + offsets->bytes_size), MAX_LINE_TABLE_SIZE,
 		      &bytes);
-	return cursor_over(arena_copy(&python->arena, buffer_text(&bytes), bytes.size), bytes.size);
+	return cursor_over(
+		arena_copy(&python->runtime.cache.arena, buffer_text(&bytes), bytes.size),
+		bytes.size);
 }
 
 static uint64_t code_address(struct python *python, uint64_t frame)
@@ -139,24 +141,25 @@ static struct python_code *read_code(struct python *python, uint64_t frame,
 		if (!code.function || !code.file || python->runtime.memory->failed)
 			return NULL;
 	}
-	return arena_copy(&python->arena, &code, sizeof(code));
+	return arena_copy(&python->runtime.cache.arena, &code, sizeof(code));
 }
 
 struct python_code *python_code_of(struct python *python, uint64_t frame)
 {
 	struct code_fields fields = read_fields(python, code_address(python, frame));
-	union dictionary_value *known = dictionary_find(&python->codes, &fields, sizeof(fields));
+	union dictionary_value *known =
+		dictionary_find(&python->runtime.cache, &fields, sizeof(fields));
 
 	if (python->runtime.memory->failed)
 		return NULL;
 	if (known)
 		return known->pointer;
-	if (python->arena.size > MAX_ARENA_SIZE)
+	if (python->runtime.cache.arena.size > MAX_ARENA_SIZE)
 		return NULL;
 
 	struct python_code *code = read_code(python, frame, &fields);
 	if (code)
-		dictionary_at(&python->codes, &fields, sizeof(fields))->pointer = code;
+		dictionary_at(&python->runtime.cache, &fields, sizeof(fields))->pointer = code;
 	return code;
 }
 

@@ -7,9 +7,9 @@
  */
 #include "runtimes/python/python.h"
 
-#include <stdlib.h>
+#include "runtimes/own_work.h"
 
-enum { MAX_CACHE_SIZE = 8 << 20, MAX_PROLOGUE_SIZE = 256, MAX_THROW_DEPTH = 256 };
+enum { MAX_PROLOGUE_SIZE = 256, MAX_THROW_DEPTH = 256 };
 
 enum { MAX_FRAME_SIZE = 16 << 10, MAX_CODE_SIZE = 1 << 20 };
 
@@ -137,7 +137,7 @@ static uint64_t find_calling_cframe(struct python *python, uint64_t thread, uint
 	uint64_t nearest = 0;
 
 	for (unsigned i = 0; i < REGISTER_COUNT; i++) {
-		uint64_t value = registers_have(registers, i) ? registers->values[i] : 0;
+		uint64_t value = runtime_register(registers, i);
 		uint64_t candidate = value && value == stored_frame ? stored : value;
 
 		if (candidate > cframe && (!nearest || candidate < nearest) &&
@@ -164,7 +164,7 @@ static uint64_t find_current_frame(struct python *python, uint64_t thread, uint6
 		return stored;
 	if (frame && python_instruction_offset(python, frame) < 0) {
 		for (unsigned i = 0; i < REGISTER_COUNT; i++) {
-			uint64_t value = registers_have(registers, i) ? registers->values[i] : 0;
+			uint64_t value = runtime_register(registers, i);
 
 			if (value < frame && frame - value < MIN(frame - nearest, MAX_FRAME_SIZE) &&
 			    (uint64_t)python_instruction_offset(python, value) - 1 < MAX_CODE_SIZE)
@@ -295,18 +295,6 @@ static bool is_used_by(struct runtime *runtime, uint64_t thread, int32_t tid)
 	return (tids[0] == tid || tids[1] == tid) && has_frames(python_of(runtime), thread);
 }
 
-static void forget_codes(struct python *python)
-{
-	dictionary_deinit(&python->codes);
-	arena_deinit(&python->arena);
-}
-
-void python_trim_codes(struct python *python)
-{
-	if (python->arena.size > MAX_CACHE_SIZE)
-		forget_codes(python);
-}
-
 /* A thread has a state in each interpreter that it has entered. The newest interpreter is first. */
 static void capture(struct runtime *runtime, const struct runtime_thread *thread,
 		    struct runtime_stack *stack)
@@ -318,9 +306,9 @@ static void capture(struct runtime *runtime, const struct runtime_thread *thread
 		next_state, read_tids, is_used_by
 	};
 
-	python_trim_codes(python);
+	frame_cache_trim(runtime);
 	for (size_t i = 0; list.owner && i < MAX_INTERPRETERS && !stack->is_truncated; i++) {
-		uint64_t state = thread_states_find(&python->threads, &list, thread->tid);
+		uint64_t state = thread_states_find(&list, thread->tid);
 
 		if (state)
 			add_thread_frames(python, state, thread->registers, stack);
@@ -369,29 +357,27 @@ static void place(struct runtime *runtime, const struct walk *walk, struct runti
 		stack->items[placed++].stack_address = 0;
 }
 
-static struct error *open_python(struct runtime_image *image, struct runtime **result)
-{
-	struct python_layout layout;
-
-	TRY(python_layout_find(image, &layout));
-
-	struct python *python = memory_allocate(1, sizeof(*python));
-	python->layout = layout;
-	python->state = runtime_image_symbol(image, "_PyRuntime").start;
-	python->evaluator = runtime_image_symbol(image, "_PyEval_EvalFrameDefault");
-	*result = &python->runtime;
-	return NULL;
-}
-
-static void destroy(struct runtime *runtime)
+static struct error *init(struct runtime *runtime, struct runtime_image *image)
 {
 	struct python *python = python_of(runtime);
 
-	forget_codes(python);
-	thread_states_deinit(&python->threads);
-	table_deinit(&python->evaluator_callers);
-	free(python);
+	python->state = runtime_image_symbol(image, "_PyRuntime").start;
+	python->evaluator = runtime_image_symbol(image, "_PyEval_EvalFrameDefault");
+	runtime->gc_probe = own_work_find_probe(image, "gc__start");
+	return python_layout_find(image, &python->layout);
 }
+
+static void deinit(struct runtime *runtime)
+{
+	table_deinit(&python_of(runtime)->evaluator_callers);
+}
+
+static const struct work_pattern own_work[] = {
+	{ &gc_marker, "gc_collect_main" },
+	{ &gc_marker, "collect" },
+	{ &gc_marker, "_PyGC_Collect" },
+	{ 0 },
+};
 
 const struct runtime_kind python_kind = {
 	.name = "python",
@@ -399,10 +385,10 @@ const struct runtime_kind python_kind = {
 	.symbol = "Py_GetVersion",
 	.generates_code = true,
 	.has_gil = true,
-	.collector = { (const char *const[]){ "gc_collect_main", "collect", "_PyGC_Collect", NULL },
-		       "gc__start" },
-	.open = open_python,
-	.destroy = destroy,
+	.work = own_work,
+	.size = sizeof(struct python),
+	.init = init,
+	.deinit = deinit,
 	.capture = capture,
 	.place = place,
 	.name_threads = python_name_threads,

@@ -1,10 +1,9 @@
-/* CPython 3.9 to 3.15. Only `python_kind` is for use outside this folder. */
+/* CPython 3.9 to 3.15. */
 #pragma once
 
+#include "runtimes/frame_cache.h"
 #include "runtimes/python/layout.h"
 #include "runtimes/thread_states.h"
-
-extern const struct runtime_kind python_kind;
 
 enum { MAX_INTERPRETERS = 256 };
 
@@ -25,16 +24,10 @@ struct python {
 	uint64_t state;			/* the address of _PyRuntime */
 	struct address_range evaluator; /* _PyEval_EvalFrameDefault */
 	struct table evaluator_callers; /* link-time return addresses that it has been seen under */
-	struct thread_states threads;	/* of each PyThreadState */
-	struct dictionary codes;	/* struct code_fields -> struct python_code */
-	struct arena arena;		/* holds the codes */
 };
 
 /* The code that the frame at `frame` runs, or NULL if it cannot be read. */
 struct python_code *python_code_of(struct python *python, uint64_t frame);
-
-/* Forgets all codes if they take too much memory. No stack may hold their texts. */
-void python_trim_codes(struct python *python);
 
 /* Adds the frame at `frame` as a caller. Returns false if it cannot be read, or there is no room.
  */

@@ -131,7 +131,7 @@ static const char *read_name(struct ruby *ruby, uint64_t body, uint64_t owner)
 		add_owner(ruby, owner, &name);
 		buffer_add(&name, base.bytes, base.size);
 	}
-	return arena_copy_text(&ruby->arena, buffer_text(&name), name.size);
+	return frame_cache_text(&ruby->runtime, &name);
 }
 
 /* `path` is a string, or an array of the path as given and the real one, which may be nil. */
@@ -149,9 +149,9 @@ static const char *read_path(struct ruby *ruby, uint64_t path)
 
 	/* RubyGems and others hide a file from warnings by calling it <internal:PATH>. */
 	if (text_has_prefix(name, INTERNAL "/") && name[text.size - 1] == '>')
-		return arena_copy_text(&ruby->arena, name + strlen(INTERNAL),
+		return arena_copy_text(&ruby->runtime.cache.arena, name + strlen(INTERNAL),
 				       text.size - strlen(INTERNAL ">"));
-	return text.size ? arena_copy_text(&ruby->arena, name, text.size) : NULL;
+	return text.size ? frame_cache_text(&ruby->runtime, &text) : NULL;
 }
 
 static struct ruby_function *find_function(struct ruby *ruby, uint64_t body, uint64_t owner)
@@ -160,7 +160,7 @@ static struct ruby_function *find_function(struct ruby *ruby, uint64_t body, uin
 	uint64_t path = ruby_word(ruby, body, layout->body_path);
 	uint32_t first_line = target_u32(ruby->runtime.memory, body + layout->body_first_line);
 	union dictionary_value *known =
-		DICTIONARY_AT(&ruby->functions, body, owner, path, first_line,
+		DICTIONARY_AT(&ruby->runtime.cache, body, owner, path, first_line,
 			      ruby_word(ruby, body, layout->body_label));
 
 	if (known->pointer)
@@ -174,7 +174,8 @@ static struct ruby_function *find_function(struct ruby *ruby, uint64_t body, uin
 		.recent_position = UINT64_MAX,
 	};
 	if (function.frame.function && !ruby->runtime.memory->failed)
-		known->pointer = arena_copy(&ruby->arena, &function, sizeof(function));
+		known->pointer =
+			arena_copy(&ruby->runtime.cache.arena, &function, sizeof(function));
 	return known->pointer;
 }
 
@@ -210,15 +211,14 @@ bool ruby_read_c_frame(struct ruby *ruby, uint64_t frame, struct runtime_frame *
 	uint64_t method = find_method(ruby, ruby_word(ruby, frame, ruby->layout->frame_ep));
 	uint64_t owner = ruby_word(ruby, method, ruby->layout->method_owner);
 	uint64_t id = ruby_word(ruby, ruby_word(ruby, method, METHOD_DEFINITION), DEFINITION_ID);
-	union dictionary_value *known = DICTIONARY_AT(&ruby->functions, owner, id);
+	union dictionary_value *known = DICTIONARY_AT(&ruby->runtime.cache, owner, id);
 	SCOPED(buffer) name = { 0 };
 
-	if (!known->pointer && !ruby->runtime.memory->failed) {
+	if (!known->constant && !ruby->runtime.memory->failed) {
 		add_owner(ruby, owner, &name);
 		if (ruby_add_id_name(ruby, id, &name))
-			known->pointer =
-				arena_copy_text(&ruby->arena, buffer_text(&name), name.size);
+			known->constant = frame_cache_text(&ruby->runtime, &name);
 	}
-	*result = (struct runtime_frame){ .function = known->pointer };
-	return known->pointer;
+	*result = (struct runtime_frame){ .function = known->constant };
+	return known->constant;
 }

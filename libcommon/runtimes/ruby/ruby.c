@@ -6,8 +6,6 @@
  */
 #include "runtimes/ruby/ruby.h"
 
-#include <stdlib.h>
-
 #include "runtimes/own_work.h"
 
 enum { FRAME_FINISH = 0x20, FRAME_IS_C = 0x80, FRAME_MAGIC_SHIFT = 16 };
@@ -17,11 +15,7 @@ enum { FRAME_MAGIC_C_METHOD = 0x5555, FRAME_MAGIC_DUMMY = 0x7999 };
 enum { TAG_RETVAL = 8, TAG_PREVIOUS = 56 };
 enum { TAG_FRAME_POINTER = 16, TAG_RESUMPTION = 24, TAG_STACK_POINTER = 32 };
 
-enum {
-	MAX_CONTROL_FRAMES = 4 * MAX_RUNTIME_DEPTH,
-	MAX_SECTION_SIZE = 4 << 20,
-	MAX_CACHE_SIZE = 4 << 20,
-};
+enum { MAX_CONTROL_FRAMES = 4 * MAX_RUNTIME_DEPTH };
 
 /*
  * Sets each frame's `stack_address` to the number of its group, and counts the `groups` that a
@@ -104,12 +98,6 @@ static void place_groups(struct ruby *ruby, uint64_t context, uint64_t groups,
 	}
 }
 
-static void forget_functions(struct ruby *ruby)
-{
-	dictionary_deinit(&ruby->functions);
-	arena_deinit(&ruby->arena);
-}
-
 static void capture(struct runtime *runtime, const struct runtime_thread *thread,
 		    struct runtime_stack *stack)
 {
@@ -118,8 +106,7 @@ static void capture(struct runtime *runtime, const struct runtime_thread *thread
 
 	if (!ruby_thread)
 		return;
-	if (ruby->arena.size + ruby->functions.arena.size > MAX_CACHE_SIZE)
-		forget_functions(ruby);
+	frame_cache_trim(runtime);
 
 	uint64_t context = ruby_word(ruby, ruby_thread, ruby->layout->thread_ec);
 	uint64_t groups = 0;
@@ -139,7 +126,7 @@ static enum hook_step step(struct runtime *runtime, const struct runtime_positio
 	uint64_t own_sp = registers_sp(position->registers);
 	uint64_t tag = 0, sp = 0, fp = 0, pc = 0;
 
-	if (position->frame->place.owner || runtime->machine != EM_X86_64)
+	if (position->frame->place.owner || runtime->arch->machine != EM_X86_64)
 		return HOOK_DECLINED;
 	for (size_t i = 0; i < stack->count && tag < own_sp; i++)
 		tag = stack->items[i].stack_address;
@@ -157,24 +144,9 @@ static enum hook_step step(struct runtime *runtime, const struct runtime_positio
 	return HOOK_STEPPED;
 }
 
-/* The word that `symbol` names, or else the section in which that is to be looked for. */
-static struct address_range locate_word(struct runtime_image *image, const char *symbol,
-					const char *section_name)
+static struct error *init(struct runtime *runtime, struct runtime_image *image)
 {
-	uint64_t start = symbol ? runtime_image_symbol(image, symbol).start : 0;
-
-	for (size_t i = 0; !start && i < image->elf->section_count; i++) {
-		const struct elf_section *section = &image->elf->sections[i];
-		uint64_t address = image->bias + section->address;
-
-		if (strcmp(section->name, section_name) == 0 && section->size <= MAX_SECTION_SIZE)
-			return (struct address_range){ address, address + section->size };
-	}
-	return (struct address_range){ start, start + RUBY_WORD };
-}
-
-static struct error *open_ruby(struct runtime_image *image, struct runtime **result)
-{
+	struct ruby *ruby = ruby_of(runtime);
 	const struct ruby_layout *layout = ruby_layouts;
 	uint32_t version[2];
 
@@ -185,26 +157,21 @@ static struct error *open_ruby(struct runtime_image *image, struct runtime **res
 		layout++;
 	if (!layout->version)
 		return error_create("Ruby %u.%u is not supported", version[0], version[1]);
-
-	struct ruby *ruby = memory_allocate(1, sizeof(*ruby));
 	ruby->layout = layout;
 	ruby->string_class = runtime_image_symbol(image, "rb_cString").start;
-	ruby->vm_ptr = locate_word(image, "ruby_current_vm_ptr", ".bss");
-	ruby->id_chunks = locate_word(image, NULL, ".data");
-	*result = &ruby->runtime;
+	ruby->vm.address = runtime_image_symbol(image, "ruby_current_vm_ptr").start;
+	ruby->vm.section = runtime_image_section(image, ".bss");
+	ruby->id_chunks.section = runtime_image_section(image, ".data");
 	return NULL;
 }
 
-static void destroy(struct runtime *runtime)
-{
-	struct ruby *ruby = ruby_of(runtime);
-
-	forget_functions(ruby);
-	thread_states_deinit(&ruby->threads);
-	free(ruby);
-}
-
 static const struct work_pattern own_work[] = {
+	{ &gc_marker, "gc_start" },
+	{ &gc_marker, "gc_continue" },
+	{ &gc_marker, "gc_rest" },
+	{ &gc_marker, "gc_marks_continue" },
+	{ &gc_marker, "gc_sweep_continue" },
+	{ &gc_marker, "gc_sweep_step" },
 	{ &compile_marker, "rb_[yz]jit_compile_iseq" },
 	{ &compile_marker, "[yz]jit::*_stub_hit*" },
 	{ &compile_marker, "pm_parse" },
@@ -218,12 +185,9 @@ const struct runtime_kind ruby_kind = {
 	.library = "libruby",
 	.symbol = "ruby_run_node",
 	.generates_code = true,
-	.collector.functions =
-		(const char *const[]){ "gc_start", "gc_continue", "gc_rest", "gc_marks_continue",
-				       "gc_sweep_continue", "gc_sweep_step", NULL },
 	.work = own_work,
-	.open = open_ruby,
-	.destroy = destroy,
+	.size = sizeof(struct ruby),
+	.init = init,
 	.capture = capture,
 	.step = step,
 	.name_threads = ruby_name_threads,

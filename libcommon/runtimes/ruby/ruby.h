@@ -1,10 +1,9 @@
-/* Ruby 3.1 to 4.0. Only `ruby_kind` is for use outside this folder. */
+/* Ruby 3.1 to 4.0. */
 #pragma once
 
+#include "runtimes/frame_cache.h"
 #include "runtimes/ruby/layout.h"
 #include "runtimes/thread_states.h"
-
-extern const struct runtime_kind ruby_kind;
 
 enum { RUBY_WORD = 8 };
 
@@ -18,21 +17,21 @@ enum ruby_type {
 	RUBY_TYPE_MASK = 0x1f,
 };
 
+/* A variable of one word. If Ruby does not export it, a section is searched for it. */
+struct ruby_variable {
+	uint64_t address; /* 0 until it is found */
+	struct address_range section;
+	unsigned searches;
+};
+
 struct ruby {
 	struct runtime runtime;
 	const struct ruby_layout *layout;
-	uint64_t string_class;	     /* the address of rb_cString */
-	struct address_range vm_ptr; /* where ruby_current_vm_ptr is, or is to be looked for */
-	unsigned vm_searches;
-	struct address_range id_chunks; /* the same for the array of the names of IDs */
-	unsigned symbol_searches;
-	uint64_t
-		ractor_threads; /* from a Ractor's node to the head of its threads; 0 until found */
-	uint64_t exec_resumption;     /* where vm_exec() catches exceptions; 0 until found */
-	struct thread_states threads; /* of each rb_thread_t */
-	/* An iseq and its class -> ruby_function; a class and an ID -> the name of its C method. */
-	struct dictionary functions;
-	struct arena arena;
+	uint64_t string_class;		/* the address of rb_cString */
+	struct ruby_variable vm;	/* ruby_current_vm_ptr */
+	struct ruby_variable id_chunks; /* the array of the names of IDs */
+	uint64_t ractor_threads;  /* from a Ractor's node to its list of threads; 0 until found */
+	uint64_t exec_resumption; /* where vm_exec() catches exceptions; 0 until found */
 };
 
 static inline struct ruby *ruby_of(struct runtime *runtime)
@@ -44,6 +43,10 @@ static inline uint64_t ruby_word(struct ruby *ruby, uint64_t object, uint64_t of
 {
 	return target_u64(ruby->runtime.memory, object + offset);
 }
+
+/* Its value, or 0. A search takes the first word whose value `fits`. */
+uint64_t ruby_read_variable(struct ruby *ruby, struct ruby_variable *variable,
+			    bool (*fits)(struct ruby *ruby, uint64_t value));
 
 /* Any value may be asked about, and that is no failure to read. One that is no object has 0. */
 uint64_t ruby_flags(struct ruby *ruby, uint64_t value);

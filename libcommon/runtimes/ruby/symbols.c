@@ -4,7 +4,7 @@
  */
 #include "runtimes/ruby/ruby.h"
 
-enum { IDS_A_CHUNK = 512, WORDS_AN_ID = 2, ID_SCOPE_BITS = 4, MAX_SYMBOL_SEARCHES = 64 };
+enum { IDS_A_CHUNK = 512, WORDS_AN_ID = 2, ID_SCOPE_BITS = 4 };
 enum { ARRAY_IS_EMBEDDED = 1 << 13, ARRAY_POINTER = 32 };
 
 /* 0 if `array` is none. */
@@ -30,31 +30,14 @@ static bool add_name(struct ruby *ruby, uint64_t chunks, uint64_t id, struct buf
 }
 
 /* ruby_global_symbols is not exported, so .data is searched for the array that names '+'. */
-static uint64_t find_chunks(struct ruby *ruby)
+static bool names_plus(struct ruby *ruby, uint64_t chunks)
 {
-	struct address_range *place = &ruby->id_chunks;
+	SCOPED(buffer) name = { 0 };
 
-	if (place->end - place->start == RUBY_WORD)
-		return ruby_word(ruby, place->start, 0);
-	if (ruby->symbol_searches >= MAX_SYMBOL_SEARCHES)
-		return 0;
-	ruby->symbol_searches++;
-	for (uint64_t address = place->start; address < place->end; address += RUBY_WORD) {
-		uint64_t chunks = ruby_word(ruby, address, 0);
-		SCOPED(buffer) name = { 0 };
-		bool is_found =
-			add_name(ruby, chunks, '+', &name) && strcmp(buffer_text(&name), "+") == 0;
-
-		ruby->runtime.memory->failed = false;
-		if (is_found) {
-			*place = (struct address_range){ address, address + RUBY_WORD };
-			return chunks;
-		}
-	}
-	return 0;
+	return add_name(ruby, chunks, '+', &name) && strcmp(buffer_text(&name), "+") == 0;
 }
 
 bool ruby_add_id_name(struct ruby *ruby, uint64_t id, struct buffer *text)
 {
-	return add_name(ruby, find_chunks(ruby), id, text);
+	return add_name(ruby, ruby_read_variable(ruby, &ruby->id_chunks, names_plus), id, text);
 }

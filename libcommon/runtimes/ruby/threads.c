@@ -2,7 +2,6 @@
 #include "runtimes/ruby/ruby.h"
 
 enum {
-	MAX_VM_SEARCHES = 64,
 	MAX_VM_HEAD_WORDS = 12,
 	MAX_RACTORS = 1024,
 	MAX_RACTOR_SIZE = 1024,
@@ -15,9 +14,6 @@ enum { NODE_NEXT = 0, NODE_PREVIOUS = 8 };
 /* The VM's first fields include its main thread, which points back to it. 0 if `vm` is no VM. */
 static uint64_t main_thread_of(struct ruby *ruby, uint64_t vm)
 {
-	struct target_memory *memory = ruby->runtime.memory;
-
-	memory->failed = false;
 	/* The first Ractor's node points back to the head of the list. */
 	if (vm % RUBY_WORD ||
 	    ruby_word(ruby, ruby_word(ruby, vm, VM_RACTORS), NODE_PREVIOUS) != vm + VM_RACTORS)
@@ -33,25 +29,17 @@ static uint64_t main_thread_of(struct ruby *ruby, uint64_t vm)
 	return 0;
 }
 
+static bool is_vm(struct ruby *ruby, uint64_t vm)
+{
+	return vm > UINT16_MAX && main_thread_of(ruby, vm);
+}
+
 /* From 3.3 the variable is not exported, so it is looked for in .bss, once Ruby has started. */
 static uint64_t find_vm(struct ruby *ruby)
 {
-	struct address_range *place = &ruby->vm_ptr;
-
-	if (place->end - place->start == RUBY_WORD)
-		return ruby_word(ruby, place->start, 0);
-	if (!ruby_word(ruby, ruby->string_class, 0) || ruby->vm_searches >= MAX_VM_SEARCHES)
+	if (!ruby->vm.address && !ruby_word(ruby, ruby->string_class, 0))
 		return 0;
-	ruby->vm_searches++;
-	for (uint64_t address = place->start; address < place->end; address += RUBY_WORD) {
-		uint64_t vm = ruby_word(ruby, address, 0);
-
-		if (vm > UINT16_MAX && main_thread_of(ruby, vm)) {
-			*place = (struct address_range){ address, address + RUBY_WORD };
-			return vm;
-		}
-	}
-	return 0;
+	return ruby_read_variable(ruby, &ruby->vm, is_vm);
 }
 
 /* A native thread has its pthread_t after a serial number and, from 3.3, after the VM. */
@@ -122,9 +110,23 @@ uint64_t ruby_find_thread(struct ruby *ruby, int32_t tid)
 		struct state_list list = { &ruby->runtime, ractor + ruby->ractor_threads,
 					   next_thread, read_tids, is_used_by };
 
-		thread = thread_states_find(&ruby->threads, &list, tid);
+		thread = thread_states_find(&list, tid);
 		ractor = ruby_word(ruby, ractor, NODE_NEXT);
 	}
 	ruby->runtime.memory->failed = false;
 	return thread;
+}
+
+/* They are those that the program has set with Thread#name=. */
+void ruby_name_threads(struct runtime *runtime, const struct table *names)
+{
+	struct ruby *ruby = ruby_of(runtime);
+
+	TABLE_FOR_EACH(entry, names) {
+		uint64_t thread = ruby_find_thread(ruby, (int32_t)entry->key);
+
+		if (thread)
+			ruby_add_string(ruby, ruby_word(ruby, thread, ruby->layout->thread_name),
+					entry->pointer);
+	}
 }

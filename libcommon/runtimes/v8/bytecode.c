@@ -81,8 +81,8 @@ static bool find_interpreted(struct v8 *v8, const struct v8_frame *frame, uint64
 		return false;
 	*offset = (int64_t)((saved >> 32) - first);
 	if (frame->registers &&
-	    v8_register(v8, frame->registers, layout->array_register) == array) {
-		uint64_t live = v8_register(v8, frame->registers, layout->offset_register) - first;
+	    runtime_register(frame->registers, layout->array_register) == array) {
+		uint64_t live = runtime_register(frame->registers, layout->offset_register) - first;
 
 		if (live < v8_integer(v8, array, layout->array_length))
 			*offset = (int64_t)live;
@@ -103,7 +103,7 @@ const struct cached_frames *v8_bytecode_frame(struct v8 *v8, const struct v8_fra
 
 	struct frame_key key = { { (uintptr_t)frame->function, array, (uint64_t)offset,
 				   code ? code->offset + 1 : 0 } };
-	const struct cached_frames *cached = frame_cache_find(&v8->frame_cache, key);
+	const struct cached_frames *cached = frame_cache_find(&v8->runtime, key);
 
 	if (cached)
 		return cached;
@@ -116,5 +116,5 @@ const struct cached_frames *v8_bytecode_frame(struct v8 *v8, const struct v8_fra
 	struct runtime_frame result =
 		v8_frame_at(frame->function, is_known ? v8_position_at(v8, table, offset) : 0);
 
-	return frame_cache_add(&v8->frame_cache, key, &result, 1);
+	return frame_cache_add(&v8->runtime, key, &result, 1);
 }

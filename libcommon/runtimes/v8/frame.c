@@ -81,9 +81,7 @@ static void add_javascript_frames(struct v8 *v8, const struct v8_frame *frame,
 	if (frames && !frame->registers)
 		dictionary_at(&v8->calls, &key, sizeof(key))->constant = frames;
 	lineless.stack_address = frame->fp;
-	if (frames)
-		cached_frames_push(frames, frame->fp, stack);
-	else
+	if (!cached_frames_push(frames, frame->fp, stack))
 		runtime_stack_add(stack, &lineless);
 }
 

@@ -14,10 +14,9 @@ struct v8_frame {
 	const struct stack_copy *copy;
 	uint64_t fp;
 	uint64_t pc; /* within the instruction that it runs; 0 if that is not known */
-	/* The innermost frame has these. If `pc` is in a callee without a frame, it is at the
-	 * other. */
+	/* Only the innermost frame has these two. */
 	const struct registers *registers;
-	uint64_t other_pc;
+	uint64_t other_pc; /* where it is, if `pc` is in a callee that has made no frame */
 
 	uint64_t shared; /* its SharedFunctionInfo, if it is of JavaScript */
 	const struct v8_function *function;
@@ -32,20 +31,7 @@ struct v8_code {
 
 static inline uint64_t v8_slot(const struct v8_frame *frame, int64_t offset)
 {
-	uint64_t word = 0;
-
-	stack_copy_read(frame->copy, frame->fp + (uint64_t)offset, sizeof(word), &word);
-	return word;
-}
-
-/* By its number in DWARF. 0 if it is not known. */
-static inline uint64_t v8_register(const struct v8 *v8, const struct registers *registers,
-				   int32_t number)
-{
-	unsigned own = register_map_find(&arch_by_machine(v8->runtime.machine)->dwarf_registers,
-					 (uint64_t)number);
-
-	return registers_have(registers, own) ? registers->values[own] : 0;
+	return runtime_stack_word(frame->copy, frame->fp + (uint64_t)offset);
 }
 
 /* Adds the functions that it runs, if it is a frame. `shared` and `function` need not be set. */

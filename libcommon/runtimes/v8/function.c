@@ -115,7 +115,7 @@ static const char *qualify(const struct definition *definition, const char *name
 		add_anonymous(definition, line, &text);
 	else if (!is_constructor)
 		add_original_name(definition, name, &text);
-	return frame_cache_text(&definition->v8->frame_cache, buffer_text(&text));
+	return frame_cache_text(&definition->v8->runtime, &text);
 }
 
 /* A minifier gives many functions of one line the same name. All but the first get their place. */
@@ -132,10 +132,11 @@ static void tell_apart(const struct definition *definition, struct runtime_frame
 	    !frame->file || definition->script->map)
 		return;
 
-	AUTO_FREE char *name = text_format("%s:%u:%u", frame->function, frame->line,
-					   outline_locate(outline, definition->start).column + 1);
+	SCOPED(buffer) name = { 0 };
 
-	frame->function = frame_cache_text(&definition->v8->frame_cache, name);
+	buffer_printf(&name, "%s:%u:%u", frame->function, frame->line,
+		      outline_locate(outline, definition->start).column + 1);
+	frame->function = frame_cache_text(&definition->v8->runtime, &name);
 }
 
 static struct v8_function read_function(struct v8 *v8, uint64_t name_or_scope, uint64_t script)
@@ -181,7 +182,7 @@ const struct v8_function *v8_find_function(struct v8 *v8, uint64_t shared)
 		struct v8_function function =
 			read_function(v8, v8_follow(v8, name), v8_follow(v8, script));
 
-		known->pointer = arena_copy(&v8->frame_cache.arena, &function, sizeof(function));
+		known->pointer = arena_copy(&v8->runtime.cache.arena, &function, sizeof(function));
 	}
 	return known->pointer;
 }

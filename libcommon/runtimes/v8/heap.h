@@ -10,8 +10,7 @@ enum { V8_NO_TYPE = -1, V8_OBJECT_TAG = 1, V8_WEAK_BIT = 2 };
 struct v8 {
 	struct runtime runtime;
 	struct v8_layout layout;
-	struct frame_cache frame_cache;
-	struct dictionary functions; /* each is in the arena of that cache */
+	struct dictionary functions; /* each is in the arena of the frame cache */
 	struct dictionary calls;   /* from what the stack shows of a caller to its cached_frames */
 	struct dictionary scripts; /* and the names of modules of WebAssembly */
 	struct v8_script *newest_script;
@@ -20,12 +19,10 @@ struct v8 {
 	struct table streams;	/* from a pc to the instruction stream that last held it */
 	struct table codeless;	/* the chunks of memory that have no such streams */
 	uint64_t stream_map;	/* which all of those share; or 0 */
-	struct table roots;	/* from a tid to the root register of its isolate */
 	uint64_t recent_stream;
 	struct table return_addresses; /* of the present stack, by their frame pointers */
 	struct table generated;	       /* the pcs of the last walk that are in V8's own code */
-	const void *own_file; /* the owner of its code in a walk, and of a second copy of its
-				 builtins */
+	const void *own_file; /* in a walk, owns its code and any second copy of its builtins */
 	uint64_t capture_count;
 };
 

@@ -2,10 +2,11 @@
  * An isolate knows the frames where its thread has entered JavaScript, and where it has left that
  * for C++. They lead to the stack of a thread whose registers cannot be had.
  */
+#include "arch/x86_64/registers.h"
 #include "runtimes/v8/frame.h"
 
 /* On x86-64, the root is in r13 while JavaScript runs, and is this far into the isolate. */
-enum { ROOT_REGISTER = 13, ROOT_BIAS = 128 };
+enum { ROOT_REGISTER = X86_R13, ROOT_BIAS = 128 };
 enum { ENTRY_MARKER = 2, MAX_STACK_SIZE = 16 << 20, MAX_SEARCHED_WORDS = 256 };
 
 /* The frame pointer of the outermost entry, or 0 if `root` is no isolate's or none is active. */
@@ -29,11 +30,12 @@ static bool is_root_for(struct v8 *v8, uint64_t root, uint64_t sp)
 
 void v8_learn_isolate(struct v8 *v8, const struct runtime_thread *thread)
 {
-	if (v8->runtime.machine != EM_X86_64 || table_get_number(&v8->roots, (uint32_t)thread->tid))
+	if (v8->runtime.arch->machine != EM_X86_64 ||
+	    table_get_number(&v8->runtime.threads, (uint32_t)thread->tid))
 		return;
 
 	uint64_t sp = registers_sp(thread->registers);
-	uint64_t root = v8_register(v8, thread->registers, ROOT_REGISTER);
+	uint64_t root = runtime_register(thread->registers, ROOT_REGISTER);
 	struct cursor words = stack_copy_at(thread->stack, sp);
 
 	/* Nearly every function of V8's C++ has the isolate. */
@@ -42,12 +44,12 @@ void v8_learn_isolate(struct v8 *v8, const struct runtime_thread *thread)
 			return;
 		root = cursor_u64(&words) + ROOT_BIAS;
 	}
-	table_put_number(&v8->roots, (uint32_t)thread->tid, root);
+	table_put_number(&v8->runtime.threads, (uint32_t)thread->tid, root);
 }
 
 struct address_range v8_find_exited_frames(struct v8 *v8, int32_t tid)
 {
-	uint64_t root = table_get_number(&v8->roots, (uint32_t)tid);
+	uint64_t root = table_get_number(&v8->runtime.threads, (uint32_t)tid);
 
 	if (!root)
 		return (struct address_range){ 0 };

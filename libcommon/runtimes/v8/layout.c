@@ -1,6 +1,6 @@
 #include "runtimes/v8/layout.h"
 
-#include <stdlib.h>
+#include "arch/arch.h"
 
 /* Those of node 20, 22, 24 and 26. V8 installs no header that has them. */
 static const struct v8_version versions[] = {
@@ -75,17 +75,30 @@ static bool read_constant(struct runtime_image *image, const char *prefix, const
 	return address;
 }
 
+/* V8 numbers the registers that it uses here as DWARF does. */
+static unsigned read_register(struct runtime_image *image, const char *name)
+{
+	int32_t number;
+
+	read_constant(image, "v8dbg_", name, &number);
+	return register_map_find(&arch_by_machine(image->elf->machine)->dwarf_registers,
+				 (uint64_t)number);
+}
+
 static void read_interpreter(struct runtime_image *image, struct v8_layout *layout)
 {
-	struct address_range sizes = runtime_image_any_symbol(
-		image, "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE");
+	static const char name[] = "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE";
+	struct address_range sizes = runtime_image_symbol(image, name);
+
+	if (!sizes.start)
+		sizes = runtime_image_search(image, ".symtab", name);
+
 	size_t size = MIN(sizes.end - sizes.start, sizeof(layout->bytecode_sizes));
 
 	if (runtime_image_read(image, sizes.start, layout->bytecode_sizes, size))
 		layout->bytecode_count = size / 3;
-	read_constant(image, "v8dbg_", "InterpreterBytecodeArrayRegister", &layout->array_register);
-	read_constant(image, "v8dbg_", "InterpreterBytecodeOffsetRegister",
-		      &layout->offset_register);
+	layout->array_register = read_register(image, "InterpreterBytecodeArrayRegister");
+	layout->offset_register = read_register(image, "InterpreterBytecodeOffsetRegister");
 }
 
 struct error *v8_layout_read(struct runtime_image *image, struct v8_layout *layout)

@@ -13,8 +13,7 @@ struct v8_layout {
 
 	/* From the frame pointer. */
 	int32_t frame_context, frame_function, frame_bytecode_array, frame_bytecode_offset;
-	int32_t array_register,
-		offset_register; /* of the interpreter; DWARF has these numbers too */
+	unsigned array_register, offset_register; /* of the interpreter */
 
 	int32_t function_shared;
 	int32_t shared_name_or_scope_info, shared_script, shared_flags;
@@ -28,8 +27,7 @@ struct v8_layout {
 	int32_t stream_instructions;
 	int32_t literals_index, optimization_id_index, inlining_positions_index;
 
-	/* Of each bytecode, for each of three sizes of operands. The count is 0 in a stripped node.
-	 */
+	/* Of each bytecode, for three sizes of operands. The count is 0 in a stripped node. */
 	uint8_t bytecode_sizes[3 * 256];
 	size_t bytecode_count;
 

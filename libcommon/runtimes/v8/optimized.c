@@ -110,7 +110,7 @@ const struct cached_frames *v8_optimized_frames(struct v8 *v8, const struct v8_f
 
 	struct frame_key key = { { code->offset, data, shared,
 				   v8_element(v8, data, layout->optimization_id_index) } };
-	const struct cached_frames *cached = frame_cache_find(&v8->frame_cache, key);
+	const struct cached_frames *cached = frame_cache_find(&v8->runtime, key);
 
 	if (cached)
 		return cached;
@@ -139,5 +139,5 @@ const struct cached_frames *v8_optimized_frames(struct v8 *v8, const struct v8_f
 		position = v8_field(v8, inlinings, entry);
 	}
 	frames[count++] = v8_frame_at(frame->function, position);
-	return frame_cache_add(&v8->frame_cache, key, frames, count);
+	return frame_cache_add(&v8->runtime, key, frames, count);
 }

@@ -6,9 +6,6 @@ enum { ONE_BYTE = 8, UNCACHED = 16 };
 
 enum { MAX_PIECES = 256, UNITS_AT_ONCE = 1 << 16 };
 
-/* The upper six bits of the two halves of a pair. */
-enum { HIGH_SURROGATE = 0xd800 >> 10, LOW_SURROGATE, REPLACEMENT_CHARACTER = 0xfffd };
-
 static uint32_t length_of(struct v8 *v8, uint64_t string)
 {
 	return target_u32(v8->runtime.memory, v8_address(string, v8->layout.string_length));
@@ -106,19 +103,7 @@ bool v8_add_text(struct v8 *v8, uint64_t string, struct span part, struct buffer
 
 	if (!part.size || part.size > MAX_RUNTIME_TEXT / 4 || !read_units(v8, string, part, &units))
 		return false;
-	for (struct cursor rest = cursor_over(units.bytes, units.size); cursor_left(&rest);) {
-		uint32_t point = cursor_u16(&rest);
-		struct cursor after = rest;
-		uint32_t next = cursor_u16(&after);
-
-		if (point >> 10 == HIGH_SURROGATE && next >> 10 == LOW_SURROGATE) {
-			point = 0x10000 + ((point & 0x3ff) << 10 | (next & 0x3ff));
-			rest = after;
-		} else if (point >> 10 == HIGH_SURROGATE || point >> 10 == LOW_SURROGATE) {
-			point = REPLACEMENT_CHARACTER;
-		}
-		buffer_add_code_point(text, point);
-	}
+	runtime_add_units(text, &units, 2);
 	return true;
 }
 
@@ -128,5 +113,5 @@ const char *v8_string_text(struct v8 *v8, uint64_t string)
 
 	if (!v8_add_text(v8, string, (struct span){ 0, v8_string_length(v8, string) }, &text))
 		return NULL;
-	return frame_cache_text(&v8->frame_cache, buffer_text(&text));
+	return frame_cache_text(&v8->runtime, &text);
 }

@@ -4,10 +4,6 @@
  * stack is unwound. So all that looks like such a frame is named, and the walk then tells which of
  * them are real and which are left over from earlier calls.
  */
-#include "runtimes/v8/v8.h"
-
-#include <stdlib.h>
-
 #include "runtimes/own_work.h"
 #include "runtimes/v8/frame.h"
 
@@ -22,61 +18,43 @@ static struct v8 *v8_of(struct runtime *runtime)
 	return CONTAINER_OF(runtime, struct v8, runtime);
 }
 
-static struct error *open_v8(struct runtime_image *image, struct runtime **result)
+static struct error *init(struct runtime *runtime, struct runtime_image *image)
 {
-	struct v8_layout layout = { 0 };
-
-	TRY(v8_layout_read(image, &layout));
-	struct v8 *v8 = memory_allocate(1, sizeof(*v8));
-
-	v8->layout = layout;
-	*result = &v8->runtime;
-	return NULL;
+	return v8_layout_read(image, &v8_of(runtime)->layout);
 }
 
-static void destroy_v8(struct runtime *runtime)
+static void deinit(struct runtime *runtime)
 {
 	struct v8 *v8 = v8_of(runtime);
 
-	frame_cache_deinit(&v8->frame_cache);
 	dictionary_deinit(&v8->functions);
 	dictionary_deinit(&v8->calls);
 	v8_forget_scripts(v8);
-	table_deinit(&v8->roots);
 	table_deinit(&v8->wasm_code);
 	table_deinit(&v8->streams);
 	table_deinit(&v8->codeless);
 	table_deinit(&v8->return_addresses);
 	table_deinit(&v8->generated);
-	free(v8);
-}
-
-static uint64_t word_at(const struct stack_copy *copy, uint64_t address)
-{
-	uint64_t word = 0;
-
-	stack_copy_read(copy, address, sizeof(word), &word);
-	return word;
 }
 
 /* Where a function that has made no frame would return to. */
 static uint64_t frameless_return_address(const struct runtime_thread *thread)
 {
 	const struct registers *registers = thread->registers;
-	uint64_t top = word_at(thread->stack, registers_sp(registers));
+	uint64_t top = runtime_stack_word(thread->stack, registers_sp(registers));
 
 	if (registers_have(registers, REGISTER_LINK))
 		return registers->values[REGISTER_LINK];
 	/* It may have begun to, by saving the frame pointer. */
 	return top == registers_fp(registers) ?
-		       word_at(thread->stack, registers_sp(registers) + 8) :
+		       runtime_stack_word(thread->stack, registers_sp(registers) + 8) :
 		       top;
 }
 
 /* The address within the call that returns there, or 0. */
 static uint64_t call_before(const struct v8 *v8, uint64_t return_address)
 {
-	return_address &= arch_by_machine(v8->runtime.machine)->code_address_mask;
+	return_address &= v8->runtime.arch->code_address_mask;
 	return return_address ? return_address - 1 : 0;
 }
 
@@ -123,16 +101,16 @@ static void trim_caches(struct v8 *v8)
 		table_deinit(&v8->streams);
 		table_deinit(&v8->codeless);
 		table_deinit(&v8->wasm_code);
-		table_deinit(&v8->roots);
+		table_deinit(&v8->runtime.threads);
 	}
 	if (is_due && v8_scripts_are_full(v8)) {
 		v8_forget_scripts(v8);
-		frame_cache_deinit(&v8->frame_cache);
+		dictionary_deinit(&v8->runtime.cache);
 	}
-	frame_cache_trim(&v8->frame_cache);
+	frame_cache_trim(&v8->runtime);
 
 	/* These two point into that cache. */
-	bool is_empty = !v8->frame_cache.arena.size;
+	bool is_empty = !v8->runtime.cache.arena.size;
 
 	if (is_empty)
 		dictionary_deinit(&v8->functions);
@@ -162,11 +140,11 @@ static void capture_v8(struct runtime *runtime, const struct runtime_thread *thr
 	uint64_t chain = thread->registers->values[REGISTER_FP];
 
 	for (uint64_t slot = sp; slot + 16 <= end && !stack->is_truncated; slot += 8) {
-		uint64_t saved_fp = word_at(copy, slot);
+		uint64_t saved_fp = runtime_stack_word(copy, slot);
 
 		if (saved_fp <= slot || saved_fp >= end)
 			continue;
-		uint64_t return_address = word_at(copy, slot + 8);
+		uint64_t return_address = runtime_stack_word(copy, slot + 8);
 
 		if (return_address && (slot == chain || saved_fp != chain))
 			table_put_number(&v8->return_addresses, saved_fp, return_address);
@@ -197,7 +175,7 @@ static enum hook_step step_v8(struct runtime *runtime, const struct runtime_posi
 
 	if (address_range_holds(runtime->image, frame->pc))
 		v8->own_file = frame->place.owner;
-	if (runtime->machine != EM_X86_64 || !is_generated(frame) || frame->fp < frame->sp ||
+	if (runtime->arch->machine != EM_X86_64 || !is_generated(frame) || frame->fp < frame->sp ||
 	    (frame->place.owner && frame->place.owner != v8->own_file) ||
 	    !stack_read(position->stack, frame->fp, sizeof(fp), &fp) ||
 	    !stack_read(position->stack, frame->fp + 8, sizeof(pc), &pc))
@@ -252,8 +230,9 @@ const struct runtime_kind v8_kind = {
 	.symbol = "v8dbg_SmiTag",
 	.may_run_at = is_generated,
 	.work = own_work,
-	.open = open_v8,
-	.destroy = destroy_v8,
+	.size = sizeof(struct v8),
+	.init = init,
+	.deinit = deinit,
 	.capture = capture_v8,
 	.step = step_v8,
 	.place = place_v8,

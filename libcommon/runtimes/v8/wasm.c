@@ -181,8 +181,8 @@ static struct runtime_frame describe(struct v8 *v8, struct cursor names, uint64_
 		}
 	}
 	return (struct runtime_frame){
-		.function = frame_cache_text(&v8->frame_cache, buffer_text(&function)),
-		.file = frame_cache_text(&v8->frame_cache, buffer_text(&file)),
+		.function = frame_cache_text(&v8->runtime, &function),
+		.file = frame_cache_text(&v8->runtime, &file),
 	};
 }
 
@@ -198,12 +198,12 @@ static void add_function(struct v8 *v8, uint64_t module, uint64_t code, uint64_t
 
 	struct cursor names = find_names(v8, module, &size);
 	struct frame_key key = { { (uintptr_t)names.next, index } };
-	const struct cached_frames *cached = frame_cache_find(&v8->frame_cache, key);
+	const struct cached_frames *cached = frame_cache_find(&v8->runtime, key);
 
 	if (!cached) {
 		struct runtime_frame frame = describe(v8, names, size, index);
 
-		cached = frame_cache_add(&v8->frame_cache, key, &frame, 1);
+		cached = frame_cache_add(&v8->runtime, key, &frame, 1);
 	}
 	cached_frames_push(cached, fp, stack);
 }
@@ -213,7 +213,7 @@ static bool is_frameless(struct v8 *v8, uint64_t code, uint64_t pc)
 {
 	uint64_t start = word(v8, code + CODE_INSTRUCTIONS);
 
-	return !code || (v8->runtime.machine == EM_X86_64 &&
+	return !code || (v8->runtime.arch->machine == EM_X86_64 &&
 			 (pc - start < X86_PROLOGUE_SIZE ||
 			  target_u8(v8->runtime.memory, start) != X86_PUSH_RBP ||
 			  target_u8(v8->runtime.memory, pc) == X86_RET));
