@@ -25,7 +25,6 @@ struct arch {
 	unsigned register_count;
 	uint64_t preserved_registers; /* a bit for each that a call leaves as it was */
 	struct register_map dwarf_registers;
-	unsigned dwarf_column_count; /* with those of the other registers that code may save */
 	struct register_map perf_registers;
 
 	unsigned argument_register; /* the first of a system call */

@@ -1,4 +1,2 @@
-# Where libdwarf is. DWARF_CPPFLAGS and DWARF_LIBS may be set to choose another copy.
-DWARF_CPPFLAGS ?= -isystem /usr/include/libdwarf
-DWARF_LIBS ?= -ldwarf -liberty
-ELF_LIBS = $(DWARF_LIBS) -llzma -ldeflate
+# Of libdwarf, only the constants in dwarf.h are used. Set DWARF_CPPFLAGS if that is elsewhere.
+ELF_LIBS = -liberty -llzma -ldeflate

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "symbols/declaration.h"
+#include "symbols/die.h"
 
-/* Sets `name`, which the caller frees, or leaves it NULL if the name is past the limits. */
-MUST_CHECK struct error *cxx_function_name(struct declarations *declarations,
-					   struct die_place function, char **name);
+/* The caller frees it. Returns NULL if the name is past the limits. */
+char *cxx_function_name(struct die function);

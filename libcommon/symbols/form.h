@@ -1,10 +1,7 @@
-/*
- * The encoded values of DWARF, in entries and in the headers of line tables.
- *
- * libdwarf finds an attribute and this reads it. Its own readers follow a value into other
- * sections, which would all have to be loaded whole, and they differ between its releases.
- */
+/* The encoded values of DWARF, in entries and in the headers of line tables. */
 #pragma once
+
+#include <dwarf.h>
 
 #include "base/cursor.h"
 

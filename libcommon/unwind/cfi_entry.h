@@ -1,9 +1,4 @@
-/*
- * The entries of .eh_frame and .debug_frame, as far as it takes to find one.
- *
- * libdwarf would parse a whole section before it answers for one address, which takes up to 100 ms
- * while samples pile up. So the entries are found here, and it is handed only the one that counts.
- */
+/* The entries of .eh_frame and .debug_frame. Each is read alone, when an address needs it. */
 #pragma once
 
 #include "base/cursor.h"

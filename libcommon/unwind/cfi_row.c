@@ -1,221 +1,248 @@
+/* The instructions are described in DWARF 5, sections 6.4.2 and 7.24. */
 #include "unwind/cfi_row.h"
 
-#include "base/buffer.h"
-#include "elf/libdwarf_session.h"
-#include "unwind/cfi_operands.h"
+#include <dwarf.h>
+
+#include "base/memory.h"
 
 enum {
-	/* Some releases of libdwarf fill this many columns however few they are asked for. */
-	ROW_CAPACITY = 256,
 	MAX_INSTRUCTIONS_SIZE = 1 << 18,
+	MAX_REMEMBERED_ROWS = 1024,
+	MAX_COLUMNS = 256, /* no processor numbers its registers beyond */
+	/* An instruction with either of these bits has its first operand in the other six. */
+	PRIMARY_OPCODE = 0xc0,
 };
 
-/*
- * A .debug_frame of one CIE and one FDE, in the plainest encoding. Only the instructions are the
- * module's own bytes, so they are all that libdwarf has to be trusted with.
- */
-struct excerpt {
-	struct buffer bytes;
-	const struct register_map *columns;
-	unsigned column_count;
+struct column {
+	enum { COLUMN_SAME, COLUMN_UNDEFINED, COLUMN_HAS_RECIPE } state;
+	struct recipe recipe;
+};
+
+struct row {
+	uint64_t cfa_column;
+	uint64_t cfa_offset;
+	struct recipe cfa_expression; /* which, unless it is unknown, stands in for those two */
+	/* By DWARF's numbers. The last takes the rules of all that are no general registers. */
+	struct column columns[REGISTER_COUNT + 1];
+};
+
+/* Any fault fails `code`, which ends the run. */
+struct interpreter {
+	const struct register_map *registers;
 	const struct fde *fde;
-	size_t initial_offset;
-	size_t instructions_offset;
+	struct cursor code;
+	uint64_t location; /* as the last instruction has left it */
+	struct row row;
+	struct row initial; /* what the CIE's instructions give */
+	LIST_OF(struct row) remembered;
 };
 
-static void excerpt_deinit(struct excerpt *excerpt)
+static struct recipe offset_recipe(enum recipe_kind kind, unsigned base, uint64_t offset)
 {
-	buffer_deinit(&excerpt->bytes);
-}
-
-static void add_sleb(struct buffer *buffer, int64_t value)
-{
-	for (; value < -64 || value > 63; value >>= 7)
-		buffer_add_byte(buffer, (uint8_t)(value | 0x80));
-	buffer_add_byte(buffer, (uint8_t)(value & 0x7f));
-}
-
-/* Ends the entry that begins at `start`, and returns the offset of its instructions. */
-static size_t end_entry(struct buffer *bytes, size_t start, const struct cursor *instructions)
-{
-	size_t offset = bytes->size;
-
-	buffer_add(bytes, instructions->next, cursor_left(instructions));
-	do
-		buffer_add_byte(bytes, DW_CFA_nop);
-	while (bytes->size % sizeof(uint64_t));
-	uint32_t length = (uint32_t)(bytes->size - start - sizeof(length));
-
-	memcpy(bytes->bytes + start, &length, sizeof(length));
-	return offset;
-}
-
-static void excerpt_init(struct excerpt *excerpt, const struct fde *fde)
-{
-	enum { CIE_VERSION = 3, NO_AUGMENTATION = 0 };
-	struct buffer *bytes = &excerpt->bytes;
-
-	excerpt->fde = fde;
-	buffer_add_fixed(bytes, 0, 4);
-	buffer_add_fixed(bytes, UINT32_MAX, 4);
-	buffer_add_byte(bytes, CIE_VERSION);
-	buffer_add_byte(bytes, NO_AUGMENTATION);
-	buffer_add_uleb(bytes, fde->code_alignment);
-	add_sleb(bytes, fde->data_alignment);
-	buffer_add_uleb(bytes, fde->return_column);
-	excerpt->initial_offset = end_entry(bytes, 0, &fde->initial_instructions);
-
-	size_t start = bytes->size;
-
-	buffer_add_fixed(bytes, 0, 8); /* the length, and the offset of the CIE */
-	buffer_add_fixed(bytes, fde->start, 8);
-	buffer_add_fixed(bytes, fde->size, 8);
-	excerpt->instructions_offset = end_entry(bytes, start, &fde->instructions);
-}
-
-/* Finds an expression of the excerpt again in the module's own bytes, which outlive it. */
-static struct recipe expression_recipe(const struct excerpt *excerpt,
-				       const Dwarf_Regtable_Entry3 *column, enum recipe_kind kind)
-{
-	struct cursor copy = libdwarf_rule_expression(column);
-	size_t offset = (uintptr_t)copy.next - (uintptr_t)excerpt->bytes.bytes;
-	bool initial = offset < excerpt->instructions_offset;
-	struct cursor original =
-		initial ? excerpt->fde->initial_instructions : excerpt->fde->instructions;
-
-	cursor_seek(&original,
-		    offset - (initial ? excerpt->initial_offset : excerpt->instructions_offset));
-	const uint8_t *expression = cursor_bytes(&original, cursor_left(&copy));
-
-	if (original.failed)
-		return (struct recipe){ .kind = RECIPE_UNKNOWN };
-	return (struct recipe){ .kind = (uint8_t)kind,
-				.expression = expression,
-				.expression_size = (uint32_t)cursor_left(&copy) };
-}
-
-static struct recipe offset_recipe(enum recipe_kind kind, unsigned base, int64_t offset)
-{
-	if (offset != (int32_t)offset)
+	if (base == REGISTER_NONE || (int64_t)offset != (int32_t)offset)
 		return (struct recipe){ .kind = RECIPE_UNKNOWN };
 	return (struct recipe){ .kind = (uint8_t)kind,
 				.base = (uint8_t)base,
 				.offset = (int32_t)offset };
 }
 
-static struct recipe register_recipe(const struct excerpt *excerpt, unsigned column, int64_t offset)
+static struct recipe register_recipe(const struct interpreter *state, uint64_t column,
+				     uint64_t offset)
 {
-	unsigned number = register_map_find(excerpt->columns, column);
-
-	return offset_recipe(number < REGISTER_COUNT ? RECIPE_VALUE : RECIPE_UNKNOWN, number,
-			     offset);
+	return offset_recipe(RECIPE_VALUE, register_map_find(state->registers, column), offset);
 }
 
-static struct recipe cfa_recipe(const struct excerpt *excerpt, const Dwarf_Regtable_Entry3 *column)
+static uint64_t read_column(struct cursor *code)
 {
-	if (column->dw_value_type == DW_EXPR_OFFSET)
-		return register_recipe(excerpt, column->dw_regnum, libdwarf_rule_offset(column));
-	return expression_recipe(excerpt, column, RECIPE_EXPRESSION_VALUE);
+	uint64_t column = cursor_uleb(code);
+
+	if (column >= MAX_COLUMNS)
+		cursor_fail(code);
+	return column;
 }
 
-static struct recipe column_recipe(const struct excerpt *excerpt,
-				   const Dwarf_Regtable_Entry3 *column)
+static uint64_t read_factored_offset(struct interpreter *state, bool is_signed)
 {
-	switch (column->dw_value_type) {
-	case DW_EXPR_OFFSET:
-		if (!column->dw_offset_relevant)
-			return register_recipe(excerpt, column->dw_regnum, 0);
-		return offset_recipe(RECIPE_SAVED, BASE_CFA, libdwarf_rule_offset(column));
-	case DW_EXPR_VAL_OFFSET:
-		return offset_recipe(RECIPE_VALUE, BASE_CFA, libdwarf_rule_offset(column));
-	case DW_EXPR_EXPRESSION:
-		return expression_recipe(excerpt, column, RECIPE_EXPRESSION_SAVED);
+	uint64_t number =
+		is_signed ? (uint64_t)cursor_sleb(&state->code) : cursor_uleb(&state->code);
+
+	return number * (uint64_t)state->fde->data_alignment;
+}
+
+static struct recipe read_expression(struct cursor *code, enum recipe_kind kind)
+{
+	struct cursor expression = cursor_slice(code, cursor_uleb(code));
+
+	return (struct recipe){ .kind = (uint8_t)kind,
+				.expression = expression.next,
+				.expression_size = (uint32_t)cursor_left(&expression) };
+}
+
+/* Reads the last operand of an instruction that says where a register is. */
+static struct recipe read_recipe(struct interpreter *state, uint8_t opcode)
+{
+	switch (opcode) {
+	case DW_CFA_offset:
+	case DW_CFA_offset_extended:
+	case DW_CFA_offset_extended_sf:
+		return offset_recipe(
+			RECIPE_SAVED, BASE_CFA,
+			read_factored_offset(state, opcode == DW_CFA_offset_extended_sf));
+	case DW_CFA_val_offset:
+	case DW_CFA_val_offset_sf:
+		return offset_recipe(RECIPE_VALUE, BASE_CFA,
+				     read_factored_offset(state, opcode == DW_CFA_val_offset_sf));
+	case DW_CFA_register:
+		return register_recipe(state, read_column(&state->code), 0);
+	case DW_CFA_expression:
+		return read_expression(&state->code, RECIPE_EXPRESSION_SAVED);
+	case DW_CFA_val_expression:
+		return read_expression(&state->code, RECIPE_EXPRESSION_VALUE);
 	default:
-		return expression_recipe(excerpt, column, RECIPE_EXPRESSION_VALUE);
+		cursor_fail(&state->code);
+		return (struct recipe){ .kind = RECIPE_UNKNOWN };
 	}
 }
 
-/* `state` is DW_FRAME_SAME_VAL or DW_FRAME_UNDEFINED_VAL. */
-static bool column_is(const Dwarf_Regtable_Entry3 *column, unsigned state)
+static void set_column(struct interpreter *state, uint8_t opcode, uint64_t number)
 {
-	return column->dw_value_type == DW_EXPR_OFFSET && !column->dw_offset_relevant &&
-	       column->dw_regnum == state;
+	size_t index = MIN(number, REGISTER_COUNT);
+	struct column *column = &state->row.columns[index];
+
+	if (opcode == DW_CFA_restore || opcode == DW_CFA_restore_extended)
+		*column = state->initial.columns[index];
+	else if (opcode == DW_CFA_same_value)
+		*column = (struct column){ .state = COLUMN_SAME };
+	else if (opcode == DW_CFA_undefined)
+		*column = (struct column){ .state = COLUMN_UNDEFINED };
+	else
+		*column = (struct column){ COLUMN_HAS_RECIPE, read_recipe(state, opcode) };
 }
 
-static void reduce_row(const struct excerpt *excerpt, const Dwarf_Regtable3 *row,
-		       struct unwind_rule *rule)
+/* As in libgcc, naming a register ends an expression, and an offset is kept through one. */
+static void define_cfa(struct interpreter *state, uint8_t opcode)
 {
-	const struct fde *fde = excerpt->fde;
+	struct row *row = &state->row;
+
+	if (opcode != DW_CFA_def_cfa_offset && opcode != DW_CFA_def_cfa_offset_sf) {
+		row->cfa_column = read_column(&state->code);
+		row->cfa_expression.kind = RECIPE_UNKNOWN;
+	}
+	if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_offset)
+		row->cfa_offset = cursor_uleb(&state->code);
+	else if (opcode != DW_CFA_def_cfa_register)
+		row->cfa_offset = read_factored_offset(state, true);
+}
+
+static void execute(struct interpreter *state, uint8_t byte)
+{
+	uint8_t opcode = byte & PRIMARY_OPCODE ?: byte;
+	uint64_t step = state->fde->code_alignment;
+	struct cursor *code = &state->code;
+
+	switch (opcode) {
+	case DW_CFA_nop:
+	case DW_CFA_GNU_window_save: /* on aarch64, DW_CFA_AARCH64_negate_ra_state */
+		break;
+	case DW_CFA_GNU_args_size:
+		cursor_uleb(code);
+		break;
+	case DW_CFA_set_loc:
+		state->location = cursor_u64(code);
+		break;
+	case DW_CFA_advance_loc:
+		state->location += step * (uint8_t)(byte - opcode);
+		break;
+	case DW_CFA_advance_loc1 ... DW_CFA_advance_loc4:
+		state->location += step * cursor_fixed(code, 1U << (opcode - DW_CFA_advance_loc1));
+		break;
+	case DW_CFA_remember_state:
+		*PUSH(&state->remembered) = state->row;
+		if (state->remembered.count > MAX_REMEMBERED_ROWS)
+			cursor_fail(code);
+		break;
+	case DW_CFA_restore_state:
+		if (state->remembered.count)
+			state->row = state->remembered.items[--state->remembered.count];
+		else
+			cursor_fail(code);
+		break;
+	case DW_CFA_def_cfa:
+	case DW_CFA_def_cfa_sf:
+	case DW_CFA_def_cfa_register:
+	case DW_CFA_def_cfa_offset:
+	case DW_CFA_def_cfa_offset_sf:
+		define_cfa(state, opcode);
+		break;
+	case DW_CFA_def_cfa_expression:
+		state->row.cfa_expression = read_expression(code, RECIPE_EXPRESSION_VALUE);
+		break;
+	default:
+		set_column(state, opcode,
+			   byte & PRIMARY_OPCODE ? (uint8_t)(byte - opcode) : read_column(code));
+	}
+}
+
+/* Runs `code` until it moves past `address`, and narrows `extent` to the row that is then made. */
+static bool run(struct interpreter *state, struct cursor code, uint64_t address,
+		struct range *extent)
+{
+	state->code = code;
+	while (cursor_left(&state->code) && state->location <= address) {
+		execute(state, cursor_u8(&state->code));
+		if (state->location < extent->start)
+			return false;
+		if (state->location <= address)
+			extent->start = state->location;
+		else
+			extent->end = state->location;
+	}
+	return !state->code.failed;
+}
+
+static void reduce_row(const struct interpreter *state, struct unwind_rule *rule)
+{
+	const struct fde *fde = state->fde;
+	const struct row *row = &state->row;
 
 	*rule = (struct unwind_rule){ .kind = fde->signal_frame ? RULE_SIGNAL : RULE_CALL };
-	if (column_is(&row->rt3_rules[fde->return_column], DW_FRAME_UNDEFINED_VAL)) {
+	if (row->columns[fde->return_column].state == COLUMN_UNDEFINED) {
 		rule->kind = RULE_ROOT;
 		return;
 	}
-	rule->cfa = cfa_recipe(excerpt, &row->rt3_cfa_rule);
-	for (unsigned index = 0; index < excerpt->columns->count; index++) {
-		unsigned number = register_map_find(excerpt->columns, index);
-		const Dwarf_Regtable_Entry3 *column =
-			&row->rt3_rules[number == REGISTER_PC ? fde->return_column : index];
+	rule->cfa = row->cfa_expression.kind != RECIPE_UNKNOWN ?
+			    row->cfa_expression :
+			    register_recipe(state, row->cfa_column, row->cfa_offset);
+	for (unsigned index = 0; index < state->registers->count; index++) {
+		unsigned number = register_map_find(state->registers, index);
+		const struct column *column =
+			&row->columns[number == REGISTER_PC ? fde->return_column : index];
 
 		if (number == REGISTER_LINK && !fde->signal_frame)
 			continue;
-		if (!column_is(column, DW_FRAME_SAME_VAL))
-			rule_add(rule, number, column_recipe(excerpt, column));
+		if (column->state != COLUMN_SAME)
+			rule_add(rule, number, column->recipe);
 		else if (number == REGISTER_PC && fde->return_column != index)
-			rule_add(rule, number,
-				 register_recipe(excerpt, (unsigned)fde->return_column, 0));
+			rule_add(rule, number, register_recipe(state, fde->return_column, 0));
 	}
-}
-
-static bool read_row(Dwarf_Debug handle, const struct excerpt *excerpt, uint64_t address,
-		     struct unwind_rule *rule, uint64_t *start)
-{
-	Dwarf_Regtable_Entry3 columns[ROW_CAPACITY];
-	Dwarf_Regtable3 row = { .rt3_reg_table_size = (Dwarf_Half)excerpt->columns->count,
-				.rt3_rules = columns };
-	Dwarf_Cie *cies = NULL;
-	Dwarf_Fde *fdes = NULL;
-	Dwarf_Signed cie_count = 0;
-	Dwarf_Signed fde_count = 0;
-	Dwarf_Addr row_start = 0;
-	Dwarf_Error failure = NULL;
-
-	/* The default of older releases has no room for aarch64's vector registers. */
-	dwarf_set_frame_rule_table_size(handle, (Dwarf_Half)excerpt->column_count);
-	int status = dwarf_get_fde_list(handle, &cies, &cie_count, &fdes, &fde_count, &failure);
-
-	if (status == DW_DLV_OK) {
-		status = fde_count == 1 ? dwarf_get_fde_info_for_all_regs3(fdes[0], address, &row,
-									   &row_start, &failure) :
-					  DW_DLV_NO_ENTRY;
-		if (status == DW_DLV_OK)
-			reduce_row(excerpt, &row, rule);
-		dwarf_dealloc_fde_cie_list(handle, cies, cie_count, fdes, fde_count);
-	}
-	if (status == DW_DLV_ERROR)
-		dwarf_dealloc_error(handle, failure);
-	*start = row_start;
-	return status == DW_DLV_OK;
 }
 
 bool cfi_row_rule(const struct arch *arch, const struct fde *fde, uint64_t address,
-		  struct unwind_rule *rule, uint64_t *row_start)
+		  struct unwind_rule *rule, struct range *extent)
 {
-	SCOPED(excerpt) excerpt = { .columns = &arch->dwarf_registers,
-				    .column_count = arch->dwarf_column_count };
-	AUTO(libdwarf_session) session = NULL;
+	struct interpreter state = { &arch->dwarf_registers, fde, .location = fde->start,
+				     .row.cfa_column = MAX_COLUMNS };
 
 	if (fde->return_column >= arch->dwarf_registers.count ||
 	    cursor_left(&fde->initial_instructions) + cursor_left(&fde->instructions) >
-		    MAX_INSTRUCTIONS_SIZE ||
-	    !cfi_operands_are_sound(fde->initial_instructions, arch->dwarf_column_count) ||
-	    !cfi_operands_are_sound(fde->instructions, arch->dwarf_column_count))
+		    MAX_INSTRUCTIONS_SIZE)
 		return false;
-	excerpt_init(&excerpt, fde);
-	struct memory_section section = { ".debug_frame", excerpt.bytes.bytes, excerpt.bytes.size,
-					  0 };
-	AUTO(error) error = libdwarf_session_open(&section, 1, sizeof(uint64_t), &session);
+	*extent = (struct range){ .start = fde->start, .end = fde->start + fde->size };
+	bool is_sound = run(&state, fde->initial_instructions, address, extent);
 
-	return !error && read_row(libdwarf_handle(session), &excerpt, address, rule, row_start);
+	state.initial = state.row;
+	is_sound = is_sound && run(&state, fde->instructions, address, extent);
+	free(state.remembered.items);
+	reduce_row(&state, rule);
+	return is_sound;
 }

@@ -12,8 +12,7 @@ enum base_change { BASE_KEPT, BASE_RELEASED, BASE_LOWERED_OR_LOST };
 
 /* A stretch of a function for which the CFI gives one rule. */
 struct known_row {
-	uint64_t first;
-	uint64_t last;	  /* as far as is known */
+	struct range extent;
 	uint64_t scanned; /* up to here, or to just after the first change */
 	enum base_change change;
 	bool was_lifted;	 /* see lift_frame_address() */
@@ -55,8 +54,8 @@ static bool lift_frame_address(const struct arch *arch, struct unwind_rule *rule
 	return true;
 }
 
-static struct known_row *add_row(struct cfi_rules *rules, const struct fde *fde, uint64_t first,
-				 struct unwind_rule *rule)
+static struct known_row *add_row(struct cfi_rules *rules, const struct fde *fde,
+				 struct range extent, struct unwind_rule *rule)
 {
 	SCOPED(buffer) expression = { 0 };
 	struct known_row *row = arena_allocate(&rules->arena, 1,
@@ -68,31 +67,24 @@ static struct known_row *add_row(struct cfi_rules *rules, const struct fde *fde,
 	}
 	row->was_lifted = lift_frame_address(rules->code->arch, rule);
 	memcpy(&row->rule, rule, rule_size(rule));
-	row->first = row->scanned = first;
+	row->extent = extent;
+	row->scanned = extent.start;
 	row->next = table_get(&rules->rows, fde->start);
 	table_put(&rules->rows, fde->start, row);
 	return row;
 }
 
-/* Most of a function's body is one row, so libdwarf is seldom asked twice. */
 static struct known_row *find_row(struct cfi_rules *rules, const struct fde *fde, uint64_t address)
 {
-	struct known_row *rows = table_get(&rules->rows, fde->start);
-	struct known_row *row;
 	struct unwind_rule rule;
-	uint64_t first = 0;
+	struct range extent;
 
-	for (row = rows; row; row = row->next)
-		if (row->first <= address && address <= row->last)
+	for (struct known_row *row = table_get(&rules->rows, fde->start); row; row = row->next)
+		if (row->extent.start <= address && address < row->extent.end)
 			return row;
-	if (!cfi_row_rule(rules->code->arch, fde, address, &rule, &first))
+	if (!cfi_row_rule(rules->code->arch, fde, address, &rule, &extent))
 		return NULL;
-	for (row = rows; row && row->first != first;)
-		row = row->next;
-	if (!row)
-		row = add_row(rules, fde, first, &rule);
-	row->last = address;
-	return row;
+	return add_row(rules, fde, extent, &rule);
 }
 
 static bool describes_no_frame(const struct arch *arch, const struct unwind_rule *rule)
@@ -107,7 +99,7 @@ static enum base_change find_change(struct code *code, struct known_row *row, ui
 	struct path path = path_begin(code->arch, row->scanned);
 
 	while (!row->change && row->scanned < address &&
-	       row->scanned - row->first < MAX_SCAN_SIZE) {
+	       row->scanned - row->extent.start < MAX_SCAN_SIZE) {
 		struct instruction instruction = instruction_decode(code, row->scanned);
 
 		path_execute(&path, &instruction);
@@ -128,13 +120,11 @@ static enum base_change find_change(struct code *code, struct known_row *row, ui
  * With a link register, parts of a function may run before its frame is made, wherever they lie.
  * CFI that has a frame right up to the function's end may be ignoring those.
  */
-static bool may_omit_frameless_code(struct cfi_rules *rules, const struct fde *fde,
+static bool may_omit_frameless_code(const struct arch *arch, const struct fde *fde,
 				    const struct known_row *row)
 {
-	const struct arch *arch = rules->code->arch;
-
 	return arch_has_link_register(arch) && !describes_no_frame(arch, &row->rule) &&
-	       find_row(rules, fde, fde->start + fde->size - 1) == row;
+	       row->extent.end >= fde->start + fde->size;
 }
 
 /* The part of a function that a compiler has moved away has an FDE too, and begins with a frame. */
@@ -163,7 +153,7 @@ static bool correct_by_code(struct cfi_rules *rules, const struct fde *fde, stru
 	enum base_change change = find_change(code, row, address);
 
 	if (change != BASE_LOWERED_OR_LOST &&
-	    (in_call || (!change && !may_omit_frameless_code(rules, fde, row))))
+	    (in_call || (!change && !may_omit_frameless_code(code->arch, fde, row))))
 		return false;
 	if (trace_from_start(rules, fde, address, &traced) ||
 	    trace_rule(code, address, in_call, &traced))

@@ -21,9 +21,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		struct fde fde;
 		struct unwind_rule rule;
 		struct registers caller;
+		struct range extent;
 
 		if (cfi_read_fde(&section, offset, &fde) && fde.size &&
-		    cfi_row_rule(arch, &fde, fde.start + fde.size / 2, &rule, &result))
+		    cfi_row_rule(arch, &fde, fde.start + fde.size / 2, &rule, &extent))
 			rule_apply(arch, &rule, &registers, &stack, &caller);
 	}
 	return 0;

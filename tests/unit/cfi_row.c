@@ -25,9 +25,9 @@ static int32_t cfa_offset(const uint8_t *instructions, size_t size)
 				 .initial_instructions = cursor_over(initial, sizeof(initial)),
 				 .instructions = cursor_over(instructions, size) };
 	struct unwind_rule rule;
-	uint64_t row_start = 0;
+	struct range extent;
 
-	return cfi_row_rule(&arch_x86_64, &fde, START + SIZE - 1, &rule, &row_start) ?
+	return cfi_row_rule(&arch_x86_64, &fde, START + SIZE - 1, &rule, &extent) ?
 		       rule.cfa.offset :
 		       REFUSED;
 }
@@ -51,6 +51,27 @@ TEST(a_register_beyond_the_table_is_refused)
 	CHECK_EQUAL(CFA_OFFSET(DW_CFA_undefined, HUGE_RBP), REFUSED);
 	CHECK_EQUAL(CFA_OFFSET(DW_CFA_register, RBP, HUGE_RBP), REFUSED);
 	CHECK_EQUAL(CFA_OFFSET(DW_CFA_def_cfa, HUGE_RBP, 16), REFUSED);
+}
+
+TEST(the_frame_address_is_remembered_with_the_registers)
+{
+	CHECK_EQUAL(CFA_OFFSET(DW_CFA_def_cfa_offset, 32, DW_CFA_remember_state,
+			       DW_CFA_def_cfa_offset, 16, DW_CFA_restore_state),
+		    32);
+	CHECK_EQUAL(CFA_OFFSET(DW_CFA_restore_state), REFUSED);
+}
+
+TEST(a_register_for_the_frame_address_ends_an_expression)
+{
+	CHECK_EQUAL(CFA_OFFSET(DW_CFA_def_cfa_offset, 32, DW_CFA_def_cfa_expression, 1, DW_OP_lit0,
+			       DW_CFA_def_cfa_register, RSP),
+		    32);
+}
+
+TEST(instructions_for_later_addresses_are_not_run)
+{
+	CHECK_EQUAL(CFA_OFFSET(DW_CFA_advance_loc2, 0xff, 0, DW_CFA_def_cfa_offset, 16), 16);
+	CHECK_EQUAL(CFA_OFFSET(DW_CFA_advance_loc2, 0, 1, DW_CFA_def_cfa_offset, 16), 8);
 }
 
 TEST(unknown_and_unfinished_instructions_are_refused)

@@ -18,7 +18,6 @@ const struct arch arch_aarch64 = {
 	/* x19 to x28, and the frame pointer. */
 	.preserved_registers = UINT64_C(0x3ff) << X(19) | 1 << REGISTER_FP,
 	.dwarf_registers = { aarch64_register_order, AARCH64_REGISTER_COUNT },
-	.dwarf_column_count = 128,
 	.perf_registers = { aarch64_register_order, AARCH64_REGISTER_COUNT },
 	.argument_register = X(0),
 	.result_register = X(0),

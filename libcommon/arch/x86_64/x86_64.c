@@ -25,7 +25,6 @@ const struct arch arch_x86_64 = {
 	.preserved_registers = 1 << X86_RBX | 1 << X86_RBP | 1 << X86_R12 | 1 << X86_R13 |
 			       1 << X86_R14 | 1 << X86_R15,
 	.dwarf_registers = { dwarf_registers, COUNT_OF(dwarf_registers) },
-	.dwarf_column_count = 66,
 	.perf_registers = { perf_registers, COUNT_OF(perf_registers) },
 	.argument_register = X86_RDI,
 	.result_register = X86_RAX,
