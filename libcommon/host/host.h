@@ -49,8 +49,7 @@ struct process_details {
 	char *command; /* malloc'd */
 };
 
-/* What a recording tells of kernel code that lies outside the kernel's image. Either may be NULL.
- */
+/* What a recording tells of code outside the kernel's image. Either may be NULL. */
 struct kernel_place {
 	const char *module;
 	const char *function;
@@ -87,6 +86,7 @@ struct host {
 
 	/* Keeps a copy of the file for a symbolizer, if it is gone or may well go. */
 	void (*save_file)(const struct elf_file *elf);
+
 	/* Only a machine that has /proc has the rest, and procfs.h needs the first four. */
 
 	int64_t (*read_clock)(struct host *host, clockid_t clock);

@@ -238,6 +238,11 @@ static int open_path(struct host *host, int32_t tid, const char *path)
 	return open_in_root_of(tape_is_playing(host->tape) ? 0 : tid, path);
 }
 
+static int64_t time_since_epoch(struct host *host, int64_t since_boot)
+{
+	return read_clock(host, CLOCK_REALTIME) - read_clock(host, CLOCK_BOOTTIME) + since_boot;
+}
+
 static struct perf_map_location locate_perf_map(struct host *host, int32_t pid, int32_t tid)
 {
 	enum { EFFECTIVE = 1 };
@@ -247,7 +252,7 @@ static struct perf_map_location locate_perf_map(struct host *host, int32_t pid, 
 	procfs_read_status(host, pid, pid, &leader);
 	location.inner_pid = (int32_t)procfs_read_column(host, tid, "NStgid", LAST_COLUMN);
 	location.user = procfs_read_column(host, tid, "Uid", EFFECTIVE);
-	location.start = procfs_time_since_epoch(host, leader.start);
+	location.start = time_since_epoch(host, leader.start);
 	return location;
 }
 
@@ -260,7 +265,7 @@ static void describe_process(struct host *host, int32_t pid, const char *comm,
 
 	if (procfs_read_status(host, pid, pid, &status) && strcmp(status.comm, comm) == 0)
 		*details = (struct process_details){ status.parent,
-						     procfs_time_since_epoch(host, status.start),
+						     time_since_epoch(host, status.start),
 						     TAKE(command) };
 }
 
@@ -297,12 +302,10 @@ static struct process_status read_exit_status(struct host *host, int32_t pid, in
 static const char *find_cgroup(struct host *host, uint64_t id)
 {
 	static struct buffer path;
-
-	if (!host->tape)
-		return cgroups_find(id);
-
 	const char *found = tape_is_playing(host->tape) ? NULL : cgroups_find(id);
 
+	if (!host->tape)
+		return found;
 	path.size = 0;
 	buffer_add_text(&path, found ? found : "");
 	tape_exchange(host->tape, 0, &path, "cgroup %" PRIu64, id);

@@ -61,14 +61,6 @@ bool procfs_read(struct host *host, struct buffer *text, const char *format, ...
 	return host->read_file(host, buffer_text(text), text);
 }
 
-void procfs_read_ids(struct host *host, const char *path, struct id_list *ids)
-{
-	SCOPED(buffer) text = { 0 };
-
-	procfs_read(host, &text, "%s", path);
-	id_list_parse(ids, buffer_text(&text));
-}
-
 void procfs_list_processes(struct host *host, struct id_list *pids)
 {
 	pids->count = 0;
@@ -126,15 +118,10 @@ bool procfs_read_status(struct host *host, int32_t pid, int32_t tid, struct task
 	size_t length = (size_t)(after - before - 1);
 	*status = parse_numbers(after + 3);
 	status->state = after[2];
+	status->has_ended = status->state == 'Z' || status->state == 'X';
 	status->is_leader = tid == pid;
 	memcpy(status->comm, before + 1, MIN(length, sizeof(status->comm) - 1));
 	return true;
-}
-
-int64_t procfs_time_since_epoch(struct host *host, int64_t since_boot)
-{
-	return host->read_clock(host, CLOCK_REALTIME) - host->read_clock(host, CLOCK_BOOTTIME) +
-	       since_boot;
 }
 
 int64_t procfs_read_column(struct host *host, int32_t id, const char *name, int column)
@@ -194,8 +181,7 @@ static bool is_live(struct host *host, int32_t pid, int32_t tid)
 {
 	struct task_status status;
 
-	return procfs_read_status(host, pid, tid, &status) && status.state != 'Z' &&
-	       status.state != 'X';
+	return procfs_read_status(host, pid, tid, &status) && !status.has_ended;
 }
 
 int32_t procfs_live_thread(struct host *host, int32_t pid)
@@ -244,7 +230,7 @@ enum thread_state procfs_observe_thread(struct host *host, int32_t pid, int32_t 
 	if (!procfs_read_status(host, pid, tid, &status))
 		return STATE_UNKNOWN;
 	queue_push(queue, observation_of_name(OBSERVED_COMM, time, pid, tid, status.comm));
-	if (status.state == 'Z' || status.state == 'X')
+	if (status.has_ended)
 		return STATE_UNKNOWN;
 	return status.state == 'R' ? STATE_RUNNING : STATE_BLOCKED;
 }

@@ -14,6 +14,7 @@ struct task_status {
 	int32_t parent;
 	bool is_fresh_fork; /* it has not called exec since it was forked */
 	bool is_exiting;
+	bool has_ended; /* it is a zombie, or is being reaped */
 	bool is_leader;
 	bool is_real_time;
 	size_t cpu;	 /* that it has last run on */
@@ -29,16 +30,11 @@ struct task_status {
 /* Replaces the contents of `text` with those of the file whose path `format` spells. */
 bool procfs_read(struct host *host, struct buffer *text, const char *format, ...) PRINTF_LIKE(3);
 
-/* Appends the numbers that a file lists. */
-void procfs_read_ids(struct host *host, const char *path, struct id_list *ids);
-
 /* These replace the contents of the list. */
 void procfs_list_processes(struct host *host, struct id_list *pids);
 void procfs_list_threads(struct host *host, int32_t pid, struct id_list *tids);
 
 bool procfs_read_status(struct host *host, int32_t pid, int32_t tid, struct task_status *status);
-
-int64_t procfs_time_since_epoch(struct host *host, int64_t since_boot);
 
 enum { LAST_COLUMN = 64 };
 

@@ -33,8 +33,8 @@ struct tape {
 	pthread_mutex_t step_lock;
 
 	struct source *input;
-	struct dictionary by_question;
-	LIST_OF(struct answers *) all;
+	struct dictionary questions; /* to their places in the next */
+	LIST_OF(struct answers) answers;
 	struct buffer line;
 	char *step_name;
 	char *next_step_name; /* NULL at the end */
@@ -83,18 +83,23 @@ static void clear_answers(struct answers *answers)
 	answers->next = 0;
 }
 
+/* Those to the tape's present `question`. */
+static struct answers *find_answers(struct tape *tape)
+{
+	size_t index = dictionary_index(&tape->questions, buffer_text(&tape->question),
+					tape->question.size);
+
+	if (index == tape->answers.count)
+		*PUSH(&tape->answers) = (struct answers){ 0 };
+	return &tape->answers.items[index];
+}
+
 static struct error *add_answer(struct tape *tape, const char *question, const char *text)
 {
 	tape->question.size = 0;
 	add_unescaped(&tape->question, question);
 
-	union dictionary_value *slot =
-		dictionary_at_text(&tape->by_question, buffer_text(&tape->question));
-
-	if (!slot->pointer)
-		*PUSH(&tape->all) = slot->pointer = memory_allocate(1, sizeof(struct answers));
-
-	struct answers *answers = slot->pointer;
+	struct answers *answers = find_answers(tape);
 	char *rest = NULL;
 
 	if (answers->step != tape->step)
@@ -186,15 +191,14 @@ void tape_destroy(struct tape *tape)
 {
 	if (!tape)
 		return;
-	for (size_t i = 0; i < tape->all.count; i++) {
-		clear_answers(tape->all.items[i]);
-		free(tape->all.items[i]->items);
-		free(tape->all.items[i]);
+	for (size_t i = 0; i < tape->answers.count; i++) {
+		clear_answers(&tape->answers.items[i]);
+		free(tape->answers.items[i].items);
 	}
-	free(tape->all.items);
+	free(tape->answers.items);
 	free(tape->step_name);
 	free(tape->next_step_name);
-	dictionary_deinit(&tape->by_question);
+	dictionary_deinit(&tape->questions);
 	buffer_deinit(&tape->question);
 	buffer_deinit(&tape->line);
 	source_destroy(tape->input);
@@ -227,13 +231,11 @@ static void write_answer(struct tape *tape, int64_t number, const struct buffer 
 
 static int64_t play_answer(struct tape *tape, int64_t fallback, struct buffer *bytes)
 {
-	const union dictionary_value *slot =
-		dictionary_find(&tape->by_question, tape->question.bytes, tape->question.size);
+	struct answers *answers = find_answers(tape);
 
-	if (!slot)
+	if (!answers->count)
 		return fallback;
 
-	struct answers *answers = slot->pointer;
 	size_t last = answers->count - 1;
 	const struct answer *answer =
 		&answers->items[answers->step == tape->step ? MIN(answers->next, last) : last];

@@ -1,8 +1,6 @@
-#include "prof-record/sources/poll/thread.h"
-
-#include <string.h>
-
+/* What the polling source does with one thread: reads its counters, and takes its stack. */
 #include "base/clock.h"
+#include "prof-record/sources/poll/source.h"
 
 /*
  * A set-user-ID program gets no privilege if its exec begins while the thread is seized. Most execs
@@ -13,24 +11,38 @@
 /* A thread that is woken in vain has gone back to sleep well within this time. */
 #define SPURIOUS_WAKEUP_TIME (50 * MICROSECOND)
 
-static void push(const struct poll_round *round, struct observation *observation)
+void poll_report_clock(const struct poller *poller, struct task *thread, int64_t time,
+		       enum thread_state state, int64_t halted_at)
 {
-	queue_push(round->list.queue, observation);
+	const struct schedstat *counters = &thread->polled.counters;
+	struct observation *observation =
+		observation_create(OBSERVED_THREAD_CLOCK, time, thread->process->pid, thread->tid);
+
+	observation->thread_clock = (struct observed_thread_clock){
+		.ran = counters->ran,
+		.waited = counters->waited,
+		.turns = counters->turns,
+		.system_time = thread->polled.status.system_time,
+		.halted_at = halted_at,
+		.state = state,
+	};
+	queue_push(poller->queue, observation);
+	thread->polled.read_at = time;
 }
 
 /* Reads the thread's status, and tells of what has changed. Returns false if it has ended. */
-static bool read_status(struct poll_round *round, struct task *thread, int64_t time)
+static bool read_status(struct poller *poller, struct task *thread, int64_t time)
 {
 	struct process *process = thread->process;
 	struct task_status status;
 
-	if (!procfs_read_status(round->list.host, process->pid, thread->tid, &status))
+	if (!procfs_read_status(poller->host, process->pid, thread->tid, &status))
 		return false;
 
-	if (!watch_list_notice_exec(&round->list, process, &status, time, round->horizon) &&
+	if (!watch_list_notice_exec(poller, process, &status, time) &&
 	    strcmp(status.comm, thread->polled.status.comm) != 0)
-		push(round, observation_of_name(OBSERVED_COMM, time, process->pid, thread->tid,
-						status.comm));
+		queue_push(poller->queue, observation_of_name(OBSERVED_COMM, time, process->pid,
+							      thread->tid, status.comm));
 
 	/* No new code runs without a page fault, even where it takes the place of old code. */
 	process->maps.is_stale |= status.faults != thread->polled.status.faults;
@@ -38,7 +50,7 @@ static bool read_status(struct poll_round *round, struct task *thread, int64_t t
 	/* One that is being reaped shows none. */
 	process->polled.parent = status.parent ? status.parent : process->polled.parent;
 	thread->polled.status = status;
-	return status.state != 'Z' && status.state != 'X';
+	return !status.has_ended;
 }
 
 /* After a halt, the kernel goes on with a wait that has a timeout under this name. */
@@ -47,10 +59,10 @@ static bool is_continuation(const char *syscall)
 	return syscall && !strcmp(syscall, "restart_syscall");
 }
 
-static void sample_blocked(struct poll_round *round, struct task *thread)
+static void sample_blocked(struct poller *poller, struct task *thread)
 {
 	AUTO_FREE struct observation *observation = capture_blocked(
-		&round->capture, thread,
+		&poller->capture, thread,
 		(struct observed_sample){ .cause = CAUSE_POLL, .state = STATE_BLOCKED }, false);
 	struct schedstat after;
 
@@ -59,10 +71,10 @@ static void sample_blocked(struct poll_round *round, struct task *thread)
 	    !schedstat_equals(&after, &thread->polled.counters))
 		return;
 	if (observation->sample.gap)
-		round->refused_pid = thread->process->pid;
+		poller->refused_pid = thread->process->pid;
 	if (is_continuation(observation->sample.syscall) && thread->polled.halted_syscall)
 		observation->sample.syscall = thread->polled.halted_syscall;
-	push(round, TAKE(observation));
+	queue_push(poller->queue, TAKE(observation));
 	thread->polled.phase = POLLED_ASLEEP;
 }
 
@@ -79,7 +91,7 @@ static bool may_be_in_restarted_call(const struct polled_task *polled)
 	       polled->counters.ran - polled->at_restart.ran < (turns + 1) * SPURIOUS_WAKEUP_TIME;
 }
 
-static void interrupt(const struct poll_round *round, struct task *thread)
+static void interrupt(const struct poller *poller, struct task *thread)
 {
 	struct polled_task *polled = &thread->polled;
 	bool is_new_process = polled->status.is_fresh_fork && thread->tid == thread->process->pid &&
@@ -92,20 +104,19 @@ static void interrupt(const struct poll_round *round, struct task *thread)
 		return;
 	polled->at_interrupt = polled->counters;
 	polled->is_interrupted = true;
-	tracer_interrupt(&round->tracer, thread->process->pid, thread->tid);
+	tracer_interrupt(&poller->tracer, thread->process->pid, thread->tid);
 }
 
-static void end_thread(const struct poll_round *round, struct task *thread, enum polled_phase phase)
+static void end_thread(const struct poller *poller, struct task *thread, enum polled_phase phase)
 {
 	if (thread->polled.phase != POLLED_ZOMBIE) {
-		struct observation *exit =
-			observation_create(OBSERVED_EXIT, host_now(round->list.host),
-					   thread->process->pid, thread->tid);
+		struct observation *exit = observation_create(OBSERVED_EXIT, host_now(poller->host),
+							      thread->process->pid, thread->tid);
 
 		exit->parent.pid = thread->process->polled.parent;
 		if (thread->tid == thread->process->pid)
 			thread->process->polled.leader_ended_at = exit->time;
-		push(round, exit);
+		queue_push(poller->queue, exit);
 	}
 	thread->polled.phase = phase;
 	if (phase == POLLED_NOT)
@@ -113,44 +124,42 @@ static void end_thread(const struct poll_round *round, struct task *thread, enum
 	thread->polled.status.comm[0] = '\0';
 }
 
-static void examine(struct poll_round *round, struct task *thread, const struct schedstat *counters)
+static void examine(struct poller *poller, struct task *thread, const struct schedstat *counters)
 {
 	struct polled_task *polled = &thread->polled;
 	bool has_run = !schedstat_equals(counters, &polled->counters);
-	int64_t now = host_now(round->list.host);
-	bool lives = read_status(round, thread, now);
+	int64_t now = host_now(poller->host);
+	bool lives = read_status(poller, thread, now);
 	bool wants_cpu = polled->status.state == 'R' ||
 			 (polled->status.state == 't' && polled->is_interrupted);
 
 	polled->counters = *counters;
 	if (polled->phase != POLLED_ZOMBIE || lives)
-		watch_list_report_clock(
-			&round->list, thread, now,
-			(struct observed_thread_clock){ .state = wants_cpu ? STATE_RUNNABLE :
-									     STATE_BLOCKED });
+		poll_report_clock(poller, thread, now, wants_cpu ? STATE_RUNNABLE : STATE_BLOCKED,
+				  0);
 	if (!lives) {
-		end_thread(round, thread, POLLED_ZOMBIE);
+		end_thread(poller, thread, POLLED_ZOMBIE);
 		return;
 	}
 	polled->phase = POLLED_ACTIVE;
 	if (thread->process->polled.is_held)
 		return;
 	if (has_run || wants_cpu)
-		watch_list_add_children(&round->list, thread, round->horizon);
+		watch_list_add_children(poller, thread);
 	if (wants_cpu) {
-		if (round->interrupts && polled->status.state == 'R')
-			interrupt(round, thread);
+		if (poller->interrupts && polled->status.state == 'R')
+			interrupt(poller, thread);
 		return;
 	}
 	polled->at_rest = *counters;
 	polled->is_interrupted = false;
-	if (round->counts_waits)
-		sample_blocked(round, thread);
+	if (poller->counts_waits)
+		sample_blocked(poller, thread);
 	else
 		polled->phase = POLLED_ASLEEP;
 }
 
-void poll_thread(struct poll_round *round, struct task *thread)
+void poll_thread(struct poller *poller, struct task *thread)
 {
 	struct polled_task *polled = &thread->polled;
 	struct schedstat counters;
@@ -158,24 +167,25 @@ void poll_thread(struct poll_round *round, struct task *thread)
 
 	/* The stack of a thread that does not move can wait until the queue has room for it. */
 	if (exists && schedstat_equals(&counters, &polled->counters) &&
-	    (polled->phase != POLLED_ACTIVE || queue_fullness(round->list.queue) >= 90)) {
-		polled->read_at = MAX(polled->read_at, round->time);
+	    (polled->phase != POLLED_ACTIVE || queue_fullness(poller->queue) >= 90)) {
+		polled->read_at = MAX(polled->read_at, poller->time);
 		return;
 	}
 	thread->process->polled.has_run = true;
 
 	/* A sleep has ended when the thread was last seen to lie still. */
-	if (polled->phase == POLLED_ASLEEP && round->counts_waits)
-		push(round, observation_of_state(OBSERVED_SWITCH, polled->read_at,
-						 thread->process->pid, thread->tid, STATE_RUNNING));
+	if (polled->phase == POLLED_ASLEEP && poller->counts_waits)
+		queue_push(poller->queue,
+			   observation_of_state(OBSERVED_SWITCH, polled->read_at,
+						thread->process->pid, thread->tid, STATE_RUNNING));
 	if (exists)
-		examine(round, thread, &counters);
+		examine(poller, thread, &counters);
 	else
-		end_thread(round, thread, POLLED_NOT);
+		end_thread(poller, thread, POLLED_NOT);
 }
 
 /* Copies the stack and releases the thread. Returns NULL if the tracer has done so first. */
-static struct observation *capture_halted(struct poll_round *round, struct task *thread,
+static struct observation *capture_halted(struct poller *poller, struct task *thread,
 					  const struct ptrace_stop *stop, int64_t time)
 {
 	struct proc_maps *maps = &thread->process->maps;
@@ -185,32 +195,32 @@ static struct observation *capture_halted(struct poll_round *round, struct task 
 					  .flags = stop->is_after_syscall ? OBSERVED_AFTER_SYSCALL :
 									    0 };
 
-	/* What is merely stale can wait until the thread runs again. */
+	/* To keep the halt short, maps that are merely stale are read again only after it. */
 	proc_maps_cover(maps, stop->tid, registers_sp(&stop->registers), time);
-	live_stack_read(&round->capture.stack, maps, stop->tid, stop->thread_pointer, &sample);
+	live_stack_read(&poller->capture.stack, maps, stop->tid, stop->thread_pointer, &sample);
 
-	AUTO_FREE struct observation *observation = capture_task(&round->capture, thread, sample);
+	AUTO_FREE struct observation *observation = capture_task(&poller->capture, thread, sample);
 
-	tracer_release(&round->tracer, stop);
+	tracer_release(&poller->tracer, stop);
 	return observation->time < stop->deadline ? TAKE(observation) : NULL;
 }
 
-static void sample_halted(struct poll_round *round, struct task *thread,
+static void sample_halted(struct poller *poller, struct task *thread,
 			  const struct ptrace_stop *stop)
 {
 	struct polled_task *polled = &thread->polled;
 	struct process *process = thread->process;
 	uint64_t image = process->polled.image;
-	int64_t began = host_now(round->list.host);
+	int64_t began = host_now(poller->host);
 	bool was_read = task_probe_schedstat(&polled->probe, &polled->counters);
 	bool was_on_cpu = polled->counters.turns == polled->at_interrupt.turns;
 	bool has_fresh_maps = proc_maps_follow_swaps(&process->maps, stop->tid, began);
-	AUTO_FREE struct observation *observation = capture_halted(round, thread, stop, began);
+	AUTO_FREE struct observation *observation = capture_halted(poller, thread, stop, began);
 
-	read_status(round, thread, began);
+	read_status(poller, thread, began);
 	polled->at_rest = polled->counters;
 
-	const char *syscall = arch_syscall_name(round->list.host->arch, stop->syscall);
+	const char *syscall = arch_syscall_name(poller->host->arch, stop->syscall);
 
 	if (stop->is_after_syscall && stop->syscall >= 0 && !is_continuation(syscall))
 		polled->halted_syscall = syscall;
@@ -220,12 +230,8 @@ static void sample_halted(struct poll_round *round, struct task *thread,
 	}
 	if (!was_read || !observation)
 		return;
-	watch_list_report_clock(
-		&round->list, thread, observation->time,
-		(struct observed_thread_clock){ .halted_at = was_on_cpu || !stop->interrupted_at ?
-								     stop->interrupted_at :
-								     began,
-						.state = STATE_RUNNABLE });
+	poll_report_clock(poller, thread, observation->time, STATE_RUNNABLE,
+			  was_on_cpu || !stop->interrupted_at ? stop->interrupted_at : began);
 
 	/* After an exec it is not known which program the stack belongs to. */
 	if (process->polled.image != image)
@@ -233,38 +239,38 @@ static void sample_halted(struct poll_round *round, struct task *thread,
 	if (!has_fresh_maps)
 		proc_maps_refresh(&process->maps, stop->tid, registers_pc(&stop->registers), began);
 
-	/* A library that has gone may have done so before the stop or after it. */
+	/* If a library has just been unloaded, it is not known whether the stack had its code. */
 	if (!has_fresh_maps && process->maps.unloaded_at == began)
 		return;
 	observation->sample.flags |= was_on_cpu ? 0 : OBSERVED_OFF_CPU;
-	push(round, TAKE(observation));
+	queue_push(poller->queue, TAKE(observation));
 }
 
-static void report_refusal(struct poll_round *round, const struct task *thread)
+static void report_refusal(struct poller *poller, const struct task *thread)
 {
 	struct observed_sample gap = { .cause = CAUSE_POLL,
 				       .gap = GAP_UNSAMPLED,
 				       .state = STATE_RUNNING };
 
-	round->refused_pid = thread->process->pid;
-	push(round, observation_of_sample(host_now(round->list.host), thread->process->pid,
-					  thread->tid, &gap));
+	poller->refused_pid = thread->process->pid;
+	queue_push(poller->queue, observation_of_sample(host_now(poller->host),
+							thread->process->pid, thread->tid, &gap));
 }
 
-void poll_halted_threads(struct poll_round *round)
+void poll_halted_threads(struct poller *poller)
 {
-	for (struct ptrace_stop stop; tracer_find_stop(&round->tracer, &stop);) {
-		struct task *thread = task_table_find(round->list.tasks, stop.tid);
+	for (struct ptrace_stop stop; tracer_find_stop(&poller->tracer, &stop);) {
+		struct task *thread = task_table_find(poller->tasks, stop.tid);
 
 		if (!thread || thread->polled.phase != POLLED_ACTIVE) {
-			tracer_release(&round->tracer, &stop);
+			tracer_release(&poller->tracer, &stop);
 			continue;
 		}
 		/* A thread that is ending refuses too, but only once. */
 		if (!stop.is_refused)
-			sample_halted(round, thread, &stop);
+			sample_halted(poller, thread, &stop);
 		else if (thread->polled.has_refused)
-			report_refusal(round, thread);
+			report_refusal(poller, thread);
 		thread->polled.has_refused = stop.is_refused;
 		thread->polled.is_interrupted = false;
 	}
