@@ -5,12 +5,6 @@
 #include "stream/ordered.h"
 #include "stream/writer.h"
 
-struct record_lister {
-	struct record_observer observer;
-	struct output *output;
-	bool has_listed;
-};
-
 struct error *decode_to_stream(struct inputs *inputs, struct output *output)
 {
 	AUTO(reader) reader = ordered_reader_create(input_open(inputs, NULL));
@@ -41,29 +35,13 @@ struct error *decode_to_text(struct inputs *inputs, event_printer *print, struct
 	return NULL;
 }
 
-static struct error *list_record(struct record_observer *observer, const struct record_view *record)
-{
-	struct record_lister *lister = CONTAINER_OF(observer, struct record_lister, observer);
-
-	lister->has_listed = true;
-	print_record(&lister->output->buffer, record);
-	return output_drain(lister->output);
-}
-
 struct error *decode_to_records(struct inputs *inputs, struct output *output)
 {
-	struct record_lister lister = { { list_record }, output, false };
-	AUTO(reader) reader = input_open(inputs, &lister.observer);
+	AUTO(reader) reader = input_open(inputs, output);
 	struct event event;
 
 	do {
 		TRY(reader_next(reader, &event));
-		if (event.type == EVENT_SAMPLE && !lister.has_listed)
-			return error_advise(
-				error_create("cannot list records: the input is no stream"),
-				"Leave --records out, to convert it to one.");
-		if (event.type == EVENT_END)
-			lister.has_listed = false;
 		TRY(keep_up(output, &event));
 	} while (event.type != EVENT_DONE);
 	return NULL;

@@ -3,7 +3,6 @@
 
 #include "base/buffer.h"
 #include "stream/event.h"
-#include "stream/reader.h"
 
 /* Prints what its form shows of an event. `header` is that of the event's segment. */
 typedef void event_printer(struct buffer *text, const struct header *header,
@@ -11,8 +10,6 @@ typedef void event_printer(struct buffer *text, const struct header *header,
 
 event_printer print_as_perf_script;
 event_printer print_as_json;
-
-void print_record(struct buffer *text, const struct record_view *record);
 
 struct process_groups;
 

@@ -6,12 +6,13 @@
 
 #include "formats/importer.h"
 #include "formats/recognize.h"
+#include "stream/format.h"
 #include "stream/secrets.h"
 
 struct input {
 	struct reader reader;
 	struct inputs *inputs;
-	struct record_observer *observer;
+	struct output *listing;
 	size_t next; /* which of the inputs to open */
 	size_t end;
 	struct source *source;	  /* NULL between files */
@@ -42,6 +43,9 @@ static struct error *open_piece(struct input *input)
 	input->format = input->inputs->format;
 	if (input->format == FROM_AUTO)
 		TRY(format_recognize(input->source, &input->format));
+	if (input->listing && input->format != FROM_STREAM)
+		return error_advise(error_create("cannot list records: the input is no stream"),
+				    "Leave --records out, to convert it to one.");
 	if (input->format == FROM_FOLDED)
 		input->piece = folded_reader_create(&request);
 	else if (input->format == FROM_PERF)
@@ -51,7 +55,7 @@ static struct error *open_piece(struct input *input)
 	else if (input->format == FROM_JSON)
 		input->piece = json_reader_create(&request);
 	else
-		input->piece = stream_reader_create(input->source, input->observer);
+		input->piece = stream_reader_create(input->source, input->listing);
 	return NULL;
 }
 
@@ -183,20 +187,20 @@ static void destroy(struct reader *base)
 }
 
 static struct reader *open_range(struct inputs *inputs, size_t first, size_t end,
-				 struct record_observer *observer)
+				 struct output *listing)
 {
 	struct input *input = memory_allocate(1, sizeof(*input));
 
 	*input = (struct input){
-		{ next_event, destroy }, inputs,     observer,
+		{ next_event, destroy }, inputs,     listing,
 		.next = first,		 .end = end, .masker.keep = inputs->keep_secrets
 	};
 	return &input->reader;
 }
 
-struct reader *input_open(struct inputs *inputs, struct record_observer *observer)
+struct reader *input_open(struct inputs *inputs, struct output *listing)
 {
-	return open_range(inputs, 0, inputs->count ? inputs->count : 1, observer);
+	return open_range(inputs, 0, inputs->count ? inputs->count : 1, listing);
 }
 
 struct reader *input_open_one(struct inputs *inputs, size_t index)

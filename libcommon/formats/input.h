@@ -10,9 +10,9 @@
  * inputs->partial says why. Segments of one recording are put on one time line.
  *
  * Segments may differ in unit. Whoever adds weights up calls header_check_alike().
- * `observer`, which may be NULL, is shown the records of inputs that are streams.
+ * `listing`, unless NULL, gets a line for each record, and then all inputs must be streams.
  */
-struct reader *input_open(struct inputs *inputs, struct record_observer *observer);
+struct reader *input_open(struct inputs *inputs, struct output *listing);
 
 /* The same for only one of the inputs. */
 struct reader *input_open_one(struct inputs *inputs, size_t index);

@@ -7,8 +7,8 @@
 #include "formats/perf_columns.h"
 #include "formats/perf_line.h"
 #include "formats/protobuf.h"
+#include "stream/format.h"
 #include "stream/model.h"
-#include "stream/reader.h"
 
 /* Enough for the header that perf prints on a large machine. */
 enum { LOOK_AHEAD = 1 << 20, BINARY_LOOK_AHEAD = 4096, LAST_PPROF_FIELD = 31 };

@@ -16,11 +16,6 @@ struct error *block_reader_blame(const struct block_reader *reader, uint64_t off
 			  source_is_compressed(reader->source) ? " of the decompressed data" : "");
 }
 
-static bool closes_block(uint8_t type)
-{
-	return type == RECORD_FLUSH || type == RECORD_END;
-}
-
 static struct error *check_version(struct source *source)
 {
 	struct cursor window;
@@ -57,8 +52,7 @@ static struct error *measure_block(struct cursor window, size_t *size, size_t *w
 		*wanted = available + 1;
 		if (window.failed && available < *size + LONGEST_PREFIX)
 			return NULL;
-		if (window.failed || type == 0 ||
-		    (closes_block(type) && payload_size < CHECKSUM_SIZE))
+		if (window.failed || type == 0 || payload_size < checksum_size(type))
 			return error_create("no record begins here");
 		if (payload_size > MAX_PAYLOAD_SIZE)
 			return error_create("a record passes the limit of %d bytes",
@@ -70,7 +64,7 @@ static struct error *measure_block(struct cursor window, size_t *size, size_t *w
 			return NULL;
 		*size = *wanted;
 		*wanted = 0;
-		if (closes_block(type))
+		if (checksum_size(type))
 			return NULL;
 	}
 }
@@ -128,7 +122,7 @@ struct error *block_reader_next(struct block_reader *reader, struct record *reco
 	if (!type)
 		return NULL;
 	uint64_t size = cursor_uleb(block);
-	size_t trailer = closes_block(record->type) ? CHECKSUM_SIZE : 0;
+	size_t trailer = checksum_size(record->type);
 	record->payload = cursor_slice(block, size - trailer);
 	cursor_bytes(block, trailer);
 	return NULL;

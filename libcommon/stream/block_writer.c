@@ -72,7 +72,7 @@ static struct error *send_block(struct block_writer *writer, ZSTD_EndDirective d
 	return writer->sink->write(writer->sink, bytes->bytes, bytes->size);
 }
 
-static void close_block(struct block_writer *writer, uint8_t type, const struct buffer *fields)
+void block_writer_close(struct block_writer *writer, uint8_t type, const struct buffer *fields)
 {
 	struct buffer *block = &writer->block;
 
@@ -114,10 +114,5 @@ void block_writer_flush(struct block_writer *writer, uint64_t horizon)
 
 	writer->horizon = horizon;
 	buffer_add_uleb(&fields, horizon);
-	close_block(writer, RECORD_FLUSH, &fields);
-}
-
-void block_writer_end_segment(struct block_writer *writer, const struct buffer *fields)
-{
-	close_block(writer, RECORD_END, fields);
+	block_writer_close(writer, RECORD_FLUSH, &fields);
 }

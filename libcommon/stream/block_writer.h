@@ -23,8 +23,6 @@ void block_writer_deinit(struct block_writer *writer);
 void block_writer_begin_segment(struct block_writer *writer);
 void block_writer_add(struct block_writer *writer, uint8_t type, const void *payload, size_t size);
 
-/* Closes the block with a FLUSH and sends it. */
+/* Closes the block with a FLUSH or an END, whose payload is `fields` and the checksum. Sends it. */
+void block_writer_close(struct block_writer *writer, uint8_t type, const struct buffer *fields);
 void block_writer_flush(struct block_writer *writer, uint64_t horizon);
-
-/* Closes the segment with an END whose payload is `fields` and the checksum. */
-void block_writer_end_segment(struct block_writer *writer, const struct buffer *fields);

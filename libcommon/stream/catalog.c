@@ -1,3 +1,7 @@
+/*
+ * A draft's texts are interned first. Then equal texts have equal addresses, and the hash of each
+ * is known, so objects are hashed and compared without reading their texts again.
+ */
 #include "stream/catalog.h"
 
 #include <inttypes.h>
@@ -11,7 +15,6 @@
 /* Consumers keep several kinds in one table, so each starts its fingerprints from another seed. */
 enum { MODULE_SEED = 1, FRAME_SEED, THREAD_SEED, LABELS_SEED };
 
-/* A text follows its hash, so that many frames can use it and it is read only once. */
 struct hashed_text {
 	uint64_t hash;
 	char text[];
@@ -36,16 +39,11 @@ static void *keep(struct catalog *catalog, struct table *table, uint64_t fingerp
 	return copy;
 }
 
-/* These two look at what catalog_text() would keep of a text. */
-static uint64_t hash_kept_text(uint64_t hash, const char *text)
+/* `text` must be a catalog's own, or NULL. */
+static uint64_t hash_own_text(uint64_t hash, const char *text)
 {
-	return text && *text ? hash_keyed(hash, text, strnlen(text, MAX_TEXT_SIZE)) :
-			       hash_number(hash, 0);
-}
-
-static bool same_text(const char *first, const char *second)
-{
-	return first == second || !strncmp(first ? first : "", second ? second : "", MAX_TEXT_SIZE);
+	return hash_chain(hash,
+			  text ? CONTAINER_OF(text, const struct hashed_text, text)->hash : 0);
 }
 
 static bool same_bytes(const void *first, const void *second, size_t size)
@@ -92,7 +90,7 @@ static bool module_matches(const void *stored, const void *wanted)
 	const struct module *b = wanted;
 
 	return a == b ||
-	       (a && b && same_text(a->path, b->path) && a->flags == b->flags &&
+	       (a && b && !strcmp(a->path, b->path) && a->flags == b->flags &&
 		a->file_size == b->file_size && a->file_time == b->file_time &&
 		a->build_id_size == b->build_id_size &&
 		same_bytes(a->build_id, b->build_id, a->build_id_size) &&
@@ -110,7 +108,7 @@ const struct module *catalog_module(struct catalog *catalog, const struct module
 	module.segment_count = MIN(module.segment_count, MAX_MODULE_SEGMENTS);
 	size_t segments_size = module.segment_count * sizeof(*module.segments);
 
-	uint64_t hash = hash_kept_text(MODULE_SEED, module.path);
+	uint64_t hash = hash_own_text(MODULE_SEED, module.path);
 	hash = hash_keyed(hash, module.build_id, module.build_id_size);
 	hash = hash_keyed(hash, module.segments, segments_size);
 	hash = hash_number(hash_number(hash, module.file_size), (uint64_t)module.file_time);
@@ -140,16 +138,7 @@ static void normalize(struct frame *frame)
 	}
 }
 
-/* What hash_keyed() makes of a text. That of a catalog's own text is known. */
-static inline uint64_t hash_symbol_text(const char *text, bool is_own)
-{
-	if (!text || !*text)
-		return 0;
-	return is_own ? CONTAINER_OF(text, const struct hashed_text, text)->hash :
-			hash_keyed(0, text, strnlen(text, MAX_TEXT_SIZE));
-}
-
-static uint64_t hash_frame(const struct frame *frame, bool has_own_texts)
+static uint64_t hash_frame(const struct frame *frame)
 {
 	const uint64_t numbers[] = { frame->module ? frame->module->fingerprint : 0,
 				     (uint64_t)frame->kind << 8 | frame->flags, frame->address,
@@ -159,19 +148,12 @@ static uint64_t hash_frame(const struct frame *frame, bool has_own_texts)
 	for (size_t i = 0; i < frame->symbol_count; i++) {
 		const struct symbol *symbol = &frame->symbols[i];
 
-		hash = hash_chain(hash, hash_symbol_text(symbol->function, has_own_texts));
-		hash = hash_chain(hash, hash_symbol_text(symbol->linkage_name, has_own_texts));
-		hash = hash_chain(hash, hash_symbol_text(symbol->file, has_own_texts));
+		hash = hash_own_text(hash, symbol->function);
+		hash = hash_own_text(hash, symbol->linkage_name);
+		hash = hash_own_text(hash, symbol->file);
 		hash = hash_number(hash, (uint64_t)symbol->line << 32 | symbol->start_line);
 	}
 	return hash;
-}
-
-static bool same_symbol(const struct symbol *a, const struct symbol *b)
-{
-	return a->line == b->line && a->start_line == b->start_line &&
-	       same_text(a->function, b->function) && same_text(a->linkage_name, b->linkage_name) &&
-	       same_text(a->file, b->file);
 }
 
 static bool frame_matches(const void *stored, const void *wanted)
@@ -179,27 +161,10 @@ static bool frame_matches(const void *stored, const void *wanted)
 	const struct frame *a = stored;
 	const struct frame *b = wanted;
 
-	if (a->address != b->address || a->function_start != b->function_start ||
-	    a->kind != b->kind || a->flags != b->flags || a->symbol_count != b->symbol_count)
-		return false;
-	for (size_t i = 0; i < a->symbol_count; i++)
-		if (!same_symbol(&a->symbols[i], &b->symbols[i]))
-			return false;
-	return module_matches(a->module, b->module);
-}
-
-static const struct symbol *copy_symbols(struct catalog *catalog, const struct frame *frame,
-					 bool has_own_texts)
-{
-	struct symbol *symbols =
-		arena_copy(&catalog->arena, frame->symbols, frame->symbol_count * sizeof(*symbols));
-
-	for (size_t i = 0; i < frame->symbol_count && !has_own_texts; i++) {
-		symbols[i].function = catalog_text(catalog, symbols[i].function);
-		symbols[i].linkage_name = catalog_text(catalog, symbols[i].linkage_name);
-		symbols[i].file = catalog_text(catalog, symbols[i].file);
-	}
-	return symbols;
+	return a->address == b->address && a->function_start == b->function_start &&
+	       a->kind == b->kind && a->flags == b->flags && a->symbol_count == b->symbol_count &&
+	       same_bytes(a->symbols, b->symbols, a->symbol_count * sizeof(*a->symbols)) &&
+	       module_matches(a->module, b->module);
 }
 
 static const char *name_frame(struct catalog *catalog, const struct frame *frame)
@@ -221,13 +186,12 @@ static const char *name_frame(struct catalog *catalog, const struct frame *frame
 	return catalog_text_from(catalog, name, strlen(name));
 }
 
-static const struct frame *add_frame(struct catalog *catalog, const struct frame *draft,
-				     bool has_own_texts)
+const struct frame *catalog_frame_of_own_texts(struct catalog *catalog, const struct frame *draft)
 {
 	struct frame frame = *draft;
 
 	normalize(&frame);
-	frame.fingerprint = hash_frame(&frame, has_own_texts);
+	frame.fingerprint = hash_frame(&frame);
 	const struct frame *known =
 		table_find(&catalog->frames, &frame.fingerprint, frame_matches, &frame);
 	if (known)
@@ -239,19 +203,26 @@ static const struct frame *add_frame(struct catalog *catalog, const struct frame
 				       own :
 				       catalog_module(catalog, frame.module);
 	}
-	frame.symbols = copy_symbols(catalog, &frame, has_own_texts);
+	frame.symbols = arena_copy(&catalog->arena, frame.symbols,
+				   frame.symbol_count * sizeof(*frame.symbols));
 	frame.name = name_frame(catalog, &frame);
 	return keep(catalog, &catalog->frames, frame.fingerprint, &frame, sizeof(frame));
 }
 
 const struct frame *catalog_frame(struct catalog *catalog, const struct frame *draft)
 {
-	return add_frame(catalog, draft, false);
-}
+	struct symbol symbols[MAX_INLINE_DEPTH];
+	struct frame frame = *draft;
 
-const struct frame *catalog_frame_of_own_texts(struct catalog *catalog, const struct frame *draft)
-{
-	return add_frame(catalog, draft, true);
+	normalize(&frame);
+	for (size_t i = 0; i < frame.symbol_count; i++) {
+		symbols[i] = frame.symbols[i];
+		symbols[i].function = catalog_text(catalog, symbols[i].function);
+		symbols[i].linkage_name = catalog_text(catalog, symbols[i].linkage_name);
+		symbols[i].file = catalog_text(catalog, symbols[i].file);
+	}
+	frame.symbols = symbols;
+	return catalog_frame_of_own_texts(catalog, &frame);
 }
 
 const struct frame *catalog_named_frame(struct catalog *catalog, enum frame_kind kind,
@@ -269,7 +240,7 @@ static bool thread_matches(const void *stored, const void *wanted)
 	const struct thread *b = wanted;
 
 	return a->pid == b->pid && a->tid == b->tid && a->recording_id == b->recording_id &&
-	       same_text(a->comm, b->comm) && same_text(a->host, b->host);
+	       a->comm == b->comm && a->host == b->host;
 }
 
 const struct thread *catalog_thread(struct catalog *catalog, const struct thread *draft)
@@ -278,18 +249,18 @@ const struct thread *catalog_thread(struct catalog *catalog, const struct thread
 
 	thread.pid = thread.pid < 0 ? UNKNOWN_ID : thread.pid;
 	thread.tid = thread.tid < 0 ? UNKNOWN_ID : thread.tid;
-	uint64_t hash = hash_kept_text(hash_kept_text(THREAD_SEED, thread.comm), thread.host);
+	thread.comm = catalog_text(catalog, thread.comm);
+	thread.host = catalog_text(catalog, thread.host);
+	uint64_t hash = hash_own_text(hash_own_text(THREAD_SEED, thread.comm), thread.host);
 	const uint64_t ids[] = { (uint64_t)(uint32_t)thread.pid << 32 | (uint32_t)thread.tid,
 				 thread.recording_id };
 	thread.fingerprint = hash_keyed(hash, ids, sizeof(ids));
 
 	const struct thread *known =
 		table_find(&catalog->threads, &thread.fingerprint, thread_matches, &thread);
-	if (known)
-		return known;
-	thread.comm = catalog_text(catalog, thread.comm);
-	thread.host = catalog_text(catalog, thread.host);
-	return keep(catalog, &catalog->threads, thread.fingerprint, &thread, sizeof(thread));
+	return known ?:
+		       keep(catalog, &catalog->threads, thread.fingerprint, &thread,
+			    sizeof(thread));
 }
 
 /* Puts `label` among the `count` in `sorted`, and returns the new count. */
@@ -318,13 +289,8 @@ static bool labels_match(const void *stored, const void *wanted)
 	const struct label_set *set = stored;
 	const struct label_list *list = wanted;
 
-	if (set->count != list->count)
-		return false;
-	for (size_t i = 0; i < set->count; i++)
-		if (!same_text(set->labels[i].key, list->labels[i].key) ||
-		    !same_text(set->labels[i].value, list->labels[i].value))
-			return false;
-	return true;
+	return set->count == list->count &&
+	       same_bytes(set->labels, list->labels, set->count * sizeof(*set->labels));
 }
 
 const struct label_set *catalog_labels(struct catalog *catalog, const struct label *labels,
@@ -339,8 +305,12 @@ const struct label_set *catalog_labels(struct catalog *catalog, const struct lab
 			kept = insert_label(sorted, kept, labels[i]);
 	if (kept == 0)
 		return NULL;
-	for (size_t i = 0; i < kept; i++)
-		hash = hash_kept_text(hash_kept_text(hash, sorted[i].key), sorted[i].value);
+	for (size_t i = 0; i < kept; i++) {
+		const char *value = catalog_text(catalog, sorted[i].value);
+
+		sorted[i] = (struct label){ catalog_text(catalog, sorted[i].key), value ?: "" };
+		hash = hash_number(hash_own_text(hash_own_text(hash, sorted[i].key), value), i);
+	}
 
 	struct label_set *set = table_find(&catalog->label_sets, &hash, labels_match,
 					   &(struct label_list){ sorted, kept });
@@ -349,12 +319,7 @@ const struct label_set *catalog_labels(struct catalog *catalog, const struct lab
 	set = arena_allocate(&catalog->arena, 1, sizeof(*set) + kept * sizeof(*sorted));
 	set->fingerprint = hash;
 	set->count = kept;
-	for (size_t i = 0; i < kept; i++) {
-		const char *value = catalog_text(catalog, sorted[i].value);
-
-		set->labels[i].key = catalog_text(catalog, sorted[i].key);
-		set->labels[i].value = value ? value : "";
-	}
+	memcpy(set->labels, sorted, kept * sizeof(*sorted));
 	table_put(&catalog->label_sets, hash, set);
 	return set;
 }

@@ -1,12 +1,59 @@
 #include "stream/definer.h"
 
-#include "stream/fields.h"
-
 void definer_reset(struct definer *definer)
 {
 	dictionary_deinit(&definer->string_ids);
 	table_deinit(&definer->ids);
 	*definer = (struct definer){ .blocks = definer->blocks };
+}
+
+/* `text` may be NULL, and is cut at the limit. */
+static void add_text(struct buffer *payload, const char *text)
+{
+	buffer_add_sized(payload, text, text ? strnlen(text, MAX_TEXT_SIZE) : 0);
+}
+
+static void add_status(struct buffer *payload, struct process_status status)
+{
+	buffer_add_uleb(payload, status.kind);
+	buffer_add_uleb(payload, status.number);
+}
+
+static void add_process(struct buffer *payload, const struct process_info *process)
+{
+	buffer_add_fixed(payload, process->recording_id, RECORDING_ID_SIZE);
+	buffer_add_uleb(payload, zigzag_encode(process->pid));
+	buffer_add_uleb(payload, zigzag_encode(process->parent));
+	buffer_add_uleb(payload, zigzag_encode(process->start));
+	buffer_add_uleb(payload, zigzag_encode(process->end));
+	add_status(payload, process->status);
+	add_text(payload, process->program);
+	add_text(payload, process->command);
+}
+
+static void add_recording_end(struct buffer *payload, const struct recording_end *end)
+{
+	buffer_add_fixed(payload, end->recording_id, RECORDING_ID_SIZE);
+	buffer_add_uleb(payload, zigzag_encode(end->pid));
+	add_status(payload, end->status);
+	add_text(payload, end->reason);
+	add_text(payload, end->detail);
+}
+
+void define_skippable(struct definer *definer, const struct event *event)
+{
+	SCOPED(buffer) payload = { 0 };
+	uint8_t type = event->type == EVENT_PROCESS ? RECORD_PROCESS : RECORD_STOP;
+
+	if (event->type == EVENT_PROCESS) {
+		add_process(&payload, &event->process);
+	} else if (event->type == EVENT_RECORDING_END) {
+		add_recording_end(&payload, &event->recording_end);
+	} else {
+		type = event->foreign.type;
+		buffer_add(&payload, event->foreign.payload, event->foreign.size);
+	}
+	block_writer_add(definer->blocks, type, payload.bytes, payload.size);
 }
 
 void define_header(struct definer *definer, const struct header *header)
@@ -24,11 +71,11 @@ void define_header(struct definer *definer, const struct header *header)
 	buffer_add_uleb(&payload, header->mode);
 	buffer_add_uleb(&payload, header->timed);
 	for (size_t i = 0; i < COUNT_OF(texts); i++)
-		field_add_text(&payload, texts[i]);
+		add_text(&payload, texts[i]);
 	buffer_add_uleb(&payload, attribute_count);
 	for (size_t i = 0; i < attribute_count; i++) {
-		field_add_text(&payload, header->attributes->labels[i].key);
-		field_add_text(&payload, header->attributes->labels[i].value);
+		add_text(&payload, header->attributes->labels[i].key);
+		add_text(&payload, header->attributes->labels[i].value);
 	}
 	block_writer_add(definer->blocks, RECORD_HEADER, payload.bytes, payload.size);
 }
@@ -50,9 +97,9 @@ static uint32_t known_id(const struct definer *definer, uint64_t fingerprint)
 }
 
 static uint32_t define(struct definer *definer, enum record_type type, uint64_t fingerprint,
-		       const void *payload, size_t size)
+		       const struct buffer *payload)
 {
-	write_definition(definer, type, payload, size);
+	write_definition(definer, type, payload->bytes, payload->size);
 	table_put_number(&definer->ids, fingerprint, ++definer->last_id[type]);
 	return definer->last_id[type];
 }
@@ -89,7 +136,7 @@ static uint32_t define_module(struct definer *definer, const struct module *modu
 		buffer_add_uleb(&payload, module->segments[i].size);
 		buffer_add_uleb(&payload, module->segments[i].file_offset);
 	}
-	return define(definer, RECORD_MODULE, module->fingerprint, payload.bytes, payload.size);
+	return define(definer, RECORD_MODULE, module->fingerprint, &payload);
 }
 
 static void attach_symbols(struct definer *definer, uint32_t id, const struct frame *frame)
@@ -125,7 +172,7 @@ uint32_t define_frame(struct definer *definer, const struct frame *frame)
 	if (frame->flags & FRAME_HAS_START)
 		buffer_add_uleb(&payload,
 				zigzag_encode((int64_t)(frame->address - frame->function_start)));
-	id = define(definer, RECORD_FRAME, frame->fingerprint, payload.bytes, payload.size);
+	id = define(definer, RECORD_FRAME, frame->fingerprint, &payload);
 	if (frame->symbol_count)
 		attach_symbols(definer, id, frame);
 	return id;
@@ -143,7 +190,7 @@ uint32_t define_thread(struct definer *definer, const struct thread *thread)
 	buffer_add_uleb(&payload, define_string(definer, thread->comm));
 	buffer_add_uleb(&payload, define_string(definer, thread->host));
 	buffer_add_fixed(&payload, thread->recording_id, RECORDING_ID_SIZE);
-	return define(definer, RECORD_THREAD, thread->fingerprint, payload.bytes, payload.size);
+	return define(definer, RECORD_THREAD, thread->fingerprint, &payload);
 }
 
 uint32_t define_labels(struct definer *definer, const struct label_set *labels)
@@ -158,5 +205,5 @@ uint32_t define_labels(struct definer *definer, const struct label_set *labels)
 		buffer_add_uleb(&payload, define_string(definer, labels->labels[i].key));
 		buffer_add_uleb(&payload, define_string(definer, labels->labels[i].value));
 	}
-	return define(definer, RECORD_LABELS, labels->fingerprint, payload.bytes, payload.size);
+	return define(definer, RECORD_LABELS, labels->fingerprint, &payload);
 }

@@ -1,10 +1,13 @@
-/* Gives ids to what a segment's samples refer to, and writes each definition on first use. */
+/*
+ * Writes the records that describe a segment's samples: its header, its processes, and on first use
+ * the definition of each thing that they refer to by id.
+ */
 #pragma once
 
 #include "base/dictionary.h"
 #include "stream/block_writer.h"
+#include "stream/event.h"
 #include "stream/format.h"
-#include "stream/model.h"
 
 struct definer {
 	struct block_writer *blocks;
@@ -19,6 +22,9 @@ void definer_reset(struct definer *definer);
 
 /* Writes the HEADER record. */
 void define_header(struct definer *definer, const struct header *header);
+
+/* Writes the record for EVENT_PROCESS, EVENT_RECORDING_END or EVENT_FOREIGN. */
+void define_skippable(struct definer *definer, const struct event *event);
 
 /* Each returns the id, or 0 for NULL. */
 uint32_t define_string(struct definer *definer, const char *text);

@@ -107,8 +107,3 @@ struct error *fields_finish(const struct fields *fields)
 				    cursor_left(&fields->cursor));
 	return NULL;
 }
-
-void field_add_text(struct buffer *payload, const char *text)
-{
-	buffer_add_sized(payload, text, text ? strnlen(text, MAX_TEXT_SIZE) : 0);
-}

@@ -79,6 +79,3 @@ struct cursor field_text(struct fields *fields, const char *name, size_t size);
 
 /* Returns an error unless every field was good and the payload is used up. */
 MUST_CHECK struct error *fields_finish(const struct fields *fields);
-
-/* Writes the type `text`. It may be NULL, and is cut at the limit. */
-void field_add_text(struct buffer *payload, const char *text);

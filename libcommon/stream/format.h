@@ -1,11 +1,12 @@
-/* The numbers of profpipe-stream(5), private to this folder. */
+/* The numbers of profpipe-stream(5). */
 #pragma once
 
-#include <stdint.h>
+#include "base/cursor.h"
 
-#include "stream/magic.h"
+#define STREAM_MAGIC "\x89PROF\r\n\x1a"
 
-enum { STREAM_VERSION = 1, VERSION_SIZE = 2, CHECKSUM_SIZE = 4, RECORDING_ID_SIZE = 8 };
+enum { STREAM_VERSION = 1 };
+enum { STREAM_MAGIC_SIZE = 8, VERSION_SIZE = 2, CHECKSUM_SIZE = 4, RECORDING_ID_SIZE = 8 };
 
 enum record_type {
 	RECORD_HEADER = 1,
@@ -39,6 +40,18 @@ enum {
 	/* The sum, over a segment's threads, of the deepest stack of each. */
 	MAX_STACK_ENTRIES = 4 << 20,
 };
+
+/* Whether the bytes, of which there is at least one, begin as a segment does. */
+static inline bool stream_recognize(struct cursor window)
+{
+	return cursor_could_begin(window, STREAM_MAGIC, STREAM_MAGIC_SIZE);
+}
+
+/* Only the records that close a block end in a checksum. */
+static inline size_t checksum_size(uint8_t type)
+{
+	return type == RECORD_FLUSH || type == RECORD_END ? CHECKSUM_SIZE : 0;
+}
 
 static inline uint64_t zigzag_encode(int64_t value)
 {

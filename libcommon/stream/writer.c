@@ -5,7 +5,6 @@
 
 #include "stream/catalog.h"
 #include "stream/definer.h"
-#include "stream/skippable.h"
 
 /* Open runs are written out when one, or all together, have grown this large. */
 enum { FULL_RUN_SIZE = 64 * 1024, FULL_OPEN_SIZE = 4 << 20 };
@@ -118,7 +117,7 @@ static void end_segment(struct stream_writer *writer, uint64_t duration, bool pa
 	close_all_runs(writer);
 	for (size_t i = 0; i < COUNT_OF(values); i++)
 		buffer_add_uleb(&fields, values[i]);
-	block_writer_end_segment(&writer->blocks, &fields);
+	block_writer_close(&writer->blocks, RECORD_END, &fields);
 	forget_segment(writer);
 }
 
@@ -244,23 +243,12 @@ static struct error *write_sample(struct stream_writer *writer, const struct sam
 	return NULL;
 }
 
-/* The record keeps its place among the samples. */
-static void write_skippable(struct stream_writer *writer, const struct event *event)
-{
-	SCOPED(buffer) payload = { 0 };
-	uint8_t type = skippable_encode(event, &payload);
-
-	close_all_runs(writer);
-	block_writer_add(&writer->blocks, type, payload.bytes, payload.size);
-}
-
 /* `time` within the segment, but never before what has been promised. */
 static uint64_t from_horizon_on(const struct stream_writer *writer, int64_t time)
 {
 	int64_t elapsed = time_add(time, -writer->header.start);
 
-	return elapsed > (int64_t)writer->blocks.horizon ? (uint64_t)elapsed :
-							   writer->blocks.horizon;
+	return (uint64_t)MAX(elapsed, (int64_t)writer->blocks.horizon);
 }
 
 struct error *stream_write(struct stream_writer *writer, const struct event *event)
@@ -277,13 +265,14 @@ struct error *stream_write(struct stream_writer *writer, const struct event *eve
 	case EVENT_FLUSH:
 		close_all_runs(writer);
 		block_writer_flush(&writer->blocks, from_horizon_on(writer, event->horizon));
-		/* Only a split here keeps time order, so it comes before a sample can force one. */
+		/* A split at a horizon keeps time order, so split here before a sample must. */
 		renew_segment(writer, 2);
 		break;
 	case EVENT_PROCESS:
 	case EVENT_RECORDING_END:
 	case EVENT_FOREIGN:
-		write_skippable(writer, event);
+		close_all_runs(writer); /* so that the record keeps its place among the samples */
+		define_skippable(&writer->definer, event);
 		break;
 	case EVENT_END:
 		end_segment(writer, from_horizon_on(writer, event->end.time), event->end.partial);
