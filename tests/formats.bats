@@ -135,6 +135,8 @@ damage_names() {
 	is_refused '\xef\xbb\xbfthreadcreate profile: total 7\r\n6 @\r\n' "one of Go's text dumps"
 	is_refused 'goroutine 1 [running]:\nmain.main()\n\t/a.go:5 +0x1\n' "one of Go's text dumps"
 	is_refused 'go 1.19 trace\0\0\0' 'an execution trace of Go'
+	is_refused '```json\n{"nodes":[]}\n```\n' 'a code fence of Markdown'
+	is_refused '// saved today\n{"nodes":[]}\n' 'JSON with comments'
 	is_refused 'PERFILE2h\0\0\0' "perf's own binary format"
 	assert_line --partial 'prof-import'
 	reads_as '{main};goroutine profile 4\n' '{main};goroutine profile 4'
@@ -245,6 +247,13 @@ java-20/20;outer_[i];Lcom/Foo:::run_[j];JS:~f (a b.js:3)_[j] 4000'
 	reads_as 'a 8 5.25: 9 cycles: 7ffd0 data (/m)\n\t1 f (/m)\n' 'a;f 1'
 	reads_as 'a 8 5.25: e:\n\t1 f\n  x.h:3 (inlined)\n\t1 g (/m)\n  x.c:7\n\t2 h (/m)\n  m[2]\n' 'a;h;g (x.c:7);f (x.h:3) 1' --lines
 	reads_as 'a 0 0.0: PERF_RECORD_COMM: a:8/8\na 8 5.0: PERF_RECORD_MMAP2 8/8: x\n# b 9 5.1: e:\na 8 5.25: e:\n' 'a 1'
+}
+
+@test "perf script: a line with only a tid or a name begins a sample, also where a read ends" {
+	for line in '   1234' 'my app'; do
+		printf '#%*s\n%s\n\t1 f (/m)\n' $((256 * 1024 - ${#line} - 3)) '' "$line" >in.txt
+		assert_equal "$(prof-decode --from perf --json in.txt | jq -c '[.frames[].function]')" '["f"]'
+	done
 }
 
 @test "perf script: of several events the first is taken, and --event chooses" {

@@ -1,16 +1,13 @@
 /* Folded stacks: "root;caller;leaf 12". A thread's name looks like a frame, and stays one. */
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "formats/importer.h"
-#include "formats/text.h"
 
 #define LINE_REMEDY "Each line must be like 'main;parse 12', or begin with #."
 
 struct folded_reader {
 	struct importer importer;
-	struct line_reader lines;
 	double carry; /* what rounding has left out so far */
 	bool rounded;
 	uint64_t stacks;
@@ -102,26 +99,19 @@ static struct error *parse_line(struct folded_reader *reader, struct cursor line
 	return parse_stack(&reader->importer, line);
 }
 
-static struct error *find_sample(struct folded_reader *reader, bool *found)
-{
-	struct cursor line;
-
-	while (!*found) {
-		TRY(line_reader_next(&reader->lines, &line));
-		if (text_is_empty(line))
-			break;
-		TRY(parse_line(reader, line, found));
-	}
-	return NULL;
-}
-
 static struct error *read_sample(struct importer *importer, bool *found)
 {
 	struct folded_reader *reader = CONTAINER_OF(importer, struct folded_reader, importer);
-	struct error *error = find_sample(reader, found);
+	struct cursor line;
 
-	if (error || *found)
-		return error_wrap(error, "line %" PRIu64, reader->lines.number);
+	for (;;) {
+		TRY(line_reader_next(&importer->lines, &line));
+		if (text_is_empty(line))
+			break;
+		TRY(parse_line(reader, line, found));
+		if (*found)
+			return NULL;
+	}
 	if (reader->rounded)
 		importer_notice(importer, "counts with fractions were rounded, keeping their sum");
 	if (reader->stacks > 1 && reader->stacks_ending_in_numbers == reader->stacks)
@@ -131,15 +121,12 @@ static struct error *read_sample(struct importer *importer, bool *found)
 	return NULL;
 }
 
-struct reader *folded_reader_create(const struct import_request *request)
+static struct error *begin(struct importer *importer)
 {
-	static const struct import_format format = { sizeof(struct folded_reader), read_sample,
-						     NULL };
-	struct reader *base = importer_create(&format, request);
-	struct folded_reader *reader = CONTAINER_OF(base, struct folded_reader, importer.reader);
-
-	reader->lines.source = request->source;
-	reader->importer.header.backend = BACKEND_FOLDED;
-	reader->importer.header.period = 1;
-	return base;
+	importer->header.backend = BACKEND_FOLDED;
+	importer->header.period = 1;
+	return NULL;
 }
+
+const struct import_format folded_format = { sizeof(struct folded_reader), begin, read_sample,
+					     NULL };

@@ -1,6 +1,7 @@
 #include "formats/importer.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -87,11 +88,10 @@ enum frame_kind frame_kind_of_module(const char *path)
 
 void importer_notice(const struct importer *importer, const char *format, ...)
 {
-	const struct import_request *request = &importer->request;
 	AUTO_FREE char *text = FORMATTED(format);
 
-	if (request->inputs->notice)
-		request->inputs->notice("%s: %s", source_name(request->source), text);
+	if (importer->inputs->notice)
+		importer->inputs->notice("%s: %s", source_name(importer->source), text);
 }
 
 static bool is_marker(const struct frame *frame, const char *name)
@@ -114,21 +114,29 @@ static unsigned flags_of_markers(const struct frame *const *frames, size_t depth
 	       (is_marker(leaf, MARKER_LOST) ? SAMPLE_LOST : 0);
 }
 
-static struct error *read_sample(struct importer *importer, bool *found)
+static struct error *read_sample(struct importer *importer)
 {
+	struct error *error = NULL;
+
 	importer->sample = (struct sample){ .frames = importer->frames };
 	importer->thread = (struct thread){ .pid = UNKNOWN_ID, .tid = UNKNOWN_ID };
-	*found = false;
-	return importer->format->read_sample(importer, found);
+	importer->has_sample = false;
+	if (importer->stage == IMPORT_START)
+		error = importer->format->begin(importer);
+	if (!error)
+		error = importer->format->read_sample(importer, &importer->has_sample);
+	if (error && importer->lines.number)
+		return error_wrap(error, "line %" PRIu64, importer->lines.number);
+	return error;
 }
 
 /* The id comes of what was read, so the same file gives the same result each time. */
 static void identify_recording(struct importer *importer)
 {
 	const struct sample *first = &importer->sample;
-	const uint64_t facts[] = { importer->request.position,
-				   (uint64_t)importer->header.wall_origin, (uint64_t)first->time,
-				   (uint64_t)importer->thread.tid, first->weight };
+	const uint64_t facts[] = { importer->position, (uint64_t)importer->header.wall_origin,
+				   (uint64_t)first->time, (uint64_t)importer->thread.tid,
+				   first->weight };
 	uint64_t hash = hash_text(hash_bytes(0, facts, sizeof(facts)), importer->header.host);
 
 	for (size_t i = 0; i < first->depth; i++)
@@ -153,8 +161,7 @@ static void yield_sample(struct importer *importer, struct event *event)
 	sample->thread = importer->latest_thread;
 	if (importer->has_markers)
 		sample->flags |= flags_of_markers(sample->frames, sample->depth);
-	if (sample->time > importer->latest_time)
-		importer->latest_time = sample->time;
+	importer->latest_time = MAX(importer->latest_time, sample->time);
 	sample->time -= importer->header.clock_origin;
 	*event = (struct event){ EVENT_SAMPLE, .sample = *sample };
 	importer->stage = IMPORT_READ;
@@ -166,7 +173,7 @@ static void yield_end(struct importer *importer, bool last, struct event *event)
 
 	if (last) {
 		end.time = importer->header.timed ? end.time : importer->duration;
-		end.partial = importer->partial || source_is_cut(importer->request.source);
+		end.partial = importer->partial || source_is_cut(importer->source);
 	}
 	*event = (struct event){ EVENT_END, .end = end };
 	importer->stage = last ? IMPORT_DONE : IMPORT_BEGIN;
@@ -175,15 +182,14 @@ static void yield_end(struct importer *importer, bool last, struct event *event)
 static struct error *next_event(struct reader *reader, struct event *event)
 {
 	struct importer *importer = CONTAINER_OF(reader, struct importer, reader);
-	bool found = true;
 
 	switch (importer->stage) {
 	case IMPORT_START:
-		TRY(read_sample(importer, &found));
+		TRY(read_sample(importer)); /* the header may depend on it */
 		identify_recording(importer);
 		importer->latest_time = importer->header.clock_origin = importer->sample.time;
 		*event = (struct event){ EVENT_BEGIN, .header = &importer->header };
-		importer->stage = found ? IMPORT_HELD : IMPORT_END;
+		importer->stage = IMPORT_FIRST;
 		break;
 	case IMPORT_BEGIN:
 		catalog_deinit(&importer->catalog);
@@ -193,23 +199,19 @@ static struct error *next_event(struct reader *reader, struct event *event)
 		*event = (struct event){ EVENT_BEGIN, .header = &importer->header };
 		importer->stage = IMPORT_READ;
 		break;
-	case IMPORT_HELD:
-		yield_sample(importer, event);
-		break;
 	case IMPORT_READ:
 		if (importer->catalog.arena.size > FULL_CATALOG_SIZE ||
 		    importer->cache.arena.size > FULL_CATALOG_SIZE) {
 			yield_end(importer, false, event);
 			break;
 		}
-		TRY(read_sample(importer, &found));
-		if (found)
+		TRY(read_sample(importer));
+		__attribute__((fallthrough));
+	case IMPORT_FIRST:
+		if (importer->has_sample)
 			yield_sample(importer, event);
 		else
 			yield_end(importer, true, event);
-		break;
-	case IMPORT_END:
-		yield_end(importer, true, event);
 		break;
 	case IMPORT_DONE:
 		event->type = EVENT_DONE;
@@ -230,14 +232,17 @@ static void destroy(struct reader *reader)
 	free(importer);
 }
 
-struct reader *importer_create(const struct import_format *format,
-			       const struct import_request *request)
+struct reader *importer_create(const struct import_format *format, struct source *source,
+			       const struct inputs *inputs, size_t position)
 {
 	struct importer *importer = memory_allocate(1, format->size);
 
 	importer->reader = (struct reader){ next_event, destroy };
 	importer->format = format;
-	importer->request = *request;
+	importer->source = source;
+	importer->inputs = inputs;
+	importer->position = position;
+	importer->lines = (struct line_reader){ source, .window = cursor_over(NULL, 0) };
 	importer->header.unit = UNIT_SAMPLES;
 	return &importer->reader;
 }

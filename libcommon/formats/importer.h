@@ -6,43 +6,31 @@
 
 #include "base/dictionary.h"
 #include "base/inputs.h"
-#include "base/source.h"
+#include "formats/text.h"
 #include "stream/catalog.h"
 #include "stream/event.h"
-
-struct import_request {
-	struct source *source; /* must outlive the reader */
-	const struct inputs *inputs;
-	size_t position; /* among the inputs, so that copies of a file are different recordings */
-};
-
-/* Each reads all of the source. */
-struct reader *folded_reader_create(const struct import_request *request);
-struct reader *perf_script_reader_create(const struct import_request *request);
-struct reader *pprof_reader_create(const struct import_request *request);
-struct reader *json_reader_create(const struct import_request *request);
 
 struct importer;
 
 struct import_format {
-	size_t size; /* of the format's own struct, which begins with its importer */
+	size_t size; /* of the format's own struct, which begins with its importer and is zeroed */
+	struct error *(*begin)(struct importer *importer);
 	/* Fills in the sample and its thread and frames, or leaves `*found` false at the end. */
 	struct error *(*read_sample)(struct importer *importer, bool *found);
 	void (*deinit)(struct importer *importer); /* may be NULL */
 };
 
+extern const struct import_format folded_format, perf_script_format, pprof_format, json_format;
+
 struct importer {
 	struct reader reader;
 	const struct import_format *format;
-	struct import_request request;
-	enum {
-		IMPORT_START,
-		IMPORT_BEGIN,
-		IMPORT_HELD,
-		IMPORT_READ,
-		IMPORT_END,
-		IMPORT_DONE
-	} stage;
+	struct source *source;
+	const struct inputs *inputs;
+	size_t position; /* among the inputs, so that copies of a file are different recordings */
+	struct line_reader lines; /* for a format of text; errors get the number of the line */
+	enum { IMPORT_START, IMPORT_BEGIN, IMPORT_FIRST, IMPORT_READ, IMPORT_DONE } stage;
+	bool has_sample;
 	int64_t latest_time;
 	struct thread latest_draft;
 	const struct thread *latest_thread; /* the catalog's copy of that draft, or NULL */
@@ -66,8 +54,9 @@ struct importer {
 	const struct frame *frames[MAX_STACK_DEPTH]; /* root first, once the sample is read */
 };
 
-struct reader *importer_create(const struct import_format *format,
-			       const struct import_request *request);
+/* Reads all of `source`, which must outlive the reader. */
+struct reader *importer_create(const struct import_format *format, struct source *source,
+			       const struct inputs *inputs, size_t position);
 
 /* Appends a frame to the sample, unless that passes a limit. */
 MUST_CHECK struct error *importer_add_frame(struct importer *importer, const struct frame *frame);

@@ -38,24 +38,24 @@ static struct error *find_piece(struct source *source, bool *more)
 
 static struct error *open_piece(struct input *input)
 {
-	const struct import_request request = { input->source, input->inputs, input->next };
+	static const struct import_format *const imports[] = {
+		[FROM_FOLDED] = &folded_format,
+		[FROM_PERF] = &perf_script_format,
+		[FROM_PPROF] = &pprof_format,
+		[FROM_JSON] = &json_format,
+	};
 
 	input->format = input->inputs->format;
 	if (input->format == FROM_AUTO)
 		TRY(format_recognize(input->source, &input->format));
-	if (input->listing && input->format != FROM_STREAM)
+	if (input->format == FROM_STREAM)
+		input->piece = stream_reader_create(input->source, input->listing);
+	else if (!input->listing)
+		input->piece = importer_create(imports[input->format], input->source, input->inputs,
+					       input->next);
+	else
 		return error_advise(error_create("cannot list records: the input is no stream"),
 				    "Leave --records out, to convert it to one.");
-	if (input->format == FROM_FOLDED)
-		input->piece = folded_reader_create(&request);
-	else if (input->format == FROM_PERF)
-		input->piece = perf_script_reader_create(&request);
-	else if (input->format == FROM_PPROF)
-		input->piece = pprof_reader_create(&request);
-	else if (input->format == FROM_JSON)
-		input->piece = json_reader_create(&request);
-	else
-		input->piece = stream_reader_create(input->source, input->listing);
 	return NULL;
 }
 

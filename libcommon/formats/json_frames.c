@@ -19,6 +19,8 @@ struct json_frame {
 
 void json_frames_deinit(struct json_frames *frames)
 {
+	buffer_deinit(&frames->name);
+	buffer_deinit(&frames->file);
 	catalog_deinit(&frames->catalog);
 	dictionary_deinit(&frames->known);
 	dictionary_deinit(&frames->lines);
@@ -52,19 +54,19 @@ static struct error *keep_text(struct json_frames *frames, struct buffer *text, 
 	return NULL;
 }
 
-struct error *json_frames_add(struct json_frames *frames, struct buffer *name, struct buffer *file,
-			      double line, double column, struct json_frame **result)
+struct error *json_frames_add(struct json_frames *frames, double line, double column,
+			      struct json_frame **result)
 {
 	struct json_frame draft = { 0 };
 
 	/* The catalog cuts a long file name, such as a data: URL that holds a whole script. */
-	if (name->size > MAX_TEXT_SIZE)
+	if (frames->name.size > MAX_TEXT_SIZE)
 		return error_advise(
 			error_create("a name passes the limit of %d bytes", MAX_TEXT_SIZE),
 			"Shorten it in the input; profpipe(7) lists the limits.");
-	decode_file_url(file);
-	TRY(keep_text(frames, name, &draft.name));
-	TRY(keep_text(frames, file, &draft.file));
+	decode_file_url(&frames->file);
+	TRY(keep_text(frames, &frames->name, &draft.name));
+	TRY(keep_text(frames, &frames->file, &draft.file));
 	json_to_index(line, &draft.line);
 	json_to_index(column, &draft.column);
 

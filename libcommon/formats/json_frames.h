@@ -10,6 +10,8 @@ struct json_frame;
 /* A zeroed set is empty. */
 struct json_frames {
 	bool has_start_lines; /* a line is where its function begins, not where it was running */
+	struct buffer name;   /* these two are of the frame to be added next */
+	struct buffer file;
 	struct catalog catalog;
 	struct dictionary known;
 	struct dictionary lines; /* how many frames have a name, file and line in common */
@@ -17,9 +19,8 @@ struct json_frames {
 
 void json_frames_deinit(struct json_frames *frames);
 
-/* Lines and columns count from 1, and 0 is unknown. Empties the two texts, for the next frame. */
-MUST_CHECK struct error *json_frames_add(struct json_frames *frames, struct buffer *name,
-					 struct buffer *file, double line, double column,
+/* Takes `name` and `file`, and empties them. Lines and columns count from 1, and 0 is unknown. */
+MUST_CHECK struct error *json_frames_add(struct json_frames *frames, double line, double column,
 					 struct json_frame **result);
 
 /* To be called only once all have been added. The frame lasts as long as the set. */

@@ -1,61 +1,53 @@
 /* A profile in JSON. Its members may come in any order, so only its end tells which kind it is. */
-#include "formats/speedscope_samples.h"
-#include "formats/v8_samples.h"
+#include "formats/json_profile.h"
 
 struct json_reader {
 	struct importer importer;
-	struct v8_samples v8;
-	struct speedscope_samples speedscope;
-	enum { KIND_UNKNOWN, KIND_V8, KIND_SPEEDSCOPE } kind;
+	struct cpuprofile_reader *v8;
+	struct speedscope_reader *speedscope;
+	bool is_v8;
+	bool is_speedscope;
 };
 
-static struct error *load(struct json_reader *reader)
+static struct error *begin(struct importer *importer)
 {
-	struct importer *importer = &reader->importer;
-	const struct json_schema schemas[] = { v8_profiles_schema(&reader->v8.profiles),
-					       speedscope_file_schema(&reader->speedscope.file) };
+	struct json_reader *reader = CONTAINER_OF(importer, struct json_reader, importer);
+	struct json_schema schemas[2];
 
-	TRY(json_read(importer->request.source, schemas, COUNT_OF(schemas)));
-	v8_profiles_finish(&reader->v8.profiles);
-	if (reader->speedscope.file.profiles.count) {
-		reader->kind = KIND_SPEEDSCOPE;
-		return speedscope_samples_begin(&reader->speedscope, importer);
-	}
-	if (!reader->v8.profiles.list.count)
+	reader->v8 = cpuprofile_create(importer, &schemas[0]);
+	reader->speedscope = speedscope_create(importer, &schemas[1]);
+	TRY(json_read(importer->source, schemas, COUNT_OF(schemas)));
+	TRY(speedscope_begin(reader->speedscope, &reader->is_speedscope));
+	if (reader->is_speedscope)
+		return NULL;
+	TRY(cpuprofile_begin(reader->v8, &reader->is_v8));
+	if (!reader->is_v8)
 		return error_advise(
 			error_create(
 				"this JSON holds no CPU profile of V8, and none of speedscope"),
 			"Open it in speedscope and export it from there, or give it the recording "
 			"that it was made from.");
-	if (importer->request.inputs->event)
+	if (importer->inputs->event)
 		importer_notice(importer, "--event is ignored, since there is only one");
-	reader->kind = KIND_V8;
-	return v8_samples_begin(&reader->v8, importer);
+	return NULL;
 }
 
 static struct error *read_sample(struct importer *importer, bool *found)
 {
 	struct json_reader *reader = CONTAINER_OF(importer, struct json_reader, importer);
 
-	if (reader->kind == KIND_UNKNOWN)
-		TRY(load(reader));
-	return reader->kind == KIND_V8 ?
-		       v8_samples_next(&reader->v8, importer, found) :
-		       speedscope_samples_next(&reader->speedscope, importer, found);
+	return reader->is_v8 ? cpuprofile_read_sample(reader->v8, found) :
+			       speedscope_read_sample(reader->speedscope, found);
 }
 
 static void deinit(struct importer *importer)
 {
 	struct json_reader *reader = CONTAINER_OF(importer, struct json_reader, importer);
 
-	v8_samples_deinit(&reader->v8);
-	speedscope_samples_deinit(&reader->speedscope);
+	if (reader->v8) {
+		cpuprofile_destroy(reader->v8);
+		speedscope_destroy(reader->speedscope);
+	}
 }
 
-struct reader *json_reader_create(const struct import_request *request)
-{
-	static const struct import_format format = { sizeof(struct json_reader), read_sample,
-						     deinit };
-
-	return importer_create(&format, request);
-}
+const struct import_format json_format = { sizeof(struct json_reader), begin, read_sample, deinit };

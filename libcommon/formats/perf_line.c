@@ -1,10 +1,135 @@
+/*
+ * The optional fields that `perf script -F` prints round a sample's address, none of which is kept:
+ *
+ *     ... EVENT: trace addr data_src weight   IP SYMBOL (MODULE)   regs brstack insn phys_addr ...
+ *
+ * The address is told from other numbers by its column, which is 17 wide with the space before it.
+ */
 #include "formats/perf_line.h"
 
 #include "base/clock.h"
-#include "formats/perf_columns.h"
 #include "stream/model.h"
 
 #define UNKNOWN "[unknown]"
+#define DIGITS "0123456789"
+
+enum { ADDRESS_WIDTH = 16 };
+
+/* With the spaces before it. */
+static size_t column_width(struct cursor line, struct cursor word)
+{
+	const uint8_t *start = word.next;
+
+	while (start > line.next && start[-1] == ' ')
+		start--;
+	return (size_t)(word.end - start);
+}
+
+static bool is_hex(struct cursor word)
+{
+	uint64_t number;
+
+	return text_to_hex(word, &number);
+}
+
+/* Whether `word`, which lies within `line`, fills a column that is as wide as an address. */
+static bool is_address_column(struct cursor line, struct cursor word)
+{
+	return column_width(line, word) > ADDRESS_WIDTH && is_hex(word);
+}
+
+/* FROM/TO/P/-/-/CYCLES, whose flags tell of prediction, transaction and abort. */
+static bool is_branch(struct cursor word)
+{
+	for (const uint8_t *next = word.next; word.end - next >= 7; next++)
+		if (next[0] == '/' && strchr("PM-", next[1]) && next[2] == '/' &&
+		    strchr("X-", next[3]) && next[4] == '/' && strchr("A-", next[5]) &&
+		    next[6] == '/')
+			return true;
+	return false;
+}
+
+static bool begins_trailing_field(struct cursor word)
+{
+	return text_is(word, "insn:") || text_is(word, "ilen:") || text_is(word, "IPC:") ||
+	       (text_take_prefix(&word, "ABI:") && text_consists_of(word, DIGITS)) ||
+	       is_branch(word);
+}
+
+static bool is_page_size(struct cursor word)
+{
+	return text_is(word, "N/A") ||
+	       ((text_take_suffix(&word, "K") || text_take_suffix(&word, "M") ||
+		 text_take_suffix(&word, "G")) &&
+		text_consists_of(word, DIGITS));
+}
+
+/* Makes the line end where the text before `word` does. */
+static void cut_before(struct cursor *line, struct cursor word)
+{
+	line->end = word.next;
+	while (line->end > line->next && (line->end[-1] == ' ' || line->end[-1] == '\t'))
+		line->end--;
+}
+
+/* Removes the fields that follow the symbol and module. */
+static void drop_trailing_fields(struct cursor *line)
+{
+	struct cursor rest = *line;
+
+	while (!text_is_empty(rest)) {
+		struct cursor word = text_take_word(&rest);
+
+		if (word.next > line->next && begins_trailing_field(word)) {
+			cut_before(line, word);
+			break;
+		}
+	}
+	for (;;) {
+		rest = *line;
+		struct cursor word = text_take_last_word(&rest);
+		bool is_physical_address =
+			is_hex(word) && column_width(*line, word) == ADDRESS_WIDTH;
+
+		if (word.next == line->next || !(is_physical_address || is_page_size(word)))
+			return;
+		cut_before(line, word);
+	}
+}
+
+struct cursor perf_take_frame_column(struct cursor *line)
+{
+	for (struct cursor before = *line; !text_is_empty(before);) {
+		struct cursor word = text_take_last_word(&before);
+
+		if (is_address_column(*line, word)) {
+			struct cursor frame =
+				cursor_over(word.next, (size_t)(line->end - word.next));
+
+			cut_before(line, word);
+			return frame;
+		}
+	}
+	return cursor_over(NULL, 0);
+}
+
+/* brstackinsn prints "\tSYMBOL+OFFSET:", "\tADDRESS\tINSTRUCTION" and "\t... REMARK". */
+static bool is_disassembly(struct cursor line)
+{
+	return text_take_prefix(&line, "\t") &&
+	       ((cursor_left(&line) > ADDRESS_WIDTH && line.next[ADDRESS_WIDTH] == '\t') ||
+		text_begins(line, "...") || (text_ends(line, ":") && !text_begins(line, " ")));
+}
+
+bool perf_is_detail_line(struct cursor line)
+{
+	if (text_take_prefix(&line, "|")) /* srccode */
+		return text_consists_of(text_take_word(&line), DIGITS);
+	if (!text_begins(line, " "))
+		return is_disassembly(line) || text_begins(line, "PERF_RECORD_");
+	drop_trailing_fields(&line);
+	return text_is_empty(line);
+}
 
 static bool parse_time(struct cursor word, int64_t *time)
 {
@@ -68,7 +193,7 @@ static void drop_misc(struct cursor *text)
 static bool parse_thread(struct cursor text, struct perf_event_line *parts)
 {
 	int32_t pid = UNKNOWN_ID;
-	int32_t tid = UNKNOWN_ID; /* a lone id is this */
+	int32_t tid = UNKNOWN_ID; /* a single id is the tid */
 
 	drop_date(&text);
 	drop_misc(&text);
@@ -93,9 +218,8 @@ static struct cursor take_event(struct cursor *text)
 	struct cursor rest = *text;
 	struct cursor word = text_take_word(&rest);
 	struct cursor event = word;
-	uint64_t number;
 
-	if (text_to_hex(word, &number))
+	if (is_hex(word))
 		return cursor_over(NULL, 0);
 	while (!text_take_suffix(&word, ":") && !text_begins(word, "PERF_RECORD_")) {
 		if (text_is_empty(rest) || memchr(word.next, '=', cursor_left(&word)))
@@ -122,15 +246,14 @@ static void parse_after_time(struct cursor line, struct cursor text, struct perf
 	struct cursor after_second = after_first;
 	struct cursor second = text_take_word(&after_second);
 	struct cursor after_event = after_first;
-	uint64_t address;
 
-	/* Otherwise a number is the address of a frame or of data. */
-	parts->has_period = text_to_decimal(first, &parts->period) &&
-			    (text_is_empty(second) || text_ends(second, ":") ||
-			     (!perf_is_address_column(line, first) &&
-			      (!text_is_empty(take_event(&after_event)) ||
-			       perf_is_address_column(line, second) ||
-			       (text_to_hex(second, &address) && !text_is_empty(after_second)))));
+	/* A number that is no period is the address of a frame or of data. */
+	parts->has_period =
+		text_to_decimal(first, &parts->period) &&
+		(text_is_empty(second) || text_ends(second, ":") ||
+		 (!is_address_column(line, first) &&
+		  (!text_is_empty(take_event(&after_event)) || is_address_column(line, second) ||
+		   (is_hex(second) && !text_is_empty(after_second)))));
 	if (parts->has_period)
 		text = after_first;
 	parts->event = take_event(&text);
@@ -169,7 +292,7 @@ static bool parse_bare_line(struct cursor line, struct perf_event_line *parts)
 bool perf_parse_event_line(struct cursor line, struct perf_event_line *parts)
 {
 	if (!text_ends(line, ":"))
-		perf_drop_trailing_fields(&line);
+		drop_trailing_fields(&line);
 	struct cursor rest = line;
 	struct cursor before = line;
 
@@ -189,7 +312,7 @@ bool perf_parse_event_line(struct cursor line, struct perf_event_line *parts)
 			return true;
 		}
 		if (parse_before_event(before, parts) || text_is_empty(rest) ||
-		    perf_is_address_column(line, text_take_word(&after))) {
+		    is_address_column(line, text_take_word(&after))) {
 			text_take_suffix(&word, ":");
 			parts->event = word;
 			parts->frame = find_frame(line, rest);
@@ -203,7 +326,7 @@ bool perf_parse_source_line(struct cursor line, struct perf_source_line *parts)
 {
 	uint64_t number = 0;
 
-	perf_drop_trailing_fields(&line);
+	drop_trailing_fields(&line);
 	if (!text_take_prefix(&line, "  ") || text_begins(line, " "))
 		return false;
 	*parts = (struct perf_source_line){ cursor_over(NULL, 0), 0,
@@ -255,10 +378,8 @@ static bool drop_offset(struct cursor *text)
 {
 	struct cursor name = *text;
 	struct cursor offset = text_take_after_last(&name, '+');
-	uint64_t number;
 
-	if (text_is_empty(name) || !text_take_prefix(&offset, "0x") ||
-	    !text_to_hex(offset, &number))
+	if (text_is_empty(name) || !text_take_prefix(&offset, "0x") || !is_hex(offset))
 		return false;
 	*text = name;
 	return true;

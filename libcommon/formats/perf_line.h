@@ -35,3 +35,9 @@ bool perf_parse_event_line(struct cursor line, struct perf_event_line *parts);
 bool perf_parse_source_line(struct cursor line, struct perf_source_line *parts);
 
 struct perf_frame_text perf_parse_frame_text(struct cursor text);
+
+/* Removes and returns the last address column and the text after it. Empty if there is none. */
+struct cursor perf_take_frame_column(struct cursor *line);
+
+/* Whether the line only continues a sample with such fields, source code or disassembly. */
+bool perf_is_detail_line(struct cursor line);

@@ -1,23 +1,32 @@
 /*
  * The text of `perf script`. A sample is an event line and the frame lines up to the next one;
  * blank lines and indentation mean little, since they do not survive copying and pasting.
+ *
+ * Addresses are not kept: nothing in the text says whether they are those of the run, of the link
+ * or of the file. They only show which inlined functions belong to which frame.
  */
-#include <inttypes.h>
-
 #include "base/buffer.h"
-#include "formats/perf_columns.h"
+#include "formats/importer.h"
 #include "formats/perf_event_name.h"
-#include "formats/perf_stack.h"
+#include "formats/perf_line.h"
 
 #define FIELDS_REMEDY \
 	"Give it the whole output of: perf script -F comm,pid,tid,time,period,event,ip,sym,dso"
 
 enum { MAX_LISTED_EVENTS = 8, EVENT_LOOK_AHEAD = 16 << 20 };
 
+/* What has been made of a frame line. It lives in the importer's cache, under that text. */
+struct frame_line {
+	const struct frame *frame;
+	uint64_t address;
+	struct cursor text;
+	struct frame_line *caller; /* that it had last time; tried before the cache */
+};
+
 struct perf_reader {
 	struct importer importer;
-	struct line_reader lines;
-	struct perf_stack stack;
+	struct frame_line *latest;	     /* valid while the sample has frames */
+	uint64_t addresses[MAX_STACK_DEPTH]; /* of the importer's frames */
 
 	/* The event line that was read last, and has not been used. */
 	struct perf_event_line next;
@@ -65,27 +74,143 @@ static struct error *read_comment(struct perf_reader *reader, struct cursor line
 	return NULL;
 }
 
-static struct error *add_frame(struct perf_reader *reader, struct perf_frame *frame)
+static struct error *make_frame(struct importer *importer, struct cursor text,
+				const struct frame **frame)
 {
-	if (reader->frames == FRAMES_REPLACE)
-		reader->importer.sample.depth = 0;
-	reader->frames = FRAMES_ADD;
-	return perf_stack_add(&reader->stack, frame);
+	struct perf_frame_text parts = perf_parse_frame_text(text);
+	struct symbol symbol = { 0 };
+	struct module module = { 0 };
+	struct frame draft = { .symbols = &symbol,
+			       .symbol_count = 1,
+			       .flags = parts.inlined ? FRAME_INLINED : 0 };
+
+	TRY(text_check(text));
+	TRY(importer_keep_text(importer, parts.symbol, &symbol.function));
+	TRY(importer_keep_text(importer, parts.module, &module.path));
+	if (module.path) {
+		draft.module = catalog_module(&importer->catalog, &module);
+		draft.kind = (uint8_t)frame_kind_of_module(module.path);
+		if (!strcmp(module.path, "[vdso]")) /* as the other readers of this text have it */
+			draft.kind = FRAME_KERNEL;
+	} else if (symbol.function && is_marker_name(symbol.function)) {
+		draft.kind = FRAME_MARKER;
+	}
+	*frame = catalog_frame(&importer->catalog, &draft);
+	return NULL;
 }
 
-static struct error *read_frame(struct perf_reader *reader, struct cursor line)
+/* What has been made of this very text before, or NULL. */
+static struct frame_line *recall_frame(const struct perf_reader *reader, struct cursor text)
 {
-	struct perf_frame *frame;
+	struct frame_line *likely = reader->importer.sample.depth ? reader->latest->caller : NULL;
+
+	if (likely && text_equals(likely->text, text))
+		return likely;
+	const union dictionary_value *known =
+		dictionary_find(&reader->importer.cache, text.next, cursor_left(&text));
+
+	return known ? known->pointer : NULL;
+}
+
+/* Adds the next frame, from the leaf on. */
+static struct error *add_frame(struct perf_reader *reader, struct frame_line *line)
+{
+	struct sample *sample = &reader->importer.sample;
+
+	if (reader->frames == FRAMES_REPLACE)
+		sample->depth = 0;
+	reader->frames = FRAMES_ADD;
+	if (sample->depth)
+		reader->latest->caller = line;
+	reader->latest = line;
+	TRY(importer_add_frame(&reader->importer, line->frame));
+	reader->addresses[sample->depth - 1] = line->address;
+	return NULL;
+}
+
+/* `text` begins with an address. */
+static struct error *read_frame(struct perf_reader *reader, struct cursor text)
+{
+	struct dictionary *cache = &reader->importer.cache;
 
 	if (reader->frames == FRAMES_STRAY)
 		return error_advise(error_create("a frame comes before any sample"), FIELDS_REMEDY);
 	if (reader->frames == FRAMES_SKIP)
 		return NULL;
-	TRY(perf_stack_parse(&reader->stack, line, &frame));
-	return add_frame(reader, frame);
+	union dictionary_value *known = dictionary_at(cache, text.next, cursor_left(&text));
+
+	if (!known->pointer) {
+		struct frame_line line = { .text = cursor_over(dictionary_key(known),
+							       cursor_left(&text)) };
+
+		text_take_hex(&text, &line.address);
+		TRY(make_frame(&reader->importer, text, &line.frame));
+		known->pointer = arena_copy(&cache->arena, &line, sizeof(line));
+	}
+	return add_frame(reader, known->pointer);
 }
 
-/* Nearly every field is optional, so junk can parse. All must agree on having a time and a name. */
+/* Gives the latest frame, if there is one, its place in the source. */
+static struct error *locate_frame(struct importer *importer, const struct perf_source_line *place)
+{
+	if (importer->sample.depth == 0)
+		return NULL;
+	struct frame draft = *importer->frames[--importer->sample.depth];
+	struct symbol symbol = { .function = draft.symbols[0].function, .line = place->line };
+
+	TRY(text_check(place->file));
+	TRY(importer_keep_text(importer, place->file, &symbol.file));
+	draft.symbols = &symbol;
+	draft.flags |= place->inlined ? FRAME_INLINED : 0;
+	return importer_add_frame(importer, catalog_frame(&importer->catalog, &draft));
+}
+
+/* The last of the frames, with the functions of the others inlined into it. */
+static const struct frame *join(struct importer *importer, const struct frame *const *frames,
+				size_t count)
+{
+	/* The key holds zero bytes, as the top of a pointer does, so it is no valid line's key. */
+	union dictionary_value *known =
+		dictionary_at(&importer->cache, frames, count * sizeof(const struct frame *));
+
+	if (known->pointer)
+		return ((struct frame_line *)known->pointer)->frame;
+	AUTO_FREE struct symbol *symbols = memory_allocate(count, sizeof(*symbols));
+	struct frame draft = *frames[count - 1];
+	for (size_t i = 0; i < count; i++)
+		symbols[i] = frames[i]->symbols[0];
+	draft.symbols = symbols;
+	draft.symbol_count = (uint32_t)count;
+	struct frame_line joined = { .frame = catalog_frame_of_own_texts(&importer->catalog,
+									 &draft) };
+
+	known->pointer = arena_copy(&importer->cache.arena, &joined, sizeof(joined));
+	return joined.frame;
+}
+
+/* Joins inlined functions to their frames, and puts the root first. */
+static void finish_stack(struct perf_reader *reader)
+{
+	struct importer *importer = &reader->importer;
+	const struct frame **frames = importer->frames;
+	size_t depth = importer->sample.depth;
+	size_t kept = 0;
+
+	for (size_t first = 0, last = 0; last < depth; last++) {
+		size_t count = last + 1 - first;
+
+		if ((frames[last]->flags & FRAME_INLINED) && last + 1 < depth &&
+		    count < MAX_INLINE_DEPTH &&
+		    reader->addresses[last + 1] == reader->addresses[last])
+			continue;
+		frames[kept++] = count > 1 ? join(importer, frames + first, count) : frames[last];
+		first = last + 1;
+	}
+	importer->sample.depth = kept;
+	importer_reverse_frames(importer);
+}
+
+/* Nearly every field is optional, so junk can parse. So all lines must have the same layout. */
 static struct error *accept_event_line(struct perf_reader *reader, struct cursor line)
 {
 	bool named = !text_is_empty(reader->next.event);
@@ -121,15 +246,14 @@ static struct error *read_line(struct perf_reader *reader, struct cursor line)
 		return accept_event_line(reader, line);
 	/* A line with only a tid looks like an address, but no tab precedes it. */
 	bool is_id = text_is_empty(text) && !reader->timed && !reader->named &&
-		     text_begins(reader->lines.window, "\t");
+		     text_begins(reader->importer.lines.window, "\t");
 	if (has_address && !is_id && (text_begins(line, " ") || text_ends(line, ")")))
 		return read_frame(reader, line);
 	if (reader->frames != FRAMES_STRAY && perf_parse_source_line(line, &place))
-		return reader->importer.sample.depth ? perf_stack_locate(&reader->stack, &place) :
-						       NULL;
+		return locate_frame(&reader->importer, &place);
 	/* A thread's name alone could be anything, so frames must follow the first. */
 	if (is_event || (reader->has_layout ? !reader->timed && !reader->named :
-					      text_begins(reader->lines.window, "\t")))
+					      text_begins(reader->importer.lines.window, "\t")))
 		return accept_event_line(reader, line);
 	TRY(text_check(line));
 	return error_advise(error_create("it is neither a sample nor a frame of perf script"),
@@ -141,7 +265,7 @@ static struct error *read_tabbed_line(struct perf_reader *reader, struct cursor 
 {
 	if (reader->frames == FRAMES_SKIP)
 		return NULL;
-	struct perf_frame *frame = perf_stack_recall(&reader->stack, line);
+	struct frame_line *frame = recall_frame(reader, line);
 
 	return frame ? add_frame(reader, frame) : read_line(reader, line);
 }
@@ -151,7 +275,7 @@ static struct error *read_to_next_event(struct perf_reader *reader)
 	struct cursor line;
 
 	for (reader->next_kind = NEXT_NONE; reader->next_kind == NEXT_NONE;) {
-		TRY(line_reader_next(&reader->lines, &line));
+		TRY(line_reader_next(&reader->importer.lines, &line));
 		if (text_is_empty(line))
 			break;
 		TRY(text_begins(line, "\t") ? read_tabbed_line(reader, line) :
@@ -176,7 +300,7 @@ static bool is_asked_for(const struct perf_reader *reader, struct cursor event)
 		return true;
 	return reader->is_asked_exactly ?
 		       text_equals(event, reader->asked) :
-		       perf_event_is_asked_for(event, reader->importer.request.inputs->event);
+		       perf_event_is_asked_for(event, reader->importer.inputs->event);
 }
 
 static bool is_wanted(struct perf_reader *reader, struct cursor event)
@@ -224,7 +348,6 @@ static struct error *begin_sample(struct perf_reader *reader, uint64_t count)
 	struct importer *importer = &reader->importer;
 	struct perf_event_line *line = &reader->next;
 	struct cursor name = line->frame;
-	struct perf_frame *frame;
 	uint64_t address;
 
 	if (reader->event && reader->has_period != line->has_period)
@@ -236,16 +359,16 @@ static struct error *begin_sample(struct perf_reader *reader, uint64_t count)
 	importer->thread = (struct thread){ .pid = line->pid, .tid = line->tid };
 	if (!text_is(line->comm, "[unknown]"))
 		TRY(importer_keep_text(importer, line->comm, &importer->thread.comm));
+	reader->frames = FRAMES_ADD;
+	if (text_take_hex(&name, &address) && !text_is_empty(name))
+		TRY(read_frame(reader, line->frame));
 	reader->frames = FRAMES_REPLACE;
-	if (!text_take_hex(&name, &address) || text_is_empty(name))
-		return NULL;
-	TRY(perf_stack_parse(&reader->stack, line->frame, &frame));
-	return perf_stack_add(&reader->stack, frame);
+	return NULL;
 }
 
 static struct error *pass_over(struct perf_reader *reader)
 {
-	const char *asked = reader->importer.request.inputs->event;
+	const char *asked = reader->importer.inputs->event;
 
 	if (!asked || reader->next_kind != NEXT_SAMPLE || !text_is(reader->next.event, asked))
 		return read_to_next_event(reader);
@@ -274,12 +397,12 @@ static struct error *read_next(struct perf_reader *reader, bool *found)
 	TRY(read_to_next_event(reader));
 	if (may_be_comment && reader->frames != FRAMES_ADD)
 		return NULL;
-	if (reader->next_kind == NEXT_NONE && source_is_cut(importer->request.source))
+	if (reader->next_kind == NEXT_NONE && source_is_cut(importer->source))
 		return NULL; /* its root may be missing */
 	reader->timed |= may_be_comment && !reader->has_layout;
 	if (!reader->event)
 		choose_event(reader, event, has_period);
-	perf_stack_finish(&reader->stack);
+	finish_stack(reader);
 	*found = true;
 	return NULL;
 }
@@ -294,7 +417,7 @@ static bool has_other_near_name(const struct perf_reader *reader)
 
 static struct error *report_events(const struct perf_reader *reader)
 {
-	const char *asked = reader->importer.request.inputs->event;
+	const char *asked = reader->importer.inputs->event;
 	SCOPED(buffer) others = { 0 };
 
 	for (size_t i = 0; i < reader->other_count; i++)
@@ -316,11 +439,11 @@ static struct error *look_for_asked_event(struct perf_reader *reader)
 	struct perf_event_line parsed;
 	struct cursor text;
 
-	reader->asked = text_over(reader->importer.request.inputs->event);
+	reader->asked = text_over(reader->importer.inputs->event);
 	reader->is_asked_exactly = text_take_suffix(&reader->asked, ":");
 	if (text_is_empty(reader->asked) || reader->is_asked_exactly)
 		return NULL;
-	TRY(source_peek(reader->lines.source, EVENT_LOOK_AHEAD, &text));
+	TRY(source_peek(reader->importer.source, EVENT_LOOK_AHEAD, &text));
 	if (cursor_left(&text) >= EVENT_LOOK_AHEAD) /* a name that is cut could pass for it */
 		text_take_after_last(&text, '\n');
 	while (!text_is_empty(text) && !reader->is_asked_exactly) {
@@ -333,32 +456,25 @@ static struct error *look_for_asked_event(struct perf_reader *reader)
 	return NULL;
 }
 
+static struct error *begin(struct importer *importer)
+{
+	struct perf_reader *reader = CONTAINER_OF(importer, struct perf_reader, importer);
+
+	importer->header.backend = "perf script";
+	importer->lines.look_ahead = 1; /* a tab there tells that frames follow */
+	reader->next_count = 1;
+	TRY(look_for_asked_event(reader));
+	return read_to_next_event(reader);
+}
+
 static struct error *read_sample(struct importer *importer, bool *found)
 {
 	struct perf_reader *reader = CONTAINER_OF(importer, struct perf_reader, importer);
-	struct error *error = NULL;
 
-	if (reader->lines.number == 0) {
-		TRY(look_for_asked_event(reader));
-		error = read_to_next_event(reader);
-	}
-	while (!error && !*found && reader->next_kind != NEXT_NONE)
-		error = read_next(reader, found);
-	if (error)
-		return error_wrap(error, "line %" PRIu64, reader->lines.number);
+	while (!*found && reader->next_kind != NEXT_NONE)
+		TRY(read_next(reader, found));
 	return *found ? NULL : report_events(reader);
 }
 
-struct reader *perf_script_reader_create(const struct import_request *request)
-{
-	static const struct import_format format = { sizeof(struct perf_reader), read_sample,
-						     NULL };
-	struct reader *base = importer_create(&format, request);
-	struct perf_reader *reader = CONTAINER_OF(base, struct perf_reader, importer.reader);
-
-	reader->importer.header.backend = "perf script";
-	reader->lines.source = request->source;
-	reader->stack.importer = &reader->importer;
-	reader->next_count = 1;
-	return base;
-}
+const struct import_format perf_script_format = { sizeof(struct perf_reader), begin, read_sample,
+						  NULL };

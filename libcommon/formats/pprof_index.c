@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "formats/text.h"
-
 enum { ID_FIELD = 1 }; /* in a mapping, a location and a function alike */
 
 struct error *pprof_damage(const char *what)
@@ -68,11 +66,12 @@ static struct error *index_field(struct pprof_index *index, const struct protobu
 	}
 }
 
-struct error *pprof_index_load(struct pprof_index *index)
+struct error *pprof_index_load(struct pprof_index *index, struct importer *importer)
 {
-	struct source *source = index->importer->request.source;
+	struct source *source = importer->source;
 	struct protobuf_field field;
 
+	index->importer = importer;
 	TRY(source_peek(source, PPROF_MAX_SIZE + 1, &index->profile));
 	if (cursor_left(&index->profile) > PPROF_MAX_SIZE)
 		return over_limit(

@@ -12,7 +12,6 @@ enum {
 	PPROF_MAX_ENTRIES = 2000000, /* strings, mappings, locations and functions together */
 };
 
-/* Set `importer` and zero the rest. */
 struct pprof_index {
 	struct importer *importer;
 	struct cursor profile;
@@ -23,8 +22,8 @@ struct pprof_index {
 	uint64_t main_mapping; /* the id of the first */
 };
 
-/* Reads all of the importer's source, which must then be left alone. */
-MUST_CHECK struct error *pprof_index_load(struct pprof_index *index);
+/* Reads all of the importer's source, which must then be left alone, into a zeroed index. */
+MUST_CHECK struct error *pprof_index_load(struct pprof_index *index, struct importer *importer);
 void pprof_index_deinit(struct pprof_index *index);
 
 /* What these give belongs to the importer's catalog. The empty string gives NULL. */

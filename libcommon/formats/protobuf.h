@@ -7,9 +7,8 @@
 struct protobuf_field {
 	uint64_t number;
 	enum wire_type type;
-	uint64_t value; /* 0 for WIRE_BYTES */
-	struct cursor
-		bytes; /* for WIRE_BYTES its content, for WIRE_VARINT the value as it is written */
+	uint64_t value;	     /* 0 for WIRE_BYTES */
+	struct cursor bytes; /* the content of WIRE_BYTES, or a WIRE_VARINT as it is written */
 };
 
 /* Returns false at the end of the message, or at damage. */

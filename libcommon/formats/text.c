@@ -28,41 +28,49 @@ static struct cursor between(const uint8_t *start, const uint8_t *end)
 	return (struct cursor){ .start = start, .next = start, .end = end };
 }
 
-/* Files joined by cat(1) have their marks on later lines too. */
-static void tidy_line(struct cursor *line)
+/* Writes in place, since copying a cursor that has just been changed stalls the processor. */
+static inline void take_line(struct cursor *text, struct cursor *line)
 {
-	text_take_prefix(line, BYTE_ORDER_MARK);
+	const uint8_t *newline = memchr(text->next, '\n', cursor_left(text));
+
+	*line = between(text->next, newline ? newline : text->end);
+	text->next = newline ? newline + 1 : text->end;
+	text_take_prefix(line, BYTE_ORDER_MARK); /* after cat(1), later lines have one too */
 	trim_end(line);
 }
 
 struct cursor text_take_line(struct cursor *text)
 {
-	struct cursor line = text_take_until(text, '\n');
+	struct cursor line;
 
-	tidy_line(&line);
+	take_line(text, &line);
 	return line;
 }
 
-/* Reads on until the window has a whole line, or all that there is. */
+/* Reads on until the window has a whole line and the look-ahead, or all that there is. */
 static struct error *refill(struct line_reader *reader)
 {
 	struct cursor *window = &reader->window;
 
 	source_consume(reader->source, cursor_offset(window));
-	for (size_t searched = cursor_left(window);; searched = cursor_left(window)) {
-		TRY(source_peek(reader->source, searched + 1, window));
-		if (cursor_left(window) == searched) {
-			if (source_is_cut(reader->source))
-				cursor_bytes(window, searched);
-			return NULL;
-		}
+	for (size_t size = 0;;) {
+		size_t wanted = size + 1 + reader->look_ahead;
+
+		TRY(source_peek(reader->source, wanted, window));
 		const uint8_t *newline =
-			memchr(window->next + searched, '\n', cursor_left(window) - searched);
-		if ((newline ? newline : window->end) - window->next > MAX_LINE_SIZE)
+			memchr(window->next + size, '\n', cursor_left(window) - size);
+		bool at_end = cursor_left(window) < wanted;
+
+		size = (size_t)((newline ? newline : window->end) - window->next);
+		if (size > MAX_LINE_SIZE)
 			return error_advise(error_create("it passes the limit of %d MiB for a line",
 							 MAX_LINE_SIZE >> 20),
 					    "Check that the file is a profile.");
-		if (newline)
+		if (at_end && !newline && source_is_cut(reader->source)) {
+			source_consume(reader->source, size);
+			*window = cursor_over(NULL, 0);
+		}
+		if (at_end || cursor_left(window) > size + reader->look_ahead)
 			return NULL;
 	}
 }
@@ -72,25 +80,18 @@ struct error *line_reader_next(struct line_reader *reader, struct cursor *line)
 	struct cursor *window = &reader->window;
 
 	do {
-		const uint8_t *newline = text_is_empty(*window) ?
-						 NULL :
-						 memchr(window->next, '\n', cursor_left(window));
+		const uint8_t *start = window->next;
 
 		reader->number++;
-		if (newline) {
-			*line = between(window->next, newline);
-			window->next = newline + 1;
-			tidy_line(line);
+		take_line(window, line);
+		if (!text_is_empty(*window))
 			continue;
-		}
+		window->next = start; /* the window's last line may be unfinished */
 		TRY(refill(reader));
-		if (text_is_empty(*window)) {
-			source_consume(reader->source, cursor_offset(window));
-			*line = *window = cursor_over(NULL, 0);
-			return NULL;
-		}
-		*line = text_take_line(window);
-	} while (text_is_empty(*line));
+		if (text_is_empty(*window))
+			reader->number = 0;
+		take_line(window, line);
+	} while (text_is_empty(*line) && reader->number > 0);
 	return NULL;
 }
 

@@ -7,11 +7,12 @@ enum { MAX_LINE_SIZE = 16 << 20 };
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* Set `source` and zero the rest. */
+/* Set `source`, make `window` empty text, and zero the rest. */
 struct line_reader {
 	struct source *source;
-	struct cursor window;
-	uint64_t number; /* of the latest line, from 1 */
+	struct cursor window; /* what follows the latest line */
+	size_t look_ahead;    /* 1 to have a byte of that at hand, unless the input ends; or 0 */
+	uint64_t number;      /* of the latest line, from 1; 0 again at the end */
 };
 
 /*
