@@ -10,10 +10,11 @@ reads_input() {
 }
 
 # dump_places COUNT COMMAND...: the program stops at so many places. Leaves its own backtraces in
-# ./theirs, and what prof-dump saw of the same threads in ./dumps.
+# ./theirs, and what prof-dump saw of the same threads in ./dumps. With IN_KERNEL set, ./in-kernel
+# has the frames of an ordinary user's sample of their system calls.
 dump_places() {
 	local pid tid frames input output count=0
-	rm -f input output theirs dumps
+	rm -f input output theirs dumps in-kernel
 	mkfifo input output
 	start bash -c 'exec "$@" <input >output' - "${@:2}"
 	exec {input}>input {output}<output
@@ -21,6 +22,7 @@ dump_places() {
 		echo "$frames" >>theirs
 		wait_until reads_input "$pid" "$tid"
 		prof-dump ${DUMP_OPTIONS:+"$DUMP_OPTIONS"} -p "$pid" | prof-filter --tid "$tid" >>dumps
+		[[ ! ${IN_KERNEL:-} ]] || "$BUILD/tests/tools/prof-record/in-kernel" "$pid" "$tid" >>in-kernel
 		printf . >&"$input"
 		count=$((count + 1))
 	done
@@ -266,12 +268,19 @@ check_source_map() {
 	END
 }
 
+# At each place, [kernel] stands below all the methods that the JVM itself lists, and no other marker.
+assert_java_in_kernel() {
+	diff <(sed 's/$/;[kernel]/' theirs | tr ';' '\n') <(grep -E '^\[| (Places|Mounted).java:' in-kernel)
+}
+
 # check_java FOLDER: of java and javac, or empty for those on PATH.
 check_java() {
 	local java=("${1}java" -Xbatch -XX:+UseSerialGC -cp classes) mode
 	mkdir -p classes
 	"${1}javac" -J-XX:TieredStopAtLevel=1 -d classes "$FIXTURES"/runtimes/{Places,Steps}.java
-	dump_places 8 "${java[@]}" Places
+	IN_KERNEL=1 dump_places 8 "${java[@]}" Places
+	assert_java_in_kernel
+	assert_equal "$(grep ^preempted in-kernel | sort -u)" 'preempted 0 1 0'
 	assert_same_places 'map(select(.file == "Places.java"))'
 	for mode in -Xint -XX:TieredStopAtLevel=1 -XX:-TieredCompilation; do
 		step_through Steps.mark "${java[@]}" -XX:-Inline $mode Steps
@@ -298,7 +307,8 @@ check_virtual_threads() {
 	"${1}javac" -J-XX:TieredStopAtLevel=1 -d classes "$FIXTURES"/runtimes/{Places,Mounted}.java
 	for option in "${@:2}"; do
 		echo "$option"
-		dump_places 4 "${1}java" -Xbatch -Xmx32m "$option" -cp classes Mounted
+		IN_KERNEL=1 dump_places 4 "${1}java" -Xbatch -Xmx32m "$option" -cp classes Mounted
+		assert_java_in_kernel
 		assert_same_places 'map(select(.file // "" | test("^(Places|Mounted).java")))'
 	done
 }

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+enum { USUAL_COPY_SIZE = 48 << 10, MAX_COPY_SIZE = 8 << 20 };
+
 void capture_deinit(struct capture *capture)
 {
 	live_stack_deinit(&capture->stack);
@@ -28,7 +30,6 @@ static int32_t find_inner_tid(const struct process *process, struct task *task, 
 static void capture_goroutine(struct capture *capture, struct process *process, int32_t tid,
 			      const struct runtime_thread *thread, struct observed_sample *sample)
 {
-	enum { USUAL_SIZE = 48 << 10, MAX_SIZE = 8 << 20 };
 	const struct arch *arch = process->host->arch;
 	bool is_whole = sample->continuation.size || (sample->flags & OBSERVED_WHOLE_STACK);
 
@@ -40,8 +41,27 @@ static void capture_goroutine(struct capture *capture, struct process *process, 
 	if (needed.start)
 		sample->continuation = proc_maps_copy(
 			&process->maps, tid, needed.start,
-			MIN(needed.end - needed.start, is_whole ? MAX_SIZE : USUAL_SIZE),
+			MIN(needed.end - needed.start, is_whole ? MAX_COPY_SIZE : USUAL_COPY_SIZE),
 			&capture->stack.second);
+}
+
+/* Gives a sample in the kernel the registers and the stack of the thread's last Java frame. */
+static bool capture_from_anchor(struct capture *capture, struct task *task,
+				struct runtime_thread *thread, struct observed_sample *sample)
+{
+	struct runtime *runtime = task->process->runtime.runtime;
+	struct registers *registers = &capture->stack.registers;
+	uint64_t top = runtime->kind->find_anchor(runtime, thread->tid, task->script_sp, registers);
+	uint64_t sp = registers_sp(registers);
+
+	if (!top)
+		return false;
+	sample->registers = thread->registers = registers;
+	sample->continuation = proc_maps_copy(&task->process->maps, task->tid, sp,
+					      MIN(top - sp, MAX_COPY_SIZE), &capture->stack.second);
+	sample->flags = OBSERVED_WHOLE_STACK;
+	sample->program = task->process->program_serial;
+	return true;
 }
 
 void capture_script(struct capture *capture, struct process *process, struct task *task,
@@ -52,6 +72,9 @@ void capture_script(struct capture *capture, struct process *process, struct tas
 	struct runtime_thread thread = { find_inner_tid(process, task, tid), sample->registers,
 					 &sample->stack, .is_main = tid == process->pid };
 
+	if (sample->cause == CAUSE_KERNEL && runtime && runtime->kind->find_anchor &&
+	    !(task && task->script_sp && capture_from_anchor(capture, task, &thread, sample)))
+		return;
 	if (process->runtime.go.memory)
 		capture_goroutine(capture, process, tid, &thread, sample);
 	if (process_runtime_captures_callers(&process->runtime)) {

@@ -20,8 +20,9 @@ void capture_deinit(struct capture *capture);
 
 /*
  * If the process runs an interpreter, sets the script frames of `sample`, which must have
- * registers; if it is Go, the goroutine. `task` may be NULL. The caller must hold the process's
- * lock, and the frames last as long as that.
+ * registers; if it is Go, the goroutine; and for a JVM's CAUSE_KERNEL, the registers and stack of
+ * the last Java frame. `task` may be NULL. The caller must hold the process's lock, and the frames
+ * last as long as that.
  */
 void capture_script(struct capture *capture, struct process *process, struct task *task,
 		    int32_t tid, struct observed_sample *sample);

@@ -101,6 +101,8 @@ static void prune(struct process_model *model)
 			table_put(&vanished, entry->key, entry->pointer);
 	TABLE_FOR_EACH(entry, &vanished)
 		model_remove_task(model, entry->pointer);
+	TABLE_FOR_EACH(entry, &model->tasks.processes)
+		((struct process *)entry->pointer)->runtime.kernel_time /= 2;
 	kernel_symbols_refresh(&model->resolver.kernel);
 	if (binary_set_prune(&model->binaries) + model->catalog.arena.size > MAX_CACHE_SIZE)
 		drop_caches(model);

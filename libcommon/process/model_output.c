@@ -113,6 +113,8 @@ void model_emit_sample(struct accounts *accounts, struct account *account,
 		.flags = task->stack.flags | (charge->is_estimated ? SAMPLE_ESTIMATED : 0),
 	};
 
+	if (charge->gap == GAP_KERNEL)
+		task->process->runtime.kernel_time += charge->weight;
 	if (charge->state == STATE_BLOCKED && !charge->gap && user_tasks_explain_wait(task))
 		return;
 

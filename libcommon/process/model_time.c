@@ -87,6 +87,8 @@ static void apply_sample(struct process_model *model, const struct observation *
 		return;
 	if (!seen->gap && !resolve(model, task, observation))
 		return;
+	if (seen->cause == CAUSE_KERNEL)
+		task->process->runtime.kernel_time += seen->weight;
 	task->cgroup = seen->cgroup ? seen->cgroup : task->cgroup;
 	account_sample(&model->accounts, &task->account, observation);
 }

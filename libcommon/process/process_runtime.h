@@ -1,6 +1,7 @@
 /* The interpreter or virtual machine that a process has loaded, if any. */
 #pragma once
 
+#include "base/clock.h"
 #include "process/address_space.h"
 #include "runtimes/go/system_stack.h"
 
@@ -18,6 +19,7 @@ struct process_runtime {
 	bool is_preempted;		 /* its threads are read at the instant of each sample */
 	struct error *refusal;		 /* why `runtime` could not be opened */
 	struct go_threads go;		 /* its `memory` is NULL unless the program is Go */
+	int64_t kernel_time;		 /* that shows as [kernel]; it is halved every second */
 	struct memory_source source;
 	struct target_memory memory;
 	int64_t refreshed_at; /* when a walk of a JVM last refreshed `memory`; or 0 */
@@ -40,14 +42,25 @@ static inline bool process_runtime_captures_callers(const struct process_runtime
 	return found->runtime && found->is_shown && found->kind->capture_callers;
 }
 
+/* A JVM's threads are preempted only while it has so much `kernel_time`: about 1% of a CPU. */
+#define NOTABLE_KERNEL_TIME (20 * MILLISECOND)
+
+/* Whether the frames of a thread can be found without its registers, as in a system call. */
+static inline bool process_runtime_reads_in_kernel(const struct process_runtime *found)
+{
+	return process_runtime_captures(found) ||
+	       (found->runtime && found->is_shown && found->kind->find_anchor);
+}
+
 /*
  * Whether a sample is whole only with what is read while its thread lies still. For a JVM that is
- * so once a virtual thread has left frames in the heap.
+ * so once a virtual thread has left frames in the heap, and while its system time has no samples.
  */
 static inline bool process_runtime_needs_stillness(const struct process_runtime *found)
 {
 	return process_runtime_captures(found) || found->go.memory ||
-	       (process_runtime_captures_callers(found) && found->runtime->has_moved_callers);
+	       (process_runtime_captures_callers(found) && found->runtime->has_moved_callers) ||
+	       (process_runtime_reads_in_kernel(found) && found->kernel_time > NOTABLE_KERNEL_TIME);
 }
 
 /*

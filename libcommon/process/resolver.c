@@ -95,8 +95,6 @@ static void add_script_frames(struct stack_resolver *resolver, const struct obse
 		mark_script(resolver, MARKER_APPROXIMATE, seen->late);
 	while (depth--)
 		add_script_frame(resolver, &seen->script_frames[depth]);
-	if (seen->cause == CAUSE_KERNEL)
-		add_marker(resolver, MARKER_KERNEL);
 }
 
 static const struct frame *kernel_frame_at(struct stack_resolver *resolver,
@@ -379,6 +377,7 @@ static void add_user_frames(struct stack_resolver *resolver, struct task *task,
 		runtime_join_prepare(join, walk);
 		pthread_mutex_lock(&task->process->lock);
 		runtime_join_finish(join, walk, resolver->options->keeps_native);
+		task->script_sp = join->stack.count ? task->stack.sp : 0;
 		pthread_mutex_unlock(&task->process->lock);
 	}
 
@@ -421,6 +420,8 @@ void stack_resolver_run(struct stack_resolver *resolver, struct task *task,
 		if (seen->kernel_stack)
 			add_named_kernel_frames(resolver, seen->kernel_stack);
 	}
+	if (seen->cause == CAUSE_KERNEL)
+		add_marker(resolver, MARKER_KERNEL);
 }
 
 /* These libraries wake threads on behalf of their callers, as pthread_mutex_unlock() does. */

@@ -70,13 +70,13 @@ void task_table_find_runtime(struct task_table *table, const struct task *task,
 		return;
 	pthread_mutex_lock(&process->lock);
 	process_runtime_search(&process->runtime, &process->space, task->tid, language);
-	if (!process->runtime.is_preempted && process_runtime_needs_stillness(&process->runtime)) {
-		process->runtime.is_preempted = true;
-		table->interpreters++;
+	table->interpreters -= process->runtime.is_preempted;
+	process->runtime.is_preempted = process_runtime_needs_stillness(&process->runtime);
+	table->interpreters += process->runtime.is_preempted;
+	if (process->runtime.is_preempted)
 		process->has_own_pid_namespace =
 			table->host->read_file &&
 			procfs_inner_tid(table->host, task->tid) != task->tid;
-	}
 	pthread_mutex_unlock(&process->lock);
 }
 

@@ -28,7 +28,7 @@ struct process {
 	struct user_tasks *user_tasks; /* NULL until a pass has looked for them */
 	int64_t described_at;	       /* from /proc, after sideband records were lost */
 
-	pthread_mutex_t lock; /* over the next four, and over its tasks' `inner_tid` */
+	pthread_mutex_t lock; /* over the next four, and `inner_tid` and `script_sp` */
 	struct process_runtime runtime;
 	struct proc_maps maps;
 	uint64_t program_serial; /* tells each program of each process from all others */
@@ -60,7 +60,8 @@ struct task_stack {
 
 struct task {
 	int32_t tid;
-	int32_t inner_tid; /* in its own pid namespace; 0 until that is needed */
+	int32_t inner_tid;  /* in its own pid namespace; 0 until that is needed */
+	uint64_t script_sp; /* of its last sample, if a runtime had frames in that; else 0 */
 	struct process *process;
 	struct task *next;  /* in its process */
 	struct task **link; /* what points to it there */

@@ -123,6 +123,14 @@ struct runtime_kind {
 				struct buffer *copy);
 
 	/*
+	 * For the same kinds, and on the same terms: sets the registers with which a thread has
+	 * left the program's code for native code. `sp` is any address on its stack. Returns the
+	 * top of that stack, or 0 if the thread is in the program's own code.
+	 */
+	uint64_t (*find_anchor)(struct runtime *runtime, int32_t tid, uint64_t sp,
+				struct registers *registers);
+
+	/*
 	 * Is asked about each frame of a walk, leaf first, before the unwinder's own methods. It
 	 * adds to `stack` the frames that this native frame runs, unless capture() has done so;
 	 * and then it may read nothing but the copied stack.

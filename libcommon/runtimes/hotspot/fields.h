@@ -71,6 +71,7 @@
 	FIELD(VM_THREAD_STACK_SIZE, "JavaThread._stack_size", "Thread._stack_size") \
 	FIELD(VM_THREAD_ANCHOR, "JavaThread._anchor") \
 	FIELD(VM_ANCHOR_SP, "JavaFrameAnchor._last_Java_sp") \
+	FIELD(VM_ANCHOR_PC, "JavaFrameAnchor._last_Java_pc") \
 	FIELD(VM_ANCHOR_FP, "JavaFrameAnchor._last_Java_fp") \
 	\
 	FIELD(VM_FLAGS, "JVMFlag.flags", "Flag.flags") \

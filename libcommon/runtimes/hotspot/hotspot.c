@@ -1,6 +1,6 @@
 /*
- * The HotSpot JVM, which is never stopped. Its frames are all on the machine stack, so the sample's
- * copy holds them; the code and the class metadata that they point to are read afterwards.
+ * The HotSpot JVM, which is seldom preempted. Its frames are all on the machine stack, so the
+ * sample's copy holds them; the code and the class metadata that they point to are read afterwards.
  */
 #include "runtimes/hotspot/chunks.h"
 #include "runtimes/hotspot/frame.h"
@@ -101,6 +101,15 @@ static void copy_frozen(struct runtime *runtime, const struct runtime_thread *th
 	chunk_reader_copy(&hotspot_of(runtime)->chunk_reader, thread, copy);
 }
 
+static uint64_t find_anchor(struct runtime *runtime, int32_t tid, uint64_t sp,
+			    struct registers *registers)
+{
+	struct chunk_reader *reader = &hotspot_of(runtime)->chunk_reader;
+
+	target_memory_refresh(&reader->memory);
+	return jvm_is_ready(&reader->jvm) ? jvm_find_anchor(&reader->jvm, tid, sp, registers) : 0;
+}
+
 static bool hotspot_owns(struct runtime *runtime, uint64_t pc)
 {
 	return address_range_holds(runtime->image, pc) ||
@@ -153,6 +162,7 @@ const struct runtime_kind hotspot_kind = {
 	.init = init,
 	.deinit = deinit,
 	.capture_callers = copy_frozen,
+	.find_anchor = find_anchor,
 	.step = step_hotspot,
 	.owns = hotspot_owns,
 	.name_threads = jvm_name_threads,

@@ -182,3 +182,24 @@ bool jvm_find_lock(struct runtime *runtime, int32_t tid, struct lock_wait *wait)
 		jvm, java_read_reference(jvm, object_of(jvm, thread), THREAD_CLASS, "parkBlocker"),
 		wait);
 }
+
+/* HotSpot saves the last Java frame in the thread's anchor whenever that calls native code. */
+uint64_t jvm_find_anchor(struct jvm *jvm, int32_t tid, uint64_t sp, struct registers *registers)
+{
+	uint64_t thread = jvm_thread_of_stack(jvm, tid, sp);
+	uint64_t anchor = thread + vm_value(jvm, VM_THREAD_ANCHOR);
+	uint64_t last_sp = vm_read(jvm, anchor, VM_ANCHOR_SP);
+
+	if (!thread || !has_on_stack(jvm, thread, last_sp))
+		return 0;
+
+	/* A call into the JVM saves no pc, since that is its return address. */
+	uint64_t pc = vm_read(jvm, anchor, VM_ANCHOR_PC) ?:
+			      target_u64(jvm->runtime.memory, last_sp - sizeof(pc));
+
+	*registers = registers_from_sp_and_pc(last_sp, pc);
+	registers_set(registers, REGISTER_FP, vm_read(jvm, anchor, VM_ANCHOR_FP));
+	return address_range_holds(jvm->code_cache, pc) ?
+		       vm_read(jvm, thread, VM_THREAD_STACK_BASE) :
+		       0;
+}

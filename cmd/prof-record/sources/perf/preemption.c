@@ -161,7 +161,8 @@ void preemption_push_kernel_sample(struct perf_source *perf, const struct cpu_ri
 	const struct observation *read = snapshot ? snapshot->observation : NULL;
 
 	if (read && read->sample.cause == CAUSE_KERNEL && snapshot->record_time == record->time &&
-	    read->sample.script_depth && has_stayed_off(perf, record->time, read))
+	    (read->sample.script_depth || read->sample.continuation.size) &&
+	    has_stayed_off(perf, record->time, read))
 		queue_push(perf->setup->queue, observation_of_sample(record->time, record->pid,
 								     record->tid, &read->sample));
 }

@@ -107,7 +107,8 @@ static void read_thread(struct cpu_reader *reader, const struct perf_record *rec
 	if (!process)
 		return;
 
-	bool is_script = process_runtime_captures(&process->runtime);
+	bool is_script =
+		process->runtime.is_preempted && process_runtime_reads_in_kernel(&process->runtime);
 	struct snapshot snapshot = { record->time, host_now(host), NULL,
 				     reader->thread.is_real_time };
 
