@@ -2,7 +2,6 @@
 
 #include "base/escape.h"
 #include "charges.h"
-#include "header.h"
 #include "profile/summary.h"
 
 /* The numbers of one line. */
@@ -15,22 +14,24 @@ struct costs {
 
 struct printer {
 	struct buffer *text;
+	struct charges charges;
 	bool weighted;
 	/* A name is spelled once, and is a number from then on. These are by its address. */
 	struct table objects;
 	struct table files;
-	struct table routines;
+	struct table functions;
 	/* What the following lines belong to. */
-	const struct routine *routine;
+	const struct function *function;
 	const char *file;
 	const struct source_site *site;
 };
 
 static void printer_deinit(struct printer *printer)
 {
+	charges_deinit(&printer->charges);
 	table_deinit(&printer->objects);
 	table_deinit(&printer->files);
-	table_deinit(&printer->routines);
+	table_deinit(&printer->functions);
 }
 
 static void add_name(struct printer *printer, const char *key, struct table *numbers,
@@ -53,9 +54,16 @@ static void add_name(struct printer *printer, const char *key, struct table *num
 	buffer_add_byte(text, '\n');
 }
 
-static void add_object(struct printer *printer, const char *key, const char *object)
+static const struct function *numbered_function(const struct printer *printer, uint32_t number)
 {
-	add_name(printer, key, &printer->objects, object, object);
+	static const struct function all = { .name = "[all]" };
+
+	return number ? printer->charges.profile->functions.items[number - 1] : &all;
+}
+
+static const char *object_of(const struct function *function)
+{
+	return function->module ? function->module->path : NULL;
 }
 
 static void add_file(struct printer *printer, const char *key, const char *file)
@@ -63,9 +71,13 @@ static void add_file(struct printer *printer, const char *key, const char *file)
 	add_name(printer, key, &printer->files, file, file);
 }
 
-static void add_routine(struct printer *printer, const char *key, const struct routine *routine)
+/* The viewers tell namesakes apart by their objects and files, but by nothing finer. */
+static void add_function(struct printer *printer, const char *key, const struct function *function)
 {
-	add_name(printer, key, &printer->routines, routine, routine->name);
+	bool is_plain = function->file && !function->distinction.by_line;
+
+	add_name(printer, key, &printer->functions, function,
+		 is_plain ? function->plain_name : function->name);
 }
 
 static void add_number(struct printer *printer, uint64_t number)
@@ -93,52 +105,56 @@ static void add_costs(struct printer *printer, const struct costs *costs)
 
 static void move_to(struct printer *printer, const struct source_site *site)
 {
-	const struct routine *routine = site->routine;
+	const struct function *function = numbered_function(printer, site->function);
 
-	if (routine != printer->routine) {
+	if (function != printer->function) {
 		buffer_add_byte(printer->text, '\n');
-		add_object(printer, "ob", routine->object);
-		add_file(printer, "fl", routine->file);
-		add_routine(printer, "fn", routine);
-		printer->routine = routine;
-		printer->file = routine->file;
+		add_name(printer, "ob", &printer->objects, object_of(function),
+			 object_of(function));
+		add_file(printer, "fl", function->file);
+		add_function(printer, "fn", function);
+		printer->function = function;
+		printer->file = function->file;
 	}
 	if (site->file != printer->file)
-		add_file(printer, site->file == routine->file ? "fe" : "fi", site->file);
+		add_file(printer, site->file == function->file ? "fe" : "fi", site->file);
 	printer->file = site->file;
 	printer->site = site;
 }
 
 /* A call that is said to have happened 0 times would be read as the caller's own cost. */
-static void add_call(struct printer *printer, const struct routine *callee, uint64_t calls)
+static void add_call(struct printer *printer, uint32_t number, uint64_t calls)
 {
-	if (callee->object != printer->routine->object)
-		add_object(printer, "cob", callee->object);
-	if (callee->file != printer->file || callee->file != printer->routine->file)
+	const struct function *callee = numbered_function(printer, number);
+
+	if (object_of(callee) != object_of(printer->function))
+		add_name(printer, "cob", &printer->objects, object_of(callee), object_of(callee));
+	if (callee->file != printer->file || callee->file != printer->function->file)
 		add_file(printer, "cfi", callee->file);
-	add_routine(printer, "cfn", callee);
+	add_function(printer, "cfn", callee);
 	buffer_add_text(printer->text, "calls=");
 	buffer_add_digits(printer->text, calls ? calls : 1, 10, 1);
 	buffer_add_byte(printer->text, ' ');
-	add_position(printer, callee->address, callee->line);
+	add_position(printer, printer->charges.starts[number], callee->start_line);
 	buffer_add_byte(printer->text, '\n');
 }
 
 static void add_charge(struct printer *printer, const struct site_charge *charge,
 		       const struct costs *costs)
 {
-	const struct source_site *site = charge->site;
+	const struct source_site *site = &printer->charges.sites.items[charge->keys[KEY_SITE]];
+	uint32_t callee = charge->keys[KEY_CALLEE];
 
 	if (site != printer->site) {
 		move_to(printer, site);
 		/* callgrind_annotate shows only lines with a cost of their own, be it 0. */
-		if (charge->callee && site->line) {
+		if (callee && site->line) {
 			add_position(printer, site->address, site->line);
 			buffer_add_text(printer->text, " 0\n");
 		}
 	}
-	if (charge->callee)
-		add_call(printer, charge->callee, costs->calls);
+	if (callee)
+		add_call(printer, callee, costs->calls);
 	add_position(printer, site->address, site->line);
 	add_costs(printer, costs);
 }
@@ -153,7 +169,7 @@ static size_t gather_costs(const struct site_charge *charges, size_t count, stru
 	for (; taken < count; taken++) {
 		const struct site_charge *charge = &charges[taken];
 
-		if (charge->site != charges->site || charge->callee != charges->callee)
+		if (memcmp(charge->keys, charges->keys, sizeof(charge->keys)) != 0)
 			break;
 		cost_add(&costs->all, charge->cost);
 		costs->calls += charge->calls;
@@ -165,10 +181,11 @@ static size_t gather_costs(const struct site_charge *charges, size_t count, stru
 	return taken;
 }
 
-static void add_totals(struct printer *printer, const char *key, const struct profile *profile,
-		       const struct columns *columns)
+static void add_totals(struct printer *printer, const char *key)
 {
-	struct costs costs = { .all = { profile->totals.samples, profile->totals.weight } };
+	const struct totals *totals = &printer->charges.profile->totals;
+	const struct columns *columns = printer->charges.columns;
+	struct costs costs = { .all = { totals->samples, totals->weight } };
 
 	for (size_t i = 0; i < columns->list.count; i++)
 		costs.threads[costs.thread_count++] = columns->list.items[i].weight;
@@ -176,43 +193,51 @@ static void add_totals(struct printer *printer, const char *key, const struct pr
 	add_costs(printer, &costs);
 }
 
-static struct error *write_charges(struct printer *printer, const struct charges *charges,
-				   struct output *output)
+static void add_field(struct buffer *text, const char *key, const char *value)
 {
-	struct costs costs;
+	if (!value || !*value)
+		return;
+	buffer_printf(text, "%s: ", key);
+	escape_printable(text, value);
+	buffer_add_byte(text, '\n');
+}
 
-	for (size_t done = 0; done < charges->count;) {
-		const struct site_charge *charge = &charges->items[done];
+static void add_header(struct buffer *text, const struct profile *profile)
+{
+	SCOPED(buffer) gaps = { 0 };
 
-		done += gather_costs(charge, charges->count - done, &costs);
-		add_charge(printer, charge, &costs);
-		TRY(output_drain(output));
-	}
-	return NULL;
+	buffer_add_text(text, "# callgrind format\n"
+			      "version: 1\n"
+			      "creator: prof-callgrind (profpipe) " PROFPIPE_VERSION "\n");
+	add_field(text, "cmd", profile->header.command);
+	add_field(text, "desc: Host", profile->header.host);
+	profile_describe_gaps(profile, &gaps);
+	add_field(text, "desc: Warning", buffer_text(&gaps));
+	buffer_add_text(text, "positions: instr line\n");
 }
 
 struct error *write_callgrind(const struct profile *profile, bool by_thread, struct output *output)
 {
-	static const struct routine no_routine;
-	static const struct source_site no_site;
-	SCOPED(printer) printer = {
-		.text = &output->buffer,
-		.weighted = profile_is_weighted(profile),
-		.routine = &no_routine,
-		.site = &no_site,
-	};
 	SCOPED(columns) columns = { 0 };
-	SCOPED(sites) sites = { 0 };
-	SCOPED(charges) charges = { 0 };
+	SCOPED(printer) printer = { &output->buffer, .weighted = profile_is_weighted(profile) };
+	struct charges *charges = &printer.charges;
+	struct costs costs;
 
 	if (by_thread)
-		columns_init(&columns, profile);
-	sites_init(&sites, profile);
+		columns_add_threads(&columns, profile);
+	charges_init(charges, profile, &columns);
+	add_header(printer.text, profile);
+	columns_describe(&columns, profile, printer.text);
+	add_totals(&printer, "summary:");
+	while (charges_next(charges)) {
+		for (size_t done = 0; done < charges->batch.count;) {
+			const struct site_charge *charge = &charges->batch.items[done];
 
-	add_header(printer.text, profile, &columns);
-	add_totals(&printer, "summary:", profile, &columns);
-	while (charges_next(&charges, profile, &sites, &columns))
-		TRY(write_charges(&printer, &charges, output));
-	add_totals(&printer, "\ntotals:", profile, &columns);
+			done += gather_costs(charge, charges->batch.count - done, &costs);
+			add_charge(&printer, charge, &costs);
+			TRY(output_drain(output));
+		}
+	}
+	add_totals(&printer, "\ntotals:");
 	return NULL;
 }

@@ -1,38 +1,53 @@
 /*
- * What each site costs by itself, and what each of its calls costs.
+ * What each site of a profile's code costs by itself, and what each of its calls costs.
  *
- * Readers take a routine's inclusive cost to be the sum of the calls to it. So only a stack's first
- * call of a routine is charged, and the calls by which it recurs are free.
+ * Readers take a function's inclusive cost to be the sum of the calls to it. So only a stack's
+ * first call of a function is charged, and the calls by which it recurs are free.
+ *
+ * Functions are numbered by their index plus 1. Number 0 stands for [all], which calls every root.
  */
 #pragma once
 
 #include "columns.h"
 #include "profile/costs.h"
-#include "sites.h"
+
+/* One function's part in a location. */
+struct source_site {
+	const char *file; /* nearly always the function's */
+	uint64_t address;
+	uint32_t line;
+	uint32_t function;
+};
+
+enum { KEY_CALLEE, KEY_SITE, KEY_FUNCTION, KEY_COUNT };
 
 /* What one column of threads has spent on one thing at one site. */
 struct site_charge {
-	const struct source_site *site;
-	const struct routine *callee; /* NULL for the site's own cost */
+	uint32_t keys[KEY_COUNT]; /* the callee is 0 for the site's own cost */
+	uint32_t column;
 	struct cost cost;
 	uint64_t calls; /* the samples in which the call was seen, charged or not */
-	uint32_t column;
 };
 
-/*
- * The charges of some consecutive routines, sorted by routine, then by site, then by callee, with
- * the site's own cost first. Those of all the routines could take several times the memory of the
- * profile. A zeroed one is before the first routine.
- */
 struct charges {
-	struct site_charge *items;
-	size_t count;
-	size_t capacity;
-	size_t first_routine;
-	size_t routine_count;
+	const struct profile *profile;
+	const struct columns *columns;
+	LIST_OF(struct source_site) sites; /* the first is that of [all] */
+	size_t *first_sites;		   /* by a location's index; its innermost comes first */
+	uint64_t *starts;		   /* the address of each function, or 0 */
+
+	/*
+	 * The charges of some consecutive functions, sorted by function, site and callee. Those of
+	 * all the functions could take several times the memory of the profile.
+	 */
+	LIST_OF(struct site_charge) batch;
+	size_t first_function;
+	size_t function_count;
 };
 
-/* Moves on to the next routines. Returns false if there are none. */
-bool charges_next(struct charges *charges, const struct profile *profile, const struct sites *sites,
+void charges_init(struct charges *charges, const struct profile *profile,
 		  const struct columns *columns);
 void charges_deinit(struct charges *charges);
+
+/* Moves on to the next batch. Returns false if there is none. */
+bool charges_next(struct charges *charges);

@@ -1,4 +1,4 @@
-/* The columns of cost that threads get. */
+/* The columns of cost: the weight if it says more than the count, the count, and the threads'. */
 #pragma once
 
 #include "profile/profile.h"
@@ -11,14 +11,18 @@ struct column {
 	uint64_t weight;
 };
 
-/* A zeroed one has no columns. */
+/* Those of the threads. A zeroed one has none. */
 struct columns {
 	LIST_OF(struct column) list; /* busiest first */
 	struct table numbers;	     /* from 1, by the thread's fingerprint */
 };
 
-void columns_init(struct columns *columns, const struct profile *profile);
+void columns_add_threads(struct columns *columns, const struct profile *profile);
 void columns_deinit(struct columns *columns);
+
+/* Appends the lines of the header that name all the columns. */
+void columns_describe(const struct columns *columns, const struct profile *profile,
+		      struct buffer *text);
 
 /* The number of the thread's column, from 1; or 0 if there are none. */
 static inline uint32_t columns_find(const struct columns *columns, const struct thread *thread)
