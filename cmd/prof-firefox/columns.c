@@ -1,42 +1,42 @@
 #include "columns.h"
 
 #include "base/json_writer.h"
+#include "profile/spans.h"
 
 void column_table_deinit(struct column_table *table)
 {
 	for (size_t i = 0; i < MAX_COLUMNS; i++)
-		buffer_deinit(&table->columns[i]);
+		buffer_deinit(&table->cells[i]);
+	table_deinit(&table->rows);
 }
 
-struct buffer *column_table_cell(struct column_table *table, size_t column)
+int64_t column_table_add(struct column_table *table, const int64_t *values)
 {
-	return json_add_key(&table->columns[column], NULL);
-}
+	for (size_t i = 0; table->layout->names[i]; i++) {
+		enum column_form form = table->layout->forms[i];
+		struct buffer *cells = &table->cells[i];
 
-void column_table_set(struct column_table *table, size_t column, int64_t number)
-{
-	json_add_if_known(&table->columns[column], NULL, number, NO_VALUE);
-}
-
-int64_t column_table_end_row(struct column_table *table)
-{
+		if (form == AS_NUMBER)
+			json_add_if_known(cells, NULL, values[i], NO_VALUE);
+		else if (form == AS_BOOL)
+			json_add_bool(cells, NULL, values[i]);
+		else if (form == AS_UNSIGNED)
+			json_add_count(cells, NULL, (uint64_t)values[i]);
+		else
+			add_scaled_time(json_add_key(cells, NULL), (uint64_t)values[i],
+					MILLISECOND_DECIMALS);
+	}
 	return (int64_t)table->length++;
-}
-
-int64_t column_table_add(struct column_table *table, const int64_t *numbers, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		column_table_set(table, i, numbers[i]);
-	return column_table_end_row(table);
 }
 
 struct error *column_table_write(const struct column_table *table, struct output *output)
 {
+	json_open(json_new_line(&output->buffer), table->layout->key, '{');
 	json_add_count(&output->buffer, "length", table->length);
-	for (size_t i = 0; table->names[i]; i++) {
-		json_add_array(json_new_line(&output->buffer), table->names[i], &table->columns[i]);
+	for (size_t i = 0; table->layout->names[i]; i++) {
+		json_add_array(json_new_line(&output->buffer), table->layout->names[i],
+			       &table->cells[i]);
 		TRY(output_drain(output));
 	}
-	json_close(&output->buffer, "}");
 	return NULL;
 }

@@ -4,8 +4,4 @@
 #include "base/output.h"
 #include "profile/timeline.h"
 
-struct firefox_options {
-	bool short_names;
-};
-
 MUST_CHECK struct error *write_firefox(const struct timeline *timeline, struct output *output);

@@ -3,8 +3,12 @@
 #include "profile/short_names.h"
 #include "profile/summary.h"
 
+struct options {
+	bool short_names;
+};
+
 static const struct option_spec option_specs[] = {
-	{ "short", 0, NULL, option_flag, offsetof(struct firefox_options, short_names),
+	{ "short", 0, NULL, option_flag, offsetof(struct options, short_names),
 	  .help = "leave out template arguments and parameters" },
 	{ 0 },
 };
@@ -14,12 +18,12 @@ static const struct command firefox_command = {
 	.usage = "[OPTION]... [FILE]...",
 	.summary = "Write a profile for the Firefox Profiler, in its processed format.",
 	.options = option_specs,
-	.options_size = sizeof(struct firefox_options),
+	.options_size = sizeof(struct options),
 	.output = WRITES_TEXT,
 	.reads_profiles = true,
 };
 
-static struct error *convert(struct cli *cli, const struct firefox_options *options)
+static struct error *convert(struct cli *cli, const struct options *options)
 {
 	SCOPED(timeline) timeline = { 0 };
 
@@ -32,7 +36,7 @@ static struct error *convert(struct cli *cli, const struct firefox_options *opti
 
 int main(int argc, char **argv)
 {
-	struct firefox_options options;
+	struct options options;
 	struct cli cli = cli_parse(&firefox_command, argc, argv, &options);
 
 	return cli_finish(&cli, convert(&cli, &options));

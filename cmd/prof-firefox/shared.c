@@ -7,25 +7,19 @@
 
 enum { RESOURCE_LIBRARY = 1, NO_RESOURCE = -1, NO_ADDRESS = -1, BREAKPAD_ID_SIZE = 16 };
 
-static const char *const stack_columns[] = { "frame", "prefix", NULL };
-static const char *const frame_columns[] = {
-	"func",	       "line",	 "address",	 "inlineDepth",	  "category",
-	"subcategory", "column", "nativeSymbol", "innerWindowID", NULL,
+static const struct column_layout layouts[SHARED_TABLE_COUNT] = {
+	[STACKS] = { "stackTable", .names = { "frame", "prefix" } },
+	[FRAMES] = { "frameTable",
+		     .names = { "func", "line", "address", "inlineDepth", "category", "subcategory",
+				"column", "nativeSymbol", "innerWindowID" } },
+	[FUNCTIONS] = { "funcTable",
+			.names = { "name", "resource", "source", "lineNumber", "columnNumber",
+				   "isJS", "relevantForJS" },
+			.forms = { [5] = AS_BOOL, AS_BOOL } },
+	[RESOURCES] = { "resourceTable", .names = { "type", "lib", "name", "host" } },
+	[SOURCES] = { "sources", .names = { "filename", "id" } },
+	[SYMBOLS] = { "nativeSymbols", .names = { "libIndex", "address", "name", "functionSize" } },
 };
-static const char *const function_columns[] = {
-	"name", "resource", "source", "lineNumber", "columnNumber", "isJS", "relevantForJS", NULL,
-};
-enum {
-	FUNCTION_NAME,
-	FUNCTION_RESOURCE,
-	FUNCTION_SOURCE,
-	FUNCTION_LINE,
-	FUNCTION_COLUMN,
-	FUNCTION_IS_SCRIPT,
-	FUNCTION_SHOWN_WITH_SCRIPT
-};
-static const char *const resource_columns[] = { "type", "lib", "name", "host", NULL };
-static const char *const source_columns[] = { "filename", "id", NULL };
 
 void add_categories(struct buffer *json)
 {
@@ -64,17 +58,17 @@ int64_t shared_tables_string(struct shared_tables *tables, const char *text)
 	return (int64_t)known->number - 1;
 }
 
+/* The profile holds each path once, so its address identifies it. */
 static int64_t find_source(struct shared_tables *tables, const char *path)
 {
 	if (!path)
 		return NO_VALUE;
+	size_t row = table_index(&tables->of[SOURCES].rows, (uintptr_t)path);
 
-	union dictionary_value *known = dictionary_at_text(&tables->known_sources, path);
-	if (!known->number)
-		known->number = 1 + (uint64_t)COLUMN_TABLE_ADD(&tables->sources,
-							       shared_tables_string(tables, path),
-							       NO_VALUE);
-	return (int64_t)known->number - 1;
+	if (row == tables->of[SOURCES].length)
+		COLUMN_TABLE_ADD(&tables->of[SOURCES], shared_tables_string(tables, path),
+				 NO_VALUE);
+	return (int64_t)row;
 }
 
 /* Breakpad reads the start of a build id as a little-endian GUID, and appends an age of 0. */
@@ -109,37 +103,31 @@ static int64_t find_resource(struct shared_tables *tables, const struct module *
 {
 	if (!module)
 		return NO_RESOURCE;
+	size_t row = table_index(&tables->of[RESOURCES].rows, (uintptr_t)module->path);
 
-	union dictionary_value *known = dictionary_at_text(&tables->known_resources, module->path);
-	if (!known->number) {
+	if (row == tables->of[RESOURCES].length) {
 		add_library(&tables->libraries, module);
-		COLUMN_TABLE_ADD(&tables->resources, RESOURCE_LIBRARY,
-				 (int64_t)tables->resources.length,
+		COLUMN_TABLE_ADD(&tables->of[RESOURCES], RESOURCE_LIBRARY, (int64_t)row,
 				 shared_tables_string(tables, module_name(module)), NO_VALUE);
-		known->number = tables->resources.length;
 	}
-	return (int64_t)known->number - 1;
+	return (int64_t)row;
 }
 
 /* The format gives a function one source file: here, that of its first place. */
 static int64_t find_function(struct shared_tables *tables, const struct function *function,
 			     struct symbol symbol)
 {
-	struct column_table *table = &tables->functions;
-	uint64_t number = table_get_number(&tables->known_functions, (uintptr_t)function);
+	size_t row = table_index(&tables->of[FUNCTIONS].rows, (uintptr_t)function);
+
+	if (row < tables->of[FUNCTIONS].length)
+		return (int64_t)row;
+	int64_t name = shared_tables_string(tables, function->shown_name);
+	int64_t resource = find_resource(tables, function->module);
 	bool is_script = function->kind == FRAME_SCRIPT || function->kind == FRAME_JIT;
 
-	if (number)
-		return (int64_t)number - 1;
-	column_table_set(table, FUNCTION_NAME, shared_tables_string(tables, function->shown_name));
-	column_table_set(table, FUNCTION_RESOURCE, find_resource(tables, function->module));
-	column_table_set(table, FUNCTION_SOURCE, find_source(tables, symbol.file));
-	column_table_set(table, FUNCTION_LINE, symbol.start_line ? symbol.start_line : NO_VALUE);
-	column_table_set(table, FUNCTION_COLUMN, NO_VALUE);
-	json_add_bool(&table->columns[FUNCTION_IS_SCRIPT], NULL, is_script);
-	json_add_bool(&table->columns[FUNCTION_SHOWN_WITH_SCRIPT], NULL, false);
-	table_put_number(&tables->known_functions, (uintptr_t)function, table->length + 1);
-	return column_table_end_row(table);
+	return COLUMN_TABLE_ADD(
+		&tables->of[FUNCTIONS], name, resource, find_source(tables, symbol.file),
+		symbol.start_line ? symbol.start_line : NO_VALUE, NO_VALUE, is_script, false);
 }
 
 static int64_t address_of(const struct frame *frame)
@@ -156,21 +144,21 @@ static int64_t find_frames(struct shared_tables *tables, const struct location *
 			   int64_t category)
 {
 	uint64_t key = (uintptr_t)location * CATEGORY_COUNT + (uint64_t)category;
-	uint64_t number = table_get_number(&tables->known_frames, key);
+	uint64_t number = table_get_number(&tables->of[FRAMES].rows, key);
 
 	if (number)
 		return (int64_t)number - 1;
-	number = tables->frames.length + 1;
+	number = tables->of[FRAMES].length + 1;
 	for (size_t i = location->function_count; i-- > 0;) {
 		struct symbol symbol = frame_function(location->frame, i);
 
-		COLUMN_TABLE_ADD(&tables->frames,
+		COLUMN_TABLE_ADD(&tables->of[FRAMES],
 				 find_function(tables, location->functions[i], symbol),
 				 symbol.line ? symbol.line : NO_VALUE, address_of(location->frame),
 				 (int64_t)(location->function_count - 1 - i), category, 0, NO_VALUE,
 				 NO_VALUE, 0);
 	}
-	table_put_number(&tables->known_frames, key, number);
+	table_put_number(&tables->of[FRAMES].rows, key, number);
 	return (int64_t)number - 1;
 }
 
@@ -181,7 +169,7 @@ static int64_t add_call(struct shared_tables *tables, int64_t prefix,
 	int64_t first = find_frames(tables, location, category);
 
 	for (size_t i = 0; i < location->function_count; i++)
-		prefix = COLUMN_TABLE_ADD(&tables->stacks, first + (int64_t)i, prefix);
+		prefix = COLUMN_TABLE_ADD(&tables->of[STACKS], first + (int64_t)i, prefix);
 	return prefix;
 }
 
@@ -213,14 +201,9 @@ void shared_tables_init(struct shared_tables *tables, const struct profile *prof
 {
 	AUTO_FREE int64_t *call_rows = memory_allocate(profile->calls.count, sizeof(*call_rows));
 
-	*tables = (struct shared_tables){
-		.stack_rows = memory_allocate(profile->stacks.count, sizeof(*tables->stack_rows)),
-		.stacks.names = stack_columns,
-		.frames.names = frame_columns,
-		.functions.names = function_columns,
-		.resources.names = resource_columns,
-		.sources.names = source_columns,
-	};
+	tables->stack_rows = memory_allocate(profile->stacks.count, sizeof(*tables->stack_rows));
+	for (size_t i = 0; i < SHARED_TABLE_COUNT; i++)
+		tables->of[i].layout = &layouts[i];
 	for (size_t i = 0; i < profile->calls.count; i++) {
 		const struct call *call = profile->calls.items[i];
 
@@ -235,41 +218,23 @@ void shared_tables_init(struct shared_tables *tables, const struct profile *prof
 void shared_tables_deinit(struct shared_tables *tables)
 {
 	free(tables->stack_rows);
-	column_table_deinit(&tables->stacks);
-	column_table_deinit(&tables->frames);
-	column_table_deinit(&tables->functions);
-	column_table_deinit(&tables->resources);
-	column_table_deinit(&tables->sources);
+	for (size_t i = 0; i < SHARED_TABLE_COUNT; i++)
+		column_table_deinit(&tables->of[i]);
 	buffer_deinit(&tables->strings);
 	buffer_deinit(&tables->libraries);
 	dictionary_deinit(&tables->known_strings);
-	dictionary_deinit(&tables->known_sources);
-	dictionary_deinit(&tables->known_resources);
-	table_deinit(&tables->known_frames);
-	table_deinit(&tables->known_functions);
 }
 
 struct error *shared_tables_write(const struct shared_tables *tables, struct output *output)
 {
-	static const char *const symbol_columns[] = { "libIndex", "address", "name", "functionSize",
-						      NULL };
-	const struct column_table no_symbols = { .names = symbol_columns };
-	const struct {
-		const char *key;
-		const struct column_table *table;
-	} members[] = {
-		{ "stackTable", &tables->stacks },   { "frameTable", &tables->frames },
-		{ "funcTable", &tables->functions }, { "resourceTable", &tables->resources },
-		{ "sources", &tables->sources },     { "nativeSymbols", &no_symbols },
-	};
 	struct buffer *json = &output->buffer;
 
 	json_add_array(json_new_line(json), "libs", &tables->libraries);
 	json_open(json_new_line(json), "shared", '{');
 	json_add_array(json, "stringArray", &tables->strings);
-	for (size_t i = 0; i < COUNT_OF(members); i++) {
-		json_open(json_new_line(json), members[i].key, '{');
-		TRY(column_table_write(members[i].table, output));
+	for (size_t i = 0; i < SHARED_TABLE_COUNT; i++) {
+		TRY(column_table_write(&tables->of[i], output));
+		json_close(json, "}");
 	}
 	json_close(json, "}");
 	return NULL;

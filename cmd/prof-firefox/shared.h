@@ -8,16 +8,16 @@
 /* A category gives a sample its colour. The first ones are those of enum frame_kind. */
 enum { CATEGORY_RUNNABLE = FRAME_MARKER + 1, CATEGORY_BLOCKED, CATEGORY_LABEL, CATEGORY_COUNT };
 
+enum { STACKS, FRAMES, FUNCTIONS, RESOURCES, SOURCES, SYMBOLS, SHARED_TABLE_COUNT };
+
 struct shared_tables {
 	int64_t *stack_rows; /* for each stack of the profile, by its index */
-	struct column_table stacks, frames, functions, resources, sources;
+	struct column_table of[SHARED_TABLE_COUNT];
 	struct buffer strings, libraries; /* the elements of JSON arrays */
-	/* These give the index, plus one, of what has been added. */
-	struct dictionary known_strings, known_sources, known_resources;
-	struct table known_functions, known_frames;
+	struct dictionary known_strings;  /* the index of each, plus one */
 };
 
-/* Adds all the stacks of `profile`, which must outlive the tables. */
+/* Adds all the stacks of `profile`, which must outlive them, to zeroed tables. */
 void shared_tables_init(struct shared_tables *tables, const struct profile *profile);
 void shared_tables_deinit(struct shared_tables *tables);
 

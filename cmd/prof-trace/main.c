@@ -3,8 +3,12 @@
 #include "profile/summary.h"
 #include "trace.h"
 
+struct options {
+	bool short_names;
+};
+
 static const struct option_spec option_specs[] = {
-	{ "short", 0, NULL, option_flag, offsetof(struct trace_options, short_names),
+	{ "short", 0, NULL, option_flag, offsetof(struct options, short_names),
 	  .help = "leave out template arguments and parameters" },
 	{ 0 },
 };
@@ -14,12 +18,12 @@ static const struct command trace_command = {
 	.usage = "[OPTION]... [FILE]...",
 	.summary = "Write a profile as trace-event JSON, for Perfetto and speedscope.",
 	.options = option_specs,
-	.options_size = sizeof(struct trace_options),
+	.options_size = sizeof(struct options),
 	.output = WRITES_TEXT,
 	.reads_profiles = true,
 };
 
-static struct error *convert(struct cli *cli, const struct trace_options *options)
+static struct error *convert(struct cli *cli, const struct options *options)
 {
 	SCOPED(timeline) timeline = { 0 };
 
@@ -36,7 +40,7 @@ static struct error *convert(struct cli *cli, const struct trace_options *option
 
 int main(int argc, char **argv)
 {
-	struct trace_options options;
+	struct options options;
 	struct cli cli = cli_parse(&trace_command, argc, argv, &options);
 
 	return cli_finish(&cli, convert(&cli, &options));

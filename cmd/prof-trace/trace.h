@@ -4,10 +4,6 @@
 #include "base/output.h"
 #include "profile/timeline.h"
 
-struct trace_options {
-	bool short_names;
-};
-
 /* What the trace's time axis stands for, or NULL if it is real time. The caller frees the text. */
 char *describe_axis(const struct timeline *timeline);
 
