@@ -1,6 +1,5 @@
 #include "message.h"
 
-#include "base/escape.h"
 #include "formats/pprof_schema.h"
 
 void message_add_number(struct buffer *message, unsigned field, uint64_t number)
@@ -34,37 +33,4 @@ void message_close_field(struct buffer *message, size_t opening)
 	memmove(message->bytes + opening - 1 + width, message->bytes + opening, size);
 	memcpy(message->bytes + opening - 1, spelled, width);
 	message->size--;
-}
-
-static void add_string(struct strings *strings, const char *text)
-{
-	size_t opening = message_open_field(&strings->fields, PPROF_STRING);
-
-	escape_printable(&strings->fields, text);
-	message_close_field(&strings->fields, opening);
-}
-
-void strings_init(struct strings *strings)
-{
-	*strings = (struct strings){ 0 };
-	add_string(strings, "");
-}
-
-void strings_deinit(struct strings *strings)
-{
-	buffer_deinit(&strings->fields);
-	dictionary_deinit(&strings->indexes);
-}
-
-uint64_t strings_index(struct strings *strings, const char *text)
-{
-	if (!text || !*text)
-		return 0;
-	union dictionary_value *index = dictionary_at_text(&strings->indexes, text);
-
-	if (!index->number) {
-		add_string(strings, text);
-		index->number = strings->indexes.entries.count;
-	}
-	return index->number;
 }

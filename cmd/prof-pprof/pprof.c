@@ -1,31 +1,33 @@
 #include "pprof.h"
 
+#include <zlib.h>
+
 #include "formats/pprof_schema.h"
-#include "gzip.h"
-#include "locations.h"
+#include "message.h"
 #include "profile/summary.h"
 #include "stream/memory_events.h"
+#include "tables.h"
 
-enum { PIECE_SIZE = 65536 };
+enum { PIECE_SIZE = 65536, GZIP_WRAPPER = 16, MEMORY_LEVEL = 8 };
 
 struct encoder {
 	const struct profile *profile;
 	bool weighted;
 	struct buffer fields; /* of the profile, not yet compressed */
-	struct strings strings;
-	struct locations locations;
+	struct tables tables;
+	z_stream gzip;
 };
 
 static void encoder_deinit(struct encoder *encoder)
 {
 	buffer_deinit(&encoder->fields);
-	strings_deinit(&encoder->strings);
-	locations_deinit(&encoder->locations);
+	tables_deinit(&encoder->tables);
+	deflateEnd(&encoder->gzip);
 }
 
 static void add_text(struct encoder *encoder, unsigned field, const char *text)
 {
-	message_add_number(&encoder->fields, field, strings_index(&encoder->strings, text));
+	message_add_number(&encoder->fields, field, tables_string(&encoder->tables, text));
 }
 
 static void add_type(struct encoder *encoder, unsigned field, const char *name, const char *unit)
@@ -145,7 +147,7 @@ static void add_sample(struct encoder *encoder, const struct stack *stack)
 
 	if (stack->leaf) {
 		size_t ids = message_open_field(fields, PPROF_SAMPLE_LOCATION);
-		locations_add_ids(&encoder->locations, stack->leaf, fields);
+		tables_add_locations(&encoder->tables, stack->leaf, fields);
 		message_close_field(fields, ids);
 	}
 	size_t values = message_open_field(fields, PPROF_SAMPLE_VALUE);
@@ -157,6 +159,28 @@ static void add_sample(struct encoder *encoder, const struct stack *stack)
 	message_close_field(fields, sample);
 }
 
+/* Compresses all of `bytes` into the output, and leaves it empty. */
+static struct error *write_gzip(z_stream *gzip, struct buffer *bytes, bool is_last,
+				struct output *output)
+{
+	size_t done = 0;
+
+	do {
+		size_t size = MIN(bytes->size - done, PIECE_SIZE);
+
+		gzip->next_in = (uint8_t *)buffer_text(bytes) + done;
+		gzip->avail_in = (uInt)size;
+		gzip->next_out = buffer_room(&output->buffer, PIECE_SIZE);
+		gzip->avail_out = PIECE_SIZE;
+		deflate(gzip, is_last && done + size == bytes->size ? Z_FINISH : Z_NO_FLUSH);
+		done += size - gzip->avail_in;
+		output->buffer.size += PIECE_SIZE - gzip->avail_out;
+		TRY(output_drain(output));
+	} while (done < bytes->size || gzip->avail_out == 0);
+	bytes->size = 0;
+	return NULL;
+}
+
 struct error *write_pprof(const struct profile *profile, struct output *output)
 {
 	if (profile->totals.samples > INT64_MAX || profile->totals.weight > INT64_MAX)
@@ -164,18 +188,18 @@ struct error *write_pprof(const struct profile *profile, struct output *output)
 				    "Scale the numbers in the input down.");
 
 	SCOPED(encoder) encoder = { .profile = profile, .weighted = profile_is_weighted(profile) };
-	SCOPED(gzip) gzip;
 
-	gzip_init(&gzip, output);
-	strings_init(&encoder.strings);
-	locations_init(&encoder.locations, profile, &encoder.strings);
+	if (deflateInit2(&encoder.gzip, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + GZIP_WRAPPER,
+			 MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+		memory_exhausted();
+	tables_init(&encoder.tables, profile);
 	add_header(&encoder);
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		add_sample(&encoder, &profile->stacks.items[i]);
 		if (encoder.fields.size >= PIECE_SIZE)
-			TRY(gzip_write(&gzip, &encoder.fields, false));
+			TRY(write_gzip(&encoder.gzip, &encoder.fields, false, output));
 	}
-	TRY(gzip_write(&gzip, &encoder.fields, false));
-	TRY(gzip_write(&gzip, &encoder.locations.fields, false));
-	return gzip_write(&gzip, &encoder.strings.fields, true);
+	TRY(write_gzip(&encoder.gzip, &encoder.fields, false, output));
+	TRY(write_gzip(&encoder.gzip, &encoder.tables.fields, false, output));
+	return write_gzip(&encoder.gzip, &encoder.tables.strings, true, output);
 }

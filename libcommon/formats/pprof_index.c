@@ -131,14 +131,8 @@ static size_t parse_build_id(const char *hex, uint8_t build_id[MAX_BUILD_ID_SIZE
 
 static bool stands_for_kind(const char *path, uint8_t *kind)
 {
-	static const char *const paths[] = {
-		[FRAME_KERNEL] = PPROF_KERNEL_MAPPING,
-		[FRAME_JIT] = PPROF_JIT_MAPPING,
-		[FRAME_SCRIPT] = PPROF_SCRIPT_MAPPING,
-	};
-
-	for (size_t i = FRAME_KERNEL; i < COUNT_OF(paths); i++) {
-		if (!strcmp(path, paths[i])) {
+	for (size_t i = FRAME_KERNEL; i < FRAME_MARKER; i++) {
+		if (!strcmp(path, pprof_kind_mappings[i])) {
 			*kind = (uint8_t)i;
 			return true;
 		}

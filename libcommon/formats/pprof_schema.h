@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "stream/model.h"
+
 enum wire_type { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32 = 5 };
 
 enum pprof_profile_field {
@@ -81,9 +83,11 @@ enum pprof_function_field {
 #define PPROF_USER_PREFIX "label:"
 
 /* Mappings that stand for no module, but for the kind of their frames. */
-#define PPROF_JIT_MAPPING "[jit]"
-#define PPROF_SCRIPT_MAPPING "[script]"
-#define PPROF_KERNEL_MAPPING "[kernel]"
+static const char *const pprof_kind_mappings[FRAME_MARKER + 1] = {
+	[FRAME_KERNEL] = "[kernel]",
+	[FRAME_JIT] = "[jit]",
+	[FRAME_SCRIPT] = "[script]",
+};
 
 /* Comments begin so. One that is MARKER_PARTIAL marks the profile as partial. */
 #define PPROF_COMMENT_COMMAND "command: "
