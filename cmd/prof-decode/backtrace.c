@@ -3,43 +3,12 @@
 #include <stdlib.h>
 
 #include "base/escape.h"
-#include "printers.h"
+#include "decode.h"
+#include "formats/input.h"
 #include "stack_groups.h"
 #include "stream/wait_labels.h"
 
 enum { LINE_WIDTH = 80, MAX_TASKS_NAMED = 20 };
-
-static void print_place(struct buffer *text, const struct frame *frame, const struct symbol *symbol)
-{
-	if (symbol->file) {
-		buffer_add_text(text, " at ");
-		escape_printable(text, symbol->file);
-		if (symbol->line)
-			buffer_printf(text, ":%" PRIu32, symbol->line);
-	} else if (frame->module) {
-		buffer_add_text(text, " from ");
-		escape_printable(text, frame->module->path);
-	}
-}
-
-void print_backtrace_frames(struct buffer *text, const struct sample *sample)
-{
-	size_t number = 0;
-
-	for (size_t i = sample->depth; i-- > 0;) {
-		const struct frame *frame = sample->frames[i];
-
-		for (size_t j = 0; j < frame_function_count(frame); j++) {
-			struct symbol symbol = frame_function(frame, j);
-
-			buffer_printf(text, "  #%-2zu ", number++);
-			escape_printable(text, symbol.function);
-			print_place(text, frame, &symbol);
-			buffer_add_text(text, frame_function_is_inlined(frame, j) ? " (inlined)\n" :
-										    "\n");
-		}
-	}
-}
 
 static void print_thread(struct buffer *text, const struct thread *thread)
 {
@@ -198,7 +167,7 @@ static void print_deadlocks(struct buffer *text, const struct process_groups *pr
 	}
 }
 
-void print_backtraces(struct buffer *text, const struct process_groups *process)
+static void print_process(struct buffer *text, const struct process_groups *process)
 {
 	if (process->groups.count && process->pid != UNKNOWN_ID) {
 		buffer_printf(text, "Process %" PRId32 "%s", process->pid,
@@ -209,4 +178,20 @@ void print_backtraces(struct buffer *text, const struct process_groups *process)
 	for (size_t i = 0; i < process->groups.count; i++)
 		print_group(text, process, process->groups.items[i]);
 	print_deadlocks(text, process);
+}
+
+struct error *decode_to_backtraces(struct inputs *inputs, struct output *output)
+{
+	AUTO(reader) reader = input_open(inputs, NULL);
+	SCOPED(stack_groups) all = { 0 };
+	struct error *error;
+	struct event event;
+
+	while (!(error = reader_next(reader, &event)) && event.type != EVENT_DONE)
+		stack_groups_add(&all, &event);
+	for (size_t i = 0; i < all.processes.count; i++)
+		print_process(&output->buffer, all.processes.items[i]);
+	if (output->buffer.size) /* the empty line after the last paragraph */
+		output->buffer.size--;
+	return error;
 }

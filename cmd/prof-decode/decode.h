@@ -3,7 +3,14 @@
 
 #include "base/inputs.h"
 #include "base/output.h"
-#include "printers.h"
+#include "stream/event.h"
+
+/* Appends the lines that its form shows of an event. `header` is that of the event's segment. */
+typedef void event_printer(struct buffer *text, const struct header *header,
+			   const struct event *event);
+
+event_printer print_as_perf_script;
+event_printer print_as_json;
 
 /* A plain stream, in time order. */
 MUST_CHECK struct error *decode_to_stream(struct inputs *inputs, struct output *output);

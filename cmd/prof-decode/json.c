@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "base/json_writer.h"
-#include "printers.h"
+#include "decode.h"
 
 static void add_build_id(struct buffer *json, const struct module *module)
 {

@@ -1,9 +1,10 @@
 #include "stack_groups.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/escape.h"
 #include "base/hash.h"
-#include "printers.h"
 #include "stream/wait_labels.h"
 
 void stack_groups_deinit(struct stack_groups *all)
@@ -53,13 +54,46 @@ static const struct label_set *shared_labels(struct catalog *catalog, const stru
 	return catalog_labels(catalog, labels, count);
 }
 
+static void print_place(struct buffer *text, const struct frame *frame, const struct symbol *symbol)
+{
+	if (symbol->file) {
+		buffer_add_text(text, " at ");
+		escape_printable(text, symbol->file);
+		if (symbol->line)
+			buffer_printf(text, ":%" PRIu32, symbol->line);
+	} else if (frame->module) {
+		buffer_add_text(text, " from ");
+		escape_printable(text, frame->module->path);
+	}
+}
+
+/* The functions of a stack, leaf first and numbered. */
+static void print_frames(struct buffer *text, const struct sample *sample)
+{
+	size_t number = 0;
+
+	for (size_t i = sample->depth; i-- > 0;) {
+		const struct frame *frame = sample->frames[i];
+
+		for (size_t j = 0; j < frame_function_count(frame); j++) {
+			struct symbol symbol = frame_function(frame, j);
+
+			buffer_printf(text, "  #%-2zu ", number++);
+			escape_printable(text, symbol.function);
+			print_place(text, frame, &symbol);
+			buffer_add_text(text, frame_function_is_inlined(frame, j) ? " (inlined)\n" :
+										    "\n");
+		}
+	}
+}
+
 /* Stacks that read the same are alike, even if their addresses differ. */
 static struct stack_group *find_group(struct stack_groups *all, struct process_groups *process,
 				      const struct sample *sample)
 {
 	SCOPED(buffer) text = { 0 };
 
-	print_backtrace_frames(&text, sample);
+	print_frames(&text, sample);
 
 	struct stack_group draft = {
 		.frames = dictionary_key(dictionary_at_text(&all->stack_texts, buffer_text(&text))),

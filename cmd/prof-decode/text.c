@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/escape.h"
-#include "printers.h"
+#include "decode.h"
 
 /* A sample that stands for several is repeated, since other readers count the repeats. */
 enum { MAX_REPEATS = 1000 };

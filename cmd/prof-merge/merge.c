@@ -11,7 +11,6 @@
 #include "formats/input.h"
 #include "merged.h"
 #include "stream/ordered.h"
-#include "time_line.h"
 
 struct merge_input {
 	size_t index;		     /* among the inputs */
@@ -32,7 +31,8 @@ struct merger {
 	struct merge_input **heap;
 	size_t heap_count;
 	struct catalog catalog;
-	struct time_line time_line;
+	struct table recordings;       /* the earliest of the first headers of each */
+	const struct header *earliest; /* where the merged time line begins */
 	struct merged merged;
 };
 
@@ -43,7 +43,7 @@ static void merger_deinit(struct merger *merger)
 	free(merger->all);
 	free(merger->heap);
 	catalog_deinit(&merger->catalog);
-	time_line_deinit(&merger->time_line);
+	table_deinit(&merger->recordings);
 	merged_deinit(&merger->merged);
 }
 
@@ -70,14 +70,55 @@ static struct error *read_first_header(struct merger *merger, struct merge_input
 	input->header = &input->first;
 	if (!waits)
 		input->reader = TAKE(reader);
-	time_line_note(&merger->time_line, &input->first);
 	return NULL;
+}
+
+/* A header that tells more of its time always wins, so that the line can place all the others. */
+static bool is_better_origin(const struct header *header, const struct header *other)
+{
+	if (header->timed != other->timed)
+		return header->timed;
+	if (!header->wall_origin != !other->wall_origin)
+		return header->wall_origin;
+	return header->wall_origin ? header->wall_origin < other->wall_origin :
+				     header->clock_origin < other->clock_origin;
+}
+
+static void choose_origin(struct merger *merger)
+{
+	for (size_t i = 0; i < merger->count; i++) {
+		const struct header *header = &merger->all[i].first;
+		const struct header *first = table_get(&merger->recordings, header->recording_id);
+
+		if (header->recording_id && (!first || header->clock_origin < first->clock_origin))
+			table_put(&merger->recordings, header->recording_id, header);
+	}
+	for (size_t i = 0; i < merger->count; i++) {
+		const struct header *header = &merger->all[i].first;
+
+		header = table_get(&merger->recordings, header->recording_id) ?: header;
+		if (i == 0 || is_better_origin(header, merger->earliest))
+			merger->earliest = header;
+	}
+}
+
+/* Where on the merged time line a segment begins. */
+static int64_t place_origin(const struct header *earliest, const struct header *header)
+{
+	if (header->wall_origin && earliest->wall_origin)
+		return time_add(header->wall_origin, -earliest->wall_origin);
+	if (!header->wall_origin && !earliest->wall_origin)
+		return time_add(header->clock_origin, -earliest->clock_origin);
+	return header->start; /* nothing relates the two, so they begin together */
 }
 
 static void enter_segment(struct merger *merger, struct merge_input *input,
 			  const struct header *header)
 {
-	int64_t place = time_line_place(&merger->time_line, header);
+	const struct header *first = table_get(&merger->recordings, header->recording_id) ?: header;
+	/* Within a recording its own clock rules, since the wall clock can be set. */
+	int64_t place = time_add(place_origin(merger->earliest, first),
+				 time_add(header->clock_origin, -first->clock_origin));
 
 	input->header = header;
 	input->admitted = false;
@@ -178,7 +219,8 @@ static struct error *prepare(struct merger *merger)
 		merger->heap[merger->heap_count++] = &merger->all[i];
 		TRY(read_first_header(merger, &merger->all[i]));
 	}
-	merged_describe(&merger->merged, time_line_choose_origin(&merger->time_line));
+	choose_origin(merger);
+	merged_describe(&merger->merged, merger->earliest);
 	for (size_t i = merger->count; i-- > 0;) {
 		merged_describe(&merger->merged, &merger->all[i].first);
 		enter_segment(merger, &merger->all[i], &merger->all[i].first);
