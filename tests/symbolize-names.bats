@@ -149,6 +149,19 @@ library_of() {
 	assert_output "$(printf '%s 1\n' _RMYFGzzzzzz_ "$cxx" 'app::run(int)')"
 }
 
+@test "names that need a great deal of stack are demangled, or pass through" {
+	local templates references
+	templates=1bI$(printf '1aIiE%.0s' {1..50})E
+	references=1bI$(printf 'RT_%.0s' {1..50})E
+	wide=_Z1fIiEv$(printf "$templates%.0s" {1..30})$(printf "$references%.0s" {1..50})
+	deep=_Z1f$(printf 'P%.0s' {1..16000})i
+	printf '%s 1\n' "$wide" "$deep" >in.folded
+	ulimit -s 4096
+	run -0 stacks in.folded
+	assert_line --regexp '^void f<int>\((b<(a<int>,? ?)+>, )+(b<(int&,? ?)+>,? ?)+\) 1$'
+	assert_line "$deep 1"
+}
+
 # functions_in BINARY: the name of every function at any of its addresses, as a stream gets them.
 functions_in() {
 	pick-addresses --stream --count 5000 "$PWD/$1" | prof-symbolize -q | prof-decode --json |

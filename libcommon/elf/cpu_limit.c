@@ -1,11 +1,11 @@
 #include "elf/cpu_limit.h"
 
 #include <signal.h>
-#include <stdbool.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/error.h"
 
 #ifndef sigev_notify_thread_id
 #define sigev_notify_thread_id _sigev_un._tid
@@ -15,12 +15,10 @@ static __thread sigjmp_buf *volatile jump_target;
 static __thread timer_t timer;
 static __thread bool has_timer;
 
-static void jump(int number)
+static void jump(UNUSED int number)
 {
-	(void)number;
 	if (jump_target)
-		siglongjmp(*jump_target,
-			   1); /* NOLINT(bugprone-signal-handler): nothing is locked */
+		siglongjmp(*jump_target, 1); /* NOLINT(bugprone-signal-handler): no lock is held */
 }
 
 /* With SA_NODEFER the jump need not restore the mask of signals. */

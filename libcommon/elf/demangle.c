@@ -1,8 +1,7 @@
 #include "elf/demangle.h"
 
 #include <libiberty/demangle.h>
-#include <setjmp.h>
-#include <stdbool.h>
+#include <pthread.h>
 
 #include "base/buffer.h"
 #include "base/clock.h"
@@ -13,44 +12,57 @@
 /* The longest real name takes about a millisecond. */
 #define MAX_CPU_TIME (100 * MILLISECOND)
 
-struct demangler_output {
+/*
+ * libiberty keeps arrays on the stack that grow with the square of a name's length. A name that is
+ * too long for the caller's stack gets a thread with one of its own, of which little is touched.
+ */
+enum { STACK_PER_SQUARED_BYTE = 4, MAX_SHORT_NAME = 1024 };
+
+struct demangling {
+	const char *name;
 	struct buffer text;
+	bool succeeded;
 	sigjmp_buf abandon;
 };
 
 /* A short name can stand for an astronomically long one. These demanglers hold no heap memory. */
 static void collect(const char *piece, size_t size, void *context)
 {
-	struct demangler_output *output = context;
+	struct demangling *job = context;
 
-	if (output->text.size + size > DEMANGLE_MAX_OUTPUT)
-		siglongjmp(output->abandon, 1);
-	buffer_add(&output->text, piece, size);
+	if (job->text.size + size > DEMANGLE_MAX_OUTPUT)
+		siglongjmp(job->abandon, 1);
+	buffer_add(&job->text, piece, size);
 }
 
 /* The demanglers also walk parts of a name that they do not print, so time needs a limit too. */
-static bool run_libiberty(struct demangler_output *output, const char *name)
+static void *run_libiberty(void *context)
 {
-	if (sigsetjmp(output->abandon, 0))
-		return false;
-	cpu_limit_begin(&output->abandon, MAX_CPU_TIME);
-	if (name[1] == 'R')
-		return rust_demangle_callback(name, DMGL_NO_OPTS, collect, output);
 	/* libiberty's own limit refuses every name over 1,024 bytes, and real ones are longer. */
-	return cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
-					  collect, output);
+	const int cxx_options = DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT;
+	struct demangling *job = context;
+
+	if (sigsetjmp(job->abandon, 0) == 0) {
+		cpu_limit_begin(&job->abandon, MAX_CPU_TIME);
+		job->succeeded =
+			job->name[1] == 'R' ?
+				rust_demangle_callback(job->name, DMGL_NO_OPTS, collect, job) :
+				cplus_demangle_v3_callback(job->name, cxx_options, collect, job);
+	}
+	cpu_limit_end();
+	return NULL;
 }
 
-/* Rust goes first, because its older names are valid C++ names too. */
-static bool run_demanglers(struct demangler_output *output, const char *name)
+static void run_with_stack(struct demangling *job, size_t stack_size)
 {
-	if (name[1] == 'Z' && rust_legacy_demangle(name, &output->text))
-		return true;
-	buffer_room(&output->text, DEMANGLE_MAX_OUTPUT); /* so that collect() never allocates */
+	pthread_attr_t attributes;
+	pthread_t thread;
 
-	bool succeeded = run_libiberty(output, name);
-	cpu_limit_end();
-	return succeeded;
+	pthread_attr_init(&attributes);
+	if (pthread_attr_setstacksize(&attributes, stack_size) == 0 &&
+	    pthread_create(&thread, &attributes, run_libiberty, job) == 0)
+		pthread_join(thread, NULL);
+	pthread_attr_destroy(&attributes);
 }
 
 char *demangle(const char *name)
@@ -62,16 +74,21 @@ char *demangle(const char *name)
 	if (length > DEMANGLE_MAX_INPUT)
 		return NULL;
 	AUTO_FREE char *stem = text_format("%.*s", (int)length, name);
-	struct demangler_output output = { 0 };
+	struct demangling job = { .name = stem };
+	char *demangled = NULL;
 
-	if (!run_demanglers(&output, stem) || !output.text.size) {
-		buffer_deinit(&output.text);
-		return NULL;
-	}
-	if (strcmp(strchrnul(name, '@'), PLT_SUFFIX) == 0)
-		buffer_add_text(&output.text, PLT_SUFFIX);
-
-	char *demangled = text_copy(buffer_text(&output.text));
-	buffer_deinit(&output.text);
+	buffer_room(&job.text, DEMANGLE_MAX_OUTPUT); /* so that collect() never allocates */
+	/* Rust goes first, because its older names are valid C++ names too. */
+	if (rust_legacy_demangle(stem, &job.text))
+		job.succeeded = true;
+	else if (length <= MAX_SHORT_NAME)
+		run_libiberty(&job);
+	else
+		run_with_stack(&job, STACK_PER_SQUARED_BYTE * length * length);
+	if (job.succeeded && job.text.size)
+		demangled = text_format("%s%s", buffer_text(&job.text),
+					strcmp(strchrnul(name, '@'), PLT_SUFFIX) == 0 ? PLT_SUFFIX :
+											"");
+	buffer_deinit(&job.text);
 	return demangled;
 }

@@ -8,7 +8,7 @@ enum {
 
 /*
  * Returns the demangled name, which the caller frees, or NULL if `name` is not mangled or is past
- * the limits. Versions and the suffixes of copies are dropped, and @plt is kept. Needs up to 6 MB
+ * the limits. Versions and the suffixes of copies are dropped, and @plt is kept. Needs up to 4 MB
  * of stack.
  */
 char *demangle(const char *name);
