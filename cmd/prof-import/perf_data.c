@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "elf/access.h"
 #include "elf/candidates.h"
+#include "elf/file.h"
 
 enum {
 	MAGIC_SIZE = 8,

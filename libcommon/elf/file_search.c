@@ -25,7 +25,7 @@ static struct error *check_checksum(const struct elf_file *elf, uint32_t expecte
 	uLong checksum = 0;
 
 	for (uint64_t offset = 0; offset < elf->size; offset += CHUNK_SIZE) {
-		size_t size = elf->size - offset < CHUNK_SIZE ? elf->size - offset : CHUNK_SIZE;
+		size_t size = MIN(elf->size - offset, CHUNK_SIZE);
 
 		TRY(elf_read(elf, offset, size, chunk));
 		checksum = crc32_z(checksum, chunk, size);
@@ -139,4 +139,50 @@ void file_search_try_given_files(struct file_search *search)
 	candidates_add_given_files(&candidates, search->paths);
 	for (size_t i = 0; i < candidates.count && !file_search_is_done(search); i++)
 		error_destroy(try_path(search, candidates.items[i]));
+}
+
+const char *elf_debuglink(struct elf_file *elf, uint32_t *checksum)
+{
+	struct cursor link;
+	AUTO(error) unreadable =
+		elf_section_load(elf, elf_find_section(elf, ".gnu_debuglink"), &link);
+	const char *name = cursor_string(&link);
+
+	cursor_bytes(&link, -cursor_offset(&link) & 3);
+	*checksum = cursor_u32(&link);
+	return link.failed || !*name ? NULL : name;
+}
+
+static void try_name(struct file_search *search, const char *name)
+{
+	const struct search_paths *paths = search->paths;
+	AUTO_FREE char *folder = folder_of(search->wanted.path);
+	SCOPED(candidates) candidates = { 0 };
+
+	if (strcmp(name, text_basename(search->wanted.path)) != 0)
+		candidates_add_recorded(&candidates, paths, "%s%s", folder, name);
+	candidates_add_recorded(&candidates, paths, "%s.debug/%s", folder, name);
+	for (size_t i = 0; i < paths->debug_folders.count; i++) {
+		candidates_add(&candidates, "%s/%s%s", paths->debug_folders.items[i], folder, name);
+		candidates_add(&candidates, "%s/%s", paths->debug_folders.items[i], name);
+	}
+	candidates_add_recorded(&candidates, paths, SYSTEM_DEBUG_FOLDER "/%s%s", folder, name);
+	candidates_add_recorded(&candidates, paths, SYSTEM_DEBUG_FOLDER "/%s", name);
+	file_search_try(search, &candidates);
+}
+
+void file_search_try_debug_file(struct file_search *search, struct elf_file *binary)
+{
+	const char *link = binary ? elf_debuglink(binary, &search->checksum) : NULL;
+	AUTO_FREE char *usual = text_format("%s.debug", text_basename(search->wanted.path));
+
+	search->by_checksum = true;
+	if (binary) {
+		search->wanted.build_id = binary->build_id;
+		search->wanted.build_id_size = binary->build_id_size;
+	}
+	file_search_try_build_id(search, ".debug");
+	if (link || search->wanted.build_id_size)
+		try_name(search, link ? link : usual);
+	file_search_try_given_files(search);
 }

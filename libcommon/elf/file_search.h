@@ -21,8 +21,7 @@ struct file_search {
 	bool by_checksum; /* without a build id, the CRC-32 of the file decides */
 	uint32_t checksum;
 
-	struct elf_file
-		*best; /* the first right file with DWARF, or else the most useful; or NULL */
+	struct elf_file *best; /* the first right file with DWARF, else the most useful; or NULL */
 	struct error *problem; /* why the first file that exists was rejected, or NULL */
 };
 
@@ -38,6 +37,12 @@ void file_search_try_build_id(struct file_search *search, const char *suffix);
 
 /* Tries every file directly in the debug folders that were given, if there is a build id. */
 void file_search_try_given_files(struct file_search *search);
+
+/* Looks where gdb does for the debug file of what is wanted. `binary` is that, or NULL if gone. */
+void file_search_try_debug_file(struct file_search *search, struct elf_file *binary);
+
+/* The file name in .gnu_debuglink, or NULL. `checksum` is set to that file's CRC-32. */
+const char *elf_debuglink(struct elf_file *elf, uint32_t *checksum);
 
 /* Whether the file has DWARF of its own. */
 bool elf_has_dwarf(const struct elf_file *elf);

@@ -1,9 +1,5 @@
 #include "elf/headers.h"
 
-#include <stdlib.h>
-
-#include "elf/section.h"
-
 enum { MAX_NOTES_SIZE = 64 << 10, MAX_NOTE_AREAS = 32 };
 
 struct header_table {
@@ -21,7 +17,7 @@ struct header_tables {
 static struct error *read_file_header(struct elf_file *elf, struct header_tables *tables)
 {
 	uint8_t bytes[sizeof(Elf64_Ehdr)] = { 0 };
-	size_t size = elf->size < sizeof(bytes) ? elf->size : sizeof(bytes);
+	size_t size = MIN(elf->size, sizeof(bytes));
 
 	TRY(elf_read(elf, 0, size, bytes));
 	if (memcmp(bytes, ELFMAG, SELFMAG) != 0)
@@ -107,8 +103,7 @@ static struct elf_section parse_section(struct cursor *entry, size_t word_size)
 	section.offset = cursor_fixed(entry, word_size);
 	section.size = cursor_fixed(entry, word_size);
 	section.link = cursor_u32(entry);
-	cursor_bytes(entry, 4 + word_size); /* info and alignment */
-	section.entry_size = cursor_fixed(entry, word_size);
+	cursor_bytes(entry, 4 + 2 * word_size); /* info, alignment and the size of an entry */
 	return section;
 }
 
@@ -168,12 +163,6 @@ static struct error *read_sections(struct elf_file *elf, struct header_tables *t
 	return name_sections(elf, tables, entries);
 }
 
-static void drop_sections(struct elf_file *elf)
-{
-	while (elf->section_count)
-		free(elf->sections[--elf->section_count].content);
-}
-
 static void skip_padding(struct cursor *notes, size_t alignment)
 {
 	cursor_bytes(notes, -cursor_offset(notes) & (alignment - 1));
@@ -230,8 +219,8 @@ struct error *elf_read_headers(struct elf_file *elf)
 	TRY(count_many_segments(elf, &tables));
 	TRY(read_segments(elf, &tables.segments));
 	elf->section_damage = read_sections(elf, &tables);
-	if (elf->section_damage)
-		drop_sections(elf);
+	while (elf->section_damage && elf->section_count)
+		free(elf->sections[--elf->section_count].content);
 	find_build_id(elf);
 	return NULL;
 }

@@ -1,7 +1,8 @@
-#include "elf/section.h"
-
+/* Finding sections and loading their content, compressed or not. */
 #include <libdeflate.h>
 #include <zstd.h>
+
+#include "elf/file.h"
 
 /* ELFCOMPRESS_ZSTD, which older C libraries do not define. */
 enum { COMPRESSED_BY_ZSTD = 2 };
@@ -112,9 +113,7 @@ struct error *elf_section_load(struct elf_file *elf, struct elf_section *section
 
 static uint64_t clipped_size(uint64_t offset, uint64_t size, uint64_t end)
 {
-	if (offset > end)
-		return 0;
-	return size < end - offset ? size : end - offset;
+	return offset > end ? 0 : MIN(size, end - offset);
 }
 
 struct error *elf_section_read(struct elf_file *elf, struct elf_section *section, uint64_t offset,
@@ -137,16 +136,4 @@ struct error *elf_section_read(struct elf_file *elf, struct elf_section *section
 	storage->size = storage->capacity = size;
 	*piece = cursor_over(storage->bytes, size);
 	return NULL;
-}
-
-const char *elf_debuglink(struct elf_file *elf, uint32_t *checksum)
-{
-	struct cursor link;
-	AUTO(error) unreadable =
-		elf_section_load(elf, elf_find_section(elf, ".gnu_debuglink"), &link);
-	const char *name = cursor_string(&link);
-
-	cursor_bytes(&link, -cursor_offset(&link) & 3);
-	*checksum = cursor_u32(&link);
-	return link.failed || !*name ? NULL : name;
 }

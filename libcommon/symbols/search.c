@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "elf/debug_file.h"
 #include "symbols/saved_binary.h"
 
 static void try_servers(struct file_search *search, struct debuginfod *servers,
@@ -49,7 +48,7 @@ static void find_debug_file(struct binary_files *files, const struct binary_iden
 {
 	SCOPED(file_search) search = { .paths = paths, .wanted = *identity };
 
-	debug_file_search(&search, files->binary);
+	file_search_try_debug_file(&search, files->binary);
 	try_servers(&search, servers, ARTIFACT_DEBUG_FILE);
 	if (file_search_is_done(&search))
 		error_destroy(TAKE(files->problem));

@@ -3,7 +3,8 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
-#include "elf/debug_file.h"
+#include "elf/file_search.h"
+#include "elf/mini_debug_info.h"
 #include "elf/ranges.h"
 
 /* The one form of .eh_frame_hdr's table that linkers write: pairs of offsets from its start. */
@@ -136,9 +137,16 @@ static void load_debug_frame(const struct cfi_index *index, struct elf_file *fil
 		index_entries(index->elf, indexed);
 }
 
+/* From the debug file, or else from MiniDebugInfo. */
 static void load_separate_debug_frame(struct cfi_index *index)
 {
-	index->debug_file = debug_file_open(index->elf);
+	const struct search_paths paths = { .sysroot = index->elf->root };
+	SCOPED(file_search) search = { .paths = &paths, .wanted.path = index->elf->name };
+
+	file_search_try_debug_file(&search, index->elf);
+	index->debug_file = TAKE(search.best);
+	if (!index->debug_file)
+		error_destroy(mini_debug_info_open(index->elf, &index->debug_file));
 	load_debug_frame(index, index->debug_file, &index->separate_debug_frame);
 	if (index->debug_file)
 		elf_file_close(index->debug_file);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "elf/demangle.h"
+#include "elf/file_search.h"
 #include "elf/symbol_table.h"
 
 enum { MAX_SECTIONS = 48, LOOKUPS = 16 };
