@@ -1,7 +1,5 @@
 #include "elf/symbol_table.h"
 
-#include <stdlib.h>
-
 #include "base/arena.h"
 #include "elf/go_module.h"
 #include "elf/go_table.h"
@@ -23,7 +21,6 @@ struct symbol_table {
 	LIST_OF(struct function_symbol) functions;
 	struct range_map addresses; /* to indexes of `functions` */
 	struct arena names;
-	struct error *problem;
 	struct elf_file *unread_plt;	  /* few addresses are in it, so it is read on demand */
 	struct elf_file *mini_debug_info; /* or NULL */
 	struct go_table *go_table;	  /* of a stripped Go binary, else NULL */
@@ -168,7 +165,7 @@ static void add_stubs(struct symbol_table *table, struct elf_file *elf)
 	range_map_seal(&table->addresses);
 }
 
-/* What a binary has left after it has lost .symtab. Damage there must not cost .dynsym's names. */
+/* What a binary has left after it has lost .symtab. */
 static struct error *add_stripped_symbols(struct symbol_table *table, struct elf_file *elf)
 {
 	TRY(go_table_open(elf, &table->go_table));
@@ -176,24 +173,31 @@ static struct error *add_stripped_symbols(struct symbol_table *table, struct elf
 	return table->mini_debug_info ? add_symbols(table, table->mini_debug_info, false) : NULL;
 }
 
-struct error *symbol_table_create(struct elf_file *elf, struct elf_file *debug_file,
-				  struct symbol_table **result)
+/* Returns whether `elf`, which may be NULL, has a sound .symtab. */
+static bool add_symtab(struct symbol_table *table, struct elf_file *elf, struct error **problem)
 {
-	AUTO(symbol_table) table = memory_allocate(1, sizeof(*table));
-	struct elf_file *full =
-		debug_file && elf_find_section(debug_file, ".symtab") ? debug_file : elf;
+	if (!elf || !elf_find_section(elf, ".symtab"))
+		return false;
+	struct error *damage = add_symbols(table, elf, false);
+	bool is_sound = !damage;
 
-	if (full && elf_find_section(full, ".symtab"))
-		TRY(add_symbols(table, full, false));
-	else if (elf)
-		table->problem = add_stripped_symbols(table, elf);
-	table->is_go = elf_is_go(full);
+	*problem = error_first(*problem, damage);
+	return is_sound;
+}
+
+struct symbol_table *symbol_table_create(struct elf_file *elf, struct elf_file *debug_file,
+					 struct error **problem)
+{
+	struct symbol_table *table = memory_allocate(1, sizeof(*table));
+
+	if (!add_symtab(table, debug_file, problem) && !add_symtab(table, elf, problem) && elf)
+		*problem = error_first(*problem, add_stripped_symbols(table, elf));
 	if (elf)
-		TRY(add_symbols(table, elf, true));
+		*problem = error_first(*problem, add_symbols(table, elf, true));
 	resolve_overlaps(table);
+	table->is_go = elf_is_go(elf) || elf_is_go(debug_file);
 	table->unread_plt = elf;
-	*result = TAKE(table);
-	return NULL;
+	return table;
 }
 
 void symbol_table_destroy(struct symbol_table *table)
@@ -204,7 +208,6 @@ void symbol_table_destroy(struct symbol_table *table)
 	arena_deinit(&table->names);
 	go_table_destroy(table->go_table);
 	elf_file_destroy(table->mini_debug_info);
-	error_destroy(table->problem);
 	free(table->functions.items);
 	free(table);
 }
@@ -217,15 +220,7 @@ static const char *plain_name(struct symbol_table *table, const struct function_
 
 	if (!name[length] && !*suffix)
 		return name;
-	char *copy = arena_allocate(&table->names, 1, length + strlen(suffix) + 1);
-
-	stpcpy(mempcpy(copy, name, length), suffix);
-	return copy;
-}
-
-struct error *symbol_table_take_problem(struct symbol_table *table)
-{
-	return TAKE(table->problem);
+	return arena_format(&table->names, "%.*s%s", (int)length, name, suffix);
 }
 
 bool symbol_table_find(struct symbol_table *table, uint64_t address, struct elf_symbol *symbol)

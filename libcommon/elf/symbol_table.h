@@ -21,16 +21,14 @@ struct symbol_table;
 /*
  * Reads .symtab, .dynsym and the PLT of `elf`, and the .symtab of its `debug_file`. Either may be
  * NULL, and both must outlive the table. Without a .symtab, MiniDebugInfo and Go's pclntab stand
- * in. A file without symbols gives an empty table.
+ * in. A damaged table costs only its own names; the reason goes into `problem`, unless that has
+ * one.
  */
-MUST_CHECK struct error *symbol_table_create(struct elf_file *elf, struct elf_file *debug_file,
-					     struct symbol_table **result);
+struct symbol_table *symbol_table_create(struct elf_file *elf, struct elf_file *debug_file,
+					 struct error **problem);
 
 void symbol_table_destroy(struct symbol_table *table);
 DEFINE_AUTO(symbol_table);
-
-/* Hands over the reason why a stand-in for .symtab could not be used, or NULL. */
-MUST_CHECK struct error *symbol_table_take_problem(struct symbol_table *table);
 
 /* Finds the function that holds a link-time address. The nearest one is never guessed. */
 bool symbol_table_find(struct symbol_table *table, uint64_t address, struct elf_symbol *symbol);

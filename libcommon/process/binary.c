@@ -110,13 +110,10 @@ static const struct module *make_module(const struct binary *binary, struct cata
 
 static bool find_name(struct binary *binary, uint64_t address, struct elf_symbol *symbol)
 {
-	if (!binary->symbols) {
-		AUTO(error) damage = symbol_table_create(binary->elf, NULL, &binary->symbols);
+	AUTO(error) damage = NULL;
 
-		/* An empty table saves reading the damaged one again for each frame. */
-		if (damage)
-			error_destroy(symbol_table_create(NULL, NULL, &binary->symbols));
-	}
+	if (!binary->symbols)
+		binary->symbols = symbol_table_create(binary->elf, NULL, &damage);
 	return symbol_table_find(binary->symbols, address, symbol);
 }
 

@@ -1,16 +1,13 @@
 #include "symbols/resolver.h"
 
-#include <stdlib.h>
-
-#include "base/arena.h"
-#include "base/table.h"
+#include "base/dictionary.h"
 #include "elf/demangle.h"
 #include "elf/go_module.h"
+#include "elf/go_table.h"
 #include "elf/symbol_name.h"
 #include "elf/symbol_table.h"
 #include "symbols/cache.h"
 #include "symbols/debug_info.h"
-#include "symbols/go_places.h"
 
 struct resolver {
 	char *path;
@@ -20,7 +17,7 @@ struct resolver {
 	struct go_table *go_table;     /* or NULL; only where there is no DWARF */
 	struct symbol_table *symbols;  /* NULL until it is needed */
 	bool is_go;
-	struct table shown_names; /* by the address of the name as it was linked */
+	struct dictionary shown_names; /* by the address of the name as it was linked */
 	struct arena arena;
 	struct place_list places; /* of the address at hand */
 };
@@ -66,26 +63,38 @@ void resolver_destroy(struct resolver *resolver)
 	go_table_destroy(resolver->go_table);
 	symbol_table_destroy(resolver->symbols);
 	binary_files_deinit(&resolver->files);
-	table_deinit(&resolver->shown_names);
+	dictionary_deinit(&resolver->shown_names);
 	arena_deinit(&resolver->arena);
 	free(resolver->places.items);
 	free(resolver->path);
 	free(resolver);
 }
 
-/* Of a binary and its debug file, one may be sound though the other is not. */
-static void load_symbols(struct resolver *resolver)
+/* A Go binary without DWARF has files, lines and inlined calls in its pclntab. */
+static struct error *find_go_places(const struct go_table *table, uint64_t address,
+				    struct place_list *places)
 {
-	struct elf_file *binary = resolver->files.binary;
-	struct elf_file *debug = resolver->files.debug;
-	struct elf_file *attempts[][2] = {
-		{ binary, debug }, { binary, NULL }, { NULL, debug }, { NULL, NULL }
-	};
+	struct go_inlined_call call = { .call_address = address };
+	struct go_function function;
 
-	for (size_t i = 0; i < COUNT_OF(attempts) && !resolver->symbols; i++)
-		note_problem(resolver, symbol_table_create(attempts[i][0], attempts[i][1],
-							   &resolver->symbols));
-	note_problem(resolver, symbol_table_take_problem(resolver->symbols));
+	if (!go_table_find(table, address, &function))
+		return NULL;
+	do {
+		struct source_place place = { 0 };
+
+		go_function_line(table, &function, call.call_address, &place.file, &place.line);
+		struct error *error =
+			go_function_inlined_call(table, &function, call.call_address, &call);
+
+		if (error) {
+			places->count = 0;
+			return error;
+		}
+		place.function = call.name ? call.name : function.name;
+		place.start_line = call.name ? call.start_line : function.start_line;
+		*PUSH(places) = place;
+	} while (call.name && places->count < MAX_PLACES);
+	return NULL;
 }
 
 /*
@@ -96,10 +105,12 @@ static void load_symbols(struct resolver *resolver)
 static uint64_t name_outermost(struct resolver *resolver, uint64_t address)
 {
 	struct place_list *places = &resolver->places;
+	struct binary_files *files = &resolver->files;
 	struct elf_symbol symbol;
 
 	if (!resolver->symbols)
-		load_symbols(resolver);
+		resolver->symbols =
+			symbol_table_create(files->binary, files->debug, &files->problem);
 	if (!symbol_table_find(resolver->symbols, address, &symbol))
 		return 0;
 	if (!places->count)
@@ -119,20 +130,17 @@ struct shown_name {
 	const char *linkage_name;
 };
 
-static const struct shown_name *make_shown_name(struct resolver *resolver, const char *linked)
+static struct shown_name make_shown_name(struct resolver *resolver, const char *linked)
 {
-	struct arena *arena = &resolver->arena;
-	struct shown_name *shown = arena_allocate(arena, 1, sizeof(*shown));
 	AUTO_FREE char *demangled = demangle(linked);
 	/* What follows a dot in a name of Go is no suffix. */
 	size_t length = resolver->is_go && !demangled ? strlen(linked) : symbol_name_stem(linked);
+	const char *stem =
+		linked[length] == '.' ? arena_copy_text(&resolver->arena, linked, length) : linked;
 
-	shown->function = linked[length] == '.' ? arena_copy_text(arena, linked, length) : linked;
-	if (demangled) {
-		shown->linkage_name = shown->function;
-		shown->function = arena_text(arena, demangled);
-	}
-	return shown;
+	if (!demangled)
+		return (struct shown_name){ stem, NULL };
+	return (struct shown_name){ arena_text(&resolver->arena, demangled), stem };
 }
 
 static void set_shown_name(struct resolver *resolver, struct source_place *place)
@@ -141,12 +149,11 @@ static void set_shown_name(struct resolver *resolver, struct source_place *place
 
 	if (!linked || place->linkage_name || (linked[0] != '_' && !strchr(linked, '.')))
 		return;
-	const struct shown_name *shown = table_get(&resolver->shown_names, (uintptr_t)linked);
+	struct shown_name *shown =
+		DICTIONARY_RECORD(&resolver->shown_names, struct shown_name, (uintptr_t)linked);
 
-	if (!shown) {
-		shown = make_shown_name(resolver, linked);
-		table_put(&resolver->shown_names, (uintptr_t)linked, shown);
-	}
+	if (!shown->function)
+		*shown = make_shown_name(resolver, linked);
 	place->function = shown->function;
 	place->linkage_name = shown->linkage_name;
 }
@@ -159,7 +166,7 @@ static struct source_location look_up(struct resolver *resolver, uint64_t addres
 	if (resolver->debug_info)
 		note_problem(resolver, debug_info_find(resolver->debug_info, address, places));
 	if (resolver->go_table)
-		note_problem(resolver, go_places_find(resolver->go_table, address, places));
+		note_problem(resolver, find_go_places(resolver->go_table, address, places));
 	uint64_t start = name_outermost(resolver, address);
 
 	for (size_t i = 0; i < places->count; i++)

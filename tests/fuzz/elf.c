@@ -28,6 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	AUTO(elf_file) elf = NULL;
 	AUTO(symbol_table) table = NULL;
+	AUTO(error) problem = NULL;
 	struct cursor content;
 	uint32_t checksum;
 
@@ -35,11 +36,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	if (!elf)
 		return 0;
 	elf_debuglink(elf, &checksum);
-	error_destroy(symbol_table_create(elf, NULL, &table));
+	table = symbol_table_create(elf, NULL, &problem);
 	for (size_t i = 0; i < elf->section_count && i < MAX_SECTIONS; i++) {
 		error_destroy(elf_section_load(elf, &elf->sections[i], &content));
-		if (table)
-			look_up_in(table, &elf->sections[i]);
+		look_up_in(table, &elf->sections[i]);
 	}
 	return 0;
 }
