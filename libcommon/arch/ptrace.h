@@ -5,7 +5,7 @@
 
 enum { SYSCALL_ARGUMENT_COUNT = 6 };
 
-/* The kernel's own codes for a call that a signal has broken off. No header has them. */
+/* The kernel's own codes for a call that a signal has interrupted. No header has them. */
 enum { ERESTARTSYS = 512, ERESTARTNOHAND = 514, ERESTART_RESTARTBLOCK = 516 };
 
 /* A system call that has its result, though the thread has not seen that yet. */
@@ -37,8 +37,7 @@ struct ptrace_operations {
 	/* These three work on any host, for the NT_PRSTATUS of a core file. */
 	size_t word_count;
 	void (*parse_state)(const uint64_t *words, struct ptrace_state *state);
-	/* Whether a signal has broken `syscall` off. `code` is the 4 bytes on each side of the pc.
-	 */
+	/* Whether a signal has interrupted `syscall`. `code` is 4 bytes on each side of the pc. */
 	bool (*was_interrupted)(const struct ptrace_state *state, const uint32_t code[2]);
 
 	/* The rest of this file is for the folders of the processors. */

@@ -1,53 +1,21 @@
 #include "unwind/cfi_index.h"
 
 #include <dwarf.h>
-#include <stdlib.h>
 
 #include "elf/file_search.h"
 #include "elf/mini_debug_info.h"
-#include "elf/ranges.h"
 
 /* The one form of .eh_frame_hdr's table that linkers write: pairs of offsets from its start. */
 enum { SEARCH_TABLE_ENCODING = DW_EH_PE_datarel | DW_EH_PE_sdata4, SEARCH_ENTRY_SIZE = 8 };
 
-/* A section, with either the linker's table of its FDEs or one that is made here. */
-struct indexed_section {
-	struct cfi_section section;
-	bool loaded;
-	struct cursor search_table;
-	uint64_t search_base;
-	struct range_map offsets;
-};
-
-struct cfi_index {
-	struct elf_file *elf;
-	struct indexed_section eh_frame;
-	struct indexed_section debug_frame;
-	struct indexed_section separate_debug_frame;
-	struct elf_file *debug_file;
-	uint8_t *header_block;
-	uint8_t *eh_frame_block;
-};
-
-struct cfi_index *cfi_index_create(struct elf_file *elf)
+void cfi_index_deinit(struct cfi_index *index)
 {
-	struct cfi_index *index = memory_allocate(1, sizeof(*index));
-
-	index->elf = elf;
-	return index;
-}
-
-void cfi_index_destroy(struct cfi_index *index)
-{
-	if (!index)
-		return;
 	range_map_deinit(&index->eh_frame.offsets);
 	range_map_deinit(&index->debug_frame.offsets);
 	range_map_deinit(&index->separate_debug_frame.offsets);
 	elf_file_destroy(index->debug_file);
 	free(index->header_block);
 	free(index->eh_frame_block);
-	free(index);
 }
 
 static struct cursor read_block(const struct elf_file *elf, uint64_t offset, uint64_t size,

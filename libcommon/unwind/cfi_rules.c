@@ -184,8 +184,7 @@ static bool is_changing_context(struct code *code, const struct fde *fde, uint64
 	return !in_call && is_based_on(rule, REGISTER_SP) && trace_is_leaving_stack(code, address);
 }
 
-/* The CFI of the dynamic linker's entry mentions the PLT's words only from its second instruction.
- */
+/* At the dynamic linker's entry, CFI mentions the PLT's words only from the second instruction. */
 static struct known_row *find_entry_row(struct cfi_rules *rules, const struct fde *fde)
 {
 	const struct arch *arch = rules->code->arch;

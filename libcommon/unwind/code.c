@@ -1,7 +1,5 @@
 #include "unwind/code.h"
 
-#include <stdlib.h>
-
 enum { CODE_PAGE_SIZE = 4096 };
 
 struct code_page {
@@ -16,24 +14,21 @@ void code_deinit(struct code *code)
 	table_deinit(&code->pages);
 }
 
-/* `start` counts from the beginning of the segment. A page that cannot be read is empty. */
-static struct code_page *read_page(const struct elf_file *elf, const struct elf_segment *segment,
-				   uint64_t start)
+/* `segment` is NULL for generated code. A page that cannot be read is empty. */
+static struct code_page *read_page(struct code *code, const struct elf_segment *segment,
+				   uint64_t address)
 {
 	struct code_page *page = memory_allocate(1, sizeof(*page));
-	uint64_t left = segment->file_size - start;
-	size_t size = left < sizeof(page->bytes) ? left : sizeof(page->bytes);
-	AUTO(error) error = elf_read(elf, segment->offset + start, size, page->bytes);
+
+	if (!segment) {
+		page->size = code->read(code, address, page->bytes, sizeof(page->bytes));
+		return page;
+	}
+	uint64_t within = address - segment->address;
+	size_t size = MIN(segment->file_size - within, sizeof(page->bytes));
+	AUTO(error) error = elf_read(code->elf, segment->offset + within, size, page->bytes);
 
 	page->size = error ? 0 : size;
-	return page;
-}
-
-static struct code_page *read_generated_page(struct code *code, uint64_t address)
-{
-	struct code_page *page = memory_allocate(1, sizeof(*page));
-
-	page->size = code->read(code, address, page->bytes, sizeof(page->bytes));
 	return page;
 }
 
@@ -48,8 +43,7 @@ struct cursor code_at(struct code *code, uint64_t address)
 	struct code_page *page = table_get(&code->pages, start);
 
 	if (!page) {
-		page = segment ? read_page(code->elf, segment, start - segment->address) :
-				 read_generated_page(code, start);
+		page = read_page(code, segment, start);
 		table_put(&code->pages, start, page);
 	}
 	struct cursor cursor = cursor_over(page->bytes, page->size);
@@ -66,8 +60,7 @@ size_t code_size(const struct code *code)
 struct instruction instruction_decode(struct code *code, uint64_t address)
 {
 	struct cursor rest = code_at(code, address);
-	size_t left = cursor_left(&rest);
-	struct cursor bytes = cursor_slice(&rest, left < CODE_LOOKAHEAD ? left : CODE_LOOKAHEAD);
+	struct cursor bytes = cursor_slice(&rest, MIN(cursor_left(&rest), CODE_LOOKAHEAD));
 	struct instruction instruction = code->arch->decode(&bytes);
 
 	instruction.next = address + (bytes.failed ? code->arch->instruction_alignment :

@@ -1,6 +1,5 @@
 #include "unwind/rule.h"
 
-#include "base/hash.h"
 #include "unwind/expression.h"
 
 /* How far below the stack pointer an epilogue may leave the slots of restored registers. */
@@ -12,40 +11,6 @@ const struct recipe *rule_find(const struct unwind_rule *rule, unsigned number)
 		if (rule->recipes[i].number == number)
 			return &rule->recipes[i];
 	return NULL;
-}
-
-static bool recipe_equal(const struct recipe *first, const struct recipe *second)
-{
-	return first->kind == second->kind && first->number == second->number &&
-	       first->base == second->base && first->offset == second->offset &&
-	       first->expression == second->expression;
-}
-
-bool rule_equal(const struct unwind_rule *first, const struct unwind_rule *second)
-{
-	if (first->kind != second->kind || first->count != second->count)
-		return false;
-	for (unsigned i = 0; i < first->count; i++)
-		if (!recipe_equal(&first->recipes[i], &second->recipes[i]))
-			return false;
-	return recipe_equal(&first->cfa, &second->cfa);
-}
-
-static uint64_t hash_recipe(uint64_t hash, const struct recipe *recipe)
-{
-	uint64_t fields = (uint64_t)recipe->expression_size << 24 | (uint64_t)recipe->base << 16 |
-			  (uint64_t)recipe->number << 8 | recipe->kind;
-
-	return hash_number(hash_number(hash, fields), (uintptr_t)recipe->expression);
-}
-
-uint64_t rule_hash(const struct unwind_rule *rule)
-{
-	uint64_t hash = hash_recipe(rule->kind, &rule->cfa);
-
-	for (unsigned i = 0; i < rule->count; i++)
-		hash = hash_recipe(hash, &rule->recipes[i]);
-	return hash;
 }
 
 /* The value, or the address of the saved value. `cfa` is NULL while that is being worked out. */

@@ -17,7 +17,7 @@ enum recipe_kind {
 
 /* Where one of the caller's registers is. */
 struct recipe {
-	uint8_t kind;	/* enum recipe_kind */
+	uint16_t kind; /* enum recipe_kind; this wide so that no padding makes equal rules differ */
 	uint8_t number; /* of the register that it recovers */
 	uint8_t base;	/* a register of the frame, or BASE_CFA */
 	union {
@@ -81,9 +81,6 @@ static inline size_t rule_size(const struct unwind_rule *rule)
 
 /* The recipe for a register, or NULL if it keeps its value. */
 const struct recipe *rule_find(const struct unwind_rule *rule, unsigned number);
-
-bool rule_equal(const struct unwind_rule *first, const struct unwind_rule *second);
-uint64_t rule_hash(const struct unwind_rule *rule);
 
 /* Returns false if the caller's stack pointer or program counter cannot be had. */
 bool rule_apply(const struct arch *arch, const struct unwind_rule *rule,

@@ -1,24 +1,20 @@
 #include "unwind/sites.h"
 
-#include <stdlib.h>
-
-#include "base/arena.h"
+#include "base/dictionary.h"
 #include "unwind/cfi_index.h"
 #include "unwind/cfi_rules.h"
 #include "unwind/go_rule.h"
 #include "unwind/idiom.h"
 #include "unwind/trace.h"
 
-enum answer { NOT_ASKED, NO, YES };
-
 struct site_table {
-	struct cfi_index *index;
+	struct cfi_index index;
 	struct code code;
 	struct cfi_rules cfi_rules;
 	struct go_table *go_table; /* or NULL */
 	struct arena arena;
-	struct table sites[2]; /* by address; return addresses are in the second */
-	struct table rules;    /* by hash: many sites share few rules */
+	struct table sites[2];	 /* by address; return addresses are in the second */
+	struct dictionary rules; /* as its keys: many sites share few rules */
 };
 
 struct site_table *site_table_create(struct elf_file *elf)
@@ -29,11 +25,10 @@ struct site_table *site_table_create(struct elf_file *elf)
 		return NULL;
 	struct site_table *table = memory_allocate(1, sizeof(*table));
 
-	table->index = cfi_index_create(elf);
+	table->index.elf = elf;
 	table->code = (struct code){ .arch = arch, .elf = elf };
 	table->cfi_rules.code = &table->code;
-	if (elf_find_section(elf, ".go.buildinfo"))
-		error_destroy(go_table_open(elf, &table->go_table));
+	error_destroy(go_table_open(elf, &table->go_table));
 	return table;
 }
 
@@ -42,7 +37,7 @@ void site_table_destroy(struct site_table *table)
 	if (!table)
 		return;
 	site_table_clear(table);
-	cfi_index_destroy(table->index);
+	cfi_index_deinit(&table->index);
 	go_table_destroy(table->go_table);
 	free(table);
 }
@@ -54,7 +49,7 @@ void site_table_clear(struct site_table *table)
 	table_deinit(&table->sites[0]);
 	table_deinit(&table->sites[1]);
 	cfi_rules_deinit(&table->cfi_rules);
-	table_deinit(&table->rules);
+	dictionary_deinit(&table->rules);
 }
 
 const struct elf_file *site_table_file(const struct site_table *table)
@@ -71,26 +66,8 @@ size_t site_table_size(const struct site_table *table)
 {
 	size_t entries = table->sites[0].capacity + table->sites[1].capacity;
 
-	return table->arena.size + code_size(&table->code) + cfi_rules_size(&table->cfi_rules) +
-	       entries * sizeof(struct table_entry);
-}
-
-static bool is_same_rule(const void *stored, const void *wanted)
-{
-	return rule_equal(stored, wanted);
-}
-
-static const struct unwind_rule *share_rule(struct site_table *table,
-					    const struct unwind_rule *draft)
-{
-	uint64_t hash = rule_hash(draft);
-	const struct unwind_rule *rule = table_find(&table->rules, &hash, is_same_rule, draft);
-
-	if (!rule) {
-		rule = arena_copy(&table->arena, draft, rule_size(draft));
-		table_put(&table->rules, hash, rule);
-	}
-	return rule;
+	return table->arena.size + table->rules.arena.size + code_size(&table->code) +
+	       cfi_rules_size(&table->cfi_rules) + entries * sizeof(struct table_entry);
 }
 
 static bool find_go_rule(const struct site_table *table, struct site *site,
@@ -131,7 +108,7 @@ static enum rule_source find_rule(struct site_table *table, struct site *site,
 		return RULE_FROM_IDIOM;
 	if (find_go_rule(table, site, rule))
 		return RULE_FROM_GO_TABLE;
-	if (cfi_index_find(table->index, site->address - site->in_call, &fde)) {
+	if (cfi_index_find(&table->index, site->address - site->in_call, &fde)) {
 		site->function_start = fde.start;
 		source =
 			cfi_rules_find(&table->cfi_rules, &fde, site->address, site->in_call, rule);
@@ -146,7 +123,7 @@ static void mark_trampoline(struct site_table *table, struct site *site)
 
 	site->is_trampoline = true;
 	site->in_call = false;
-	site->function_start = cfi_index_find(table->index, site->address, &fde) ? fde.start : 0;
+	site->function_start = cfi_index_find(&table->index, site->address, &fde) ? fde.start : 0;
 }
 
 static struct site *create_site(struct site_table *table, uint64_t address, bool is_return_address)
@@ -161,7 +138,8 @@ static struct site *create_site(struct site_table *table, uint64_t address, bool
 	site->source = (uint8_t)find_rule(table, site, &rule);
 	if (site->source == RULE_FROM_NOWHERE)
 		return site;
-	site->rule = share_rule(table, &rule);
+	site->rule =
+		(const void *)dictionary_key(dictionary_at(&table->rules, &rule, rule_size(&rule)));
 	if (site->is_trampoline || rule.kind == RULE_SIGNAL)
 		mark_trampoline(table, site);
 	site->is_return_target |= site->is_trampoline || rule.kind == RULE_ROOT;
@@ -179,21 +157,17 @@ struct site *site_table_find(struct site_table *table, uint64_t address, bool is
 	return site;
 }
 
-static bool measure_frame(struct site_table *table, struct site *site)
+bool site_frame_size(struct site_table *table, struct site *site, int32_t *frame_size)
 {
 	struct fde fde;
 
-	return cfi_index_find(table->index, site->address - site->in_call, &fde) &&
-	       trace_frame_size(&table->code, fde.start, fde.size, site->address,
-				&site->frame_size);
-}
-
-bool site_frame_size(struct site_table *table, struct site *site, int32_t *frame_size)
-{
-	if (site->has_frame_size == NOT_ASKED)
-		site->has_frame_size = measure_frame(table, site) ? YES : NO;
+	if (!site->was_measured &&
+	    cfi_index_find(&table->index, site->address - site->in_call, &fde))
+		site->has_frame_size = trace_frame_size(&table->code, fde.start, fde.size,
+							site->address, &site->frame_size);
+	site->was_measured = true;
 	*frame_size = site->frame_size;
-	return site->has_frame_size == YES;
+	return site->has_frame_size;
 }
 
 bool site_may_begin_thread(struct site_table *table, const struct site *site)

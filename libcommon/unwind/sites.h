@@ -15,7 +15,8 @@ struct site {
 	bool is_return_target; /* it follows a call, or is a trampoline; set for return addresses */
 
 	/* Private: what has been worked out on demand. */
-	uint8_t has_frame_size;
+	bool was_measured;
+	bool has_frame_size;
 	int32_t frame_size;
 
 	const void *note; /* for the user of the table; NULL at first */

@@ -56,8 +56,7 @@ static inline bool add_caller(struct walker *walker, bool in_call)
 	struct walked_frame *next = frame + 1;
 	struct registers *caller = walker->caller;
 
-	/* Neither the step to another stack need go up, nor the one from a function without a
-	 * frame. */
+	/* A step must go up the stack, unless it leads out of a signal or onto another stack. */
 	if ((in_call && walker->walk->depth > walker->switched_depth &&
 	     !is_progress(frame, caller)) ||
 	    !describe_frame(walker, caller, in_call, next))

@@ -86,9 +86,7 @@ void walk_stack(struct walk *walk, struct code_map *map, const struct registers 
 struct call_chain {
 	const uint64_t *addresses; /* leaf first */
 	size_t count;
-	/* The callers are the addresses of call instructions, and were not found by frame pointers.
-	 */
-	bool has_call_sites;
+	bool has_call_sites;	/* callers are call instructions, and not found by frame pointers */
 	uint64_t link_register; /* or 0 */
 };
 

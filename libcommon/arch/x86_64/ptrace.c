@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "arch/x86_64/x86_64.h"
-#include "base/memory.h"
+#include "base/error.h"
 
 /* The selector of 64-bit user code, and the one that Xen's paravirtual guests use. */
 enum { CODE_SEGMENT_64 = 0x33, CODE_SEGMENT_XEN_64 = 0xe033 };
@@ -35,11 +35,10 @@ static void parse_state(const uint64_t *words, struct ptrace_state *state)
 		state->syscall.arguments[i] = words[x86_64_ptrace.argument_words[i]];
 }
 
-static bool was_interrupted(const struct ptrace_state *state, const uint32_t code[2])
+static bool was_interrupted(const struct ptrace_state *state, UNUSED const uint32_t code[2])
 {
 	int64_t result = state->syscall.result;
 
-	(void)code;
 	return state->syscall.number >= 0 &&
 	       (result == -EINTR || (result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK));
 }
@@ -60,10 +59,10 @@ static bool read_state(int32_t tid, struct ptrace_state *state)
 /* After the stop, the kernel restarts the call if its result asks for that. */
 static bool restart_syscall(int32_t tid, const struct finished_syscall *call)
 {
-	struct finished_syscall broken_off = *call;
+	struct finished_syscall interrupted = *call;
 
-	broken_off.result = -ERESTARTNOHAND;
-	return ptrace_end_syscall(tid, &broken_off);
+	interrupted.result = -ERESTARTNOHAND;
+	return ptrace_end_syscall(tid, &interrupted);
 }
 
 const struct ptrace_operations x86_64_ptrace = {
