@@ -2,20 +2,12 @@
 #include "packages.h"
 
 #include <glob.h>
-#include <stdbool.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
+#include "base/dictionary.h"
 #include "base/memory.h"
 
 #define LISTS "/var/lib/dpkg/info/"
-
-void packages_deinit(struct packages *packages)
-{
-	dictionary_deinit(&packages->by_path);
-	arena_deinit(&packages->arena);
-}
 
 /* A package may list /lib/x for what is mapped as /usr/lib/x. */
 static const char *key_of(const char *path)
@@ -23,22 +15,16 @@ static const char *key_of(const char *path)
 	return text_has_prefix(path, "/usr/") ? path + strlen("/usr") : path;
 }
 
-static union dictionary_value *find_wanted(const struct packages *packages, const char *path)
+static bool may_be_packaged(const char *path)
 {
-	return dictionary_find(&packages->by_path, key_of(path), strlen(key_of(path)));
+	return text_has_prefix(path, "/lib") || text_has_prefix(path, "/bin/") ||
+	       text_has_prefix(path, "/sbin/") ||
+	       (text_has_prefix(path, "/usr/") && !text_has_prefix(path, "/usr/local/"));
 }
 
-void packages_want(struct packages *packages, const char *path)
+static union dictionary_value *find_wanted(const struct dictionary *wanted, const char *path)
 {
-	bool is_packaged =
-		text_has_prefix(path, "/lib") || text_has_prefix(path, "/bin/") ||
-		text_has_prefix(path, "/sbin/") ||
-		(text_has_prefix(path, "/usr/") && !text_has_prefix(path, "/usr/local/"));
-
-	if (is_packaged && !find_wanted(packages, path)) {
-		dictionary_at_text(&packages->by_path, key_of(path));
-		packages->unfound++;
-	}
+	return dictionary_find(wanted, key_of(path), strlen(key_of(path)));
 }
 
 /* The C library and Python keep to the convention from before -dbgsym. */
@@ -56,42 +42,46 @@ static const char *name_debug_package(struct arena *arena, const char *list)
 	return arena_format(arena, "%s-dbgsym", name);
 }
 
-static void search_list(struct packages *packages, const char *list)
+/* Returns how many more of the paths in `wanted` have been given a package. */
+static size_t search_list(const char *list, const struct dictionary *wanted, struct arena *arena)
 {
 	FILE *file = fopen(list, "re");
 	AUTO_FREE char *line = NULL;
 	size_t capacity = 0;
+	size_t found = 0;
 
 	if (!file)
-		return;
+		return 0;
 	for (ssize_t length; (length = getline(&line, &capacity, file)) > 0;) {
 		line[length - 1] = '\0';
 		if (text_has_prefix(line, "/usr/share/"))
 			continue;
-		union dictionary_value *wanted = find_wanted(packages, line);
+		union dictionary_value *package = find_wanted(wanted, line);
 
-		if (!wanted || wanted->constant)
-			continue;
-		wanted->constant = name_debug_package(&packages->arena, list);
-		packages->unfound--;
+		if (package && !package->constant) {
+			package->constant = name_debug_package(arena, list);
+			found++;
+		}
 	}
 	fclose(file);
+	return found;
 }
 
-void packages_search(struct packages *packages)
+void packages_find(const char *const *paths, size_t count, struct arena *arena,
+		   const char **packages)
 {
+	SCOPED(dictionary) wanted = { 0 };
 	glob_t lists;
 
-	if (!packages->unfound || glob(LISTS "*.list", GLOB_NOSORT, NULL, &lists) != 0)
+	for (size_t i = 0; i < count; i++)
+		if (may_be_packaged(paths[i]))
+			dictionary_at_text(&wanted, key_of(paths[i]));
+	if (!wanted.entries.count || glob(LISTS "*.list", GLOB_NOSORT, NULL, &lists) != 0)
 		return;
-	for (size_t i = 0; i < lists.gl_pathc && packages->unfound; i++)
-		search_list(packages, lists.gl_pathv[i]);
+	for (size_t i = 0, found = 0; i < lists.gl_pathc && found < wanted.entries.count; i++)
+		found += search_list(lists.gl_pathv[i], &wanted, arena);
 	globfree(&lists);
-}
-
-const char *packages_debug_package(const struct packages *packages, const char *path)
-{
-	const union dictionary_value *wanted = find_wanted(packages, path);
-
-	return wanted ? wanted->constant : NULL;
+	for (size_t i = 0; i < count; i++)
+		if (may_be_packaged(paths[i]))
+			packages[i] = find_wanted(&wanted, paths[i])->constant;
 }

@@ -59,43 +59,27 @@ static void add_string(struct buffer *message, const char *text)
 	buffer_add(message, text, strlen(text) + 1);
 }
 
-void request_encode_binary(const struct lookup_request *request, struct buffer *bytes)
-{
-	const struct binary_identity *binary = &request->binary;
-
-	add_string(bytes, binary->path);
-	buffer_add_sized(bytes, binary->build_id, binary->build_id_size);
-	buffer_add_uleb(bytes, binary->size);
-	buffer_add_uleb(bytes, (uint64_t)binary->time);
-}
-
+/* Both sides are one program, so the struct goes as it is, followed by what it points to. */
 bool request_send(int socket, const struct lookup_request *request)
 {
 	SCOPED(buffer) message = { 0 };
 
-	request_encode_binary(request, &message);
-	buffer_add(&message, &request->mapping, sizeof(request->mapping));
-	buffer_add_uleb(&message, request->naming);
-	buffer_add_uleb(&message, request->sources);
+	buffer_add(&message, request, sizeof(*request));
 	buffer_add(&message, request->addresses, request->count * sizeof(uint64_t));
+	buffer_add(&message, request->binary.build_id, request->binary.build_id_size);
+	add_string(&message, request->binary.path);
 	return send_message(socket, &message);
 }
 
 bool request_receive(int socket, struct arena *arena, struct lookup_request *request)
 {
-	struct binary_identity *binary = &request->binary;
 	struct cursor message = receive_message(socket, arena);
 
-	binary->path = cursor_string(&message);
-	binary->build_id_size = cursor_uleb(&message);
-	binary->build_id = cursor_bytes(&message, binary->build_id_size);
-	binary->size = cursor_uleb(&message);
-	binary->time = (int64_t)cursor_uleb(&message);
-	cursor_copy(&message, sizeof(request->mapping), &request->mapping);
-	request->naming = (enum naming)cursor_uleb(&message);
-	request->sources = (enum resolver_sources)cursor_uleb(&message);
-	request->count = cursor_left(&message) / sizeof(uint64_t);
-	request->addresses = arena_copy(arena, message.next, cursor_left(&message));
+	cursor_copy(&message, sizeof(*request), request);
+	request->addresses =
+		(const void *)cursor_bytes(&message, request->count * sizeof(uint64_t));
+	request->binary.build_id = cursor_bytes(&message, request->binary.build_id_size);
+	request->binary.path = cursor_string(&message);
 	return !message.failed;
 }
 

@@ -6,6 +6,7 @@
 
 struct lookup_request {
 	struct binary_identity binary;
+	size_t binary_number; /* the symbolizer sets it, alike in requests about the same file */
 	/* Addresses in it are run-time ones, all others link-time. A recording has none. */
 	struct file_mapping mapping;
 	const uint64_t *addresses; /* in rising order they are found fastest */
@@ -22,9 +23,6 @@ struct lookup_reply {
 };
 
 void lookup_reply_deinit(struct lookup_reply *reply);
-
-/* Appends bytes that are equal only for requests about the same file. */
-void request_encode_binary(const struct lookup_request *request, struct buffer *bytes);
 
 /*
  * These return false if the other side has gone. What is received belongs to the arena. A reply

@@ -207,20 +207,19 @@ void summary_print(struct summary *summary, const struct search_paths *given, bo
 	size_t count = summary->reports.count;
 	bool is_brief = !is_verbose && count > MAX_FULL_REPORTS;
 	size_t shown = is_brief ? MAX_BRIEF_REPORTS : count;
-	SCOPED(packages) packages = { 0 };
+	const char **paths = arena_allocate(&summary->arena, shown, sizeof(*paths));
+	const char **packages = arena_allocate(&summary->arena, shown, sizeof(*packages));
 
 	cli_notice("%" PRIu64 " sample%s, %" PRIu64 " lost, %" PRIu64 " truncated, %" PRIu64
 		   " stitched",
 		   totals->samples, totals->samples == 1 ? "" : "s", totals->lost,
 		   totals->truncated, totals->stitched);
-	if (!count)
-		return;
 	SORT(reports, count, compare_worst_first);
 	for (size_t i = 0; i < shown; i++)
-		packages_want(&packages, reports[i]->path);
-	packages_search(&packages);
+		paths[i] = reports[i]->path;
+	packages_find(paths, shown, &summary->arena, packages);
 	for (size_t i = 0; i < shown; i++) {
-		reports[i]->package = packages_debug_package(&packages, reports[i]->path);
+		reports[i]->package = packages[i];
 		if (is_brief)
 			print_brief_report(reports[i], given, totals->samples);
 		else
@@ -229,6 +228,6 @@ void summary_print(struct summary *summary, const struct search_paths *given, bo
 	if (shown < count)
 		cli_notice("%zu more module%s symbols or lines; -v lists them all", count - shown,
 			   count - shown == 1 ? " lacks" : "s lack");
-	else if (summary->overflowed)
+	else if (count && summary->overflowed)
 		cli_notice("more modules lack symbols; only the first %zu are listed", count);
 }

@@ -1,8 +1,8 @@
 #include "symbolizer.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -23,6 +23,7 @@ struct worker {
 };
 
 struct binary_state {
+	size_t number;	       /* counted from 1 */
 	struct worker *worker; /* that has it open; NULL at first */
 	unsigned crashes;      /* of workers that were reading it */
 };
@@ -94,17 +95,18 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 }
 
 static struct binary_state *find_state(struct symbolizer *symbolizer,
-				       const struct lookup_request *request)
+				       const struct binary_identity *binary)
 {
 	SCOPED(buffer) key = { 0 };
 
-	request_encode_binary(request, &key);
-	union dictionary_value *known = dictionary_at(&symbolizer->binaries, key.bytes, key.size);
+	buffer_add_sized(&key, binary->build_id, binary->build_id_size);
+	buffer_printf(&key, "%" PRIu64 " %" PRId64 " %s", binary->size, binary->time, binary->path);
+	struct binary_state *state =
+		dictionary_record(&symbolizer->binaries, key.bytes, key.size, sizeof(*state));
 
-	if (!known->pointer)
-		known->pointer =
-			arena_allocate(&symbolizer->binaries.arena, 1, sizeof(struct binary_state));
-	return known->pointer;
+	if (!state->number)
+		state->number = symbolizer->binaries.entries.count;
+	return state;
 }
 
 /* The reply may have come from the symbol tables alone, or may be missing. */
@@ -158,6 +160,7 @@ static void find_work(const struct symbolizer *symbolizer, struct worker *worker
 		if (job->is_taken || (job->binary->worker && job->binary->worker != worker))
 			continue;
 		job->is_taken = true;
+		job->request.binary_number = job->binary->number;
 		job->binary->worker = worker;
 		worker->job = job;
 		send_job(symbolizer, worker);
@@ -210,7 +213,7 @@ void symbolizer_look_up(struct symbolizer *symbolizer, const struct lookup_reque
 
 	for (size_t i = 0; i < count; i++)
 		jobs[i] = (struct job){ requests[i], &replies[i],
-					find_state(symbolizer, &requests[i]), false };
+					find_state(symbolizer, &requests[i].binary), false };
 	SORT(jobs, count, compare_sizes);
 	while (advance(symbolizer, jobs, count))
 		continue;

@@ -14,7 +14,7 @@
 enum { MAX_OPEN_BINARIES = 64, MAX_CPU_SECONDS_A_REQUEST = 120 };
 
 struct open_binary {
-	struct buffer key; /* from request_encode_binary() */
+	size_t number; /* as in requests; 0 for none */
 	struct resolver *resolver;
 };
 
@@ -23,35 +23,25 @@ struct symbol_worker {
 	struct open_binary open[MAX_OPEN_BINARIES]; /* the latest used comes first */
 };
 
-static bool has_key(const struct open_binary *binary, const struct buffer *key)
-{
-	return binary->resolver && binary->key.size == key->size &&
-	       memcmp(binary->key.bytes, key->bytes, key->size) == 0;
-}
-
 static struct resolver *resolver_for(struct symbol_worker *worker,
 				     const struct lookup_request *request)
 {
 	struct open_binary *open = worker->open;
-	struct buffer key = { 0 };
 	size_t index = 0;
 
-	request_encode_binary(request, &key);
-	while (index < MAX_OPEN_BINARIES - 1 && open[index].resolver &&
-	       !has_key(&open[index], &key))
+	while (index < MAX_OPEN_BINARIES - 1 && open[index].number != request->binary_number)
 		index++;
 	struct resolver *resolver = open[index].resolver;
 
-	if (resolver && !has_key(&open[index], &key)) {
+	if (resolver && open[index].number != request->binary_number) {
 		resolver_save(resolver);
 		resolver_destroy(TAKE(resolver));
 	}
 	worker->context.naming = request->naming;
 	if (!resolver)
 		resolver = resolver_create(&request->binary, &worker->context, request->sources);
-	buffer_deinit(&open[index].key);
 	memmove(open + 1, open, index * sizeof(*open));
-	open[0] = (struct open_binary){ key, resolver };
+	open[0] = (struct open_binary){ request->binary_number, resolver };
 	return resolver;
 }
 
