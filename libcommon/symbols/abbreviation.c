@@ -107,8 +107,17 @@ const struct abbreviation *abbreviation_skip_entry(struct abbreviation_table *ta
 	return unit->failed ? NULL : abbreviation;
 }
 
+/* What compilers wrote before the attribute was in the standard; or the attribute itself. */
+static uint16_t forerunner_of(uint16_t attribute)
+{
+	return attribute == DW_AT_linkage_name ? DW_AT_MIPS_linkage_name :
+	       attribute == DW_AT_addr_base    ? DW_AT_GNU_addr_base :
+	       attribute == DW_AT_dwo_name     ? DW_AT_GNU_dwo_name :
+						 attribute;
+}
+
 struct form_value abbreviation_read_value(struct abbreviation_table *table, struct cursor *unit,
-					  uint16_t attribute, uint16_t alternative)
+					  uint16_t attribute)
 {
 	const struct abbreviation *abbreviation = read_code(table, unit);
 	struct cursor attributes = abbreviation ? abbreviation->attributes : cursor_over(NULL, 0);
@@ -116,7 +125,7 @@ struct form_value abbreviation_read_value(struct abbreviation_table *table, stru
 	for (struct attribute_spec spec; read_spec(&attributes, &spec);) {
 		struct form_value value = form_read(unit, spec.form, &table->encoding);
 
-		if (spec.name != attribute && spec.name != alternative)
+		if (spec.name != attribute && spec.name != forerunner_of(attribute))
 			continue;
 		if (spec.form == DW_FORM_implicit_const)
 			value.number = (uint64_t)spec.constant;

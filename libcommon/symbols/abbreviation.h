@@ -45,6 +45,6 @@ bool abbreviation_table_has_types(struct abbreviation_table *table);
 const struct abbreviation *abbreviation_skip_entry(struct abbreviation_table *table,
 						   struct cursor *unit);
 
-/* Reads from the entry that `unit` is at whichever of two attributes comes first. */
+/* Reads an attribute, or its forerunner from before the standard, of the entry `unit` is at. */
 struct form_value abbreviation_read_value(struct abbreviation_table *table, struct cursor *unit,
-					  uint16_t attribute, uint16_t alternative);
+					  uint16_t attribute);

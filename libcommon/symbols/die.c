@@ -26,19 +26,11 @@ struct die die_root(struct dwarf_unit *unit)
 	return unit_open(unit) ? die_at(unit, unit->root_offset) : none;
 }
 
-/* What compilers wrote before the attribute was in the standard, or 0. */
-static uint16_t forerunner_of(uint16_t attribute)
-{
-	if (attribute == DW_AT_linkage_name)
-		return DW_AT_MIPS_linkage_name;
-	return attribute == DW_AT_dwo_name ? DW_AT_GNU_dwo_name : 0;
-}
-
 struct form_value die_value(struct die die, uint16_t attribute)
 {
 	if (!die.unit || !unit_open(die.unit))
 		return (struct form_value){ .kind = VALUE_ABSENT };
-	return unit_read_value(die.unit, die.offset, attribute, forerunner_of(attribute));
+	return unit_read_value(die.unit, die.offset, attribute);
 }
 
 const char *die_text(struct die die, uint16_t attribute, struct arena *arena)

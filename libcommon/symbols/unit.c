@@ -92,14 +92,12 @@ static bool read_header(struct dwarf_unit *unit)
 	       (encoding->address_size == 4 || encoding->address_size == 8);
 }
 
-struct form_value unit_read_value(struct dwarf_unit *unit, uint64_t offset, uint16_t attribute,
-				  uint16_t alternative)
+struct form_value unit_read_value(struct dwarf_unit *unit, uint64_t offset, uint16_t attribute)
 {
 	struct cursor entry = unit->bytes;
 
 	cursor_seek(&entry, offset);
-	struct form_value value =
-		abbreviation_read_value(&unit->abbreviations, &entry, attribute, alternative);
+	struct form_value value = abbreviation_read_value(&unit->abbreviations, &entry, attribute);
 
 	if (entry.failed)
 		dwarf_file_fail(unit->file, SECTION_INFO);
@@ -111,11 +109,10 @@ static void read_bases(struct dwarf_unit *unit)
 {
 	uint64_t root = unit->root_offset;
 
-	unit->string_offsets_base = unit_read_value(unit, root, DW_AT_str_offsets_base, 0).number;
-	unit->address_base =
-		unit_read_value(unit, root, DW_AT_addr_base, DW_AT_GNU_addr_base).number;
-	unit->ranges_base = unit_read_value(unit, root, DW_AT_rnglists_base, 0).number;
-	unit->base_address = unit_read_address(unit, unit_read_value(unit, root, DW_AT_low_pc, 0));
+	unit->string_offsets_base = unit_read_value(unit, root, DW_AT_str_offsets_base).number;
+	unit->address_base = unit_read_value(unit, root, DW_AT_addr_base).number;
+	unit->ranges_base = unit_read_value(unit, root, DW_AT_rnglists_base).number;
+	unit->base_address = unit_read_address(unit, unit_read_value(unit, root, DW_AT_low_pc));
 }
 
 bool unit_open(struct dwarf_unit *unit)

@@ -39,9 +39,8 @@ struct dwarf_unit *unit_at(struct dwarf_file *file, uint64_t offset);
 /* Reads the unit and its header, unless it is open. Returns false if the pool has met damage. */
 bool unit_open(struct dwarf_unit *unit);
 
-/* In an open unit, whichever of two attributes the entry at `offset` has. */
-struct form_value unit_read_value(struct dwarf_unit *unit, uint64_t offset, uint16_t attribute,
-				  uint16_t alternative);
+/* An attribute of the entry at `offset`. The unit must be open. */
+struct form_value unit_read_value(struct dwarf_unit *unit, uint64_t offset, uint16_t attribute);
 
 /* The string that `value` stands for, or "". It is valid as long as the file and `arena`. */
 const char *unit_read_string(const struct dwarf_unit *unit, struct form_value value,
