@@ -287,6 +287,18 @@ assert_survives() {
 	done
 }
 
+@test "a damaged .dynsym costs a warning, and leaves the names of .symtab" {
+	local headers index
+	build_probed app -g0
+	headers=$(readelf -h app | awk '/Start of section headers/ { print $5 }')
+	index=$(readelf -S app | sed -nE 's/.*\[ *([0-9]+)\] \.dynsym .*/\1/p')
+	# Its sh_link, which names the section that has the names.
+	printf '\377\377' | dd of=app bs=1 seek=$((headers + 64 * index + 40)) conv=notrunc status=none
+	run -0 stacks app.samples
+	assert_output 'outer 1'
+	assert_message 'section .dynsym is damaged'
+}
+
 @test "bytes changed at random in a debug file never stop the stream" {
 	two_modules
 	split_off app whole.debug
