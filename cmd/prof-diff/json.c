@@ -2,7 +2,6 @@
 
 #include "base/json_writer.h"
 #include "formats.h"
-#include "gate/wording.h"
 
 static void add_number(struct buffer *json, const char *key, double value)
 {
@@ -70,8 +69,9 @@ static void add_sides(struct buffer *json, const char *key, double base, double 
 	json_close(json, "}");
 }
 
-void write_json(const struct gate_result *result, struct buffer *document)
+void write_json(const struct wording *wording, struct buffer *document)
 {
+	const struct gate_result *result = wording->result;
 	const struct run_set *set = result->set;
 
 	json_open(document, NULL, '{');

@@ -1,7 +1,6 @@
 /* A test case for each row, and one for the evidence, which is an error if it is too little. */
 #include "base/escape.h"
 #include "formats.h"
-#include "gate/wording.h"
 
 /* `element` is "failure" or "error", or NULL for a case that passed. */
 static void add_case(struct buffer *document, const char *name, const char *element,
@@ -51,27 +50,26 @@ static void add_evidence(struct buffer *document, const struct gate_result *resu
 	add_case(document, "evidence", lacking ? "error" : NULL, buffer_text(&message));
 }
 
-void write_junit(const struct gate_result *result, struct buffer *document)
+void write_junit(const struct wording *wording, struct buffer *document)
 {
-	SCOPED(wording) wording = { 0 };
+	const struct gate_result *result = wording->result;
 	SCOPED(buffer) cases = { 0 };
 	enum verdict verdict = result_verdict(result);
 	size_t failures = 0;
 
-	wording_init(&wording, result);
-	for (size_t i = 0; i < wording.rows.count; i++) {
-		const struct wording_row *row = &wording.rows.items[i];
+	for (size_t i = 0; i < wording->rows.count; i++) {
+		const struct wording_row *row = &wording->rows.items[i];
 		bool failed = verdict == VERDICT_REGRESSION && row->verdict == VERDICT_REGRESSION;
 
 		add_row(&cases, row, failed);
 		failures += failed;
 	}
-	add_evidence(&cases, result, wording.basis, verdict == VERDICT_INCONCLUSIVE);
+	add_evidence(&cases, result, wording->basis, verdict == VERDICT_INCONCLUSIVE);
 	buffer_printf(
 		document,
 		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
 		"  <testsuite name=\"prof-diff\" tests=\"%zu\" failures=\"%zu\" errors=\"%d\">\n"
 		"%s  </testsuite>\n</testsuites>\n",
-		wording.rows.count + 1, failures, verdict == VERDICT_INCONCLUSIVE,
+		wording->rows.count + 1, failures, verdict == VERDICT_INCONCLUSIVE,
 		buffer_text(&cases));
 }

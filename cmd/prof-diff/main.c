@@ -1,6 +1,20 @@
 #include "base/cli.h"
-#include "diff.h"
+#include "formats.h"
+#include "gate/budget.h"
 #include "gate/gate.h"
+
+/* The numbers with a fraction are percentages. */
+struct diff_options {
+	double threshold;
+	double floor;
+	double noise;
+	double detect;
+	bool share;
+	bool strict;
+	uint64_t rate;
+	struct text_list budgets;
+	enum result_format format;
+};
 
 #define FIELD(name) offsetof(struct diff_options, name)
 #define QUOTE(number) #number
@@ -49,6 +63,46 @@ static const int statuses[] = {
 	[VERDICT_INCONCLUSIVE] = EXIT_PARTIAL,
 };
 
+static result_writer *const writers[] = {
+	[FORMAT_TEXT] = write_text,
+	[FORMAT_MARKDOWN] = write_markdown,
+	[FORMAT_JSON] = write_json,
+	[FORMAT_JUNIT] = write_junit,
+};
+
+/* `inputs` is BASE and NEW, or for budgets alone NEW or nothing. */
+static struct error *judge(const struct diff_options *options, const struct inputs *inputs,
+			   struct buffer *document, enum verdict *verdict)
+{
+	const struct gate_method method = { options->share, options->threshold / 100,
+					    options->floor / 100, options->noise / 100,
+					    options->detect / 100 };
+	SCOPED(budgets) budgets = { .strict = options->strict };
+	SCOPED(wording) wording = { 0 };
+	SCOPED(gate) gate;
+
+	gate_init(&gate, &method);
+	TRY(budgets_parse(&options->budgets, &budgets));
+	gate.rate = options->rate;
+	gate.needs_time =
+		(inputs->count == SIDES && !options->share) || budgets_need_time(&budgets);
+	if (inputs->count == SIDES)
+		TRY(gate_read_side(&gate, BASE, inputs->paths[BASE], inputs));
+	TRY(gate_read_side(&gate, NEW, inputs->count ? inputs->paths[inputs->count - 1] : "-",
+			   inputs));
+	gate_conclude(&gate);
+	if (gate.set.run_counts[NEW])
+		TRY(budgets_check(&budgets, &gate.result));
+	for (size_t i = 0; i < gate.result.budgets.count; i++)
+		if (!gate.result.budgets.items[i].matched)
+			cli_notice("the budget %s matches no sampled function",
+				   gate.result.budgets.items[i].text);
+	wording_init(&wording, &gate.result);
+	writers[options->format](&wording, document);
+	*verdict = result_verdict(&gate.result);
+	return NULL;
+}
+
 int main(int argc, char **argv)
 {
 	struct diff_options options;
@@ -60,7 +114,6 @@ int main(int argc, char **argv)
 	if (cli.inputs.count < SIDES && options.budgets.count == 0)
 		cli_refuse("nothing to compare: give BASE and NEW, or --budget");
 
-	int status =
-		cli_finish(&cli, diff_run(&options, &cli.inputs, &cli.output->buffer, &verdict));
+	int status = cli_finish(&cli, judge(&options, &cli.inputs, &cli.output->buffer, &verdict));
 	return status == EXIT_DONE ? statuses[verdict] : status;
 }

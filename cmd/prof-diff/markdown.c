@@ -1,7 +1,6 @@
 /* GitHub's dialect, for a comment on a pull request. */
 #include "base/escape.h"
 #include "formats.h"
-#include "gate/wording.h"
 
 /* A comment holds 65,536 characters. */
 enum { MAX_TABLE_SIZE = 60000 };
@@ -86,15 +85,14 @@ static void add_paragraphs(struct buffer *document, const char *const *texts, si
 	}
 }
 
-void write_markdown(const struct gate_result *result, struct buffer *document)
+void write_markdown(const struct wording *wording, struct buffer *document)
 {
-	SCOPED(wording) wording = { 0 };
+	const struct gate_result *result = wording->result;
 
-	wording_init(&wording, result);
-	buffer_printf(document, "### %s\n\n", wording.headline);
+	buffer_printf(document, "### %s\n\n", wording->headline);
 	add_paragraphs(document, result->doubts.items, result->doubts.count);
-	if (wording.rows.count)
-		add_table(document, &wording);
+	if (wording->rows.count)
+		add_table(document, wording);
 	add_paragraphs(document, result->notes.items, result->notes.count);
-	buffer_printf(document, "%s\n", wording.basis);
+	buffer_printf(document, "%s\n", wording->basis);
 }

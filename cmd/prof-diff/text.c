@@ -1,6 +1,5 @@
 #include "base/escape.h"
 #include "formats.h"
-#include "gate/wording.h"
 
 static bool is_numeric(enum wording_column column)
 {
@@ -53,16 +52,15 @@ static void add_lines(struct buffer *document, const char *const *lines, size_t 
 	}
 }
 
-void write_text(const struct gate_result *result, struct buffer *document)
+void write_text(const struct wording *wording, struct buffer *document)
 {
-	SCOPED(wording) wording = { 0 };
+	const struct gate_result *result = wording->result;
 
-	wording_init(&wording, result);
-	add_lines(document, &wording.headline, 1);
+	add_lines(document, &wording->headline, 1);
 	add_lines(document, result->doubts.items, result->doubts.count);
 	buffer_add_byte(document, '\n');
-	if (wording.rows.count)
-		add_table(document, &wording);
-	add_lines(document, &wording.basis, 1);
+	if (wording->rows.count)
+		add_table(document, wording);
+	add_lines(document, &wording->basis, 1);
 	add_lines(document, result->notes.items, result->notes.count);
 }

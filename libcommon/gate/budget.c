@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/units.h"
 #include "gate/evidence.h"
 
 /* A limit that is worth fewer samples than this could be kept by chance. */

@@ -9,6 +9,7 @@
 #include "gate/call_path.h"
 #include "gate/interrupts.h"
 #include "gate/moves.h"
+#include "stream/model.h"
 
 /* The least share of the total at which a function falls under method->detect. */
 #define LARGE_SHARE 0.2
@@ -16,7 +17,6 @@
 struct comparison {
 	struct gate_result *result;
 	const struct series_table *table;
-	struct arena arena;
 	double (*moved)[METRICS];	/* by function */
 	double (*interrupted)[METRICS]; /* by function */
 	double *explained;		/* by function: of its inclusive change */
@@ -29,11 +29,6 @@ struct inclusive_candidate {
 	double weight;
 	size_t first_node;
 };
-
-static void comparison_deinit(struct comparison *comparison)
-{
-	arena_deinit(&comparison->arena);
-}
 
 /* What `difference` amounts to, as the change of what was estimated. */
 static enum finding classify(const struct gate_method *method, const struct estimate *estimate,
@@ -194,32 +189,31 @@ static int compare_changes(const void *left, const void *right)
 	double excess = fabs(estimated_change(&first->estimate)) -
 			fabs(estimated_change(&second->estimate));
 
-	if (first->finding != second->finding)
-		return first->finding < second->finding ? -1 : 1;
-	if (excess != 0)
-		return excess > 0 ? -1 : 1;
-	return first->function < second->function ? -1 : 1;
+	return COMPARE(first->finding, second->finding) ?:
+		       COMPARE(0, excess)		?:
+							  COMPARE(first->function, second->function);
 }
 
 void compare_sides(struct gate_result *result)
 {
 	const struct run_set *set = result->set;
-	AUTO(series_table) table = series_table_create(set, result->method);
-	SCOPED(comparison) comparison = { .result = result, .table = table };
-	struct arena *arena = &comparison.arena;
+	SCOPED(series_table) table;
 
-	comparison.moved = arena_allocate(arena, set->functions.count, sizeof(*comparison.moved));
-	comparison.interrupted =
-		arena_allocate(arena, set->functions.count, sizeof(*comparison.interrupted));
-	comparison.explained = arena_allocate(arena, set->functions.count, sizeof(double));
-	comparison.claimed = arena_allocate(arena, table->stacks.count, sizeof(bool));
-	find_moves(table, comparison.moved);
-	find_interrupts(table, comparison.interrupted);
+	series_table_init(&table, set, result->method);
+	AUTO_FREE double(*moved)[METRICS] = memory_allocate(set->functions.count, sizeof(*moved));
+	AUTO_FREE double(*interrupted)[METRICS] =
+		memory_allocate(set->functions.count, sizeof(*interrupted));
+	AUTO_FREE double *explained = memory_allocate(set->functions.count, sizeof(*explained));
+	AUTO_FREE bool *claimed = memory_allocate(table.stacks.count, sizeof(*claimed));
+	struct comparison comparison = { result, &table, moved, interrupted, explained, claimed };
+
+	find_moves(&table, moved);
+	find_interrupts(&table, interrupted);
 	judge_own_times(&comparison);
 	judge_inclusive_times(&comparison);
 	judge_total(&comparison);
 	find_least_certain(&comparison);
 	SORT_LIST(&result->changes, compare_changes);
-	result->noise = table->method.noise;
+	result->noise = table.method.noise;
 	result->compared = true;
 }

@@ -1,8 +1,10 @@
 #include "gate/gate.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "formats/input.h"
@@ -11,28 +13,21 @@
 #include "gate/noise.h"
 #include "stream/memory_events.h"
 
-struct gate *gate_create(const struct gate_method *method)
+void gate_init(struct gate *gate, const struct gate_method *method)
 {
-	struct gate *gate = memory_allocate(1, sizeof(*gate));
-
-	gate->method = *method;
-	gate->set = run_set_create();
-	gate->result = (struct gate_result){ .set = gate->set, .method = &gate->method };
-	return gate;
+	*gate = (struct gate){ *method, .result = { .set = &gate->set, .method = &gate->method } };
+	run_set_init(&gate->set);
 }
 
-void gate_destroy(struct gate *gate)
+void gate_deinit(struct gate *gate)
 {
-	if (!gate)
-		return;
 	gate_result_deinit(&gate->result);
-	run_set_destroy(gate->set);
+	run_set_deinit(&gate->set);
 	function_matcher_deinit(&gate->matcher);
 	for (size_t i = 0; i < gate->waiting.count; i++)
-		run_stacks_deinit(&gate->waiting.items[i]);
+		packed_run_deinit(&gate->waiting.items[i]);
 	free(gate->waiting.items);
 	catalog_deinit(&gate->catalog);
-	free(gate);
 }
 
 /* Sets `*scale` to what turns the profile's weights into the unit of the run set. */
@@ -71,67 +66,110 @@ static struct error *check_symbols(const struct run_facts *facts)
 			    "Pass it through prof-symbolize, and do not strip the program.");
 }
 
+/* Takes the stacks of `packed` over, unless they weigh nothing. */
 static struct error *add_run(struct gate *gate, enum side side, const char *path,
-			     struct run_builder *builder)
+			     struct packed_run *packed)
 {
-	const struct run_facts *facts = run_builder_finish(builder, &gate->matcher, side);
-	double scale;
+	const struct profile *profile = packed->profile;
 
-	run_checks_add_run(&gate->checks, &gate->result, path, facts);
-	if (facts->totals.weight == 0)
+	packed_run_finish(packed, &gate->matcher, side);
+	run_checks_add_run(&gate->checks, &gate->result, path, packed);
+	if (profile->totals.weight == 0)
 		return NULL;
-	TRY(error_wrap(admit_unit(gate, path, facts->header, &scale), "%s", path));
-	TRY(error_wrap(check_symbols(facts), "%s", path));
+	TRY(error_wrap(admit_unit(gate, path, profile->header, &packed->scale), "%s", path));
+	TRY(error_wrap(check_symbols(&packed->facts), "%s", path));
 
-	struct run *run = run_set_add_run(gate->set, side);
-	struct run_stacks *stacks = PUSH(&gate->waiting);
+	struct run *run = run_set_add_run(&gate->set, side);
 
-	run->samples = (double)facts->totals.samples;
+	run->samples = (double)profile->totals.samples;
 	/* The size of a large block is no matter of chance, so it is worth a sample a period. */
-	if (memory_event_of(&facts->header) && facts->header.period)
-		run->samples = fmax(run->samples, round((double)facts->totals.weight /
-							(double)facts->header.period));
-	run_checks_describe(run, &gate->result, path, facts);
-	*stacks = run_builder_take_stacks(builder);
-	stacks->scale = scale;
+	if (memory_event_of(&profile->header))
+		run->samples = fmax(run->samples, round(packed->facts.periods));
+	run_checks_describe(run, &gate->result, path, packed);
+	profile_destroy(TAKE(packed->profile));
+	*PUSH(&gate->waiting) = *packed;
+	*packed = (struct packed_run){ 0 };
 	return NULL;
 }
 
-static struct error *read_events(struct run_builder *builder, struct inputs *inputs)
+static struct error *read_events(struct packed_run *packed, struct inputs *inputs)
 {
 	AUTO(reader) reader = input_open(inputs, NULL);
-	SCOPED(snapshot_check) snapshots = { 0 };
 	struct event event;
 
 	do {
 		TRY(reader_next(reader, &event));
-		TRY(snapshot_check_add(&snapshots, &event));
-		TRY(run_builder_add(builder, &event));
+		TRY(packed_run_add(packed, &event));
 	} while (event.type != EVENT_DONE);
 	return NULL;
 }
 
-struct error *gate_read_run(struct gate *gate, enum side side, struct inputs *inputs)
+static struct error *read_run(struct gate *gate, enum side side, const char *path,
+			      struct inputs inputs)
 {
-	AUTO(run_builder) builder = run_builder_create();
-	AUTO(error) error = read_events(builder, inputs);
-	const char *path = inputs->paths[0];
+	SCOPED(packed_run) packed;
 
+	packed_run_init(&packed);
+	inputs.paths = (char **)&path;
+	inputs.count = 1;
+	AUTO(error) error = read_events(&packed, &inputs);
+
+	error_destroy(inputs.partial);
 	if (error && error->code != ENODATA)
 		return TAKE(error);
-	return add_run(gate, side, strcmp(path, "-") != 0 ? path : "standard input", builder);
+	return add_run(gate, side, strcmp(path, "-") != 0 ? path : "standard input", &packed);
+}
+
+static int is_visible(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.';
+}
+
+static bool is_folder(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+struct error *gate_read_side(struct gate *gate, enum side side, const char *path,
+			     const struct inputs *inputs)
+{
+	if (!is_folder(path))
+		return read_run(gate, side, path, *inputs);
+
+	AUTO_FREE struct dirent **entries = NULL;
+	int count = scandir(path, &entries, is_visible, versionsort);
+	struct error *error = count < 0 ? error_system(errno, "cannot read %s", path) : NULL;
+	bool has_files = false;
+
+	for (int i = 0; i < count; i++) {
+		AUTO_FREE char *file = text_format("%s/%s", path, entries[i]->d_name);
+
+		if (!error && !is_folder(file)) {
+			error = read_run(gate, side, file, *inputs);
+			has_files = true;
+		}
+		free(entries[i]);
+	}
+	if (!has_files) {
+		result_doubt(&gate->result, "%s holds no run: put a profile in it for each.", path);
+		gate->result.unsound = true;
+	}
+	return error;
 }
 
 void gate_conclude(struct gate *gate)
 {
 	for (size_t i = 0; i < gate->waiting.count; i++) {
-		run_stacks_place(&gate->waiting.items[i], &gate->matcher, gate->set,
-				 &gate->set->runs.items[i]);
-		run_stacks_deinit(&gate->waiting.items[i]);
+		packed_run_place(&gate->waiting.items[i], &gate->matcher, &gate->set,
+				 &gate->set.runs.items[i]);
+		packed_run_deinit(&gate->waiting.items[i]);
 	}
-	run_set_close(gate->set);
-	noise_drop_outliers(gate->set, &gate->result);
-	if (gate->set->run_counts[BASE] && gate->set->run_counts[NEW])
+	table_deinit(
+		&gate->set.branches); /* the tree is complete, and the comparison needs the room */
+	noise_drop_outliers(&gate->set, &gate->result);
+	if (gate->set.run_counts[BASE] && gate->set.run_counts[NEW])
 		compare_sides(&gate->result);
 	run_checks_conclude(&gate->checks, &gate->result);
 	check_evidence(&gate->result);
@@ -139,14 +177,16 @@ void gate_conclude(struct gate *gate)
 
 static struct error *add_profile(struct gate *gate, enum side side, const struct profile *profile)
 {
-	AUTO(run_builder) builder = run_builder_create();
 	AUTO_FREE const struct location **path = memory_allocate(MAX_STACK_DEPTH, sizeof(*path));
 	AUTO_FREE const struct frame **frames = memory_allocate(MAX_STACK_DEPTH, sizeof(*frames));
+	SCOPED(packed_run) packed;
 
-	TRY(run_builder_add(builder, &(struct event){ EVENT_BEGIN, .header = &profile->header }));
+	packed_run_init(&packed);
+	TRY(packed_run_add(&packed, &(struct event){ EVENT_BEGIN, .header = &profile->header }));
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
-		const struct sample sample = { .frames = frames,
+		const struct sample sample = { .thread = stack->thread,
+					       .frames = frames,
 					       .depth = stack_path(stack, path),
 					       .count = stack->count,
 					       .weight = stack->weight,
@@ -155,26 +195,24 @@ static struct error *add_profile(struct gate *gate, enum side side, const struct
 
 		for (size_t depth = 0; depth < sample.depth; depth++)
 			frames[depth] = path[depth]->frame;
-		TRY(run_builder_add(builder, &(struct event){ EVENT_SAMPLE, .sample = sample }));
+		TRY(packed_run_add(&packed, &(struct event){ EVENT_SAMPLE, .sample = sample }));
 	}
-	TRY(run_builder_add(builder,
-			    &(struct event){ EVENT_END, .end.partial = profile->partial }));
-	return add_run(gate, side, side == BASE ? "The base" : "The new profile", builder);
+	packed.profile->partial = profile->partial;
+	return add_run(gate, side, side == BASE ? "The base" : "The new profile", &packed);
 }
 
-struct error *gate_compare_profiles(const struct profile *base, const struct profile *new,
-				    bool shares, struct wording *wording)
+struct error *gate_compare_profiles(struct gate *gate, const struct profile *base,
+				    const struct profile *new, bool shares)
 {
 	const struct gate_method method = { .shares = shares,
 					    .threshold = GATE_THRESHOLD / 100.0,
 					    .floor = GATE_FLOOR / 100.0,
 					    .noise = GATE_NOISE / 100.0 };
-	AUTO(gate) gate = gate_create(&method);
 
+	gate_init(gate, &method);
 	gate->needs_time = !shares;
 	TRY(add_profile(gate, BASE, base));
 	TRY(add_profile(gate, NEW, new));
 	gate_conclude(gate);
-	wording_init(wording, &gate->result);
 	return NULL;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "gate/run_checks.h"
-#include "gate/wording.h"
 
 /* The defaults of struct gate_method, as percentages. */
 #define GATE_THRESHOLD 5
@@ -16,29 +15,29 @@ struct gate {
 	uint64_t rate;	 /* of input that has only numbers of samples; 0 if unknown */
 	bool needs_time; /* whether such input is of no use without a rate */
 	/* The rest is the gate's own. */
-	struct run_set *set;
+	struct run_set set;
 	struct function_matcher matcher;
-	LIST_OF(struct run_stacks) waiting; /* for each run of the set */
+	LIST_OF(struct packed_run) waiting; /* for each run of the set */
 	struct catalog catalog;
 	struct header first; /* what the first run with samples measures */
 	const char *first_path;
 	struct run_checks checks;
 };
 
-struct gate *gate_create(const struct gate_method *method);
-void gate_destroy(struct gate *gate);
-DEFINE_AUTO(gate);
+void gate_init(struct gate *gate, const struct gate_method *method);
+void gate_deinit(struct gate *gate);
 
 /*
- * Adds the one file of `inputs` as a run. A run that cannot be compared with the others is an
- * error; one that is empty, partial or failed is a doubt in the result.
+ * Adds a file as a run, or each file of a folder, with the --from and --event of `inputs`. A run
+ * that cannot be compared with the others is an error; one that is empty, partial or failed is a
+ * doubt in the result.
  */
-MUST_CHECK struct error *gate_read_run(struct gate *gate, enum side side, struct inputs *inputs);
+MUST_CHECK struct error *gate_read_side(struct gate *gate, enum side side, const char *path,
+					const struct inputs *inputs);
 
 /* Compares the sides, if both have runs, and checks that there is enough to go by. */
 void gate_conclude(struct gate *gate);
 
-/* All of the above with the defaults, for one run a side that has been read already. */
-MUST_CHECK struct error *gate_compare_profiles(const struct profile *base,
-					       const struct profile *new, bool shares,
-					       struct wording *wording);
+/* All but gate_deinit(), with the defaults, for one run a side that has been read already. */
+MUST_CHECK struct error *gate_compare_profiles(struct gate *gate, const struct profile *base,
+					       const struct profile *new, bool shares);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/buffer.h"
+
 void gate_result_deinit(struct gate_result *result)
 {
 	free(result->changes.items);

@@ -6,9 +6,10 @@
 #define MAX_HIDDEN_SHARE 0.1
 
 void run_checks_describe(struct run *run, struct gate_result *result, const char *path,
-			 const struct run_facts *facts)
+			 const struct packed_run *packed)
 {
-	double whole = (double)facts->totals.weight;
+	const struct run_facts *facts = &packed->facts;
+	double whole = (double)packed->profile->totals.weight;
 	struct arena *arena = &result->arena;
 
 	run->path = arena_text(arena, path);
@@ -35,11 +36,6 @@ void run_checks_describe(struct run *run, struct gate_result *result, const char
 					 path, 100 * facts->script_missed / whole);
 }
 
-static void mark_failed_run(struct gate_result *result)
-{
-	result->has_failed_run = result->unsound = true;
-}
-
 /* A run that did other work than the rest, or less, says nothing about speed. */
 static void check_ending(struct run_checks *checks, struct gate_result *result, const char *path,
 			 const struct run_facts *facts)
@@ -50,11 +46,11 @@ static void check_ending(struct run_checks *checks, struct gate_result *result, 
 	if (facts->recorder_failed) {
 		result_doubt(result, "%s ended with an error of the recorder: record it again.",
 			     path);
-		mark_failed_run(result);
+		result->has_failed_run = result->unsound = true;
 	} else if (facts->status.kind == EXIT_KIND_SIGNAL) {
 		result_doubt(result, "The command of %s %s: mend that, and record it again.", path,
 			     buffer_text(&ending));
-		mark_failed_run(result);
+		result->has_failed_run = result->unsound = true;
 	} else if (facts->status.kind == EXIT_KIND_CODE && !checks->first_exit) {
 		checks->first_exit = arena_text(&result->arena, path);
 		checks->exit_code = facts->status.number;
@@ -63,19 +59,18 @@ static void check_ending(struct run_checks *checks, struct gate_result *result, 
 		result_doubt(result,
 			     "The command of %s %s, but that of %s with %u: runs must end alike.",
 			     path, buffer_text(&ending), checks->first_exit, checks->exit_code);
-		mark_failed_run(result);
+		result->has_failed_run = result->unsound = true;
 	} else if (facts->cut_off && !checks->first_cut_off) {
 		checks->first_cut_off = arena_text(&result->arena, path);
 	}
 }
 
 static void note_system_view(struct run_checks *checks, struct gate_result *result,
-			     const char *path, const struct run_facts *facts)
+			     const char *path, const struct packed_run *packed)
 {
-	const double system[SYSTEM_VIEWS] = {
-		[IN_KERNEL_STACKS] = facts->kernel_stacks, [IN_ONE_MARKER] = facts->kernel_marker
-	};
-	const char *backend = facts->header.backend;
+	const double system[SYSTEM_VIEWS] = { [IN_KERNEL_STACKS] = packed->facts.kernel_stacks,
+					      [IN_ONE_MARKER] = packed->facts.kernel_marker };
+	const char *backend = packed->profile->header.backend;
 
 	for (enum system_view view = 0; view < SYSTEM_VIEWS; view++) {
 		bool has_view = view == IN_THE_CALLERS ? backend && strcmp(backend, "ptrace") == 0 :
@@ -83,23 +78,22 @@ static void note_system_view(struct run_checks *checks, struct gate_result *resu
 
 		if (has_view && !checks->examples[view])
 			checks->examples[view] = arena_text(&result->arena, path);
-		checks->system_share =
-			fmax(checks->system_share, system[view] / (double)facts->totals.weight);
+		checks->system_share = fmax(checks->system_share,
+					    system[view] / (double)packed->profile->totals.weight);
 	}
 }
 
 void run_checks_add_run(struct run_checks *checks, struct gate_result *result, const char *path,
-			const struct run_facts *facts)
+			const struct packed_run *packed)
 {
-	check_ending(checks, result, path, facts);
-	if (facts->partial || facts->totals.weight == 0) {
-		result_doubt(result, "%s %s.", path,
-			     facts->partial ? "is partial: record it again, to its end" :
-					      "has no samples: record it again, and for longer");
-		result->unsound = true;
-		return;
-	}
-	note_system_view(checks, result, path, facts);
+	check_ending(checks, result, path, &packed->facts);
+	if (packed->profile->partial)
+		result_doubt(result, "%s is partial: record it again, to its end.", path);
+	else if (packed->profile->totals.weight == 0)
+		result_doubt(result, "%s has no samples: record it again, and for longer.", path);
+	else
+		note_system_view(checks, result, path, packed);
+	result->unsound |= packed->profile->partial || packed->profile->totals.weight == 0;
 }
 
 static void check_system_views(const struct run_checks *checks, struct gate_result *result)
@@ -137,5 +131,5 @@ void run_checks_conclude(const struct run_checks *checks, struct gate_result *re
 		result,
 		"The command of %s ran to its end, but %s stops before that: runs must end alike.",
 		checks->first_exit, checks->first_cut_off);
-	mark_failed_run(result);
+	result->has_failed_run = result->unsound = true;
 }

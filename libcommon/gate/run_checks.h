@@ -1,8 +1,8 @@
 /* Whether each run shows its program whole, and all runs show it alike. */
 #pragma once
 
+#include "gate/packed_run.h"
 #include "gate/result.h"
-#include "gate/run_builder.h"
 
 /* Where a run has its system time depends on the recorder's privileges and back end. */
 enum system_view { IN_KERNEL_STACKS, IN_ONE_MARKER, IN_THE_CALLERS, SYSTEM_VIEWS };
@@ -18,11 +18,11 @@ struct run_checks {
 
 /* Adds a doubt if the run is partial, empty or failed. */
 void run_checks_add_run(struct run_checks *checks, struct gate_result *result, const char *path,
-			const struct run_facts *facts);
+			const struct packed_run *packed);
 
 /* Sets the run's path and any flaw. Their texts belong to the result. */
 void run_checks_describe(struct run *run, struct gate_result *result, const char *path,
-			 const struct run_facts *facts);
+			 const struct packed_run *packed);
 
 /* Adds a doubt for each flaw, and if runs differ in where system time is or in how they end. */
 void run_checks_conclude(const struct run_checks *checks, struct gate_result *result);

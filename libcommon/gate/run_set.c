@@ -8,19 +8,15 @@ static void add_function(struct run_set *set, const char *name)
 	*PUSH(&set->on_path) = 0;
 }
 
-struct run_set *run_set_create(void)
+void run_set_init(struct run_set *set)
 {
-	struct run_set *set = memory_allocate(1, sizeof(*set));
-
+	*set = (struct run_set){ 0 };
 	add_function(set, "[total]");
 	*PUSH(&set->nodes) = (struct run_node){ ROOT, ROOT, .outermost = true };
-	return set;
 }
 
-void run_set_destroy(struct run_set *set)
+void run_set_deinit(struct run_set *set)
 {
-	if (!set)
-		return;
 	for (size_t i = 0; i < set->runs.count; i++)
 		free(set->runs.items[i].costs.items);
 	free(set->runs.items);
@@ -30,7 +26,6 @@ void run_set_destroy(struct run_set *set)
 	free(set->plain_names.items);
 	free(set->on_path.items);
 	table_deinit(&set->branches);
-	free(set);
 }
 
 size_t run_set_function(struct run_set *set, const char *name)
@@ -114,9 +109,4 @@ double run_set_samples(const struct run_set *set, enum side side)
 		if (set->runs.items[i].side == side)
 			samples += set->runs.items[i].samples;
 	return samples;
-}
-
-void run_set_close(struct run_set *set)
-{
-	table_deinit(&set->branches);
 }

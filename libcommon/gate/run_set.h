@@ -7,7 +7,7 @@
 #include <stdbool.h>
 
 #include "base/dictionary.h"
-#include "profile/profile.h"
+#include "base/memory.h"
 
 enum side { BASE, NEW, SIDES };
 enum metric { SELF, INCLUSIVE, METRICS };
@@ -61,9 +61,8 @@ struct run_set {
 	LIST_OF(uint32_t) on_path; /* how often each function is on the path to that one */
 };
 
-struct run_set *run_set_create(void);
-void run_set_destroy(struct run_set *set);
-DEFINE_AUTO(run_set);
+void run_set_init(struct run_set *set);
+void run_set_deinit(struct run_set *set);
 
 /* These find the index, or add it. */
 size_t run_set_function(struct run_set *set, const char *name);
@@ -83,9 +82,6 @@ void run_set_remove_run(struct run_set *set, size_t index);
 
 /* The samples of all the runs of a side. */
 double run_set_samples(const struct run_set *set, enum side side);
-
-/* Frees what only run_set_callee() needs, which may not be called again. */
-void run_set_close(struct run_set *set);
 
 /* What a cost of the run weighs: as it is, or as a share of the run's total. */
 static inline double run_cost_weight(const struct run *run, size_t cost, bool shares)

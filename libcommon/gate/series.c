@@ -87,11 +87,9 @@ static size_t count_tests(const struct series_table *table)
 	return distinct.entries.count ? distinct.entries.count : 1;
 }
 
-struct series_table *series_table_create(const struct run_set *set,
-					 const struct gate_method *method)
+void series_table_init(struct series_table *table, const struct run_set *set,
+		       const struct gate_method *method)
 {
-	struct series_table *table = memory_allocate(1, sizeof(*table));
-
 	*table = (struct series_table){
 		.set = set,
 		.method = *method,
@@ -107,17 +105,13 @@ struct series_table *series_table_create(const struct run_set *set,
 		fmax(method->noise,
 		     NOISE_PER_COMMON_CHANGE * noise_common_change(set, method, table->means));
 	table->tests = count_tests(table);
-	return table;
 }
 
-void series_table_destroy(struct series_table *table)
+void series_table_deinit(struct series_table *table)
 {
-	if (!table)
-		return;
 	free(table->series);
 	free(table->stacks.items);
 	free(table->means);
-	free(table);
 }
 
 bool series_is_tested(const struct series_table *table, size_t function, enum metric metric)

@@ -22,10 +22,9 @@ struct series_table {
 };
 
 /* Both sides must have runs, and no run may be empty. The set must outlive the table. */
-struct series_table *series_table_create(const struct run_set *set,
-					 const struct gate_method *method);
-void series_table_destroy(struct series_table *table);
-DEFINE_AUTO(series_table);
+void series_table_init(struct series_table *table, const struct run_set *set,
+		       const struct gate_method *method);
+void series_table_deinit(struct series_table *table);
 
 /* Whether the function's weight reaches the floor on either side. */
 bool series_is_tested(const struct series_table *table, size_t function, enum metric metric);

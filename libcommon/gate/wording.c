@@ -4,17 +4,12 @@
 #include <stdlib.h>
 
 #include "base/quantity.h"
+#include "base/units.h"
 
 enum { SHOWN_CALLERS = 6 };
 
 const char *const column_names[] = { "result", "change", "interval", "base",
 				     "new",    "metric", "function" };
-
-struct wording_writer {
-	const struct gate_result *result;
-	struct wording *wording;
-	struct buffer text;
-};
 
 const char *verdict_name(enum verdict verdict)
 {
@@ -48,41 +43,36 @@ double percent_of_base(const struct estimate *estimate, double difference)
 }
 
 /* Returns what has been written since the last call. */
-static const char *take(struct wording_writer *writer)
+static const char *take(struct wording *wording)
 {
-	const char *text = arena_copy_text(&writer->wording->arena, buffer_text(&writer->text),
-					   writer->text.size);
-
-	writer->text.size = 0;
-	return text;
+	return arena_take_text(&wording->arena, &wording->text);
 }
 
-static void add_value(struct wording_writer *writer, double value, bool share)
+static void add_value(struct wording *wording, double value, bool share)
 {
 	if (share)
-		quantity_add_share(&writer->text, fmax(value, 0), 1);
+		quantity_add_share(&wording->text, fmax(value, 0), 1);
 	else
-		quantity_add_weight(&writer->text, fmax(value, 0), writer->result->unit);
+		quantity_add_weight(&wording->text, fmax(value, 0), wording->result->unit);
 }
 
-static const char *spell_value(struct wording_writer *writer, double value, bool share)
+static const char *spell_value(struct wording *wording, double value, bool share)
 {
-	add_value(writer, value, share);
-	return take(writer);
+	add_value(wording, value, share);
+	return take(wording);
 }
 
 /* The interval of the new side's value. */
-static const char *spell_range(struct wording_writer *writer, const struct estimate *estimate,
-			       bool share)
+static const char *spell_range(struct wording *wording, const struct estimate *estimate, bool share)
 {
 	double high = estimate->means[NEW] + estimate->margin;
 
-	add_value(writer, fmax(estimate->means[NEW] - estimate->margin, 0), share);
-	buffer_add_text(&writer->text, " to ");
-	return spell_value(writer, share ? fmin(high, 1) : high, share);
+	add_value(wording, fmax(estimate->means[NEW] - estimate->margin, 0), share);
+	buffer_add_text(&wording->text, " to ");
+	return spell_value(wording, share ? fmin(high, 1) : high, share);
 }
 
-static void spell_effect(struct wording_writer *writer, const struct estimate *estimate,
+static void spell_effect(struct wording *wording, const struct estimate *estimate,
 			 struct wording_row *row)
 {
 	double change = estimated_change(estimate);
@@ -90,44 +80,43 @@ static void spell_effect(struct wording_writer *writer, const struct estimate *e
 	if (estimate->means[BASE] == 0) {
 		row->cells[EFFECT] = "new";
 		row->cells[INTERVAL] =
-			spell_range(writer, estimate, writer->result->method->shares);
+			spell_range(wording, estimate, wording->result->method->shares);
 		return;
 	}
-	buffer_printf(&writer->text, "%+.1f%%", percent_of_base(estimate, change));
-	row->cells[EFFECT] = take(writer);
-	buffer_printf(&writer->text, "%+.1f%% to %+.1f%%",
+	buffer_printf(&wording->text, "%+.1f%%", percent_of_base(estimate, change));
+	row->cells[EFFECT] = take(wording);
+	buffer_printf(&wording->text, "%+.1f%% to %+.1f%%",
 		      fmax(percent_of_base(estimate, change - estimate->margin), -100),
 		      percent_of_base(estimate, change + estimate->margin));
-	row->cells[INTERVAL] = take(writer);
+	row->cells[INTERVAL] = take(wording);
 }
 
-static const char *spell_path(struct wording_writer *writer, const struct change *change)
+static const char *spell_path(struct wording *wording, const struct change *change)
 {
 	size_t shown = MIN(change->caller_count, SHOWN_CALLERS);
 
 	if (shown < change->caller_count)
-		buffer_add_text(&writer->text, "... > ");
+		buffer_add_text(&wording->text, "... > ");
 	for (size_t i = shown; i-- > 0;)
-		buffer_printf(&writer->text, "%s%s",
-			      writer->result->set->functions.items[change->callers[i]],
+		buffer_printf(&wording->text, "%s%s",
+			      wording->result->set->functions.items[change->callers[i]],
 			      i ? " > " : "");
-	return shown ? take(writer) : NULL;
+	return shown ? take(wording) : NULL;
 }
 
-static void add_change(struct wording_writer *writer, const struct change *change)
+static void add_change(struct wording *wording, const struct change *change)
 {
-	const struct gate_result *result = writer->result;
+	const struct gate_result *result = wording->result;
 	const double *means = change->estimate.means;
-	struct wording_row *row = PUSH(&writer->wording->rows);
+	struct wording_row *row = PUSH(&wording->rows);
 
 	row->cells[FINDING] = finding_word(result, change->finding);
-	spell_effect(writer, &change->estimate, row);
-	row->cells[BASE_VALUE] = spell_value(writer, means[BASE], result->method->shares);
-	row->cells[NEW_VALUE] = spell_value(writer, means[NEW], result->method->shares);
+	spell_effect(wording, &change->estimate, row);
+	row->cells[BASE_VALUE] = spell_value(wording, means[BASE], result->method->shares);
+	row->cells[NEW_VALUE] = spell_value(wording, means[NEW], result->method->shares);
 	row->cells[METRIC] = metric_name(change);
-	row->cells[SUBJECT] =
-		arena_text(&writer->wording->arena, result->set->functions.items[change->function]);
-	row->path = spell_path(writer, change);
+	row->cells[SUBJECT] = result->set->functions.items[change->function];
+	row->path = spell_path(wording, change);
 	row->verdict = change->finding == FINDING_SLOWER ? VERDICT_REGRESSION : VERDICT_PASS;
 }
 
@@ -136,18 +125,18 @@ static bool is_unmatched_failure(const struct budget_check *check)
 	return !check->matched && check->verdict == VERDICT_REGRESSION;
 }
 
-static void add_budget(struct wording_writer *writer, const struct budget_check *check)
+static void add_budget(struct wording *wording, const struct budget_check *check)
 {
 	static const char *const outcomes[] = { "within", "exceeded", "unclear" };
-	struct wording_row *row = PUSH(&writer->wording->rows);
+	struct wording_row *row = PUSH(&wording->rows);
 
 	*row = (struct wording_row){ .verdict = check->verdict };
 	row->cells[FINDING] = is_unmatched_failure(check) ? "unmatched" : outcomes[check->verdict];
 	row->cells[EFFECT] = row->cells[BASE_VALUE] = "";
-	row->cells[INTERVAL] = spell_range(writer, &check->estimate, check->share);
-	row->cells[NEW_VALUE] = spell_value(writer, check->estimate.means[NEW], check->share);
+	row->cells[INTERVAL] = spell_range(wording, &check->estimate, check->share);
+	row->cells[NEW_VALUE] = spell_value(wording, check->estimate.means[NEW], check->share);
 	row->cells[METRIC] = "budget";
-	row->cells[SUBJECT] = arena_text(&writer->wording->arena, check->text);
+	row->cells[SUBJECT] = check->text;
 }
 
 static void add_clause(struct buffer *text, size_t count, const char *noun, const char *state)
@@ -157,14 +146,14 @@ static void add_clause(struct buffer *text, size_t count, const char *noun, cons
 			      count, noun, count == 1 ? " is" : "s are", state);
 }
 
-static const char *spell_headline(struct wording_writer *writer)
+static const char *spell_headline(struct wording *wording)
 {
-	const struct gate_result *result = writer->result;
+	const struct gate_result *result = wording->result;
 	enum verdict verdict = result_verdict(result);
 	size_t findings[FINDING_NONE + 1] = { 0 };
 	size_t budgets[VERDICT_INCONCLUSIVE + 1] = { 0 };
 	size_t unmatched = 0;
-	struct buffer *text = &writer->text;
+	struct buffer *text = &wording->text;
 
 	for (size_t i = 0; i < result->changes.count; i++)
 		findings[result->changes.items[i].finding] +=
@@ -178,7 +167,7 @@ static const char *spell_headline(struct wording_writer *writer)
 	if (verdict == VERDICT_INCONCLUSIVE) {
 		buffer_add_text(text, result->has_failed_run ? " a run did not end as it should" :
 							       " there is too little to go by");
-		return take(writer);
+		return take(wording);
 	}
 	if (result->compared && result->total.finding != FINDING_NONE)
 		buffer_printf(text, " the total is %s",
@@ -192,58 +181,51 @@ static const char *spell_headline(struct wording_writer *writer)
 	add_clause(text, budgets[VERDICT_PASS], "budget", "kept");
 	if (text->bytes[text->size - 1] == ':')
 		buffer_add_text(text, " no significant change");
-	return take(writer);
+	return take(wording);
 }
 
-static void add_side(struct wording_writer *writer, const char *name, enum side side)
+static void add_side(struct wording *wording, const char *name, enum side side)
 {
-	const struct run_set *set = writer->result->set;
+	const struct run_set *set = wording->result->set;
 
-	buffer_printf(&writer->text, "%s: %zu run%s", name, set->run_counts[side],
+	buffer_printf(&wording->text, "%s: %zu run%s", name, set->run_counts[side],
 		      set->run_counts[side] == 1 ? "" : "s");
-	if (!writer->result->weighs_bytes) {
-		buffer_add_text(&writer->text, ", ");
-		quantity_add_weight(&writer->text, run_set_samples(set, side), UNIT_SAMPLES);
+	if (!wording->result->weighs_bytes) {
+		buffer_add_text(&wording->text, ", ");
+		quantity_add_weight(&wording->text, run_set_samples(set, side), UNIT_SAMPLES);
 	}
-	buffer_add_text(&writer->text, ". ");
+	buffer_add_text(&wording->text, ". ");
 }
 
-static const char *spell_basis(struct wording_writer *writer)
+static const char *spell_basis(struct wording *wording)
 {
-	if (writer->result->set->run_counts[BASE])
-		add_side(writer, "Base", BASE);
-	add_side(writer, "New", NEW);
-	if (writer->result->compared)
-		buffer_printf(&writer->text, "Threshold: %g%%. ",
-			      100 * writer->result->method->threshold);
-	writer->text.size--;
-	return take(writer);
+	if (wording->result->set->run_counts[BASE])
+		add_side(wording, "Base", BASE);
+	add_side(wording, "New", NEW);
+	if (wording->result->compared)
+		buffer_printf(&wording->text, "Threshold: %g%%. ",
+			      100 * wording->result->method->threshold);
+	wording->text.size--;
+	return take(wording);
 }
 
 void wording_init(struct wording *wording, const struct gate_result *result)
 {
-	struct wording_writer writer = { .result = result, .wording = wording };
-
-	wording->headline = spell_headline(&writer);
-	wording->basis = spell_basis(&writer);
+	*wording = (struct wording){ .result = result };
+	wording->headline = spell_headline(wording);
+	wording->basis = spell_basis(wording);
 	if (result->compared && !result->method->shares)
-		add_change(&writer, &result->total);
+		add_change(wording, &result->total);
 	for (size_t i = 0; i < result->changes.count; i++)
 		if (result->changes.items[i].function != ROOT)
-			add_change(&writer, &result->changes.items[i]);
+			add_change(wording, &result->changes.items[i]);
 	for (size_t i = 0; i < result->budgets.count; i++)
-		add_budget(&writer, &result->budgets.items[i]);
-	for (size_t i = 0; i < result->doubts.count; i++)
-		*PUSH(&wording->doubts) = arena_text(&wording->arena, result->doubts.items[i]);
-	for (size_t i = 0; i < result->notes.count; i++)
-		*PUSH(&wording->notes) = arena_text(&wording->arena, result->notes.items[i]);
-	buffer_deinit(&writer.text);
+		add_budget(wording, &result->budgets.items[i]);
 }
 
 void wording_deinit(struct wording *wording)
 {
 	free(wording->rows.items);
-	free(wording->doubts.items);
-	free(wording->notes.items);
+	buffer_deinit(&wording->text);
 	arena_deinit(&wording->arena);
 }

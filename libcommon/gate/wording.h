@@ -1,6 +1,7 @@
 /* A result in the words that all formats share. Nothing here is escaped. */
 #pragma once
 
+#include "base/buffer.h"
 #include "gate/result.h"
 
 enum wording_column { FINDING, EFFECT, INTERVAL, BASE_VALUE, NEW_VALUE, METRIC, SUBJECT, COLUMNS };
@@ -14,13 +15,13 @@ struct wording_row {
 	enum verdict verdict;
 };
 
-/* It owns all its texts, so it may outlive the result. A zeroed one is empty. */
+/* The result must outlive it. A zeroed one is empty. */
 struct wording {
+	const struct gate_result *result;
 	const char *headline; /* the verdict and its reason */
 	const char *basis;    /* the runs, samples and threshold */
 	LIST_OF(struct wording_row) rows;
-	LIST_OF(const char *) doubts;
-	LIST_OF(const char *) notes;
+	struct buffer text; /* that is being put together */
 	struct arena arena;
 };
 

@@ -48,7 +48,8 @@ struct profile_builder {
 	struct table stacks;	/* the index, plus one */
 	struct table seen;	/* the same, by addresses that hold for this segment */
 	unsigned detail;
-	const char *label_key;		/* or NULL */
+	const char *label_key; /* or NULL */
+	bool has_sample;
 	bool has_process;		/* a process record has come */
 	uint64_t recording_id;		/* of the last that did */
 	const struct header *unchecked; /* the segment's header, until its first sample */
@@ -307,6 +308,7 @@ static struct error *admit_segment(struct profile *profile, const struct header 
 	struct header *own = &profile->header;
 
 	TRY(header_check_alike(own, header));
+	profile->builder->has_sample = true;
 	profile->has_folded_input |= header->backend && !strcmp(header->backend, BACKEND_FOLDED);
 	if (own->mode == MODE_UNKNOWN)
 		own->mode = header->mode;
@@ -317,16 +319,12 @@ static struct error *admit_segment(struct profile *profile, const struct header 
 	return NULL;
 }
 
-static struct error *add_sample(struct profile *profile, const struct sample *sample,
-				const struct wait *wait)
+struct error *profile_count_sample(struct profile *profile, const struct event *event)
 {
+	TRY(snapshot_check_add(&profile->builder->snapshots, event));
 	if (profile->builder->unchecked)
 		TRY(admit_segment(profile, TAKE(profile->builder->unchecked)));
-	if (!totals_add(&profile->totals, sample))
-		return totals_overflow();
-	advance(profile);
-	receive_sample(profile, sample, wait);
-	return NULL;
+	return totals_add(&profile->totals, &event->sample) ? NULL : totals_overflow();
 }
 
 static void add_process(struct profile *profile, const struct process_info *process)
@@ -351,11 +349,15 @@ struct error *profile_add(struct profile *profile, const struct event *event)
 	const struct wait *wait =
 		builder->detail & PROFILE_WAITS ? wait_tracker_add(&builder->waits, event) : NULL;
 
+	if (event->type == EVENT_SAMPLE) {
+		TRY(profile_count_sample(profile, event));
+		advance(profile);
+		receive_sample(profile, &event->sample, wait);
+		return NULL;
+	}
 	TRY(snapshot_check_add(&builder->snapshots, event));
-	if (event->type == EVENT_SAMPLE)
-		return add_sample(profile, &event->sample, wait);
 	if (event->type == EVENT_BEGIN) {
-		if (profile->stacks.count == 0)
+		if (!builder->has_sample)
 			profile->header = catalog_header(&builder->catalog, event->header);
 		builder->unchecked = event->header;
 		builder->segment_start = event->header->start;

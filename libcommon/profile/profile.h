@@ -120,7 +120,8 @@ size_t profile_latest_stack(struct profile *profile);
 MUST_CHECK struct error *profile_read(struct profile *profile, struct reader *reader);
 MUST_CHECK struct error *profile_read_inputs(struct profile *profile, struct inputs *inputs);
 
-/* Adds a frame without any sample, for a user that keeps the stacks itself. */
+/* A user that keeps the stacks itself adds each sample to only the totals, and each frame alone. */
+MUST_CHECK struct error *profile_count_sample(struct profile *profile, const struct event *event);
 const struct location *profile_add_location(struct profile *profile, const struct frame *frame);
 
 /* The profile's one copy of `text`, so that equal texts have equal pointers. */

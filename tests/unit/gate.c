@@ -76,12 +76,14 @@ static void simulate_run(struct run_set *set, const size_t *leaves, const struct
 static void run_trial(const struct scenario *scenario, struct rates *rates)
 {
 	const struct gate_method method = { .threshold = 0.05, .floor = 0.01, .noise = 0.03 };
-	AUTO(run_set) set = run_set_create();
+	SCOPED(run_set) runs;
+	struct run_set *set = &runs;
 	SCOPED(gate_result) result = { .set = set, .method = &method };
-	size_t root = named_callee(set, ROOT, "main", 0);
 	size_t leaves[FUNCTIONS];
 	size_t blamed = 0;
 
+	run_set_init(set);
+	size_t root = named_callee(set, ROOT, "main", 0);
 	for (int i = 0; i < FUNCTIONS; i++)
 		leaves[i] = named_callee(set, named_callee(set, root, "module", i % MODULES),
 					 "function", i);
