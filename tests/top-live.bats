@@ -149,3 +149,18 @@ assert_restored() {
 	run -0 prof-top --asm '^parse$' --sysroot root out.samples
 	assert_output --partial 'workload.c:'
 }
+
+@test "--asm shows the builds of one path in the order of the input" {
+	for level in 0 1; do
+		cc -O$level -g -o app "$ROOT/examples/workload.c"
+		pick-addresses --stream --count 1000 "$PWD/app" | prof-symbolize -q --no-cache -o $level.samples
+	done
+	# Only the later build is still there, so the earlier one is a complaint.
+	order() {
+		prof-top --asm '^parse$' "$@" | grep -Eo 'build id|workload.c:' | uniq | paste -sd,
+	}
+	for _ in {1..8}; do
+		assert_equal "$(order 0.samples 1.samples)" 'build id,workload.c:'
+		assert_equal "$(order 1.samples 0.samples)" 'workload.c:,build id'
+	done
+}

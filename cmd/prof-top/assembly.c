@@ -1,4 +1,4 @@
-#include "assembly.h"
+#include "annotate.h"
 
 #include <capstone/capstone.h>
 #include <elf.h>
@@ -6,7 +6,6 @@
 #include <stdlib.h>
 
 #include "elf/file_search.h"
-#include "listing.h"
 
 enum {
 	CONTEXT = 8, /* instructions that are shown before and after one with a cost */
@@ -17,6 +16,7 @@ enum {
 /* An address at which the function was sampled, or was in a call. */
 struct hot_spot {
 	const struct frame *frame;
+	size_t build; /* its module, numbered in the order of the input */
 	struct tally tally;
 };
 
@@ -34,32 +34,33 @@ static uint64_t start_of(const struct frame *frame)
 
 static int compare_spots(const void *first, const void *second)
 {
-	const struct frame *left = ((const struct hot_spot *)first)->frame;
-	const struct frame *right = ((const struct hot_spot *)second)->frame;
+	const struct hot_spot *left = first, *right = second;
 
-	return COMPARE(left->module->fingerprint, right->module->fingerprint) ?:
-		       COMPARE(frame_symbol_address(left), frame_symbol_address(right));
+	return COMPARE(left->build, right->build) ?:
+						    COMPARE(frame_symbol_address(left->frame),
+							    frame_symbol_address(right->frame));
 }
 
-static bool is_in_function(const struct location *location, const struct subject *subject)
+static bool is_in_function(const struct location *location, const struct function *function)
 {
 	const struct frame *frame = location->frame;
 
 	for (size_t i = 0;
 	     frame->module && frame->flags & FRAME_HAS_ADDRESS && i < frame_function_count(frame);
 	     i++)
-		if (location->functions[i] == subject->function)
+		if (location->functions[i] == function)
 			return true;
 	return false;
 }
 
-static void find_spots(const struct ranking *ranking, const struct subject *function,
+static void find_spots(const struct stack_list *stacks, const struct function *function,
 		       struct hot_spots *spots)
 {
 	SCOPED(table) numbers = { 0 }; /* by the index of the location */
+	SCOPED(table) builds = { 0 };
 
-	for (size_t i = 0; i < ranking->stacks.count; i++) {
-		const struct stack *stack = ranking->stacks.items[i];
+	for (size_t i = 0; i < stacks->count; i++) {
+		const struct stack *stack = stacks->items[i];
 
 		for (const struct call *call = stack->leaf; call; call = call->caller) {
 			const struct location *location = call->location;
@@ -70,7 +71,11 @@ static void find_spots(const struct ranking *ranking, const struct subject *func
 			size_t index = table_index(&numbers, location->index);
 
 			if (index >= spots->count)
-				*PUSH(spots) = (struct hot_spot){ .frame = location->frame };
+				*PUSH(spots) = (struct hot_spot){
+					location->frame,
+					.build = table_index(&builds,
+							     (uintptr_t)location->frame->module)
+				};
 			tally_add(&spots->items[index].tally, stack, call == stack->leaf);
 		}
 	}
@@ -126,8 +131,7 @@ static struct error *disassemble(const struct buffer *code, uint64_t address, ui
 }
 
 /* Adds the line of source that the spot belongs to, unless that is the one shown last. */
-static void add_source(struct page *page, struct source_files *files, const struct frame *frame,
-		       struct symbol *last)
+static void add_source(struct page *page, const struct frame *frame, struct symbol *last)
 {
 	struct symbol symbol = frame_function(frame, 0);
 	const struct source_file *file = NULL;
@@ -135,7 +139,7 @@ static void add_source(struct page *page, struct source_files *files, const stru
 	if (!symbol.file || (symbol.file == last->file && symbol.line == last->line))
 		return;
 	*last = symbol;
-	error_destroy(source_files_find(files, symbol.file, &file));
+	error_destroy(source_files_find(&page->files, symbol.file, &file));
 	page_add_tally(page, &(struct tally){ 0 });
 	page_printf(page, STYLE_FAINT, "%s:%" PRIu32, text_basename(symbol.file), symbol.line);
 	page_move(page, 0, 2);
@@ -144,8 +148,8 @@ static void add_source(struct page *page, struct source_files *files, const stru
 	page_end_line(page);
 }
 
-static void add_instructions(struct page *page, struct source_files *files, const cs_insn *all,
-			     size_t count, const struct hot_spot *spot, const struct hot_spot *end)
+static void add_instructions(struct page *page, const cs_insn *all, size_t count,
+			     const struct hot_spot *spot, const struct hot_spot *end)
 {
 	struct symbol last_line = { 0 };
 	size_t shown_until = 0;
@@ -159,7 +163,7 @@ static void add_instructions(struct page *page, struct source_files *files, cons
 		for (;
 		     spot < end && frame_symbol_address(spot->frame) < all[i].address + all[i].size;
 		     spot++) {
-			add_source(page, files, spot->frame, &last_line);
+			add_source(page, spot->frame, &last_line);
 			cost_add(&tally.self, spot->tally.self);
 			cost_add(&tally.total, spot->tally.total);
 			shown_until = i + CONTEXT + 1;
@@ -181,8 +185,8 @@ static void add_instructions(struct page *page, struct source_files *files, cons
 	}
 }
 
-static void add_stretch(struct page *page, struct source_files *files, const struct hot_spot *first,
-			const struct hot_spot *end, const char *sysroot)
+static void add_stretch(struct page *page, const struct hot_spot *first, const struct hot_spot *end,
+			const char *sysroot)
 {
 	uint64_t start = start_of(first->frame);
 	SCOPED(buffer) code = { 0 };
@@ -197,17 +201,17 @@ static void add_stretch(struct page *page, struct source_files *files, const str
 	page_end_line(page);
 	page_add_message(page, error ? STYLE_WARM : STYLE_FAINT,
 			 error ? error->message : first->frame->name);
-	add_instructions(page, files, instructions, count, first, end);
+	add_instructions(page, instructions, count, first, end);
 	if (count)
 		cs_free(instructions, count);
 }
 
-void add_assembly(struct page *page, struct source_files *files, const struct ranking *ranking,
-		  const struct subject *function, const char *sysroot)
+void add_assembly(struct page *page, const struct stack_list *stacks,
+		  const struct function *function, const char *sysroot)
 {
 	struct hot_spots spots = { 0 };
 
-	find_spots(ranking, function, &spots);
+	find_spots(stacks, function, &spots);
 	if (!spots.count)
 		page_add_message(page, STYLE_WARM,
 				 "The profile has no address in a binary for it.");
@@ -217,7 +221,7 @@ void add_assembly(struct page *page, struct source_files *files, const struct ra
 		while (end < spots.count && spots.items[end].frame->module == frame->module &&
 		       start_of(spots.items[end].frame) == start_of(frame))
 			end++;
-		add_stretch(page, files, spots.items + first, spots.items + end, sysroot);
+		add_stretch(page, spots.items + first, spots.items + end, sysroot);
 	}
 	free(spots.items);
 }

@@ -1,6 +1,6 @@
-#include "json.h"
-
+/* A view for programs: one JSON array, with a row on each line. */
 #include "base/json_writer.h"
+#include "view.h"
 
 static void add_thread(struct buffer *json, const struct subject *subject)
 {
@@ -14,8 +14,7 @@ static void add_thread(struct buffer *json, const struct subject *subject)
 
 static void add_program(struct buffer *json, const struct row *row)
 {
-	const struct profile_process *only =
-		row->process_count == 1 ? row->stacks.items[0]->process : NULL;
+	const struct profile_process *only = row->process_count == 1 ? row->process : NULL;
 
 	json_add_text(json, "process", row->subject.name);
 	json_add_text(json, "program", row->subject.value);

@@ -1,4 +1,4 @@
-#include "listing.h"
+#include "annotate.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -97,8 +97,7 @@ static void add_rows(struct listing *listing, struct row *const *rows, size_t co
 	}
 }
 
-static void add_file(struct page *page, struct source_files *files, struct row *const *rows,
-		     size_t count)
+static void add_file(struct page *page, struct row *const *rows, size_t count)
 {
 	const struct subject *last = &rows[count - 1]->subject;
 	struct listing listing = { page, .number_width = 1 };
@@ -111,7 +110,7 @@ static void add_file(struct page *page, struct source_files *files, struct row *
 		add_note(page, STYLE_FAINT, &rows[0]->tally, "(no source file is known)");
 		return;
 	}
-	AUTO(error) error = source_files_find(files, last->file, &listing.file);
+	AUTO(error) error = source_files_find(&page->files, last->file, &listing.file);
 	page_add_message(page, error ? STYLE_WARM : STYLE_FAINT,
 			 error ? error->message : listing.file->path);
 	if (error && error->code == ENOENT)
@@ -124,13 +123,13 @@ static void add_file(struct page *page, struct source_files *files, struct row *
 	add_rows(&listing, rows, count);
 }
 
-void add_listing(struct page *page, struct source_files *files, const struct rows *lines)
+void add_listing(struct page *page, const struct rows *lines)
 {
 	for (size_t first = 0, end = 0; first < lines->count; first = end) {
 		/* The profile holds each path once. */
 		while (end < lines->count &&
 		       lines->items[end]->subject.file == lines->items[first]->subject.file)
 			end++;
-		add_file(page, files, lines->items + first, end - first);
+		add_file(page, lines->items + first, end - first);
 	}
 }

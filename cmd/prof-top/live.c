@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "feed.h"
-#include "profile/short_names.h"
 #include "table.h"
 #include "view.h"
 
@@ -50,7 +49,7 @@ static bool is_wanted(const struct subject *subject, const void *context)
 {
 	struct live_view *live = (struct live_view *)context;
 	const char *name = subject->function ? subject->function->name :
-			   subject->name     ? subject->name :
+			   subject->name     ?:
 					       subject->module;
 
 	if (live->open.size)
@@ -72,9 +71,9 @@ static void draw_table(struct live_view *live, struct page *page, const struct r
 			i == live->cursor ? "> " : "  ", rows->items[i]);
 }
 
-static void rank(struct live_view *live, struct ranking *ranking)
+static void rank(struct live_view *live, const struct top_view *view, struct ranking *ranking)
 {
-	ranking_init(ranking, live->feed.shown, NULL, live->options.by);
+	ranking_init(ranking, view->profile, &view->sections.items[0].stacks, live->options.by);
 	ranking_select(ranking, is_wanted, live);
 	ranking_sort(ranking, live->options.ordering);
 	if (!live->open.size)
@@ -86,21 +85,20 @@ static void rank(struct live_view *live, struct ranking *ranking)
 	}
 	live->is_opening = false;
 	if (live->open.size) {
-		ranking_add_calls(ranking);
+		ranking_break_down(ranking, INTO_CALLS);
 		ranking_sort(ranking, live->options.ordering);
 	}
 }
 
 static void draw_profile(struct live_view *live)
 {
-	struct profile *profile = live->feed.shown;
+	SCOPED(top_view) view;
 	SCOPED(ranking) ranking;
 	SCOPED(page) page;
 
-	if (live->options.short_names)
-		profile_shorten_names(profile, NULL);
-	rank(live, &ranking);
-	page_init(&page, profile, NULL);
+	top_view_init(&view, live->feed.shown, &live->options);
+	rank(live, &view, &ranking);
+	page_init(&page, view.profile, NULL);
 	page.paint = paint;
 	page.width = (size_t)MAX(COLS - 1, 1);
 	add_heading(&page);

@@ -2,11 +2,9 @@
 
 #include "base/cli.h"
 #include "formats/input.h"
-#include "json.h"
 #include "live.h"
-#include "profile/short_names.h"
 #include "profile/summary.h"
-#include "text.h"
+#include "view.h"
 
 #define FIELD(name) offsetof(struct top_options, name)
 #define LABEL_PREFIX "label:"
@@ -98,8 +96,6 @@ static struct error *show(const struct top_options *options, struct cli *cli)
 
 	TRY(profile_read(profile, reader));
 	profile_give_hints(profile, label_key, &cli->inputs);
-	if (options->short_names)
-		profile_shorten_names(profile, NULL);
 	top_view_init(&view, profile, options);
 	if (pattern && !top_view_has_match(&view))
 		cli_notice("no function in the profile matches '%s'", pattern->text);

@@ -3,27 +3,22 @@
 
 #include "ranking.h"
 
-/* What is unknown comes last. */
-static int compare_texts(const char *first, const char *second)
+static const char *function_name_of(const struct subject *subject)
 {
-	return first && second ? strcmp(first, second) : !first - !second;
+	return subject->function ? subject->function->name : NULL;
 }
 
 static int compare_subjects(const void *left, const void *right)
 {
 	const struct subject *first = &(*(const struct row *const *)left)->subject;
 	const struct subject *second = &(*(const struct row *const *)right)->subject;
-	int order = compare_texts(subject_function_name(first), subject_function_name(second));
 
-	if (!order)
-		order = compare_texts(first->module, second->module);
-	if (!order)
-		order = compare_texts(first->file, second->file);
-	if (!order)
-		order = COMPARE(first->line, second->line);
-	if (!order)
-		order = compare_texts(first->name, second->name);
-	return order ? order : compare_texts(first->value, second->value);
+	return compare_texts(function_name_of(first), function_name_of(second)) ?:
+		       compare_texts(first->module, second->module)		?:
+		       compare_texts(first->file, second->file)			?:
+		       COMPARE(first->line, second->line)			?:
+		       compare_texts(first->name, second->name)			?:
+		       compare_texts(first->value, second->value);
 }
 
 static int compare_costs(const void *left, const void *right, void *ordering)

@@ -67,6 +67,7 @@ void page_init(struct page *page, const struct profile *profile, struct output *
 
 void page_deinit(struct page *page)
 {
+	source_files_deinit(&page->files);
 	free(page->sorted_names);
 	buffer_deinit(&page->piece);
 	buffer_deinit(&page->scratch);

@@ -4,6 +4,7 @@
 #include "base/escape.h"
 #include "base/output.h"
 #include "profile/costs.h"
+#include "profile/source_files.h"
 
 enum style { STYLE_PLAIN, STYLE_STRONG, STYLE_FAINT, STYLE_WARM, STYLE_HOT };
 
@@ -14,8 +15,9 @@ struct page {
 	const struct profile *profile;
 	const char **sorted_names; /* the shown name of each function, once one has had to be cut */
 	size_t name_count;
-	size_t width;  /* of the terminal, or 0 */
-	size_t height; /* likewise */
+	struct source_files files; /* a page that shows source sets their `folders` */
+	size_t width;		   /* of the terminal, or 0 */
+	size_t height;		   /* likewise */
 	bool coloured;
 	size_t column;	       /* where the line has got to */
 	size_t pending_spaces; /* written only if text follows them */

@@ -4,26 +4,17 @@
 
 #include "wakers.h"
 
+/* The profile holds each of the subject's texts once, but a module may go by a name of ours. */
 static struct row *find_row(struct ranking *ranking, struct rows *rows,
 			    const struct subject *subject)
 {
-	const char *texts[] = { subject->module, subject->file, subject->value, subject->cause };
-	const uint64_t numbers[] = { (uintptr_t)rows, subject->line, (uintptr_t)subject->thread,
-				     (uintptr_t)subject->function };
-	struct buffer *key = &ranking->key;
+	struct row *row = DICTIONARY_RECORD(
+		&ranking->known, struct row, (uintptr_t)rows, (uintptr_t)subject->function,
+		(uintptr_t)catalog_text(&ranking->texts, subject->module), (uintptr_t)subject->file,
+		subject->line, (uintptr_t)subject->value, (uintptr_t)subject->cause,
+		(uintptr_t)subject->thread);
 
-	key->size = 0;
-	buffer_add(key, numbers, sizeof(numbers));
-	for (size_t i = 0; i < COUNT_OF(texts); i++) {
-		buffer_add_byte(key, texts[i] != NULL);
-		if (texts[i])
-			buffer_add(key, texts[i], strlen(texts[i]) + 1);
-	}
-
-	union dictionary_value *known = dictionary_at(&ranking->known, key->bytes, key->size);
-	struct row *row = known->pointer;
-	if (!row) {
-		row = known->pointer = arena_allocate(&ranking->arena, 1, sizeof(*row));
+	if (ranking->all_rows.count < ranking->known.entries.count) {
 		row->subject = *subject;
 		*PUSH(rows) = row;
 		*PUSH(&ranking->all_rows) = row;
@@ -76,9 +67,9 @@ static struct row **rows_at(struct ranking *ranking, const struct location *loca
 
 	if (rows)
 		return rows;
-	rows = arena_allocate(&ranking->arena, location->function_count, sizeof(*rows));
+	rows = arena_allocate(&ranking->texts.arena, location->function_count, sizeof(*rows));
 	for (size_t i = 0; i < location->function_count; i++) {
-		struct subject subject = subject_of(location, i, ranking->grouping);
+		struct subject subject = subject_of(location, i, ranking->key.grouping);
 
 		rows[i] = find_row(ranking, &ranking->rows, &subject);
 	}
@@ -86,19 +77,14 @@ static struct row **rows_at(struct ranking *ranking, const struct location *loca
 	return rows;
 }
 
-/* Stacks without frames share the row of frames without names. */
-static struct subject subject_of_nothing(const struct ranking *ranking)
-{
-	if (ranking->grouping == BY_MODULE)
-		return (struct subject){ .module = UNKNOWN_NAME };
-	return (struct subject){ .function = ranking->profile->unknown_function };
-}
-
 static void add_code(struct ranking *ranking, const struct stack *stack)
 {
+	/* Stacks without frames share the row of frames without names. */
 	if (!stack->leaf) {
-		const struct subject nowhere = subject_of_nothing(ranking);
+		struct subject nowhere = { .function = ranking->profile->unknown_function };
 
+		if (ranking->key.grouping == BY_MODULE)
+			nowhere = (struct subject){ .module = UNKNOWN_NAME };
 		tally_add(&find_row(ranking, &ranking->rows, &nowhere)->tally, stack, true);
 	}
 	for (const struct call *call = stack->leaf; call; call = call->caller) {
@@ -140,8 +126,9 @@ static struct subject subject_of_stack(const struct stack *stack, struct row_key
 }
 
 static const char *name_row(struct ranking *ranking, const struct subject *subject,
-			    const struct stack *stack, struct row_key key)
+			    const struct stack *stack)
 {
+	const struct row_key key = ranking->key;
 	SCOPED(buffer) name = { 0 };
 
 	if (subject->thread)
@@ -154,47 +141,35 @@ static const char *name_row(struct ranking *ranking, const struct subject *subje
 		buffer_printf(&name, "[no " LABEL_WAKER "] %s", subject->cause);
 	else if (key.grouping == BY_LABEL)
 		stack_describe_label(stack, key.label_key, &name);
-	return name.size ? arena_copy_text(&ranking->arena, buffer_text(&name), name.size) :
-			   UNKNOWN_NAME;
+	return name.size ? arena_take_text(&ranking->texts.arena, &name) : UNKNOWN_NAME;
 }
 
-static void add_whole_stack(struct ranking *ranking, const struct stack *stack, struct row_key key)
+static void add_whole_stack(struct ranking *ranking, const struct stack *stack)
 {
-	struct subject subject = subject_of_stack(stack, key);
+	struct subject subject = subject_of_stack(stack, ranking->key);
 	struct row *row = find_row(ranking, &ranking->rows, &subject);
 
 	if (!row->subject.name)
-		row->subject.name = name_row(ranking, &subject, stack, key);
-	*PUSH(&row->stacks) = stack;
+		row->subject.name = name_row(ranking, &subject, stack);
 	tally_add(&row->tally, stack, true);
-}
-
-static size_t count_processes(const struct stack_list *stacks)
-{
-	SCOPED(table) seen = { 0 };
-
-	for (size_t i = 0; i < stacks->count; i++)
-		if (stacks->items[i]->process->pid != UNKNOWN_ID)
-			table_put_number(&seen, (uintptr_t)stacks->items[i]->process, 1);
-	return seen.count;
+	if (stack->process && stack->process->pid != UNKNOWN_ID &&
+	    !table_get(&ranking->processes, (uintptr_t)stack->process)) {
+		table_put(&ranking->processes, (uintptr_t)stack->process, row);
+		row->process = stack->process;
+		row->process_count++;
+	}
 }
 
 void ranking_init(struct ranking *ranking, const struct profile *profile,
 		  const struct stack_list *stacks, struct row_key key)
 {
-	*ranking = (struct ranking){ .profile = profile, .grouping = key.grouping };
-	for (size_t i = 0; i < (stacks ? stacks->count : profile->stacks.count); i++) {
-		const struct stack *stack = stacks ? stacks->items[i] : &profile->stacks.items[i];
-
-		*PUSH(&ranking->stacks) = stack;
+	*ranking = (struct ranking){ profile, key, .stacks = stacks };
+	for (size_t i = 0; i < stacks->count; i++) {
 		if (groups_code(key.grouping))
-			add_code(ranking, stack);
+			add_code(ranking, stacks->items[i]);
 		else
-			add_whole_stack(ranking, stack, key);
+			add_whole_stack(ranking, stacks->items[i]);
 	}
-	for (size_t i = 0; key.grouping == BY_PROCESS && i < ranking->rows.count; i++)
-		ranking->rows.items[i]->process_count =
-			count_processes(&ranking->rows.items[i]->stacks);
 }
 
 void ranking_deinit(struct ranking *ranking)
@@ -202,18 +177,16 @@ void ranking_deinit(struct ranking *ranking)
 	for (size_t i = 0; i < ranking->all_rows.count; i++) {
 		struct row *row = ranking->all_rows.items[i];
 
-		free(row->stacks.items);
 		free(row->callers.items);
 		free(row->callees.items);
 		free(row->lines.items);
 	}
 	free(ranking->all_rows.items);
-	free(ranking->stacks.items);
 	free(ranking->rows.items);
 	table_deinit(&ranking->places);
 	dictionary_deinit(&ranking->known);
-	buffer_deinit(&ranking->key);
-	arena_deinit(&ranking->arena);
+	table_deinit(&ranking->processes);
+	catalog_deinit(&ranking->texts);
 }
 
 void ranking_select(struct ranking *ranking,
@@ -243,45 +216,31 @@ static void add_call(struct ranking *ranking, const struct stack *stack, struct 
 			  ends_stack);
 }
 
-void ranking_add_calls(struct ranking *ranking)
+static void break_stack_down(struct ranking *ranking, const struct stack *stack,
+			     enum breakdown breakdown)
 {
-	for (size_t i = 0; i < ranking->stacks.count; i++) {
-		const struct stack *stack = ranking->stacks.items[i];
-		struct row *callee = NULL;
-		size_t height = 0;
+	struct row *callee = NULL;
+	size_t height = 0;
 
-		for (const struct call *call = stack->leaf; call; call = call->caller) {
-			struct row **rows = rows_at(ranking, call->location);
+	for (const struct call *call = stack->leaf; call; call = call->caller) {
+		struct row **rows = rows_at(ranking, call->location);
 
-			for (size_t j = 0; j < call->location->function_count; j++, height++) {
-				if (callee)
-					add_call(ranking, stack, rows[j], callee, height == 1);
-				callee = rows[j];
+		for (size_t i = 0; i < call->location->function_count; i++, height++) {
+			if (breakdown == INTO_CALLS && callee) {
+				add_call(ranking, stack, rows[i], callee, height == 1);
+			} else if (breakdown == INTO_LINES && rows[i]->selected) {
+				struct subject line = subject_of(call->location, i, BY_LINE);
+
+				tally_add(&find_row(ranking, &rows[i]->lines, &line)->tally, stack,
+					  height == 0);
 			}
+			callee = rows[i];
 		}
 	}
 }
 
-static void add_lines(struct ranking *ranking, const struct stack *stack, const struct call *call)
+void ranking_break_down(struct ranking *ranking, enum breakdown breakdown)
 {
-	struct row **rows = rows_at(ranking, call->location);
-
-	for (size_t i = 0; i < call->location->function_count; i++) {
-		if (!rows[i]->selected)
-			continue;
-		struct subject subject = subject_of(call->location, i, BY_LINE);
-
-		tally_add(&find_row(ranking, &rows[i]->lines, &subject)->tally, stack,
-			  call == stack->leaf && i == 0);
-	}
-}
-
-void ranking_add_lines(struct ranking *ranking)
-{
-	for (size_t i = 0; i < ranking->stacks.count; i++) {
-		const struct stack *stack = ranking->stacks.items[i];
-
-		for (const struct call *call = stack->leaf; call; call = call->caller)
-			add_lines(ranking, stack, call);
-	}
+	for (size_t i = 0; i < ranking->stacks->count; i++)
+		break_stack_down(ranking, ranking->stacks->items[i], breakdown);
 }

@@ -14,7 +14,6 @@ struct rows {
 struct stack_list {
 	const struct stack **items;
 	size_t count;
-	size_t capacity;
 };
 
 /* What a row stands for. What the grouping leaves out, or the profile lacks, is NULL or 0. */
@@ -32,16 +31,11 @@ struct subject {
 	const struct thread *thread;
 };
 
-static inline const char *subject_function_name(const struct subject *subject)
-{
-	return subject->function ? subject->function->name : NULL;
-}
-
 struct row {
 	struct subject subject;
 	struct tally tally;
-	struct stack_list stacks; /* of a row of whole stacks */
-	size_t process_count;	  /* of a row for a program */
+	size_t process_count;		       /* of a row for a program */
+	const struct profile_process *process; /* one of those */
 	bool selected;
 	/* The parts of a selected function's cost. A call's self cost is where it ends a stack. */
 	struct rows callers;
@@ -51,17 +45,17 @@ struct row {
 
 struct ranking {
 	const struct profile *profile;
-	enum grouping grouping;
-	struct stack_list stacks;
+	struct row_key key;
+	const struct stack_list *stacks;
 	struct rows rows;
 	struct table places;  /* the row of each function of a location, by the location's index */
 	struct rows all_rows; /* those within others, and those not selected, too */
 	struct dictionary known; /* the same, by list and subject */
-	struct buffer key;
-	struct arena arena;
+	struct table processes;	 /* that have been counted */
+	struct catalog texts;
 };
 
-/* Ranks `stacks`, or all if that is NULL. `profile` must outlive the ranking. */
+/* `profile` and `stacks` must outlive the ranking. */
 void ranking_init(struct ranking *ranking, const struct profile *profile,
 		  const struct stack_list *stacks, struct row_key key);
 void ranking_deinit(struct ranking *ranking);
@@ -71,12 +65,19 @@ void ranking_select(struct ranking *ranking,
 		    bool (*is_wanted)(const struct subject *subject, const void *context),
 		    const void *context);
 
-/* For a ranking by function: these break the cost of the selected rows down. */
-void ranking_add_calls(struct ranking *ranking);
-void ranking_add_lines(struct ranking *ranking);
+enum breakdown { INTO_CALLS, INTO_LINES };
+
+/* For a ranking by function: breaks the cost of each selected row down. */
+void ranking_break_down(struct ranking *ranking, enum breakdown breakdown);
 
 /* Puts the costliest first. Callers and callees always go by total. */
 void ranking_sort(struct ranking *ranking, enum ordering ordering);
+
+/* What is unknown comes last. */
+static inline int compare_texts(const char *first, const char *second)
+{
+	return first && second ? strcmp(first, second) : !first - !second;
+}
 
 /* How many of `rows` are shown under `limit`, of which 0 is none. */
 static inline size_t rows_within(const struct rows *rows, uint64_t limit)

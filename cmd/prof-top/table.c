@@ -71,8 +71,7 @@ static void add_waits(struct page *page, struct wait_tally waits)
 /* A program that ran once is followed by its command line. */
 static void add_command(struct page *page, const struct row *row)
 {
-	const char *command =
-		row->process_count == 1 ? row->stacks.items[0]->process->command : NULL;
+	const char *command = row->process_count == 1 ? row->process->command : NULL;
 	SCOPED(buffer) line = { 0 };
 
 	if (!command)

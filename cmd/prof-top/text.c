@@ -1,22 +1,9 @@
-#include "text.h"
-
-#include "assembly.h"
-#include "listing.h"
+/* A view for people: a table, callers and callees, or annotated source or instructions. */
+#include "annotate.h"
 #include "table.h"
+#include "view.h"
 
 enum { FEWEST_ROWS = 10, LINES_ROUND_TABLE = 8 };
-
-struct text_writer {
-	const struct top_view *view;
-	struct page page;
-	struct source_files files;
-};
-
-static void text_writer_deinit(struct text_writer *writer)
-{
-	page_deinit(&writer->page);
-	source_files_deinit(&writer->files);
-}
 
 static void add_remainder(struct page *page, const struct rows *rows, size_t shown)
 {
@@ -31,41 +18,12 @@ static void add_remainder(struct page *page, const struct rows *rows, size_t sho
 	page_end_line(page);
 }
 
-static struct error *write_table(struct text_writer *writer, const struct rows *rows, size_t count)
-{
-	struct table_columns columns = { .key = writer->view->options->by };
-
-	table_columns_fit(&columns, rows->items, count);
-	add_titles(&writer->page, &columns);
-	for (size_t i = 0; i < count; i++) {
-		add_row(&writer->page, &columns, STYLE_PLAIN, "", rows->items[i]);
-		TRY(output_drain(writer->page.output));
-	}
-	return NULL;
-}
-
-static struct error *write_functions(struct text_writer *writer, const struct ranking *ranking,
-				     size_t count)
-{
-	for (size_t i = 0; i < count; i++) {
-		struct row *row = ranking->rows.items[i];
-
-		add_function(&writer->page, row);
-		add_listing(&writer->page, &writer->files, &row->lines);
-		if (writer->view->options->assembly.text)
-			add_assembly(&writer->page, &writer->files, ranking, &row->subject,
-				     writer->view->options->sysroot);
-		TRY(output_drain(writer->page.output));
-	}
-	return NULL;
-}
-
 /* The tables of all sections share the screen. */
-static uint64_t screenful(const struct text_writer *writer)
+static uint64_t screenful(const struct page *page, const struct top_view *view)
 {
-	size_t height = writer->page.height / writer->view->sections.count;
+	size_t height = page->height / view->sections.count;
 
-	if (writer->page.height == 0)
+	if (page->height == 0)
 		return 0;
 	return height > FEWEST_ROWS + LINES_ROUND_TABLE ? height - LINES_ROUND_TABLE : FEWEST_ROWS;
 }
@@ -81,32 +39,49 @@ static void add_section_title(struct page *page, const struct top_section *secti
 	page_end_line(page);
 }
 
-static struct error *write_section(struct text_writer *writer, const struct top_section *section)
+static struct error *write_section(struct page *page, const struct top_view *view,
+				   const struct top_section *section)
 {
-	const struct top_options *options = writer->view->options;
+	const struct top_options *options = view->options;
+	struct table_columns columns = { .key = options->by };
+	bool is_table = !selecting_pattern(options);
 	SCOPED(ranking) ranking;
 	const struct rows *rows = &ranking.rows;
-	bool in_detail = selecting_pattern(options) != NULL;
 
-	top_view_rank(writer->view, section, &ranking);
-	size_t count =
-		rows_within(rows, options->limit || in_detail ? options->limit : screenful(writer));
+	top_view_rank(view, section, &ranking);
+	size_t count = rows_within(rows, options->limit ?: is_table ? screenful(page, view) : 0);
 
 	if (options->section_key && count > 0)
-		add_section_title(&writer->page, section, options->section_key);
-	TRY(in_detail ? write_functions(writer, &ranking, count) :
-			write_table(writer, rows, count));
-	add_remainder(&writer->page, rows, count);
+		add_section_title(page, section, options->section_key);
+	if (is_table) {
+		table_columns_fit(&columns, rows->items, count);
+		add_titles(page, &columns);
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct row *row = rows->items[i];
+
+		if (is_table)
+			add_row(page, &columns, STYLE_PLAIN, "", row);
+		else
+			add_function(page, row);
+		add_listing(page, &row->lines);
+		if (options->assembly.text)
+			add_assembly(page, &section->stacks, row->subject.function,
+				     options->sysroot);
+		TRY(output_drain(page->output));
+	}
+	add_remainder(page, rows, count);
 	return NULL;
 }
 
 struct error *write_text(const struct top_view *view, struct output *output)
 {
-	SCOPED(text_writer) writer = { view, .files.folders = &view->options->source_folders };
+	SCOPED(page) page;
 
-	page_init(&writer.page, view->profile, output);
-	add_heading(&writer.page);
+	page_init(&page, view->profile, output);
+	page.files.folders = &view->options->source_folders;
+	add_heading(&page);
 	for (size_t i = 0; i < view->sections.count; i++)
-		TRY(write_section(&writer, &view->sections.items[i]));
+		TRY(write_section(&page, view, &view->sections.items[i]));
 	return NULL;
 }

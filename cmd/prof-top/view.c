@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "profile/short_names.h"
+
 unsigned top_view_detail(const struct top_options *options)
 {
 	static const unsigned details[] = {
@@ -49,10 +51,8 @@ void top_view_rank(const struct top_view *view, const struct top_section *sectio
 	ranking_init(ranking, view->profile, &section->stacks, options->by);
 	if (selecting_pattern(options))
 		ranking_select(ranking, matches_pattern, view);
-	if (options->callers.text)
-		ranking_add_calls(ranking);
-	if (options->source.text)
-		ranking_add_lines(ranking);
+	if (options->callers.text || options->source.text)
+		ranking_break_down(ranking, options->source.text ? INTO_LINES : INTO_CALLS);
 	ranking_sort(ranking, options->ordering);
 }
 
@@ -70,10 +70,8 @@ static int compare_sections(const void *left, const void *right)
 {
 	const struct top_section *first = left, *second = right;
 
-	if (first->cost.weight != second->cost.weight)
-		return first->cost.weight < second->cost.weight ? 1 : -1;
-	return first->value && second->value ? strcmp(first->value, second->value) :
-					       !first->value - !second->value;
+	return COMPARE(second->cost.weight, first->cost.weight) ?:
+		       compare_texts(first->value, second->value);
 }
 
 static void add_sections(struct top_view *view, const char *key)
@@ -96,13 +94,15 @@ static void add_sections(struct top_view *view, const char *key)
 	SORT_LIST(&view->sections, compare_sections);
 }
 
-void top_view_init(struct top_view *view, const struct profile *profile,
+void top_view_init(struct top_view *view, struct profile *profile,
 		   const struct top_options *options)
 {
 	size_t count = profile->stacks.count;
 
 	*view = (struct top_view){ profile, options,
 				   .stacks = memory_allocate(count, sizeof(*view->stacks)) };
+	if (options->short_names)
+		profile_shorten_names(profile, NULL);
 	for (size_t i = 0; i < count; i++)
 		view->stacks[i] = &profile->stacks.items[i];
 	if (options->section_key)
