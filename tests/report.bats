@@ -124,6 +124,15 @@ has_recorded() {
 	grep -q parse out/index.html
 }
 
+@test "a converter that fails is quoted by its error, and not by a notice before that" {
+	mkdir bin && cp "$BUILD"/bin/prof-{report,symbolize} bin
+	printf '#!/bin/sh\nexec prof-fold "$@" --by-label absent -o /dev/full\n' >bin/prof-fold
+	chmod +x bin/prof-fold
+	run -2 bin/prof-report -o out "$TOUR"
+	assert_output --partial 'No space left on device'
+	refute_output --partial absent
+}
+
 @test "a file that belongs to no report is never replaced" {
 	mkdir site && echo mine >site/index.html
 	run -125 prof-report -o site -- touch ran

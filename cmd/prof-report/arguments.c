@@ -7,14 +7,8 @@
 
 void arguments_add(struct arguments *arguments, const char *format, ...)
 {
-	struct buffer text = { 0 };
-	va_list values;
-
-	va_start(values, format);
-	buffer_vprintf(&text, format, values);
-	va_end(values);
 	RESERVE(arguments->items, arguments->capacity, arguments->count + 2);
-	arguments->items[arguments->count++] = buffer_take_text(&text);
+	arguments->items[arguments->count++] = FORMATTED(format);
 	arguments->items[arguments->count] = NULL;
 }
 
@@ -24,12 +18,16 @@ void arguments_extend(struct arguments *arguments, char *const *texts)
 		arguments_add(arguments, "%s", *texts);
 }
 
-void arguments_init(struct arguments *arguments, const char *command)
+void arguments_init(struct arguments *arguments, const char *command, const char *output,
+		    bool quiet)
 {
 	AUTO_FREE char *path = installed_command(command);
 
 	*arguments = (struct arguments){ 0 };
 	arguments_add(arguments, "%s", path);
+	arguments_add(arguments, "--output=%s", output);
+	if (quiet)
+		arguments_add(arguments, "--quiet");
 }
 
 void arguments_deinit(struct arguments *arguments)

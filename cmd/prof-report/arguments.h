@@ -15,6 +15,7 @@ void arguments_add(struct arguments *arguments, const char *format, ...) PRINTF_
 /* `texts` is NULL, or ends with NULL. */
 void arguments_extend(struct arguments *arguments, char *const *texts);
 
-/* Begins with the path of one of our commands: that in the folder of this program. */
-void arguments_init(struct arguments *arguments, const char *command);
+/* Begins a run of one of our commands, which is taken from the folder of this program. */
+void arguments_init(struct arguments *arguments, const char *command, const char *output,
+		    bool quiet);
 void arguments_deinit(struct arguments *arguments);

@@ -25,15 +25,16 @@ struct thread_load {
 
 enum part_kind { PART_LINE, PART_ACTIVITY };
 
-static bool is_own(struct table *verdicts, const struct own_code *own,
-		   const struct location *location, size_t index)
+static bool is_own(struct blame *blame, const struct location *location, size_t index)
 {
+	enum { FOREIGN = 1, OWN };
 	uint64_t key = location->index * MAX_INLINE_DEPTH + index;
 
-	if (!table_get_number(verdicts, key))
-		table_put_number(verdicts, key,
-				 own_code_includes(own, location->frame, index) ? 2 : 1);
-	return table_get_number(verdicts, key) == 2;
+	if (!table_get_number(&blame->verdicts, key))
+		table_put_number(&blame->verdicts, key,
+				 own_code_includes(blame->own, location->frame, index) ? OWN :
+											 FOREIGN);
+	return table_get_number(&blame->verdicts, key) == OWN;
 }
 
 /* Only the recorder's samples of tasks have a process and a state, but no thread. */
@@ -50,8 +51,7 @@ static bool only_parks(const struct stack *stack, const struct function *functio
 				     text_has_prefix(function->name, "internal/"));
 }
 
-static struct stack_place find_place(struct table *verdicts, const struct own_code *own,
-				     const struct stack *stack)
+static struct stack_place find_place(struct blame *blame, const struct stack *stack)
 {
 	struct stack_place fallback = { .location = stack->leaf ? stack->leaf->location : NULL };
 	const struct function *callee = NULL;
@@ -63,7 +63,7 @@ static struct stack_place find_place(struct table *verdicts, const struct own_co
 		for (size_t i = 0; i < location->function_count; i++) {
 			const struct function *function = location->functions[i];
 
-			if (is_own(verdicts, own, location, i))
+			if (is_own(blame, location, i))
 				return (struct stack_place){ location, i, callee, true };
 			if (!in_user_space && function->kind != FRAME_KERNEL &&
 			    function->kind != FRAME_MARKER && !only_parks(stack, function)) {
@@ -87,17 +87,15 @@ static struct culprit *find_culprit(struct blame *blame, struct stack_place plac
 	const struct frame *frame = function ? place.location->frame : NULL;
 	bool is_nameless = frame && frame->module && frame->kind == FRAME_NATIVE &&
 			   (!frame->symbol_count || !frame->symbols[place.index].function);
-	union dictionary_value *known =
-		DICTIONARY_AT(&blame->known, place.is_own,
-			      is_nameless ? (uintptr_t)frame->module->path : (uintptr_t)function);
+	struct culprit *culprit = DICTIONARY_RECORD(&blame->known, struct culprit, place.is_own,
+						    is_nameless ? (uintptr_t)frame->module->path :
+								  (uintptr_t)function);
 
-	if (!known->pointer) {
-		const struct culprit draft = { function, place.is_own, .is_nameless = is_nameless };
-
-		known->pointer = arena_copy(&blame->known.arena, &draft, sizeof(draft));
-		*PUSH(&blame->culprits) = known->pointer;
+	if (blame->culprits.count < blame->known.entries.count) {
+		*culprit = (struct culprit){ function, place.is_own, .is_nameless = is_nameless };
+		*PUSH(&blame->culprits) = culprit;
 	}
-	return known->pointer;
+	return culprit;
 }
 
 static void charge_line(struct blame *blame, struct culprit *culprit, struct symbol symbol,
@@ -152,12 +150,8 @@ static bool fills_recording(const struct profile *profile, uint64_t length)
 /* A thread is one through all its names. */
 static struct thread_load *load_of(struct dictionary *loads, const struct thread *thread)
 {
-	union dictionary_value *known = DICTIONARY_AT(
-		loads, thread->recording_id, (uintptr_t)thread->host, (uint64_t)thread->tid);
-
-	if (!known->pointer)
-		known->pointer = arena_allocate(&loads->arena, 1, sizeof(struct thread_load));
-	return known->pointer;
+	return DICTIONARY_RECORD(loads, struct thread_load, thread->recording_id,
+				 (uintptr_t)thread->host, (uint64_t)thread->tid);
 }
 
 /* Beside tasks, a thread's weight lacks its idle time. What is left may be what holds them up. */
@@ -210,11 +204,6 @@ static size_t measure_threads(const struct profile *profile, const struct stack_
 	return idle_count;
 }
 
-static int compare_weights(uint64_t first, uint64_t second)
-{
-	return (first < second) - (first > second);
-}
-
 static int compare_functions(const struct function *first, const struct function *second)
 {
 	return strcmp(first ? first->name : "", second ? second->name : "");
@@ -224,7 +213,7 @@ static int compare_activities(const void *left, const void *right)
 {
 	const struct activity *first = left, *second = right;
 
-	return compare_weights(first->weight, second->weight) ?:
+	return COMPARE(second->weight, first->weight) ?:
 		       compare_functions(first->callee, second->callee);
 }
 
@@ -233,33 +222,20 @@ static int compare_culprits(const void *left, const void *right)
 	const struct culprit *first = *(struct culprit *const *)left;
 	const struct culprit *second = *(struct culprit *const *)right;
 
-	return compare_weights(first->weight, second->weight) ?:
+	return COMPARE(second->weight, first->weight) ?:
 		       compare_functions(first->function, second->function);
 }
 
-static void sort_culprits(struct blame *blame)
+static void charge_threads(struct blame *blame)
 {
-	if (blame->culprits.count > 1)
-		qsort(blame->culprits.items, blame->culprits.count, sizeof(*blame->culprits.items),
-		      compare_culprits);
-	for (size_t i = 0; i < blame->culprits.count; i++) {
-		struct culprit *culprit = blame->culprits.items[i];
-
-		qsort(culprit->activities.items, culprit->activities.count, sizeof(struct activity),
-		      compare_activities);
-	}
-}
-
-void blame_init(struct blame *blame, const struct profile *profile, const struct own_code *own)
-{
+	const struct profile *profile = blame->profile;
 	AUTO_FREE struct stack_place *places =
 		memory_allocate(profile->stacks.count, sizeof(*places));
-	SCOPED(table) verdicts = { 0 };
 	SCOPED(dictionary) loads = { 0 };
 
 	for (size_t i = 0; i < profile->stacks.count; i++)
-		places[i] = find_place(&verdicts, own, &profile->stacks.items[i]);
-	*blame = (struct blame){ .idle_count = measure_threads(profile, places, &loads) };
+		places[i] = find_place(blame, &profile->stacks.items[i]);
+	blame->idle_count = measure_threads(profile, places, &loads);
 	if (blame->idle_count == loads.entries.count)
 		blame->idle_count = 0;
 	for (size_t i = 0; i < profile->stacks.count; i++) {
@@ -273,7 +249,6 @@ void blame_init(struct blame *blame, const struct profile *profile, const struct
 		else if (stack->weight > 0)
 			charge(blame, stack, places[i]);
 	}
-	sort_culprits(blame);
 }
 
 static bool is_of_idle_tasks(const struct profile *profile, const struct stack *stack)
@@ -282,13 +257,11 @@ static bool is_of_idle_tasks(const struct profile *profile, const struct stack *
 	       fills_recording(profile, stack->weight / stack->waits.count);
 }
 
-void blame_init_tasks(struct blame *blame, const struct profile *profile,
-		      const struct own_code *own)
+static void charge_tasks(struct blame *blame)
 {
-	SCOPED(table) verdicts = { 0 };
+	const struct profile *profile = blame->profile;
 	uint64_t active = 0;
 
-	*blame = (struct blame){ 0 };
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
 
@@ -304,13 +277,25 @@ void blame_init_tasks(struct blame *blame, const struct profile *profile,
 		if (!is_of_task(stack) || !stack->weight)
 			continue;
 		if (all_are_idle || !is_of_idle_tasks(profile, stack)) {
-			charge(blame, stack, find_place(&verdicts, own, stack));
+			charge(blame, stack, find_place(blame, stack));
 			continue;
 		}
 		blame->idle_count += stack->waits.count;
 		blame->idle_weight += stack->weight;
 	}
-	sort_culprits(blame);
+}
+
+void blame_init(struct blame *blame, const struct profile *profile, const struct own_code *own,
+		bool is_of_tasks)
+{
+	*blame = (struct blame){ profile, own, .is_of_tasks = is_of_tasks };
+	if (is_of_tasks)
+		charge_tasks(blame);
+	else
+		charge_threads(blame);
+	SORT_LIST(&blame->culprits, compare_culprits);
+	for (size_t i = 0; i < blame->culprits.count; i++)
+		SORT_LIST(&blame->culprits.items[i]->activities, compare_activities);
 }
 
 void blame_deinit(struct blame *blame)
@@ -320,4 +305,5 @@ void blame_deinit(struct blame *blame)
 	free(blame->culprits.items);
 	dictionary_deinit(&blame->known);
 	dictionary_deinit(&blame->parts);
+	table_deinit(&blame->verdicts);
 }

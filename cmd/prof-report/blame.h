@@ -24,26 +24,26 @@ struct culprit {
 };
 
 struct blame {
+	const struct profile *profile;
+	const struct own_code *own;
+	bool is_of_tasks;
 	LIST_OF(struct culprit *) culprits; /* the heaviest first */
 	uint64_t weight;		    /* of them all */
 	size_t idle_count;		    /* of the threads or tasks whose waits were left out */
 	uint64_t idle_weight;
-	struct dictionary known;
-	struct dictionary parts;
+	struct dictionary known; /* the culprits */
+	struct dictionary parts; /* their lines and activities */
+	struct table verdicts;	 /* of `own`, by location and function */
 };
 
 /*
- * The profile needs PROFILE_TID and PROFILE_STATE, and must outlive the blame. A thread is idle if
- * it hardly runs and waits in one place, or if it runs none of the own code that others run, as a
- * runtime's helpers do. The waits of idle threads are left out, unless all threads are idle.
+ * The profile needs PROFILE_TID, PROFILE_STATE and PROFILE_WAITS, and must outlive the blame.
+ * Goroutines and asyncio tasks are taken apart from threads, since their number would drown those.
+ *
+ * Idle waits are left out, unless there is nothing else. A task is idle if one wait fills the
+ * recording. A thread is idle if it hardly runs and waits in one place, or if it runs none of the
+ * own code that others run, as a runtime's helpers do.
  */
-void blame_init(struct blame *blame, const struct profile *profile, const struct own_code *own);
-
-/*
- * The same for goroutines and asyncio tasks, which blame_init() leaves out, since their number
- * would drown the threads. It needs PROFILE_WAITS too. A task is idle if one wait fills the
- * recording.
- */
-void blame_init_tasks(struct blame *blame, const struct profile *profile,
-		      const struct own_code *own);
+void blame_init(struct blame *blame, const struct profile *profile, const struct own_code *own,
+		bool is_of_tasks);
 void blame_deinit(struct blame *blame);

@@ -33,7 +33,7 @@ static void remove_file(const char *folder, const char *name)
 /* Whether one report may have a file of this name, and the next not. */
 static bool is_optional(const char *name)
 {
-	return strcmp(name, "processes.svg") == 0 ||
+	return strcmp(name, BY_PROCESS_FILE) == 0 ||
 	       (fnmatch("process-?*.svg", name, 0) == 0 &&
 		fnmatch("process-*[!0-9]*.svg", name, 0) != 0);
 }

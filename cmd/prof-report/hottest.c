@@ -6,6 +6,7 @@
 #include "base/cli.h"
 #include "base/quantity.h"
 #include "blame.h"
+#include "profile/short_names.h"
 #include "profile/title.h"
 #include "stream/memory_events.h"
 
@@ -15,21 +16,10 @@ enum { SHOWN_FUNCTIONS = 5, SHOWN_OTHERS = 3, SHOWN_PARTS = 3, SHOWN_PROGRAMS = 
 #define LEAST_SHARE 0.01
 #define LEAST_PART 0.05
 
-struct summary {
-	const struct profile *profile;
-	struct blame blame;
-	bool is_of_tasks;
-};
-
 struct program {
 	const char *path;
 	uint64_t weight;
 };
-
-static void summary_deinit(struct summary *summary)
-{
-	blame_deinit(&summary->blame);
-}
 
 static void add_name(struct buffer *text, const char *name)
 {
@@ -39,7 +29,7 @@ static void add_name(struct buffer *text, const char *name)
 	title_cut(text, start, NAME_SIZE);
 }
 
-static void add_activity(struct buffer *text, const struct summary *summary,
+static void add_activity(struct buffer *text, const struct blame *blame,
 			 const struct activity *activity)
 {
 	const struct function *callee = activity->callee;
@@ -48,7 +38,7 @@ static void add_activity(struct buffer *text, const struct summary *summary,
 
 	if (activity->state == STATE_RUNNABLE) {
 		buffer_add_text(text,
-				summary->is_of_tasks ? "ready but not run" : "waiting for a CPU");
+				blame->is_of_tasks ? "ready but not run" : "waiting for a CPU");
 	} else if (!callee || in_kernel) {
 		buffer_add_text(text, activity->state == STATE_BLOCKED ? "waiting" :
 				      in_kernel			       ? "in the kernel" :
@@ -59,7 +49,7 @@ static void add_activity(struct buffer *text, const struct summary *summary,
 	}
 }
 
-static void announce_activities(const struct summary *summary, const struct culprit *culprit)
+static void announce_activities(const struct blame *blame, const struct culprit *culprit)
 {
 	const struct activity *activities = culprit->activities.items;
 	SCOPED(buffer) text = { 0 };
@@ -73,7 +63,7 @@ static void announce_activities(const struct summary *summary, const struct culp
 	for (size_t i = 0; i < count; i++) {
 		buffer_printf(&text, "%s%.0f%% ", i ? ", " : "",
 			      100 * (double)activities[i].weight / (double)culprit->weight);
-		add_activity(&text, summary, &activities[i]);
+		add_activity(&text, blame, &activities[i]);
 	}
 	cli_notice("%20s%s", "", buffer_text(&text));
 }
@@ -84,7 +74,7 @@ static void add_culprit(struct buffer *text, const struct culprit *culprit)
 	const struct symbol *line = &culprit->hottest_line;
 
 	if (!function) {
-		buffer_add_text(text, "[unknown]");
+		buffer_add_text(text, UNKNOWN_NAME);
 		return;
 	}
 	add_name(text, culprit->is_nameless ? "code without symbols" :
@@ -101,24 +91,23 @@ static void add_culprit(struct buffer *text, const struct culprit *culprit)
 		buffer_printf(text, "  in %s", module_name(function->module));
 }
 
-static void announce_culprit(const struct summary *summary, const struct culprit *culprit)
+static void announce_culprit(const struct blame *blame, const struct culprit *culprit)
 {
 	SCOPED(buffer) share = { 0 };
 	SCOPED(buffer) amount = { 0 };
 	SCOPED(buffer) text = { 0 };
 
-	quantity_add_share(&share, (double)culprit->weight, (double)summary->blame.weight);
-	quantity_add_weight(&amount, (double)culprit->weight, summary->profile->header.unit);
+	quantity_add_share(&share, (double)culprit->weight, (double)blame->weight);
+	quantity_add_weight(&amount, (double)culprit->weight, blame->profile->header.unit);
 	add_culprit(&text, culprit);
 	cli_notice("%6s %9s  %s", buffer_text(&share), buffer_text(&amount), buffer_text(&text));
-	announce_activities(summary, culprit);
+	announce_activities(blame, culprit);
 }
 
 /* The heaviest of all is shown however small it is. Returns how many were shown. */
-static size_t announce_culprits(const struct summary *summary, bool own, size_t limit,
+static size_t announce_culprits(const struct blame *blame, bool own, size_t limit,
 				const char *heading)
 {
-	const struct blame *blame = &summary->blame;
 	size_t shown = 0;
 
 	for (size_t i = 0; i < blame->culprits.count && shown < limit; i++) {
@@ -130,7 +119,7 @@ static size_t announce_culprits(const struct summary *summary, bool own, size_t 
 			continue;
 		if (shown++ == 0)
 			cli_notice("%s", heading);
-		announce_culprit(summary, culprit);
+		announce_culprit(blame, culprit);
 	}
 	return shown;
 }
@@ -139,16 +128,14 @@ static int compare_programs(const void *left, const void *right)
 {
 	const struct program *first = left, *second = right;
 
-	if (first->weight != second->weight)
-		return first->weight < second->weight ? 1 : -1;
-	return strcmp(first->path, second->path);
+	return COMPARE(second->weight, first->weight) ?: strcmp(first->path, second->path);
 }
 
 /* Waits are left out, or every shell and make would outweigh the compilers that they wait for. */
 static void announce_programs(const struct profile *profile)
 {
 	LIST_OF(struct program) programs = { 0 };
-	SCOPED(table) numbers = { 0 }; /* the profile holds each path once */
+	SCOPED(table) indexes = { 0 }; /* the profile holds each path once */
 	SCOPED(buffer) text = { 0 };
 	uint64_t whole = 0;
 
@@ -158,16 +145,15 @@ static void announce_programs(const struct profile *profile)
 
 		if (!path || stack->state >= STATE_RUNNABLE)
 			continue;
-		if (!table_get_number(&numbers, (uintptr_t)path)) {
+		size_t index = table_index(&indexes, (uintptr_t)path);
+
+		if (index == programs.count)
 			*PUSH(&programs) = (struct program){ path, 0 };
-			table_put_number(&numbers, (uintptr_t)path, programs.count);
-		}
-		programs.items[table_get_number(&numbers, (uintptr_t)path) - 1].weight +=
-			stack->weight;
+		programs.items[index].weight += stack->weight;
 		whole += stack->weight;
 	}
 	if (programs.count > 1) {
-		qsort(programs.items, programs.count, sizeof(*programs.items), compare_programs);
+		SORT_LIST(&programs, compare_programs);
 		for (size_t i = 0; i < MIN(programs.count, SHOWN_PROGRAMS); i++) {
 			buffer_printf(&text, "%s%s ", i ? ", " : "",
 				      text_basename(programs.items[i].path));
@@ -180,41 +166,29 @@ static void announce_programs(const struct profile *profile)
 	free(programs.items);
 }
 
-static void announce_idle(const struct summary *summary)
+static void announce_idle(const struct blame *blame)
 {
-	size_t count = summary->blame.idle_count;
+	size_t count = blame->idle_count;
 	SCOPED(buffer) amount = { 0 };
 
 	if (count == 0)
 		return;
-	quantity_add_weight(&amount, (double)summary->blame.idle_weight,
-			    summary->profile->header.unit);
+	quantity_add_weight(&amount, (double)blame->idle_weight, blame->profile->header.unit);
 	cli_notice("that leaves out %s of waiting by %zu idle %s%s", buffer_text(&amount), count,
-		   summary->is_of_tasks ? "task" : "thread", count == 1 ? "" : "s");
+		   blame->is_of_tasks ? "task" : "thread", count == 1 ? "" : "s");
 }
 
-static void announce_blame(const struct summary *summary, const char *own_heading,
+static void announce_blame(const struct blame *blame, const char *own_heading,
 			   const char *other_heading)
 {
-	size_t shown = announce_culprits(summary, true, SHOWN_FUNCTIONS, own_heading);
+	size_t shown = announce_culprits(blame, true, SHOWN_FUNCTIONS, own_heading);
 
-	announce_culprits(summary, false, shown ? SHOWN_OTHERS : SHOWN_FUNCTIONS, other_heading);
-	announce_idle(summary);
+	announce_culprits(blame, false, shown ? SHOWN_OTHERS : SHOWN_FUNCTIONS, other_heading);
+	announce_idle(blame);
 }
 
-static void announce_tasks(struct summary *summary, const struct own_code *own)
+void announce_hottest(struct profile *profile, const struct own_code *own)
 {
-	summary->is_of_tasks = true;
-	blame_init_tasks(&summary->blame, summary->profile, own);
-	announce_blame(summary, "the program's own functions in which its tasks wait:",
-		       "where tasks wait without the program's own code:");
-	blame_deinit(&summary->blame);
-	summary->is_of_tasks = false;
-}
-
-void announce_hottest(const struct profile *profile, const struct own_code *own)
-{
-	SCOPED(summary) summary = { .profile = profile };
 	const struct memory_event *memory = memory_event_of(&profile->header);
 	AUTO_FREE char *functions =
 		memory ? text_format("functions with the most bytes %s", memory->words) :
@@ -223,9 +197,14 @@ void announce_hottest(const struct profile *profile, const struct own_code *own)
 		text_format("the program's own %s, with the libraries that they call:", functions);
 	AUTO_FREE char *other_heading =
 		text_format("the %s in stacks without the program's own code:", functions);
+	SCOPED(blame) of_tasks;
+	SCOPED(blame) of_threads;
 
+	profile_shorten_names(profile, NULL);
+	blame_init(&of_tasks, profile, own, true);
+	blame_init(&of_threads, profile, own, false);
 	announce_programs(profile);
-	announce_tasks(&summary, own);
-	blame_init(&summary.blame, profile, own);
-	announce_blame(&summary, own_heading, other_heading);
+	announce_blame(&of_tasks, "the program's own functions in which its tasks wait:",
+		       "where tasks wait without the program's own code:");
+	announce_blame(&of_threads, own_heading, other_heading);
 }

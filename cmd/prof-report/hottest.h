@@ -8,4 +8,4 @@
 enum { HOTTEST_DETAIL = PROFILE_TID | PROFILE_STATE | PROFILE_PROCESS | PROFILE_WAITS };
 
 /* Gives notice of the costliest programs and own functions, and of what each spends its time in. */
-void announce_hottest(const struct profile *profile, const struct own_code *own);
+void announce_hottest(struct profile *profile, const struct own_code *own);

@@ -11,8 +11,7 @@ static struct error *option_passed_on(const struct option_spec *spec, const char
 	return NULL;
 }
 
-/* Wall mode would show next to nothing of a program that waits in tasks, and others lose nothing.
- */
+/* Wall mode, which --wakers implies, gets --tasks: a program may do all its waiting in tasks. */
 static struct error *option_mode(const struct option_spec *spec, const char *text, void *field)
 {
 	TRY(option_passed_on(spec, text, field));
@@ -58,7 +57,7 @@ static const struct option_spec specs[] = {
 	{ "lang", 0, "NAME", RECORDER, .help = "as in prof-record (default auto)" },
 	{ "native", 0, NULL, RECORDER, .help = "as in prof-record" },
 	{ "debug-dir", 0, "DIR", SYMBOLIZER, .help = "as in prof-symbolize" },
-	{ "sysroot", 0, "DIR", SYMBOLIZER, .help = "as in prof-symbolize" },
+	{ "sysroot", 0, "DIR", option_text, FIELD(sysroot), .help = "as in prof-symbolize" },
 	{ "no-inline", 0, NULL, SYMBOLIZER, .help = "as in prof-symbolize" },
 	{ "no-cache", 0, NULL, SYMBOLIZER, .help = "as in prof-symbolize" },
 	{ "from", 0, "FORMAT", SYMBOLIZER, .help = "as in prof-symbolize" },
@@ -117,11 +116,14 @@ struct cli report_options_parse(int argc, char **argv, struct report_options *op
 	check_options(options, cli.inputs.paths);
 
 	struct arguments *first_reader =
-		options->inputs ? &options->for_symbolizer : &options->for_recorder;
+		options->inputs ? &options->for_importer : &options->for_recorder;
 	if (options->event)
 		arguments_add(first_reader, "--event=%s", options->event);
 	if (options->keep_secrets)
 		arguments_add(first_reader, "--keep-secrets");
+	if (options->sysroot)
+		arguments_add(&options->for_importer, "--sysroot=%s", options->sysroot);
+	arguments_extend(&options->for_symbolizer, options->for_importer.items);
 	return cli;
 }
 
@@ -129,6 +131,7 @@ void report_options_deinit(struct report_options *options)
 {
 	arguments_deinit(&options->targets);
 	arguments_deinit(&options->for_recorder);
+	arguments_deinit(&options->for_importer);
 	arguments_deinit(&options->for_symbolizer);
 	arguments_deinit(&options->for_page);
 }

@@ -8,12 +8,14 @@ struct report_options {
 	/* What is passed on, as it is to be spelled there. */
 	struct arguments targets;
 	struct arguments for_recorder;
+	struct arguments for_importer;
 	struct arguments for_symbolizer;
 	struct arguments for_page;
 
-	char **command;	   /* or NULL; ends with NULL, as `inputs` does */
-	char **inputs;	   /* NULL if there is something to record */
-	const char *event; /* or NULL */
+	char **command;	     /* or NULL; ends with NULL, as `inputs` does */
+	char **inputs;	     /* NULL if there is something to record */
+	const char *event;   /* or NULL */
+	const char *sysroot; /* or NULL */
 	const char *folder;
 	struct own_code own;
 	bool keep_secrets;

@@ -1,7 +1,6 @@
 #include "report.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,9 +9,7 @@
 #include "delivery.h"
 #include "formats/input.h"
 #include "hottest.h"
-#include "index.h"
-#include "processes.h"
-#include "profile/short_names.h"
+#include "views.h"
 
 #define RECORDING_FILE "recording.samples"
 
@@ -36,8 +33,8 @@ static void report_deinit(struct report *report)
 }
 
 /* Runs the recorder or the symbolizer. Gives its status, which is `trouble` if it crashed. */
-static struct error *attend(struct report *report, const struct arguments *arguments,
-			    runner_method *run, int trouble, int *status)
+static struct error *run_step(struct report *report, const struct arguments *arguments,
+			      runner_method *run, int trouble, int *status)
 {
 	TRY(run(report->runner, arguments, status));
 	if (*status < 0) {
@@ -46,15 +43,6 @@ static struct error *attend(struct report *report, const struct arguments *argum
 		*status = trouble;
 	}
 	return NULL;
-}
-
-static void begin_arguments(struct arguments *arguments, const struct report *report,
-			    const char *command, const char *output)
-{
-	arguments_init(arguments, command);
-	arguments_add(arguments, "--output=%s", output);
-	if (report->options->quiet)
-		arguments_add(arguments, "--quiet");
 }
 
 static bool has_samples(const char *path)
@@ -78,7 +66,7 @@ static struct error *record(struct report *report)
 	SCOPED(arguments) arguments;
 
 	report->recording = folder_scratch(&report->folder, RECORDING_FILE);
-	begin_arguments(&arguments, report, "prof-record", report->recording);
+	arguments_init(&arguments, "prof-record", report->recording, report->options->quiet);
 	arguments_add(&arguments, "--lang=auto");
 	arguments_extend(&arguments, options->targets.items);
 	arguments_extend(&arguments, options->for_recorder.items);
@@ -87,7 +75,7 @@ static struct error *record(struct report *report)
 	arguments_extend(&arguments, options->command);
 
 	struct error *error =
-		attend(report, &arguments, runner_run_recorder, trouble, &report->status);
+		run_step(report, &arguments, runner_run_recorder, trouble, &report->status);
 	if (has_samples(report->recording))
 		report->folder.spared = RECORDING_FILE;
 	else
@@ -122,14 +110,10 @@ static struct error *add_input(struct report *report, const char *path, struct a
 	if (is_perf_data(path)) {
 		const char *stream = folder_scratch(&report->folder, name);
 
-		begin_arguments(&arguments, report, "prof-import", stream);
-		for (char **option = report->options->for_symbolizer.items; option && *option;
-		     option++)
-			if (!fnmatch("--sysroot=*", *option, 0) ||
-			    !strcmp("--keep-secrets", *option) || !fnmatch("--event=*", *option, 0))
-				arguments_add(&arguments, "%s", *option);
+		arguments_init(&arguments, "prof-import", stream, report->options->quiet);
+		arguments_extend(&arguments, report->options->for_importer.items);
 		arguments_add(&arguments, "%s", path);
-		TRY(attend(report, &arguments, runner_run_foreground, EXIT_TROUBLE, &status));
+		TRY(run_step(report, &arguments, runner_run_foreground, EXIT_TROUBLE, &status));
 		path = stream;
 	}
 	arguments_add(inputs, "%s", path);
@@ -147,7 +131,7 @@ static struct error *symbolize(struct report *report)
 	int status = EXIT_DONE;
 
 	report->stream = folder_add(&report->folder, STREAM_FILE);
-	begin_arguments(&arguments, report, "prof-symbolize", report->stream);
+	arguments_init(&arguments, "prof-symbolize", report->stream, report->options->quiet);
 	arguments_extend(&arguments, options->for_symbolizer.items);
 	for (char **input = options->inputs; input && *input; input++)
 		TRY(add_input(report, *input, &arguments));
@@ -155,7 +139,7 @@ static struct error *symbolize(struct report *report)
 		return NULL;
 	if (report->recording)
 		arguments_add(&arguments, "%s", report->recording);
-	TRY(attend(report, &arguments, runner_run_foreground, EXIT_TROUBLE, &status));
+	TRY(run_step(report, &arguments, runner_run_foreground, EXIT_TROUBLE, &status));
 	report->abandoned = status != EXIT_DONE && status != EXIT_PARTIAL;
 	if (report->abandoned)
 		report->status = options->command ? EXIT_LAUNCHER_TROUBLE : EXIT_TROUBLE;
@@ -164,76 +148,15 @@ static struct error *symbolize(struct report *report)
 	return NULL;
 }
 
-/* `options` ends with NULL. */
-static struct error *convert(struct report *report, const char *command, const char *const *options,
-			     const char *input, const char *output)
-{
-	SCOPED(arguments) arguments;
-
-	begin_arguments(&arguments, report, command, output);
-	arguments_extend(&arguments, (char *const *)options);
-	arguments_add(&arguments, "%s", input);
-	return runner_run_captured(report->runner, &arguments, STDOUT_FILENO);
-}
-
-static struct error *convert_whole(struct report *report, bool by_process)
-{
-	static const struct {
-		const char *file;
-		const char *command;
-		const char *options[3];
-	} conversions[] = {
-		{ FOLDED_FILE, "prof-fold", { NULL } },
-		{ CALLGRIND_FILE, "prof-callgrind", { NULL } },
-		{ PPROF_FILE, "prof-pprof", { NULL } },
-		{ FLAME_FILE, "prof-flame", { "--title=Flame graph" } },
-		{ REVERSE_FILE, "prof-flame", { "--title=Callers", "--reverse" } },
-		{ BY_PROCESS_FILE, "prof-flame", { "--title=By process", "--by-pid" } },
-	};
-
-	for (size_t i = 0; i < COUNT_OF(conversions); i++)
-		if (by_process || strcmp(conversions[i].file, BY_PROCESS_FILE) != 0)
-			TRY(convert(report, conversions[i].command, conversions[i].options,
-				    report->stream,
-				    folder_add(&report->folder, conversions[i].file)));
-	return NULL;
-}
-
-static struct error *draw_process(struct report *report, const struct report_process *process)
-{
-	AUTO_FREE char *file = text_format(PROCESS_FILE, process->pid);
-	AUTO_FREE char *pid = text_format("--pid=%d", process->pid);
-	AUTO_FREE char *title = text_format("--title=Process %d", process->pid);
-	const char *selected = folder_scratch(&report->folder, "process.samples");
-	const char *const filter_options[] = { pid, NULL };
-	const char *const flame_options[] = { title, process->shares_pid ? "--by-pid" : NULL,
-					      NULL };
-
-	if (access(folder_scratch(&report->folder, file), F_OK) == 0)
-		return NULL; /* for another process of that pid */
-	TRY(convert(report, "prof-filter", filter_options, report->stream, selected));
-	return convert(report, "prof-flame", flame_options, selected,
-		       folder_add(&report->folder, file));
-}
-
-static struct error *write_views(struct report *report)
+static struct error *read_stream(struct report *report)
 {
 	struct inputs inputs = { .paths = (char **)&report->stream, .count = 1 };
-	SCOPED(processes) processes = { 0 };
 
 	report->profile = profile_create(HOTTEST_DETAIL, NULL);
 	struct error *error = profile_read_inputs(report->profile, &inputs);
-	error_destroy(inputs.partial); /* the symbolizer has warned of it */
-	TRY(error);
-	processes_init(&processes, report->profile);
-	TRY(convert_whole(report, processes.count > 1));
-	for (size_t i = 0; i < processes.count; i++)
-		if (processes.items[i].has_graph)
-			TRY(draw_process(report, &processes.items[i]));
 
-	const struct index_contents contents = { report->options, report->stream, processes.count,
-						 report->options->command ? report->status : 0 };
-	return write_index(&contents, &report->folder, report->runner);
+	error_destroy(inputs.partial); /* the symbolizer has warned of it */
+	return error;
 }
 
 static struct error *fill_folder(struct report *report)
@@ -244,7 +167,10 @@ static struct error *fill_folder(struct report *report)
 		TRY(symbolize(report));
 	if (report->abandoned)
 		return NULL;
-	TRY(write_views(report));
+	TRY(read_stream(report));
+	TRY(write_views(&(struct report_views){ report->options, report->runner, &report->folder,
+						report->stream, report->profile,
+						report->options->command ? report->status : 0 }));
 	TRY(folder_publish(&report->folder));
 	report->folder.spared = NULL;
 	return NULL;
@@ -263,7 +189,6 @@ struct error *make_report(const struct report_options *options, struct runner *r
 					options->folder, report.recording));
 	if (error || report.abandoned)
 		return error;
-	profile_shorten_names(report.profile, NULL);
 	announce_hottest(report.profile, &options->own);
 	return deliver_report(&report.folder, options, runner);
 }

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -24,6 +23,7 @@ struct child {
 	int output;
 	int messages;
 	bool hears_signals; /* otherwise it has them blocked, as the runner does */
+	bool is_detached;   /* it outlives this program, and reads from `output` too */
 	pid_t pid;
 };
 
@@ -71,8 +71,13 @@ static pid_t fork_program(const struct runner *runner, const struct child *child
 
 	if (pid != 0)
 		return pid;
-	/* Otherwise a recorder would go on for ever. */
-	prctl(PR_SET_PDEATHSIG, child->hears_signals ? SIGTERM : SIGKILL);
+	if (child->is_detached) {
+		setsid();
+		dup2(child->output, STDIN_FILENO);
+	} else {
+		/* If we were killed, a recorder would otherwise go on for ever. */
+		prctl(PR_SET_PDEATHSIG, child->hears_signals ? SIGTERM : SIGKILL);
+	}
 	dup2(child->output, STDOUT_FILENO);
 	dup2(child->messages, STDERR_FILENO);
 	if (child->hears_signals)
@@ -206,20 +211,8 @@ struct error *runner_run_captured(struct runner *runner, const struct arguments 
 struct error *runner_detach(const struct runner *runner, const char *program, const char *path)
 {
 	char *argv[] = { (char *)program, (char *)path, NULL };
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
+	AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+	struct child child = { argv, null, null, .hears_signals = true, .is_detached = true };
 
-	posix_spawn_file_actions_init(&actions);
-	for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
-		posix_spawn_file_actions_addopen(&actions, descriptor, "/dev/null", O_RDWR, 0);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &runner->original_mask);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
-	int code = posix_spawnp(NULL, program, &actions, &attributes, argv, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
-	if (!code)
-		return NULL;
-	return error_advise(error_system(code, "cannot run %s", program),
-			    "Install it, or open %s yourself.", path);
+	return error_advise(start(runner, &child), "Install it, or open %s yourself.", path);
 }

@@ -38,7 +38,7 @@ MUST_CHECK runner_method runner_run_foreground;
 
 /*
  * The same, with `output` as the program's standard output. What it says becomes the error if it
- * fails, and is otherwise dropped; partial input is no failure.
+ * fails, so give it --quiet. Partial input is no failure.
  */
 MUST_CHECK struct error *runner_run_captured(struct runner *runner,
 					     const struct arguments *arguments, int output);
