@@ -66,7 +66,7 @@ user 10 -72 lex (100 samples, 10.0%)'
 	assert_output $'Night run\n1,000 samples'
 }
 
-@test "a picture says which process it is of, even under a title, and --by-pid gives each tower its command" {
+@test "a picture says which process it is of, even under a title, and --by-pid gives each process its command" {
 	scenario >a.samples <<-'EOF'
 		process 10 /bin/postgres 0 9 'postgres: checkpointer'
 		process 20 /bin/postgres 0 9 'postgres: walwriter'

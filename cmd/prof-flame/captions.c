@@ -34,15 +34,13 @@ uint32_t captions_add(struct captions *captions, const char *name, enum box_kind
 		.kind = kind,
 		.number = (uint32_t)captions->count,
 	};
-	union dictionary_value *known =
-		DICTIONARY_AT(&captions->numbers, (uintptr_t)draft.name,
-			      stable ? 0 : (uintptr_t)draft.module, stable ? 0 : kind);
+	size_t index = DICTIONARY_INDEX(&captions->numbers, (uintptr_t)draft.name,
+					stable ? 0 : (uintptr_t)draft.module, stable ? 0 : kind);
 
-	if (!known->number) {
+	if (index == captions->count)
 		*PUSH(captions) = draft;
-		known->number = captions->count;
-	}
-	struct caption *caption = &captions->items[known->number - 1];
+
+	struct caption *caption = &captions->items[index];
 	if (caption->module != draft.module)
 		caption->module = NULL;
 	if (caption->file != draft.file)
@@ -56,10 +54,10 @@ static int compare_captions(const void *first, const void *second)
 {
 	const struct caption *left = first;
 	const struct caption *right = second;
-	int order =
-		strcmp(left->name, right->name) ?: strcmp(left->module ?: "", right->module ?: "");
 
-	return order ? order : (int)left->kind - (int)right->kind;
+	return strcmp(left->name, right->name) ?:
+		       strcmp(left->module ?: "", right->module ?: "") ?:
+		       COMPARE(left->kind, right->kind);
 }
 
 uint32_t *captions_sort(struct captions *captions)

@@ -36,7 +36,7 @@ struct captions {
 	size_t count;
 	size_t capacity;
 	bool by_name_alone; /* as in a comparison: neither modules nor kinds keep them apart */
-	struct dictionary numbers; /* plus one */
+	struct dictionary numbers;
 	struct catalog texts;
 	struct buffer scratch;
 };

@@ -62,8 +62,9 @@ static void push_state(struct builder *builder, const struct stack *stack)
 {
 	if (!stack_is_waiting(stack))
 		return;
-	buffer_printf(&builder->text, "[%s%s%s]", thread_state_name(stack->state),
-		      stack->syscall ? " in " : "", stack->syscall ? stack->syscall : "");
+	buffer_add_byte(&builder->text, '[');
+	stack_describe_wait(stack, &builder->text);
+	buffer_add_byte(&builder->text, ']');
 	push_text(builder, stack->state == STATE_BLOCKED ? KIND_BLOCKED : KIND_RUNNABLE);
 }
 

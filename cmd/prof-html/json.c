@@ -13,18 +13,15 @@ void json_add_name(struct buffer *json, const char *key, const char *name)
 void json_list_deinit(struct json_list *list)
 {
 	buffer_deinit(&list->members);
-	dictionary_deinit(&list->numbers);
+	dictionary_deinit(&list->indexes);
 }
 
 bool json_list_find(struct json_list *list, const void *key, size_t size, size_t *index)
 {
-	union dictionary_value *known = dictionary_at(&list->numbers, key, size);
-	bool is_new = !known->number;
+	size_t count = list->indexes.entries.count;
 
-	if (is_new)
-		known->number = list->numbers.entries.count;
-	*index = known->number - 1;
-	return is_new;
+	*index = dictionary_index(&list->indexes, key, size);
+	return *index == count;
 }
 
 size_t json_list_name(struct json_list *list, const char *name)

@@ -10,7 +10,7 @@ void json_add_name(struct buffer *json, const char *key, const char *name);
 /* The members of a JSON list, which others refer to by index. A zeroed list is empty. */
 struct json_list {
 	struct buffer members;
-	struct dictionary numbers; /* the index plus one, by the member's key */
+	struct dictionary indexes; /* by the member's key */
 };
 
 void json_list_deinit(struct json_list *list);
