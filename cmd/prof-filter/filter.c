@@ -44,7 +44,7 @@ static struct error *next_event(struct reader *reader, struct event *event)
 			filter->weighs_time = header_weighs_time(event->header);
 		}
 
-		/* A wait that is yet to come may be cut back to the end of the range. */
+		/* A later wait may be cut back to the range's end, so the horizon stops there. */
 		if (event->type == EVENT_FLUSH && range->given)
 			event->horizon = MIN(event->horizon, range->before);
 		if (event->type == EVENT_PROCESS &&

@@ -25,7 +25,7 @@ static const char *printable(struct captions *captions, const char *text)
 uint32_t captions_add(struct captions *captions, const char *name, enum box_kind kind,
 		      const struct function *function)
 {
-	bool stable = captions->by_name_alone;
+	bool by_name = captions->by_name_alone;
 	const struct caption draft = {
 		.name = printable(captions, name),
 		.module = printable(captions,
@@ -35,7 +35,7 @@ uint32_t captions_add(struct captions *captions, const char *name, enum box_kind
 		.number = (uint32_t)captions->count,
 	};
 	size_t index = DICTIONARY_INDEX(&captions->numbers, (uintptr_t)draft.name,
-					stable ? 0 : (uintptr_t)draft.module, stable ? 0 : kind);
+					by_name ? 0 : (uintptr_t)draft.module, by_name ? 0 : kind);
 
 	if (index == captions->count)
 		*PUSH(captions) = draft;

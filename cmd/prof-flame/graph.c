@@ -48,7 +48,7 @@ static const uint32_t *caption_location(struct builder *builder, const struct lo
 	return numbers;
 }
 
-/* Adds a box that is no frame. It is called what has been put in `text`. */
+/* Adds a box that is no frame, and takes its name from `text`. */
 static void push_text(struct builder *builder, enum box_kind kind)
 {
 	uint32_t number =

@@ -67,11 +67,9 @@ static const char *command_of(const struct profile *profile)
 
 static void add_title(struct painter *painter)
 {
-	const struct graph *graph = painter->graph;
+	const char *command = command_of(painter->graph->profile);
 
-	title_add(&painter->text, graph->options->title		     ?:
-					  command_of(graph->profile) ?:
-								       "Flame graph");
+	title_add(&painter->text, painter->graph->options->title ?: command ?: "Flame graph");
 }
 
 /* Appends what is known of the pid, the host and the date. */

@@ -63,7 +63,7 @@ static const char *annotation(const struct frame *frame, size_t index)
 	return frame->kind == FRAME_KERNEL ? "_[k]" : frame->kind == FRAME_JIT ? "_[j]" : "";
 }
 
-/* A file and a line tell namesakes apart as well as a distinction does. */
+/* The file and line take the place of whatever tells the function from its namesakes. */
 static void add_line_of(struct folding *folding, const struct function *function,
 			const struct symbol *symbol)
 {

@@ -55,7 +55,7 @@ static void add_fact(struct buffer *html, const char *name, struct buffer *text)
 	add_between(html, "</dt><dd>", text, "</dd></div>\n");
 }
 
-/* A filtered stream keeps the length of its recording, so the samples are asked if they can be. */
+/* A filtered stream keeps the length of its recording, so the samples' own times come first. */
 static void add_times(struct buffer *html, const struct timeline *timeline)
 {
 	const struct profile *profile = timeline->profile;

@@ -5,7 +5,7 @@
 /* An idle thread spends all but this share of its time blocked in one place. */
 #define IDLE_TOLERANCE 0.01
 
-/* What lasts this share of a recording fills it. Work of less than the rest is next to none. */
+/* A wait of this share of a recording fills it. Tasks with less than the rest count as all idle. */
 #define NEARLY_ALL 0.9
 
 /* One function of a stack: `index` counts within the location, innermost first. */
@@ -113,7 +113,7 @@ static void charge_line(struct blame *blame, struct culprit *culprit, struct sym
 
 static void charge_activity(struct blame *blame, struct culprit *culprit, struct activity activity)
 {
-	/* All that the kernel does without being called is one activity, as it is without root. */
+	/* Entries to the kernel, as by faults, are one activity, like [kernel] without root. */
 	bool in_kernel = activity.callee && activity.callee->kind == FRAME_KERNEL;
 	union dictionary_value *number =
 		DICTIONARY_AT(&blame->parts, PART_ACTIVITY, (uintptr_t)culprit,
@@ -147,14 +147,17 @@ static bool fills_recording(const struct profile *profile, uint64_t length)
 	return (double)length > NEARLY_ALL * (double)profile->duration;
 }
 
-/* A thread is one through all its names. */
+/* A thread that is renamed keeps its load. */
 static struct thread_load *load_of(struct dictionary *loads, const struct thread *thread)
 {
 	return DICTIONARY_RECORD(loads, struct thread_load, thread->recording_id,
 				 (uintptr_t)thread->host, (uint64_t)thread->tid);
 }
 
-/* Beside tasks, a thread's weight lacks its idle time. What is left may be what holds them up. */
+/*
+ * With tasks, the recorder leaves out the time in which a thread has none to run. A wait that
+ * remains may be holding tasks up, so it is idle only if it fills the recording.
+ */
 static bool is_idle(const struct profile *profile, const struct thread_load *load,
 		    bool any_has_own_code, bool has_tasks)
 {

@@ -12,7 +12,7 @@
 
 enum { SHOWN_FUNCTIONS = 5, SHOWN_OTHERS = 3, SHOWN_PARTS = 3, SHOWN_PROGRAMS = 4, NAME_SIZE = 60 };
 
-/* Less than this much of the whole is not worth a line, nor less of a function worth a word. */
+/* The least share of the whole that a listed function has, and of that one a listed activity. */
 #define LEAST_SHARE 0.01
 #define LEAST_PART 0.05
 

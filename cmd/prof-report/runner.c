@@ -11,12 +11,12 @@
 #include "base/clock.h"
 
 /*
- * timeout(1) and sudo(8) deliver one request twice, to the process and to its group. On a busy
- * machine the two can be far apart. Only a person at a terminal means a second one so soon.
+ * timeout(1) and sudo(8) send one signal twice, to the process and to its group, and on a busy
+ * machine the two can be far apart. So a second within this time is ignored, unless it is Ctrl-C.
  */
-#define ECHO_TIME (2 * SECOND)
+#define DUPLICATE_WINDOW (2 * SECOND)
 
-enum { MAX_COMPLAINT_SIZE = 1024 };
+enum { MAX_MESSAGE_SIZE = 1024 };
 
 struct child {
 	char **argv;
@@ -121,7 +121,7 @@ static bool await_request(struct runner *runner, pid_t child, siginfo_t *signal,
 		if (sigwaitinfo(&runner->awaited, signal) < 0 || signal->si_signo == SIGCHLD)
 			continue;
 		if (is_ctrl_c(signal) || !runner->signal_time ||
-		    clock_now() - runner->signal_time >= ECHO_TIME) {
+		    clock_now() - runner->signal_time >= DUPLICATE_WINDOW) {
 			runner->signal_time = clock_now();
 			return true;
 		}
@@ -149,7 +149,7 @@ struct error *runner_run_recorder(struct runner *runner, const struct arguments 
 		return NULL;
 	if (requests > 1)
 		return stop(runner, -*status);
-	*status = EXIT_PARTIAL; /* it took an echo for a second request, and its stream is cut */
+	*status = EXIT_PARTIAL; /* the recorder got one signal twice, and cut its stream short */
 	return NULL;
 }
 
@@ -181,9 +181,9 @@ struct error *runner_run_foreground(struct runner *runner, const struct argument
 }
 
 /* Our commands say what failed on one line, and what to do about it on the next. */
-static struct error *complaint_of(const char *program, int status, int messages)
+static struct error *error_of_program(const char *program, int status, int messages)
 {
-	char text[MAX_COMPLAINT_SIZE] = "";
+	char text[MAX_MESSAGE_SIZE] = "";
 	char *rest = text;
 
 	if (status < 0)
@@ -204,7 +204,7 @@ struct error *runner_run_captured(struct runner *runner, const struct arguments 
 
 	TRY(run_shielded(runner, child, &status));
 	if (status != EXIT_DONE && status != EXIT_PARTIAL)
-		return complaint_of(arguments->items[0], status, messages);
+		return error_of_program(arguments->items[0], status, messages);
 	return NULL;
 }
 

@@ -26,7 +26,7 @@ struct hot_spots {
 	size_t capacity;
 };
 
-/* Without call frame information, all that is known to begin an instruction is a sample. */
+/* Where to start decoding: if the function's start is unknown, at the sampled instruction. */
 static uint64_t start_of(const struct frame *frame)
 {
 	return frame->flags & FRAME_HAS_START ? frame->function_start : frame->address;
@@ -36,9 +36,9 @@ static int compare_spots(const void *first, const void *second)
 {
 	const struct hot_spot *left = first, *right = second;
 
-	return COMPARE(left->build, right->build) ?:
-						    COMPARE(frame_symbol_address(left->frame),
-							    frame_symbol_address(right->frame));
+	if (left->build != right->build)
+		return COMPARE(left->build, right->build);
+	return COMPARE(frame_symbol_address(left->frame), frame_symbol_address(right->frame));
 }
 
 static bool is_in_function(const struct location *location, const struct function *function)
@@ -69,13 +69,10 @@ static void find_spots(const struct stack_list *stacks, const struct function *f
 				continue;
 
 			size_t index = table_index(&numbers, location->index);
+			size_t build = table_index(&builds, (uintptr_t)location->frame->module);
 
 			if (index >= spots->count)
-				*PUSH(spots) = (struct hot_spot){
-					location->frame,
-					.build = table_index(&builds,
-							     (uintptr_t)location->frame->module)
-				};
+				*PUSH(spots) = (struct hot_spot){ location->frame, .build = build };
 			tally_add(&spots->items[index].tally, stack, call == stack->leaf);
 		}
 	}

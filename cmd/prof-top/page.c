@@ -22,7 +22,7 @@ size_t text_width(const char *text)
 	return width;
 }
 
-/* The heading names the unit, so only one that changes with the size is repeated. */
+/* The heading names the unit, so an amount repeats it only if it is scaled, as "ms" or "MiB". */
 static const char *spell_amount(struct page *page, uint64_t weight)
 {
 	const char *unit = page->profile->header.unit;

@@ -29,7 +29,10 @@ static size_t function_of(const struct climb *climb, size_t climber)
 	return climb->nodes[climb->climbers.items[climber].node].function;
 }
 
-/* Returns the caller that was chosen. Those who came to another drop out. */
+/*
+ * Moves each climber up one call, and returns the caller that holds the most of the change.
+ * Climbers that have reached another caller are dropped.
+ */
 static size_t climb_one_step(struct climb *climb)
 {
 	struct climber *climbers = climb->climbers.items;

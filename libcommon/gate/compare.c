@@ -189,9 +189,9 @@ static int compare_changes(const void *left, const void *right)
 	double excess = fabs(estimated_change(&first->estimate)) -
 			fabs(estimated_change(&second->estimate));
 
-	return COMPARE(first->finding, second->finding) ?:
-		       COMPARE(0, excess)		?:
-							  COMPARE(first->function, second->function);
+	if (first->finding != second->finding)
+		return COMPARE(first->finding, second->finding);
+	return COMPARE(0, excess) ?: COMPARE(first->function, second->function);
 }
 
 void compare_sides(struct gate_result *result)

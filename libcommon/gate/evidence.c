@@ -58,8 +58,8 @@ static void check_side(struct gate_result *result, enum side side)
 }
 
 /*
- * Few samples of bytes prove that there were few bytes, so only the larger side is asked for more.
- * A budget asks for what it needs itself.
+ * A side with few samples of bytes has allocated little, which is an answer in itself. So only the
+ * larger side is asked for more. A budget asks for its own samples.
  */
 static void check_bytes(struct gate_result *result)
 {
@@ -102,7 +102,7 @@ static void check_total(struct gate_result *result)
 	double allowed = has_grown ? growth : fmax(MAX_MARGIN, threshold);
 	/* The margin is widened for the other tests, which say nothing of the total's precision. */
 	double known = has_grown ? margin : fmin(margin, 3 * total->error / total->means[BASE]);
-	/* Noise is never estimated from a doubling, so such noise cannot hide one. */
+	/* A large change never raises the noise (see noise.h), so raised noise cannot hide one. */
 	bool is_estimated =
 		result->noise > result->method->noise && result->set->runs.count == SIDES;
 

@@ -82,7 +82,7 @@ static struct error *add_run(struct gate *gate, enum side side, const char *path
 	struct run *run = run_set_add_run(&gate->set, side);
 
 	run->samples = (double)profile->totals.samples;
-	/* The size of a large block is no matter of chance, so it is worth a sample a period. */
+	/* A block of several periods is sure to be sampled, so it counts as that many samples. */
 	if (memory_event_of(&profile->header))
 		run->samples = fmax(run->samples, round(packed->facts.periods));
 	run_checks_describe(run, &gate->result, path, packed);

@@ -136,7 +136,7 @@ static double moved_part(const double means[SIDES], bool is_host, double shown)
 {
 	double change = means[NEW] - means[BASE];
 
-	/* What merely hangs below a renamed caller on both sides answers for itself. */
+	/* A callee that both sides have below a renamed caller has not moved. */
 	if (!is_host && means[BASE] > 0 && means[NEW] > 0)
 		return 0;
 	return change - fmax(fmin(change, fmax(shown, 0)), fmin(shown, 0));

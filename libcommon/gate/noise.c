@@ -80,7 +80,7 @@ double noise_common_change(const struct run_set *set, const struct gate_method *
 	}
 	if (count < 2)
 		return 0;
-	/* Neither one hot function nor many small ones are enough. */
+	/* The change must show in most functions, and also in most of the time. */
 	return fmax(fmin(median(ratios, count, false), median(ratios, count, true)) - 1, 0);
 }
 

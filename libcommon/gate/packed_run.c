@@ -67,7 +67,7 @@ static void add_sample(struct packed_run *run, const struct sample *sample)
 {
 	size_t depth = sample->depth;
 
-	/* How the kernel waits says nothing about why, and only some recordings show it. */
+	/* A wait's kernel frames are dropped: only some recordings have them. */
 	while (sample->state >= STATE_RUNNABLE && depth > 1 &&
 	       sample->frames[depth - 1]->kind == FRAME_KERNEL)
 		depth--;

@@ -188,7 +188,10 @@ static union dictionary_value *static_in_file(struct identifier *identifier,
 	return DICTIONARY_AT(&identifier->statics, (uintptr_t)body->origin, (uintptr_t)body->file);
 }
 
-/* A header's function gets stray lines from its callers' files, which then look like its own. */
+/*
+ * Marks the bodies that are static functions of a C or C++ file. An inlined one counts only if no
+ * header has that function, since a header's function gets stray lines from its callers' files.
+ */
 static void find_statics(struct identifier *identifier)
 {
 	for (size_t i = 0; i < identifier->bodies.count; i++) {
@@ -227,7 +230,10 @@ static union dictionary_value *function_of(struct identifier *identifier, const 
 			     body->start_line, body->address);
 }
 
-/* From build to build a function moves, so only two beginnings in one build prove two. */
+/*
+ * A family is several functions only if it begins at two places in one build. Two builds prove
+ * nothing, since an edit moves a function.
+ */
 static void split_families(struct identifier *identifier)
 {
 	for (size_t i = 0; i < identifier->bodies.count; i++) {

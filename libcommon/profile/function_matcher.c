@@ -60,7 +60,7 @@ static const char *library_of(struct function_matcher *matcher, const struct fun
 				 version ? (size_t)(version - name) + strlen(".so") : strlen(name));
 }
 
-/* Costs are compared across all callers, so any two namesakes in one build need their libraries. */
+/* A name that two libraries of one build have is told apart by library, whoever calls it. */
 static void note_library(struct function_matcher *matcher, const struct match_candidate *candidate)
 {
 	union dictionary_value *first = DICTIONARY_AT(

@@ -90,7 +90,7 @@ static unsigned depth_against(const struct function *function, const struct name
 	return depth;
 }
 
-/* The family is sorted by the ends of its paths, so the likest path is a neighbour's. */
+/* The family is sorted by the ends of its paths, so only a path's neighbours need comparing. */
 static void distinguish_by_file(struct namesake *family, size_t count)
 {
 	for (size_t first = 0, end = 0; first < count; first = end) {

@@ -302,7 +302,7 @@ void profile_flush(struct profile *profile)
 	profile_identify_functions(profile);
 }
 
-/* Waits for a segment's first sample: one without any is alike with everything. */
+/* Called at a segment's first sample, so that an empty segment in another unit is no error. */
 static struct error *admit_segment(struct profile *profile, const struct header *header)
 {
 	struct header *own = &profile->header;

@@ -109,7 +109,9 @@ static void distinguish(struct short_names *names, struct name_forms **group, si
 		distinguish_by_word(names, group, count);
 }
 
-/* A short form that is taken, if only as the whole name of another function, gains "#2" or more. */
+/*
+ * Appends "#2", "#3" and so on to a short form that another name has, as its short or whole form.
+ */
 static void number_repeats(struct short_names *names)
 {
 	SCOPED(dictionary) uses = { 0 };

@@ -76,7 +76,7 @@ static bool matches(const struct pattern *pattern, const struct frame *frame, si
 	       (strstr(pattern->text, " \\(") && matches_distinction(pattern, frame, &symbol));
 }
 
-/* A stack that is cut must go on saying so. */
+/* [truncated] cannot be hidden, or a stack that was cut would look whole. */
 static bool is_unhidden(const struct trim_rules *rules, const struct frame *frame, size_t index)
 {
 	return !matches(&rules->hide, frame, index) || !strcmp(frame->name, MARKER_TRUNCATED);
