@@ -14,30 +14,6 @@ enum {
 	RELEASES_A_RING = 8,
 };
 
-/* The stack of a switch comes just before its record, and the two may share a time. */
-static bool precedes(const struct cpu_ring *first, const struct cpu_ring *second)
-{
-	int64_t time = first->scan.record.time;
-
-	return time != second->scan.record.time ? time < second->scan.record.time :
-						  first->kind > second->kind;
-}
-
-static void sift_down(struct perf_source *perf, size_t index)
-{
-	struct cpu_ring **heap = perf->heap.items;
-	struct cpu_ring *sinking = heap[index];
-
-	for (size_t child; (child = 2 * index + 1) < perf->heap.count; index = child) {
-		if (child + 1 < perf->heap.count && precedes(heap[child + 1], heap[child]))
-			child++;
-		if (!precedes(heap[child], sinking))
-			break;
-		heap[index] = heap[child];
-	}
-	heap[index] = sinking;
-}
-
 struct ring_scan perf_merge_look_ahead(struct perf_source *perf, const struct cpu_ring *ring)
 {
 	return (struct ring_scan){ &ring->ring, &perf->joined, ring->scan.position,
@@ -94,28 +70,30 @@ void perf_merge_refresh(struct perf_source *perf, int64_t now)
 	perf->heap.count = 0;
 	for (size_t i = 0; i < perf->rings.count; i++) {
 		struct cpu_ring *ring = perf->rings.items[i];
+		/* The stack of a switch must come before its record, and the two may share a time.
+		 */
+		uint64_t order = RING_KINDS - ring->kind;
 
 		exchange_positions(perf, ring);
 		ring->has_record = ring->has_record || ring_scan_next(&ring->scan);
 		if (ring->has_record)
-			*PUSH(&perf->heap) = ring;
+			time_heap_push(&perf->heap,
+				       (struct timed_entry){ ring->scan.record.time, order, ring });
 	}
-	for (size_t i = perf->heap.count / 2; i--;)
-		sift_down(perf, i);
 	perf->refreshed_at = now;
 }
 
 void perf_merge_consume(struct perf_source *perf)
 {
-	struct cpu_ring *first = perf->heap.items[0];
+	struct cpu_ring *first = perf->heap.items[0].pointer;
 
 	first->scan.position = first->scan.next;
 	if (first->scan.position - perf_ring_tail(&first->ring) >
 	    first->ring.size / RELEASES_A_RING)
 		exchange_positions(perf, first);
 	first->has_record = ring_scan_next(&first->scan);
-	if (!first->has_record)
-		perf->heap.items[0] = perf->heap.items[--perf->heap.count];
-	if (perf->heap.count)
-		sift_down(perf, 0);
+	if (first->has_record)
+		time_heap_delay_first(&perf->heap, first->scan.record.time);
+	else
+		time_heap_remove_first(&perf->heap);
 }

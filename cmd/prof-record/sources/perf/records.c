@@ -180,7 +180,7 @@ const struct observation *perf_records_lend(struct observation_source *source, i
 	struct perf_source *perf = CONTAINER_OF(source, struct perf_source, source);
 
 	end_loan(perf);
-	for (struct cpu_ring *first; (first = perf_merge_first(perf, horizon));
+	for (struct cpu_ring *first; (first = time_heap_first(&perf->heap, horizon));
 	     perf_merge_consume(perf))
 		if ((perf->lent = observe(perf, first, &perf->for_lending)))
 			break;
@@ -198,8 +198,8 @@ void perf_records_copy_out(struct perf_source *perf, int64_t now)
 
 	int64_t horizon = preemption_horizon(perf, now);
 
-	for (struct cpu_ring *first;
-	     queue_fullness(queue) < MAX_FULLNESS && (first = perf_merge_first(perf, horizon));
+	for (struct cpu_ring *first; queue_fullness(queue) < MAX_FULLNESS &&
+				     (first = time_heap_first(&perf->heap, horizon));
 	     perf_merge_consume(perf)) {
 		const struct observation *seen = observe(perf, first, room);
 

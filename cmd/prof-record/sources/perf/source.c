@@ -58,7 +58,7 @@ static struct wakeup plan_wakeup(const struct perf_source *perf, int64_t now)
 	struct wakeup wakeup = wakeup_on(perf->epoll, INT64_MAX);
 
 	for (size_t i = 0; i < perf->heap.count; i++) {
-		const struct cpu_ring *ring = perf->heap.items[i];
+		const struct cpu_ring *ring = perf->heap.items[i].pointer;
 		int64_t rest = ring->kind == SIDEBAND_RING ? SIDEBAND_REST : SWITCH_REST;
 
 		if (ring->wakes_at_once)

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "base/time_heap.h"
 #include "prof-record/sources/perf/attributes.h"
 #include "prof-record/sources/perf/copy_size.h"
 #include "prof-record/sources/perf/reader.h"
@@ -81,7 +82,7 @@ struct perf_source {
 	int64_t cpus_checked_at;
 
 	/* merge.c */
-	LIST_OF(struct cpu_ring *) heap; /* the rings that have a record, the earliest first */
+	struct time_heap heap; /* the rings that have a record */
 	int64_t refreshed_at;
 
 	/* records.c */
@@ -136,15 +137,7 @@ MUST_CHECK struct error *perf_attach(struct perf_source *perf);
 /* Takes note of all that the kernel has written by `now`. */
 void perf_merge_refresh(struct perf_source *perf, int64_t now);
 
-/* The ring that has the earliest record, if that is not after `horizon`; else NULL. */
-static inline struct cpu_ring *perf_merge_first(const struct perf_source *perf, int64_t horizon)
-{
-	struct cpu_ring *first = perf->heap.count ? perf->heap.items[0] : NULL;
-
-	return first && first->scan.record.time <= horizon ? first : NULL;
-}
-
-/* Is done with that record, which the kernel may then overwrite. */
+/* Is done with the record of the heap's first ring, which the kernel may then overwrite. */
 void perf_merge_consume(struct perf_source *perf);
 
 /* A second scan of the ring, which will begin with its next record. One may be used at a time. */
