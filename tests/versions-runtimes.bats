@@ -16,6 +16,12 @@ judge() {
 	check_python "$PROGRAM"
 }
 
+@test "python 3.9: one stack's search for qualified names has a bound" {
+	judge python/3.9/bin/python3
+	dump_places 2 "$PROGRAM" "$FIXTURES/runtimes/classes.py"
+	assert_equal "$(named_stacks '.*__init__')" $'Shop.__init__\n__init__'
+}
+
 @test "python 3.10" {
 	judge python/3.10/bin/python3
 	check_python "$PROGRAM"

@@ -5,8 +5,6 @@
  */
 #include "runtimes/python/asyncio.h"
 
-#include <stdlib.h>
-
 #include "base/clock.h"
 #include "base/hash.h"
 
@@ -24,11 +22,6 @@ struct reading {
 	size_t drops; /* of the copy, by then */
 	uint64_t wait;
 };
-
-static struct asyncio *asyncio_of(struct user_task_reader *reader)
-{
-	return CONTAINER_OF(reader, struct asyncio, reader);
-}
 
 static uint64_t hash_frames(struct asyncio *asyncio, uint64_t hash, const uint64_t *frames,
 			    size_t count)
@@ -117,7 +110,7 @@ static bool add_frames(struct asyncio *asyncio, const struct asyncio_task *task,
 static void make_stack(struct asyncio *asyncio, const struct asyncio_task *task)
 {
 	asyncio->stack.count = 0;
-	frame_cache_trim(&asyncio->python->runtime);
+	python_begin_stack(asyncio->python);
 
 	bool is_whole = add_frames(asyncio, task, 0);
 
@@ -198,7 +191,7 @@ static void add_task(struct asyncio *asyncio, struct user_task_pass *pass,
 
 static void read_tasks(struct user_task_reader *reader, struct user_task_pass *pass)
 {
-	struct asyncio *asyncio = asyncio_of(reader);
+	struct asyncio *asyncio = CONTAINER_OF(reader, struct asyncio, reader);
 	LIST_OF(struct reading) changed = { 0 };
 
 	table_deinit(&asyncio->kinds);
@@ -223,9 +216,9 @@ static void read_tasks(struct user_task_reader *reader, struct user_task_pass *p
 
 static void destroy(struct user_task_reader *reader)
 {
-	struct asyncio *asyncio = asyncio_of(reader);
+	struct asyncio *asyncio = CONTAINER_OF(reader, struct asyncio, reader);
 
-	runtime_destroy(asyncio->python ? &asyncio->python->runtime : NULL);
+	runtime_destroy(&asyncio->python->runtime);
 	target_memory_deinit(&asyncio->memory);
 	table_deinit(&asyncio->kinds);
 	table_deinit(&asyncio->running_loops);
@@ -239,19 +232,13 @@ static void destroy(struct user_task_reader *reader)
 struct error *asyncio_open(struct runtime_image *image, struct memory_source *source,
 			   struct user_task_reader **result)
 {
-	struct asyncio *asyncio = memory_allocate(1, sizeof(*asyncio));
+	AUTO_FREE struct asyncio *asyncio = memory_allocate(1, sizeof(*asyncio));
 	struct runtime *runtime = NULL;
 
 	asyncio->reader = (struct user_task_reader){ "asyncio tasks", read_tasks, destroy, NULL };
 	asyncio->memory = (struct target_memory){ .source = source, .page_limit = PAGE_LIMIT };
-
-	struct error *error = runtime_open(&python_kind, image, &asyncio->memory, &runtime);
-
-	if (error) {
-		destroy(&asyncio->reader);
-		return error;
-	}
+	TRY(runtime_open(&python_kind, image, &asyncio->memory, &runtime));
 	asyncio->python = CONTAINER_OF(runtime, struct python, runtime);
-	*result = &asyncio->reader;
+	*result = &TAKE(asyncio)->reader;
 	return NULL;
 }

@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "runtimes/python/asyncio.h"
 
-enum { WORD = 8, TAG_BITS = 3, MAX_BASES = 16, MAX_TYPE_NAME = 64, MAX_SLOTS = 256 };
+enum { TAG_BITS = 3, MAX_BASES = 16, MAX_TYPE_NAME = 64, MAX_SLOTS = 256 };
 
 /* In asyncio.sleep(), the variable after `delay`, `result`, `loop` and `future`. */
 enum { SLEEP_TIMER_SLOT = 4 };
@@ -57,12 +57,12 @@ static unsigned classify_type(struct asyncio *asyncio, uint64_t type)
 		if (type == asyncio->python_future)
 			return KIND_FUTURE | WRITTEN_IN_PYTHON;
 		target_append_text(&asyncio->memory,
-				   python_member(python, type, python->layout.objects.type_name),
+				   python_member(python, type, python->layout.type_name),
 				   MAX_TYPE_NAME, &name);
 		for (size_t i = 0; i < COUNT_OF(types); i++)
 			if (!strcmp(buffer_text(&name), types[i].name))
 				return types[i].kind;
-		type = python_member(python, type, python->layout.objects.type_base);
+		type = python_member(python, type, python->layout.type_base);
 	}
 	return KIND_OTHER;
 }
@@ -70,8 +70,7 @@ static unsigned classify_type(struct asyncio *asyncio, uint64_t type)
 static unsigned classify(struct asyncio *asyncio, uint64_t object)
 {
 	struct python *python = asyncio->python;
-	uint64_t type =
-		object ? python_member(python, object, python->layout.objects.object_type) : 0;
+	uint64_t type = object ? python_member(python, object, python->layout.object_type) : 0;
 	unsigned kind = (unsigned)table_get_number(&asyncio->kinds, type);
 
 	if (!kind) {
@@ -117,7 +116,7 @@ enum object_kind asyncio_kind_of_callback(struct asyncio *asyncio, uint64_t func
 	if (asyncio_kind_of(asyncio, function) != KIND_FUNCTION)
 		return KIND_OTHER;
 
-	uint64_t name = python_member(python, function, python->layout.objects.function_name);
+	uint64_t name = python_member(python, function, python->layout.function_name);
 	enum object_kind kind = (enum object_kind)table_get_number(&asyncio->kinds, name);
 
 	if (kind)
@@ -137,7 +136,7 @@ static uint64_t find_stack_top(struct asyncio *asyncio, uint64_t frame)
 	struct target_memory *memory = &asyncio->memory;
 
 	if (layout->minor == 10)
-		return target_u64(memory, frame + layout->functions.frame_value_stack) +
+		return target_u64(memory, frame + layout->frame_value_stack) +
 		       (uint64_t)WORD * target_u32(memory, frame + layout->offsets.frame_state);
 	if (layout->minor == 9 || layout->minor >= 14)
 		return target_u64(memory, frame + layout->frame_stack_top);
@@ -153,40 +152,28 @@ static uint64_t read_slot(struct asyncio *asyncio, uint64_t slot)
 	return (value & TAG_BITS) == TAG_BITS ? 0 : value & ~(uint64_t)TAG_BITS;
 }
 
-static enum chain_state find_frame(struct asyncio *asyncio, uint64_t coroutine, uint64_t *frame)
+/* Until it has begun, a frame has only its arguments, of which the last may be a coroutine. */
+static enum chain_state find_frame(struct python *python, uint64_t coroutine, uint64_t *frame,
+				   bool *has_begun)
 {
-	struct python *python = asyncio->python;
 	const struct python_layout *layout = &python->layout;
 
 	if (layout->minor <= 10) {
-		*frame = python_member(python, coroutine, layout->objects.generator_frame);
-		return !*frame				    ? CHAIN_ENDED :
-		       python_has_evaluator(python, *frame) ? CHAIN_EXECUTING :
-							      CHAIN_SUSPENDED;
+		*frame = python_member(python, coroutine, layout->generator_frame);
+		if (!*frame)
+			return CHAIN_ENDED;
+		*has_begun = python_instruction_offset(python, *frame) >= 0;
+		return python_has_evaluator(python, *frame) ? CHAIN_EXECUTING : CHAIN_SUSPENDED;
 	}
 
-	uint8_t state =
-		target_u8(&asyncio->memory, python_member_address(python, coroutine,
-								  layout->objects.generator_state));
+	uint64_t field = python_member_address(python, coroutine, layout->generator_state);
+	int8_t state = (int8_t)target_u8(python->runtime.memory, field);
 
-	*frame = python_member_address(python, coroutine, layout->objects.generator_frame);
-	return (int8_t)state > layout->executing_state	? CHAIN_ENDED :
-	       (int8_t)state == layout->executing_state ? CHAIN_EXECUTING :
-							  CHAIN_SUSPENDED;
-}
-
-/* Until it has begun, a frame has only its arguments, of which the last may be a coroutine. */
-static bool has_begun(struct asyncio *asyncio, uint64_t coroutine, uint64_t frame)
-{
-	struct python *python = asyncio->python;
-	const struct python_layout *layout = &python->layout;
-
-	if (layout->minor <= 10)
-		return python_instruction_offset(python, frame) >= 0;
-	return (int8_t)target_u8(
-		       &asyncio->memory,
-		       python_member_address(python, coroutine, layout->objects.generator_state)) !=
-	       layout->created_state;
+	*frame = python_member_address(python, coroutine, layout->generator_frame);
+	*has_begun = state != layout->created_state;
+	if (state > layout->executing_state)
+		return CHAIN_ENDED;
+	return state == layout->executing_state ? CHAIN_EXECUTING : CHAIN_SUSPENDED;
 }
 
 static void follow_awaits(struct asyncio *asyncio, uint64_t task, struct await_chain *chain)
@@ -200,6 +187,7 @@ static void follow_awaits(struct asyncio *asyncio, uint64_t task, struct await_c
 	for (size_t steps = 0; steps < MAX_AWAITS; steps++) {
 		enum object_kind kind = asyncio_kind_of(asyncio, object);
 		uint64_t frame = 0;
+		bool has_begun = false;
 
 		if (kind == KIND_WRAPPER) {
 			object = python_member(asyncio->python, object, PYTHON_HEAD_SIZE);
@@ -207,14 +195,14 @@ static void follow_awaits(struct asyncio *asyncio, uint64_t task, struct await_c
 		}
 		if (kind != KIND_COROUTINE)
 			return;
-		enum chain_state state = find_frame(asyncio, object, &frame);
+		enum chain_state state = find_frame(asyncio->python, object, &frame, &has_begun);
 
 		if (!chain->count || state == CHAIN_EXECUTING)
 			chain->state = state;
 		if (state == CHAIN_ENDED)
 			return;
 		chain->frames[chain->count++] = frame;
-		if (state == CHAIN_EXECUTING || !has_begun(asyncio, object, frame))
+		if (state == CHAIN_EXECUTING || !has_begun)
 			return;
 		object = read_slot(asyncio, find_stack_top(asyncio, frame) - depth);
 	}
@@ -250,19 +238,18 @@ bool asyncio_frame_holds(struct asyncio *asyncio, uint64_t frame, uint64_t objec
 int64_t asyncio_end_of_sleep(struct asyncio *asyncio, uint64_t frame)
 {
 	struct python *python = asyncio->python;
-	const struct python_object_offsets *objects = &python->layout.objects;
-	uint64_t slot =
-		frame + python->layout.offsets.frame_locals + (uint64_t)SLEEP_TIMER_SLOT * WORD;
+	const struct python_layout *layout = &python->layout;
+	uint64_t slot = frame + layout->offsets.frame_locals + (uint64_t)SLEEP_TIMER_SLOT * WORD;
 	uint64_t timer = slot < find_stack_top(asyncio, frame) ? read_slot(asyncio, slot) : 0;
 	double seconds = 0;
 
 	if (asyncio_kind_of(asyncio, timer) != KIND_TIMER)
 		return 0;
 
-	uint64_t type = python_member(python, timer, objects->object_type);
+	uint64_t type = python_member(python, timer, layout->object_type);
 	uint64_t when =
 		target_u64(&asyncio->memory,
-			   timer + python_member(python, type, objects->type_basic_size) - WORD);
+			   timer + python_member(python, type, layout->type_basic_size) - WORD);
 
 	target_read(&asyncio->memory, python_member_address(python, when, PYTHON_HEAD_SIZE),
 		    &seconds, sizeof(seconds));

@@ -4,7 +4,7 @@
  */
 #include "runtimes/python/asyncio.h"
 
-enum { WORD = 8, SET_ENTRY_SIZE = 2 * WORD, MAX_SET_SIZE = 64 << 20 };
+enum { SET_ENTRY_SIZE = 2 * WORD, MAX_SET_SIZE = 64 << 20 };
 
 /* A node of a circular list has the next, and then the previous. */
 enum { NODE_PREVIOUS = WORD, NODE_SIZE = 2 * WORD, MAX_BROKEN_LINKS = 64 };
@@ -14,21 +14,6 @@ enum { MAX_LIST_OFFSET = 2048 };
 
 /* Of _asyncio's RunningLoopHolder, up to 3.11. */
 enum { HOLDER_LOOP = PYTHON_HEAD_SIZE, HOLDER_PID = PYTHON_HEAD_SIZE + WORD };
-
-/* The main one is the oldest, and so the last. */
-static uint64_t find_main_interpreter(struct python *python)
-{
-	const struct python_offsets *offsets = &python->layout.offsets;
-	uint64_t next =
-		target_u64(python->runtime.memory, python->state + offsets->runtime_interpreters);
-	uint64_t last = 0;
-
-	for (size_t i = 0; next && i < MAX_INTERPRETERS; i++) {
-		last = next;
-		next = target_u64(python->runtime.memory, last + offsets->interpreter_next);
-	}
-	return last;
-}
 
 /* Searches the modules whenever their number has changed. Returns whether asyncio is among them. */
 static bool find_asyncio(struct asyncio *asyncio, uint64_t interpreter)
@@ -57,16 +42,15 @@ static bool find_asyncio(struct asyncio *asyncio, uint64_t interpreter)
 		return false;
 	asyncio->python_task =
 		python_module_variable(python, interpreter, "asyncio.tasks", "_PyTask");
-	asyncio->python_future =
-		python_member(python, asyncio->python_task, layout->objects.type_base);
+	asyncio->python_future = python_member(python, asyncio->python_task, layout->type_base);
 
 	/* From 3.13 a word of flags comes first. The node is last, but for a thread's id. */
-	uint64_t future = python_member(python, task, layout->objects.type_base);
+	uint64_t future = python_member(python, task, layout->type_base);
 
-	asyncio->task_fields = python_member(python, future, layout->objects.type_basic_size) +
+	asyncio->task_fields = python_member(python, future, layout->type_basic_size) +
 			       (layout->minor >= 13 ? WORD : 0);
-	asyncio->task_node = python_member(python, task, layout->objects.type_basic_size) -
-			     NODE_SIZE - (layout->is_free_threaded ? WORD : 0);
+	asyncio->task_node = python_member(python, task, layout->type_basic_size) - NODE_SIZE -
+			     (layout->is_free_threaded ? WORD : 0);
 	return true;
 }
 
@@ -84,11 +68,11 @@ static void add_task(struct asyncio *asyncio, uint64_t address)
 static void list_weak_set(struct asyncio *asyncio)
 {
 	struct python *python = asyncio->python;
-	uint64_t mask = python_member(python, asyncio->weak_set, python->layout.objects.set_mask);
+	uint64_t mask = python_member(python, asyncio->weak_set, python->layout.set_mask);
 	SCOPED(buffer) table = { 0 };
 
 	target_append(&asyncio->memory,
-		      python_member(python, asyncio->weak_set, python->layout.objects.set_table),
+		      python_member(python, asyncio->weak_set, python->layout.set_table),
 		      (mask + 1) * SET_ENTRY_SIZE, MAX_SET_SIZE, &table);
 	for (struct cursor entries = cursor_over(table.bytes, table.size); cursor_left(&entries);) {
 		uint64_t reference = cursor_u64(&entries);
@@ -194,7 +178,9 @@ static void visit_threads(struct asyncio *asyncio, uint64_t interpreter, int32_t
 
 void asyncio_list_tasks(struct asyncio *asyncio, int32_t inner_pid)
 {
-	uint64_t interpreter = find_main_interpreter(asyncio->python);
+	uint64_t interpreters[MAX_INTERPRETERS];
+	size_t count = python_list_interpreters(asyncio->python, interpreters);
+	uint64_t interpreter = count ? interpreters[count - 1] : 0; /* the main one is the oldest */
 	size_t kept = 0;
 
 	asyncio->tasks.count = 0;

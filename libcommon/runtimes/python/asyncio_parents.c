@@ -4,7 +4,7 @@
  */
 #include "runtimes/python/asyncio.h"
 
-enum { WORD = 8, MAX_RELAYS = 8, MAX_CALLBACKS = 16, MAX_RELAY_ITEMS = 8 };
+enum { MAX_RELAYS = 8, MAX_CALLBACKS = 16, MAX_RELAY_ITEMS = 8 };
 
 /* Of a bound method, and of a functools.partial. The first member of either is its function. */
 enum { METHOD_SELF = PYTHON_HEAD_SIZE + WORD, PARTIAL_ARGUMENTS = PYTHON_HEAD_SIZE + WORD };
@@ -24,16 +24,6 @@ void asyncio_forget_survey(struct asyncio *asyncio)
 	dictionary_deinit(&asyncio->groups);
 }
 
-static uint64_t size_of(struct python *python, uint64_t sequence)
-{
-	return sequence ? python_member(python, sequence, python->layout.objects.sequence_size) : 0;
-}
-
-static uint64_t tuple_item(struct python *python, uint64_t tuple, uint64_t index)
-{
-	return python_member(python, tuple + index * WORD, python->layout.objects.tuple_items);
-}
-
 /* Callback `index` of a future, or 0. All but the first are in a list, each with its context. */
 static uint64_t read_callback(struct asyncio *asyncio, uint64_t future, uint64_t index)
 {
@@ -45,12 +35,12 @@ static uint64_t read_callback(struct asyncio *asyncio, uint64_t future, uint64_t
 
 	uint64_t list = asyncio_field(asyncio, future, FUTURE_CALLBACKS);
 
-	if (index >= size_of(python, list))
+	if (index >= python_size(python, list))
 		return 0;
 
-	uint64_t items = python_member(python, list, python->layout.objects.list_items);
+	uint64_t items = python_member(python, list, python->layout.list_items);
 
-	return tuple_item(python, target_u64(python->runtime.memory, items + index * WORD), 0);
+	return python_tuple_item(python, python_word(python, items + index * WORD), 0);
 }
 
 /* A future that a task awaits has the callback that wakes the task, until it is done. */
@@ -66,11 +56,11 @@ static uint64_t find_getter(struct python *python, uint64_t queue)
 {
 	uint64_t getters = python_attribute(python, queue, "_getters");
 
-	if (!size_of(python, getters))
+	if (!python_size(python, getters))
 		return 0;
-	return target_u64(python->runtime.memory,
-			  python_member(python, getters, DEQUE_FIRST_BLOCK) +
-				  WORD * (1 + python_member(python, getters, DEQUE_FIRST_INDEX)));
+	return python_word(python,
+			   python_member(python, getters, DEQUE_FIRST_BLOCK) +
+				   WORD * (1 + python_member(python, getters, DEQUE_FIRST_INDEX)));
 }
 
 /* The object of a bound method whose function is of that kind, or 0. */
@@ -99,14 +89,13 @@ static uint64_t find_relayed_future(struct asyncio *asyncio, uint64_t callback)
 	if (asyncio_kind_of_callback(asyncio, function) != KIND_RELAY)
 		return 0;
 
-	uint64_t items = python_member(python, callback,
-				       is_partial ? PARTIAL_ARGUMENTS :
-						    python->layout.objects.function_closure);
-	uint64_t count = size_of(python, items);
+	uint64_t items = python_member(
+		python, callback, is_partial ? PARTIAL_ARGUMENTS : python->layout.function_closure);
+	uint64_t count = python_size(python, items);
 
 	for (uint64_t i = 0; i < MIN(count, MAX_RELAY_ITEMS); i++) {
 		size_t logged = asyncio->log.reads.count;
-		uint64_t item = tuple_item(python, items, i);
+		uint64_t item = python_tuple_item(python, items, i);
 
 		if (!is_partial)
 			item = python_member(python, item, PYTHON_HEAD_SIZE); /* it is a cell */
@@ -114,8 +103,7 @@ static uint64_t find_relayed_future(struct asyncio *asyncio, uint64_t callback)
 			return item;
 		if (asyncio_kind_of(asyncio, item) == KIND_QUEUE)
 			return find_getter(python, item);
-		/* Nothing rests on the others, among which is a count of the tasks that are done.
-		 */
+		/* The other items need no proof, and one of them counts the tasks that end. */
 		asyncio->log.reads.count = logged;
 	}
 	return 0;
@@ -151,14 +139,12 @@ static struct edge follow_group(struct asyncio *asyncio, uint64_t callback)
 	if (!group)
 		return (struct edge){ 0 };
 
-	union dictionary_value *known = DICTIONARY_AT(&asyncio->groups, group);
+	size_t known = asyncio->groups.entries.count;
+	struct edge *edge = DICTIONARY_RECORD(&asyncio->groups, struct edge, group);
 
-	if (!known->pointer) {
-		struct edge edge = find_group_parent(asyncio, group);
-
-		known->pointer = arena_copy(&asyncio->groups.arena, &edge, sizeof(edge));
-	}
-	return *(struct edge *)known->pointer;
+	if (asyncio->groups.entries.count > known)
+		*edge = find_group_parent(asyncio, group);
+	return *edge;
 }
 
 /* If the callback wakes a task whose page is older than this future's, the log will show that. */

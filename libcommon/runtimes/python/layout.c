@@ -68,7 +68,7 @@ struct error *python_layout_find(struct runtime_image *image, struct python_layo
 		return error_create("alpha and beta releases of Python 3.%u are not supported",
 				    known->minor);
 	*layout = *known;
-	if (layout->is_indirect && !read_debug_offsets(image, layout))
+	if (known->minor >= 13 && !read_debug_offsets(image, layout))
 		return error_create("Python 3.%u has no usable _Py_DebugOffsets", known->minor);
 	return NULL;
 }

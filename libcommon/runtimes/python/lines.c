@@ -1,4 +1,5 @@
-#include "runtimes/python/lines.h"
+/* The three formats in which code objects map instructions to lines. */
+#include "runtimes/python/python.h"
 
 enum { INSTRUCTION_SIZE = 2, NO_LINE_IN_3_10 = -128 };
 

@@ -1,4 +1,4 @@
-/* Reads dictionaries, and the attributes of instances. */
+/* Reads strings, dictionaries, and the attributes of instances. */
 #pragma once
 
 #include "runtimes/python/python.h"
@@ -6,7 +6,7 @@
 /* The size of a PyObject, and what a build without the GIL adds to that. */
 enum { PYTHON_HEAD_SIZE = 16, FREE_THREADED_GROWTH = 16 };
 
-/* Where a member lies whose `offset` is that of a build with the GIL, as in layout.objects. */
+/* Where a member lies whose `offset` is that of a build with the GIL, as most in the layout are. */
 static inline uint64_t python_member_address(const struct python *python, uint64_t object,
 					     uint16_t offset)
 {
@@ -15,8 +15,21 @@ static inline uint64_t python_member_address(const struct python *python, uint64
 
 static inline uint64_t python_member(struct python *python, uint64_t object, uint16_t offset)
 {
-	return target_u64(python->runtime.memory, python_member_address(python, object, offset));
+	return python_word(python, python_member_address(python, object, offset));
 }
+
+static inline uint64_t python_size(struct python *python, uint64_t sequence)
+{
+	return sequence ? python_member(python, sequence, python->layout.sequence_size) : 0;
+}
+
+static inline uint64_t python_tuple_item(struct python *python, uint64_t tuple, uint64_t index)
+{
+	return python_member(python, tuple + index * WORD, python->layout.tuple_items);
+}
+
+/* Appends a string as UTF-8. A long one is cut. */
+bool python_append_string(struct python *python, uint64_t string, struct buffer *text);
 
 /* Whether a string is the ASCII text `wanted`. */
 bool python_is_string(struct python *python, uint64_t object, const char *wanted);

@@ -5,9 +5,8 @@
  * group of frames, whose outermost is the entry frame. From 3.10 to 3.12 it keeps a CFrame on the
  * machine stack, and from 3.12 the entry frame is a dummy that lies there too.
  */
-#include "runtimes/python/python.h"
-
 #include "runtimes/own_work.h"
+#include "runtimes/python/objects.h"
 
 enum { MAX_PROLOGUE_SIZE = 256, MAX_THROW_DEPTH = 256 };
 
@@ -16,25 +15,6 @@ enum { MAX_FRAME_SIZE = 16 << 10, MAX_CODE_SIZE = 1 << 20 };
 static struct python *python_of(struct runtime *runtime)
 {
 	return CONTAINER_OF(runtime, struct python, runtime);
-}
-
-static uint64_t read_pointer(struct python *python, uint64_t object, uint16_t offset)
-{
-	return target_u64(python->runtime.memory, object + offset);
-}
-
-bool python_add_frame(struct python *python, uint64_t frame, struct runtime_stack *stack)
-{
-	struct python_code *code = python_code_of(python, frame);
-
-	if (!code || !code->function)
-		return code;
-	return runtime_stack_add(stack, &(struct runtime_frame){
-						.function = code->function,
-						.file = code->file,
-						.line = python_line_of(python, frame, code),
-						.start_line = code->first_line,
-					});
 }
 
 /* throw() links the generators that it passes through, and no evaluator runs those. */
@@ -55,11 +35,11 @@ bool python_has_evaluator(struct python *python, uint64_t frame)
 static bool add_single_frames(struct python *python, uint64_t thread, struct runtime_stack *stack)
 {
 	const struct python_offsets *offsets = &python->layout.offsets;
-	uint64_t frame = read_pointer(python, thread, offsets->thread_frame);
+	uint64_t frame = python_word(python, thread + offsets->thread_frame);
 	size_t first = stack->count;
 	uint64_t evaluators = first ? stack->items[first - 1].stack_address + 1 : 0;
 
-	for (size_t i = 0; frame; frame = read_pointer(python, frame, offsets->frame_previous)) {
+	for (size_t i = 0; frame; frame = python_word(python, frame + offsets->frame_previous)) {
 		size_t next = stack->count;
 
 		if (i++ == MAX_RUNTIME_DEPTH || !python_add_frame(python, frame, stack))
@@ -73,9 +53,9 @@ static bool add_single_frames(struct python *python, uint64_t thread, struct run
 
 	uint64_t cframes[MAX_RUNTIME_DEPTH + 1];
 	size_t count = 0;
-	for (uint64_t cframe = read_pointer(python, thread, offsets->thread_cframe);
+	for (uint64_t cframe = python_word(python, thread + offsets->thread_cframe);
 	     cframe != thread + offsets->thread_root_cframe && count < COUNT_OF(cframes);
-	     cframe = read_pointer(python, cframe, offsets->cframe_previous))
+	     cframe = python_word(python, cframe + offsets->cframe_previous))
 		cframes[count++] = cframe;
 	for (size_t i = first; i < stack->count; i++) {
 		uint64_t index = count - evaluators + stack->items[i].stack_address;
@@ -103,7 +83,7 @@ static bool add_group(struct python *python, uint64_t *frame, uint64_t cframe,
 
 		if ((!is_entry || layout->minor == 11) && !python_add_frame(python, current, stack))
 			return false;
-		*frame = read_pointer(python, current, layout->offsets.frame_previous);
+		*frame = python_word(python, current + layout->offsets.frame_previous);
 		if (!is_entry)
 			continue;
 		for (size_t i = first; i < stack->count; i++)
@@ -119,7 +99,7 @@ static bool leads_to_root(struct python *python, uint64_t thread, uint64_t cfram
 	uint64_t root = thread + offsets->thread_root_cframe;
 
 	for (size_t i = 0; cframe && cframe != root && i < MAX_RUNTIME_DEPTH; i++)
-		cframe = read_pointer(python, cframe, offsets->cframe_previous);
+		cframe = python_word(python, cframe + offsets->cframe_previous);
 	python->runtime.memory->failed = false;
 	return cframe == root;
 }
@@ -132,8 +112,8 @@ static uint64_t find_calling_cframe(struct python *python, uint64_t thread, uint
 				    const struct registers *registers)
 {
 	const struct python_offsets *offsets = &python->layout.offsets;
-	uint64_t stored = read_pointer(python, cframe, offsets->cframe_previous);
-	uint64_t stored_frame = read_pointer(python, stored, offsets->cframe_frame);
+	uint64_t stored = python_word(python, cframe + offsets->cframe_previous);
+	uint64_t stored_frame = python_word(python, stored + offsets->cframe_frame);
 	uint64_t nearest = 0;
 
 	for (unsigned i = 0; i < REGISTER_COUNT; i++) {
@@ -156,11 +136,11 @@ static uint64_t find_current_frame(struct python *python, uint64_t thread, uint6
 				   const struct registers *registers)
 {
 	const struct python_offsets *offsets = &python->layout.offsets;
-	uint64_t frame = read_pointer(python, cframe, offsets->cframe_frame);
-	uint64_t stored = read_pointer(python, frame, offsets->frame_previous);
+	uint64_t frame = python_word(python, cframe + offsets->cframe_frame);
+	uint64_t stored = python_word(python, frame + offsets->frame_previous);
 	uint64_t nearest = stored;
 
-	if (frame == read_pointer(python, thread, offsets->thread_datastack_top))
+	if (frame == python_word(python, thread + offsets->thread_datastack_top))
 		return stored;
 	if (frame && python_instruction_offset(python, frame) < 0) {
 		for (unsigned i = 0; i < REGISTER_COUNT; i++) {
@@ -183,8 +163,8 @@ static bool add_cframe(struct python *python, uint64_t cframe, uint64_t frame, s
 		       struct runtime_stack *stack)
 {
 	const struct python_offsets *offsets = &python->layout.offsets;
-	uint64_t previous = read_pointer(python, cframe, offsets->cframe_previous);
-	uint64_t caller = read_pointer(python, previous, offsets->cframe_frame);
+	uint64_t previous = python_word(python, cframe + offsets->cframe_previous);
+	uint64_t caller = python_word(python, previous + offsets->cframe_frame);
 
 	/* A greenlet begins with a CFrame that has no frame. */
 	if (!frame)
@@ -205,8 +185,8 @@ static bool add_cframe_chain(struct python *python, uint64_t thread, uint64_t cf
 		    !add_cframe(python, cframe, frame, is_in_doubt && !i ? 1 : MAX_THROW_DEPTH,
 				stack))
 			return false;
-		cframe = read_pointer(python, cframe, offsets->cframe_previous);
-		frame = read_pointer(python, cframe, offsets->cframe_frame);
+		cframe = python_word(python, cframe + offsets->cframe_previous);
+		frame = python_word(python, cframe + offsets->cframe_frame);
 	}
 	return true;
 }
@@ -218,7 +198,7 @@ static bool add_cframe_chain(struct python *python, uint64_t thread, uint64_t cf
 static bool add_cframe_groups(struct python *python, uint64_t thread,
 			      const struct registers *registers, struct runtime_stack *stack)
 {
-	uint64_t cframe = read_pointer(python, thread, python->layout.offsets.thread_cframe);
+	uint64_t cframe = python_word(python, thread + python->layout.offsets.thread_cframe);
 	bool is_in_prologue = registers_pc(registers) - python->evaluator.start < MAX_PROLOGUE_SIZE;
 	uint64_t frame = find_current_frame(python, thread, cframe, registers);
 	size_t first = stack->count;
@@ -230,13 +210,13 @@ static bool add_cframe_groups(struct python *python, uint64_t thread,
 	stack->count = first;
 	stack->is_truncated = python->runtime.memory->failed = false;
 	cframe = find_calling_cframe(python, thread, cframe, registers);
-	frame = read_pointer(python, cframe, python->layout.offsets.cframe_frame);
+	frame = python_word(python, cframe + python->layout.offsets.cframe_frame);
 	return cframe && add_cframe_chain(python, thread, cframe, frame, false, stack);
 }
 
 static bool add_groups(struct python *python, uint64_t thread, struct runtime_stack *stack)
 {
-	uint64_t frame = read_pointer(python, thread, python->layout.offsets.thread_frame);
+	uint64_t frame = python_word(python, thread + python->layout.offsets.thread_frame);
 
 	for (size_t i = 0; frame; i++)
 		if (i == MAX_RUNTIME_DEPTH || !add_group(python, &frame, 0, stack))
@@ -260,8 +240,8 @@ static uint64_t next_state(const struct state_list *list, uint64_t thread)
 	struct python *python = python_of(list->runtime);
 	const struct python_offsets *offsets = &python->layout.offsets;
 
-	return thread ? read_pointer(python, thread, offsets->thread_next) :
-			read_pointer(python, list->owner, offsets->interpreter_threads);
+	return thread ? python_word(python, thread + offsets->thread_next) :
+			python_word(python, list->owner + offsets->interpreter_threads);
 }
 
 /* The first releases of 3.11 leave the parent's native id in the child of a fork. */
@@ -271,9 +251,9 @@ static void read_tids(struct runtime *runtime, uint64_t thread, int32_t tids[TID
 	const struct python_offsets *offsets = &python->layout.offsets;
 
 	if (python->layout.minor <= 11)
-		pthread_read_tids(runtime, read_pointer(python, thread, offsets->thread_id), tids);
+		pthread_read_tids(runtime, python_word(python, thread + offsets->thread_id), tids);
 	if (offsets->thread_native_id)
-		tids[1] = (int32_t)read_pointer(python, thread, offsets->thread_native_id);
+		tids[1] = (int32_t)python_word(python, thread + offsets->thread_native_id);
 }
 
 /* A state that was made for a new thread has the ids of its maker at first, but no frame. */
@@ -282,8 +262,8 @@ static bool has_frames(struct python *python, uint64_t thread)
 	const struct python_offsets *offsets = &python->layout.offsets;
 
 	if (offsets->thread_frame)
-		return read_pointer(python, thread, offsets->thread_frame);
-	return read_pointer(python, thread, offsets->thread_cframe) !=
+		return python_word(python, thread + offsets->thread_frame);
+	return python_word(python, thread + offsets->thread_cframe) !=
 	       thread + offsets->thread_root_cframe;
 }
 
@@ -295,24 +275,34 @@ static bool is_used_by(struct runtime *runtime, uint64_t thread, int32_t tid)
 	return (tids[0] == tid || tids[1] == tid) && has_frames(python_of(runtime), thread);
 }
 
-/* A thread has a state in each interpreter that it has entered. The newest interpreter is first. */
+size_t python_list_interpreters(struct python *python, uint64_t interpreters[MAX_INTERPRETERS])
+{
+	const struct python_offsets *offsets = &python->layout.offsets;
+	uint64_t next = python_word(python, python->state + offsets->runtime_interpreters);
+	size_t count = 0;
+
+	for (; next && count < MAX_INTERPRETERS;
+	     next = python_word(python, next + offsets->interpreter_next))
+		interpreters[count++] = next;
+	return count;
+}
+
+/* A thread has a state in each interpreter that it has entered. */
 static void capture(struct runtime *runtime, const struct runtime_thread *thread,
 		    struct runtime_stack *stack)
 {
 	struct python *python = python_of(runtime);
-	const struct python_offsets *offsets = &python->layout.offsets;
-	struct state_list list = {
-		runtime, read_pointer(python, python->state, offsets->runtime_interpreters),
-		next_state, read_tids, is_used_by
-	};
+	uint64_t interpreters[MAX_INTERPRETERS];
+	size_t count = python_list_interpreters(python, interpreters);
 
-	frame_cache_trim(runtime);
-	for (size_t i = 0; list.owner && i < MAX_INTERPRETERS && !stack->is_truncated; i++) {
+	python_begin_stack(python);
+	for (size_t i = 0; i < count && !stack->is_truncated; i++) {
+		struct state_list list = { runtime, interpreters[i], next_state, read_tids,
+					   is_used_by };
 		uint64_t state = thread_states_find(&list, thread->tid);
 
 		if (state)
 			add_thread_frames(python, state, thread->registers, stack);
-		list.owner = read_pointer(python, list.owner, offsets->interpreter_next);
 	}
 }
 
@@ -357,6 +347,36 @@ static void place(struct runtime *runtime, const struct walk *walk, struct runti
 		stack->items[placed++].stack_address = 0;
 }
 
+/* threading._active maps a pthread_t to its Thread. Such an integer is its own hash. */
+static void name_threads_of(struct python *python, uint64_t interpreter, const struct table *names)
+{
+	uint64_t active = python_module_variable(python, interpreter, "threading", "_active");
+	struct python_items items = python_dict_items(python, active);
+
+	for (struct python_item item; active && python_next_item(&items, &item);) {
+		int32_t tids[TID_CANDIDATES] = { 0 };
+
+		pthread_read_tids(&python->runtime, item.hash, tids);
+		for (size_t i = 0; i < TID_CANDIDATES; i++) {
+			struct buffer *name = table_get(names, (uint32_t)tids[i]);
+
+			if (name && !name->size)
+				python_append_string(python,
+						     python_attribute(python, item.value, "_name"),
+						     name);
+		}
+	}
+}
+
+static void name_threads(struct runtime *runtime, const struct table *names)
+{
+	uint64_t interpreters[MAX_INTERPRETERS];
+	size_t count = python_list_interpreters(python_of(runtime), interpreters);
+
+	for (size_t i = 0; i < count; i++)
+		name_threads_of(python_of(runtime), interpreters[i], names);
+}
+
 static struct error *init(struct runtime *runtime, struct runtime_image *image)
 {
 	struct python *python = python_of(runtime);
@@ -391,5 +411,5 @@ const struct runtime_kind python_kind = {
 	.deinit = deinit,
 	.capture = capture,
 	.place = place,
-	.name_threads = python_name_threads,
+	.name_threads = name_threads,
 };

@@ -5,18 +5,7 @@
 #include "runtimes/python/layout.h"
 #include "runtimes/thread_states.h"
 
-enum { MAX_INTERPRETERS = 256 };
-
-/* What has been read of a code object. */
-struct python_code {
-	const char *function; /* NULL for code that is the interpreter's own */
-	const char *file;
-	uint32_t first_line;
-	struct cursor line_table;
-	/* A caller is mostly still at the same instruction in the next sample. */
-	uint64_t recent_offset;
-	uint32_t recent_line;
-};
+enum { WORD = 8, MAX_INTERPRETERS = 256 };
 
 struct python {
 	struct runtime runtime;
@@ -24,13 +13,21 @@ struct python {
 	uint64_t state;			/* the address of _PyRuntime */
 	struct address_range evaluator; /* _PyEval_EvalFrameDefault */
 	struct table evaluator_callers; /* link-time return addresses that it has been seen under */
+	size_t search_budget; /* how many more objects python_find_qualname() may look at */
 };
 
-/* The code that the frame at `frame` runs, or NULL if it cannot be read. */
-struct python_code *python_code_of(struct python *python, uint64_t frame);
+static inline uint64_t python_word(struct python *python, uint64_t address)
+{
+	return target_u64(python->runtime.memory, address);
+}
 
-/* Adds the frame at `frame` as a caller. Returns false if it cannot be read, or there is no room.
- */
+/* Sets the addresses of the interpreters, the newest first, and returns how many there are. */
+size_t python_list_interpreters(struct python *python, uint64_t interpreters[MAX_INTERPRETERS]);
+
+/* Call it before the first frame of each stack. No earlier stack may be used afterwards. */
+void python_begin_stack(struct python *python);
+
+/* Adds the frame at `frame` as a caller. Returns false if it cannot be read, or does not fit. */
 bool python_add_frame(struct python *python, uint64_t frame, struct runtime_stack *stack);
 
 /* Up to 3.10: whether the frame at `frame` is being executed. */
@@ -39,14 +36,11 @@ bool python_has_evaluator(struct python *python, uint64_t frame);
 /* How far the frame has come in its code, in bytes; negative if it has not begun. */
 int64_t python_instruction_offset(struct python *python, uint64_t frame);
 
-/* The line that the frame at `frame`, which runs `code`, has reached. */
-uint32_t python_line_of(struct python *python, uint64_t frame, struct python_code *code);
+/*
+ * The line of the instruction `offset` bytes into a code object of Python 3.`minor`, whose
+ * co_linetable (co_lnotab in 3.9) is `table`. 0 if it has none.
+ */
+uint32_t python_line_at(struct cursor table, unsigned minor, uint32_t first_line, uint64_t offset);
 
 /* Before 3.11: the address of the qualified name of the frame's function, or 0 if not found. */
 uint64_t python_find_qualname(struct python *python, uint64_t frame, uint64_t code);
-
-/* Appends a string as UTF-8. A long one is cut. */
-bool python_append_string(struct python *python, uint64_t string, struct buffer *text);
-
-/* See `struct runtime_kind`. */
-void python_name_threads(struct runtime *runtime, const struct table *names);

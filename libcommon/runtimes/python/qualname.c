@@ -4,101 +4,92 @@
  */
 #include "runtimes/python/objects.h"
 
-enum { MAX_STACK_SLOTS = 64, MAX_BASES = 32, MAX_ATTRIBUTES = 1024, WORD = 8 };
+enum { MAX_STACK_SLOTS = 64, MAX_BASES = 32, MAX_ATTRIBUTES = 1024 };
 
-struct function_search {
-	struct python *python;
-	struct target_memory *memory;
-	const struct python_function_offsets *offsets;
-	uint64_t code;
-};
-
-static uint64_t qualname_of_function(const struct function_search *search, uint64_t object)
+static uint64_t qualname_of_function(struct python *python, uint64_t object, uint64_t code)
 {
-	if (target_u64(search->memory, object + search->offsets->function_code) != search->code)
+	if (python_member(python, object, python->layout.function_code) != code)
 		return 0;
-	return target_u64(search->memory, object + search->offsets->function_qualname);
+	return python_member(python, object, python->layout.function_qualname);
 }
 
 /* Bound methods, class methods, static methods and properties all begin with their function. */
-static uint64_t qualname_of_callable(const struct function_search *search, uint64_t object)
+static uint64_t qualname_of_callable(struct python *python, uint64_t object, uint64_t code)
 {
-	uint64_t first_member = object + search->python->layout.objects.object_type + WORD;
-	uint64_t qualname = qualname_of_function(search, object);
-
-	return qualname ? qualname :
-			  qualname_of_function(search, target_u64(search->memory, first_member));
+	return qualname_of_function(python, object, code) ?:
+		       qualname_of_function(python, python_member(python, object, PYTHON_HEAD_SIZE),
+					    code);
 }
 
-static uint64_t search_array(const struct function_search *search, uint64_t first, uint64_t count)
+/* A target may have thousands of frames, each with thousands of attributes in its classes. */
+static bool may_search(struct python *python, uint64_t object_count)
 {
-	uint64_t qualname = 0;
-
-	for (uint64_t i = 0; i < count && !qualname; i++)
-		qualname =
-			qualname_of_callable(search, target_u64(search->memory, first + i * WORD));
-	return qualname;
+	if (object_count > python->search_budget)
+		return false;
+	python->search_budget -= object_count;
+	return true;
 }
 
-static uint64_t search_dict(const struct function_search *search, uint64_t dict)
+static uint64_t search_dict(struct python *python, uint64_t dict, uint64_t code)
 {
-	struct python_items items = python_dict_items(search->python, dict);
+	struct python_items items = python_dict_items(python, dict);
 	uint64_t qualname = 0;
 
-	if (items.left > MAX_ATTRIBUTES)
+	if (items.left > MAX_ATTRIBUTES || !may_search(python, items.left))
 		return 0;
 	for (struct python_item item; !qualname && python_next_item(&items, &item);)
-		qualname = qualname_of_callable(search, item.value);
+		qualname = qualname_of_callable(python, item.value, code);
 	return qualname;
 }
 
-static uint64_t search_class(const struct function_search *search, uint64_t type)
+static uint64_t search_class(struct python *python, uint64_t type, uint64_t code)
 {
-	const struct python_function_offsets *offsets = search->offsets;
-	const struct python_object_offsets *objects = &search->python->layout.objects;
-	uint64_t bases = target_u64(search->memory, type + offsets->type_mro);
-	uint64_t count = target_u64(search->memory, bases + objects->sequence_size);
+	uint64_t bases = python_member(python, type, python->layout.type_mro);
+	uint64_t count = python_size(python, bases);
 	uint64_t qualname = 0;
 
-	for (uint64_t i = 0; count <= MAX_BASES && i < count && !qualname; i++) {
-		uint64_t base = target_u64(search->memory, bases + objects->tuple_items + i * WORD);
+	if (count > MAX_BASES || !may_search(python, count))
+		return 0;
+	for (uint64_t i = 0; i < count && !qualname; i++) {
+		uint64_t base = python_tuple_item(python, bases, i);
 
-		qualname =
-			search_dict(search, target_u64(search->memory, base + offsets->type_dict));
+		qualname = search_dict(python,
+				       python_member(python, base, python->layout.type_dict), code);
 	}
 	return qualname;
 }
 
 /* A function that Python code has called is still on the value stack of the caller. */
-static uint64_t search_caller(const struct function_search *search,
-			      const struct python_offsets *offsets, uint64_t frame)
+static uint64_t search_caller(struct python *python, uint64_t frame, uint64_t code)
 {
-	struct target_memory *memory = search->memory;
-	uint64_t caller = target_u64(memory, frame + offsets->frame_previous);
-	uint64_t code = target_u64(memory, caller + offsets->frame_code);
-	uint32_t count = target_u32(memory, code + search->offsets->code_stack_size);
+	const struct python_layout *layout = &python->layout;
+	uint64_t caller = python_word(python, frame + layout->offsets.frame_previous);
+	uint64_t its_code = python_word(python, caller + layout->offsets.frame_code);
+	uint32_t count = target_u32(python->runtime.memory, its_code + layout->code_stack_size);
+	uint64_t slots = python_word(python, caller + layout->frame_value_stack);
+	uint64_t qualname = 0;
 
-	return search_array(search, target_u64(memory, caller + search->offsets->frame_value_stack),
-			    count < MAX_STACK_SLOTS ? count : MAX_STACK_SLOTS);
+	for (uint64_t i = 0; i < MIN(count, MAX_STACK_SLOTS) && !qualname; i++)
+		qualname =
+			qualname_of_callable(python, python_word(python, slots + i * WORD), code);
+	return qualname;
 }
 
 uint64_t python_find_qualname(struct python *python, uint64_t frame, uint64_t code)
 {
-	const struct python_function_offsets *offsets = &python->layout.functions;
-	struct target_memory *memory = python->runtime.memory;
-	struct function_search search = { python, memory, offsets, code };
-	uint64_t generator = target_u64(memory, frame + offsets->frame_generator);
-	uint64_t self = target_u64(memory, frame + python->layout.offsets.frame_locals);
+	const struct python_layout *layout = &python->layout;
+	uint64_t generator = python_word(python, frame + layout->frame_generator);
+	uint64_t self = python_word(python, frame + layout->offsets.frame_locals);
 	uint64_t qualname = generator ?
-				    target_u64(memory, generator + offsets->generator_qualname) :
-				    search_caller(&search, &python->layout.offsets, frame);
+				    python_word(python, generator + layout->generator_qualname) :
+				    search_caller(python, frame, code);
 
 	/* C code calls methods such as __init__. Their first argument leads to their class. */
 	if (!qualname)
-		qualname = search_class(
-			&search, target_u64(memory, self + python->layout.objects.object_type));
+		qualname = search_class(python, python_member(python, self, layout->object_type),
+					code);
 	if (!qualname)
-		qualname = search_class(&search, self);
-	memory->failed = false;
+		qualname = search_class(python, self, code);
+	python->runtime.memory->failed = false;
 	return qualname;
 }
