@@ -51,6 +51,19 @@ PYTHON=/usr/bin/python3
 	END
 }
 
+@test "a task that holds a timer which has fired is still waiting" {
+	start_parked $PYTHON -c 'import asyncio
+async def wait(loop, future, second, third):
+	timer = loop.call_at(1.0, lambda: print("ready", flush=True))
+	await future
+async def main():
+	loop = asyncio.get_running_loop()
+	await wait(loop, loop.create_future(), 2, 3)
+asyncio.run(main())'
+	run -0 jq -r '"\(.state) \(.stack)"' < <(dump_tasks -p "$PID")
+	assert_output 'blocked main:7;wait:4'
+}
+
 # The weights of out.samples as "NAME WEIGHT", for each task and for the threads' waits in each call.
 sum_waits() {
 	prof-decode --json out.samples | jq -sr 'map(select(.state == "blocked" and .syscall)) |

@@ -26,6 +26,7 @@ enum object_kind {
 	KIND_RELAY,	  /* a callback that completes a future of its closure or its arguments */
 	KIND_QUEUE_RELAY, /* a method that puts the task into the queue `_done` */
 	KIND_GROUP_RELAY, /* the one of a TaskGroup */
+	KIND_SLEEP,
 };
 
 /* A task is a future, and has more. */
@@ -108,5 +109,5 @@ void asyncio_read_chain(struct asyncio *asyncio, uint64_t task, struct await_cha
 /* Whether a suspended frame has the object in a variable, or is in its `with`. */
 bool asyncio_frame_holds(struct asyncio *asyncio, uint64_t frame, uint64_t object);
 
-/* When the sleep() that a suspended frame runs is due to end, on CLOCK_MONOTONIC; or 0. */
+/* When a suspended frame of sleep() is due to end, on CLOCK_MONOTONIC. 0 for any other. */
 int64_t asyncio_end_of_sleep(struct asyncio *asyncio, uint64_t frame);

@@ -33,13 +33,13 @@ static const struct named_kind types[] = {
 	{ "NoneType", KIND_NONE },
 };
 
-static const struct named_kind callbacks[] = {
+static const struct named_kind functions[] = {
 	{ "_done_callback", KIND_RELAY },	    /* gather() */
 	{ "_on_completion", KIND_RELAY },	    /* wait(), and as_completed() up to 3.12 */
 	{ "_inner_done_callback", KIND_RELAY },	    /* shield() */
 	{ "_release_waiter", KIND_RELAY },	    /* wait_for(), up to 3.11 */
 	{ "_handle_completion", KIND_QUEUE_RELAY }, /* as_completed() */
-	{ "_on_task_done", KIND_GROUP_RELAY },
+	{ "_on_task_done", KIND_GROUP_RELAY },	    { "sleep", KIND_SLEEP },
 };
 
 /* Added to the kind of a task's or a future's type, if its fields are attributes. */
@@ -109,24 +109,28 @@ uint64_t asyncio_field(struct asyncio *asyncio, uint64_t future, enum future_fie
 	return target_u64(&asyncio->memory, future + asyncio->task_fields + fields[field].offset);
 }
 
+static enum object_kind classify_name(struct asyncio *asyncio, uint64_t name)
+{
+	enum object_kind kind = (enum object_kind)table_get_number(&asyncio->kinds, name);
+
+	if (kind)
+		return kind;
+	kind = KIND_OTHER;
+	for (size_t i = 0; i < COUNT_OF(functions); i++)
+		if (python_is_string(asyncio->python, name, functions[i].name))
+			kind = functions[i].kind;
+	table_put_number(&asyncio->kinds, name, kind);
+	return kind;
+}
+
 enum object_kind asyncio_kind_of_callback(struct asyncio *asyncio, uint64_t function)
 {
 	struct python *python = asyncio->python;
 
 	if (asyncio_kind_of(asyncio, function) != KIND_FUNCTION)
 		return KIND_OTHER;
-
-	uint64_t name = python_member(python, function, python->layout.function_name);
-	enum object_kind kind = (enum object_kind)table_get_number(&asyncio->kinds, name);
-
-	if (kind)
-		return kind;
-	kind = KIND_OTHER;
-	for (size_t i = 0; i < COUNT_OF(callbacks); i++)
-		if (python_is_string(python, name, callbacks[i].name))
-			kind = callbacks[i].kind;
-	table_put_number(&asyncio->kinds, name, kind);
-	return kind;
+	return classify_name(asyncio,
+			     python_member(python, function, python->layout.function_name));
 }
 
 /* The address after the last value of a frame that does not execute. */
@@ -241,9 +245,12 @@ int64_t asyncio_end_of_sleep(struct asyncio *asyncio, uint64_t frame)
 	const struct python_layout *layout = &python->layout;
 	uint64_t slot = frame + layout->offsets.frame_locals + (uint64_t)SLEEP_TIMER_SLOT * WORD;
 	uint64_t timer = slot < find_stack_top(asyncio, frame) ? read_slot(asyncio, slot) : 0;
+	uint64_t code = read_slot(asyncio, frame + layout->offsets.frame_code);
 	double seconds = 0;
 
-	if (asyncio_kind_of(asyncio, timer) != KIND_TIMER)
+	if (asyncio_kind_of(asyncio, timer) != KIND_TIMER ||
+	    classify_name(asyncio, python_word(python, code + layout->offsets.code_name)) !=
+		    KIND_SLEEP)
 		return 0;
 
 	uint64_t type = python_member(python, timer, layout->object_type);
