@@ -50,6 +50,18 @@ need_node() {
 	grep -qF "the source map of $PWD/out/app.js is not used: that file is no longer what node has loaded" notices
 }
 
+@test "node: past the lines that are counted, a function has no line rather than a wrong one" {
+	need_node
+	{
+		echo 'function early() { fs.writeSync(1, `${process.pid} ${process.pid}\n`); fs.readSync(0, Buffer.alloc(1)); }'
+		yes '' | head -1100000
+		echo 'function late() { early(); } const fs = require("fs"); late();'
+	} >long.js
+	dump_places 1 node long.js
+	run -0 jq -r '.frames[] | select(.function == ("early", "late")) | "\(.function) \(.line)"' < <(prof-decode --json dumps)
+	assert_output $'early 1\nlate null'
+}
+
 @test "java: the same" {
 	need java javac jq
 	check_java ''

@@ -89,7 +89,8 @@ static void add_anonymous(const struct definition *definition, uint32_t line, st
 	buffer_printf(text, "<anonymous:%u", line);
 	if (definition->start && v8_script_map(definition->script, definition->start, &original))
 		buffer_printf(text, ":%u", original.place.column + 1);
-	else if (outline->lines.count && outline_shares_line(outline, definition->start))
+	else if (outline_can_locate(outline, definition->start) &&
+		 outline_shares_line(outline, definition->start))
 		buffer_printf(text, ":%u", outline_locate(outline, definition->start).column + 1);
 	buffer_add_byte(text, '>');
 }
@@ -128,8 +129,9 @@ static void tell_apart(const struct definition *definition, struct runtime_frame
 
 	if (!first->number)
 		first->number = definition->start + UINT64_C(1);
-	if (first->number == definition->start + UINT64_C(1) || !outline->lines.count ||
-	    !frame->file || definition->script->map)
+	if (first->number == definition->start + UINT64_C(1) ||
+	    !outline_can_locate(outline, definition->start) || !frame->file ||
+	    definition->script->map)
 		return;
 
 	SCOPED(buffer) name = { 0 };

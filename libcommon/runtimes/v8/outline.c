@@ -297,6 +297,14 @@ static size_t count_up_to(const struct positions *positions, uint32_t position)
 	return low;
 }
 
+bool outline_can_locate(const struct outline *outline, uint32_t position)
+{
+	const struct positions *lines = &outline->lines;
+
+	return lines->count < MAX_POSITIONS ? lines->count :
+					      position < lines->items[lines->count - 1];
+}
+
 struct text_place outline_locate(const struct outline *outline, uint32_t position)
 {
 	size_t line = count_up_to(&outline->lines, position) - 1;

@@ -50,6 +50,9 @@ void outline_scan(struct outline *outline, struct cursor text);
 /* The memory that it takes. */
 size_t outline_size(const struct outline *outline);
 
+/* False if the outline is empty, or the script has too many lines before that position. */
+bool outline_can_locate(const struct outline *outline, uint32_t position);
+
 /* The outline must have been filled. */
 struct text_place outline_locate(const struct outline *outline, uint32_t position);
 

@@ -165,7 +165,7 @@ bool v8_scripts_are_full(const struct v8 *v8)
 bool v8_script_map(const struct v8_script *script, uint32_t position,
 		   struct original_place *original)
 {
-	return script->map &&
+	return script->map && outline_can_locate(&script->outline, position) &&
 	       source_map_find(script->map, outline_locate(&script->outline, position), original);
 }
 
@@ -179,7 +179,7 @@ void v8_script_locate(const struct v8_script *script, uint32_t position,
 	if (v8_script_map(script, position, &original)) {
 		frame->file = original.file;
 		frame->line = original.place.line + 1;
-	} else if (script->outline.lines.count) {
+	} else if (outline_can_locate(&script->outline, position)) {
 		frame->line = outline_locate(&script->outline, position).line + 1 +
 			      (uint32_t)script->line_offset;
 	}

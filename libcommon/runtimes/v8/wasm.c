@@ -134,21 +134,16 @@ static struct cursor find_names(struct v8 *v8, uint64_t module, uint64_t *size)
 
 	*size = word(v8, vector + 8);
 
-	union dictionary_value *known = DICTIONARY_AT(&v8->scripts, module, bytes, *size);
+	struct cursor *known = DICTIONARY_RECORD(&v8->scripts, struct cursor, module, bytes, *size);
+	SCOPED(buffer) names = { 0 };
 
-	if (!known->pointer) {
-		SCOPED(buffer) names = { 0 };
-
-		if (!v8_scripts_are_full(v8))
-			read_name_section(v8, bytes, *size, &names);
-
-		struct cursor copy = cursor_over(
-			arena_copy_text(&v8->scripts.arena, buffer_text(&names), names.size),
-			names.size);
-
-		known->pointer = arena_copy(&v8->scripts.arena, &copy, sizeof(copy));
-	}
-	return *(const struct cursor *)known->pointer;
+	if (known->start)
+		return *known;
+	if (!v8_scripts_are_full(v8))
+		read_name_section(v8, bytes, *size, &names);
+	*known = cursor_over(arena_copy_text(&v8->scripts.arena, buffer_text(&names), names.size),
+			     names.size);
+	return *known;
 }
 
 static void set_name(struct buffer *text, const char *prefix, struct cursor name)
