@@ -446,3 +446,19 @@ app;start;main;outer;inner;[kernel.kallsyms] 6'
 	wait "$PID"
 	assert_equal "$(prof-fold out.samples)" 'app;[kernel.kallsyms] 1'
 }
+
+@test "it waits for a pipe that is non-blocking" {
+	make_up --pipe <<<"event('cycles'); name_thread('app'); sample(KERNEL, 1 << 63)"
+	python3 - <<-'END'
+		import os, subprocess, time
+		reader, writer = os.pipe()
+		os.set_blocking(reader, False)
+		child = subprocess.Popen(['prof-import', '-q', '-o', 'out.samples'], stdin=reader)
+		while open(f'/proc/{child.pid}/stat').read().split()[2] not in 'SZ':
+		    time.sleep(0.01)
+		os.write(writer, open('perf.data', 'rb').read())
+		os.close(writer)
+		assert child.wait() == 0
+	END
+	assert_equal "$(prof-fold out.samples)" 'app;[kernel.kallsyms] 1'
+}

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -64,9 +65,12 @@ static struct error *fill(struct record_file *file, size_t size)
 		ssize_t count =
 			read(file->descriptor, buffer_room(&input->bytes, READ_SIZE), READ_SIZE);
 
-		if (count <= 0)
+		if (count > 0)
+			input->bytes.size += (size_t)count;
+		else if (count && errno == EAGAIN) /* its writer has made the pipe non-blocking */
+			poll(&(struct pollfd){ file->descriptor, POLLIN, 0 }, 1, -1);
+		else
 			return count ? error_system(errno, "cannot read it") : NULL;
-		input->bytes.size += (size_t)count;
 	}
 	return NULL;
 }
