@@ -1,7 +1,5 @@
 #include "process/account.h"
 
-#include <stdlib.h>
-
 #include "base/clock.h"
 #include "base/memory.h"
 #include "process/late_samples.h"
@@ -9,7 +7,7 @@
 /* A wait without a stack is a [short wait] below this length, and [unsampled] from there on. */
 #define LONG_WAIT (100 * MILLISECOND)
 
-/* Missed samples of this length may be stolen time, which only the process's clock can tell. */
+/* So much time without a sample may have been stolen by a hypervisor. The process's clock tells. */
 #define SUSPECT_DELAY (4 * MILLISECOND)
 
 /* How much blocked time may wait for a poll to find a stack. Polls hit and miss by chance. */
@@ -21,7 +19,7 @@
 /* Waits of up to 8 ms are pooled, with 8 pools for each doubling of their length from 1 µs. */
 enum { FIRST_OCTAVE = 10, OCTAVES = 13, OCTAVE_BITS = 3, POOLS = OCTAVES << OCTAVE_BITS };
 
-static int64_t take(int64_t *owed)
+static int64_t take_all(int64_t *owed)
 {
 	int64_t amount = *owed;
 
@@ -32,7 +30,7 @@ static int64_t take(int64_t *owed)
 static void charge(struct accounts *accounts, struct account *account, struct charge charge)
 {
 	int64_t period = accounts->rules.period;
-	/* Whole periods compress best, and without waits no thread's own sum has to be exact. */
+	/* Whole periods compress best. Only in wall mode must each thread's sum be exact. */
 	bool is_rounded = charge.gap && !accounts->rules.counts_waits;
 	int64_t *uncounted = is_rounded ? &accounts->uncounted[charge.gap] : &account->uncounted;
 
@@ -100,9 +98,9 @@ static int64_t move_on(const struct accounts *accounts, struct account *account,
 	return MAX(to, from) - from;
 }
 
-/* Enters the time up to `time` as spent in `state`, unless track of the thread has been lost. */
-static void enter(struct accounts *accounts, struct account *account, enum thread_state state,
-		  int64_t time)
+/* Adds the time up to `time` to that spent in `state`; or to [lost], if the state is unknown. */
+static void add_time(struct accounts *accounts, struct account *account, enum thread_state state,
+		     int64_t time)
 {
 	int64_t elapsed = MAX(time - account->since, 0);
 	int64_t recorded = move_on(accounts, account, time);
@@ -146,7 +144,7 @@ static void begin_wait(struct accounts *accounts, struct account *account, int64
 {
 	int64_t before = account->running;
 
-	enter(accounts, account, STATE_RUNNING, time);
+	add_time(accounts, account, STATE_RUNNING, time);
 	account->wait_start = time;
 
 	int64_t switching = account->waits_at_stack ? account->running - before : 0;
@@ -160,8 +158,8 @@ static void end_wait(struct accounts *accounts, struct account *account, int64_t
 {
 	enum thread_state state = account->state == STATE_BLOCKED ? STATE_BLOCKED : STATE_RUNNABLE;
 
-	enter(accounts, account, state, time);
-	int64_t amount = take(&account->waiting);
+	add_time(accounts, account, state, time);
+	int64_t amount = take_all(&account->waiting);
 	bool has_switch_stacks = !account->lacks_switch_stacks && !account->estimates_preemptions;
 	int64_t *pool = accounts->rules.pools_waits && has_switch_stacks && amount ?
 				find_pool(account, state, time - account->wait_start) :
@@ -169,16 +167,16 @@ static void end_wait(struct accounts *accounts, struct account *account, int64_t
 
 	/* The next sample tells where a thread was preempted only if it has not blocked since. */
 	if (state == STATE_BLOCKED && account->runnable >= accounts->rules.period / 8)
-		charge_missed_wait(accounts, account, STATE_RUNNABLE, take(&account->runnable));
+		charge_missed_wait(accounts, account, STATE_RUNNABLE, take_all(&account->runnable));
 	if (account->waits_at_stack) {
 		charge_stack(accounts, account, state, amount);
-		charge_estimate(accounts, account, state, pool ? take(pool) : 0);
+		charge_estimate(accounts, account, state, pool ? take_all(pool) : 0);
 	} else if (pool) {
 		*pool += amount;
 	} else if (state == STATE_RUNNABLE) {
 		account->runnable += amount;
 	} else if ((account->blocked += amount) >= accounts->rules.period) {
-		charge_missed_wait(accounts, account, state, take(&account->blocked));
+		charge_missed_wait(accounts, account, state, take_all(&account->blocked));
 	}
 	account->waits_at_stack = false;
 }
@@ -203,7 +201,7 @@ void account_open(struct account *account, int64_t time, enum thread_state state
 void account_switch(struct accounts *accounts, struct account *account,
 		    const struct observation *observation)
 {
-	if (!account->is_open || observation->time < accounts->blind_until)
+	if (!account->is_open || observation->time < accounts->switches_lost_until)
 		return;
 	if (observation->state == STATE_RUNNING)
 		end_wait(accounts, account, observation->time);
@@ -235,7 +233,8 @@ void account_settle(struct accounts *accounts, struct account *account, int64_t 
 	bool was_throttled = account->settled_at < accounts->throttled_until;
 	enum gap_cause usual =
 		accounts->rules.hides_kernel && !was_throttled ? GAP_KERNEL : GAP_UNSAMPLED;
-	enum gap_cause cause = account->settled_at < accounts->lost_until ? GAP_LOST : usual;
+	enum gap_cause cause =
+		account->settled_at < accounts->samples_lost_until ? GAP_LOST : usual;
 	int64_t missed = missed_samples(accounts, account);
 	int64_t excused = MIN(missed, *stolen);
 
@@ -267,21 +266,21 @@ static void take_timer_sample(struct accounts *accounts, struct account *account
 {
 	int64_t period = accounts->rules.period;
 	int64_t time = observation->time;
-	bool is_blind = time < accounts->blind_until;
+	bool lacks_switches = time < accounts->switches_lost_until;
 
-	if (!is_blind) {
-		enter(accounts, account, STATE_RUNNING, time);
+	if (!lacks_switches) {
+		add_time(accounts, account, STATE_RUNNING, time);
 		account->state = STATE_RUNNING;
 		account->cpus |= UINT64_C(1) << observation->cpu % 64;
 	}
-	if (!is_recorded(accounts, time) || (is_blind && accounts->rules.counts_waits))
+	if (!is_recorded(accounts, time) || (lacks_switches && accounts->rules.counts_waits))
 		return;
 
 	int64_t weight = period * periods_to_charge(accounts, account);
 
 	accounts->uncharged -= period;
 	account->running -= weight;
-	charge_estimate(accounts, account, STATE_RUNNABLE, take(&account->runnable));
+	charge_estimate(accounts, account, STATE_RUNNABLE, take_all(&account->runnable));
 	charge_stack(accounts, account, STATE_RUNNING, weight);
 	if (!accounts->rules.has_process_clocks ||
 	    missed_samples(accounts, account) < SUSPECT_DELAY)
@@ -296,19 +295,19 @@ static void take_kernel_sample(struct accounts *accounts, struct account *accoun
 
 	if (!account->is_open || account->state != STATE_RUNNING)
 		return;
-	enter(accounts, account, STATE_RUNNING, observation->time);
+	add_time(accounts, account, STATE_RUNNING, observation->time);
 
 	int64_t owed = MAX(MIN(account->running, accounts->uncharged) + period / 16, 0);
 	int64_t weight = MIN(observation->sample.weight, owed / period * period);
 
 	accounts->uncharged -= weight;
 	account->running -= weight;
-	charge_estimate(accounts, account, STATE_RUNNABLE, take(&account->runnable));
+	charge_estimate(accounts, account, STATE_RUNNABLE, take_all(&account->runnable));
 	charge_estimate(accounts, account, STATE_RUNNING, weight);
 }
 
 /* Takes the nearest number of whole periods from what is `owed`. */
-static int64_t draw(int64_t *owed, int64_t period)
+static int64_t take_periods(int64_t *owed, int64_t period)
 {
 	int64_t amount = MAX(*owed + period / 2, 0) / period * period;
 
@@ -328,17 +327,18 @@ static void take_poll(struct accounts *accounts, struct account *account,
 		account->waits_at_stack = true;
 		charge_stack(accounts, account, STATE_BLOCKED, amount);
 		charge_missed_wait(accounts, account, STATE_RUNNABLE,
-				   draw(&account->runnable, period));
+				   take_periods(&account->runnable, period));
 		return;
 	}
 
-	int64_t amount = draw(&account->running, period);
+	int64_t amount = take_periods(&account->running, period);
 	int64_t weight = MIN(amount, max_periods_per_sample(period) * period);
 
 	accounts->uncharged -= amount;
 	if (seen->flags & OBSERVED_AFTER_SYSCALL)
 		account->unsampled_system_time -= amount;
-	charge_estimate(accounts, account, STATE_RUNNABLE, draw(&account->runnable, period));
+	charge_estimate(accounts, account, STATE_RUNNABLE,
+			take_periods(&account->runnable, period));
 	charge_stack(accounts, account, STATE_RUNNING, weight);
 	charge_marker(accounts, account, GAP_UNSAMPLED, STATE_RUNNING, amount - weight);
 }
@@ -358,7 +358,8 @@ bool account_wants_stack(const struct accounts *accounts, const struct account *
 
 	/* The switches prove whether the thread lay still while its stack was copied. */
 	return account->is_open && !(observation->sample.gap && account->waits_at_stack) &&
-	       observation->sample.began >= MAX(account->wait_start, accounts->blind_until) &&
+	       observation->sample.began >=
+		       MAX(account->wait_start, accounts->switches_lost_until) &&
 	       (account->state != STATE_RUNNING || account->since == account->wait_start);
 }
 
@@ -383,17 +384,17 @@ void account_sample(struct accounts *accounts, struct account *account,
 	} else if (seen->cause == CAUSE_POLL) {
 		take_poll(accounts, account, seen);
 	} else if (seen->cause == CAUSE_SWITCH) {
-		account->waits_at_stack = observation->time >= accounts->blind_until;
+		account->waits_at_stack = observation->time >= accounts->switches_lost_until;
 		if (account->waits_at_stack && account->state == STATE_RUNNING)
-			enter(accounts, account, STATE_RUNNING, observation->time);
+			add_time(accounts, account, STATE_RUNNING, observation->time);
 	} else {
-		enter(accounts, account, STATE_BLOCKED, observation->time);
+		add_time(accounts, account, STATE_BLOCKED, observation->time);
 		account->state = STATE_BLOCKED;
 		account->waits_at_stack = true;
 	}
 }
 
-/* How far the counters have gone. A thread that calls exec brings its own to its leader's id. */
+/* How much the counters have grown. Zero if exec has given the leader another thread's counters. */
 static struct observed_thread_clock counted_since(const struct observed_thread_clock *before,
 						  struct observed_thread_clock now, int64_t elapsed)
 {
@@ -427,7 +428,7 @@ void account_read_clock(struct accounts *accounts, struct account *account,
 	int64_t ran = (int64_t)((double)(spent.ran + halted) * share);
 	int64_t interval = MIN(accounts->rules.period, MAX_POLL_INTERVAL);
 
-	/* A late poll may not give one wait the time of the others that have come and gone. */
+	/* If the thread has waited several times, the last wait gets one interval at most. */
 	account->longest_wait = spent.turns <= 1 ? elapsed : MIN(elapsed, interval);
 	account->unsampled_system_time += spent.system_time;
 	cpu_clock_count(account->clock, spent.ran);
@@ -447,7 +448,7 @@ void account_read_clock(struct accounts *accounts, struct account *account,
 		if (account->state == STATE_RUNNING)
 			spent.waited = MIN(spent.waited, elapsed - spent.ran);
 
-		/* A wait for a CPU shows when it ends, and may have begun before the recording. */
+		/* A wait for a CPU is counted at its end, even if it predates the recording. */
 		int64_t waited = MAX(MIN(spent.waited, account->blocked), 0);
 
 		account->blocked -= waited;
@@ -462,10 +463,10 @@ void account_advance(struct accounts *accounts, struct account *account, int64_t
 	if (!account->is_open)
 		return;
 	if (account->state == STATE_RUNNING && !accounts->rules.is_polled) {
-		enter(accounts, account, STATE_RUNNING, time);
+		add_time(accounts, account, STATE_RUNNING, time);
 	} else if (account->waits_at_stack && !accounts->rules.holds_waits) {
-		enter(accounts, account, account->state, time);
-		charge_stack(accounts, account, account->state, take(&account->waiting));
+		add_time(accounts, account, account->state, time);
+		charge_stack(accounts, account, account->state, take_all(&account->waiting));
 	}
 }
 
@@ -479,7 +480,7 @@ void account_add_missed(struct accounts *accounts, struct account *account, enum
 static void end_interval(struct accounts *accounts, struct account *account, int64_t time)
 {
 	if (account->state == STATE_RUNNING && !accounts->rules.is_polled)
-		enter(accounts, account, STATE_RUNNING, time);
+		add_time(accounts, account, STATE_RUNNING, time);
 	else
 		end_wait(accounts, account, time);
 }
@@ -497,8 +498,8 @@ void account_close(struct accounts *accounts, struct account *account, int64_t t
 	if (!account->is_open)
 		return;
 
-	/* Passing the remainder on gives threads that live less than a period their counts. */
-	account->uncounted += take(&accounts->uncounted[GAP_NONE]);
+	/* The remainder passes from thread to thread, so that brief ones add up to a count. */
+	account->uncounted += take_all(&accounts->uncounted[GAP_NONE]);
 	end_interval(accounts, account, time);
 	account_settle(accounts, account, time, &(int64_t){ 0 });
 	if (accounts->rules.counts_waits) {
@@ -512,6 +513,6 @@ void account_close(struct accounts *accounts, struct account *account, int64_t t
 			      i % 2 ? STATE_BLOCKED : STATE_RUNNABLE, account->pools[i]);
 	charge_missed_wait(accounts, account, STATE_RUNNABLE, account->runnable);
 	charge_missed_wait(accounts, account, STATE_BLOCKED, account->blocked);
-	accounts->uncounted[GAP_NONE] = take(&account->uncounted);
+	accounts->uncounted[GAP_NONE] = take_all(&account->uncounted);
 	account->is_open = false;
 }

@@ -12,12 +12,12 @@
 
 struct account_rules {
 	int64_t period;		 /* 0 if it varies */
-	bool follows_threads;	 /* or else all weights are given */
+	bool follows_threads;	 /* otherwise each sample brings its own weight */
 	bool counts_waits;	 /* wall mode */
 	bool is_polled;		 /* time comes from THREAD_CLOCK, and not from SWITCH */
 	bool hides_kernel;	 /* a timer that goes off in the kernel yields no sample */
 	bool has_process_clocks; /* a process that runs gets a PROCESS_CLOCK soon after */
-	bool pools_waits;	 /* the switches that have stacks are a fair share of all */
+	bool pools_waits;	 /* a fair share of the switches have stacks, if not all */
 	bool holds_waits;	 /* a wait is charged only at its end, when its waker is known */
 };
 
@@ -34,7 +34,7 @@ struct account {
 	struct cpu_clock *clock; /* of its process */
 	enum gap_cause stack;	 /* GAP_NONE if the last sample had a stack */
 	bool is_open;
-	bool lacks_switch_stacks; /* they lack its script frames, or the rest of a deep stack */
+	bool lacks_switch_stacks; /* those taken at switches lack script frames, or a root */
 	/*
 	 * A switch's stack has lacked its goroutine. Until the thread blocks, all its waits for a
 	 * CPU go to its next samples, since moving only the cut ones would skew the shares.
@@ -42,10 +42,10 @@ struct account {
 	bool estimates_preemptions;
 	bool waits_at_stack;	 /* the last sample shows where the present wait is */
 	enum thread_state state; /* STATE_UNKNOWN after switches have been lost */
-	int64_t since;		 /* up to when its time is entered below */
+	int64_t since;		 /* its time up to here is in the sums below */
 	int64_t wait_start;
-	int64_t settled_at;
-	uint64_t cpus; /* a bit for each that it has run on: each has a timer of its own */
+	int64_t settled_at; /* when its missed samples were last charged */
+	uint64_t cpus;	    /* a bit for each that it has run on: each has a timer of its own */
 
 	/* What has not been charged yet. */
 	int64_t running;
@@ -57,8 +57,8 @@ struct account {
 	int64_t uncounted; /* weight that has not yet made up a period */
 
 	/* Of a thread that is polled. */
-	struct observed_thread_clock reading; /* the last, which outlasts account_open() */
-	int64_t longest_wait;		      /* that a stack which is found now can stand for */
+	struct observed_thread_clock reading; /* the latest; account_open() keeps it */
+	int64_t longest_wait;		      /* the most that a stack found now is charged */
 	int64_t unsampled_system_time;
 };
 
@@ -70,18 +70,18 @@ struct accounts {
 	int64_t start; /* time outside these is not charged */
 	int64_t end;
 
-	int64_t counted; /* all that the kernel's counter should show */
+	int64_t counted; /* running time so far, to compare with the kernel's counter */
 	/*
 	 * Running time that no sample has been charged for. When related threads take turns on a
 	 * CPU, the kernel lets them swap timers, so that one gets the samples that another lacks.
 	 * Markers are therefore never charged more than this sum.
 	 */
 	int64_t uncharged;
-	int64_t surplus;    /* periods that were sampled in threads that had not run them */
-	int64_t lost_until; /* samples */
+	int64_t surplus; /* periods sampled in threads that had not run for so long */
+	int64_t samples_lost_until;
 	int64_t throttled_until;
-	int64_t blind_until; /* switches */
-	int64_t uncounted[GAP_CAUSE_COUNT];
+	int64_t switches_lost_until;
+	int64_t uncounted[GAP_CAUSE_COUNT]; /* weight that has not yet made up a period */
 };
 
 void account_deinit(struct account *account);
@@ -111,10 +111,10 @@ void account_switch(struct accounts *accounts, struct account *account,
 void account_read_clock(struct accounts *accounts, struct account *account,
 			const struct observation *observation);
 
-/* Enters the time up to `time`, and charges a long wait as far as it has gone. */
+/* Adds the time up to `time`, and charges a long wait as far as it has gone. */
 void account_advance(struct accounts *accounts, struct account *account, int64_t time);
 
-/* Charges the timer's missed samples, but for `*stolen`, which is lowered by what it explains. */
+/* Charges the timer's missed samples to a marker. Those within `*stolen` time only lower that. */
 void account_settle(struct accounts *accounts, struct account *account, int64_t time,
 		    int64_t *stolen);
 

@@ -38,7 +38,7 @@ static void check_reach(struct binary *binary)
 	save_for_symbolizer(binary);
 }
 
-/* An inode stays the same when its file is overwritten. A time in the future proves nothing. */
+/* An overwritten file keeps its inode, so only its time tells, unless that lies in the future. */
 static bool was_written_since_mapped(const struct binary *binary)
 {
 	const struct observation *origin = binary->origin;

@@ -1,5 +1,5 @@
 /*
- * Holds the CPU time that has been counted for a process against the process's own clock. They
+ * Compares the CPU time that has been counted for a process with the process's own clock. They
  * differ in two ways. The count misses threads and children that were too brief to see, and the
  * time that each takes to end. And it goes on while a hypervisor keeps the CPU.
  */
@@ -19,7 +19,7 @@ struct cpu_clock {
 	struct cpu_total children; /* those that have ended */
 	int64_t counted_at_reading;
 	bool has_reading;
-	bool is_due; /* there is news that a reading could be held against */
+	bool is_due; /* the count has changed, so the clock should be read again */
 };
 
 struct clock_difference {

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -14,8 +13,8 @@
 struct jit_names {
 	struct perf_map_location location;
 	char *path;
-	int64_t read_at; /* as clock_now() tells it */
-	uint64_t inode;	 /* of `map` */
+	int64_t next_update; /* for an earlier time, all is known already */
+	uint64_t inode;	     /* of `map` */
 	struct perf_map *map;
 	const struct module *late_map;
 	struct error *refusal;
@@ -42,7 +41,7 @@ void jit_names_add_dump(struct jit_names *names, int folder, const char *path)
 	struct perf_map_location location = names->location;
 
 	location.folder = folder;
-	if (location.is_timed) /* the records of a later process will never be due */
+	if (location.is_timed) /* a later process's records are later than all samples */
 		location.end = 0;
 	jit_names_destroy(names->dump);
 	names->dump = jit_names_create(location, path);
@@ -76,8 +75,8 @@ static struct error *check_file(const struct jit_names *names, const struct stat
 	return NULL;
 }
 
-/* Turns to the file that now has the name. If none has, the one that is open still counts. */
-static struct error *follow_name(struct jit_names *names)
+/* Opens the file at the path, if that is a new one. If there is none, the old one stays in use. */
+static struct error *reopen(struct jit_names *names)
 {
 	AUTO_CLOSE int handle = openat(names->location.folder, text_basename(names->path),
 				       O_PATH | O_NOFOLLOW | O_CLOEXEC);
@@ -104,18 +103,16 @@ void jit_names_update(struct jit_names *names, int64_t time)
 		jit_names_update(names->dump, time);
 
 	const struct perf_map_location *location = &names->location;
-	struct error *error = NULL;
 
-	if (time >= names->read_at) {
-		names->read_at = location->is_complete ? INT64_MAX : clock_now();
-		error = follow_name(names);
-	} else if (!location->is_complete) {
+	if (time < names->next_update)
 		return;
-	}
+	names->next_update = location->is_complete ? INT64_MAX : clock_now();
+
+	struct error *error = location->is_complete && names->map ? NULL : reopen(names);
+	int64_t until = location->is_complete && location->is_timed ? time : INT64_MAX;
+
 	if (!error && names->map && !names->refusal)
-		error = location->is_complete ?
-				perf_map_replay(names->map, location->is_timed ? time : MAX_TIME) :
-				perf_map_update(names->map);
+		error = perf_map_update(names->map, until, &names->next_update);
 	names->refusal = error_first(names->refusal, error_wrap(error, "%s", names->path));
 }
 

@@ -10,14 +10,14 @@ struct jit_names;
 
 bool is_jitdump_path(const char *path);
 
-/* Takes over the location's descriptor, that of the folder of `path`. NULL is the perf map. */
+/* Takes over `location.folder`, in which `path` lies. A NULL path is the process's perf map. */
 struct jit_names *jit_names_create(struct perf_map_location location, const char *path);
 void jit_names_destroy(struct jit_names *names);
 
 /* Reads the jitdump file at `path` too. Takes over `folder`, a descriptor of where that lies. */
 void jit_names_add_dump(struct jit_names *names, int folder, const char *path);
 
-/* Makes sure of having all that the map said at `time`. */
+/* Reads the files again, unless all that they had at `time` is known. */
 void jit_names_update(struct jit_names *names, int64_t time);
 
 /* The frame of the function that holds `address`, or NULL. */

@@ -34,10 +34,10 @@ struct process_model_options {
 	enum unwind_method method;
 	const char *language;  /* whose frames are shown, as --lang has it; or NULL */
 	bool keeps_native;     /* the runtime's own frames are shown too */
-	bool has_readers;      /* they must hear of a Go program before its first sample */
+	bool has_readers;      /* readers must know of a Go program before its first sample */
 	bool regions_only;     /* samples outside the regions that threads mark are left out */
 	uint64_t recording_id; /* for each struct thread */
-	int32_t held_pid;      /* a command that waits to be executed, and starts then; or 0 */
+	int32_t held_pid;      /* a launched command, which starts at its exec; or 0 */
 	struct account_rules rules;
 	/* These must outlive the model. */
 	const struct label_set *labels; /* for every sample; or NULL */
@@ -66,13 +66,13 @@ void process_model_advance(struct process_model *model, int64_t time);
  */
 int64_t process_model_read_user_tasks(struct process_model *model, int64_t horizon, int64_t now);
 
-/* Charges their waits as far as they have gone. */
+/* Charges the waits of those tasks up to the present. */
 void process_model_charge_user_tasks(struct process_model *model);
 
-/* Charges all that is left at the end of the recording, and tells of the remaining processes. */
+/* Charges all that is left at the end of the recording, and writes the processes that ended. */
 void process_model_close(struct process_model *model, int64_t time);
 
-/* Has each process told again before its next sample, for a stream that stands alone. */
+/* Repeats each process's record before its next sample, so that a new stream stands alone. */
 void process_model_begin_stream(struct process_model *model);
 
 /* Calls `read` for each process that wants a PROCESS_CLOCK. It must not call the model. */

@@ -22,7 +22,7 @@ static void end_task(struct process_model *model, struct task *task)
 	user_tasks_end(process);
 	process->ended_at = model->time;
 
-	/* A poll may see the end of a parent first, which has then passed its count on already. */
+	/* A poll may see a parent end first. Its time has then gone to its own parent already. */
 	for (int i = 0; parent && i < MAX_ANCESTORS; i++) {
 		cpu_clock_add_child(&parent->clock, &process->clock);
 		parent = parent->live_tasks ?
@@ -50,7 +50,7 @@ struct task *model_enter_task(struct process_model *model, const struct observat
 	return task_table_add(&model->tasks, observation->pid, observation->tid, observation->time);
 }
 
-/* A process that has ended already most likely had the same root folder as its ancestors. */
+/* If the process has gone, its file is looked for through its ancestors, in their root folders. */
 static struct binary *find_binary(struct process_model *model, const struct process *process,
 				  const struct observation *mapping, unsigned flags)
 {
@@ -91,6 +91,16 @@ static bool is_remapped_text(struct process *process, const struct observed_mapp
 	return binary->flags & MODULE_MAIN;
 }
 
+static void add_jitdump(const struct task *task, const char *path, int64_t time)
+{
+	struct host *host = task->process->host;
+	AUTO_FREE char *folder = text_format("%.*s", (int)(text_basename(path) - path), path);
+
+	if (host->open_path)
+		jit_names_add_dump(task_jit_names(task, time),
+				   host->open_path(host, task->tid, folder), path);
+}
+
 static void add_mapping(struct process_model *model, const struct observation *observation)
 {
 	const struct observed_mapping *mapping = &observation->mapping;
@@ -99,12 +109,12 @@ static void add_mapping(struct process_model *model, const struct observation *o
 	struct region region = { mapping->start, mapping->start + mapping->size,
 				 mapping->start - mapping->file_offset, NULL };
 	AUTO_FREE char *path = mapping_plain_path(mapping);
-	/* The executable is the first that an exec maps or /proc lists. It may come again. */
+	/* The executable is the first file that is mapped, and may have several mappings. */
 	unsigned flags = !process->program || !strcmp(process->program, path) ? MODULE_MAIN : 0;
 
 	/* A runtime maps this file for no other reason than to tell profilers of it. */
 	if (is_jitdump_path(mapping->path)) {
-		task_add_jitdump(task, mapping->path, observation->time);
+		add_jitdump(task, mapping->path, observation->time);
 		return;
 	}
 	if (mapping_has_file(mapping)) {
@@ -159,6 +169,28 @@ static void mark_start(const struct process_model *model, struct process *proces
 	process->details.start = time_add(model->time, model->options.host->epoch_offset);
 }
 
+/* Gives a new task the name of its creator, and a new process the mappings of its parent. */
+static void inherit(struct task_table *table, struct task *task, struct observed_parent parent)
+{
+	const struct task *creator = task_table_find(table, parent.tid);
+	const struct process *original = task_table_find_process(table, parent.pid);
+	struct process *process = task->process;
+
+	if (creator && creator != task) {
+		task_rename(task, creator->comm);
+		task->cgroup = creator->cgroup;
+	}
+	if (!original || original == process)
+		return;
+	task_table_forget_code(table, process);
+	process->described_at =
+		original->described_at < task->known_at ? original->described_at : 0;
+	address_space_copy(&process->space, &original->space);
+	process->program = original->program ? text_copy(original->program) : NULL;
+	if (original->details.command)
+		process->details.command = text_copy(original->details.command);
+}
+
 static void apply_fork(struct process_model *model, const struct observation *observation)
 {
 	struct task *task = task_table_find(&model->tasks, observation->tid);
@@ -177,7 +209,7 @@ static void apply_fork(struct process_model *model, const struct observation *ob
 		return;
 	if (is_new_process)
 		user_tasks_end(task->process);
-	task_table_inherit(&model->tasks, task, observation->parent);
+	inherit(&model->tasks, task, observation->parent);
 	if (model->accounts.rules.follows_threads)
 		account_open(&task->account, model->time, STATE_RUNNABLE);
 	pthread_mutex_lock(&task->process->lock);
@@ -199,7 +231,7 @@ static void apply_exec(struct process_model *model, const struct observation *ob
 	struct process *process = task->process;
 	const struct account_rules *rules = &model->accounts.rules;
 	bool is_held = process->pid && process->pid == model->options.held_pid;
-	/* The start tells processes apart in the stream, so one that has been written must stay. */
+	/* A process is known in the stream by its start, which is fixed once it is written. */
 	bool starts_now = is_held && !process->is_announced;
 
 	/* A thread that calls exec takes over the id of its leader, which has ended by then. */
@@ -208,7 +240,7 @@ static void apply_exec(struct process_model *model, const struct observation *ob
 	task->has_ended = false;
 	task->origin = 0;
 	process->described_at = model->time;
-	/* A source may have added threads already that were born after it. */
+	/* Threads that a source has added ahead of time were born after the exec, and stay. */
 	for (struct task *other = process->tasks; other; other = other->next)
 		if (other != task && other->known_at <= model->time)
 			end_task(model, other);
@@ -249,7 +281,7 @@ static void apply_exit(struct process_model *model, const struct observation *ob
 	end_task(model, task);
 }
 
-/* The labels of a thread may be ended long after the thread itself. */
+/* News that a thread has no labels may come long after its end, and must not add it again. */
 static void apply_labels(struct process_model *model, const struct observation *observation)
 {
 	struct task *task = observation->labels.size ?

@@ -118,7 +118,7 @@ void model_emit_sample(struct accounts *accounts, struct account *account,
 	if (charge->state == STATE_BLOCKED && !charge->gap && user_tasks_explain_wait(task))
 		return;
 
-	/* What was lost may have been inside a region. */
+	/* Lost samples are kept, since they may have been inside a region. */
 	if (!label_sample(model, task, &sample) && model->options.regions_only &&
 	    charge->gap != GAP_LOST)
 		return;

@@ -115,7 +115,7 @@ static void apply_process_clock(struct process_model *model, const struct observ
 	struct task *leader = task_table_find(&model->tasks, observation->pid);
 	size_t running = 0;
 
-	if (!process || model->time < model->accounts.blind_until)
+	if (!process || model->time < model->accounts.switches_lost_until)
 		return;
 
 	/* A child's last moments will show in its parent's clock, and must not count twice. */
@@ -144,7 +144,7 @@ static void apply_counter(struct process_model *model, const struct observation 
 
 	accounts->counted += missed;
 	account_add_missed(accounts, &model_enter_task(model, observation)->account,
-			   accounts->lost_until ? GAP_LOST : GAP_UNSAMPLED, missed);
+			   accounts->samples_lost_until ? GAP_LOST : GAP_UNSAMPLED, missed);
 }
 
 static void apply_loss(struct process_model *model, const struct observed_loss *loss)
@@ -154,10 +154,10 @@ static void apply_loss(struct process_model *model, const struct observed_loss *
 	if (loss->kind == LOSS_BY_THROTTLING)
 		accounts->throttled_until = MAX(accounts->throttled_until, loss->until);
 	else if (loss->kind != LOSS_OF_SIDEBAND)
-		accounts->lost_until = MAX(accounts->lost_until, loss->until);
+		accounts->samples_lost_until = MAX(accounts->samples_lost_until, loss->until);
 	if (loss->kind != LOSS_OF_SWITCHES)
 		return;
-	accounts->blind_until = MAX(accounts->blind_until, loss->until);
+	accounts->switches_lost_until = MAX(accounts->switches_lost_until, loss->until);
 	TABLE_FOR_EACH(entry, &model->tasks.tasks) {
 		struct task *task = entry->pointer;
 

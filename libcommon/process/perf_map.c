@@ -31,9 +31,8 @@ struct perf_map {
 	uint64_t position;  /* up to which the file has been taken in */
 	uint64_t tail_hash; /* of the bytes before that */
 	bool is_in_long_line;
-	bool is_jitdump;    /* then its records stand for the lines */
+	bool is_jitdump;    /* it has records in place of lines */
 	bool counts_ticks;  /* its times are the processor's ticks, so ours do not compare */
-	int64_t next_time;  /* of the record at which a replay has stopped */
 	struct table moves; /* from the offset of a record that moves code to that of its name */
 	/* To the offset of the line. New functions go into a small map, which is quick to sort. */
 	struct range_map recent;
@@ -137,7 +136,7 @@ static struct cursor read_at(const struct perf_map *map, uint64_t offset, void *
 	return cursor_over(bytes, count < 0 ? 0 : (size_t)count);
 }
 
-/* Sorts the functions. Of two that overlap, the one that was named first has been freed. */
+/* Sorts the functions. Of two that overlap the earlier goes, since its memory has been reused. */
 static void keep_latest(struct range_map *functions)
 {
 	size_t count = 0;
@@ -155,7 +154,7 @@ static void keep_latest(struct range_map *functions)
 	functions->count = count;
 }
 
-static void settle(struct perf_map *map)
+static void merge_recent(struct perf_map *map)
 {
 	for (size_t i = 0; i < map->recent.count; i++)
 		*PUSH(&map->settled) = map->recent.items[i];
@@ -178,7 +177,7 @@ static uint64_t offset_of_name(const struct perf_map *map, const struct range *f
 }
 
 /* Returns false at the end of the whole records, or at one that is later than `until`. */
-static bool take_record(struct perf_map *map, uint64_t file_size, int64_t until)
+static bool take_record(struct perf_map *map, uint64_t file_size, int64_t until, int64_t *next_time)
 {
 	uint8_t bytes[RECORD_FIELDS_SIZE];
 	struct cursor head = read_at(map, map->position, bytes, sizeof(bytes));
@@ -187,13 +186,13 @@ static bool take_record(struct perf_map *map, uint64_t file_size, int64_t until)
 	if (!record.size || record.size > file_size - map->position)
 		return false;
 	if (record.time > until && !map->counts_ticks) {
-		map->next_time = record.time;
+		*next_time = record.time;
 		return false;
 	}
 	if (record.old_start && record.start < record.end &&
 	    map->moves.count < PERF_MAP_MAX_FUNCTIONS) {
 		if (map->recent.count > MAX_SORTED_FOR_A_MOVE)
-			settle(map);
+			merge_recent(map);
 		keep_latest(&map->recent);
 
 		const struct range *moved = find_function(map, record.old_start);
@@ -238,11 +237,11 @@ static uint64_t hash_tail(const struct perf_map *map)
 	return hash_bytes(0, tail.next, cursor_left(&tail));
 }
 
-static struct error *read_on(struct perf_map *map, int64_t until)
+struct error *perf_map_update(struct perf_map *map, int64_t until, int64_t *next_time)
 {
 	struct stat status = { 0 };
 
-	/* A file that has only been emptied tells nothing new. */
+	/* An empty file may be about to be written anew, and until then the old names hold. */
 	if (fstat(map->descriptor, &status) != 0 || !status.st_size)
 		return NULL;
 	if (status.st_size > PERF_MAP_MAX_SIZE) {
@@ -264,9 +263,9 @@ static struct error *read_on(struct perf_map *map, int64_t until)
 		map->counts_ticks = cursor_u64(&head) & JITDUMP_ARCH_TIMESTAMP;
 	}
 	while (map->position < size &&
-	       (map->is_jitdump ? take_record(map, size, until) : take_lines(map))) {
+	       (map->is_jitdump ? take_record(map, size, until, next_time) : take_lines(map))) {
 		if (map->recent.count > MIN_RECENT + map->settled.count / 8)
-			settle(map);
+			merge_recent(map);
 		if (map->settled.count > PERF_MAP_MAX_FUNCTIONS) {
 			start_over(map);
 			return error_create("it names more than the limit of %d functions",
@@ -278,19 +277,6 @@ static struct error *read_on(struct perf_map *map, int64_t until)
 		map->tail_hash = hash_tail(map);
 	}
 	return NULL;
-}
-
-struct error *perf_map_update(struct perf_map *map)
-{
-	return read_on(map, INT64_MAX);
-}
-
-struct error *perf_map_replay(struct perf_map *map, int64_t time)
-{
-	if (time < map->next_time)
-		return NULL;
-	map->next_time = INT64_MAX;
-	return read_on(map, time);
 }
 
 const struct frame *jit_frame(const char *name, struct catalog *catalog)

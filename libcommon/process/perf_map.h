@@ -20,14 +20,12 @@ struct perf_map *perf_map_create(int descriptor);
 void perf_map_destroy(struct perf_map *map);
 DEFINE_AUTO(perf_map);
 
-/* Takes in the lines that are new. Past a limit, this fails and the map is left empty. */
-MUST_CHECK struct error *perf_map_update(struct perf_map *map);
-
 /*
- * The same for a file that no longer grows. Of a jitdump file it takes the records up to `time`,
- * since later code may lie where earlier code did. It costs nothing unless a record is due.
+ * Takes in the lines that are new. Past a limit, this fails and the map is left empty. In a jitdump
+ * file later code may lie where earlier code did, so it stops at the first record that is later
+ * than `until`, and sets `next_time` to that record's.
  */
-MUST_CHECK struct error *perf_map_replay(struct perf_map *map, int64_t time);
+MUST_CHECK struct error *perf_map_update(struct perf_map *map, int64_t until, int64_t *next_time);
 
 /* The frame of the function that was last said to hold `address`, or NULL. */
 const struct frame *perf_map_frame(struct perf_map *map, uint64_t address, struct catalog *catalog);

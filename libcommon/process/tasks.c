@@ -1,8 +1,5 @@
 #include "process/tasks.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "base/clock.h"
 
 #define MAX_SPINNING (100 * MICROSECOND)
@@ -20,16 +17,6 @@ struct jit_names *task_jit_names(const struct task *task, int64_t time)
 			NULL);
 	jit_names_update(process->jit, time);
 	return process->jit;
-}
-
-void task_add_jitdump(const struct task *task, const char *path, int64_t time)
-{
-	struct host *host = task->process->host;
-	AUTO_FREE char *folder = text_format("%.*s", (int)(text_basename(path) - path), path);
-
-	if (host->open_path)
-		jit_names_add_dump(task_jit_names(task, time),
-				   host->open_path(host, task->tid, folder), path);
 }
 
 void task_stack_carry_over(struct task_stack *stack, struct catalog *catalog)
@@ -193,25 +180,4 @@ void task_table_deinit(struct task_table *table)
 		destroy_task(table, entry->pointer);
 	table_deinit(&table->tasks);
 	table_deinit(&table->processes);
-}
-
-void task_table_inherit(struct task_table *table, struct task *task, struct observed_parent parent)
-{
-	const struct task *creator = task_table_find(table, parent.tid);
-	const struct process *original = task_table_find_process(table, parent.pid);
-	struct process *process = task->process;
-
-	if (creator && creator != task) {
-		task_rename(task, creator->comm);
-		task->cgroup = creator->cgroup;
-	}
-	if (!original || original == process)
-		return;
-	task_table_forget_code(table, process);
-	process->described_at =
-		original->described_at < task->known_at ? original->described_at : 0;
-	address_space_copy(&process->space, &original->space);
-	process->program = original->program ? text_copy(original->program) : NULL;
-	if (original->details.command)
-		process->details.command = text_copy(original->details.command);
 }

@@ -19,14 +19,14 @@
 struct process {
 	struct host *host;
 	int32_t pid;
-	struct task *tasks; /* the first */
+	struct task *tasks; /* the first of a list */
 	size_t live_tasks;
 	struct address_space space;
 	struct jit_names *jit; /* see task_jit_names() */
 	struct cpu_clock clock;
 	struct polled_process polled;
 	struct user_tasks *user_tasks; /* NULL until a pass has looked for them */
-	int64_t described_at;	       /* from /proc, after sideband records were lost */
+	int64_t described_at;	       /* when /proc was last read to replace lost records */
 
 	pthread_mutex_t lock; /* over the next four, and `inner_tid` and `script_sp` */
 	struct process_runtime runtime;
@@ -38,7 +38,7 @@ struct process {
 	struct process_details details;
 	char *program;	   /* the path of its executable, or NULL */
 	int descriptor;	   /* see host.open_process; or -1 */
-	int64_t ended_at;  /* with its last thread; or 0 */
+	int64_t ended_at;  /* when its last thread ended; or 0 */
 	int64_t title_due; /* when to read its command again; 0 if that is final */
 	bool is_announced;
 };
@@ -52,7 +52,7 @@ struct frame_list {
 /* Where a thread was at its last sample. */
 struct task_stack {
 	struct frame_list frames; /* root first */
-	unsigned flags;		  /* SAMPLE_ */
+	unsigned flags;		  /* as in struct sample */
 	uint64_t sp;		  /* or 0 */
 	const char *syscall;
 	struct stack_flaws flaws;
@@ -64,18 +64,18 @@ struct task {
 	uint64_t script_sp; /* of its last sample, if a runtime had frames in that; else 0 */
 	struct process *process;
 	struct task *next;  /* in its process */
-	struct task **link; /* what points to it there */
+	struct task **link; /* the pointer to it in that list */
 	char comm[64];
-	const struct thread *thread; /* NULL until a sample needs it, and again after a change */
+	const struct thread *thread; /* NULL until a sample needs it, and after a renaming */
 	bool has_ended;
 	bool is_listed_as_blocked;
 	int64_t known_at; /* when it ended, or else when it was last known to exist */
-	uint32_t origin;  /* the highest that its observations have had */
+	uint32_t origin;  /* the highest observation.origin so far */
 	uint64_t cgroup;
 	char *waker;		  /* of its present wait, or NULL */
-	struct label_log *labels; /* that it has set itself */
+	struct label_log *labels; /* see labels.h */
 	struct task_stack stack;
-	uint64_t idle_sp; /* with which it has last waited for tasks to wake; or 0 */
+	uint64_t idle_sp; /* its sp when its event loop was last found idle; or 0 */
 	struct polled_task polled;
 	struct account account;
 };
@@ -91,8 +91,6 @@ struct task_table {
 
 /* The names of the code that the task's process generates, as of `time` at least. */
 struct jit_names *task_jit_names(const struct task *task, int64_t time);
-
-void task_add_jitdump(const struct task *task, const char *path, int64_t time);
 
 /* Replaces the frames by their copies in another catalog. */
 void task_stack_carry_over(struct task_stack *stack, struct catalog *catalog);
@@ -124,6 +122,3 @@ struct task *task_table_add(struct task_table *table, int32_t pid, int32_t tid, 
 
 /* Destroys the task, and its process if that has no other. */
 void task_table_remove(struct task_table *table, struct task *task);
-
-/* Gives a new task the name of its creator, and a new process the mappings of its parent. */
-void task_table_inherit(struct task_table *table, struct task *task, struct observed_parent parent);

@@ -31,7 +31,7 @@ struct user_wait {
 	uint64_t pass;
 	size_t stride;
 	int64_t since;	 /* up to when it has been charged */
-	bool has_lasted; /* from one pass to the next; or else it stands for any number of waits */
+	bool has_lasted; /* two passes have seen it; otherwise it may be many short waits */
 	enum thread_state state;
 	struct task_stack stack;
 	struct buffer texts; /* the task's name, the reason, and its labels, each with a NUL */
@@ -40,7 +40,7 @@ struct user_wait {
 /* Those of one process. */
 struct user_tasks {
 	struct process_model *model;
-	struct task proxy; /* the thread of their samples, which has no id */
+	struct task proxy; /* stands for a thread in their samples, and has no id */
 	size_t searched_regions;
 	struct user_task_reader *reader; /* or NULL */
 	struct user_task_pass pass;

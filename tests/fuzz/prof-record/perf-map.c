@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	     done += piece, piece = size - done) {
 		if (write(file, bytes + done, piece) < 0)
 			break;
-		error_destroy(perf_map_update(map));
+		error_destroy(perf_map_update(map, INT64_MAX, &(int64_t){ 0 }));
 		for (uint64_t address = 1; address; address <<= 1)
 			perf_map_frame(map, address, &catalog);
 	}

@@ -26,7 +26,7 @@ static void fixture_deinit(struct fixture *fixture)
 
 static const char *name_at(struct fixture *fixture, uint64_t address)
 {
-	CHECK_OK(perf_map_update(fixture->map));
+	CHECK_OK(perf_map_update(fixture->map, INT64_MAX, &(int64_t){ 0 }));
 
 	const struct frame *frame = perf_map_frame(fixture->map, address, &fixture->catalog);
 	return frame ? frame->name : "none";
@@ -97,7 +97,8 @@ TEST(too_many_functions_are_refused)
 	for (int i = 0; i < 2 * PERF_MAP_MAX_FUNCTIONS; i++)
 		fprintf(file, "%x 1 f\n", i);
 	fclose(file);
-	CHECK_ERROR(perf_map_update(fixture.map), "limit of 500000 functions");
+	CHECK_ERROR(perf_map_update(fixture.map, INT64_MAX, &(int64_t){ 0 }),
+		    "limit of 500000 functions");
 }
 
 static void write_words(const struct fixture *fixture, const uint64_t *words, size_t size)
