@@ -147,7 +147,7 @@ static void announce_programs(const struct profile *profile)
 			continue;
 		size_t index = table_index(&indexes, (uintptr_t)path);
 
-		if (index == programs.count)
+		if (index >= programs.count)
 			*PUSH(&programs) = (struct program){ path, 0 };
 		programs.items[index].weight += stack->weight;
 		whole += stack->weight;

@@ -57,7 +57,7 @@ static struct pid_cost *rank_pids(const struct profile *profile, size_t *pid_cou
 		union dictionary_value *seen = DICTIONARY_AT(&processes, thread->recording_id,
 							     (uintptr_t)thread->host, index);
 
-		if (index == costs.count)
+		if (index >= costs.count)
 			*PUSH(&costs) = (struct pid_cost){ .pid = thread->pid };
 		costs.items[index].process_count += seen->number++ == 0;
 		costs.items[index].weight += profile->stacks.items[i].weight;
