@@ -12,11 +12,7 @@
 /* The longest real name takes about a millisecond. */
 #define MAX_CPU_TIME (100 * MILLISECOND)
 
-/*
- * libiberty keeps arrays on the stack that grow with the square of a name's length. A name that is
- * too long for the caller's stack gets a thread with one of its own, of which little is touched.
- */
-enum { STACK_PER_SQUARED_BYTE = 4, MAX_SHORT_NAME = 1024 };
+enum { MAX_BORROWED_STACK = 3 << 20 };
 
 struct demangling {
 	const char *name;
@@ -53,6 +49,25 @@ static void *run_libiberty(void *context)
 	return NULL;
 }
 
+/*
+ * libiberty recurses as deep as a name is long. It also keeps an array on the stack with an element
+ * for each pair of a template and a reference, whose codes are I, and R or O.
+ */
+static size_t stack_needed(const char *name)
+{
+	enum { PER_BYTE = 512, PER_PAIR = 64 };
+	size_t templates = 0;
+	size_t references = 0;
+	size_t length = 0;
+
+	for (; name[length]; length++) {
+		templates += name[length] == 'I';
+		references += name[length] == 'R' || name[length] == 'O';
+	}
+	return PER_BYTE * length + PER_PAIR * templates * references;
+}
+
+/* Only a thread can be given a stack of any size. If there is no room, the name stays mangled. */
 static void run_with_stack(struct demangling *job, size_t stack_size)
 {
 	pthread_attr_t attributes;
@@ -81,10 +96,10 @@ char *demangle(const char *name)
 	/* Rust goes first, because its older names are valid C++ names too. */
 	if (rust_legacy_demangle(stem, &job.text))
 		job.succeeded = true;
-	else if (length <= MAX_SHORT_NAME)
+	else if (stack_needed(stem) <= MAX_BORROWED_STACK)
 		run_libiberty(&job);
 	else
-		run_with_stack(&job, STACK_PER_SQUARED_BYTE * length * length);
+		run_with_stack(&job, MAX_BORROWED_STACK + stack_needed(stem));
 	if (job.succeeded && job.text.size)
 		demangled = text_format("%s%s", buffer_text(&job.text),
 					strcmp(strchrnul(name, '@'), PLT_SUFFIX) == 0 ? PLT_SUFFIX :

@@ -256,8 +256,7 @@ static bool add_own_name(struct mangler *mangler, struct die entry, const char *
 	return true;
 }
 
-/* Whether a class without a name is that of a lambda. Sets `call` to its operator(), if it has one.
- */
+/* Whether a class without a name is a lambda's. Sets `call` to its operator(), or to none. */
 static bool is_closure(struct mangler *mangler, struct die type, struct die *call)
 {
 	struct die_walk members = die_walk_begin(type, CHILDREN);

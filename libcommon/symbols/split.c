@@ -109,8 +109,7 @@ static struct error *try_object(const char *path, const struct skeleton_unit *sk
 	for (size_t i = 0; i < file->elf->section_count; i++)
 		if (strcmp(file->elf->sections[i].name, ".debug_info.dwo") == 0)
 			file->sections[SECTION_INFO] = &file->elf->sections[i];
-	/* A program may have more objects than a process has descriptors, so each is read at once.
-	 */
+	/* A program may have more objects than we have descriptors, so each is read at once. */
 	for (enum section_id id = 0; id < SECTION_COUNT; id++)
 		dwarf_file_seek(file, id, 0);
 	dwarf_file_list_units(file, UINT64_MAX);
