@@ -135,7 +135,7 @@ damage_names() {
 	is_refused '\xef\xbb\xbfthreadcreate profile: total 7\r\n6 @\r\n' "one of Go's text dumps"
 	is_refused 'goroutine 1 [running]:\nmain.main()\n\t/a.go:5 +0x1\n' "one of Go's text dumps"
 	is_refused 'go 1.19 trace\0\0\0' 'an execution trace of Go'
-	is_refused '```json\n{"nodes":[]}\n```\n' 'a code fence of Markdown'
+	is_refused '```json\n{"nodes":[]}\n' 'a code fence of Markdown'
 	is_refused '// saved today\n{"nodes":[]}\n' 'JSON with comments'
 	is_refused 'PERFILE2h\0\0\0' "perf's own binary format"
 	assert_line --partial 'prof-import'

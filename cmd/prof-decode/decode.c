@@ -25,8 +25,7 @@ static struct error *print_events(struct reader *reader, event_printer *print,
 			header = event.header;
 		if (print)
 			print(&output->buffer, header, &event);
-		/* Reading may wait after a FLUSH or an END, so what has been printed goes out
-		 * first. */
+		/* Reading may block after a FLUSH or an END, so the output is sent first. */
 		TRY(event.type == EVENT_SAMPLE ? output_drain(output) : output_flush(output));
 	} while (event.type != EVENT_DONE);
 	return NULL;

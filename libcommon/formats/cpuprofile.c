@@ -40,7 +40,7 @@ struct v8_profile {
 	size_t step_count;
 };
 
-/* A node, with the room to sort it; and a profile, with the least of its lists. */
+/* Towards the limit on memory: a node with room to sort it, and the overhead of a profile. */
 enum { NODE_SIZE = 2 * sizeof(struct v8_node), PROFILE_SIZE = 4096 };
 
 struct cpuprofile_reader {
@@ -51,8 +51,7 @@ struct cpuprofile_reader {
 	struct dictionary thread_names; /* by pid and tid */
 	struct json_frames frames;
 
-	/* The members of an object come in any order, so each is kept here until its object ends.
-	 */
+	/* Members come in any order, so each is kept here until its object ends. */
 	struct v8_profile chunk;
 	struct {
 		double id;
@@ -551,7 +550,7 @@ static struct error *stack_on_previous(struct cpuprofile_reader *reader, struct 
 	return NULL;
 }
 
-/* Where the clock has run backwards, the ends of a run keep their times, and the rest adapt. */
+/* A run is a series of samples of one node. If the clock runs backwards, none passes its end. */
 static struct error *begin_run(struct cpuprofile_reader *reader)
 {
 	struct cursor steps = reader->steps;

@@ -1,5 +1,4 @@
-/* The kinds of profile in JSON. A document is read as each kind at once, into a reader of its own.
- */
+/* The kinds of profile in JSON. One pass over a document fills a reader for each kind. */
 #pragma once
 
 #include "formats/importer.h"

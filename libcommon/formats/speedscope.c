@@ -35,8 +35,7 @@ struct speedscope_reader {
 	struct buffer codes;
 	LIST_OF(double) values; /* the weight of each sample, or the time of each event */
 
-	/* The members of an object come in any order, so each is kept here until its object ends.
-	 */
+	/* Members come in any order, so each is kept here until its object ends. */
 	struct speedscope_profile draft;
 	struct buffer profile_name;
 	struct buffer unit;
@@ -254,8 +253,8 @@ static int compare_numbers(const void *first, const void *second)
 }
 
 /*
- * The format has no counts, and some writers join equal samples into one. So a weight near the
- * least is taken for that of one sample. The very least may be a timer's, catching up.
+ * The format has no counts, and some writers join equal samples into one. So the period is the
+ * 10th percentile of the weights. The minimum could come from a late timer that is catching up.
  */
 static uint64_t estimate_period(const struct speedscope_reader *reader,
 				const struct speedscope_profile *profile)

@@ -17,7 +17,7 @@ struct definitions {
 	struct definition_list strings;
 	struct definition_list modules;
 	struct definition_list frames; /* the last is `draft` until definitions_commit_frame() */
-	struct frame draft; /* most frames get their symbols next, so naming them waits */
+	struct frame draft; /* kept out of the catalog, since its SYMBOLS mostly follow at once */
 	struct definition_list threads;
 	struct definition_list labels;
 	size_t cost; /* towards MAX_DEFINITIONS_COST */

@@ -1,4 +1,4 @@
-/* Restores time order, which runs of samples disturb. */
+/* Puts samples back in time order. A stream has them in runs, each of one thread. */
 #pragma once
 
 #include "stream/event.h"

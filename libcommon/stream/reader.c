@@ -265,19 +265,14 @@ static void meet_cut(struct stream_reader *reader, struct event *event)
 static struct error *list_record(struct stream_reader *reader, const struct record *record,
 				 const struct event *event)
 {
-	static const char *const names[] = { NULL,
-					     "HEADER",
-					     "STRING",
-					     "MODULE",
-					     "FRAME",
-					     "SYMBOLS",
-					     "THREAD",
-					     "LABELS",
-					     "SAMPLES",
-					     "FLUSH",
-					     "END",
-					     [RECORD_PROCESS] = "PROCESS",
-					     [RECORD_STOP] = "STOP" };
+	static const char *const names[] = {
+		[RECORD_HEADER] = "HEADER",   [RECORD_STRING] = "STRING",
+		[RECORD_MODULE] = "MODULE",   [RECORD_FRAME] = "FRAME",
+		[RECORD_SYMBOLS] = "SYMBOLS", [RECORD_THREAD] = "THREAD",
+		[RECORD_LABELS] = "LABELS",   [RECORD_SAMPLES] = "SAMPLES",
+		[RECORD_FLUSH] = "FLUSH",     [RECORD_END] = "END",
+		[RECORD_PROCESS] = "PROCESS", [RECORD_STOP] = "STOP",
+	};
 	struct buffer *text = &reader->listing->buffer;
 	size_t size = cursor_left(&record->payload) + checksum_size(record->type);
 
