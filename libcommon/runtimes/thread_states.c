@@ -47,15 +47,20 @@ static void add_new_states(const struct state_list *list)
 {
 	bool walks_all = ++list->runtime->search_credit >= list->runtime->threads.count;
 	uint64_t state = 0;
+	uint64_t landmark = 0;
 	size_t known = 0;
 
 	if (walks_all)
 		list->runtime->search_credit = 0;
-	for (size_t i = 0; i < MAX_THREAD_STATES && (walks_all || known < KNOWN_STATES_A_SEARCH);
+	for (size_t i = 1; i <= MAX_THREAD_STATES && (walks_all || known < KNOWN_STATES_A_SEARCH);
 	     i++) {
 		state = list->next(list, state);
-		if (!state)
+		if (!state || state == landmark)
 			return;
+		/* Brent's test for a circle, which a list that is being changed may seem to have.
+		 */
+		if (!(i & (i - 1)))
+			landmark = state;
 		known = add_state(list, state) ? known + 1 : 0;
 	}
 }

@@ -41,6 +41,7 @@ static const struct program {
 
 struct parked {
 	struct target target;
+	const struct runtime_kind *kind;
 	int32_t tid;
 	uint64_t sp;
 	size_t stack_size;
@@ -78,6 +79,7 @@ static void park(struct parked *parked, const struct program *program)
 	while (!find_sp(parked))
 		usleep(1000);
 	find_image(target);
+	parked->kind = runtime_recognize(&target->image);
 	memory.pid = target->pid;
 	while (parked->stack_size < MAX_STACK_SIZE &&
 	       memory_source_copy(&memory.source, parked->sp + parked->stack_size, &word,
@@ -159,6 +161,9 @@ static size_t read_thread(struct runtime *runtime, const struct parked *parked, 
 		runtime->kind->name_threads(runtime, &names);
 	if (runtime->kind->find_lock)
 		runtime->kind->find_lock(runtime, parked->tid, &(struct lock_wait){ 0 });
+	if (runtime->kind->find_anchor)
+		runtime->kind->find_anchor(runtime, parked->tid, parked->sp,
+					   &(struct registers){ 0 });
 	for (size_t at = 0, found = 0; at < copy.size && found < skipped + (size_t)MAX_WALKS;
 	     at += 8) {
 		struct registers registers = registers_at(&copy, copy.address + at, pc_shift);
@@ -190,13 +195,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	struct damaged_memory damaged = { .source.read = read_damaged, .pid = parked->target.pid };
 	SCOPED(target_memory) memory = { .source = &damaged.source };
 	AUTO(runtime) runtime = NULL;
-	static const struct runtime_kind *kinds[COUNT_OF(programs)];
 
-	kinds[index] = kinds[index] ?: runtime_recognize(image);
-	if (runtime_open(kinds[index], image, &memory, &runtime))
+	if (runtime_open(parked->kind, image, &memory, &runtime))
 		abort();
-	/* The damage then begins when the runtime's tables have been found. Its names are read
-	 * anew. */
+	/* The damage then spares the runtime's tables. Names are read anew. */
 	if (starts_intact && !read_thread(runtime, parked, 0, 0))
 		abort();
 	dictionary_deinit(&runtime->cache);
