@@ -53,7 +53,7 @@ need_node() {
 @test "node: past the lines that are counted, a function has no line rather than a wrong one" {
 	need_node
 	{
-		echo 'function early() { fs.writeSync(1, `${process.pid} ${process.pid}\n`); fs.readSync(0, Buffer.alloc(1)); }'
+		printf '%s\n' 'function early() { fs.writeSync(1, `${process.pid} ${process.pid}\n`); fs.readSync(0, Buffer.alloc(1)); }'
 		yes '' | head -1100000
 		echo 'function late() { early(); } const fs = require("fs"); late();'
 	} >long.js

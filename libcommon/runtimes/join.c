@@ -52,7 +52,7 @@ struct walk_hook *runtime_join_begin(struct runtime_join *join, struct runtime *
 	return runtime->kind->step ? &join->hook : NULL;
 }
 
-/* Where the walked frame ends. That of the last is not known, so it holds only its own start. */
+/* Where the walked frame ends. The last one's end is not known, so it is given one byte. */
 static uint64_t frame_end(const struct walk *walk, size_t index)
 {
 	return index + 1 < walk->depth ? walk->frames[index + 1].sp : walk->frames[index].sp + 1;
@@ -81,7 +81,7 @@ static bool waits_for_condition(const struct runtime_join *join, const struct wa
 	return name && strstr(name, "pthread_cond_") && strstr(name, "wait");
 }
 
-/* Leaving out a frame of the runtime must not hide what it costs. */
+/* A frame of the runtime that is left out may leave a marker, such as [gc], in its place. */
 static void mark_own_work(struct runtime_join *join, const struct walk *walk, size_t index)
 {
 	struct runtime *runtime = join->runtime;

@@ -18,7 +18,7 @@
 
 enum { MAX_RUNTIME_DEPTH = 4096, MAX_RUNTIME_TEXT = 4096 };
 
-/* Generated code is called by the evaluator, and so lies this near to that on the machine stack. */
+/* The evaluator calls generated code, so their frames on the machine stack are this close. */
 enum { MAX_DISTANCE_TO_EVALUATOR = 1024 };
 
 /* One call of a function of the program. */
@@ -91,8 +91,8 @@ struct runtime {
 struct runtime_kind {
 	const char *name;    /* the word of --lang */
 	const char *library; /* how the name of its shared library begins, as "libpython" */
-	const char *symbol;  /* that library defines it, or an executable with it built in */
-	/* It may run the program as code of its own making, which has no call frame information. */
+	const char *symbol;  /* defined by that library, or by an executable that has it built in */
+	/* It may have a JIT, whose code has no call frame information. */
 	bool generates_code;
 	/* It waits for a condition variable only when it waits for its global lock. */
 	bool has_gil;
@@ -160,7 +160,7 @@ struct runtime_kind {
 
 extern const struct runtime_kind python_kind, hotspot_kind, v8_kind, ruby_kind, perl_kind, php_kind;
 
-/* Whether a file of that path is worth opening for runtime_recognize(), though not executed. */
+/* Whether a library of that path is worth opening for runtime_recognize(). */
 bool runtime_may_be_library(const char *path);
 
 /* The kind of runtime that `image` holds, or NULL. */

@@ -19,7 +19,7 @@ static bool is_goroutine(struct target_memory *memory, const struct go_layout *l
 	return g && target_u64(memory, g + layout->g_sched + GOBUF_G) == g;
 }
 
-/* It is the only slice of goroutines there. */
+/* allgs is the only slice of goroutines in .bss. */
 uint64_t go_find_allgs(struct target_memory *memory, struct address_range bss,
 		       const struct go_layout *layout)
 {
@@ -42,7 +42,7 @@ uint64_t go_find_allgs(struct target_memory *memory, struct address_range bss,
 	return 0;
 }
 
-/* Appends it with a NUL, and cuts it at one that it holds. */
+/* Appends a Go string and a NUL. A string that holds a NUL is cut there. */
 static void append_string(struct target_memory *memory, uint64_t string, struct buffer *text)
 {
 	uint64_t length = target_u64(memory, string + LENGTH);

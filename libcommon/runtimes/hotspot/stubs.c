@@ -25,8 +25,8 @@ static bool shows_frame(const struct path *path, const struct instruction *next,
 }
 
 /*
- * Sets where a routine's frame pointer is. That of SHA-512 needs the register for thousands of
- * instructions, and meanwhile keeps its value on the stack.
+ * Finds a routine's frame pointer, which may be on the stack: SHA-512 has other uses for the
+ * register over thousands of instructions.
  */
 static bool find_frame_pointer(struct jvm *jvm, struct code *code, uint64_t pc, struct term *fp)
 {

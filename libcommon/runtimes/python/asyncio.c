@@ -13,13 +13,13 @@ enum { PAGE_LIMIT = 32 << 10, DIGIT_BITS = 30 };
 /* A loop rounds its timeouts up to milliseconds, so a timer that is this late is still on time. */
 #define TIMER_TOLERANCE (2 * MILLISECOND)
 
-/* What the copy shows of a task. */
+/* What the cached pages show of a task. */
 struct reading {
 	struct asyncio_task *task;
 	enum user_task_state state;
 	bool is_wanted;
 	bool is_proved;
-	size_t drops; /* of the copy, by then */
+	size_t drops; /* how often the cache had been emptied by then */
 	uint64_t wait;
 };
 
@@ -45,7 +45,7 @@ static uint64_t mark_chain(struct asyncio *asyncio, const struct asyncio_task *t
 			   chain->frames, chain->count);
 }
 
-/* An owner may run on within the frame that holds the group, and that changes nothing here. */
+/* The owner of a TaskGroup may move within the frame that holds it, so that frame is left out. */
 static uint64_t mark_parent(struct asyncio *asyncio, const struct asyncio_task *child)
 {
 	struct asyncio_task *parent = child->parent;
@@ -148,7 +148,7 @@ static void append_name(struct asyncio *asyncio, uint64_t task, struct buffer *t
 		text, (uint32_t)digits | (has_two_digits ? digits >> 32 << DIGIT_BITS : 0), 10, 1);
 }
 
-/* Reads the task and its ancestors from the copy once more, to see what that takes. */
+/* Reads the task and its ancestors again from the cache, and checks each read in the target. */
 static bool prove(struct asyncio *asyncio, const struct asyncio_task *task)
 {
 	struct await_chain chain;
@@ -173,7 +173,7 @@ static void add_task(struct asyncio *asyncio, struct user_task_pass *pass,
 	make_stack(asyncio, reading->task);
 	append_name(asyncio, reading->task->address, &name);
 
-	/* With very many tasks, the copy that was proved may have had to make room. */
+	/* With very many tasks, the pages that were proved may have left the cache since. */
 	bool is_proved = reading->drops == asyncio->memory.drops ? reading->is_proved :
 								   prove(asyncio, reading->task);
 

@@ -7,7 +7,7 @@
 
 enum { MAX_AWAITS = 1024, MAX_TASK_ANCESTORS = 256 };
 
-/* What a type is to us, or a function by its name. */
+/* The kinds of object that matter here. A function is told by its name. */
 enum object_kind {
 	KIND_OTHER = 1,
 	KIND_TASK,
@@ -48,7 +48,7 @@ struct asyncio_task {
 	struct asyncio_task *parent; /* or NULL */
 	/* If the parent only holds its TaskGroup, and waits elsewhere: in how many frames. Or 0. */
 	size_t owner_depth;
-	uint64_t mark; /* a hash of where it is; 0 until that is needed */
+	uint64_t mark; /* a hash of its frames and its waiter; 0 until it is needed */
 };
 
 struct asyncio {

@@ -94,7 +94,7 @@ static uint64_t follow_link(struct asyncio *asyncio, uint64_t node)
 	return next && target_u64(&asyncio->memory, next + NODE_PREVIOUS) == node ? next : 0;
 }
 
-/* Where a task has come or gone during the walk, that goes back by one task and reads afresh. */
+/* If a task has come or gone during the walk, the walk goes back by one and reads afresh. */
 static void list_nodes(struct asyncio *asyncio, uint64_t head)
 {
 	size_t first = asyncio->tasks.count;

@@ -16,8 +16,7 @@ struct python_code {
 	bool is_read;
 	/* Its `function` is NULL for code that is the interpreter's own. */
 	struct runtime_frame frame;
-	/* Its `line` is that of this instruction, at which a caller mostly is in the next sample
-	 * too. */
+	/* The instruction whose line `frame` has. A caller mostly stays there. */
 	int64_t offset;
 	struct cursor line_table;
 };

@@ -106,7 +106,7 @@ static bool leads_to_root(struct python *python, uint64_t thread, uint64_t cfram
 
 /*
  * The CFrame of the caller of an evaluator that is filling in `cframe`, or 0. A register holds
- * that, or else its frame, which bears out a `previous` that may have been left there earlier.
+ * either that CFrame or its frame. The second shows that `previous` is not left over from earlier.
  */
 static uint64_t find_calling_cframe(struct python *python, uint64_t thread, uint64_t cframe,
 				    const struct registers *registers)

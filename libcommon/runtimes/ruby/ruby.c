@@ -54,8 +54,9 @@ static bool add_frames(struct ruby *ruby, uint64_t context, struct runtime_stack
 }
 
 /*
- * Sets `tags` to those of vm_exec(), innermost first. Only that sets a result of nil, but another
- * tag may have such a value by chance. So where they are too many, all must resume where two did.
+ * Sets `tags` to those of vm_exec(), innermost first. They are known by a result of nil, which
+ * another tag may have by chance. So if there are more than groups, only those are kept that resume
+ * at vm_exec()'s own address, which is learnt from two tags that agree.
  */
 static size_t find_tags(struct ruby *ruby, uint64_t tag, size_t groups, uint64_t *tags)
 {

@@ -73,7 +73,7 @@ static void add_javascript_frames(struct v8 *v8, const struct v8_frame *frame,
 	struct frame_key key = call_key(v8, frame, frames);
 	struct runtime_frame lineless = frame->function->frame;
 
-	/* That may be any word, and a search for code is slow. */
+	/* `other_pc` may be any word and a search is slow, so it must lie near known code. */
 	if (!frames && frame->other_pc - v8->recent_stream + CODE_RANGE_SIZE < 2 * CODE_RANGE_SIZE)
 		frames = compiled_frames(v8, frame, frame->other_pc);
 	if (!frames)

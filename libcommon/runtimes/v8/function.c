@@ -80,7 +80,7 @@ static void add_original_name(const struct definition *definition, const char *n
 	}
 }
 
-/* It is called after its line, and also its column where that might not be enough. */
+/* A function without a name is called after its line, and its column if others share the line. */
 static void add_anonymous(const struct definition *definition, uint32_t line, struct buffer *text)
 {
 	const struct outline *outline = &definition->script->outline;

@@ -63,7 +63,7 @@ static const struct {
 	{ FIELD(inlining_positions_index), { "DeoptimizationDataInliningPositionsIndex" } },
 };
 
-/* One that is zero has no bytes in the file. */
+/* Returns whether it is defined. One whose value is zero lies in .bss, and cannot be read. */
 static bool read_constant(struct runtime_image *image, const char *prefix, const char *name,
 			  int32_t *value)
 {
@@ -115,7 +115,7 @@ struct error *v8_layout_read(struct runtime_image *image, struct v8_layout *layo
 			layout->version = versions[i];
 	if (!layout->version.major)
 		return error_create("V8 %d.%d is not that of node 20, 22, 24 or 26", major, minor);
-	/* A pthread_mutex_t comes before that, and is larger there. */
+	/* A pthread_mutex_t precedes `owned_code`, and is larger on aarch64. */
 	if (image->elf->machine == EM_AARCH64 && major <= 12)
 		layout->version.wasm.owned_code += 8;
 	if (smi_shift != UNCOMPRESSED_SMI_SHIFT)

@@ -46,7 +46,7 @@ static uint8_t take_visible_ascii(struct cursor *text)
 	return 0;
 }
 
-/* A new build replaces the map too. Only ASCII is compared, which needs no decoding. */
+/* A script that has been rebuilt has a new map. Only ASCII is compared, which needs no decoding. */
 static struct error *check_unchanged(struct v8 *v8, const char *path, struct cursor text)
 {
 	AUTO(source) source = NULL;
