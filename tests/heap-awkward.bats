@@ -24,15 +24,41 @@ megabytes() {
 
 @test "a seccomp filter kills neither its program nor the children, and what was held is lost" {
 	local way
-	for way in prctl seccomp; do
+	for way in prctl seccomp inline; do
 		record_bytes heap -- "$(command -v awkward)" sandbox $way
 		assert_equal "$(megabytes)" ''
-		assert_equal "$(folded_count out.folded '\[lost\]')" $((10 << 20))
-		assert grep -q 'awkward has set a seccomp filter' summary
+		# An inline filter is found only by the next sample, which is then lost too.
+		assert_equal "$(folded_count out.folded '\[lost\]')" $(($([[ $way == inline ]] && echo 30 || echo 10) << 20))
+		assert grep -q 'awkward has a seccomp filter' summary
 		refute grep -q 'fell behind' summary
 	done
 	record_bytes alloc -- "$(command -v awkward)" sandbox prctl
 	assert_equal "$(megabytes)" 'by_first 10'
+}
+
+@test "a filter that only refuses calls changes nothing" {
+	record_bytes heap -- awkward refusing
+	assert_equal "$(megabytes)" 'by_first 10'
+}
+
+@test "a program that inherits an unknown filter runs, and is recorded if the user vouches for that" {
+	cc "${COUNTED_FLAGS[@]}" -static -o launcher "$FIXTURES/heap/awkward.c" 2>/dev/null
+	record_bytes heap -- ./launcher launch all awkward plain
+	assert_equal "$(megabytes)" ''
+	record_bytes heap -- awkward launch memfd awkward plain
+	assert_equal "$(megabytes)" ''
+	assert grep -q 'awkward has a seccomp filter' summary
+	PROFPIPE_HEAP_TRUST_SECCOMP=1 record_bytes heap -- ./launcher launch other awkward plain
+	assert_equal "$(megabytes)" 'by_first 10'
+}
+
+@test "a filter that the recorder has too is tried before the command runs" {
+	awkward launch other prof-record -q -e heap -o out.samples -- awkward plain
+	weigh out.samples
+	assert_equal "$(megabytes)" 'by_first 10'
+	run ! awkward launch memfd prof-record -e heap -o out.samples -- touch ran
+	assert_output --partial 'a seccomp filter kills for a system call of the heap library'
+	assert [ ! -e ran ]
 }
 
 @test "a command that dies of SIGSYS is named" {
@@ -51,9 +77,14 @@ megabytes() {
 	done
 }
 
-@test "a mapping that has lost its head still counts when it grows" {
-	record_bytes heap -- awkward mremap
-	assert_equal "$(megabytes)" 'by_mremap 200'
+@test "any part of a mapping counts when it grows" {
+	local pair
+	for pair in head:200 hole:210 whole:220; do
+		record_bytes heap -- awkward mremap "${pair%:*}"
+		assert_equal "$(megabytes)" "by_mremap ${pair#*:}"
+	done
+	record_bytes heap -- awkward mremap pages
+	assert_equal "$(megabytes)" 'by_small_mremap 400'
 }
 
 @test "the child of a vfork leaves its parent's blocks in sight" {

@@ -1,7 +1,8 @@
 # Shared by the tests of -e alloc, -e heap and -e heap-peak.
 # shellcheck disable=SC2034 # the tests use these variables
 
-# The targets wait for a recorder however slow it is, so that nothing is lost by chance.
+# The targets wait for a recorder however slow it is, so that nothing is lost by chance. What
+# happens when their patience runs out has a test of its own.
 export PROFPIPE_HEAP_PATIENCE=300000
 LIBRARY=$(realpath -m "$BUILD/lib/profpipe/libprofpipe-heap.so")
 COUNTED_FLAGS=(-O1 -g -fno-builtin -pthread -D_GNU_SOURCE)

@@ -60,6 +60,24 @@ ask() {
 	END
 	echo 'int work(void); int main(void) { return work(); }' | cc -o host -x c - -x none "$PWD/libown.so"
 	record_bytes heap -- ./host
+	cc -o host -x c - -ldl <<-'END'
+		#include <dlfcn.h>
+		int main(void) { return ((int (*)(void))dlsym(dlopen("./libown.so", RTLD_NOW), "work"))(); }
+	END
+	# Debian's jemalloc needs more static TLS than glibc keeps for plugins.
+	GLIBC_TUNABLES=glibc.rtld.optional_static_tls=65536 record_bytes heap -- ./host
+}
+
+@test "a block that an allocator's own call frees or resizes is no leak, however that is bound" {
+	local name path binding
+	for name in JEMALLOC:libjemalloc.so.2 TCMALLOC:libtcmalloc_minimal.so.4 MIMALLOC:libmimalloc.so.2; do
+		path=$(cc -print-file-name="${name#*:}")
+		[[ -f $path ]] || lacking "${name#*:} is not installed"
+		for binding in now lazy; do
+			cc "${COUNTED_FLAGS[@]}" -D"${name%:*}" -Wl,-z,relro,-z,$binding -o c "$FIXTURES/heap/own_calls.c" "$path"
+			EVENTS='alloc heap' assert_exact ./c
+		done
+	done
 }
 
 @test "each function has its own count under musl" {
@@ -179,6 +197,18 @@ ask() {
 	done
 }
 
+@test "a service behind a seccomp filter is left alone, unless the user vouches for that" {
+	cc -D_GNU_SOURCE -o awkward "$FIXTURES/heap/awkward.c"
+	serve ./awkward launch other env LD_PRELOAD="$LIBRARY"
+	run -2 prof-record -e heap -o out.samples -p "${STARTED[0]}"
+	assert_output --partial 'counted has a seccomp filter'
+	PROFPIPE_HEAP_TRUST_SECCOMP=1 attach -e heap --period 1 -p "${STARTED[0]}"
+	ask +5000
+	stop_recorder
+	weigh out.samples
+	assert_equal "$(by_site out.folded)" 'on_request 5000'
+}
+
 @test "with --rotate, each file has the heap at its end" {
 	serve prof-record -e heap --period 1 --rotate 100ms -o files --
 	# shellcheck disable=SC2317
@@ -209,6 +239,22 @@ ask() {
 	# The rest is the buffer of standard input.
 	assert_equal "$(folded_count out.folded 'on_request|\[lost\]')" $((25000 + $(stat -c %o requests)))
 	assert grep -q 'fell behind' summary
+}
+
+# In a pid namespace of its own, the target cannot see that the recorder is stopped.
+@test "with the usual patience, the target gives up on a recorder that hangs, and no byte goes uncounted" {
+	local apart=(unshare --map-root-user --pid --fork --mount-proc)
+	"${apart[@]}" true || skip "this user may not make namespaces"
+	serve env -u PROFPIPE_HEAP_PATIENCE prof-record -e heap --period 1 -o out.samples -- "${apart[@]}"
+	kill -STOP "$PID"
+	echo '+10*70000' >&7
+	read -r -t 60 -u 8 || REPLY=late
+	kill -CONT "$PID"
+	assert_equal "$REPLY" ready
+	exec 7>&-
+	wait "$PID"
+	weigh out.samples
+	assert_equal "$(folded_count out.folded '^counted;')" $((700000 + $(stat -c %o requests)))
 }
 
 @test "the target runs on when the recorder is killed" {

@@ -66,7 +66,7 @@ fill_percent() {
 
 @test "ThreadSanitizer finds nothing in the library, and no free is missed" {
 	cc -O1 -g -fsanitize=thread -pthread -D_GNU_SOURCE -I"$ROOT/libcommon" -I"$ROOT/cmd" -o races \
-		"$FIXTURES/heap/races.c" "$ROOT"/cmd/prof-record/target/heap/{blocks,link,python,report,sampler}.c
+		"$FIXTURES/heap/races.c" "$ROOT"/cmd/prof-record/target/heap/{blocks,kernel,link,mappings,python,report,sampler}.c
 	record_bytes heap --period 1 -- env -u LD_PRELOAD setarch -R ./races
 	refute grep -q ThreadSanitizer summary
 	assert_equal "$(folded_count out.folded in_thread)" 0

@@ -8,13 +8,15 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define HEAP_LIBRARY "libprofpipe-heap.so"
 #define HEAP_VARIABLE "PROFPIPE_HEAP" /* the request, in hexadecimal */
-#define HEAP_NO_REQUEST "filtered" /* its value behind a seccomp filter, which outlasts an exec */
 #define HEAP_MAGIC "profpipe heap 1"
 #define HEAP_RING_NAME "profpipe-heap"
+
+enum { HEAP_ANY_FILTERS = UINT16_MAX };
 
 struct heap_request {
 	char magic[16];
@@ -23,8 +25,9 @@ struct heap_request {
 	uint64_t seed;	  /* 0 for a random one */
 	int32_t recorder; /* its pid */
 	uint32_t patience_ms;
-	uint16_t reports_frees;
-	uint16_t may_raise_period;
+	bool reports_frees;
+	bool may_raise_period;
+	uint16_t safe_filters;	 /* a program that inherits more seccomp filters must keep still */
 	_Atomic uint32_t serial; /* tells it from other requests */
 	_Atomic uint64_t period; /* 0 while nobody records; it is written last */
 };
@@ -64,11 +67,16 @@ enum {
 	HEAP_MAX_RECORD = sizeof(struct heap_sample) + HEAP_MAX_STACK,
 };
 
-/* Why a program's memory is not seen. */
+/* Why a program's memory is not seen. The library tells of the first three. */
 enum heap_obstacle {
 	HEAP_NOT_PRELOADED,
 	HEAP_FILTERED, /* by seccomp */
 	HEAP_UNREACHABLE,
+	HEAP_STATIC,
+	HEAP_OWN_ALLOCATOR,
+	HEAP_OF_GO,
+	HEAP_OF_JVM,
+	HEAP_OF_V8,
 	HEAP_OBSTACLE_COUNT,
 };
 

@@ -5,41 +5,42 @@
 
 #include "base/cli.h"
 #include "base/hash.h"
+#include "elf/go_module.h"
 #include "elf/symbol_entries.h"
 
-static const char *const notices[BLIND_SPOT_COUNT] = {
-	[BLIND_TO_STATIC] = "is statically linked, so its memory is not seen; link it dynamically, "
-			    "or see who first touches memory with -e page-faults",
-	[BLIND_TO_GO] = "is written in Go, whose heap is not seen; have runtime/pprof write a heap "
-			"profile, which every filter reads",
-	[BLIND_TO_OWN_ALLOCATOR] =
+static const char *const notices[HEAP_OBSTACLE_COUNT] = {
+	[HEAP_STATIC] = "is statically linked, so its memory is not seen; link it dynamically, "
+			"or see who first touches memory with -e page-faults",
+	[HEAP_OF_GO] = "is written in Go, whose heap is not seen; have runtime/pprof write a heap "
+		       "profile, which every filter reads",
+	[HEAP_OWN_ALLOCATOR] =
 		"has an allocator linked in, so at most what that maps is seen; build it with the "
 		"C library's malloc, or with a shared allocator",
-	[BLIND_TO_JVM] = "keeps its objects in the JVM's heap, and only native memory is seen; "
-			 "jcmd's GC.class_histogram or Flight Recorder shows the objects",
-	[BLIND_TO_V8] = "keeps its objects in V8's heap, and only native memory is seen; "
-			"node --heap-prof shows the objects",
-	[BLIND_WITHOUT_LIBRARY] = "has not loaded " HEAP_LIBRARY ", so its memory is not seen; it "
-				  "must get LD_PRELOAD, and may not be set-user-ID",
-	[BLIND_BEHIND_FILTER] =
-		"has set a seccomp filter that can kill, so its memory and its children's is not "
-		"seen from then on; turn its sandbox off, or use -e page-faults",
-	[BLIND_OUT_OF_REACH] =
+	[HEAP_OF_JVM] = "keeps its objects in the JVM's heap, and only native memory is seen; "
+			"jcmd's GC.class_histogram or Flight Recorder shows the objects",
+	[HEAP_OF_V8] = "keeps its objects in V8's heap, and only native memory is seen; "
+		       "node --heap-prof shows the objects",
+	[HEAP_NOT_PRELOADED] = "has not loaded " HEAP_LIBRARY ", so its memory is not seen; it "
+			       "must get LD_PRELOAD, and may not be set-user-ID",
+	[HEAP_FILTERED] =
+		"has a seccomp filter that may kill, so its memory and its children's is not "
+		"seen from then on; turn its sandbox off, or see profpipe-memory(7)",
+	[HEAP_UNREACHABLE] =
 		"could not always reach the recorder, so blocks are missing; it needs two free "
-		"descriptors, and the recorder's network namespace",
+		"descriptors, /proc, and the recorder's network namespace",
 };
 
 void blind_spots_deinit(struct blind_spots *spots)
 {
-	for (size_t i = 0; i < BLIND_SPOT_COUNT; i++)
+	for (size_t i = 0; i < HEAP_OBSTACLE_COUNT; i++)
 		free(spots->programs[i]);
 	table_deinit(&spots->examined);
 }
 
-static void add(struct blind_spots *spots, enum blind_spot spot, const char *program)
+void blind_spots_add(struct blind_spots *spots, enum heap_obstacle obstacle, const char *program)
 {
-	if (!spots->programs[spot])
-		spots->programs[spot] = text_copy(program);
+	if (!spots->programs[obstacle])
+		spots->programs[obstacle] = text_copy(program);
 }
 
 /* mimalloc is not among these, since Python has one, whose blocks the library does see. */
@@ -81,42 +82,39 @@ void blind_spots_examine(struct blind_spots *spots, const char *path, bool has_l
 	AUTO_FREE char *real_path = realpath(path, NULL);
 	const char *name = text_basename(real_path ?: path);
 
-	if (elf && elf_find_section(elf, ".go.buildinfo"))
-		add(spots, BLIND_TO_GO, name);
+	if (elf_is_go(elf))
+		blind_spots_add(spots, HEAP_OF_GO, name);
 	else if (!has_library)
-		add(spots,
-		    elf && !elf_find_section(elf, ".interp") ? BLIND_TO_STATIC :
-							       BLIND_WITHOUT_LIBRARY,
-		    name);
+		blind_spots_add(spots,
+				elf && !elf_find_section(elf, ".interp") ? HEAP_STATIC :
+									   HEAP_NOT_PRELOADED,
+				name);
 	else if (elf && defines_allocator(elf))
-		add(spots, BLIND_TO_OWN_ALLOCATOR, name);
+		blind_spots_add(spots, HEAP_OWN_ALLOCATOR, name);
 }
 
 void blind_spots_add_runtime(struct blind_spots *spots, const char *language)
 {
 	if (!strcmp(language, "java"))
-		add(spots, BLIND_TO_JVM, language);
+		blind_spots_add(spots, HEAP_OF_JVM, language);
 	else if (!strcmp(language, "node"))
-		add(spots, BLIND_TO_V8, language);
+		blind_spots_add(spots, HEAP_OF_V8, language);
 }
 
 void blind_spots_read_ring(struct blind_spots *spots, const struct heap_ring *ring)
 {
-	static const enum blind_spot kinds[] = { [HEAP_NOT_PRELOADED] = BLIND_WITHOUT_LIBRARY,
-						 [HEAP_FILTERED] = BLIND_BEHIND_FILTER,
-						 [HEAP_UNREACHABLE] = BLIND_OUT_OF_REACH };
 	char name[sizeof(*ring->unseen) + 1] = "";
 
 	for (size_t i = 0; i < HEAP_OBSTACLE_COUNT; i++) {
 		memcpy(name, ring->unseen[i], sizeof(*ring->unseen));
 		if (name[0])
-			add(spots, kinds[i], name);
+			blind_spots_add(spots, (enum heap_obstacle)i, name);
 	}
 }
 
 void blind_spots_summarize(const struct blind_spots *spots)
 {
-	for (size_t i = 0; i < BLIND_SPOT_COUNT; i++)
+	for (size_t i = 0; i < HEAP_OBSTACLE_COUNT; i++)
 		if (spots->programs[i])
 			cli_notice("%s %s", spots->programs[i], notices[i]);
 }

@@ -4,25 +4,16 @@
 #include "base/table.h"
 #include "prof-record/target/heap_protocol.h"
 
-enum blind_spot {
-	BLIND_TO_STATIC,
-	BLIND_TO_GO,
-	BLIND_TO_OWN_ALLOCATOR,
-	BLIND_TO_JVM,
-	BLIND_TO_V8,
-	BLIND_WITHOUT_LIBRARY,
-	BLIND_BEHIND_FILTER,
-	BLIND_OUT_OF_REACH,
-	BLIND_SPOT_COUNT,
-};
-
 /* A zeroed one is empty. */
 struct blind_spots {
-	char *programs[BLIND_SPOT_COUNT]; /* the name of the first of each kind, or NULL */
-	struct table examined;		  /* files */
+	char *programs[HEAP_OBSTACLE_COUNT]; /* the name of the first of each kind, or NULL */
+	struct table examined;		     /* files */
 };
 
 void blind_spots_deinit(struct blind_spots *spots);
+
+/* Notes that a program, of which a copy of the name is kept, has met an obstacle. */
+void blind_spots_add(struct blind_spots *spots, enum heap_obstacle obstacle, const char *program);
 
 /* Notes what is hidden in the program of that file, which has loaded the library or has not. */
 void blind_spots_examine(struct blind_spots *spots, const char *path, bool has_library);

@@ -10,6 +10,7 @@
 #include "host/live.h"
 #include "prof-record/host/launch.h"
 #include "prof-record/sources/channel/invitation.h"
+#include "prof-record/sources/heap/seccomp.h"
 
 enum { USUAL_PATIENCE_MS = 1000, MAX_DATA_SIZE = 1 << 17 };
 
@@ -41,9 +42,9 @@ void heap_request_init(struct heap_request *request, const struct record_options
 		.patience_ms =
 			(uint32_t)read_variable(HEAP_VARIABLE "_PATIENCE", USUAL_PATIENCE_MS),
 		.reports_frees = options->heap != HEAP_ALLOCATED,
-		/* A short-lived block that stood for many would make a false peak, or a false leak.
-		 */
+		/* A short-lived block that stood for many would make a false peak or leak. */
 		.may_raise_period = options->heap == HEAP_ALLOCATED && !options->given_period,
+		.safe_filters = seccomp_count_safe(),
 		.serial = sampling_owner(options),
 		.period = options->period,
 	};
@@ -122,6 +123,8 @@ static int deliver_to_data(const struct heap_request *request, int32_t tid,
 		return EAGAIN;
 	if (memcmp(found, (const char *)request, sizeof(*request)) == 0)
 		return 0;
+	if (!seccomp_is_safe(tid))
+		return ENOTSUP;
 
 	bool has_given_up =
 		memcmp(found, (const char *)request, offsetof(struct heap_request, period)) == 0;

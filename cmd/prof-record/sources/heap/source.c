@@ -18,6 +18,7 @@
 #include "prof-record/sources/heap/blind_spots.h"
 #include "prof-record/sources/heap/program.h"
 #include "prof-record/sources/heap/request.h"
+#include "prof-record/sources/heap/seccomp.h"
 #include "prof-record/sources/source.h"
 
 #define MAPS_INTERVAL (100 * MILLISECOND)
@@ -45,12 +46,12 @@ struct heap_source {
 	size_t turn;		      /* of the program that is drained next */
 	bool awaits_command;	      /* that was launched, and has not spoken yet */
 	bool was_held_up;	      /* so long that a program gave up waiting for it */
+	bool has_attached;	      /* to a running process that has the library */
 	bool has_heard;		      /* from any program */
 	struct id_list pids;	      /* the targets and their descendants, as of the last search */
 	struct table listed;	      /* every process, likewise */
 	struct id_list lacking;	      /* those that had no library then */
 	int64_t next_search;
-	int32_t unheard_pid; /* of a process that could not reach the recorder; or 0 */
 	struct blind_spots blind_spots;
 };
 
@@ -122,6 +123,19 @@ static void receive(struct heap_source *heap)
 	}
 }
 
+/* As heap_request_deliver(), and notes a process that has the library but cannot answer. */
+static int ask(struct heap_source *heap, int32_t pid)
+{
+	int code = heap_request_deliver(&heap->request, pid);
+	struct task_status status;
+
+	if ((code == ENOTSUP || code == ETIMEDOUT) &&
+	    procfs_read_status(heap->setup->host, pid, pid, &status))
+		blind_spots_add(&heap->blind_spots,
+				code == ENOTSUP ? HEAP_FILTERED : HEAP_UNREACHABLE, status.comm);
+	return code;
+}
+
 /* Asks the processes that have not spoken. One that is starting has no library for a moment. */
 static void search(struct heap_source *heap)
 {
@@ -136,15 +150,8 @@ static void search(struct heap_source *heap)
 		int32_t pid = heap->pids.items[i];
 		struct task_status status;
 
-		if (find_program(heap, pid) < heap->programs.count)
-			continue;
-
-		int code = heap_request_deliver(&heap->request, pid);
-
-		if (code == ETIMEDOUT)
-			heap->unheard_pid = pid;
-		if (code != ENOENT || !procfs_read_status(host, pid, pid, &status) ||
-		    status.is_fresh_fork)
+		if (find_program(heap, pid) < heap->programs.count || ask(heap, pid) != ENOENT ||
+		    !procfs_read_status(host, pid, pid, &status) || status.is_fresh_fork)
 			continue;
 		*PUSH(&heap->lacking) = pid;
 		if (id_list_has(&lacked, pid))
@@ -252,19 +259,15 @@ static void summarize(const struct observation_source *source, const struct tota
 		blind_spots_read_ring(&heap->blind_spots, heap->programs.items[i]->ring);
 	blind_spots_summarize(&heap->blind_spots);
 
-	bool was_cut_off = heap->blind_spots.programs[BLIND_BEHIND_FILTER] ||
-			   heap->blind_spots.programs[BLIND_OUT_OF_REACH];
+	bool was_cut_off = heap->blind_spots.programs[HEAP_FILTERED] ||
+			   heap->blind_spots.programs[HEAP_UNREACHABLE];
 
 	if (totals->lost && !was_cut_off)
 		cli_notice("the recorder or its reader fell behind; a higher --period loses less");
 	if (heap->was_held_up)
 		cli_notice(
 			"the recorder was held up, and may have missed processes that began then");
-	if (heap->unheard_pid && !was_cut_off)
-		cli_notice(
-			"process %d could not always reach the recorder, which must run in its network namespace; its blocks are missing",
-			heap->unheard_pid);
-	else if (!heap->has_heard && !heap->awaits_command)
+	if (!heap->has_heard && !heap->awaits_command && !was_cut_off)
 		cli_notice("the targets have allocated nothing");
 	if (!heap->has_heard || options->rotation)
 		return;
@@ -298,21 +301,16 @@ static void destroy(struct observation_source *source)
 	free(heap);
 }
 
-struct heap_attachment {
-	struct heap_source *heap;
-	bool has_library; /* any process */
-};
-
 static struct error *attach_process(void *context, int32_t pid)
 {
-	struct heap_attachment *attachment = context;
-	int code = heap_request_deliver(&attachment->heap->request, pid);
+	struct heap_source *heap = context;
+	int code = ask(heap, pid);
 
 	if (code == EACCES || code == EPERM)
 		return permission_explain_process(pid, ACCESS_READ);
 	if (code == ENOENT)
-		examine(attachment->heap, pid, false);
-	attachment->has_library |= !code || code == EAGAIN;
+		examine(heap, pid, false);
+	heap->has_attached |= !code || code == EAGAIN;
 	return NULL;
 }
 
@@ -329,17 +327,24 @@ static void skip_existing_processes(struct heap_source *heap)
 static struct error *attach(struct heap_source *heap)
 {
 	const struct targets *targets = heap->setup->targets;
-	struct heap_attachment attachment = { .heap = heap };
 	AUTO_FREE char *library = heap_library_path();
 
+	TRY(seccomp_try_own());
 	TRY(discovery_listen(&heap->invitation, &heap->listening));
 	if (targets->held) {
 		skip_existing_processes(heap);
 		return NULL;
 	}
-	TRY(targets_attach(targets, 1, attach_process, &attachment));
-	if (attachment.has_library)
+	TRY(targets_attach(targets, 1, attach_process, heap));
+	if (heap->has_attached)
 		return NULL;
+	if (heap->blind_spots.programs[HEAP_FILTERED])
+		return error_advise(
+			error_create(
+				"%s has a seccomp filter that may kill it for the heap library's calls",
+				heap->blind_spots.programs[HEAP_FILTERED]),
+			"If the filter allows those that profpipe-memory(7) lists, set " SECCOMP_TRUST_VARIABLE
+			"=1.");
 	return error_advise(
 		error_create("process %d has not loaded " HEAP_LIBRARY, targets->pids.items[0]),
 		"Start it with LD_PRELOAD=%s, or as the recorder's command. Without a restart, "
@@ -365,6 +370,7 @@ struct error *heap_source_open(const struct source_setup *setup, struct observat
 			      .queue = setup->queue,
 			      .reports_frees = setup->options->heap != HEAP_ALLOCATED,
 			      .horizon = now },
+		.listening = -1,
 		.invitation = heap_invitation(setup->options),
 		.awaits_command = setup->targets->held,
 		.next_search = now + MAPS_INTERVAL,

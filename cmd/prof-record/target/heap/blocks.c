@@ -20,7 +20,7 @@ static void count_in_filter(uintptr_t address, int change)
 static void unmap_slots(const struct block_table *table)
 {
 	if (table->slots)
-		syscall(SYS_munmap, table->slots, table->capacity * sizeof(struct block));
+		KERNEL_CALL(SYS_munmap, table->slots, table->capacity * sizeof(struct block));
 }
 
 void block_table_deinit(struct block_table *table)

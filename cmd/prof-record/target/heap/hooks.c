@@ -3,16 +3,14 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <link.h>
 #include <malloc.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
-#include "prof-record/target/heap/exports.h"
 #include "prof-record/target/heap/hooks.h"
+#include "prof-record/target/heap/kernel.h"
+#include "prof-record/target/heap/modules.h"
 #include "prof-record/target/heap/sampler.h"
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved */
@@ -47,37 +45,13 @@ static struct {
 	__typeof__(dlclose) *dlclose;
 } next = { .malloc = refuse_malloc, .free = keep_block, .calloc = refuse_calloc };
 
-struct segment {
-	uintptr_t start;
-	size_t size;
-};
-
 static bool has_started;
 static struct segment allocator;
 static struct segment loader; /* of glibc; or empty */
 
-static bool segment_holds(struct segment segment, const void *code)
-{
-	return (uintptr_t)code - segment.start < segment.size;
-}
-
 bool is_in_allocator(const void *code)
 {
 	return segment_holds(allocator, code);
-}
-
-static int find_segments(struct dl_phdr_info *module, size_t size UNUSED, void *loader_code)
-{
-	for (size_t i = 0; i < module->dlpi_phnum; i++) {
-		const ElfW(Phdr) *header = &module->dlpi_phdr[i];
-		struct segment segment = { module->dlpi_addr + header->p_vaddr, header->p_memsz };
-
-		if (header->p_type == PT_LOAD && segment_holds(segment, next.malloc))
-			allocator = segment;
-		if (header->p_type == PT_LOAD && segment_holds(segment, loader_code))
-			loader = segment;
-	}
-	return 0;
 }
 
 /* Other libraries allocate before this one's constructor runs, but they start no thread first. */
@@ -90,9 +64,7 @@ void hooks_start(void)
 
 	has_started = true;
 	process_hooks_start();
-
-	void *loader_code = dlsym(RTLD_NEXT, "_dl_mcount");
-
+	loader = module_segment(dlsym(RTLD_NEXT, "_dl_mcount"));
 	dlerror();
 	FIND_NEXT(mmap);
 	FIND_NEXT(munmap);
@@ -106,7 +78,8 @@ void hooks_start(void)
 	FIND_NEXT(free);
 	FIND_NEXT(calloc);
 	FIND_NEXT(malloc);
-	dl_iterate_phdr(find_segments, loader_code);
+	allocator = module_segment(next.malloc);
+	allocator_hooks_start(next.malloc);
 	report_start();
 	errno = saved_errno;
 }
@@ -156,15 +129,19 @@ EXPORT void free(void *block)
 		next.free(block);
 }
 
-#define REDIRECT(name) export_redirect(#name, next.name)
+#define REDIRECT(name) module_redirect_export(#name, next.name, module_export(hooks_start, #name))
 
+/*
+ * A module that is loaded with RTLD_DEEPBIND finds free() in the C library before it looks in this
+ * one, and what it freed would show as a leak. So the C library's own symbols get the hooks.
+ */
 static __attribute__((noinline)) void expect_new_code(void)
 {
 	static atomic_bool has_redirected;
 	int saved_errno = errno;
 
 	report_has_new_code = true;
-	if (report_is_filtered || atomic_exchange(&has_redirected, true))
+	if (kernel_is_forbidden || atomic_exchange(&has_redirected, true))
 		return;
 	REDIRECT(malloc);
 	REDIRECT(free);
@@ -217,7 +194,7 @@ EXPORT int posix_memalign(void **result, size_t alignment, size_t size)
 	return code;
 }
 
-/* Some allocators have their own versions of the next six, which would pass the hooks by. */
+/* Some allocators have their own versions of the next five, which would pass the hooks by. */
 
 static size_t round_to_pages(size_t size)
 {
@@ -261,30 +238,6 @@ EXPORT char *strdup(const char *text)
 	return copy ? memcpy(copy, text, size) : NULL;
 }
 
-static void free_without_size(void *block, size_t size UNUSED, int flags UNUSED)
-{
-	free(block);
-}
-
-/*
- * Libraries call this one of jemalloc, if they find it, for what they have from malloc(). Others
- * have the block from a jemalloc of their own, beside the program's allocator.
- */
-EXPORT void sdallocx(void *block, size_t size, int flags);
-EXPORT void sdallocx(void *block, size_t size, int flags)
-{
-	static __typeof__(sdallocx) *_Atomic hidden;
-
-	/* A lookup that fails allocates, so it is left to the programs that need it. */
-	if (!hidden) {
-		__typeof__(sdallocx) *found = dlsym(RTLD_NEXT, "sdallocx");
-
-		hidden = found ? found : free_without_size;
-	}
-	sampler_free(block);
-	hidden(block, size, flags);
-}
-
 /* What an allocator maps is counted as it is handed out. */
 static bool is_watched(const void *caller)
 {
@@ -293,8 +246,13 @@ static bool is_watched(const void *caller)
 
 static void count_mapping(const void *start, size_t length)
 {
-	if (!sampler_thread.depth)
-		report_mapping(start, length, sampler_passes(length) ? 0 : sampler_weigh(length));
+	if (sampler_thread.depth)
+		return;
+
+	uint64_t weight = sampler_passes(length) ? 0 : sampler_weigh(length);
+
+	/* Whole pages let it join its neighbours. A weight is spread over what was asked for. */
+	report_mapping(start, weight ? length : round_to_pages(length), weight);
 }
 
 EXPORT void *mmap(void *place, size_t length, int protection, int flags, int file, off_t offset)

@@ -50,14 +50,15 @@ static int send_message(const struct heap_request *request, int file)
 		.msg_control = &rights,
 		.msg_controllen = file < 0 ? 0 : sizeof(rights),
 	};
-	long sender = syscall(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	long sender =
+		KERNEL_CALL(SYS_socket, AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 
 	if (sender < 0)
 		return errno;
 	memcpy(address.sun_path + 1, request->address, sizeof(request->address));
 	memcpy(CMSG_DATA(&rights.header), &file, sizeof(file));
 
-	int code = syscall(SYS_sendmsg, sender, &message, MSG_NOSIGNAL) < 0 ? errno : 0;
+	int code = KERNEL_CALL(SYS_sendmsg, sender, &message, MSG_NOSIGNAL) < 0 ? errno : 0;
 
 	syscall(SYS_close, sender);
 	return code;
@@ -78,12 +79,12 @@ static bool is_stopped(int32_t pid)
 
 	snprintf(text, sizeof(text), "/proc/%d/stat", pid);
 
-	long file = syscall(SYS_openat, AT_FDCWD, text, O_RDONLY | O_CLOEXEC);
+	long file = KERNEL_CALL(SYS_openat, AT_FDCWD, text, O_RDONLY | O_CLOEXEC);
 
 	if (file < 0)
 		return false;
 
-	long size = syscall(SYS_read, file, text, sizeof(text));
+	long size = KERNEL_CALL(SYS_read, file, text, sizeof(text));
 
 	syscall(SYS_close, file);
 	return size > 0 && memmem(text, (size_t)size, ") T ", strlen(") T "));
@@ -105,13 +106,14 @@ bool link_await(const struct link *link, uint32_t position)
 
 	for (uint32_t tail; (int32_t)((tail = ring->tail) - position) < 0;) {
 		wake_recorder(link);
-		if (ring->is_closed || ring->is_stalled || !has_patience(&link->request, start)) {
+		if (ring->is_closed || ring->is_stalled || kernel_is_forbidden ||
+		    !has_patience(&link->request, start)) {
 			ring->is_stalled = true;
 			ring->timeouts++;
 			return false;
 		}
-		syscall(SYS_futex, &ring->tail, FUTEX_WAIT, tail,
-			&(struct timespec){ 0, WAIT_SLICE });
+		KERNEL_CALL(SYS_futex, &ring->tail, FUTEX_WAIT, tail,
+			    &(struct timespec){ 0, WAIT_SLICE });
 	}
 	return true;
 }
@@ -166,8 +168,8 @@ static bool map_ring(struct link *link, int file)
 	struct rlimit limit;
 
 	if (getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur < sizeof(struct heap_ring) ||
-	    syscall(SYS_ftruncate, file, sizeof(struct heap_ring)) ||
-	    syscall(SYS_fcntl, file, F_ADD_SEALS, F_SEAL_SHRINK))
+	    KERNEL_CALL(SYS_ftruncate, file, sizeof(struct heap_ring)) ||
+	    KERNEL_CALL(SYS_fcntl, file, F_ADD_SEALS, F_SEAL_SHRINK))
 		return false;
 
 	struct heap_ring *ring = kernel_map(link->ring, sizeof(*ring), file, MADV_DONTFORK);
@@ -185,22 +187,24 @@ static bool hand_over(const struct heap_request *request, int file)
 	int code;
 
 	while ((code = send_message(request, file)) == EAGAIN && has_patience(request, start))
-		syscall(SYS_nanosleep, &(struct timespec){ 0, MILLISECOND }, NULL);
+		KERNEL_CALL(SYS_nanosleep, &(struct timespec){ 0, MILLISECOND }, NULL);
 	return !code;
 }
 
 bool link_open(struct link *link, const struct heap_request *request)
 {
-	int file = (int)syscall(SYS_memfd_create, HEAP_RING_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	int file =
+		(int)KERNEL_CALL(SYS_memfd_create, HEAP_RING_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
 	link->request = *request;
 	link->is_open = file >= 0 && map_ring(link, file) && hand_over(&link->request, file);
 	if (file >= 0)
 		syscall(SYS_close, file);
 	if (!link->is_open) {
-		link_tell_unseen(HEAP_UNREACHABLE, program_invocation_short_name);
+		link_tell_unseen(kernel_is_forbidden ? HEAP_FILTERED : HEAP_UNREACHABLE,
+				 program_invocation_short_name);
 		link_close(link);
-	} else if (syscall(SYS_madvise, link->ring, 1L, MADV_DOFORK) == 0) {
+	} else if (KERNEL_CALL(SYS_madvise, link->ring, 1L, MADV_DOFORK) == 0) {
 		nearest_ring = link->ring;
 	}
 	return link->is_open;

@@ -8,11 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "prof-record/target/heap/hooks.h"
+#include "prof-record/target/heap/kernel.h"
 #include "prof-record/target/heap/link.h"
 #include "prof-record/target/heap/report.h"
 
@@ -58,26 +57,24 @@ EXPORT int kill(pid_t pid, int signal)
 	return next.kill(pid, signal);
 }
 
-/* The next program may lack the library, and may end before the recorder has noticed it. */
+static bool preloads(char *const *environment)
+{
+	for (; environment && *environment; environment++)
+		if (text_has_prefix(*environment, "LD_PRELOAD=") &&
+		    strstr(*environment, HEAP_LIBRARY))
+			return true;
+	return false;
+}
+
+/* The next program may be unable to report, and may end before the recorder has noticed it. */
 static int execute(__typeof__(execve) *function, const char *path, char *const *arguments,
 		   char *const *environment)
 {
-	size_t count = 0;
-	bool preloads = false;
-
-	for (; environment && environment[count]; count++)
-		preloads |= text_has_prefix(environment[count], "LD_PRELOAD=") &&
-			    strstr(environment[count], HEAP_LIBRARY);
-	if (!preloads)
+	if (!preloads(environment))
 		link_tell_unseen(HEAP_NOT_PRELOADED, basename(path));
-	/* The environment may be a copy from before the filter. getenv() takes the first value. */
-	if (preloads && report_is_filtered) {
-		char **longer = alloca((count + 2) * sizeof(*longer));
-
-		longer[0] = (char *)HEAP_VARIABLE "=" HEAP_NO_REQUEST;
-		memcpy(longer + 1, environment, (count + 1) * sizeof(*longer));
-		environment = longer;
-	}
+	else if (report_is_requested() &&
+		 (!kernel_may_be_called() || kernel_filter_count > heap_request.safe_filters))
+		link_tell_unseen(HEAP_FILTERED, basename(path));
 	report_ending();
 	report_exec(true);
 	function(path, arguments, environment);
@@ -143,7 +140,7 @@ DEFINE_EXECL(execlp, execvpe, false)
 /* Whether a seccomp filter can answer a system call with worse than an error. */
 static bool can_kill(const struct sock_fprog *filter)
 {
-	for (size_t i = 0; filter && filter->filter && i < filter->len; i++) {
+	for (size_t i = 0; filter->filter && i < filter->len; i++) {
 		struct sock_filter step = filter->filter[i];
 		uint32_t action = step.k & SECCOMP_RET_ACTION_FULL;
 
@@ -169,10 +166,13 @@ static void watch_for_filter(long number, const long arguments[static 3])
 				    first == SECCOMP_SET_MODE_STRICT && !second;
 	bool is_filter =
 		by_prctl ? second == SECCOMP_MODE_FILTER : first == SECCOMP_SET_MODE_FILTER;
-
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	if (is_strict || (is_filter && can_kill((const void *)arguments[2])))
+	const struct sock_fprog *filter = is_filter ? (const void *)arguments[2] : NULL;
+
+	if (is_strict || (filter && can_kill(filter)))
 		report_filter();
+	else if (filter && kernel_filter_count < HEAP_ANY_FILTERS)
+		kernel_filter_count++;
 }
 
 /* Like the C library's, these two take as many arguments as any call can have. */

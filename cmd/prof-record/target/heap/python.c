@@ -1,11 +1,12 @@
 #include "prof-record/target/heap/python.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/memory.h"
+#include "prof-record/target/heap/kernel.h"
 #include "prof-record/target/heap/sampler.h"
 
 /* These are as in Python.h, for all versions. The functions are NULL in any other program. */
@@ -105,7 +106,7 @@ static bool is_executable_python(void)
 	char path[PATH_MAX] = "";
 	int saved_errno = errno;
 	bool is_read =
-		!report_is_filtered && readlink("/proc/self/exe", path, sizeof(path) - 1) > 0;
+		KERNEL_CALL(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof(path) - 1) > 0;
 
 	errno = saved_errno;
 	return text_has_prefix(is_read ? basename(path) : program_invocation_short_name, "python");

@@ -11,13 +11,10 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "prof-record/target/heap/blocks.h"
 #include "prof-record/target/heap/kernel.h"
 #include "prof-record/target/heap/link.h"
+#include "prof-record/target/heap/mappings.h"
 #include "prof-record/target/heap/python.h"
-
-/* In the table, a mapping has this bit set in its address. */
-enum { MAPPING_BIT = 1 };
 
 typedef uint64_t stack_chunk __attribute__((vector_size(16), aligned(8), may_alias));
 
@@ -26,11 +23,11 @@ static struct program {
 	pthread_mutex_t lock;
 	struct link link;
 	struct block_table blocks;
+	struct mapping_list mappings;
 	uint64_t held;		 /* the weight of those */
 	uint64_t last_forgotten; /* the last block before a HEAP_FORGET */
-	bool has_mappings;	 /* that were sampled */
 	pid_t pid;		 /* or 0 until fork() or a link has told it */
-} * program;
+} * _Atomic program;
 
 static uint32_t links_opened;
 static uintptr_t first_stack_top;
@@ -48,11 +45,21 @@ static __thread struct {
 struct heap_request heap_request = { .period = 1 };
 _Atomic uint64_t report_last_block;
 atomic_bool report_has_new_code;
-atomic_bool report_is_filtered;
 
 static int hex_digit(char digit)
 {
 	return digit <= '9' ? digit - '0' : digit - 'a' + 10;
+}
+
+/* Of threads that come at once, one wins. */
+static void create_program(void)
+{
+	if (!program)
+		atomic_compare_exchange_strong(
+			&program, &(struct program *){ NULL },
+			kernel_map(NULL, sizeof(*program), -1, MADV_WIPEONFORK));
+	if (!program)
+		heap_request.period = 0;
 }
 
 void report_start(void)
@@ -60,12 +67,11 @@ void report_start(void)
 	const char *text = getenv(HEAP_VARIABLE);
 	uint8_t bytes[sizeof(heap_request)] = { 0 };
 
-	if (text && !strcmp(text, HEAP_NO_REQUEST))
-		report_is_filtered = true;
-	if (!program && !report_is_filtered)
-		program = kernel_map(NULL, sizeof(*program), -1, MADV_WIPEONFORK);
 	if (heap_request.serial)
 		return;
+	/* This is the first call. */
+	if (!first_stack_top)
+		kernel_count_filters();
 	first_stack_top = getauxval(AT_RANDOM);
 	/* Unless the program has replaced it, the environment lies nearer to the frames. */
 	if ((uintptr_t)environ > (uintptr_t)bytes && (uintptr_t)environ < first_stack_top)
@@ -78,6 +84,11 @@ void report_start(void)
 		memcpy(&heap_request, bytes, sizeof(bytes));
 	else
 		heap_request.period = 0;
+	/* Behind an unknown filter, it waits for a request that the recorder writes in. */
+	if (kernel_filter_count > heap_request.safe_filters)
+		heap_request.period = 0;
+	else
+		create_program();
 }
 
 /* Has the recorder count all blocks as lost, so that none that is freed shows as a leak. */
@@ -87,8 +98,15 @@ static void forget_blocks(void)
 		return;
 	program->link.ring->unreported = program->held;
 	program->last_forgotten = report_last_block;
-	program->has_mappings = false;
 	link_write(&program->link, (struct heap_record){ .type = HEAP_FORGET });
+}
+
+static void drop_blocks(void)
+{
+	forget_blocks();
+	block_table_deinit(&program->blocks);
+	mapping_list_deinit(&program->mappings);
+	program->held = 0;
 }
 
 /* Leaves a recorder that has gone or has been replaced, and if `may_open` joins a new one. */
@@ -98,14 +116,12 @@ static void follow_request(bool may_open)
 	bool is_replaced = link->request.serial != heap_request.serial;
 
 	if (link->is_open && (link->ring->is_closed || is_replaced)) {
-		forget_blocks();
+		drop_blocks();
 		link_close(link);
-		block_table_deinit(&program->blocks);
-		program->held = 0;
 		if (!is_replaced)
 			heap_request.period = 0;
 	}
-	if (link->is_open || !may_open || !heap_request.period)
+	if (link->is_open || !may_open || !heap_request.period || !kernel_may_be_called())
 		return;
 	/* The child of a vfork() has its parent's memory, and must leave the link to the parent. */
 	if (program->pid && program->pid != getpid())
@@ -127,23 +143,35 @@ struct visit {
 /* A signal handler that has interrupted this library does not get the lock. */
 static struct visit begin_visit(bool may_open)
 {
-	struct visit visit = { .saved_errno = errno, .has_lock = program && !thread.has_lock };
+	struct visit visit = { .saved_errno = errno };
 
+	if (may_open && heap_request.period)
+		create_program();
+	visit.has_lock = program && !thread.has_lock;
 	if (!visit.has_lock)
 		return visit;
 	thread.has_lock = true;
 	pthread_mutex_lock(&program->lock);
-	if (report_is_filtered) {
-		heap_request.period = 0;
+	if (kernel_is_forbidden)
 		return visit;
-	}
 	follow_request(may_open);
 	visit.is_linked = program->link.is_open && !python_has_ended();
 	return visit;
 }
 
+/* The ring stays, so that the recorder does not take this for an exec. */
+static void give_up(void)
+{
+	link_tell_unseen(HEAP_FILTERED, program_invocation_short_name);
+	if (program->link.is_open)
+		drop_blocks();
+	heap_request.period = 0;
+}
+
 static void visit_deinit(struct visit *visit)
 {
+	if (visit->has_lock && kernel_is_forbidden)
+		give_up();
 	if (visit->has_lock) {
 		pthread_mutex_unlock(&program->lock);
 		thread.has_lock = visit->has_lock = false;
@@ -173,7 +201,7 @@ void report_sync(void)
 /* The child of vfork() has its parent's ring. */
 void report_exec(bool is_executing)
 {
-	if (program && program->link.ring && !report_is_filtered && program->pid == getpid())
+	if (program && program->link.ring && program->pid == KERNEL_CALL(SYS_getpid))
 		program->link.ring->is_executing = is_executing;
 }
 
@@ -187,57 +215,70 @@ void report_kill(void)
 
 void report_ending(void)
 {
-	if (program && program->link.ring && !report_is_filtered)
+	if (program && program->link.ring && !kernel_is_forbidden)
 		program->link.ring->ending_time = clock_now();
 }
 
 void report_forked(void)
 {
-	if (program && !report_is_filtered)
+	if (program && !kernel_is_forbidden)
 		program->pid = getpid();
 }
 
-/* The ring stays, so that the recorder does not take this for an exec. */
 void report_filter(void)
 {
 	SCOPED(visit) visit = begin_visit(false);
 
-	link_tell_unseen(HEAP_FILTERED, program_invocation_short_name);
 	if (visit.is_linked) {
-		forget_blocks();
+		drop_blocks();
 		link_sync(&program->link);
-		block_table_deinit(&program->blocks);
 	}
-	report_is_filtered = true;
-	heap_request.period = 0;
-	if (getenv(HEAP_VARIABLE))
-		putenv((char *)HEAP_VARIABLE "=" HEAP_NO_REQUEST);
+	kernel_is_forbidden = true;
 }
 
-static void remove_block(struct block *block)
+/* Takes a block off what is held. Returns whether the recorder must be told of that. */
+static bool release(const struct block *block)
 {
-	struct block removed = *block;
-
-	block_table_remove(&program->blocks, block);
 	if (!program->link.request.reports_frees)
-		return;
-	program->held -= removed.weight;
-	if (!removed.is_reported || removed.number <= program->last_forgotten)
-		program->link.ring->unreported -= removed.weight;
-	else if (!(removed.address & MAPPING_BIT) &&
-		 !link_write(&program->link,
-			     (struct heap_record){ .type = HEAP_FREE, .block = removed.number }))
-		forget_blocks();
+		return false;
+
+	bool is_known = block->is_reported && block->number > program->last_forgotten;
+
+	program->held -= block->weight;
+	if (!is_known)
+		program->link.ring->unreported -= block->weight;
+	return is_known;
 }
 
-static bool remove_address(uintptr_t address, uint64_t last)
+static void remove_block(uintptr_t address, uint64_t last)
 {
 	struct block *block = block_table_find(&program->blocks, address);
 
 	if (!block || block->number > last)
-		return false;
-	remove_block(block);
-	return true;
+		return;
+
+	struct heap_record record = { .type = HEAP_FREE, .block = block->number };
+	bool must_tell = release(block);
+
+	block_table_remove(&program->blocks, block);
+	if (must_tell && !link_write(&program->link, record))
+		forget_blocks();
+}
+
+static void remove_mappings(uintptr_t start, size_t length, uint64_t last)
+{
+	struct heap_record record = {
+		.type = HEAP_UNMAP, .block = last, .address = start, .length = length
+	};
+	bool must_tell = false;
+
+	for (struct block part;
+	     mapping_list_cut(&program->mappings, start, start + length, last, &part);)
+		must_tell |= release(&part);
+	/* There may have been no memory to split a mapping. */
+	must_tell |= mapping_list_holds(&program->mappings, start);
+	if (must_tell && !link_write(&program->link, record))
+		forget_blocks();
 }
 
 void report_free(const void *block, uint64_t last)
@@ -245,43 +286,18 @@ void report_free(const void *block, uint64_t last)
 	SCOPED(visit) visit = begin_visit(false);
 
 	if (visit.is_linked)
-		remove_address((uintptr_t)block, last);
-}
-
-/* Makes a mapping of its own of what lies beyond the first `length` bytes of one. */
-static void split_mapping(uintptr_t address, size_t length, uint64_t last)
-{
-	if (!block_table_reserve(&program->blocks))
-		return;
-
-	struct block *head = block_table_find(&program->blocks, address);
-
-	if (!head || head->number > last || head->length <= length ||
-	    block_table_find(&program->blocks, address + length))
-		return;
-
-	struct block rest = *head;
-
-	head->weight = (uint64_t)((double)head->weight / (double)head->length * (double)length);
-	rest.address += length;
-	rest.length -= length;
-	rest.weight -= head->weight;
-	block_table_add(&program->blocks, rest);
+		remove_block((uintptr_t)block, last);
 }
 
 bool report_unmapping(const void *start, size_t length, uint64_t last)
 {
 	SCOPED(visit) visit = begin_visit(false);
-	struct heap_record record = {
-		.type = HEAP_UNMAP, .block = last, .address = (uintptr_t)start, .length = length
-	};
+	bool was_counted =
+		visit.is_linked && mapping_list_holds(&program->mappings, (uintptr_t)start);
 
-	if (!visit.is_linked)
-		return false;
-	if (program->has_mappings && !link_write(&program->link, record))
-		forget_blocks();
-	split_mapping((uintptr_t)start | MAPPING_BIT, length, last);
-	return remove_address((uintptr_t)start | MAPPING_BIT, last);
+	if (visit.is_linked && length)
+		remove_mappings((uintptr_t)start, length, last);
+	return was_counted;
 }
 
 /* The C library puts a thread's own data above its stack, but for the first thread. */
@@ -308,7 +324,7 @@ static size_t copy_stack(void *copy, uintptr_t sp, size_t depth)
 		return depth;
 	}
 
-	long size = syscall(SYS_process_vm_readv, thread.tid, &here, 1L, &there, 1L, 0L);
+	long size = KERNEL_CALL(SYS_process_vm_readv, thread.tid, &here, 1L, &there, 1L, 0L);
 
 	/* No guard page lies below the first thread's data, so what is there now may go. */
 	if (size == (long)depth && (sp > (uintptr_t)&thread || thread.tid != getpid()))
@@ -318,17 +334,17 @@ static size_t copy_stack(void *copy, uintptr_t sp, size_t depth)
 
 static void describe_thread(struct heap_sample *sample)
 {
-	syscall(SYS_prctl, PR_GET_NAME, sample->name);
+	KERNEL_CALL(SYS_prctl, PR_GET_NAME, sample->name);
 	sample->is_renamed = thread.link != links_opened ||
 			     memcmp(sample->name, thread.name, sizeof(thread.name)) != 0;
 	memcpy(thread.name, sample->name, sizeof(thread.name));
 	if (thread.link != links_opened)
-		thread.tid = (int32_t)syscall(SYS_gettid);
+		thread.tid = (int32_t)KERNEL_CALL(SYS_gettid);
 	thread.link = links_opened;
 	sample->tid = thread.tid;
 }
 
-/* Completes the sample with the thread and its stack. Returns whether there was room for it. */
+/* Completes the sample with the thread and its stack. Returns whether it was written. */
 static __attribute__((noinline)) bool write_sample(struct heap_sample *sample)
 {
 	/* This frame then holds all the registers that the callers rely on. */
@@ -348,6 +364,8 @@ static __attribute__((noinline)) bool write_sample(struct heap_sample *sample)
 	if (!place)
 		return false;
 	describe_thread(sample);
+	if (kernel_is_forbidden)
+		return false;
 	sample->record.size =
 		(uint32_t)(sizeof(*sample) + copy_stack(place + 1, sample->sp, depth));
 	sample->timeouts = link->ring->timeouts;
@@ -363,25 +381,31 @@ static void add_block(struct visit *visit, uintptr_t address, size_t length, uin
 	struct link *link = &program->link;
 	bool is_kept = link->request.reports_frees || length;
 	struct heap_sample sample = { .record = { .type = HEAP_SAMPLE,
-						  .address = length ? address - MAPPING_BIT : 0,
+						  .address = length ? address : 0,
 						  .length = length },
 				      .weight = weight };
 
 	if (weight && report_has_new_code && atomic_exchange(&report_has_new_code, false))
 		link_sync(link);
-	remove_address(address, UINT64_MAX);
+	/* What had this place is gone, though its end may have passed the hooks by. */
+	if (length)
+		remove_mappings(address, length, report_last_block);
+	else
+		remove_block(address, report_last_block);
 	sample.record.block = ++report_last_block;
 
-	bool has_slot = is_kept && block_table_reserve(&program->blocks);
+	bool has_slot = is_kept && (length ? mapping_list_reserve(&program->mappings) :
+					     block_table_reserve(&program->blocks));
 	bool is_reported = weight && has_slot == is_kept && write_sample(&sample);
+	struct block block = { address, sample.record.block, weight, length, is_reported };
 
-	if (has_slot)
-		block_table_add(&program->blocks, (struct block){ address, sample.record.block,
-								  weight, length, is_reported });
+	if (has_slot && length)
+		mapping_list_add(&program->mappings, block);
+	else if (has_slot)
+		block_table_add(&program->blocks, block);
 	if (!is_reported)
 		link->ring->unreported += weight;
 	program->held += weight;
-	program->has_mappings |= length && is_reported && link->request.reports_frees;
 	if (!sample.waits)
 		return;
 
@@ -406,7 +430,7 @@ void report_mapping(const void *start, size_t length, uint64_t weight)
 	SCOPED(visit) visit = begin_visit(true);
 
 	if (visit.is_linked)
-		add_block(&visit, (uintptr_t)start | MAPPING_BIT, length, weight);
+		add_block(&visit, (uintptr_t)start, length, weight);
 }
 
 void report_reuse(const void *block)

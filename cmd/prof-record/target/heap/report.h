@@ -17,9 +17,6 @@ extern _Atomic uint64_t report_last_block;
 /* Has the next sample wait until the mappings are read, since the program may end at any time. */
 extern atomic_bool report_has_new_code;
 
-/* A seccomp filter may kill the program for a system call, so the library makes no more. */
-extern atomic_bool report_is_filtered;
-
 static inline bool report_is_requested(void)
 {
 	return atomic_load_explicit(&heap_request.period, memory_order_relaxed);
@@ -40,7 +37,7 @@ void report_reuse(const void *block);
 
 /* These concern only the blocks up to the number `last`. */
 void report_free(const void *block, uint64_t last);
-/* Returns whether a mapping that was reported, or what is left of one, began there. */
+/* Returns whether `start` was in a mapping that report_mapping() was given. */
 bool report_unmapping(const void *start, size_t length, uint64_t last);
 
 /* Is called when code may be about to go, while the recorder can still learn of it. */
@@ -58,7 +55,8 @@ void report_ending(void);
 /* Is called in the child. */
 void report_forked(void);
 
-/* Ends the reports for good, just before such a filter comes. What is held then counts as lost. */
+/* Ends the reports for good, since a seccomp filter that can kill is coming. What is held is lost.
+ */
 void report_filter(void);
 
 #pragma GCC visibility pop
