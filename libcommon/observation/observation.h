@@ -96,9 +96,8 @@ enum late_cause {
 
 /* Memory that a process has allocated or released. */
 struct observed_block {
-	uint64_t number;  /* in its program. A range is released in the blocks up to this one. */
-	uint64_t address; /* these two are 0 unless it is a mapping, or a range of those */
-	uint64_t length;
+	uint64_t number;   /* in its program */
+	uint64_t released; /* of its weight, by a RELEASE. A mapping may go part by part. */
 };
 
 /* As the number of a RELEASE. */

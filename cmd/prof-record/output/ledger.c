@@ -28,12 +28,6 @@ struct allocation_site {
 struct held_block {
 	struct allocation_site *site;
 	struct amount amount;
-	struct observed_block place;
-};
-
-struct process_heap {
-	struct table blocks; /* by number */
-	LIST_OF(struct held_block) mappings;
 };
 
 struct ledger {
@@ -43,7 +37,7 @@ struct ledger {
 	struct catalog catalog;
 	struct table sites; /* by a hash of their fingerprints */
 	size_t sweep_at;    /* so many sites */
-	struct table heaps; /* by pid */
+	struct table heaps; /* by pid, a table of its held blocks by their numbers */
 	struct held_block next;
 	int64_t held;
 	int64_t most_held;
@@ -68,13 +62,7 @@ static void change_site(struct ledger *ledger, struct allocation_site *site, str
 	}
 }
 
-static void enter_block(struct ledger *ledger, const struct held_block *block)
-{
-	block->site->blocks++;
-	change_site(ledger, block->site, block->amount);
-}
-
-static void end_block(struct ledger *ledger, const struct held_block *block, bool has_exited)
+static void end_block(struct ledger *ledger, struct held_block *block, bool has_exited)
 {
 	struct allocation_site *site = block->site;
 
@@ -84,18 +72,14 @@ static void end_block(struct ledger *ledger, const struct held_block *block, boo
 		site->exited.count += block->amount.count;
 		site->exited.weight += block->amount.weight;
 	}
+	free(block);
 }
 
-static void end_heap(struct ledger *ledger, struct process_heap *heap, bool has_exited)
+static void end_heap(struct ledger *ledger, struct table *heap, bool has_exited)
 {
-	TABLE_FOR_EACH(entry, &heap->blocks) {
+	TABLE_FOR_EACH(entry, heap)
 		end_block(ledger, entry->pointer, has_exited);
-		free(entry->pointer);
-	}
-	for (size_t i = 0; i < heap->mappings.count; i++)
-		end_block(ledger, &heap->mappings.items[i], has_exited);
-	table_deinit(&heap->blocks);
-	free(heap->mappings.items);
+	table_deinit(heap);
 	free(heap);
 }
 
@@ -209,79 +193,49 @@ struct ledger *ledger_create(enum heap_event event, struct model_output **output
 	return ledger;
 }
 
-static void add_block(struct ledger *ledger, int32_t pid, struct held_block block)
+/* Keeps the sample that the model has just made. */
+static void add_block(struct ledger *ledger, int32_t pid, uint64_t number)
 {
-	struct process_heap *heap = table_get(&ledger->heaps, (uint32_t)pid);
+	struct table *heap = table_get(&ledger->heaps, (uint32_t)pid);
 
 	if (!heap) {
 		heap = memory_allocate(1, sizeof(*heap));
 		table_put(&ledger->heaps, (uint32_t)pid, heap);
 	}
-	if (table_get(&heap->blocks, block.place.number))
+	if (table_get(heap, number))
 		return;
 
-	struct held_block *kept =
-		block.place.length ? PUSH(&heap->mappings) : memory_allocate(1, sizeof(*kept));
+	struct held_block *block = memory_allocate(1, sizeof(*block));
 
-	*kept = block;
-	if (!block.place.length)
-		table_put(&heap->blocks, block.place.number, kept);
-	enter_block(ledger, kept);
+	*block = ledger->next;
+	table_put(heap, number, block);
+	block->site->blocks++;
+	change_site(ledger, block->site, block->amount);
 }
 
-static void free_block(struct ledger *ledger, struct process_heap *heap, uint64_t number)
+static void release_block(struct ledger *ledger, struct table *heap, struct observed_block release)
 {
-	AUTO_FREE struct held_block *block = table_get(&heap->blocks, number);
+	struct held_block *block = table_get(heap, release.number);
 
 	if (!block)
 		return;
-	table_remove(&heap->blocks, number);
-	end_block(ledger, block, false);
-}
-
-/* Keeps a part of a mapping, with its share of the weight. */
-static void keep_part(struct ledger *ledger, struct process_heap *heap, struct held_block mapping,
-		      uint64_t start, uint64_t end)
-{
-	if (start >= end)
-		return;
-	mapping.amount.weight = (int64_t)((double)mapping.amount.weight /
-					  (double)mapping.place.length * (double)(end - start));
-	mapping.place.address = start;
-	mapping.place.length = end - start;
-	*PUSH(&heap->mappings) = mapping;
-	enter_block(ledger, &mapping);
-}
-
-static void unmap(struct ledger *ledger, struct process_heap *heap, struct observed_block range)
-{
-	uint64_t range_end = range.address + range.length;
-
-	for (size_t i = heap->mappings.count; i--;) {
-		struct held_block mapping = heap->mappings.items[i];
-		uint64_t start = mapping.place.address;
-		uint64_t end = start + mapping.place.length;
-
-		if (mapping.place.number > range.number || start >= range_end ||
-		    end <= range.address || range_end < range.address)
-			continue;
-		heap->mappings.items[i] = heap->mappings.items[--heap->mappings.count];
-		end_block(ledger, &mapping, false);
-		keep_part(ledger, heap, mapping, start, range.address);
-		keep_part(ledger, heap, mapping, range_end, end);
+	if (release.released < (uint64_t)block->amount.weight) {
+		block->amount.weight -= (int64_t)release.released;
+		change_site(ledger, block->site, (struct amount){ 0, -(int64_t)release.released });
+	} else {
+		table_remove(heap, release.number);
+		end_block(ledger, block, false);
 	}
 }
 
 void ledger_observe(struct ledger *ledger, const struct observation *observation)
 {
-	struct process_heap *heap = table_get(&ledger->heaps, (uint32_t)observation->pid);
+	struct table *heap = table_get(&ledger->heaps, (uint32_t)observation->pid);
 	enum observation_type type = observation->type;
 	bool has_exited = type == OBSERVED_EXIT && observation->tid == observation->pid;
 
-	if (type == OBSERVED_SAMPLE && ledger->next.site) {
-		ledger->next.place = observation->sample.block;
-		add_block(ledger, observation->pid, ledger->next);
-	}
+	if (type == OBSERVED_SAMPLE && ledger->next.site)
+		add_block(ledger, observation->pid, observation->sample.block.number);
 	ledger->next.site = NULL;
 	if (!heap)
 		return;
@@ -289,10 +243,8 @@ void ledger_observe(struct ledger *ledger, const struct observation *observation
 	    (type == OBSERVED_RELEASE && observation->block.number == ALL_BLOCKS)) {
 		table_remove(&ledger->heaps, (uint32_t)observation->pid);
 		end_heap(ledger, heap, has_exited);
-	} else if (type == OBSERVED_RELEASE && observation->block.length) {
-		unmap(ledger, heap, observation->block);
 	} else if (type == OBSERVED_RELEASE) {
-		free_block(ledger, heap, observation->block.number);
+		release_block(ledger, heap, observation->block);
 	}
 }
 

@@ -34,8 +34,7 @@ struct heap_request {
 
 enum heap_record_type {
 	HEAP_SAMPLE, /* is a struct heap_sample */
-	HEAP_FREE,   /* of `block` */
-	HEAP_UNMAP,  /* of the range, in the blocks up to `block` */
+	HEAP_FREE,   /* of `block`, or of that much of its weight */
 	HEAP_FORGET, /* a free could not be written, so all blocks so far count as unreported */
 	HEAP_SYNC,   /* the program waits until its mappings have been read */
 };
@@ -44,15 +43,13 @@ struct heap_record {
 	uint32_t size; /* with all that follows; a multiple of 8 */
 	uint32_t type;
 	int64_t time;
-	uint64_t block;	  /* a number that grows with each sample */
-	uint64_t address; /* these two are 0 unless it is about a mapping */
-	uint64_t length;
+	uint64_t block; /* a number that grows with each sample */
+	uint64_t weight;
 };
 
 /* The stack follows, from `sp` up. */
 struct heap_sample {
 	struct heap_record record;
-	uint64_t weight;
 	uint64_t pc, sp, fp;
 	int32_t tid;
 	uint32_t timeouts; /* the thread waits for as long as the ring has the same number */

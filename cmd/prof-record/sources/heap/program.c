@@ -60,11 +60,6 @@ void heap_program_destroy(struct heap_program *program)
 	free(program);
 }
 
-static void push(const struct heap_program *program, struct observation *observation)
-{
-	queue_push(program->listener->queue, observation);
-}
-
 static void move_on(struct heap_program *program, int64_t time)
 {
 	const struct heap_listener *listener = program->listener;
@@ -97,26 +92,27 @@ static void push_name(const struct heap_program *program, enum observation_type 
 	struct task_status status = { 0 };
 
 	procfs_read_status(program->listener->host, program->pid, program->pid, &status);
-	push(program,
-	     observation_of_name(type, program->time, program->pid, program->pid, status.comm));
+	queue_push(program->listener->queue, observation_of_name(type, program->time, program->pid,
+								 program->pid, status.comm));
 }
 
 static void introduce(struct heap_program *program)
 {
 	push_name(program, program->is_command ? OBSERVED_EXEC : OBSERVED_COMM);
-	push(program, observation_of_state(OBSERVED_ATTACH, program->time, program->pid,
-					   program->pid, STATE_UNKNOWN));
+	queue_push(program->listener->queue,
+		   observation_of_state(OBSERVED_ATTACH, program->time, program->pid, program->pid,
+					STATE_UNKNOWN));
 	program->is_new = false;
 	program->unmapped_since = program->time++;
 }
 
-static void push_release(const struct heap_program *program, struct observed_block block)
+static void push_release(const struct heap_program *program, uint64_t number, uint64_t weight)
 {
 	struct observation *release =
 		observation_create(OBSERVED_RELEASE, program->time, program->pid, program->pid);
 
-	release->block = block;
-	push(program, release);
+	release->block = (struct observed_block){ number, weight };
+	queue_push(program->listener->queue, release);
 }
 
 /* The frames are right only if the thread is still waiting when they have been read. */
@@ -148,24 +144,25 @@ static void push_sample(struct heap_program *program, struct cursor record)
 	struct observed_sample sample = {
 		.registers = &registers,
 		.stack = { head.sp, record.next, cursor_left(&record) },
-		.weight = (int64_t)MIN(head.weight, MAX_BLOCK_SIZE),
+		.weight = (int64_t)MIN(head.record.weight, MAX_BLOCK_SIZE),
 		.count = 1,
 		.state = STATE_RUNNING,
 		.flags = OBSERVED_WHOLE_STACK,
-		.block = { head.record.block, head.record.address, head.record.length },
+		.block = { .number = head.record.block },
 	};
 
 	registers_set(&registers, REGISTER_FP, head.fp);
 	head.name[sizeof(head.name) - 1] = '\0';
 	if (head.is_renamed)
-		push(program, observation_of_name(OBSERVED_COMM, program->time, program->pid, tid,
-						  head.name));
+		queue_push(program->listener->queue,
+			   observation_of_name(OBSERVED_COMM, program->time, program->pid, tid,
+					       head.name));
 
 	struct observation *observation =
 		head.waits ? observe_with_script(program, tid, head.timeouts, sample) : NULL;
 
-	push(program,
-	     observation ?: observation_of_sample(program->time, program->pid, tid, &sample));
+	queue_push(program->listener->queue,
+		   observation ?: observation_of_sample(program->time, program->pid, tid, &sample));
 }
 
 static const uint8_t *next_record(const struct heap_program *program, struct heap_record *record)
@@ -197,10 +194,9 @@ static bool read_record(struct heap_program *program, uint32_t available)
 	else if (record.type == HEAP_SYNC)
 		program->wants_sync = true;
 	else if (record.type == HEAP_FORGET)
-		push_release(program, (struct observed_block){ .number = ALL_BLOCKS });
+		push_release(program, ALL_BLOCKS, 0);
 	else
-		push_release(program, (struct observed_block){ record.block, record.address,
-							       record.length });
+		push_release(program, record.block, record.weight);
 	return true;
 }
 
@@ -214,9 +210,10 @@ static void push_unreported(struct heap_program *program)
 		return;
 	program->unreported = total;
 	move_on(program, 0);
-	push_release(program, (struct observed_block){ 0 });
-	push(program, observation_of_gap(program->time, program->pid, program->pid, GAP_LOST,
-					 (int64_t)(total - known)));
+	push_release(program, 0, UINT64_MAX);
+	queue_push(program->listener->queue,
+		   observation_of_gap(program->time, program->pid, program->pid, GAP_LOST,
+				      (int64_t)(total - known)));
 }
 
 void heap_program_drain(struct heap_program *program, bool takes_all)
@@ -234,7 +231,7 @@ void heap_program_drain(struct heap_program *program, bool takes_all)
 			return;
 		if (read_record(program, head - program->position))
 			continue;
-		push_release(program, (struct observed_block){ .number = ALL_BLOCKS });
+		push_release(program, ALL_BLOCKS, 0);
 		program->position = head;
 	}
 	push_unreported(program);
@@ -242,7 +239,8 @@ void heap_program_drain(struct heap_program *program, bool takes_all)
 
 static void push_exit(const struct heap_program *program, int32_t tid)
 {
-	push(program, observation_create(OBSERVED_EXIT, program->time, program->pid, tid));
+	queue_push(program->listener->queue,
+		   observation_create(OBSERVED_EXIT, program->time, program->pid, tid));
 }
 
 /*
@@ -262,7 +260,7 @@ static void end(struct heap_program *program, bool has_exited)
 		return;
 	}
 	if (program->ring->is_executing)
-		push_release(program, (struct observed_block){ .number = ALL_BLOCKS });
+		push_release(program, ALL_BLOCKS, 0);
 	TABLE_FOR_EACH(entry, &program->threads.known)
 		push_exit(program, (int32_t)entry->number);
 	push_exit(program, program->pid);

@@ -121,9 +121,9 @@ bool link_await(const struct link *link, uint32_t position)
 void *link_reserve(struct link *link, enum heap_record_type type, uint32_t size)
 {
 	struct heap_ring *ring = link->ring;
-	uint32_t level = type == HEAP_FORGET			 ? HEAP_RING_SIZE :
-			 type == HEAP_FREE || type == HEAP_UNMAP ? HEAP_RING_SIZE - size :
-								   SAMPLE_LEVEL;
+	uint32_t level = type == HEAP_FORGET ? HEAP_RING_SIZE :
+			 type == HEAP_FREE   ? HEAP_RING_SIZE - size :
+					       SAMPLE_LEVEL;
 
 	if (ring->head + size - ring->tail > level && !link_await(link, ring->head + size - level))
 		return NULL;

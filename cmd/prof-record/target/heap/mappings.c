@@ -103,8 +103,7 @@ bool mapping_list_cut(struct mapping_list *list, uintptr_t start, uintptr_t end,
 	while (index < list->count && end_of(&list->items[index]) > start &&
 	       list->items[index].number > last)
 		index++;
-	if (index == list->count || end_of(&list->items[index]) <= start ||
-	    !mapping_list_reserve(list))
+	if (index == list->count || end_of(&list->items[index]) <= start)
 		return false;
 
 	struct block *rest = &list->items[index];

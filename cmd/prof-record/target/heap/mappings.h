@@ -27,7 +27,8 @@ void mapping_list_add(struct mapping_list *list, struct block mapping);
 
 /*
  * Takes out what one mapping, with a number up to `last`, has between two addresses, and sets
- * `part` to that with its share of the weight. Returns false if there is no more to take.
+ * `part` to that with its share of the weight. There must be room for one more mapping, since the
+ * range may lie inside one. Returns false if there is no more to take.
  */
 bool mapping_list_cut(struct mapping_list *list, uintptr_t start, uintptr_t end, uint64_t last,
 		      struct block *part);

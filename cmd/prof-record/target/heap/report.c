@@ -236,18 +236,20 @@ void report_filter(void)
 	kernel_is_forbidden = true;
 }
 
-/* Takes a block off what is held. Returns whether the recorder must be told of that. */
-static bool release(const struct block *block)
+/* Takes a block, or a part of a mapping, off what is held. */
+static void release(struct block block)
 {
+	struct heap_record record = { .type = HEAP_FREE,
+				      .block = block.number,
+				      .weight = block.weight };
+
 	if (!program->link.request.reports_frees)
-		return false;
-
-	bool is_known = block->is_reported && block->number > program->last_forgotten;
-
-	program->held -= block->weight;
-	if (!is_known)
-		program->link.ring->unreported -= block->weight;
-	return is_known;
+		return;
+	program->held -= block.weight;
+	if (!block.is_reported || block.number <= program->last_forgotten)
+		program->link.ring->unreported -= block.weight;
+	else if (!link_write(&program->link, record))
+		forget_blocks();
 }
 
 static void remove_block(uintptr_t address, uint64_t last)
@@ -256,29 +258,22 @@ static void remove_block(uintptr_t address, uint64_t last)
 
 	if (!block || block->number > last)
 		return;
-
-	struct heap_record record = { .type = HEAP_FREE, .block = block->number };
-	bool must_tell = release(block);
-
+	release(*block);
 	block_table_remove(&program->blocks, block);
-	if (must_tell && !link_write(&program->link, record))
-		forget_blocks();
 }
 
 static void remove_mappings(uintptr_t start, size_t length, uint64_t last)
 {
-	struct heap_record record = {
-		.type = HEAP_UNMAP, .block = last, .address = start, .length = length
-	};
-	bool must_tell = false;
+	struct block part;
 
-	for (struct block part;
-	     mapping_list_cut(&program->mappings, start, start + length, last, &part);)
-		must_tell |= release(&part);
-	/* There may have been no memory to split a mapping. */
-	must_tell |= mapping_list_holds(&program->mappings, start);
-	if (must_tell && !link_write(&program->link, record))
+	if (!length || !program->mappings.count)
+		return;
+	if (!mapping_list_reserve(&program->mappings)) {
 		forget_blocks();
+		return;
+	}
+	while (mapping_list_cut(&program->mappings, start, start + length, last, &part))
+		release(part);
 }
 
 void report_free(const void *block, uint64_t last)
@@ -295,7 +290,7 @@ bool report_unmapping(const void *start, size_t length, uint64_t last)
 	bool was_counted =
 		visit.is_linked && mapping_list_holds(&program->mappings, (uintptr_t)start);
 
-	if (visit.is_linked && length)
+	if (visit.is_linked)
 		remove_mappings((uintptr_t)start, length, last);
 	return was_counted;
 }
@@ -380,10 +375,7 @@ static void add_block(struct visit *visit, uintptr_t address, size_t length, uin
 {
 	struct link *link = &program->link;
 	bool is_kept = link->request.reports_frees || length;
-	struct heap_sample sample = { .record = { .type = HEAP_SAMPLE,
-						  .address = length ? address : 0,
-						  .length = length },
-				      .weight = weight };
+	struct heap_sample sample = { .record = { .type = HEAP_SAMPLE, .weight = weight } };
 
 	if (weight && report_has_new_code && atomic_exchange(&report_has_new_code, false))
 		link_sync(link);
