@@ -148,3 +148,8 @@ ALL_COLOURS=('red red' 'green green' 'blue blue' 'none none')
 		./a.out
 	done
 }
+
+@test "the search for a command's channels reads no process that is older than the command" {
+	prof-record -q --tape tape -o out.samples -- true
+	assert_equal "$(grep -c "^read /proc/$$/task/$$/stat " tape)" 0
+}

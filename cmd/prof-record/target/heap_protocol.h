@@ -3,13 +3,17 @@
  *
  * The recorder makes a request: to a command through its environment, and to a running process by
  * writing the library's `struct heap_request`. Each program then makes a ring of its own, and sends
- * its descriptor to the recorder's socket. A message without a descriptor only wakes the recorder.
+ * its descriptor as profpipe-channel(5) has a channel's sent. A message without a descriptor only
+ * wakes the recorder.
  */
 #pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#define PROFPIPE_PROTOCOL_ONLY
+#include "prof-record/target/profpipe.h"
 
 #define HEAP_LIBRARY "libprofpipe-heap.so"
 #define HEAP_VARIABLE "PROFPIPE_HEAP" /* the request, in hexadecimal */
@@ -20,8 +24,7 @@ enum { HEAP_ANY_FILTERS = UINT16_MAX };
 
 struct heap_request {
 	char magic[16];
-	char address[48]; /* of an abstract socket, after its first NUL */
-	char secret[16];  /* is the text of each message */
+	struct profpipe_invitation invitation;
 	uint64_t seed;	  /* 0 for a random one */
 	int32_t recorder; /* its pid */
 	uint32_t patience_ms;

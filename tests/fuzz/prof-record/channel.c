@@ -85,6 +85,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	channel_reader_review(reader, clock_now());
 	channel_reader_destroy(reader);
 	consume(queue);
-	munmap(channel, sizeof(*channel));
 	return 0;
 }

@@ -16,6 +16,42 @@
 
 enum { MAX_FOUND = 16 };
 
+void process_search_init(struct process_search *search, const struct targets *targets)
+{
+	SCOPED(id_list) existing = { 0 };
+
+	*search = (struct process_search){ .host = targets->host };
+	for (size_t i = 0; i < targets->pids.count; i++)
+		*PUSH(&search->pids) = targets->pids.items[i];
+	/* None of these descends from a command that has not run yet, so none needs to be read. */
+	if (targets->held)
+		procfs_list_processes(search->host, &existing);
+	for (size_t i = 0; i < existing.count; i++)
+		table_put_number(&search->listed, (uint64_t)existing.items[i], true);
+}
+
+void process_search_deinit(struct process_search *search)
+{
+	id_list_deinit(&search->pids);
+	table_deinit(&search->listed);
+}
+
+void process_search_run(struct process_search *search, int parts,
+			void (*visit)(void *context, int32_t pid), void *context)
+{
+	struct host *host = search->host;
+	int64_t began = host->read_clock(host, CLOCK_THREAD_CPUTIME_ID);
+
+	targets_add_new_descendants(host, &search->pids, &search->listed);
+	procfs_keep_live(host, &search->pids);
+	for (size_t i = 0; i < search->pids.count; i++)
+		visit(context, search->pids.items[i]);
+
+	int64_t cost = host->read_clock(host, CLOCK_THREAD_CPUTIME_ID) - began;
+
+	search->next = host_now(host) + SEARCH_INTERVAL + cost * parts;
+}
+
 struct error *discovery_listen(const struct profpipe_invitation *invitation, int *listening)
 {
 	struct sockaddr_un address = { AF_UNIX, "\0" PROFPIPE_CHANNEL_NAME };
@@ -153,14 +189,6 @@ struct profpipe_channel *discovery_map(int descriptor, uint32_t *version)
 	if (*version != PROFPIPE_CHANNEL_VERSION)
 		return NULL;
 	return discovery_map_file(descriptor, sizeof(struct profpipe_channel));
-}
-
-struct profpipe_channel *discovery_map_blank(void)
-{
-	void *memory = mmap(NULL, sizeof(struct profpipe_channel), PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	return memory == MAP_FAILED ? NULL : memory;
 }
 
 int64_t discovery_clock_offset(struct host *host, int32_t pid)

@@ -1,8 +1,26 @@
-/* How the recorder comes by channels: they are handed to it, or it finds them in /proc. */
+/* How the recorder comes by shared memory: a target hands it over, or it is found in /proc. */
 #pragma once
 
-#include "host/procfs.h"
+#include "base/clock.h"
+#include "prof-record/host/targets.h"
 #include "prof-record/sources/channel/reader.h"
+
+#define SEARCH_INTERVAL (100 * MILLISECOND)
+
+/* The targets and their descendants, which are searched again and again. */
+struct process_search {
+	struct host *host;
+	struct id_list pids; /* as of the last search */
+	struct table listed; /* every process, likewise */
+	int64_t next;	     /* when another is due */
+};
+
+void process_search_init(struct process_search *search, const struct targets *targets);
+void process_search_deinit(struct process_search *search);
+
+/* Calls `visit` for each live one. Searches take one part in `parts` of the time. */
+void process_search_run(struct process_search *search, int parts,
+			void (*visit)(void *context, int32_t pid), void *context);
 
 /* A socket, which does not block, for those who accept the invitation. */
 MUST_CHECK struct error *discovery_listen(const struct profpipe_invitation *invitation,
@@ -26,9 +44,6 @@ void *discovery_map_file(int descriptor, size_t size);
  * `version` is set to the one that it claims, or 0.
  */
 struct profpipe_channel *discovery_map(int descriptor, uint32_t *version);
-
-/* Maps a channel that no process writes to, in place of one whose contents are on a tape. */
-struct profpipe_channel *discovery_map_blank(void);
 
 /* How far the monotonic clock of the process is ahead of the recorder's. */
 int64_t discovery_clock_offset(struct host *host, int32_t pid);

@@ -10,6 +10,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/installation.h"
 #include "prof-record/host/launch.h"
 #include "prof-record/sources/channel/reader.h"
 
@@ -29,36 +30,29 @@ static const struct interpreter interpreters[] = {
 /* Like the environment that names it, there is one for the whole recorder. */
 static int gate = -1;
 
-/* Commands lie in PREFIX/bin, and samplers under PREFIX/lib. The caller frees the result. */
-static char *sampler_folder(const struct interpreter *interpreter)
+char *installed_library(const char *name)
 {
-	AUTO_FREE char *prefix = realpath("/proc/self/exe", NULL);
+	AUTO_FREE char *relative = text_format("../lib/profpipe/%s", name);
+	AUTO_FREE char *path = installed_command(relative);
 
-	for (int level = 0; prefix && level < 2 && strchr(prefix, '/'); level++)
-		*strrchr(prefix, '/') = '\0';
-	return text_format("%s/lib/profpipe/%s", prefix ? prefix : "..", interpreter->language);
+	return realpath(path, NULL) ?: TAKE(path);
 }
 
-static bool sampler_is_built(const struct interpreter *interpreter)
+/* Returns false if the sampler was not built. */
+static bool load_sampler(const struct interpreter *interpreter)
 {
-	AUTO_FREE char *folder = sampler_folder(interpreter);
+	AUTO_FREE char *folder = installed_library(interpreter->language);
 	AUTO_FREE char *module = text_format("%s/%s", folder, interpreter->module);
+	AUTO_FREE char *option = text_format("-I%s", folder);
 
-	return access(module, R_OK) == 0;
-}
-
-static void load_sampler(const struct interpreter *interpreter)
-{
-	AUTO_FREE char *folder = sampler_folder(interpreter);
-
+	if (access(module, R_OK) != 0)
+		return false;
 	prepend_to_variable(interpreter->path_variable, folder, ":");
 	prepend_to_variable(interpreter->options_variable, interpreter->load_option, " ");
 	/* Scripts set the path for their children, which must not then fail to start. */
-	if (!strpbrk(folder, " \t\n")) {
-		AUTO_FREE char *option = text_format("-I%s", folder);
-
+	if (!strpbrk(folder, " \t\n"))
 		prepend_to_variable(interpreter->options_variable, option, " ");
-	}
+	return true;
 }
 
 static void close_gate(void)
@@ -115,12 +109,9 @@ struct error *invitation_issue(struct record_options *options)
 	setenv(PROFPIPE_INVITATION_VARIABLE, buffer_text(&text), true);
 	unsetenv(SAMPLING_VARIABLE);
 	unsetenv(GATE_VARIABLE);
-	if (options->sampler && !sampler_is_built(&interpreters[options->sampler]))
+	if (options->sampler && !load_sampler(&interpreters[options->sampler]))
 		options->sampler = SAMPLED_NONE;
-	if (!options->sampler)
-		return NULL;
-	load_sampler(&interpreters[options->sampler]);
-	if (!options->trigger) {
+	if (options->sampler && !options->trigger) {
 		ask_for_samples(options);
 		close_gate();
 	}

@@ -3,6 +3,9 @@
 
 #include "prof-record/options.h"
 
+/* The path of something in PREFIX/lib/profpipe. The caller frees it. */
+char *installed_library(const char *name);
+
 /*
  * Fills in `options->invitation`, and sets the variables if there is a command to inherit them.
  * Clears `options->sampler` if that was not built.

@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <linux/futex.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "prof-record/sources/channel/script_sample.h"
-#include "prof-record/sources/channel/thread_ids.h"
 #include "prof-record/target/script_protocol.h"
 
 enum { SEARCHES_A_DRAIN = 2 * PROFPIPE_MAX_SLOTS };
@@ -18,26 +18,6 @@ struct ring {
 	uint32_t size;
 	uint32_t max_record; /* so much past the head may be half written */
 	const uint32_t *head;
-};
-
-struct slot_reader {
-	uint32_t position;
-	uint32_t serial; /* of the last labels that were pushed */
-	int32_t tid;	 /* whose those were, or 0 */
-	int64_t time;	 /* nothing is pushed for an earlier time */
-};
-
-struct channel_reader {
-	struct profpipe_channel *channel;
-	struct channel_origin origin;
-	struct channel_listener *listener;
-	struct thread_ids threads;
-	struct buffer copy;
-	LIST_OF(struct slot_reader) slots;
-	int64_t drained_at;
-	int64_t sampled_since; /* 0 while the sampler is not this recording's */
-	uint32_t sample_position;
-	uint32_t periods_seen; /* the serial of the last sample */
 };
 
 static int64_t clamp(int64_t value, int64_t low, int64_t high)
@@ -381,6 +361,7 @@ void channel_reader_destroy(struct channel_reader *reader)
 		reader->slots.items[i].time = host_now(reader->listener->host);
 		end_labels(reader, &reader->slots.items[i]);
 	}
+	munmap(reader->channel, sizeof(*reader->channel));
 	thread_ids_deinit(&reader->threads);
 	buffer_deinit(&reader->copy);
 	free(reader->slots.items);

@@ -8,6 +8,7 @@
 #define PROFPIPE_PROTOCOL_ONLY
 #include "host/host.h"
 #include "observation/queue.h"
+#include "prof-record/sources/channel/thread_ids.h"
 #include "prof-record/target/profpipe.h"
 
 /* What the readers of one recording share. */
@@ -36,9 +37,27 @@ struct channel_origin {
 	bool is_new;	      /* it has logged all along, and is read from its start */
 };
 
-struct channel_reader;
+struct slot_reader {
+	uint32_t position;
+	uint32_t serial; /* of the last labels that were pushed */
+	int32_t tid;	 /* whose those were, or 0 */
+	int64_t time;	 /* nothing is pushed for an earlier time */
+};
 
-/* `channel` and `listener` must outlive the reader. */
+struct channel_reader {
+	struct profpipe_channel *channel;
+	struct channel_origin origin;
+	struct channel_listener *listener;
+	struct thread_ids threads;
+	struct buffer copy;
+	LIST_OF(struct slot_reader) slots;
+	int64_t drained_at;
+	int64_t sampled_since; /* 0 while the sampler is not this recording's */
+	uint32_t sample_position;
+	uint32_t periods_seen; /* the serial of the last sample */
+};
+
+/* Takes over the mapping of `channel`. `listener` must outlive the reader. */
 struct channel_reader *channel_reader_create(struct profpipe_channel *channel,
 					     struct channel_origin origin,
 					     struct channel_listener *listener, int64_t now);

@@ -13,7 +13,6 @@
 
 #define DRAIN_INTERVAL (50 * MILLISECOND)
 #define HASTY_DRAIN_INTERVAL (2 * MILLISECOND)
-#define SEARCH_INTERVAL (100 * MILLISECOND)
 
 enum {
 	MAX_CHANNELS = 4096,
@@ -24,35 +23,24 @@ enum {
 	SEARCH_PARTS_FOR_SAMPLES = 100,
 };
 
-struct attachment {
-	struct profpipe_channel *channel;
-	struct channel_reader *reader;
-	struct channel_origin origin;
-};
-
 struct channel_source {
 	struct observation_source source;
-	const struct source_setup *setup;
 	struct host *host;
 	struct channel_listener listener;
 	int listening;
-	LIST_OF(struct attachment) attachments; /* oldest first */
-	struct id_list pids; /* the targets and their descendants, as of the last search */
-	struct table listed; /* every process, as of the last search */
+	LIST_OF(struct channel_reader *) readers; /* oldest first */
+	struct process_search search;
 	struct unsampled_programs unsampled;
-	int64_t next_search;
 	int64_t hasty_until;
 	uint32_t unknown_version;
 };
 
 static void detach(struct channel_source *channels, size_t index)
 {
-	struct attachment *attachment = &channels->attachments.items[index];
+	struct channel_reader **reader = &channels->readers.items[index];
 
-	channel_reader_destroy(attachment->reader);
-	munmap(attachment->channel, sizeof(*attachment->channel));
-	memmove(attachment, attachment + 1,
-		(--channels->attachments.count - index) * sizeof(*attachment));
+	channel_reader_destroy(*reader);
+	memmove(reader, reader + 1, (--channels->readers.count - index) * sizeof(*reader));
 }
 
 /* Whether the channel is new and may be added. Each exec leaves one, so old ones give way. */
@@ -61,8 +49,8 @@ static bool make_room(struct channel_source *channels, struct channel_origin ori
 	size_t siblings = 0;
 	size_t oldest = 0;
 
-	for (size_t i = channels->attachments.count; i--;) {
-		const struct channel_origin *other = &channels->attachments.items[i].origin;
+	for (size_t i = channels->readers.count; i--;) {
+		const struct channel_origin *other = &channels->readers.items[i]->origin;
 
 		if (other->id == origin.id)
 			return false;
@@ -73,7 +61,15 @@ static bool make_room(struct channel_source *channels, struct channel_origin ori
 	}
 	if (siblings >= MAX_CHANNELS_A_PROCESS)
 		detach(channels, oldest);
-	return channels->attachments.count < MAX_CHANNELS;
+	return channels->readers.count < MAX_CHANNELS;
+}
+
+static struct profpipe_channel *map_blank(void)
+{
+	void *memory = mmap(NULL, sizeof(struct profpipe_channel), PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
 }
 
 /* Takes the descriptor over. While a tape is playing there is none, and the channel stays blank. */
@@ -84,7 +80,7 @@ static void attach(struct channel_source *channels, int32_t pid, int descriptor,
 	struct stat status;
 	uint32_t version = 0;
 	struct profpipe_channel *channel =
-		tape_is_playing(host->tape) ? discovery_map_blank() : discovery_map(file, &version);
+		tape_is_playing(host->tape) ? map_blank() : discovery_map(file, &version);
 	struct channel_origin origin = {
 		.id = (uint64_t)TAPED(host->tape,
 				      channel && !fstat(file, &status) ? status.st_ino : 0,
@@ -103,10 +99,8 @@ static void attach(struct channel_source *channels, int32_t pid, int descriptor,
 		return;
 	}
 	origin.clock_offset = discovery_clock_offset(host, pid);
-	*PUSH(&channels->attachments) = (struct attachment){
-		channel,
-		channel_reader_create(channel, origin, &channels->listener, host_now(host)), origin
-	};
+	*PUSH(&channels->readers) =
+		channel_reader_create(channel, origin, &channels->listener, host_now(host));
 }
 
 static void receive(struct channel_source *channels)
@@ -126,8 +120,9 @@ static void receive(struct channel_source *channels)
 	}
 }
 
-static void search_process(struct channel_source *channels, int32_t pid)
+static void search_process(void *context, int32_t pid)
 {
+	struct channel_source *channels = context;
 	SCOPED(id_list) descriptors = { 0 };
 	int32_t tid = procfs_live_thread(channels->host, pid);
 	size_t count = (size_t)TAPED(channels->host->tape, discovery_search(tid, &descriptors),
@@ -145,18 +140,10 @@ static void search_process(struct channel_source *channels, int32_t pid)
 /* Finds the channels of processes that were not invited, or cannot reach the socket. */
 static void search(struct channel_source *channels)
 {
-	struct host *host = channels->host;
-	int64_t began = host->read_clock(host, CLOCK_THREAD_CPUTIME_ID);
+	int parts =
+		channels->listener.language ? SEARCH_PARTS_FOR_SAMPLES : SEARCH_PARTS_FOR_LABELS;
 
-	targets_add_new_descendants(host, &channels->pids, &channels->listed);
-	procfs_keep_live(host, &channels->pids);
-	for (size_t i = 0; i < channels->pids.count; i++)
-		search_process(channels, channels->pids.items[i]);
-
-	int64_t cost = host->read_clock(host, CLOCK_THREAD_CPUTIME_ID) - began;
-	channels->next_search = host_now(host) + SEARCH_INTERVAL +
-				cost * (channels->listener.language ? SEARCH_PARTS_FOR_SAMPLES :
-								      SEARCH_PARTS_FOR_LABELS);
+	process_search_run(&channels->search, parts, search_process, channels);
 }
 
 static void drain(struct channel_source *channels, bool reviews)
@@ -166,16 +153,15 @@ static void drain(struct channel_source *channels, bool reviews)
 	receive(channels);
 	channels->listener.allowance = BYTES_A_DRAIN;
 	channels->listener.is_pressed = false;
-	for (size_t i = channels->attachments.count; i--;) {
-		const struct attachment *attachment = &channels->attachments.items[i];
-		bool has_ended =
-			!channels->host->thread_exists(channels->host, attachment->origin.pid);
+	for (size_t i = channels->readers.count; i--;) {
+		struct channel_reader *reader = channels->readers.items[i];
+		bool has_ended = !channels->host->thread_exists(channels->host, reader->origin.pid);
 
-		channel_reader_drain(attachment->reader, now);
+		channel_reader_drain(reader, now);
 		if (has_ended)
 			detach(channels, i);
 		else if (reviews)
-			channel_reader_review(attachment->reader, now);
+			channel_reader_review(reader, now);
 	}
 	if (channels->listener.is_pressed)
 		channels->hasty_until = now + SECOND;
@@ -183,15 +169,15 @@ static void drain(struct channel_source *channels, bool reviews)
 
 static void detach_all(struct channel_source *channels)
 {
-	while (channels->attachments.count)
-		detach(channels, channels->attachments.count - 1);
+	while (channels->readers.count)
+		detach(channels, channels->readers.count - 1);
 }
 
 /* A target with no channel should cost next to nothing. */
 static int64_t next_drain(const struct channel_source *channels, int64_t now)
 {
-	if (!channels->attachments.count && !channels->listener.language)
-		return channels->next_search;
+	if (!channels->readers.count && !channels->listener.language)
+		return channels->search.next;
 	return now + (now < channels->hasty_until ? HASTY_DRAIN_INTERVAL : DRAIN_INTERVAL);
 }
 
@@ -199,13 +185,13 @@ static int64_t next_drain(const struct channel_source *channels, int64_t now)
 static struct error *step(struct observation_source *source, int64_t now)
 {
 	struct channel_source *channels = CONTAINER_OF(source, struct channel_source, source);
-	bool searches = now >= channels->next_search && !source->is_stopping;
+	bool searches = now >= channels->search.next && !source->is_stopping;
 
 	source->horizon = now;
 	source->has_ended = source->is_stopping;
 	if (searches)
 		search(channels);
-	source->has_ended |= channels->listener.language && !channels->pids.count;
+	source->has_ended |= channels->listener.language && !channels->search.pids.count;
 	/* A process that announced itself from now on would take a lease that nobody ends. */
 	if (source->has_ended)
 		shutdown(channels->listening, SHUT_RD);
@@ -255,22 +241,21 @@ static void destroy(struct observation_source *source)
 
 	detach_all(channels);
 	descriptor_close(&channels->listening);
-	free(channels->attachments.items);
-	id_list_deinit(&channels->pids);
-	table_deinit(&channels->listed);
+	free(channels->readers.items);
+	process_search_deinit(&channels->search);
 	unsampled_programs_deinit(&channels->unsampled);
 	free(channels);
 }
 
 static bool has_sampler(const struct channel_source *channels)
 {
-	for (size_t i = 0; i < channels->attachments.count; i++)
-		if (channel_reader_has_sampler(channels->attachments.items[i].reader))
+	for (size_t i = 0; i < channels->readers.count; i++)
+		if (channel_reader_has_sampler(channels->readers.items[i]))
 			return true;
 	return false;
 }
 
-static void find_channels(struct channel_source *channels)
+static void find_channels(struct channel_source *channels, bool has_command)
 {
 	AUTO(error) refusal =
 		tape_is_playing(channels->host->tape) ?
@@ -286,51 +271,40 @@ static void find_channels(struct channel_source *channels)
 	search(channels);
 	channels->source.needs_backend =
 		channels->listener.language &&
-		(channels->unsampled.has_interpreter ||
-		 !(channels->setup->options->command || has_sampler(channels)));
-	/* The first search has read every process, so its cost says nothing of the next. */
-	channels->next_search = host_now(channels->host) + SEARCH_INTERVAL;
-}
-
-static struct channel_listener make_listener(const struct source_setup *setup)
-{
-	struct channel_listener listener = {
-		.host = setup->host,
-		.queue = setup->queue,
-		.allowance = BYTES_A_DRAIN,
-		.language = setup->options->sampler,
-		.owner = (uint32_t)TAPED(setup->host->tape, sampling_owner(setup->options),
-					 "owner of samplers"),
-		.period = (uint32_t)setup->options->period,
-		.counts_wall_time = setup->options->mode == RECORD_WALL,
-		.opened_at = host_now(setup->host),
-	};
-
-	memcpy(&listener.invitation, setup->options->invitation, sizeof(listener.invitation));
-	return listener;
+		(channels->unsampled.has_interpreter || !(has_command || has_sampler(channels)));
+	/* The first search may have read every process, so its cost says nothing of the next. */
+	channels->search.next = host_now(channels->host) + SEARCH_INTERVAL;
 }
 
 struct error *channel_source_open(const struct source_setup *setup,
 				  struct observation_source **result)
 {
+	const struct record_options *options = setup->options;
 	struct channel_source *channels = memory_allocate(1, sizeof(*channels));
+	struct host *host = setup->host;
 
-	channels->source = (struct observation_source){
-		.step = step,
-		.rescue = rescue,
-		.summarize = summarize,
-		.destroy = destroy,
-		.backend = setup->options->sampler ? setup->options->language : NULL,
+	*channels = (struct channel_source){
+		.source = { .step = step,
+			    .rescue = rescue,
+			    .summarize = summarize,
+			    .destroy = destroy,
+			    .backend = options->sampler ? options->language : NULL },
+		.host = host,
+		.listener = { .host = host,
+			      .queue = setup->queue,
+			      .allowance = BYTES_A_DRAIN,
+			      .language = options->sampler,
+			      .owner = (uint32_t)TAPED(host->tape, sampling_owner(options),
+						       "owner of samplers"),
+			      .period = (uint32_t)options->period,
+			      .counts_wall_time = options->mode == RECORD_WALL,
+			      .opened_at = host_now(host) },
+		.listening = -1,
+		.unsampled = { host, .language = options->language },
 	};
-	channels->setup = setup;
-	channels->host = setup->host;
-	channels->unsampled =
-		(struct unsampled_programs){ setup->host, .language = setup->options->language };
-	channels->listener = make_listener(setup);
-	for (size_t i = 0; i < setup->targets->pids.count; i++)
-		*PUSH(&channels->pids) = setup->targets->pids.items[i];
-	channels->listening = -1;
-	find_channels(channels);
+	memcpy(&channels->listener.invitation, options->invitation, sizeof(options->invitation));
+	process_search_init(&channels->search, setup->targets);
+	find_channels(channels, options->command);
 	*result = &channels->source;
 	return NULL;
 }

@@ -6,22 +6,12 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "base/installation.h"
 #include "host/live.h"
 #include "prof-record/host/launch.h"
 #include "prof-record/sources/channel/invitation.h"
 #include "prof-record/sources/heap/seccomp.h"
 
 enum { USUAL_PATIENCE_MS = 1000, MAX_DATA_SIZE = 1 << 17 };
-
-struct profpipe_invitation heap_invitation(const struct record_options *options)
-{
-	struct profpipe_invitation invitation;
-
-	memcpy(&invitation, options->invitation, sizeof(invitation));
-	invitation.address[0] = 'h'; /* which is no hexadecimal digit, as the channel's are */
-	return invitation;
-}
 
 static uint64_t read_variable(const char *name, uint64_t fallback)
 {
@@ -32,11 +22,8 @@ static uint64_t read_variable(const char *name, uint64_t fallback)
 
 void heap_request_init(struct heap_request *request, const struct record_options *options)
 {
-	struct profpipe_invitation invitation = heap_invitation(options);
-
 	*request = (struct heap_request){
 		.magic = HEAP_MAGIC,
-		.address = PROFPIPE_CHANNEL_NAME,
 		.seed = read_variable(HEAP_VARIABLE "_SEED", 0),
 		.recorder = getpid(),
 		.patience_ms =
@@ -48,24 +35,14 @@ void heap_request_init(struct heap_request *request, const struct record_options
 		.serial = sampling_owner(options),
 		.period = options->period,
 	};
-	_Static_assert(sizeof(request->address) >=
-			       sizeof(PROFPIPE_CHANNEL_NAME) + PROFPIPE_TOKEN_SIZE,
-		       "");
-	memcpy(request->address + strlen(request->address), invitation.address,
-	       PROFPIPE_TOKEN_SIZE);
-	memcpy(request->secret, invitation.secret, sizeof(request->secret));
-}
-
-char *heap_library_path(void)
-{
-	AUTO_FREE char *path = installed_command("../lib/profpipe/" HEAP_LIBRARY);
-
-	return realpath(path, NULL) ?: TAKE(path);
+	memcpy(&request->invitation, options->invitation, sizeof(request->invitation));
+	/* The socket must not be the channels', whose name has only hexadecimal digits. */
+	request->invitation.address[0] = 'h';
 }
 
 struct error *heap_request_issue(const struct record_options *options)
 {
-	AUTO_FREE char *path = heap_library_path();
+	AUTO_FREE char *path = installed_library(HEAP_LIBRARY);
 	SCOPED(buffer) text = { 0 };
 	struct heap_request request;
 

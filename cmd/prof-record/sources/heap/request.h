@@ -2,16 +2,9 @@
 #pragma once
 
 #include "prof-record/host/targets.h"
-#include "prof-record/sources/channel/reader.h"
 #include "prof-record/target/heap_protocol.h"
 
-/* Names the socket to which the library answers. */
-struct profpipe_invitation heap_invitation(const struct record_options *options);
-
 void heap_request_init(struct heap_request *request, const struct record_options *options);
-
-/* The caller frees it. */
-char *heap_library_path(void);
 
 /* Has a command load the library. Unless it is to wait for a trigger, it gets the request too. */
 MUST_CHECK struct error *heap_request_issue(const struct record_options *options);

@@ -15,6 +15,7 @@
 #include "host/permissions.h"
 #include "prof-record/host/launch.h"
 #include "prof-record/sources/channel/discovery.h"
+#include "prof-record/sources/channel/invitation.h"
 #include "prof-record/sources/heap/blind_spots.h"
 #include "prof-record/sources/heap/program.h"
 #include "prof-record/sources/heap/request.h"
@@ -39,7 +40,6 @@ struct heap_source {
 	struct process_model *model;
 	struct heap_listener listener;
 	struct heap_request request;
-	struct profpipe_invitation invitation;
 	int listening;
 	LIST_OF(struct heap_program *) programs;
 	struct heap_program *waiting; /* has come since the step began, by an exec; or NULL */
@@ -48,10 +48,9 @@ struct heap_source {
 	bool was_held_up;	      /* so long that a program gave up waiting for it */
 	bool has_attached;	      /* to a running process that has the library */
 	bool has_heard;		      /* from any program */
-	struct id_list pids;	      /* the targets and their descendants, as of the last search */
-	struct table listed;	      /* every process, likewise */
-	struct id_list lacking;	      /* those that had no library then */
-	int64_t next_search;
+	struct process_search search;
+	struct id_list lacking; /* the processes that had no library at the last search */
+	struct id_list lacked;	/* during a search: the same of the one before */
 	struct blind_spots blind_spots;
 };
 
@@ -114,7 +113,7 @@ static void receive(struct heap_source *heap)
 	add_program(heap, TAKE(heap->waiting));
 	for (size_t i = 0; i < MESSAGES_A_STEP && !heap->waiting; i++) {
 		AUTO_CLOSE int ring = -1;
-		int32_t pid = discovery_receive(heap->listening, &heap->invitation, &ring);
+		int32_t pid = discovery_receive(heap->listening, &heap->request.invitation, &ring);
 
 		if (!pid)
 			return;
@@ -136,30 +135,26 @@ static int ask(struct heap_source *heap, int32_t pid)
 	return code;
 }
 
-/* Asks the processes that have not spoken. One that is starting has no library for a moment. */
+/* Asks a process that has not spoken. One that is starting has no library for a moment. */
+static void search_process(void *context, int32_t pid)
+{
+	struct heap_source *heap = context;
+	struct task_status status;
+
+	if (find_program(heap, pid) < heap->programs.count || ask(heap, pid) != ENOENT ||
+	    !procfs_read_status(heap->setup->host, pid, pid, &status) || status.is_fresh_fork)
+		return;
+	*PUSH(&heap->lacking) = pid;
+	if (id_list_has(&heap->lacked, pid))
+		examine(heap, pid, false);
+}
+
 static void search(struct heap_source *heap)
 {
-	struct host *host = heap->setup->host;
-	int64_t began = host->read_clock(host, CLOCK_THREAD_CPUTIME_ID);
-	SCOPED(id_list) lacked = heap->lacking;
-
+	heap->lacked = heap->lacking;
 	heap->lacking = (struct id_list){ 0 };
-	targets_add_new_descendants(host, &heap->pids, &heap->listed);
-	procfs_keep_live(host, &heap->pids);
-	for (size_t i = 0; i < heap->pids.count; i++) {
-		int32_t pid = heap->pids.items[i];
-		struct task_status status;
-
-		if (find_program(heap, pid) < heap->programs.count || ask(heap, pid) != ENOENT ||
-		    !procfs_read_status(host, pid, pid, &status) || status.is_fresh_fork)
-			continue;
-		*PUSH(&heap->lacking) = pid;
-		if (id_list_has(&lacked, pid))
-			examine(heap, pid, false);
-	}
-	heap->next_search =
-		host_now(host) + MAPS_INTERVAL +
-		SEARCH_PARTS * (host->read_clock(host, CLOCK_THREAD_CPUTIME_ID) - began);
+	process_search_run(&heap->search, SEARCH_PARTS, search_process, heap);
+	id_list_deinit(&heap->lacked);
 }
 
 /* Returns false if the queue had no room for all programs' records. */
@@ -199,7 +194,7 @@ static void read_maps(struct heap_source *heap)
 			remove_program(heap, i);
 	}
 	if (!heap->programs.count)
-		procfs_keep_live(heap->setup->host, &heap->pids);
+		procfs_keep_live(heap->setup->host, &heap->search.pids);
 	heap->source.horizon = heap->listener.horizon = heap->listener.now;
 }
 
@@ -214,13 +209,13 @@ static struct error *step(struct observation_source *source, int64_t now)
 	bool is_drained = drain(heap);
 
 	if (are_maps_due(heap, now)) {
-		if (now >= heap->next_search && !source->is_stopping)
+		if (now >= heap->search.next && !source->is_stopping)
 			search(heap);
 		read_maps(heap);
 	}
 	is_drained &= !heap->listener.has_postponed;
-	source->has_ended =
-		is_drained && (source->is_stopping || (!heap->pids.count && !heap->programs.count));
+	source->has_ended = is_drained && (source->is_stopping ||
+					   (!heap->search.pids.count && !heap->programs.count));
 	source->wakeup =
 		wakeup_on(heap->listening, is_drained ? source->horizon + MAPS_INTERVAL : now);
 	return NULL;
@@ -294,8 +289,7 @@ static void destroy(struct observation_source *source)
 		heap_program_destroy(heap->waiting);
 	free(heap->programs.items);
 	capture_deinit(&heap->listener.capture);
-	id_list_deinit(&heap->pids);
-	table_deinit(&heap->listed);
+	process_search_deinit(&heap->search);
 	id_list_deinit(&heap->lacking);
 	blind_spots_deinit(&heap->blind_spots);
 	free(heap);
@@ -314,27 +308,15 @@ static struct error *attach_process(void *context, int32_t pid)
 	return NULL;
 }
 
-/* None of them descends from a command that has not run yet, so no search needs to read them. */
-static void skip_existing_processes(struct heap_source *heap)
-{
-	SCOPED(id_list) pids = { 0 };
-
-	procfs_list_processes(heap->setup->host, &pids);
-	for (size_t i = 0; i < pids.count; i++)
-		table_put_number(&heap->listed, (uint64_t)pids.items[i], true);
-}
-
 static struct error *attach(struct heap_source *heap)
 {
 	const struct targets *targets = heap->setup->targets;
-	AUTO_FREE char *library = heap_library_path();
+	AUTO_FREE char *library = installed_library(HEAP_LIBRARY);
 
 	TRY(seccomp_try_own());
-	TRY(discovery_listen(&heap->invitation, &heap->listening));
-	if (targets->held) {
-		skip_existing_processes(heap);
+	TRY(discovery_listen(&heap->request.invitation, &heap->listening));
+	if (targets->held)
 		return NULL;
-	}
 	TRY(targets_attach(targets, 1, attach_process, heap));
 	if (heap->has_attached)
 		return NULL;
@@ -371,13 +353,11 @@ struct error *heap_source_open(const struct source_setup *setup, struct observat
 			      .reports_frees = setup->options->heap != HEAP_ALLOCATED,
 			      .horizon = now },
 		.listening = -1,
-		.invitation = heap_invitation(setup->options),
 		.awaits_command = setup->targets->held,
-		.next_search = now + MAPS_INTERVAL,
 	};
 	heap_request_init(&heap->request, setup->options);
-	for (size_t i = 0; i < setup->targets->pids.count; i++)
-		*PUSH(&heap->pids) = setup->targets->pids.items[i];
+	process_search_init(&heap->search, setup->targets);
+	heap->search.next = now + SEARCH_INTERVAL;
 
 	struct error *error = attach(heap);
 

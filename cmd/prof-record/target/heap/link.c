@@ -35,7 +35,7 @@ void link_tell_unseen(enum heap_obstacle obstacle, const char *name)
  */
 static int send_message(const struct heap_request *request, int file)
 {
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	struct sockaddr_un address = { AF_UNIX, "\0" PROFPIPE_CHANNEL_NAME };
 	union {
 		struct cmsghdr header;
 		char bytes[CMSG_SPACE(sizeof(file))];
@@ -45,7 +45,8 @@ static int send_message(const struct heap_request *request, int file)
 	struct msghdr message = {
 		.msg_name = &address,
 		.msg_namelen = sizeof(address),
-		.msg_iov = &(struct iovec){ (void *)request->secret, sizeof(request->secret) },
+		.msg_iov =
+			&(struct iovec){ (void *)request->invitation.secret, PROFPIPE_TOKEN_SIZE },
 		.msg_iovlen = 1,
 		.msg_control = &rights,
 		.msg_controllen = file < 0 ? 0 : sizeof(rights),
@@ -55,7 +56,8 @@ static int send_message(const struct heap_request *request, int file)
 
 	if (sender < 0)
 		return errno;
-	memcpy(address.sun_path + 1, request->address, sizeof(request->address));
+	memcpy(address.sun_path + sizeof(PROFPIPE_CHANNEL_NAME), request->invitation.address,
+	       PROFPIPE_TOKEN_SIZE);
 	memcpy(CMSG_DATA(&rights.header), &file, sizeof(file));
 
 	int code = KERNEL_CALL(SYS_sendmsg, sender, &message, MSG_NOSIGNAL) < 0 ? errno : 0;

@@ -45,8 +45,7 @@ static uint64_t raise_period(uint64_t period)
 	return period << MIN(sampler_thread.burst_samples / SAMPLES_A_DOUBLING, MAX_DOUBLINGS);
 }
 
-/* A burst lasts a second. With a seed it has no end, so that the picks do not depend on the time.
- */
+/* A burst lasts a second. With a seed it has no end, so that time does not change the picks. */
 static void count_in_burst(void)
 {
 	int64_t now = heap_request.seed ? 0 : clock_now();

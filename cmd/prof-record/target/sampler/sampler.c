@@ -120,8 +120,7 @@ static void send_unsampled(const struct sampled_thread *thread, uint32_t flags, 
 		send_body(thread, flags, periods, (struct iovec){ 0 });
 }
 
-/* The recorder reads names too, but only now and then, and brief threads share one of the system.
- */
+/* The recorder reads names too seldom for brief threads, which take turns on one tid. */
 static void send_own_name(void)
 {
 	char name[sizeof(current->name)] = { 0 };

@@ -91,8 +91,7 @@ static uint32_t count_cpu_time(struct thread_times *times, const struct tick *ti
 	return status.wants_cpu && !has_slept ? assign_cpu_time(times, tick) : 0;
 }
 
-/* Of `count` periods, enters those that one reading cannot stand for as `unseen`. Returns the rest.
- */
+/* One reading stands for only so many periods. Returns those, and enters the rest as `unseen`. */
 static uint32_t set_aside(struct thread_times *times, const struct tick *tick, enum activity unseen,
 			  uint32_t count)
 {
