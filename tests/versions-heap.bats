@@ -78,3 +78,13 @@ fill_percent() {
 	cc "${COUNTED_FLAGS[@]}" -fsanitize=address -o counted "$FIXTURES/heap/counted.c"
 	ASAN_OPTIONS=detect_leaks=0 EVENTS='alloc heap' assert_exact ./counted small
 }
+
+@test "the library that clang builds counts the same" {
+	need clang
+	env -u MAKEFLAGS -u CFLAGS -u LDFLAGS make -s -C "$ROOT" CC=clang WERROR=1 BUILD="$PWD/tree" \
+		"$PWD/tree/lib/profpipe/libprofpipe-heap.so"
+	install -D "$BUILD/bin/prof-record" tree/bin/prof-record
+	build_counted
+	PATH=$PWD/tree/bin:$PATH assert_exact counted
+	PATH=$PWD/tree/bin:$PATH assert_exact counted++
+}

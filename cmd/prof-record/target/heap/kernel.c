@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 
@@ -13,7 +12,7 @@ atomic_bool kernel_is_forbidden;
 
 void kernel_count_filters(void)
 {
-	static const char field[] = "\nSeccomp_filters:";
+	static const char field[] = "\nSeccomp_filters:\t";
 	char text[8192];
 	long file = syscall(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC);
 	long size = file < 0 ? 0 : syscall(SYS_read, file, text, sizeof(text) - 1);
@@ -26,10 +25,10 @@ void kernel_count_filters(void)
 	bool is_whole = size > 0 && size < (long)sizeof(text) - 1;
 
 	/* A kernel without seccomp has no such line. */
-	if (line)
-		kernel_filter_count = (unsigned)strtoul(line + strlen(field), NULL, 10);
-	else if (!is_whole)
-		kernel_filter_count = HEAP_ANY_FILTERS;
+	kernel_filter_count = line || is_whole ? 0 : HEAP_ANY_FILTERS;
+	/* A newer glibc would give strtoul() a name that musl lacks. */
+	for (line = line ? line + strlen(field) : ""; *line >= '0' && *line <= '9'; line++)
+		kernel_filter_count = 10 * kernel_filter_count + (unsigned)(*line - '0');
 }
 
 /* No hook sees a filter that is set by an inline system call. The first one shows in the mode. */
