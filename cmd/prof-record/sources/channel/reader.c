@@ -48,7 +48,7 @@ static bool copy_news(struct channel_reader *reader, struct ring ring, uint32_t 
 	uint32_t first = MIN(size, ring.size - offset);
 
 	reader->copy.size = 0;
-	listener->is_pressed |= size > ring.size / 16;
+	listener->is_filling_fast |= size > ring.size / 16;
 	if (size > ring.size || size > listener->allowance)
 		return false;
 	listener->allowance -= size;
@@ -251,7 +251,7 @@ static void engage_sampler(struct channel_reader *reader, uint32_t second, int64
 	listener->has_met_sampler = true;
 	listener->has_met_failure |= load(reader, &sampling->has_failed, "has_failed") != 0;
 	if (!is_resting && load(reader, &sampling->owner, "owner") != listener->owner) {
-		listener->has_met_rival = true;
+		listener->has_met_busy_sampler = true;
 		reader->sampled_since = 0;
 		return;
 	}

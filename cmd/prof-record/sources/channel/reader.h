@@ -22,11 +22,11 @@ struct channel_listener {
 	bool counts_wall_time;
 	int64_t opened_at;
 
-	size_t allowance; /* of bytes that may yet be read; the caller renews it */
-	bool is_pressed;  /* set when a ring fills fast; the caller clears it */
+	size_t allowance;     /* of bytes that may yet be read; the caller renews it */
+	bool is_filling_fast; /* any ring; the caller clears it */
 	bool has_lost_labels;
 	bool has_met_sampler;
-	bool has_met_rival; /* another recorder had a sampler to itself */
+	bool has_met_busy_sampler; /* that another recorder had to itself */
 	bool has_met_failure;
 };
 

@@ -12,7 +12,7 @@
 #include "prof-record/sources/source.h"
 
 #define DRAIN_INTERVAL (50 * MILLISECOND)
-#define HASTY_DRAIN_INTERVAL (2 * MILLISECOND)
+#define FAST_DRAIN_INTERVAL (2 * MILLISECOND)
 
 enum {
 	MAX_CHANNELS = 4096,
@@ -31,7 +31,7 @@ struct channel_source {
 	LIST_OF(struct channel_reader *) readers; /* oldest first */
 	struct process_search search;
 	struct unsampled_programs unsampled;
-	int64_t hasty_until;
+	int64_t fast_until;
 	uint32_t unknown_version;
 };
 
@@ -152,7 +152,7 @@ static void drain(struct channel_source *channels, bool reviews)
 
 	receive(channels);
 	channels->listener.allowance = BYTES_A_DRAIN;
-	channels->listener.is_pressed = false;
+	channels->listener.is_filling_fast = false;
 	for (size_t i = channels->readers.count; i--;) {
 		struct channel_reader *reader = channels->readers.items[i];
 		bool has_ended = !channels->host->thread_exists(channels->host, reader->origin.pid);
@@ -163,8 +163,8 @@ static void drain(struct channel_source *channels, bool reviews)
 		else if (reviews)
 			channel_reader_review(reader, now);
 	}
-	if (channels->listener.is_pressed)
-		channels->hasty_until = now + SECOND;
+	if (channels->listener.is_filling_fast)
+		channels->fast_until = now + SECOND;
 }
 
 static void detach_all(struct channel_source *channels)
@@ -178,7 +178,7 @@ static int64_t next_drain(const struct channel_source *channels, int64_t now)
 {
 	if (!channels->readers.count && !channels->listener.language)
 		return channels->search.next;
-	return now + (now < channels->hasty_until ? HASTY_DRAIN_INTERVAL : DRAIN_INTERVAL);
+	return now + (now < channels->fast_until ? FAST_DRAIN_INTERVAL : DRAIN_INTERVAL);
 }
 
 /* A thread has written its labels before any sample that should have them. */
@@ -222,7 +222,7 @@ static void summarize(const struct observation_source *source, const struct tota
 		cli_notice("a target has version %u of the channel; its labels need a newer "
 			   "prof-record",
 			   channels->unknown_version);
-	if (listener->has_met_rival)
+	if (listener->has_met_busy_sampler)
 		cli_notice("a sampler was working for another recorder; it serves one at a time");
 	if (listener->has_met_failure)
 		cli_notice("a sampler switched itself off; profpipe-%s(3) tells what makes it",

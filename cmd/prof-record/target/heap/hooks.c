@@ -91,7 +91,7 @@ static __attribute__((constructor)) void announce(void)
 	report_program();
 }
 
-static __attribute__((destructor)) void take_leave(void)
+static __attribute__((destructor)) void report_exit(void)
 {
 	report_sync();
 	report_ending();

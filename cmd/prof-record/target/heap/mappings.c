@@ -69,9 +69,9 @@ static void insert(struct mapping_list *list, size_t index, struct block mapping
 void mapping_list_add(struct mapping_list *list, struct block mapping)
 {
 	size_t index = find_below(list, mapping.address);
-	struct block *above = index ? &list->items[index - 1] : NULL;
+	struct block *above = &list->items[index ? index - 1 : 0];
 
-	if (mapping.weight || !above || above->weight || above->address != end_of(&mapping)) {
+	if (mapping.weight || !index || above->weight || above->address != end_of(&mapping)) {
 		insert(list, index, mapping);
 		return;
 	}

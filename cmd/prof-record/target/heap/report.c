@@ -134,29 +134,29 @@ static void follow_request(bool may_open)
 		heap_request.period = 0;
 }
 
-struct visit {
+struct guard {
 	int saved_errno;
 	bool has_lock;
 	bool is_linked;
 };
 
 /* A signal handler that has interrupted this library does not get the lock. */
-static struct visit begin_visit(bool may_open)
+static struct guard lock_program(bool may_open)
 {
-	struct visit visit = { .saved_errno = errno };
+	struct guard guard = { .saved_errno = errno };
 
 	if (may_open && heap_request.period)
 		create_program();
-	visit.has_lock = program && !thread.has_lock;
-	if (!visit.has_lock)
-		return visit;
+	guard.has_lock = program && !thread.has_lock;
+	if (!guard.has_lock)
+		return guard;
 	thread.has_lock = true;
 	pthread_mutex_lock(&program->lock);
 	if (kernel_is_forbidden)
-		return visit;
+		return guard;
 	follow_request(may_open);
-	visit.is_linked = program->link.is_open && !python_has_ended();
-	return visit;
+	guard.is_linked = program->link.is_open && !python_has_ended();
+	return guard;
 }
 
 /* The ring stays, so that the recorder does not take this for an exec. */
@@ -168,33 +168,33 @@ static void give_up(void)
 	heap_request.period = 0;
 }
 
-static void visit_deinit(struct visit *visit)
+static void guard_deinit(struct guard *guard)
 {
-	if (visit->has_lock && kernel_is_forbidden)
+	if (guard->has_lock && kernel_is_forbidden)
 		give_up();
-	if (visit->has_lock) {
+	if (guard->has_lock) {
 		pthread_mutex_unlock(&program->lock);
-		thread.has_lock = visit->has_lock = false;
+		thread.has_lock = guard->has_lock = false;
 	}
-	errno = visit->saved_errno;
+	errno = guard->saved_errno;
 }
 
 void report_program(void)
 {
 	memcpy(heap_request.magic, HEAP_MAGIC, sizeof(HEAP_MAGIC));
 
-	SCOPED(visit) visit = begin_visit(true);
+	SCOPED(guard) guard = lock_program(true);
 
 	/* The recorder tells of its command even if that has no sample. */
-	if (visit.is_linked && getppid() == heap_request.recorder)
+	if (guard.is_linked && getppid() == heap_request.recorder)
 		link_sync(&program->link);
 }
 
 void report_sync(void)
 {
-	SCOPED(visit) visit = begin_visit(false);
+	SCOPED(guard) guard = lock_program(false);
 
-	if (visit.is_linked && program->link.ring->head != program->link.ring->tail)
+	if (guard.is_linked && program->link.ring->head != program->link.ring->tail)
 		link_sync(&program->link);
 }
 
@@ -207,9 +207,9 @@ void report_exec(bool is_executing)
 
 void report_kill(void)
 {
-	SCOPED(visit) visit = begin_visit(false);
+	SCOPED(guard) guard = lock_program(false);
 
-	if (visit.is_linked && program->link.request.reports_frees)
+	if (guard.is_linked && program->link.request.reports_frees)
 		link_sync(&program->link);
 }
 
@@ -227,9 +227,9 @@ void report_forked(void)
 
 void report_filter(void)
 {
-	SCOPED(visit) visit = begin_visit(false);
+	SCOPED(guard) guard = lock_program(false);
 
-	if (visit.is_linked) {
+	if (guard.is_linked) {
 		drop_blocks();
 		link_sync(&program->link);
 	}
@@ -278,19 +278,19 @@ static void remove_mappings(uintptr_t start, size_t length, uint64_t last)
 
 void report_free(const void *block, uint64_t last)
 {
-	SCOPED(visit) visit = begin_visit(false);
+	SCOPED(guard) guard = lock_program(false);
 
-	if (visit.is_linked)
+	if (guard.is_linked)
 		remove_block((uintptr_t)block, last);
 }
 
 bool report_unmapping(const void *start, size_t length, uint64_t last)
 {
-	SCOPED(visit) visit = begin_visit(false);
+	SCOPED(guard) guard = lock_program(false);
 	bool was_counted =
-		visit.is_linked && mapping_list_holds(&program->mappings, (uintptr_t)start);
+		guard.is_linked && mapping_list_holds(&program->mappings, (uintptr_t)start);
 
-	if (visit.is_linked)
+	if (guard.is_linked)
 		remove_mappings((uintptr_t)start, length, last);
 	return was_counted;
 }
@@ -370,8 +370,8 @@ static __attribute__((noinline)) bool write_sample(struct heap_sample *sample)
 	return true;
 }
 
-/* Ends the visit, so that other threads can go on while this one has its script read. */
-static void add_block(struct visit *visit, uintptr_t address, size_t length, uint64_t weight)
+/* Drops the lock, so that other threads can go on while this one has its script read. */
+static void add_block(struct guard *guard, uintptr_t address, size_t length, uint64_t weight)
 {
 	struct link *link = &program->link;
 	bool is_kept = link->request.reports_frees || length;
@@ -404,25 +404,25 @@ static void add_block(struct visit *visit, uintptr_t address, size_t length, uin
 	struct link copy = *link;
 	uint32_t head = link->ring->head;
 
-	visit_deinit(visit);
+	guard_deinit(guard);
 	link_await(&copy, head);
 }
 
 void report_block(const void *block, uint64_t weight)
 {
-	SCOPED(visit) visit = begin_visit(true);
+	SCOPED(guard) guard = lock_program(true);
 
 	thread.latest_block = block;
-	if (visit.is_linked)
-		add_block(&visit, (uintptr_t)block, 0, weight);
+	if (guard.is_linked)
+		add_block(&guard, (uintptr_t)block, 0, weight);
 }
 
 void report_mapping(const void *start, size_t length, uint64_t weight)
 {
-	SCOPED(visit) visit = begin_visit(true);
+	SCOPED(guard) guard = lock_program(true);
 
-	if (visit.is_linked)
-		add_block(&visit, (uintptr_t)start, length, weight);
+	if (guard.is_linked)
+		add_block(&guard, (uintptr_t)start, length, weight);
 }
 
 void report_reuse(const void *block)
@@ -432,10 +432,10 @@ void report_reuse(const void *block)
 		return;
 	}
 
-	SCOPED(visit) visit = begin_visit(false);
+	SCOPED(guard) guard = lock_program(false);
 	const struct block *known =
-		visit.is_linked ? block_table_find(&program->blocks, (uintptr_t)block) : NULL;
+		guard.is_linked ? block_table_find(&program->blocks, (uintptr_t)block) : NULL;
 
 	if (known)
-		add_block(&visit, (uintptr_t)block, 0, known->weight);
+		add_block(&guard, (uintptr_t)block, 0, known->weight);
 }

@@ -52,7 +52,7 @@ __attribute__((noinline, cold)) static void at_safe_point(pTHX)
 	int saved_errno = errno;
 
 	if (meet_thread(aTHX))
-		sampler_settle();
+		sampler_sample_current();
 	errno = saved_errno;
 }
 

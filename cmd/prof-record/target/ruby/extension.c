@@ -24,7 +24,7 @@ static void at_safe_point(void *unused)
 
 	(void)unused;
 	if (sampler_current())
-		sampler_settle_all();
+		sampler_sample_all();
 	errno = saved_errno;
 }
 

@@ -1,7 +1,7 @@
 /*
- * One lock guards all the state here. The ticker holds it while it enters each thread's time on
- * that thread's times, which makes the thread due; an interpreter's thread holds it while it walks
- * and sends. A thread that has not run since its walk is parked, and the ticker sends for it.
+ * One lock guards all the state here. The ticker holds it while it counts each thread's periods,
+ * which makes the thread due. An interpreter's thread holds it while it walks a stack and sends it.
+ * A thread that has not run since its walk is parked: the ticker sends the same stack again.
  */
 #include "prof-record/target/sampler/sampler.h"
 
@@ -21,7 +21,7 @@
 /* The time of a parked thread is gathered for this long, since its sample is always the same. */
 #define REPEAT_INTERVAL (20 * MILLISECOND)
 /* A recorder that has not answered an announcement in this time is taken to want no samples. */
-#define ANSWER_PATIENCE SECOND
+#define ANSWER_TIMEOUT SECOND
 
 /* Recursive, for a walk can start the garbage collector, which calls back. */
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
@@ -337,7 +337,7 @@ static void start_ticker(struct profpipe_process *process)
 	STORE(sampler.channel->sampling.language, sampler.hooks->language);
 	/* The recorder has looked once already, and would be slow to look again. */
 	if (!recording.is_on && profpipe_announce(&process->inherited, process->descriptor))
-		sampler.answer_deadline = clock_now() + ANSWER_PATIENCE;
+		sampler.answer_deadline = clock_now() + ANSWER_TIMEOUT;
 }
 
 static struct sampled_thread *take_thread(void)
@@ -394,7 +394,7 @@ struct sampled_thread *sampler_current(void)
 	return current->slot ? current : sampler_enter(current->handle);
 }
 
-static void settle(struct sampled_thread *thread)
+static void sample_if_due(struct sampled_thread *thread)
 {
 	if (!thread->is_due || !sampler_is_recording())
 		return;
@@ -415,23 +415,23 @@ static void settle(struct sampled_thread *thread)
 	}
 }
 
-void sampler_settle(void)
+void sampler_sample_current(void)
 {
 	struct sampled_thread *thread = sampler_current();
 
 	if (!thread || !thread->is_due || !recording.is_on)
 		return;
 	pthread_mutex_lock(&lock);
-	settle(thread);
+	sample_if_due(thread);
 	pthread_mutex_unlock(&lock);
 }
 
-void sampler_settle_all(void)
+void sampler_sample_all(void)
 {
 	pthread_mutex_lock(&lock);
 	FOR_EACH_THREAD(thread)
 		if (!thread->is_parked)
-			settle(thread);
+			sample_if_due(thread);
 	pthread_mutex_unlock(&lock);
 }
 
@@ -511,19 +511,19 @@ void sampler_init(const struct interpreter_hooks *hooks)
 
 void sampler_label(const char *key, const char *value)
 {
-	sampler_settle();
+	sampler_sample_current();
 	profpipe_label(key, value);
 }
 
 void sampler_region_begin(const char *name)
 {
-	sampler_settle();
+	sampler_sample_current();
 	profpipe_region_begin(name);
 }
 
 void sampler_region_end(void)
 {
-	sampler_settle();
+	sampler_sample_current();
 	profpipe_region_end();
 }
 

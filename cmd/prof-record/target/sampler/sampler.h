@@ -57,10 +57,10 @@ void sampler_leave(const void *context);
 struct sampled_thread *sampler_current(void);
 
 /* At a safe point: samples the calling thread, if it is due. */
-void sampler_settle(void);
+void sampler_sample_current(void);
 
 /* The same for all threads. Only for interpreters in which the others stand still meanwhile. */
-void sampler_settle_all(void);
+void sampler_sample_all(void);
 
 /* Gives each thread's object to `visit`. It takes no lock. */
 void sampler_visit_objects(void (*visit)(uintptr_t object));

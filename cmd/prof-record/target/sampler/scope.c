@@ -40,16 +40,16 @@ __attribute__((constructor)) static void find_program(void)
 			 path);
 }
 
-struct errand {
+struct launch {
 	const char *const *arguments;
 	int output;
 	int code; /* an error number */
 };
 
-/* Starts the reporter out of reach of the terminal's signals. Runs in the go-between. */
-static int run_errand(void *argument)
+/* Starts the reporter out of reach of the terminal's signals. Runs in the intermediate process. */
+static int spawn_reporter(void *argument)
 {
-	struct errand *errand = argument;
+	struct launch *launch = argument;
 	posix_spawn_file_actions_t actions;
 	posix_spawnattr_t attributes;
 	sigset_t signals;
@@ -62,10 +62,10 @@ static int run_errand(void *argument)
 	posix_spawnattr_setsigmask(&attributes, &signals);
 	sigfillset(&signals);
 	posix_spawnattr_setsigdefault(&attributes, &signals);
-	posix_spawn_file_actions_adddup2(&actions, errand->output, STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, launch->output, STDOUT_FILENO);
 	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-	errand->code = posix_spawnp(&scope.reporter, program, &actions, &attributes,
-				    (char *const *)errand->arguments, environ);
+	launch->code = posix_spawnp(&scope.reporter, program, &actions, &attributes,
+				    (char *const *)launch->arguments, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
 	return 0;
@@ -73,9 +73,9 @@ static int run_errand(void *argument)
 
 /*
  * The program must get no SIGCHLD, and find no child of ours when it waits. So the reporter's
- * parent is a go-between that ends at once, and that is made without a signal for its end.
+ * parent is an intermediate process, which has no exit signal and ends at once.
  */
-static void send_go_between(struct errand *errand)
+static void spawn_detached(struct launch *launch)
 {
 	static _Alignas(16) char stack[64 << 10];
 	sigset_t all;
@@ -84,11 +84,12 @@ static void send_go_between(struct errand *errand)
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &original);
 
-	pid_t go_between = clone(run_errand, stack + sizeof(stack), CLONE_VM | CLONE_VFORK, errand);
-	if (go_between < 0)
-		errand->code = errno;
+	pid_t intermediate =
+		clone(spawn_reporter, stack + sizeof(stack), CLONE_VM | CLONE_VFORK, launch);
+	if (intermediate < 0)
+		launch->code = errno;
 	else
-		waitpid(go_between, NULL, __WALL);
+		waitpid(intermediate, NULL, __WALL);
 	pthread_sigmask(SIG_SETMASK, &original, NULL);
 }
 
@@ -106,13 +107,13 @@ static int start_reporter(const struct scope_request *request)
 	if (pipe2(ends, O_CLOEXEC))
 		return errno;
 
-	struct errand errand = { arguments, ends[1], ECHILD };
-	send_go_between(&errand);
+	struct launch launch = { arguments, ends[1], ECHILD };
+	spawn_detached(&launch);
 	close(ends[1]);
 	scope.output = ends[0];
-	if (errand.code)
+	if (launch.code)
 		close(scope.output);
-	return errand.code;
+	return launch.code;
 }
 
 static bool has_reporter_ended(int milliseconds)
@@ -122,7 +123,7 @@ static bool has_reporter_ended(int milliseconds)
 
 bool scope_begin(const struct scope_request *request)
 {
-	enum { PATIENCE_MILLISECONDS = 30000 };
+	enum { TIMEOUT_MILLISECONDS = 30000 };
 
 	if (sampler_is_stopped()) {
 		dprintf(STDERR_FILENO,
@@ -138,7 +139,7 @@ bool scope_begin(const struct scope_request *request)
 		scope.owner = 0;
 		return false;
 	}
-	for (int waited = 0; waited < PATIENCE_MILLISECONDS && !has_reporter_ended(1); waited++)
+	for (int waited = 0; waited < TIMEOUT_MILLISECONDS && !has_reporter_ended(1); waited++)
 		if (sampler_is_recording() || sampler_is_stopped())
 			return true;
 	scope_end();

@@ -1,4 +1,9 @@
-/* How one thread has spent the time since it was last sampled, as seen from another thread. */
+/*
+ * How one thread has spent the time since it was last sampled, as seen from another thread.
+ *
+ * The recorder's account cannot do this. The ticker must know at each tick whether to ask for a
+ * stack, and a record of the channel carries periods, not clocks.
+ */
 #pragma once
 
 #include <stdbool.h>
