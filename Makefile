@@ -60,9 +60,10 @@ RUBY ?= false
 PERL ?= false
 endif
 SYSROOT := $(patsubst %/,%,$(shell $(CC) -print-sysroot 2>/dev/null))
+# These two may be set to choose another copy of libdwarf.
 DWARF_CPPFLAGS ?= -isystem $(SYSROOT)/usr/include/libdwarf
-
-include libcommon/elf/rules.mk
+DWARF_LIBS ?= -ldwarf
+ELF_LIBS := -liberty -llzma -ldeflate
 
 objects_of = $(patsubst %.c,$(BUILD)/obj/%.o,$(sort $(1)))
 # cmd/prof-record/target holds code that runs inside other programs, and has its own rules.

@@ -74,12 +74,12 @@ own_options() {
 	done
 }
 
-@test "only the commands that unwind or symbolize link liblzma" {
+@test "only prof-symbolize links libdwarf" {
 	for command in $(each_command); do
 		run -0 readelf --dynamic "$BUILD/bin/$command"
 		case $command in
-		prof-record | prof-dump | prof-import | prof-symbolize) assert_output --partial liblzma ;;
-		*) refute_output --partial liblzma ;;
+		prof-symbolize) assert_output --partial libdwarf ;;
+		*) refute_output --partial libdwarf ;;
 		esac
 	done
 }

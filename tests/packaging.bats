@@ -61,7 +61,7 @@ works() {
 
 	run -0 apt-get --simulate --no-install-recommends install ./package.deb
 	run -0 dpkg-deb --field package.deb Depends
-	assert_output --regexp 'libdeflate.*libzstd'
+	assert_output --regexp 'libdwarf.*libzstd'
 	mkdir -p root/var/lib/dpkg
 	PATH=$PATH:/usr/sbin:/sbin run -0 dpkg --root="$PWD/root" --log=dpkg.log --force-depends,not-root --install package.deb
 	works "$PWD/root/usr"

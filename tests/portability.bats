@@ -35,7 +35,7 @@ works() {
 	ln -s /usr/include/{linux,asm-generic,libiberty,yajl,{zstd,zstd_errors,zlib,zconf,lzma,libdeflate}.h,lzma} \
 		"/usr/include/$(cc -dumpmachine)/asm" include
 	musl-gcc -O1 -w -c "$FIXTURES/record/glibc_names.c"
-	for library in iberty lzma deflate zstd z; do
+	for library in dwarf iberty lzma deflate zstd z; do
 		ln -s "$(cc -print-file-name=lib$library.a)" .
 	done
 	ln -s "$(cc -print-file-name=libyajl_s.a)" libyajl.a
@@ -64,5 +64,5 @@ works() {
 	build_for_aarch64
 	make -s -C "$ROOT" WERROR=1 BUILD="$AARCH64_BUILD" CC="${AARCH64_CC[*]}" deb
 	run -0 dpkg-deb --field "$AARCH64_BUILD"/profpipe_*_arm64.deb Depends
-	assert_output --regexp 'libc6.*libdeflate0.*libzstd1'
+	assert_output --regexp 'libc6.*libdwarf1.*libzstd1'
 }

@@ -13,7 +13,7 @@ TEST_SUPPORT := $(call objects_of,$(wildcard tests/support/*.c))
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(TEST_SUPPORT) $$(call command_archive,$$*) $(LIBCOMMON)
 	@mkdir -p $(@D)
-	$(LINK) $(DRIVER) -o $@ $^ $($(call command_of,$*)_LIBS) $(ELF_LIBS) $(LIBS)
+	$(LINK) $(DRIVER) -o $@ $^ $($(call command_of,$*)_LIBS) $(DWARF_LIBS) $(ELF_LIBS) $(LIBS)
 
 $(BUILD)/obj/tests/%.o: OWN_CPPFLAGS += -Itests
 

@@ -150,16 +150,15 @@ is_served() {
 	assert_message 'cannot fetch from DEBUGINFOD_URLS: Connection refused'
 }
 
-# with_crashing_reader COMMAND...: reading the DWARF of ./app crashes, so only the cache can give lines.
-with_crashing_reader() {
+# with_crashing_libdwarf COMMAND...: so only the cache can give lines.
+with_crashing_libdwarf() {
 	[[ -f crash.so ]] || cc -shared -fpic -o crash.so "$FIXTURES/symbols/crash.c"
-	CRASH_AT=$(objdump -h app | awk '$2 == ".debug_info" { print $6 }') \
-		ASAN_OPTIONS=verify_asan_link_order=0:handle_segv=0 LD_PRELOAD=$PWD/crash.so "$@"
+	ASAN_OPTIONS=verify_asan_link_order=0:handle_segv=0 LD_PRELOAD=$PWD/crash.so "$@"
 }
 
-@test "a crash while DWARF is read costs lines, with a warning, and the stream stays whole" {
+@test "a crash in libdwarf costs lines, with a warning, and the stream stays whole" {
 	build_probed app
-	with_crashing_reader run -0 stacks app.samples app.samples
+	with_crashing_libdwarf run -0 stacks app.samples app.samples
 	assert_output 'outer 2'
 	assert_message "warning: $PWD/app lacks debug information: .* damaged"
 	assert_whole_chain app.samples
@@ -171,8 +170,8 @@ with_crashing_reader() {
 	assert [ ! -e "$XDG_CACHE_HOME" ]
 	assert_whole_chain app.samples
 	assert_equal "$(stat -c %a "$XDG_CACHE_HOME"/profpipe{,/*})" $'700\n600'
-	with_crashing_reader assert_whole_chain app.samples
-	with_crashing_reader run -0 stacks --no-cache app.samples
+	with_crashing_libdwarf assert_whole_chain app.samples
+	with_crashing_libdwarf run -0 stacks --no-cache app.samples
 	assert_output 'outer 1'
 }
 

@@ -1,1 +1,1 @@
-prof-symbolize_LIBS = $(ELF_LIBS)
+prof-symbolize_LIBS = $(DWARF_LIBS) $(ELF_LIBS)

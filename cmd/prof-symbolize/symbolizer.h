@@ -1,8 +1,8 @@
 /*
  * Answers for the addresses of any number of binaries, in bounded memory.
  *
- * Files are read by worker processes. A file can be too large for memory, or be made to take for
- * ever; that must cost one module's names, and never the stream.
+ * Files are read by worker processes. libdwarf can crash on a damaged one, and any can be too large
+ * for memory; that must cost one module's names, and never the stream.
  */
 #pragma once
 

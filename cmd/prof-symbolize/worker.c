@@ -45,7 +45,7 @@ static struct resolver *resolver_for(struct symbol_worker *worker,
 	return resolver;
 }
 
-/* A crafted file can take hours to read. SIGPROF then ends the process. */
+/* A damaged file could keep libdwarf going round for ever. SIGPROF then ends the process. */
 static void limit_time(void)
 {
 	const struct itimerval limit = { .it_value.tv_sec = MAX_CPU_SECONDS_A_REQUEST };

@@ -16,10 +16,12 @@ struct code_bounds code_bounds_of(const struct elf_file *elf)
 	for (size_t i = 0; i < elf->section_count; i++) {
 		const struct elf_section *section = &elf->sections[i];
 
-		if (section->flags & SHF_EXECINSTR) {
-			bounds.start = MIN(bounds.start, section->address);
-			bounds.end = MAX(bounds.end, section->address + section->size);
-		}
+		if (!(section->flags & SHF_EXECINSTR))
+			continue;
+		if (section->address < bounds.start)
+			bounds.start = section->address;
+		if (section->address + section->size > bounds.end)
+			bounds.end = section->address + section->size;
 	}
 	return bounds;
 }
@@ -43,10 +45,18 @@ static uint64_t read_address(struct range_list *list)
 	return cursor_fixed(&list->entries, list->unit->encoding.address_size);
 }
 
-static uint64_t read_indexed_address(struct range_list *list)
+static struct error *read_indexed_address(struct range_list *list, uint64_t *address)
 {
-	return unit_read_address(list->unit,
-				 form_read(&list->entries, DW_FORM_addrx, &list->unit->encoding));
+	struct form_value index = { .kind = VALUE_ADDRESS_INDEX,
+				    .number = cursor_uleb(&list->entries) };
+
+	return unit_read_address(list->unit, index, address);
+}
+
+/* A base of 0 that the list itself sets is that of a discarded function. */
+static void set_base(struct range_list *list, uint64_t base)
+{
+	list->base = base ? base : UINT64_MAX;
 }
 
 /* An entry of .debug_ranges, before DWARF 5. */
@@ -65,7 +75,7 @@ static void read_pair(struct range_list *list)
 }
 
 /* An entry of .debug_rnglists. */
-static void read_tagged_entry(struct range_list *list)
+static struct error *read_tagged_entry(struct range_list *list)
 {
 	uint8_t kind = cursor_u8(&list->entries);
 	uint64_t start = 0;
@@ -73,24 +83,23 @@ static void read_tagged_entry(struct range_list *list)
 
 	if (kind == DW_RLE_base_addressx || kind == DW_RLE_startx_endx ||
 	    kind == DW_RLE_startx_length)
-		start = read_indexed_address(list);
+		TRY(read_indexed_address(list, &start));
 	if (kind == DW_RLE_base_address || kind == DW_RLE_start_end || kind == DW_RLE_start_length)
 		start = read_address(list);
 	switch (kind) {
 	case DW_RLE_end_of_list:
 		list->ended = true;
-		return;
+		return NULL;
 	case DW_RLE_base_address:
 	case DW_RLE_base_addressx:
-		/* A base of 0 that the list itself sets is that of a discarded function. */
-		list->base = start ? start : UINT64_MAX;
-		return;
+		set_base(list, start);
+		return NULL;
 	case DW_RLE_offset_pair:
 		start = cursor_uleb(&list->entries);
 		add_relative_range(list, start, cursor_uleb(&list->entries));
-		return;
+		return NULL;
 	case DW_RLE_startx_endx:
-		end = read_indexed_address(list);
+		TRY(read_indexed_address(list, &end));
 		break;
 	case DW_RLE_start_end:
 		end = read_address(list);
@@ -103,53 +112,77 @@ static void read_tagged_entry(struct range_list *list)
 		cursor_fail(&list->entries);
 	}
 	add_range(list->collector, start, end, list->value);
+	return NULL;
 }
 
-/* `attribute` is a DW_AT_ranges. */
-static void collect_list(struct range_collector *collector, const struct dwarf_unit *unit,
-			 struct form_value attribute, uint64_t value)
+/* Before DWARF 5, the lists of a split unit stay in the file of its skeleton. */
+static struct dwarf_file *file_of_lists(const struct dwarf_unit *unit)
 {
-	enum section_id section = unit->encoding.version < 5 ? SECTION_RANGES : SECTION_RNGLISTS;
-	/* Before DWARF 5, the lists of a split unit stay in the file of its skeleton. */
-	const struct dwarf_file *file =
-		unit->skeleton && section == SECTION_RANGES ? unit->skeleton->file : unit->file;
-	struct range_list list = { collector, unit, dwarf_file_seek(file, section, 0),
-				   .base = unit->base_address, .value = value };
+	return unit->skeleton && unit->encoding.version < 5 ? unit->skeleton->file : unit->file;
+}
+
+static struct error *find_list(const struct dwarf_unit *unit, enum section_id section,
+			       struct form_value attribute, struct cursor *entries)
+{
 	uint8_t size = unit->encoding.offset_size;
 	uint64_t offset = attribute.number;
 
+	TRY(dwarf_file_seek(file_of_lists(unit), section, 0, entries));
 	if (attribute.kind == VALUE_RANGES_INDEX) {
-		cursor_seek(&list.entries, unit->ranges_base + attribute.number * size);
-		offset = unit->ranges_base + cursor_fixed(&list.entries, size);
+		cursor_seek(entries, unit->ranges_base + attribute.number * size);
+		offset = unit->ranges_base + cursor_fixed(entries, size);
 	} else if (section == SECTION_RANGES) {
 		offset += unit->ranges_base;
 	}
-	cursor_seek(&list.entries, offset);
-	while (!list.ended && !file->pool->damage) {
+	cursor_seek(entries, offset);
+	return NULL;
+}
+
+struct error *collect_range_list(struct range_collector *collector, const struct dwarf_unit *unit,
+				 struct form_value attribute, uint64_t value)
+{
+	enum section_id section = unit->encoding.version < 5 ? SECTION_RANGES : SECTION_RNGLISTS;
+	struct range_list list = {
+		.collector = collector,
+		.unit = unit,
+		.base = unit->base_address,
+		.value = value,
+	};
+
+	TRY(find_list(unit, section, attribute, &list.entries));
+	while (!list.ended) {
 		if (section == SECTION_RANGES)
 			read_pair(&list);
 		else
-			read_tagged_entry(&list);
+			TRY(read_tagged_entry(&list));
 		if (list.entries.failed || ++collector->seen > MAX_RANGES)
-			dwarf_file_fail(file, section);
+			return dwarf_file_damaged(file_of_lists(unit), section);
 	}
+	return NULL;
 }
 
-void collect_die_ranges(struct range_collector *collector, struct die die, uint64_t value)
+struct error *collect_die_ranges(struct range_collector *collector, const struct die *die,
+				 uint64_t value)
 {
-	struct form_value high = die_value(die, DW_AT_high_pc);
+	struct form_value low;
+	struct form_value high;
+	uint64_t start;
+	uint64_t end;
 
+	TRY(die_read(die, DW_AT_high_pc, &high));
 	if (high.kind == VALUE_ABSENT) {
-		struct form_value list = die_value(die, DW_AT_ranges);
+		struct form_value list;
 
-		if (list.kind != VALUE_ABSENT)
-			collect_list(collector, die.unit, list, value);
-		return;
+		TRY(die_read(die, DW_AT_ranges, &list));
+		if (list.kind == VALUE_ABSENT)
+			return NULL;
+		return collect_range_list(collector, die->unit, list, value);
 	}
-	uint64_t start = unit_read_address(die.unit, die_value(die, DW_AT_low_pc));
-	uint64_t end = unit_read_address(die.unit, high);
-
+	TRY(die_read(die, DW_AT_low_pc, &low));
+	TRY(unit_read_address(die->unit, low, &start));
+	TRY(unit_read_address(die->unit, high, &end));
 	add_range(collector, start, high.kind == VALUE_NUMBER ? start + end : end, value);
+	return NULL;
 }
 
 static bool collect_listed_unit(struct range_collector *collector, struct cursor *section,
@@ -175,12 +208,14 @@ static bool collect_listed_unit(struct range_collector *collector, struct cursor
 	return !set.failed;
 }
 
-void collect_listed_ranges(struct range_collector *collector, const struct dwarf_file *file,
-			   struct table *units)
+struct error *collect_listed_ranges(struct range_collector *collector, struct dwarf_file *file,
+				    struct table *units)
 {
-	struct cursor section = dwarf_file_seek(file, SECTION_ARANGES, 0);
+	struct cursor section;
 
-	while (cursor_left(&section) && !file->pool->damage)
+	TRY(dwarf_file_seek(file, SECTION_ARANGES, 0, &section));
+	while (cursor_left(&section))
 		if (!collect_listed_unit(collector, &section, units))
-			dwarf_file_fail(file, SECTION_ARANGES);
+			return dwarf_file_damaged(file, SECTION_ARANGES);
+	return NULL;
 }

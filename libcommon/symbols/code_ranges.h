@@ -1,4 +1,9 @@
-/* The addresses that an entry covers. */
+/*
+ * The addresses that an entry covers.
+ *
+ * Range lists are decoded here, because libdwarf 20210528 misreads those of split units and crashes
+ * on damaged ones.
+ */
 #pragma once
 
 #include "symbols/die.h"
@@ -29,11 +34,17 @@ struct range_collector {
 };
 
 /* Adds the entry's ranges that begin within the bounds to the map, each with `value`. */
-void collect_die_ranges(struct range_collector *collector, struct die die, uint64_t value);
+MUST_CHECK struct error *collect_die_ranges(struct range_collector *collector,
+					    const struct die *die, uint64_t value);
+
+/* The same for the list that `attribute`, a DW_AT_ranges in the unit, leads to. */
+MUST_CHECK struct error *collect_range_list(struct range_collector *collector,
+					    const struct dwarf_unit *unit,
+					    struct form_value attribute, uint64_t value);
 
 /*
  * Adds what .debug_aranges lists, each range with the offset of its unit, and marks those offsets
  * in `units`. Compilers may leave any unit out, and clang leaves out all.
  */
-void collect_listed_ranges(struct range_collector *collector, const struct dwarf_file *file,
-			   struct table *units);
+MUST_CHECK struct error *collect_listed_ranges(struct range_collector *collector,
+					       struct dwarf_file *file, struct table *units);

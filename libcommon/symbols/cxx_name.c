@@ -13,33 +13,81 @@
 enum { MAX_DEPTH = 100, MAX_ENTRIES = 5000 };
 
 struct mangler {
+	struct declarations *declarations;
 	struct buffer text;
 	struct arena arena;
 	unsigned depth;
 	unsigned entries;
 };
 
-/* Counts a visit to the entry. Past the limits it gives none, which as a type stands for void. */
-static struct die visit(struct mangler *mangler, struct die die)
+/* What mangling needs of an entry. A zeroed one stands for void, or for no entry. */
+struct cxx_entry {
+	struct die_place place;
+	uint16_t tag;
+	const char *name;      /* "" if it has none */
+	struct die_place type; /* DW_AT_type */
+};
+
+struct cxx_entries {
+	struct cxx_entry *items;
+	size_t count;
+};
+
+static void mangler_deinit(struct mangler *mangler)
 {
+	buffer_deinit(&mangler->text);
+	arena_deinit(&mangler->arena);
+}
+
+static struct error *read_attribute(struct die_place place, uint16_t attribute,
+				    struct form_value *value)
+{
+	SCOPED(die) die = { 0 };
+
+	TRY(die_open(place.unit, place.offset, &die));
+	return die_read(&die, attribute, value);
+}
+
+static struct error *read_reference(const struct die *die, uint16_t attribute,
+				    struct die_place *target)
+{
+	struct form_value value;
+
+	TRY(die_read(die, attribute, &value));
+	return die_follow(die, value, target);
+}
+
+static struct error *read_entry(struct mangler *mangler, struct die_place place,
+				struct cxx_entry *entry)
+{
+	SCOPED(die) die = { 0 };
+	struct form_value name;
+
+	*entry = (struct cxx_entry){ .name = "" };
 	if (mangler->depth > MAX_DEPTH)
 		mangler->entries = MAX_ENTRIES;
-	return die.unit && ++mangler->entries <= MAX_ENTRIES ? die : (struct die){ 0 };
+	if (!place.unit || ++mangler->entries > MAX_ENTRIES)
+		return NULL;
+	TRY(die_open(place.unit, place.offset, &die));
+	entry->place = place;
+	entry->tag = die.tag;
+	TRY(die_read(&die, DW_AT_name, &name));
+	TRY(unit_read_string(place.unit, name, &mangler->arena, &entry->name));
+	return read_reference(&die, DW_AT_type, &entry->type);
 }
 
-static bool visit_next(struct mangler *mangler, struct die_walk *walk, struct die *die)
+static struct error *read_relatives(struct mangler *mangler, struct die_place place,
+				    enum die_relatives relatives, struct cxx_entries *entries)
 {
-	return die_walk_next(walk, die) && visit(mangler, *die).unit;
-}
+	SCOPED(offset_list) offsets = { 0 };
 
-static struct die type_of(struct mangler *mangler, struct die die)
-{
-	return visit(mangler, die_follow(die, DW_AT_type));
-}
-
-static const char *name_of(struct mangler *mangler, struct die die)
-{
-	return die_text(die, DW_AT_name, &mangler->arena);
+	TRY(unit_list_relatives(place.unit, place.offset, relatives, &offsets));
+	entries->count = MIN(offsets.count, MAX_ENTRIES);
+	entries->items = arena_allocate(&mangler->arena, entries->count, sizeof(*entries->items));
+	for (size_t i = 0; i < entries->count; i++)
+		TRY(read_entry(mangler, (struct die_place){ place.unit, offsets.items[i] },
+			       &entries->items[i]));
+	return NULL;
 }
 
 static void add(struct mangler *mangler, const char *code)
@@ -59,99 +107,128 @@ static void add_respelled(struct mangler *mangler, const char *name)
 	add_identifier(mangler, spelled, strlen(spelled));
 }
 
-static void add_type(struct mangler *mangler, struct die type);
-static bool add_path(struct mangler *mangler, struct die entry);
+static struct error *add_type(struct mangler *mangler, struct die_place type);
+static struct error *add_path(struct mangler *mangler, const struct cxx_entry *entry,
+			      bool *is_template);
 
 /* Passes typedefs and qualifiers, and notes whether one was const. */
-static struct die bare_type(struct mangler *mangler, struct die type, bool *is_const)
+static struct error *read_bare_type(struct mangler *mangler, struct die_place place,
+				    struct cxx_entry *type, bool *is_const)
 {
-	*is_const = false;
-	while (type.tag == DW_TAG_const_type || type.tag == DW_TAG_volatile_type ||
-	       type.tag == DW_TAG_restrict_type || type.tag == DW_TAG_typedef) {
-		*is_const |= type.tag == DW_TAG_const_type;
-		type = type_of(mangler, type);
+	for (*is_const = false;; place = type->type) {
+		TRY(read_entry(mangler, place, type));
+		*is_const |= type->tag == DW_TAG_const_type;
+		if (type->tag != DW_TAG_const_type && type->tag != DW_TAG_volatile_type &&
+		    type->tag != DW_TAG_restrict_type && type->tag != DW_TAG_typedef)
+			return NULL;
 	}
-	return type;
+}
+
+static struct error *is_artificial(const struct cxx_entry *entry, bool *result)
+{
+	struct form_value flag;
+
+	TRY(read_attribute(entry->place, DW_AT_artificial, &flag));
+	*result = flag.kind != VALUE_ABSENT;
+	return NULL;
 }
 
 /* A parameter's own qualifiers are no part of the function's type. */
-static void add_parameter(struct mangler *mangler, struct die parameter)
+static struct error *add_parameter(struct mangler *mangler, const struct cxx_entry *parameter)
 {
-	if (parameter.tag != DW_TAG_formal_parameter || die_has(parameter, DW_AT_artificial))
-		return;
-	bool is_const;
-	struct die declared = type_of(mangler, parameter);
-	struct die bare = bare_type(mangler, declared, &is_const);
-	bool needs_typedef = !die_has(bare, DW_AT_name) && !die_follow(bare, DW_AT_type).unit;
+	struct cxx_entry type;
+	bool flag;
 
-	add_type(mangler, needs_typedef && !is_const ? declared : bare);
+	TRY(is_artificial(parameter, &flag));
+	if (flag)
+		return NULL;
+	TRY(read_bare_type(mangler, parameter->type, &type, &flag));
+	return add_type(mangler,
+			*type.name || type.type.unit || flag ? type.place : parameter->type);
 }
 
-static void add_parameters(struct mangler *mangler, struct die function)
+static struct error *add_parameters(struct mangler *mangler, struct die_place function)
 {
-	struct die_walk children = die_walk_begin(function, CHILDREN);
 	size_t before = mangler->text.size;
+	struct cxx_entries children;
 
-	for (struct die child; visit_next(mangler, &children, &child);) {
-		add_parameter(mangler, child);
-		if (child.tag == DW_TAG_unspecified_parameters)
+	TRY(read_relatives(mangler, function, CHILDREN, &children));
+	for (size_t i = 0; i < children.count; i++) {
+		const struct cxx_entry *child = &children.items[i];
+		struct cxx_entries pack = { 0 };
+
+		if (child->tag == DW_TAG_formal_parameter)
+			TRY(add_parameter(mangler, child));
+		if (child->tag == DW_TAG_unspecified_parameters)
 			add(mangler, "z");
-		if (child.tag != DW_TAG_GNU_formal_parameter_pack)
-			continue;
-		struct die_walk pack = die_walk_begin(child, CHILDREN);
-
-		while (visit_next(mangler, &pack, &child))
-			add_parameter(mangler, child);
+		if (child->tag == DW_TAG_GNU_formal_parameter_pack)
+			TRY(read_relatives(mangler, child->place, CHILDREN, &pack));
+		for (size_t j = 0; j < pack.count; j++)
+			if (pack.items[j].tag == DW_TAG_formal_parameter)
+				TRY(add_parameter(mangler, &pack.items[j]));
 	}
 	if (mangler->text.size == before)
 		add(mangler, "v");
+	return NULL;
 }
 
-static void add_array_bounds(struct mangler *mangler, struct die array)
+static struct error *add_array_bounds(struct mangler *mangler, struct die_place array)
 {
-	struct die_walk ranges = die_walk_begin(array, CHILDREN);
+	struct cxx_entries ranges;
 
-	for (struct die range; visit_next(mangler, &ranges, &range);) {
-		struct form_value last = die_value(range, DW_AT_upper_bound);
+	TRY(read_relatives(mangler, array, CHILDREN, &ranges));
+	for (size_t i = 0; i < ranges.count && ranges.items[i].tag; i++) {
+		struct form_value last;
 
+		TRY(read_attribute(ranges.items[i].place, DW_AT_upper_bound, &last));
 		if (last.kind == VALUE_NUMBER)
 			buffer_printf(&mangler->text, "A%" PRIu64 "_", last.number + 1);
 		else
 			add(mangler, "A_");
 	}
+	return NULL;
 }
 
-static void add_named_type(struct mangler *mangler, struct die type)
+static struct error *add_named_type(struct mangler *mangler, const struct cxx_entry *type)
 {
+	bool is_template;
+
 	add(mangler, "N");
-	add_path(mangler, type);
+	TRY(add_path(mangler, type, &is_template));
 	add(mangler, "E");
+	return NULL;
 }
 
 /* A struct without a name goes by that of its typedef. */
-static void add_typedef(struct mangler *mangler, struct die alias)
+static struct error *add_typedef(struct mangler *mangler, const struct cxx_entry *alias)
 {
-	struct die type = type_of(mangler, alias);
+	struct cxx_entry type;
+	uint64_t own_parent;
+	uint64_t its_parent;
 
-	if (die_has(type, DW_AT_name) ||
-	    (type.tag != DW_TAG_structure_type && type.tag != DW_TAG_union_type &&
-	     type.tag != DW_TAG_enumeration_type))
-		add_type(mangler, type);
-	else
-		add_named_type(mangler,
-			       die_parent(alias).offset == die_parent(type).offset ? alias : type);
+	TRY(read_entry(mangler, alias->type, &type));
+	if (*type.name || (type.tag != DW_TAG_structure_type && type.tag != DW_TAG_union_type &&
+			   type.tag != DW_TAG_enumeration_type))
+		return add_type(mangler, alias->type);
+	TRY(unit_find_parent(alias->place.unit, alias->place.offset, &own_parent));
+	TRY(unit_find_parent(type.place.unit, type.place.offset, &its_parent));
+	return add_named_type(mangler, own_parent == its_parent ? alias : &type);
 }
 
-static void add_base_type(struct mangler *mangler, const char *name)
+static struct error *add_member_pointer(struct mangler *mangler, const struct cxx_entry *type)
 {
-	if (cxx_builtin_code(name))
-		add(mangler, cxx_builtin_code(name));
-	else
-		add_respelled(mangler, name);
+	SCOPED(die) die = { 0 };
+	struct die_place owner;
+
+	TRY(die_open(type->place.unit, type->place.offset, &die));
+	TRY(read_reference(&die, DW_AT_containing_type, &owner));
+	add(mangler, "M");
+	TRY(add_type(mangler, owner));
+	return add_type(mangler, type->type);
 }
 
 /* The code of a type that only modifies another one, or NULL. */
-static const char *modifier_code(uint64_t tag)
+static const char *modifier_code(uint16_t tag)
 {
 	return tag == DW_TAG_pointer_type	   ? "P" :
 	       tag == DW_TAG_reference_type	   ? "R" :
@@ -162,90 +239,104 @@ static const char *modifier_code(uint64_t tag)
 						     NULL;
 }
 
-static void add_type(struct mangler *mangler, struct die type)
+static struct error *add_type_entry(struct mangler *mangler, const struct cxx_entry *type)
 {
-	mangler->depth++;
-	if (!type.unit) {
-		add(mangler, "v");
-	} else if (modifier_code(type.tag)) {
-		add(mangler, modifier_code(type.tag));
-		add_type(mangler, type_of(mangler, type));
-	} else if (type.tag == DW_TAG_base_type || type.tag == DW_TAG_unspecified_type) {
-		add_base_type(mangler, name_of(mangler, type));
-	} else if (type.tag == DW_TAG_typedef) {
-		add_typedef(mangler, type);
-	} else if (type.tag == DW_TAG_array_type) {
-		add_array_bounds(mangler, type);
-		add_type(mangler, type_of(mangler, type));
-	} else if (type.tag == DW_TAG_ptr_to_member_type) {
-		add(mangler, "M");
-		add_type(mangler, visit(mangler, die_follow(type, DW_AT_containing_type)));
-		add_type(mangler, type_of(mangler, type));
-	} else if (type.tag == DW_TAG_subroutine_type) {
-		add(mangler, "F");
-		add_type(mangler, type_of(mangler, type));
-		add_parameters(mangler, type);
-		add(mangler, "E");
-	} else {
-		add_named_type(mangler, type);
+	if (modifier_code(type->tag)) {
+		add(mangler, modifier_code(type->tag));
+		return add_type(mangler, type->type);
 	}
-	mangler->depth--;
+	switch (type->tag) {
+	case 0:
+		add(mangler, "v");
+		return NULL;
+	case DW_TAG_base_type:
+	case DW_TAG_unspecified_type:
+		if (cxx_builtin_code(type->name))
+			add(mangler, cxx_builtin_code(type->name));
+		else
+			add_respelled(mangler, type->name);
+		return NULL;
+	case DW_TAG_typedef:
+		return add_typedef(mangler, type);
+	case DW_TAG_array_type:
+		TRY(add_array_bounds(mangler, type->place));
+		return add_type(mangler, type->type);
+	case DW_TAG_ptr_to_member_type:
+		return add_member_pointer(mangler, type);
+	case DW_TAG_subroutine_type:
+		add(mangler, "F");
+		TRY(add_type(mangler, type->type));
+		TRY(add_parameters(mangler, type->place));
+		add(mangler, "E");
+		return NULL;
+	default:
+		return add_named_type(mangler, type);
+	}
 }
 
-/* Returns false unless the parameter has a value that is a number. */
-static bool add_literal(struct mangler *mangler, struct die parameter)
+static struct error *add_type(struct mangler *mangler, struct die_place type)
 {
-	struct form_value value = die_value(parameter, DW_AT_const_value);
-	bool is_negative = (int64_t)value.number < 0;
+	struct cxx_entry entry;
 
-	if (value.kind != VALUE_NUMBER)
-		return false;
-	add(mangler, "L");
-	add_type(mangler, type_of(mangler, parameter));
-	buffer_printf(&mangler->text, "%s%" PRIu64 "E", is_negative ? "n" : "",
-		      is_negative ? -value.number : value.number);
-	return true;
+	TRY(read_entry(mangler, type, &entry));
+	mangler->depth++;
+	TRY(add_type_entry(mangler, &entry));
+	mangler->depth--;
+	return NULL;
 }
 
 /* Adds the arguments among the children of `owner` that it can spell, and counts them. */
-static size_t add_template_arguments(struct mangler *mangler, struct die owner)
+static struct error *add_template_arguments(struct mangler *mangler, struct die_place owner,
+					    bool is_pack, size_t *count)
 {
-	struct die_walk children = die_walk_begin(owner, CHILDREN);
-	size_t count = 0;
+	struct cxx_entries children;
 
-	/* A class may have any number of members, so those do not count as visits. */
-	for (struct die child; die_walk_next(&children, &child);) {
-		if (child.tag == DW_TAG_template_type_parameter) {
-			add_type(mangler, type_of(mangler, child));
-			count++;
-		} else if (child.tag == DW_TAG_template_value_parameter) {
-			count += add_literal(mangler, child);
-		} else if (child.tag == DW_TAG_GNU_template_parameter_pack &&
-			   child.tag != owner.tag) {
-			count += add_template_arguments(mangler, child);
+	TRY(read_relatives(mangler, owner, TEMPLATE_ARGUMENTS, &children));
+	for (size_t i = 0; i < children.count; i++) {
+		const struct cxx_entry *child = &children.items[i];
+		struct form_value value = { 0 };
+
+		if (child->tag == DW_TAG_GNU_template_parameter_pack && !is_pack)
+			TRY(add_template_arguments(mangler, child->place, true, count));
+		if (child->tag == DW_TAG_template_type_parameter)
+			TRY(add_type(mangler, child->type));
+		if (child->tag == DW_TAG_template_value_parameter)
+			TRY(read_attribute(child->place, DW_AT_const_value, &value));
+		if (value.kind == VALUE_NUMBER) {
+			bool is_negative = (int64_t)value.number < 0;
+
+			add(mangler, "L");
+			TRY(add_type(mangler, child->type));
+			buffer_printf(&mangler->text, "%s%" PRIu64 "E", is_negative ? "n" : "",
+				      is_negative ? -value.number : value.number);
 		}
+		*count +=
+			child->tag == DW_TAG_template_type_parameter || value.kind == VALUE_NUMBER;
 	}
-	return count;
+	return NULL;
 }
 
 /*
- * Returns whether the entry is a template. Its name has the arguments as text, in which lambdas
- * have no numbers. That text is the last resort, for the entries of the arguments are often left
- * out.
+ * The name has the template arguments as text, in which lambdas have no numbers. That text is the
+ * last resort, for the entries of the arguments are often left out.
  */
-static bool add_own_name(struct mangler *mangler, struct die entry, const char *name)
+static struct error *add_own_name(struct mangler *mangler, const struct cxx_entry *entry,
+				  bool *is_template)
 {
 	size_t expected;
-	size_t length = cxx_template_name_length(name, &expected);
+	size_t length = cxx_template_name_length(entry->name, &expected);
+	size_t count = 0;
 
-	add_identifier(mangler, name, length);
-	if (!name[length])
-		return false;
+	add_identifier(mangler, entry->name, length);
+	*is_template = entry->name[length];
+	if (!*is_template)
+		return NULL;
 	add(mangler, "I");
 	size_t before = mangler->text.size;
 
-	if (add_template_arguments(mangler, entry) != expected) {
-		const char *text = name + length + strspn(name + length, " ") + 1;
+	TRY(add_template_arguments(mangler, entry->place, false, &count));
+	if (count != expected) {
+		const char *text = entry->name + length + strspn(entry->name + length, " ") + 1;
 		size_t size = strlen(text) - 1;
 
 		mangler->text.size = before;
@@ -253,171 +344,227 @@ static bool add_own_name(struct mangler *mangler, struct die entry, const char *
 						       size - (text[size - 1] == ' ')));
 	}
 	add(mangler, "E");
-	return true;
+	return NULL;
 }
 
-/* Whether a class without a name is a lambda's. Sets `call` to its operator(), or to none. */
-static bool is_closure(struct mangler *mangler, struct die type, struct die *call)
+/* Sets `call` to the operator() of a class without a name, and whether it is that of a lambda. */
+static struct error *find_call_operator(struct mangler *mangler, const struct cxx_entry *type,
+					struct cxx_entry *call, bool *is_closure)
 {
-	struct die_walk members = die_walk_begin(type, CHILDREN);
-	bool has_lambda_member = false;
+	struct cxx_entries members = { 0 };
 
-	while (visit_next(mangler, &members, call)) {
-		const char *name = name_of(mangler, *call);
-
-		if (text_has_prefix(name, "operator()"))
-			return true;
-		has_lambda_member |= strstr(name, "<lambda>") != NULL;
+	*call = (struct cxx_entry){ 0 };
+	*is_closure = false;
+	if (type->tag && !*type->name)
+		TRY(read_relatives(mangler, type->place, CHILDREN, &members));
+	for (size_t i = 0; i < members.count && !call->tag; i++) {
+		if (text_has_prefix(members.items[i].name, "operator()"))
+			*call = members.items[i];
+		*is_closure |= call->tag || strstr(members.items[i].name, "<lambda>");
 	}
-	*call = (struct die){ 0 };
-	return has_lambda_member;
+	return NULL;
 }
 
-static uint64_t source_order(struct die die)
+static struct error *read_source_order(struct die_place place, uint64_t *order)
 {
-	return die_value(die, DW_AT_decl_line).number << 32 |
-	       (uint32_t)die_value(die, DW_AT_decl_column).number;
+	struct form_value line;
+	struct form_value column;
+
+	TRY(read_attribute(place, DW_AT_decl_line, &line));
+	TRY(read_attribute(place, DW_AT_decl_column, &column));
+	*order = line.number << 32 | (uint32_t)column.number;
+	return NULL;
 }
 
 /* Counts the lambdas, or other unnamed classes, before `type` in the source of `parent`. */
-static size_t count_earlier(struct mangler *mangler, struct die type, struct die parent,
-			    bool are_closures)
+static struct error *count_earlier(struct mangler *mangler, const struct cxx_entry *type,
+				   uint64_t parent, bool is_closure, size_t *count)
 {
-	struct die_walk classes = die_walk_begin(parent, UNNAMED_CLASSES);
-	uint64_t own_order = source_order(type);
-	size_t count = 0;
+	struct cxx_entries classes;
+	uint64_t own_order;
 
-	for (struct die other, call; visit_next(mangler, &classes, &other);) {
-		uint64_t order = source_order(other);
+	TRY(read_source_order(type->place, &own_order));
+	TRY(read_relatives(mangler, (struct die_place){ type->place.unit, parent }, UNNAMED_CLASSES,
+			   &classes));
+	for (size_t i = 0; i < classes.count && classes.items[i].tag; i++) {
+		const struct cxx_entry *other = &classes.items[i];
+		struct cxx_entry call;
+		bool is_other_closure;
+		uint64_t order;
 
-		if (order < own_order || (order == own_order && other.offset < type.offset))
-			count += is_closure(mangler, other, &call) == are_closures;
+		TRY(read_source_order(other->place, &order));
+		if (order > own_order ||
+		    (order == own_order && other->place.offset >= type->place.offset))
+			continue;
+		TRY(find_call_operator(mangler, other, &call, &is_other_closure));
+		*count += is_other_closure == is_closure;
 	}
-	return count;
+	return NULL;
 }
 
 /* DWARF has only the instances of a generic lambda, so each of its parameters is a plain auto. */
-static void add_lambda_signature(struct mangler *mangler, struct die call)
+static struct error *add_lambda_signature(struct mangler *mangler, const struct cxx_entry *call)
 {
-	size_t autos;
+	size_t autos = 0;
 
-	cxx_template_name_length(name_of(mangler, call), &autos);
-	if (autos)
-		add(mangler, "T_");
-	else
-		add_parameters(mangler, call);
+	if (call->tag)
+		cxx_template_name_length(call->name, &autos);
+	if (call->tag && !autos)
+		return add_parameters(mangler, call->place);
+	add(mangler, autos ? "T_" : "v");
 	for (size_t i = 1; i < autos; i++)
 		buffer_printf(&mangler->text, "T%zu_", i - 1);
-	add(mangler, "E");
+	return NULL;
 }
 
-static void add_unnamed_class(struct mangler *mangler, struct die type, struct die parent)
+static struct error *add_unnamed_class(struct mangler *mangler, const struct cxx_entry *type,
+				       uint64_t parent)
 {
-	struct die call;
-	bool is_lambda = is_closure(mangler, type, &call);
-	size_t earlier = count_earlier(mangler, type, parent, is_lambda);
+	struct cxx_entry call;
+	bool is_closure;
+	size_t earlier = 0;
 
-	add(mangler, is_lambda ? "Ul" : "Ut");
-	if (is_lambda)
-		add_lambda_signature(mangler, call);
+	TRY(find_call_operator(mangler, type, &call, &is_closure));
+	TRY(count_earlier(mangler, type, parent, is_closure, &earlier));
+	add(mangler, is_closure ? "Ul" : "Ut");
+	if (is_closure) {
+		TRY(add_lambda_signature(mangler, &call));
+		add(mangler, "E");
+	}
 	if (earlier)
 		buffer_printf(&mangler->text, "%zu", earlier - 1);
 	add(mangler, "_");
+	return NULL;
 }
 
 /* `this` is the first parameter, and points to const in a const member function. */
-static bool is_const_member(struct mangler *mangler, struct die function)
+static struct error *is_const_member(struct mangler *mangler, struct die_place function,
+				     bool *result)
 {
-	struct die_walk children = die_walk_begin(function, CHILDREN);
-	struct die child = { 0 };
-	bool is_const;
+	struct cxx_entries children;
+	struct cxx_entry type;
+	size_t i = 0;
 
-	while (child.tag != DW_TAG_formal_parameter)
-		if (!visit_next(mangler, &children, &child))
-			return false;
-	if (!die_has(child, DW_AT_artificial))
-		return false;
-	struct die pointer = bare_type(mangler, type_of(mangler, child), &is_const);
-
-	bare_type(mangler, type_of(mangler, pointer), &is_const);
-	return is_const;
+	*result = false;
+	TRY(read_relatives(mangler, function, CHILDREN, &children));
+	while (i < children.count && children.items[i].tag != DW_TAG_formal_parameter)
+		i++;
+	if (i < children.count)
+		TRY(is_artificial(&children.items[i], result));
+	if (!*result)
+		return NULL;
+	TRY(read_bare_type(mangler, children.items[i].type, &type, result));
+	return read_bare_type(mangler, type.type, &type, result);
 }
 
 /* Adds what follows _Z in the function's symbol. A template has its return type there. */
-static void add_encoding(struct mangler *mangler, struct die function)
+static struct error *add_encoding(struct mangler *mangler, const struct cxx_entry *function)
 {
-	add(mangler, is_const_member(mangler, function) ? "NK" : "N");
-	bool is_template = add_path(mangler, function);
+	bool is_const;
+	bool is_template;
+	bool is_lambda;
 
+	TRY(is_const_member(mangler, function->place, &is_const));
+	add(mangler, is_const ? "NK" : "N");
+	TRY(add_path(mangler, function, &is_template));
 	add(mangler, "E");
-	if (is_template && die_has(function, DW_AT_artificial))
-		add(mangler, "Da"); /* a lambda returns auto */
+	TRY(is_artificial(function, &is_lambda));
+	if (is_template && is_lambda)
+		add(mangler, "Da"); /* auto */
 	else if (is_template)
-		add_type(mangler, type_of(mangler, function));
-	add_parameters(mangler, function);
+		TRY(add_type(mangler, function->type));
+	return add_parameters(mangler, function->place);
 }
 
-/*
- * Before the name of something local to it, a function is spelled without a return type. To get
- * that spelling, this demangles the name of an imaginary local variable, x.
- */
-static void add_enclosing_function(struct mangler *mangler, struct die function)
+/* Spells a function as it is before the name of something local to it: without a return type. */
+static struct error *spell_scope(struct mangler *mangler, const struct declaration *function,
+				 char **name)
 {
-	struct declaration declaration = die_declaration(function, &mangler->arena);
-	const char *plain = name_of(mangler, declaration.first);
 	size_t before = mangler->text.size;
+	struct cxx_entry entry;
+	struct form_value external;
 
+	TRY(read_entry(mangler, function->first, &entry));
+	if (!entry.tag)
+		return NULL;
+	TRY(read_attribute(entry.place, DW_AT_external, &external));
 	add(mangler, "_ZZ");
-	if (text_has_prefix(declaration.name, "_Z"))
-		add(mangler, declaration.name + strlen("_Z"));
-	else if (die_has(declaration.first, DW_AT_external)) /* main, and functions of C */
-		add_identifier(mangler, plain, strlen(plain));
+	if (function->name && strncmp(function->name, "_Z", 2) == 0)
+		add(mangler, function->name + 2);
+	else if (external.kind != VALUE_ABSENT) /* main, and functions of C */
+		add_identifier(mangler, entry.name, strlen(entry.name));
 	else
-		add_encoding(mangler, visit(mangler, declaration.first));
+		TRY(add_encoding(mangler, &entry));
 	add(mangler, "E1x");
-	AUTO_FREE char *spelled = demangle(buffer_text(&mangler->text) + before);
-
+	*name = demangle(buffer_text(&mangler->text) + before);
 	mangler->text.size = before;
-	if (spelled && strlen(spelled) > strlen("::x"))
-		add_identifier(mangler, spelled, strlen(spelled) - strlen("::x"));
-	else
-		add_identifier(mangler, "?", 1);
+	if (*name && strlen(*name) > strlen("::x"))
+		(*name)[strlen(*name) - strlen("::x")] = '\0';
+	return NULL;
 }
 
-/* Adds the names of all that is around the entry, and then its own. Returns as add_own_name(). */
-static bool add_path(struct mangler *mangler, struct die entry)
+static struct error *add_enclosing_function(struct mangler *mangler, struct die_place place)
 {
-	/* A class that is defined outside its parent refers to its declaration there. */
-	struct die declared = die_follow(entry, DW_AT_specification);
-	struct die outer = visit(mangler, die_parent(declared.unit ? declared : entry));
-	const char *name = name_of(mangler, entry);
-	bool is_template = false;
+	SCOPED(die) die = { 0 };
+	const struct declaration *declaration;
+	AUTO_FREE char *name = NULL;
 
+	TRY(die_open(place.unit, place.offset, &die));
+	TRY(declarations_find(mangler->declarations, &die, &declaration));
+	TRY(spell_scope(mangler, declaration, &name));
+	add_identifier(mangler, name ? name : "?", name ? strlen(name) : 1);
+	return NULL;
+}
+
+/* A class that is defined outside its parent refers to its declaration there. */
+static struct error *find_parent(struct die_place place, struct die_place *parent)
+{
+	SCOPED(die) die = { 0 };
+
+	TRY(die_open(place.unit, place.offset, &die));
+	TRY(read_reference(&die, DW_AT_specification, parent));
+	if (!parent->unit)
+		*parent = place;
+	return unit_find_parent(parent->unit, parent->offset, &parent->offset);
+}
+
+/* Adds the names of all that is around the entry, and then its own. */
+static struct error *add_path(struct mangler *mangler, const struct cxx_entry *entry,
+			      bool *is_template)
+{
+	struct cxx_entry outer = { 0 };
+	struct die_place parent;
+
+	TRY(find_parent(entry->place, &parent));
+	if (parent.offset)
+		TRY(read_entry(mangler, parent, &outer));
 	mangler->depth++;
 	if (outer.tag == DW_TAG_subprogram || outer.tag == DW_TAG_inlined_subroutine)
-		add_enclosing_function(mangler, outer);
-	else if (outer.unit)
-		add_path(mangler, outer);
-	if (*name)
-		is_template = add_own_name(mangler, entry, name);
-	else if (entry.tag == DW_TAG_namespace)
+		TRY(add_enclosing_function(mangler, parent));
+	else if (outer.tag)
+		TRY(add_path(mangler, &outer, is_template));
+	*is_template = false;
+	if (*entry->name)
+		TRY(add_own_name(mangler, entry, is_template));
+	else if (entry->tag == DW_TAG_namespace)
 		add(mangler, "12_GLOBAL__N_1");
-	else if (entry.unit)
-		add_unnamed_class(mangler, entry,
-				  outer.unit == entry.unit ? outer : die_root(entry.unit));
+	else
+		TRY(add_unnamed_class(mangler, entry,
+				      parent.unit == entry->place.unit ? parent.offset : 0));
 	mangler->depth--;
-	return is_template;
+	return NULL;
 }
 
-char *cxx_function_name(struct die function)
+struct error *cxx_function_name(struct declarations *declarations, struct die_place function,
+				char **name)
 {
-	struct mangler mangler = { 0 };
+	SCOPED(mangler) mangler = { .declarations = declarations };
+	struct cxx_entry entry;
 
+	TRY(read_entry(&mangler, function, &entry));
 	add(&mangler, "_Z");
-	add_encoding(&mangler, function);
-	char *name = mangler.entries <= MAX_ENTRIES ? demangle(buffer_text(&mangler.text)) : NULL;
-
-	buffer_deinit(&mangler.text);
-	arena_deinit(&mangler.arena);
-	return name;
+	TRY(add_encoding(&mangler, &entry));
+	if (mangler.entries <= MAX_ENTRIES)
+		*name = demangle(buffer_text(&mangler.text));
+	return NULL;
 }

@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "symbols/die.h"
+#include "symbols/declaration.h"
 
-/* The caller frees it. Returns NULL if the name is past the limits. */
-char *cxx_function_name(struct die function);
+/* Sets `name`, which the caller frees, or leaves it NULL if the name is past the limits. */
+MUST_CHECK struct error *cxx_function_name(struct declarations *declarations,
+					   struct die_place function, char **name);

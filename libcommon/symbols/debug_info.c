@@ -1,29 +1,18 @@
 #include "symbols/debug_info.h"
 
-#include "base/dictionary.h"
+#include <stdlib.h>
+
+#include "symbols/declaration.h"
 #include "symbols/line_table.h"
+#include "symbols/scope.h"
 #include "symbols/source_name.h"
 #include "symbols/split.h"
 
-/*
- * A unit, a function or an inlined call. They form a tree by address, of which each level is read
- * when an address first leads there.
- */
-struct dwarf_scope {
-	struct die die;
-	struct range_map inner_ranges; /* to indexes of `inner`; it belongs to the arena */
-	struct dwarf_scope *inner;     /* NULL until they have been read */
-
-	const struct source_place
-		*function; /* its names and first line; NULL until they are read */
-	uint32_t call_file;
-	uint32_t call_line;
-};
-
 /* A unit that has code. */
 struct compilation {
+	struct dwarf_unit *unit; /* that has the entries */
 	struct line_table *lines;
-	struct dwarf_scope scope; /* of the split unit, if this is a skeleton */
+	struct dwarf_scope scope;
 	bool damaged;
 };
 
@@ -31,16 +20,19 @@ struct compilation {
 enum coverage { COVERS_NONE, COVERS_LISTED, COVERS_ALL };
 
 struct debug_info {
-	struct dwarf_pool pool;
-	struct dwarf_file *file;
+	struct unit_pool pool;
+	struct dwarf_file file;
+	struct dwarf_file supplement;
 	struct split_files split_files;
 	struct code_bounds bounds;
 	enum coverage coverage;
-	struct range_map addresses;  /* to the offsets of units */
-	struct table listed_units;   /* by offset, those in .debug_aranges */
-	struct table compilations;   /* by offset */
-	struct dictionary functions; /* by their entries */
+	struct range_map addresses; /* to the offsets of units */
+	struct table listed_units;  /* by offset, those in .debug_aranges */
+	struct table compilations;  /* by offset */
+	struct declarations declarations;
+	struct source_names source_names;
 	enum naming naming;
+	struct arena arena;
 };
 
 struct debug_info *debug_info_create(struct elf_file *elf, struct elf_file *supplement,
@@ -49,12 +41,17 @@ struct debug_info *debug_info_create(struct elf_file *elf, struct elf_file *supp
 {
 	struct debug_info *info = memory_allocate(1, sizeof(*info));
 
-	info->file = dwarf_file_create(&info->pool, elf, false);
-	if (supplement)
-		info->file->supplement = dwarf_file_create(&info->pool, supplement, false);
+	dwarf_file_init(&info->file, elf, "", &info->pool);
+	if (supplement) {
+		dwarf_file_init(&info->supplement, supplement, "", &info->pool);
+		info->file.supplement = &info->supplement;
+	}
 	info->split_files = (struct split_files){ .paths = paths, .binary_path = binary_path };
+	info->source_names.declarations = &info->declarations;
 	info->naming = naming;
 	info->bounds = code_bounds_of(elf);
+	/* Every entry and attribute is released here, so libdwarf need not keep a list of them. */
+	dwarf_set_de_alloc_flag(false);
 	return info;
 }
 
@@ -64,133 +61,123 @@ void debug_info_destroy(struct debug_info *info)
 		return;
 	TABLE_FOR_EACH(item, &info->compilations)
 		line_table_destroy(((struct compilation *)item->pointer)->lines);
-	dwarf_pool_deinit(&info->pool);
+	unit_pool_deinit(&info->pool);
+	split_files_deinit(&info->split_files);
+	dwarf_file_deinit(&info->file);
+	dwarf_file_deinit(&info->supplement);
 	range_map_deinit(&info->addresses);
 	table_deinit(&info->listed_units);
 	table_deinit(&info->compilations);
-	dictionary_deinit(&info->functions);
+	source_names_deinit(&info->source_names);
+	declarations_deinit(&info->declarations);
+	arena_deinit(&info->arena);
 	free(info);
 }
 
-/* A damaged unit does not keep the others out. */
-static void cover_unlisted_units(struct debug_info *info, struct range_collector *collector)
+static struct error *cover_unit(struct range_collector *collector, struct dwarf_unit *unit)
 {
-	struct error *damage = NULL;
+	SCOPED(die) root = { 0 };
 
-	dwarf_file_list_units(info->file, UINT64_MAX);
-	for (size_t i = 0; i < info->file->extents.count; i++) {
-		uint64_t offset = info->file->extents.items[i].start;
+	TRY(die_open_root(unit, &root));
+	return collect_die_ranges(collector, &root, unit->offset);
+}
 
-		damage = error_first(damage, TAKE(info->pool.damage));
-		if (!table_get_number(&info->listed_units, offset))
-			collect_die_ranges(collector, die_root(unit_at(info->file, offset)),
-					   offset);
-		dwarf_pool_trim(&info->pool);
+/* A damaged unit does not keep the others out. */
+static struct error *cover_unlisted_units(struct debug_info *info,
+					  struct range_collector *collector)
+{
+	struct error *error = dwarf_file_list_units(&info->file, UINT64_MAX);
+
+	for (size_t i = 0; i < info->file.extents.count; i++) {
+		uint64_t offset = info->file.extents.items[i].start;
+
+		if (table_get_number(&info->listed_units, offset))
+			continue;
+		error = error_first(error, cover_unit(collector, unit_at(&info->file, offset)));
+		unit_pool_trim(&info->pool);
 	}
-	info->pool.damage = error_first(damage, info->pool.damage);
+	return error;
 }
 
 static struct error *cover_more(struct debug_info *info)
 {
 	struct range_collector collector = { .map = &info->addresses, .bounds = info->bounds };
+	struct error *error =
+		++info->coverage == COVERS_LISTED ?
+			collect_listed_ranges(&collector, &info->file, &info->listed_units) :
+			cover_unlisted_units(info, &collector);
 
-	if (++info->coverage == COVERS_LISTED)
-		collect_listed_ranges(&collector, info->file, &info->listed_units);
-	else
-		cover_unlisted_units(info, &collector);
 	range_map_seal(&info->addresses);
-	return TAKE(info->pool.damage);
+	return error;
 }
 
-static void read_inner_scopes(struct debug_info *info, struct dwarf_scope *outer)
+static struct compilation *compilation_at(struct debug_info *info, uint64_t offset)
 {
-	SCOPED(range_map) ranges = { 0 };
-	struct range_collector collector = { .map = &ranges, .bounds = info->bounds };
-	struct die_walk walk = die_walk_begin(outer->die, INNER_CODE);
-	LIST_OF(struct dwarf_scope) inner = { 0 };
+	struct compilation *compilation = table_get(&info->compilations, offset);
 
-	for (struct die die; die_walk_next(&walk, &die);) {
-		collect_die_ranges(&collector, die, inner.count);
-		*PUSH(&inner) = (struct dwarf_scope){ .die = die };
+	if (!compilation) {
+		compilation = arena_allocate(&info->arena, 1, sizeof(*compilation));
+		compilation->unit = unit_at(&info->file, offset);
+		table_put(&info->compilations, offset, compilation);
 	}
-	range_map_seal(&ranges);
-	outer->inner =
-		arena_copy(&info->pool.arena, inner.items, inner.count * sizeof(*inner.items));
-	outer->inner_ranges.count = ranges.count;
-	outer->inner_ranges.items =
-		arena_copy(&info->pool.arena, ranges.items, ranges.count * sizeof(*ranges.items));
-	free(inner.items);
+	return compilation;
 }
 
-/* The scope directly in `outer` that holds `address`, or NULL. */
-static struct dwarf_scope *find_inner_scope(struct debug_info *info, struct dwarf_scope *outer,
-					    uint64_t address)
+static struct error *describe_scope(struct debug_info *info, struct dwarf_unit *unit,
+				    struct dwarf_scope *scope)
 {
-	if (!outer->inner)
-		read_inner_scopes(info, outer);
-	const struct range *range = range_map_find(&outer->inner_ranges, address);
+	SCOPED(die) die = { 0 };
+	struct form_value value;
 
-	return range ? &outer->inner[range->value] : NULL;
+	TRY(die_open(unit, scope->die_offset, &die));
+	if (die.tag == DW_TAG_inlined_subroutine) {
+		TRY(die_read(&die, DW_AT_call_file, &value));
+		scope->call_file = value.kind == VALUE_NUMBER ? (uint32_t)value.number : UINT32_MAX;
+		TRY(die_read(&die, DW_AT_call_line, &value));
+		scope->call_line = (uint32_t)value.number;
+	}
+	TRY(declarations_find(&info->declarations, &die, &scope->declaration));
+	if (info->naming == NAMES_OF_ADDR2LINE)
+		return NULL;
+	return source_names_find(&info->source_names, unit, scope->declaration,
+				 &scope->source_name);
 }
 
-/* `unit` is the one that has the function's code. */
-static const struct source_place *read_function(struct debug_info *info, struct dwarf_unit *unit,
-						struct die die)
+static struct source_place place_of(const struct dwarf_scope *scope)
 {
-	struct arena *arena = &info->pool.arena;
-	struct source_place *place = arena_allocate(arena, 1, sizeof(*place));
-	struct declaration declaration = die_declaration(die, arena);
-	AUTO_FREE char *name =
-		info->naming == NAMES_DISTINCT ? source_name_make(unit, &declaration) : NULL;
+	const struct declaration *declaration = scope->declaration;
+	struct source_place place = { .function = declaration->name,
+				      .start_line = declaration->line };
 
-	place->start_line = declaration.line;
-	if (name) {
-		place->function = arena_text(arena, name);
-		place->linkage_name = declaration.is_linkage_name ? declaration.name : NULL;
-	} else if (*declaration.name) {
-		place->function = declaration.name;
+	if (scope->source_name) {
+		place.function = scope->source_name;
+		place.linkage_name = declaration->is_linkage_name ? declaration->name : NULL;
 	}
 	return place;
 }
 
-/* All the calls of an inlined function share what is read from their origin. */
-static void describe_scope(struct debug_info *info, struct dwarf_scope *scope)
-{
-	struct die die = scope->die;
-
-	if (die.tag == DW_TAG_inlined_subroutine) {
-		struct form_value file = die_value(die, DW_AT_call_file);
-		struct die origin = die_follow(die, DW_AT_abstract_origin);
-
-		scope->call_file = file.kind == VALUE_NUMBER ? (uint32_t)file.number : UINT32_MAX;
-		scope->call_line = (uint32_t)die_value(die, DW_AT_call_line).number;
-		die = origin.unit ? origin : die;
-	}
-	union dictionary_value *known =
-		DICTIONARY_AT(&info->functions, (uintptr_t)die.unit, die.offset);
-
-	scope->function = known->constant ?: read_function(info, scope->die.unit, die);
-	if (!info->pool.damage)
-		known->constant = scope->function;
-}
-
 /* Adds a place for each function, outermost first. Each but the last gets the site of its call. */
-static void add_functions(struct debug_info *info, struct compilation *compilation,
-			  uint64_t address, struct place_list *places)
+static struct error *add_functions(struct debug_info *info, struct compilation *compilation,
+				   uint64_t address, struct place_list *places)
 {
+	struct dwarf_unit *unit = compilation->unit;
 	struct dwarf_scope *scope = &compilation->scope;
 
-	while (places->count < MAX_PLACES && (scope = find_inner_scope(info, scope, address))) {
-		if (!scope->function)
-			describe_scope(info, scope);
+	while (places->count < MAX_PLACES) {
+		TRY(scope_find_inner(scope, unit, info->bounds, address, &info->arena, &scope));
+		if (!scope)
+			break;
+		if (!scope->declaration)
+			TRY(describe_scope(info, unit, scope));
 		if (places->count) {
 			struct source_place *caller = &places->items[places->count - 1];
 
 			caller->line = scope->call_line;
-			caller->file = line_table_path(compilation->lines, scope->call_file);
+			TRY(line_table_path(compilation->lines, scope->call_file, &caller->file));
 		}
-		*PUSH(places) = *scope->function;
+		*PUSH(places) = place_of(scope);
 	}
+	return NULL;
 }
 
 static void reverse(struct place_list *places)
@@ -206,34 +193,32 @@ static void reverse(struct place_list *places)
 static struct error *find_in(struct debug_info *info, struct compilation *compilation,
 			     uint64_t address, struct place_list *places)
 {
-	add_functions(info, compilation, address, places);
+	TRY(add_functions(info, compilation, address, places));
 	reverse(places);
 	if (!places->count)
 		*PUSH(places) = (struct source_place){ 0 };
-	line_table_find(compilation->lines, address, &places->items[0]);
-	compilation->damaged = info->pool.damage;
-	if (compilation->damaged ||
-	    (places->count == 1 && !places->items[0].function && !places->items[0].file))
+	TRY(line_table_find(compilation->lines, address, &places->items[0]));
+	if (places->count == 1 && !places->items[0].function && !places->items[0].file)
 		places->count = 0;
-	dwarf_pool_trim(&info->pool);
-	return TAKE(info->pool.damage);
+	return NULL;
 }
 
 /* Without its split unit, a skeleton still has the lines. */
-static struct error *open_compilation(struct debug_info *info, uint64_t offset)
+static struct error *open_compilation(struct debug_info *info, struct compilation *compilation)
 {
-	struct compilation *compilation =
-		arena_allocate(&info->pool.arena, 1, sizeof(*compilation));
-	struct dwarf_unit *unit = unit_at(info->file, offset);
+	struct dwarf_unit *unit = compilation->unit;
+	SCOPED(die) root = { 0 };
+	const char *directory;
+	struct form_value value;
 
-	table_put(&info->compilations, offset, compilation);
-	compilation->lines = line_table_create(die_root(unit), info->bounds);
-	compilation->damaged = info->pool.damage;
-	TRY(TAKE(info->pool.damage));
-	struct error *problem = split_files_find(&info->split_files, unit, &unit);
-
-	compilation->scope.die = die_root(unit);
-	return problem;
+	compilation->damaged = true;
+	TRY(die_open_root(unit, &root));
+	TRY(die_read(&root, DW_AT_comp_dir, &value));
+	TRY(unit_read_string(unit, value, &info->arena, &directory));
+	TRY(die_read(&root, DW_AT_stmt_list, &value));
+	TRY(line_table_create(unit, value, directory, info->bounds, &compilation->lines));
+	compilation->damaged = false;
+	return split_files_find(&info->split_files, unit, &compilation->unit);
 }
 
 struct error *debug_info_find(struct debug_info *info, uint64_t address, struct place_list *places)
@@ -246,12 +231,18 @@ struct error *debug_info_find(struct debug_info *info, uint64_t address, struct 
 		problem = error_first(problem, cover_more(info));
 		range = range_map_find(&info->addresses, address);
 	}
-	if (!range)
-		return problem;
-	if (!table_get(&info->compilations, range->value))
-		problem = error_first(problem, open_compilation(info, range->value));
-	struct compilation *compilation = table_get(&info->compilations, range->value);
+	struct compilation *compilation = range ? compilation_at(info, range->value) : NULL;
 
-	return error_first(
-		problem, compilation->damaged ? NULL : find_in(info, compilation, address, places));
+	if (compilation && !compilation->lines && !compilation->damaged)
+		problem = error_first(problem, open_compilation(info, compilation));
+	if (!compilation || compilation->damaged)
+		return problem;
+	struct error *damage = find_in(info, compilation, address, places);
+
+	unit_pool_trim(&info->pool);
+	if (damage) {
+		compilation->damaged = true;
+		places->count = 0;
+	}
+	return error_first(problem, damage);
 }

@@ -1,201 +1,132 @@
 #include "symbols/die.h"
 
-/* Compilers need three at most: from a copy to its origin, to that of LTO, to the class member. */
-enum { MAX_REFERENCES = 16 };
-
-static const struct die none;
-
-static struct die die_at(struct dwarf_unit *unit, uint64_t offset)
+static struct error *failed(const struct dwarf_unit *unit, Dwarf_Error failure)
 {
-	if (!unit_open(unit))
-		return none;
-	struct cursor entry = unit->bytes;
-
-	cursor_seek(&entry, offset);
-	const struct abbreviation *abbreviation =
-		abbreviation_skip_entry(&unit->abbreviations, &entry);
-
-	if (abbreviation && offset >= unit->root_offset)
-		return (struct die){ unit, offset, abbreviation->tag };
-	dwarf_file_fail(unit->file, SECTION_INFO);
-	return none;
+	return error_wrap(libdwarf_error(libdwarf_handle(unit->session), failure), "%s",
+			  unit->file->elf->name);
 }
 
-struct die die_root(struct dwarf_unit *unit)
+static struct error *find_die(struct dwarf_unit *unit, uint64_t offset, struct die *die)
 {
-	return unit_open(unit) ? die_at(unit, unit->root_offset) : none;
+	Dwarf_Error failure = NULL;
+	int status = DW_DLV_NO_ENTRY;
+
+	*die = (struct die){ .unit = unit, .offset = offset };
+	if (offset >= unit->root_offset && offset < cursor_left(&unit->bytes))
+		status = dwarf_offdie_b(libdwarf_handle(unit->session), offset, true, &die->handle,
+					&failure);
+	if (status == DW_DLV_OK)
+		status = dwarf_tag(die->handle, &die->tag, &failure);
+	else
+		die->handle = NULL;
+	if (status == DW_DLV_ERROR)
+		return failed(unit, failure);
+	return status == DW_DLV_OK ? NULL : dwarf_file_damaged(unit->file, SECTION_INFO);
 }
 
-struct form_value die_value(struct die die, uint16_t attribute)
+/* The other entries of a unit cannot be understood without these attributes of its root. */
+static struct error *read_bases(struct dwarf_unit *unit)
 {
-	if (!die.unit || !unit_open(die.unit))
-		return (struct form_value){ .kind = VALUE_ABSENT };
-	return unit_read_value(die.unit, die.offset, attribute);
+	SCOPED(die) root = { 0 };
+	struct form_value value;
+
+	TRY(find_die(unit, unit->root_offset, &root));
+	TRY(die_read(&root, DW_AT_str_offsets_base, &value));
+	unit->string_offsets_base = value.number;
+	TRY(die_read_either(&root, DW_AT_addr_base, DW_AT_GNU_addr_base, &value));
+	unit->address_base = value.number;
+	TRY(die_read(&root, DW_AT_rnglists_base, &value));
+	unit->ranges_base = value.number;
+	TRY(die_read(&root, DW_AT_low_pc, &value));
+	TRY(unit_read_address(unit, value, &unit->base_address));
+	unit->bases_known = true;
+	return NULL;
 }
 
-const char *die_text(struct die die, uint16_t attribute, struct arena *arena)
+static struct error *prepare(struct dwarf_unit *unit)
 {
-	return die.unit ? unit_read_string(die.unit, die_value(die, attribute), arena) : "";
+	TRY(unit_open(unit));
+	return unit->bases_known ? NULL : read_bases(unit);
 }
 
-/* `offset` is in the whole of .debug_info. */
-static struct die die_in_file(struct dwarf_file *file, uint64_t offset)
+struct error *die_open(struct dwarf_unit *unit, uint64_t offset, struct die *die)
 {
-	dwarf_file_list_units(file, offset);
-	const struct range *extent = range_map_find(&file->extents, offset);
-
-	if (extent)
-		return die_at(unit_at(file, extent->start), offset - extent->start);
-	dwarf_file_fail(file, SECTION_INFO);
-	return none;
+	TRY(prepare(unit));
+	return find_die(unit, offset, die);
 }
 
-struct die die_follow(struct die die, uint16_t attribute)
+struct error *die_open_root(struct dwarf_unit *unit, struct die *die)
 {
-	struct form_value reference = die_value(die, attribute);
+	TRY(prepare(unit));
+	return find_die(unit, unit->root_offset, die);
+}
 
+void die_deinit(struct die *die)
+{
+	if (die->handle)
+		dwarf_dealloc_die(TAKE(die->handle));
+}
+
+static int decode(const struct die *die, Dwarf_Attribute attribute, struct form_value *value,
+		  Dwarf_Error *failure)
+{
+	struct cursor bytes = die->unit->bytes;
+	Dwarf_Signed constant = 0;
+	Dwarf_Off offset = 0;
+	Dwarf_Half form = 0;
+	int status = dwarf_whatform(attribute, &form, failure);
+
+	if (status != DW_DLV_OK)
+		return status;
+	if (form == DW_FORM_implicit_const) {
+		status = dwarf_formsdata(attribute, &constant, failure);
+		*value = (struct form_value){ .kind = VALUE_NUMBER, .number = (uint64_t)constant };
+		return status;
+	}
+	status = dwarf_attr_offset(die->handle, attribute, &offset, failure);
+	cursor_seek(&bytes, offset);
+	*value = form_read(&bytes, form, &die->unit->encoding);
+	return status == DW_DLV_OK && bytes.failed ? DW_DLV_NO_ENTRY : status;
+}
+
+struct error *die_read(const struct die *die, uint16_t attribute, struct form_value *value)
+{
+	Dwarf_Attribute found = NULL;
+	Dwarf_Error failure = NULL;
+	int status = dwarf_attr(die->handle, attribute, &found, &failure);
+
+	*value = (struct form_value){ .kind = VALUE_ABSENT };
+	if (status == DW_DLV_OK) {
+		status = decode(die, found, value, &failure);
+		dwarf_dealloc_attribute(found);
+		if (status == DW_DLV_NO_ENTRY)
+			return dwarf_file_damaged(die->unit->file, SECTION_INFO);
+	}
+	return status == DW_DLV_ERROR ? failed(die->unit, failure) : NULL;
+}
+
+struct error *die_read_either(const struct die *die, uint16_t attribute, uint16_t alternative,
+			      struct form_value *value)
+{
+	TRY(die_read(die, attribute, value));
+	return value->kind == VALUE_ABSENT ? die_read(die, alternative, value) : NULL;
+}
+
+struct error *die_follow(const struct die *die, struct form_value reference,
+			 struct die_place *target)
+{
+	struct dwarf_file *file = die->unit->file;
+
+	*target = (struct die_place){ .offset = reference.number };
 	if (reference.kind == VALUE_UNIT_REFERENCE)
-		return die_at(die.unit, reference.number);
-	if (reference.kind == VALUE_FILE_REFERENCE)
-		return die_in_file(die.unit->file, reference.number);
-	if (reference.kind == VALUE_SUPPLEMENT_REFERENCE && die.unit->file->supplement)
-		return die_in_file(die.unit->file->supplement, reference.number);
-	return none;
-}
-
-static bool is_function(uint64_t tag)
-{
-	return tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
-}
-
-static bool is_class(uint64_t tag)
-{
-	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
-}
-
-/* Maps the offset of each entry to that of its parent, or to 0. */
-static void find_parents(struct dwarf_unit *unit)
-{
-	struct range_map *parents = &unit->parents;
-	struct cursor rest = unit->bytes;
-	/* For each entry whose children are being read, its index in `parents`, or 0. */
-	LIST_OF(size_t) open = { 0 };
-
-	range_map_add(parents, 0, UINT64_MAX, 0);
-	cursor_seek(&rest, unit->root_offset);
-	do {
-		uint64_t offset = cursor_offset(&rest);
-		const struct abbreviation *entry =
-			abbreviation_skip_entry(&unit->abbreviations, &rest);
-
-		if (!entry && open.count && open.items[--open.count])
-			parents->items[open.items[open.count]].end = offset + 1;
-		if (!entry || !entry->has_children)
-			continue;
-		bool is_parent = is_class(entry->tag) || is_function(entry->tag) ||
-				 entry->tag == DW_TAG_namespace;
-
-		*PUSH(&open) = is_parent ? parents->count : 0;
-		if (is_parent)
-			range_map_add(parents, offset + 1, UINT64_MAX, offset);
-	} while (open.count && cursor_left(&rest));
-	free(open.items);
-	range_map_seal(parents);
-	if (rest.failed) {
-		range_map_deinit(parents);
-		dwarf_file_fail(unit->file, SECTION_INFO);
+		target->unit = die->unit;
+	if (reference.kind == VALUE_SUPPLEMENT_REFERENCE)
+		file = file->supplement;
+	else if (reference.kind != VALUE_FILE_REFERENCE)
+		file = NULL;
+	if (file) {
+		TRY(unit_around(file, reference.number, &target->unit));
+		target->offset -= target->unit->offset;
 	}
-}
-
-struct die die_parent(struct die die)
-{
-	if (!die.unit || !unit_open(die.unit))
-		return none;
-	if (!die.unit->parents.count)
-		find_parents(die.unit);
-	const struct range *range = range_map_find(&die.unit->parents, die.offset);
-
-	return range && range->value ? die_at(die.unit, range->value) : none;
-}
-
-struct die_walk die_walk_begin(struct die outer, enum die_relatives relatives)
-{
-	struct die_walk walk = { outer, relatives, .hidden_below = SIZE_MAX };
-
-	if (!outer.unit || !unit_open(outer.unit))
-		return walk;
-	walk.rest = outer.unit->bytes;
-	cursor_seek(&walk.rest, outer.offset);
-	const struct abbreviation *entry =
-		abbreviation_skip_entry(&outer.unit->abbreviations, &walk.rest);
-
-	walk.depth = entry && entry->has_children;
-	return walk;
-}
-
-static bool is_relative(const struct die_walk *walk, const struct abbreviation *entry)
-{
-	uint64_t code_tag =
-		is_function(walk->outer.tag) ? DW_TAG_inlined_subroutine : DW_TAG_subprogram;
-
-	if (walk->relatives == INNER_CODE)
-		return entry->has_addresses && entry->tag == code_tag;
-	return walk->relatives == CHILDREN || (is_class(entry->tag) && !entry->has_name);
-}
-
-static bool may_hold_relatives(const struct die_walk *walk, const struct abbreviation *entry)
-{
-	if (walk->relatives == INNER_CODE)
-		return !is_function(walk->outer.tag) || !is_function(entry->tag);
-	return walk->relatives == UNNAMED_CLASSES && entry->tag == DW_TAG_lexical_block;
-}
-
-bool die_walk_next(struct die_walk *walk, struct die *die)
-{
-	struct dwarf_unit *unit = walk->outer.unit;
-
-	while (walk->depth && cursor_left(&walk->rest)) {
-		uint64_t offset = cursor_offset(&walk->rest);
-		size_t depth = walk->depth;
-		const struct abbreviation *entry =
-			abbreviation_skip_entry(&unit->abbreviations, &walk->rest);
-
-		walk->depth = entry ? depth + entry->has_children : depth - 1;
-		if (!entry || depth > walk->hidden_below)
-			continue;
-		walk->hidden_below = may_hold_relatives(walk, entry) ? SIZE_MAX : depth;
-		if (is_relative(walk, entry)) {
-			*die = (struct die){ unit, offset, entry->tag };
-			return true;
-		}
-	}
-	if (walk->rest.failed)
-		dwarf_file_fail(unit->file, SECTION_INFO);
-	return false;
-}
-
-/* What an entry says itself comes before what it inherits, and any linkage name before a name. */
-struct declaration die_declaration(struct die die, struct arena *arena)
-{
-	struct declaration declaration = { .name = "" };
-	struct die named = none;
-
-	for (unsigned references = 0; die.unit; references++) {
-		struct die origin = die_follow(die, DW_AT_abstract_origin);
-
-		if (!declaration.line)
-			declaration.line = (uint32_t)die_value(die, DW_AT_decl_line).number;
-		if (!*declaration.name)
-			declaration.name = die_text(die, DW_AT_linkage_name, arena);
-		if (!named.unit && die_has(die, DW_AT_name))
-			named = die;
-		if (references > MAX_REFERENCES)
-			dwarf_file_fail(die.unit->file, SECTION_INFO);
-		declaration.first = die;
-		die = origin.unit ? origin : die_follow(die, DW_AT_specification);
-	}
-	declaration.is_linkage_name = *declaration.name;
-	if (!declaration.is_linkage_name)
-		declaration.name = die_text(named, DW_AT_name, arena);
-	return declaration;
+	return NULL;
 }

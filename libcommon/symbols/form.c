@@ -1,5 +1,7 @@
 #include "symbols/form.h"
 
+#include <dwarf.h>
+
 #include "base/memory.h"
 
 /* Widths that are not a number of bytes. */
@@ -30,7 +32,7 @@ static const struct form_layout layouts[] = {
 	[DW_FORM_exprloc] = { VALUE_OTHER, WIDTH_ULEB, true },
 	[DW_FORM_flag] = { VALUE_OTHER, 1, false },
 	[DW_FORM_flag_present] = { VALUE_OTHER, 0, false },
-	[DW_FORM_implicit_const] = { VALUE_NUMBER, 0, false },
+	[DW_FORM_implicit_const] = { VALUE_OTHER, 0, false },
 	[DW_FORM_line_strp] = { VALUE_LINE_STRING, WIDTH_OFFSET, false },
 	[DW_FORM_loclistx] = { VALUE_OTHER, WIDTH_ULEB, false },
 	[DW_FORM_ref1] = { VALUE_UNIT_REFERENCE, 1, false },

@@ -1,7 +1,10 @@
-/* The encoded values of DWARF, in entries and in the headers of line tables. */
+/*
+ * The encoded values of DWARF, in entries and in the headers of line tables.
+ *
+ * libdwarf finds an attribute and this reads it. Its own readers follow a value into other
+ * sections, which would all have to be loaded whole, and they differ between its releases.
+ */
 #pragma once
-
-#include <dwarf.h>
 
 #include "base/cursor.h"
 

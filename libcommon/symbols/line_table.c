@@ -4,33 +4,11 @@
  */
 #include "symbols/line_table.h"
 
-enum { ROWS_A_CHECKPOINT = 64, MAX_PATHS = 1 << 20 };
+#include <stdlib.h>
 
-struct path_entry {
-	struct form_value name;
-	uint64_t directory;
-	const char *path; /* once it has been asked for */
-};
+#include "symbols/line_header.h"
 
-struct path_entries {
-	struct path_entry *items;
-	size_t count;
-	size_t capacity;
-};
-
-/* How the program is encoded, and the files that it names. */
-struct line_header {
-	struct dwarf_encoding encoding;
-	uint8_t instruction_size;
-	int8_t line_base;
-	uint8_t line_range;
-	uint8_t opcode_base;
-	struct cursor operand_counts; /* of the standard opcodes, from 1 */
-	struct cursor program;
-	/* Both count from 0. Before DWARF 5 the table lacks that entry, and it is empty here. */
-	struct path_entries directories;
-	struct path_entries files;
-};
+enum { ROWS_A_CHECKPOINT = 64 };
 
 struct line_row {
 	uint64_t address;
@@ -52,95 +30,10 @@ struct line_table {
 	struct line_header header;
 	LIST_OF(struct line_checkpoint) checkpoints;
 	struct range_map spans; /* to the checkpoint at which each begins */
+	struct arena paths;
 };
 
 static const struct line_row first_row = { .file = 1, .line = 1 };
-
-static void add_entry(struct path_entries *entries, struct path_entry entry, struct cursor *fields)
-{
-	if (entries->count < MAX_PATHS)
-		*PUSH(entries) = entry;
-	else
-		cursor_fail(fields);
-}
-
-/* Before DWARF 5, a list ends with an empty name. */
-static void read_plain_entries(struct cursor *fields, bool are_files, struct path_entries *entries)
-{
-	*PUSH(entries) = (struct path_entry){ 0 };
-	for (const char *name; *(name = cursor_string(fields));) {
-		struct path_entry entry = { .name = { .kind = VALUE_TEXT, .text = name } };
-
-		if (are_files) {
-			entry.directory = cursor_uleb(fields);
-			cursor_uleb(fields); /* time */
-			cursor_uleb(fields); /* size */
-		}
-		add_entry(entries, entry, fields);
-	}
-}
-
-/* From DWARF 5, a list begins with the contents and forms of its columns. */
-static void read_described_entries(struct cursor *fields, const struct dwarf_encoding *encoding,
-				   struct path_entries *entries)
-{
-	unsigned column_count = cursor_u8(fields);
-	struct cursor first_column = *fields;
-
-	for (unsigned i = 0; i < 2 * column_count; i++)
-		cursor_uleb(fields);
-	for (uint64_t left = cursor_uleb(fields); left && !fields->failed; left--) {
-		struct cursor columns = first_column;
-		struct path_entry entry = { 0 };
-
-		for (unsigned i = 0; i < column_count; i++) {
-			uint64_t content = cursor_uleb(&columns);
-			struct form_value value =
-				form_read(fields, cursor_uleb(&columns), encoding);
-
-			if (content == DW_LNCT_path)
-				entry.name = value;
-			else if (content == DW_LNCT_directory_index)
-				entry.directory = value.number;
-		}
-		if (entry.name.kind == VALUE_ABSENT)
-			cursor_fail(fields);
-		add_entry(entries, entry, fields);
-	}
-}
-
-/* Returns false if the header is damaged. It points into `table`. */
-static bool read_header(struct line_header *header, struct cursor table)
-{
-	struct dwarf_encoding *encoding = &header->encoding;
-
-	form_read_length(&table, encoding);
-	encoding->version = cursor_u16(&table);
-	if (encoding->version >= 5) {
-		encoding->address_size = cursor_u8(&table);
-		cursor_u8(&table); /* the size of a segment selector */
-	}
-	struct cursor fields = cursor_slice(&table, cursor_fixed(&table, encoding->offset_size));
-
-	header->program = cursor_slice(&table, cursor_left(&table));
-	header->instruction_size = cursor_u8(&fields);
-	if (encoding->version >= 4)
-		cursor_u8(&fields); /* operations an instruction, for VLIW machines */
-	cursor_u8(&fields);	    /* whether rows begin as statements */
-	header->line_base = (int8_t)cursor_u8(&fields);
-	header->line_range = cursor_u8(&fields);
-	header->opcode_base = cursor_u8(&fields);
-	header->operand_counts = cursor_slice(&fields, header->opcode_base - 1U);
-	if (encoding->version >= 5) {
-		read_described_entries(&fields, encoding, &header->directories);
-		read_described_entries(&fields, encoding, &header->files);
-	} else {
-		read_plain_entries(&fields, false, &header->directories);
-		read_plain_entries(&fields, true, &header->files);
-	}
-	return !fields.failed && header->line_range && encoding->version >= 2 &&
-	       encoding->version <= 5;
-}
 
 /* These return whether the opcode makes a row. */
 static bool run_extended_opcode(struct cursor *program, struct line_row *row)
@@ -261,42 +154,44 @@ static bool index_program(struct line_table *table, struct code_bounds bounds)
 	return !program.failed;
 }
 
-struct line_table *line_table_create(struct die root, struct code_bounds bounds)
+struct error *line_table_create(struct dwarf_unit *unit, struct form_value offset,
+				const char *directory, struct code_bounds bounds,
+				struct line_table **result)
 {
-	struct line_table *table = memory_allocate(1, sizeof(*table));
-	struct form_value offset = die_value(root, DW_AT_stmt_list);
+	AUTO(line_table) table = memory_allocate(1, sizeof(*table));
+	struct cursor bytes;
 
-	if (offset.kind == VALUE_ABSENT)
-		return table;
-	const struct dwarf_file *file = root.unit->file;
-	struct cursor bytes =
-		dwarf_file_read_table(file, SECTION_LINE, offset.number, &table->storage);
-
-	table->unit = root.unit;
-	table->directory = die_text(root, DW_AT_comp_dir, &file->pool->arena);
-	if (!read_header(&table->header, bytes) || !index_program(table, bounds))
-		dwarf_file_fail(file, SECTION_LINE);
-	return table;
+	table->unit = unit;
+	table->directory = directory;
+	if (offset.kind != VALUE_ABSENT) {
+		TRY(dwarf_file_read_table(unit->file, SECTION_LINE, offset.number, &table->storage,
+					  &bytes));
+		if (!line_header_init(&table->header, bytes) || !index_program(table, bounds))
+			return dwarf_file_damaged(unit->file, SECTION_LINE);
+	}
+	*result = TAKE(table);
+	return NULL;
 }
 
 void line_table_destroy(struct line_table *table)
 {
 	if (!table)
 		return;
-	free(table->header.directories.items);
-	free(table->header.files.items);
-	free(table->checkpoints.items);
+	line_header_deinit(&table->header);
 	range_map_deinit(&table->spans);
 	buffer_deinit(&table->storage);
+	arena_deinit(&table->paths);
+	free(table->checkpoints.items);
 	free(table);
 }
 
-void line_table_find(struct line_table *table, uint64_t address, struct source_place *place)
+struct error *line_table_find(struct line_table *table, uint64_t address,
+			      struct source_place *place)
 {
 	const struct range *span = range_map_find(&table->spans, address);
 
 	if (!span)
-		return;
+		return NULL;
 	const struct line_checkpoint *checkpoint = &table->checkpoints.items[span->value];
 	struct cursor program = table->header.program;
 	struct line_row found = checkpoint->row;
@@ -308,41 +203,24 @@ void line_table_find(struct line_table *table, uint64_t address, struct source_p
 		found = next;
 	place->line = found.line;
 	place->discriminator = found.discriminator;
-	place->file = line_table_path(table, found.file);
+	return line_table_path(table, found.file, &place->file);
 }
 
-/* An absolute component replaces the path so far. */
-static void descend(const struct dwarf_unit *unit, struct form_value component, struct buffer *path)
+struct error *line_table_path(struct line_table *table, uint64_t index, const char **path)
 {
-	const char *text = unit_read_string(unit, component, &unit->file->pool->arena);
+	SCOPED(buffer) text = { 0 };
 
-	if (text[0] == '/')
-		path->size = 0;
-	if (*text && path->size && path->bytes[path->size - 1] != '/')
-		buffer_add_byte(path, '/');
-	buffer_add_text(path, text);
-}
-
-const char *line_table_path(struct line_table *table, uint64_t index)
-{
-	const struct line_header *header = &table->header;
-	const struct dwarf_unit *unit = table->unit;
-
-	if (index >= header->files.count)
+	*path = NULL;
+	if (index >= table->header.files.count)
 		return NULL;
-	struct path_entry *file = &header->files.items[index];
+	struct path_entry *file = &table->header.files.items[index];
 
-	if (file->path || file->name.kind == VALUE_ABSENT)
-		return file->path;
-	SCOPED(buffer) path = { 0 };
-
-	/* From DWARF 5, directory 0 is that of the compilation, so it is not put under itself. */
-	if (header->encoding.version < 5 || file->directory != 0)
-		buffer_add_text(&path, table->directory);
-	if (file->directory < header->directories.count)
-		descend(unit, header->directories.items[file->directory].name, &path);
-	descend(unit, file->name, &path);
-	if (path.size)
-		file->path = arena_text(&unit->file->pool->arena, buffer_text(&path));
-	return file->path;
+	if (!file->path) {
+		TRY(line_header_read_path(&table->header, table->unit, table->directory, index,
+					  &text));
+		if (text.size)
+			file->path = arena_copy_text(&table->paths, buffer_text(&text), text.size);
+	}
+	*path = file->path;
+	return NULL;
 }

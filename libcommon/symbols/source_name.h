@@ -5,10 +5,21 @@
  */
 #pragma once
 
-#include "symbols/die.h"
+#include "symbols/declaration.h"
+
+/* Set `declarations`, and zero the rest. */
+struct source_names {
+	struct declarations *declarations;
+	struct dictionary by_die; /* "" where the declaration's name will do */
+	struct arena arena;
+};
+
+void source_names_deinit(struct source_names *names);
 
 /*
- * A demangled name, which the caller frees, or NULL if that of the declaration will do. `unit` is
- * the one that has the function's code.
+ * Sets `name` to a demangled name that lasts as long as `names`, or to NULL if that of the
+ * declaration will do. `unit` is the one that has the function's code.
  */
-char *source_name_make(struct dwarf_unit *unit, const struct declaration *declaration);
+MUST_CHECK struct error *source_names_find(struct source_names *names, struct dwarf_unit *unit,
+					   const struct declaration *declaration,
+					   const char **name);

@@ -1,8 +1,14 @@
 #include "symbols/split.h"
 
 #include <errno.h>
+#include <stdlib.h>
 
 #include "symbols/dwp_index.h"
+
+struct split_file {
+	struct dwarf_file dwarf; /* whose ELF file is owned */
+	struct split_file *older;
+};
 
 /* What a skeleton says of its split unit. */
 struct skeleton_unit {
@@ -13,20 +19,58 @@ struct skeleton_unit {
 	const char *folder; /* of the compilation */
 };
 
-static uint64_t read_split_id(struct die root)
+void split_files_deinit(struct split_files *files)
 {
-	struct form_value id = die_value(root, DW_AT_GNU_dwo_id);
+	while (files->newest) {
+		struct split_file *file = files->newest;
 
-	return id.kind == VALUE_ABSENT ? root.unit->split_id : id.number;
+		files->newest = file->older;
+		dwarf_file_deinit(&file->dwarf);
+		elf_file_destroy(file->dwarf.elf);
+		free(file);
+	}
 }
 
-static struct error *open_file(const char *path, struct dwarf_pool *pool, struct dwarf_file **file)
+static struct error *read_split_id(const struct die *root, uint64_t *id)
+{
+	struct form_value value;
+
+	TRY(die_read(root, DW_AT_GNU_dwo_id, &value));
+	*id = value.kind == VALUE_ABSENT ? root->unit->split_id : value.number;
+	return NULL;
+}
+
+/* Leaves the name NULL if the unit is no skeleton. */
+static struct error *read_skeleton(struct skeleton_unit *skeleton)
+{
+	struct arena *arena = &skeleton->unit->file->pool->arena;
+	SCOPED(die) root = { 0 };
+	struct form_value value;
+
+	TRY(die_open_root(skeleton->unit, &root));
+	TRY(die_read_either(&root, DW_AT_dwo_name, DW_AT_GNU_dwo_name, &value));
+	if (value.kind == VALUE_ABSENT)
+		return NULL;
+	TRY(unit_read_string(skeleton->unit, value, arena, &skeleton->name));
+	TRY(die_read(&root, DW_AT_comp_dir, &value));
+	TRY(unit_read_string(skeleton->unit, value, arena, &skeleton->folder));
+	TRY(die_read(&root, DW_AT_GNU_ranges_base, &value));
+	skeleton->ranges_base = value.number;
+	return read_split_id(&root, &skeleton->id);
+}
+
+static struct error *open_file(struct split_files *files, const char *path, struct unit_pool *pool)
 {
 	AUTO(elf_file) elf = NULL;
 
 	TRY(elf_file_open(path, &elf));
-	TRY(TAKE(elf->section_damage));
-	*file = dwarf_file_create(pool, TAKE(elf), true);
+	if (elf->section_damage)
+		return TAKE(elf->section_damage);
+	struct split_file *file = memory_allocate(1, sizeof(*file));
+
+	dwarf_file_init(&file->dwarf, TAKE(elf), ".dwo", pool);
+	file->older = files->newest;
+	files->newest = file;
 	return NULL;
 }
 
@@ -49,15 +93,18 @@ static struct error *try_unit(struct dwarf_file *file, const struct contribution
 			      const struct skeleton_unit *skeleton, struct dwarf_unit **full)
 {
 	struct dwarf_unit *unit = unit_at(file, parts->info);
+	SCOPED(die) root = { 0 };
+	uint64_t id;
 
 	unit->abbrev_base = parts->abbrev;
-	struct die root = die_root(unit);
-
-	if (root.tag == DW_TAG_compile_unit && read_split_id(root) == skeleton->id) {
+	unit->bases_known = true;
+	TRY(die_open_root(unit, &root));
+	TRY(read_split_id(&root, &id));
+	if (root.tag == DW_TAG_compile_unit && id == skeleton->id) {
 		set_bases(unit, skeleton, parts);
 		*full = unit;
 	}
-	return TAKE(file->pool->damage);
+	return NULL;
 }
 
 static struct error *open_package(struct split_files *files, const struct dwarf_file *skeletons)
@@ -72,10 +119,11 @@ static struct error *open_package(struct split_files *files, const struct dwarf_
 	candidates_add_recorded(&candidates, files->paths, "%s", path);
 	candidates_add_beside(&candidates, files->paths, origin, text_basename(beside));
 	for (size_t i = 0; i < candidates.count && !files->package; i++) {
-		AUTO(error) error =
-			open_file(candidates.items[i], skeletons->pool, &files->package);
+		AUTO(error) error = open_file(files, candidates.items[i], skeletons->pool);
 
-		if (error && !is_absence(error))
+		if (!error)
+			files->package = files->newest;
+		else if (!is_absence(error))
 			return TAKE(error);
 	}
 	return NULL;
@@ -91,7 +139,7 @@ static struct error *try_package(struct split_files *files, const struct skeleto
 		TRY(open_package(files, skeleton->unit->file));
 	if (!files->package)
 		return NULL;
-	struct dwarf_file *file = files->package;
+	struct dwarf_file *file = &files->package->dwarf;
 
 	TRY(elf_section_load(file->elf, elf_find_section(file->elf, ".debug_cu_index"), &index));
 	if (dwp_index_find(index, skeleton->id, &parts))
@@ -99,28 +147,35 @@ static struct error *try_package(struct split_files *files, const struct skeleto
 	return *full ? NULL : error_create("%s is damaged or from another build", file->elf->name);
 }
 
-static struct error *try_object(const char *path, const struct skeleton_unit *skeleton,
-				struct dwarf_unit **full)
+static struct error *search_object(struct dwarf_file *file, const struct skeleton_unit *skeleton,
+				   struct dwarf_unit **full)
 {
-	struct dwarf_file *file = NULL;
+	struct cursor content;
 
-	TRY(open_file(path, skeleton->unit->file->pool, &file));
 	/* Sections of the same name come first, one for each of gcc's type units. */
 	for (size_t i = 0; i < file->elf->section_count; i++)
 		if (strcmp(file->elf->sections[i].name, ".debug_info.dwo") == 0)
 			file->sections[SECTION_INFO] = &file->elf->sections[i];
-	/* A program may have more objects than we have descriptors, so each is read at once. */
 	for (enum section_id id = 0; id < SECTION_COUNT; id++)
-		dwarf_file_seek(file, id, 0);
-	dwarf_file_list_units(file, UINT64_MAX);
-	elf_file_close(file->elf);
-	TRY(TAKE(file->pool->damage));
+		TRY(dwarf_file_seek(file, id, 0, &content));
+	TRY(dwarf_file_list_units(file, UINT64_MAX));
 	for (size_t i = 0; i < file->extents.count && !*full; i++) {
 		const struct contributions parts = { .info = file->extents.items[i].start };
 
 		TRY(try_unit(file, &parts, skeleton, full));
 	}
-	return *full ? NULL : error_create("%s is from another build", path);
+	return *full ? NULL : error_create("%s is from another build", file->elf->name);
+}
+
+/* A program may have more objects than a process has descriptors, so each is read at once. */
+static struct error *try_object(struct split_files *files, const char *path,
+				const struct skeleton_unit *skeleton, struct dwarf_unit **full)
+{
+	TRY(open_file(files, path, skeleton->unit->file->pool));
+	struct error *error = search_object(&files->newest->dwarf, skeleton, full);
+
+	elf_file_close(files->newest->dwarf.elf);
+	return error;
 }
 
 static struct error *try_objects(struct split_files *files, const struct skeleton_unit *skeleton,
@@ -140,7 +195,7 @@ static struct error *try_objects(struct split_files *files, const struct skeleto
 	candidates_add_beside(&candidates, files->paths, origin, name);
 	candidates_add_beside(&candidates, files->paths, origin, text_basename(name));
 	for (size_t i = 0; i < candidates.count; i++) {
-		AUTO(error) error = try_object(candidates.items[i], skeleton, full);
+		AUTO(error) error = try_object(files, candidates.items[i], skeleton, full);
 
 		if (!error)
 			return NULL;
@@ -153,22 +208,13 @@ static struct error *try_objects(struct split_files *files, const struct skeleto
 struct error *split_files_find(struct split_files *files, struct dwarf_unit *unit,
 			       struct dwarf_unit **full)
 {
-	struct dwarf_pool *pool = unit->file->pool;
-	struct die root = die_root(unit);
+	struct skeleton_unit skeleton = { .unit = unit };
 	struct dwarf_unit *found = NULL;
 
 	*full = unit;
-	if (!die_has(root, DW_AT_dwo_name))
-		return TAKE(pool->damage);
-	const struct skeleton_unit skeleton = {
-		.unit = unit,
-		.id = read_split_id(root),
-		.ranges_base = die_value(root, DW_AT_GNU_ranges_base).number,
-		.name = die_text(root, DW_AT_dwo_name, &pool->arena),
-		.folder = die_text(root, DW_AT_comp_dir, &pool->arena),
-	};
-
-	TRY(TAKE(pool->damage));
+	TRY(read_skeleton(&skeleton));
+	if (!skeleton.name)
+		return NULL;
 	AUTO(error) problem = try_package(files, &skeleton, &found);
 
 	if (!found)

@@ -12,8 +12,12 @@ struct split_files {
 	const struct search_paths *paths;
 	const char *binary_path;
 	bool sought_package;
-	struct dwarf_file *package; /* or NULL */
+	struct split_file *package; /* or NULL */
+	struct split_file *newest;  /* of a list of all that have been opened */
 };
+
+/* The pool of the units must have been ended first. */
+void split_files_deinit(struct split_files *files);
 
 /* Sets `full` to the unit that `unit` is the skeleton of. If it is none, or on error, to itself. */
 MUST_CHECK struct error *split_files_find(struct split_files *files, struct dwarf_unit *unit,

@@ -1,35 +1,28 @@
 #include "symbols/unit.h"
 
+#include <stdlib.h>
+
 enum {
 	MAX_HELD_BYTES = 16 << 20,
-	ABBREVIATIONS_BYTES = 48 << 10, /* about what those of a unit take */
-	MIN_OPEN_UNITS = 16, /* however large they are, or one lookup would evict the next's */
+	SESSION_BYTES = 48 << 10, /* about what libdwarf keeps for a unit */
+	MIN_OPEN_UNITS = 16,	  /* however large they are, or one lookup would evict the next's */
 };
 
 static void close_unit(struct dwarf_unit *unit)
 {
-	unit->file->pool->held_bytes -= unit->storage.size + ABBREVIATIONS_BYTES;
+	unit->file->pool->held_bytes -= unit->storage.size + SESSION_BYTES;
+	libdwarf_session_destroy(TAKE(unit->session));
 	buffer_deinit(&unit->storage);
 	abbreviation_table_deinit(&unit->abbreviations);
 	range_map_deinit(&unit->parents);
-	unit->is_open = false;
+	unit->has_parents = false;
 }
 
-void dwarf_pool_deinit(struct dwarf_pool *pool)
+void unit_pool_deinit(struct unit_pool *pool)
 {
-	for (size_t i = 0; i < pool->open_units.count; i++)
-		close_unit(pool->open_units.items[i]);
-	for (size_t i = 0; i < pool->files.count; i++) {
-		struct dwarf_file *file = pool->files.items[i];
-
-		table_deinit(&file->units);
-		range_map_deinit(&file->extents);
-		if (file->is_split)
-			elf_file_destroy(file->elf);
-	}
-	free(pool->open_units.items);
-	free(pool->files.items);
-	error_destroy(pool->damage);
+	while (pool->open.count)
+		close_unit(pool->open.items[--pool->open.count]);
+	free(pool->open.items);
 	arena_deinit(&pool->arena);
 }
 
@@ -41,13 +34,15 @@ static int compare_newest_first(const void *left, const void *right)
 	return COMPARE(second->last_use, first->last_use);
 }
 
-void dwarf_pool_trim(struct dwarf_pool *pool)
+void unit_pool_trim(struct unit_pool *pool)
 {
-	if (pool->held_bytes <= MAX_HELD_BYTES || pool->open_units.count <= MIN_OPEN_UNITS)
+	struct unit_list *open = &pool->open;
+
+	if (pool->held_bytes <= MAX_HELD_BYTES || open->count <= MIN_OPEN_UNITS)
 		return;
-	SORT_LIST(&pool->open_units, compare_newest_first);
-	while (pool->held_bytes > MAX_HELD_BYTES / 4 * 3 && pool->open_units.count > MIN_OPEN_UNITS)
-		close_unit(pool->open_units.items[--pool->open_units.count]);
+	SORT_LIST(open, compare_newest_first);
+	while (pool->held_bytes > MAX_HELD_BYTES / 4 * 3 && open->count > MIN_OPEN_UNITS)
+		close_unit(open->items[--open->count]);
 }
 
 struct dwarf_unit *unit_at(struct dwarf_file *file, uint64_t offset)
@@ -63,125 +58,174 @@ struct dwarf_unit *unit_at(struct dwarf_file *file, uint64_t offset)
 	return unit;
 }
 
+struct error *unit_around(struct dwarf_file *file, uint64_t offset, struct dwarf_unit **unit)
+{
+	TRY(dwarf_file_list_units(file, offset));
+	const struct range *extent = range_map_find(&file->extents, offset);
+
+	if (!extent)
+		return dwarf_file_damaged(file, SECTION_INFO);
+	*unit = unit_at(file, extent->start);
+	return NULL;
+}
+
 static bool read_header(struct dwarf_unit *unit)
 {
 	struct dwarf_encoding *encoding = &unit->encoding;
 	struct cursor header = unit->bytes;
-	uint8_t type = DW_UT_compile;
 
 	form_read_length(&header, encoding);
 	encoding->version = cursor_u16(&header);
 	if (encoding->version >= 5) {
-		type = cursor_u8(&header);
+		unit->type = cursor_u8(&header);
+		encoding->address_size = cursor_u8(&header);
+		unit->abbrev_offset = cursor_fixed(&header, encoding->offset_size);
+	} else {
+		unit->type = DW_UT_compile;
+		unit->abbrev_offset = cursor_fixed(&header, encoding->offset_size);
 		encoding->address_size = cursor_u8(&header);
 	}
-	uint64_t abbreviations = unit->abbrev_base + cursor_fixed(&header, encoding->offset_size);
-
-	if (encoding->version < 5)
-		encoding->address_size = cursor_u8(&header);
-	if (type == DW_UT_skeleton || type == DW_UT_split_compile)
+	if (unit->type == DW_UT_skeleton || unit->type == DW_UT_split_compile)
 		unit->split_id = cursor_u64(&header);
-	if (type == DW_UT_type || type == DW_UT_split_type)
+	if (unit->type == DW_UT_type || unit->type == DW_UT_split_type)
 		cursor_bytes(&header, 8U + encoding->offset_size);
 	unit->root_offset = cursor_offset(&header);
-	unit->abbreviations = (struct abbreviation_table){
-		.encoding = *encoding,
-		.unread = dwarf_file_seek(unit->file, SECTION_ABBREV, abbreviations),
-	};
 	return !header.failed && encoding->version >= 2 && encoding->version <= 5 &&
 	       (encoding->address_size == 4 || encoding->address_size == 8);
 }
 
-struct form_value unit_read_value(struct dwarf_unit *unit, uint64_t offset, uint16_t attribute)
-{
-	struct cursor entry = unit->bytes;
-
-	cursor_seek(&entry, offset);
-	struct form_value value = abbreviation_read_value(&unit->abbreviations, &entry, attribute);
-
-	if (entry.failed)
-		dwarf_file_fail(unit->file, SECTION_INFO);
-	return value;
-}
-
-/* The other entries of a unit cannot be understood without these attributes of its root. */
-static void read_bases(struct dwarf_unit *unit)
-{
-	uint64_t root = unit->root_offset;
-
-	unit->string_offsets_base = unit_read_value(unit, root, DW_AT_str_offsets_base).number;
-	unit->address_base = unit_read_value(unit, root, DW_AT_addr_base).number;
-	unit->ranges_base = unit_read_value(unit, root, DW_AT_rnglists_base).number;
-	unit->base_address = unit_read_address(unit, unit_read_value(unit, root, DW_AT_low_pc));
-}
-
-bool unit_open(struct dwarf_unit *unit)
+static struct error *open_session(struct dwarf_unit *unit)
 {
 	struct dwarf_file *file = unit->file;
-	struct dwarf_pool *pool = file->pool;
+	struct cursor abbreviations;
+	struct cursor addresses;
+
+	TRY(dwarf_file_read_table(file, SECTION_INFO, unit->offset, &unit->storage, &unit->bytes));
+	if (!read_header(unit))
+		return dwarf_file_damaged(file, SECTION_INFO);
+	TRY(dwarf_file_seek(file, SECTION_ABBREV, unit->abbrev_base, &abbreviations));
+	TRY(dwarf_file_seek(file, SECTION_ADDR, 0, &addresses));
+	const struct memory_section sections[] = {
+		{ ".debug_info", unit->bytes.next, cursor_left(&unit->bytes) },
+		{ ".debug_abbrev", abbreviations.next, cursor_left(&abbreviations) },
+		{ ".debug_addr", addresses.next, cursor_left(&addresses) },
+	};
+
+	return error_wrap(libdwarf_session_open(sections, COUNT_OF(sections),
+						unit->encoding.address_size, &unit->session),
+			  "%s", file->elf->name);
+}
+
+struct error *unit_open(struct dwarf_unit *unit)
+{
+	struct unit_pool *pool = unit->file->pool;
 
 	unit->last_use = ++pool->clock;
-	if (unit->is_open || pool->damage)
-		return !pool->damage;
-	unit->bytes = dwarf_file_read_table(file, SECTION_INFO, unit->offset, &unit->storage);
-	pool->held_bytes += unit->storage.size + ABBREVIATIONS_BYTES;
-	if (!read_header(unit))
-		dwarf_file_fail(file, SECTION_INFO);
-	else if (!file->is_split)
-		read_bases(unit);
-	unit->is_open = !pool->damage;
-	if (unit->is_open)
-		*PUSH(&pool->open_units) = unit;
-	else
-		close_unit(unit);
-	return unit->is_open;
+	if (unit->session)
+		return NULL;
+	struct error *error = open_session(unit);
+
+	if (error) {
+		buffer_deinit(&unit->storage);
+		return error;
+	}
+	pool->held_bytes += unit->storage.size + SESSION_BYTES;
+	*PUSH(&pool->open) = unit;
+	return NULL;
 }
 
-static uint64_t read_table_entry(const struct dwarf_file *file, enum section_id section,
-				 uint64_t offset, uint8_t size)
+/* Places `entries` at `offset`, or at the root for 0. */
+static struct error *begin_scan(struct dwarf_unit *unit, uint64_t offset, struct cursor *entries)
 {
-	struct cursor table = dwarf_file_seek(file, section, offset);
-	uint64_t entry = cursor_fixed(&table, size);
+	struct cursor abbreviations;
 
-	if (table.failed)
-		dwarf_file_fail(file, section);
-	return entry;
+	TRY(unit_open(unit));
+	TRY(dwarf_file_seek(unit->file, SECTION_ABBREV, unit->abbrev_base + unit->abbrev_offset,
+			    &abbreviations));
+	if (!unit->abbreviations.by_code.count &&
+	    !abbreviation_table_init(&unit->abbreviations, abbreviations, &unit->encoding)) {
+		abbreviation_table_deinit(&unit->abbreviations);
+		return dwarf_file_damaged(unit->file, SECTION_ABBREV);
+	}
+	*entries = unit->bytes;
+	cursor_seek(entries, offset ? offset : unit->root_offset);
+	return NULL;
 }
 
-const char *unit_read_string(const struct dwarf_unit *unit, struct form_value value,
-			     struct arena *arena)
+struct error *unit_list_relatives(struct dwarf_unit *unit, uint64_t offset,
+				  enum die_relatives relatives, struct offset_list *offsets)
 {
-	const struct dwarf_file *file = unit->file;
+	struct cursor entries = { 0 };
+
+	TRY(begin_scan(unit, offset, &entries));
+	if (!die_scan_relatives(&unit->abbreviations, entries, relatives, offsets))
+		return dwarf_file_damaged(unit->file, SECTION_INFO);
+	return NULL;
+}
+
+struct error *unit_find_parent(struct dwarf_unit *unit, uint64_t offset, uint64_t *parent)
+{
+	struct cursor entries = { 0 };
+
+	TRY(begin_scan(unit, 0, &entries));
+	if (!unit->has_parents && !die_scan_parents(&unit->abbreviations, entries, &unit->parents))
+		return dwarf_file_damaged(unit->file, SECTION_INFO);
+	unit->has_parents = true;
+	const struct range *range = range_map_find(&unit->parents, offset);
+
+	*parent = range ? range->value : 0;
+	return NULL;
+}
+
+static struct error *read_table_entry(struct dwarf_file *file, enum section_id section,
+				      uint64_t offset, uint8_t size, uint64_t *entry)
+{
+	struct cursor table;
+
+	TRY(dwarf_file_seek(file, section, offset, &table));
+	*entry = cursor_fixed(&table, size);
+	return table.failed ? dwarf_file_damaged(file, section) : NULL;
+}
+
+struct error *unit_read_string(const struct dwarf_unit *unit, struct form_value value,
+			       struct arena *arena, const char **text)
+{
+	struct dwarf_file *file = unit->file;
 	uint8_t size = unit->encoding.offset_size;
 	uint64_t offset = value.number;
 
+	*text = "";
 	switch (value.kind) {
 	case VALUE_TEXT:
-		return arena_text(arena, value.text);
+		*text = arena_text(arena, value.text);
+		return NULL;
 	case VALUE_STRING_INDEX:
-		offset = read_table_entry(file, SECTION_STR_OFFSETS,
-					  unit->string_offsets_base + value.number * size, size);
-		return dwarf_file_read_string(file, SECTION_STR, offset, arena);
+		TRY(read_table_entry(file, SECTION_STR_OFFSETS,
+				     unit->string_offsets_base + value.number * size, size,
+				     &offset));
+		return dwarf_file_read_string(file, SECTION_STR, offset, arena, text);
 	case VALUE_STRING:
-		return dwarf_file_read_string(file, SECTION_STR, offset, arena);
+		return dwarf_file_read_string(file, SECTION_STR, offset, arena, text);
 	case VALUE_LINE_STRING:
-		return dwarf_file_read_string(file, SECTION_LINE_STR, offset, arena);
+		return dwarf_file_read_string(file, SECTION_LINE_STR, offset, arena, text);
 	case VALUE_SUPPLEMENT_STRING:
 		if (!file->supplement)
-			return "";
-		return dwarf_file_read_string(file->supplement, SECTION_STR, offset, arena);
+			return NULL;
+		return dwarf_file_read_string(file->supplement, SECTION_STR, offset, arena, text);
 	default:
-		return "";
+		return NULL;
 	}
 }
 
-uint64_t unit_read_address(const struct dwarf_unit *unit, struct form_value value)
+struct error *unit_read_address(const struct dwarf_unit *unit, struct form_value value,
+				uint64_t *address)
 {
 	const struct dwarf_unit *owner = unit->skeleton ? unit->skeleton : unit;
 	uint8_t size = unit->encoding.address_size;
 
+	*address = value.number;
 	if (value.kind != VALUE_ADDRESS_INDEX)
-		return value.number;
+		return NULL;
 	return read_table_entry(owner->file, SECTION_ADDR,
-				owner->address_base + value.number * size, size);
+				owner->address_base + value.number * size, size, address);
 }

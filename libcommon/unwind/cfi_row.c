@@ -1,4 +1,8 @@
-/* The instructions are described in DWARF 5, sections 6.4.2 and 7.24. */
+/*
+ * The instructions are described in DWARF 5, sections 6.4.2 and 7.24. They are not left to
+ * libdwarf, which gives a wrong CFA where DW_CFA_def_cfa_register follows an expression, as in
+ * libgcrypt.
+ */
 #include "unwind/cfi_row.h"
 
 #include <dwarf.h>

@@ -7,8 +7,6 @@ for compiler in gcc clang; do
 		objcopy --only-keep-debug --remove-section='.debug_loc*' library $compiler-$version
 	done
 done
-g++ "${flags[@]}" -DPLACED=always_inline -o library "$FIXTURES/symbols/local/local.cc"
-objcopy --only-keep-debug --remove-section='.debug_loc*' library local
 clang -O2 -g -gsplit-dwarf -c -o library "$FIXTURES/symbols/names.c"
 llvm-dwp -o package library.dwo
 rm library library.dwo
