@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/hash.h"
+#include "base/time_heap.h"
 #include "formats/input.h"
 #include "merged.h"
 #include "stream/ordered.h"
@@ -28,8 +29,7 @@ struct merger {
 	struct inputs *inputs;
 	struct merge_input *all;
 	size_t count;
-	struct merge_input **heap;
-	size_t heap_count;
+	struct time_heap heap; /* the inputs that have not ended */
 	struct catalog catalog;
 	struct table recordings;       /* the earliest of the first headers of each */
 	const struct header *earliest; /* where the merged time line begins */
@@ -41,7 +41,7 @@ static void merger_deinit(struct merger *merger)
 	for (size_t i = 0; i < merger->count; i++)
 		reader_destroy(merger->all[i].reader);
 	free(merger->all);
-	free(merger->heap);
+	free(merger->heap.items);
 	catalog_deinit(&merger->catalog);
 	table_deinit(&merger->recordings);
 	merged_deinit(&merger->merged);
@@ -192,31 +192,10 @@ static struct error *advance(struct merger *merger, struct merge_input *input)
 	return NULL;
 }
 
-static bool is_earlier(const struct merge_input *input, const struct merge_input *other)
-{
-	return input->due != other->due ? input->due < other->due : input->index < other->index;
-}
-
-static void sift_down(struct merger *merger, size_t place)
-{
-	struct merge_input **heap = merger->heap;
-	struct merge_input *input = heap[place];
-
-	for (size_t child; (child = 2 * place + 1) < merger->heap_count; place = child) {
-		if (child + 1 < merger->heap_count && is_earlier(heap[child + 1], heap[child]))
-			child++;
-		if (!is_earlier(heap[child], input))
-			break;
-		heap[place] = heap[child];
-	}
-	heap[place] = input;
-}
-
 static struct error *prepare(struct merger *merger)
 {
 	for (size_t i = 0; i < merger->count; i++) {
 		merger->all[i].index = i;
-		merger->heap[merger->heap_count++] = &merger->all[i];
 		TRY(read_first_header(merger, &merger->all[i]));
 	}
 	choose_origin(merger);
@@ -224,7 +203,8 @@ static struct error *prepare(struct merger *merger)
 	for (size_t i = merger->count; i-- > 0;) {
 		merged_describe(&merger->merged, &merger->all[i].first);
 		enter_segment(merger, &merger->all[i], &merger->all[i].first);
-		sift_down(merger, i);
+		time_heap_push(&merger->heap,
+			       (struct timed_entry){ merger->all[i].due, i, &merger->all[i] });
 	}
 	return merged_begin(&merger->merged);
 }
@@ -245,20 +225,18 @@ struct error *merge_inputs(struct inputs *inputs, struct sink *sink)
 	SCOPED(merger) merger = { .inputs = inputs, .count = inputs->count ? inputs->count : 1 };
 
 	merger.all = memory_allocate(merger.count, sizeof(*merger.all));
-	merger.heap = memory_allocate(merger.count, sizeof(*merger.heap));
 	merger.merged.writer = stream_writer_create(sink, STREAM_GATHERED);
 	TRY(prepare(&merger));
-	while (merger.heap_count > 0) {
-		struct merge_input *input = merger.heap[0];
-
+	for (struct merge_input *input; (input = time_heap_first(&merger.heap, INT64_MAX));) {
 		if (input->has_sample)
 			TRY(pass_sample(&merger, input));
 		TRY(advance(&merger, input));
-		if (!input->has_sample) {
+		if (input->has_sample) {
+			time_heap_delay_first(&merger.heap, input->due);
+		} else {
 			reader_destroy(TAKE(input->reader));
-			merger.heap[0] = merger.heap[--merger.heap_count];
+			time_heap_remove_first(&merger.heap);
 		}
-		sift_down(&merger, 0);
 	}
 	return merged_end(&merger.merged);
 }
