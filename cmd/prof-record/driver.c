@@ -74,9 +74,9 @@ static void set_standby_timer(const struct driver *driver, int64_t interval)
 }
 
 /*
- * The lowest real-time priority preempts every ordinary thread, and no real-time one. It is taken
- * only where the recorder has raised itself, and not by a reader that needs its timer's slack.
- * Returns whether it was.
+ * The lowest real-time priority preempts every ordinary thread, and no real-time one. A reader
+ * takes it only if the recorder has raised its own priority, and if the kernel is sampled:
+ * otherwise it needs timer slack, which real-time threads lack. Returns whether it has.
  */
 static bool take_priority(const struct observation_source *backend)
 {

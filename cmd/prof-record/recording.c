@@ -8,7 +8,9 @@
 #include "prof-record/sources/channel/invitation.h"
 #include "stream/secrets.h"
 
-/* Samples are unwound only this often, too: waking up with cold caches costs more than they do. */
+/*
+ * Samples are unwound in batches this far apart: a wakeup with cold caches costs more than they do.
+ */
 #define FLUSH_INTERVAL (200 * MILLISECOND)
 #define IDLE_FLUSH_INTERVAL (480 * MILLISECOND)
 
@@ -124,7 +126,9 @@ static void read_clock(void *context, int32_t pid)
 		procfs_push_clock(recording->host, pid, &clock, recording->setup.queue);
 }
 
-/* Once the sources have stopped, only the clock of a process that has ended agrees with them. */
+/*
+ * A process that still runs has used CPU time since the sources stopped, so its clock is not read.
+ */
 static void read_final_clock(void *context, int32_t pid)
 {
 	const struct recording *recording = context;
@@ -282,7 +286,7 @@ static struct error *hand_over(struct recording *recording, int64_t limit)
 {
 	driver_stop(&recording->driver);
 	TRY(take_step(recording, limit));
-	/* The source of the samplers has ended, and so does the recording if its command has. */
+	/* If the command has ended meanwhile, so has the recording. */
 	if (recording->targets.held &&
 	    !procfs_live_thread(recording->host, recording->targets.pids.items[0]))
 		return NULL;
@@ -304,14 +308,14 @@ static struct error *hand_over(struct recording *recording, int64_t limit)
 }
 
 /* Records what has come, up to the next boundary between files. */
-static struct error *record_news(struct recording *recording)
+static struct error *record_step(struct recording *recording)
 {
 	int64_t limit = MIN(recording->boundary, recording->limit);
 
 	tape_begin_step(recording->host->tape, "step");
 	struct error *error = take_step(recording, limit);
 
-	/* Between two files, what has been observed since the boundary would be lost. */
+	/* Not past a boundary: what has been observed since then would be lost. */
 	if (!error && recording->driver.backend->needs_backend && recording->now < limit)
 		error = hand_over(recording, limit);
 	tape_end_step(recording->host->tape);
@@ -359,7 +363,7 @@ struct error *recording_step(struct recording *recording, const struct pollfd *o
 
 	if (!error) {
 		await_step(recording, others, count);
-		error = record_news(recording);
+		error = record_step(recording);
 		recording->has_reached_duration = recording->now >= recording->limit;
 	}
 	return outlast_full_disk(recording, error);
@@ -444,7 +448,7 @@ struct error *recording_finish(struct recording *recording, struct recording_end
 struct error *recording_replay(struct recording *recording)
 {
 	while (await_step(recording, NULL, 0))
-		TRY(record_news(recording));
+		TRY(record_step(recording));
 	return recording_finish(
 		recording, (struct recording_end){ .pid = UNKNOWN_ID, .reason = END_REASON_EXIT });
 }

@@ -11,7 +11,7 @@
 #include "prof-record/recording.h"
 
 /* How soon a waiting recorder notices that its targets, or its folder, are gone. */
-enum { STANDBY_CHECK_MILLISECONDS = 250 };
+enum { IDLE_CHECK_MILLISECONDS = 250 };
 
 enum { NEWS_OF_SIGNAL, NEWS_OF_COMMAND, NEWS_OF_TRIGGER, NEWS_COUNT };
 
@@ -127,7 +127,7 @@ static struct error *start(struct session *session, struct recording *recording,
 }
 
 /* Whether the command still runs, but has become something that this user may not look into. */
-static bool has_escaped(const struct launch *launch)
+static bool has_become_unreadable(const struct launch *launch)
 {
 	SCOPED(buffer) maps = { 0 };
 
@@ -158,7 +158,7 @@ static struct error *record_once(struct session *session, struct cli *cli)
 	TRY(options->replay ? recording_replay(&recording) : follow(session, &recording));
 	TRY(tape_finish(session->tape));
 	recording_summarize(&recording);
-	if (has_escaped(session->launch))
+	if (has_become_unreadable(session->launch))
 		cli_notice("the command is set-user-ID or unreadable; only root can record it");
 	if (options->heap && has_died_of_sigsys(session->launch))
 		cli_notice(
@@ -186,7 +186,7 @@ static struct error *record_on_request(struct session *session)
 }
 
 /* Attaches and lets go, so that a refusal comes now and not when the recording is needed. */
-static struct error *rehearse(const struct session *session)
+static struct error *check_targets(const struct session *session)
 {
 	SCOPED(recording) recording = { 0 };
 
@@ -205,11 +205,11 @@ static void answer(struct session *session, enum trigger_request request)
 	trigger_show_recording(&session->trigger, false);
 }
 
-static struct error *stand_by(struct session *session)
+static struct error *serve_requests(struct session *session)
 {
 	const char *path = session->options->trigger;
 
-	TRY(rehearse(session));
+	TRY(check_targets(session));
 	TRY(open_rotation(session, path));
 	TRY(trigger_open(&session->trigger, &session->folder));
 	session->rotation.trigger = &session->trigger;
@@ -224,7 +224,7 @@ static struct error *stand_by(struct session *session)
 		if (request != REQUEST_NONE)
 			answer(session, request);
 		else
-			poll(session->news, NEWS_COUNT, STANDBY_CHECK_MILLISECONDS);
+			poll(session->news, NEWS_COUNT, IDLE_CHECK_MILLISECONDS);
 		TRY(trigger_check(&session->trigger));
 	}
 	trigger_log(&session->trigger, "no longer waiting");
@@ -246,5 +246,5 @@ struct error *session_run(const struct record_options *options, struct cli *cli,
 	limits_raise();
 	TRY(choose_host(&session));
 	TRY(choose_targets(&session));
-	return options->trigger ? stand_by(&session) : record_once(&session, cli);
+	return options->trigger ? serve_requests(&session) : record_once(&session, cli);
 }

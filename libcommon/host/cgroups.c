@@ -143,7 +143,10 @@ const char *cgroups_find(uint64_t id)
 	if (mount)
 		visit_tree(mount, add_path, &listings[0]);
 
-	/* An id that is still missing will not come back. Only a search in vain earns a rest. */
+	/*
+	 * A missing id is entered too, since it will not come back. Only a miss delays the next
+	 * listing.
+	 */
 	const char *path = DICTIONARY_AT(&listings[0].by_id, id)->constant;
 
 	if (!path)

@@ -56,7 +56,7 @@ bool live_stack_read_blocked(struct live_stack *space, struct proc_maps *maps, i
 	int64_t now = host_now(maps->host);
 
 	proc_maps_refresh(maps, tid, call->sp, now);
-	/* This one stack may stand for a long wait, so it cannot wait for the next reading. */
+	/* This one stack may stand for a long wait, so its code must be known now. */
 	proc_maps_cover_code(maps, tid, call->pc, now);
 	space->registers = registers_from_sp_and_pc(call->sp, call->pc);
 	/* On x86-64, vfork() keeps its return address there. */
@@ -86,7 +86,7 @@ struct stack_copy live_stack_read_again(struct live_stack *space, struct proc_ma
 			idiom_interrupted_stack(maps->host->arch, copy, copy->address);
 		uint64_t sp = interrupted ? interrupted : copy->address;
 
-		/* A range that ends below the thread's top may be of something that has gone. */
+		/* A range that ends below the stack's top may be an older mapping's. */
 		if (top > proc_maps_end_of(maps, sp))
 			proc_maps_refresh(maps, tid, sp, host_now(host));
 		else

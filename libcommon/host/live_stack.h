@@ -29,8 +29,9 @@ bool live_stack_read_blocked(struct live_stack *space, struct proc_maps *maps, i
 			     struct observed_sample *sample);
 
 /*
- * The start of the kernel's `copy` as it is now, to compare. If the stack goes on past the copy,
- * all of it; or the one that a signal handler on an alternate stack has interrupted.
+ * Reads the start of the kernel's `copy` again, so that the two can be compared. If the stack goes
+ * on past that copy it reads all of it, and under a signal handler on an alternate stack it reads
+ * the interrupted one.
  */
 struct stack_copy live_stack_read_again(struct live_stack *space, struct proc_maps *maps,
 					int32_t tid, const struct stack_copy *copy);

@@ -53,10 +53,9 @@ enum observed_flag {
 	OBSERVED_CAPTURED = 1 << 3,	/* script frames were looked for, even if there were none */
 	OBSERVED_IN_INTERRUPT = 1 << 4, /* the thread only happened to be on the CPU */
 	OBSERVED_LEAF_ONLY = 1 << 5,	/* no stack was asked for, so none counts as cut */
-	OBSERVED_AFTER_SYSCALL = 1 << 13, /* a halt has found it at the end of one */
-	OBSERVED_OFF_CPU = 1 << 14,	  /* it was waiting for a CPU when the halt was asked for */
-	OBSERVED_CALL_SITES =
-		1 << 15, /* the callers in user code are as an LBR call stack has them */
+	OBSERVED_AFTER_SYSCALL = 1 << 6, /* a halt has found it at the end of one */
+	OBSERVED_OFF_CPU = 1 << 7,	 /* it was waiting for a CPU when the halt was asked for */
+	OBSERVED_CALL_SITES = 1 << 8,	 /* its callers are from an LBR call stack */
 };
 
 /* Why a stack was taken, which decides how much time it is charged. */
@@ -193,9 +192,9 @@ struct observation {
 	 */
 	uint32_t origin;
 	/*
-	 * A SAMPLE may be lent from a ring. If the ring must be emptied while that is being
-	 * unwound, another thread puts a deep copy here first. Whatever was made of the loan is
-	 * then void.
+	 * A SAMPLE may point into a ring. If the ring must be emptied while that is being unwound,
+	 * another thread first puts a deep copy here. The model must then unwind again, from the
+	 * copy.
 	 */
 	const struct observation *_Atomic copy;
 	union {

@@ -12,7 +12,7 @@ static bool is_in_kernel(const struct perf_record *sample)
 	return (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 }
 
-/* Further samples of one stay in the kernel do not count, since its own code has not moved. */
+/* Later samples in the same system call are skipped, since the thread's own code has not moved. */
 struct departure departure_find(const struct perf_record *sample, struct ring_scan rest)
 {
 	const struct perf_record *next = &rest.record;

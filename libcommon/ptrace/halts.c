@@ -90,7 +90,10 @@ static int64_t continued_syscall(const struct finished_syscall *call)
 	return call->result == -ERESTART_RESTARTBLOCK ? call->number : -1;
 }
 
-/* A stop makes epoll_wait() and its kin fail. close() has done its work even when it fails. */
+/*
+ * A ptrace stop makes epoll_wait() and similar calls fail with EINTR. close() is never restarted,
+ * because it has closed its descriptor even then.
+ */
 static bool needs_restart(const struct finished_syscall *call)
 {
 	return call->number >= 0 && call->number != SYS_close && call->result == -EINTR;
@@ -170,7 +173,7 @@ static void begin(struct halts *halts, int32_t pid, int32_t tid)
 	struct task_status status;
 
 	if (halt && is_traced(tid)) {
-		/* In the remainder of a call its stack is what it was, and needs no new stop. */
+		/* While it finishes a transfer its stack cannot change, so it needs no new stop. */
 		if (halt->phase != HALT_INTERRUPTED && !halt->deadline)
 			offer(halts, halt);
 		return;

@@ -63,7 +63,7 @@ struct observation_source {
 	/* The step of a thread that is pinned to a CPU. It runs beside all of the above. */
 	struct wakeup (*read_cpu)(struct observation_source *source, struct cpu_thread thread);
 
-	/* For the header. NULL if it takes no samples: no recording goes on for its sake. */
+	/* Its name in the stream's header; NULL if it takes no samples. */
 	const char *backend;
 	struct account_rules rules; /* of a back end, but for those that follow from the options */
 	struct id_list reader_cpus;

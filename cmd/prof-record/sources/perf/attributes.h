@@ -13,11 +13,11 @@ enum event_role {
 	ROLE_SAMPLES,	    /* also reports switches */
 	ROLE_SIDEBAND,	    /* mappings, names, forks and exits */
 	ROLE_EVERY_SWITCH,  /* the stack of each wait, in wall mode with privileges */
-	ROLE_SOME_SWITCHES, /* what remains when that is turned off */
+	ROLE_SOME_SWITCHES, /* one in SWITCH_STRIDE, for while that is off */
 	ROLE_WAKINGS,	    /* for --wakers */
-	ROLE_SWITCH_NEWS,   /* wakes the source for each switch, where samples wake the readers */
+	ROLE_SWITCH_NEWS,   /* wakes the source at each switch, as the sample ring cannot */
 	ROLE_SHORT_SAMPLES, /* takes turns with the first; see copy_size.h */
-	ROLE_SWITCHES,	    /* reports them in that case */
+	ROLE_SWITCHES,	    /* reports switches, while those two take turns */
 	ROLE_COUNT,
 	ROLE_NONE = ROLE_COUNT,
 };

@@ -10,7 +10,7 @@
 
 enum {
 	SHORT_COPY_SIZE = 8192,
-	/* A short copy is checked this often, and below that rate the checks cost what it saves. */
+	/* The checks of a short copy cost wakeups, so it pays only at high rates. */
 	SHORT_COPY_CHECKS_A_SECOND = 100,
 	MIN_SHORT_COPY_RATE = 2000,
 };

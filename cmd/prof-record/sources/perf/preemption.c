@@ -138,7 +138,10 @@ void preemption_complete(struct perf_source *perf, const struct cpu_ring *ring,
 			sample->late = read->late;
 		else if (read || !has_left)
 			sample->late = explain_lateness(ring->cpu, perf->host, record);
-		/* Reading one that has since blocked would give its CPU time to its sleeps. */
+		/*
+		 * If it has blocked since, the snapshot would charge CPU time to the call that
+		 * sleeps.
+		 */
 		if (!read || snapshot->record_time != record->time ||
 		    (departure.state == STATE_BLOCKED &&
 		     departure.time < snapshot->observation->time))

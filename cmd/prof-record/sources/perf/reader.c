@@ -12,7 +12,7 @@
 /* How long a reader keeps its timer going for a thread that is waiting for the CPU. */
 #define MAX_RUNNABLE_TIME (50 * MILLISECOND)
 
-/* Where the recorder's own wakings are sampled, this keeps a reader from waking itself for ever. */
+/* A reader that is itself sampled sleeps this long, or it would wake itself for ever. */
 #define OWN_SAMPLE_REST MILLISECOND
 
 /* A reader that comes late reads only the threads that were sampled last. */
@@ -88,7 +88,9 @@ static void follow_timer(struct cpu_reader *reader, const struct perf_record *re
 			reader->timer_elapsed += record->time - reader->timer_counted_at;
 		reader->timer_counted_at =
 			perf_record_state(record) == STATE_RUNNING ? record->time : 0;
-		/* Another thread's turn has put the sampling timer off, and not the reader's. */
+		/*
+		 * The sampling timer stood still while another thread ran, so ours is out of step.
+		 */
 		if (reader->timer_counted_at && record->time - reader->stepped_at > TIMER_MARGIN)
 			reader->awaits_timer = false;
 		reader->last_switch = *record;
@@ -166,12 +168,16 @@ static void read_thread_in_kernel(struct cpu_reader *reader, int64_t now)
 	    perf_record_state(last) != STATE_RUNNABLE || now - last->time > 2 * TIMER_MARGIN)
 		return;
 
-	/* The delay is the rest of the call only if the reader was due, and is not kept waiting. */
+	/*
+	 * If the switch came long after the timer, the thread may have been in one call all that
+	 * time. That is certain only if this reader woke with the timer, and is one that preempts
+	 * at once.
+	 */
 	if (reader->timer_elapsed > 2 * TIMER_MARGIN &&
 	    !(reader->awaits_timer && reader->preempts_at_once))
 		return;
 
-	/* Perl finds a thread's interpreter by its stack, for which an earlier place will do. */
+	/* There are no registers. Perl needs a stack pointer, and the last sample's will do. */
 	read_thread(reader, last,
 		    (struct observed_sample){ .cause = CAUSE_KERNEL,
 					      .registers = last->tid == reader->script_tid ?
@@ -193,7 +199,7 @@ static struct wakeup await_timer(struct cpu_reader *reader, int64_t now)
 	reader->awaits_timer = is_runnable && absence < 2 * TIMER_MARGIN;
 	if (!period || !reader->script_pid || absence > (is_runnable ? MAX_RUNNABLE_TIME : period))
 		return wakeup_on(reader->ring->descriptor, INT64_MAX);
-	/* Nothing tells when a thread is back on the CPU, so any interrupt for a while will do. */
+	/* No wakeup comes when a thread is back on the CPU, so then the slack is wide. */
 	return (struct wakeup){ reader->ring->descriptor, now + MAX(left, margin / 4),
 				reader->awaits_timer ? 2 * margin : period / 2 };
 }

@@ -68,11 +68,11 @@ static struct wakeup plan_wakeup(const struct perf_source *perf, int64_t now)
 			wakeup.deadline = MIN(wakeup.deadline, now + perf->ring_time / 2);
 	}
 
-	/* A Go program, whose waits need no reading, may have started a script. */
+	/* Switches do not wake the source for Go, but Go may have started a script. */
 	bool has_unheard_waits = perf->setup->options->language && !perf->plan.reads_waits &&
 				 now - perf->read_blocked_at < RATE_WINDOW;
 
-	/* Then, and while stacks are thinned, the longer waits must be heard of in time. */
+	/* Poll for such waits, for those whose stacks were skipped, and for late readers. */
 	if (has_unheard_waits || perf->is_thinned || perf->source.horizon < now)
 		wakeup.deadline = MIN(wakeup.deadline, now + MILLISECOND);
 	return wakeup;
@@ -83,7 +83,7 @@ static struct error *step(struct observation_source *source, int64_t now)
 	struct perf_source *perf = perf_of(source);
 
 	source->has_ended = source->is_stopping || perf_events_have_ended(perf);
-	/* A timer's remainder is in the accounts, thread by thread. */
+	/* With a timer, the accounts find the unsampled time thread by thread instead. */
 	if (source->has_ended && !perf->plan.is_timer)
 		perf_events_push_counter(perf);
 	perf_records_refresh(perf, now);

@@ -99,11 +99,11 @@ struct perf_source {
 	struct buffer joined;	/* for looking ahead in a ring */
 
 	/* source.c */
+	struct copy_size copy_size;
 	struct capture capture;
 	int64_t read_blocked_at;
 	int32_t refused_pid; /* whose blocked threads could not be read, or 0 */
-	struct copy_size copy_size;
-	bool is_thinned; /* only some switches have their stacks taken */
+	bool is_thinned;     /* only some switches have their stacks taken */
 	bool was_thinned;
 	int64_t window_start; /* over which the rate of switches is measured */
 	uint64_t switches;    /* out of a CPU, since then */

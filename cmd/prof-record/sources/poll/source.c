@@ -43,8 +43,9 @@ static bool poll_process(struct poller *poller, struct process *process)
 }
 
 /*
- * The processes' clocks are read before the threads and reported after them. So they hold no time
- * that a thread, or a child that is reaped meanwhile, has yet to show. Returns whether any lives.
+ * The processes' clocks are read before the threads, and reported after them. So all the time in a
+ * clock has been reported already, by a thread or by a child that was reaped. Returns whether any
+ * process lives.
  */
 static bool go_round(struct poller *poller)
 {
@@ -117,7 +118,7 @@ static struct error *step(struct observation_source *source, int64_t now)
 	if (poller->tracer.has_died)
 		return error_create("the process " TRACER_NAME " has been killed");
 
-	/* A thread that calls exec may have taken the id of one just found dead. */
+	/* Look twice before giving up: a thread that calls exec takes its dead leader's id. */
 	if (is_due && !go_round(poller))
 		source->is_stopping = !go_round(poller);
 	poller->cpu_time += host->read_clock(host, CLOCK_THREAD_CPUTIME_ID) - began;

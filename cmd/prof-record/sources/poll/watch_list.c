@@ -95,7 +95,7 @@ bool watch_list_notice_exec(struct poller *poller, struct process *process,
 		/* The old leader's end must come first, or it would be taken for the new one's. */
 		int64_t earliest = MAX(polled->image_seen_at, polled->leader_ended_at);
 
-		/* As early as it can have been, for the new program may have set labels already. */
+		/* Date it as early as possible, for the new program may have set labels since. */
 		polled->executed_at = MAX(earliest, poller->source.horizon);
 		polled->leader_ended_at = 0;
 		queue_push(poller->queue,
