@@ -36,7 +36,7 @@ static struct error *read_core(struct dump *dump, struct core *core, struct inpu
 	struct error *error = core_unpack(inputs->paths[0], &elf);
 
 	if (error && error->code == ENOENT)
-		return error_advise(error, "Give a core file, or a running process with -p.");
+		error = error_advise(error, "Give a core file, or a running process with -p.");
 	TRY(error);
 	TRY(core_adopt(core, elf));
 	dump_core_threads(dump, core);

@@ -72,11 +72,13 @@ void capture_script(struct capture *capture, struct process *process, struct tas
 	struct runtime_thread thread = { find_inner_tid(process, task, tid), sample->registers,
 					 &sample->stack, .is_main = tid == process->pid };
 
-	if (sample->cause == CAUSE_KERNEL && runtime && runtime->kind->find_anchor &&
-	    !(task && task->script_sp && capture_from_anchor(capture, task, &thread, sample)))
-		return;
 	if (process->runtime.go.memory)
 		capture_goroutine(capture, process, tid, &thread, sample);
+	if (!runtime)
+		return;
+	if (sample->cause == CAUSE_KERNEL && runtime->kind->find_anchor &&
+	    !(task && task->script_sp && capture_from_anchor(capture, task, &thread, sample)))
+		return;
 	if (process_runtime_captures_callers(&process->runtime)) {
 		callers->size = 0;
 		runtime->kind->capture_callers(runtime, &thread, callers);

@@ -88,8 +88,7 @@ static void add_script_frames(struct stack_resolver *resolver, const struct obse
 
 	if (depth < seen->script_depth || (seen->flags & OBSERVED_SCRIPT_CUT)) {
 		mark_truncated(resolver);
-		resolver->stack->flaws.cut =
-			stack_problems_find(&resolver->problems, "is cut ", CUT_IN_SCRIPT, NULL);
+		resolver->stack->flaws.cut = stack_problems_cut(&resolver->problems, cut_in_script);
 	}
 	if (seen->late == LATE_TASK_RAN)
 		mark_script(resolver, MARKER_APPROXIMATE, seen->late);
@@ -346,15 +345,15 @@ static struct flaw_cause *explain_cut(struct stack_resolver *resolver, const str
 		where = "above the running function, which had no frame that leads "
 			"to its caller; perf record --call-graph dwarf finds that";
 	else if (resolver->walk.end == WALK_AT_ROOT)
-		where = CUT_IN_SCRIPT;
+		where = cut_in_script;
 	else if (!resolver->go.has_lacked_context)
-		return stack_problems_cut(&resolver->problems, &resolver->walk, seen, task->process,
-					  has_script);
+		return stack_problems_of_walk(&resolver->problems, &resolver->walk, seen,
+					      task->process, has_script);
 	else if (is_late || resolver->options->language || (seen->flags & OBSERVED_WHOLE_STACK))
-		where = CUT_IN_LIVE_STACK;
+		where = cut_in_live_stack;
 	else
 		where = "on Go's system stack; prof-record --lang auto finds the goroutine";
-	return stack_problems_find(&resolver->problems, "is cut ", where, NULL);
+	return stack_problems_cut(&resolver->problems, where);
 }
 
 static void add_user_frames(struct stack_resolver *resolver, struct task *task,

@@ -11,6 +11,9 @@ enum {
 	RARE_WITHOUT_NAME = 20,
 };
 
+const char cut_in_script[] = "where the runtime's frames could not be followed";
+const char cut_in_live_stack[] = "because the rest could not be read while the thread lay still";
+
 /* A runtime that generates code, and how to have it name that. */
 struct generator {
 	const char *kind; /* the word of --lang, or NULL if --lang does not read it */
@@ -81,6 +84,15 @@ struct flaw_cause *stack_problems_find(struct stack_problems *tally, const char 
 	return cause;
 }
 
+struct flaw_cause *stack_problems_cut(struct stack_problems *tally, const char *where)
+{
+	struct flaw_cause *cause = find_cause(tally, (uintptr_t)where);
+
+	if (!cause->explanation)
+		cause->explanation = text_format("is cut %s", where);
+	return cause;
+}
+
 /* A JVM needs frame pointers only if its own tables cannot be read. */
 static bool is_java_without_frame_pointers(const struct process *process)
 {
@@ -91,9 +103,9 @@ static bool is_java_without_frame_pointers(const struct process *process)
 	       !(command && strstr(command, "+PreserveFramePointer"));
 }
 
-struct flaw_cause *stack_problems_cut(struct stack_problems *tally, const struct walk *walk,
-				      const struct observed_sample *seen,
-				      const struct process *process, bool has_script)
+struct flaw_cause *stack_problems_of_walk(struct stack_problems *tally, const struct walk *walk,
+					  const struct observed_sample *seen,
+					  const struct process *process, bool has_script)
 {
 	const struct walked_frame *last = walk->depth ? &walk->frames[walk->depth - 1] : NULL;
 	const struct binary *binary = last ? last->place.owner : NULL;
@@ -114,16 +126,16 @@ struct flaw_cause *stack_problems_cut(struct stack_problems *tally, const struct
 	else if (walk->end == WALK_NO_FRAME_POINTER)
 		where = "at a frame of variable size, which cannot be measured "
 			"while its thread is blocked";
-	else if (binary && binary->failure)
+	else if (binary && !binary->elf)
 		return stack_problems_find(tally, "is cut for want of a file (",
 					   binary->failure->message, "); ", binary->failure->remedy,
 					   NULL);
 	else if (walk->end == WALK_OUT_OF_STACK && (seen->flags & OBSERVED_WHOLE_STACK))
-		where = CUT_IN_LIVE_STACK;
+		where = cut_in_live_stack;
 	else if (walk->end == WALK_OUT_OF_STACK)
 		where = "where the kernel's copy of the stack ends; prof-record --deep reads on";
 	else if (!binary && has_script)
-		where = CUT_IN_SCRIPT;
+		where = cut_in_script;
 	else if (!binary && is_java_without_frame_pointers(process))
 		where = "in generated code without frame pointers; "
 			"Java keeps them with -XX:+PreserveFramePointer";
@@ -141,7 +153,7 @@ struct flaw_cause *stack_problems_cut(struct stack_problems *tally, const struct
 					   ", where call frame information is missing or wrong; "
 					   "build it with -fasynchronous-unwind-tables",
 					   NULL);
-	return stack_problems_find(tally, "is cut ", where, NULL);
+	return stack_problems_cut(tally, where);
 }
 
 /* Returns NULL if the process names its code already. */

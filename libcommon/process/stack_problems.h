@@ -7,9 +7,6 @@
 
 enum { MAX_FLAW_CAUSES = 64 };
 
-#define CUT_IN_SCRIPT "where the runtime's frames could not be followed"
-#define CUT_IN_LIVE_STACK "because the rest could not be read while the thread lay still"
-
 struct flaw_cause {
 	uint64_t key;
 	uint64_t weight;
@@ -48,11 +45,15 @@ void stack_problems_deinit(struct stack_problems *tally);
 struct flaw_cause *stack_problems_find(struct stack_problems *tally, const char *text, ...)
 	__attribute__((sentinel));
 
+/* The cause "is cut `where`". The text is known by its address, since all samples may have it. */
+struct flaw_cause *stack_problems_cut(struct stack_problems *tally, const char *where);
+extern const char cut_in_script[], cut_in_live_stack[];
+
 /* Why a walk has not reached the root. `has_script` says that a runtime's frames are joined to it.
  */
-struct flaw_cause *stack_problems_cut(struct stack_problems *tally, const struct walk *walk,
-				      const struct observed_sample *seen,
-				      const struct process *process, bool has_script);
+struct flaw_cause *stack_problems_of_walk(struct stack_problems *tally, const struct walk *walk,
+					  const struct observed_sample *seen,
+					  const struct process *process, bool has_script);
 
 /* Why code that the process has generated has no name. */
 struct flaw_cause *stack_problems_nameless(struct stack_problems *tally,
