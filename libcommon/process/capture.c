@@ -1,6 +1,6 @@
 #include "process/capture.h"
 
-#include <errno.h>
+#include "host/permissions.h"
 
 enum { USUAL_COPY_SIZE = 48 << 10, MAX_COPY_SIZE = 8 << 20 };
 
@@ -137,7 +137,7 @@ struct observation *capture_blocked(struct capture *capture, struct task *task,
 				process->pid, task->tid))
 			sample.kernel_stack = buffer_text(&capture->kernel_stack);
 		observation = observe(capture, task, &sample);
-	} else if (errno == EPERM || errno == EACCES) {
+	} else if (is_denial(errno)) {
 		sample.gap = GAP_UNSAMPLED;
 		observation = observe(capture, task, &sample);
 	}

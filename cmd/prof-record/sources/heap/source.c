@@ -300,7 +300,7 @@ static struct error *attach_process(void *context, int32_t pid)
 	struct heap_source *heap = context;
 	int code = ask(heap, pid);
 
-	if (code == EACCES || code == EPERM)
+	if (is_denial(code))
 		return permission_explain_process(pid, ACCESS_READ);
 	if (code == ENOENT)
 		examine(heap, pid, false);
