@@ -178,7 +178,8 @@ static void take_process(struct model_output *input, const struct process_info *
 {
 	struct model_output *output = CONTAINER_OF(input, struct ledger, input)->output;
 
-	output->process(output, process);
+	if (output->process)
+		output->process(output, process);
 }
 
 struct ledger *ledger_create(enum heap_event event, struct model_output **output)
