@@ -15,6 +15,7 @@ def sample(block, weight, waits=0):
 unreported = step(struct.pack("<IIIIQ", 0, 0, 0, 0, 4096), part=1)
 seeds = {
     "frees": sample(1, 100) + sample(2, 300, waits=1) + record(1, 1, 100) + record(1, 2, 50),
+    "huge": 3 * (step(bytes(16) + 7 * b"\xff" + b"\x3f", part=1) + unreported),
     "losses": unreported + sample(1, 100) + record(3, 0, 0) + record(2, 0, 0),
 }
 for name, seed in seeds.items():

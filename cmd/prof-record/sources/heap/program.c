@@ -16,7 +16,8 @@
 /* Only its maps show that a silent program has executed one without the library. */
 #define SILENT_MAPS_INTERVAL (2 * SECOND)
 
-#define MAX_BLOCK_SIZE (UINT64_C(1) << 48)
+/* The size of an address space. Only a ring that the program has written over claims more. */
+#define MAX_WEIGHT (UINT64_C(1) << 48)
 
 enum { MAX_KNOWN_THREADS = 16384 };
 
@@ -144,7 +145,7 @@ static void push_sample(struct heap_program *program, struct cursor record)
 	struct observed_sample sample = {
 		.registers = &registers,
 		.stack = { head.sp, record.next, cursor_left(&record) },
-		.weight = (int64_t)MIN(head.record.weight, MAX_BLOCK_SIZE),
+		.weight = (int64_t)MIN(head.record.weight, MAX_WEIGHT),
 		.count = 1,
 		.state = STATE_RUNNING,
 		.flags = OBSERVED_WHOLE_STACK,
@@ -203,7 +204,7 @@ static bool read_record(struct heap_program *program, uint32_t available)
 /* Where frees count, one block stands for all that is unreported, and replaces the last such. */
 static void push_unreported(struct heap_program *program)
 {
-	uint64_t total = program->ring->unreported % MAX_TIME;
+	uint64_t total = program->ring->unreported;
 	uint64_t known = program->listener->reports_frees ? 0 : MIN(program->unreported, total);
 
 	if (total == program->unreported)
@@ -213,7 +214,7 @@ static void push_unreported(struct heap_program *program)
 	push_release(program, 0, UINT64_MAX);
 	queue_push(program->listener->queue,
 		   observation_of_gap(program->time, program->pid, program->pid, GAP_LOST,
-				      (int64_t)(total - known)));
+				      (int64_t)MIN(total - known, MAX_WEIGHT)));
 }
 
 void heap_program_drain(struct heap_program *program, bool takes_all)
