@@ -155,14 +155,17 @@ static uint64_t find_running_loop(struct asyncio *asyncio, uint64_t thread, int3
 		       0;
 }
 
+/* The pages are of different moments, so the list of threads may seem to be a circle. */
 static void visit_threads(struct asyncio *asyncio, uint64_t interpreter, int32_t inner_pid)
 {
 	const struct python_layout *layout = &asyncio->python->layout;
 	uint64_t thread =
 		target_u64(&asyncio->memory, interpreter + layout->offsets.interpreter_threads);
+	SCOPED(table) seen = { 0 };
 
 	table_deinit(&asyncio->running_loops);
-	for (size_t i = 0; thread && i < MAX_THREAD_STATES; i++) {
+	while (thread && !table_get_number(&seen, thread) && seen.count < MAX_THREAD_STATES) {
+		table_put_number(&seen, thread, true);
 		if (layout->minor >= 14)
 			find_thread_list(asyncio, thread);
 		if (asyncio->thread_list)
