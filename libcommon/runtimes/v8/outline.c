@@ -7,6 +7,9 @@
 
 enum { MAX_NESTING = 1024, MAX_POSITIONS = 1 << 20, MAX_PATTERN_SIZE = 1 << 14, NOT_ASCII = 0x80 };
 
+/* Each slash of a crafted script could begin a search of MAX_PATTERN_SIZE that finds no end. */
+enum { MAX_SEARCHED_IN_VAIN = 1 << 24 };
+
 struct bracket {
 	uint8_t closer;		/* '`' within a template */
 	bool ends_condition;	/* as that of "if (", after which a statement begins */
@@ -21,6 +24,7 @@ struct scanner {
 	struct cursor tokens[3]; /* the latest first */
 	bool follows_value;	 /* so a slash divides, and begins no regular expression */
 	bool is_lost;
+	size_t searched_in_vain; /* bytes, for the ends of regular expressions */
 	size_t depth;
 	struct bracket open[MAX_NESTING];
 };
@@ -140,6 +144,10 @@ static void skip_pattern(struct scanner *scanner)
 	struct cursor rest = scanner->text;
 	bool is_in_set = false;
 
+	if (scanner->searched_in_vain > MAX_SEARCHED_IN_VAIN) {
+		scanner->is_lost = true;
+		return;
+	}
 	for (size_t i = 0; i < MAX_PATTERN_SIZE && cursor_left(&rest) && peek(rest) != '\n'; i++) {
 		uint8_t byte = cursor_u8(&rest);
 
@@ -153,6 +161,7 @@ static void skip_pattern(struct scanner *scanner)
 			return;
 		}
 	}
+	scanner->searched_in_vain += cursor_left(&scanner->text) - cursor_left(&rest);
 }
 
 static void skip_comment(struct scanner *scanner, const char *ending)
