@@ -12,6 +12,7 @@
 /* The longest real name takes about a millisecond. */
 #define MAX_CPU_TIME (100 * MILLISECOND)
 
+/* How much of its caller's stack libiberty may use. A name that needs more gets a thread. */
 enum { MAX_BORROWED_STACK = 3 << 20 };
 
 struct demangling {

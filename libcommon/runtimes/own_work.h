@@ -16,7 +16,8 @@ uint64_t own_work_find_probe(const struct runtime_image *image, const char *name
 
 /*
  * The marker of the first of the runtime's patterns that the function of `frame` matches, or NULL.
- * `name_function`, whose result is freed, is asked once for each function.
+ * The function that holds the `gc_probe` has gc_marker, whatever its name. `name_function`, whose
+ * result is freed, is asked once for each function.
  */
 const struct runtime_frame *own_work_find(struct runtime *runtime, const struct walked_frame *frame,
 					  char *(*name_function)(const struct walked_frame *frame));

@@ -57,8 +57,7 @@ static void add_new_states(const struct state_list *list)
 		state = list->next(list, state);
 		if (!state || state == landmark)
 			return;
-		/* Brent's test for a circle, which a list that is being changed may seem to have.
-		 */
+		/* Brent's test: a list that is being changed may seem to have a circle. */
 		if (!(i & (i - 1)))
 			landmark = state;
 		known = add_state(list, state) ? known + 1 : 0;

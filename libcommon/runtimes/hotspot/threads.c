@@ -194,8 +194,7 @@ uint64_t jvm_find_anchor(struct jvm *jvm, int32_t tid, uint64_t sp, struct regis
 		return 0;
 
 	/* A call into the JVM saves no pc, since that is its return address. */
-	uint64_t pc = vm_read(jvm, anchor, VM_ANCHOR_PC) ?:
-			      target_u64(jvm->runtime.memory, last_sp - sizeof(pc));
+	uint64_t pc = vm_read(jvm, anchor, VM_ANCHOR_PC) ?: vm_word(jvm, last_sp - sizeof(pc));
 
 	*registers = registers_from_sp_and_pc(last_sp, pc);
 	registers_set(registers, REGISTER_FP, vm_read(jvm, anchor, VM_ANCHOR_FP));

@@ -39,7 +39,8 @@ static const struct named_kind functions[] = {
 	{ "_inner_done_callback", KIND_RELAY },	    /* shield() */
 	{ "_release_waiter", KIND_RELAY },	    /* wait_for(), up to 3.11 */
 	{ "_handle_completion", KIND_QUEUE_RELAY }, /* as_completed() */
-	{ "_on_task_done", KIND_GROUP_RELAY },	    { "sleep", KIND_SLEEP },
+	{ "_on_task_done", KIND_GROUP_RELAY },	    /* TaskGroup */
+	{ "sleep", KIND_SLEEP },		    /* no callback, but a coroutine */
 };
 
 /* Added to the kind of a task's or a future's type, if its fields are attributes. */

@@ -75,8 +75,7 @@ static uint64_t search_code(struct v8 *v8, uint64_t module, uint64_t pc)
 	uint64_t first = word(v8, map + MAP_SIZE);
 	uint64_t count = (word(v8, map + MAP_SIZE + 8) - first) / 8;
 
-	/* Code that is not in the map yet is searched from the newest, which is likeliest to run.
-	 */
+	/* Of the code that is not in the map yet, the newest is likeliest to run. */
 	while (!holds(v8, module, code, pc) && count && count <= MAX_NEW_CODE) {
 		code = word(v8, first + 8 * --count);
 		if (word(v8, code + CODE_MODULE) != module)
