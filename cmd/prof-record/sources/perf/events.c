@@ -259,8 +259,11 @@ struct error *perf_events_add_cpus(struct perf_source *perf)
 
 void perf_events_swap(const struct perf_source *perf, enum event_role off, enum event_role on)
 {
-	for (size_t i = 0; i < perf->events.count; i++) {
-		const struct perf_event *event = &perf->events.items[i];
+	size_t count = perf->events.count;
+
+	for (size_t i = 0; i < count; i++) {
+		/* A thread's events are listed by falling role, and `off` must be met first. */
+		const struct perf_event *event = &perf->events.items[off > on ? i : count - 1 - i];
 
 		if (event->role == off)
 			ioctl(event->descriptor, PERF_EVENT_IOC_DISABLE, 0);

@@ -39,7 +39,7 @@ struct perf_cpu {
 	struct cpu_reader reader;
 	struct snapshot_list snapshots; /* that have been taken from the reader, in time order */
 	size_t passed;			/* the first so many are of no more use */
-	uint64_t served;		/* the reader's, as of then */
+	uint64_t served;		/* up to where the reader had read its ring by then */
 	int32_t real_time_tid;		/* that was found on this CPU, or 0 */
 	int64_t policy_checked_at;
 };
@@ -121,7 +121,8 @@ MUST_CHECK struct error *perf_events_add_cpus(struct perf_source *perf);
 
 /*
  * Turns one role off and another on, in the threads that have inherited them too. It goes thread by
- * thread, so that none is long with both or neither. Either role may be ROLE_NONE.
+ * thread, so that none is long with neither. None ever has both, which would sample its time twice.
+ * Either role may be ROLE_NONE.
  */
 void perf_events_swap(const struct perf_source *perf, enum event_role off, enum event_role on);
 
@@ -164,7 +165,7 @@ int64_t preemption_horizon(struct perf_source *perf, int64_t now);
 /* Frees the snapshots that were used, and tells the readers whether they have work. */
 void preemption_end_step(struct perf_source *perf);
 
-/* Adds to `sample`, which is that of the ring's record. What it adds lasts until that call. */
+/* Adds to `sample`, which is that of the ring's record. What it adds lasts until the step ends. */
 void preemption_complete(struct perf_source *perf, const struct cpu_ring *ring,
 			 struct observed_sample *sample);
 
