@@ -170,6 +170,21 @@ while True: sum(n * n for n in range(1000))'
 	assert_weights 'app;[unsampled] 3000' 'app;first 2000'
 }
 
+@test "with -a, the events of a CPU are opened again only if it has been offline" {
+	# The refusal shows whether the recorder has tried.
+	local script='machine(wide=True)
+sample(1000, "first")
+step(2000)
+step(1100000)
+answer("event for samples of -1 on cpu 1", -13)
+answer("generation of cpu 1", GENERATION)
+stop(1200000)'
+	replay -a <<<"${script/GENERATION/0}"
+	assert_weights 'app;first 1000'
+	run replay -a <<<"${script/GENERATION/1}"
+	assert_regex "$(<summary)" 'cannot sample CPU 1: '
+}
+
 @test "the stack of a blocked thread counts only if it lay still while it was read" {
 	replay -p 7 --mode wall <<-'END'
 		machine(ordinary=True)
