@@ -43,8 +43,7 @@ static void name_events(struct description *description)
 	}
 }
 
-/* Marks all that might be taken, and returns the first, or NULL. An exact name excludes near ones.
- */
+/* Marks all that might be taken, and returns the first or NULL. An exact name beats near ones. */
 static struct recorded_event *mark_candidates(struct description *description, const char *wanted)
 {
 	struct recorded_event *events = description->events.items;
@@ -127,8 +126,7 @@ struct error *event_choice_make(struct description *description, struct perf_dat
 	}
 	*chosen = find_first_sampled(description, first, data, record);
 
-	/* Both kinds of core of a hybrid processor count one event, unless one kind is asked for.
-	 */
+	/* A hybrid processor's kinds of core count one event, unless one kind is asked for. */
 	for (size_t i = 0; i < description->events.count; i++) {
 		struct recorded_event *event = &description->events.items[i];
 

@@ -126,9 +126,7 @@ static void read_clock(void *context, int32_t pid)
 		procfs_push_clock(recording->host, pid, &clock, recording->setup.queue);
 }
 
-/*
- * A process that still runs has used CPU time since the sources stopped, so its clock is not read.
- */
+/* Skips a process that still runs, since it has used CPU time after the sources stopped. */
 static void read_final_clock(void *context, int32_t pid)
 {
 	const struct recording *recording = context;

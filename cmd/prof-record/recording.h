@@ -59,7 +59,7 @@ MUST_CHECK struct error *recording_step(struct recording *recording, const struc
 /* Whether -d or --max-samples is met. */
 bool recording_has_reached_limit(const struct recording *recording);
 
-/* Whether that is so, or a source has failed, or no target is left. */
+/* Whether it has reached its limit, or a source has failed, or no target is left. */
 bool recording_is_over(const struct recording *recording);
 
 /* Stops the sources, records the rest, and waits until the whole stream has been written. */

@@ -148,8 +148,7 @@ static struct error *record_once(struct session *session, struct cli *cli)
 	SCOPED(recording) recording = { 0 };
 
 	TRY(recording_open(&recording, options, &session->targets));
-	/* The output is opened only now, so that a refusal leaves an earlier recording as it was.
-	 */
+	/* The output is opened only now, so that a refusal leaves an earlier file as it was. */
 	TRY(start(session, &recording, cli));
 	TRY(launch_release(session->launch));
 	if (!options->command && !options->duration && !options->max_samples &&

@@ -6,8 +6,7 @@
 /* Call before sources are started, whose threads inherit it, but after a command is forked. */
 void limits_raise(void);
 
-/* No source takes the last so many: they are for the output, /proc, and the files that are unwound.
- */
+/* Sources leave so many free for the output, /proc, and the files that are unwound. */
 enum { RESERVED_DESCRIPTORS = 12 };
 
 /* Whether a descriptor may be kept open only to save opening its file again. */

@@ -83,8 +83,7 @@ static bool has_vanished(struct process_model *model, struct task *task)
 	if (!host->thread_exists || model->time - task->known_at < EXISTENCE_CHECK_INTERVAL)
 		return false;
 
-	/* The host answers for the present, so the thread stays until its last samples have come.
-	 */
+	/* The host answers for the present, so wait for the last samples of one that has gone. */
 	if (host->thread_exists(host, task->tid))
 		task->known_at = model->time;
 	return model->time - task->known_at > 2 * EXISTENCE_CHECK_INTERVAL;

@@ -8,8 +8,7 @@
 struct stack_resolver {
 	const struct process_model_options *options;
 	struct catalog *catalog;
-	/* When a new JVM, or a blocked thread of one, was last walked; 0 if there has been no JVM.
-	 */
+	/* When a new JVM, or a blocked thread of one, was last walked; 0 before the first. */
 	int64_t last_urgent_walk;
 	size_t stack_use; /* see process_model_take_stack_use() */
 	struct walk walk;

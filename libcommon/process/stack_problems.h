@@ -45,12 +45,11 @@ void stack_problems_deinit(struct stack_problems *tally);
 struct flaw_cause *stack_problems_find(struct stack_problems *tally, const char *text, ...)
 	__attribute__((sentinel));
 
-/* The cause "is cut `where`". The text is known by its address, since all samples may have it. */
+/* The cause "is cut `where`". The text must be static: for speed, it is known by its address. */
 struct flaw_cause *stack_problems_cut(struct stack_problems *tally, const char *where);
 extern const char cut_in_script[], cut_in_live_stack[];
 
-/* Why a walk has not reached the root. `has_script` says that a runtime's frames are joined to it.
- */
+/* Why a walk has not reached the root. `has_script` if a runtime's frames are joined to it. */
 struct flaw_cause *stack_problems_of_walk(struct stack_problems *tally, const struct walk *walk,
 					  const struct observed_sample *seen,
 					  const struct process *process, bool has_script);

@@ -22,8 +22,7 @@ enum { MAX_EMPTY_PASSES = 25 };
 /* A pass finds no tasks in a process that exits, well before the model hears of that. */
 #define EXIT_TIME (500 * MILLISECOND)
 
-/* Readers of the stream join pieces that touch, so a new wait begins this long after the last has
- * ended. */
+/* Readers of the stream join pieces that touch, so two waits are kept this far apart. */
 #define GAP (2 * MICROSECOND)
 
 /* A wait that the last pass has seen. */

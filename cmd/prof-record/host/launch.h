@@ -8,9 +8,8 @@
 struct launch {
 	const char *program;
 	int32_t pid;
-	int descriptor; /* becomes readable when the command ends; -1 if the kernel has no such
-			   thing */
-	bool has_proxy; /* as its parent, and then the descriptor is a socket to that */
+	int descriptor; /* becomes readable when the command ends; -1 without pidfds */
+	bool has_proxy; /* its parent is not the recorder; `descriptor` is a socket to that */
 	int gate;	/* a byte goes in to release the child; errno comes out if exec fails */
 	int exec_code;
 	bool released;

@@ -52,16 +52,25 @@ const char **command_add_java_flags(char **command, const char *language)
 	return words.items;
 }
 
+static bool is_go(const char *path)
+{
+	AUTO(elf_file) elf = open_program(path);
+
+	return elf_is_go(elf);
+}
+
 bool targets_include_go(const struct targets *targets, char **command)
 {
-	for (size_t i = 0; command ? command[i] && i < MAX_WORDS_TRIED : i < targets->pids.count;
-	     i++) {
-		AUTO_FREE char *path = command ?
-					       launch_find_program(command[i]) :
-					       text_format("/proc/%d/exe", targets->pids.items[i]);
-		AUTO(elf_file) elf = open_program(path);
+	for (size_t i = 0; command && command[i] && i < MAX_WORDS_TRIED; i++) {
+		AUTO_FREE char *path = launch_find_program(command[i]);
 
-		if (elf_is_go(elf))
+		if (is_go(path))
+			return true;
+	}
+	for (size_t i = 0; !command && i < targets->pids.count; i++) {
+		AUTO_FREE char *path = text_format("/proc/%d/exe", targets->pids.items[i]);
+
+		if (is_go(path))
 			return true;
 	}
 	return false;

@@ -26,7 +26,7 @@ void rotation_init(struct rotation *rotation, const struct folder *folder, uint6
 /* Leaves the open file incomplete, or removes it if it is empty. Another may be begun. */
 void rotation_deinit(struct rotation *rotation);
 
-/* Does that first. The samples of the new file begin `age` before now. */
+/* Calls rotation_deinit() first. The samples of the new file begin `age` before now. */
 MUST_CHECK struct error *rotation_begin_file(struct rotation *rotation, int64_t age);
 
 /* Gives the open file its name, and removes the oldest of those that are too many. */

@@ -70,8 +70,7 @@ void perf_merge_refresh(struct perf_source *perf, int64_t now)
 	perf->heap.count = 0;
 	for (size_t i = 0; i < perf->rings.count; i++) {
 		struct cpu_ring *ring = perf->rings.items[i];
-		/* The stack of a switch must come before its record, and the two may share a time.
-		 */
+		/* At equal times, the stack of a switch must come before the switch. */
 		uint64_t order = RING_KINDS - ring->kind;
 
 		exchange_positions(perf, ring);

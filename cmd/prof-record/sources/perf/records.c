@@ -165,8 +165,7 @@ static void end_loan(struct perf_source *perf)
 void perf_records_refresh(struct perf_source *perf, int64_t now)
 {
 	end_loan(perf);
-	/* Snapshots are taken over first, so that the records that prove them are sure to be seen.
-	 */
+	/* Snapshots are collected first, so that the refresh sees the records that prove them. */
 	if (perf->plan.has_readers) {
 		eventfd_read(perf->readers.ring_is_filling, &(eventfd_t){ 0 });
 		for (struct perf_cpu *cpu = perf->cpus; cpu < perf->cpus + perf->cpu_count; cpu++)
