@@ -3,6 +3,6 @@
 
 #include "base/arena.h"
 
-/* Sets each of `packages`, which start as NULL, if a package owns the binary at that of `paths`. */
+/* Sets packages[i] to the debug package for paths[i]. It is left alone if no package owns that. */
 void packages_find(const char *const *paths, size_t count, struct arena *arena,
 		   const char **packages);

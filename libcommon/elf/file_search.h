@@ -38,7 +38,7 @@ void file_search_try_build_id(struct file_search *search, const char *suffix);
 /* Tries every file directly in the debug folders that were given, if there is a build id. */
 void file_search_try_given_files(struct file_search *search);
 
-/* Looks where gdb does for the debug file of what is wanted. `binary` is that, or NULL if gone. */
+/* Tries where gdb looks for a debug file. `binary` is the wanted file, or NULL if it is gone. */
 void file_search_try_debug_file(struct file_search *search, struct elf_file *binary);
 
 /* The file name in .gnu_debuglink, or NULL. `checksum` is set to that file's CRC-32. */

@@ -46,8 +46,7 @@ static bool read_header(struct cursor header, size_t word_size, struct go_module
 	if (cursor_u8(&header) != word_size)
 		return false;
 	module->function_count = cursor_fixed(&header, word_size);
-	cursor_bytes(&header,
-		     2 * word_size); /* the count of files, and a word that is now unused */
+	cursor_bytes(&header, 2 * word_size); /* the count of files, and an unused word */
 	module->function_names = read_part(&header, word_size);
 	module->unit_files = read_part(&header, word_size);
 	module->file_names = read_part(&header, word_size);

@@ -21,8 +21,7 @@ struct symbol_table;
 /*
  * Reads .symtab, .dynsym and the PLT of `elf`, and the .symtab of its `debug_file`. Either may be
  * NULL, and both must outlive the table. Without a .symtab, MiniDebugInfo and Go's pclntab stand
- * in. A damaged table costs only its own names; the reason goes into `problem`, unless that has
- * one.
+ * in. A damaged table costs only its own names. The reason goes into `*problem`, if that is NULL.
  */
 struct symbol_table *symbol_table_create(struct elf_file *elf, struct elf_file *debug_file,
 					 struct error **problem);

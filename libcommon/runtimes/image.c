@@ -60,7 +60,7 @@ struct address_range runtime_image_symbol(struct runtime_image *image, const cha
 	return range_of(image, entry.value, entry.size);
 }
 
-/* elf_find_section() knows only those that have bytes in the file. */
+/* elf_find_section() would miss .bss, which has no bytes in the file. */
 struct address_range runtime_image_section(const struct runtime_image *image, const char *name)
 {
 	for (size_t i = 0; i < image->elf->section_count; i++) {

@@ -31,7 +31,10 @@ void runtime_image_deinit(struct runtime_image *image);
 /* Where the file defines `name` in .dynsym, or in .symtab if it is static. Zeros if it does not. */
 struct address_range runtime_image_symbol(struct runtime_image *image, const char *name);
 
-/* The same for .dynsym or .symtab. It builds no index, and so is cheaper for a single question. */
+/*
+ * The same for the table `section`, or for .symtab if there is no such table. It builds no index,
+ * and so is cheaper for a single name.
+ */
 struct address_range runtime_image_search(const struct runtime_image *image, const char *section,
 					  const char *name);
 

@@ -12,7 +12,7 @@
 enum {
 	MAX_INSTRUCTIONS_SIZE = 1 << 18,
 	MAX_REMEMBERED_ROWS = 1024,
-	MAX_COLUMNS = 256, /* no processor numbers its registers beyond */
+	MAX_COLUMNS = 256, /* DWARF numbers the registers of both processors below this */
 	/* An instruction with either of these bits has its first operand in the other six. */
 	PRIMARY_OPCODE = 0xc0,
 };
@@ -25,8 +25,8 @@ struct column {
 struct row {
 	uint64_t cfa_column;
 	uint64_t cfa_offset;
-	struct recipe cfa_expression; /* which, unless it is unknown, stands in for those two */
-	/* By DWARF's numbers. The last takes the rules of all that are no general registers. */
+	struct recipe cfa_expression; /* if it is known, it replaces the two above */
+	/* By DWARF's numbers. Rules for higher ones all go to the last, which is never used. */
 	struct column columns[REGISTER_COUNT + 1];
 };
 
@@ -123,7 +123,7 @@ static void set_column(struct interpreter *state, uint8_t opcode, uint64_t numbe
 		*column = (struct column){ COLUMN_HAS_RECIPE, read_recipe(state, opcode) };
 }
 
-/* As in libgcc, naming a register ends an expression, and an offset is kept through one. */
+/* As in libgcc, a register replaces an expression, and the offset from before that holds again. */
 static void define_cfa(struct interpreter *state, uint8_t opcode)
 {
 	struct row *row = &state->row;
@@ -187,7 +187,7 @@ static void execute(struct interpreter *state, uint8_t byte)
 	}
 }
 
-/* Runs `code` until it moves past `address`, and narrows `extent` to the row that is then made. */
+/* Runs `code` until it moves past `address`, and narrows `extent` to the row of that address. */
 static bool run(struct interpreter *state, struct cursor code, uint64_t address,
 		struct range *extent)
 {

@@ -15,9 +15,9 @@ enum recipe_kind {
 	RECIPE_EXPRESSION_SAVED, /* in memory at that result */
 };
 
-/* Where one of the caller's registers is. */
+/* Where one of the caller's registers is. It has no padding, since rules are compared as bytes. */
 struct recipe {
-	uint16_t kind; /* enum recipe_kind; this wide so that no padding makes equal rules differ */
+	uint16_t kind;	/* enum recipe_kind */
 	uint8_t number; /* of the register that it recovers */
 	uint8_t base;	/* a register of the frame, or BASE_CFA */
 	union {

@@ -17,7 +17,7 @@ enum chunk_field {
 	CHUNK_FIELD_COUNT
 };
 
-/* It runs beside the walks, and so has a view of the JVM of its own, which reads `memory`. */
+/* Stacks are walked on another thread meanwhile, so this has its own `jvm` and cache of memory. */
 struct chunk_reader {
 	struct jvm jvm;
 	struct target_memory memory;

@@ -117,7 +117,7 @@ uint64_t ruby_find_thread(struct ruby *ruby, int32_t tid)
 	return thread;
 }
 
-/* They are those that the program has set with Thread#name=. */
+/* The names are those that the program has set with Thread#name=. */
 void ruby_name_threads(struct runtime *runtime, const struct table *names)
 {
 	struct ruby *ruby = ruby_of(runtime);
