@@ -1,5 +1,6 @@
 /* Follows the threads and processes from their births to their ends, with their mappings. */
 #include "base/clock.h"
+#include "elf/candidates.h"
 #include "observation/mapping.h"
 #include "process/model_private.h"
 
@@ -94,7 +95,7 @@ static bool is_remapped_text(struct process *process, const struct observed_mapp
 static void add_jitdump(const struct task *task, const char *path, int64_t time)
 {
 	struct host *host = task->process->host;
-	AUTO_FREE char *folder = text_format("%.*s", (int)(text_basename(path) - path), path);
+	AUTO_FREE char *folder = folder_of(path);
 
 	if (host->open_path)
 		jit_names_add_dump(task_jit_names(task, time),
