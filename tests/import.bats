@@ -131,6 +131,11 @@ has_app_stacks() {
 	assert_regex "$(<summary)" 'app is not the file that was recorded.*--sysroot'
 	assert_equal "$(folded_count out.folded ';(main|parse)[; ]')" 0
 
+	# A sysroot that lacks the file does not hide why the one at its own path was refused.
+	mkdir empty
+	assert_equal "$(HOME=$PWD prof-import --sysroot empty perf.data 2>&1 >/dev/null | grep -o "([^(]*/app [^)]*)")" \
+		"($(realpath app) is not the file that was recorded)"
+
 	HOME=$PWD prof-import --sysroot root perf.data | prof-symbolize --sysroot root | prof-fold | diff expected -
 }
 

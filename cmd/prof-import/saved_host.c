@@ -5,8 +5,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "elf/candidates.h"
+#include "elf/file_search.h"
 #include "observation/mapping.h"
+
+struct wanted_file {
+	const struct saved_host *saved;
+	const struct observed_mapping *mapping;
+};
 
 char *build_id_cache_path(const uint8_t *build_id, size_t size, const char *name)
 {
@@ -52,43 +57,46 @@ static bool is_recorded_file(const struct saved_host *saved, const struct elf_fi
 	       (!saved->description->written_at || elf->time <= saved->description->written_at);
 }
 
+static struct error *check_file(const struct elf_file *elf, const void *context)
+{
+	const struct wanted_file *wanted = context;
+
+	if (is_recorded_file(wanted->saved, elf, wanted->mapping))
+		return NULL;
+	return error_create("%s is not the file that was recorded", elf->name);
+}
+
+static struct error *open_own_vdso(const struct wanted_file *wanted, struct elf_file **result)
+{
+	AUTO(elf_file) elf = NULL;
+
+	TRY(mapping_open_vdso(wanted->mapping, &elf));
+	if (!is_recorded_file(wanted->saved, elf, wanted->mapping))
+		return error_create("this kernel has another vdso");
+	*result = TAKE(elf);
+	return NULL;
+}
+
 /* Tries the file under the sysroot, at its own path, and among perf's copies. */
 static struct error *open_mapped_file(struct host *host, int32_t tid UNUSED,
 				      const struct observed_mapping *mapping,
 				      struct elf_file **result)
 {
 	const struct saved_host *saved = CONTAINER_OF(host, struct saved_host, host);
+	const struct wanted_file wanted = { saved, mapping };
 	AUTO_FREE char *path = mapping_plain_path(mapping);
 	bool is_vdso = strcmp(path, VDSO_PATH) == 0;
-	SCOPED(candidates) candidates = { 0 };
-	AUTO(error) error = NULL;
+	AUTO(error) error =
+		is_vdso ? open_own_vdso(&wanted, result) :
+			  file_search_open(saved->sysroot, path, check_file, &wanted, result);
 
-	candidates_add_recorded(
-		&candidates, &(struct search_paths){ .sysroot = is_vdso ? NULL : saved->sysroot },
-		"%s", path);
+	if (error && mapping->build_id_size) {
+		AUTO_FREE char *copy = build_id_cache_path(
+			mapping->build_id, mapping->build_id_size, is_vdso ? "vdso" : "elf");
+		AUTO(error) lack = file_search_open(NULL, copy, check_file, &wanted, result);
 
-	size_t originals = candidates.count;
-
-	if (mapping->build_id_size)
-		*PUSH(&candidates) = build_id_cache_path(mapping->build_id, mapping->build_id_size,
-							 is_vdso ? "vdso" : "elf");
-	for (size_t i = 0; i < candidates.count; i++) {
-		const char *name = candidates.items[i];
-		bool is_own_vdso = is_vdso && i < originals;
-		AUTO(elf_file) elf = NULL;
-
-		error = error_first(error, is_own_vdso ? mapping_open_vdso(mapping, &elf) :
-							 elf_file_open(name, &elf));
-		if (elf && i < originals && strcmp(name, path) != 0)
-			elf->root = text_copy(saved->sysroot);
-		if (elf && is_recorded_file(saved, elf, mapping)) {
-			*result = TAKE(elf);
+		if (!lack)
 			return NULL;
-		}
-		if (!error)
-			error = is_own_vdso ?
-					error_create("this kernel has another vdso") :
-					error_create("%s is not the file that was recorded", name);
 	}
 	return error_advise(TAKE(error), "give --sysroot a folder that has the original");
 }

@@ -113,6 +113,35 @@ void file_search_try(struct file_search *search, const struct candidates *candid
 	}
 }
 
+struct error *file_search_open(const char *sysroot, const char *path, file_check *check,
+			       const void *context, struct elf_file **result)
+{
+	SCOPED(candidates) candidates = { 0 };
+	AUTO(error) failure = NULL;
+	AUTO(error) mismatch = NULL;
+
+	candidates_add_recorded(&candidates, &(struct search_paths){ .sysroot = sysroot }, "%s",
+				path);
+	for (size_t i = 0; i < candidates.count; i++) {
+		AUTO(elf_file) elf = NULL;
+
+		failure = error_first(failure, elf_file_open(candidates.items[i], &elf));
+		if (!elf)
+			continue;
+		if (sysroot && strcmp(candidates.items[i], path) != 0)
+			elf->root = text_copy(sysroot);
+
+		struct error *error = check(elf, context);
+
+		if (!error) {
+			*result = TAKE(elf);
+			return NULL;
+		}
+		mismatch = error_first(mismatch, error);
+	}
+	return mismatch ? TAKE(mismatch) : TAKE(failure);
+}
+
 void file_search_try_build_id(struct file_search *search, const char *suffix)
 {
 	SCOPED(candidates) candidates = { 0 };

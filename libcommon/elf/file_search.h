@@ -41,6 +41,17 @@ void file_search_try_given_files(struct file_search *search);
 /* Tries where gdb looks for a debug file. `binary` is the wanted file, or NULL if it is gone. */
 void file_search_try_debug_file(struct file_search *search, struct elf_file *binary);
 
+/* Gives an error that says why `elf` is not the file that the caller wants, or NULL if it is. */
+typedef struct error *file_check(const struct elf_file *elf, const void *context);
+
+/*
+ * For a caller with its own test of a file. Opens the first that passes `check`: `path` under
+ * `sysroot`, which may be NULL, and then `path` itself. A file from the sysroot has its `root` set.
+ * If none passes, an error of `check` is preferred to a failure to open.
+ */
+MUST_CHECK struct error *file_search_open(const char *sysroot, const char *path, file_check *check,
+					  const void *context, struct elf_file **result);
+
 /* The file name in .gnu_debuglink, or NULL. `checksum` is set to that file's CRC-32. */
 const char *elf_debuglink(struct elf_file *elf, uint32_t *checksum);
 

@@ -2,11 +2,18 @@
  * Finds the files that a dead process had mapped. A core file has the first page of each, and so
  * its build id: a file counts only if it is that very build.
  */
-#include "elf/candidates.h"
+#include "elf/file_search.h"
 #include "observation/mapping.h"
 #include "prof-dump/core/core.h"
 
 enum { FIRST_PAGE_SIZE = 4096 };
+
+/* What the core file tells of a module. */
+struct wanted_module {
+	const struct elf_file *original; /* its headers, or NULL */
+	bool was_deleted;
+	int64_t dumped_at;
+};
 
 /* The headers of the module as the process had them, for the caller to destroy; or NULL. */
 static struct elf_file *read_first_page(const struct core *core, const struct core_module *module)
@@ -45,14 +52,16 @@ static bool has_same_segments(const struct elf_file *elf, const struct elf_file 
 }
 
 /* Without a build id, a copy under --sysroot is taken on the user's word, if its headers fit. */
-static struct error *check_build(const struct core *core, const struct elf_file *elf,
-				 const struct elf_file *original, bool was_deleted)
+static struct error *check_build(const struct elf_file *elf, const void *context)
 {
+	const struct wanted_module *wanted = context;
+	const struct elf_file *original = wanted->original;
+
 	if (original && original->build_id_size)
 		return compare_build_ids(elf, original);
 	if (original && !has_same_segments(elf, original))
 		return error_create("%s is another build than the process had", elf->name);
-	if (!elf->root && (was_deleted || elf->time > core->elf->time))
+	if (!elf->root && (wanted->was_deleted || elf->time > wanted->dumped_at))
 		return error_create("%s has been replaced since the process mapped it", elf->name);
 	return NULL;
 }
@@ -62,32 +71,11 @@ static struct error *search(const struct core *core, struct core_module *module)
 	AUTO_FREE char *path =
 		mapping_plain_path(&(struct observed_mapping){ .path = module->path });
 	AUTO(elf_file) original = read_first_page(core, module);
-	SCOPED(candidates) candidates = { 0 };
-	AUTO(error) absence = NULL;
-	AUTO(error) mismatch = NULL;
+	struct wanted_module wanted = { .original = original,
+					.was_deleted = strcmp(path, module->path) != 0,
+					.dumped_at = core->elf->time };
 
-	candidates_add_recorded(&candidates, &(struct search_paths){ .sysroot = core->sysroot },
-				"%s", path);
-	for (size_t i = 0; i < candidates.count; i++) {
-		AUTO(elf_file) elf = NULL;
-
-		absence = error_first(absence, elf_file_open(candidates.items[i], &elf));
-		if (!elf)
-			continue;
-		if (strcmp(elf->name, path) != 0)
-			elf->root = text_copy(core->sysroot);
-
-		struct error *error = check_build(core, elf, original, strcmp(path, module->path));
-
-		if (!error) {
-			module->elf = TAKE(elf);
-			return NULL;
-		}
-		mismatch = error_first(mismatch, error);
-	}
-	return mismatch ? TAKE(mismatch) :
-	       absence	? TAKE(absence) :
-			  error_create("cannot find %s", path);
+	return file_search_open(core->sysroot, path, check_build, &wanted, &module->elf);
 }
 
 const struct elf_file *core_open_module(struct core *core, struct core_module *module)
