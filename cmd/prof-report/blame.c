@@ -5,7 +5,10 @@
 /* An idle thread spends all but this share of its time blocked in one place. */
 #define IDLE_TOLERANCE 0.01
 
-/* A wait of this share of a recording fills it. Tasks with less than the rest count as all idle. */
+/*
+ * A wait fills a recording if it lasts this share of it. If the other waits of tasks add up to
+ * less than the remaining share, all tasks count as idle.
+ */
 #define NEARLY_ALL 0.9
 
 /* One function of a stack: `index` counts within the location, innermost first. */
@@ -91,7 +94,7 @@ static struct culprit *find_culprit(struct blame *blame, struct stack_place plac
 						    is_nameless ? (uintptr_t)frame->module->path :
 								  (uintptr_t)function);
 
-	if (blame->culprits.count < blame->known.entries.count) {
+	if (blame->culprits.count < blame->known.entries.count) { /* it is new */
 		*culprit = (struct culprit){ function, place.is_own, .is_nameless = is_nameless };
 		*PUSH(&blame->culprits) = culprit;
 	}

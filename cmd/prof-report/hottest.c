@@ -12,9 +12,8 @@
 
 enum { SHOWN_FUNCTIONS = 5, SHOWN_OTHERS = 3, SHOWN_PARTS = 3, SHOWN_PROGRAMS = 4, NAME_SIZE = 60 };
 
-/* The least share of the whole that a listed function has, and of that one a listed activity. */
-#define LEAST_SHARE 0.01
-#define LEAST_PART 0.05
+#define LEAST_SHARE 0.01 /* of the whole, for a function to be listed */
+#define LEAST_PART 0.05	 /* of its function, for an activity to be listed */
 
 struct program {
 	const char *path;

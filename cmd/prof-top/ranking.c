@@ -4,7 +4,10 @@
 
 #include "wakers.h"
 
-/* The profile holds each of the subject's texts once, but a module may go by a name of ours. */
+/*
+ * Texts are keyed by address, since the profile holds each once. Only the module is interned here:
+ * a name such as "[kernel]" may come from the profile or from module_or_kind().
+ */
 static struct row *find_row(struct ranking *ranking, struct rows *rows,
 			    const struct subject *subject)
 {
@@ -14,7 +17,7 @@ static struct row *find_row(struct ranking *ranking, struct rows *rows,
 		subject->line, (uintptr_t)subject->value, (uintptr_t)subject->cause,
 		(uintptr_t)subject->thread);
 
-	if (ranking->all_rows.count < ranking->known.entries.count) {
+	if (ranking->all_rows.count < ranking->known.entries.count) { /* it is new */
 		row->subject = *subject;
 		*PUSH(rows) = row;
 		*PUSH(&ranking->all_rows) = row;

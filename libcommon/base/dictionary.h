@@ -36,14 +36,14 @@ static inline union dictionary_value *dictionary_at_text(struct dictionary *dict
 	return dictionary_at(dictionary, text, strlen(text));
 }
 
-/* As table_index(), for a dictionary that holds nothing else. */
+/* Numbers the keys from 0, in the order in which they first come. It must store nothing else. */
 size_t dictionary_index(struct dictionary *dictionary, const void *key, size_t size);
 
-/* A value that is a struct of `record_size` bytes. It starts zeroed, and is the dictionary's. */
+/* The key's struct of `record_size` bytes. It starts zeroed, and the dictionary owns it. */
 void *dictionary_record(struct dictionary *dictionary, const void *key, size_t size,
 			size_t record_size);
 
-/* The same for keys made of numbers. Cast a pointer to uintptr_t. */
+/* These take a key that is made of numbers. Cast a pointer to uintptr_t. */
 #define NUMBERS_KEY(...) \
 	(const uint64_t[]){ __VA_ARGS__ }, sizeof((const uint64_t[]){ __VA_ARGS__ })
 #define DICTIONARY_AT(dictionary, ...) dictionary_at((dictionary), NUMBERS_KEY(__VA_ARGS__))

@@ -227,7 +227,7 @@ static void list_chunk(struct cpuprofile_reader *reader)
 	reader->chunk = (struct v8_profile){ 0 };
 }
 
-/* Only the event that begins a profile is on its thread. The chunks come from V8's own. */
+/* Only a profile's first event has the profiled thread's id. Later ones have that of V8's own. */
 static void take_chunk(struct cpuprofile_reader *reader, bool is_first)
 {
 	struct buffer *key = &reader->event.id;

@@ -29,8 +29,14 @@ struct importer {
 	const struct inputs *inputs;
 	size_t position; /* among the inputs, so that copies of a file are different recordings */
 	struct line_reader lines; /* for a format of text; errors get the number of the line */
-	enum { IMPORT_START, IMPORT_BEGIN, IMPORT_FIRST, IMPORT_READ, IMPORT_DONE } stage;
-	bool has_sample;
+	enum {
+		IMPORT_START, /* nothing has been read */
+		IMPORT_BEGIN, /* a full segment has ended, and the next is to begin */
+		IMPORT_FIRST, /* the first sample has been read, but not yielded */
+		IMPORT_READ,
+		IMPORT_DONE
+	} stage;
+	bool has_sample; /* whether the latest read found one */
 	int64_t latest_time;
 	struct thread latest_draft;
 	const struct thread *latest_thread; /* the catalog's copy of that draft, or NULL */

@@ -1,5 +1,5 @@
 /*
- * The optional fields that `perf script -F` prints round a sample's address, none of which is kept:
+ * `perf script -F` can print optional fields round a sample's address. None of them is kept:
  *
  *     ... EVENT: trace addr data_src weight   IP SYMBOL (MODULE)   regs brstack insn phys_addr ...
  *

@@ -39,5 +39,5 @@ struct perf_frame_text perf_parse_frame_text(struct cursor text);
 /* Removes and returns the last address column and the text after it. Empty if there is none. */
 struct cursor perf_take_frame_column(struct cursor *line);
 
-/* Whether the line only continues a sample with such fields, source code or disassembly. */
+/* Whether the line only adds to a sample what is not kept: optional fields, source, disassembly. */
 bool perf_is_detail_line(struct cursor line);

@@ -11,7 +11,7 @@ enum { MAX_LINE_SIZE = 16 << 20 };
 struct line_reader {
 	struct source *source;
 	struct cursor window; /* what follows the latest line */
-	size_t look_ahead;    /* 1 to have a byte of that at hand, unless the input ends; or 0 */
+	size_t look_ahead;    /* 0 or 1; if 1, `window` is empty only at the end of the input */
 	uint64_t number;      /* of the latest line, from 1; 0 again at the end */
 };
 

@@ -166,8 +166,8 @@ void gate_conclude(struct gate *gate)
 				 &gate->set.runs.items[i]);
 		packed_run_deinit(&gate->waiting.items[i]);
 	}
-	table_deinit(
-		&gate->set.branches); /* the tree is complete, and the comparison needs the room */
+	/* The tree is complete, and the comparison needs the room. */
+	table_deinit(&gate->set.branches);
 	noise_drop_outliers(&gate->set, &gate->result);
 	if (gate->set.run_counts[BASE] && gate->set.run_counts[NEW])
 		compare_sides(&gate->result);

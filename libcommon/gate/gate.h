@@ -38,6 +38,9 @@ MUST_CHECK struct error *gate_read_side(struct gate *gate, enum side side, const
 /* Compares the sides, if both have runs, and checks that there is enough to go by. */
 void gate_conclude(struct gate *gate);
 
-/* All but gate_deinit(), with the defaults, for one run a side that has been read already. */
+/*
+ * Initializes the gate with the defaults, and compares two profiles that have been read, as one run
+ * a side. Call gate_deinit() afterwards, also after an error.
+ */
 MUST_CHECK struct error *gate_compare_profiles(struct gate *gate, const struct profile *base,
 					       const struct profile *new, bool shares);

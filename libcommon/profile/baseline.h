@@ -7,6 +7,9 @@
 MUST_CHECK struct error *baseline_read(struct profile *base, const char *path,
 				       struct inputs *inputs);
 
-/* Checks that both measure the same thing, or that one is empty, and matches their functions. */
+/*
+ * Checks that both measure the same thing, or that one is empty. Renames the functions of both, so
+ * that those which match have equal names.
+ */
 MUST_CHECK struct error *baseline_match(struct profile *base, const char *path,
 					struct profile *profile);

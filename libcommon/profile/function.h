@@ -28,9 +28,9 @@ struct distinction {
 struct function {
 	size_t index;
 	/*
-	 * It is `plain_name`, and if another function would read alike, the least
-	 * that tells them apart, as in "process (orders.py)" or "step (app.js:12)". Namesakes in
-	 * two modules are marked only if one function calls both.
+	 * `plain_name`, followed by the least that tells it from any other function of that name,
+	 * as in "process (orders.py)" or "step (app.js:12)". Namesakes in two modules are marked
+	 * only if one function calls both.
 	 */
 	const char *name;
 	const char *plain_name; /* as its symbols have it */
@@ -44,12 +44,12 @@ struct function {
 	struct distinction distinction;
 };
 
-/* Stands for the frames of a stack that has none. It is in no profile's list. */
+/* What a view shows for a stack without frames. It is in no profile's list. */
 extern const struct function unknown_function;
 
 /*
- * Makes the profile's list of functions anew, and points its locations to them. This
- * takes all locations at once, since one alone does not tell in which file its function begins.
+ * Makes the profile's list of functions anew, and points its locations to them. This takes all
+ * locations at once, since one alone does not tell in which file its function begins.
  */
 void profile_identify_functions(struct profile *profile);
 

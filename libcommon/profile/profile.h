@@ -120,7 +120,10 @@ size_t profile_latest_stack(struct profile *profile);
 MUST_CHECK struct error *profile_read(struct profile *profile, struct reader *reader);
 MUST_CHECK struct error *profile_read_inputs(struct profile *profile, struct inputs *inputs);
 
-/* A user that keeps the stacks itself adds each sample to only the totals, and each frame alone. */
+/*
+ * For a caller that keeps the stacks itself, in place of profile_add() on a sample. The first
+ * checks the sample's unit and adds it to the totals. The second adds one frame.
+ */
 MUST_CHECK struct error *profile_count_sample(struct profile *profile, const struct event *event);
 const struct location *profile_add_location(struct profile *profile, const struct frame *frame);
 
