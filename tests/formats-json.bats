@@ -28,6 +28,11 @@ is_refused() {
 	assert_output $'[14000,true,["marker",null],["script","/my app/main.js"],["script","/my app/main.js"]]\n"blocked"'
 }
 
+@test "V8: a sample has no line, so --lines adds none" {
+	run -0 prof-fold --lines "$V8"
+	assert_output "$(prof-fold "$V8")"
+}
+
 @test "V8: a clock that runs backwards moves no change of stack, and loses no sample" {
 	jq '.samples = [6, 6, 7, 8, 6, 5] | .timeDeltas = [0, 20, -5, -10, 25.5, 1]' "$V8" >in.json
 	assert_equal "$(prof-decode --json in.json | jq -sc 'map(.weight)')" '[15000,0,0,15500,1000,0]'

@@ -81,7 +81,7 @@ static void add_function(struct folding *folding, const struct location *locatio
 	const struct function *function = location->functions[index];
 	struct symbol symbol = frame_function(frame, index);
 
-	if (folding->options.lines && symbol.file)
+	if (folding->options.lines && symbol.file && symbol.line)
 		add_line_of(folding, function, &symbol);
 	else
 		add_name(&folding->text, function->shown_name);
