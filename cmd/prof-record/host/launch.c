@@ -191,6 +191,8 @@ int launch_finish(struct launch *launch, int status)
 
 	struct process_status end = await_end(launch, 0);
 
+	descriptor_close(&launch->gate);
+	descriptor_close(&launch->descriptor);
 	if (launch->exec_code)
 		return launch->exec_code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 	if (status)
