@@ -345,9 +345,7 @@ java-20/20;outer_[i];Lcom/Foo:::run_[j];JS:~f (a b.js:3)_[j] 4000'
 
 @test "stream to text or pprof to folded equals stream to folded" {
 	synthesize --hostile --mixed --wall --threads 9 --processes 3 --labels 3 --stacks 200 -o made.samples
-	prof-record -q -- python3 -c 'import time
-while time.process_time() < 0.3: time.time()' | prof-symbolize -q >real.samples
-	for file in made.samples real.samples "$GOLDEN/compressed.samples"; do
+	for file in made.samples "$FIXTURES"/tasks/{aiohttp,net-http}.samples "$GOLDEN/compressed.samples"; do
 		prof-decode --text "$file" >text
 		prof-pprof "$file" >pprof
 		for option in --quiet --weight --annotate --by-tid; do

@@ -82,6 +82,16 @@ assert_folded() {
 	END
 }
 
+@test "namesakes stay apart through pprof, and not through perf's text, which has no files" {
+	stream_of >in.samples <<-'END'
+		main|script|/app/main.py:1;process|script|/app/orders.py:3 9
+		main|script|/app/main.py:1;process|script|/app/emails.py:3 2
+	END
+	assert_equal "$(prof-pprof in.samples | prof-fold --no-comm)" \
+		$'main;process (emails.py) 2\nmain;process (orders.py) 9'
+	assert_equal "$(prof-decode --text in.samples | prof-fold --no-comm)" 'main;process 11'
+}
+
 @test "namesakes in two modules are marked where one function calls both" {
 	stream_of >in.samples <<-'END'
 		main|/app;run|/plugins/a.so 1
