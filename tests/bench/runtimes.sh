@@ -35,7 +35,8 @@ for thread in threads: thread.start()'
 	echo "$WALL"
 }
 
-for _ in 1 2 3 4 5; do
+# The threads contend for the GIL, so single runs differ by a factor of two.
+for _ in {1..15}; do
 	time_threads --lang auto >>with
 	time_threads >>without
 done
