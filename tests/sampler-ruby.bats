@@ -241,9 +241,11 @@ has_worked() {
 
 # assert_replays RECORDER
 assert_replays() {
-	"$@" --tape tape -q -o out.samples --lang "$SCRIPT_LANGUAGE" -- "$SCRIPT_LANGUAGE" "$SCENES" briefly
-	assert_view "$PHASE" sixty thirty
-	"$@" --replay tape -q -o again.samples --lang "$SCRIPT_LANGUAGE" -- "$SCRIPT_LANGUAGE" "$SCENES" briefly
+	local script=(--lang "$SCRIPT_LANGUAGE" -- "$SCRIPT_LANGUAGE" "$SCENES" workers)
+	start_recorder "$1" --tape tape -o out.samples "${script[@]}"
+	wait_until has_workers out.samples
+	see "$PHASE" "${PHASES[@]}"
+	"$1" --replay tape -o again.samples "${script[@]}"
 	cmp out.samples again.samples
 }
 
