@@ -43,7 +43,7 @@ static bool add_state(const struct state_list *list, uint64_t state)
  * its thread late may lie beyond. So each search earns the credit to walk over one more known
  * state, and the whole list is walked whenever that pays for it.
  */
-static void add_new_states(const struct state_list *list)
+static void add_new_states(const struct state_list *list, size_t *budget)
 {
 	bool walks_all = ++list->runtime->search_credit >= list->runtime->threads.count;
 	uint64_t state = 0;
@@ -52,8 +52,8 @@ static void add_new_states(const struct state_list *list)
 
 	if (walks_all)
 		list->runtime->search_credit = 0;
-	for (size_t i = 1; i <= MAX_THREAD_STATES && (walks_all || known < KNOWN_STATES_A_SEARCH);
-	     i++) {
+	for (size_t i = 1; *budget && (walks_all || known < KNOWN_STATES_A_SEARCH); i++) {
+		--*budget;
 		state = list->next(list, state);
 		if (!state || state == landmark)
 			return;
@@ -71,7 +71,7 @@ static uint64_t look_up(const struct state_list *list, int32_t tid)
 	return state && list->is_used_by(list->runtime, state, tid) ? state : 0;
 }
 
-uint64_t thread_states_find(const struct state_list *list, int32_t tid)
+uint64_t thread_states_find(const struct state_list *list, int32_t tid, size_t *budget)
 {
 	bool had_failed = list->runtime->memory->failed;
 	uint64_t state = look_up(list, tid);
@@ -79,7 +79,7 @@ uint64_t thread_states_find(const struct state_list *list, int32_t tid)
 	if (!state) {
 		if (list->runtime->threads.count > (size_t)TID_CANDIDATES * MAX_THREAD_STATES)
 			table_deinit(&list->runtime->threads);
-		add_new_states(list);
+		add_new_states(list, budget);
 		state = look_up(list, tid);
 	}
 	list->runtime->memory->failed = had_failed;

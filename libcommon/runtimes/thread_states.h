@@ -20,8 +20,12 @@ struct state_list {
 	bool (*is_used_by)(struct runtime *runtime, uint64_t state, int32_t tid);
 };
 
-/* The state in `list` that thread `tid` is using, or 0. Reads that fail here are no failure. */
-uint64_t thread_states_find(const struct state_list *list, int32_t tid);
+/*
+ * The state in `list` that thread `tid` is using, or 0. Reads that fail here are no failure.
+ * It visits at most `*budget` states, and subtracts those that it has visited. The lists of one
+ * sample share a budget, since damaged memory can seem to hold hundreds of long ones.
+ */
+uint64_t thread_states_find(const struct state_list *list, int32_t tid, size_t *budget);
 
 /* The tids that a pthread_t of the target stands for if glibc has made it, and if musl has. */
 void pthread_read_tids(struct runtime *runtime, uint64_t pthread, int32_t tids[TID_CANDIDATES]);

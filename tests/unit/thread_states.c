@@ -34,7 +34,8 @@ static size_t count_steps(uint64_t length, uint64_t loop_start)
 	struct target_memory memory = { 0 };
 	struct fake_list fake = { { .memory = &memory }, length, loop_start, 0 };
 	struct state_list list = { &fake.runtime, 1, next_state, read_tids, is_used_by };
-	uint64_t found = thread_states_find(&list, (int32_t)length);
+	size_t budget = MAX_THREAD_STATES;
+	uint64_t found = thread_states_find(&list, (int32_t)length, &budget);
 
 	table_deinit(&fake.runtime.threads);
 	return found == length ? fake.steps : 0;
@@ -50,4 +51,17 @@ TEST(a_circle_ends_the_walk_soon_after_its_last_state)
 	CHECK(count_steps(1, 1) == 2);
 	CHECK(count_steps(100, 1) == 228);
 	CHECK(count_steps(100, 100) == 129);
+}
+
+TEST(the_lists_of_a_sample_share_one_budget)
+{
+	struct target_memory memory = { 0 };
+	struct fake_list fake = { { .memory = &memory }, 100, 0, 0 };
+	struct state_list list = { &fake.runtime, 1, next_state, read_tids, is_used_by };
+	size_t budget = 150;
+
+	for (; list.owner <= 3; list.owner++)
+		CHECK(!thread_states_find(&list, 1000, &budget));
+	CHECK(fake.steps == 150);
+	table_deinit(&fake.runtime.threads);
 }

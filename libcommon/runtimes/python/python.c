@@ -294,12 +294,13 @@ static void capture(struct runtime *runtime, const struct runtime_thread *thread
 	struct python *python = python_of(runtime);
 	uint64_t interpreters[MAX_INTERPRETERS];
 	size_t count = python_list_interpreters(python, interpreters);
+	size_t budget = MAX_THREAD_STATES;
 
 	python_begin_stack(python);
 	for (size_t i = 0; i < count && !stack->is_truncated; i++) {
 		struct state_list list = { runtime, interpreters[i], next_state, read_tids,
 					   is_used_by };
-		uint64_t state = thread_states_find(&list, thread->tid);
+		uint64_t state = thread_states_find(&list, thread->tid, &budget);
 
 		if (state)
 			add_thread_frames(python, state, thread->registers, stack);

@@ -101,6 +101,7 @@ uint64_t ruby_find_thread(struct ruby *ruby, int32_t tid)
 	uint64_t vm = find_vm(ruby);
 	uint64_t ractor = vm ? ruby_word(ruby, vm, VM_RACTORS) : 0;
 	uint64_t thread = 0;
+	size_t budget = MAX_THREAD_STATES;
 
 	if (ractor && !ruby->ractor_threads)
 		ruby->ractor_threads = find_list_offset(ruby, vm);
@@ -110,7 +111,7 @@ uint64_t ruby_find_thread(struct ruby *ruby, int32_t tid)
 		struct state_list list = { &ruby->runtime, ractor + ruby->ractor_threads,
 					   next_thread, read_tids, is_used_by };
 
-		thread = thread_states_find(&list, tid);
+		thread = thread_states_find(&list, tid, &budget);
 		ractor = ruby_word(ruby, ractor, NODE_NEXT);
 	}
 	ruby->runtime.memory->failed = false;
