@@ -74,3 +74,18 @@ our_threads() {
 		assert_java_deadlocks $way.samples
 	done
 }
+
+# HotSpot wakes a monitor's waiter now and then, to try again. gdb makes every call seem timed out.
+@test "a core file has the deadlock of Java's monitors, though it caught their waiters awake" {
+	need java gdb
+	[[ $(uname -m) == x86_64 ]] || skip "the registers are those of x86-64"
+	start_java ''
+	# shellcheck disable=SC2016
+	gdb -q -batch -p "$PID" -ex 'thread apply all set $rax = -110, $orig_rax = -1' -ex 'gcore awake.core' -ex kill >gdb.log 2>&1
+	prof-dump -o awake.samples awake.core
+	run -0 java_waits awake.samples
+	assert_output - <<-END
+		${NAMES%$'\n'*}, monitor (java.lang.StringBuilder), ${NAMES#*$'\n'}, 1
+		${NAMES#*$'\n'}, monitor (java.lang.Object), ${NAMES%$'\n'*}, 1
+	END
+}

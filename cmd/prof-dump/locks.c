@@ -146,3 +146,12 @@ struct lock_wait find_lock_wait(const struct dump *dump, const struct dumped_thr
 	wait.is_endless |= !futex.has_timeout;
 	return wait;
 }
+
+struct lock_wait find_awake_lock_wait(const struct dump *dump, const struct dumped_thread *thread)
+{
+	struct lock_wait wait = { 0 };
+
+	if (!find_runtime_lock(dump, thread, &wait) || !wait.is_endless)
+		return (struct lock_wait){ 0 };
+	return wait;
+}

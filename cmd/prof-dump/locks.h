@@ -7,6 +7,9 @@
 struct lock_wait find_lock_wait(const struct dump *dump, const struct dumped_thread *thread,
 				const struct blocked_syscall *call);
 
+/* For a thread that is in no call. HotSpot wakes a monitor's waiter now and then, to try again. */
+struct lock_wait find_awake_lock_wait(const struct dump *dump, const struct dumped_thread *thread);
+
 /*
  * Sets `deadlock` in the threads of each cycle. Those of a live process were read in turn, so they
  * must be seen once more, waiting all at once.

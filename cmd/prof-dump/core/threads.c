@@ -54,6 +54,8 @@ static void sample_thread(struct dump *dump, struct core *core, struct dumped_th
 		thread->wait = find_lock_wait(dump, thread, &call);
 		sample.state = STATE_BLOCKED;
 		sample.syscall = arch_syscall_name(core->host.arch, call.syscall);
+	} else {
+		thread->wait = find_awake_lock_wait(dump, thread);
 	}
 	live_stack_read(&dump->capture.stack, &task->process->maps, thread->tid,
 			state->thread_pointer, &sample);
