@@ -75,17 +75,21 @@ our_threads() {
 	done
 }
 
-# HotSpot wakes a monitor's waiter now and then, to try again. gdb makes every call seem timed out.
+# HotSpot wakes a monitor's waiter now and then, to try again. gdb makes every call seem timed out,
+# and then seem another call.
 @test "a core file has the deadlock of Java's monitors, though it caught their waiters awake" {
 	need java gdb
 	[[ $(uname -m) == x86_64 ]] || skip "the registers are those of x86-64"
 	start_java ''
 	# shellcheck disable=SC2016
-	gdb -q -batch -p "$PID" -ex 'thread apply all set $rax = -110, $orig_rax = -1' -ex 'gcore awake.core' -ex kill >gdb.log 2>&1
-	prof-dump -o awake.samples awake.core
-	run -0 java_waits awake.samples
-	assert_output - <<-END
-		${NAMES%$'\n'*}, monitor (java.lang.StringBuilder), ${NAMES#*$'\n'}, 1
-		${NAMES#*$'\n'}, monitor (java.lang.Object), ${NAMES%$'\n'*}, 1
-	END
+	gdb -q -batch -p "$PID" -ex 'thread apply all set $rax = -110, $orig_rax = -1' -ex 'gcore awake.core' \
+		-ex 'thread apply all set $rax = -514, $orig_rax = 35' -ex 'gcore nanosleep.core' -ex kill >gdb.log 2>&1
+	for way in awake nanosleep; do
+		prof-dump -o $way.samples $way.core
+		run -0 java_waits $way.samples
+		assert_output - <<-END
+			${NAMES%$'\n'*}, monitor (java.lang.StringBuilder), ${NAMES#*$'\n'}, 1
+			${NAMES#*$'\n'}, monitor (java.lang.Object), ${NAMES%$'\n'*}, 1
+		END
+	done
 }

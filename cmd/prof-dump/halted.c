@@ -3,6 +3,7 @@
 
 #include "base/cli.h"
 #include "prof-dump/live.h"
+#include "prof-dump/locks.h"
 #include "ptrace/tracer.h"
 
 /* A thread that blocks first never halts, so the others are asked again after so long. */
@@ -27,11 +28,15 @@ static bool sample_halted(struct dump *dump, struct dumped_thread *thread,
 	live_stack_read(&dump->capture.stack, maps, stop->tid, stop->thread_pointer, &sample);
 
 	AUTO_FREE struct observation *observation = capture_task(&dump->capture, task, sample);
+	struct lock_wait wait = find_lock_wait(dump, thread, NULL);
+	bool was_held = observation->time < stop->deadline;
 
 	tracer_release(tracer, stop);
-	if (observation->time < stop->deadline)
+	if (was_held) {
+		thread->wait = wait;
 		dump_take_sample(dump, observation);
-	return observation->time < stop->deadline;
+	}
+	return was_held;
 }
 
 /* Reads the threads that halt, until none has for a while. Takes them out of `awaited`. */

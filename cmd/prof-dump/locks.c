@@ -123,35 +123,30 @@ static bool find_runtime_lock(const struct dump *dump, const struct dumped_threa
 }
 
 /* After a stop, a wait with a timeout goes on as restart_syscall, with the same registers. */
-static bool may_be_futex(const struct arch *arch, const struct blocked_syscall *call)
+static bool read_futex_wait(const struct arch *arch, const struct blocked_syscall *call,
+			    struct futex_call *futex)
 {
 	const char *name = arch_syscall_name(arch, call->syscall);
+	const uint64_t *arguments = call->arguments;
 
-	return name && (!strcmp(name, "futex") || !strcmp(name, "restart_syscall"));
+	*futex = (struct futex_call){ arguments[0], (int)arguments[1] & FUTEX_CMD_MASK,
+				      arguments[1] & FUTEX_PRIVATE_FLAG, (uint32_t)arguments[2],
+				      arguments[3] };
+	return name && (!strcmp(name, "futex") || !strcmp(name, "restart_syscall")) &&
+	       futex->command != FUTEX_WAKE;
 }
 
 struct lock_wait find_lock_wait(const struct dump *dump, const struct dumped_thread *thread,
 				const struct blocked_syscall *call)
 {
-	const uint64_t *arguments = call->arguments;
-	struct futex_call futex = { arguments[0], (int)arguments[1] & FUTEX_CMD_MASK,
-				    arguments[1] & FUTEX_PRIVATE_FLAG, (uint32_t)arguments[2],
-				    arguments[3] };
+	struct futex_call futex;
 	struct lock_wait wait = { 0 };
+	bool in_futex = call && read_futex_wait(dump->host->arch, call, &futex);
+	bool is_found =
+		(in_futex && (find_mutex(dump, &futex, &wait) || find_join(dump, &futex, &wait))) ||
+		find_runtime_lock(dump, thread, &wait);
 
-	if (!may_be_futex(dump->host->arch, call) || futex.command == FUTEX_WAKE ||
-	    !(find_mutex(dump, &futex, &wait) || find_join(dump, &futex, &wait) ||
-	      find_runtime_lock(dump, thread, &wait)))
-		return (struct lock_wait){ 0 };
-	wait.is_endless |= !futex.has_timeout;
-	return wait;
-}
-
-struct lock_wait find_awake_lock_wait(const struct dump *dump, const struct dumped_thread *thread)
-{
-	struct lock_wait wait = { 0 };
-
-	if (!find_runtime_lock(dump, thread, &wait) || !wait.is_endless)
-		return (struct lock_wait){ 0 };
-	return wait;
+	/* Outside futex(2), only a wait that the runtime knows to be endless is sure to go on. */
+	wait.is_endless |= in_futex && !futex.has_timeout;
+	return is_found && (in_futex || wait.is_endless) ? wait : (struct lock_wait){ 0 };
 }

@@ -1,14 +1,14 @@
-/* Tells from a thread's call of futex(2) which lock it waits for, and who holds that. */
+/* Tells from a thread's call of futex(2), or from its runtime, which lock it waits for. */
 #pragma once
 
 #include "prof-dump/dump.h"
 
-/* `call` is where the thread is blocked. The result is zeroed unless that is a wait for a lock. */
+/*
+ * The result is zeroed unless the thread waits for a lock. `call` is where it is blocked, or NULL.
+ * A waiter need not be blocked: HotSpot wakes those of a monitor now and then, to try again.
+ */
 struct lock_wait find_lock_wait(const struct dump *dump, const struct dumped_thread *thread,
 				const struct blocked_syscall *call);
-
-/* For a thread that is in no call. HotSpot wakes a monitor's waiter now and then, to try again. */
-struct lock_wait find_awake_lock_wait(const struct dump *dump, const struct dumped_thread *thread);
 
 /*
  * Sets `deadlock` in the threads of each cycle. Those of a live process were read in turn, so they

@@ -14,6 +14,7 @@
 #include "perf/departure.h"
 #include "process/kernel.h"
 #include "prof-dump/live.h"
+#include "prof-dump/locks.h"
 
 #define SAMPLING_PERIOD (200 * MICROSECOND)
 
@@ -119,13 +120,14 @@ static bool is_in_scheduler(const struct sample *sample)
 	return false;
 }
 
-/* A late sample will do if the kernel's copy alone has led to the root. */
+/* A late sample will do if the kernel's copy alone has led to the root, and no lock was read. */
 static void take_sample(struct sampler *sampler, struct runner *runner,
 			const struct ring_scan *scan)
 {
 	struct observed_sample *seen = &sampler->sample.seen;
 	struct capture *capture = &sampler->dump->capture;
-	struct task *task = dump_task(sampler->dump, runner->thread);
+	struct dumped_thread *thread = runner->thread;
+	struct task *task = dump_task(sampler->dump, thread);
 
 	if (!perf_record_read_sample(&scan->record, &sampler->layout, &sampler->sample) ||
 	    !seen->registers)
@@ -140,14 +142,17 @@ static void take_sample(struct sampler *sampler, struct runner *runner,
 
 	AUTO_FREE struct observation *observation = capture_task(capture, task, *seen);
 
+	thread->wait = find_lock_wait(sampler->dump, thread, NULL);
+
 	/* Any new record means that the thread has run while it was read. */
 	if (!has_left_at_once || perf_ring_head(&runner->ring) != scan->end) {
 		observation->sample.late = runner->late_cause;
 		observation->sample.continuation.size = 0;
 	}
 	dump_take_sample(sampler->dump, observation);
-	runner->is_done = !task->stack.flaws.script && !is_in_scheduler(&runner->thread->sample) &&
-			  (!observation->sample.late || !runner->thread->sample.flags);
+	runner->is_done =
+		!task->stack.flaws.script && !is_in_scheduler(&thread->sample) &&
+		(!observation->sample.late || (!thread->sample.flags && !thread->wait.is_endless));
 }
 
 static void read_ring(struct sampler *sampler, struct runner *runner)

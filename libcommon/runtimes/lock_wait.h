@@ -1,4 +1,4 @@
-/* What a blocked thread waits for, and who has that. */
+/* What a thread waits for, and who has that. */
 #pragma once
 
 #include <stdbool.h>

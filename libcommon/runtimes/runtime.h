@@ -154,7 +154,7 @@ struct runtime_kind {
 	/* `names` maps tids to empty buffers. Fills those of the threads that the program names. */
 	void (*name_threads)(struct runtime *runtime, const struct table *names);
 
-	/* Whether a blocked thread waits for one of the runtime's own locks. */
+	/* Whether a thread waits for one of the runtime's own locks. */
 	bool (*find_lock)(struct runtime *runtime, int32_t tid, struct lock_wait *wait);
 };
 

@@ -46,17 +46,14 @@ static void sample_thread(struct dump *dump, struct core *core, struct dumped_th
 			 .state;
 	struct observed_sample sample = { .registers = &state->registers, .state = STATE_RUNNING };
 	struct task *task = dump_task(dump, thread);
+	struct blocked_syscall call = { .syscall = state->syscall.number };
 
 	if (was_blocked(core, state)) {
-		struct blocked_syscall call = { .syscall = state->syscall.number };
-
 		memcpy(call.arguments, state->syscall.arguments, sizeof(call.arguments));
-		thread->wait = find_lock_wait(dump, thread, &call);
 		sample.state = STATE_BLOCKED;
 		sample.syscall = arch_syscall_name(core->host.arch, call.syscall);
-	} else {
-		thread->wait = find_awake_lock_wait(dump, thread);
 	}
+	thread->wait = find_lock_wait(dump, thread, sample.state == STATE_BLOCKED ? &call : NULL);
 	live_stack_read(&dump->capture.stack, &task->process->maps, thread->tid,
 			state->thread_pointer, &sample);
 	if (!sample.stack.size)
