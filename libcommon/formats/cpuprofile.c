@@ -1,44 +1,13 @@
 /*
- * V8's CPU profiles as they were saved: the one of a .cpuprofile, or those in a trace of Chrome,
- * where each comes in chunks. A profile is a tree of calls, and a list of its nodes as samples.
- * They are weighed and stacked as speedscope does it.
+ * Reads the JSON of V8's CPU profiles: the one of a .cpuprofile, or those in a trace of Chrome,
+ * where each comes in chunks.
  */
-#include <inttypes.h>
 #include <math.h>
 
-#include "formats/json_frames.h"
 #include "formats/json_profile.h"
+#include "formats/v8_profile.h"
 
 #define MAX_MICROSECONDS 1e15
-
-struct v8_node {
-	uint32_t id;
-	uint32_t hits;
-	struct json_frame *function;
-	/* The rest is set once the whole profile is there. */
-	struct v8_node *parent;
-	const struct frame *frame; /* NULL for V8's root, which is no function */
-	uint32_t depth;		   /* at which it was last on a stack; or 0 */
-	enum { V8_FUNCTION, V8_IDLE, V8_STACKLESS } role;
-};
-
-/* A node may name its children, or its parent. */
-struct v8_call {
-	uint32_t caller;
-	uint32_t callee;
-};
-
-struct v8_profile {
-	int32_t pid;  /* or UNKNOWN_ID */
-	int32_t tid;  /* likewise */
-	double start; /* in microseconds */
-	LIST_OF(struct v8_node) nodes;
-	LIST_OF(struct v8_call) calls;
-	struct buffer samples; /* the ids of nodes, as varints */
-	struct buffer steps;   /* the time to each from the one before; see read_step() */
-	size_t sample_count;
-	size_t step_count;
-};
 
 /* Towards the limit on memory: a node with room to sort it, and the overhead of a profile. */
 enum { NODE_SIZE = 2 * sizeof(struct v8_node), PROFILE_SIZE = 4096 };
@@ -71,30 +40,9 @@ struct cpuprofile_reader {
 
 	/* Of the profile whose samples are being yielded. */
 	size_t next_profile;
-	struct v8_profile *profile;
 	struct thread thread;
-	size_t next_node; /* if it has only counts of hits */
-	struct cursor samples;
-	struct cursor steps;
-	int64_t clock; /* what V8 gave as the time of the next sample */
-	int64_t time;  /* when the one before ended */
-
-	/* Of the run at hand, whose samples all have one node. */
-	size_t left_in_run;
-	int64_t run_end;
-	size_t depth;
-	unsigned flags;
-	bool is_idle;
-	const struct v8_node *path[MAX_STACK_DEPTH]; /* the node of each of the importer's frames */
+	struct v8_walk walk;
 };
-
-static void v8_profile_deinit(struct v8_profile *profile)
-{
-	free(profile->nodes.items);
-	free(profile->calls.items);
-	buffer_deinit(&profile->samples);
-	buffer_deinit(&profile->steps);
-}
 
 static size_t profile_size(const struct v8_profile *profile)
 {
@@ -167,28 +115,14 @@ static struct error *take_sample(void *context, const struct json_value *value)
 	return NULL;
 }
 
-/* The lowest bit is set for nanoseconds. Otherwise it is microseconds, which take less room. */
 static struct error *take_step(void *context, const struct json_value *value)
 {
 	struct v8_profile *chunk = &((struct cpuprofile_reader *)context)->chunk;
-	uint32_t whole;
 
 	if (fabs(value->number) > MAX_MICROSECONDS)
 		return error_create("a time is too large");
-	buffer_add_uleb(&chunk->steps,
-			json_to_index(value->number, &whole) ?
-				(uint64_t)whole << 1 :
-				(uint64_t)llround(value->number * MICROSECOND) << 1 | 1);
-	chunk->step_count++;
+	v8_profile_add_step(chunk, value->number);
 	return NULL;
-}
-
-/* In nanoseconds. V8's clock can run backwards. */
-static int64_t read_step(struct cursor *steps)
-{
-	int64_t code = (int64_t)cursor_uleb(steps);
-
-	return code & 1 ? code >> 1 : (code >> 1) * MICROSECOND;
 }
 
 static struct error *take_start(void *context, const struct json_value *value)
@@ -196,18 +130,6 @@ static struct error *take_start(void *context, const struct json_value *value)
 	if (fabs(value->number) <= MAX_MICROSECONDS)
 		((struct cpuprofile_reader *)context)->chunk.start = value->number;
 	return NULL;
-}
-
-static void append_chunk(struct v8_profile *profile, const struct v8_profile *chunk)
-{
-	for (size_t i = 0; i < chunk->nodes.count; i++)
-		*PUSH(&profile->nodes) = chunk->nodes.items[i];
-	for (size_t i = 0; i < chunk->calls.count; i++)
-		*PUSH(&profile->calls) = chunk->calls.items[i];
-	buffer_add(&profile->samples, chunk->samples.bytes, chunk->samples.size);
-	buffer_add(&profile->steps, chunk->steps.bytes, chunk->steps.size);
-	profile->sample_count += chunk->sample_count;
-	profile->step_count += chunk->step_count;
 }
 
 static int32_t read_task_id(double number)
@@ -240,7 +162,7 @@ static void take_chunk(struct cpuprofile_reader *reader, bool is_first)
 		*index = reader->profiles.count;
 	} else {
 		reader->listed_size += profile_size(&reader->chunk);
-		append_chunk(&reader->profiles.items[*index - 1], &reader->chunk);
+		v8_profile_append(&reader->profiles.items[*index - 1], &reader->chunk);
 	}
 }
 
@@ -383,20 +305,6 @@ void cpuprofile_destroy(struct cpuprofile_reader *reader)
 	free(reader);
 }
 
-/* The usual time between two samples, from the first few. */
-static uint64_t estimate_period(const struct v8_profile *profile)
-{
-	enum { MAX_STEPS = 1000 };
-	struct cursor steps = cursor_over(profile->steps.bytes, profile->steps.size);
-	int64_t sum = 0;
-	int64_t count = 0;
-
-	read_step(&steps); /* that one is the time that it took to start */
-	for (; cursor_left(&steps) && count < MAX_STEPS; count++)
-		sum = time_add(sum, read_step(&steps));
-	return sum > 0 ? (uint64_t)(sum / count) : 0;
-}
-
 struct error *cpuprofile_begin(struct cpuprofile_reader *reader, bool *has_profiles)
 {
 	struct header *header = &reader->importer->header;
@@ -418,208 +326,30 @@ struct error *cpuprofile_begin(struct cpuprofile_reader *reader, bool *has_profi
 			continue;
 		header->timed = true;
 		header->unit = UNIT_NANOSECONDS;
-		header->period = estimate_period(profile);
+		header->period = v8_profile_period(profile);
 		header->rate = rate_of_period(header->period);
-	}
-	return NULL;
-}
-
-static int compare_ids(const void *first, const void *second)
-{
-	const struct v8_node *left = first;
-	const struct v8_node *right = second;
-
-	return COMPARE(left->id, right->id);
-}
-
-/* The nodes have been sorted. V8 numbers them without gaps, so there is seldom need to search. */
-static struct v8_node *find_node(const struct v8_profile *profile, uint32_t id)
-{
-	struct v8_node *nodes = profile->nodes.items;
-	size_t count = profile->nodes.count;
-
-	if (!nodes)
-		return NULL;
-	size_t guess = (size_t)id - nodes[0].id;
-
-	if (guess < count && nodes[guess].id == id)
-		return &nodes[guess];
-	return bsearch(&(struct v8_node){ .id = id }, nodes, count, sizeof(*nodes), compare_ids);
-}
-
-static struct error *missing_node(uint32_t id)
-{
-	return json_damage(error_create("it refers to a node %" PRIu32 " that it lacks", id));
-}
-
-static void assign_role(struct v8_node *node)
-{
-	if (!node->frame || (node->parent && node->parent->frame))
-		return;
-	if (!strcmp(node->frame->name, "(idle)"))
-		node->role = V8_IDLE;
-	if (!strcmp(node->frame->name, MARKER_GC) || !strcmp(node->frame->name, "(program)"))
-		node->role = V8_STACKLESS;
-}
-
-static struct error *link_nodes(struct v8_profile *profile, struct json_frames *frames)
-{
-	struct v8_node *nodes = profile->nodes.items;
-
-	if (!nodes)
-		return NULL;
-	SORT(nodes, profile->nodes.count, compare_ids);
-	for (size_t i = 0; i < profile->calls.count; i++) {
-		struct v8_call call = profile->calls.items[i];
-		struct v8_node *caller = find_node(profile, call.caller);
-		struct v8_node *callee = find_node(profile, call.callee);
-
-		if (!caller || !callee)
-			return missing_node(caller ? call.callee : call.caller);
-		callee->parent = caller;
-	}
-	for (size_t i = 0; i < profile->nodes.count; i++) {
-		if (i && nodes[i].id == nodes[i - 1].id)
-			return json_damage(
-				error_create("two nodes have the id %" PRIu32, nodes[i].id));
-		nodes[i].frame = json_frames_get(frames, nodes[i].function);
-		if (!nodes[i].parent && !strcmp(nodes[i].frame->name, "(root)"))
-			nodes[i].frame = NULL;
-	}
-	for (size_t i = 0; i < profile->nodes.count; i++)
-		assign_role(&nodes[i]);
-	return NULL;
-}
-
-static struct error *begin_profile(struct cpuprofile_reader *reader)
-{
-	struct v8_profile *profile = &reader->profiles.items[reader->next_profile++];
-
-	reader->profile = profile;
-	reader->thread =
-		(struct thread){ .comm = thread_name(reader, profile->pid, profile->tid)->constant,
-				 .pid = profile->pid,
-				 .tid = profile->tid };
-	reader->next_node = reader->depth = 0;
-	reader->samples = cursor_over(profile->samples.bytes, profile->samples.size);
-	reader->steps = cursor_over(profile->steps.bytes, profile->steps.size);
-	reader->time = reader->clock =
-		time_add((int64_t)(profile->start * MICROSECOND), read_step(&reader->steps));
-	return link_nodes(profile, &reader->frames);
-}
-
-static bool is_on_path(const struct cpuprofile_reader *reader, const struct v8_node *node)
-{
-	return node->depth && node->depth <= reader->depth && reader->path[node->depth - 1] == node;
-}
-
-/* Changes the stack to that of `leaf`. What the two have in common stays as it is. */
-static struct error *stack_callers(struct cpuprofile_reader *reader, struct v8_node *leaf)
-{
-	struct v8_node *node = leaf;
-	uint32_t depth = 0;
-
-	for (; node && node->frame && !is_on_path(reader, node) && depth <= MAX_STACK_DEPTH;
-	     node = node->parent)
-		depth++;
-	uint32_t shared = node && is_on_path(reader, node) ? node->depth : 0;
-
-	depth += shared;
-	TRY(importer_set_depth(reader->importer, depth));
-	reader->depth = depth;
-	for (node = leaf; depth > shared; node = node->parent) {
-		node->depth = depth--;
-		reader->path[depth] = node;
-		reader->importer->frames[depth] = node->frame;
-	}
-	return NULL;
-}
-
-/* V8 takes no stack in its collector, or in other code of its own. The one before stands for it. */
-static struct error *stack_on_previous(struct cpuprofile_reader *reader, struct v8_node *node)
-{
-	size_t kept = reader->is_idle ? 0 : reader->depth;
-
-	if (is_on_path(reader, node))
-		kept = node->depth - 1;
-	TRY(importer_set_depth(reader->importer, kept + 1));
-	reader->path[kept] = node;
-	reader->importer->frames[kept] = node->frame;
-	reader->depth = node->depth = (uint32_t)kept + 1;
-	reader->flags = kept ? SAMPLE_STITCHED : 0;
-	return NULL;
-}
-
-/* A run is a series of samples of one node. If the clock runs backwards, none passes its end. */
-static struct error *begin_run(struct cpuprofile_reader *reader)
-{
-	struct cursor steps = reader->steps;
-	uint32_t id = (uint32_t)cursor_uleb(&reader->samples);
-	int64_t end = time_add(reader->clock, read_step(&steps));
-	struct v8_node *node = find_node(reader->profile, id);
-
-	if (!node)
-		return missing_node(id);
-	reader->left_in_run = 1;
-	for (struct cursor ahead = reader->samples;
-	     cursor_left(&ahead) && cursor_uleb(&ahead) == id; reader->samples = ahead) {
-		end = time_add(end, read_step(&steps));
-		reader->left_in_run++;
-	}
-	reader->run_end = MAX(end, reader->time);
-	reader->flags = 0;
-	TRY((node->role == V8_STACKLESS ? stack_on_previous : stack_callers)(reader, node));
-	reader->is_idle = node->role == V8_IDLE;
-	return NULL;
-}
-
-/* A sample lasts until the next, so the last weighs nothing. */
-static struct error *read_timed(struct cpuprofile_reader *reader, bool *found)
-{
-	struct sample *sample = &reader->importer->sample;
-
-	if (!reader->left_in_run && !cursor_left(&reader->samples))
-		return NULL;
-	if (!reader->left_in_run)
-		TRY(begin_run(reader));
-	reader->left_in_run--;
-	reader->clock = time_add(reader->clock, read_step(&reader->steps));
-	sample->time = MAX(reader->time, MIN(reader->clock, reader->run_end));
-	sample->weight = (uint64_t)(sample->time - reader->time);
-	sample->count = 1;
-	sample->depth = reader->depth;
-	sample->flags = reader->flags;
-	sample->state = reader->is_idle ? STATE_BLOCKED : STATE_UNKNOWN;
-	reader->time = sample->time;
-	*found = true;
-	return NULL;
-}
-
-/* V8 can be told to keep no samples, and then only counts them. */
-static struct error *read_hits(struct cpuprofile_reader *reader, bool *found)
-{
-	while (reader->next_node < reader->profile->nodes.count) {
-		struct v8_node *node = &reader->profile->nodes.items[reader->next_node++];
-
-		if (node->hits) {
-			reader->importer->sample.count = reader->importer->sample.weight =
-				node->hits;
-			*found = true;
-			return stack_callers(reader, node);
-		}
 	}
 	return NULL;
 }
 
 struct error *cpuprofile_read_sample(struct cpuprofile_reader *reader, bool *found)
 {
+	struct v8_walk *walk = &reader->walk;
+
 	for (;;) {
-		if (reader->profile)
-			TRY((reader->importer->header.timed ? read_timed : read_hits)(reader,
-										      found));
+		if (walk->profile)
+			TRY(v8_walk_read_sample(walk, found));
 		if (*found || reader->next_profile == reader->profiles.count)
 			break;
-		TRY(begin_profile(reader));
+
+		struct v8_profile *profile = &reader->profiles.items[reader->next_profile++];
+
+		reader->thread = (struct thread){
+			.comm = thread_name(reader, profile->pid, profile->tid)->constant,
+			.pid = profile->pid,
+			.tid = profile->tid,
+		};
+		TRY(v8_walk_begin(walk, reader->importer, profile, &reader->frames));
 	}
 	reader->importer->thread = reader->thread;
 	return NULL;
