@@ -86,6 +86,23 @@ has_app_stacks() {
 	done
 }
 
+# The whole recording fits into perf's ring, so perf loses nothing however late it is.
+@test "each page fault of a known program has its stack, in every form of recording" {
+	need perf
+	cc -O2 -fno-optimize-sibling-calls -fno-ipa-cp -o touches "$FIXTURES/import/touches.c"
+	local form record=(perf record -q --no-bpf-event -e page-faults:u -c 1 --call-graph 'dwarf,1024')
+	"${record[@]}" -o plain -- ./touches
+	"${record[@]}" -z -o compressed -- ./touches
+	"${record[@]}" -o - -- ./touches >piped
+	"${record[@]}" -z -o - -- ./touches >both
+	"${record[@]}" --threads -o folder -- ./touches
+	for form in plain compressed piped both folder; do
+		import $form
+		run grep -o 'main;[a-z]*;touch .*' <(prof-fold -q symbolized.samples | LC_ALL=C sort)
+		assert_output $'main;evaluate;touch 20\nmain;parse;touch 30\nmain;print;touch 10'
+	done
+}
+
 @test "the folder of --threads is read, by its own name or by that of its first file" {
 	for compression in --no-buildid-cache -z; do
 		perf_record --threads $compression --call-graph dwarf -o folder -- sh -c 'app 0.1 & app 0.1; wait'
