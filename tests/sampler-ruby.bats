@@ -247,6 +247,12 @@ assert_replays() {
 	see "$PHASE" "${PHASES[@]}"
 	"$1" --replay tape -o again.samples "${script[@]}"
 	cmp out.samples again.samples
+
+	# Whatever was seen of a child that ends at about the change, the tape has.
+	script[-1]=briefly
+	"$1" -q --tape tape -o out.samples "${script[@]}"
+	"$1" -q --replay tape -o again.samples "${script[@]}"
+	cmp out.samples again.samples
 }
 
 @test "a tape replays to the same bytes, also across a change to the outside reader" {
