@@ -29,11 +29,11 @@ static int64_t read_clock(struct host *host, clockid_t clock)
 		return clock_read(clock);
 	if (clock < 0)
 		return TAPED(host->tape, clock_read(clock), "clock of process %d", ~(clock >> 3));
-	return TAPED(host->tape, clock_read(clock), "clock %s",
-		     clock == CLOCK_MONOTONIC ? "monotonic" :
-		     clock == CLOCK_REALTIME  ? "realtime" :
-		     clock == CLOCK_BOOTTIME  ? "boottime" :
-						"thread");
+	return MAX_TIME & TAPED(host->tape, clock_read(clock), "clock %s",
+				clock == CLOCK_MONOTONIC ? "monotonic" :
+				clock == CLOCK_REALTIME	 ? "realtime" :
+				clock == CLOCK_BOOTTIME	 ? "boottime" :
+							   "thread");
 }
 
 /* Returns 0, or a negated errno. */

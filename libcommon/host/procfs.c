@@ -75,6 +75,13 @@ void procfs_list_threads(struct host *host, int32_t pid, struct id_list *tids)
 	host->list_folder(host, path, tids);
 }
 
+static int64_t time_of_ticks(uint64_t ticks)
+{
+	int64_t tick = SECOND / sysconf(_SC_CLK_TCK);
+
+	return (int64_t)MIN(ticks, (uint64_t)(MAX_TIME / tick)) * tick;
+}
+
 static struct task_status parse_numbers(char *text)
 {
 	uint64_t fields[STAT_EXIT_STATUS + 1] = { 0 };
@@ -82,8 +89,6 @@ static struct task_status parse_numbers(char *text)
 	for (size_t i = STAT_PARENT; i < COUNT_OF(fields); i++)
 		fields[i] = strtoull(text, &text, 10);
 
-	int64_t tick = SECOND / sysconf(_SC_CLK_TCK);
-	uint64_t ticks = fields[STAT_CHILDREN_USER_TIME] + fields[STAT_CHILDREN_SYSTEM_TIME];
 	return (struct task_status){
 		.parent = (int32_t)fields[STAT_PARENT],
 		.is_fresh_fork = fields[STAT_FLAGS] & PF_FORKNOEXEC,
@@ -91,10 +96,11 @@ static struct task_status parse_numbers(char *text)
 		.is_real_time = fields[STAT_REAL_TIME_PRIORITY],
 		.cpu = fields[STAT_PROCESSOR],
 		.faults = fields[STAT_MINOR_FAULTS] + fields[STAT_MAJOR_FAULTS],
-		.start = (int64_t)fields[STAT_START_TIME] * tick,
-		.user_time = (int64_t)fields[STAT_USER_TIME] * tick,
-		.system_time = (int64_t)fields[STAT_SYSTEM_TIME] * tick,
-		.children_time = (int64_t)ticks * tick,
+		.start = time_of_ticks(fields[STAT_START_TIME]),
+		.user_time = time_of_ticks(fields[STAT_USER_TIME]),
+		.system_time = time_of_ticks(fields[STAT_SYSTEM_TIME]),
+		.children_time = time_of_ticks(fields[STAT_CHILDREN_USER_TIME] +
+					       fields[STAT_CHILDREN_SYSTEM_TIME]),
 		.exit_status = (int)fields[STAT_EXIT_STATUS],
 		.image = fields[STAT_STACK_START] ?
 				 hash_number(fields[STAT_STACK_START], fields[STAT_CODE_END]) :
@@ -173,8 +179,11 @@ int64_t procfs_clock_offset(struct host *host, int32_t pid)
 		return 0;
 
 	int64_t seconds = strtoll(rest + strlen("monotonic"), &rest, 10);
-	return llabs(seconds) < MAX_TIME / 2 / SECOND ? seconds * SECOND + strtoll(rest, NULL, 10) :
-							0;
+	int64_t most = MAX_TIME / 2 / SECOND;
+
+	return seconds > -most && seconds < most ?
+		       seconds * SECOND + strtoll(rest, NULL, 10) % SECOND :
+		       0;
 }
 
 static bool is_live(struct host *host, int32_t pid, int32_t tid)

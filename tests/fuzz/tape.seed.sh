@@ -20,3 +20,4 @@ cat >process <<-'END'
 	read /proc/7/task/7/syscall = 0 "running\n"
 END
 zstd -q -f process
+sed -E '/^[^=]*(stat|offsets|clock [a-z]*) =/s/ [0-9]{2,}/ 9223372036854775807/g; s/monotonic 5/monotonic -9223372036854775808/' process >extremes
