@@ -31,11 +31,13 @@ static bool sample_halted(struct dump *dump, struct dumped_thread *thread,
 	struct lock_wait wait = find_lock_wait(dump, thread, NULL);
 	bool was_held = observation->time < stop->deadline;
 
-	tracer_release(tracer, stop);
-	if (was_held) {
+	/* The lock was read last, and may alone be late. */
+	if (host_now(dump->host) < stop->deadline)
 		thread->wait = wait;
+
+	tracer_release(tracer, stop);
+	if (was_held)
 		dump_take_sample(dump, observation);
-	}
 	return was_held;
 }
 

@@ -21,7 +21,7 @@
 /* This program stays on one CPU for so long, unless it is done with the threads there. */
 #define VISIT_LENGTH (20 * MILLISECOND)
 
-/* A thread is left with the best that it has given when it has run for so long. */
+/* Once a thread has run for so long, its last sample is accepted. */
 #define MAX_RUNNING (200 * MILLISECOND)
 
 enum {
@@ -141,18 +141,18 @@ static void take_sample(struct sampler *sampler, struct runner *runner,
 						   &seen->stack);
 
 	AUTO_FREE struct observation *observation = capture_task(capture, task, *seen);
-
-	thread->wait = find_lock_wait(sampler->dump, thread, NULL);
+	struct lock_wait wait = find_lock_wait(sampler->dump, thread, NULL);
 
 	/* Any new record means that the thread has run while it was read. */
 	if (!has_left_at_once || perf_ring_head(&runner->ring) != scan->end) {
 		observation->sample.late = runner->late_cause;
 		observation->sample.continuation.size = 0;
 	}
+	thread->wait = observation->sample.late ? (struct lock_wait){ 0 } : wait;
 	dump_take_sample(sampler->dump, observation);
 	runner->is_done =
 		!task->stack.flaws.script && !is_in_scheduler(&thread->sample) &&
-		(!observation->sample.late || (!thread->sample.flags && !thread->wait.is_endless));
+		(!observation->sample.late || (!thread->sample.flags && !wait.is_endless));
 }
 
 static void read_ring(struct sampler *sampler, struct runner *runner)

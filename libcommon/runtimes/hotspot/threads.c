@@ -176,8 +176,9 @@ bool jvm_find_lock(struct runtime *runtime, int32_t tid, struct lock_wait *wait)
 
 	uint64_t monitor = vm_read(jvm, thread, VM_THREAD_PENDING_MONITOR);
 
+	/* HotSpot clears that field only after the thread has got the monitor. */
 	if (monitor)
-		return read_monitor(jvm, monitor, wait);
+		return read_monitor(jvm, monitor, wait) && wait->holder != tid;
 	return read_synchronizer(
 		jvm, java_read_reference(jvm, object_of(jvm, thread), THREAD_CLASS, "parkBlocker"),
 		wait);
