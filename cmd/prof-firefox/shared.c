@@ -35,10 +35,14 @@ void add_categories(struct buffer *json)
 	};
 
 	json_open(json_new_line(json), "categories", '[');
-	for (size_t i = 0; i < CATEGORY_COUNT; i++)
-		json_add_format(json, NULL,
-				"{\"name\":\"%s\",\"color\":\"%s\",\"subcategories\":[\"Other\"]}",
-				categories[i][0], categories[i][1]);
+	for (size_t i = 0; i < CATEGORY_COUNT; i++) {
+		json_open(json, NULL, '{');
+		json_add_text(json, "name", categories[i][0]);
+		json_add_text(json, "color", categories[i][1]);
+		json_open(json, "subcategories", '[');
+		json_add_text(json, NULL, "Other");
+		json_close(json, "]}");
+	}
 	json_close(json, "]");
 }
 

@@ -107,8 +107,11 @@ static void add_wait_event(struct slice_writer *writer, char phase)
 	stack_describe_wait(writer->wait, &writer->text);
 	buffer_add_byte(&writer->text, ']');
 	open_event(writer, phase, state, buffer_text(&writer->text));
-	if (phase == 'E')
-		json_add_format(writer->json, "args", "{\"state\":\"%s\"}", state);
+	if (phase == 'E') {
+		json_open(writer->json, "args", '{');
+		json_add_text(writer->json, "state", state);
+		json_close(writer->json, "}");
+	}
 	json_close(writer->json, "}");
 }
 

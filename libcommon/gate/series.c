@@ -148,7 +148,8 @@ size_t stack_find_function(const struct run_set *set, size_t node, size_t functi
 
 	if (metric == SELF)
 		return nodes[node].function == function ? node : ROOT;
-	while (node != ROOT && !(nodes[node].function == function && nodes[node].outermost))
-		node = nodes[node].caller;
-	return node;
+	FOR_EACH_FUNCTION(each, set, node)
+		if (each->function == function)
+			return (size_t)(each - nodes);
+	return ROOT;
 }

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "base/cli.h"
 #include "host/permissions.h"
 #include "unwind/idiom.h"
 
@@ -98,13 +97,12 @@ struct stack_copy live_stack_read_again(struct live_stack *space, struct proc_ma
 			      &space->first);
 }
 
-void live_stack_explain_refusal(int32_t pid)
+void live_stack_explain_refusal(int32_t pid, void (*notice)(const char *format, ...) PRINTF_LIKE(1))
 {
 	AUTO(error) cause = permission_check(pid, ACCESS_READ);
 
-	cli_notice("process %d could not always be read, and shows as " MARKER_UNSAMPLED "; %s",
-		   pid,
-		   cause ? cause->message : "it may have changed its user, or have another tracer");
+	notice("process %d could not always be read, and shows as " MARKER_UNSAMPLED "; %s", pid,
+	       cause ? cause->message : "it may have changed its user, or have another tracer");
 	if (cause && cause->remedy)
-		cli_notice("%s", cause->remedy);
+		notice("%s", cause->remedy);
 }

@@ -37,4 +37,5 @@ struct stack_copy live_stack_read_again(struct live_stack *space, struct proc_ma
 					int32_t tid, const struct stack_copy *copy);
 
 /* Tells in the summary that the threads of a process could not be read. */
-void live_stack_explain_refusal(int32_t pid);
+void live_stack_explain_refusal(int32_t pid,
+				void (*notice)(const char *format, ...) PRINTF_LIKE(1));

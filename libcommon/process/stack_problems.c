@@ -94,13 +94,11 @@ struct flaw_cause *stack_problems_cut(struct stack_problems *tally, const char *
 }
 
 /* A JVM needs frame pointers only if its own tables cannot be read. */
-static bool is_java_without_frame_pointers(const struct process *process)
+static bool is_unreadable_java(const struct process *process)
 {
 	const struct process_runtime *found = &process->runtime;
-	const char *command = process->details.command;
 
-	return found->refusal && strcmp(found->kind->name, "java") == 0 &&
-	       !(command && strstr(command, "+PreserveFramePointer"));
+	return found->refusal && strcmp(found->kind->name, "java") == 0;
 }
 
 struct flaw_cause *stack_problems_of_walk(struct stack_problems *tally, const struct walk *walk,
@@ -136,7 +134,7 @@ struct flaw_cause *stack_problems_of_walk(struct stack_problems *tally, const st
 		where = "where the kernel's copy of the stack ends; prof-record --deep reads on";
 	else if (!binary && has_script)
 		where = cut_in_script;
-	else if (!binary && is_java_without_frame_pointers(process))
+	else if (!binary && is_unreadable_java(process))
 		where = "in generated code without frame pointers; "
 			"Java keeps them with -XX:+PreserveFramePointer";
 	else if (!binary)

@@ -199,9 +199,6 @@ class Visit:
         """Waits until what has changed is on the screen."""
         self.browser.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
 
-    def screenshot(self, path: str) -> None:
-        self.browser.save_screenshot(path)
-
     def text(self, selector: str) -> None:
         """Prints a line with the text of all that match."""
         print(" | ".join(it.get_property("textContent").replace("\n", " / ") for it in self.all(selector)))

@@ -177,7 +177,7 @@ static void summarize(const struct observation_source *source, const struct tota
 			"the kernel throttled the sampling, and what it left out is " MARKER_UNSAMPLED
 			"; lower the rate, or raise kernel.perf_event_max_sample_rate");
 	if (perf->refused_pid)
-		live_stack_explain_refusal(perf->refused_pid);
+		live_stack_explain_refusal(perf->refused_pid, cli_notice);
 }
 
 static void destroy(struct observation_source *source)

@@ -140,7 +140,7 @@ static void summarize(const struct observation_source *source, const struct tota
 	const struct poller *poller = CONTAINER_OF(source, struct poller, source);
 
 	if (poller->refused_pid)
-		live_stack_explain_refusal(poller->refused_pid);
+		live_stack_explain_refusal(poller->refused_pid, cli_notice);
 }
 
 static void destroy(struct observation_source *source)
