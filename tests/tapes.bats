@@ -185,7 +185,7 @@ stop(1200000)'
 	assert_regex "$(<summary)" 'cannot sample CPU 1: '
 }
 
-@test "the stack of a blocked thread counts only if it lay still while it was read" {
+@test "the stack of a blocked thread counts only if it stayed off-CPU while it was read" {
 	replay -p 7 --mode wall <<-'END'
 		machine(ordinary=True)
 		switch(0, "blocked")

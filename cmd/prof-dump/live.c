@@ -37,7 +37,7 @@ bool sample_if_blocked(struct dump *dump, struct dumped_thread *thread)
 
 	struct lock_wait wait = find_lock_wait(dump, thread, &dump->capture.stack.call);
 
-	/* The same counters before and after prove that it lay still while it was read. */
+	/* The same counters before and after prove that it stayed off-CPU while it was read. */
 	if (!task_probe_schedstat(&probe, &after) || !schedstat_equals(&before, &after))
 		return false;
 	thread->wait = wait;

@@ -3,7 +3,7 @@
  *
  * As the recorder's readers do, this program moves to the thread's CPU and sleeps on its ring. The
  * sample wakes it, so it preempts the thread at the sampled instruction, and reads what the kernel
- * has not copied. The switch records prove whether the thread lay still for that.
+ * has not copied. The switch records prove whether the thread stayed off-CPU for that.
  */
 #include <errno.h>
 #include <poll.h>

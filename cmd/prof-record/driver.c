@@ -14,7 +14,7 @@
 /* A CPU that was offline, or outside the cpuset, may be neither by now. */
 #define PINNING_INTERVAL SECOND
 
-#define USUAL_RESCUE_INTERVAL (10 * MILLISECOND)
+#define USUAL_DRAIN_INTERVAL (10 * MILLISECOND)
 
 struct reader_thread {
 	struct driver *driver;
@@ -55,10 +55,10 @@ static void *stand_by(void *argument)
 		for (size_t i = 0; i < driver->count; i++) {
 			struct observation_source *source = driver->sources[i];
 
-			if (!source->rescue || pthread_mutex_trylock(&source->lock) != 0)
+			if (!source->drain || pthread_mutex_trylock(&source->lock) != 0)
 				continue;
 			if (!source->has_ended)
-				source->rescue(source, clock_now());
+				source->drain(source, clock_now());
 			pthread_mutex_unlock(&source->lock);
 		}
 	}
@@ -154,7 +154,7 @@ struct error *driver_start(struct driver *driver, struct process_model *model)
 		if (driver->sources[i]->start)
 			driver->sources[i]->start(driver->sources[i], model);
 
-	/* A tape has whole steps, and a rescue would come in the middle of one. */
+	/* A tape has whole steps, and a drain would come in the middle of one. */
 	if (driver->setup->host->tape)
 		return NULL;
 	TRY(thread_start("standby", stand_by, driver, &driver->standby));
@@ -249,11 +249,11 @@ bool driver_wait(struct driver *driver, int64_t deadline, const struct pollfd *o
 
 int64_t driver_begin_step(struct driver *driver, int64_t now)
 {
-	int64_t needed = driver->backend->rescue_interval;
+	int64_t needed = driver->backend->drain_interval;
 	int64_t horizon = now;
 
 	set_standby_timer(driver,
-			  needed ? MIN(needed, USUAL_RESCUE_INTERVAL) : USUAL_RESCUE_INTERVAL);
+			  needed ? MIN(needed, USUAL_DRAIN_INTERVAL) : USUAL_DRAIN_INTERVAL);
 	for (size_t i = 0; i < driver->count; i++) {
 		struct observation_source *source = driver->sources[i];
 

@@ -2,7 +2,7 @@
  * Holds the sources of a recording, and runs their steps when they are due. It alone waits:
  *
  *   - The caller's thread takes the steps, with the model's work between their two halves.
- *   - A standby thread rescues the sources' records if that work takes long.
+ *   - A standby thread drains the sources' records if that work takes long.
  *   - A thread for each CPU runs the back end's readers, if it has any.
  *
  * While a tape is playing there is only the first, and it takes the steps that the tape names.

@@ -108,8 +108,9 @@ struct observed_sample {
 	const struct registers *registers; /* of user code, or NULL; any may be unknown */
 	struct stack_copy stack; /* from the stack pointer up, at the time of the sample */
 	/*
-	 * More stack, read while the thread lay still. Where it overlaps `stack`, a walk compares
-	 * the two. It may also be the stack that a handler on an alternate one has interrupted.
+	 * More stack, read while the thread stayed off-CPU. Where it overlaps `stack`, a walk
+	 * compares the two. It may also be the stack that a handler on an alternate one has
+	 * interrupted.
 	 */
 	struct stack_copy continuation;
 	struct stack_copy moved_callers; /* see capture_callers() in runtime.h */

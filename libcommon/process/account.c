@@ -356,7 +356,7 @@ bool account_wants_stack(const struct accounts *accounts, const struct account *
 	if (observation->sample.cause != CAUSE_BLOCKED)
 		return true;
 
-	/* The switches prove whether the thread lay still while its stack was copied. */
+	/* The switches prove whether the thread stayed off-CPU while its stack was copied. */
 	return account->is_open && !(observation->sample.gap && account->waits_at_stack) &&
 	       observation->sample.began >=
 		       MAX(account->wait_start, accounts->switches_lost_until) &&

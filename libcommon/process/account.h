@@ -1,7 +1,9 @@
 /*
- * The one account of each thread's time. Context switches or the scheduler's counters say how long
+ * The account of each thread's time. Context switches or the scheduler's counters say how long
  * the thread was running, runnable and blocked. Each stack is then charged for what it can be
  * shown to have spent, and the rest goes to a marker. So the weights add up to the time.
+ *
+ * Only a sampler inside Ruby or Perl counts for itself; its thread_times.h says why.
  */
 #pragma once
 

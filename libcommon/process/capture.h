@@ -1,7 +1,7 @@
 /*
  * Reads from a live process what no copy by the kernel holds: the frames of an interpreter, which
  * lie in its heap, and the stack of a thread that is blocked. It is for the caller to prove that
- * the thread lay still meanwhile.
+ * the thread stayed off-CPU meanwhile.
  */
 #pragma once
 

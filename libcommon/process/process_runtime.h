@@ -53,8 +53,9 @@ static inline bool process_runtime_reads_in_kernel(const struct process_runtime 
 }
 
 /*
- * Whether a sample is whole only with what is read while its thread lies still. For a JVM that is
- * so once a virtual thread has left frames in the heap, and while its system time has no samples.
+ * Whether a sample is whole only with what is read while its thread stays off-CPU. For a JVM that
+ * is so once a virtual thread has left frames in the heap, and while its system time has no
+ * samples.
  */
 static inline bool process_runtime_needs_stillness(const struct process_runtime *found)
 {

@@ -12,7 +12,8 @@ enum {
 };
 
 const char cut_in_script[] = "where the runtime's frames could not be followed";
-const char cut_in_live_stack[] = "because the rest could not be read while the thread lay still";
+const char cut_in_live_stack[] =
+	"because the rest could not be read while the thread stayed off-CPU";
 
 /* A runtime that generates code, and how to have it name that. */
 struct generator {

@@ -86,7 +86,7 @@ struct task_table {
 	struct table tasks;	    /* by tid */
 	struct table processes;	    /* by pid */
 	uint64_t programs;	    /* how many serials have been given out */
-	atomic_size_t interpreters; /* how many processes need their threads to lie still */
+	atomic_size_t interpreters; /* how many processes need their threads to stay off-CPU */
 };
 
 /* The names of the code that the task's process generates, as of `time` at least. */

@@ -156,7 +156,7 @@ static bool adjust_options(const struct transfer *transfer, uint64_t *arguments)
 		arguments[4] = arguments[5] = 0;
 		return !(arguments[3] & MSG_ZEROCOPY);
 	case SYS_splice:
-		/* Once it has moved something, it does not wait for its pipe to fill again. */
+		/* splice(2) does not block after a partial transfer, so its remainder must not. */
 		arguments[5] |= SPLICE_F_NONBLOCK;
 		return true;
 	default:

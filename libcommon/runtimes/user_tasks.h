@@ -21,7 +21,7 @@ struct user_task {
 	const char *name;
 	enum user_task_state state;
 	const char *reason;   /* for waiting, or NULL */
-	bool is_proved;	      /* it lay still while it was read */
+	bool is_proved;	      /* it stayed off-CPU while it was read */
 	struct cursor labels; /* keys and values in turn, each with its NUL */
 
 	/* Its stack is either native, or a script's. */

@@ -19,7 +19,7 @@ struct allocation_site {
 	size_t blocks; /* that point to it */
 	struct amount held;
 	struct amount exited; /* what was held by processes when they exited */
-	/* What was held at the peak with this number. At a later one, that was what is held now. */
+	/* `at_peak` is valid if `peak` numbers the latest peak. Otherwise `held` is its amount. */
 	struct amount at_peak;
 	uint64_t peak;
 	const struct frame *frames[];

@@ -59,7 +59,7 @@ struct observation_source {
 	 * Is called on another thread while the model's takes long, and must not touch the model.
 	 * It moves to the queue whatever would otherwise be overwritten.
 	 */
-	void (*rescue)(struct observation_source *source, int64_t now);
+	void (*drain)(struct observation_source *source, int64_t now);
 	/* The step of a thread that is pinned to a CPU. It runs beside all of the above. */
 	struct wakeup (*read_cpu)(struct observation_source *source, struct cpu_thread thread);
 
@@ -67,9 +67,9 @@ struct observation_source {
 	const char *backend;
 	struct account_rules rules; /* of a back end, but for those that follow from the options */
 	struct id_list reader_cpus;
-	int64_t rescue_interval; /* of a back end: how often its rescue is needed; or 0 */
+	int64_t drain_interval; /* of a back end: how often its drain is needed; or 0 */
 
-	pthread_mutex_t lock; /* by which the driver keeps its rescue apart from its steps */
+	pthread_mutex_t lock; /* the driver holds it during a step, and during drain() */
 	bool is_stopping;     /* set by the driver, which then takes steps until it has ended */
 	bool needs_backend;   /* of samplers: a script has none, and must be read from outside */
 	bool has_ended;	      /* it has seen all that it ever will */

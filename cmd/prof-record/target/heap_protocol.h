@@ -89,7 +89,7 @@ struct heap_ring {
 	/* The weight of the samples that are in no record, less that of their frees. */
 	_Atomic uint64_t unreported;
 	_Atomic int64_t ending_time; /* when the program last set about an exit or an exec; or 0 */
-	/* The name of a program that has met each: this one, or a descendant that has no ring. */
+	/* For each obstacle, a program that has met it: this one, or a descendant with no ring. */
 	char unseen[HEAP_OBSTACLE_COUNT][32];
 
 	/* The recorder writes these. */

@@ -26,7 +26,7 @@ struct go_threads {
 
 void go_threads_deinit(struct go_threads *threads);
 
-/* The thread must lie still. */
+/* The thread must stay off-CPU. */
 struct go_context go_context_read(struct go_threads *threads, const struct arch *arch,
 				  const struct runtime_thread *thread);
 

@@ -27,7 +27,7 @@ static const struct interpreter interpreters[] = {
 	[SAMPLED_PERL] = { "perl", "Profpipe.pm", "PERL5LIB", "PERL5OPT", "-MProfpipe" },
 };
 
-/* Like the environment that names it, there is one for the whole recorder. */
+/* It is global to the recorder, as is the variable of the environment that names it. */
 static int gate = -1;
 
 char *installed_library(const char *name)

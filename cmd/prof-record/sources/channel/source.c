@@ -128,7 +128,7 @@ static void search_process(void *context, int32_t pid)
 	size_t count = (size_t)TAPED(channels->host->tape, discovery_search(tid, &descriptors),
 				     "channels of %d", pid);
 
-	/* One that was also handed over is better read from its start. */
+	/* Channels that came over the socket go first, since those are read from their start. */
 	if (count)
 		receive(channels);
 	for (size_t i = 0; i < MIN(count, MAX_CHANNELS_A_PROCESS); i++)
@@ -206,7 +206,7 @@ static struct error *step(struct observation_source *source, int64_t now)
 	return NULL;
 }
 
-static void rescue(struct observation_source *source, int64_t now UNUSED)
+static void drain_on_standby(struct observation_source *source, int64_t now UNUSED)
 {
 	drain(CONTAINER_OF(source, struct channel_source, source), false);
 }
@@ -285,7 +285,7 @@ struct error *channel_source_open(const struct source_setup *setup,
 
 	*channels = (struct channel_source){
 		.source = { .step = step,
-			    .rescue = rescue,
+			    .drain = drain_on_standby,
 			    .summarize = summarize,
 			    .destroy = destroy,
 			    .backend = options->sampler ? options->language : NULL },

@@ -8,7 +8,7 @@
 /* A program that has done less, such as a shell that waits for the script, is not missed. */
 #define MIN_WORK (20 * MILLISECOND)
 
-/* An interpreter has loaded what it will once it has worked so long, or sleeps at this age. */
+/* An interpreter's start-up is over after this much CPU time, or when it sleeps at this age. */
 #define STARTUP_WORK (500 * MILLISECOND)
 #define STARTUP_AGE SECOND
 

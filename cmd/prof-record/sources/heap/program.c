@@ -13,7 +13,7 @@
 #include "base/hash.h"
 #include "prof-record/sources/channel/discovery.h"
 
-/* Only its maps show that a silent program has executed one without the library. */
+/* A silent program's maps are polled, to notice an exec that has dropped the library. */
 #define SILENT_MAPS_INTERVAL (2 * SECOND)
 
 /* The size of an address space. Only a ring that the program has written over claims more. */

@@ -46,8 +46,8 @@ void heap_program_destroy(struct heap_program *program);
 void heap_program_drain(struct heap_program *program, bool takes_all);
 
 /*
- * Pushes the mappings that those need, which must come before the horizon passes them. Returns
- * false if the program has ended, and then pushes that.
+ * Pushes the mappings that the drained samples need. Call it before the horizon passes those. If
+ * the program has ended, it pushes that and returns false.
  */
 bool heap_program_read_maps(struct heap_program *program, bool is_last);
 

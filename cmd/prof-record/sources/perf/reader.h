@@ -3,7 +3,7 @@
  *
  * A reader is pinned to a CPU, and sleeps on that CPU's ring. A sample wakes it, so it preempts the
  * thread at the sampled instruction, and reads an interpreter's frames or the rest of a deep stack.
- * Whether the thread really lay still is for preemption.c to prove, from the switch records.
+ * Whether the thread really stayed off-CPU is for preemption.c to prove, from the switch records.
  */
 #pragma once
 

@@ -95,7 +95,7 @@ static struct error *step(struct observation_source *source, int64_t now)
 	return perf_events_add_cpus(perf);
 }
 
-/* Whether the thread lay still meanwhile is for the model to find, from the later switches. */
+/* Whether the thread stayed off-CPU meanwhile is for the model to find, from the later switches. */
 static void read_blocked_thread(struct perf_source *perf, struct task *task)
 {
 	struct host *host = perf->host;
@@ -135,7 +135,7 @@ static void follow_up(struct observation_source *source)
 		source->wakeup.deadline = now;
 }
 
-static void rescue(struct observation_source *source, int64_t now)
+static void drain(struct observation_source *source, int64_t now)
 {
 	struct perf_source *perf = perf_of(source);
 	bool is_needed = false;
@@ -270,7 +270,7 @@ static struct error *prepare(struct perf_source *perf)
 	for (; perf->cpu_count < numbers.count; perf->cpu_count++)
 		perf->cpus[perf->cpu_count].number = numbers.items[perf->cpu_count];
 	TRY(perf_map_rings(perf));
-	perf->source.rescue_interval = perf->ring_time / 4;
+	perf->source.drain_interval = perf->ring_time / 4;
 	perf->window_start = perf->refreshed_at = host_now(perf->host);
 
 	/* A ring wakes only the first thread that polls it: its reader if it has one, or ours. */
@@ -292,7 +292,7 @@ struct error *perf_source_open(const struct source_setup *setup, struct observat
 						    .destroy = destroy,
 						    .lend = perf_records_lend,
 						    .follow_up = follow_up,
-						    .rescue = rescue,
+						    .drain = drain,
 						    .read_cpu = read_cpu,
 						    .backend = "perf" };
 	perf->setup = setup;

@@ -66,7 +66,7 @@ static void sample_blocked(struct poller *poller, struct task *thread)
 		(struct observed_sample){ .cause = CAUSE_POLL, .state = STATE_BLOCKED }, false);
 	struct schedstat after;
 
-	/* The same counters before and after prove that it lay still while it was copied. */
+	/* The same counters before and after prove that it stayed off-CPU while it was copied. */
 	if (!observation || !task_probe_schedstat(&thread->polled.probe, &after) ||
 	    !schedstat_equals(&after, &thread->polled.counters))
 		return;
@@ -173,7 +173,7 @@ void poll_thread(struct poller *poller, struct task *thread)
 	}
 	thread->process->polled.has_run = true;
 
-	/* A sleep has ended when the thread was last seen to lie still. */
+	/* A sleep has ended when the thread was last seen off-CPU. */
 	if (polled->phase == POLLED_ASLEEP && poller->counts_waits)
 		queue_push(poller->queue,
 			   observation_of_state(OBSERVED_SWITCH, polled->read_at,

@@ -16,10 +16,10 @@
 
 #pragma GCC visibility push(hidden)
 
-/* The filters that the program has inherited, and those that it has set and that cannot kill. */
+/* The number of seccomp filters: those inherited, and those set since that cannot kill. */
 extern atomic_uint kernel_filter_count;
 
-/* The program has set one that may kill. This is for good. */
+/* The program has set a seccomp filter that may kill. It is never cleared. */
 extern atomic_bool kernel_is_forbidden;
 
 /* Counts the inherited filters, with no call but those by which the loader has just read a file. */

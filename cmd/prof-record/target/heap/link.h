@@ -29,7 +29,7 @@ void *link_reserve(struct link *link, enum heap_record_type type, uint32_t size)
 /* Sets the time of what was reserved, and passes it on. Returns the position after it. */
 uint32_t link_commit(struct link *link, struct heap_record *record);
 
-/* All of that for a record that has nothing more. Returns whether it was written. */
+/* Reserves and commits a record that has only a header. Returns whether it was written. */
 bool link_write(struct link *link, struct heap_record record);
 
 /* Waits until the recorder has read up to `position`. Returns false if patience has run out. */

@@ -72,7 +72,7 @@ DEFINE_HOOKS(object, PYMEM_DOMAIN_OBJ);
 
 /*
  * tracemalloc's context is the allocator that it stands in front of, and puts back when it stops.
- * It is known by having those of the two domains in one array, with the raw one between them.
+ * It saves those in one array, in which the contexts of these two domains lie two entries apart.
  */
 static bool is_tracemalloc_on(void)
 {

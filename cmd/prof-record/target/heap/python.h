@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-/* Hooks it, if that has not been done. Returns false while the program has one that is starting. */
+/* Hooks Python's allocators once. Returns false while the interpreter is still starting. */
 bool python_try_hooks(void);
 
 /* Whether `python` is taking itself apart. What it held just before is the heap at its end. */

@@ -379,7 +379,7 @@ static void add_block(struct guard *guard, uintptr_t address, size_t length, uin
 
 	if (weight && report_has_new_code && atomic_exchange(&report_has_new_code, false))
 		link_sync(link);
-	/* What had this place is gone, though its end may have passed the hooks by. */
+	/* An older block at this address is dropped, since its free may have bypassed the hooks. */
 	if (length)
 		remove_mappings(address, length, report_last_block);
 	else

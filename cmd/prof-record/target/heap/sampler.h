@@ -22,7 +22,7 @@ struct sampler_thread {
 
 extern __thread struct sampler_thread sampler_thread;
 
-/* Counts an allocation if that is all that it needs, and returns whether it was. */
+/* The fast path: counts an allocation that needs no sample, or else returns false. */
 static inline bool sampler_passes(size_t size)
 {
 	if (__builtin_expect(size >= sampler_thread.budget, 0))

@@ -37,7 +37,7 @@ static void walk(struct thread_handle handle, struct script_stack *stack)
 	frames_walk(aTHX_ stack);
 }
 
-/* Whether the interpreter is the one that this thread is sampled in; the first one becomes so. */
+/* Registers this thread's first interpreter for sampling. Returns whether this is that one. */
 static bool meet_thread(pTHX)
 {
 	const struct sampled_thread *thread = sampler_current();

@@ -110,7 +110,7 @@ static void send_record(const struct sampled_thread *thread, uint32_t flags, uin
 	const struct script_stack *stack = &thread->stack;
 
 	if (periods && sampler_is_recording())
-		send_body(thread, flags | (stack->is_cut ? SCRIPT_SAMPLE_CUT : 0), periods,
+		send_body(thread, flags | (stack->is_truncated ? SCRIPT_SAMPLE_CUT : 0), periods,
 			  (struct iovec){ stack->frames, stack->size });
 }
 
@@ -287,7 +287,7 @@ static void *run_ticker(void *argument)
 	pthread_setname_np(pthread_self(), PROFPIPE_CHANNEL_NAME);
 	/* With descriptors of its own, it never takes a number that the program counts on. */
 	syscall(SYS_close_range, 0, ~0U, CLOSE_RANGE_UNSHARE);
-	/* On a shared CPU it would else run only once the program sleeps, and never see it work. */
+	/* With a full time slice, on a shared CPU, it would run only while the program sleeps. */
 	request_short_time_slice();
 	while (!sampler.is_stopped) {
 		pthread_mutex_lock(&lock);

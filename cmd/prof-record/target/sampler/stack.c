@@ -39,9 +39,9 @@ bool script_stack_add(struct script_stack *stack, const char *function, const ch
 	size_t file_size = strlen(file) + 1;
 	size_t size = stack->size + sizeof(lines) + function_size + file_size;
 
-	stack->is_cut |= size > MAX_FRAMES_SIZE || stack->depth == MAX_SCRIPT_DEPTH;
-	stack->has_failed |= !stack->is_cut && !reserve(stack, size);
-	if (stack->is_cut || stack->has_failed)
+	stack->is_truncated |= size > MAX_FRAMES_SIZE || stack->depth == MAX_SCRIPT_DEPTH;
+	stack->has_failed |= !stack->is_truncated && !reserve(stack, size);
+	if (stack->is_truncated || stack->has_failed)
 		return false;
 
 	char *next = mempcpy(stack->frames + stack->size, &lines, sizeof(lines));

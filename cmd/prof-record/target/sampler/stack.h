@@ -11,7 +11,7 @@ struct script_stack {
 	size_t size;
 	size_t capacity;
 	size_t depth;
-	bool is_cut;
+	bool is_truncated;
 	bool has_failed;  /* the walk went wrong, and the sampler must stop */
 	bool awaits_lock; /* the frames show that the thread was made to give up the interpreter */
 };

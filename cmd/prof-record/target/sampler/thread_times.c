@@ -71,8 +71,8 @@ static uint32_t assign_cpu_time(struct thread_times *times, const struct tick *t
 }
 
 /*
- * CPU time waits for a moment when the thread is at work, or the sleeps between bursts would be
- * blamed. One that wants a CPU may still be inside its sleep, unless it has run since that ended.
+ * CPU time is charged only at a tick that finds the thread at work, or its sleeps would be blamed.
+ * A runnable thread may still be inside a sleep's call, unless it has run since it was woken.
  */
 static uint32_t count_cpu_time(struct thread_times *times, const struct tick *tick, int64_t spent)
 {
