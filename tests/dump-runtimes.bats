@@ -93,3 +93,18 @@ our_threads() {
 		END
 	done
 }
+
+# A thread's pending monitor outlasts its wait for a moment. Swapping the addresses of the two monitors
+# in a core file leaves each thread with the one that it holds.
+@test "a Java thread that has just got its monitor does not wait for itself" {
+	need java jstack
+	start_java ''
+	mapfile -t monitors < <(jstack -J-XX:TieredStopAtLevel=1 "$PID" | grep -oP 'waiting to lock monitor \K\w+')
+	assert_equal "${#monitors[@]}" 2
+	take_gcore
+	perl -0777 -pi -e 'BEGIN { ($a, $b) = map { pack "Q", hex } splice @ARGV, 1 }
+		s/\Q$a\E|\Q$b\E/$& eq $a ? $b : $a/ge' gdb.core "${monitors[@]}"
+	prof-dump -o swapped.samples gdb.core
+	run -0 jq -r '.labels.lock // empty | split(" ")[0]' < <(prof-decode --json swapped.samples)
+	assert_output $'join\nlock\nlock'
+}
