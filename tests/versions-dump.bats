@@ -32,22 +32,22 @@ check_java() {
 	done
 }
 
-LAYOUTS=(-XX:+UseCompressedOops -XX:-UseCompressedOops -XX:-UseCompressedClassPointers)
+VARIANTS=(-XX:+UseCompressedOops -XX:-UseCompressedOops -XX:-UseCompressedClassPointers -Dnotified=true)
 
 @test "Java 17's deadlocks are found, whatever its objects look like" {
 	need java
-	check_java '' "${LAYOUTS[@]}"
+	check_java '' "${VARIANTS[@]}"
 }
 
 @test "so are Java 8's and 11's" {
-	check_java "$JUDGES/java/8/bin/" -XX:+UseCompressedOops -XX:-UseCompressedOops
-	check_java "$JUDGES/java/11/bin/" -XX:+UseCompressedOops
+	check_java "$JUDGES/java/8/bin/" -XX:+UseCompressedOops -XX:-UseCompressedOops -Dnotified=true
+	check_java "$JUDGES/java/11/bin/" -XX:+UseCompressedOops -Dnotified=true
 }
 
 @test "so are Java 21's" {
-	check_java "$JUDGES/java/21/bin/" "${LAYOUTS[@]}" -XX:LockingMode=2
+	check_java "$JUDGES/java/21/bin/" "${VARIANTS[@]}" -XX:LockingMode=2
 }
 
 @test "so are Java 25's" {
-	check_java "$JUDGES/java/25/bin/" "${LAYOUTS[@]}" -XX:LockingMode=1 -XX:+UseCompactObjectHeaders
+	check_java "$JUDGES/java/25/bin/" "${VARIANTS[@]}" -XX:LockingMode=1 -XX:+UseCompactObjectHeaders
 }

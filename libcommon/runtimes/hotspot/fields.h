@@ -98,6 +98,8 @@
 	FIELD(VM_THREAD_OBJECT, "JavaThread._threadObj") \
 	FIELD(VM_THREAD_PENDING_MONITOR, "JavaThread._current_pending_monitor", \
 	      "Thread._current_pending_monitor") \
+	FIELD(VM_THREAD_WAITING_MONITOR, "JavaThread._current_waiting_monitor", \
+	      "Thread._current_waiting_monitor") \
 	FIELD(VM_MONITOR_OBJECT, "ObjectMonitor._object") \
 	FIELD(VM_MONITOR_OWNER, "ObjectMonitor._owner") \
 	\

@@ -11,6 +11,9 @@ enum { MAX_THREADS = 1 << 16, LOCK_STACK_CAPACITY = 8 };
 /* The owner of a monitor that another thread has inflated, until the owner itself notices. */
 enum { ANONYMOUS_OWNER = 1 };
 
+/* JVMTI_THREAD_STATE_BLOCKED_ON_MONITOR_ENTER, in a java.lang.Thread's status. */
+enum { STATUS_BLOCKED = 0x400 };
+
 #define THREAD_CLASS "java/lang/Thread"
 #define SYNCHRONIZER_CLASS "java/util/concurrent/locks/AbstractOwnableSynchronizer"
 
@@ -166,6 +169,21 @@ static bool read_synchronizer(const struct jvm *jvm, uint64_t object, struct loc
 	return owner && describe_lock(jvm, "lock", object, wait);
 }
 
+/* A thread in Object.wait() is blocked once it has been notified. Java 19 moved that status. */
+static uint64_t monitor_to_reenter(const struct jvm *jvm, uint64_t thread)
+{
+	uint64_t object = object_of(jvm, thread);
+	uint64_t status =
+		java_find_field(jvm, object, THREAD_CLASS, "threadStatus") ?:
+									     java_find_field(jvm,
+											     java_read_reference(jvm, object, THREAD_CLASS, "holder"),
+											     THREAD_CLASS "$FieldHolder", "threadStatus");
+
+	return status && target_u32(jvm->runtime.memory, status) & STATUS_BLOCKED ?
+		       vm_read(jvm, thread, VM_THREAD_WAITING_MONITOR) :
+		       0;
+}
+
 bool jvm_find_lock(struct runtime *runtime, int32_t tid, struct lock_wait *wait)
 {
 	struct jvm *jvm = CONTAINER_OF(runtime, struct jvm, runtime);
@@ -174,9 +192,10 @@ bool jvm_find_lock(struct runtime *runtime, int32_t tid, struct lock_wait *wait)
 	if (!thread)
 		return false;
 
-	uint64_t monitor = vm_read(jvm, thread, VM_THREAD_PENDING_MONITOR);
+	uint64_t monitor =
+		vm_read(jvm, thread, VM_THREAD_PENDING_MONITOR) ?: monitor_to_reenter(jvm, thread);
 
-	/* HotSpot clears that field only after the thread has got the monitor. */
+	/* HotSpot clears its fields only after the thread has got the monitor. */
 	if (monitor)
 		return read_monitor(jvm, monitor, wait) && wait->holder != tid;
 	return read_synchronizer(
