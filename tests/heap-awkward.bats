@@ -22,6 +22,15 @@ megabytes() {
 	done
 }
 
+@test "a stack goes on through generated code that is unmapped at once" {
+	cc "${COUNTED_FLAGS[@]}" -fno-omit-frame-pointer -o framed "$FIXTURES/heap/awkward.c"
+	local way
+	for way in mmap mprotect; do
+		record_bytes alloc -- ./framed generated $way
+		assert_equal "$(folded_count out.folded ';main;allocate_from_generated_code;[^;]*;by_first')" $((10 << 20))
+	done
+}
+
 @test "a seccomp filter kills neither its program nor the children, and what was held is lost" {
 	local way
 	for way in prctl seccomp inline; do

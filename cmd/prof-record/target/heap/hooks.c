@@ -39,6 +39,7 @@ static struct {
 	__typeof__(aligned_alloc) *aligned_alloc;
 	__typeof__(posix_memalign) *posix_memalign;
 	__typeof__(mmap) *mmap;
+	__typeof__(mprotect) *mprotect;
 	__typeof__(munmap) *munmap;
 	__typeof__(mremap) *mremap;
 	__typeof__(fork) *fork;
@@ -67,6 +68,7 @@ void hooks_start(void)
 	loader = module_segment(dlsym(RTLD_NEXT, "_dl_mcount"));
 	dlerror();
 	FIND_NEXT(mmap);
+	FIND_NEXT(mprotect);
 	FIND_NEXT(munmap);
 	FIND_NEXT(mremap);
 	FIND_NEXT(fork);
@@ -255,6 +257,13 @@ static void count_mapping(const void *start, size_t length)
 	report_mapping(start, weight ? length : round_to_pages(length), weight);
 }
 
+/* A JIT compiler may unmap its code again before the recorder would next read the mappings. */
+static void note_protection(int protection)
+{
+	if (protection & PROT_EXEC)
+		report_has_new_code = true;
+}
+
 EXPORT void *mmap(void *place, size_t length, int protection, int flags, int file, off_t offset)
 {
 	uint64_t last = report_last_block;
@@ -263,6 +272,7 @@ EXPORT void *mmap(void *place, size_t length, int protection, int flags, int fil
 
 	void *start = next.mmap(place, length, protection, flags, file, offset);
 
+	note_protection(protection);
 	if (start == MAP_FAILED || !is_watched(__builtin_return_address(0)))
 		return start;
 	if (flags & MAP_FIXED)
@@ -275,6 +285,16 @@ EXPORT void *mmap(void *place, size_t length, int protection, int flags, int fil
 
 #undef mmap64
 EXPORT __typeof__(mmap) mmap64 __attribute__((alias("mmap")));
+
+EXPORT int mprotect(void *start, size_t length, int protection)
+{
+	hooks_start();
+
+	int result = next.mprotect(start, length, protection);
+
+	note_protection(protection);
+	return result;
+}
 
 EXPORT int munmap(void *start, size_t length)
 {
