@@ -318,7 +318,7 @@ ask() {
 }
 
 @test "what cannot be seen is told" {
-	need go node
+	need go node php
 	echo 'int main(void) { return 0; }' | cc -static -o fixed -x c -
 	record_bytes heap -- ./fixed
 	assert grep -q 'fixed is statically linked' summary
@@ -339,6 +339,9 @@ ask() {
 
 	record_bytes heap --period 65536 -- node -e 0
 	assert grep -q "node keeps its objects in V8's heap" summary
+
+	record_bytes heap --period 65536 -- php -r ''
+	assert grep -q 'php keeps its objects in chunks' summary
 
 	start sleep 100
 	run -2 prof-record -e heap -o out.samples -p "$PID"

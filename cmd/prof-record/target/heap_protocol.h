@@ -77,6 +77,7 @@ enum heap_obstacle {
 	HEAP_OF_GO,
 	HEAP_OF_JVM,
 	HEAP_OF_V8,
+	HEAP_OF_PHP,
 	HEAP_OBSTACLE_COUNT,
 };
 

@@ -20,6 +20,8 @@ static const char *const notices[HEAP_OBSTACLE_COUNT] = {
 			"jcmd's GC.class_histogram or Flight Recorder shows the objects",
 	[HEAP_OF_V8] = "keeps its objects in V8's heap, and only native memory is seen; "
 		       "node --heap-prof shows the objects",
+	[HEAP_OF_PHP] = "keeps its objects in chunks of 2 MiB, each charged to whatever needed "
+			"a new one, unless it runs with USE_ZEND_ALLOC=0",
 	[HEAP_NOT_PRELOADED] = "has not loaded " HEAP_LIBRARY ", so its memory is not seen; it "
 			       "must get LD_PRELOAD, and may not be set-user-ID",
 	[HEAP_FILTERED] =
@@ -99,6 +101,8 @@ void blind_spots_add_runtime(struct blind_spots *spots, const char *language)
 		blind_spots_add(spots, HEAP_OF_JVM, language);
 	else if (!strcmp(language, "node"))
 		blind_spots_add(spots, HEAP_OF_V8, language);
+	else if (!strcmp(language, "php"))
+		blind_spots_add(spots, HEAP_OF_PHP, language);
 }
 
 void blind_spots_read_ring(struct blind_spots *spots, const struct heap_ring *ring)
