@@ -42,8 +42,10 @@ PYTHON=/usr/bin/python3
 @test "a running script has its own frames" {
 	start_ready $PYTHON -c $'def spin():\n open("ready", "w")\n while True: pass\ndef outer(): spin()\nouter()'
 	wait_until has_run_past $(($(cut -d' ' -f1 "/proc/$PID/schedstat") + 30000000)) "/proc/$PID"
-	run -0 jq -r '[.state, (.frames[] | select(.kind == "script" or .kind == "marker") | .function)] | join(" ")' < <(prof-dump -p "$PID" | prof-decode --json)
+	run -0 jq -r '[.state, (.frames[] | select(.kind == "script" or .kind == "marker") | .function)] | join(" ")' < <(prof-dump -p "$PID" 2>summary | prof-decode --json)
 	assert_output 'running spin outer <module>'
+	# Samples that were read late, and taken again, are not told of.
+	assert_equal "$(<summary)" ''
 }
 
 # Both sides spell a thread as its id and name, and then a line for each frame and lock. jstack has

@@ -142,11 +142,15 @@ void dump_take_sample(struct dump *dump, const struct observation *observation)
 {
 	struct observation single = { OBSERVED_SAMPLE, dump->pid, observation->tid,
 				      .sample = observation->sample };
+	const struct dumped_thread *thread = table_get(&dump->by_tid, (uint32_t)single.tid);
+	struct task *task = enter_task(dump, single.tid);
 
 	single.sample.cause = CAUSE_GIVEN;
 	single.sample.weight = 1;
 	single.sample.count = 1;
-	apply_mappings(dump, enter_task(dump, single.tid));
+	if (thread->sample.thread)
+		process_model_withdraw(dump->model, task);
+	apply_mappings(dump, task);
 	process_model_apply(dump->model, &single);
 }
 

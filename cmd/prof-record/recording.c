@@ -72,6 +72,7 @@ static void create_model(struct recording *recording)
 		.keeps_native = options->native,
 		.has_readers = recording->driver.backend->reader_cpus.count,
 		.regions_only = options->regions_only,
+		.has_releases = options->heap == HEAP_AT_END || options->heap == HEAP_AT_PEAK,
 		.held_pid = recording->targets.held ? recording->targets.pids.items[0] : 0,
 		.rules = recording->rules,
 		.host = recording->host,

@@ -187,12 +187,19 @@ int64_t process_model_deadline(const struct process_model *model, int64_t now)
 	return since ? now + MIN(delay, 100 * MILLISECOND) : INT64_MAX;
 }
 
+void process_model_withdraw(struct process_model *model, const struct task *task)
+{
+	stack_problems_charge(&model->resolver.problems, task->stack.flaws, -1);
+}
+
 void process_model_summarize(const struct process_model *model,
 			     void (*notice)(const char *format, ...) PRINTF_LIKE(1))
 {
 	const char *advice = model->options.host->kernel_names_advice;
 
-	stack_problems_summarize(&model->resolver.problems, notice);
+	stack_problems_summarize(
+		&model->resolver.problems,
+		model->options.has_releases ? "all that was allocated" : "the profile", notice);
 	if (model->user_tasks.most > MAX_TASKS_A_PASS)
 		notice("a process had %zu tasks; each pass read a random %d at most, weighted to stand for all",
 		       model->user_tasks.most, MAX_TASKS_A_PART);

@@ -36,6 +36,7 @@ struct process_model_options {
 	bool keeps_native;     /* the runtime's own frames are shown too */
 	bool has_readers;      /* readers must know of a Go program before its first sample */
 	bool regions_only;     /* samples outside the regions that threads mark are left out */
+	bool has_releases;     /* the output will drop the samples of blocks that are freed */
 	uint64_t recording_id; /* for each struct thread */
 	int32_t held_pid;      /* a launched command, which starts at its exec; or 0 */
 	struct account_rules rules;
@@ -90,6 +91,9 @@ size_t process_model_take_stack_use(struct process_model *model);
 
 /* When the model needs the samples that are taken from `now` on, at the latest; or INT64_MAX. */
 int64_t process_model_deadline(const struct process_model *model, int64_t now);
+
+/* Leaves the task's last sample, of weight 1, out of the summary, since another will replace it. */
+void process_model_withdraw(struct process_model *model, const struct task *task);
 
 /*
  * Tells what the user should know about the stacks so far, such as the modules whose lack of call

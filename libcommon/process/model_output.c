@@ -132,7 +132,7 @@ void model_emit_sample(struct accounts *accounts, struct account *account,
 	}
 	stack_problems_charge(&model->resolver.problems,
 			      charge->gap ? (struct stack_flaws){ 0 } : task->stack.flaws,
-			      sample.weight);
+			      (int64_t)sample.weight);
 	follow_title(model, task);
 	if (!task->process->is_announced)
 		model_announce_process(model, task->process);

@@ -394,7 +394,7 @@ static void add_user_frames(struct stack_resolver *resolver, struct task *task,
 		mark_script(resolver, MARKER_APPROXIMATE, late);
 		task->stack.flags |= SAMPLE_STITCHED;
 	} else if (join && join->stack.shortfall) {
-		task->stack.flaws.script =
+		task->stack.flaws.detail =
 			stack_problems_find(&resolver->problems, join->stack.shortfall, NULL);
 	}
 	add_walked_frames(resolver, task, join, observation->time);

@@ -211,15 +211,15 @@ void stack_problems_note(struct stack_problems *tally, enum note note, const cha
 		tally->notes[note] = FORMATTED(format);
 }
 
-void stack_problems_charge(struct stack_problems *tally, struct stack_flaws flaws, uint64_t weight)
+void stack_problems_charge(struct stack_problems *tally, struct stack_flaws flaws, int64_t weight)
 {
-	tally->weight += weight;
-	if (flaws.cut)
-		flaws.cut->weight += weight;
-	if (flaws.script)
-		flaws.script->weight += weight;
-	if (flaws.names)
-		flaws.names->weight += weight;
+	struct flaw_cause *causes[] = { flaws.cut, flaws.script, flaws.detail, flaws.names };
+
+	tally->weight += (uint64_t)weight;
+	/* A cause that has taken another's place has nothing of its weight to give back. */
+	for (size_t i = 0; i < COUNT_OF(causes); i++)
+		if (causes[i] && (weight > 0 || causes[i]->weight))
+			causes[i]->weight += (uint64_t)weight;
 }
 
 static int compare_weights(const void *first, const void *second)
@@ -230,7 +230,7 @@ static int compare_weights(const void *first, const void *second)
 	return COMPARE(right->weight, left->weight);
 }
 
-void stack_problems_summarize(const struct stack_problems *tally,
+void stack_problems_summarize(const struct stack_problems *tally, const char *whole,
 			      void (*notice)(const char *format, ...) PRINTF_LIKE(1))
 {
 	struct stack_problems sorted = *tally;
@@ -242,8 +242,8 @@ void stack_problems_summarize(const struct stack_problems *tally,
 
 		if (cause->weight && cause->weight >= least &&
 		    !(cause->is_about_names && tally->notes[NOTE_REFUSED_MAP]))
-			notice("%.1f%% of the profile %s",
-			       100 * (double)cause->weight / (double)tally->weight,
+			notice("%.1f%% of %s %s",
+			       100 * (double)cause->weight / (double)tally->weight, whole,
 			       cause->explanation);
 	}
 	for (size_t i = 0; i < NOTE_COUNT; i++)

@@ -17,7 +17,8 @@ struct flaw_cause {
 /* What one stack lacks. If all are NULL, it is whole and exact. */
 struct stack_flaws {
 	struct flaw_cause *cut;
-	struct flaw_cause *script; /* its script frames are approximate, coarse, or missed */
+	struct flaw_cause *script; /* its script frames are approximate, or missed */
+	struct flaw_cause *detail; /* they are right, but the runtime keeps no lines for them */
 	struct flaw_cause *names;  /* it has generated code without a name */
 };
 
@@ -66,8 +67,9 @@ struct flaw_cause *stack_problems_script(struct stack_problems *tally, const cha
 void stack_problems_note(struct stack_problems *tally, enum note note, const char *format, ...)
 	PRINTF_LIKE(3);
 
-void stack_problems_charge(struct stack_problems *tally, struct stack_flaws flaws, uint64_t weight);
+/* A `weight` of -1 takes back a charge of 1. */
+void stack_problems_charge(struct stack_problems *tally, struct stack_flaws flaws, int64_t weight);
 
-/* Tells the commonest causes, each with its share and its remedy, and then the notes. */
-void stack_problems_summarize(const struct stack_problems *tally,
+/* Tells the commonest causes, each with its share of `whole` and its remedy, and then the notes. */
+void stack_problems_summarize(const struct stack_problems *tally, const char *whole,
 			      void (*notice)(const char *format, ...) PRINTF_LIKE(1));
