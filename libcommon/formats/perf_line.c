@@ -13,7 +13,8 @@
 #define UNKNOWN "[unknown]"
 #define DIGITS "0123456789"
 
-enum { ADDRESS_WIDTH = 16 };
+/* The least widths that perf gives its columns. */
+enum { ADDRESS_WIDTH = 16, PERIOD_WIDTH = 10, TID_WIDTH = 5 };
 
 /* With the spaces before it. */
 static size_t column_width(struct cursor line, struct cursor word)
@@ -260,16 +261,22 @@ static void parse_after_time(struct cursor line, struct cursor text, struct perf
 	parts->frame = find_frame(line, text);
 }
 
-/* Without a time between them, a number is the period only if an id precedes it. */
+/*
+ * Without a time between them, only its column tells a period from the tid after "worker 1". In
+ * retyped text, a number that is too narrow for either is the period if an id precedes it.
+ */
 static bool parse_before_event(struct cursor text, struct perf_event_line *parts)
 {
 	struct cursor before = text;
 	struct cursor last = text_take_last_word(&before);
+	size_t width = column_width(text, last);
 
 	before.end = last.next;
-	parts->has_period = text_to_decimal(last, &parts->period) && parse_thread(before, parts) &&
-			    !text_is_empty(parts->comm);
-	return parts->has_period || parse_thread(text, parts);
+	parts->has_period =
+		text_to_decimal(last, &parts->period) &&
+		(width >= PERIOD_WIDTH || (width <= TID_WIDTH && parse_thread(before, parts) &&
+					   !text_is_empty(parts->comm)));
+	return parse_thread(parts->has_period ? before : text, parts) || parts->has_period;
 }
 
 /* A line with neither a time nor an event. */

@@ -244,9 +244,9 @@ static struct error *read_line(struct perf_reader *reader, struct cursor line)
 	if (is_event && (reader->next.has_time || !text_is_empty(reader->next.event) ||
 			 (!reader->timed && !reader->named && !text_is_empty(reader->next.frame))))
 		return accept_event_line(reader, line);
-	/* A line with only a tid looks like an address, but no tab precedes it. */
-	bool is_id = text_is_empty(text) && !reader->timed && !reader->named &&
-		     text_begins(reader->importer.lines.window, "\t");
+	/* A line with only a tid, or its period too, looks like a frame, but no tab precedes it. */
+	bool is_id = (text_is_empty(text) || reader->next.has_period) && !reader->timed &&
+		     !reader->named && text_begins(reader->importer.lines.window, "\t");
 	if (has_address && !is_id && (text_begins(line, " ") || text_ends(line, ")")))
 		return read_frame(reader, line);
 	if (reader->frames != FRAMES_STRAY && perf_parse_source_line(line, &place))
@@ -332,7 +332,9 @@ static void choose_event(struct perf_reader *reader, const char *event, bool has
 		header->mode = MODE_CPU;
 	else if (text_is(name, "wall-clock"))
 		header->mode = MODE_WALL;
-	if (!has_period || !header->event) {
+	if (has_period && !event) {
+		header->unit = "events";
+	} else if (!has_period || !header->event) {
 		header->period = 1;
 	} else if (header->mode == MODE_UNKNOWN) {
 		header->unit = header->event;
