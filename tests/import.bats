@@ -101,6 +101,8 @@ has_app_stacks() {
 		run grep -o 'main;[a-z]*;touch .*' <(prof-fold -q symbolized.samples | LC_ALL=C sort)
 		assert_output $'main;evaluate;touch 20\nmain;parse;touch 30\nmain;print;touch 10'
 	done
+	run -0 prof-report -o report -e page-faults plain
+	refute_output --partial ignored
 }
 
 @test "the folder of --threads is read, by its own name or by that of its first file" {

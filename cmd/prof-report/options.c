@@ -117,13 +117,13 @@ struct cli report_options_parse(int argc, char **argv, struct report_options *op
 
 	struct arguments *first_reader =
 		options->inputs ? &options->for_importer : &options->for_recorder;
-	if (options->event)
-		arguments_add(first_reader, "--event=%s", options->event);
 	if (options->keep_secrets)
 		arguments_add(first_reader, "--keep-secrets");
 	if (options->sysroot)
 		arguments_add(&options->for_importer, "--sysroot=%s", options->sysroot);
 	arguments_extend(&options->for_symbolizer, options->for_importer.items);
+	if (options->event)
+		arguments_add(first_reader, "--event=%s", options->event);
 	return cli;
 }
 

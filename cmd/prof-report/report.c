@@ -100,6 +100,14 @@ static bool is_perf_data(const char *path)
 	return read(file, magic, sizeof(magic)) > 0 && !memcmp(magic, "PERFILE2", sizeof(magic));
 }
 
+/* Of a perf.data, prof-import has chosen the event already. */
+static bool has_input_to_choose_from(char *const *inputs)
+{
+	while (inputs && *inputs && is_perf_data(*inputs))
+		inputs++;
+	return inputs && *inputs;
+}
+
 /* Adds the path of an input, or of the stream that prof-import has made of it. */
 static struct error *add_input(struct report *report, const char *path, struct arguments *inputs)
 {
@@ -133,6 +141,8 @@ static struct error *symbolize(struct report *report)
 	report->stream = folder_add(&report->folder, STREAM_FILE);
 	arguments_init(&arguments, "prof-symbolize", report->stream, report->options->quiet);
 	arguments_extend(&arguments, options->for_symbolizer.items);
+	if (options->event && has_input_to_choose_from(options->inputs))
+		arguments_add(&arguments, "--event=%s", options->event);
 	for (char **input = options->inputs; input && *input; input++)
 		TRY(add_input(report, *input, &arguments));
 	if (report->abandoned)
