@@ -249,6 +249,32 @@ java-20/20;outer_[i];Lcom/Foo:::run_[j];JS:~f (a b.js:3)_[j] 4000'
 	reads_as 'a 0 0.0: PERF_RECORD_COMM: a:8/8\na 8 5.0: PERF_RECORD_MMAP2 8/8: x\n# b 9 5.1: e:\na 8 5.25: e:\n' 'a 1'
 }
 
+@test "perf script: without a time, the columns tell a name, a tid and a period apart" {
+	local line expected
+	while IFS='|' read -r line expected; do
+		for frames in '      559ca3a14e77 f\n' ' \n\t    559ca3a14e77 f\n\n'; do
+			printf '%s%b' "$line" "$frames" "$line" "$frames" >in.txt
+			assert_equal "$(prof-decode -q --json in.txt | jq -c '[.comm, .tid, .weight]' | uniq)" "$expected"
+		done
+	done <<-'END'
+		worker 1  9408|["worker 1",9408,1]
+		worker 1 19408|["worker 1",19408,1]
+		worker 1  9408    1000000|["worker 1",9408,1000000]
+		worker    1000000|["worker",null,1000000]
+		 9408    1000000|[null,9408,1000000]
+	END
+	assert_equal "$(prof-decode -q --json in.txt | jq -r .unit | uniq)" events
+}
+
+@test "pprof: the time that Go's threads were blocked is not added to CPU time" {
+	need go
+	go run "$FIXTURES/formats/block.go" >block.pb.gz
+	printf 'a 8 5.25: 1000 cpu-clock:\n\t1 f\n' >cpu.txt
+	run -2 prof-top -q cpu.txt block.pb.gz
+	assert_output --partial 'cannot combine unlike units: cpu-clock and delay'
+	run -0 prof-top block.pb.gz block.pb.gz
+}
+
 @test "perf script: a line with only a tid or a name begins a sample, also where a read ends" {
 	for line in '   1234' 'my app'; do
 		printf '#%*s\n%s\n\t1 f (/m)\n' $((256 * 1024 - ${#line} - 3)) '' "$line" >in.txt

@@ -126,7 +126,7 @@ static struct error *read_header(struct perf_data *data)
 	if (!cursor_could_begin(header, "PERFILE2", MAGIC_SIZE))
 		return error_advise(
 			error_create(cursor_left(&header) ? "it is no perf.data" : "it is empty"),
-			"Give a file of perf record. The other filters read streams, "
+			"Give a file of perf record, unpacked. The other filters read streams, "
 			"the text of perf script, and other profilers' files.");
 	if (fstat(file->descriptor, &status) == 0 && S_ISREG(status.st_mode))
 		data->description->written_at = elf_modification_time(&status);

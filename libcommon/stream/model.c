@@ -84,7 +84,9 @@ struct error *header_check_alike(const struct header *first, const struct header
 {
 	TRY(check_same(first->unit, second->unit, ""));
 	TRY(check_same(profile_mode_name(first->mode), profile_mode_name(second->mode), " time"));
-	if (header_weighs_time(first)) /* time is time, whichever clock told it */
+	/* CPU time is CPU time, whichever clock told it. Other times, as of Go's locks, have no
+	 * mode. */
+	if (header_weighs_time(first) && first->mode && second->mode)
 		return NULL;
 	return check_same(first->event, second->event, "");
 }
