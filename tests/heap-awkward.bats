@@ -45,6 +45,16 @@ megabytes() {
 	assert_equal "$(megabytes)" 'by_first 10'
 }
 
+@test "a program that is built with a sanitizer runs, and has its blocks" {
+	local sanitizer
+	for sanitizer in address leak thread; do
+		cc "${COUNTED_FLAGS[@]}" -fsanitize=$sanitizer -o sanitized "$FIXTURES/heap/awkward.c"
+		# Old sanitizers fail where the kernel randomizes many bits of an address.
+		ASAN_OPTIONS=detect_leaks=0 record_bytes heap -- setarch -R ./sanitized plain
+		assert_equal "$sanitizer: $(megabytes)" "$sanitizer: by_first 10"
+	done
+}
+
 @test "a filter that only refuses calls changes nothing" {
 	record_bytes heap -- awkward refusing
 	assert_equal "$(megabytes)" 'by_first 10'

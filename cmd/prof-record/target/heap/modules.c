@@ -1,5 +1,6 @@
 #include "prof-record/target/heap/modules.h"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <string.h>
 
@@ -12,11 +13,6 @@
 struct gnu_hash {
 	uint32_t bucket_count, first_symbol, filter_size, filter_shift;
 	uintptr_t filter[];
-};
-
-struct module_search {
-	const void *code;
-	struct dl_phdr_info found;
 };
 
 struct redirection {
@@ -43,24 +39,26 @@ static const Elf64_Phdr *find_header(const struct dl_phdr_info *module, uint32_t
 	return NULL;
 }
 
-static int match_module(struct dl_phdr_info *module, size_t size UNUSED, void *context)
-{
-	struct module_search *search = context;
-
-	if (!find_header(module, PT_LOAD, search->code))
-		return 0;
-	memcpy(&search->found, module, offsetof(struct dl_phdr_info, dlpi_adds));
-	return 1;
-}
-
-/* One without program headers if none holds `code`. */
+/*
+ * One without program headers if none holds `code`. ThreadSanitizer allocates before its own
+ * dl_iterate_phdr() works, so this goes by the ELF header, with which the first segment begins.
+ */
 static struct dl_phdr_info find_module(const void *code)
 {
-	struct module_search search = { .code = code };
+	Dl_info found;
 
-	if (code)
-		dl_iterate_phdr(match_module, &search);
-	return search.found;
+	if (!code || !dladdr(code, &found))
+		return (struct dl_phdr_info){ 0 };
+
+	const Elf64_Ehdr *header = found.dli_fbase;
+	struct dl_phdr_info module = { .dlpi_phdr = (void *)((uintptr_t)header + header->e_phoff),
+				       .dlpi_phnum = header->e_phnum };
+	const Elf64_Phdr *first = find_header(&module, PT_LOAD, NULL);
+
+	if (!first || first->p_offset)
+		return (struct dl_phdr_info){ 0 };
+	module.dlpi_addr = (uintptr_t)header - first->p_vaddr;
+	return module;
 }
 
 struct segment module_segment(const void *code)
