@@ -6,8 +6,7 @@
 #include "process/schedulers.h"
 #include "stream/wait_labels.h"
 
-/* Passes take this part of a CPU at most, and are on average no closer than MIN_INTERVAL. */
-enum { COST_DIVISOR = 100, COST_SMOOTHING = 8 };
+/* Passes are on average no closer than this. */
 #define MIN_INTERVAL (10 * MILLISECOND)
 
 /* Between passes that find no tasks, and between searches that only serve the summary. */
@@ -290,23 +289,6 @@ static void look_for_unreadable(struct process_model *model, int64_t now)
 	}
 }
 
-/*
- * Averages in the cost of a pass, and returns the cost that sets the interval to the next. That
- * leaves this pass out, or else waits that are cheap to read would get shorter intervals.
- */
-static int64_t account_for_pass(struct user_task_tally *tally, int64_t cost, bool has_found_tasks)
-{
-	int64_t earlier = tally->pass_cost;
-
-	tally->passes_with_tasks += has_found_tasks;
-	/* Most of the first one's cost is the search, and pages that were not fetched together. */
-	if (has_found_tasks && tally->passes_with_tasks <= 2)
-		return tally->pass_cost =
-			       tally->passes_with_tasks == 1 ? cost / COST_SMOOTHING : cost;
-	tally->pass_cost += (cost - earlier) / COST_SMOOTHING;
-	return earlier;
-}
-
 /* Returns when the next pass is due: at random, so that passes do not beat with the program. */
 static int64_t sample_processes(struct process_model *model, int64_t now)
 {
@@ -318,11 +300,11 @@ static int64_t sample_processes(struct process_model *model, int64_t now)
 	TABLE_FOR_EACH(entry, &model->tasks.processes)
 		count += read_process(model, entry->pointer, now);
 
-	int64_t cost = account_for_pass(
-		&model->user_tasks, host->read_clock(host, CLOCK_THREAD_CPUTIME_ID) - start, count);
+	int64_t cost = host->read_clock(host, CLOCK_THREAD_CPUTIME_ID) - start;
 	int64_t least = MAX(count ? MIN_INTERVAL : IDLE_INTERVAL,
 			    MIN(model->accounts.rules.period, SECOND));
-	int64_t mean = MAX(least, cost * COST_DIVISOR);
+	int64_t affordable = pass_pace_interval(&model->user_tasks.pace, now, cost, count);
+	int64_t mean = MAX(least, affordable);
 
 	return now + mean / 2 + (int64_t)(hash_number(0, (uint64_t)now) % (uint64_t)mean);
 }

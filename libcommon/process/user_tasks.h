@@ -5,14 +5,14 @@
  */
 #pragma once
 
+#include "process/pass_pace.h"
 #include "process/tasks.h"
 #include "runtimes/user_tasks.h"
 
 /* What a model knows of them all. A zeroed one is ready. */
 struct user_task_tally {
 	uint64_t passes;
-	uint64_t passes_with_tasks;
-	int64_t pass_cost;   /* in CPU time, averaged */
+	struct pass_pace pace;
 	size_t most;	     /* the most tasks that one process has had */
 	int64_t next_search; /* for tasks that cannot be read */
 };
