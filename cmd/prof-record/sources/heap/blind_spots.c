@@ -16,8 +16,9 @@ static const char *const notices[HEAP_OBSTACLE_COUNT] = {
 	[HEAP_OWN_ALLOCATOR] =
 		"has an allocator linked in, so at most what that maps is seen; build it with the "
 		"C library's malloc, or with a shared allocator",
-	[HEAP_OF_JVM] = "keeps its objects in the JVM's heap, and only native memory is seen; "
-			"jcmd's GC.class_histogram or Flight Recorder shows the objects",
+	[HEAP_OF_JVM] =
+		"keeps its objects in the JVM's heap, which shows only as the blocks that it maps; "
+		"jcmd's GC.class_histogram or Flight Recorder shows the objects",
 	[HEAP_OF_V8] = "keeps its objects in V8's heap, and only native memory is seen; "
 		       "node --heap-prof shows the objects",
 	[HEAP_OF_PHP] = "keeps its objects in chunks of 2 MiB, each charged to whatever needed "
@@ -29,7 +30,7 @@ static const char *const notices[HEAP_OBSTACLE_COUNT] = {
 		"seen from then on; turn its sandbox off, or see profpipe-memory(7)",
 	[HEAP_UNREACHABLE] =
 		"could not always reach the recorder, so blocks are missing; it needs two free "
-		"descriptors, /proc, and the recorder's network namespace",
+		"descriptors, /proc, a high ulimit -f, and the recorder's network namespace",
 };
 
 void blind_spots_deinit(struct blind_spots *spots)
