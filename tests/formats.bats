@@ -260,6 +260,9 @@ java-20/20;outer_[i];Lcom/Foo:::run_[j];JS:~f (a b.js:3)_[j] 4000'
 		worker 1  9408|["worker 1",9408,1]
 		worker 1 19408|["worker 1",19408,1]
 		worker 1  9408    1000000|["worker 1",9408,1000000]
+		app 1234 250000|["app",1234,250000]
+		app 12/13 250000|["app",13,250000]
+		app 12 [001] 250000|["app",12,250000]
 		worker    1000000|["worker",null,1000000]
 		 9408    1000000|[null,9408,1000000]
 	END
@@ -272,7 +275,9 @@ java-20/20;outer_[i];Lcom/Foo:::run_[j];JS:~f (a b.js:3)_[j] 4000'
 	printf 'a 8 5.25: 1000 cpu-clock:\n\t1 f\n' >cpu.txt
 	run -2 prof-top -q cpu.txt block.pb.gz
 	assert_output --partial 'cannot combine unlike units: cpu-clock and delay'
+	run -2 prof-top -q "$FIXTURES/formats/small.cpuprofile" block.pb.gz
 	run -0 prof-top block.pb.gz block.pb.gz
+	run -0 prof-top cpu.txt <(prof-pprof -q "$FIXTURES/formats/small.speedscope.json")
 }
 
 @test "perf script: a line with only a tid or a name begins a sample, also where a read ends" {

@@ -16,6 +16,8 @@
 /* The least widths that perf gives its columns. */
 enum { ADDRESS_WIDTH = 16, PERIOD_WIDTH = 10, TID_WIDTH = 5 };
 
+enum { MAX_DIGITS_IN_NAME = 2 };
+
 /* With the spaces before it. */
 static size_t column_width(struct cursor line, struct cursor word)
 {
@@ -262,20 +264,35 @@ static void parse_after_time(struct cursor line, struct cursor text, struct perf
 }
 
 /*
- * Without a time between them, only its column tells a period from the tid after "worker 1". In
- * retyped text, a number that is too narrow for either is the period if an id precedes it.
+ * Whether the last word of `text`, with no time before it, is in the place of the period. That has
+ * a wide column. In retyped text it follows an id, and so does perf's tid after a name as "worker
+ * 1".
  */
-static bool parse_before_event(struct cursor text, struct perf_event_line *parts)
+static bool ends_in_period(struct cursor text)
 {
+	struct perf_event_line thread;
 	struct cursor before = text;
 	struct cursor last = text_take_last_word(&before);
 	size_t width = column_width(text, last);
 
+	if (width >= PERIOD_WIDTH)
+		return true;
+	if (width != cursor_left(&last) + 1 || !parse_thread(before, &thread) ||
+	    text_is_empty(thread.comm))
+		return false;
+
+	struct cursor id = text_take_last_word(&before);
+
+	return width <= TID_WIDTH || cursor_left(&id) > MAX_DIGITS_IN_NAME;
+}
+
+static bool parse_before_event(struct cursor text, struct perf_event_line *parts)
+{
+	struct cursor before = text;
+	struct cursor last = text_take_last_word(&before);
+
 	before.end = last.next;
-	parts->has_period =
-		text_to_decimal(last, &parts->period) &&
-		(width >= PERIOD_WIDTH || (width <= TID_WIDTH && parse_thread(before, parts) &&
-					   !text_is_empty(parts->comm)));
+	parts->has_period = text_to_decimal(last, &parts->period) && ends_in_period(text);
 	return parse_thread(parts->has_period ? before : text, parts) || parts->has_period;
 }
 

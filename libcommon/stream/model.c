@@ -80,13 +80,20 @@ static struct error *check_same(const char *first, const char *second, const cha
 			    "Give it only profiles that measure the same thing.");
 }
 
+/* In Go's block and mutex profiles, that is only the time that was spent waiting. */
+static bool is_delay(const struct header *header)
+{
+	return header->event && !strcmp(header->event, "delay");
+}
+
 struct error *header_check_alike(const struct header *first, const struct header *second)
 {
 	TRY(check_same(first->unit, second->unit, ""));
 	TRY(check_same(profile_mode_name(first->mode), profile_mode_name(second->mode), " time"));
-	/* CPU time is CPU time, whichever clock told it. Other times, as of Go's locks, have no
-	 * mode. */
-	if (header_weighs_time(first) && first->mode && second->mode)
+	/* Time is time, whichever clock told it. */
+	if (header_weighs_time(first) && is_delay(first) == is_delay(second))
 		return NULL;
+	if (header_weighs_time(first))
+		return check_same(first->event ?: "time", second->event ?: "time", "");
 	return check_same(first->event, second->event, "");
 }
