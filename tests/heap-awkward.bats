@@ -31,6 +31,12 @@ megabytes() {
 	done
 }
 
+@test "the last stacks of node are whole, though it unmaps its code before it exits" {
+	need node
+	record_bytes alloc --lang auto -- node --always-sparkplug -e 'function hoard() { Buffer.alloc(10 << 20) } hoard()'
+	assert_equal $(($(folded_count out.folded ';hoard;') / (10 << 20))) 1
+}
+
 @test "a seccomp filter kills neither its program nor the children, and what was held is lost" {
 	local way
 	for way in prctl seccomp inline; do
@@ -50,9 +56,21 @@ megabytes() {
 	for sanitizer in address leak thread; do
 		cc "${COUNTED_FLAGS[@]}" -fsanitize=$sanitizer -o sanitized "$FIXTURES/heap/awkward.c"
 		# Old sanitizers fail where the kernel randomizes many bits of an address.
-		ASAN_OPTIONS=detect_leaks=0 record_bytes heap -- setarch -R ./sanitized plain
+		record_bytes heap -- env ASAN_OPTIONS=detect_leaks=0 setarch -R ./sanitized plain
 		assert_equal "$sanitizer: $(megabytes)" "$sanitizer: by_first 10"
 	done
+}
+
+@test "leak checkers find what they find without the library" {
+	need valgrind
+	cc "${COUNTED_FLAGS[@]}" -fsanitize=leak -o sanitized "$FIXTURES/heap/awkward.c"
+	LSAN_OPTIONS=use_stacks=0:use_registers=0 run -23 prof-record -q -e alloc -o out.samples -- setarch -R ./sanitized leak
+	assert_output --partial 'Direct leak of 10485760 byte(s) in 1 object(s)'
+	run -0 prof-record -q -e alloc -o out.samples -- valgrind -q --error-exitcode=9 awkward plain
+}
+
+@test "a program that has no descriptor with which to wake the recorder does not wait for it" {
+	PROFPIPE_HEAP_PATIENCE=3000000 run -0 prof-record -q -e heap -o out.samples -- awkward unheard
 }
 
 @test "a filter that only refuses calls changes nothing" {

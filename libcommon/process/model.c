@@ -204,7 +204,7 @@ void process_model_summarize(const struct process_model *model,
 		notice("a process had %zu tasks; each pass read a random %d at most, weighted to stand for all",
 		       model->user_tasks.most, MAX_TASKS_A_PART);
 	if (model->user_tasks.pace.longest > SECOND)
-		notice("there were so many tasks that passes over them were up to %.0f s apart; shorter waits are right only on average",
+		notice("there were so many tasks that passes over them were at times about %.0f s apart; shorter waits are right only on average",
 		       (double)model->user_tasks.pace.longest / SECOND);
 	if (model->resolver.kernel.is_loaded && !model->resolver.kernel.functions.count)
 		notice("kernel frames have no names, since %s",

@@ -17,6 +17,7 @@
 
 #define HEAP_LIBRARY "libprofpipe-heap.so"
 #define HEAP_VARIABLE "PROFPIPE_HEAP" /* the request, in hexadecimal */
+#define HEAP_ASAN_OPTIONS "verify_asan_link_order=0"
 #define HEAP_MAGIC "profpipe heap 1"
 #define HEAP_RING_NAME "profpipe-heap"
 

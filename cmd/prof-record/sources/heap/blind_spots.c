@@ -102,7 +102,7 @@ void blind_spots_add_runtime(struct blind_spots *spots, const char *language)
 		blind_spots_add(spots, HEAP_OF_JVM, language);
 	else if (!strcmp(language, "node"))
 		blind_spots_add(spots, HEAP_OF_V8, language);
-	else if (!strcmp(language, "php"))
+	else if (!strcmp(language, "php") && strcmp(getenv("USE_ZEND_ALLOC") ?: "", "0") != 0)
 		blind_spots_add(spots, HEAP_OF_PHP, language);
 }
 

@@ -54,8 +54,8 @@ struct error *heap_request_issue(const struct record_options *options)
 	prepend_to_variable("LD_PRELOAD", strchr(path, ' ') ? HEAP_LIBRARY : path, ":");
 	if (strchr(path, ' '))
 		prepend_to_variable("LD_LIBRARY_PATH", dirname(path), ":");
-	/* A program that is built with AddressSanitizer would otherwise refuse to start. */
-	prepend_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0", ":");
+	/* This is for a program whose own __asan_default_options() hides the library's. */
+	prepend_to_variable("ASAN_OPTIONS", HEAP_ASAN_OPTIONS, ":");
 	heap_request_init(&request, options);
 	if (!options->trigger)
 		buffer_add_hex(&text, (const uint8_t *)&request, sizeof(request));

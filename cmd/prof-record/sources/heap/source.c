@@ -271,8 +271,10 @@ static void summarize(const struct observation_source *source, const struct tota
 
 	/* A block of two periods or more is counted exactly. */
 	bool are_large = totals->samples && totals->weight / totals->samples / 2 >= options->period;
+	bool is_blind = was_cut_off || heap->blind_spots.programs[HEAP_STATIC] ||
+			heap->blind_spots.programs[HEAP_OWN_ALLOCATOR];
 
-	if (!was_cut_off && !are_large && totals->samples < FEW_SAMPLES &&
+	if (!is_blind && !are_large && totals->samples < FEW_SAMPLES &&
 	    totals->weight < FEW_SAMPLES * options->period && period < options->period / 2)
 		cli_notice("that is too little for the period to show much; try --period %" PRIu64,
 			   period);

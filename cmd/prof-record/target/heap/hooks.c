@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "prof-record/target/heap/generated_code.h"
 #include "prof-record/target/heap/hooks.h"
 #include "prof-record/target/heap/kernel.h"
 #include "prof-record/target/heap/modules.h"
@@ -257,11 +258,10 @@ static void count_mapping(const void *start, size_t length)
 	report_mapping(start, weight ? length : round_to_pages(length), weight);
 }
 
-/* A JIT compiler may unmap its code again before the recorder would next read the mappings. */
-static void note_protection(int protection)
+static void prepare_to_unmap(const void *start, size_t length)
 {
-	if (protection & PROT_EXEC)
-		report_has_new_code = true;
+	if (report_is_requested() && generated_code_may_overlap(start, length))
+		report_sync();
 }
 
 EXPORT void *mmap(void *place, size_t length, int protection, int flags, int file, off_t offset)
@@ -269,10 +269,13 @@ EXPORT void *mmap(void *place, size_t length, int protection, int flags, int fil
 	uint64_t last = report_last_block;
 
 	hooks_start();
+	if (flags & MAP_FIXED)
+		prepare_to_unmap(place, length);
 
 	void *start = next.mmap(place, length, protection, flags, file, offset);
 
-	note_protection(protection);
+	if (start != MAP_FAILED && (protection & PROT_EXEC))
+		generated_code_add(start, length);
 	if (start == MAP_FAILED || !is_watched(__builtin_return_address(0)))
 		return start;
 	if (flags & MAP_FIXED)
@@ -289,11 +292,11 @@ EXPORT __typeof__(mmap) mmap64 __attribute__((alias("mmap")));
 EXPORT int mprotect(void *start, size_t length, int protection)
 {
 	hooks_start();
-
-	int result = next.mprotect(start, length, protection);
-
-	note_protection(protection);
-	return result;
+	if (protection & PROT_EXEC)
+		generated_code_add(start, length);
+	else if (protection == PROT_NONE)
+		prepare_to_unmap(start, length);
+	return next.mprotect(start, length, protection);
 }
 
 EXPORT int munmap(void *start, size_t length)
@@ -301,6 +304,7 @@ EXPORT int munmap(void *start, size_t length)
 	uint64_t last = report_last_block;
 
 	hooks_start();
+	prepare_to_unmap(start, length);
 
 	int result = next.munmap(start, length);
 

@@ -36,7 +36,8 @@ bool kernel_may_be_called(void)
 {
 	int saved_errno = errno;
 
-	if (!kernel_is_forbidden && !kernel_filter_count && syscall(SYS_prctl, PR_GET_SECCOMP) > 0)
+	if (!kernel_is_forbidden && !kernel_filter_count &&
+	    syscall(SYS_prctl, PR_GET_SECCOMP, 0L, 0L, 0L, 0L) > 0)
 		kernel_is_forbidden = true;
 	errno = kernel_is_forbidden ? EPERM : saved_errno;
 	return !kernel_is_forbidden;

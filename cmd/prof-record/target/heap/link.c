@@ -75,7 +75,8 @@ static void wake_recorder(const struct link *link)
 	link->ring->is_closed = true;
 }
 
-static bool is_stopped(int32_t pid)
+/* The recorder is stopped, or there is no descriptor left with which to wake it. */
+static bool is_beyond_waking(int32_t pid)
 {
 	char text[64];
 
@@ -84,7 +85,7 @@ static bool is_stopped(int32_t pid)
 	long file = KERNEL_CALL(SYS_openat, AT_FDCWD, text, O_RDONLY | O_CLOEXEC);
 
 	if (file < 0)
-		return false;
+		return errno == EMFILE;
 
 	long size = KERNEL_CALL(SYS_read, file, text, sizeof(text));
 
@@ -97,8 +98,8 @@ static bool has_patience(const struct heap_request *request, int64_t start)
 {
 	int64_t waited = clock_now() - start;
 
-	return waited < WAIT_SLICE ||
-	       (waited < request->patience_ms * MILLISECOND && !is_stopped(request->recorder));
+	return waited < WAIT_SLICE || (waited < request->patience_ms * MILLISECOND &&
+				       !is_beyond_waking(request->recorder));
 }
 
 bool link_await(const struct link *link, uint32_t position)
@@ -162,6 +163,7 @@ void link_sync(struct link *link)
 {
 	if (link_write(link, (struct heap_record){ .type = HEAP_SYNC }))
 		link_await(link, link->ring->head);
+	link->synced = link->ring->head;
 }
 
 /* A file that grows past the program's limit would raise SIGXFSZ. */
@@ -199,6 +201,7 @@ bool link_open(struct link *link, const struct heap_request *request)
 		(int)KERNEL_CALL(SYS_memfd_create, HEAP_RING_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 
 	link->request = *request;
+	link->synced = 0;
 	link->is_open = file >= 0 && map_ring(link, file) && hand_over(&link->request, file);
 	if (file >= 0)
 		syscall(SYS_close, file);

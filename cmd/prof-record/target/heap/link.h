@@ -11,6 +11,7 @@ struct link {
 	struct heap_request request;
 	/* Stays mapped once it has been, since a thread may still be waiting on it. */
 	struct heap_ring *ring;
+	uint32_t synced; /* the ring's head at the last link_sync() */
 	bool is_open;
 };
 

@@ -51,13 +51,15 @@ static struct dl_phdr_info find_module(const void *code)
 		return (struct dl_phdr_info){ 0 };
 
 	const Elf64_Ehdr *header = found.dli_fbase;
+
+	if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
+		return (struct dl_phdr_info){ 0 };
+
 	struct dl_phdr_info module = { .dlpi_phdr = (void *)((uintptr_t)header + header->e_phoff),
 				       .dlpi_phnum = header->e_phnum };
 	const Elf64_Phdr *first = find_header(&module, PT_LOAD, NULL);
 
-	if (!first || first->p_offset)
-		return (struct dl_phdr_info){ 0 };
-	module.dlpi_addr = (uintptr_t)header - first->p_vaddr;
+	module.dlpi_addr = (uintptr_t)header - (first ? first->p_vaddr : 0);
 	return module;
 }
 

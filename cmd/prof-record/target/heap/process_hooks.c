@@ -36,6 +36,14 @@ void process_hooks_start(void)
 	FIND_NEXT(execvpe);
 }
 
+/* AddressSanitizer would refuse to start behind this library if a wrapper has set ASAN_OPTIONS. */
+EXPORT const char *__asan_default_options(void); /* NOLINT(bugprone-reserved-identifier) */
+
+EXPORT const char *__asan_default_options(void) /* NOLINT(bugprone-reserved-identifier) */
+{
+	return HEAP_ASAN_OPTIONS;
+}
+
 EXPORT void _exit(int status)
 {
 	hooks_start();

@@ -38,7 +38,7 @@ static __thread struct {
 	int32_t tid;
 	char name[16];
 	uintptr_t readable_stack; /* from here to its top */
-	const void *latest_block;
+	uintptr_t latest_block;	  /* inverted, or a leak checker would find it still in reach */
 } thread;
 
 /* The period sends the first allocation the slow way, on which it comes to report_start(). */
@@ -194,7 +194,7 @@ void report_sync(void)
 {
 	SCOPED(guard) guard = lock_program(false);
 
-	if (guard.is_linked && program->link.ring->head != program->link.ring->tail)
+	if (guard.is_linked && program->link.ring->head != program->link.synced)
 		link_sync(&program->link);
 }
 
@@ -329,7 +329,7 @@ static size_t copy_stack(void *copy, uintptr_t sp, size_t depth)
 
 static void describe_thread(struct heap_sample *sample)
 {
-	KERNEL_CALL(SYS_prctl, PR_GET_NAME, sample->name);
+	KERNEL_CALL(SYS_prctl, PR_GET_NAME, sample->name, 0L, 0L, 0L);
 	sample->is_renamed = thread.link != links_opened ||
 			     memcmp(sample->name, thread.name, sizeof(thread.name)) != 0;
 	memcpy(thread.name, sample->name, sizeof(thread.name));
@@ -412,7 +412,7 @@ void report_block(const void *block, uint64_t weight)
 {
 	SCOPED(guard) guard = lock_program(true);
 
-	thread.latest_block = block;
+	thread.latest_block = ~(uintptr_t)block;
 	if (guard.is_linked)
 		add_block(&guard, (uintptr_t)block, 0, weight);
 }
@@ -427,8 +427,8 @@ void report_mapping(const void *start, size_t length, uint64_t weight)
 
 void report_reuse(const void *block)
 {
-	if (block == thread.latest_block) {
-		thread.latest_block = NULL;
+	if (~(uintptr_t)block == thread.latest_block) {
+		thread.latest_block = 0;
 		return;
 	}
 
