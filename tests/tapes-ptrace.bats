@@ -171,6 +171,22 @@ poll() {
 	assert_weights 'app;first 200000' 'new;second 2000'
 }
 
+# In the middle of an exec the leader's id has the other thread's counters, and no program yet.
+@test "nor are they if the sleeping leader is polled before the new program shows" {
+	poll -p 7 <<-'END'
+		polled_machine(PID, 8, state="S")
+		step(1000); counters(0, 2, tid=8); status(8, "R")
+		halt(500000, "first", tid=8); counters(100000, 2, tid=8)
+		halt(600000, "first", tid=8); counters(200000, 2, tid=8)
+		step(600500)
+		step(601000); gone(8); threads(PID); counters(200000, 3); status(PID, "D", image=0)
+		step(602000); counters(200000, 4); status(PID, "R", "new", image=2)
+		halt(604000, "second"); counters(202000, 4)
+		stop(604000)
+	END
+	assert_weights 'app;first 200000' 'new;second 2000'
+}
+
 @test "the recorder's other work does not make it skip rounds" {
 	poll -p 7 <<-'END'
 		polled_machine(PID)
