@@ -1,6 +1,7 @@
 #include "prof-record/host/signals.h"
 
 #include <errno.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <sys/eventfd.h>
 
@@ -12,6 +13,7 @@
 
 static sigset_t awaited;
 static int interrupted; /* an eventfd */
+static sem_t has_started;
 
 static void take_default_action(int number)
 {
@@ -29,6 +31,7 @@ static void *await_signals(void *argument UNUSED)
 	int64_t first_time = 0;
 	int number = 0;
 
+	sem_post(&has_started);
 	while (sigwait(&awaited, &number) == 0) {
 		if (!first_time) {
 			first_time = clock_now();
@@ -64,7 +67,12 @@ struct error *signals_watch(int *descriptor)
 
 	sigaddset(&blocked, SIGPIPE);
 	pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+	sem_init(&has_started, 0, 0);
 	TRY(thread_start("signals", await_signals, NULL, &thread));
 	pthread_detach(thread);
+	/* A thread that is starting may hold the allocator's lock, which a fork would leave locked.
+	 */
+	while (sem_wait(&has_started) != 0)
+		;
 	return NULL;
 }
