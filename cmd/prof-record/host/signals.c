@@ -70,8 +70,7 @@ struct error *signals_watch(int *descriptor)
 	sem_init(&has_started, 0, 0);
 	TRY(thread_start("signals", await_signals, NULL, &thread));
 	pthread_detach(thread);
-	/* A thread that is starting may hold the allocator's lock, which a fork would leave locked.
-	 */
+	/* While it starts it may hold the allocator's lock, which a fork would leave locked. */
 	while (sem_wait(&has_started) != 0)
 		;
 	return NULL;

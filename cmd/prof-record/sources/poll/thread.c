@@ -173,8 +173,7 @@ void poll_thread(struct poller *poller, struct task *thread)
 	}
 	thread->process->polled.has_run = true;
 
-	/* A sleep has ended when the thread was last seen off-CPU, which bounds its counters too.
-	 */
+	/* A sleep has ended when the thread was last seen off-CPU. That bounds its counters. */
 	if (polled->phase == POLLED_ASLEEP)
 		queue_push(poller->queue,
 			   observation_of_state(OBSERVED_SWITCH, polled->read_at,
