@@ -116,6 +116,14 @@ static void push_release(const struct heap_program *program, uint64_t number, ui
 	queue_push(program->listener->queue, release);
 }
 
+/* That includes the block that stands for all that is unreported. */
+static void release_all(struct heap_program *program)
+{
+	push_release(program, ALL_BLOCKS, 0);
+	if (program->listener->reports_frees)
+		program->unreported = 0;
+}
+
 /* The frames are right only if the thread is still waiting when they have been read. */
 static struct observation *observe_with_script(struct heap_program *program, int32_t tid,
 					       uint32_t timeouts, struct observed_sample sample)
@@ -195,16 +203,15 @@ static bool read_record(struct heap_program *program, uint32_t available)
 	else if (record.type == HEAP_SYNC)
 		program->wants_sync = true;
 	else if (record.type == HEAP_FORGET)
-		push_release(program, ALL_BLOCKS, 0);
+		release_all(program);
 	else
 		push_release(program, record.block, record.weight);
 	return true;
 }
 
 /* Where frees count, one block stands for all that is unreported, and replaces the last such. */
-static void push_unreported(struct heap_program *program)
+static void push_unreported(struct heap_program *program, uint64_t total)
 {
-	uint64_t total = program->ring->unreported;
 	uint64_t known = program->listener->reports_frees ? 0 : MIN(program->unreported, total);
 
 	if (total == program->unreported)
@@ -219,6 +226,8 @@ static void push_unreported(struct heap_program *program)
 
 void heap_program_drain(struct heap_program *program, bool takes_all)
 {
+	/* Read in this order, the total has no block whose HEAP_FORGET lies beyond the head. */
+	uint64_t unreported = program->ring->unreported;
 	uint32_t head = program->ring->head;
 
 	program->threads.searches_left = MAX_KNOWN_THREADS;
@@ -232,10 +241,10 @@ void heap_program_drain(struct heap_program *program, bool takes_all)
 			return;
 		if (read_record(program, head - program->position))
 			continue;
-		push_release(program, ALL_BLOCKS, 0);
+		release_all(program);
 		program->position = head;
 	}
-	push_unreported(program);
+	push_unreported(program, unreported);
 }
 
 static void push_exit(const struct heap_program *program, int32_t tid)
@@ -261,7 +270,7 @@ static void end(struct heap_program *program, bool has_exited)
 		return;
 	}
 	if (program->ring->is_executing)
-		push_release(program, ALL_BLOCKS, 0);
+		release_all(program);
 	TABLE_FOR_EACH(entry, &program->threads.known)
 		push_exit(program, (int32_t)entry->number);
 	push_exit(program, program->pid);

@@ -96,9 +96,10 @@ static void forget_blocks(void)
 {
 	if (!program->link.request.reports_frees || program->last_forgotten == report_last_block)
 		return;
-	program->link.ring->unreported = program->held;
 	program->last_forgotten = report_last_block;
+	/* The record goes first, or the recorder could count a block both as held and as lost. */
 	link_write(&program->link, (struct heap_record){ .type = HEAP_FORGET });
+	program->link.ring->unreported = program->held;
 }
 
 static void drop_blocks(void)
