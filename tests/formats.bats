@@ -277,6 +277,7 @@ java-20/20;outer_[i];Lcom/Foo:::run_[j];JS:~f (a b.js:3)_[j] 4000'
 	assert_output --partial 'cannot combine unlike units: cpu-clock and delay'
 	run -2 prof-top -q "$FIXTURES/formats/small.cpuprofile" block.pb.gz
 	run -0 prof-top block.pb.gz block.pb.gz
+	assert_equal "$(prof-decode -q --text block.pb.gz | awk '/^[^#\t]/ { print $NF }' | sort -u)" delay:
 	run -0 prof-top cpu.txt <(prof-pprof -q "$FIXTURES/formats/small.speedscope.json")
 }
 

@@ -10,7 +10,7 @@ enum { MAX_REPEATS = 1000 };
 
 static const char *event_name(const struct header *header)
 {
-	if (!header_weighs_time(header))
+	if (!header_weighs_time(header) || header_weighs_delay(header))
 		return header->event ? header->event : header->unit;
 	return header->mode == MODE_WALL ? "wall-clock" : "task-clock";
 }

@@ -80,8 +80,7 @@ static struct error *check_same(const char *first, const char *second, const cha
 			    "Give it only profiles that measure the same thing.");
 }
 
-/* In Go's block and mutex profiles, that is only the time that was spent waiting. */
-static bool is_delay(const struct header *header)
+bool header_weighs_delay(const struct header *header)
 {
 	return header->event && !strcmp(header->event, "delay");
 }
@@ -91,7 +90,7 @@ struct error *header_check_alike(const struct header *first, const struct header
 	TRY(check_same(first->unit, second->unit, ""));
 	TRY(check_same(profile_mode_name(first->mode), profile_mode_name(second->mode), " time"));
 	/* Time is time, whichever clock told it. */
-	if (header_weighs_time(first) && is_delay(first) == is_delay(second))
+	if (header_weighs_time(first) && header_weighs_delay(first) == header_weighs_delay(second))
 		return NULL;
 	if (header_weighs_time(first))
 		return check_same(first->event ?: "time", second->event ?: "time", "");

@@ -198,6 +198,9 @@ static inline bool header_weighs_time(const struct header *header)
 	return !strcmp(header->unit, UNIT_NANOSECONDS);
 }
 
+/* Go's block and mutex profiles hold only the time that was spent waiting. */
+bool header_weighs_delay(const struct header *header);
+
 static inline bool header_weighs_bytes(const struct header *header)
 {
 	return !strcmp(header->unit, UNIT_BYTES);
