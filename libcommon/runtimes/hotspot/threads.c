@@ -169,19 +169,24 @@ static bool read_synchronizer(const struct jvm *jvm, uint64_t object, struct loc
 	return owner && describe_lock(jvm, "lock", object, wait);
 }
 
-/* A thread in Object.wait() is blocked once it has been notified. Java 19 moved that status. */
+/* The address of a Thread's status, or 0. Java 19 has moved it into an object of its own. */
+static uint64_t find_status(const struct jvm *jvm, uint64_t object)
+{
+	uint64_t status = java_find_field(jvm, object, THREAD_CLASS, "threadStatus");
+
+	if (status)
+		return status;
+	return java_find_field(jvm, java_read_reference(jvm, object, THREAD_CLASS, "holder"),
+			       THREAD_CLASS "$FieldHolder", "threadStatus");
+}
+
+/* A thread in Object.wait() is blocked once it has been notified. */
 static uint64_t monitor_to_reenter(const struct jvm *jvm, uint64_t thread)
 {
-	uint64_t object = object_of(jvm, thread);
-	uint64_t status =
-		java_find_field(jvm, object, THREAD_CLASS, "threadStatus") ?:
-									     java_find_field(jvm,
-											     java_read_reference(jvm, object, THREAD_CLASS, "holder"),
-											     THREAD_CLASS "$FieldHolder", "threadStatus");
+	uint64_t monitor = vm_read(jvm, thread, VM_THREAD_WAITING_MONITOR);
+	uint64_t status = monitor ? find_status(jvm, object_of(jvm, thread)) : 0;
 
-	return status && target_u32(jvm->runtime.memory, status) & STATUS_BLOCKED ?
-		       vm_read(jvm, thread, VM_THREAD_WAITING_MONITOR) :
-		       0;
+	return status && target_u32(jvm->runtime.memory, status) & STATUS_BLOCKED ? monitor : 0;
 }
 
 bool jvm_find_lock(struct runtime *runtime, int32_t tid, struct lock_wait *wait)
