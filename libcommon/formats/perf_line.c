@@ -264,9 +264,9 @@ static void parse_after_time(struct cursor line, struct cursor text, struct perf
 }
 
 /*
- * Whether the last word of `text`, with no time before it, is in the place of the period. That has
- * a wide column. In retyped text it follows an id, and so does perf's tid after a name as "worker
- * 1".
+ * Whether the last word of `text`, with no time before it, is the period. perf gives that a wide
+ * column. Text that has lost its columns is ambiguous: "app 1234 250000" is taken to end in a
+ * period, but "worker 1 19408" in a tid, since the number that ends a name is seldom long.
  */
 static bool ends_in_period(struct cursor text)
 {

@@ -16,6 +16,5 @@ struct pass_pace {
 	int64_t longest; /* of the intervals that the overdraft has forced; or 0 */
 };
 
-/* Takes in a pass that began at `now`, and returns the mean interval that the next may follow in.
- */
+/* Takes in a pass that began at `now`, and returns the mean interval until the next. */
 int64_t pass_pace_interval(struct pass_pace *pace, int64_t now, int64_t cost, bool has_found_tasks);

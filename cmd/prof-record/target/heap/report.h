@@ -55,8 +55,7 @@ void report_ending(void);
 /* Is called in the child. */
 void report_forked(void);
 
-/* Ends the reports for good, since a seccomp filter that can kill is coming. What is held is lost.
- */
+/* Ends the reports for good, before a seccomp filter that can kill. What is held is lost. */
 void report_filter(void);
 
 #pragma GCC visibility pop
