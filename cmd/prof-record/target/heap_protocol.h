@@ -39,7 +39,7 @@ struct heap_request {
 enum heap_record_type {
 	HEAP_SAMPLE, /* is a struct heap_sample */
 	HEAP_FREE,   /* of `block`, or of that much of its weight */
-	HEAP_FORGET, /* a free could not be written, so all blocks so far count as unreported */
+	HEAP_FORGET, /* a free could not be written, so all blocks, of `weight`, are unreported */
 	HEAP_SYNC,   /* the program waits until its mappings have been read */
 };
 
@@ -49,6 +49,7 @@ struct heap_record {
 	int64_t time;
 	uint64_t block; /* a number that grows with each sample */
 	uint64_t weight;
+	uint64_t unreported; /* the ring's, just before this record */
 };
 
 /* The stack follows, from `sp` up. */

@@ -6,7 +6,7 @@ def step(data, part=0):
     return bytes([part, len(data)]) + data
 
 def record(kind, block, weight, body=b""):
-    return step(struct.pack("<IIqQQ", 32 + len(body), kind, block, block, weight) + body)
+    return step(struct.pack("<IIqQQQ", 40 + len(body), kind, block, block, weight, 0) + body)
 
 def sample(block, weight, waits=0):
     head = struct.pack("<QQQiIII16s", 0x401000, 0x7000, 0x7010, 1, 0, waits, 1, b"worker")

@@ -116,12 +116,29 @@ static void push_release(const struct heap_program *program, uint64_t number, ui
 	queue_push(program->listener->queue, release);
 }
 
-/* That includes the block that stands for all that is unreported. */
-static void release_all(struct heap_program *program)
+/* Where frees count, one block stands for all that is unreported, and replaces the last such. */
+static void push_unreported(struct heap_program *program, uint64_t total)
+{
+	uint64_t known = program->listener->reports_frees ? 0 : MIN(program->unreported, total);
+
+	if (total == program->unreported)
+		return;
+	program->unreported = total;
+	move_on(program, 0);
+	push_release(program, 0, UINT64_MAX);
+	queue_push(program->listener->queue,
+		   observation_of_gap(program->time, program->pid, program->pid, GAP_LOST,
+				      (int64_t)MIN(total - known, MAX_WEIGHT)));
+}
+
+/* Releases all blocks, and with them the one that stands for the unreported. */
+static void forget(struct heap_program *program, uint64_t unreported)
 {
 	push_release(program, ALL_BLOCKS, 0);
-	if (program->listener->reports_frees)
-		program->unreported = 0;
+	if (!program->listener->reports_frees)
+		return;
+	program->unreported = 0;
+	push_unreported(program, unreported);
 }
 
 /* The frames are right only if the thread is still waiting when they have been read. */
@@ -198,36 +215,20 @@ static bool read_record(struct heap_program *program, uint32_t available)
 	if (!program->unmapped_since && record.type != HEAP_FREE)
 		program->unmapped_since = program->listener->horizon;
 
+	push_unreported(program, record.unreported);
 	if (record.type == HEAP_SAMPLE)
 		push_sample(program, cursor_over(bytes, record.size));
 	else if (record.type == HEAP_SYNC)
 		program->wants_sync = true;
 	else if (record.type == HEAP_FORGET)
-		release_all(program);
+		forget(program, record.weight);
 	else
 		push_release(program, record.block, record.weight);
 	return true;
 }
 
-/* Where frees count, one block stands for all that is unreported, and replaces the last such. */
-static void push_unreported(struct heap_program *program, uint64_t total)
-{
-	uint64_t known = program->listener->reports_frees ? 0 : MIN(program->unreported, total);
-
-	if (total == program->unreported)
-		return;
-	program->unreported = total;
-	move_on(program, 0);
-	push_release(program, 0, UINT64_MAX);
-	queue_push(program->listener->queue,
-		   observation_of_gap(program->time, program->pid, program->pid, GAP_LOST,
-				      (int64_t)MIN(total - known, MAX_WEIGHT)));
-}
-
 void heap_program_drain(struct heap_program *program, bool takes_all)
 {
-	/* Read in this order, the total has no block whose HEAP_FORGET lies beyond the head. */
-	uint64_t unreported = program->ring->unreported;
 	uint32_t head = program->ring->head;
 
 	program->threads.searches_left = MAX_KNOWN_THREADS;
@@ -241,10 +242,15 @@ void heap_program_drain(struct heap_program *program, bool takes_all)
 			return;
 		if (read_record(program, head - program->position))
 			continue;
-		release_all(program);
+		forget(program, 0);
 		program->position = head;
 	}
-	push_unreported(program, unreported);
+
+	uint64_t unreported = program->ring->unreported;
+
+	/* If more records have come meanwhile, the total belongs after them. */
+	if (program->ring->head == head)
+		push_unreported(program, unreported);
 }
 
 static void push_exit(const struct heap_program *program, int32_t tid)
@@ -270,7 +276,7 @@ static void end(struct heap_program *program, bool has_exited)
 		return;
 	}
 	if (program->ring->is_executing)
-		release_all(program);
+		forget(program, 0);
 	TABLE_FOR_EACH(entry, &program->threads.known)
 		push_exit(program, (int32_t)entry->number);
 	push_exit(program, program->pid);
@@ -304,6 +310,7 @@ bool heap_program_read_maps(struct heap_program *program, bool is_last)
 	int32_t pid = program->pid;
 	int64_t since = program->unmapped_since;
 	bool may_have_ended =
+		program->ring->is_executing ||
 		recorder_time(program, program->ring->ending_time) > program->maps_read_at;
 	bool is_due = since || is_last || may_have_ended ||
 		      listener->now - program->maps_read_at >= SILENT_MAPS_INTERVAL;

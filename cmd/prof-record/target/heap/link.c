@@ -141,6 +141,7 @@ uint32_t link_commit(struct link *link, struct heap_record *record)
 	uint32_t level = head - ring->tail;
 
 	record->time = clock_now();
+	record->unreported = ring->unreported;
 	atomic_store_explicit(&ring->head, head + size, memory_order_release);
 	if (level < WAKING_LEVEL && level + size >= WAKING_LEVEL)
 		wake_recorder(link);

@@ -98,7 +98,8 @@ static void forget_blocks(void)
 		return;
 	program->last_forgotten = report_last_block;
 	/* The record goes first, or the recorder could count a block both as held and as lost. */
-	link_write(&program->link, (struct heap_record){ .type = HEAP_FORGET });
+	link_write(&program->link,
+		   (struct heap_record){ .type = HEAP_FORGET, .weight = program->held });
 	program->link.ring->unreported = program->held;
 }
 
