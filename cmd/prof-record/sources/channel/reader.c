@@ -241,6 +241,12 @@ static void drain_samples(struct channel_reader *reader)
 		push_sample(reader, &record);
 }
 
+/* Returns the old one, which the target has cleared if it saw it run out. */
+static uint32_t renew_lease(uint32_t *lease, uint32_t second)
+{
+	return __atomic_exchange_n(lease, second + PROFPIPE_LEASE_SECONDS, __ATOMIC_SEQ_CST);
+}
+
 /* A sampler works for one recorder at a time. */
 static void engage_sampler(struct channel_reader *reader, uint32_t second, int64_t now)
 {
@@ -266,8 +272,11 @@ static void engage_sampler(struct channel_reader *reader, uint32_t second, int64
 	STORE(sampling->period, listener->period);
 	STORE(sampling->counts_wall_time, listener->counts_wall_time);
 	STORE(sampling->owner, listener->owner);
-	STORE(sampling->lease, second + PROFPIPE_LEASE_SECONDS);
-	if (is_resting)
+	/* Another recorder that has attached meanwhile has left its own, though it got no samples.
+	 */
+	reader->channel->invitation = listener->invitation;
+	/* The lease may have run out since it was read. */
+	if (!renew_lease(&sampling->lease, second) || is_resting)
 		syscall(SYS_futex, &sampling->lease, FUTEX_WAKE, INT32_MAX);
 	drain_samples(reader);
 }
@@ -305,9 +314,7 @@ void channel_reader_drain(struct channel_reader *reader, int64_t now)
 	struct profpipe_channel *channel = reader->channel;
 	uint32_t second = second_of(reader, now);
 	bool was_logged =
-		tape_exchange(reader->listener->host->tape,
-			      __atomic_exchange_n(&channel->lease, second + PROFPIPE_LEASE_SECONDS,
-						  __ATOMIC_SEQ_CST),
+		tape_exchange(reader->listener->host->tape, renew_lease(&channel->lease, second),
 			      NULL, "channel %" PRIu64 " lease of labels", reader->origin.id);
 
 	reader->threads.searches_left = SEARCHES_A_DRAIN;
@@ -344,8 +351,10 @@ struct channel_reader *channel_reader_create(struct profpipe_channel *channel,
 	};
 	reader->threads.inner_pid = (int32_t)load(reader, (const uint32_t *)&channel->pid, "pid");
 	channel->invitation = listener->invitation;
-	STORE(channel->lease, second_of(reader, now) + PROFPIPE_LEASE_SECONDS);
 	add_new_slots(reader);
+	/* A new process takes a lease before a slot. The first drain must see if it has run out. */
+	if (!origin.is_new || !reader->slots.count)
+		renew_lease(&channel->lease, second_of(reader, now));
 	for (size_t i = 0; !origin.is_new && i < reader->slots.count; i++) {
 		reader->slots.items[i].position = load(reader, &channel->slots[i].head, "head");
 		push_current_labels(reader, &channel->slots[i], &reader->slots.items[i], now);
