@@ -130,4 +130,5 @@ silent_timer() {
 	END
 	assert_weights 'app;[unsampled] 10000' 'app;first 10000'
 	assert_regex "$(<summary)" 'past 20000 context switches a second, one in 31'
+	refute_regex "$(<summary)" CAP_PERFMON
 }

@@ -40,10 +40,10 @@ WAITS=('timed;_start;main;'on_{sleep,futex,pipe,disk,long_sleep})
 	assert_regex "$(<summary)" 'as \[short wait\]'
 }
 
-@test "past the limit of switches, fewer stacks stand for all, and the summary says so" {
+# Whether they pass the limit of switches depends on the machine, so that is checked on a tape.
+@test "threads that switch as fast as they can have their stacks" {
 	need_root
 	profile --mode wall -- taskset -c "$(first_cpu)" timed ping-pong 0 1000 >/dev/null
-	assert_regex "$(<summary)" 'past 20000 context switches a second, one in 31'
 	refute_regex "$(<summary)" CAP_PERFMON
 	assert_stacks 'timed;_start;main;on_pipe' 'answerer;start_thread;answer'
 }
