@@ -551,3 +551,19 @@ scripted_gate() {
 	prof-html --diff 1000.samples -o page.html 4000.samples
 	grep -qF "${lines[0]}" page.html
 }
+
+@test "a wall recording is equal to its own export, with or without states" {
+	scenario >wall <<-'EOF'
+		thread 1 1 app
+		blocked:futex 3000 main;lock|/lib/libc.so.6;futex|[kernel];schedule|[kernel]
+		running 20 main;lock|/lib/libc.so.6;futex|[kernel];schedule|[kernel]
+		running 1000 main;parse
+	EOF
+	for export in prof-fold 'prof-fold --annotate' prof-pprof 'prof-decode --text' cat; do
+		$export wall >exported
+		gate 0 --rate 1000 wall exported
+		assert_output ''
+		gate 0 --rate 1000 exported wall
+		assert_output ''
+	done
+}

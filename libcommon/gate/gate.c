@@ -161,8 +161,13 @@ struct error *gate_read_side(struct gate *gate, enum side side, const char *path
 
 void gate_conclude(struct gate *gate)
 {
+	/* Only some recordings have a wait's kernel frames, but only states tell what is a wait. */
+	bool trims_waits = true;
+
+	for (size_t i = 0; i < gate->waiting.count; i++)
+		trims_waits &= gate->waiting.items[i].facts.has_states;
 	for (size_t i = 0; i < gate->waiting.count; i++) {
-		packed_run_place(&gate->waiting.items[i], &gate->matcher, &gate->set,
+		packed_run_place(&gate->waiting.items[i], &gate->matcher, &gate->set, trims_waits,
 				 &gate->set.runs.items[i]);
 		packed_run_deinit(&gate->waiting.items[i]);
 	}

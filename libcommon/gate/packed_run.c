@@ -32,7 +32,8 @@ void packed_run_deinit(struct packed_run *run)
 	*run = (struct packed_run){ 0 };
 }
 
-static void pack_stack(struct packed_run *run, const struct frame *const *frames, size_t depth)
+static void pack_stack(struct packed_run *run, const struct frame *const *frames, size_t depth,
+		       size_t wait_frames)
 {
 	size_t shared = 0;
 
@@ -45,6 +46,7 @@ static void pack_stack(struct packed_run *run, const struct frame *const *frames
 	}
 	run->path.count = depth;
 	buffer_add_uleb(&run->stacks, depth);
+	buffer_add_uleb(&run->stacks, wait_frames);
 	buffer_add_uleb(&run->stacks, shared);
 	for (size_t i = shared; i < depth; i++)
 		buffer_add_uleb(&run->stacks, run->path.items[i]);
@@ -55,6 +57,7 @@ static void pack_stack(struct packed_run *run, const struct frame *const *frames
 static size_t unpack_stack(struct packed_run *run, struct cursor *stacks)
 {
 	run->path.count = cursor_uleb(stacks);
+	run->wait_frames = cursor_uleb(stacks);
 
 	size_t shared = cursor_uleb(stacks);
 	for (size_t i = shared; i < run->path.count; i++)
@@ -65,16 +68,16 @@ static size_t unpack_stack(struct packed_run *run, struct cursor *stacks)
 /* The hash is trusted, for the reason given in profile.c. */
 static void add_sample(struct packed_run *run, const struct sample *sample)
 {
-	size_t depth = sample->depth;
+	size_t depth = sample->depth, wait_frames = 0;
 
-	/* A wait's kernel frames are dropped: only some recordings have them. */
-	while (sample->state >= STATE_RUNNABLE && depth > 1 &&
-	       sample->frames[depth - 1]->kind == FRAME_KERNEL)
-		depth--;
+	while (sample->state >= STATE_RUNNABLE && wait_frames + 1 < depth &&
+	       sample->frames[depth - 1 - wait_frames]->kind == FRAME_KERNEL)
+		wait_frames++;
 
-	size_t index = table_index(&run->indexes, hash_frames(0, sample->frames, depth));
+	size_t index = table_index(&run->indexes, hash_frames(wait_frames, sample->frames, depth));
 	if (index == run->weights.count)
-		pack_stack(run, sample->frames, depth);
+		pack_stack(run, sample->frames, depth, wait_frames);
+	run->facts.has_states |= sample->state != STATE_UNKNOWN;
 	run->weights.items[index] += (double)sample->weight;
 	if (run->period)
 		run->facts.periods += (double)sample->weight / (double)run->period;
@@ -228,16 +231,21 @@ static void add_cost(struct run *run, struct table *indexes, size_t node, double
 }
 
 void packed_run_place(struct packed_run *run, struct function_matcher *matcher, struct run_set *set,
-		      struct run *placed)
+		      bool trims_waits, struct run *placed)
 {
 	struct cursor stacks = cursor_over(run->stacks.bytes, run->stacks.size);
 	/* The node that the latest stack has reached after each of its locations. */
 	AUTO_FREE size_t *nodes = memory_allocate(MAX_STACK_DEPTH + 1, sizeof(*nodes));
 	SCOPED(table) indexes = { 0 };
+	size_t end = 0;
 
 	renumber(run, matcher, set);
 	for (size_t i = 0; i < run->weights.count; i++) {
-		for (size_t depth = unpack_stack(run, &stacks); depth < run->path.count; depth++) {
+		size_t shared = unpack_stack(run, &stacks);
+		size_t depth = MIN(shared, end);
+
+		for (end = run->path.count - (trims_waits ? run->wait_frames : 0); depth < end;
+		     depth++) {
 			const size_t *bounds = &run->firsts.items[run->path.items[depth]];
 			size_t node = nodes[depth];
 
@@ -246,7 +254,6 @@ void packed_run_place(struct packed_run *run, struct function_matcher *matcher, 
 			nodes[depth + 1] = node;
 		}
 		if (run->weights.items[i] > 0)
-			add_cost(placed, &indexes, nodes[run->path.count],
-				 run->scale * run->weights.items[i]);
+			add_cost(placed, &indexes, nodes[end], run->scale * run->weights.items[i]);
 	}
 }

@@ -12,6 +12,7 @@ struct run_facts {
 	/* Of the command that the recorder launched. If there were several, one that failed. */
 	struct process_status status;
 	bool recorder_failed;
+	bool has_states;
 	bool cut_off;	/* the recording ended while that command ran */
 	double periods; /* its weight, counted in the period of each segment that has one */
 	/* Parts of its whole weight. */
@@ -32,10 +33,14 @@ struct packed_run {
 	struct profile *profile; /* its header, totals and locations, but no call tree */
 	struct table indexes;	 /* of the stacks, by their frames' fingerprints */
 	uint64_t period;	 /* of the current segment */
-	/* For each stack: its depth, how many locations the one before shares, and the others. */
+	/*
+	 * For each stack: its depth, `wait_frames`, how many locations the one before shares, and
+	 * the others.
+	 */
 	struct buffer stacks;
 	LIST_OF(double) weights; /* of each stack */
 	LIST_OF(uint32_t) path;	 /* the locations of the stack that was last packed or unpacked */
+	size_t wait_frames;	 /* how many of the last of those are the kernel's part of a wait */
 	LIST_OF(size_t) firsts;	 /* in `functions`, for each location and one past the last */
 	LIST_OF(uint32_t) functions; /* the matcher's numbers; a location's outermost comes first */
 	double scale;		     /* from the weights to the unit of the run set */
@@ -52,6 +57,9 @@ MUST_CHECK struct error *packed_run_add(struct packed_run *run, const struct eve
 /* After the last event: gives the matcher the run's functions, and completes the facts. */
 void packed_run_finish(struct packed_run *run, struct function_matcher *matcher, enum side side);
 
-/* Puts the stacks on the set's tree, as the costs of `placed`. The matcher must know every run. */
+/*
+ * Puts the stacks on the set's tree, as the costs of `placed`. The matcher must know every run.
+ * `trims_waits` leaves out the kernel frames of waits.
+ */
 void packed_run_place(struct packed_run *run, struct function_matcher *matcher, struct run_set *set,
-		      struct run *placed);
+		      bool trims_waits, struct run *placed);
