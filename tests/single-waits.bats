@@ -131,3 +131,33 @@ waits() {
 		app | tasks | 1 | task 7
 	EOF
 }
+
+# rotated N LENGTH...: second N of a recording, with a wait of each length in milliseconds, 100 ms apart.
+rotated() {
+	local length gap=0 samples=() total=0
+	for length in "${@:2}"; do
+		samples+=("SAMPLES 1 3 32 0 0 0 0 +$((gap + length))000000 ${length}000000")
+		gap=100 total=$((total + length))
+	done
+	assemble "HEADER =0100000000000000 +0 +$(($1 * 10 ** 9)) 0 1000000 2 1 \"nanoseconds\" \"\" \"\" \"\" \"\" \"\" 0" \
+		'THREAD +1 +1 0 0 =0100000000000000' "${samples[@]}" "END 1000000000 0 $(($# - 1)) ${total}000000 0 0 0 0"
+}
+
+@test "rotated files give the same waits in any order, and a pipe that goes back is refused" {
+	rotated 0 300 600 >a
+	rotated 1 200 >b
+	rotated 2 250 >c
+	stalls >other
+	for order in 'c b a' 'b a c' 'a c b'; do
+		read -ra files <<<"$order"
+		assert_equal "$(waits "${files[@]}")" '[unknown]:3:800'
+		assert_equal "$(prof-filter --longer 250ms "${files[@]}" | waits)" '[unknown]:2:800'
+		cmp <(prof-html -q "${files[@]}") <(prof-html -q a b c)
+	done
+	assert_equal "$(prof-filter --longer 250ms b other a | waits)" '[unknown]:2:800'
+	assert_equal "$(cat b other c | prof-filter --longer 50ms | waits)" '[unknown]:2:250'
+	for command in 'prof-filter --longer 250ms' prof-top prof-html; do
+		run -2 bash -c "cat c b a | $command -o out"
+		assert_line --partial 'a recording goes back in time'
+	done
+}

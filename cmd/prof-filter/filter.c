@@ -36,9 +36,11 @@ static struct error *next_event(struct reader *reader, struct event *event)
 	uint64_t longer = (uint64_t)filter->selection->longer;
 
 	for (;;) {
-		TRY(reader_next(filter->inner, event));
-		const struct wait *wait = longer ? wait_tracker_add(&filter->waits, event) : NULL;
+		const struct wait *wait = NULL;
 
+		TRY(reader_next(filter->inner, event));
+		if (longer)
+			TRY(wait_tracker_add(&filter->waits, event, &wait));
 		if (event->type == EVENT_BEGIN) {
 			filter->timed = event->header->timed;
 			filter->weighs_time = header_weighs_time(event->header);

@@ -5,7 +5,6 @@
 #include "merge.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/hash.h"
 #include "base/time_heap.h"
@@ -47,19 +46,11 @@ static void merger_deinit(struct merger *merger)
 	merged_deinit(&merger->merged);
 }
 
-static bool can_reopen(const struct inputs *inputs, size_t index)
-{
-	struct stat status;
-
-	return inputs->count > 0 && strcmp(inputs->paths[index], "-") != 0 &&
-	       stat(inputs->paths[index], &status) == 0 && S_ISREG(status.st_mode);
-}
-
 /* A file is closed again until its time has come. A pipe has to stay open. */
 static struct error *read_first_header(struct merger *merger, struct merge_input *input)
 {
 	struct inputs silent = *merger->inputs;
-	bool waits = can_reopen(merger->inputs, input->index);
+	bool waits = input_can_reopen(merger->inputs, input->index);
 	struct event begin;
 
 	silent.notice = NULL;

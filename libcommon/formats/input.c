@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "formats/importer.h"
@@ -9,12 +10,20 @@
 #include "stream/format.h"
 #include "stream/secrets.h"
 
+/* What decides when an input is read. */
+struct turn {
+	size_t group; /* the index of the first input of its recording */
+	int64_t clock_origin;
+	size_t index;
+};
+
 struct input {
 	struct reader reader;
 	struct inputs *inputs;
 	struct output *listing;
 	size_t next; /* which of the inputs to open */
 	size_t end;
+	struct turn *turns;	  /* or NULL, for the order given */
 	struct source *source;	  /* NULL between files */
 	enum input_format format; /* of the latest piece */
 	struct reader *piece;	  /* reads a segment, or a whole import; NULL between them */
@@ -62,12 +71,13 @@ static struct error *open_piece(struct input *input)
 static struct error *open_next_file(struct input *input)
 {
 	const struct inputs *inputs = input->inputs;
+	size_t index = input->turns ? input->turns[input->next].index : input->next;
 	bool more;
 
 	if (inputs->count == 0 && isatty(STDIN_FILENO))
 		return error_advise(error_create("no input: standard input is a terminal"),
 				    "Name a file, or pipe a profile in.");
-	TRY(source_open(inputs->count ? inputs->paths[input->next] : "-", &input->source));
+	TRY(source_open(inputs->count ? inputs->paths[index] : "-", &input->source));
 	input->next++;
 	TRY(find_piece(input->source, &more));
 	if (!more && !source_is_cut(input->source))
@@ -183,6 +193,7 @@ static void destroy(struct reader *base)
 	reader_destroy(input->piece);
 	source_destroy(input->source);
 	secret_masker_deinit(&input->masker);
+	free(input->turns);
 	free(input);
 }
 
@@ -198,9 +209,52 @@ static struct reader *open_range(struct inputs *inputs, size_t first, size_t end
 	return &input->reader;
 }
 
+bool input_can_reopen(const struct inputs *inputs, size_t index)
+{
+	struct stat status;
+
+	return inputs->count > 0 && strcmp(inputs->paths[index], "-") != 0 &&
+	       stat(inputs->paths[index], &status) == 0 && S_ISREG(status.st_mode);
+}
+
+/* What is not a stream in a file is a group of its own. Errors are left for the real reading. */
+static struct turn find_turn(const struct inputs *inputs, size_t index, struct table *groups)
+{
+	struct inputs streams = { inputs->paths, inputs->count, .format = FROM_STREAM };
+	AUTO(reader) reader = input_open_one(&streams, index);
+	struct event begin = { .type = EVENT_DONE };
+	AUTO(error) error = input_can_reopen(inputs, index) ? reader_next(reader, &begin) : NULL;
+
+	if (error || begin.type != EVENT_BEGIN || !begin.header->recording_id)
+		return (struct turn){ index, 0, index };
+	if (!table_get_number(groups, begin.header->recording_id))
+		table_put_number(groups, begin.header->recording_id, index + 1);
+	return (struct turn){ table_get_number(groups, begin.header->recording_id) - 1,
+			      begin.header->clock_origin, index };
+}
+
+static int compare_turns(const void *left, const void *right)
+{
+	const struct turn *first = left, *second = right;
+
+	return COMPARE(first->group, second->group)			  ?:
+		       COMPARE(first->clock_origin, second->clock_origin) ?:
+		       COMPARE(first->index, second->index);
+}
+
 struct reader *input_open(struct inputs *inputs, struct output *listing)
 {
-	return open_range(inputs, 0, inputs->count ? inputs->count : 1, listing);
+	struct reader *reader = open_range(inputs, 0, inputs->count ? inputs->count : 1, listing);
+	struct input *input = CONTAINER_OF(reader, struct input, reader);
+	SCOPED(table) groups = { 0 };
+
+	if (inputs->count < 2 || listing)
+		return reader;
+	input->turns = memory_allocate(inputs->count, sizeof(*input->turns));
+	for (size_t i = 0; i < inputs->count; i++)
+		input->turns[i] = find_turn(inputs, i, &groups);
+	SORT(input->turns, inputs->count, compare_turns);
+	return reader;
 }
 
 struct reader *input_open_one(struct inputs *inputs, size_t index)

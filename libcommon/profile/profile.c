@@ -346,9 +346,10 @@ static void add_process(struct profile *profile, const struct process_info *proc
 struct error *profile_add(struct profile *profile, const struct event *event)
 {
 	struct profile_builder *builder = profile->builder;
-	const struct wait *wait =
-		builder->detail & PROFILE_WAITS ? wait_tracker_add(&builder->waits, event) : NULL;
+	const struct wait *wait = NULL;
 
+	if (builder->detail & PROFILE_WAITS)
+		TRY(wait_tracker_add(&builder->waits, event, &wait));
 	if (event->type == EVENT_SAMPLE) {
 		TRY(profile_count_sample(profile, event));
 		advance(profile);

@@ -81,10 +81,11 @@ static void add_sample(struct timeline_builder *builder, const struct sample *sa
 	extend_to(builder->timeline, sample->time);
 }
 
-static void add_event(struct timeline_builder *builder, const struct event *event)
+static struct error *add_event(struct timeline_builder *builder, const struct event *event)
 {
-	const struct wait *wait = wait_tracker_add(&builder->waits, event);
+	const struct wait *wait;
 
+	TRY(wait_tracker_add(&builder->waits, event, &wait));
 	if (event->type == EVENT_SAMPLE) {
 		add_sample(builder, &event->sample, wait);
 	} else if (event->type == EVENT_BEGIN) {
@@ -97,6 +98,7 @@ static void add_event(struct timeline_builder *builder, const struct event *even
 	} else if (event->type == EVENT_END) {
 		extend_to(builder->timeline, event->end.time);
 	}
+	return NULL;
 }
 
 static int compare_samples(const void *left, const void *right)
@@ -144,7 +146,7 @@ struct error *timeline_read(struct timeline *timeline, struct inputs *inputs)
 	do {
 		TRY(reader_next(reader, &event));
 		TRY(profile_add(timeline->profile, &event));
-		add_event(&builder, &event);
+		TRY(add_event(&builder, &event));
 	} while (event.type != EVENT_DONE);
 
 	if (timeline->start > timeline->end)

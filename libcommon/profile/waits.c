@@ -37,7 +37,8 @@ static uint64_t hash_traits(const struct sample *sample)
 static struct wait *find_wait(struct wait_tracker *tracker, const struct thread *thread,
 			      uint64_t traits)
 {
-	const uint64_t key[] = { thread->fingerprint, thread->tid == UNKNOWN_ID ? traits : 0 };
+	const uint64_t key[] = { tracker->recording_id, thread->fingerprint,
+				 thread->tid == UNKNOWN_ID ? traits : 0 };
 	union dictionary_value *known = dictionary_at(&tracker->recent, key, sizeof(key));
 
 	if (!known->pointer) {
@@ -56,35 +57,54 @@ static struct wait *find_wait(struct wait_tracker *tracker, const struct thread 
  * Under ptrace, the second piece of a wait begins a little before the first has ended.
  * The pieces of tasks overlap only if two have one name.
  */
-static bool continues(const struct wait *wait, const struct sample *piece)
+static bool continues(const struct wait *wait, const struct sample *piece, int64_t end)
 {
-	int64_t start = time_add(piece->time, -(int64_t)piece->weight);
+	int64_t start = time_add(end, -(int64_t)piece->weight);
 
 	return llabs(start - wait->end) < MICROSECOND ||
-	       (wait->pieces == 1 && start < wait->end && piece->time > wait->end &&
+	       (wait->pieces == 1 && start < wait->end && end > wait->end &&
 		piece->thread->tid != UNKNOWN_ID);
 }
 
-const struct wait *wait_tracker_add(struct wait_tracker *tracker, const struct event *event)
+static struct error *add_piece(struct wait_tracker *tracker, const struct sample *piece,
+			       const struct wait **result)
+{
+	uint64_t traits = hash_traits(piece);
+	struct wait *wait = find_wait(tracker, piece->thread, traits);
+	int64_t end = time_add(tracker->line_origin, piece->time);
+
+	if (wait->pieces > 0 && tracker->segment_origin < wait->segment_origin)
+		return error_advise(
+			error_create(
+				"cannot join the pieces of waits: a recording goes back in time"),
+			"Give its files as arguments, or oldest first; join overlapping ones with prof-merge.");
+	if (wait->traits != traits || !continues(wait, piece, end))
+		*wait = (struct wait){ .traits = traits };
+	wait->segment_origin = tracker->segment_origin;
+	wait->end = end;
+	wait->length += piece->weight;
+	wait->count += piece->count;
+	wait->pieces++;
+	*result = wait;
+	return NULL;
+}
+
+struct error *wait_tracker_add(struct wait_tracker *tracker, const struct event *event,
+			       const struct wait **wait)
 {
 	const struct sample *sample = &event->sample;
 
-	if (event->type == EVENT_BEGIN)
+	*wait = NULL;
+	if (event->type == EVENT_BEGIN) {
 		tracker->has_times = event->header->timed && header_weighs_time(event->header);
-	else if (event->type == EVENT_FLUSH)
+		tracker->recording_id = event->header->recording_id;
+		tracker->segment_origin = event->header->clock_origin;
+		tracker->line_origin = time_add(tracker->segment_origin, -event->header->start);
+	} else if (event->type == EVENT_FLUSH) {
 		forget_ended_waits(tracker, event->horizon);
+	}
 	if (event->type != EVENT_SAMPLE || !tracker->has_times || sample->state < STATE_RUNNABLE ||
 	    sample->flags & (SAMPLE_ESTIMATED | SAMPLE_LOST) || sample->weight > MAX_TIME)
 		return NULL;
-
-	uint64_t traits = hash_traits(sample);
-	struct wait *wait = find_wait(tracker, sample->thread, traits);
-
-	if (wait->traits != traits || !continues(wait, sample))
-		*wait = (struct wait){ .traits = traits };
-	wait->end = sample->time;
-	wait->length += sample->weight;
-	wait->count += sample->count;
-	wait->pieces++;
-	return wait;
+	return add_piece(tracker, sample, wait);
 }
