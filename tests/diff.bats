@@ -369,9 +369,25 @@ ended() {
 @test "a budget that the samples cannot settle is inconclusive" {
 	profile new 'main;parse 12' 'main;rest 188'
 	run -3 prof-diff --budget 'parse=5%' new
-	assert_line --regexp 'has 200 samples and needs [0-9]{4} to judge the budget parse=5%'
+	assert_line --regexp 'has 1 run and needs [0-9]{2} to judge the budget parse=5%'
 	run -3 prof-diff --budget 'print=1%' new
 	assert_line --partial 'needs 1000 to judge'
+	run -3 prof-diff --rate 1000 --budget 'print=5ms' new
+	assert_line --partial 'needs 400 to judge the budget print=5ms: record 2.0 times as much, by more runs or a higher rate.'
+}
+
+@test "the runs that a budget asks for settle it, at any rate" {
+	for case in '1 30 29' '100 18 13' '10000 18 13'; do
+		read -r scale noise needed <<<"$case"
+		profile one "main;sleeper $((604 * scale))"
+		run -3 prof-diff --rate $((1000 * scale)) --budget sleeper=590ms one
+		assert_line "The new side has 1 run and needs $needed to judge the budget sleeper=590ms."
+		mkdir "$scale"
+		for ((i = 0; i < needed; i++)); do
+			profile "$scale/$i" "main;sleeper $(((604 + (i % 2 ? -noise : noise)) * scale))"
+		done
+		run -1 prof-diff --rate $((1000 * scale)) --budget sleeper=590ms "$scale"
+	done
 }
 
 @test "bad usage is refused" {

@@ -96,14 +96,28 @@ static double *measure(const struct run_set *set, const struct budget *budget)
 	return series;
 }
 
-/* How many times the samples it would take to tell; 1 or less if there are enough. */
-static double shortfall(const struct budget_check *check, double worth, size_t runs)
+/* Adds a doubt if the runs are too few to tell, and returns whether they are. */
+static bool ask_for_more(struct gate_result *result, const struct budget_check *check, double worth)
 {
+	AUTO_FREE char *purpose = text_format(" to judge the budget %s", check->text);
+	size_t runs = result->set->run_counts[NEW];
 	double excess = check->estimate.means[NEW] - check->limit;
+	double samples_in_limit = check->limit * (double)runs / worth;
 
-	if (excess > 0)
-		return pow(check->estimate.margin / excess, 2);
-	return check->limit > 0 ? MIN_SAMPLES_IN_LIMIT * worth / (check->limit * (double)runs) : 0;
+	/* More samples in a run do nothing about the noise from run to run. */
+	if (excess > 0 && check->estimate.margin > excess)
+		result_doubt(result, "The new side has %zu run%s and needs %.0f%s.", runs,
+			     runs == 1 ? "" : "s", runs_for_margin(&check->estimate, runs, excess),
+			     purpose);
+	else if (excess <= 0 && check->limit > 0 && samples_in_limit < MIN_SAMPLES_IN_LIMIT)
+		/* A time or a size is a limit for each run, which a longer run would break. */
+		ask_for_samples(result, NEW,
+				run_set_samples(result->set, NEW) * MIN_SAMPLES_IN_LIMIT /
+					samples_in_limit,
+				purpose, check->share);
+	else
+		return false;
+	return true;
 }
 
 /* The path of a new run in which no budget could match a script's function, or NULL. */
@@ -130,7 +144,6 @@ static void check_budget(const struct budget *budget, const struct budgets *all,
 		VERDICT_PASS,  false
 	};
 	check->matched = check->estimate.means[NEW] > 0;
-	double factor = shortfall(check, sample_weight(set, &method, NEW), set->run_counts[NEW]);
 	bool must_match = all->strict && !check->matched;
 
 	if (!check->matched && !must_match && run_without_scripts(set)) {
@@ -139,11 +152,8 @@ static void check_budget(const struct budget *budget, const struct budgets *all,
 			result,
 			"%s shows an interpreter, and not its script: record it with --lang auto.",
 			run_without_scripts(set));
-	} else if (factor > 1 && !must_match) {
-		AUTO_FREE char *purpose = text_format(" to judge the budget %s", budget->text);
-
+	} else if (!must_match && ask_for_more(result, check, sample_weight(set, &method, NEW))) {
 		check->verdict = VERDICT_INCONCLUSIVE;
-		ask_for_samples(result, NEW, factor * run_set_samples(set, NEW), purpose);
 	} else if (must_match || check->estimate.means[NEW] > budget->limit) {
 		check->verdict = VERDICT_REGRESSION;
 	}

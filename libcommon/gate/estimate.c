@@ -100,7 +100,7 @@ static double margin_of(struct uncertainty uncertainty, size_t tests)
 struct estimate estimate_change(const struct run_set *set, const struct gate_method *method,
 				const double *series, double base_total, size_t tests)
 {
-	struct estimate estimate;
+	struct estimate estimate = { .tests = tests };
 	double seen = 0;
 	double exposure = 0;
 
@@ -123,8 +123,23 @@ struct estimate estimate_change(const struct run_set *set, const struct gate_met
 struct estimate estimate_level(const struct run_set *set, const struct gate_method *method,
 			       const double *series, size_t tests)
 {
-	return (struct estimate){
-		.means[NEW] = series_mean(set, series, NEW),
-		.margin = margin_of(side_uncertainty(set, method, series, NEW, 0, 0), tests),
-	};
+	const struct uncertainty uncertainty = side_uncertainty(set, method, series, NEW, 0, 0);
+
+	return (struct estimate){ .means[NEW] = series_mean(set, series, NEW),
+				  .margin = margin_of(uncertainty, tests),
+				  .error = sqrt(uncertainty.variance),
+				  .tests = tests };
+}
+
+/* The margin is not just a square root of the runs: Student's t depends on them too. */
+double runs_for_margin(const struct estimate *estimate, size_t runs, double margin)
+{
+	double variance = square(estimate->error) * (double)runs;
+	double needed = (double)runs;
+
+	do
+		needed = ceil(1.05 * needed);
+	while (margin_of((struct uncertainty){ variance / needed, fmax(needed, ENOUGH_RUNS) - 1 },
+			 estimate->tests) > margin);
+	return needed;
 }

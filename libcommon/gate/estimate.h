@@ -25,6 +25,7 @@ struct estimate {
 	double means[SIDES];
 	double margin; /* half the width of the interval */
 	double error;  /* the standard error that it comes of */
+	size_t tests;  /* that share the false alarm rate */
 };
 
 double series_mean(const struct run_set *set, const double *series, enum side side);
@@ -42,6 +43,10 @@ struct estimate estimate_change(const struct run_set *set, const struct gate_met
 /* The interval is that of the new side's mean; the base, which may have no runs, is ignored. */
 struct estimate estimate_level(const struct run_set *set, const struct gate_method *method,
 			       const double *series, size_t tests);
+
+/* How many runs a side, in place of `runs`, would narrow the margin to `margin`, if they vary
+ * alike. */
+double runs_for_margin(const struct estimate *estimate, size_t runs, double margin);
 
 static inline double estimated_change(const struct estimate *estimate)
 {

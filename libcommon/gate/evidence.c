@@ -18,15 +18,17 @@ enum { MIN_SAMPLES = 100 };
 
 static const char *const side_names[] = { "base", "new" };
 
-void ask_for_samples(struct gate_result *result, enum side side, double needed, const char *purpose)
+void ask_for_samples(struct gate_result *result, enum side side, double needed, const char *purpose,
+		     bool may_run_longer)
 {
 	double samples = run_set_samples(result->set, side);
 	double factor = needed / fmax(samples, 1);
 
 	result_doubt(result,
 		     "The %s side has %.0f samples and needs %.0f%s: record %.1f times as much, "
-		     "by longer runs, more runs or a %s.",
+		     "by %smore runs or a %s.",
 		     side_names[side], samples, ceil(needed), purpose, ceil(10 * factor) / 10,
+		     may_run_longer ? "longer runs, " : "",
 		     result->weighs_bytes ? "smaller --period" : "higher rate");
 }
 
@@ -52,7 +54,7 @@ static void check_side(struct gate_result *result, enum side side)
 	double needed = needed_samples(result, side);
 
 	if (runs > 0 && samples < needed) {
-		ask_for_samples(result, side, needed, "");
+		ask_for_samples(result, side, needed, "", result->set->run_counts[BASE] > 0);
 		result->unsound |= samples < MIN_SAMPLES;
 	}
 }
@@ -68,7 +70,7 @@ static void check_bytes(struct gate_result *result)
 	double needed = needed_samples(result, BASE);
 
 	if (result->compared && run_set_samples(result->set, larger) < needed)
-		ask_for_samples(result, larger, needed, " to rule out a small change");
+		ask_for_samples(result, larger, needed, " to rule out a small change", true);
 }
 
 static void note_assumed_noise(struct gate_result *result)
@@ -92,6 +94,15 @@ static void note_assumed_noise(struct gate_result *result)
 			fewest, fewest == 1 ? "" : "s", 100 * result->method->noise, ENOUGH_RUNS);
 }
 
+/* How many times the runs it takes for the total's growth to be significant. */
+static double factor_for_growth(const struct gate_result *result)
+{
+	const struct estimate *total = &result->total.estimate;
+	size_t runs = MIN(result->set->run_counts[BASE], result->set->run_counts[NEW]);
+
+	return ceil(runs_for_margin(total, runs, estimated_change(total)) / (double)runs);
+}
+
 static void check_total(struct gate_result *result)
 {
 	const struct estimate *total = &result->total.estimate;
@@ -112,12 +123,13 @@ static void check_total(struct gate_result *result)
 		result_doubt(result,
 			     "The runs vary so much that the total is known only to within %.0f%%: "
 			     "record %.0f times as many, or use a quieter machine.",
-			     100 * known, ceil(pow(known / allowed, 2)));
+			     100 * known,
+			     has_grown ? factor_for_growth(result) : ceil(pow(known / allowed, 2)));
 	else if (growth > threshold && result->changes.count == 0)
 		result_note(result,
 			    "The total is %.0f%% higher, which may be chance: "
 			    "%.0f times as many runs would tell.",
-			    100 * growth, ceil(pow(margin / growth, 2)));
+			    100 * growth, factor_for_growth(result));
 }
 
 static void check_power(struct gate_result *result)

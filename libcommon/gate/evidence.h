@@ -7,5 +7,5 @@
 void check_evidence(struct gate_result *result);
 
 /* Adds a doubt that says how many samples the side needs. `purpose` may be empty. */
-void ask_for_samples(struct gate_result *result, enum side side, double needed,
-		     const char *purpose);
+void ask_for_samples(struct gate_result *result, enum side side, double needed, const char *purpose,
+		     bool may_run_longer);
