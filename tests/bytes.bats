@@ -101,3 +101,22 @@ memory() {
 		True
 	EOF
 }
+
+@test "an error about folded stacks calls them samples, and gives advice that applies" {
+	memory alloc 200 400 >new
+	prof-fold new >folded
+	run -2 prof-diff --budget parse=100MB folded
+	assert_output - <<-'EOF'
+		prof-diff: the budget parse=100MB is in bytes, but folded holds only numbers of samples
+		  Give the limit as a percentage, or use the recording itself.
+	EOF
+	run -2 prof-diff --share --budget parse=1s folded folded
+	assert_output - <<-'EOF'
+		prof-diff: the budget parse=1s is in nanoseconds, but folded holds only numbers of samples
+		  Give the limit as a percentage, or the sampling rate with --rate.
+	EOF
+	run -2 prof-diff --share new folded
+	assert_line 'prof-diff: folded: cannot compare bytes with the numbers of samples in folded'
+	run -2 prof-diff --share folded new
+	assert_line 'prof-diff: new: cannot compare bytes with the numbers of samples in folded'
+}

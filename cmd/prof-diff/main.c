@@ -84,8 +84,7 @@ static struct error *judge(const struct diff_options *options, const struct inpu
 	gate_init(&gate, &method);
 	TRY(budgets_parse(&options->budgets, &budgets));
 	gate.rate = options->rate;
-	gate.needs_time =
-		(inputs->count == SIDES && !options->share) || budgets_need_time(&budgets);
+	gate.needs_time = inputs->count == SIDES && !options->share;
 	if (inputs->count == SIDES)
 		TRY(gate_read_side(&gate, BASE, inputs->paths[BASE], inputs));
 	TRY(gate_read_side(&gate, NEW, inputs->count ? inputs->paths[inputs->count - 1] : "-",

@@ -64,14 +64,6 @@ void budgets_deinit(struct budgets *budgets)
 	free(budgets->items);
 }
 
-bool budgets_need_time(const struct budgets *budgets)
-{
-	for (size_t i = 0; i < budgets->count; i++)
-		if (!strcmp(budgets->items[i].unit ?: "", UNIT_NANOSECONDS))
-			return true;
-	return false;
-}
-
 /* For each run, what the stacks weigh that have a matching function anywhere. */
 static double *measure(const struct run_set *set, const struct budget *budget)
 {
@@ -161,17 +153,28 @@ static void check_budget(const struct budget *budget, const struct budgets *all,
 		result_note(result, "No sampled function matches the budget %s.", budget->text);
 }
 
+static struct error *check_unit(const struct budget *budget, const struct gate_result *result)
+{
+	if (budget->unit && result->counts_path)
+		return error_advise(
+			error_create("the budget %s is in %s, but %s holds only numbers of samples",
+				     budget->text, budget->unit, result->counts_path),
+			"Give the limit as a percentage, or %s.",
+			strcmp(budget->unit, UNIT_BYTES) ? "the sampling rate with --rate" :
+							   "use the recording itself");
+	if (budget->unit && strcmp(budget->unit, result->unit) != 0)
+		return error_advise(
+			error_create("the budget %s is in %s, but the profile measures %s",
+				     budget->text, budget->unit, result->unit),
+			"Give the limit in that unit, or as a percentage.");
+	return NULL;
+}
+
 struct error *budgets_check(const struct budgets *budgets, struct gate_result *result)
 {
 	for (size_t i = 0; i < budgets->count; i++) {
-		const struct budget *budget = &budgets->items[i];
-
-		if (budget->unit && strcmp(budget->unit, result->unit) != 0)
-			return error_advise(
-				error_create("the budget %s is in %s, but the profile measures %s",
-					     budget->text, budget->unit, result->unit),
-				"Give the limit in that unit, or as a percentage.");
-		check_budget(budget, budgets, result);
+		TRY(check_unit(&budgets->items[i], result));
+		check_budget(&budgets->items[i], budgets, result);
 	}
 	return NULL;
 }

@@ -22,7 +22,5 @@ struct budgets {
 MUST_CHECK struct error *budgets_parse(const struct text_list *texts, struct budgets *budgets);
 void budgets_deinit(struct budgets *budgets);
 
-bool budgets_need_time(const struct budgets *budgets);
-
 /* Adds a check for each budget to the result. The new side must have runs. */
 MUST_CHECK struct error *budgets_check(const struct budgets *budgets, struct gate_result *result);

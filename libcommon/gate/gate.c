@@ -40,6 +40,8 @@ static struct error *admit_unit(struct gate *gate, const char *path, struct head
 	if (counts_only && !gate->rate && gate->needs_time)
 		return error_advise(error_create("it holds numbers of samples, and no times"),
 				    "Give its sampling rate with --rate, or compare with --share.");
+	if (counts_only && !gate->rate)
+		gate->result.counts_path = catalog_text(&gate->catalog, path);
 	/* Shares of samples stand for shares of time, at whatever rate they were taken. */
 	if (counts_only)
 		header.unit = UNIT_NANOSECONDS;
@@ -49,6 +51,12 @@ static struct error *admit_unit(struct gate *gate, const char *path, struct head
 		gate->result.unit = gate->first.unit;
 		gate->result.weighs_bytes = header_weighs_bytes(&header);
 	}
+	if (gate->result.counts_path && strcmp(gate->first.unit, header.unit) != 0)
+		return error_advise(
+			error_create("cannot compare %s with the numbers of samples in %s",
+				     counts_only ? gate->first.unit : header.unit,
+				     gate->result.counts_path),
+			"Give the recordings themselves.");
 	TRY(error_advise(error_wrap(header_check_alike(&gate->first, &header),
 				    "cannot be compared with %s", gate->first_path),
 			 "Record all runs with the same mode and event."));
