@@ -55,10 +55,12 @@ user 10 -72 lex (100 samples, 10.0%)'
 }
 
 @test "the heading has the command or --title, the totals, and what was lost or cut" {
+	scenario <<<$'thread 1 1 app\nrunning 5 main' | prof-flame -o a.svg
+	heading a.svg
+	assert_line --index 0 story
+	assert_line --index 1 --regexp '^on stage · 20[0-9-]+ [0-9:]+ '
 	prof-flame -o a.svg "$TOUR"
 	heading a.svg
-	assert_line --index 0 './app --serve'
-	assert_line --index 1 --regexp '^on [^ ]+ · 20[0-9-]+ [0-9:]+ '
 	assert_line --index 2 '2,015 samples, 15.3 ms of wall-clock time'
 	assert_line --index 3 --regexp '3 samples lost .*1 stack truncated .*1 stack stitched'
 	small | prof-flame --title 'Night run' >a.svg

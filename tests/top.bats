@@ -48,9 +48,8 @@ on_terminal() {
 
 @test "the heading tells of the recording and its gaps, and rows of modules and inlining" {
 	run -0 prof-top "$TOUR"
-	assert_line --index 0 './app --serve'
-	assert_line --index 1 '2,015 samples, 15.3 ms of wall-clock time, recorded in 12.0 ms'
-	assert_line --index 2 --regexp '^3 samples lost .* 1 stack truncated .* 1 stack stitched'
+	assert_line --index 0 '2,015 samples, 15.3 ms of wall-clock time, recorded in 12.0 ms'
+	assert_line --index 1 --regexp '^3 samples lost .* 1 stack truncated .* 1 stack stitched'
 	assert_line --regexp '^ 19.6% 3.00 ms   19.6% 3.00 ms +app +next_token \(inlined\)$'
 }
 
@@ -277,4 +276,17 @@ on_terminal() {
 	EOF
 	run -0 prof-top --by process in.samples
 	assert_line --regexp ' sh  \(sh -c x{74}\.\.\.\)$'
+}
+
+@test "a command or a host that the inputs do not share is left out" {
+	for name in first second; do
+		assemble "${PRELUDE/\"\" \"\" 0/\"$name-host\" \"$name-command\" 0}" \
+			'SAMPLES 1 1 0 0 0 0 1 1 +1 +1' 'END 9 0 2 2000 0 0 0 0' >$name
+	done
+	named() { grep -aoE '(first|second)-(host|command)' | sort -u | xargs; }
+	assert_equal "$(prof-top first first | named)" first-command
+	assert_equal "$(prof-pprof first first | zcat | named)" 'first-command first-host'
+	for view in prof-top prof-pprof prof-callgrind prof-flame prof-html prof-trace; do
+		assert_equal "$view: $($view first second first | zcat -f | named)" "$view: "
+	done
 }

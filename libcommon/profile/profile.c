@@ -316,6 +316,14 @@ static struct error *admit_segment(struct profile *profile, const struct header 
 		own->event = catalog_text(&profile->builder->catalog, header->event);
 	if (own->period != header->period)
 		own->rate = own->period = 0;
+	if (own->host != profile_text(profile, header->host))
+		own->host = NULL;
+	if (own->backend != profile_text(profile, header->backend))
+		own->backend = NULL;
+	if (own->command != profile_text(profile, header->command)) {
+		own->command = NULL;
+		free(TAKE(profile->only_command));
+	}
 	return NULL;
 }
 

@@ -76,7 +76,10 @@ struct stack {
 };
 
 struct profile {
-	/* That of the first segment with samples; `rate` and `period` are 0 if segments differ. */
+	/*
+	 * That of the first segment with samples. The rate, period, host, back end and command are
+	 * unknown if segments differ in them.
+	 */
 	struct header header;
 	struct totals totals;
 	int64_t duration; /* of all segments together */
