@@ -3,6 +3,7 @@
 
 load helpers
 load stream
+load views
 
 TOUR=$GOLDEN/tour.samples
 
@@ -121,4 +122,11 @@ worker 7 100/101 5000.001500:    1000000 wall-clock:
 @test "--backtrace spells out control characters" {
 	run -0 prof-decode --backtrace <<<$'main;\e[2J 1'
 	assert_line '  #0  \x1b[2J'
+}
+
+@test "the manual's example counts every sample of a wait" {
+	printf '%s\n' 'thread 1 1 app' 'blocked:read 200 main;query' 'running 1 main' 'blocked:read 50 main;query' |
+		scenario >app.samples
+	run -0 bash -c "$(sed -n '/^\$ prof-decode --json/ { N; s/^\$ //; s/\\e\n//p }' "$ROOT/man/prof-decode.1")"
+	assert_equal "$(jq -c . <<<"$output")" '{"query":250,"main":1}'
 }
