@@ -290,3 +290,14 @@ on_terminal() {
 		assert_equal "$view: $($view first second first | zcat -f | named)" "$view: "
 	done
 }
+
+@test "name and module together identify a function in JSON" {
+	scenario >in.samples <<-'EOF'
+		thread 1 1 app
+		running 3 wait|/lib/libc.so.6;wait|[kernel]
+		running 2 wait||a.py|1
+		running 1 wait||b.py|1
+	EOF
+	assert_equal "$(prof-top --json in.samples | jq -c 'map([.name, .module]) | sort')" \
+		'[["wait","/lib/libc.so.6"],["wait","[kernel]"],["wait (a.py)",null],["wait (b.py)",null]]'
+}
