@@ -143,7 +143,7 @@ rotated() {
 		'THREAD +1 +1 0 0 =0100000000000000' "${samples[@]}" "END 1000000000 0 $(($# - 1)) ${total}000000 0 0 0 0"
 }
 
-@test "rotated files give the same waits in any order, and a pipe that goes back is refused" {
+@test "rotated files give the same waits in any order, and a pipe that goes back invents none" {
 	rotated 0 300 600 >a
 	rotated 1 200 >b
 	rotated 2 250 >c
@@ -156,8 +156,8 @@ rotated() {
 	done
 	assert_equal "$(prof-filter --longer 250ms b other a | waits)" '[unknown]:2:800'
 	assert_equal "$(cat b other c | prof-filter --longer 50ms | waits)" '[unknown]:2:250'
-	for command in 'prof-filter --longer 250ms' prof-top prof-html; do
-		run -2 bash -c "cat c b a | $command -o out"
-		assert_line --partial 'a recording goes back in time'
-	done
+	run -2 bash -c 'cat c b a | prof-filter --longer 250ms -o out'
+	assert_line --partial 'a recording goes back in time'
+	assert_equal "$(cat c b a | waits 2>said)" '[unknown]:4:600'
+	assert_equal "$(grep -c 'a recording goes back in time' said)" 1
 }

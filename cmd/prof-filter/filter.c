@@ -36,11 +36,13 @@ static struct error *next_event(struct reader *reader, struct event *event)
 	uint64_t longer = (uint64_t)filter->selection->longer;
 
 	for (;;) {
-		const struct wait *wait = NULL;
-
 		TRY(reader_next(filter->inner, event));
-		if (longer)
-			TRY(wait_tracker_add(&filter->waits, event, &wait));
+		const struct wait *wait = longer ? wait_tracker_add(&filter->waits, event) : NULL;
+
+		if (filter->waits.has_gone_back)
+			return error_advise(
+				error_create("cannot join waits: a recording goes back in time"),
+				"Give its files as arguments, or join them with prof-merge.");
 		if (event->type == EVENT_BEGIN) {
 			filter->timed = event->header->timed;
 			filter->weighs_time = header_weighs_time(event->header);

@@ -235,10 +235,12 @@ static struct turn find_turn(const struct inputs *inputs, size_t index, struct t
 
 static int compare_turns(const void *left, const void *right)
 {
-	const struct turn *first = left, *second = right;
+	const struct turn *first = left;
+	const struct turn *second = right;
 
-	return COMPARE(first->group, second->group)			  ?:
-		       COMPARE(first->clock_origin, second->clock_origin) ?:
+	if (first->group != second->group)
+		return COMPARE(first->group, second->group);
+	return COMPARE(first->clock_origin, second->clock_origin) ?:
 		       COMPARE(first->index, second->index);
 }
 

@@ -68,7 +68,8 @@ static size_t unpack_stack(struct packed_run *run, struct cursor *stacks)
 /* The hash is trusted, for the reason given in profile.c. */
 static void add_sample(struct packed_run *run, const struct sample *sample)
 {
-	size_t depth = sample->depth, wait_frames = 0;
+	size_t depth = sample->depth;
+	size_t wait_frames = 0;
 
 	while (sample->state >= STATE_RUNNABLE && wait_frames + 1 < depth &&
 	       sample->frames[depth - 1 - wait_frames]->kind == FRAME_KERNEL)

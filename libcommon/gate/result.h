@@ -31,8 +31,8 @@ struct gate_result {
 	const struct run_set *set;
 	const struct gate_method *method;
 	const char *unit; /* of weights */
-	const char
-		*counts_path; /* a run of mere counts, which no rate turns into `unit`; or NULL */
+	/* A run that has only numbers of samples, and no rate to turn them into time; or NULL. */
+	const char *counts_path;
 	bool weighs_bytes;
 	bool compared; /* whether there are `total` and `changes` */
 	double noise;  /* that was assumed or estimated, for sides with few runs */

@@ -14,6 +14,7 @@
 
 #include <stdlib.h>
 
+#include "base/cli.h"
 #include "base/hash.h"
 #include "formats/input.h"
 #include "profile/processes.h"
@@ -354,10 +355,14 @@ static void add_process(struct profile *profile, const struct process_info *proc
 struct error *profile_add(struct profile *profile, const struct event *event)
 {
 	struct profile_builder *builder = profile->builder;
-	const struct wait *wait = NULL;
+	bool had_gone_back = builder->waits.has_gone_back;
+	const struct wait *wait =
+		builder->detail & PROFILE_WAITS ? wait_tracker_add(&builder->waits, event) : NULL;
 
-	if (builder->detail & PROFILE_WAITS)
-		TRY(wait_tracker_add(&builder->waits, event, &wait));
+	if (builder->waits.has_gone_back && !had_gone_back)
+		cli_notice(
+			"a recording goes back in time, so a wait that spans its files counts as "
+			"several; give them as arguments, or oldest first");
 	if (event->type == EVENT_SAMPLE) {
 		TRY(profile_count_sample(profile, event));
 		advance(profile);

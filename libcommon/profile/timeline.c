@@ -81,11 +81,10 @@ static void add_sample(struct timeline_builder *builder, const struct sample *sa
 	extend_to(builder->timeline, sample->time);
 }
 
-static struct error *add_event(struct timeline_builder *builder, const struct event *event)
+static void add_event(struct timeline_builder *builder, const struct event *event)
 {
-	const struct wait *wait;
+	const struct wait *wait = wait_tracker_add(&builder->waits, event);
 
-	TRY(wait_tracker_add(&builder->waits, event, &wait));
 	if (event->type == EVENT_SAMPLE) {
 		add_sample(builder, &event->sample, wait);
 	} else if (event->type == EVENT_BEGIN) {
@@ -98,7 +97,6 @@ static struct error *add_event(struct timeline_builder *builder, const struct ev
 	} else if (event->type == EVENT_END) {
 		extend_to(builder->timeline, event->end.time);
 	}
-	return NULL;
 }
 
 static int compare_samples(const void *left, const void *right)
@@ -146,7 +144,7 @@ struct error *timeline_read(struct timeline *timeline, struct inputs *inputs)
 	do {
 		TRY(reader_next(reader, &event));
 		TRY(profile_add(timeline->profile, &event));
-		TRY(add_event(&builder, &event));
+		add_event(&builder, &event);
 	} while (event.type != EVENT_DONE);
 
 	if (timeline->start > timeline->end)

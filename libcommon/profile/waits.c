@@ -66,18 +66,13 @@ static bool continues(const struct wait *wait, const struct sample *piece, int64
 		piece->thread->tid != UNKNOWN_ID);
 }
 
-static struct error *add_piece(struct wait_tracker *tracker, const struct sample *piece,
-			       const struct wait **result)
+static const struct wait *add_piece(struct wait_tracker *tracker, const struct sample *piece)
 {
 	uint64_t traits = hash_traits(piece);
 	struct wait *wait = find_wait(tracker, piece->thread, traits);
 	int64_t end = time_add(tracker->line_origin, piece->time);
 
-	if (wait->pieces > 0 && tracker->segment_origin < wait->segment_origin)
-		return error_advise(
-			error_create(
-				"cannot join the pieces of waits: a recording goes back in time"),
-			"Give its files as arguments, or oldest first; join overlapping ones with prof-merge.");
+	tracker->has_gone_back |= wait->pieces && tracker->segment_origin < wait->segment_origin;
 	if (wait->traits != traits || !continues(wait, piece, end))
 		*wait = (struct wait){ .traits = traits };
 	wait->segment_origin = tracker->segment_origin;
@@ -85,16 +80,13 @@ static struct error *add_piece(struct wait_tracker *tracker, const struct sample
 	wait->length += piece->weight;
 	wait->count += piece->count;
 	wait->pieces++;
-	*result = wait;
-	return NULL;
+	return wait;
 }
 
-struct error *wait_tracker_add(struct wait_tracker *tracker, const struct event *event,
-			       const struct wait **wait)
+const struct wait *wait_tracker_add(struct wait_tracker *tracker, const struct event *event)
 {
 	const struct sample *sample = &event->sample;
 
-	*wait = NULL;
 	if (event->type == EVENT_BEGIN) {
 		tracker->has_times = event->header->timed && header_weighs_time(event->header);
 		tracker->recording_id = event->header->recording_id;
@@ -106,5 +98,5 @@ struct error *wait_tracker_add(struct wait_tracker *tracker, const struct event 
 	if (event->type != EVENT_SAMPLE || !tracker->has_times || sample->state < STATE_RUNNABLE ||
 	    sample->flags & (SAMPLE_ESTIMATED | SAMPLE_LOST) || sample->weight > MAX_TIME)
 		return NULL;
-	return add_piece(tracker, sample, wait);
+	return add_piece(tracker, sample);
 }

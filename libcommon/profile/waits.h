@@ -27,14 +27,13 @@ struct wait_tracker {
 	struct dictionary recent; /* the last wait of each thread or task */
 	struct dictionary older;
 	int64_t recent_since;
+	bool has_gone_back; /* to an earlier segment, so a wait that spans two may be split */
 };
 
 void wait_tracker_deinit(struct wait_tracker *tracker);
 
 /*
- * Takes each event of a reader. Sets `*wait` to the single wait that a sample is a piece of, which
- * is valid until the next event, or to NULL. An estimate stands for any number of waits, and is
- * none. It is an error if a thread's waits go on in an earlier segment.
+ * Takes each event of a reader. For a sample that is a piece of a single wait, returns that wait,
+ * which is valid until the next event. An estimate stands for any number of waits, and is none.
  */
-MUST_CHECK struct error *wait_tracker_add(struct wait_tracker *tracker, const struct event *event,
-					  const struct wait **wait);
+const struct wait *wait_tracker_add(struct wait_tracker *tracker, const struct event *event);
