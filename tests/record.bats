@@ -285,7 +285,6 @@ assert_touchers() {
 @test "a command's life does not include the time for which it was held" {
 	for backend in perf ptrace; do
 		profile --backend $backend -- app 0.05
-		# The two are read from different clocks, so they are compared to the millisecond.
-		assert [ "$(record_field PROCESS start | sort -u)" -gt $(($(record_field HEADER wall_origin) - 1000000)) ]
+		assert [ "$(record_field PROCESS start | sort -u)" -ge "$(record_field HEADER wall_origin)" ]
 	done
 }

@@ -131,6 +131,21 @@ poll() {
 	assert_equal "$(record_field END duration)" 101000000
 }
 
+# Each reading of the clock is later than the last, so the source starts before the recording does.
+@test "a held command starts with the recording, whether its exec is seen or it is found dead" {
+	local found
+	for found in '"R", image=2' '"Z", image=0'; do
+		poll -- app <<-END
+			polled_machine(PID, state="S", comm="prof-record", is_held=True)
+			answer("command", PID)
+			for reading in range(1, 40): answer("clock monotonic", nanoseconds(reading))
+			step(100000); counters(90000, 2); status(PID, $found)
+			stop(101000)
+		END
+		assert_equal "$(record_field PROCESS start | sort -u)" "$(record_field HEADER wall_origin)"
+	done
+}
+
 # In one round the leader is a zombie, and the other thread has gone: it has just taken the leader's id.
 @test "an exec while the leader's end is being noted does not end the process" {
 	local image

@@ -266,6 +266,8 @@ struct error *recording_start(struct recording *recording, struct rotation *rota
 	recording->next_flush = recording->start + FLUSH_INTERVAL;
 	process_model_limit(recording->model, recording->start, recording->limit);
 	TRY(begin_stream(recording));
+	if (recording->targets.held)
+		process_model_release(recording->model, recording->start);
 	return driver_start_readers(&recording->driver);
 }
 

@@ -55,6 +55,12 @@ DEFINE_AUTO(process_model);
 /* Leaves out the time before `start` and after `end`. At first there are no such limits. */
 void process_model_limit(struct process_model *model, int64_t start, int64_t end);
 
+/*
+ * The held command is let go at `time`. Neither it nor a process that is born later starts before
+ * then, though a poll may date an exec or a fork too early, or miss the exec.
+ */
+void process_model_release(struct process_model *model, int64_t time);
+
 /* Any observation may come twice, or be about a thread or a parent that was never introduced. */
 void process_model_apply(struct process_model *model, const struct observation *observation);
 

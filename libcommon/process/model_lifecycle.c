@@ -167,7 +167,17 @@ static void describe(struct process_model *model, const struct task *task)
 
 static void mark_start(const struct process_model *model, struct process *process)
 {
-	process->details.start = time_add(model->time, model->options.host->epoch_offset);
+	process->details.start =
+		time_add(MAX(model->time, model->released_at), model->options.host->epoch_offset);
+}
+
+void process_model_release(struct process_model *model, int64_t time)
+{
+	struct process *command = task_table_find_process(&model->tasks, model->options.held_pid);
+
+	model->released_at = time;
+	if (command)
+		mark_start(model, command);
 }
 
 /* Gives a new task the name of its creator, and a new process the mappings of its parent. */

@@ -16,6 +16,7 @@ struct process_model {
 	struct id_list blocked; /* threads whose waits have lacked a stack, newest last */
 	int64_t time;
 	int64_t pruned_at;
+	int64_t released_at; /* of the held command; or 0 */
 };
 
 /* Each takes in the types of observation that concern it, and ignores the others. */
