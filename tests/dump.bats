@@ -88,7 +88,6 @@ setup_file() {
 check_running() {
 	start_ready threads spin 3
 	wait_until grep -q '^State:.S' "/proc/$PID/status"
-	for tid in $(thread_ids | tail -n +2); do wait_until has_run_past 10000000 "/proc/$PID/task/$tid"; done
 	before=$(<"/proc/$PID/task/$PID/schedstat")
 	"$@" prof-dump -p "$PID" -o out.samples
 	assert_equal "$(<"/proc/$PID/task/$PID/schedstat")" "$before"
