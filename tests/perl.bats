@@ -31,8 +31,31 @@ load script
 	see 'called("(work)") + " \(.labels.region) \(.labels.regions)"' 'work two null'
 }
 
+# sleeps_of PID: how often the sampler's own thread has gone to sleep, which it does after each tick.
+sleeps_of() {
+	awk '/^Name:/ { name = $2 } /^voluntary/ && name == "profpipe" { print $2 }' "/proc/$1"/task/*/status
+}
+
+has_slept_past() {
+	(($(sleeps_of "$1") > $2))
+}
+
+# end_read PID SIZE: ends its read of that size from ./input, once the sampler has counted the wait.
+# The sample itself is sent only afterwards, at the next safe point.
+end_read() {
+	wait_until grep -qE "^[0-9]+ 0x0 0x[0-9a-f]+ 0x$2 " "/proc/$1/syscall"
+	wait_until has_slept_past "$1" $(($(sleeps_of "$1") + 4))
+	echo >input
+}
+
 @test "a wait in a statement that dies or exits belongs to its sub" {
-	profile --lang perl --mode wall -- perl -e 'sub fails { die select undef, undef, undef, 0.2 }
-		sub ends { exit select undef, undef, undef, 0.2 } eval { fails }; ends'
+	mkfifo input
+	attach --lang perl --mode wall -- perl -e 'open STDIN, "+<", "input"; $| = 1; print $$;
+		sub fails { die sysread STDIN, $_, 1 } sub ends { exit !sysread STDIN, $_, 2 } eval { fails }; ends' >pid
+	wait_until test -s pid
+	STARTED+=("$(<pid)")
+	end_read "$(<pid)" 1
+	end_read "$(<pid)" 2
+	finish
 	assert_view 'select(.state == "blocked") | called("main::(fails|ends)")' fails ends
 }

@@ -51,11 +51,15 @@ load script
 }
 
 @test "a scope works in an at_exit block, and raises no SIGCHLD" {
-	run -0 ruby -I"$BUILD/lib/profpipe/ruby" -e 'trap("CHLD") { puts "signalled" }
-		def work = 3_000_000.times {}
+	has_worked() { [[ $(prof-fold report/.draft-*/recording.samples 2>/dev/null) == *'#work;'* ]]; }
+	start ruby -I"$BUILD/lib/profpipe/ruby" -e 'trap("CHLD") { puts "signalled" }
+		def work = (10_000.times {} until File.exist?("stop"))
 		at_exit { Profpipe.run("report") { work } }
-		require "profpipe"'
-	refute_output
+		require "profpipe"' &>said
+	wait_until has_worked
+	touch stop
+	wait "$PID"
+	assert_equal "$(<said)" ''
 	grep -q '#work;' report/profile.folded
 }
 
