@@ -52,6 +52,24 @@ assert_whole_transfer() {
 	rm -f go ready
 }
 
+# assert_phases STACK...: takes a held scene through those stacks to its end, and asserts them.
+assert_phases() {
+	release_when_seen "$@"
+	finish
+	assert_stacks "$@"
+}
+
+# For sh -c: runs the example until end_example ends it.
+EXAMPLE='./app 600 & echo $! >pid; wait'
+
+# end_example: once the recording has all of its stacks.
+end_example() {
+	wait_until test -s pid
+	STARTED+=("$(<pid)")
+	wait_until has_stacks 'app;_start;main;'{parse,evaluate,print}
+	kill "$(<pid)"
+}
+
 @test "large writes stay whole on every kind of file" {
 	local file
 	for file in pipe unix tcp terminal master; do
@@ -184,45 +202,52 @@ assert_whole_transfer() {
 }
 
 @test "threads and children are followed, from before the recording and from after" {
+	hold {early,late,child,grandchild}_work
 	start scenes family
 	wait_until test -e ready
 	attach --backend ptrace -p "$PID"
 	touch go
-	finish
-	assert_stacks 'early;start_thread;early_thread;early_work' 'late;start_thread;late_thread;late_work' \
+	assert_phases 'early;start_thread;early_thread;early_work' 'late;start_thread;late_thread;late_work' \
 		'scenes;_start;family;'{child_work,grandchild_work}
 }
 
 @test "an exec by a second thread, and a vfork" {
-	profile --backend ptrace -- scenes exec-from-thread
-	assert_stacks 'scenes;start_thread;executing_thread;late_work' 'scenes;_start;exec_work'
-	profile --backend ptrace -- scenes vfork
-	assert_stacks 'scenes;_start;main;'{exec_work,late_work}
+	hold {late,exec}_work
+	attach --backend ptrace -- scenes exec-from-thread
+	assert_phases 'scenes;start_thread;executing_thread;late_work' 'scenes;_start;exec_work'
+	hold {exec,late}_work
+	attach --backend ptrace -- scenes vfork
+	assert_phases 'scenes;_start;main;'{exec_work,late_work}
 }
 
 @test "a process whose leader has ended" {
+	hold late_work
 	start scenes zombie-leader
 	wait_until grep -q ') Z' "/proc/$PID/stat"
 	attach --backend ptrace -p "$PID"
 	touch go
-	finish
-	assert_stacks 'scenes;start_thread;surviving_thread;late_work'
+	assert_phases 'scenes;start_thread;surviving_thread;late_work'
 }
 
 @test "a library that takes the place of another has its own names" {
 	build_plugins
-	profile --backend ptrace -- scenes plugins
+	hold {first,second}_work
+	attach --backend ptrace -- scenes plugins
+	release_when_seen 'scenes;_start;main;plugins;run_plugin;'{first,second}_work
+	finish
 	assert_stacks 'scenes;_start;main;plugins;run_plugin;'{'run (first.so);first_work','run (second.so);second_work'}
 }
 
 @test "so has a library that is overwritten and loaded again" {
 	build_plugins
 	cp first.so plugin.so
+	hold {first,second}_work
 	attach --backend ptrace -- scenes overwritten-plugin
+	release_when_seen 'scenes;_start;main;overwritten_plugin;first_work'
 	wait_until test -e ready
-	wait_until has_samples out.samples 100
 	cp second.so plugin.so
 	touch go
+	release_when_seen 'scenes;_start;main;overwritten_plugin;second_work'
 	wait "$RECORDER"
 	prof-symbolize -q --debug-dir . out.samples | prof-fold >out.folded
 	assert_stacks 'scenes;_start;main;overwritten_plugin;'{first_work,second_work}
@@ -239,9 +264,11 @@ assert_whole_transfer() {
 }
 
 @test "where seccomp denies perf events, auto falls back with one line that says why" {
-	deny perf_event_open prof-record -o out.samples -- app 0.3 2>summary
+	cp "$BATS_FILE_TMPDIR/app" .
+	start_recorder deny perf_event_open prof-record -o out.samples -- sh -c "$EXAMPLE"
+	end_example
+	finish
 	assert_equal "$(grep -c 'a seccomp filter denies perf_event_open; using ptrace.*set-user-ID' summary)" 1
-	to_folded out.samples
 	assert_example app
 	run -125 deny perf_event_open prof-record --backend perf -o out.samples -- app 1
 	assert_line --index 0 --partial 'a seccomp filter denies perf_event_open'
@@ -301,8 +328,10 @@ with_settings() {
 @test "under Yama a launched command descends from the tracer, and its status comes through" {
 	become_ordinary
 	local grandparent='cat /proc/$(cut -d" " -f4 /proc/$PPID/stat)/comm'
-	run -7 with_settings PARANOID=3 SCOPE=1 -- ./prof-record -q -o out.samples -- sh -c "./app 0.3; $grandparent; exit 7"
-	assert_output prof-tracer
+	start with_settings PARANOID=3 SCOPE=1 -- ./prof-record -q -o out.samples -- sh -c "$EXAMPLE; $grandparent; exit 7" &>said
+	end_example
+	wait "$PID" || local ended=$?
+	assert_equal "$ended $(<said)" '7 prof-tracer'
 	to_folded out.samples
 	assert_example app
 	run -143 with_settings PARANOID=3 SCOPE=1 -- ./prof-record -q -o out.samples -- sh -c 'kill $$'

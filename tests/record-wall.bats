@@ -179,13 +179,22 @@ all_are_idle() {
 }
 
 @test "children are followed through exec and vfork" {
+	has_run() {
+		prof-symbolize -q out.samples 2>/dev/null | fold_state running - 2>/dev/null
+		grep -q ";main;.*$1" out.folded
+	}
 	mkfifo first second
 	for backend in perf ptrace; do
+		hold {exec,late}_work
 		attach --mode wall --backend $backend -- sh -c 'cat first; sh -c "exec head second"; scenes vfork'
 		wait_until has_stacks 'cat;__libc_start_main'
 		: >first
 		wait_until has_stacks 'head;__libc_start_main'
 		: >second
+		for work in {exec,late}_work; do
+			wait_until has_run "$work"
+			rm "$work.hold"
+		done
 		finish
 		fold_state running symbolized.samples
 		assert_stacks 'scenes;_start;main;'{exec_work,late_work}

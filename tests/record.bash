@@ -86,6 +86,20 @@ record_until() {
 	assert_stacks "$@"
 }
 
+# hold FUNCTION...: a scene that comes to one of these works there until the file FUNCTION.hold is gone.
+hold() {
+	touch "${@/%/.hold}"
+}
+
+# release_when_seen STACK...: in turn, waits for each, and lets the scene leave its last function.
+release_when_seen() {
+	local stack
+	for stack; do
+		wait_until has_stacks "$stack"
+		rm "${stack##*;}.hold"
+	done
+}
+
 # assert_roots COMM: each of its stacks is marked, begins where a thread does, or is all in the kernel.
 assert_roots() {
 	local roots='\[[a-z ]+\]|_start|_dl_start_user|(__)?clone3?|[^;]*_\[k\]'
