@@ -249,7 +249,8 @@ assert_touchers() {
 }
 
 @test "a second signal ends a recorder that is waiting" {
-	attach -- sh -c 'until [ -e go ]; do sleep 0.02; done; touch finished'
+	attach -- sh -c 'touch ready; until [ -e go ]; do sleep 0.02; done; touch finished'
+	wait_until test -e ready
 	terminate() { ! kill -TERM "$RECORDER" 2>/dev/null; }
 	wait_until terminate
 	touch go
