@@ -278,9 +278,12 @@ assert_touchers() {
 
 @test "a command that the kernel hides from its user is named as the cause" {
 	become_ordinary
-	chmod 111 app
-	run -0 ordinary ./prof-record -o out.samples -- ./app 0.3
-	assert_line --partial 'only root can record it'
+	chmod 111 scenes
+	attach_as_ordinary -- ./scenes touch
+	STARTED+=("$(pgrep -P "$RECORDER")")
+	wait_until grep -q 'only root can record it' summary
+	touch go
+	finish
 }
 
 @test "a command's life does not include the time for which it was held" {
