@@ -111,7 +111,9 @@ time_a_push() {
 	cc -O2 -g -o app "$ROOT/examples/workload.c"
 	kill_server 1
 	start_pushing --follow --remove files 2>log
-	prof-record -q --rotate 100ms --keep 3 -o recorded -- ./app 0.6
+	start ./app 600
+	prof-record -q --mode wall --rotate 100ms --keep 3 -d 600ms -o recorded -p "$PID"
+	kill "$PID"
 	prof-symbolize -q -o kept.samples recorded/*
 	mv recorded files
 	wait_until eval "((\$(grep -c connect log) >= 2))"

@@ -230,6 +230,31 @@ count_files() {
 	assert_example app
 }
 
+# The recorder's clock starts before its command does, so the command's sleep outlasts -d.
+@test "a recorder that is stopped until after the end still ends a file at each boundary" {
+	local backend
+	for backend in perf ptrace; do
+		(exec prof-record -q --backend $backend --rotate 200ms -d 700ms -o $backend -- \
+			sh -c 'kill -STOP $0; sleep 0.7; kill -CONT $0' $BASHPID)
+		cat $backend/* >all.samples
+		assert_equal "$(record_field END duration all.samples | xargs)" '200000000 200000000 200000000 100000000'
+	done
+}
+
+@test "what a command leaks is reported, though boundaries pass before the recorder sees it exit" {
+	echo '#include <signal.h>
+		#include <stdlib.h>
+		#include <unistd.h>
+		int main(void) { kill(getppid(), SIGSTOP); return !malloc(1234); }' | cc -fno-builtin -o leak -xc -
+	start prof-record -q -e heap --period 1 --rotate 100ms -o files -- ./leak
+	wait_until pgrep -r Z -P "$PID" >/dev/null
+	sleep 0.2 # two boundaries
+	kill -CONT "$PID"
+	wait "$PID"
+	cat files/* | prof-symbolize -q | prof-fold -q --weight >out.folded
+	assert_equal "$(folded_count out.folded ";main ")" 1234
+}
+
 @test "--keep leaves the newest files, of this run and earlier ones, and nothing else is removed" {
 	mkdir files
 	touch files/{20000101T000000.000Z.samples,20000101T000001.000Z.samples.part,mine.samples}

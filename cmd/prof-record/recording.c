@@ -329,8 +329,10 @@ static struct error *rotate(struct recording *recording)
 	if (!recording->lacks_space) {
 		process_model_advance(recording->model, recording->horizon);
 		process_model_charge_user_tasks(recording->model);
+		/* A command that has exited by now would leave nothing for the last file. */
 		if (recording->ledger)
-			ledger_report(recording->ledger, recording->horizon, false);
+			ledger_report(recording->ledger, recording->horizon,
+				      recording->driver.backend->is_stopping);
 		TRY(writer_end(&recording->writer, recording->horizon));
 		TRY(rotation_complete_file(recording->rotation));
 	}
@@ -392,13 +394,27 @@ static struct recording_end exchange_end(struct tape *tape, struct recording_end
 	return end;
 }
 
-static void stop_sources(struct recording *recording)
+/* Takes a step, after ending a file at each boundary that a stall has left before the limit. */
+static struct error *take_closing_step(struct recording *recording)
+{
+	while (recording->boundary < recording->limit) {
+		TRY(take_step(recording, recording->boundary));
+		if (writer_is_full(&recording->writer))
+			break;
+		if (recording->horizon < recording->boundary)
+			return NULL;
+		TRY(rotate(recording));
+	}
+	return take_step(recording, INT64_MAX);
+}
+
+static struct error *stop_sources(struct recording *recording)
 {
 	struct tape *tape = recording->host->tape;
 
 	recording->next_flush = recording->next_pass = INT64_MAX;
 	for (bool has_step = true; has_step;) {
-		error_destroy(take_step(recording, INT64_MAX)); /* only a flush can fail */
+		TRY(take_closing_step(recording));
 		tape_end_step(tape);
 		has_step = !driver_has_stopped(&recording->driver) &&
 			   driver_wait(&recording->driver, INT64_MAX, NULL, 0);
@@ -406,6 +422,7 @@ static void stop_sources(struct recording *recording)
 			tape_begin_step(tape, "step");
 	}
 	catch_up(recording, host_now(recording->host));
+	return NULL;
 }
 
 struct error *recording_finish(struct recording *recording, struct recording_end end)
@@ -423,7 +440,7 @@ struct error *recording_finish(struct recording *recording, struct recording_end
 	recording->has_reached_duration = now >= recording->limit;
 	recording->limit = MIN(recording->limit, now);
 	process_model_limit(recording->model, recording->start, recording->limit);
-	stop_sources(recording);
+	TRY(stop_sources(recording));
 
 	/* If a source has failed, what it saw is still written, but the stream stays partial. */
 	AUTO(error) failure = TAKE(recording->driver.failure);
