@@ -4,6 +4,7 @@
 
 load helpers
 load record
+load tape
 
 setup_file() {
 	build_programs
@@ -34,8 +35,23 @@ assert_touchers() {
 	start app 60
 	profile -p "$PID" -d 300ms
 	kill -0 "$PID"
-	assert_regex "$(<summary)" '^prof-record: [0-9]+ samples in 0.30 s, 0 lost, [0-9]+ truncated'
+	assert_regex "$(<summary)" \
+		"^prof-record: $(folded_count out.folded) samples in 0.30 s, $(folded_count out.folded '\[lost\] ') lost, [0-9]+ truncated"
 	assert_equal "$(record_field END duration)" 300000000
+}
+
+# On a tape, since a live ring overflows if the recorder is held up.
+@test "-d loses no sample, and what comes after it does not count as lost" {
+	build_tape_programs
+	cd "$BATS_TEST_TMPDIR"
+	replay -p 7 -d 300ms <<-'END'
+		machine()
+		for tick in range(1, 311): sample(1000 * tick, "first")
+		step(310_000)
+		stop(311_000)
+	END
+	assert_weights 'app;first 300000'
+	assert_equal "$(<summary)" 'prof-record: 300 samples in 0.30 s, 0 lost, 0 truncated'
 }
 
 @test "--max-samples gives exactly so many" {
