@@ -16,9 +16,14 @@ listing() {
 	find "$1" -mindepth 1 -printf '%P\n' | LC_ALL=C sort | paste -sd' '
 }
 
-# has_recorded FOLDER: whether the report that is being made there has samples yet.
+# has_recorded FOLDER: whether the report that is being made there has a sample in parse() yet.
 has_recorded() {
-	[[ $(prof-fold "$1"/.draft-*/recording.samples 2>/dev/null) == *app* ]]
+	[[ $(prof-symbolize -q "$1"/.draft-*/recording.samples 2>/dev/null | prof-fold 2>/dev/null) == *';main;parse'* ]]
+}
+
+# assert_page_has FUNCTION: in the data of out/index.html, whose script has many words of its own.
+assert_page_has() {
+	grep '^"functions":' out/index.html | grep -qF ",\"$1\"]"
 }
 
 @test "a command becomes a private folder whose files agree" {
@@ -64,7 +69,7 @@ has_recorded() {
 	kill -TERM "$PID"
 	wait "$PID"
 	assert_equal "$(listing out)" "$FILES"
-	grep -q parse out/index.html
+	assert_page_has parse
 }
 
 @test "the signal that timeout sends to the whole group, a moment later, loses no report" {
@@ -117,11 +122,19 @@ has_recorded() {
 
 @test "a recording of which no report can be made is kept" {
 	mkdir bin && cp "$BUILD"/bin/prof-{report,record,symbolize} bin
-	run -125 bin/prof-report -o out -- "$APP" 0.1
+	# shellcheck disable=SC2016
+	start bin/prof-report -o out -- sh -c '"$0" 300 & echo $! >pid; wait' "$APP" &>said
+	wait_until test -s pid
+	STARTED+=("$(<pid)")
+	wait_until has_recorded out
+	kill "$(<pid)"
+	wait "$PID" || local ended=$?
+	assert_equal "$ended" 125
+	run cat said
 	assert_output --regexp 'cannot run .*/bin/prof-fold'
 	assert_output --partial 'the recording is kept'
 	prof-report -q -o out out/.draft-*/recording.samples
-	grep -q parse out/index.html
+	assert_page_has parse
 }
 
 @test "a converter that fails is quoted by its error, and not by a notice before that" {
