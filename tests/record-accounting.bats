@@ -83,8 +83,8 @@ os.execvp("prof-record", sys.argv[1:])' prof-record -- sh -c '"$@"; touch finish
 }
 
 @test "the rings shrink to what may be locked" {
-	become_ordinary
-	ordinary bash -c 'ulimit -l 0; exec ./prof-record -o out.samples -- ./app 0.2'
+	become_ordinary $((20000 + $$ % 40000)) # all processes of a user share one allowance
+	ordinary bash -c 'ulimit -l 0; exec ./prof-record --backend perf -o out.samples -- ./app 0.2'
 	to_folded out.samples
 	assert_stacks 'app;_start;main'
 }

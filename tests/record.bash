@@ -138,8 +138,9 @@ check_brief_lives() {
 	done
 }
 
-# become_ordinary: from here on, `ordinary COMMAND...` runs without privileges, in a folder that it
-# may write and that holds the programs.
+# become_ordinary [UID]: from here on, `ordinary COMMAND...` runs without privileges, in a folder that
+# it may write and that holds the programs.
+# shellcheck disable=SC2120
 become_ordinary() {
 	ORDINARY=()
 	cp "$BUILD/bin/prof-record" "$BATS_FILE_TMPDIR"/{app,scenes} .
@@ -147,7 +148,7 @@ become_ordinary() {
 	need setpriv
 	chmod a+rwx .
 	chmod a+x "$BATS_RUN_TMPDIR"
-	ORDINARY=(setpriv --reuid 65534 --regid 65534 --clear-groups)
+	ORDINARY=(setpriv --reuid "${1:-65534}" --regid 65534 --clear-groups)
 	ordinary test -x "$PWD/app" || skip "the temporary folder is closed to other users"
 }
 
