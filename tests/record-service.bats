@@ -241,7 +241,7 @@ count_files() {
 	done
 }
 
-@test "what a command leaks is reported, though boundaries pass before the recorder sees it exit" {
+@test "what a command leaks is in the last file, though boundaries pass before the recorder sees it exit" {
 	echo '#include <signal.h>
 		#include <stdlib.h>
 		#include <unistd.h>
@@ -251,7 +251,8 @@ count_files() {
 	sleep 0.2 # two boundaries
 	kill -CONT "$PID"
 	wait "$PID"
-	cat files/* | prof-symbolize -q | prof-fold -q --weight >out.folded
+	local files=(files/*.samples)
+	prof-symbolize -q "${files[-1]}" | prof-fold -q --weight >out.folded
 	assert_equal "$(folded_count out.folded ";main ")" 1234
 }
 

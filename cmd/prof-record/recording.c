@@ -329,7 +329,6 @@ static struct error *rotate(struct recording *recording)
 	if (!recording->lacks_space) {
 		process_model_advance(recording->model, recording->horizon);
 		process_model_charge_user_tasks(recording->model);
-		/* A command that has exited by now would leave nothing for the last file. */
 		if (recording->ledger)
 			ledger_report(recording->ledger, recording->horizon,
 				      recording->driver.backend->is_stopping);
