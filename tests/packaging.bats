@@ -21,7 +21,7 @@ works() {
 	prof-record -q -- ./app 0.2 | prof-symbolize -q | prof-fold >out.folded
 	assert_stacks 'app;_start;main;'{parse,evaluate,print}
 	run -0 prof-report -o report -- ./app 0.2
-	run -0 grep -c parse report/index.html
+	run -0 grep -c '^"functions":.*,"parse"]' report/index.html
 	prof-record -q --lang ruby -- ruby -e 'def spin = 5_000_000.times {}; spin' | prof-fold >ruby.folded
 	run -0 grep -c spin ruby.folded
 	prof-record -q --lang perl -- perl -e 'sub spin { 1 for 1 .. 1e7 } spin' | prof-fold >perl.folded
