@@ -63,6 +63,13 @@ waits() {
 	assert_equal "$(prof-filter --longer 39s ./?.samples | waits)" '[unknown]:1:40000'
 	assert_equal "$(waits 0.samples 2.samples)" '[unknown]:2:10000'
 	assert_equal "$(piece 0 8 | waits)" ''
+	piece 0 8 >estimates
+	run -0 prof-filter --longer 4s -o out estimates
+	assert_line --partial 'left out 10.0 s of estimated waiting'
+	run -0 prof-filter --longer 4s --state runnable -o out estimates
+	refute_line --partial 'left out'
+	run -0 prof-filter --longer 6s -o out estimates
+	refute_line --partial 'left out'
 }
 
 @test "--longer refuses samples without times" {

@@ -8,7 +8,7 @@ struct filter {
 	struct reader reader;
 	struct reader *inner;
 	const struct selection *selection;
-	bool *has_read_samples;
+	struct filter_tally *tally;
 	bool timed;
 	bool weighs_time;
 	struct wait_tracker waits;
@@ -27,6 +27,16 @@ static bool join_long_wait(const struct wait *wait, uint64_t limit, struct sampl
 		sample->count = wait->count;
 	}
 	return true;
+}
+
+static void tally_sample(struct filter *filter, const struct sample *sample)
+{
+	uint64_t longer = (uint64_t)filter->selection->longer;
+
+	filter->tally->has_samples |= sample->count > 0 || sample->weight > 0;
+	if (longer && sample->weight > longer && sample->state >= STATE_RUNNABLE &&
+	    sample->flags & SAMPLE_ESTIMATED && selection_takes(filter->selection, sample))
+		filter->tally->estimated_waits += sample->weight;
 }
 
 static struct error *next_event(struct reader *reader, struct event *event)
@@ -61,7 +71,7 @@ static struct error *next_event(struct reader *reader, struct event *event)
 				error_create("cannot select by time: the samples have none"),
 				"Leave --%s out, or give it a stream or the text of perf script.",
 				longer ? "longer" : "time");
-		*filter->has_read_samples |= event->sample.count > 0 || event->sample.weight > 0;
+		tally_sample(filter, &event->sample);
 		if ((!longer || join_long_wait(wait, longer, &event->sample)) &&
 		    (!range->given ||
 		     time_range_clip(range, filter->weighs_time, &event->sample)) &&
@@ -80,13 +90,13 @@ static void destroy(struct reader *reader)
 }
 
 struct reader *filter_create(struct reader *inner, const struct filter_options *options,
-			     bool *has_read_samples)
+			     struct filter_tally *tally)
 {
 	struct filter *filter = memory_allocate(1, sizeof(*filter));
 
 	filter->reader = (struct reader){ next_event, destroy };
 	filter->inner = inner;
 	filter->selection = &options->selection;
-	filter->has_read_samples = has_read_samples;
+	filter->tally = tally;
 	return trimmer_open(&filter->reader, &options->rules);
 }

@@ -10,6 +10,12 @@ struct filter_options {
 	struct trim_rules rules;
 };
 
-/* Takes `inner` over, and notes if it had any samples. The rest must outlive the reader. */
+/* What the stage has met in its input. */
+struct filter_tally {
+	bool has_samples;
+	uint64_t estimated_waits; /* the weight that --longer would keep, were it single waits */
+};
+
+/* Takes `inner` over. The rest must outlive the reader. */
 struct reader *filter_create(struct reader *inner, const struct filter_options *options,
-			     bool *has_read_samples);
+			     struct filter_tally *tally);

@@ -1,4 +1,5 @@
 #include "base/cli.h"
+#include "base/quantity.h"
 #include "filter.h"
 #include "formats/input.h"
 #include "stream/writer.h"
@@ -45,15 +46,22 @@ int main(int argc, char **argv)
 {
 	struct filter_options options;
 	struct cli cli = cli_parse(&filter_command, argc, argv, &options);
-	bool has_read_samples = false;
+	struct filter_tally tally = { 0 };
 
-	AUTO(reader) reader =
-		filter_create(input_open(&cli.inputs, NULL), &options, &has_read_samples);
+	AUTO(reader) reader = filter_create(input_open(&cli.inputs, NULL), &options, &tally);
 	AUTO(stream_writer) writer = stream_writer_create(&cli.output->sink, STREAM_AS_GIVEN);
 	struct error *error = stream_write_all(writer, reader);
 	const struct totals *totals = stream_writer_totals(writer);
 
-	if (!error && has_read_samples && totals->samples == 0 && totals->weight == 0)
+	if (!error && tally.estimated_waits) {
+		SCOPED(buffer) time = { 0 };
+
+		quantity_add_weight(&time, (double)tally.estimated_waits, UNIT_NANOSECONDS);
+		cli_notice("left out %s of estimated waiting, which may hold such waits too; see "
+			   "profpipe-waits(7)",
+			   buffer_text(&time));
+	}
+	if (!error && tally.has_samples && totals->samples == 0 && totals->weight == 0)
 		cli_notice(
 			"no sample meets the conditions; prof-decode --json shows what there is%s",
 			options.rules.focus.text ?
