@@ -132,3 +132,17 @@ silent_timer() {
 	assert_regex "$(<summary)" 'past 20000 context switches a second, one in 31'
 	refute_regex "$(<summary)" CAP_PERFMON
 }
+
+@test "switches whose records are lost count towards that limit, or the losses would go on" {
+	local count
+	for count in 800 802; do
+		replay -p 7 --mode wall <<-END
+			machine()
+			lost(19000, $count)
+			step(20000)
+			stop(20000)
+		END
+		grep -c 'context switches a second' summary >>thinned || true
+	done
+	assert_equal "$(xargs <thinned)" '0 1'
+}
