@@ -271,7 +271,13 @@ count_files() {
 	start app 60
 	start prof-record --rotate 1 -o files -p "$PID"
 	is_well_on() { [[ -d files ]] && (($(count_files files) > 0)) && is_growing files; }
-	stopped_well_on() { kill -CONT "$PID" && sleep 0.05 && kill -STOP "$PID" && is_well_on; }
+	is_stopped() { grep -q '^State:.T' "/proc/$PID/status"; }
+	# A file is whole for a moment before it gets its name.
+	is_within_file() { ! prof-fold files/*.part &>/dev/null; }
+	stopped_well_on() {
+		kill -CONT "$PID" && sleep 0.05 && kill -STOP "$PID" && wait_until is_stopped &&
+			is_well_on && is_within_file
+	}
 	wait_until stopped_well_on
 	kill -KILL "$PID"
 	run -0 prof-fold files/*.samples
