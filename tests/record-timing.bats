@@ -50,6 +50,18 @@ setup_file() {
 	assert_weights '[lost] 8000' 'app;[lost] 1000' 'app;first 1000' 'app;second 1000'
 }
 
+@test "in wall mode that time is lost once, by its thread" {
+	replay -p 7 --mode wall --stack-size 4096 <<-'END'
+		machine(ring_limit=1 << 16)
+		sample(1000, "first")
+		fill("samples", 1 << 16, 1001)
+		step(20000)
+		answer("count", 9_000_000)
+		stop(20000)
+	END
+	assert_weights 'app;[lost] 18999' 'app;[unsampled] 1' 'app;first 1000'
+}
+
 # silent_timer CPU_TIME: the thread has its CPU for 12.3 ms, and its timer is silent for 10 of them.
 silent_timer() {
 	replay -p 7 <<-END
@@ -131,18 +143,4 @@ silent_timer() {
 	assert_weights 'app;[unsampled] 10000' 'app;first 10000'
 	assert_regex "$(<summary)" 'past 20000 context switches a second, one in 31'
 	refute_regex "$(<summary)" CAP_PERFMON
-}
-
-@test "switches whose records are lost count towards that limit, or the losses would go on" {
-	local count
-	for count in 800 802; do
-		replay -p 7 --mode wall <<-END
-			machine()
-			lost(19000, $count)
-			step(20000)
-			stop(20000)
-		END
-		grep -c 'context switches a second' summary >>thinned || true
-	done
-	assert_equal "$(xargs <thinned)" '0 1'
 }

@@ -142,6 +142,9 @@ static void apply_counter(struct process_model *model, const struct observation 
 	struct accounts *accounts = &model->accounts;
 	int64_t missed = MAX(observation->total - accounts->counted, 0);
 
+	/* In wall mode each thread is charged all its time, and so that which was lost too. */
+	if (accounts->rules.counts_waits)
+		return;
 	accounts->counted += missed;
 	account_add_missed(accounts, &model_enter_task(model, observation)->account,
 			   accounts->samples_lost_until ? GAP_LOST : GAP_UNSAMPLED, missed);

@@ -9,7 +9,6 @@ enum {
 	/* Past this the queue takes no more. The rings then fill, and the loss is counted. */
 	MAX_FULLNESS = 200,
 	MAX_THROTTLED_TICKS = 2,
-	RECORDS_A_SWITCH = 2, /* in the ring of the samples: out of a CPU, and back in */
 	PREFETCHED_SIZE = 2048,
 	CACHE_LINE_SIZE = 64,
 };
@@ -91,7 +90,6 @@ static struct observation *observe_lost(struct perf_source *perf, const struct p
 {
 	uint64_t count = perf_record_lost_count(record);
 
-	perf->switches += count / RECORDS_A_SWITCH;
 	perf_push_loss(perf, LOSS_OF_SAMPLES, record->time, perf->refreshed_at);
 	if (!has_no_counter(&perf->plan))
 		return NULL;
