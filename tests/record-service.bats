@@ -241,6 +241,22 @@ count_files() {
 	done
 }
 
+@test "no file begins after the target's end, so --keep leaves its last moments" {
+	local backend
+	for backend in perf ptrace; do
+		start prof-record -q --backend $backend --mode wall --rotate 100ms --keep 1 -o $backend -- \
+			sh -c 'until [ -e "$0.go" ]; do :; done' $backend
+		wait_until compgen -G "$backend/*.samples" >/dev/null
+		kill -STOP "$PID"
+		touch $backend.go
+		wait_until pgrep -r Z -P "$PID" >/dev/null
+		sleep 0.3 # three boundaries
+		kill -CONT "$PID"
+		wait "$PID"
+		assert [ "$(record_field END weight $backend/*.samples)" -gt 0 ]
+	done
+}
+
 @test "what a command leaks is in the last file, though boundaries pass before the recorder sees it exit" {
 	echo '#include <signal.h>
 		#include <stdlib.h>

@@ -330,8 +330,7 @@ static struct error *rotate(struct recording *recording)
 		process_model_advance(recording->model, recording->horizon);
 		process_model_charge_user_tasks(recording->model);
 		if (recording->ledger)
-			ledger_report(recording->ledger, recording->horizon,
-				      recording->driver.backend->is_stopping);
+			ledger_report(recording->ledger, recording->horizon, false);
 		TRY(writer_end(&recording->writer, recording->horizon));
 		TRY(rotation_complete_file(recording->rotation));
 	}
@@ -393,15 +392,33 @@ static struct recording_end exchange_end(struct tape *tape, struct recording_end
 	return end;
 }
 
-/* Takes a step, after ending a file at each boundary that a stall has left before the limit. */
+/* As of the horizon. A whole machine or a cgroup has no pids, and does not end. */
+static bool has_live_target(const struct recording *recording)
+{
+	const struct id_list *pids = &recording->targets.pids;
+
+	for (size_t i = 0; i < pids->count; i++) {
+		const struct process *process = task_table_find_process(
+			process_model_tasks(recording->model), pids->items[i]);
+
+		if (process && process->live_tasks)
+			return true;
+	}
+	return !pids->count;
+}
+
+/*
+ * Takes a step, after ending a file at each boundary that a stall has left before the limit. None
+ * begins after the targets' end, or --keep would remove their last moments for empty files.
+ */
 static struct error *take_closing_step(struct recording *recording)
 {
 	while (recording->boundary < recording->limit) {
 		TRY(take_step(recording, recording->boundary));
-		if (writer_is_full(&recording->writer))
-			break;
 		if (recording->horizon < recording->boundary)
 			return NULL;
+		if (writer_is_full(&recording->writer) || !has_live_target(recording))
+			break;
 		TRY(rotate(recording));
 	}
 	return take_step(recording, INT64_MAX);

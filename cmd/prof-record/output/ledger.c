@@ -249,17 +249,19 @@ void ledger_observe(struct ledger *ledger, const struct observation *observation
 	}
 }
 
-void ledger_report(struct ledger *ledger, int64_t time, bool is_ending)
+void ledger_report(struct ledger *ledger, int64_t time, bool is_last)
 {
 	TABLE_FOR_EACH(entry, &ledger->sites) {
 		struct allocation_site *site = entry->pointer;
 		struct amount amount =
 			ledger->event == HEAP_AT_PEAK ? amount_at_peak(ledger, site) : site->held;
+		struct amount exited = is_last && ledger->event == HEAP_AT_END ?
+					       site->exited :
+					       (struct amount){ 0 };
 
-		if (!is_ending || ledger->event != HEAP_AT_END)
-			site->exited = (struct amount){ 0 };
-		site->sample.count = (uint64_t)(amount.count + site->exited.count);
-		site->sample.weight = (uint64_t)(amount.weight + site->exited.weight);
+		site->sample.count = (uint64_t)(amount.count + exited.count);
+		site->sample.weight = (uint64_t)(amount.weight + exited.weight);
+		site->exited = (struct amount){ 0 };
 		site->sample.time = time;
 		if (site->sample.weight)
 			ledger->output->sample(ledger->output, &site->sample,

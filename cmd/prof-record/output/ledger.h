@@ -18,6 +18,6 @@ void ledger_observe(struct ledger *ledger, const struct observation *observation
 
 /*
  * Passes on a sample for each stack that holds blocks now, or did at the peak since the last call.
- * Once the recording `is_ending`, what processes held when they exited since then counts as held.
+ * If this call `is_last`, what processes still held when they exited since then counts as held.
  */
-void ledger_report(struct ledger *ledger, int64_t time, bool is_ending);
+void ledger_report(struct ledger *ledger, int64_t time, bool is_last);
