@@ -66,6 +66,8 @@ waits() {
 	piece 0 8 >estimates
 	run -0 prof-filter --longer 4s -o out estimates
 	assert_line --partial 'left out 10.0 s of estimated waiting'
+	run -0 prof-filter --longer 4s --time ..2s -o out estimates
+	assert_line --partial 'left out 2.00 s of estimated waiting'
 	run -0 prof-filter --longer 4s --state runnable -o out estimates
 	refute_line --partial 'left out'
 	run -0 prof-filter --longer 6s -o out estimates

@@ -29,14 +29,24 @@ static bool join_long_wait(const struct wait *wait, uint64_t limit, struct sampl
 	return true;
 }
 
-static void tally_sample(struct filter *filter, const struct sample *sample)
+/* May change the sample's weight. `wait` is the one that it is a piece of, or NULL. */
+static bool takes_sample(struct filter *filter, const struct wait *wait, struct sample *sample)
 {
+	const struct time_range *range = &filter->selection->time;
 	uint64_t longer = (uint64_t)filter->selection->longer;
+	bool may_hold_long_wait = longer && sample->weight > longer &&
+				  sample->state >= STATE_RUNNABLE &&
+				  sample->flags & SAMPLE_ESTIMATED;
 
 	filter->tally->has_samples |= sample->count > 0 || sample->weight > 0;
-	if (longer && sample->weight > longer && sample->state >= STATE_RUNNABLE &&
-	    sample->flags & SAMPLE_ESTIMATED && selection_takes(filter->selection, sample))
+	if (longer && !may_hold_long_wait && !join_long_wait(wait, longer, sample))
+		return false;
+	if ((range->given && !time_range_clip(range, filter->weighs_time, sample)) ||
+	    !selection_takes(filter->selection, sample))
+		return false;
+	if (may_hold_long_wait)
 		filter->tally->estimated_waits += sample->weight;
+	return !may_hold_long_wait;
 }
 
 static struct error *next_event(struct reader *reader, struct event *event)
@@ -52,7 +62,7 @@ static struct error *next_event(struct reader *reader, struct event *event)
 		if (filter->waits.has_gone_back)
 			return error_advise(
 				error_create("cannot join waits: a recording goes back in time"),
-				"Give its files as arguments, or join them with prof-merge.");
+				"Put it in order with prof-merge.");
 		if (event->type == EVENT_BEGIN) {
 			filter->timed = event->header->timed;
 			filter->weighs_time = header_weighs_time(event->header);
@@ -71,11 +81,7 @@ static struct error *next_event(struct reader *reader, struct event *event)
 				error_create("cannot select by time: the samples have none"),
 				"Leave --%s out, or give it a stream or the text of perf script.",
 				longer ? "longer" : "time");
-		tally_sample(filter, &event->sample);
-		if ((!longer || join_long_wait(wait, longer, &event->sample)) &&
-		    (!range->given ||
-		     time_range_clip(range, filter->weighs_time, &event->sample)) &&
-		    selection_takes(filter->selection, &event->sample))
+		if (takes_sample(filter, wait, &event->sample))
 			return NULL;
 	}
 }
