@@ -5,6 +5,7 @@
  * samples it after each. Whenever the script's frames differ from those before, it prints them,
  * with any marker frames. At the end it prints to standard error how many instructions there
  * were, and at how many of them the stack was marked. The script ends with it.
+ * A turn that the garbage collector interrupts is passed over, so it fails if each one seems to be.
  *
  * With - for FUNCTION it takes one sample, and then prints the functions that are found without
  * the thread's stack, leaf first, as for an ordinary user's [kernel].
@@ -124,6 +125,7 @@ static bool step_through(struct stepper *stepper, const char *function)
 {
 	AUTO_FREE char *before = text_copy("");
 	bool is_armed = false; /* another function has run since FUNCTION did */
+	SCOPED(buffer) turn = { 0 };
 	size_t first = 0;
 	size_t marked = 0;
 
@@ -138,7 +140,14 @@ static bool step_through(struct stepper *stepper, const char *function)
 		const char *leaf = strrchr(now, ';');
 		bool is_in_function = leaf && strcmp(leaf + 1, function) == 0;
 
+		if (first && strstr(now, ";" MARKER_GC)) {
+			run_briefly(stepper->tid);
+			is_armed = false;
+			first = marked = turn.size = 0;
+			continue;
+		}
 		if (is_in_function && is_armed && first) {
+			fputs(buffer_text(&turn), stdout);
 			fprintf(stderr, "%zu instructions, %zu marked\n", steps - first, marked);
 			return true;
 		}
@@ -149,7 +158,7 @@ static bool step_through(struct stepper *stepper, const char *function)
 		else if (first)
 			marked++;
 		if (first && strcmp(now, before) != 0)
-			puts(now);
+			buffer_printf(&turn, "%s\n", now);
 		free(before);
 		before = TAKE(now);
 	}
