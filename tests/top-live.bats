@@ -42,11 +42,12 @@ assert_restored() {
 	in_terminal "prof-record -q -p $PID 2>/dev/null | prof-symbolize -q | prof-top --live"
 	wait_until shows '> compute'
 	keys / e v a l Enter
-	wait_until shows '> evaluate'
-	lacks parse
+	# A frame is written line by line, so the screen may have parts of two.
+	is_filtered() { screen >seen && grep -q '> evaluate' seen && ! grep -q parse seen; }
+	wait_until is_filtered
 	keys Enter
-	wait_until shows 'called by main'
-	shows 'calls compute'
+	has_relatives() { screen >seen && grep -q 'called by main' seen && grep -q 'calls compute' seen; }
+	wait_until has_relatives
 	keys Escape
 	wait_until shows '> evaluate'
 	keys Space
