@@ -89,15 +89,16 @@ sum_waits() {
 	sum_waits >sums
 	assert_equal "$(grep -c '^[0-9]' sums)" 10
 	run -1 grep -E '^(1|futex|epoll_p?wait|nanosleep) ' sums
+	assert_equal "$(grep -c '^read ' sums)" 1
 }
 
 @test "wall mode without --tasks says once that their waits are not shown" {
 	start_parked $PYTHON "$FIXTURES/tasks/parked.py"
-	run --separate-stderr prof-record --mode wall -d 10ms -p "$PID" -o out.samples
+	run -0 --separate-stderr prof-record --mode wall -d 10ms -p "$PID" -o out.samples
 	assert_equal "$(grep 'not shown' <<<"${stderr?}")" \
 		"prof-record: the waits of the asyncio tasks of process $PID are not shown; --tasks shows them"
 	start_parked $PYTHON -c 'import asyncio; print("ready", flush=True); input()'
-	run prof-record --mode wall -d 10ms -p "$PID" -o out.samples
+	run -0 prof-record --mode wall -d 10ms -p "$PID" -o out.samples
 	refute_output --partial 'not shown'
 }
 

@@ -35,15 +35,22 @@ PYTHON=/usr/bin/python3
 	assert_output "10 edges agree"
 }
 
+# has_both_paths [FILE]: whether each of the two has an unmarked stack.
+has_both_paths() {
+	prof-symbolize -q "${1:-out.samples}" 2>/dev/null | prof-filter -q --label task | prof-fold -q --no-comm >paths
+	grep -q '^[^[].*long' paths && grep -q '^[^[].*short' paths
+}
+
 # check_churn COMMAND...: a tape of it gives the same again, and no stack that never was.
 check_churn() {
 	start bash -c 'exec "$@" >said' - "$@"
 	wait_until grep -qx ready said
-	record_until has_task_sample --tasks -F 99 --tape churn.tape
+	record_until has_both_paths --tasks -F 99 --tape churn.tape
 	kill -KILL "$PID"
 	rm said
 	prof-record -q --tasks -F 99 -p "$PID" --replay churn.tape -o again.samples
 	diff <(prof-decode --json out.samples | grep '"task":') <(prof-decode --json again.samples | grep '"task":')
+	has_both_paths again.samples
 	run -0 impossible_stacks <again.samples
 	refute_output
 }
