@@ -10,12 +10,17 @@ build_tape_programs() {
 	"${build[@]}" python -DPYTHON
 }
 
-# replay OPTION... <SCRIPT: plays the tape that the script writes, at a period of 1 ms. It leaves the
-# summary, and sets $output to the folded stacks with their weights in microseconds.
-replay() {
+# write_tape <SCRIPT: leaves hand.tape, and the programs that it names.
+write_tape() {
 	need /usr/bin/python3
 	cp "$BATS_FILE_TMPDIR"/{program,other,python} .
 	{ echo 'from tape import *' && cat; } | PYTHONPATH=$ROOT/tests/support /usr/bin/python3 -B - >hand.tape
+}
+
+# replay OPTION... <SCRIPT: plays the tape that the script writes, at a period of 1 ms. It leaves the
+# summary, and sets $output to the folded stacks with their weights in microseconds.
+replay() {
+	write_tape
 	prof-record --replay hand.tape --period 1000000 -o out.samples "$@" 2>summary || fail "$(<summary)"
 	prof-symbolize -q -o symbolized.samples out.samples
 	show_weights

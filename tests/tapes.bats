@@ -362,3 +362,24 @@ switch(3600, "runnable"); served(3601)'
 	assert [ "$(prof-decode --json out.samples | grep -c blocked)" -gt 2 ]
 	assert_equal "$(prof-top --json --by state out.samples | jq -c '.[0] | [.waits, .longest_wait]')" '[2,900000600]'
 }
+
+# attach_until QUESTION: replays an attach to a process that is gone from that question on.
+attach_until() {
+	write_tape <<-END
+		machine()
+		first = next(i for i, line in enumerate(lines) if line.startswith("$1"))
+		lines[first:] = [re.sub(" = .*", " = -3", line) for line in lines[first:] if not line.startswith("list")]
+		stop(1000)
+	END
+	run -2 prof-record --replay hand.tape -p 7 -o out.samples
+}
+
+@test "a target that exits during the attach is refused clearly, wherever that happens" {
+	local question
+	attach_until 'read /proc/7/status'
+	assert_line --index 0 'prof-record: cannot record process 7: no such process'
+	for question in 'list /proc/7/task' 'event for '{samples,sideband}' of 7 on cpu 1' 'read /proc/7/task/7/stat'; do
+		attach_until "$question"
+		assert_line --index 0 'prof-record: cannot record process 7: it has exited'
+	done
+}
