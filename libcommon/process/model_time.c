@@ -142,7 +142,7 @@ static void apply_counter(struct process_model *model, const struct observation 
 	struct accounts *accounts = &model->accounts;
 	int64_t missed = MAX(observation->total - accounts->counted, 0);
 
-	/* In wall mode each thread is charged all its time, and so that which was lost too. */
+	/* In wall mode each thread has been charged its lost time already. */
 	if (accounts->rules.counts_waits)
 		return;
 	accounts->counted += missed;

@@ -272,8 +272,7 @@ static void engage_sampler(struct channel_reader *reader, uint32_t second, int64
 	STORE(sampling->period, listener->period);
 	STORE(sampling->counts_wall_time, listener->counts_wall_time);
 	STORE(sampling->owner, listener->owner);
-	/* Another recorder that has attached meanwhile has left its own, though it got no samples.
-	 */
+	/* A recorder that has attached since, and found the sampler busy, has left its own. */
 	reader->channel->invitation = listener->invitation;
 	/* The lease may have run out since it was read. */
 	if (!renew_lease(&sampling->lease, second) || is_resting)
