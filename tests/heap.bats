@@ -197,6 +197,24 @@ ask() {
 	done
 }
 
+@test "a second recorder is refused while the first records, which loses nothing" {
+	serve env LD_PRELOAD="$LIBRARY"
+	attach -e heap --period 1 -p "${STARTED[0]}"
+	ask +5000
+	run -2 prof-record -e heap -d 1ms -o second.samples -p "${STARTED[0]}"
+	assert_line 'prof-record: another recorder is reading the heap of counted'
+	run -2 prof-record -e heap --trigger control -p "${STARTED[0]}"
+	ask +30
+	stop_recorder
+	weigh out.samples
+	assert_equal "$(by_site out.folded)" 'on_request 5030'
+
+	attach -e heap --period 1 -p "${STARTED[0]}"
+	kill -KILL "$RECORDER"
+	wait "$RECORDER" || true
+	prof-record -q -e heap -d 1ms -o second.samples -p "${STARTED[0]}"
+}
+
 @test "a service behind a seccomp filter is left alone, unless the user vouches for that" {
 	cc -D_GNU_SOURCE -o awkward "$FIXTURES/heap/awkward.c"
 	serve ./awkward launch other env LD_PRELOAD="$LIBRARY"

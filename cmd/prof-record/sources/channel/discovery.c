@@ -52,13 +52,28 @@ void process_search_run(struct process_search *search, int parts,
 	search->next = host_now(host) + SEARCH_INTERVAL + cost * parts;
 }
 
-struct error *discovery_listen(const struct profpipe_invitation *invitation, int *listening)
+static struct sockaddr_un address_of(const struct profpipe_invitation *invitation)
 {
 	struct sockaddr_un address = { AF_UNIX, "\0" PROFPIPE_CHANNEL_NAME };
-	const int on = 1;
 
 	memcpy(address.sun_path + sizeof(PROFPIPE_CHANNEL_NAME), invitation->address,
 	       sizeof(invitation->address));
+	return address;
+}
+
+bool discovery_has_listener(const struct profpipe_invitation *invitation)
+{
+	struct sockaddr_un address = address_of(invitation);
+	AUTO_CLOSE int probe = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	return connect(probe, (struct sockaddr *)&address, sizeof(address)) == 0;
+}
+
+struct error *discovery_listen(const struct profpipe_invitation *invitation, int *listening)
+{
+	struct sockaddr_un address = address_of(invitation);
+	const int on = 1;
+
 	*listening = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	if (*listening < 0 || setsockopt(*listening, SOL_SOCKET, SO_PASSCRED, &on, sizeof(on)) ||
 	    bind(*listening, (struct sockaddr *)&address, sizeof(address)))

@@ -26,6 +26,9 @@ void process_search_run(struct process_search *search, int parts,
 MUST_CHECK struct error *discovery_listen(const struct profpipe_invitation *invitation,
 					  int *listening);
 
+/* Whether the recorder that has issued the invitation is still recording. */
+bool discovery_has_listener(const struct profpipe_invitation *invitation);
+
 /*
  * Takes one message, or returns 0 if there is none. If it came from an invited process, returns its
  * pid and sets a `descriptor` that the caller closes. Otherwise it returns -1.

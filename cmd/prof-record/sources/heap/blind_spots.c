@@ -28,6 +28,7 @@ static const char *const notices[HEAP_OBSTACLE_COUNT] = {
 	[HEAP_FILTERED] =
 		"has a seccomp filter that may kill, so its memory and its children's is not "
 		"seen from then on; turn its sandbox off, or see profpipe-memory(7)",
+	[HEAP_BUSY] = "was left out while another recorder was reading its heap",
 	[HEAP_UNREACHABLE] =
 		"could not always reach the recorder, so blocks are missing; it needs two free "
 		"descriptors, /proc, a high ulimit -f, and the recorder's network namespace",

@@ -8,6 +8,7 @@
 
 #include "host/live.h"
 #include "prof-record/host/launch.h"
+#include "prof-record/sources/channel/discovery.h"
 #include "prof-record/sources/channel/invitation.h"
 #include "prof-record/sources/heap/seccomp.h"
 
@@ -84,6 +85,16 @@ static int write_request(const struct heap_request *request, int32_t tid, uint64
 											     0;
 }
 
+/* The library serves one recorder, and a new request would take the first one's blocks away. */
+static bool serves_another(const struct heap_request *request, const char *found)
+{
+	struct profpipe_invitation other;
+
+	memcpy(&other, found + offsetof(struct heap_request, invitation), sizeof(other));
+	return memcmp(&other, &request->invitation, sizeof(other)) != 0 &&
+	       discovery_has_listener(&other);
+}
+
 static int deliver_to_data(const struct heap_request *request, int32_t tid,
 			   const struct observed_mapping *data)
 {
@@ -100,6 +111,8 @@ static int deliver_to_data(const struct heap_request *request, int32_t tid,
 		return EAGAIN;
 	if (memcmp(found, (const char *)request, sizeof(*request)) == 0)
 		return 0;
+	if (serves_another(request, found))
+		return EBUSY;
 	if (!seccomp_is_safe(tid))
 		return ENOTSUP;
 

@@ -11,7 +11,7 @@ MUST_CHECK struct error *heap_request_issue(const struct record_options *options
 
 /*
  * Writes the request into a running process. Returns errno, which is ENOENT without the library,
- * EAGAIN until that has started, ENOTSUP behind a seccomp filter that is not known to be safe, and
- * ETIMEDOUT if it has had the request and given up.
+ * EAGAIN until that has started, EBUSY while it serves another recorder, ENOTSUP behind a seccomp
+ * filter that is not known to be safe, and ETIMEDOUT if it has had the request and given up.
  */
 int heap_request_deliver(const struct heap_request *request, int32_t pid);

@@ -128,8 +128,12 @@ static int ask(struct heap_source *heap, int32_t pid)
 	int code = heap_request_deliver(&heap->request, pid);
 	struct task_status status;
 
-	if ((code == ENOTSUP || code == ETIMEDOUT) &&
-	    procfs_read_status(heap->setup->host, pid, pid, &status))
+	if ((code != ENOTSUP && code != EBUSY && code != ETIMEDOUT) ||
+	    !procfs_read_status(heap->setup->host, pid, pid, &status))
+		return code;
+	if (code == EBUSY)
+		blind_spots_add(&heap->blind_spots, HEAP_BUSY, status.comm);
+	else
 		blind_spots_add(&heap->blind_spots,
 				code == ENOTSUP ? HEAP_FILTERED : HEAP_UNREACHABLE, status.comm);
 	return code;
@@ -322,6 +326,11 @@ static struct error *attach(struct heap_source *heap)
 	TRY(targets_attach(targets, 1, attach_process, heap));
 	if (heap->has_attached)
 		return NULL;
+	if (heap->blind_spots.programs[HEAP_BUSY])
+		return error_advise(
+			error_create("another recorder is reading the heap of %s",
+				     heap->blind_spots.programs[HEAP_BUSY]),
+			"The heap library serves one at a time; wait until that has ended.");
 	if (heap->blind_spots.programs[HEAP_FILTERED])
 		return error_advise(
 			error_create(
