@@ -272,6 +272,16 @@ count_files() {
 	assert_equal "$(folded_count out.folded ";main ")" 1234
 }
 
+@test "the recording goes on when its folder is cleared" {
+	start sleep 600
+	start prof-record --rotate 100ms -o files -p "$PID" 2>summary
+	# A file may get its name before it is removed.
+	has_missed_file() { rm -f files/*.part && grep -q 'was removed while it was being written' summary; }
+	wait_until has_missed_file
+	kill -TERM "$PID"
+	wait "$PID"
+}
+
 @test "--keep leaves the newest files, of this run and earlier ones, and nothing else is removed" {
 	mkdir files
 	touch files/{20000101T000000.000Z.samples,20000101T000001.000Z.samples.part,mine.samples}

@@ -123,9 +123,15 @@ struct error *rotation_complete_file(struct rotation *rotation)
 {
 	int folder = rotation->folder->descriptor;
 
-	if (fclose(TAKE(rotation->file)) != 0 ||
-	    renameat(folder, rotation->draft_name, folder, rotation->name) != 0)
+	if (fclose(TAKE(rotation->file)) != 0)
 		return folder_failure(rotation->folder, rotation->name);
+	if (renameat(folder, rotation->draft_name, folder, rotation->name) != 0) {
+		if (errno != ENOENT)
+			return folder_failure(rotation->folder, rotation->name);
+		/* Whoever clears the folder does not mean to end the recording. */
+		cli_notice("%s was removed while it was being written", rotation->draft_name);
+		return NULL;
+	}
 	if (rotation->keep)
 		remove_oldest(rotation);
 	if (rotation->trigger)
