@@ -8,6 +8,17 @@ teardown_file() {
 	stop_cluster
 }
 
+# heap EVENT RECORDING SECOND: a snapshot of the stacks on standard input. RECORDING is one digit.
+heap() {
+	"$ROOT/tests/support/stacks.py" "$1" app "$((1700000000 + $3))000000000" |
+		sed "s/=01/=0$2/" | "$ROOT/tests/assemble.py"
+}
+
+pulled() {
+	pull --service shop "$@" -o pulled.samples || echo failed
+	prof-fold -q --no-comm pulled.samples | awk '{ print $1, $2 / 2^19 }' | xargs
+}
+
 @test "namesakes stay apart, and own code stays own, through ClickHouse" {
 	use_fresh_tables
 	stream_of >in.samples <<-'END'
@@ -27,7 +38,7 @@ teardown_file() {
 	diff <(prof-top --own --json in.samples) <(prof-top --own --json out.samples)
 }
 
-@test "a pull takes each process's last heap, or its largest peak, and all that was allocated" {
+@test "a pull takes a recording's last heap, or its largest peak, and all that was allocated" {
 	use_fresh_tables
 	local event second=$((($(date +%s) - 600) / 10 * 10))
 	for event in alloc heap heap-peak; do
@@ -37,11 +48,24 @@ teardown_file() {
 		stream_of $event app "${second}200000000" <<<'last 4' >3.samples
 		push --service shop --no-symbolize ./?.samples
 	done
-	pulled() { pull --service shop "$@" | prof-fold --no-comm | awk '{ print $1, $2 / 2^19 }' | xargs; }
 	assert_equal "$(pulled --event alloc)" 'first 1 largest 8 last 4 other 2'
-	assert_equal "$(pulled --event heap)" 'last 4 other 2'
+	assert_equal "$(pulled --event heap)" 'last 4'
 	assert_equal "$(pulled --event heap --until "$(date -u -d "@$((second - 30))" +%FT%TZ)")" 'first 1 other 2'
-	assert_equal "$(pulled --event heap-peak)" 'largest 8 other 2'
+	assert_equal "$(pulled --event heap-peak)" 'largest 8'
 	run -2 pull --service shop --event heap --step 10s -o out.samples
 	assert_line --partial 'do not add up'
+}
+
+@test "a pull adds up no processes of a recording that never lived together, and counts none twice" {
+	use_fresh_tables
+	for event in heap heap-peak; do
+		heap $event 1 0 <<<$'parent 3\nfirst 4 pid=2' >1.samples
+		heap $event 1 1 <<<$'parent 1\nsecond 8 pid=3' >2.samples
+		heap $event 1 2 <<<$'parent 2\nthird 5 pid=4' >3.samples
+		heap $event 2 0 <<<'earlier 32 pid=9' >4.samples
+		heap $event 3 1 <<<'later 16 pid=9' >5.samples
+		push --service shop --no-symbolize ./?.samples
+	done
+	assert_equal "$(pulled --event heap)" 'later 16 parent 2 third 5'
+	assert_equal "$(pulled --event heap-peak)" 'earlier 32 parent 1 second 8'
 }

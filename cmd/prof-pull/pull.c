@@ -109,7 +109,7 @@ static struct error *look_up(struct pull *pull, const char *columns, const char 
 	return NULL;
 }
 
-/* The heaps of one process at different times do not add up, so only one of them is taken. */
+/* Heaps at different times do not add up, so only one of each recording is taken. */
 static struct error *select_snapshots(struct pull *pull, struct buffer *answer)
 {
 	if (pull->query->step)

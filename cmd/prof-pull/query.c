@@ -107,13 +107,19 @@ char *pull_selection_of_snapshots(const struct pull_selection *selection, const 
 				  bool largest)
 {
 	const char *moment = "label_values[indexOf(label_keys, '" LABEL_HELD_AT "')]";
+	AUTO_FREE char *snapshots = text_format(
+		"SELECT host, recording, %s AS moment, (%s, moment) AS merit, "
+		"groupUniqArray(pid) AS pids FROM %s.samples FINAL WHERE %s AND context != 0 "
+		"GROUP BY host, recording, moment",
+		moment, largest ? "sum(weight)" : "0", database, selection->condition);
 
 	return text_format(
-		"%s AND (host, pid, %s) GLOBAL IN (SELECT host, pid, argMax(moment, %s) FROM ("
-		"SELECT host, pid, %s AS moment, sum(weight) AS held FROM %s.samples FINAL WHERE %s "
-		"AND context != 0 GROUP BY host, pid, moment) GROUP BY host, pid)",
-		selection->condition, moment, largest ? "held" : "moment", moment, database,
-		selection->condition);
+		"%s AND (host, pid, (recording, %s)) GLOBAL IN ("
+		"SELECT host, pid, argMax((recording, chosen), best) FROM ("
+		"SELECT host, recording, max(merit) AS best, argMax(moment, merit) AS chosen, "
+		"argMax(pids, merit) AS chosen_pids FROM (%s) GROUP BY host, recording) "
+		"ARRAY JOIN chosen_pids AS pid GROUP BY host, pid)",
+		selection->condition, moment, snapshots);
 }
 
 struct error *pull_query_check_services(struct clickhouse *client, const struct pull_query *query,

@@ -40,8 +40,9 @@ struct pull_selection pull_selection_init(const struct pull_query *query,
 void pull_selection_deinit(struct pull_selection *selection);
 
 /*
- * The selection's condition, narrowed to one snapshot of each process's heap: the last, or the
- * `largest`. The caller frees it.
+ * The selection's condition, narrowed to one snapshot of each recording: the last, or the
+ * `largest`. A process that is in several of those is taken from one, by the same rule. The caller
+ * frees it.
  */
 char *pull_selection_of_snapshots(const struct pull_selection *selection, const char *database,
 				  bool largest);
