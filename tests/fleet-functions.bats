@@ -69,3 +69,26 @@ pulled() {
 	assert_equal "$(pulled --event heap)" 'later 16 parent 2 third 5'
 	assert_equal "$(pulled --event heap-peak)" 'earlier 32 parent 1 second 8'
 }
+
+@test "a heap that has become empty is pulled empty" {
+	use_fresh_tables
+	mkdir files
+	heap heap 1 0 <<<'freed 4' >files/1.samples
+	heap heap 1 5 </dev/null >files/2.samples
+	heap heap 2 0 <<<'kept 2 pid=2' >files/3.samples
+	# Neither a file that is cut short nor an empty piece of the same snapshot says that.
+	heap heap 2 1 </dev/null >>files/3.samples
+	heap heap 2 5 </dev/null | head -c -1 >cut.samples
+	push --service shop files files
+	run -3 push --service shop cut.samples
+	assert_equal "$(pulled)" 'kept 2'
+	assert_equal "$(pulled --until @1700000003)" 'freed 4 kept 2'
+}
+
+@test "an empty heap ends a selection by the recording's labels, unless it has other values" {
+	use_fresh_tables
+	heap heap 1 0 <<<'freed 4' | push --service shop --label own=1 --label pushed=1
+	heap heap 1 5 </dev/null | push --service shop --label pushed=2
+	assert_equal "$(pulled --label own=1)" ''
+	assert_equal "$(pulled --label pushed=1)" 'freed 4'
+}

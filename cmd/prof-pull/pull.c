@@ -118,9 +118,9 @@ static struct error *select_snapshots(struct pull *pull, struct buffer *answer)
 				"heaps at different times do not add up, so they have no steps"),
 			"Pull two with --until, and compare them with prof-html --diff.");
 
-	AUTO_FREE char *condition =
-		pull_selection_of_snapshots(&pull->selection, clickhouse_database(pull->client),
-					    !strcmp(pull->answers.header.event, "heap-peak"));
+	AUTO_FREE char *condition = pull_selection_of_snapshots(
+		&pull->selection, pull->query, clickhouse_database(pull->client),
+		!strcmp(pull->answers.header.event, "heap-peak"));
 
 	return select_sums(pull->client, pull->query, condition, 0, answer);
 }
@@ -160,7 +160,7 @@ static void print_summary(const struct pull_answers *answers, const struct total
 {
 	SCOPED(buffer) text = { 0 };
 
-	if (answers->sums.count == 0) {
+	if (!answers->header.unit) {
 		cli_notice("no samples match; --list shows what there is");
 		return;
 	}

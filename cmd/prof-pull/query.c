@@ -23,11 +23,17 @@ static bool have_same_key(const char *label, const char *other)
 	return strcspn(other, "=") == size && !strncmp(label, other, size);
 }
 
-static void add_label_test(struct buffer *sql, const char *label)
+static void add_label_test(struct buffer *sql, const char *label, bool with_empty_heaps)
 {
 	size_t key_size = strcspn(label, "=");
 	AUTO_FREE char *key = text_format("%.*s", (int)key_size, label);
 
+	/* A recording's own labels are on its samples, so the row of an empty heap lacks them. */
+	if (with_empty_heaps) {
+		buffer_add_text(sql, " OR (samples = 0 AND NOT has(label_keys, ");
+		sql_add_string(sql, key);
+		buffer_add_text(sql, "))");
+	}
 	buffer_add_text(sql, " OR (has(label_keys, ");
 	sql_add_string(sql, key);
 	if (label[key_size]) {
@@ -40,7 +46,7 @@ static void add_label_test(struct buffer *sql, const char *label)
 }
 
 /* Each key must have one of the values that are given for it, as in prof-filter. */
-static void add_labels(struct buffer *sql, const struct text_list *labels)
+static void add_labels(struct buffer *sql, const struct text_list *labels, bool with_empty_heaps)
 {
 	for (size_t i = 0; i < labels->count; i++) {
 		size_t first = 0;
@@ -52,7 +58,7 @@ static void add_labels(struct buffer *sql, const struct text_list *labels)
 		buffer_add_text(sql, " AND (0");
 		for (size_t j = i; j < labels->count; j++)
 			if (have_same_key(labels->items[j], labels->items[i]))
-				add_label_test(sql, labels->items[j]);
+				add_label_test(sql, labels->items[j], with_empty_heaps);
 		buffer_add_byte(sql, ')');
 	}
 }
@@ -69,7 +75,8 @@ static char *spell_scope(const struct pull_query *query, const struct store_info
 	return buffer_take_text(&sql);
 }
 
-static char *spell_condition(const struct pull_query *query, const char *scope)
+static char *spell_condition(const struct pull_query *query, const char *scope,
+			     bool with_empty_heaps)
 {
 	struct buffer sql = { 0 };
 
@@ -85,7 +92,7 @@ static char *spell_condition(const struct pull_query *query, const char *scope)
 	add_one_of(&sql, "mode", &query->mode, query->mode != NULL);
 	add_one_of(&sql, "event", &query->event, query->event != NULL);
 	add_one_of(&sql, "unit", &query->unit, query->unit != NULL);
-	add_labels(&sql, &query->labels);
+	add_labels(&sql, &query->labels, with_empty_heaps);
 	return buffer_take_text(&sql);
 }
 
@@ -94,7 +101,7 @@ struct pull_selection pull_selection_init(const struct pull_query *query,
 {
 	char *scope = spell_scope(query, store);
 
-	return (struct pull_selection){ spell_condition(query, scope), scope };
+	return (struct pull_selection){ spell_condition(query, scope, false), scope };
 }
 
 void pull_selection_deinit(struct pull_selection *selection)
@@ -103,15 +110,17 @@ void pull_selection_deinit(struct pull_selection *selection)
 	free(selection->scope);
 }
 
-char *pull_selection_of_snapshots(const struct pull_selection *selection, const char *database,
+char *pull_selection_of_snapshots(const struct pull_selection *selection,
+				  const struct pull_query *query, const char *database,
 				  bool largest)
 {
 	const char *moment = "label_values[indexOf(label_keys, '" LABEL_HELD_AT "')]";
-	AUTO_FREE char *snapshots = text_format(
-		"SELECT host, recording, %s AS moment, (%s, moment) AS merit, "
-		"groupUniqArray(pid) AS pids FROM %s.samples FINAL WHERE %s AND context != 0 "
-		"GROUP BY host, recording, moment",
-		moment, largest ? "sum(weight)" : "0", database, selection->condition);
+	AUTO_FREE char *candidates = spell_condition(query, selection->scope, true);
+	AUTO_FREE char *snapshots =
+		text_format("SELECT host, recording, %s AS moment, (%s, moment) AS merit, "
+			    "groupUniqArrayIf(pid, samples > 0) AS pids FROM %s.samples FINAL "
+			    "WHERE %s AND context != 0 GROUP BY host, recording, moment",
+			    moment, largest ? "sum(weight)" : "0", database, candidates);
 
 	return text_format(
 		"%s AND (host, pid, (recording, %s)) GLOBAL IN ("

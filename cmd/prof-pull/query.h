@@ -44,7 +44,8 @@ void pull_selection_deinit(struct pull_selection *selection);
  * `largest`. A process that is in several of those is taken from one, by the same rule. The caller
  * frees it.
  */
-char *pull_selection_of_snapshots(const struct pull_selection *selection, const char *database,
+char *pull_selection_of_snapshots(const struct pull_selection *selection,
+				  const struct pull_query *query, const char *database,
 				  bool largest);
 
 /*

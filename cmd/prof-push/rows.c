@@ -271,6 +271,7 @@ static struct error *add_sample(struct row_builder *builder, const struct sample
 	}
 	row->last_time = MAX(time, row->last_time);
 	row->additions++;
+	builder->latest_date = time;
 
 	uint64_t stack = stack_dictionary_id(builder->dictionary, sample);
 	size_t index = table_index(&row->places, stack);
@@ -280,6 +281,25 @@ static struct error *add_sample(struct row_builder *builder, const struct sample
 	row->sums.items[index].count += sample->count;
 	row->sums.items[index].weight += sample->weight;
 	return NULL;
+}
+
+/*
+ * A heap without samples gets a row without stacks, or a pull would take the heap before it. An
+ * empty segment at the moment of the last sample is only the end of a snapshot that was split.
+ */
+static void add_empty_heap(struct row_builder *builder, int64_t end)
+{
+	const struct thread thread = { .recording_id = builder->header.recording_id,
+				       .pid = UNKNOWN_ID };
+	const struct sample sample = { .thread = &thread, .time = end };
+	int64_t time = date_of(builder, &sample);
+
+	if (time < 0 || time >= LATEST_DATE || llabs(time - builder->latest_date) < MILLISECOND)
+		return;
+	struct open_row *row = find_row_by_key(builder, &sample, (uint64_t)(time / INTERVAL));
+
+	row->first_time = row->last_time = time;
+	row->additions = 1;
 }
 
 static void finish_segment(struct row_builder *builder)
@@ -320,6 +340,9 @@ struct error *row_builder_add(struct row_builder *builder, const struct event *e
 	} else if (event->type == EVENT_FLUSH) {
 		pass_horizon(builder, event->horizon);
 	} else if (event->type == EVENT_END) {
+		if (header_is_snapshot(&builder->header) && !builder->open.count &&
+		    !event->end.partial)
+			add_empty_heap(builder, event->end.time);
 		builder->segment_is_partial = event->end.partial;
 		builder->partial |= event->end.partial;
 	} else if (event->type == EVENT_DONE) {

@@ -32,7 +32,8 @@ struct row_builder {
 	struct catalog texts; /* of `header` */
 	struct header header;
 	bool segment_is_partial;
-	int64_t origin; /* of the header's time line, since the epoch */
+	int64_t origin;	     /* of the header's time line, since the epoch */
+	int64_t latest_date; /* of the sample that was added last */
 	int64_t latest_interval;
 	int64_t first_open_interval;
 	struct dictionary by_key;	      /* the open rows, by open_row.key */

@@ -24,7 +24,9 @@ static int compare_sums(const void *first, const void *second)
 /* Ids are hashes, so a pass by their top bits leaves few that are out of order. */
 void stack_sums_sort(struct stack_sum *sums, size_t count)
 {
-	AUTO_FREE struct stack_sum *copy = memory_resize(NULL, count + 1, sizeof(*copy));
+	if (count == 0)
+		return;
+	AUTO_FREE struct stack_sum *copy = memory_resize(NULL, count, sizeof(*copy));
 	size_t starts[BUCKETS + 1] = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
