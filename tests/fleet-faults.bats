@@ -164,3 +164,26 @@ time_a_push() {
 	push --service web --remove files
 	assert_holds web all/*
 }
+
+@test "each binary that cannot be named gets one warning, however many files have it" {
+	use_fresh_tables
+	mkdir files
+	echo 'void f(void) {}' | cc -x c -shared -Wl,--build-id=0x0102030405060708 -o 1.so -
+	cp 1.so 2.so
+	local file module
+	for file in 1 2; do
+		{
+			echo "HEADER =0${file}00000000000000 +1700000000000000000 +0 0 1 1 1 \"nanoseconds\" \"\" \"\" \"\" \"\" \"\" 0"
+			echo "THREAD +1 +1 0 0 =0${file}00000000000000"
+			for module in 1 2 3 4; do
+				printf '%s\n' "STRING \"$PWD/$module.so\"" "MODULE $module 0 =020$module$module$module 0 +0 0" \
+					"FRAME 0 1 $module 0x1000" "SAMPLES 1 1 0 0 0 $((module > 1)) 1 $module +10"
+			done
+			echo 'END 50 0 4 4 0 0 0 0'
+		} | "$ROOT/tests/assemble.py" >files/$file.samples
+	done
+	prof-symbolize -v files/1.samples 2>&1 >/dev/null | sed -n 's/^prof-symbolize: warning/prof-push: warning/p' >expected
+	assert_equal "$(wc -l <expected) $(grep -c 'another build' expected)" '4 2'
+	run -0 prof-push --url "$URL" --database "$DB" --service web files
+	assert_output "$(<expected)"$'\nprof-push: pushed 8 samples from 2 inputs'
+}

@@ -1,7 +1,9 @@
 #include "symbolize.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -12,6 +14,7 @@
 #include "formats/input.h"
 
 #define SYMBOLIZER "prof-symbolize"
+#define LEAD SYMBOLIZER ": "
 
 /* The recorder itself names the frames of other modules, since nothing could do so later. */
 static bool is_in_binary(const struct frame *frame)
@@ -54,24 +57,51 @@ struct error *input_needs_symbols(const struct inputs *input, struct table *segm
 
 struct symbolized_input {
 	struct reader reader;
-	pid_t pid;    /* 0 once it has been waited for */
-	int messages; /* its standard error, a file in memory */
-	int pipe;     /* its standard output */
+	pid_t pid;	/* 0 once it has been waited for */
+	FILE *messages; /* its standard error, a file in memory */
+	int pipe;	/* its standard output */
 	char *pipe_path;
 	struct inputs inputs;
 	struct reader *stream;
+	struct dictionary *warned;
 };
 
-/* What prof-symbolize said first, without its name. */
-static struct error *first_message(int messages)
+/* Replaces `*text` with prof-symbolize's next message, without its name or a remedy. */
+static bool next_message(FILE *messages, char **text)
 {
-	char text[1024] = "";
-	const char *lead = SYMBOLIZER ": ";
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
 
-	if (pread(messages, text, sizeof(text) - 1, 0) <= 0)
-		return error_create(SYMBOLIZER " failed");
-	text[strcspn(text, "\n")] = '\0';
-	return error_create("%s", !text_has_prefix(text, lead) ? text : text + strlen(lead));
+	while (getline(&line, &capacity, messages) > 0) {
+		if (line[0] == ' ')
+			continue;
+		line[strcspn(line, "\n")] = '\0';
+		free(*text);
+		*text = text_copy(line + (text_has_prefix(line, LEAD) ? strlen(LEAD) : 0));
+		return true;
+	}
+	return false;
+}
+
+/* An error comes after any notices. */
+static struct error *last_message(FILE *messages)
+{
+	AUTO_FREE char *text = text_copy(SYMBOLIZER " failed");
+
+	for (rewind(messages); next_message(messages, &text);)
+		continue;
+	return error_create("%s", text);
+}
+
+/* Its other messages are statistics, or say that the input is partial, which we do ourselves. */
+static void repeat_module_warnings(FILE *messages, struct dictionary *warned)
+{
+	AUTO_FREE char *text = NULL;
+
+	for (rewind(messages); next_message(messages, &text);)
+		if (fnmatch("warning: * lacks *: *", text, 0) == 0 &&
+		    dictionary_at_text(warned, text)->number++ == 0)
+			cli_notice("%s", text);
 }
 
 static struct error *await_symbolizer(struct symbolized_input *input)
@@ -82,14 +112,16 @@ static struct error *await_symbolizer(struct symbolized_input *input)
 		continue;
 	input->pid = 0;
 	if (WIFEXITED(status) &&
-	    (WEXITSTATUS(status) == EXIT_DONE || WEXITSTATUS(status) == EXIT_PARTIAL))
+	    (WEXITSTATUS(status) == EXIT_DONE || WEXITSTATUS(status) == EXIT_PARTIAL)) {
+		repeat_module_warnings(input->messages, input->warned);
 		return NULL;
+	}
 	if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_TROUBLE)
-		return first_message(input->messages);
+		return last_message(input->messages);
 
 	struct error *error =
 		WIFEXITED(status) ?
-			error_wrap(first_message(input->messages), SYMBOLIZER) :
+			error_wrap(last_message(input->messages), SYMBOLIZER) :
 			error_create(SYMBOLIZER " was killed: %s", strsignal(WTERMSIG(status)));
 	error->code = SYMBOLIZER_FAILED;
 	return error;
@@ -120,7 +152,8 @@ static void destroy(struct reader *reader)
 	reader_destroy(input->stream);
 	error_destroy(input->inputs.partial);
 	descriptor_close(&input->pipe);
-	descriptor_close(&input->messages);
+	if (input->messages)
+		fclose(input->messages);
 	free(input->pipe_path);
 	free(input);
 }
@@ -133,7 +166,8 @@ static struct error *spawn_symbolizer(const struct inputs *input, int output, in
 	};
 	_Static_assert(COUNT_OF(formats) == FROM_JSON + 1, "each format has its word");
 	const int standard[] = { STDIN_FILENO, output, messages };
-	const char *arguments[9] = { SYMBOLIZER, "--quiet", "--from", formats[input->format] };
+	/* Without --verbose it warns of a few modules only, in words that vary with the input. */
+	const char *arguments[9] = { SYMBOLIZER, "--verbose", "--from", formats[input->format] };
 	size_t count = 4;
 
 	if (input->event) {
@@ -149,22 +183,24 @@ static struct error *spawn_symbolizer(const struct inputs *input, int output, in
 	return error_advise(error, "Install it, or give --no-symbolize.");
 }
 
-struct error *symbolized_input_open(const struct inputs *input, struct reader **result)
+struct error *symbolized_input_open(const struct inputs *input, struct dictionary *warned,
+				    struct reader **result)
 {
 	struct symbolized_input *self = memory_allocate(1, sizeof(*self));
 	AUTO(reader) reader = &self->reader;
 	int ends[2];
 
-	*self = (struct symbolized_input){ { next_event, destroy }, .pipe = -1 };
-	self->messages = memfd_create("messages", MFD_CLOEXEC);
-	if (self->messages < 0 || pipe2(ends, O_CLOEXEC) != 0)
+	*self = (struct symbolized_input){ { next_event, destroy }, .pipe = -1, .warned = warned };
+	int messages = memfd_create("messages", MFD_CLOEXEC);
+	self->messages = messages < 0 ? NULL : fdopen(messages, "r");
+	if (!self->messages || pipe2(ends, O_CLOEXEC) != 0)
 		return error_system(errno, "cannot run " SYMBOLIZER);
 	AUTO_CLOSE int write_end = ends[1];
 	self->pipe = ends[0];
 	self->pipe_path = text_format("/proc/self/fd/%d", self->pipe);
 	self->inputs = (struct inputs){ &self->pipe_path, 1, .format = FROM_STREAM };
 	self->stream = input_open(&self->inputs, NULL);
-	TRY(spawn_symbolizer(input, write_end, self->messages, &self->pid));
+	TRY(spawn_symbolizer(input, write_end, messages, &self->pid));
 	*result = TAKE(reader);
 	return NULL;
 }

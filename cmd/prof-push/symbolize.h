@@ -3,8 +3,8 @@
 
 #include <errno.h>
 
+#include "base/dictionary.h"
 #include "base/inputs.h"
-#include "base/table.h"
 #include "stream/event.h"
 
 /* The code of an error that is prof-symbolize's own, and no fault of the input. */
@@ -18,5 +18,9 @@ enum { SYMBOLIZER_FAILED = ECHILD };
 MUST_CHECK struct error *input_needs_symbols(const struct inputs *input, struct table *segments,
 					     bool *needs);
 
-/* `input` has one path. The reader yields EVENT_DONE only if prof-symbolize has ended well. */
-MUST_CHECK struct error *symbolized_input_open(const struct inputs *input, struct reader **result);
+/*
+ * `input` has one path. The reader yields EVENT_DONE only if prof-symbolize has ended well. It then
+ * prints each warning about a module that is not yet in `warned`, and adds it there.
+ */
+MUST_CHECK struct error *symbolized_input_open(const struct inputs *input,
+					       struct dictionary *warned, struct reader **result);

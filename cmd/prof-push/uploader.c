@@ -23,6 +23,7 @@ struct uploader uploader_init(struct clickhouse *client, const struct push_optio
 void uploader_deinit(struct uploader *uploader)
 {
 	table_deinit(&uploader->stores_seen);
+	dictionary_deinit(&uploader->warned);
 	stack_dictionary_deinit(&uploader->dictionary);
 }
 
@@ -150,7 +151,7 @@ static size_t unsent_size(const struct row_builder *builder)
 	       builder->dictionary->frame_rows.bytes.size;
 }
 
-static struct error *open_input(const struct uploader *uploader, struct inputs *input,
+static struct error *open_input(struct uploader *uploader, struct inputs *input,
 				const struct stat *status, struct table *own_segments,
 				struct reader **reader)
 {
@@ -159,7 +160,7 @@ static struct error *open_input(const struct uploader *uploader, struct inputs *
 	if (symbolize && input->count && S_ISREG(status->st_mode))
 		TRY(input_needs_symbols(input, own_segments, &symbolize));
 	if (symbolize)
-		return symbolized_input_open(input, reader);
+		return symbolized_input_open(input, &uploader->warned, reader);
 	*reader = input_open(input, NULL);
 	return NULL;
 }

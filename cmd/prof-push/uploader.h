@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "base/dictionary.h"
 #include "base/inputs.h"
 #include "clickhouse/store.h"
 #include "options.h"
@@ -16,6 +17,7 @@ struct uploader {
 	struct table stores_seen; /* by store_info.created; behind a balancer there are several */
 	bool is_cluster;
 	struct stack_dictionary dictionary;
+	struct dictionary warned;   /* the warnings of prof-symbolize that were printed */
 	int64_t first_failure_time; /* since the last success; 0 if there was none */
 	int64_t delay;		    /* before the next try */
 };
