@@ -26,7 +26,7 @@ static const struct option_spec option_specs[] = {
 	{ "remove", 0, NULL, option_flag, FIELD(remove),
 	  .help = "remove each file once the server has it" },
 	{ "replace", 0, NULL, option_flag, FIELD(replace),
-	  .help = "give samples that the server has already the names and labels of this push" },
+	  .help = "if the same files were pushed before, replace their names and labels" },
 	{ "no-symbolize", 0, NULL, option_flag, FIELD(no_symbolize),
 	  .help = "do not pass recordings through prof-symbolize" },
 	{ "retry", 0, "DURATION", option_wait, FIELD(retry),

@@ -2,8 +2,9 @@
  * A row of the table `samples`, and its spelling in RowBinary.
  *
  * Its id comes from where and when its first sample was taken, and not from function names or
- * options. So a recording gives the same ids however it is symbolized or labelled and wherever it
- * was cut, and the server keeps one row for each id: that with the highest `version`.
+ * options. So a file gives the same ids however it is symbolized or labelled and wherever it was
+ * cut short, and the server keeps one row for each id: that with the highest `version`. Merging or
+ * filtering files changes which samples come first, and so the ids.
  */
 #pragma once
 
