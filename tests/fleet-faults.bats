@@ -187,3 +187,19 @@ time_a_push() {
 	run -0 prof-push --url "$URL" --database "$DB" --service web files
 	assert_output "$(<expected)"$'\nprof-push: pushed 8 samples from 2 inputs'
 }
+
+@test "a file that may not be opened keeps its name, and does not block the rest" {
+	use_fresh_tables
+	add_recording 2
+	synthesize -o files/1.samples
+	chmod 0 files/1.samples
+	local ordinary=()
+	if ((EUID == 0)); then
+		need setpriv
+		ordinary=(setpriv --bounding-set '-dac_override,-dac_read_search')
+	fi
+	run -2 "${ordinary[@]}" prof-push --url "$URL" --database "$DB" --service web --remove files
+	assert_output --partial 'Permission denied'
+	assert_equal "$(ls files)" 1.samples
+	assert_holds web all/*
+}
